@@ -1,0 +1,3 @@
+from fastmetrics.cli.app import main
+
+main()

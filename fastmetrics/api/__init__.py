@@ -1,0 +1,1 @@
+"""The public functions. Each only chains the stages."""

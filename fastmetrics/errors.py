@@ -1,0 +1,37 @@
+"""The error and the warning that users meet."""
+
+import os
+import sys
+import warnings
+from collections.abc import Collection
+from types import FrameType
+
+_PACKAGE = os.path.dirname(__file__) + os.sep
+
+
+class InputError(ValueError):
+    """Bad input. The message names the argument, what was found and what to do."""
+
+
+class UndefinedMetricWarning(UserWarning):
+    """A metric had nothing to be computed from, and took its conventional value."""
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn at the caller's own line, however deep in the package the cause was found."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
+
+
+def check_choice(name: str, value: object, choices: Collection[str | None]) -> None:
+    if not (value is None or isinstance(value, str)) or value not in choices:
+        raise InputError(f"{name} is {value!r}; choose one of {', '.join(map(repr, choices))}.")
+
+
+def listing(values: Collection[object], most: int = 8) -> str:
+    """The first few values, for a message."""
+    shown = ", ".join(repr(value) for value, _ in zip(values, range(most)))
+    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"

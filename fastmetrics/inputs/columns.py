@@ -1,0 +1,152 @@
+"""`Columns`: labels, scores and weights that have passed every check."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from fastmetrics import threads
+from fastmetrics.errors import InputError, check_choice
+from fastmetrics.inputs.arrays import Vector, pick_column, to_vector
+from fastmetrics.inputs.labels import flag_positives
+from fastmetrics.inputs.scores import Direction, Scale, numbers_of, read_scores
+from fastmetrics.kernels.compiler import Array
+
+NanPolicy = Literal["raise", "omit"]
+
+MOST_ROWS = 2**32 - 1
+"""Row and group numbers travel in 32 bits of a sort key."""
+MOST_WEIGHT = 1e300
+
+
+class Columns(NamedTuple):
+    """Equal lengths, plain dtypes, nothing missing."""
+
+    labels: Array
+    """True for a positive row."""
+    scores: Array
+    scale: Scale
+    weights: Array | None = None
+    """Above zero. float64 for the user's weights; int64 where a row stands for that many equal rows."""
+    groups: Vector | None = None
+    n_omitted: int = 0
+    found: tuple[Any, ...] = ()
+    """The distinct labels as the user wrote them."""
+
+    def take(self, rows: Any) -> "Columns":
+        return self._replace(
+            labels=self.labels[rows],
+            scores=self.scores[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            groups=None if self.groups is None else self.groups.take(rows),
+        )
+
+
+def check_options(direction: object, nan_policy: object) -> None:
+    check_choice("direction", direction, ("higher", "lower"))
+    check_choice("nan_policy", nan_policy, ("raise", "omit"))
+
+
+def read_columns(
+    y_true: Any,
+    y_score: Any,
+    data: Any = None,
+    pos_label: Any = None,
+    direction: Direction = "higher",
+    sample_weight: Any = None,
+    nan_policy: NanPolicy = "raise",
+    groups: tuple[str, Any] | None = None,
+    allow_empty: bool = False,
+) -> Columns:
+    """`groups` is the name of the argument that holds the group keys, and its value."""
+    models = {"y_score": (y_score, direction)}
+    return read_models(y_true, models, data, pos_label, sample_weight, nan_policy, groups, allow_empty)[0]
+
+
+def read_models(
+    y_true: Any,
+    models: Mapping[str, tuple[Any, Direction]],
+    data: Any,
+    pos_label: Any,
+    sample_weight: Any,
+    nan_policy: NanPolicy,
+    groups: tuple[str, Any] | None = None,
+    allow_empty: bool = False,
+) -> list[Columns]:
+    """Several scores for the same rows. A row that is missing anywhere is dropped everywhere."""
+    given = {"y_true": y_true}
+    for name, (y_score, direction) in models.items():
+        check_options(direction, nan_policy)
+        given[name] = y_score
+    if sample_weight is not None:
+        given["sample_weight"] = sample_weight
+    if groups is not None:
+        given[groups[0]] = groups[1]
+    vectors, n_omitted = _complete_rows(given, data, nan_policy)
+    flags, found = flag_positives(vectors["y_true"], pos_label)
+    weights, any_zero = (None, False) if sample_weight is None else _read_weights(vectors["sample_weight"])
+    keys = None if groups is None else vectors[groups[0]]
+    read = []
+    for name, (_, direction) in models.items():
+        columns = Columns(flags, *read_scores(vectors[name], direction), weights, keys, n_omitted, found)
+        read.append(columns.take(weights != 0) if any_zero else columns)
+    if not (allow_empty or len(read[0].labels)):
+        raise no_rows_error(n_omitted, any_zero)
+    return read
+
+
+def no_rows_error(n_omitted: int, zero_weights: bool = False) -> InputError:
+    if zero_weights:
+        return InputError("sample_weight is zero everywhere, which leaves no rows; give some rows a weight.")
+    if n_omitted:
+        return InputError(f"There are no rows left: all {n_omitted:,} have a missing value. Check the columns.")
+    return InputError("There are no rows in y_true and y_score; pass at least one, and check any filter before.")
+
+
+def _complete_rows(given: dict[str, Any], data: Any, nan_policy: NanPolicy) -> tuple[dict[str, Vector], int]:
+    vectors, missing, length = {}, None, None
+    for name, value in given.items():
+        if data is not None or isinstance(value, str):
+            value = pick_column(data, value, name)
+        vectors[name] = vector = to_vector(value, name)
+        if length is None:
+            length = len(vector.values)
+        if len(vector.values) != length:
+            raise InputError(
+                f"y_true has {length:,} rows but {name} has {len(vector.values):,}; pass arrays of equal length."
+            )
+        if length > MOST_ROWS:
+            raise InputError(f"{name} has {length:,} rows; the most in memory is {MOST_ROWS:,}. Use evaluate_file.")
+        if vector.missing is not None:
+            if nan_policy == "raise":
+                raise missing_error(name, np.count_nonzero(vector.missing), int(vector.missing.argmax()))
+            missing = vector.missing if missing is None else missing | vector.missing
+    if missing is None:
+        return vectors, 0
+    kept = ~missing
+    return {name: vector.take(kept) for name, vector in vectors.items()}, int(np.count_nonzero(missing))
+
+
+def missing_error(name: str, count: Any, first: int) -> InputError:
+    return InputError(
+        f"{name} has {count:,} missing value{'s' * int(count != 1)} (NaN, null or masked), the first at row {first} "
+        "(counting from 0). Fill them in, or pass nan_policy='omit' to drop those rows."
+    )
+
+
+def _read_weights(vector: Vector) -> tuple[Array, bool]:
+    """The weights as float64, and whether any is zero."""
+    weights = numbers_of(vector).astype(np.float64, copy=False)
+    if not len(weights):
+        return weights, False
+    ends = threads.run(lambda rows: (weights[rows].min(), weights[rows].max()), threads.slices(len(weights)))
+    low, high = float(np.min(ends)), float(np.max(ends))
+    if low < 0 or high == np.inf:
+        bad = weights < 0 if low < 0 else weights == np.inf
+        raise InputError(
+            f"sample_weight has {np.count_nonzero(bad):,} {'negative' if low < 0 else 'infinite'} value(s), the first "
+            f"being {weights[bad][0]:g}. Weights must be finite and not negative; correct or drop those rows."
+        )
+    if high * len(weights) > MOST_WEIGHT or 0 < high < 1 / MOST_WEIGHT:
+        raise InputError(f"sample_weight reaches {high:g}, which float64 cannot sum safely; rescale the weights.")
+    return weights, low == 0

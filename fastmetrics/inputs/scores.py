@@ -1,0 +1,131 @@
+"""How scores are ordered and compared with a threshold."""
+
+import functools
+import math
+from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Real
+from typing import Any, Literal
+
+import numpy as np
+
+from fastmetrics.errors import InputError
+from fastmetrics.inputs.arrays import Vector, to_vector
+from fastmetrics.inputs.labels import UNSIGNED
+from fastmetrics.kernels.compiler import Array
+from fastmetrics.kernels.split import encode
+
+Direction = Literal["higher", "lower"]
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The scores' type and direction."""
+
+    dtype: np.dtype[Any]
+    direction: Direction
+    half: str | None = None
+
+    @functools.cached_property
+    def word(self) -> Any:
+        """The unsigned type of the scores' width."""
+        return UNSIGNED[self.dtype.itemsize]
+
+    @functools.cached_property
+    def top(self) -> int:
+        return 1 << 8 * self.dtype.itemsize - 1
+
+    @functools.cached_property
+    def code(self) -> Array:
+        """What the kernels need to turn a score's bits into its place."""
+        flip = (0 if self.dtype.kind == "u" else self.top) ^ (2 * self.top - 1 if self.direction == "higher" else 0)
+        return np.array([self.top if self.dtype.kind == "f" else 0, flip], self.word)
+
+    def places(self, scores: Array) -> Array:
+        """Unsigned integers that rise from the strictest score to the most lenient."""
+        places = np.empty(len(scores), self.word)
+        encode(np.ascontiguousarray(scores, self.dtype).view(self.word), self.code, places)
+        return places
+
+    def cutoff(self, threshold: float) -> Any:
+        """The threshold in the scores' own type; `None` if it is stricter than every value of that type."""
+        if self.dtype.kind == "f":
+            return self._rounded(threshold)
+        limits = np.iinfo(self.dtype)
+        if self.direction == "higher":
+            return None if threshold > limits.max else self.dtype.type(math.ceil(max(threshold, limits.min)))
+        return None if threshold < limits.min else self.dtype.type(math.floor(min(threshold, limits.max)))
+
+    def called(self, scores: Array, threshold: float) -> Array:
+        """Which scores are called positive."""
+        cutoff = self.cutoff(threshold)
+        if cutoff is None:
+            return np.zeros(len(scores), bool)
+        return scores >= cutoff if self.direction == "higher" else scores <= cutoff
+
+    def _rounded(self, threshold: float) -> Any:
+        if abs(threshold) > np.finfo(np.float64).max.item():
+            threshold = math.inf if threshold > 0 else -math.inf
+        with np.errstate(over="ignore"):
+            rounded = self.dtype.type(np.float16(threshold) if self.half == "float16" else threshold)
+        if self.half == "bfloat16":  # the upper half of a float32, rounded to even
+            bits = int(rounded.view(np.uint32))
+            return np.uint32(bits + 0x7FFF + (bits >> 16 & 1) & 0xFFFF0000).view(np.float32)
+        return rounded
+
+
+scale_for = functools.cache(Scale)
+
+
+def numbers_of(vector: Vector) -> Array:
+    if vector.categories is not None:
+        example = vector.categories[vector.values[0]] if len(vector.values) else ""
+        kind = "text" if isinstance(example, str | bytes) else f"{type(example).__name__} values"
+        raise InputError(f"{vector.name} holds {kind} such as {example!r}, but numbers are needed; convert it first.")
+    return vector.values
+
+
+def read_scores(vector: Vector, direction: Direction) -> tuple[Array, Scale]:
+    scores = numbers_of(vector)
+    if scores.dtype.itemsize < 4:
+        scores = scores.astype(np.int32)
+    return scores, scale_for(scores.dtype, direction, vector.half)
+
+
+def read_number(value: Any, name: str) -> float:
+    """A real number that is not NaN, as a Python int or float."""
+    number = value.item() if getattr(value, "ndim", None) == 0 else value
+    if not isinstance(number, Real | Decimal) or number != number:
+        raise InputError(f"{name} is {value!r}; pass a number that is not NaN.")
+    return number if isinstance(number, int) else float(number)
+
+
+def read_numbers(value: Any, name: str) -> Array:
+    """One number or several, none of them missing."""
+    single = isinstance(value, Real) or getattr(value, "ndim", None) == 0
+    vector = to_vector([value] if single else value, name)
+    if vector.missing is not None:
+        raise InputError(f"{name} holds a NaN or null at position {vector.missing.argmax()}; pass numbers only.")
+    return numbers_of(vector)
+
+
+def read_fraction(value: Any, name: str, *, zero: bool = False, one: bool = False) -> float:
+    """A number between 0 and 1; `zero` and `one` allow the ends."""
+    number = read_number(value, name)
+    if not (0 < number < 1 or (zero and number == 0) or (one and number == 1)):
+        raise InputError(f"{name} is {value!r}; pass a number in {'[' if zero else '('}0, 1{']' if one else ')'}.")
+    return float(number)
+
+
+def check_probabilities(scores: Array, scale: Scale, needed_by: str) -> None:
+    low, high = scores.min(), scores.max()
+    if low < 0 or high > 1:
+        raise InputError(
+            f"{needed_by} needs probabilities in [0, 1], but the scores run from {low:.6g} to {high:.6g}. "
+            "Convert them first, for logits with scipy.special.expit."
+        )
+    if scale.direction == "lower":
+        raise InputError(
+            f"{needed_by} needs the probability of the positive class, but direction is 'lower'. "
+            "Pass 1 - score with direction='higher'."
+        )

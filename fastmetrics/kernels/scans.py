@@ -1,0 +1,31 @@
+"""Single passes over unsorted rows."""
+
+import numpy as np
+
+from fastmetrics.kernels.compiler import Array, Out, kernel
+
+
+@kernel
+def has_nan(values: Array) -> bool:
+    found = False
+    for i in range(len(values)):
+        found |= values[i] != values[i]
+    return found
+
+
+@kernel
+def flag_equal(values: Array, wanted: np.unsignedinteger, flags: Out) -> tuple[bool, int, int]:
+    """Flag the values equal to `wanted`. Returns whether any is, and the AND and the OR of all the others.
+
+    The others are all alike exactly when their AND equals their OR.
+    """
+    word = values.dtype.type
+    none, every = word(0), word(~word(0))
+    found, all_bits, any_bits = False, every, none
+    for i in range(len(values)):
+        equal = values[i] == wanted
+        flags[i] = equal
+        found |= equal
+        all_bits = word(all_bits & (every if equal else values[i]))
+        any_bits = word(any_bits | (none if equal else values[i]))
+    return found, all_bits, any_bits

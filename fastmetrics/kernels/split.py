@@ -1,0 +1,166 @@
+"""Turns rows into sort keys, and deals them into ranges of scores.
+
+A score's *place* is an unsigned integer of the score's width that rises from the strictest score to the most
+lenient. `code` is the pair (sign bit if the scores are floats, bits to flip) that defines it. A *key* is the place
+shifted left, with the label in the lowest bit. The shift loses the top bit of the place, so keys are comparable only
+inside one *half* of the places.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy import uint64
+
+from fastmetrics.kernels.compiler import Array, Out, helper, kernel
+
+STRIP = 1024  # rows encoded with SIMD before a scalar loop deals them
+GOLDEN = uint64(0x9E3779B97F4A7C15)
+
+
+@helper
+def _fold(bits: Any, sign: Any) -> Any:
+    """Sign and magnitude to two's complement, and back. Both zeros become 0."""
+    return sign - bits if bits & sign else bits
+
+
+@helper
+def _encode(bits: Array, code: Array, places: Out) -> None:
+    sign, flip = code[0], code[1]
+    for i in range(len(bits)):
+        places[i] = _fold(bits[i], sign) ^ flip
+
+
+@kernel
+def encode(bits: Array, code: Array, places: Out) -> None:
+    _encode(bits, code, places)
+
+
+@kernel
+def decode(keys: Out, half: int, code: Array) -> None:
+    """Turn keys back into the bits of their scores. The second half starts at `half`."""
+    word = keys.dtype.type
+    sign, flip, top = code[0], code[1], word(word(1) << word(8 * keys.itemsize - 1))
+    for i in range(len(keys)):
+        keys[i] = _fold(word((keys[i] >> word(1) | (word(0) if i < half else top)) ^ flip), sign)
+
+
+@kernel
+def deal_halves(bits: Array, labels: Array, code: Array, load: Array | None, keys: Out, loaded: Out | None) -> int:
+    """Fill `keys` with the first half from the front and the second from the back. Returns where they meet."""
+    word = keys.dtype.type
+    sign, flip, top = code[0], code[1], word(8 * keys.itemsize - 1)
+    second = uint64(0)
+    for i in range(len(bits)):
+        place = word(_fold(bits[i], sign) ^ flip)
+        keys[i] = place << word(1) | word(labels[i])
+        second += uint64(place >> top)
+    if load is None and second == 0:
+        return len(bits)
+    front, back = uint64(0), uint64(len(bits)) - second
+    for i in range(len(bits)):
+        place = word(_fold(bits[i], sign) ^ flip)
+        half = uint64(place >> top)
+        at = front + (back - front) * half
+        keys[at] = place << word(1) | word(labels[i])
+        if load is not None and loaded is not None:
+            loaded[at] = load[i]
+        front += uint64(1) - half
+        back += half
+    return np.int64(front)  # type: ignore[return-value]
+
+
+@kernel
+def count_past(bits: Array, code: Array, pivots: Array, places: Out, past: Out) -> None:
+    """How many places are at or past each pivot. A SIMD pass per pivot beats one scalar histogram."""
+    word = bits.dtype.type
+    for start in range(0, len(bits), STRIP):
+        strip = bits[start : start + STRIP]
+        _encode(strip, code, places)
+        for index in range(len(pivots)):
+            pivot, found = pivots[index], word(0)
+            for i in range(len(strip)):
+                found = word(found + word(places[i] >= pivot))
+            past[index] += found
+
+
+@kernel
+def deal_ranges(
+    bits: Array,
+    labels: Array,
+    code: Array,
+    load: Array | None,
+    pivots: Array,
+    scratch: Out,
+    cursors: Out,
+    keys: Out,
+    loaded: Out | None,
+) -> None:
+    """Write each row's key, and what it carries, at the cursor of its range. Pivots come in fours."""
+    word = keys.dtype.type
+    places, targets = scratch[0], scratch[1]
+    for start in range(0, len(bits), STRIP):
+        strip, flags = bits[start : start + STRIP], labels[start : start + STRIP]
+        _encode(strip, code, places)
+        for first in range(0, len(pivots), 4):
+            a, b, c, d = pivots[first], pivots[first + 1], pivots[first + 2], pivots[first + 3]
+            for i in range(len(strip)):
+                place, earlier = places[i], targets[i] if first else word(0)
+                targets[i] = earlier + word(place >= a) + word(place >= b) + word(place >= c) + word(place >= d)
+        for i in range(len(strip)):
+            places[i] = places[i] << word(1) | word(flags[i])
+        for i in range(len(strip)):
+            target = targets[i]
+            at = cursors[target]
+            cursors[target] = at + uint64(1)
+            keys[at] = places[i]
+            if load is not None and loaded is not None:
+                loaded[at] = load[uint64(start + i)]
+
+
+@kernel
+def number_keys(keys: Array, numbered: Out) -> tuple[int, bool]:
+    """Put each key's position under its leading bits. Returns the position's width, and whether keys were cut."""
+    low, high = keys[0], keys[0]
+    for i in range(len(keys)):
+        low, high = min(low, keys[i]), max(high, keys[i])
+    width, cut = uint64(1), uint64(0)
+    while uint64(len(keys)) >> width:
+        width += uint64(1)
+    while uint64(high - low) >> cut >> (uint64(64) - width):
+        cut += uint64(1)
+    for i in range(len(keys)):
+        numbered[i] = uint64(keys[i] - low) >> cut << width | uint64(i)
+    return np.int64(width), cut > 0  # type: ignore[return-value]
+
+
+@kernel
+def follow_numbers(numbered: Out, width: int, keys: Out, load: Out) -> None:
+    """Reorder `keys` and `load` in place by the positions in `numbered`, which is used up."""
+    mask = (uint64(1) << uint64(width)) - uint64(1)
+    before = keys.copy()
+    for i in range(len(keys)):
+        source = numbered[i] & mask
+        keys[i] = before[source]
+        numbered[i] = load[source]
+    for i in range(len(keys)):
+        load[i] = numbered[i]
+
+
+@kernel
+def tally(bits: Array, labels: Array, most: int, seen: Out, counts: Out) -> bool:
+    """Count rows by score and label in a hash table whose size is a power of two. Gives up past `most` scores."""
+    mask = uint64(len(seen) - 1)
+    distinct = 0
+    for i in range(len(bits)):
+        value = bits[i]
+        slot = ((uint64(value) ^ uint64(value) >> uint64(32)) * GOLDEN) >> uint64(40) & mask
+        while seen[slot] != value:
+            if counts[slot, 0] + counts[slot, 1] == 0:
+                distinct += 1
+                if distinct > most:
+                    return False
+                seen[slot] = value
+            else:
+                slot = (slot + uint64(1)) & mask
+        counts[slot, uint64(labels[i])] += 1
+    return True

@@ -1,0 +1,1 @@
+"""Formulas, areas and cut-points: from counts to numbers."""

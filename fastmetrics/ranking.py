@@ -1,0 +1,141 @@
+"""`Columns` to `Ranking`: the one sort. `kernels/split.py` defines places, keys and halves."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from fastmetrics import threads, tuning
+from fastmetrics.inputs.columns import Columns
+from fastmetrics.inputs.scores import Scale
+from fastmetrics.kernels import split
+from fastmetrics.kernels.compiler import Array
+
+SAMPLES_PER_RANGE = 512
+MOST_RANGES = 64
+
+
+class Ranking(NamedTuple):
+    """Sorted keys, strictest score first. In a tie the negatives stand before the positives."""
+
+    keys: Array
+    load: Array | None
+    """What each row carried through the sort: its weight, or its row number."""
+    ranges: list[int]
+    """Offsets of the ranges of scores that were sorted apart. No tie spans two."""
+    half: int
+    """Where the second half of the places starts."""
+    scale: Scale
+
+    def called(self, threshold: float) -> int:
+        """How many keys the threshold calls positive."""
+        cutoff = self.scale.cutoff(threshold)
+        if cutoff is None:
+            return 0
+        second, place = divmod(self.scale.places(np.array([cutoff])).item(), self.scale.top)
+        start, stop = (self.half, len(self.keys)) if second else (0, self.half)
+        return start + int(self.keys[start:stop].searchsorted(self.scale.word(2 * place + 1), "right"))
+
+
+def rank(columns: Columns) -> Ranking:
+    """Rank the rows with their weights. Rows with few distinct scores are counted first."""
+    if columns.weights is None and len(columns.scores) >= tuning.TASK_ROWS:
+        columns = _tallied(columns) or columns
+    return sort_rows(columns, columns.weights)
+
+
+def rank_rows(columns: Columns) -> Ranking:
+    """A ranking with one key per row, whose load is the row's number."""
+    return sort_rows(columns, np.arange(len(columns.scores), dtype=np.int64))
+
+
+def sort_rows(columns: Columns, load: Array | None) -> Ranking:
+    scale, rows = columns.scale, len(columns.scores)
+    bits, keys = columns.scores.view(scale.word), np.empty(rows, scale.word)
+    carried = None if load is None else load.view(np.uint64)
+    loaded = None if load is None else np.empty(rows, np.uint64)
+
+    def sort_range(bounds: tuple[int, int]) -> None:
+        if loaded is None:
+            keys[bounds[0] : bounds[1]].sort()
+        else:
+            _sort_loaded(keys[bounds[0] : bounds[1]], loaded[bounds[0] : bounds[1]])
+
+    if rows < 2 * tuning.TASK_ROWS:
+        half = int(split.deal_halves(bits, columns.labels, scale.code, carried, keys, loaded))
+        ranges = [0, half, rows] if 0 < half < rows else [0, rows]
+        for bounds in pairwise(ranges):
+            sort_range(bounds)
+    else:
+        ranges, half = _deal_ranges(columns, carried, keys, loaded)
+        threads.run(sort_range, sorted(pairwise(ranges), key=lambda bounds: bounds[0] - bounds[1]))
+    return Ranking(keys, None if load is None or loaded is None else loaded.view(load.dtype), ranges, half, scale)
+
+
+def _sort_loaded(keys: Array, load: Array) -> None:
+    """Sort values with their positions inside, which is many times faster than `argsort`."""
+    numbered = np.empty(len(keys), np.uint64)
+    width, cut = split.number_keys(keys, numbered)
+    numbered.sort()
+    split.follow_numbers(numbered, width, keys, load)
+    if cut and (keys[1:] < keys[:-1]).any():  # keys that share their leading bits; a merge sort skips sorted runs
+        order = keys.argsort(kind="stable")
+        keys[:], load[:] = keys[order], load[order]
+
+
+def _pivots(columns: Columns, loaded: bool) -> Array:
+    """The places at which ranges start: quantiles of a sample, and the start of the second half.
+
+    A poor sample costs balance, never correctness.
+    """
+    scale, rows = columns.scale, len(columns.scores)
+    wanted = max(tuning.LOADED_RANGES if loaded else tuning.RANGES, min(2 * threads.thread_count(), MOST_RANGES))
+    wanted += -wanted % 4
+    sample = np.sort(scale.places(columns.scores[:: rows // (wanted * SAMPLES_PER_RANGE) | 1]))
+    return np.sort(np.append(sample[np.arange(1, wanted) * len(sample) // wanted], scale.word(scale.top)))
+
+
+def _deal_ranges(columns: Columns, load: Array | None, keys: Array, loaded: Array | None) -> tuple[list[int], int]:
+    """Each task counts its rows per range, and then writes them to a stretch of its own inside each range."""
+    scale = columns.scale
+    bits, tasks = columns.scores.view(scale.word), threads.slices(len(keys))
+    pivots = _pivots(columns, load is not None)
+
+    def count(rows: slice) -> Array:
+        past = np.zeros(len(pivots), np.uint64)
+        split.count_past(bits[rows], scale.code, pivots, np.empty(split.STRIP, scale.word), past)
+        return -np.diff(past.astype(np.int64), prepend=rows.stop - rows.start, append=0)
+
+    sizes = np.stack(threads.run(count, tasks), axis=1)
+    starts = sizes.cumsum().reshape(sizes.shape) - sizes
+
+    def deal(task: int) -> None:
+        rows, scratch = tasks[task], np.empty((2, split.STRIP), scale.word)
+        source = bits[rows], columns.labels[rows], scale.code, None if load is None else load[rows]
+        split.deal_ranges(*source, pivots, scratch, starts[:, task].astype(np.uint64), keys, loaded)
+
+    threads.run(deal, range(len(tasks)))
+    second = pivots.searchsorted(scale.word(scale.top), "right")
+    return sorted({*starts[:, 0].tolist(), len(keys)}), int(starts[second, 0])
+
+
+def _tallied(columns: Columns) -> Columns | None:
+    """One row per score and label with its count as the weight; `None` if too many scores are distinct."""
+    scale = columns.scale
+    bits, slots = columns.scores.view(scale.word), 8 * tuning.TALLY_SCORES
+
+    def count(rows: slice) -> tuple[Array, Array, Array] | None:
+        seen, counts = np.zeros(slots, scale.word), np.zeros((slots, 2), np.int64)
+        if not split.tally(bits[rows], columns.labels[rows], tuning.TALLY_SCORES, seen, counts):
+            return None
+        slot, label = counts.nonzero()
+        return label.astype(bool), seen[slot], counts[slot, label]
+
+    sample = np.sort(bits[:: len(bits) // tuning.TALLY_SCORES * 4 | 1])
+    if np.count_nonzero(sample[1:] != sample[:-1]) > 0.92 * len(sample):  # a sample of few scores has more repeats
+        return None
+    parts = threads.run(count, threads.slices(len(bits)))
+    if any(part is None for part in parts):
+        return None
+    labels, seen, counts = map(np.concatenate, zip(*filter(None, parts)))
+    return columns._replace(labels=labels, scores=seen.view(scale.dtype), weights=counts)

@@ -1,0 +1,92 @@
+"""One pool of threads, shared by every call. Kernels and NumPy's sort release the GIL."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from numbers import Integral
+from typing import Any, TypeVar
+
+from fastmetrics import tuning
+from fastmetrics.errors import InputError
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+MOST_THREADS = 1024
+_requested: int | None = None
+_pool: ThreadPoolExecutor
+
+
+def _new_pool() -> None:
+    global _pool
+    _pool = ThreadPoolExecutor(MOST_THREADS, thread_name_prefix="fastmetrics")  # threads start on demand
+
+
+_new_pool()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_new_pool)  # a forked child inherits the pool but not its threads
+
+
+def set_num_threads(n: int | None) -> None:
+    """Use at most `n` threads per call. `None` goes back to `OMP_NUM_THREADS`, else the CPUs this process may use."""
+    global _requested
+    if n is not None and not (isinstance(n, Integral) and 1 <= n <= MOST_THREADS):
+        raise InputError(f"n is {n!r}; pass a whole number of threads from 1 to {MOST_THREADS}, or None.")
+    _requested = None if n is None else int(n)
+
+
+def thread_count() -> int:
+    if _requested is not None:
+        return _requested
+    outermost = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    if outermost.isdecimal() and int(outermost) > 0:
+        return min(int(outermost), MOST_THREADS)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def run(work: Callable[[Task], Result], tasks: Sequence[Task], rows: int | None = None) -> list[Result]:
+    """`[work(task) for task in tasks]`, on threads unless the tasks' `rows` in all are too few to gain.
+
+    The caller works too and never waits for a helper that has not started, so calls may nest. An error or
+    Ctrl-C drops the tasks not yet begun.
+    """
+    if len(tasks) == 1:
+        return [work(tasks[0])]
+    if rows is not None and rows < 2 * tuning.TASK_ROWS:
+        return [work(task) for task in tasks]
+    waiting = deque(enumerate(tasks))
+    results: list[Any] = [None] * len(tasks)
+
+    def drain() -> None:
+        try:
+            while True:
+                try:
+                    index, task = waiting.popleft()
+                except IndexError:
+                    return
+                results[index] = work(task)
+        finally:
+            waiting.clear()
+
+    helpers: list[Future[None]] = []
+    try:
+        with suppress(RuntimeError):  # no new threads at interpreter exit: the caller does it all
+            helpers.extend(_pool.submit(drain) for _ in range(min(thread_count(), len(tasks)) - 1))
+        drain()
+    finally:
+        waiting.clear()
+        errors = [helper.exception() for helper in helpers if not helper.cancel()]
+    for error in filter(None, errors):
+        raise error
+    return results
+
+
+def slices(length: int, rows: int | None = None) -> list[slice]:
+    """Cut `length` items, which stand for `rows` rows of work, into a few even tasks per thread."""
+    worthwhile = min((length if rows is None else rows) // tuning.TASK_ROWS, length)
+    if worthwhile < 2:
+        return [slice(0, length)]
+    tasks = min(worthwhile, 4 * thread_count())
+    return [slice(length * task // tasks, length * (task + 1) // tasks) for task in range(tasks)]
