@@ -1,5 +1,6 @@
 """`Columns` to `Ranking`: the one sort. `kernels/split.py` defines places, keys and halves."""
 
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -21,8 +22,8 @@ class Ranking(NamedTuple):
     keys: Array
     load: Array | None
     """What each row carried through the sort: its weight, or its row number."""
-    ranges: list[int]
-    """Offsets of the ranges of scores that were sorted apart. No tie spans two."""
+    ranges: list[slice]
+    """The ranges of scores that were sorted apart. No tie spans two."""
     half: int
     """Where the second half of the places starts."""
     scale: Scale
@@ -51,34 +52,33 @@ def rank_rows(columns: Columns) -> Ranking:
 
 def sort_rows(columns: Columns, load: Array | None) -> Ranking:
     scale, rows = columns.scale, len(columns.scores)
-    bits, keys = columns.scores.view(scale.word), np.empty(rows, scale.word)
-    carried = None if load is None else load.view(np.uint64)
-    loaded = None if load is None else np.empty(rows, np.uint64)
-
-    def sort_range(bounds: tuple[int, int]) -> None:
-        if loaded is None:
-            keys[bounds[0] : bounds[1]].sort()
-        else:
-            _sort_loaded(keys[bounds[0] : bounds[1]], loaded[bounds[0] : bounds[1]])
-
+    keys = np.empty(rows, scale.word)
+    carried, loaded = (None, None) if load is None else (load.view(np.uint64), np.empty(rows, np.uint64))
     if rows < 2 * tuning.TASK_ROWS:
-        half = int(split.deal_halves(bits, columns.labels, scale.code, carried, keys, loaded))
-        ranges = [0, half, rows] if 0 < half < rows else [0, rows]
-        for bounds in pairwise(ranges):
-            sort_range(bounds)
+        half = split.deal_halves(columns.scores.view(scale.word), columns.labels, scale.code, carried, keys, loaded)
+        ranges = [slice(0, half), slice(half, rows)] if 0 < half < rows else [slice(0, rows)]
+        for part in ranges:
+            _sort_range(keys, loaded, part)
     else:
         ranges, half = _deal_ranges(columns, carried, keys, loaded)
-        threads.run(sort_range, sorted(pairwise(ranges), key=lambda bounds: bounds[0] - bounds[1]))
+        threads.run(partial(_sort_range, keys, loaded), sorted(ranges, key=lambda part: part.start - part.stop))
     return Ranking(keys, None if load is None or loaded is None else loaded.view(load.dtype), ranges, half, scale)
+
+
+def _sort_range(keys: Array, load: Array | None, part: slice) -> None:
+    if load is None:
+        keys[part].sort()
+    else:
+        _sort_loaded(keys[part], load[part])
 
 
 def _sort_loaded(keys: Array, load: Array) -> None:
     """Sort values with their positions inside, which is many times faster than `argsort`."""
     numbered = np.empty(len(keys), np.uint64)
-    width, cut = split.number_keys(keys, numbered)
+    low, width, cut = split.number_keys(keys, numbered)
     numbered.sort()
-    split.follow_numbers(numbered, width, keys, load)
-    if cut and (keys[1:] < keys[:-1]).any():  # keys that share their leading bits; a merge sort skips sorted runs
+    split.follow_numbers(numbered, keys.dtype.type(low), int(width), keys.copy() if cut else None, keys, load)
+    if cut and not split.mend_order(keys, load):
         order = keys.argsort(kind="stable")
         keys[:], load[:] = keys[order], load[order]
 
@@ -95,7 +95,7 @@ def _pivots(columns: Columns, loaded: bool) -> Array:
     return np.sort(np.append(sample[np.arange(1, wanted) * len(sample) // wanted], scale.word(scale.top)))
 
 
-def _deal_ranges(columns: Columns, load: Array | None, keys: Array, loaded: Array | None) -> tuple[list[int], int]:
+def _deal_ranges(columns: Columns, load: Array | None, keys: Array, loaded: Array | None) -> tuple[list[slice], int]:
     """Each task counts its rows per range, and then writes them to a stretch of its own inside each range."""
     scale = columns.scale
     bits, tasks = columns.scores.view(scale.word), threads.slices(len(keys))
@@ -116,7 +116,8 @@ def _deal_ranges(columns: Columns, load: Array | None, keys: Array, loaded: Arra
 
     threads.run(deal, range(len(tasks)))
     second = pivots.searchsorted(scale.word(scale.top), "right")
-    return sorted({*starts[:, 0].tolist(), len(keys)}), int(starts[second, 0])
+    edges = sorted({*starts[:, 0].tolist(), len(keys)})
+    return [slice(*ends) for ends in pairwise(edges)], int(starts[second, 0])
 
 
 def _tallied(columns: Columns) -> Columns | None:

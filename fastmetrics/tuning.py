@@ -3,7 +3,7 @@
 TASK_ROWS = 1 << 17
 """Rows that make a task worth handing to a thread."""
 
-RANGES = 8
+RANGES = 4
 """Ranges of scores sorted apart, unless the threads need more. Each one costs a SIMD comparison per row."""
 
 LOADED_RANGES = 12

@@ -5,18 +5,23 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from fastmetrics import threads
+from fastmetrics import threads, tuning
 from fastmetrics.errors import InputError, check_choice
 from fastmetrics.inputs.arrays import Vector, pick_column, to_vector
 from fastmetrics.inputs.labels import flag_positives
-from fastmetrics.inputs.scores import Direction, Scale, numbers_of, read_scores
+from fastmetrics.inputs.scores import Direction, Scale, numbers_of, read_scores, scale_for
 from fastmetrics.kernels.compiler import Array
+from fastmetrics.kernels.scans import screen
 
 NanPolicy = Literal["raise", "omit"]
 
 MOST_ROWS = 2**32 - 1
 """Row and group numbers travel in 32 bits of a sort key."""
 MOST_WEIGHT = 1e300
+DIRECTIONS, NAN_POLICIES = ("higher", "lower"), ("raise", "omit")
+PLAIN_SCORES = frozenset(map(np.dtype, ("f4", "f8")))
+PLAIN_LABELS = PLAIN_SCORES | frozenset(map(np.dtype, ("?", "i1", "u1", "i4", "i8")))
+SEEN_LABELS = ((), (0,), (1,), (0, 1))
 
 
 class Columns(NamedTuple):
@@ -43,8 +48,8 @@ class Columns(NamedTuple):
 
 
 def check_options(direction: object, nan_policy: object) -> None:
-    check_choice("direction", direction, ("higher", "lower"))
-    check_choice("nan_policy", nan_policy, ("raise", "omit"))
+    check_choice("direction", direction, DIRECTIONS)
+    check_choice("nan_policy", nan_policy, NAN_POLICIES)
 
 
 def read_columns(
@@ -59,8 +64,39 @@ def read_columns(
     allow_empty: bool = False,
 ) -> Columns:
     """`groups` is the name of the argument that holds the group keys, and its value."""
+    if data is None and pos_label is None and sample_weight is None and groups is None:
+        plain = _read_plain(y_true, y_score, direction, nan_policy)
+        if plain is not None:
+            return plain
     models = {"y_score": (y_score, direction)}
     return read_models(y_true, models, data, pos_label, sample_weight, nan_policy, groups, allow_empty)[0]
+
+
+def _read_plain(labels: Any, scores: Any, direction: Direction, nan_policy: NanPolicy) -> Columns | None:
+    """NumPy vectors with labels of 0 and 1 and no NaN, checked in one pass. Anything else takes the general route."""
+    if not (
+        type(labels) is type(scores) is np.ndarray
+        and labels.dtype in PLAIN_LABELS
+        and scores.dtype in PLAIN_SCORES
+        and labels.ndim == scores.ndim == 1
+        and 0 < len(labels) == len(scores) <= MOST_ROWS
+        and labels.flags.c_contiguous
+        and scores.flags.c_contiguous
+        and direction in DIRECTIONS
+        and nan_policy in NAN_POLICIES
+    ):
+        return None
+    flags = None if labels.itemsize == 1 else np.empty(len(labels), bool)
+    if len(labels) < tuning.TASK_ROWS:
+        seen = screen(labels, scores, flags)
+    else:
+        tasks = threads.slices(len(labels))
+        parts = threads.run(lambda at: screen(labels[at], scores[at], flags if flags is None else flags[at]), tasks)
+        seen = int(np.bitwise_or.reduce(parts))
+    if seen > 3:
+        return None
+    flags = labels.view(bool) if flags is None else flags
+    return Columns(flags, scores, scale_for(scores.dtype, direction, None), None, None, 0, SEEN_LABELS[seen])
 
 
 def read_models(

@@ -44,32 +44,45 @@ def kernel(function: Function) -> Function:
 
     Only arguments annotated `Out` are writable, so read-only input costs no second compilation.
     """
-    compiled: dict[tuple[Any, ...], Callable[..., Any]] = {}
+    variants: Callable[..., Any] = _not_compiled
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
-        dtypes = tuple([getattr(argument, "dtype", argument is None) for argument in arguments])
-        machine_code = compiled.get(dtypes)
-        if machine_code is None:
+        nonlocal variants
+        try:
+            return variants(*arguments)
+        except TypeError:  # no variant takes these types yet
             with _compiling:
-                if dtypes not in compiled:
-                    compiled[dtypes] = _compile(cast(FunctionType, function), arguments)
-            machine_code = compiled[dtypes]
-        return machine_code(*arguments)
+                variants = _with_variant(variants, cast(FunctionType, function), arguments)
+        return variants(*arguments)
 
     return cast(Function, call)
 
 
-def _compile(function: FunctionType, arguments: tuple[Any, ...]) -> Callable[..., Any]:
+def _not_compiled(*arguments: Any) -> Any:
+    raise TypeError
+
+
+def _with_variant(variants: Any, function: FunctionType, arguments: tuple[Any, ...]) -> Callable[..., Any]:
     import numba
-    from numba.extending import register_jitable
 
     if numba.config.DISABLE_JIT:
         return np.errstate(all="ignore")(function)  # machine arithmetic wraps in silence
+    signature = tuple(map(_numba_type, inspect.get_annotations(function).values(), arguments))
+    if variants is _not_compiled:
+        return _compile(function, signature)
+    if signature not in variants.overloads:
+        variants.add_overload(_compile(function, signature).overloads[signature])
+    return variants
+
+
+def _compile(function: FunctionType, signature: tuple[Any, ...]) -> Any:
+    import numba
+    from numba.extending import register_jitable
+
     while _unregistered:
         callee, flags = _unregistered.pop()
         register_jitable(error_model="numpy", fastmath=flags, _nrt=False)(callee)
-    signature = tuple(map(_numba_type, inspect.get_annotations(function).values(), arguments))
     jit = functools.partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
     try:
         dispatcher = jit(cache=True)(_named_for(function, signature))
@@ -82,7 +95,7 @@ def _compile(function: FunctionType, arguments: tuple[Any, ...]) -> Callable[...
         dispatcher = jit(function)
         dispatcher.compile(signature)
     dispatcher.disable_compile()
-    return cast(Callable[..., Any], dispatcher)
+    return dispatcher
 
 
 def _numba_type(annotation: Any, argument: Any) -> Any:

@@ -14,6 +14,22 @@ def has_nan(values: Array) -> bool:
 
 
 @kernel
+def screen(labels: Array, scores: Array, flags: Out | None) -> int:
+    """Flag the ones. Returns 1 if any label is 0, plus 2 if any is 1, plus 4 if any is neither or a score is NaN."""
+    zero, one = labels.dtype.type(0), labels.dtype.type(1)
+    zeros = ones = irregular = False
+    for i in range(len(labels)):
+        zeros |= labels[i] == zero
+        ones |= labels[i] == one
+        irregular |= (labels[i] != zero) & (labels[i] != one)
+        if flags is not None:
+            flags[i] = labels[i] == one
+    for i in range(len(scores)):
+        irregular |= scores[i] != scores[i]
+    return int(zeros) + 2 * int(ones) + 4 * int(irregular)
+
+
+@kernel
 def flag_equal(values: Array, wanted: np.unsignedinteger, flags: Out) -> tuple[bool, int, int]:
     """Flag the values equal to `wanted`. Returns whether any is, and the AND and the OR of all the others.
 

@@ -66,7 +66,7 @@ def deal_halves(bits: Array, labels: Array, code: Array, load: Array | None, key
             loaded[at] = load[i]
         front += uint64(1) - half
         back += half
-    return np.int64(front)  # type: ignore[return-value]
+    return int(np.int64(front))
 
 
 @kernel
@@ -118,8 +118,11 @@ def deal_ranges(
 
 
 @kernel
-def number_keys(keys: Array, numbered: Out) -> tuple[int, bool]:
-    """Put each key's position under its leading bits. Returns the position's width, and whether keys were cut."""
+def number_keys(keys: Array, numbered: Out) -> tuple[Any, Any, Any]:
+    """Put each key's position under its distance from the lowest key, cut to its leading bits if both do not fit.
+
+    Returns the lowest key, the position's width and the number of bits cut.
+    """
     low, high = keys[0], keys[0]
     for i in range(len(keys)):
         low, high = min(low, keys[i]), max(high, keys[i])
@@ -130,20 +133,34 @@ def number_keys(keys: Array, numbered: Out) -> tuple[int, bool]:
         cut += uint64(1)
     for i in range(len(keys)):
         numbered[i] = uint64(keys[i] - low) >> cut << width | uint64(i)
-    return np.int64(width), cut > 0  # type: ignore[return-value]
+    return low, width, cut
 
 
 @kernel
-def follow_numbers(numbered: Out, width: int, keys: Out, load: Out) -> None:
-    """Reorder `keys` and `load` in place by the positions in `numbered`, which is used up."""
+def follow_numbers(numbered: Out, low: Any, width: int, unsorted: Array | None, keys: Out, load: Out) -> None:
+    """Put `keys` and `load` in the order of `numbered`, which is used up. Keys that were cut come from `unsorted`."""
     mask = (uint64(1) << uint64(width)) - uint64(1)
-    before = keys.copy()
     for i in range(len(keys)):
-        source = numbered[i] & mask
-        keys[i] = before[source]
-        numbered[i] = load[source]
+        keys[i] = low + (numbered[i] >> uint64(width)) if unsorted is None else unsorted[numbered[i] & mask]
+    for i in range(len(keys)):
+        numbered[i] = load[numbered[i] & mask]
     for i in range(len(keys)):
         load[i] = numbered[i]
+
+
+@kernel
+def mend_order(keys: Out, load: Out) -> bool:
+    """Insertion sort, for keys that only shared their leading bits. Gives up after one move per key."""
+    moves = 0
+    for i in range(1, len(keys)):
+        at = i
+        while at and keys[at] < keys[at - 1]:
+            keys[at], keys[at - 1] = keys[at - 1], keys[at]
+            load[at], load[at - 1] = load[at - 1], load[at]
+            at, moves = at - 1, moves + 1
+        if moves > len(keys):
+            return False
+    return True
 
 
 @kernel

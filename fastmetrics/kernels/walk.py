@@ -82,9 +82,7 @@ def _cumulate(
 
 
 @kernel
-def cumulate(
-    keys: Array, weights: Array | None, offsets: Array, before: Array, tp: Out, fp: Out, levels: Out
-) -> None:
+def cumulate(keys: Array, weights: Array | None, offsets: Array, before: Array, tp: Out, fp: Out, levels: Out) -> None:
     """The counts of consecutive segments, one after another, and a key of each distinct score."""
     at = 0
     for segment in range(len(offsets) - 1):

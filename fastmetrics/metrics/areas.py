@@ -1,6 +1,5 @@
 """The metrics over all thresholds. With one class only they take their conventional values, in silence."""
 
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -56,12 +55,15 @@ def area_of_ranking(metric: Metric, ranking: Ranking) -> tuple[float, Any]:
 
 def _auc_of_keys(ranking: Ranking) -> tuple[float, tuple[int, int]]:
     """The same AUC for a ranking without weights, in a quarter of the time and exact at any size."""
-    keys, bounds = ranking.keys, list(pairwise(ranking.ranges))
-    walked = threads.run(lambda ends: misordered_pairs(keys[ends[0] : ends[1]]), bounds, len(keys))
-    positives = misordered = 0  # Python integers, since pairs pass 64 bits
-    for (start, _), (found, inside) in zip(bounds, walked):
-        misordered += int(inside) + 2 * int(found) * (start - positives)
-        positives += int(found)
+    keys, ranges = ranking.keys, ranking.ranges
+    if len(ranges) == 1:
+        positives, misordered = map(int, misordered_pairs(keys))
+    else:
+        positives = misordered = 0  # Python integers, since pairs pass 64 bits
+        walked = threads.run(lambda part: misordered_pairs(keys[part]), ranges, len(keys))
+        for part, (found, inside) in zip(ranges, walked):
+            misordered += int(inside) + 2 * int(found) * (part.start - positives)
+            positives += int(found)
     pairs = 2 * positives * (len(keys) - positives)
     return (pairs - misordered) / pairs if pairs else 0.5, (positives, len(keys) - positives)
 

@@ -265,7 +265,9 @@ def kappa(tp: Any, fp: Any, tn: Any, fn: Any) -> Any:
         "How many times likelier a positive result is in someone with the condition than in someone without.",
         "Odds of the condition after a positive result = odds before x LR+.",
     ),
-    zh=Words("阳性似然比", "患者出现阳性结果的可能性是非患者的多少倍。", "阳性结果后的患病比数 = 验前比数 x 阳性似然比。"),
+    zh=Words(
+        "阳性似然比", "患者出现阳性结果的可能性是非患者的多少倍。", "阳性结果后的患病比数 = 验前比数 x 阳性似然比。"
+    ),
 )
 def lr_pos(tp: Any, fp: Any, tn: Any, fn: Any) -> Any:
     return tp * (fp + tn) / (fp * (tp + fn))
@@ -327,7 +329,11 @@ def lift(tp: Any, fp: Any, tn: Any, fn: Any) -> Any:
         "How far the test is from a perfect one, which sits at the top left of the ROC plot.",
         "Its minimum is a choice of cut-point, often close to Youden's.",
     ),
-    zh=Words("到左上角的距离", "检测与完美检测（ROC 图的左上角）相距多远。", "可取它最小时的阈值作为截断值，通常接近约登截断值。"),
+    zh=Words(
+        "到左上角的距离",
+        "检测与完美检测（ROC 图的左上角）相距多远。",
+        "可取它最小时的阈值作为截断值，通常接近约登截断值。",
+    ),
 )
 def corner_distance(tp: Any, fp: Any, tn: Any, fn: Any) -> Any:
     return np.hypot(1 - sensitivity(tp, fp, tn, fn), 1 - specificity(tp, fp, tn, fn))

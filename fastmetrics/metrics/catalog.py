@@ -47,7 +47,11 @@ KS = Metric(
         "The widest gap that any threshold opens between people with and without the condition.",
         "KS is the largest Youden's index, unless the scores do better when read backwards.",
     ),
-    Words("KS 统计量", "任一阈值能在患者与非患者之间拉开的最大差距。", "除非得分反过来解读效果更好，KS 就等于最大约登指数。"),
+    Words(
+        "KS 统计量",
+        "任一阈值能在患者与非患者之间拉开的最大差距。",
+        "除非得分反过来解读效果更好，KS 就等于最大约登指数。",
+    ),
     needs=BOTH_CLASSES,
 )
 GINI = Metric(
@@ -66,7 +70,9 @@ BRIER = Metric(
         "How far the predicted probabilities are from what happened, on average: 0 is perfect.",
         "It judges calibration as well as ranking. Always answering 0.5 gives 0.25.",
     ),
-    Words("Brier 分数", "预测概率与实际结局平均相差多少：0 为完美。", "它同时评价校准度和区分度。一律预测 0.5 时为 0.25。"),
+    Words(
+        "Brier 分数", "预测概率与实际结局平均相差多少：0 为完美。", "它同时评价校准度和区分度。一律预测 0.5 时为 0.25。"
+    ),
     better="lower",
 )
 LOG_LOSS = Metric(
@@ -77,7 +83,9 @@ LOG_LOSS = Metric(
         "How surprised the model is by what happened; confident mistakes cost the most.",
         "Log loss = binary cross-entropy. Always answering 0.5 gives 0.693.",
     ),
-    Words("对数损失", "实际结局让模型有多意外；越自信的错误代价越大。", "对数损失即二元交叉熵。一律预测 0.5 时为 0.693。"),
+    Words(
+        "对数损失", "实际结局让模型有多意外；越自信的错误代价越大。", "对数损失即二元交叉熵。一律预测 0.5 时为 0.693。"
+    ),
     bounds=(0.0, inf),
     better="lower",
 )

@@ -34,7 +34,7 @@ CALLED_NEGATIVE = Margin(lambda tp, fp, tn, fn: tn + fn, "no row is predicted ne
 BOTH_CLASSES = (POSITIVES, NEGATIVES)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Metric:
     name: str
     equation: str
@@ -84,7 +84,8 @@ def unit_of(total: Any) -> Any:
 
 
 def check_on_undefined(on_undefined: object) -> None:
-    check_choice("on_undefined", on_undefined, ("warn", "nan", "raise"))
+    if on_undefined != "warn":
+        check_choice("on_undefined", on_undefined, ("warn", "nan", "raise"))
 
 
 def _undefined(problem: str, value: float, on_undefined: OnUndefined) -> float:

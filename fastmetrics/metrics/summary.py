@@ -57,5 +57,7 @@ def _search(blocks: Blocks, totals: Array, goal: Goal) -> Counts:
     corners = (tp[1:], fp[:-1]) if goal.sign > 0 else (tp[:-1], fp[1:])
     promising = goal.merit(*corners, *totals) >= lowest_tie(reached, np.dtype(float))
     runs = np.flatnonzero(np.diff(promising, prepend=False, append=False)).reshape(-1, 2).tolist()
-    pieces = [slice(at, min(at + SEARCH_BLOCKS, stop)) for start, stop in runs for at in range(start, stop, SEARCH_BLOCKS)]
+    pieces = [
+        slice(at, min(at + SEARCH_BLOCKS, stop)) for start, stop in runs for at in range(start, stop, SEARCH_BLOCKS)
+    ]
     return best_rows(concatenate([best_rows(count(blocks.take(some)), totals, goal) for some in pieces]), totals, goal)

@@ -44,10 +44,10 @@ def as_html(sections: Sequence[Section]) -> str:
     def line(tag: str, cells: Sequence[Any]) -> str:
         return "<tr>" + "".join(f"<{tag}>{html.escape(format_cell(cell))}</{tag}>" for cell in cells) + "</tr>"
 
-    return "".join(
-        f"<p><b>{html.escape(title)}</b></p><table>{line('th', header)}{''.join(line('td', row) for row in rows)}</table>"
-        for title, header, rows in sections
-    )
+    def table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
+        return "<table>" + line("th", header) + "".join(line("td", row) for row in rows) + "</table>"
+
+    return "".join(f"<p><b>{html.escape(title)}</b></p>{table(header, rows)}" for title, header, rows in sections)
 
 
 class Displayed:

@@ -63,6 +63,8 @@ def overview(title: str, n_pos: float, n_neg: float, n_omitted: int) -> Section:
 
 
 def settle_area(metric: Metric, value: Any, totals: Any, on_undefined: OnUndefined) -> float:
+    if totals[0] and totals[1]:
+        return float(value)
     return metric.settle(float(value), (totals[0], totals[1], 0, 0), on_undefined)
 
 

@@ -1,0 +1,23 @@
+"""Measurements that need a process of their own. Memory is read from Linux's /proc."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+
+def in_child(code, **variables):
+    """What the code prints."""
+    command, root = [sys.executable, "-c", code], Path(__file__).parents[1]
+    return subprocess.run(command, env=os.environ | variables, cwd=root, check=True, stdout=subprocess.PIPE).stdout
+
+
+def peak_bytes():
+    return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+
+
+def extra_bytes(call):
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak to the present size
+    before = peak_bytes()
+    call()
+    return peak_bytes() - before

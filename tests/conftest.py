@@ -1,0 +1,27 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.routes import ROUTES, route_settings
+
+settings.register_profile(
+    "quick", max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(params=list(ROUTES))
+def route(request):
+    """Runs a test once on each path through the engine."""
+    with route_settings(request.param):
+        yield request.param
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "compiled: needs the JIT, for its size or its subject")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("compiled") and os.environ.get("NUMBA_DISABLE_JIT", "0") != "0":
+        pytest.skip("needs the JIT")

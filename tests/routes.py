@@ -1,0 +1,25 @@
+"""Settings under which a few dozen rows take the paths that millions do."""
+
+from contextlib import contextmanager
+from unittest import mock
+
+import fastmetrics as fm
+from fastmetrics import tuning
+
+ROUTES = {
+    "small": ({"BLOCK_ROWS": tuning.BLOCK_ROWS}, 2),
+    "blocks": ({"BLOCK_ROWS": 1, "TASK_ROWS": 4, "TALLY_SCORES": 1}, 1),
+    "threads": ({"BLOCK_ROWS": 2, "TASK_ROWS": 2, "TALLY_SCORES": 1}, 3),
+    "tally": ({"BLOCK_ROWS": 3, "TASK_ROWS": 4, "TALLY_SCORES": 64}, 2),
+}
+
+
+@contextmanager
+def route_settings(name):
+    sizes, threads = ROUTES[name]
+    fm.set_num_threads(threads)
+    try:
+        with mock.patch.multiple(tuning, **sizes):
+            yield
+    finally:
+        fm.set_num_threads(None)

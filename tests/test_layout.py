@@ -1,0 +1,34 @@
+import ast
+from pathlib import Path
+
+import pytest
+
+import fastmetrics as fm
+
+PACKAGE = Path(fm.__file__).parent
+LAYERS = [
+    *("errors", "tuning", "threads", "kernels", "inputs", "ranking", "counts", "metrics", "uncertainty", "streams"),
+    *("results", "api", "plots", "report", "integrations", "cli", "__main__", "__init__"),
+]
+MODULES = sorted(PACKAGE.rglob("*.py"))
+
+
+def imports_of(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from ([*node.module.split("."), alias.name] for alias in node.names)
+
+
+@pytest.mark.parametrize("path", MODULES, ids=lambda path: str(path.relative_to(PACKAGE)))
+def test_a_module_imports_only_from_layers_before_it(path):
+    layer = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+    for library, *inside in imports_of(path):
+        assert library != "numba" or layer == "kernels"
+        if library == "fastmetrics" and inside and inside[0] in LAYERS:
+            assert LAYERS.index(inside[0]) <= LAYERS.index(layer)
+
+
+def test_no_module_shares_a_name_with_a_public_function():
+    assert not {path.stem for path in MODULES} & set(fm.__all__)

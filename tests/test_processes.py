@@ -1,0 +1,104 @@
+"""Threads, forks and the compile cache."""
+
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import fastmetrics as fm
+from fastmetrics import threads
+from tests.strategies import sample
+
+AUC = """
+import numpy as np, fastmetrics as fm
+def auc(dtype="f8", repeats=1):
+    return fm.roc_auc(np.tile([1, 0, 1, 0], repeats), np.arange(4 * repeats, 0, -1).astype(dtype))
+"""
+
+
+def start(code, cache, **variables):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(cache)} | variables
+    return subprocess.Popen([sys.executable, "-c", AUC + code], env=environment, stdout=subprocess.PIPE, text=True)
+
+
+def finish(process):
+    try:
+        output = process.communicate(timeout=300)[0]
+    finally:
+        process.kill()
+    assert process.returncode == 0
+    return output.strip()
+
+
+def test_import_loads_no_heavy_library(tmp_path):
+    code = "import sys; print({'numba', 'pyarrow', 'pandas', 'scipy', 'typer', 'rich'} & set(sys.modules))"
+    assert finish(start(code, tmp_path)) == "set()"
+
+
+def test_calls_from_several_threads(route):
+    inputs = [sample(300, seed) for seed in range(16)]
+    with ThreadPoolExecutor(8) as pool:
+        found = list(pool.map(lambda rows: fm.evaluate(*rows).roc_auc, inputs))
+    assert found == pytest.approx([roc_auc_score(*rows) for rows in inputs], rel=1e-12)
+
+
+def test_tasks_may_nest_and_fail():
+    assert threads.run(lambda n: sum(threads.run(abs, range(n))), range(2, 6)) == [1, 3, 6, 10]
+    with pytest.raises(ZeroDivisionError):
+        threads.run(lambda n: 1 / n, range(-50, 50))
+
+
+def test_thread_count(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "5,1")
+    assert threads.thread_count() == 5
+    fm.set_num_threads(3)
+    assert threads.thread_count() == 3
+    fm.set_num_threads(None)
+    with pytest.raises(fm.InputError, match="whole number"):
+        fm.set_num_threads(0)
+
+
+@pytest.mark.compiled
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_child_forked_after_threads_ran_and_during_a_compile(tmp_path):
+    code = """
+import multiprocessing, threading, time
+fm.set_num_threads(2)
+auc("f8", 100_000)
+threading.Thread(target=auc, args=("f4",)).start()
+time.sleep(0.1)
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(*pool.starmap_async(auc, [("f8", 100_000), ("f4", 1)]).get(120))
+"""
+    assert finish(start(code, tmp_path)) == f"{200_001 / 400_000} 0.75"
+
+
+@pytest.mark.compiled
+def test_no_writable_cache(tmp_path):
+    (tmp_path / "file").touch()  # not even root can make a folder under a file
+    only_there = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator"}
+    assert finish(start("print(auc())", tmp_path / "file" / "cache", **only_there)) == "0.75"
+
+
+@pytest.mark.compiled
+def test_a_damaged_cache_is_rebuilt(tmp_path):
+    finish(start("auc()", tmp_path))
+    for pattern in ("*.nbi", "*.nbc"):
+        sizes = {path: path.stat().st_size for path in tmp_path.rglob(pattern)}
+        assert sizes
+        for path, size in sizes.items():
+            os.truncate(path, size // 2)
+        assert finish(start("print(auc())", tmp_path)) == "0.75"
+        assert all(path.stat().st_size > size // 2 for path, size in sizes.items())
+
+
+@pytest.mark.compiled
+def test_several_processes_compile_at_once(tmp_path):
+    dtypes = ("f4", "f8", "i4", "i8")
+    processes = [start(f"print(auc({dtype!r}))", tmp_path) for dtype in dtypes]
+    assert [finish(process) for process in processes] == ["0.75"] * 4
+    assert finish(start(f"print({{auc(dtype) for dtype in {dtypes}}})", tmp_path)) == "{0.75}"
+    assert not list(tmp_path.rglob("*.2.nbc"))  # no index holds two variants
