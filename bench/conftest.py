@@ -85,7 +85,7 @@ class Race:
 
 
 def record(title, measured, against, ratio, ceiling, goal=""):
-    TABLES["relative"].append((title, measured, against, f"**{ratio:.2f}**", ceiling or "", goal))
+    TABLES["relative"].append((title, measured, against, f"**{ratio:.2f}**", "" if ceiling is None else ceiling, goal))
     assert ceiling is None or ratio <= ceiling
 
 

@@ -9,6 +9,8 @@ from sklearn import metrics as sklearn
 from torcheval.metrics import functional as torcheval
 from torchmetrics.functional import classification as torchmetrics
 
+RATES = ["tpr", "fpr"]
+
 
 def containers(labels, scores):
     frame = pl.DataFrame({"y": labels, "s": scores}).with_columns(pl.col("y").cast(pl.UInt32))
@@ -40,6 +42,7 @@ def weighted_roc_auc(labels, scores, weights):
 
 def average_precision(labels, scores):
     frame, target, preds = containers(labels, scores)
+    frame = frame.cast({"s": pl.Float64})  # this query of polars-ds takes no float32
     return {
         "scikit-learn": lambda: sklearn.average_precision_score(labels, scores),
         "rapidstats": lambda: rapidstats.metrics.average_precision(labels, scores),
@@ -55,9 +58,9 @@ def curve(labels, scores):
     frame, target, preds = containers(labels, scores)
     return {
         "scikit-learn": lambda: sklearn.roc_curve(labels, scores, drop_intermediate=False)[1][1:],
-        "rapidstats": lambda: rapidstats.metrics.confusion_matrix_at_thresholds(labels, scores, metrics=["tpr"])[
-            "value"
-        ],
+        "rapidstats": lambda: rapidstats.metrics.confusion_matrix_at_thresholds(labels, scores, metrics=RATES).filter(
+            metric="tpr"
+        )["value"],
         "polars-ds": lambda: frame.select(polars_ds.query_tpr_fpr("y", "s")).to_series().struct.field("tpr"),
         "torchmetrics": lambda: torchmetrics.binary_roc(preds, target)[1][1:],
         "torcheval": lambda: torcheval.binary_precision_recall_curve(preds, target)[1][:-1],

@@ -2,18 +2,19 @@
 
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastmetrics import threads, tuning
-from fastmetrics.inputs.columns import Columns
-from fastmetrics.inputs.scores import Scale
+from fastmetrics.inputs.columns import Columns, are_plain
+from fastmetrics.inputs.scores import Scale, scale_for
 from fastmetrics.kernels import split
 from fastmetrics.kernels.compiler import Array
 
 SAMPLES_PER_RANGE = 512
 MOST_RANGES = 64
+SMALL_SCALES = {size: scale_for(np.dtype(f"f{size}"), "higher", None) for size in (4, 8)}
 
 
 class Ranking(NamedTuple):
@@ -45,6 +46,16 @@ def rank(columns: Columns) -> Ranking:
     return sort_rows(columns, columns.weights)
 
 
+def rank_small(labels: Any, scores: Any) -> Ranking | None:
+    """`rank(read_columns(labels, scores))` with less overhead, for small and plain input. `None` for any other."""
+    if not are_plain(labels, scores) or len(labels) >= tuning.TASK_ROWS:
+        return None
+    scale = SMALL_SCALES[scores.itemsize]
+    keys = np.empty(len(labels), scale.word)
+    half = split.screen_and_deal(labels, scores, scale.code, keys)
+    return None if half < 0 else Ranking(keys, None, _sort_halves(keys, None, half), half, scale)
+
+
 def rank_rows(columns: Columns) -> Ranking:
     """A ranking with one key per row, whose load is the row's number."""
     return sort_rows(columns, np.arange(len(columns.scores), dtype=np.int64))
@@ -56,13 +67,18 @@ def sort_rows(columns: Columns, load: Array | None) -> Ranking:
     carried, loaded = (None, None) if load is None else (load.view(np.uint64), np.empty(rows, np.uint64))
     if rows < 2 * tuning.TASK_ROWS:
         half = split.deal_halves(columns.scores.view(scale.word), columns.labels, scale.code, carried, keys, loaded)
-        ranges = [slice(0, half), slice(half, rows)] if 0 < half < rows else [slice(0, rows)]
-        for part in ranges:
-            _sort_range(keys, loaded, part)
+        ranges = _sort_halves(keys, loaded, half)
     else:
         ranges, half = _deal_ranges(columns, carried, keys, loaded)
         threads.run(partial(_sort_range, keys, loaded), sorted(ranges, key=lambda part: part.start - part.stop))
     return Ranking(keys, None if load is None or loaded is None else loaded.view(load.dtype), ranges, half, scale)
+
+
+def _sort_halves(keys: Array, load: Array | None, half: int) -> list[slice]:
+    ranges = [slice(0, half), slice(half, None)] if 0 < half < len(keys) else [slice(0, None)]
+    for part in ranges:
+        _sort_range(keys, load, part)
+    return ranges
 
 
 def _sort_range(keys: Array, load: Array | None, part: slice) -> None:
@@ -91,8 +107,9 @@ def _pivots(columns: Columns, loaded: bool) -> Array:
     scale, rows = columns.scale, len(columns.scores)
     wanted = max(tuning.LOADED_RANGES if loaded else tuning.RANGES, min(2 * threads.thread_count(), MOST_RANGES))
     wanted += -wanted % 4
-    sample = np.sort(scale.places(columns.scores[:: rows // (wanted * SAMPLES_PER_RANGE) | 1]))
-    return np.sort(np.append(sample[np.arange(1, wanted) * len(sample) // wanted], scale.word(scale.top)))
+    sample = np.sort(columns.scores[:: rows // (wanted * SAMPLES_PER_RANGE) | 1])
+    quantiles = scale.places(sample[np.arange(1, wanted) * len(sample) // wanted])
+    return np.sort(np.append(quantiles, scale.word(scale.top)))
 
 
 def _deal_ranges(columns: Columns, load: Array | None, keys: Array, loaded: Array | None) -> tuple[list[slice], int]:

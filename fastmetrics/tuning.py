@@ -6,7 +6,7 @@ TASK_ROWS = 1 << 17
 RANGES = 4
 """Ranges of scores sorted apart, unless the threads need more. Each one costs a SIMD comparison per row."""
 
-LOADED_RANGES = 12
+LOADED_RANGES = 20
 """The same when keys carry a weight or a row number, which is fetched from inside the range after the sort."""
 
 BLOCK_ROWS = 1 << 10

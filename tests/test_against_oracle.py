@@ -37,6 +37,7 @@ def assert_evaluation(result, case, threshold):
 def test_areas(route, case):
     auc = fm.roc_auc(case.labels, case.scores, **case.options)
     assert auc == float(oracle.roc_auc(case.rows))
+    assert auc == fm.roc_auc(case.labels, case.scores, pos_label=1, **case.options)  # never by a shortcut's checks
     assert fm.average_precision(case.labels, case.scores, **case.options) == close(oracle.average_precision(case.rows))
 
 

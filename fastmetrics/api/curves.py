@@ -9,7 +9,7 @@ from fastmetrics.metrics.areas import area_of_ranking, partial_area
 from fastmetrics.metrics.catalog import AVERAGE_PRECISION, ROC_AUC
 from fastmetrics.metrics.definition import OnUndefined, check_on_undefined
 from fastmetrics.metrics.summary import summarise
-from fastmetrics.ranking import rank
+from fastmetrics.ranking import rank, rank_small
 from fastmetrics.results.curves import Curve
 from fastmetrics.results.evaluations import Evaluation, evaluation_of, settle_area
 
@@ -28,6 +28,11 @@ def roc_auc(
 ) -> float:
     """The area under the ROC curve, a tie counting half. `max_fpr` gives McClish's standardised partial area."""
     check_on_undefined(on_undefined)
+    if max_fpr is data is pos_label is sample_weight is None and direction == "higher" and nan_policy == "raise":
+        ranking = rank_small(y_true, y_score)
+        if ranking is not None:
+            auc, totals = area_of_ranking(ROC_AUC, ranking)
+            return settle_area(ROC_AUC, auc, totals, on_undefined)
     columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy)
     if max_fpr is None or (max_fpr := read_fraction(max_fpr, "max_fpr", one=True)) == 1:
         return settle_area(ROC_AUC, *area_of_ranking(ROC_AUC, rank(columns)), on_undefined)

@@ -72,19 +72,22 @@ def read_columns(
     return read_models(y_true, models, data, pos_label, sample_weight, nan_policy, groups, allow_empty)[0]
 
 
-def _read_plain(labels: Any, scores: Any, direction: Direction, nan_policy: NanPolicy) -> Columns | None:
-    """NumPy vectors with labels of 0 and 1 and no NaN, checked in one pass. Anything else takes the general route."""
-    if not (
+def are_plain(labels: Any, scores: Any) -> bool:
+    """Whether these are NumPy vectors that a kernel can take as they are, to check their values."""
+    return (
         type(labels) is type(scores) is np.ndarray
-        and labels.dtype in PLAIN_LABELS
-        and scores.dtype in PLAIN_SCORES
         and labels.ndim == scores.ndim == 1
         and 0 < len(labels) == len(scores) <= MOST_ROWS
+        and labels.dtype in PLAIN_LABELS
+        and scores.dtype in PLAIN_SCORES
         and labels.flags.c_contiguous
         and scores.flags.c_contiguous
-        and direction in DIRECTIONS
-        and nan_policy in NAN_POLICIES
-    ):
+    )
+
+
+def _read_plain(labels: Any, scores: Any, direction: Direction, nan_policy: NanPolicy) -> Columns | None:
+    """Labels of 0 and 1 and scores without NaN, checked in one pass. Anything else takes the general route."""
+    if not (are_plain(labels, scores) and direction in DIRECTIONS and nan_policy in NAN_POLICIES):
         return None
     flags = None if labels.itemsize == 1 else np.empty(len(labels), bool)
     if len(labels) < tuning.TASK_ROWS:

@@ -42,9 +42,10 @@ class Scale:
         return np.array([self.top if self.dtype.kind == "f" else 0, flip], self.word)
 
     def places(self, scores: Array) -> Array:
-        """Unsigned integers that rise from the strictest score to the most lenient."""
+        """Unsigned integers that rise from the strictest score to the most lenient. For a few scores only."""
         places = np.empty(len(scores), self.word)
-        encode(np.ascontiguousarray(scores, self.dtype).view(self.word), self.code, places)
+        with np.errstate(over="ignore"):
+            encode(np.ascontiguousarray(scores, self.dtype).view(self.word), self.code, places)
         return places
 
     def cutoff(self, threshold: float) -> Any:

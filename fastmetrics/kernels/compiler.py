@@ -39,6 +39,10 @@ def summing_helper(function: Function) -> Function:
     return function
 
 
+def prefetch(array: Array, index: Any) -> None:
+    """Inside a kernel, start to fetch `array[index]` for writing. The index may lie past the end."""
+
+
 def kernel(function: Function) -> Function:
     """Compile once per combination of dtypes, without the GIL. Arrays must be contiguous.
 
@@ -80,10 +84,11 @@ def _compile(function: FunctionType, signature: tuple[Any, ...]) -> Any:
     import numba
     from numba.extending import register_jitable
 
+    _register_prefetch()
     while _unregistered:
         callee, flags = _unregistered.pop()
         register_jitable(error_model="numpy", fastmath=flags, _nrt=False)(callee)
-    jit = functools.partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    jit = functools.partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
     try:
         dispatcher = jit(cache=True)(_named_for(function, signature))
         try:
@@ -96,6 +101,26 @@ def _compile(function: FunctionType, signature: tuple[Any, ...]) -> Any:
         dispatcher.compile(signature)
     dispatcher.disable_compile()
     return dispatcher
+
+
+@functools.cache
+def _register_prefetch() -> None:
+    from llvmlite import ir
+    from numba import types
+    from numba.core.cgutils import get_or_insert_function
+    from numba.extending import lower_builtin, type_callable
+
+    type_callable(prefetch)(lambda context: lambda array, index: types.none)
+
+    @lower_builtin(prefetch, types.Array, types.Integer)
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data, flag = context.make_array(signature.args[0])(context, builder, arguments[0]).data, ir.IntType(32)
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
+        declared = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+        for_writing, keep_in_l1, is_data = flag(1), flag(3), flag(1)
+        instruction = get_or_insert_function(builder.module, declared, "llvm.prefetch.p0")
+        builder.call(instruction, [address, for_writing, keep_in_l1, is_data])
+        return context.get_dummy_value()
 
 
 def _numba_type(annotation: Any, argument: Any) -> Any:

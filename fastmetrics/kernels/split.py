@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 from numpy import uint64
 
-from fastmetrics.kernels.compiler import Array, Out, helper, kernel
+from fastmetrics.kernels.compiler import Array, Out, helper, kernel, prefetch
 
 STRIP = 1024  # rows encoded with SIMD before a scalar loop deals them
+AHEAD = uint64(24)
 GOLDEN = uint64(0x9E3779B97F4A7C15)
 
 
@@ -24,15 +25,10 @@ def _fold(bits: Any, sign: Any) -> Any:
 
 
 @helper
-def _encode(bits: Array, code: Array, places: Out) -> None:
+def encode(bits: Array, code: Array, places: Out) -> None:
     sign, flip = code[0], code[1]
     for i in range(len(bits)):
         places[i] = _fold(bits[i], sign) ^ flip
-
-
-@kernel
-def encode(bits: Array, code: Array, places: Out) -> None:
-    _encode(bits, code, places)
 
 
 @kernel
@@ -44,8 +40,8 @@ def decode(keys: Out, half: int, code: Array) -> None:
         keys[i] = _fold(word((keys[i] >> word(1) | (word(0) if i < half else top)) ^ flip), sign)
 
 
-@kernel
-def deal_halves(bits: Array, labels: Array, code: Array, load: Array | None, keys: Out, loaded: Out | None) -> int:
+@helper
+def _deal_halves(bits: Array, labels: Array, code: Array, load: Array | None, keys: Out, loaded: Out | None) -> int:
     """Fill `keys` with the first half from the front and the second from the back. Returns where they meet."""
     word = keys.dtype.type
     sign, flip, top = code[0], code[1], word(8 * keys.itemsize - 1)
@@ -70,12 +66,26 @@ def deal_halves(bits: Array, labels: Array, code: Array, load: Array | None, key
 
 
 @kernel
+def deal_halves(bits: Array, labels: Array, code: Array, load: Array | None, keys: Out, loaded: Out | None) -> int:
+    return _deal_halves(bits, labels, code, load, keys, loaded)
+
+
+@kernel
+def screen_and_deal(labels: Array, scores: Array, code: Array, keys: Out) -> int:
+    """`deal_halves` for unchecked floats. Returns -1 instead if a score is NaN or a label is neither 0 nor 1."""
+    irregular = False
+    for i in range(len(keys)):
+        irregular |= (scores[i] != scores[i]) | ((labels[i] != 0) & (labels[i] != 1))
+    return -1 if irregular else _deal_halves(scores.view(keys.dtype), labels, code, None, keys, None)
+
+
+@kernel
 def count_past(bits: Array, code: Array, pivots: Array, places: Out, past: Out) -> None:
     """How many places are at or past each pivot. A SIMD pass per pivot beats one scalar histogram."""
     word = bits.dtype.type
     for start in range(0, len(bits), STRIP):
         strip = bits[start : start + STRIP]
-        _encode(strip, code, places)
+        encode(strip, code, places)
         for index in range(len(pivots)):
             pivot, found = pivots[index], word(0)
             for i in range(len(strip)):
@@ -100,7 +110,7 @@ def deal_ranges(
     places, targets = scratch[0], scratch[1]
     for start in range(0, len(bits), STRIP):
         strip, flags = bits[start : start + STRIP], labels[start : start + STRIP]
-        _encode(strip, code, places)
+        encode(strip, code, places)
         for first in range(0, len(pivots), 4):
             a, b, c, d = pivots[first], pivots[first + 1], pivots[first + 2], pivots[first + 3]
             for i in range(len(strip)):
@@ -115,6 +125,8 @@ def deal_ranges(
             keys[at] = places[i]
             if load is not None and loaded is not None:
                 loaded[at] = load[uint64(start + i)]
+                prefetch(keys, at + AHEAD)  # twice the streams are more than the processor follows by itself
+                prefetch(loaded, at + AHEAD)
 
 
 @kernel

@@ -6,10 +6,12 @@ totals have a row per segment: positives, then negatives.
 
 from typing import Any
 
-import numpy as np
 from numpy import int64, uint64
 
 from fastmetrics.kernels.compiler import Array, Out, helper, kernel, summing_helper
+
+ONE = uint64(1)
+STRIP = uint64(2048)  # weights are summed a strip at a time, lest rounding pile up over a tie of millions
 
 
 @kernel
@@ -32,89 +34,90 @@ def cut_blocks(keys: Array, half: int, rows: int, offsets: Out) -> int:
     return blocks
 
 
-@helper
-def _add(total: Any, lost: Any, value: Any) -> tuple[Any, Any]:
-    """A sum that keeps what rounding loses (Knuth's two-sum). For integers it compiles to the plain sum."""
-    result = total + value
-    share = result - total
-    return result, lost + ((total - (result - share)) + (value - share))
-
-
 @kernel
 def segment_totals(keys: Array, weights: Array | None, offsets: Array, totals: Out, distinct: Out) -> None:
+    """Adds in the very order of `_cumulate`, so that a segment's last count is the next one's start."""
     word, count = keys.dtype.type, totals.dtype.type
     for segment in range(len(offsets) - 1):
-        start = offsets[segment]
-        part = keys[start : offsets[segment + 1]]
-        pos = pos_lost = neg = neg_lost = count(0)
-        for i in range(len(part)):
-            weight = count(1) if weights is None else weights[uint64(start + i)]
-            positive = weight * count(part[i] & word(1))
-            pos, pos_lost = _add(pos, pos_lost, positive)
-            neg, neg_lost = _add(neg, neg_lost, weight - positive)
-        changes = min(len(part), 1)
-        for i in range(len(part) - 1):
-            changes += int64(word(part[i] ^ part[uint64(i + 1)]) > word(1))  # type: ignore[assignment]
-        totals[segment, 0], totals[segment, 1], distinct[segment] = pos + pos_lost, neg + neg_lost, changes
+        start, stop = uint64(offsets[segment]), uint64(offsets[segment + 1])
+        pos_total = neg_total = count(0)
+        for strip in range(start, stop, STRIP):
+            pos = neg = count(0)
+            for i in range(uint64(strip), min(uint64(strip) + STRIP, stop)):
+                weight = count(1) if weights is None else weights[i]
+                positive = weight * count(keys[i] & word(1))
+                pos, neg = pos + positive, neg + (weight - positive)
+            pos_total, neg_total = pos_total + pos, neg_total + neg
+        changes = int64(start < stop)
+        for i in range(start + ONE, stop):
+            changes += int64(word(keys[i] ^ keys[i - ONE]) > word(1))
+        totals[segment, 0], totals[segment, 1], distinct[segment] = pos_total, neg_total, changes
 
 
 @helper
 def _cumulate(
-    keys: Array, weights: Array | None, start: int, stop: int, before: Array, tp: Out, fp: Out, levels: Out | None
+    keys: Array,
+    weights: Array | None,
+    offsets: Array,
+    before: Array,
+    segment: int,
+    at: Any,
+    tp: Out,
+    fp: Out,
+    levels: Any,
 ) -> Any:
-    """TP and FP after each distinct score of `keys[start:stop]`. Every key writes; only a new score advances."""
+    """Write TP and FP after each distinct score of a segment, from `at` on. Returns where the next would go.
+
+    Every key writes and only a new score advances, which leaves no branch to mispredict.
+    """
     word, count = keys.dtype.type, tp.dtype.type
-    pos = pos_lost = neg = neg_lost = count(0)
-    tp_before, fp_before = before[0], before[1]
-    at, previous = uint64(0), keys[start]
-    for i in range(uint64(start), uint64(stop)):
-        key = keys[i]
-        at += uint64(word(key ^ previous) > word(1))
-        previous = key
-        weight = count(1) if weights is None else weights[i]
-        positive = weight * count(key & word(1))
-        pos, pos_lost = _add(pos, pos_lost, positive)
-        neg, neg_lost = _add(neg, neg_lost, weight - positive)
-        tp[at], fp[at] = tp_before + (pos + pos_lost), fp_before + (neg + neg_lost)
-        if levels is not None:
-            levels[at] = key
-    return int64(at) + 1
+    start, stop = uint64(offsets[segment]), uint64(offsets[segment + 1])
+    tp_before, fp_before = before[segment, 0], before[segment, 1]
+    pos_total = neg_total = count(0)
+    previous = keys[start]
+    for strip in range(start, stop, STRIP):
+        pos = neg = count(0)
+        for i in range(uint64(strip), min(uint64(strip) + STRIP, stop)):
+            key = keys[i]
+            at += uint64(word(key ^ previous) > word(1))
+            previous = key
+            weight = count(1) if weights is None else weights[i]
+            positive = weight * count(key & word(1))
+            pos, neg = pos + positive, neg + (weight - positive)
+            tp[at], fp[at] = tp_before + (pos_total + pos), fp_before + (neg_total + neg)
+            if levels is not None:
+                levels[at] = key
+        pos_total, neg_total = pos_total + pos, neg_total + neg
+    return at + ONE
 
 
 @kernel
 def cumulate(keys: Array, weights: Array | None, offsets: Array, before: Array, tp: Out, fp: Out, levels: Out) -> None:
     """The counts of consecutive segments, one after another, and a key of each distinct score."""
-    at = 0
+    at = uint64(0)
     for segment in range(len(offsets) - 1):
-        start, stop = offsets[segment], offsets[segment + 1]
-        at += _cumulate(keys, weights, start, stop, before[segment], tp[at:], fp[at:], levels[at:])
-
-
-@helper
-def _step(tp_from: float, fp_from: float, tp: float, fp: float, pos_unit: float, neg_unit: float) -> Any:
-    """One step of the curve: twice the area under it, and its rise times the precision it reaches."""
-    rise, called = (tp - tp_from) * pos_unit, tp + fp
-    return (fp - fp_from) * neg_unit * (tp * pos_unit + tp_from * pos_unit), rise * (tp / (called + (called == 0)))
+        at = _cumulate(keys, weights, offsets, before, segment, at, tp, fp, levels)
 
 
 @summing_helper
-def _areas(tp: Array, fp: Array, before: Array, units: Array, sums: Out) -> None:
-    pos_unit, neg_unit = units[0], units[1]
-    pairs, precision = _step(float(before[0]), float(before[1]), float(tp[0]), float(fp[0]), pos_unit, neg_unit)
-    for i in range(len(tp) - 1):
-        to = uint64(i + 1)
-        area, rise = _step(float(tp[i]), float(fp[i]), float(tp[to]), float(fp[to]), pos_unit, neg_unit)
-        pairs += area
-        precision += rise
-    sums[0], sums[1] = pairs, precision
+def _areas(tp: Array, fp: Array, first: Any, stop: Any, pos_unit: float, neg_unit: float) -> tuple[float, float]:
+    """Over the steps from point `first` on: twice the area under them, and their rises times the precision reached."""
+    pairs = precision = 0.0
+    for i in range(first + ONE, stop):
+        tp_from, fp_from, tp_to, fp_to = float(tp[i - ONE]), float(fp[i - ONE]), float(tp[i]), float(fp[i])
+        called = tp_to + fp_to
+        pairs += (fp_to - fp_from) * neg_unit * (tp_to * pos_unit + tp_from * pos_unit)
+        precision += (tp_to - tp_from) * pos_unit * (tp_to / (called if called else 1.0))
+    return pairs, precision
 
 
 @kernel
 def areas_of_counts(tp: Array, fp: Array, units: Array, sums: Out) -> None:
-    """For each row of the matrices, a whole curve: the sums of its steps, with counts taken in `units`."""
-    origin = np.zeros(2)
-    for row in range(len(tp)):
-        _areas(tp[row], fp[row], origin, units[row], sums[row])
+    """The sums of each of several equally long curves that start at the origin, with counts taken in `units`."""
+    points = uint64(len(tp) // len(sums))
+    for row in range(len(sums)):
+        first = uint64(row) * points
+        sums[row, 0], sums[row, 1] = _areas(tp, fp, first, first + points, units[row, 0], units[row, 1])
 
 
 @kernel
@@ -123,7 +126,7 @@ def areas_of_keys(
 ) -> None:
     """The same sums for each segment, whose counts pass through the scratch arrays `tp` and `fp`."""
     for segment in range(len(offsets) - 1):
-        start, stop = offsets[segment], offsets[segment + 1]
-        if start < stop:
-            points = _cumulate(keys, weights, start, stop, before[segment], tp, fp, None)
-            _areas(tp[:points], fp[:points], before[segment], units[segment], sums[segment])
+        if offsets[segment] < offsets[segment + 1]:
+            tp[0], fp[0] = before[segment, 0], before[segment, 1]
+            stop = _cumulate(keys, weights, offsets, before, segment, ONE, tp, fp, None)
+            sums[segment, 0], sums[segment, 1] = _areas(tp, fp, uint64(0), stop, units[segment, 0], units[segment, 1])

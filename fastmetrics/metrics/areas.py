@@ -23,7 +23,7 @@ def sums_of_blocks(blocks: Blocks, totals: Array) -> Array:
 
     def add_up(some: slice) -> None:
         part = blocks.take(some)
-        tp, fp = np.empty((2, part.distinct.max()), part.before.dtype)
+        tp, fp = np.empty((2, part.distinct.max() + 1), part.before.dtype)
         walk.areas_of_keys(keys, weights, part.offsets, part.before, units[some], tp, fp, sums[some])
 
     threads.run(add_up, blocks.tasks())
@@ -75,11 +75,11 @@ def gap(tp: Array, fp: Array, positives: Any, negatives: Any) -> Array:
 
 
 def over_curves(metric: Metric, tp: Array, fp: Array) -> Array:
-    """A ranking metric for each row of the matrices."""
+    """A ranking metric for each row of the matrices: a curve from the origin to the totals."""
     if metric is KS:
         return gap(tp, fp, tp[:, -1:], fp[:, -1:]).max(axis=1)
     totals, sums = np.stack([tp[:, -1], fp[:, -1]], axis=1), np.empty((len(tp), 2))
-    walk.areas_of_counts(tp, fp, unit_of(totals), sums)
+    walk.areas_of_counts(tp.ravel(), fp.ravel(), unit_of(totals), sums)
     return area(metric, sums, totals)
 
 

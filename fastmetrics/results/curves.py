@@ -171,7 +171,7 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
         if metric in catalog.LOSSES:
             check_probabilities(self.thresholds, self._scale, metric.name)
             return mean_loss(metric, self._counts)
-        value = over_curves(metric, self.tp[None], self.fp[None])[0]
+        value = over_curves(metric, np.append(0, self.tp)[None], np.append(0, self.fp)[None])[0]
         return settle_area(metric, value, self._counts.totals, self.on_undefined)
 
     def _sections(self) -> list[Section]:
