@@ -1,21 +1,19 @@
 """Times a call beside its rivals, and writes the figures into the manual."""
 
 import platform
-import re
 import statistics
 import time
 from collections import defaultdict
 from importlib.metadata import version
-from pathlib import Path
 
 import psutil
 import pytest
 from numpy._core._multiarray_umath import __cpu_features__
 from pytest_benchmark.plugin import get_cpu_info
 
+from bench.pages import markdown, write_into
 from fastmetrics.threads import thread_count
 
-PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 LIBRARIES = "fastmetrics numpy numba pyarrow scikit-learn rapidstats scors polars-ds torchmetrics torcheval MLstatkit"
 HEADERS = {
     "peers": ("Workload", "fastmetrics", "Fastest peer", "Times as fast", "Floor", "Goal", "Other peers"),
@@ -94,10 +92,6 @@ def race(benchmark):
     return Race(benchmark)
 
 
-def markdown(header, rows):
-    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in (header, ["---"] * len(header), *rows))
-
-
 def machine():
     simd = next((name for name in ("AVX512_SKX", "AVX2", "ASIMD") if __cpu_features__.get(name)), "no SIMD")
     hardware = f"{get_cpu_info()['brand_raw']} ({simd}), {thread_count()} threads"
@@ -110,7 +104,4 @@ def pytest_terminal_summary(terminalreporter, config):
     parts = {name: markdown(HEADERS[name], rows) for name, rows in TABLES.items()} | {"machine": machine()}
     terminalreporter.write_line("\n\n".join(parts.values()))
     if config.getoption("--write-docs"):
-        page = PAGE.read_text(encoding="utf-8")
-        for name, text in parts.items():
-            page = re.sub(f"(?s)(<!-- {name} -->\n).*?(<!-- end -->)", f"\\1{text}\n\\2", page)
-        PAGE.write_text(page, encoding="utf-8")
+        write_into("performance.md", parts)

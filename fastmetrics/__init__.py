@@ -3,30 +3,44 @@
 The names in `__all__`, `fastmetrics.plots` and the modules of `fastmetrics.integrations` are public. All else is not.
 """
 
+from fastmetrics.api.comparisons import compare, compare_folds, compare_independent
 from fastmetrics.api.curves import average_precision, curve, evaluate, roc_auc
+from fastmetrics.api.intervals import cutpoint_interval, interval
 from fastmetrics.api.points import accuracy, confusion_matrix, f1, npv, ppv, precision, recall, sensitivity, specificity
 from fastmetrics.api.youden_table import youden_index
 from fastmetrics.errors import InputError, UndefinedMetricWarning
+from fastmetrics.results.comparisons import Comparison, Difference, Omnibus
 from fastmetrics.results.curves import Curve
 from fastmetrics.results.evaluations import Evaluation
+from fastmetrics.results.intervals import CutpointInterval, Interval
 from fastmetrics.results.two_by_two import Confusion, Cutpoint
 from fastmetrics.threads import set_num_threads
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Comparison",
     "Confusion",
     "Curve",
     "Cutpoint",
+    "CutpointInterval",
+    "Difference",
     "Evaluation",
     "InputError",
+    "Interval",
+    "Omnibus",
     "UndefinedMetricWarning",
     "accuracy",
     "average_precision",
+    "compare",
+    "compare_folds",
+    "compare_independent",
     "confusion_matrix",
     "curve",
+    "cutpoint_interval",
     "evaluate",
     "f1",
+    "interval",
     "npv",
     "ppv",
     "precision",

@@ -85,3 +85,11 @@ def best(points, name, sign=1, allowed=lambda values: True):
     top = sign * max(sign * value for *_, value in scored)
     tied = [(level, table) for level, table, value in scored if value == top]
     return top, [at for at, a in tied if not any(b != a and b[0] >= a[0] and b[1] <= a[1] for _, b in tied)]
+
+
+def delong(labels, models):
+    """The AUCs and their covariance matrix, from every pair of rows."""
+    scores, labels = np.array(models, float), np.asarray(labels)
+    won = (np.sign(scores[:, labels == 1, None] - scores[:, None, labels == 0]) + 1) / 2
+    parts = [np.atleast_2d(np.cov(won.mean(axis))) / won.shape[3 - axis] for axis in (1, 2)]
+    return won.mean(axis=(1, 2)), parts[0] + parts[1]

@@ -102,3 +102,20 @@ def test_several_processes_compile_at_once(tmp_path):
     assert [finish(process) for process in processes] == ["0.75"] * 4
     assert finish(start(f"print({{auc(dtype) for dtype in {dtypes}}})", tmp_path)) == "{0.75}"
     assert not list(tmp_path.rglob("*.2.nbc"))  # no index holds two variants
+
+
+@pytest.mark.compiled
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
+def test_ctrl_c_stops_an_hour_of_resampling(tmp_path):
+    code = """
+import os, signal, threading
+signal.signal(signal.SIGINT, signal.default_int_handler)
+rows = np.arange(1_000_000) % 2, np.arange(1e6)
+fm.interval(*rows, "auprc", n_resamples=2)
+threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()
+try:
+    fm.interval(*rows, "auprc", n_resamples=1_000_000)
+except KeyboardInterrupt:
+    print("stopped")
+"""
+    assert finish(start(code, os.environ.get("NUMBA_CACHE_DIR", tmp_path))) == "stopped"

@@ -4,7 +4,7 @@ from inspect import signature
 from typing import Any, Protocol
 
 from fastmetrics.counts import cells_of_columns
-from fastmetrics.inputs.columns import NanPolicy, read_columns
+from fastmetrics.inputs.columns import Columns, NanPolicy, read_columns
 from fastmetrics.inputs.scores import Direction, read_number
 from fastmetrics.metrics.catalog import find
 from fastmetrics.metrics.definition import OnUndefined
@@ -25,7 +25,11 @@ def confusion_matrix(
 ) -> Confusion:
     """The 2x2 table when `score >= threshold` is called positive."""
     columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy)
-    cells = cells_of_columns(columns, read_number(threshold, "threshold"))
+    return confusion_of_columns(columns, read_number(threshold, "threshold"), on_undefined)
+
+
+def confusion_of_columns(columns: Columns, threshold: float, on_undefined: OnUndefined) -> Confusion:
+    cells = cells_of_columns(columns, threshold)
     return Confusion(*cells.tolist(), n_omitted=columns.n_omitted, on_undefined=on_undefined)
 
 

@@ -130,3 +130,18 @@ def areas_of_keys(
             tp[0], fp[0] = before[segment, 0], before[segment, 1]
             stop = _cumulate(keys, weights, offsets, before, segment, ONE, tp, fp, None)
             sums[segment, 0], sums[segment, 1] = _areas(tp, fp, uint64(0), stop, units[segment, 0], units[segment, 1])
+
+
+@kernel
+def place_rows(keys: Array, rows: Array, offsets: Array, before: Array, tp: Out, fp: Out, out: Out) -> None:
+    """For each row, twice the rows of the other class that are stricter than it, a tie counting half."""
+    word = keys.dtype.type
+    for segment in range(len(offsets) - 1):
+        tp[0], fp[0] = before[segment, 0], before[segment, 1]
+        _cumulate(keys, None, offsets, before, segment, ONE, tp, fp, None)
+        at, previous = ONE, keys[offsets[segment]]
+        for i in range(uint64(offsets[segment]), uint64(offsets[segment + 1])):
+            at += uint64(word(keys[i] ^ previous) > word(1))
+            previous = keys[i]
+            positives, negatives = tp[at - ONE] + tp[at], fp[at - ONE] + fp[at]
+            out[uint64(rows[i])] = positives + (negatives - positives) * int64(keys[i] & word(1))

@@ -23,8 +23,7 @@ def sums_of_blocks(blocks: Blocks, totals: Array) -> Array:
 
     def add_up(some: slice) -> None:
         part = blocks.take(some)
-        tp, fp = np.empty((2, part.distinct.max() + 1), part.before.dtype)
-        walk.areas_of_keys(keys, weights, part.offsets, part.before, units[some], tp, fp, sums[some])
+        walk.areas_of_keys(keys, weights, part.offsets, part.before, units[some], *part.scratch(), sums[some])
 
     threads.run(add_up, blocks.tasks())
     return sums

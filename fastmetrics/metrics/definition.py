@@ -56,7 +56,7 @@ class Metric:
     def sign(self) -> int:
         return 1 if self.better == "higher" else -1
 
-    def __call__(self, tp: Any, fp: Any, tn: Any, fn: Any, on_undefined: OnUndefined = "warn") -> Any:
+    def __call__(self, tp: Any, fp: Any, tn: Any, fn: Any, /, *, on_undefined: OnUndefined = "warn") -> Any:
         """The value at scalar or array cells, without a warning."""
         assert self.formula is not None
         cells = [np.asarray(cell, np.float64) for cell in (tp, fp, tn, fn)]

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastmetrics.counts import Counts
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, check_choice
 from fastmetrics.inputs.scores import Direction, Scale, check_probabilities, read_fraction, read_number, read_numbers
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics import catalog
@@ -19,11 +20,13 @@ from fastmetrics.metrics.definition import Metric, OnUndefined
 from fastmetrics.results.display import Displayed, Section
 from fastmetrics.results.evaluations import overview, settle_area
 from fastmetrics.results.two_by_two import CELLS, Confusion, Cutpoint, confusion_at, cutpoint_of
+from fastmetrics.uncertainty import reliability
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 SHOWN_ROWS = 10
+MOST_BINS = 1_000_000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -120,7 +123,7 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
             levels = read_numbers(thresholds, "thresholds")
             tp, fp = self._counts.at(levels.tolist(), self._scale)
         cells = tp, fp, self.n_neg - fp, self.n_pos - tp
-        values = {name: catalog.find_at_threshold(name)(*cells, self.on_undefined) for name in names}
+        values = {name: catalog.find_at_threshold(name)(*cells, on_undefined=self.on_undefined) for name in names}
         return pa.table({"threshold": levels, **dict(zip(CELLS, cells)), **values})
 
     def best(
@@ -159,13 +162,39 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
         value = partial_area(self._counts, totals, along, low, high, standardize)
         return settle_area(catalog.ROC_AUC, value, totals, self.on_undefined)
 
+    def calibration(self, bins: int = 10, strategy: str = "quantile", *, confidence_level: float = 0.95) -> "pa.Table":
+        """Per bin of scores: mean_score, observed_rate, its Wilson low and high (NaN with weights), and count."""
+        import pyarrow as pa
+
+        check_probabilities(self.thresholds, self._scale, "calibration")
+        check_choice("strategy", strategy, ("quantile", "uniform"))
+        if not (isinstance(bins, Integral) and 1 <= bins <= MOST_BINS):
+            raise InputError(f"bins is {bins!r}; pass a whole number from 1 to {MOST_BINS:,}.")
+        level = read_fraction(confidence_level, "confidence_level")
+        return pa.table(reliability.calibration_columns(self._counts, bins, strategy, level))
+
+    def net_benefit(self, thresholds: Any) -> "pa.Table":
+        """A decision curve: threshold, and the net benefit of the model, of treat_all and of treat_none."""
+        import pyarrow as pa
+
+        check_probabilities(self.thresholds, self._scale, "net_benefit")
+        risks = [read_fraction(risk, "thresholds", zero=True) for risk in read_numbers(thresholds, "thresholds")]
+        policies: dict[str, tuple[Any, Any]] = {
+            "model": self._counts.at(risks, self._scale),
+            "treat_all": (self.n_pos, self.n_neg),
+            "treat_none": (0, 0),
+        }
+        rows, levels = self.n_pos + self.n_neg, np.array(risks)
+        benefits = {name: reliability.net_benefit(tp, fp, rows, levels) for name, (tp, fp) in policies.items()}
+        return pa.table({"threshold": levels, **benefits})
+
     def to_dict(self) -> dict[str, Any]:
         """The thresholds and the four counts as lists, with the totals."""
         arrays = {name: getattr(self, name).tolist() for name in ("thresholds", *CELLS)}
         return arrays | {name: getattr(self, name) for name in ("n_pos", "n_neg", "n_omitted", "direction")}
 
     def _metric(self, metric: Metric, name: str) -> NDArray[np.float64]:
-        return metric(self.tp, self.fp, self.tn, self.fn, self.on_undefined)
+        return metric(self.tp, self.fp, self.tn, self.fn, on_undefined=self.on_undefined)
 
     def _overall(self, metric: Metric) -> float:
         if metric in catalog.LOSSES:

@@ -2,16 +2,20 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
 from fastmetrics.counts import Counts
-from fastmetrics.errors import InputError
-from fastmetrics.inputs.scores import read_number
+from fastmetrics.errors import InputError, check_choice
+from fastmetrics.inputs.scores import read_fraction, read_number
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.at_threshold import AT_THRESHOLD, ThresholdMetrics
-from fastmetrics.metrics.definition import Metric, OnUndefined, check_on_undefined
+from fastmetrics.metrics.catalog import find
+from fastmetrics.metrics.definition import BOTH_CLASSES, Metric, OnUndefined, check_on_undefined
 from fastmetrics.results.display import Displayed, Section
+from fastmetrics.results.intervals import Interval, warn_if_degenerate
+from fastmetrics.uncertainty.methods import closed_forms
+from fastmetrics.uncertainty.proportions import log_interval, predictive_value, proportion_interval
 
 CELLS = ("tp", "fp", "tn", "fn")
 
@@ -41,6 +45,34 @@ class Confusion(Displayed, ThresholdMetrics[float]):
     def __iter__(self) -> Iterator[float]:
         return iter((self.tp, self.fp, self.tn, self.fn))
 
+    def interval(
+        self, metric: str, method: str | None = None, *, confidence_level: float = 0.95, prevalence: float | None = None
+    ) -> Interval:
+        """Wilson's or the "exact" interval of a proportion, or the log interval of a ratio.
+
+        With `prevalence`, PPV or NPV at that prevalence, with its logit interval.
+        """
+        found, level, cells = find(metric), read_fraction(confidence_level, "confidence_level"), tuple(self)
+        if prevalence is not None and found.name not in ("ppv", "npv"):
+            raise InputError(f"prevalence applies to 'ppv' and 'npv', not to {metric!r}; leave it out.")
+        serving = ("logit",) if prevalence is not None else closed_forms(found) if found.formula else ()
+        if not serving or any(isinstance(cell, float) for cell in cells):
+            what = "weighted counts (pass whole counts as int)" if serving else metric
+            raise InputError(f"A table gives no interval for {what}; use fm.interval on the rows, with 'bootstrap'.")
+        check_choice("method", method := method or serving[0], serving)
+        if prevalence is not None:
+            estimate = predictive_value(found.name, cells, read_fraction(prevalence, "prevalence"), level)
+            found = replace(found, needs=found.needs + BOTH_CLASSES)
+        elif found.proportion is not None:
+            hits, misses = found.proportion(*cells)
+            estimate = proportion_interval(hits, misses, method, level)
+        else:
+            estimate = log_interval(found, cells, level)
+        if found.undefined(*cells):
+            estimate = estimate._replace(value=found.settle(0.0, cells, self.on_undefined, metric))
+        warn_if_degenerate(metric, estimate.low, estimate.high)
+        return Interval(*estimate, method, metric=metric, confidence_level=level, n_omitted=self.n_omitted)
+
     def to_dict(self) -> dict[str, Any]:
         """The four counts, and every threshold metric under each of its names."""
         return self._as_dict(quiet=False) | {"n_omitted": self.n_omitted}
@@ -53,7 +85,7 @@ class Confusion(Displayed, ThresholdMetrics[float]):
         return values
 
     def _quietly(self, metric: Metric) -> float:
-        return float(metric(self.tp, self.fp, self.tn, self.fn, self.on_undefined))
+        return float(metric(*self, on_undefined=self.on_undefined))
 
     def _metric(self, metric: Metric, name: str) -> float:
         return metric.settle(self._quietly(metric), tuple(self), self.on_undefined, name)

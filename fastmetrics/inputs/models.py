@@ -1,0 +1,30 @@
+"""Several models given at once."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from fastmetrics.errors import InputError, listing
+from fastmetrics.inputs.arrays import column_names
+
+MOST_MODELS = 200
+
+
+def name_models(y_score: Any, data: Any) -> dict[Any, Any]:
+    """Each model's scores, or its column of `data`, by name. Names of mixed types become text."""
+    listed = data is not None and isinstance(y_score, list | tuple) and all(isinstance(n, str | int) for n in y_score)
+    names = list(y_score) if listed else column_names(y_score)
+    if names is None:
+        raise InputError("y_score must name the models; pass a dict of scores, or a list of columns with data=.")
+    if not 2 <= len(names) <= MOST_MODELS or len(set(map(str, names))) < len(names):
+        raise InputError(f"The models are {listing(names) or 'none'}; pass 2 to {MOST_MODELS}, each named once.")
+    alike = len(set(map(type, names))) == 1 and isinstance(names[0], str | int | float)
+    return {name if alike else str(name): name if listed else y_score[name] for name in names}
+
+
+def for_each_model(option: Any, names: list[Any], argument: str, default: Any) -> list[Any]:
+    """An option given once for all models, or as a dict by model, where those left out take the default."""
+    if not isinstance(option, Mapping):
+        return [option] * len(names)
+    if not set(option) <= set(names):
+        raise InputError(f"{argument} has entries for {listing(option)}, but the models are {listing(names)}.")
+    return [option.get(name, default) for name in names]

@@ -1,0 +1,72 @@
+"""Several models on the same rows: an estimate for each, and a difference and a test for any two."""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from fastmetrics.errors import InputError
+from fastmetrics.inputs.columns import Columns
+from fastmetrics.metrics.definition import Metric
+from fastmetrics.uncertainty import delong
+from fastmetrics.uncertainty.bootstrap import Plan, replicate
+from fastmetrics.uncertainty.inference import Estimate, Outcome, Question, wald_interval, wald_test
+from fastmetrics.uncertainty.proportions import Discordance, proportion_interval
+from fastmetrics.uncertainty.resamples import SortedModel, units_of
+
+
+class Contest(NamedTuple):
+    estimates: list[Estimate]
+    contrast: Callable[[int, int, Question], tuple[Estimate, Outcome]]
+    """One model minus another, by position."""
+    joint: Outcome | None = None
+
+
+def by_delong(models: Sequence[Columns], level: float) -> Contest:
+    placed = [delong.place(columns) for columns in models]
+    aucs, variances = np.array([each.auc for each in placed]), np.zeros((len(placed), len(placed)))
+    for i, j in combinations(range(len(placed)), 2):
+        variances[i, j] = variances[j, i] = delong.variance(placed[i], placed[j])
+
+    def contrast(i: int, j: int, question: Question) -> tuple[Estimate, Outcome]:
+        difference, error = float(aucs[i] - aucs[j]), math.sqrt(variances[i, j])
+        return wald_interval(difference, error, level), wald_test(difference, error, question)
+
+    return Contest([delong.auc_interval(each, level) for each in placed], contrast, delong.joint_test(aucs, variances))
+
+
+def by_mcnemar(models: Sequence[Columns], metric: Metric, thresholds: Sequence[float], level: float) -> Contest:
+    labels = models[0].labels
+    judged = {"sensitivity": labels, "specificity": ~labels}.get(metric.name, slice(None))
+    right = [(each.scale.called(each.scores, at) == labels)[judged] for each, at in zip(models, thresholds)]
+    rows = len(right[0])
+    if not rows:
+        raise InputError(f"Models cannot be compared by {metric.name}: {metric.needs[0].empty}. Check pos_label.")
+
+    @functools.cache
+    def only(i: int, j: int) -> int:
+        return int(np.count_nonzero(right[i] > right[j]))
+
+    def contrast(i: int, j: int, question: Question) -> tuple[Estimate, Outcome]:
+        discordance = Discordance(only(i, j), only(j, i), rows)
+        return discordance.interval(level), discordance.test(question)
+
+    hits = [int(np.count_nonzero(each)) for each in right]
+    return Contest([proportion_interval(each, rows - each, "wilson", level) for each in hits], contrast)
+
+
+def by_bootstrap(
+    models: Sequence[Columns], metric: Metric, thresholds: Sequence[float], plan: Plan, bca: bool
+) -> Contest:
+    units = units_of(models[0], plan.stratified)
+    statistics = [(metric.name, SortedModel(each, units).statistic(metric, at)) for each, at in zip(models, thresholds)]
+    replicates = replicate(statistics, units, plan, bca)
+
+    def contrast(i: int, j: int, question: Question) -> tuple[Estimate, Outcome]:
+        difference = replicates[i].minus(replicates[j])
+        return difference.interval(plan.level), difference.test(question)
+
+    return Contest([each.interval(plan.level) for each in replicates], contrast)

@@ -1,0 +1,126 @@
+import pickle
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy import optimize, stats
+
+import fastmetrics as fm
+from fastmetrics.uncertainty.inference import adjusted
+from tests import oracle
+from tests.strategies import sample
+
+LABELS, SCORES = sample(200)
+NOISE = np.random.default_rng(1).random((2, 200))
+MODELS = {"weak": (0.4 * SCORES + 0.6 * NOISE[0]).round(2), "good": SCORES, "fair": 0.7 * SCORES + 0.3 * NOISE[1]}
+
+
+def test_delong_pairs_and_joint_test(route):
+    aucs, covariance = oracle.delong(LABELS, list(MODELS.values()))
+    result, contrasts = fm.compare(LABELS, MODELS), np.array([[1, -1, 0], [1, 0, -1]])
+    gaps, variances = contrasts @ aucs, contrasts @ covariance @ contrasts.T
+    statistic = gaps @ np.linalg.solve(variances, gaps)
+    assert (result.omnibus.statistic, result.omnibus.df) == approx((statistic, 2))
+    assert result.omnibus.p_value == approx(stats.chi2.sf(statistic, 2))
+    assert result.pair("fair", "weak").statistic == approx(-gaps[1] / variances[1, 1] ** 0.5)
+    assert result.models["model"].to_pylist() == ["good", "fair", "weak"]
+    assert pickle.loads(pickle.dumps(result)).to_dict() == result.to_dict()
+
+
+@pytest.mark.filterwarnings("ignore:.*zero width")
+@pytest.mark.parametrize("alternative", ["two-sided", "better"])
+@pytest.mark.parametrize("options", [{}, {"metric": "accuracy"}, {"metric": "f1"}, {"method": "bca"}])
+def test_identical_models(options, alternative):
+    result = fm.compare(LABELS, {"a": SCORES, "b": SCORES}, alternative=alternative, n_resamples=20, **options)
+    pair = result.pair("a", "b")
+    assert (pair.difference, pair.standard_error, pair.statistic, pair.p_value) == (0, 0, 0, 1)
+    assert result.omnibus is None or result.omnibus.p_value == 1
+
+
+@pytest.mark.filterwarnings("ignore:.*zero width")
+def test_a_repeated_model_adds_nothing_to_the_joint_test():
+    again = fm.compare(LABELS, MODELS | {"copy": SCORES}).omnibus
+    assert again.to_dict() == approx(fm.compare(LABELS, MODELS).omnibus.to_dict())
+
+
+def test_adjustments():
+    p_values = [0.01, 0.04, 0.03, 0.005, 0.7]
+    assert adjusted(p_values, "holm") == approx([0.04, 0.09, 0.09, 0.025, 0.7])
+    assert adjusted(p_values, "bh") == approx(stats.false_discovery_control(p_values))
+    pairs = fm.compare(LABELS, MODELS, baseline="weak").pairs.to_pydict()
+    assert (pairs["first"], pairs["second"]) == (["good", "fair"], ["weak", "weak"])
+    assert min(pairs["p_adjusted"]) == 2 * min(pairs["p_value"])
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize(
+    "options", [{}, {"metric": "accuracy"}, {"metric": "brier"}, {"metric": "brier", "method": "bca"}]
+)
+def test_alternatives_follow_the_better_direction(options):
+    def p_value(first, second, alternative):
+        return fm.compare(LABELS, MODELS, alternative=alternative, rng=0, **options).pair(first, second).p_value
+
+    better = p_value("good", "weak", "better")
+    assert 0 < better < 0.05 < 0.95 < p_value("good", "weak", "worse") <= 1
+    assert p_value("weak", "good", "worse") == approx(better)
+    assert p_value("weak", "good", "two-sided") == approx(2 * better)
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("options", [{}, {"metric": "accuracy"}, {"metric": "brier"}, {"method": "bca"}])
+def test_a_margin_at_the_end_of_the_interval_is_just_significant(options):
+    pair = fm.compare(LABELS, MODELS, rng=0, **options).pair("fair", "good")
+    margin = pair.high if options.get("metric") == "brier" else -pair.low
+    result = fm.compare(LABELS, MODELS, alternative="better", margin=margin, rng=0, **options)
+    assert result.pair("fair", "good").p_value == approx(0.025, abs=0.002)
+
+
+@pytest.mark.parametrize(("first", "second", "rows"), [(9, 2, 40), (0, 0, 30), (0, 5, 12), (7, 0, 7)])
+def test_tango_against_a_numerical_likelihood(first, second, rows):
+    def score(difference):
+        def loss(q):
+            return -stats.multinomial.logpmf(counts, rows, [q + difference, q, 1 - 2 * q - difference])
+
+        bounds = max(0, -difference), (1 - difference) / 2
+        q = optimize.minimize_scalar(loss, bounds=bounds, method="bounded", options={"xatol": 1e-11}).x
+        return (first - second - rows * difference) / (rows * (2 * q + difference * (1 - difference))) ** 0.5
+
+    counts = [first, second, rows - first - second]
+    models = {"a": np.repeat([1, 0, 1], counts), "b": np.repeat([0, 1, 1], counts)}
+    pair = fm.compare(np.ones(rows), models, "sensitivity").pair("a", "b")
+    assert score(pair.low) == approx(1.959964, abs=1e-4)
+    assert pair.high == 1 if first == rows else score(pair.high) == approx(-1.959964, abs=1e-4)
+    assert pair.p_value == approx(stats.binomtest(first, first + second).pvalue if first + second else 1)
+
+
+def test_a_missing_value_drops_the_row_for_all_models():
+    holed = {"good": -SCORES, "weak": np.r_[np.nan, MODELS["weak"][1:]]}
+    result = fm.compare(LABELS, holed, nan_policy="omit", direction={"good": "lower"})
+    whole = fm.compare(LABELS[1:], {name: MODELS[name][1:] for name in holed})
+    assert result.n_omitted == 1
+    assert result.pairs.equals(whole.pairs)
+
+
+def test_nadeau_and_bengio():
+    a, b = [0.8, 0.83, 0.79, 0.85, 0.81], [0.78, 0.8, 0.8, 0.81, 0.79]
+    plain = stats.ttest_rel(a, b)
+    assert fm.compare_folds(a, b).p_value == approx(plain.pvalue)
+    assert fm.compare_folds(a, b, test_fraction=0.2).statistic == approx(plain.statistic / (1 + 5 / 4) ** 0.5)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"y_score": {"a": SCORES}}, "pass 2 to"),
+        ({"y_score": [SCORES, SCORES]}, "dict of scores"),
+        ({"y_score": {"a": SCORES, "b": SCORES[1:]}}, r"y_score\['b'\] has 199"),
+        ({"baseline": "best"}, "name one of"),
+        ({"margin": 0.1}, "alternative='better'"),
+        ({"margin": -0.1, "alternative": "better"}, "from 0"),
+        ({"method": "mcnemar", "metric": "ppv"}, "use 'bootstrap'"),
+        ({"threshold": {"god": 0.3}}, "the models are"),
+    ],
+)
+def test_refusals(options, message):
+    with pytest.raises(fm.InputError, match=message):
+        fm.compare(**{"y_true": LABELS, "y_score": MODELS} | options)
