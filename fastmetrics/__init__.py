@@ -3,10 +3,13 @@
 The names in `__all__`, `fastmetrics.plots` and the modules of `fastmetrics.integrations` are public. All else is not.
 """
 
+from fastmetrics.api.accumulators import Accumulator
 from fastmetrics.api.comparisons import compare, compare_folds, compare_independent
 from fastmetrics.api.curves import average_precision, curve, evaluate, roc_auc
+from fastmetrics.api.groups import by_column, by_group, group_auc
 from fastmetrics.api.intervals import cutpoint_interval, interval
 from fastmetrics.api.points import accuracy, confusion_matrix, f1, npv, ppv, precision, recall, sensitivity, specificity
+from fastmetrics.api.precompile import warmup
 from fastmetrics.api.youden_table import youden_index
 from fastmetrics.errors import InputError, UndefinedMetricWarning
 from fastmetrics.results.comparisons import Comparison, Difference, Omnibus
@@ -19,6 +22,7 @@ from fastmetrics.threads import set_num_threads
 __version__ = "0.1.0"
 
 __all__ = [
+    "Accumulator",
     "Comparison",
     "Confusion",
     "Curve",
@@ -32,6 +36,8 @@ __all__ = [
     "UndefinedMetricWarning",
     "accuracy",
     "average_precision",
+    "by_column",
+    "by_group",
     "compare",
     "compare_folds",
     "compare_independent",
@@ -40,6 +46,7 @@ __all__ = [
     "cutpoint_interval",
     "evaluate",
     "f1",
+    "group_auc",
     "interval",
     "npv",
     "ppv",
@@ -49,5 +56,6 @@ __all__ = [
     "sensitivity",
     "set_num_threads",
     "specificity",
+    "warmup",
     "youden_index",
 ]

@@ -3,7 +3,8 @@
 import os
 import sys
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from types import FrameType
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
@@ -24,6 +25,15 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+@contextmanager
+def needs(library: str) -> Iterator[None]:
+    """Around the import of an optional library."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(f"This needs {library} ({error}): pip install {library}", name=error.name) from None
 
 
 def check_choice(name: str, value: object, choices: Collection[str | None]) -> None:

@@ -61,6 +61,24 @@ def rank_rows(columns: Columns) -> Ranking:
     return sort_rows(columns, np.arange(len(columns.scores), dtype=np.int64))
 
 
+def rank_in_groups(columns: Columns, codes: Array) -> Ranking:
+    """One key per row, by group and then by score. The keys no longer tell the scores."""
+    scores, scale = columns.scores, columns.scale
+    if scores.itemsize > 4:  # no room beside the group's number, but there is for the score's rank
+        scores, scale = _dense_ranks(columns), scale_for(np.dtype(np.uint32), "lower", None)
+    combined = np.empty(len(scores), np.uint64)
+    split.prefix_groups(scores.view(np.uint32), scale.code, codes.astype(np.uint32, copy=False), combined)
+    return sort_rows(Columns(columns.labels, combined, scale_for(combined.dtype, "lower", None)), columns.weights)
+
+
+def _dense_ranks(columns: Columns) -> Array:
+    keys, rows, _, half, _ = rank_rows(columns)
+    rises, ranks = np.append(False, keys[1:] ^ keys[:-1] > 1), np.empty(len(keys), np.uint32)
+    rises[half : half + 1] = True
+    ranks[rows] = rises.cumsum(dtype=np.uint32)
+    return ranks
+
+
 def sort_rows(columns: Columns, load: Array | None) -> Ranking:
     scale, rows = columns.scale, len(columns.scores)
     keys = np.empty(rows, scale.word)

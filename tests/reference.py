@@ -18,11 +18,16 @@ class Block:
         self.options = {"pos_label": block["positive"]}
 
     @property
-    def data(self):
+    def all_data(self):
         data = csv.read_csv(FOLDER / self.study["file"]).to_pandas().dropna(subset=self.scores)
         label = self.study["label"]
         if self.options["pos_label"] is not None:
             data["y"] = data[label] == self.options["pos_label"]
+        return data
+
+    @property
+    def data(self):
+        data = self.all_data
         return data[data[self.params["by"]] == self.params["group"]] if "group" in self.params else data
 
     @property

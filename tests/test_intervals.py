@@ -90,18 +90,21 @@ def test_draws_are_multinomial_and_hold_both_classes(stratified):
 @pytest.mark.parametrize("stratified", [False, True])
 @pytest.mark.parametrize(("method", "theirs"), [("bca", "BCa"), ("bootstrap", "percentile")])
 def test_bootstrap_matches_scipy(method, theirs, stratified):
+    def rows(labels, scores, axis=-1):
+        positives = labels.sum(-1)
+        ranks = (stats.rankdata(scores, axis=-1) * labels).sum(-1)
+        return (ranks - positives * (positives + 1) / 2) / (positives * (labels.shape[-1] - positives))
+
     def pairs(pos, neg, axis=-1):
         return (pos[..., :, None] > neg[..., None, :]).mean(axis=(-1, -2))
 
-    def rows(labels, scores, axis=-1):
-        won = (scores[..., :, None] > scores[..., None, :]) & (labels[..., :, None] > labels[..., None, :])
-        return won.sum(axis=(-1, -2)) / (labels.sum(-1) * (1 - labels).sum(-1))
-
     labels, scores = LABELS[:70].astype(int), SCORES[:70] + 0.15 * LABELS[:70]  # skewed, so that BCa differs
     data, statistic = ((scores[labels == 1], scores[labels == 0]), pairs) if stratified else ((labels, scores), rows)
-    expected = stats.bootstrap(data, statistic, paired=not stratified, method=theirs, n_resamples=20_000, rng=0)
-    found = fm.interval(labels, scores, method=method, stratified=stratified, n_resamples=20_000, rng=0)
-    assert (found.low, found.high) == approx(expected.confidence_interval, abs=0.15 * expected.standard_error)
+    expected = stats.bootstrap(
+        data, statistic, paired=not stratified, method=theirs, n_resamples=150_000, batch=9999, rng=0
+    )
+    found = fm.interval(labels, scores, method=method, stratified=stratified, n_resamples=500_000, rng=0)
+    assert (found.low, found.high) == approx(tuple(expected.confidence_interval), abs=0.15 * expected.standard_error)
 
 
 @pytest.mark.compiled

@@ -7,7 +7,19 @@ import fastmetrics as fm
 
 PACKAGE = Path(fm.__file__).parent
 LAYERS = [
-    *("errors", "tuning", "threads", "kernels", "inputs", "ranking", "counts", "metrics", "uncertainty", "streams"),
+    *(
+        "errors",
+        "atomic",
+        "tuning",
+        "threads",
+        "kernels",
+        "inputs",
+        "ranking",
+        "counts",
+        "metrics",
+        "uncertainty",
+        "streams",
+    ),
     *("results", "api", "plots", "report", "integrations", "cli", "__main__", "__init__"),
 ]
 MODULES = sorted(PACKAGE.rglob("*.py"))

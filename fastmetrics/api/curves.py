@@ -34,12 +34,7 @@ def roc_auc(
             auc, totals = area_of_ranking(ROC_AUC, ranking)
             return settle_area(ROC_AUC, auc, totals, on_undefined)
     columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy)
-    if max_fpr is None or (max_fpr := read_fraction(max_fpr, "max_fpr", one=True)) == 1:
-        return settle_area(ROC_AUC, *area_of_ranking(ROC_AUC, rank(columns)), on_undefined)
-    blocks = cut(rank(columns))
-    totals = blocks.before[-1]
-    reached = blocks.take(slice(0, int(blocks.before[:-1, 1].searchsorted(max_fpr * totals[1], "right"))))
-    return settle_area(ROC_AUC, partial_area(count(reached), totals, "fpr", 0, max_fpr, True), totals, on_undefined)
+    return partial_roc_auc(columns, 1 if max_fpr is None else read_fraction(max_fpr, "max_fpr", one=True), on_undefined)
 
 
 def average_precision(
@@ -92,6 +87,15 @@ def curve(
     check_on_undefined(on_undefined)
     columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy)
     return curve_of_columns(columns, on_undefined)
+
+
+def partial_roc_auc(columns: Columns, max_fpr: float, on_undefined: OnUndefined) -> float:
+    if max_fpr == 1:
+        return settle_area(ROC_AUC, *area_of_ranking(ROC_AUC, rank(columns)), on_undefined)
+    blocks = cut(rank(columns))
+    totals = blocks.before[-1]
+    reached = blocks.take(slice(0, int(blocks.before[:-1, 1].searchsorted(max_fpr * totals[1], "right"))))
+    return settle_area(ROC_AUC, partial_area(count(reached), totals, "fpr", 0, max_fpr, True), totals, on_undefined)
 
 
 def evaluate_columns(columns: Columns, threshold: float, on_undefined: OnUndefined) -> Evaluation:

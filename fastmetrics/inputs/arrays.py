@@ -72,7 +72,7 @@ def to_vector(value: Any, name: str) -> Vector:
         return _with_missing(vector, np.ma.getmaskarray(value).reshape(-1))
     if (names := column_names(value)) is not None:
         if len(names) != 1:
-            raise _shape_error(name, (len(value), len(names)))
+            raise shape_error(name, (len(value), len(names)))
         return to_vector(value[names[0]], name)
     if is_instance(value, "pandas", "Series", "Index") or is_instance(value, "pandas.api.extensions", "ExtensionArray"):
         return _from_pandas(value, name)
@@ -85,6 +85,14 @@ def tensor_to_numpy(tensor: Any) -> tuple[Array, str | None]:
     if tensor.itemsize < 4 and tensor.is_floating_point():
         return tensor.float().numpy(force=True), str(tensor.dtype).removeprefix("torch.")
     return tensor.numpy(force=True), None
+
+
+def unwrap_tensor(value: Any) -> Any:
+    """A CPU tensor as the NumPy array that shares its memory; anything else as it is."""
+    if type(value).__name__ == "Tensor" and getattr(value, "is_cpu", False):
+        array, half = tensor_to_numpy(value)
+        return value if half else array
+    return value
 
 
 def join(parts: list[Array]) -> Array:
@@ -100,7 +108,7 @@ def join(parts: list[Array]) -> Array:
     return joined
 
 
-def _shape_error(name: str, shape: tuple[int, ...]) -> InputError:
+def shape_error(name: str, shape: tuple[int, ...]) -> InputError:
     two_columns = len(shape) == 2 and shape[1] == 2
     advice = f"pass the positive class's column, {name}[:, 1]" if two_columns else "pass one value per row"
     return InputError(f"{name} has shape {shape}, but (n,) or (n, 1) is needed; {advice}.")
@@ -115,7 +123,7 @@ def _with_missing(vector: Vector, missing: Array) -> Vector:
 def _from_numpy(array: Array, name: str) -> Vector:
     if array.ndim != 1:
         if array.ndim != 2 or array.shape[1] != 1:
-            raise _shape_error(name, array.shape)
+            raise shape_error(name, array.shape)
         array = array[:, 0]
     dtype, half = array.dtype, None
     kind = dtype.kind

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastmetrics import threads, tuning
 from fastmetrics.errors import InputError, check_choice
-from fastmetrics.inputs.arrays import Vector, pick_column, to_vector
+from fastmetrics.inputs.arrays import Vector, pick_column, to_vector, unwrap_tensor
 from fastmetrics.inputs.labels import flag_positives
 from fastmetrics.inputs.scores import Direction, Scale, numbers_of, read_scores, scale_for
 from fastmetrics.kernels.compiler import Array
@@ -46,6 +46,18 @@ class Columns(NamedTuple):
             groups=None if self.groups is None else self.groups.take(rows),
         )
 
+    def copy(self) -> "Columns":
+        """Safe from later changes to the caller's arrays."""
+        weights = None if self.weights is None else self.weights.copy()
+        return Columns(self.labels.copy(), self.scores.copy(), self.scale, weights, *self[4:])
+
+
+def check_size(rows: int, name: str) -> None:
+    if rows > MOST_ROWS:
+        raise InputError(
+            f"{name} has {rows:,} rows; the most in memory is {MOST_ROWS:,}. Use evaluate_file or max_bins."
+        )
+
 
 def check_options(direction: object, nan_policy: object) -> None:
     check_choice("direction", direction, DIRECTIONS)
@@ -65,7 +77,7 @@ def read_columns(
 ) -> Columns:
     """`groups` is the name of the argument that holds the group keys, and its value."""
     if data is None and pos_label is None and sample_weight is None and groups is None:
-        plain = _read_plain(y_true, y_score, direction, nan_policy)
+        plain = _read_plain(unwrap_tensor(y_true), unwrap_tensor(y_score), direction, nan_policy)
         if plain is not None:
             return plain
     models = {"y_score": (y_score, direction)}
@@ -154,8 +166,7 @@ def _complete_rows(given: dict[str, Any], data: Any, nan_policy: NanPolicy) -> t
             raise InputError(
                 f"y_true has {length:,} rows but {name} has {len(vector.values):,}; pass arrays of equal length."
             )
-        if length > MOST_ROWS:
-            raise InputError(f"{name} has {length:,} rows; the most in memory is {MOST_ROWS:,}. Use evaluate_file.")
+        check_size(length, name)
         if vector.missing is not None:
             if nan_policy == "raise":
                 raise missing_error(name, np.count_nonzero(vector.missing), int(vector.missing.argmax()))

@@ -32,6 +32,14 @@ def encode(bits: Array, code: Array, places: Out) -> None:
 
 
 @kernel
+def prefix_groups(bits: Array, code: Array, groups: Array, out: Out) -> None:
+    """A 32-bit score's place under its group's number."""
+    sign, flip = code[0], code[1]
+    for i in range(len(bits)):
+        out[i] = uint64(groups[i]) << uint64(32) | uint64(np.uint32(_fold(bits[i], sign) ^ flip))
+
+
+@kernel
 def decode(keys: Out, half: int, code: Array) -> None:
     """Turn keys back into the bits of their scores. The second half starts at `half`."""
     word = keys.dtype.type

@@ -82,12 +82,17 @@ def over_curves(metric: Metric, tp: Array, fp: Array) -> Array:
     return area(metric, sums, totals)
 
 
+def loss_floor(dtype: np.dtype[Any]) -> float:
+    """How far from 0 and 1 the log loss keeps probabilities, as in scikit-learn."""
+    return float(np.finfo(dtype if dtype.kind == "f" else np.float64).eps)
+
+
 def losses(metric: Metric, scores: Array) -> tuple[Array, Array]:
     """What a positive and a negative row lose at each of these probabilities."""
     probabilities = scores.astype(np.float64)
     if metric is BRIER:
         return (1 - probabilities) ** 2, probabilities**2
-    floor = float(np.finfo(scores.dtype if scores.dtype.kind == "f" else np.float64).eps)  # as scikit-learn clips
+    floor = loss_floor(scores.dtype)
     return -np.log(probabilities.clip(floor, 1 - floor)), -np.log((1 - probabilities).clip(floor, 1 - floor))
 
 

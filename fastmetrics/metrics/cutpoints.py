@@ -13,6 +13,10 @@ from fastmetrics.metrics.catalog import find_at_threshold
 from fastmetrics.metrics.definition import Metric
 
 
+class NoThresholdError(InputError):
+    """No threshold qualifies."""
+
+
 class Limit(NamedTuple):
     """`side * (metric - bound)` must not be negative."""
 
@@ -39,8 +43,8 @@ class Goal(NamedTuple):
     def unmet(self) -> InputError:
         wanted = [f"{metric.name} {'>=' if side > 0 else '<='} {bound:g}" for metric, side, bound in self.limits]
         if not wanted:
-            return InputError(f"{self.metric.name} is undefined at every threshold; choose another metric.")
-        return InputError(f"No threshold has {' and '.join(wanted)}; loosen the limits.")
+            return NoThresholdError(f"{self.metric.name} is undefined at every threshold; choose another metric.")
+        return NoThresholdError(f"No threshold has {' and '.join(wanted)}; loosen the limits.")
 
 
 def read_goal(metric: str, at_least: Mapping[str, float] | None, at_most: Mapping[str, float] | None) -> Goal:

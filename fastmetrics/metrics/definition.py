@@ -74,7 +74,7 @@ class Metric:
         """Apply the user's rule if the metric is undefined at these cells."""
         for margin in self.needs:
             if margin.size(*cells) == 0:
-                return _undefined(f"{name or self.name} is undefined because {margin.empty}", value, on_undefined)
+                return settle_undefined(f"{name or self.name} is undefined because {margin.empty}", value, on_undefined)
         return value
 
 
@@ -88,7 +88,7 @@ def check_on_undefined(on_undefined: object) -> None:
         check_choice("on_undefined", on_undefined, ("warn", "nan", "raise"))
 
 
-def _undefined(problem: str, value: float, on_undefined: OnUndefined) -> float:
+def settle_undefined(problem: str, value: float, on_undefined: OnUndefined) -> float:
     if on_undefined == "raise":
         raise InputError(f"{problem}. Check the labels and the threshold, or pass on_undefined='warn' or 'nan'.")
     if on_undefined == "nan":

@@ -37,13 +37,15 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
     _scale: Scale
     n_omitted: int
     on_undefined: OnUndefined
+    exact: bool = True
+    """False if each row stands for a bin of scores."""
 
     def __post_init__(self) -> None:
         for array in self._counts:
             array.flags.writeable = False
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Curve, (self._counts, self._scale, self.n_omitted, self.on_undefined)
+        return Curve, (self._counts, self._scale, self.n_omitted, self.on_undefined, self.exact)
 
     def __len__(self) -> int:
         return len(self.thresholds)
@@ -191,7 +193,7 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
     def to_dict(self) -> dict[str, Any]:
         """The thresholds and the four counts as lists, with the totals."""
         arrays = {name: getattr(self, name).tolist() for name in ("thresholds", *CELLS)}
-        return arrays | {name: getattr(self, name) for name in ("n_pos", "n_neg", "n_omitted", "direction")}
+        return arrays | {name: getattr(self, name) for name in ("n_pos", "n_neg", "n_omitted", "direction", "exact")}
 
     def _metric(self, metric: Metric, name: str) -> NDArray[np.float64]:
         return metric(self.tp, self.fp, self.tn, self.fn, on_undefined=self.on_undefined)

@@ -33,6 +33,14 @@ class Evaluation(Displayed, ThresholdMetrics[float]):
     confusion: Confusion
     best_youden: Cutpoint
     best_f1: Cutpoint
+    exact: bool = True
+    """False once distinct scores have shared a bin."""
+    _doubt: float = 0.0
+
+    @property
+    def roc_auc_bounds(self) -> tuple[float, float]:
+        """Guaranteed to hold the exact AUC."""
+        return max(self.roc_auc - self._doubt, 0.0), min(self.roc_auc + self._doubt, 1.0)
 
     @property
     def auprc(self) -> float:
@@ -40,18 +48,21 @@ class Evaluation(Displayed, ThresholdMetrics[float]):
 
     def to_dict(self) -> dict[str, Any]:
         """Flat keys for the counts and each metric, and a dict for each cut-point."""
-        plain = (*(metric.name for metric in AREAS), "auprc", "n_pos", "n_neg", "threshold", "direction")
+        plain = (*(metric.name for metric in AREAS), "auprc", "n_pos", "n_neg", "threshold", "direction", "exact")
+        bounds = {"roc_auc_bounds": list(self.roc_auc_bounds)}
         cutpoints = {"best_youden": self.best_youden.to_dict(), "best_f1": self.best_f1.to_dict()}
-        return {name: getattr(self, name) for name in plain} | self.confusion.to_dict() | cutpoints
+        return {name: getattr(self, name) for name in plain} | self.confusion.to_dict() | bounds | cutpoints
 
     def _metric(self, metric: Metric, name: str) -> float:
         return self.confusion._metric(metric, name)
 
     def _sections(self) -> list[Section]:
+        bounds = [f"{end:.6f}" for end in self.roc_auc_bounds]
         rule = f"score {'>=' if self.direction == 'higher' else '<='} {self.threshold}"
         return [
             overview("Evaluation", self.n_pos, self.n_neg, self.n_omitted),
             Section("Over all thresholds", (), [(metric.name, getattr(self, metric.name)) for metric in AREAS]),
+            *([] if self.exact else [Section("Binned, so approximate", (), [("roc_auc lies in", *bounds)])]),
             *self.confusion._sections(f"Predicted positive when {rule}"),
             cutpoint_table([self.best_youden, self.best_f1]),
         ]
@@ -75,7 +86,9 @@ def evaluation_of(
     extremes = concatenate([best_youden, worst_youden])
     values = {metric.name: area(metric, summary.sums, totals) for metric in AREAS if metric is not KS}
     values["ks"] = gap(extremes.tp, extremes.fp, *totals).max()
-    areas = {metric.name: settle_area(metric, values[metric.name], totals, on_undefined) for metric in AREAS}
+    areas: dict[str, Any] = {
+        metric.name: settle_area(metric, values[metric.name], totals, on_undefined) for metric in AREAS
+    }
     return Evaluation(
         **areas,
         n_pos=totals[0].item(),

@@ -1,0 +1,66 @@
+"""Recognises the input on which the drop-ins and scikit-learn agree. All other input is scikit-learn's to answer."""
+
+from typing import Any
+
+import numpy as np
+
+from fastmetrics.inputs.columns import Columns, read_columns
+from fastmetrics.kernels.compiler import Array
+
+
+class UnusualError(Exception):
+    """scikit-learn may raise, warn or follow a convention of its own here."""
+
+
+def expect(condition: Any) -> None:
+    if not condition:
+        raise UnusualError
+
+
+def as_array(value: Any, kinds: str) -> Array:
+    expect(not isinstance(value, np.matrix | np.ma.MaskedArray))
+    try:
+        array = np.asarray(value)
+    except (ValueError, TypeError, RuntimeError):
+        raise UnusualError from None
+    expect(array.dtype.kind in kinds and array.ndim in (1, 2) and array.size)
+    if array.dtype.kind == "f":
+        expect(array.itemsize <= 8 and np.isfinite([array.min(), array.max()]).all())
+    return array
+
+
+def as_vector(array: Array) -> Array:
+    return array[:, 0] if array.ndim == 2 and array.shape[1] == 1 else array
+
+
+def as_weights(sample_weight: Any, rows: int) -> Array | None:
+    if sample_weight is None:
+        return None
+    weights = as_vector(as_array(sample_weight, "biuf"))
+    expect(weights.shape == (rows,) and weights.min() >= 0)
+    return weights
+
+
+def are_classes(labels: Any) -> bool:
+    """Whether scikit-learn takes these for classes, and not for a continuous or unknown target."""
+    whole = (
+        isinstance(each, int) or (isinstance(each, float) and each % 1 == 0 and abs(each) < 2**31) for each in labels
+    )
+    return all(isinstance(each, str) for each in labels) or all(whole)
+
+
+def binary_columns(labels: Array, scores: Array, pos_label: Any, sample_weight: Any) -> Columns:
+    """Two classes, each with some weight."""
+    expect(pos_label is None or isinstance(pos_label, int | float | str | np.integer | np.floating | np.bool_))
+    columns = read_columns(labels, scores, None, pos_label, "higher", as_weights(sample_weight, len(labels)))
+    expect(are_classes(columns.found) and (labels.dtype.kind != "O" or isinstance(labels.flat[0], str)))
+    expect(columns.labels.any() and not columns.labels.all())
+    return columns
+
+
+def classes_of(labels: Array) -> tuple[Array, Array]:
+    """The sorted classes, and each row's position among them."""
+    expect(labels.dtype.kind != "O" or all(isinstance(each, str) for each in labels))
+    classes, codes = np.unique(labels, return_inverse=True)
+    expect(are_classes(classes.tolist()))
+    return classes, codes
