@@ -1,13 +1,13 @@
 """`Columns`: labels, scores and weights that have passed every check."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from fastmetrics import threads, tuning
 from fastmetrics.errors import InputError, check_choice
-from fastmetrics.inputs.arrays import Vector, pick_column, to_vector, unwrap_tensor
+from fastmetrics.inputs.arrays import Vector, join, pick_column, to_vector, unwrap_tensor
 from fastmetrics.inputs.labels import flag_positives
 from fastmetrics.inputs.scores import Direction, Scale, numbers_of, read_scores, scale_for
 from fastmetrics.kernels.compiler import Array
@@ -50,6 +50,22 @@ class Columns(NamedTuple):
         """Safe from later changes to the caller's arrays."""
         weights = None if self.weights is None else self.weights.copy()
         return Columns(self.labels.copy(), self.scores.copy(), self.scale, weights, *self[4:])
+
+
+def join_columns(parts: Sequence[Columns], scale: Scale) -> Columns:
+    """Rows without weights weigh 1 beside rows with them."""
+    weights, weighted = None, [part.weights for part in parts if part.weights is not None]
+    if weighted:
+        dtype = np.result_type(*{each.dtype for each in weighted})
+        ones = [np.ones(len(part.labels), dtype) if part.weights is None else part.weights for part in parts]
+        weights = join([each.astype(dtype, copy=False) for each in ones])
+    scores = join([part.scores.astype(scale.dtype, copy=False) for part in parts])
+    return Columns(join([part.labels for part in parts]), scores, scale, weights)
+
+
+def ends_of(columns: Columns) -> Array:
+    """The least and the greatest score."""
+    return np.array([columns.scores.min(), columns.scores.max()])
 
 
 def check_size(rows: int, name: str) -> None:

@@ -24,6 +24,10 @@ def plain_label(pos_label: Any) -> Any:
     return pos_label
 
 
+def is_inferable(found: Collection[Any]) -> bool:
+    return set(found) <= {0, 1} or set(found) <= {-1, 1}
+
+
 def check_labels(found: Collection[Any], pos_label: Any, name: str = "y_true") -> None:
     """The rules on labels, given the distinct ones found."""
     if len(found) > 2:
@@ -32,7 +36,7 @@ def check_labels(found: Collection[Any], pos_label: Any, name: str = "y_true") -
             f"two, for example with {name} == positive_label, and check that labels and scores are not swapped."
         )
     if pos_label is None:
-        if not (set(found) <= {0, 1} or set(found) <= {-1, 1}):
+        if not is_inferable(found):
             raise InputError(f"{name} holds the labels {listing(found)}; pass pos_label to say which is positive.")
     elif len(found) == 2 and pos_label not in found:
         raise InputError(f"pos_label is {pos_label!r}, but {name} holds the labels {listing(found)}; pass one of them.")

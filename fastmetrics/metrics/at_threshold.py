@@ -149,7 +149,12 @@ def accuracy(tp: Any, fp: Any, tn: Any, fn: Any) -> Any:
         "The accuracy that the test would have if half of the people had the condition.",
         "Balanced accuracy = (Youden + 1) / 2.",
     ),
-    zh=Words("平衡准确率", "假如患者与非患者各占一半，检测会有的准确率。", "平衡准确率 = (约登指数 + 1) / 2。"),
+    zh=Words(
+        "平衡准确率",
+        "假如患者与非患者各占一半，检测会有的准确率。",
+        "平衡准确率 = (约登指数 + 1) / 2。",
+        "(敏感性 + 特异性) / 2",
+    ),
 )
 def balanced_accuracy(tp: Any, fp: Any, tn: Any, fn: Any) -> Any:
     return (sensitivity(tp, fp, tn, fn) + specificity(tp, fp, tn, fn)) / 2
@@ -216,6 +221,7 @@ def f1(tp: Any, fp: Any, tn: Any, fn: Any) -> Any:
         "约登指数",
         "检测比随机猜测好多少：0 相当于抛硬币，1 表示没有错误。",
         "约登指数 = 敏感性 + 特异性 - 1。常取它最大时的阈值作为截断值。",
+        "敏感性 + 特异性 - 1",
     ),
 )
 def youden(tp: Any, fp: Any, tn: Any, fn: Any) -> Any:
@@ -266,7 +272,10 @@ def kappa(tp: Any, fp: Any, tn: Any, fn: Any) -> Any:
         "Odds of the condition after a positive result = odds before x LR+.",
     ),
     zh=Words(
-        "阳性似然比", "患者出现阳性结果的可能性是非患者的多少倍。", "阳性结果后的患病比数 = 验前比数 x 阳性似然比。"
+        "阳性似然比",
+        "患者出现阳性结果的可能性是非患者的多少倍。",
+        "阳性结果后的患病比数 = 验前比数 x 阳性似然比。",
+        "敏感性 / (1 - 特异性)",
     ),
 )
 def lr_pos(tp: Any, fp: Any, tn: Any, fn: Any) -> Any:
@@ -283,7 +292,12 @@ def lr_pos(tp: Any, fp: Any, tn: Any, fn: Any) -> Any:
         "How likely a negative result is in someone with the condition, relative to someone without.",
         "Odds of the condition after a negative result = odds before x LR-.",
     ),
-    zh=Words("阴性似然比", "患者出现阴性结果的可能性与非患者之比。", "阴性结果后的患病比数 = 验前比数 x 阴性似然比。"),
+    zh=Words(
+        "阴性似然比",
+        "患者出现阴性结果的可能性与非患者之比。",
+        "阴性结果后的患病比数 = 验前比数 x 阴性似然比。",
+        "(1 - 敏感性) / 特异性",
+    ),
 )
 def lr_neg(tp: Any, fp: Any, tn: Any, fn: Any) -> Any:
     return fn * (fp + tn) / (tn * (tp + fn))
@@ -313,7 +327,9 @@ def dor(tp: Any, fp: Any, tn: Any, fn: Any) -> Any:
         "How many times commoner the condition is among those who test positive than among everyone.",
         "A lift of 1 is no better than picking people at random.",
     ),
-    zh=Words("提升度", "阳性者中的患病比例是全体受检者的多少倍。", "提升度为 1 时与随机挑选无异。"),
+    zh=Words(
+        "提升度", "阳性者中的患病比例是全体受检者的多少倍。", "提升度为 1 时与随机挑选无异。", "阳性预测值 / 患病率"
+    ),
 )
 def lift(tp: Any, fp: Any, tn: Any, fn: Any) -> Any:
     return share(tp * (tp + fp + tn + fn), (tp + fp) * (tp + fn))
@@ -333,6 +349,7 @@ def lift(tp: Any, fp: Any, tn: Any, fn: Any) -> Any:
         "到左上角的距离",
         "检测与完美检测（ROC 图的左上角）相距多远。",
         "可取它最小时的阈值作为截断值，通常接近约登截断值。",
+        "sqrt((1 - 敏感性)^2 + (1 - 特异性)^2)",
     ),
 )
 def corner_distance(tp: Any, fp: Any, tn: Any, fn: Any) -> Any:

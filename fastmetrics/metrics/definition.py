@@ -18,6 +18,8 @@ class Words(NamedTuple):
     title: str
     meaning: str
     relations: str
+    equation: str = ""
+    """Where the metric's own equation has English words in it."""
 
 
 class Margin(NamedTuple):

@@ -19,7 +19,8 @@ def format_cell(value: Any) -> str:
         return f"{value:,.1f}" if 1e3 <= abs(value) < 1e12 else f"{value:.3g}"
     if isinstance(value, int) and not isinstance(value, bool):
         return f"{value:,}"
-    return "" if value is None else str(value)
+    text = "" if value is None else str(value)
+    return text if text.isprintable() else repr(text)[1:-1]  # a name must not steer the terminal
 
 
 def _width(text: str) -> int:

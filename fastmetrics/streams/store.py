@@ -1,29 +1,16 @@
 """What an accumulator holds: checked rows, which are folded into bins now and then if memory is bounded."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from fastmetrics.inputs.arrays import join
-from fastmetrics.inputs.columns import Columns, check_size, no_rows_error
+from fastmetrics.inputs.columns import Columns, check_size, join_columns, no_rows_error
 from fastmetrics.inputs.labels import check_labels
 from fastmetrics.inputs.scores import Scale
 from fastmetrics.inputs.widening import common_scale
 from fastmetrics.streams.bins import Bins, bins_of, merged
 
 FOLD_ROWS = 1 << 16
-
-
-def join_columns(parts: Sequence[Columns], scale: Scale) -> Columns:
-    """Rows without weights weigh 1 beside rows with them."""
-    weights, weighted = None, [part.weights for part in parts if part.weights is not None]
-    if weighted:
-        dtype = np.result_type(*{each.dtype for each in weighted})
-        ones = [np.ones(len(part.labels), dtype) if part.weights is None else part.weights for part in parts]
-        weights = join([each.astype(dtype, copy=False) for each in ones])
-    scores = join([part.scores.astype(scale.dtype, copy=False) for part in parts])
-    return Columns(join([part.labels for part in parts]), scores, scale, weights)
 
 
 class Store:

@@ -1,0 +1,37 @@
+"""The text of `fastmetrics explain`."""
+
+from fastmetrics.metrics.catalog import METRICS, find
+from fastmetrics.metrics.definition import Metric
+
+CAPTIONS = {
+    "en": ("Formula: ", "Names: ", "Range: {} to {}; {} is better", {"higher": "higher", "lower": "lower"}),
+    "zh": ("公式：", "名称：", "范围：{} 到 {}，{}", {"higher": "越高越好", "lower": "越低越好"}),
+}
+LEGEND = {
+    "en": "TP: has the condition, tests positive.   FN: has it, tests negative; a missed diagnosis (漏诊).\n"
+    "TN: free of it, tests negative.          FP: free of it, tests positive; a false diagnosis (误诊).",
+    "zh": "TP：真阳性，患病且检测为阳性。    FN：假阴性，患病但检测为阴性，即漏诊。\n"
+    "TN：真阴性，未患病且检测为阴性。  FP：假阳性，未患病但检测为阳性，即误诊。",
+}
+OTHER_NAMES = {"auc": "roc_auc", "精确率": "ppv", "召回率": "recall", "灵敏度": "sensitivity", "特异度": "specificity"}
+
+
+def explanation(name: str | None, lang: str) -> str:
+    """Of one metric, by any of its names in either language, or of them all."""
+    titles = {words.title.casefold(): metric.name for metric in METRICS for words in (metric.en, metric.zh)}
+    key = (name or "").strip().casefold()
+    metrics = METRICS if name is None else [find((titles | OTHER_NAMES).get(key, key))]
+    return "\n\n".join([*(_entry(metric, lang) for metric in metrics), LEGEND[lang]])
+
+
+def _entry(metric: Metric, lang: str) -> str:
+    (formula, names, span, better), words = CAPTIONS[lang], getattr(metric, lang)
+    other_language = metric.zh if lang == "en" else metric.en
+    lines = [
+        words.meaning,
+        formula + (words.equation or metric.equation),
+        names + ", ".join((metric.name, *metric.aliases, other_language.title)),
+        span.format(*(f"{bound:.3g}" for bound in metric.bounds), better[metric.better]),
+        words.relations,
+    ]
+    return "\n  ".join([words.title, *lines])

@@ -1,0 +1,1 @@
+"""The report for clinicians: one HTML file that needs no network."""

@@ -1,0 +1,111 @@
+"""Gathers the report's figures and fills its template."""
+
+import math
+from collections.abc import Mapping
+from importlib.metadata import version
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from fastmetrics import plots
+from fastmetrics.api.curves import curve_of_columns
+from fastmetrics.api.studies import BACKWARDS_AUC, compare_models, reported_intervals, resamples_for
+from fastmetrics.inputs.columns import Columns
+from fastmetrics.inputs.files.reader import Request
+from fastmetrics.metrics.catalog import find
+from fastmetrics.report.figures import svg
+from fastmetrics.report.phrases import PHRASES
+from fastmetrics.results.curves import Curve
+from fastmetrics.results.two_by_two import CELLS
+from fastmetrics.uncertainty.inference import require_both_classes
+
+SLIDER_STOPS, TABLE_ROWS = 600, 15
+RATES = ("sensitivity", "specificity", "ppv", "npv")
+
+
+def render(
+    request: Request, models: Mapping[str, Columns], threshold: float | None, lang: str, seed: int, progress: bool
+) -> str:
+    first, several = next(iter(models.values())), len(models) > 1
+    scores = [_score(name, columns, threshold, seed, progress) for name, columns in models.items()]
+    curves, tables = {each["name"]: each["curve"] for each in scores}, [each["table"] for each in scores]
+    comparison = compare_models(models, "roc_auc", 0.5, seed, progress) if several else None
+    figures = {
+        "roc": svg(plots.roc, curves, lang, [(table.fpr, table.tpr) for table in tables]),
+        "pr": svg(plots.precision_recall, curves, lang, [(table.recall, table.ppv) for table in tables]),
+        "comparison": comparison and svg(plots.comparison, comparison, lang, height=1 + 0.35 * len(models)),
+    }
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("fastmetrics.report", ""),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"count": _count, "figure": _figure}
+    return environment.get_template("page.html").render(
+        say=lambda phrase, **values: PHRASES[phrase][lang == "zh"].format(**values),
+        words=lambda name: getattr(find(name), lang),
+        lang=lang,
+        request=request,
+        columns=first,
+        scores=scores,
+        comparison=comparison and comparison.to_dict(),
+        figures=figures,
+        rates=RATES,
+        resampling={"resamples": _count(resamples_for(len(first.labels))), "seed": seed},
+        version=version("fastmetrics"),
+    )
+
+
+def _score(name: str, columns: Columns, given: float | None, seed: int, progress: bool) -> dict[str, Any]:
+    curve = curve_of_columns(columns, "nan")
+    require_both_classes(int(columns.labels.sum()), int((~columns.labels).sum()), "A report")
+    best = curve.best("youden").threshold
+    chosen = given is None and not 0 <= curve.thresholds.min() <= curve.thresholds.max() <= 1
+    threshold = best if chosen else 0.5 if given is None else given
+    intervals, table = reported_intervals(columns, threshold, seed, progress), curve.at(threshold)
+    stops = _rows(curve, SLIDER_STOPS, threshold, best)
+    return {
+        "name": name,
+        "curve": curve,
+        "table": table,
+        "threshold": _threshold(curve, threshold),
+        "chosen": chosen,
+        "backwards": intervals["roc_auc"].estimate < BACKWARDS_AUC,
+        "intervals": intervals,
+        "per_hundred": {rate: round(100 * value) for rate in RATES if not math.isnan(value := getattr(table, rate))},
+        "rows": _rows(curve, TABLE_ROWS, threshold, best),
+        "stops": [
+            [row["threshold"], *(_count(row[cell]) for cell in CELLS), *(_figure(row[r]) for r in RATES)]
+            for row in stops
+        ],
+        "start": next(index for index, row in enumerate(stops) if row["reported"]),
+    }
+
+
+def _rows(curve: Curve, most: int, reported: float, best: float) -> list[dict[str, Any]]:
+    """Rising thresholds spread evenly along the ROC curve, with the reported and the best one among them."""
+    along = curve.tpr + curve.fpr
+    spread = along.searchsorted(np.linspace(0, along[-1], most)) if len(curve) > most else slice(None)
+    marked = {_threshold(curve, level): level for level in (*curve.thresholds[spread].tolist(), best, reported)}
+    return [
+        curve.at(level).to_dict()
+        | {"threshold": text, "reported": level == reported, "best": text == _threshold(curve, best)}
+        for text, level in sorted(marked.items(), key=lambda pair: pair[1])
+    ]
+
+
+def _threshold(curve: Curve, value: float) -> str:
+    """The shortest text that gives the same counts."""
+    narrow = curve.thresholds.dtype == np.float32 and abs(value) < 1e38
+    return str(np.float32(value) if narrow else value).removesuffix(".0")
+
+
+def _count(value: float) -> str:
+    return f"{value:,}" if isinstance(value, int) else f"{value:,.2f}" if value >= 1 or not value else f"{value:.3g}"
+
+
+def _figure(value: float) -> str:
+    return "–" if math.isnan(value) else "∞" if value == math.inf else f"{value:.3f}".replace("-", "−")
