@@ -6,6 +6,7 @@ The names in `__all__`, `fastmetrics.plots` and the modules of `fastmetrics.inte
 from fastmetrics.api.accumulators import Accumulator
 from fastmetrics.api.comparisons import compare, compare_folds, compare_independent
 from fastmetrics.api.curves import average_precision, curve, evaluate, roc_auc
+from fastmetrics.api.files import evaluate_file
 from fastmetrics.api.groups import by_column, by_group, group_auc
 from fastmetrics.api.intervals import cutpoint_interval, interval
 from fastmetrics.api.points import accuracy, confusion_matrix, f1, npv, ppv, precision, recall, sensitivity, specificity
@@ -45,6 +46,7 @@ __all__ = [
     "curve",
     "cutpoint_interval",
     "evaluate",
+    "evaluate_file",
     "f1",
     "group_auc",
     "interval",

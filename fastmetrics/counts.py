@@ -81,7 +81,9 @@ def cut(ranking: Ranking, before: Any = (0, 0)) -> Blocks:
     offsets = np.empty(len(ranking.keys) // tuning.BLOCK_ROWS + 3, np.int64)
     offsets = offsets[: walk.cut_blocks(ranking.keys, ranking.half, tuning.BLOCK_ROWS, offsets) + 1]
     totals, distinct = segment_totals(ranking, offsets)
-    return Blocks(ranking, offsets, np.concatenate([[before], totals]).cumsum(axis=0), distinct, totals)
+    return Blocks(
+        ranking, offsets, np.concatenate([[before], totals], dtype=totals.dtype).cumsum(axis=0), distinct, totals
+    )
 
 
 def segment_totals(ranking: Ranking, offsets: Array) -> tuple[Array, Array]:

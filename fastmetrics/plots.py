@@ -85,7 +85,7 @@ def thresholds(
         finite = np.isfinite(curve.thresholds)
         for metric, style in zip(map(find_at_threshold, names), styles):
             points = _thinned(curve.thresholds[finite].astype(float), getattr(curve, metric.name)[finite])
-            (line,) = ax.plot(*points, drawstyle="steps-pre", **style)
+            (line,) = ax.plot(*points, drawstyle="steps-post", **style)
             entries.append((line, _label(name, getattr(metric, lang).title)))
     return _legend(ax, entries, "best")
 
@@ -191,7 +191,7 @@ def _axes(ax: Axes | None, x: str, y: str, lang: str, size: tuple[float, float] 
     if ax is None:
         from matplotlib import pyplot
 
-        ax = pyplot.subplots(figsize=size, layout="constrained")[1]
+        ax = pyplot.subplots(figsize=size, layout="compressed")[1]
     ax.set(xlabel=_say(x, lang), ylabel=_say(y, lang))
     ax.spines[["top", "right"]].set_visible(False)
     return ax

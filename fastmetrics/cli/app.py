@@ -1,6 +1,7 @@
 """The commands."""
 
 import io
+import signal
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,7 +14,7 @@ from fastmetrics.api.studies import compare_models
 from fastmetrics.cli import evaluating, options, output
 from fastmetrics.cli.explanations import explanation
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.columns import Columns, ends_of
+from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.scores import read_number
 from fastmetrics.metrics.catalog import find
 
@@ -74,7 +75,7 @@ def _read(request: "Request", threshold: float | None = None) -> dict[str, Colum
         models = dict(zip(request.scores, read_whole(request)))
     if threshold is not None:
         for name, columns in models.items():
-            evaluating.hint_if_outside(threshold, ends_of(columns), columns.scale, name)
+            evaluating.hint_if_outside(threshold, columns, name)
     return models
 
 
@@ -88,6 +89,8 @@ def evaluate(
     by: Annotated[str | None, typer.Option(metavar="COL", help="Also evaluate each group of this column.")] = None,
     ci: Annotated[bool, typer.Option("--ci", help="Add 95% confidence intervals.")] = False,
     as_json: options.Json = False,
+    memory_limit: options.MemoryLimit = None,
+    max_bins: options.MaxBins = None,
     seed: options.Seed = 0,
     positive: options.Positive = None,
     direction: options.Direction = options.Way.HIGHER,
@@ -98,10 +101,17 @@ def evaluate(
 ) -> None:
     """Show the confusion matrix, the metrics and the best cut-points."""
     with output.plain_messages():
-        columns = _read(_request(context), threshold)[score]
-        with output.busy("Evaluating"):
-            result = evaluate_columns(columns, threshold, "warn")
-        values, sections = evaluating.extras(columns, threshold, ci, seed)
+        request = _request(context)
+        if memory_limit is None and max_bins is None:
+            columns = _read(request, threshold)[score]
+            with output.busy("Evaluating"):
+                result = evaluate_columns(columns, threshold, "warn")
+            values, sections = evaluating.extras(columns, threshold, ci, seed)
+        elif ci or by is not None:
+            raise InputError("--ci and --by need all rows in memory; leave them out, or --memory-limit and --max-bins.")
+        else:
+            with output.busy(f"Streaming {file.name}"):
+                result, values, sections = evaluating.streamed(request, threshold, max_bins, memory_limit), {}, []
         if as_json:
             output.show_json(result.to_dict() | values)
         else:
@@ -224,4 +234,5 @@ def explain(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every console can show Chinese
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a spill or a half-written file is removed
     app(prog_name="fastmetrics")

@@ -5,12 +5,16 @@ import sys
 from decimal import Decimal
 from typing import Any
 
+import numpy as np
+
+from fastmetrics.api.files import evaluate_stream
 from fastmetrics.api.groups import table_of_columns
 from fastmetrics.api.studies import BACKWARDS_AUC, reported_intervals
 from fastmetrics.errors import InputError, warn
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.results.curves import Curve
 from fastmetrics.results.display import Section
+from fastmetrics.results.evaluations import Evaluation
 
 GROUP_METRICS = ["roc_auc", "average_precision", "sensitivity", "specificity", "ppv", "npv"]
 MOST_STEPS = 100_000
@@ -24,13 +28,22 @@ def hint_if_backwards(auc: float, name: str) -> None:
         )
 
 
-def hint_if_outside(threshold: float, ends: Any, scale: Any, name: str) -> None:
-    """`ends` holds the least and the greatest score."""
+def hint_if_outside(threshold: float, columns: Columns, name: str) -> None:
+    ends, scale = np.array([columns.scores.min(), columns.scores.max()]), columns.scale
     if scale.called(ends, threshold).sum() in (0, 2) and scale.cutoff(threshold) not in ends.tolist():
         warn(
             f"Hint: the threshold {threshold:g} is outside the range of {name!r} ({ends[0]:g} to {ends[1]:g}), so "
             "every row gets the same result. Choose another with --threshold."
         )
+
+
+def streamed(request: Any, threshold: float, max_bins: int | None, memory_limit: str | None) -> Evaluation:
+    from fastmetrics.inputs.files.reader import Reader, joined
+
+    reader = Reader(request)
+    result = evaluate_stream(reader, threshold, max_bins, memory_limit, "warn")
+    hint_if_outside(threshold, joined(reader.ends), request.scores[0])
+    return result
 
 
 def table_section(title: str, table: Any) -> Section:

@@ -29,5 +29,7 @@ DropMissing = Annotated[bool, Option("--drop-missing", help="Leave out rows with
 Encoding = Annotated[str, Option(metavar="NAME", help="The text's encoding, such as gbk or utf-16.")]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet, by name or number.")]
 Seed = Annotated[int, Option(min=0, metavar="N", help="The seed for resampling.")]
+MemoryLimit = Annotated[str | None, Option(metavar="SIZE", help="Spill to disk past this, such as 256MB; still exact.")]
+MaxBins = Annotated[int | None, Option(metavar="N", help="Keep at most N bins of scores, and bound the AUC.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Lang = Annotated[Language, Option(help="English or Chinese.")]

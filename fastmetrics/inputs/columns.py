@@ -63,11 +63,6 @@ def join_columns(parts: Sequence[Columns], scale: Scale) -> Columns:
     return Columns(join([part.labels for part in parts]), scores, scale, weights)
 
 
-def ends_of(columns: Columns) -> Array:
-    """The least and the greatest score."""
-    return np.array([columns.scores.min(), columns.scores.max()])
-
-
 def check_size(rows: int, name: str) -> None:
     if rows > MOST_ROWS:
         raise InputError(

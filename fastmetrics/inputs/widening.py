@@ -19,7 +19,17 @@ def common_scale(scales: Sequence[Scale], arrays: Sequence[Array]) -> Scale:
     for dtype in candidates:
         if all(_holds(dtype, array) for array in arrays):
             return scale_for(dtype, scales[0].direction, halves.pop() if len(halves) == 1 else None)
-    raise InputError(
+    raise _unholdable(dtypes)
+
+
+def widened(scores: Array, scale: Scale) -> Array:
+    if not _holds(scale.dtype, scores):
+        raise _unholdable({scores.dtype, scale.dtype})
+    return scores.astype(scale.dtype, copy=False)
+
+
+def _unholdable(dtypes: set[np.dtype[Any]]) -> InputError:
+    return InputError(
         f"y_score mixes {' and '.join(sorted(map(str, dtypes)))} values that no one type holds exactly, such as huge "
         "integers with floats. Give every batch the same type."
     )

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
 from fastmetrics.counts import Counts
 from fastmetrics.errors import InputError, check_choice
 from fastmetrics.inputs.scores import read_fraction, read_number
@@ -142,7 +144,8 @@ def cutpoint_table(cutpoints: list[Cutpoint]) -> Section:
 
 
 def confusion_at(tp: Any, fp: Any, totals: Array, n_omitted: int, on_undefined: OnUndefined) -> Confusion:
-    return Confusion(tp, fp, totals[1] - fp, totals[0] - tp, n_omitted=n_omitted, on_undefined=on_undefined)
+    fn, tn = np.maximum(totals - (tp, fp), 0)  # weights summed in another order may pass their total by a rounding
+    return Confusion(tp, fp, tn, fn, n_omitted=n_omitted, on_undefined=on_undefined)
 
 
 def cutpoint_of(best: Counts, totals: Array, metric: Metric, n_omitted: int, on_undefined: OnUndefined) -> Cutpoint:

@@ -43,11 +43,11 @@ def read_whole(request: Request) -> list[Columns]:
     batches = list(reader.batches(whole=True))
     codes = [batch[0].groups.values for batch in batches if batch[0].groups]
     groups = reader.groups.vector(join(codes)) if codes else None
-    models = []
-    for parts in zip(*batches):
-        scale = common_scale([part.scale for part in parts], [part.scores for part in parts])
-        models.append(join_columns(parts, scale)._replace(groups=groups, n_omitted=reader.n_omitted))
-    return models
+    return [joined(parts)._replace(groups=groups, n_omitted=reader.n_omitted) for parts in zip(*batches)]
+
+
+def joined(parts: Sequence[Columns]) -> Columns:
+    return join_columns(parts, common_scale([part.scale for part in parts], [part.scores for part in parts]))
 
 
 class Reader:
@@ -61,6 +61,8 @@ class Reader:
         self.labels, self.groups = LabelColumn(request.label, request.pos_label), GroupColumn()
         self.numbers = [NumberColumn() for _ in self.numeric]
         self.start = self.n_omitted = 0
+        self.ends: list[Columns] = []
+        """While streaming: each batch's least and greatest score."""
         self.first_missing: tuple[int, str, Any] | None = None
 
     def batches(self, whole: bool = False) -> Iterator[list[Columns]]:
@@ -71,6 +73,11 @@ class Reader:
             for cells in self.source.batches(whole):
                 if len(cells[0]) and len((models := self._convert(cells))[0].labels):
                     any_rows = True
+                    if not whole:
+                        scores = models[0].scores
+                        self.ends.append(
+                            Columns(np.ones(2, bool), np.array([scores.min(), scores.max()]), models[0].scale)
+                        )
                     if request.nan_policy == "omit" or not self.n_omitted:
                         yield models
                 self.start += len(cells[0])

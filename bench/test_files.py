@@ -1,0 +1,102 @@
+"""Large files. These write about 4 GB to the temporary folder."""
+
+import json
+import tempfile
+from pathlib import Path
+
+import dask.dataframe as dd
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from pyarrow import csv
+from scipy.stats import norm
+
+import fastmetrics as fm
+from bench.child import in_child
+from bench.conftest import duration, record, timed
+from bench.data import MILLION, draw, rows
+from fastmetrics.cli.app import app
+from fastmetrics.integrations import dask as distributed
+from tests.cluster import local_client
+
+
+@pytest.fixture(scope="module")
+def folder():
+    with tempfile.TemporaryDirectory() as name:
+        yield Path(name)
+
+
+@pytest.mark.parametrize("kind", ["0 and 1", "text"])
+def test_csv(race, folder, kind):
+    labels, scores = rows(10 * MILLION)
+    path, positive = folder / "rows.csv", "ill" if kind == "text" else 1
+    outcome = pa.array(["well", "ill"]).take(labels) if kind == "text" else labels
+    csv.write_csv(pa.table({"id": np.arange(len(labels)), "y": outcome, "s": scores}), path)
+
+    def by_hand():
+        table = csv.read_csv(path, convert_options=csv.ConvertOptions(include_columns=["y", "s"]))
+        return fm.evaluate("y", "s", data=table, pos_label=positive)
+
+    def ours():
+        return fm.evaluate_file(path, "y", "s", pos_label=positive)
+
+    assert ours() == by_hand()
+    race.relative(f"CSV of 10M rows, labels {kind}", ours, "pyarrow and `evaluate`", by_hand, 1.5, turns=3)
+
+
+def test_report_size(folder):
+    pq.write_table(pa.table(dict(zip("ys", rows(10 * MILLION)))), folder / "report.parquet")
+    arguments = ["report", folder / "report.parquet", "--label", "y", "--score", "s", "-o", folder / "report.html"]
+    seconds, _ = timed(lambda: app([*map(str, arguments)], standalone_mode=False))
+    size = (folder / "report.html").stat().st_size / 1e6
+    record("`report` of 10M rows", f"{size:.2f} MB, in {duration(seconds)}", "2 MB", size / 2, 1)
+
+
+def parquet(folder, millions):
+    """A folder of files of 10M distinct float64 scores, grown to this many rows."""
+    (folder / "parts").mkdir(exist_ok=True)
+    for part in range(len(list((folder / "parts").iterdir())), millions // 10):
+        table = pa.table(dict(zip("ys", draw(10 * MILLION, np.float64, seed=part))))
+        pq.write_table(table, folder / "parts" / f"{part:03}.parquet", use_dictionary=["y"])
+    return folder / "parts"
+
+
+def in_fresh_process(call):
+    """The seconds, the peak resident bytes and the result. Loading the kernels is not timed."""
+    code = f"""
+import json
+import tempfile
+from pathlib import Path, time, fastmetrics as fm, pyarrow.parquet as pq
+from bench import child, data
+fm.evaluate(*data.draw(300_000, "f8"))
+start = time.perf_counter()
+result = {call}
+print(json.dumps([time.perf_counter() - start, child.peak_bytes(), result.roc_auc, result.best_youden.threshold]))
+"""
+    return json.loads(in_child(code))
+
+
+def test_100m_rows(folder):
+    path = str(parquet(folder, 100))
+    whole = in_fresh_process(f"fm.evaluate('y', 's', data=pq.read_table({path!r}))")
+    seconds, peak, *answer = in_fresh_process(f"fm.evaluate_file({path!r}, 'y', 's', memory_limit='256MB')")
+    assert answer == pytest.approx(whole[2:], rel=1e-12)
+    against = f"read whole {duration(whole[0])}, peak {whole[1] / 1e6:,.0f} MB"
+    record("Parquet of 100M rows, `memory_limit` 256MB", duration(seconds), against, seconds / whole[0], 3)
+    record("Its peak resident size", f"{peak / 1e6:.0f} MB", "700 MB", peak / 700e6, 1)
+    for workers in (1, 2):
+        with local_client(workers):
+            frame = dd.read_parquet(path)
+            distributed.evaluate(frame.head(MILLION, compute=False).repartition(npartitions=4), "y", "s")
+            seconds, result = timed(lambda frame=frame: distributed.evaluate(frame, "y", "s"))
+        assert [result.roc_auc, result.best_youden.threshold] == pytest.approx(answer, rel=1e-12)
+        record(f"The same on Dask, {workers} worker(s)", duration(seconds), "read whole", seconds / whole[0], None)
+
+
+def test_300m_rows(folder):
+    seconds, peak, auc, _ = in_fresh_process(
+        f"fm.evaluate_file({str(parquet(folder, 300))!r}, 'y', 's', memory_limit='256MB')"
+    )
+    assert auc == pytest.approx(norm.cdf(1.2 / 2**0.5), abs=2e-4)
+    record("Peak resident size at 300M rows", f"{peak / 1e6:.0f} MB, in {duration(seconds)}", "700 MB", peak / 700e6, 1)

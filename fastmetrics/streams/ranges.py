@@ -1,0 +1,48 @@
+"""Rows divided by score range, for spill files and cluster workers alike."""
+
+from bisect import bisect_left
+from itertools import pairwise
+
+import numpy as np
+
+from fastmetrics.inputs.columns import Columns
+from fastmetrics.kernels import split
+from fastmetrics.kernels.compiler import Array
+from fastmetrics.ranking import rank
+
+
+def ordered(columns: Columns) -> Columns:
+    """Strictest score first. If any tie is long, each score and label becomes one row that weighs as they all did."""
+    keys, weights, _, half, scale = rank(columns)
+    lag = max(len(keys) // 1024, 1)
+    if np.any(keys[lag::lag] == keys[:-lag:lag]) or (weights is not None and weights.dtype.kind == "i"):
+        first = np.append(True, keys[1:] != keys[:-1])
+        first[half : half + 1] = True
+        starts = np.flatnonzero(first)
+        weights = np.diff(starts, append=len(keys)) if weights is None else np.add.reduceat(weights, starts)
+        keys, half = keys[starts], int(starts.searchsorted(half))
+    labels = keys.astype(np.uint8) & 1
+    split.decode(keys, half, scale.code)
+    return Columns(labels.view(bool), keys.view(scale.dtype), scale, weights)
+
+
+def pivots_of(sample: Array, ranges: int, weights: Array | None = None) -> Array:
+    """Rising scores that part the sample evenly. Each starts a range."""
+    shares = np.arange(1, ranges) / ranges
+    return np.unique(np.quantile(sample, shares, method="inverted_cdf", weights=weights))
+
+
+def divide(rows: Columns, pivots: Array) -> list[Columns]:
+    """Ordered rows as one piece per range, strictest first. Pieces may be empty."""
+    if rows.scale.direction == "higher":
+        cuts = len(rows.scores) - np.array([bisect_left(rows.scores[::-1], pivot) for pivot in pivots[::-1]], int)
+    else:
+        cuts = rows.scores.searchsorted(pivots)
+    return [rows.take(slice(*ends)) for ends in pairwise([0, *cuts, len(rows.scores)])]
+
+
+def class_totals(columns: Columns) -> Array:
+    if columns.weights is None:
+        positives = np.count_nonzero(columns.labels)
+        return np.array([positives, len(columns.labels) - positives])
+    return np.array([(columns.weights * rows).sum() for rows in (columns.labels, ~columns.labels)])
