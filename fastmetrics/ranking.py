@@ -58,17 +58,28 @@ def rank_small(labels: Any, scores: Any) -> Ranking | None:
 
 def rank_rows(columns: Columns) -> Ranking:
     """A ranking with one key per row, whose load is the row's number."""
-    return sort_rows(columns, np.arange(len(columns.scores), dtype=np.int64))
+    scale, rows = columns.scale, len(columns.scores)
+    if scale.dtype.itemsize > 4 or rows >= tuning.DEAL_ROWS:
+        return sort_rows(columns, np.arange(rows, dtype=np.int64))
+    # With the row's number inside the key there is nothing to deal or fetch.
+    suffixed, keys = np.empty(rows, np.uint64), np.empty(rows, np.uint32)
+    split.suffix_rows(columns.scores.view(np.uint32), columns.labels, scale.code, suffixed)
+    _sort_in_parts(suffixed)
+    half = int(suffixed.searchsorted(np.uint64(1 << 63)))
+    split.strip_rows(suffixed, keys)
+    return Ranking(keys, suffixed.view(np.int64), _halves(half, rows), half, scale)
 
 
-def rank_in_groups(columns: Columns, codes: Array) -> Ranking:
-    """One key per row, by group and then by score. The keys no longer tell the scores."""
+def rank_in_groups(columns: Columns, codes: Array) -> tuple[Ranking, Array]:
+    """One key per row, by group and then by score, and the groups' offsets. The keys no longer tell the scores."""
     scores, scale = columns.scores, columns.scale
     if scores.itemsize > 4:  # no room beside the group's number, but there is for the score's rank
         scores, scale = _dense_ranks(columns), scale_for(np.dtype(np.uint32), "lower", None)
     combined = np.empty(len(scores), np.uint64)
     split.prefix_groups(scores.view(np.uint32), scale.code, codes.astype(np.uint32, copy=False), combined)
-    return sort_rows(Columns(columns.labels, combined, scale_for(combined.dtype, "lower", None)), columns.weights)
+    ranking = sort_rows(Columns(columns.labels, combined, scale_for(combined.dtype, "lower", None)), columns.weights)
+    first_keys = np.arange((ranking.keys[-1] >> 33) + 1, dtype=np.uint64) << 33
+    return ranking, np.append(ranking.keys.searchsorted(first_keys), len(scores))
 
 
 def _dense_ranks(columns: Columns) -> Array:
@@ -83,7 +94,7 @@ def sort_rows(columns: Columns, load: Array | None) -> Ranking:
     scale, rows = columns.scale, len(columns.scores)
     keys = np.empty(rows, scale.word)
     carried, loaded = (None, None) if load is None else (load.view(np.uint64), np.empty(rows, np.uint64))
-    if rows < 2 * tuning.TASK_ROWS:
+    if rows < (tuning.DEAL_ROWS if load is None else 2 * tuning.TASK_ROWS):
         half = split.deal_halves(columns.scores.view(scale.word), columns.labels, scale.code, carried, keys, loaded)
         ranges = _sort_halves(keys, loaded, half)
     else:
@@ -92,11 +103,27 @@ def sort_rows(columns: Columns, load: Array | None) -> Ranking:
     return Ranking(keys, None if load is None or loaded is None else loaded.view(load.dtype), ranges, half, scale)
 
 
+def _halves(half: int, rows: int) -> list[slice]:
+    return [slice(0, half), slice(half, rows)] if 0 < half < rows else [slice(0, rows)]
+
+
 def _sort_halves(keys: Array, load: Array | None, half: int) -> list[slice]:
-    ranges = [slice(0, half), slice(half, None)] if 0 < half < len(keys) else [slice(0, None)]
+    ranges = _halves(half, len(keys))
     for part in ranges:
-        _sort_range(keys, load, part)
+        if load is None:
+            _sort_in_parts(keys[part])
+        else:
+            _sort_range(keys, load, part)
     return ranges
+
+
+def _sort_in_parts(keys: Array, workers: int | None = None) -> None:
+    """Halve at the median until each thread has a part."""
+    if len(keys) < 2 * tuning.TASK_ROWS or (workers := workers or threads.thread_count()) == 1:
+        keys.sort()
+    else:
+        keys.partition(len(keys) // 2)
+        threads.run(partial(_sort_in_parts, workers=(workers + 1) // 2), np.split(keys, [len(keys) // 2]))
 
 
 def _sort_range(keys: Array, load: Array | None, part: slice) -> None:

@@ -3,6 +3,9 @@
 TASK_ROWS = 1 << 17
 """Rows that make a task worth handing to a thread."""
 
+DEAL_ROWS = 1 << 21
+"""Below this, keys without a load are made in one pass and partitioned in place, which beats dealing them."""
+
 RANGES = 4
 """Ranges of scores sorted apart, unless the threads need more. Each one costs a SIMD comparison per row."""
 

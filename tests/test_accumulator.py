@@ -1,3 +1,4 @@
+import copy
 import io
 import pickle
 from pathlib import Path
@@ -170,3 +171,19 @@ def test_after_warmup_nothing_compiles(monkeypatch):
     accumulator = fm.Accumulator()
     accumulator.update(*sample(300_000, dtype=np.float32))
     assert accumulator.compute().roc_auc == pytest.approx(0.8, abs=0.01)
+
+
+@pytest.mark.parametrize("max_bins", [None, 1000])
+def test_many_small_batches_with_everything_in_between(max_bins):
+    (labels, scores), accumulator, twins = sample(600, dtype=np.float32), fm.Accumulator(max_bins), []
+    for at in range(0, 600, 5):
+        accumulator.update(labels[at : at + 5], scores[at : at + 5].astype("f8" if at == 400 else "f4"))
+        for bad in ((np.array([0, 2, 0]), scores[:3]), (labels[:1], np.float32([np.nan]))):
+            with pytest.raises(fm.InputError):
+                accumulator.update(*bad)
+        if at % 85 == 80:
+            twins.append(
+                (at + 5, copy.deepcopy(accumulator) if at % 2 else fm.Accumulator(max_bins).merge(accumulator))
+            )
+    for rows, twin in [*twins, (600, accumulator)]:
+        assert twin.curve().to_dict() == fm.curve(labels[:rows], scores[:rows]).to_dict()

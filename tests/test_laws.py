@@ -83,7 +83,8 @@ SHAPES = {
 @pytest.mark.compiled
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("shape", SHAPES)
-def test_large_inputs_match_scikit_learn(shape, weighted):
+def test_large_inputs_match_scikit_learn(shape, weighted, monkeypatch):
+    monkeypatch.setattr("fastmetrics.tuning.DEAL_ROWS", 2**18)
     labels, scores = sample(300_000)
     scores = SHAPES[shape](scores)
     options = {"sample_weight": np.random.default_rng(1).random(len(labels)) if weighted else None}

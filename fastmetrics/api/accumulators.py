@@ -10,6 +10,7 @@ from typing import Any, Self
 from fastmetrics.api.curves import curve_of_columns, evaluate_columns
 from fastmetrics.atomic import replacing
 from fastmetrics.errors import InputError
+from fastmetrics.inputs.arrays import unwrap_tensor
 from fastmetrics.inputs.columns import NanPolicy, check_options, read_columns
 from fastmetrics.inputs.labels import plain_label
 from fastmetrics.inputs.scores import Direction, read_number
@@ -60,6 +61,8 @@ class Accumulator:
 
     def update(self, y_true: Any, y_score: Any, sample_weight: Any = None, *, data: Any = None) -> None:
         """Copy a batch in. It may be empty or hold one class. If it is refused, the state stays as it was."""
+        if sample_weight is data is None and self._store.append_plain(unwrap_tensor(y_true), unwrap_tensor(y_score)):
+            return
         pos_label, direction, nan_policy = map(self._settings.__getitem__, ("pos_label", "direction", "nan_policy"))
         batch = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, None, True)
         self._store.add(batch.copy())

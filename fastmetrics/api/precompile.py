@@ -11,11 +11,13 @@ def warmup() -> None:
     """Compile now what evaluations and accumulators of float32 and float64 scores need, or load it from the cache."""
     rng = np.random.default_rng(0)
     for dtype in (np.float32, np.float64):
-        few, many = rng.random(64).astype(dtype), rng.random(2 * tuning.TASK_ROWS).astype(dtype)
+        few, many = rng.random(64).astype(dtype), rng.random(tuning.DEAL_ROWS).astype(dtype)
         for label_type in (bool, np.int8, np.int32, np.int64, np.float32, np.float64):
             labels = (np.arange(64) % 2).astype(label_type)
             roc_auc(labels, few)
-            Accumulator().update(labels, few)
+            accumulator = Accumulator()
+            accumulator.update(labels, few)
+            accumulator.update(labels, few)  # later batches take another kernel
         for scores in (few, many, many.round(1)):
             labels = np.arange(len(scores)) % 2
             roc_auc(labels, scores)

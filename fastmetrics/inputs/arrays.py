@@ -89,9 +89,11 @@ def tensor_to_numpy(tensor: Any) -> tuple[Array, str | None]:
 
 def unwrap_tensor(value: Any) -> Any:
     """A CPU tensor as the NumPy array that shares its memory; anything else as it is."""
-    if type(value).__name__ == "Tensor" and getattr(value, "is_cpu", False):
-        array, half = tensor_to_numpy(value)
-        return value if half else array
+    if type(value).__name__ == "Tensor":
+        try:
+            return value.numpy()
+        except (TypeError, RuntimeError):  # another device, bfloat16 or a graph
+            return value
     return value
 
 

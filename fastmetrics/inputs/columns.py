@@ -15,8 +15,8 @@ from fastmetrics.kernels.scans import screen
 
 NanPolicy = Literal["raise", "omit"]
 
-MOST_ROWS = 2**32 - 1
-"""Row and group numbers travel in 32 bits of a sort key."""
+MOST_ROWS = 2**31 - 1
+"""Row and group numbers travel in 31 bits of a sort key."""
 MOST_WEIGHT = 1e300
 DIRECTIONS, NAN_POLICIES = ("higher", "lower"), ("raise", "omit")
 PLAIN_SCORES = frozenset(map(np.dtype, ("f4", "f8")))

@@ -24,12 +24,15 @@ def group_codes(keys: Vector) -> tuple[Array, Any]:
 
 def _factorize(values: Array) -> tuple[Array, Array]:
     if values.dtype.kind in "iu" and len(values):
-        low = int(values.min())
-        if int(values.max()) - low < 4 * len(values):  # dense integers need no sort
-            shifted = (values if values.itemsize == 8 else values.astype(np.int64)) - low
-            present = np.bincount(shifted.view(np.int64)) > 0
+        low, high = int(values.min()), int(values.max())
+        if high - low < 4 * len(values):  # dense integers need no sort
+            shifted = values if values.itemsize == 8 else values.astype(np.int64)
+            shifted, present = shifted - low if low else shifted, np.zeros(high - low + 1, bool)
+            present[shifted.view(np.int64)] = True
             distinct = (np.flatnonzero(present).astype(shifted.dtype) + low).astype(values.dtype)
-            return (present.cumsum() - 1).astype(np.uint32)[shifted], distinct
+            return (shifted if present.all() else (present.cumsum() - 1).take(shifted.view(np.int64))).astype(
+                np.uint32
+            ), distinct
     import pyarrow as pa
 
     coded = pa.array(values + 0.0 if values.dtype.kind == "f" else values).dictionary_encode()  # -0.0 joins 0.0

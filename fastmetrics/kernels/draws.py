@@ -41,14 +41,35 @@ def draw(seeds: Array, strata: Array, with_pos: int, without_neg: int, picks: Ou
                 first, size = uint64(strata[stratum]), strata[stratum + 1] - strata[stratum]
                 for done in range(0, size, STRIP):
                     wanted = min(STRIP, size - done)
-                    for i in range((wanted + 1) // 2):
+                    pairs, span = (wanted + 1) // 2, uint64(np.uint32(size))
+                    others = picks[pairs:]
+                    for i in range(pairs):
                         bits = _splitmix(state + uint64(i) * GAMMA)
-                        picks[2 * i] = first + ((bits & LOW) * (uint64(size) & LOW) >> HALF)
-                        picks[2 * i + 1] = first + ((bits >> HALF) * (uint64(size) & LOW) >> HALF)
+                        picks[i] = first + ((bits & LOW) * span >> HALF)
+                        others[i] = first + ((bits >> HALF) * span >> HALF)
                     state += uint64(STRIP) * GAMMA
                     for i in range(wanted):
                         taken[picks[i]] += np.uint8(1)
             whole = _any(taken, 0, with_pos) and _any(taken, without_neg, len(taken))
+
+
+@kernel
+def pair_totals(times: Array, neg_units: Array, pos_units: Array, ties: Array, running: Out, out: Out) -> None:
+    """For each row of `times`: the positives, the negatives, and twice the pairs whose negative is stricter.
+
+    The sorted negatives from `ties[i, 0]` up to `ties[i, 1]` tie with positive `i`, and count half.
+    """
+    for row in range(len(times)):
+        taken, positives, negatives, pairs = times[row], uint64(0), uint64(0), uint64(0)
+        running[0] = 0
+        for i in range(len(neg_units)):
+            negatives += uint64(taken[neg_units[i]])
+            running[uint64(i) + ONE] = negatives
+        for i in range(len(pos_units)):
+            drawn = uint64(taken[pos_units[i]])
+            positives += drawn
+            pairs += drawn * (uint64(running[ties[i, 0]]) + uint64(running[ties[i, 1]]))
+        out[row, 0], out[row, 1], out[row, 2] = positives, negatives, pairs
 
 
 @kernel

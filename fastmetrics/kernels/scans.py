@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastmetrics.kernels.compiler import Array, Out, kernel
+from fastmetrics.kernels.compiler import Array, Out, helper, kernel
 
 
 @kernel
@@ -13,9 +13,8 @@ def has_nan(values: Array) -> bool:
     return found
 
 
-@kernel
-def screen(labels: Array, scores: Array, flags: Out | None) -> int:
-    """Flag the ones. Returns 1 if any label is 0, plus 2 if any is 1, plus 4 if any is neither or a score is NaN."""
+@helper
+def _screen(labels: Array, scores: Array, flags: Out | None) -> int:
     zero, one = labels.dtype.type(0), labels.dtype.type(1)
     zeros = ones = irregular = False
     for i in range(len(labels)):
@@ -27,6 +26,21 @@ def screen(labels: Array, scores: Array, flags: Out | None) -> int:
     for i in range(len(scores)):
         irregular |= scores[i] != scores[i]
     return int(zeros) + 2 * int(ones) + 4 * int(irregular)
+
+
+@kernel
+def screen(labels: Array, scores: Array, flags: Out | None) -> int:
+    """Flag the ones. Returns 1 if any label is 0, plus 2 if any is 1, plus 4 if any is neither or a score is NaN."""
+    return _screen(labels, scores, flags)
+
+
+@kernel
+def screen_and_copy(labels: Array, scores: Array, flags: Out, copies: Out, at: int) -> int:
+    """`screen`, with the flags and a copy of the scores written from `at` on."""
+    room = copies[at:]
+    for i in range(len(scores)):
+        room[i] = scores[i]
+    return _screen(labels, scores, flags[at:])
 
 
 @kernel

@@ -40,6 +40,23 @@ def prefix_groups(bits: Array, code: Array, groups: Array, out: Out) -> None:
 
 
 @kernel
+def suffix_rows(bits: Array, labels: Array, code: Array, out: Out) -> None:
+    """A 32-bit score's place, above its label and its row's number."""
+    sign, flip = code[0], code[1]
+    for i in range(len(bits)):
+        place = uint64(np.uint32(_fold(bits[i], sign) ^ flip))
+        out[i] = place << uint64(32) | uint64(labels[i]) << uint64(31) | uint64(i)
+
+
+@kernel
+def strip_rows(suffixed: Out, keys: Out) -> None:
+    """Move the keys out, and leave the row numbers."""
+    for i in range(len(keys)):
+        keys[i] = np.uint32(suffixed[i] >> uint64(31))
+        suffixed[i] &= uint64(0x7FFFFFFF)
+
+
+@kernel
 def decode(keys: Out, half: int, code: Array) -> None:
     """Turn keys back into the bits of their scores. The second half starts at `half`."""
     word = keys.dtype.type

@@ -8,9 +8,9 @@ from typing import Any
 
 from numpy import int64, uint64
 
-from fastmetrics.kernels.compiler import Array, Out, helper, kernel, summing_helper
+from fastmetrics.kernels.compiler import Array, Out, helper, kernel, prefetch, summing_helper
 
-ONE = uint64(1)
+ONE, AHEAD = uint64(1), uint64(24)
 STRIP = uint64(2048)  # weights are summed a strip at a time, lest rounding pile up over a tie of millions
 
 
@@ -135,7 +135,7 @@ def areas_of_keys(
 @kernel
 def place_rows(keys: Array, rows: Array, offsets: Array, before: Array, tp: Out, fp: Out, out: Out) -> None:
     """For each row, twice the rows of the other class that are stricter than it, a tie counting half."""
-    word = keys.dtype.type
+    word, last = keys.dtype.type, uint64(len(rows) - 1)
     for segment in range(len(offsets) - 1):
         tp[0], fp[0] = before[segment, 0], before[segment, 1]
         _cumulate(keys, None, offsets, before, segment, ONE, tp, fp, None)
@@ -143,5 +143,6 @@ def place_rows(keys: Array, rows: Array, offsets: Array, before: Array, tp: Out,
         for i in range(uint64(offsets[segment]), uint64(offsets[segment + 1])):
             at += uint64(word(keys[i] ^ previous) > word(1))
             previous = keys[i]
+            prefetch(out, rows[min(i + AHEAD, last)])
             positives, negatives = tp[at - ONE] + tp[at], fp[at - ONE] + fp[at]
             out[uint64(rows[i])] = positives + (negatives - positives) * int64(keys[i] & word(1))

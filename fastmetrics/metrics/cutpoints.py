@@ -64,7 +64,7 @@ def lowest_tie(value: Any, dtype: np.dtype[Any]) -> Any:
     Whole counts are exact, so only a formula's few roundings matter; sums of weights carry their own.
     """
     slack = 1e-12 if dtype.kind == "f" else 1e-15
-    return value - slack * np.clip(np.abs(value), 1, 1e300)
+    return value - slack * min(max(abs(value), 1), 1e300)
 
 
 def best_rows(counts: Counts, totals: Array, goal: Goal) -> Counts:

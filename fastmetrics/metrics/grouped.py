@@ -19,7 +19,7 @@ class Groups:
 
     def __init__(self, columns: Columns, codes: Array, threshold: float) -> None:
         self.columns, self.codes, self.threshold = columns, codes, threshold
-        ranking, offsets = rank_in_groups(columns, codes), np.append(0, np.bincount(codes).cumsum())
+        ranking, offsets = rank_in_groups(columns, codes)
         self.totals, distinct = segment_totals(ranking, offsets)
         self.blocks = Blocks(ranking, offsets, np.zeros((len(offsets), 2), self.totals.dtype), distinct, self.totals)
 

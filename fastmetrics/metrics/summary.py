@@ -1,5 +1,6 @@
 """All that an evaluation needs from a range of scores, in a few numbers and without its curve in memory."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ BEST_YOUDEN = Goal(AT_THRESHOLD["youden"], 1)
 BEST_F1 = Goal(AT_THRESHOLD["f1"], 1)
 WORST_YOUDEN = Goal(AT_THRESHOLD["youden"], -1)
 GOALS = (BEST_YOUDEN, BEST_F1, WORST_YOUDEN)
-SEARCH_BLOCKS = 32  # counted at a time, which bounds the memory of a search
+SEARCH_BLOCKS = 128  # counted at a time, which bounds the memory of a search
 
 
 class Summary(NamedTuple):
@@ -35,7 +36,7 @@ def summarise(blocks: Blocks, totals: Array, threshold: float) -> Summary:
         counts = count(blocks)
         best = [best_rows(counts, totals, goal) for goal in GOALS]
     else:
-        best = threads.run(lambda goal: _search(blocks, totals, goal), GOALS, len(blocks.ranking.keys))
+        best = threads.run(lambda goal: _search(blocks, totals, goal), GOALS, len(blocks.ranking.keys) // 16)
     return Summary(sums, cells_of_blocks(blocks, threshold), tuple(best))
 
 
@@ -46,18 +47,27 @@ def combine(summaries: Sequence[Summary], totals: Array) -> Summary:
     return Summary(add_shares(np.array(sums)), np.sum(cells, axis=0), tuple(rows))
 
 
-def _search(blocks: Blocks, totals: Array, goal: Goal) -> Counts:
-    """Count only the blocks that could hold the best threshold.
+def _promising(tp: Array, fp: Array, totals: Array, goal: Goal) -> Array:
+    """Which stretches between these points of the curve could hold a best threshold.
 
-    The metric rises with TP and falls with FP, so no point in a block beats the corner at which all its positives
+    The metric rises with TP and falls with FP, so no point in a stretch beats the corner at which all its positives
     come before its negatives.
     """
-    tp, fp = blocks.before.T
-    reached = goal.merit(tp[1:], fp[1:], *totals).max()
-    corners = (tp[1:], fp[:-1]) if goal.sign > 0 else (tp[:-1], fp[1:])
-    promising = goal.merit(*corners, *totals) >= lowest_tie(reached, np.dtype(float))
-    runs = np.flatnonzero(np.diff(promising, prepend=False, append=False)).reshape(-1, 2).tolist()
-    pieces = [
-        slice(at, min(at + SEARCH_BLOCKS, stop)) for start, stop in runs for at in range(start, stop, SEARCH_BLOCKS)
-    ]
-    return best_rows(concatenate([best_rows(count(blocks.take(some)), totals, goal) for some in pieces]), totals, goal)
+    corner_tp, corner_fp = (tp[1:], fp[:-1]) if goal.sign > 0 else (tp[:-1], fp[1:])
+    ends, corners = goal.merit(np.stack([tp[1:], corner_tp]), np.stack([fp[1:], corner_fp]), *totals)
+    return corners >= lowest_tie(ends.max(), np.dtype(float))
+
+
+def _search(blocks: Blocks, totals: Array, goal: Goal) -> Counts:
+    """Count only the promising blocks, and apply the formula only to their promising stretches."""
+    promising = _promising(blocks.before[:, 0], blocks.before[:, 1], totals, goal)
+    found = []
+    for start, stop in np.flatnonzero(np.diff(promising, prepend=False, append=False)).reshape(-1, 2).tolist():
+        for at in range(start, stop, SEARCH_BLOCKS):
+            counts = count(blocks.take(slice(at, min(at + SEARCH_BLOCKS, stop))))
+            if len(counts.tp) > 4 * tuning.BLOCK_ROWS:
+                posts = np.append(np.arange(0, len(counts.tp) - 1, math.isqrt(tuning.BLOCK_ROWS)), len(counts.tp) - 1)
+                near = np.flatnonzero(_promising(counts.tp[posts], counts.fp[posts], totals, goal))
+                counts = counts.take(slice(posts[near[0]], posts[near[-1] + 1] + 1))
+            found.append(best_rows(counts, totals, goal))
+    return found[0] if len(found) == 1 else best_rows(concatenate(found), totals, goal)

@@ -4,17 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from fastmetrics.inputs.columns import Columns, check_size, join_columns, no_rows_error
+from fastmetrics.inputs.columns import MOST_ROWS, Columns, are_plain, check_size, join_columns, no_rows_error
 from fastmetrics.inputs.labels import check_labels
 from fastmetrics.inputs.scores import Scale
 from fastmetrics.inputs.widening import common_scale
+from fastmetrics.kernels.scans import screen_and_copy
 from fastmetrics.streams.bins import Bins, bins_of, merged
 
 FOLD_ROWS = 1 << 16
+OPEN_ROWS = 1 << 22  # enough for NumPy to ask for huge pages; faults on small ones cost more than the copying
 
 
 class Store:
-    """No array here is ever written to, so stores may share them. A refused addition changes nothing."""
+    """Rows once taken in are never written to, so stores may share them. A refused addition changes nothing."""
 
     def __init__(self, max_bins: int | None, pos_label: Any) -> None:
         self.max_bins, self.pos_label = max_bins, pos_label
@@ -24,13 +26,53 @@ class Store:
         self.scale: Scale | None = None
         self.found: tuple[Any, ...] = ()
         self.n_omitted = 0
+        self._open: Columns | None = None
+        """Room for plain batches, filled up to `_used`."""
+        self._used = self._seen = 0
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._close()
+        return self.__dict__ | {"_open": None}
+
+    def append_plain(self, labels: Any, scores: Any) -> bool:
+        """Check and copy, in one pass, a batch with the score type and the labels of earlier ones. False for others."""
+        if not are_plain(labels, scores):
+            return False
+        room = self._open
+        if room is None or self._used + len(labels) > len(room.labels):
+            room = self._reopen(len(labels))
+        if room is None or scores.dtype != room.scores.dtype:
+            return False
+        if screen_and_copy(labels, scores, room.labels, room.scores, self._used) & ~self._seen:
+            return False
+        self._used += len(labels)
+        return True
+
+    def _reopen(self, rows: int) -> Columns | None:
+        self._close()
+        self._open, scale = None, self.scale
+        if scale and not scale.half and self.pos_label in (None, 1) and rows < FOLD_ROWS and self.rows < MOST_ROWS // 2:
+            size = FOLD_ROWS if self.max_bins or self.rows < FOLD_ROWS // 2 else OPEN_ROWS
+            self._open = Columns(np.empty(size, bool), np.empty(size, scale.dtype), scale)
+            self._seen = (0 in self.found) + 2 * (1 in self.found)
+        return self._open
+
+    def _close(self) -> None:
+        """Make a batch of the rows in the open room, and keep the rest of it open."""
+        if self._open is not None and self._used:
+            filled, self._open = self._open.take(slice(self._used)), self._open.take(slice(self._used, None))
+            self._used = 0
+            self._take_in([filled], [], filled.scale, self.found, 0)
 
     def add(self, batch: Columns) -> None:
         """The store keeps the batch's own arrays."""
+        self._close()
         filled = len(batch.labels) > 0
         self._take_in([batch] if filled else [], [], batch.scale if filled else None, batch.found, batch.n_omitted)
 
     def absorb(self, other: "Store") -> None:
+        self._close()
+        other._close()
         self._take_in(list(other.batches), other.bins, other.scale, other.found, other.n_omitted)
 
     def copy(self) -> "Store":
@@ -48,6 +90,8 @@ class Store:
             scale = self._widened(scale, batches, bins)
         rows = self.rows + sum([len(batch.labels) for batch in batches])
         check_size(rows, "The accumulator")
+        if found != self.found or scale not in (None, self.scale):
+            self._open = None
         self.found, self.scale, self.rows = found, scale or self.scale, rows
         self.batches += batches
         self.bins = self.bins + bins
@@ -68,11 +112,12 @@ class Store:
 
     def fold(self) -> None:
         """Bring everything into one batch or, if memory is bounded, one set of bins."""
+        self._close()
         if self.scale is None:
             return
         batches = [join_columns(self.batches, self.scale)] if self.batches else []
         if self.max_bins is None:
-            self.batches = batches
+            self.batches, self._open = batches, None
         else:
             bins = merged(self.bins + [bins_of(batch) for batch in batches], self.scale, self.max_bins)
             self.bins, self.batches, self.rows = [bins], [], 0

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastmetrics import threads
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.metrics.definition import Metric
@@ -26,7 +27,7 @@ class Contest(NamedTuple):
 
 
 def by_delong(models: Sequence[Columns], level: float) -> Contest:
-    placed = [delong.place(columns) for columns in models]
+    placed = threads.run(delong.place, models, len(models[0].labels))
     aucs, variances = np.array([each.auc for each in placed]), np.zeros((len(placed), len(placed)))
     for i, j in combinations(range(len(placed)), 2):
         variances[i, j] = variances[j, i] = delong.variance(placed[i], placed[j])

@@ -14,12 +14,12 @@ from fastmetrics.inputs.scores import check_probabilities
 from fastmetrics.kernels import draws
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.areas import losses, over_curves
-from fastmetrics.metrics.catalog import LOSSES
+from fastmetrics.metrics.catalog import LOSSES, ROC_AUC
 from fastmetrics.metrics.definition import Metric
 from fastmetrics.ranking import rank_rows
 from fastmetrics.uncertainty.inference import require_both_classes
 
-BATCH_CELLS = 1 << 18  # resamples x rows held at a time by each thread
+BATCH_CELLS = 1 << 19  # resamples x rows held at a time by each thread
 
 Statistic = Callable[[Array], Array]
 """From a matrix of how often each unit is taken, one row per resample, to a result per resample."""
@@ -101,10 +101,25 @@ class SortedModel:
             return lambda times: metric(*self.cells(times, tp[0], fp[0]), on_undefined="nan")
         if metric in LOSSES:
             return self._mean_loss(metric)
+        if metric is ROC_AUC and self.pos.weights is None:
+            return self._auc()
         rises = self.counts.steps()[0] > 0
         bends = rises | np.append(rises[1:], True)  # a run of negatives is one straight step
         tp, fp = (np.append(0, rows[bends]).astype(np.uint32) for rows in self.counts[1:])
         return lambda times: over_curves(metric, self.pos.totals(times, tp), self.neg.totals(times, fp))
+
+    def _auc(self) -> Statistic:
+        """The same AUC without a curve per resample, in half the time."""
+        (positives, negatives), fp = self.counts.steps(), self.counts.fp
+        ties = np.stack([fp - negatives, fp], axis=1).astype(np.uint32).repeat(positives, axis=0)
+
+        def auc(times: Array) -> Array:
+            out, running = np.empty((len(times), 3), np.int64), np.empty(len(self.neg.units) + 1, np.uint32)
+            draws.pair_totals(times, self.neg.units, self.pos.units, ties, running, out)
+            pairs = 2 * out[:, 0] * out[:, 1]
+            return (pairs - out[:, 2]) / pairs
+
+        return auc
 
     def _mean_loss(self, metric: Metric) -> Statistic:
         check_probabilities(self.counts.thresholds, self.scale, metric.name)
