@@ -185,14 +185,14 @@ def _deal_ranges(columns: Columns, load: Array | None, keys: Array, loaded: Arra
 def _tallied(columns: Columns) -> Columns | None:
     """One row per score and label with its count as the weight; `None` if too many scores are distinct."""
     scale = columns.scale
-    bits, slots = columns.scores.view(scale.word), 8 * tuning.TALLY_SCORES
+    bits, most = columns.scores.view(scale.word), tuning.TALLY_SCORES
 
     def count(rows: slice) -> tuple[Array, Array, Array] | None:
-        seen, counts = np.zeros(slots, scale.word), np.zeros((slots, 2), np.int64)
-        if not split.tally(bits[rows], columns.labels[rows], tuning.TALLY_SCORES, seen, counts):
+        seen, counts = np.zeros(most + 1, scale.word), np.zeros(2 * most + 2, np.int64)
+        if not split.tally(bits[rows], columns.labels[rows], most, np.zeros(16 * most, np.uint16), seen, counts):
             return None
-        slot, label = counts.nonzero()
-        return label.astype(bool), seen[slot], counts[slot, label]
+        (filled,) = counts.nonzero()
+        return filled % 2 == 1, seen[filled // 2], counts[filled]
 
     sample = np.sort(bits[:: len(bits) // tuning.TALLY_SCORES * 4 | 1])
     if np.count_nonzero(sample[1:] != sample[:-1]) > 0.92 * len(sample):  # a sample of few scores has more repeats

@@ -201,20 +201,25 @@ def mend_order(keys: Out, load: Out) -> bool:
 
 
 @kernel
-def tally(bits: Array, labels: Array, most: int, seen: Out, counts: Out) -> bool:
-    """Count rows by score and label in a hash table whose size is a power of two. Gives up past `most` scores."""
-    mask = uint64(len(seen) - 1)
-    distinct = 0
+def tally(bits: Array, labels: Array, most: int, slots: Out, seen: Out, counts: Out) -> int:
+    """Count rows by score and label. Returns the number of distinct scores, or 0 as soon as there are over `most`.
+
+    `slots` is a sparse hash table of small numbers, whose size is a power of two. They point into `seen` and `counts`,
+    which are dense and so stay in the L1 cache; entry 0 marks a free slot.
+    """
+    mask, distinct = uint64(len(slots) - 1), 0
     for i in range(len(bits)):
         value = bits[i]
         slot = ((uint64(value) ^ uint64(value) >> uint64(32)) * GOLDEN) >> uint64(40) & mask
-        while seen[slot] != value:
-            if counts[slot, 0] + counts[slot, 1] == 0:
+        entry = slots[slot]
+        while seen[entry] != value or entry == 0:
+            if entry == 0:
+                if distinct == most:
+                    return 0
                 distinct += 1
-                if distinct > most:
-                    return False
-                seen[slot] = value
+                slots[slot], seen[distinct] = distinct, value
             else:
                 slot = (slot + uint64(1)) & mask
-        counts[slot, uint64(labels[i])] += 1
-    return True
+            entry = slots[slot]
+        counts[uint64(2) * uint64(entry) + uint64(labels[i])] += 1
+    return distinct

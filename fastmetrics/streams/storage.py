@@ -8,6 +8,7 @@ import numpy as np
 
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.columns import Columns
+from fastmetrics.inputs.labels import check_labels
 from fastmetrics.inputs.scores import scale_for
 from fastmetrics.streams.bins import COARSEST, EXACT, Bins
 from fastmetrics.streams.store import Store
@@ -82,6 +83,9 @@ def _store_of(header: dict[str, Any], body: memoryview) -> Store:
     _require(not len(body) and not any(np.isnan(array).any() for array in arrays), "its arrays are malformed")
     store = Store(settings["max_bins"], settings["pos_label"])
     store.found, store.n_omitted = tuple(header["labels"]), int(header["n_omitted"])
+    check_labels(store.found, store.pos_label)
+    _require(all(isinstance(each, str | int | float) for each in store.found), "a label is invalid")
+    _require(header["half"] is None or isinstance(header["half"], str), "its scores have an unknown type")
     if not arrays:
         return store
     counts = arrays[2:]
