@@ -11,9 +11,10 @@ import pytest
 from numpy._core._multiarray_umath import __cpu_features__
 from pytest_benchmark.plugin import get_cpu_info
 
-from bench.pages import markdown, write_into
+from bench.pages import markdown, with_earlier_rows, write_into
 from fastmetrics.threads import thread_count
 
+PAGE = "performance.md"
 LIBRARIES = "fastmetrics numpy numba pyarrow scikit-learn rapidstats scors polars-ds torchmetrics torcheval MLstatkit"
 HEADERS = {
     "peers": ("Workload", "fastmetrics", "Fastest peer", "Times as fast", "Floor", "Goal", "Other peers"),
@@ -101,7 +102,9 @@ def machine():
 
 
 def pytest_terminal_summary(terminalreporter, config):
-    parts = {name: markdown(HEADERS[name], rows) for name, rows in TABLES.items()} | {"machine": machine()}
-    terminalreporter.write_line("\n\n".join(parts.values()))
+    for name, rows in TABLES.items():
+        terminalreporter.write_line(markdown(HEADERS[name], rows) + "\n")
+    terminalreporter.write_line(machine())
     if config.getoption("--write-docs"):
-        write_into("performance.md", parts)
+        tables = {name: markdown(HEADERS[name], with_earlier_rows(PAGE, name, rows)) for name, rows in TABLES.items()}
+        write_into(PAGE, tables | {"machine": machine()})

@@ -65,9 +65,7 @@ def parquet(folder, millions):
 def in_fresh_process(call):
     """The seconds, the peak resident bytes and the result. Loading the kernels is not timed."""
     code = f"""
-import json
-import tempfile
-from pathlib import Path, time, fastmetrics as fm, pyarrow.parquet as pq
+import json, time, fastmetrics as fm, pyarrow.parquet as pq
 from bench import child, data
 fm.evaluate(*data.draw(300_000, "f8"))
 start = time.perf_counter()

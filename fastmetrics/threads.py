@@ -1,5 +1,6 @@
 """One pool of threads, shared by every call. Kernels and NumPy's sort release the GIL."""
 
+import functools
 import os
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -16,17 +17,16 @@ Result = TypeVar("Result")
 
 MOST_THREADS = 1024
 _requested: int | None = None
-_pool: ThreadPoolExecutor
 
 
-def _new_pool() -> None:
-    global _pool
-    _pool = ThreadPoolExecutor(MOST_THREADS, thread_name_prefix="fastmetrics")  # threads start on demand
+@functools.lru_cache(1)
+def _pool(helpers: int) -> ThreadPoolExecutor:
+    """No more helpers than were asked for, however calls nest. A pool that is replaced ends its threads."""
+    return ThreadPoolExecutor(helpers, thread_name_prefix="fastmetrics")
 
 
-_new_pool()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_new_pool)  # a forked child inherits the pool but not its threads
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # a forked child inherits the pool but not its threads
 
 
 def set_num_threads(n: int | None) -> None:
@@ -73,7 +73,8 @@ def run(work: Callable[[Task], Result], tasks: Sequence[Task], rows: int | None 
     helpers: list[Future[None]] = []
     try:
         with suppress(RuntimeError):  # no new threads at interpreter exit: the caller does it all
-            helpers.extend(_pool.submit(drain) for _ in range(min(thread_count(), len(tasks)) - 1))
+            spare = thread_count() - 1
+            helpers.extend(_pool(spare).submit(drain) for _ in range(min(spare, len(tasks) - 1)))
         drain()
     finally:
         waiting.clear()

@@ -174,7 +174,9 @@ def test_after_warmup_nothing_compiles(monkeypatch):
 
 
 @pytest.mark.parametrize("max_bins", [None, 1000])
-def test_many_small_batches_with_everything_in_between(max_bins):
+def test_many_small_batches_with_everything_in_between(max_bins, monkeypatch):
+    monkeypatch.setattr(store, "FOLD_ROWS", 16)
+    monkeypatch.setattr(store, "OPEN_ROWS", 256)
     (labels, scores), accumulator, twins = sample(600, dtype=np.float32), fm.Accumulator(max_bins), []
     for at in range(0, 600, 5):
         accumulator.update(labels[at : at + 5], scores[at : at + 5].astype("f8" if at == 400 else "f4"))

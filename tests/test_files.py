@@ -100,7 +100,7 @@ def test_numbers(read, cells, numbers):
 
 
 def test_missing_values(read):
-    text = CLEAN + "\n,,\ne,ill,NA\nf,,0.3\ng,well,#N/A\nh,,\ni,-,0.1\nj,ill,NaN\n"
+    text = CLEAN + "\n,,\ne,ill,NA\nf,,0.3\ng,well,#N/A\nh,,\ni,ill,-\nj,ill,NaN\n"
     with pytest.raises(fm.InputError, match="6 rows .* line 8, column 'risk' .'NA'.*--drop-missing"):
         read(text)
     assert_the_study(read(text, nan_policy="omit"), n_omitted=6)
@@ -112,6 +112,7 @@ def test_missing_values(read):
         (SAVED["line breaks in cells"] + "\ne,well,<0.05\n", {}, "line 9, column 'risk': '<0.05' is not a number"),
         (CLEAN + "Total,4,1.8\n", {}, "line 6, column 'status': '4' is a third label"),
         (CLEAN.replace("a,ill", "a,wel") + "e,well,1\n", {}, "line 2, column 'status': 'wel'"),
+        (CLEAN + "e,none,1\n", {"nan_policy": "omit"}, "'none' is a third label"),
         (CLEAN + "e,ill,0,3\n", {}, "line 6 has 4 cell"),
         (CLEAN + "Source: the lab\n", {}, "line 6 has 1 cell"),
         (SAVED["separators end the rows"] + "e,ill,0,3\n", {}, "line 6 has 4 cell"),

@@ -93,6 +93,7 @@ def test_large_inputs_match_scikit_learn(shape, weighted, monkeypatch):
     assert fm.roc_auc(labels, scores, **options) == result.roc_auc == same(sk.auc(fpr, tpr))
     assert result.average_precision == same(sk.average_precision_score(labels, scores, **options))
     assert result.best_youden.threshold == levels[np.argmax(tpr - fpr)]
+    assert [result.ks, fm.evaluate(labels, scores, direction="lower", **options).ks] == same([max(tpr - fpr)] * 2)
     assert result.best_f1 == curve.best("f1")
     np.testing.assert_array_equal(curve.thresholds, levels[1:])
     np.testing.assert_allclose(curve.tpr, tpr[1:], rtol=1e-12)

@@ -3,6 +3,8 @@
 import os
 import subprocess
 import sys
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -49,6 +51,24 @@ def test_tasks_may_nest_and_fail():
     assert threads.run(lambda n: sum(threads.run(abs, range(n))), range(2, 6)) == [1, 3, 6, 10]
     with pytest.raises(ZeroDivisionError):
         threads.run(lambda n: 1 / n, range(-50, 50))
+
+
+def test_nested_tasks_keep_to_the_thread_count():
+    def worker(_):
+        time.sleep(0.002)
+        return threading.get_ident()
+
+    fm.set_num_threads(2)
+    seen = threads.run(lambda _: threads.run(worker, range(4)), range(4))
+    fm.set_num_threads(None)
+    assert len({ident for idents in seen for ident in idents}) <= 2
+
+
+def test_threads_may_share_an_accumulator():
+    accumulator, batch = fm.Accumulator(), sample(500)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: accumulator.update(*batch), range(200)))
+    assert accumulator.curve().tp.tolist() == (200 * fm.curve(*batch).tp).tolist()
 
 
 def test_thread_count(monkeypatch):

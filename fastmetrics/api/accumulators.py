@@ -1,6 +1,7 @@
 """`Accumulator`: an evaluation of rows that come in batches."""
 
 import os
+import threading
 from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Integral
@@ -51,7 +52,20 @@ class Accumulator:
             "nan_policy": nan_policy,
             "on_undefined": on_undefined,
         }
+        self._lock = threading.Lock()  # kernels release the GIL in the middle of an update
         self.reset()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_settings": self._settings, "_store": self._snapshot()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, _lock=threading.Lock())
+
+    def _snapshot(self, folded: bool = False) -> Store:
+        with self._lock:
+            if folded:
+                self._store.fold()
+            return self._store.copy()
 
     def __repr__(self) -> str:
         return f"Accumulator({', '.join(f'{name}={value!r}' for name, value in self._settings.items())})"
@@ -61,15 +75,17 @@ class Accumulator:
 
     def update(self, y_true: Any, y_score: Any, sample_weight: Any = None, *, data: Any = None) -> None:
         """Copy a batch in. It may be empty or hold one class. If it is refused, the state stays as it was."""
-        if sample_weight is data is None and self._store.append_plain(unwrap_tensor(y_true), unwrap_tensor(y_score)):
-            return
-        pos_label, direction, nan_policy = map(self._settings.__getitem__, ("pos_label", "direction", "nan_policy"))
-        batch = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, None, True)
-        self._store.add(batch.copy())
+        with self._lock:
+            if sample_weight is data is None and self._store.append_plain(
+                unwrap_tensor(y_true), unwrap_tensor(y_score)
+            ):
+                return
+            pos_label, direction, nan_policy = map(self._settings.__getitem__, ("pos_label", "direction", "nan_policy"))
+            batch = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, None, True)
+            self._store.add(batch.copy())
 
     def merge(self, *others: "Accumulator") -> Self:
         """Add the rows of other accumulators, in place. They stay as they are."""
-        store = self._store.copy()
         for other in others:
             if not isinstance(other, Accumulator):
                 raise InputError(f"merge takes accumulators, not a {type(other).__name__}; unpack a list with *.")
@@ -77,25 +93,33 @@ class Accumulator:
                 mine, theirs = self._settings[name], other._settings[name]
                 if mine != theirs:
                     raise InputError(f"{name} is {mine!r} here but {theirs!r} in the other; create both alike.")
-            store.absorb(other._store)
-        self._store = store
+        additions = [other._snapshot() for other in others]
+        with self._lock:
+            store = self._store.copy()
+            for addition in additions:
+                store.absorb(addition)
+            self._store = store
         return self
 
     def compute(self, threshold: float = 0.5) -> Evaluation:
         """The evaluation of all rows so far. The state stays."""
-        threshold = read_number(threshold, "threshold")
-        result = evaluate_columns(self._store.columns(), threshold, self._settings["on_undefined"])
-        doubt = self._store.doubt()
+        threshold, store = read_number(threshold, "threshold"), self._snapshot(folded=True)
+        result = evaluate_columns(store.columns(), threshold, self._settings["on_undefined"])
+        doubt = store.doubt()
         return result if doubt is None else replace(result, exact=False, _doubt=doubt + ROUNDING)
 
     def curve(self) -> Curve:
         """The curve of all rows so far: one point per bin once they are binned, each with exact counts."""
-        curve = curve_of_columns(self._store.columns(), self._settings["on_undefined"])
-        return replace(curve, exact=self._store.doubt() is None)
+        store = self._snapshot(folded=True)
+        curve = curve_of_columns(store.columns(), self._settings["on_undefined"])
+        return replace(curve, exact=store.doubt() is None)
 
     def state_dict(self) -> dict[str, Any]:
         """The settings and the rows, in types that `torch.load(weights_only=True)` accepts."""
-        return {"format_version": storage.VERSION, "data": b"".join(storage.to_bytes(self._settings, self._store))}
+        return {
+            "format_version": storage.VERSION,
+            "data": b"".join(storage.to_bytes(self._settings, self._snapshot(folded=True))),
+        }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Replace the settings and the rows."""
@@ -108,7 +132,7 @@ class Accumulator:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the state to a file, atomically."""
         with replacing(path) as file:
-            file.writelines(storage.to_bytes(self._settings, self._store))
+            file.writelines(storage.to_bytes(self._settings, self._snapshot(folded=True)))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:

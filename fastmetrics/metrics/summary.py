@@ -36,7 +36,11 @@ def summarise(blocks: Blocks, totals: Array, threshold: float) -> Summary:
         counts = count(blocks)
         best = [best_rows(counts, totals, goal) for goal in GOALS]
     else:
-        best = threads.run(lambda goal: _search(blocks, totals, goal), GOALS, len(blocks.ranking.keys) // 16)
+        best = threads.run(lambda goal: _search(blocks, totals, goal), GOALS[:2], len(blocks.ranking.keys) // 16)
+        # The worst Youden serves only KS, and only if it can lie further from 0 than the best.
+        deepest = WORST_YOUDEN.merit(blocks.before[:-1, 0], blocks.before[1:, 1], *totals).max()
+        matters = deepest > BEST_YOUDEN.merit(best[0].tp, best[0].fp, *totals)[0]
+        best.append(_search(blocks, totals, WORST_YOUDEN) if matters else best[0])
     return Summary(sums, cells_of_blocks(blocks, threshold), tuple(best))
 
 

@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Mapping
-from importlib.metadata import version
 from typing import Any
 
 import jinja2
 import numpy as np
 
-from fastmetrics import plots
+from fastmetrics import __version__, plots
 from fastmetrics.api.curves import curve_of_columns
 from fastmetrics.api.studies import BACKWARDS_AUC, compare_models, reported_intervals, resamples_for
 from fastmetrics.inputs.columns import Columns
@@ -55,7 +54,7 @@ def render(
         figures=figures,
         rates=RATES,
         resampling={"resamples": _count(resamples_for(len(first.labels))), "seed": seed},
-        version=version("fastmetrics"),
+        version=__version__,
     )
 
 

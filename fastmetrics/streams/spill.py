@@ -141,4 +141,5 @@ class Spill:
             summaries.append(summarise(blocks, self.totals, threshold))
             before = blocks.before[-1].copy()
             del rows, blocks
+        self.totals = before  # the same but for rounding, and exactly where the last counts end
         return combine(summaries, self.totals)

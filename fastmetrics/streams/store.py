@@ -30,10 +30,6 @@ class Store:
         """Room for plain batches, filled up to `_used`."""
         self._used = self._seen = 0
 
-    def __getstate__(self) -> dict[str, Any]:
-        self._close()
-        return self.__dict__ | {"_open": None}
-
     def append_plain(self, labels: Any, scores: Any) -> bool:
         """Check and copy, in one pass, a batch with the score type and the labels of earlier ones. False for others."""
         if not are_plain(labels, scores):
@@ -51,11 +47,22 @@ class Store:
     def _reopen(self, rows: int) -> Columns | None:
         self._close()
         self._open, scale = None, self.scale
-        if scale and not scale.half and self.pos_label in (None, 1) and rows < FOLD_ROWS and self.rows < MOST_ROWS // 2:
-            size = FOLD_ROWS if self.max_bins or self.rows < FOLD_ROWS // 2 else OPEN_ROWS
-            self._open = Columns(np.empty(size, bool), np.empty(size, scale.dtype), scale)
-            self._seen = (0 in self.found) + 2 * (1 in self.found)
-        return self._open
+        if (
+            not scale
+            or scale.half
+            or self.pos_label not in (None, 1)
+            or rows >= FOLD_ROWS
+            or self.rows > MOST_ROWS // 2
+        ):
+            return None
+        size = FOLD_ROWS if self.max_bins or self.rows < FOLD_ROWS // 2 else OPEN_ROWS
+        self._open = room = Columns(np.empty(size, bool), np.empty(size, scale.dtype), scale)
+        self._seen = (0 in self.found) + 2 * (1 in self.found)
+        if size == OPEN_ROWS and 0 < self.rows < size // 8 and all(each.weights is None for each in self.batches):
+            few = join_columns(self.batches, scale)  # moved in, so that the many to come need no joining
+            room.labels[: self.rows], room.scores[: self.rows] = few.labels, few.scores
+            self._used, self.batches, self.rows = self.rows, [], 0
+        return room
 
     def _close(self) -> None:
         """Make a batch of the rows in the open room, and keep the rest of it open."""
@@ -113,7 +120,7 @@ class Store:
     def fold(self) -> None:
         """Bring everything into one batch or, if memory is bounded, one set of bins."""
         self._close()
-        if self.scale is None:
+        if self.scale is None or self._is_folded(self.scale):
             return
         batches = [join_columns(self.batches, self.scale)] if self.batches else []
         if self.max_bins is None:
@@ -121,6 +128,9 @@ class Store:
         else:
             bins = merged(self.bins + [bins_of(batch) for batch in batches], self.scale, self.max_bins)
             self.bins, self.batches, self.rows = [bins], [], 0
+
+    def _is_folded(self, scale: Scale) -> bool:
+        return len(self.bins) == 1 and not self.batches and self.bins[0].low.dtype == scale.dtype
 
     def columns(self) -> Columns:
         if self.scale is None:

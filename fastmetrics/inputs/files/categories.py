@@ -10,7 +10,7 @@ import pyarrow as pa
 from fastmetrics import threads
 from fastmetrics.errors import InputError, listing
 from fastmetrics.inputs.arrays import Vector, join
-from fastmetrics.inputs.files.numerals import MISSING, MISSING_OR_LABEL, is_text
+from fastmetrics.inputs.files.numerals import MISSING, is_text
 from fastmetrics.inputs.files.source import CellError, fold
 from fastmetrics.inputs.labels import is_inferable
 from fastmetrics.kernels.compiler import Array
@@ -98,15 +98,9 @@ class LabelColumn(CategoryColumn):
         """Which rows are positive, and which are missing."""
         codes = self.encode(cells, most=100)
         labels = {key: code for key, code in self.codes.items() if key is not None}
-        sure = {key: code for key, code in labels.items() if key not in MISSING_OR_LABEL or key == self.positive}
-        if len(sure) >= 2 and self.positive in sure and not self.settled - set(sure):
-            labels = sure
         self._check(labels, codes, cells)
         self.settled = set(labels)
-        missing = codes == ABSENT
-        for code in set(self.codes.values()) - {ABSENT, *labels.values()}:
-            missing |= codes == code
-        return codes == labels.get(self.positive, -1), missing
+        return codes == labels.get(self.positive, -1), codes == ABSENT
 
     def _check(self, labels: dict[Any, int], codes: Array, cells: Any) -> None:
         found = listing([self.spellings[code] for code in labels.values()])

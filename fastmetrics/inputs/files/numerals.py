@@ -29,8 +29,8 @@ MISSING = (
     "missing",
     "缺失",
 )
-MISSING_OR_LABEL = ("none", "nil", "-", "--", "–", "—", "/", "无")
-"""Missing among numbers, but these can be real labels."""
+MISSING_NUMBER = ("none", "nil", "-", "--", "–", "—", "/", "无")
+"""Missing among numbers only, since these can be real labels."""
 
 NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 GROUPED = r"^[+-]?[1-9]\d{0,2}(%s\d{3})+(%s\d*)?$"
@@ -80,7 +80,7 @@ class NumberColumn:
         if not pc.all(pc.string_is_ascii(text)).as_py():
             text = pc.replace_substring(pc.utf8_normalize(text, "NFKC"), "−", "-")
         text = pc.ascii_lower(pc.utf8_trim(text, " \t\r\n\"'\u200b\ufeff"))
-        text = pc.if_else(pc.is_in(text, pa.array(MISSING + MISSING_OR_LABEL, text.type)), None, text)
+        text = pc.if_else(pc.is_in(text, pa.array(MISSING + MISSING_NUMBER, text.type)), None, text)
         percent = pc.ends_with(text, "%")
         if in_percent := pc.any(percent).as_py():
             text = pc.if_else(percent, pc.utf8_rtrim_whitespace(pc.utf8_slice_codeunits(text, 0, -1)), text)
