@@ -117,8 +117,8 @@ def _sort_halves(keys: Array, load: Array | None, half: int) -> list[slice]:
     return ranges
 
 
-def _sort_in_parts(keys: Array, workers: int | None = None) -> None:
-    """Halve at the median until each thread has a part."""
+def _sort_in_parts(keys: Array, workers: int = 0) -> None:
+    """Halve at the median until each thread (by default, of them all) has a part."""
     if len(keys) < 2 * tuning.TASK_ROWS or (workers := workers or threads.thread_count()) == 1:
         keys.sort()
     else:

@@ -76,6 +76,8 @@ def to_vector(value: Any, name: str) -> Vector:
         return to_vector(value[names[0]], name)
     if is_instance(value, "pandas", "Series", "Index") or is_instance(value, "pandas.api.extensions", "ExtensionArray"):
         return _from_pandas(value, name)
+    if is_instance(value, "polars", "Series"):
+        return _from_arrow(value.to_arrow(), name)  # older releases export categories wrongly through the C stream
     if hasattr(value, "__arrow_c_array__") or hasattr(value, "__arrow_c_stream__"):
         return _from_arrow(value, name)
     return _from_sequence(value, name)
