@@ -88,10 +88,11 @@ def test_large_inputs_match_scikit_learn(shape, weighted, monkeypatch):
     labels, scores = sample(300_000)
     scores = SHAPES[shape](scores)
     options = {"sample_weight": np.random.default_rng(1).random(len(labels)) if weighted else None}
-    fpr, tpr, levels = sk.roc_curve(labels, scores, drop_intermediate=False, **options)
+    wide = scores.astype(float)  # the same values; scikit-learn 1.10 would round its counts to float32
+    fpr, tpr, levels = sk.roc_curve(labels, wide, drop_intermediate=False, **options)
     result, curve = fm.evaluate(labels, scores, **options), fm.curve(labels, scores, **options)
     assert fm.roc_auc(labels, scores, **options) == result.roc_auc == same(sk.auc(fpr, tpr))
-    assert result.average_precision == same(sk.average_precision_score(labels, scores, **options))
+    assert result.average_precision == same(sk.average_precision_score(labels, wide, **options))
     assert result.best_youden.threshold == levels[np.argmax(tpr - fpr)]
     assert [result.ks, fm.evaluate(labels, scores, direction="lower", **options).ks] == same([max(tpr - fpr)] * 2)
     assert result.best_f1 == curve.best("f1")

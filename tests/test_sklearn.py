@@ -18,6 +18,8 @@ from tests.reference import blocks
 CURVES = ["roc_curve", "precision_recall_curve", "det_curve"]
 AREAS = ["roc_auc_score", "average_precision_score"]
 CODINGS = [[0, 1, 2], [-1, 1, 0], [1, 2, 3], [0.0, 1.0, 2.0], [0.5, 1.0, 2.0], ["b", "a", "c"], [False, True, True]]
+# Without weights, scikit-learn 1.10 rounds its counts to the scores' float type. We do not follow it there.
+ROUNDS_COUNTS = float(sk.precision_recall_curve([1, 0, 0], np.float32([1, 2, 3]))[0][0]) != 1 / 3
 
 
 def outcome(function, *arguments, **options):
@@ -30,7 +32,7 @@ def outcome(function, *arguments, **options):
 
 def assert_same(name, *arguments, **options):
     (found, said), (expected, should) = (outcome(getattr(each, name), *arguments, **options) for each in (ours, sk))
-    assert (type(found), said) == (type(expected), should)
+    assert isinstance(found, type(expected)) and said == should
     if expected is not None:
         for mine, theirs in zip(*(each if name in CURVES else [each] for each in (found, expected))):
             assert (np.shape(mine), np.asarray(mine).dtype) == (np.shape(theirs), np.asarray(theirs).dtype)
@@ -62,6 +64,8 @@ def test_binary(name, seed):
     if rng.random() < 0.05:
         scores = np.append(scores[1:], rng.choice([np.nan, np.inf]))
     options = {"sample_weight": draw_weights(rng, size)}
+    if ROUNDS_COUNTS and scores.dtype in ("f2", "f4") and options["sample_weight"] is None:
+        options["sample_weight"] = np.ones(size)
     if name == "roc_auc_score":
         options["max_fpr"] = [None, None, 1, 0.3, 2][rng.integers(5)]
     elif rng.random() < 0.5:
@@ -87,6 +91,10 @@ def test_multiclass_and_multilabel(name, seed):
         options |= {"multi_class": str(rng.choice(["ovr", "ovo", "raise"])), "max_fpr": [None, 0.5][rng.random() < 0.2]}
         options["labels"] = np.unique(labels)[:: rng.choice([1, -1])] if rng.random() < 0.3 else None
     assert_same(name, labels, scores, **options)
+
+
+def test_narrow_scores_keep_full_precision():
+    assert ours.precision_recall_curve([1, 0, 0], np.float16([1, 2, 3]))[0].tolist() == [1 / 3, 0, 0, 1]
 
 
 def test_ordinary_input_never_reaches_scikit_learn(monkeypatch):
