@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmetrics import threads, tuning
+from fastmetrics.dealing import deal
 from fastmetrics.inputs.columns import Columns, are_plain
 from fastmetrics.inputs.scores import Scale, scale_for
-from fastmetrics.kernels import split
+from fastmetrics.kernels import radix, split
 from fastmetrics.kernels.compiler import Array
 
-SAMPLES_PER_RANGE = 512
-MOST_RANGES = 64
 SMALL_SCALES = {size: scale_for(np.dtype(f"f{size}"), "higher", None) for size in (4, 8)}
 
 
@@ -23,11 +22,22 @@ class Ranking(NamedTuple):
     keys: Array
     load: Array | None
     """What each row carried through the sort: its weight, or its row number."""
-    ranges: list[slice]
-    """The ranges of scores that were sorted apart. No tie spans two."""
     half: int
     """Where the second half of the places starts."""
     scale: Scale
+
+    def parts(self) -> list[slice]:
+        """The keys as tasks for threads. None is empty, parts a tie or spans both halves."""
+        parts = []
+        for start, stop in ((0, self.half), (self.half, len(self.keys))):
+            keys = self.keys[start:stop]
+            ends = {
+                int(keys.searchsorted(keys[task.stop - 1] | 1, "right"))
+                for task in threads.slices(len(keys))
+                if len(keys)
+            }
+            parts += [slice(start + first, start + last) for first, last in pairwise([0, *sorted(ends)])]
+        return parts
 
     def called(self, threshold: float) -> int:
         """How many keys the threshold calls positive."""
@@ -53,21 +63,15 @@ def rank_small(labels: Any, scores: Any) -> Ranking | None:
     scale = SMALL_SCALES[scores.itemsize]
     keys = np.empty(len(labels), scale.word)
     half = split.screen_and_deal(labels, scores, scale.code, keys)
-    return None if half < 0 else Ranking(keys, None, _sort_halves(keys, None, half), half, scale)
+    if half < 0:
+        return None
+    _sort_halves(keys, half)
+    return Ranking(keys, None, half, scale)
 
 
 def rank_rows(columns: Columns) -> Ranking:
     """A ranking with one key per row, whose load is the row's number."""
-    scale, rows = columns.scale, len(columns.scores)
-    if scale.dtype.itemsize > 4 or rows >= tuning.DEAL_ROWS:
-        return sort_rows(columns, np.arange(rows, dtype=np.int64))
-    # With the row's number inside the key there is nothing to deal or fetch.
-    suffixed, keys = np.empty(rows, np.uint64), np.empty(rows, np.uint32)
-    split.suffix_rows(columns.scores.view(np.uint32), columns.labels, scale.code, suffixed)
-    _sort_in_parts(suffixed)
-    half = int(suffixed.searchsorted(np.uint64(1 << 63)))
-    split.strip_rows(suffixed, keys)
-    return Ranking(keys, suffixed.view(np.int64), _halves(half, rows), half, scale)
+    return sort_rows(columns, np.arange(len(columns.scores), dtype=np.uint32))
 
 
 def rank_in_groups(columns: Columns, codes: Array) -> tuple[Ranking, Array]:
@@ -83,7 +87,7 @@ def rank_in_groups(columns: Columns, codes: Array) -> tuple[Ranking, Array]:
 
 
 def _dense_ranks(columns: Columns) -> Array:
-    keys, rows, _, half, _ = rank_rows(columns)
+    keys, rows, half, _ = rank_rows(columns)
     rises, ranks = np.append(False, keys[1:] ^ keys[:-1] > 1), np.empty(len(keys), np.uint32)
     rises[half : half + 1] = True
     ranks[rows] = rises.cumsum(dtype=np.uint32)
@@ -92,29 +96,36 @@ def _dense_ranks(columns: Columns) -> Array:
 
 def sort_rows(columns: Columns, load: Array | None) -> Ranking:
     scale, rows = columns.scale, len(columns.scores)
-    keys = np.empty(rows, scale.word)
-    carried, loaded = (None, None) if load is None else (load.view(np.uint64), np.empty(rows, np.uint64))
-    if rows < (tuning.DEAL_ROWS if load is None else 2 * tuning.TASK_ROWS):
-        half = split.deal_halves(columns.scores.view(scale.word), columns.labels, scale.code, carried, keys, loaded)
-        ranges = _sort_halves(keys, loaded, half)
+    keys, loaded = np.empty(rows, scale.word), None if load is None else np.empty_like(load)
+    if rows >= (tuning.DEAL_BYTES // keys.itemsize if load is None else 2 * tuning.TASK_ROWS):
+        edges, half = deal(columns, load, keys, loaded)
+        tasks = threads.slices(len(edges) - 1, rows)
+        threads.run(lambda some: _sort_ranges(keys, loaded, edges[some.start : some.stop + 1]), tasks)
     else:
-        ranges, half = _deal_ranges(columns, carried, keys, loaded)
-        threads.run(partial(_sort_range, keys, loaded), sorted(ranges, key=lambda part: part.start - part.stop))
-    return Ranking(keys, None if load is None or loaded is None else loaded.view(load.dtype), ranges, half, scale)
-
-
-def _halves(half: int, rows: int) -> list[slice]:
-    return [slice(0, half), slice(half, rows)] if 0 < half < rows else [slice(0, rows)]
-
-
-def _sort_halves(keys: Array, load: Array | None, half: int) -> list[slice]:
-    ranges = _halves(half, len(keys))
-    for part in ranges:
-        if load is None:
-            _sort_in_parts(keys[part])
+        half = split.deal_halves(columns.scores.view(scale.word), columns.labels, scale.code, load, keys, loaded)
+        if loaded is None:
+            _sort_halves(keys, half)
         else:
-            _sort_range(keys, load, part)
-    return ranges
+            _sort_ranges(keys, loaded, np.array([0, half, rows]))
+    return Ranking(keys, loaded, half, scale)
+
+
+def _sort_halves(keys: Array, half: int) -> None:
+    if 0 < half < len(keys):
+        _sort_in_parts(keys[:half])
+        _sort_in_parts(keys[half:])
+    else:
+        _sort_in_parts(keys)
+
+
+def _sort_ranges(keys: Array, load: Array | None, edges: Array) -> None:
+    """Ranges too long for the cache go to NumPy, which needs no spare memory but can carry no load."""
+    lengths = np.diff(edges)
+    room = int(lengths.max() if load is not None else min(lengths.max(), tuning.CACHED_ROWS))
+    spare_load = None if load is None else np.empty(room, load.dtype)
+    radix.sort_ranges(keys, load, edges, np.empty(radix.COUNTS, np.uint32), np.empty(room, keys.dtype), spare_load)
+    for long in np.flatnonzero(lengths > room):
+        _sort_in_parts(keys[edges[long] : edges[long + 1]])
 
 
 def _sort_in_parts(keys: Array, workers: int = 0) -> None:
@@ -124,62 +135,6 @@ def _sort_in_parts(keys: Array, workers: int = 0) -> None:
     else:
         keys.partition(len(keys) // 2)
         threads.run(partial(_sort_in_parts, workers=(workers + 1) // 2), np.split(keys, [len(keys) // 2]))
-
-
-def _sort_range(keys: Array, load: Array | None, part: slice) -> None:
-    if load is None:
-        keys[part].sort()
-    else:
-        _sort_loaded(keys[part], load[part])
-
-
-def _sort_loaded(keys: Array, load: Array) -> None:
-    """Sort values with their positions inside, which is many times faster than `argsort`."""
-    numbered = np.empty(len(keys), np.uint64)
-    low, width, cut = split.number_keys(keys, numbered)
-    numbered.sort()
-    split.follow_numbers(numbered, keys.dtype.type(low), int(width), keys.copy() if cut else None, keys, load)
-    if cut and not split.mend_order(keys, load):
-        order = keys.argsort(kind="stable")
-        keys[:], load[:] = keys[order], load[order]
-
-
-def _pivots(columns: Columns, loaded: bool) -> Array:
-    """The places at which ranges start: quantiles of a sample, and the start of the second half.
-
-    A poor sample costs balance, never correctness.
-    """
-    scale, rows = columns.scale, len(columns.scores)
-    wanted = max(tuning.LOADED_RANGES if loaded else tuning.RANGES, min(2 * threads.thread_count(), MOST_RANGES))
-    wanted += -wanted % 4
-    sample = np.sort(columns.scores[:: rows // (wanted * SAMPLES_PER_RANGE) | 1])
-    quantiles = scale.places(sample[np.arange(1, wanted) * len(sample) // wanted])
-    return np.sort(np.append(quantiles, scale.word(scale.top)))
-
-
-def _deal_ranges(columns: Columns, load: Array | None, keys: Array, loaded: Array | None) -> tuple[list[slice], int]:
-    """Each task counts its rows per range, and then writes them to a stretch of its own inside each range."""
-    scale = columns.scale
-    bits, tasks = columns.scores.view(scale.word), threads.slices(len(keys))
-    pivots = _pivots(columns, load is not None)
-
-    def count(rows: slice) -> Array:
-        past = np.zeros(len(pivots), np.uint64)
-        split.count_past(bits[rows], scale.code, pivots, np.empty(split.STRIP, scale.word), past)
-        return -np.diff(past.astype(np.int64), prepend=rows.stop - rows.start, append=0)
-
-    sizes = np.stack(threads.run(count, tasks), axis=1)
-    starts = sizes.cumsum().reshape(sizes.shape) - sizes
-
-    def deal(task: int) -> None:
-        rows, scratch = tasks[task], np.empty((2, split.STRIP), scale.word)
-        source = bits[rows], columns.labels[rows], scale.code, None if load is None else load[rows]
-        split.deal_ranges(*source, pivots, scratch, starts[:, task].astype(np.uint64), keys, loaded)
-
-    threads.run(deal, range(len(tasks)))
-    second = pivots.searchsorted(scale.word(scale.top), "right")
-    edges = sorted({*starts[:, 0].tolist(), len(keys)})
-    return [slice(*ends) for ends in pairwise(edges)], int(starts[second, 0])
 
 
 def _tallied(columns: Columns) -> Columns | None:

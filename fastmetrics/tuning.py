@@ -3,14 +3,14 @@
 TASK_ROWS = 1 << 17
 """Rows that make a task worth handing to a thread."""
 
-DEAL_ROWS = 1 << 21
-"""Below this, keys without a load are made in one pass and partitioned in place, which beats dealing them."""
+DEAL_BYTES = 3 << 20
+"""Below this, keys without a load are made in one pass and sorted by NumPy, which beats dealing them."""
 
-RANGES = 4
-"""Ranges of scores sorted apart, unless the threads need more. Each one costs a SIMD comparison per row."""
+RANGE_ROWS = 1 << 14
+"""Rows in a range of scores that is sorted alone."""
 
-LOADED_RANGES = 20
-"""The same when keys carry a weight or a row number, which is fetched from inside the range after the sort."""
+CACHED_ROWS = 1 << 18
+"""The longest range that counting sorts faster than NumPy does."""
 
 BLOCK_ROWS = 1 << 10
 """Rows per block of the cumulative pass, whose counts then stay in the L1 cache."""

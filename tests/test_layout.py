@@ -7,20 +7,9 @@ import fastmetrics as fm
 
 PACKAGE = Path(fm.__file__).parent
 LAYERS = [
-    *(
-        "errors",
-        "atomic",
-        "tuning",
-        "threads",
-        "kernels",
-        "inputs",
-        "ranking",
-        "counts",
-        "metrics",
-        "uncertainty",
-        "streams",
-    ),
-    *("results", "api", "plots", "report", "integrations", "cli", "__main__", "__init__"),
+    *("errors", "atomic", "tuning", "threads", "kernels", "inputs", "dealing", "ranking", "counts", "metrics"),
+    *("uncertainty", "streams", "results", "api", "plots", "report", "integrations", "cli", "__main__"),
+    "__init__",
 ]
 MODULES = sorted(PACKAGE.rglob("*.py"))
 

@@ -11,7 +11,7 @@ def warmup() -> None:
     """Compile now what evaluations and accumulators of float32 and float64 scores need, or load it from the cache."""
     rng = np.random.default_rng(0)
     for dtype in (np.float32, np.float64):
-        few, many = rng.random(64).astype(dtype), rng.random(tuning.DEAL_ROWS).astype(dtype)
+        few, many = rng.random(64).astype(dtype), rng.random(tuning.DEAL_BYTES // 4).astype(dtype)
         for label_type in (bool, np.int8, np.int32, np.int64, np.float32, np.float64):
             labels = (np.arange(64) % 2).astype(label_type)
             roc_auc(labels, few)

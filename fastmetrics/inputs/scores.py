@@ -42,10 +42,9 @@ class Scale:
         return np.array([self.top if self.dtype.kind == "f" else 0, flip], self.word)
 
     def places(self, scores: Array) -> Array:
-        """Unsigned integers that rise from the strictest score to the most lenient. For a few scores only."""
+        """Unsigned integers that rise from the strictest score to the most lenient."""
         places = np.empty(len(scores), self.word)
-        with np.errstate(over="ignore"):
-            encode(np.ascontiguousarray(scores, self.dtype).view(self.word), self.code, places)
+        encode(np.ascontiguousarray(scores, self.dtype).view(self.word), self.code, places)
         return places
 
     def cutoff(self, threshold: float) -> Any:

@@ -40,7 +40,7 @@ def summing_helper(function: Function) -> Function:
 
 
 def prefetch(array: Array, index: Any) -> None:
-    """Inside a kernel, start to fetch `array[index]` for writing. The index may lie past the end."""
+    """Inside a kernel, start to fetch `array[index]` into the cache. The index may lie past the end."""
 
 
 def kernel(function: Function) -> Function:
@@ -117,9 +117,9 @@ def _register_prefetch() -> None:
         data, flag = context.make_array(signature.args[0])(context, builder, arguments[0]).data, ir.IntType(32)
         address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
         declared = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
-        for_writing, keep_in_l1, is_data = flag(1), flag(3), flag(1)
+        for_reading, keep_in_l1, is_data = flag(0), flag(3), flag(1)
         instruction = get_or_insert_function(builder.module, declared, "llvm.prefetch.p0")
-        builder.call(instruction, [address, for_writing, keep_in_l1, is_data])
+        builder.call(instruction, [address, for_reading, keep_in_l1, is_data])
         return context.get_dummy_value()
 
 

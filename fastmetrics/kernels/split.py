@@ -14,7 +14,7 @@ from numpy import uint64
 from fastmetrics.kernels.compiler import Array, Out, helper, kernel, prefetch
 
 STRIP = 1024  # rows encoded with SIMD before a scalar loop deals them
-AHEAD = uint64(24)
+AHEAD = uint64(6)
 GOLDEN = uint64(0x9E3779B97F4A7C15)
 
 
@@ -24,7 +24,7 @@ def _fold(bits: Any, sign: Any) -> Any:
     return sign - bits if bits & sign else bits
 
 
-@helper
+@kernel
 def encode(bits: Array, code: Array, places: Out) -> None:
     sign, flip = code[0], code[1]
     for i in range(len(bits)):
@@ -37,23 +37,6 @@ def prefix_groups(bits: Array, code: Array, groups: Array, out: Out) -> None:
     sign, flip = code[0], code[1]
     for i in range(len(bits)):
         out[i] = uint64(groups[i]) << uint64(32) | uint64(np.uint32(_fold(bits[i], sign) ^ flip))
-
-
-@kernel
-def suffix_rows(bits: Array, labels: Array, code: Array, out: Out) -> None:
-    """A 32-bit score's place, above its label and its row's number."""
-    sign, flip = code[0], code[1]
-    for i in range(len(bits)):
-        place = uint64(np.uint32(_fold(bits[i], sign) ^ flip))
-        out[i] = place << uint64(32) | uint64(labels[i]) << uint64(31) | uint64(i)
-
-
-@kernel
-def strip_rows(suffixed: Out, keys: Out) -> None:
-    """Move the keys out, and leave the row numbers."""
-    for i in range(len(keys)):
-        keys[i] = np.uint32(suffixed[i] >> uint64(31))
-        suffixed[i] &= uint64(0x7FFFFFFF)
 
 
 @kernel
@@ -104,18 +87,32 @@ def screen_and_deal(labels: Array, scores: Array, code: Array, keys: Out) -> int
     return -1 if irregular else _deal_halves(scores.view(keys.dtype), labels, code, None, keys, None)
 
 
-@kernel
-def count_past(bits: Array, code: Array, pivots: Array, places: Out, past: Out) -> None:
-    """How many places are at or past each pivot. A SIMD pass per pivot beats one scalar histogram."""
+@helper
+def _find_cells(bits: Array, labels: Array | None, code: Array, grid: Array, cells: Out, keys: Out) -> None:
+    """Each row's cell and, given labels, its key.
+
+    `grid` holds the last bits of a place that a cell spans, and then the first and last cell of either half. The
+    cells between the halves are left out, since floats spend most of their places on the smallest magnitudes.
+    """
     word = bits.dtype.type
+    sign, flip, top = code[0], code[1], word(8 * bits.itemsize - 1)
+    shift, low, high, next_low, next_high = word(grid[0] & top), grid[1], grid[2], grid[3], grid[4]
+    for i in range(len(bits)):
+        place = word(_fold(bits[i], sign) ^ flip)
+        cell = word(place >> shift)
+        cells[i] = min(max(cell, low), high) + min(max(cell, next_low), next_high) + (place >> top) - (low + next_low)
+        if labels is not None:
+            keys[i] = place << word(1) | word(labels[i])
+
+
+@kernel
+def count_cells(bits: Array, code: Array, grid: Array, cells: Out, sizes: Out) -> None:
     for start in range(0, len(bits), STRIP):
         strip = bits[start : start + STRIP]
-        encode(strip, code, places)
-        for index in range(len(pivots)):
-            pivot, found = pivots[index], word(0)
-            for i in range(len(strip)):
-                found = word(found + word(places[i] >= pivot))
-            past[index] += found
+        _find_cells(strip, None, code, grid, cells, cells)
+        for i in range(len(strip)):
+            prefetch(strip, i + STRIP)
+            sizes[cells[i]] += np.uint32(1)
 
 
 @kernel
@@ -124,80 +121,29 @@ def deal_ranges(
     labels: Array,
     code: Array,
     load: Array | None,
-    pivots: Array,
+    grid: Array,
+    range_of: Array,
     scratch: Out,
     cursors: Out,
     keys: Out,
     loaded: Out | None,
 ) -> None:
-    """Write each row's key, and what it carries, at the cursor of its range. Pivots come in fours."""
-    word = keys.dtype.type
-    places, targets = scratch[0], scratch[1]
+    """Write each row's key, and what it carries, at the cursor of its cell's range."""
+    made, cells = scratch[0], scratch[1]
     for start in range(0, len(bits), STRIP):
         strip, flags = bits[start : start + STRIP], labels[start : start + STRIP]
-        encode(strip, code, places)
-        for first in range(0, len(pivots), 4):
-            a, b, c, d = pivots[first], pivots[first + 1], pivots[first + 2], pivots[first + 3]
-            for i in range(len(strip)):
-                place, earlier = places[i], targets[i] if first else word(0)
-                targets[i] = earlier + word(place >= a) + word(place >= b) + word(place >= c) + word(place >= d)
+        _find_cells(strip, flags, code, grid, cells, made)
         for i in range(len(strip)):
-            places[i] = places[i] << word(1) | word(flags[i])
+            prefetch(strip, i + STRIP)
+            cells[i] = range_of[cells[i]]
         for i in range(len(strip)):
-            target = targets[i]
-            at = cursors[target]
-            cursors[target] = at + uint64(1)
-            keys[at] = places[i]
+            target = cells[i]
+            at = uint64(cursors[target])
+            cursors[target], keys[at] = at + uint64(1), made[i]
+            prefetch(keys, at + AHEAD)  # far more streams than the processor follows by itself
             if load is not None and loaded is not None:
                 loaded[at] = load[uint64(start + i)]
-                prefetch(keys, at + AHEAD)  # twice the streams are more than the processor follows by itself
                 prefetch(loaded, at + AHEAD)
-
-
-@kernel
-def number_keys(keys: Array, numbered: Out) -> tuple[Any, Any, Any]:
-    """Put each key's position under its distance from the lowest key, cut to its leading bits if both do not fit.
-
-    Returns the lowest key, the position's width and the number of bits cut.
-    """
-    low, high = keys[0], keys[0]
-    for i in range(len(keys)):
-        low, high = min(low, keys[i]), max(high, keys[i])
-    width, cut = uint64(1), uint64(0)
-    while uint64(len(keys)) >> width:
-        width += uint64(1)
-    while uint64(high - low) >> cut >> (uint64(64) - width):
-        cut += uint64(1)
-    for i in range(len(keys)):
-        numbered[i] = uint64(keys[i] - low) >> cut << width | uint64(i)
-    return low, width, cut
-
-
-@kernel
-def follow_numbers(numbered: Out, low: Any, width: int, unsorted: Array | None, keys: Out, load: Out) -> None:
-    """Put `keys` and `load` in the order of `numbered`, which is used up. Keys that were cut come from `unsorted`."""
-    mask = (uint64(1) << uint64(width)) - uint64(1)
-    for i in range(len(keys)):
-        keys[i] = low + (numbered[i] >> uint64(width)) if unsorted is None else unsorted[numbered[i] & mask]
-    for i in range(len(keys)):
-        numbered[i] = load[numbered[i] & mask]
-    for i in range(len(keys)):
-        load[i] = numbered[i]
-
-
-@kernel
-def mend_order(keys: Out, load: Out) -> bool:
-    """Insertion sort, for keys that only shared their leading bits. Gives up after one move per key."""
-    moves = 0
-    for i in range(1, len(keys)):
-        at = i
-        while at and keys[at] < keys[at - 1]:
-            keys[at], keys[at - 1] = keys[at - 1], keys[at]
-            load[at], load[at - 1] = load[at - 1], load[at]
-            at, moves = at - 1, moves + 1
-        if moves > len(keys):
-            return False
-    return True
 
 
 @kernel
@@ -209,6 +155,7 @@ def tally(bits: Array, labels: Array, most: int, slots: Out, seen: Out, counts: 
     """
     mask, distinct = uint64(len(slots) - 1), 0
     for i in range(len(bits)):
+        prefetch(bits, i + STRIP)
         value = bits[i]
         slot = ((uint64(value) ^ uint64(value) >> uint64(32)) * GOLDEN) >> uint64(40) & mask
         entry = slots[slot]

@@ -6,24 +6,35 @@ import numpy as np
 
 from fastmetrics import threads
 from fastmetrics.counts import Blocks, Counts, cut
-from fastmetrics.kernels import walk
+from fastmetrics.kernels import unweighted, walk
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.kernels.pairs import misordered_pairs
 from fastmetrics.metrics.at_threshold import AT_THRESHOLD, share
 from fastmetrics.metrics.catalog import AVERAGE_PRECISION, BRIER, GINI, KS, ROC_AUC
 from fastmetrics.metrics.definition import Metric, unit_of
 from fastmetrics.ranking import Ranking
 
 
-def sums_of_blocks(blocks: Blocks, totals: Array) -> Array:
-    """Each block's share of the two areas, as `area` takes them. `totals` are those of the curve, or one per block."""
+def sums_of_blocks(blocks: Blocks, totals: Array, only: Metric | None = None) -> Array:
+    """Each block's share of the two areas, as `area` takes them. `totals` are those of the curve, or one per block.
+
+    With `only`, the share that this metric does not need may be left at 0.
+    """
     keys, weights = blocks.ranking.keys, blocks.ranking.load
     sums = np.zeros((len(blocks.distinct), 2))
     units = sums + unit_of(totals)
 
     def add_up(some: slice) -> None:
         part = blocks.take(some)
-        walk.areas_of_keys(keys, weights, part.offsets, part.before, units[some], *part.scratch(), sums[some])
+        if weights is not None:
+            walk.areas_of_keys(keys, weights, part.offsets, part.before, units[some], *part.scratch(), sums[some])
+            return
+        found = np.empty(len(part.distinct))
+        if only is not AVERAGE_PRECISION:
+            unweighted.pair_sums(keys, part.offsets, part.before, found)
+            sums[some, 0] = found * units[some, 0] * units[some, 1]
+        if only in (None, AVERAGE_PRECISION):
+            unweighted.precision_sums(keys, part.offsets, part.before, *part.scratch(np.int32), found)
+            sums[some, 1] = found * units[some, 0]
 
     threads.run(add_up, blocks.tasks())
     return sums
@@ -49,17 +60,17 @@ def area_of_ranking(metric: Metric, ranking: Ranking) -> tuple[float, Any]:
         return _auc_of_keys(ranking)
     blocks = cut(ranking)
     totals = blocks.before[-1]
-    return float(area(metric, add_shares(sums_of_blocks(blocks, totals)), totals)), totals
+    return float(area(metric, add_shares(sums_of_blocks(blocks, totals, metric)), totals)), totals
 
 
 def _auc_of_keys(ranking: Ranking) -> tuple[float, tuple[int, int]]:
     """The same AUC for a ranking without weights, in a quarter of the time and exact at any size."""
-    keys, ranges = ranking.keys, ranking.ranges
+    keys, ranges = ranking.keys, ranking.parts()
     if len(ranges) == 1:
-        positives, misordered = map(int, misordered_pairs(keys))
+        positives, misordered = map(int, unweighted.misordered_pairs(keys))
     else:
         positives = misordered = 0  # Python integers, since pairs pass 64 bits
-        walked = threads.run(lambda part: misordered_pairs(keys[part]), ranges, len(keys))
+        walked = threads.run(lambda part: unweighted.misordered_pairs(keys[part]), ranges, len(keys))
         for part, (found, inside) in zip(ranges, walked):
             misordered += int(inside) + 2 * int(found) * (part.start - positives)
             positives += int(found)

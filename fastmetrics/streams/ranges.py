@@ -13,7 +13,7 @@ from fastmetrics.ranking import rank
 
 def ordered(columns: Columns) -> Columns:
     """Strictest score first. If any tie is long, each score and label becomes one row that weighs as they all did."""
-    keys, weights, _, half, scale = rank(columns)
+    keys, weights, half, scale = rank(columns)
     lag = max(len(keys) // 1024, 1)
     if np.any(keys[lag::lag] == keys[:-lag:lag]) or (weights is not None and weights.dtype.kind == "i"):
         first = np.append(True, keys[1:] != keys[:-1])

@@ -1,11 +1,12 @@
-"""Counts misordered pairs straight from sorted keys, in SIMD lanes: the short way to the area under the curve."""
+"""The two areas straight from sorted keys without weights, in SIMD lanes: the short way round `walk.py`."""
 
 from typing import Any
 
-from numpy import uint64
+from numpy import int32, uint64
 
-from fastmetrics.kernels.compiler import Array, helper, kernel
+from fastmetrics.kernels.compiler import Array, Out, helper, kernel, summing_helper
 
+ONE = uint64(1)
 STRIP = 1024  # short enough for 32-bit sums of positions
 LONGEST_LAG = 12
 
@@ -41,8 +42,8 @@ def _tied_by_runs(keys: Array) -> Any:
     return tied
 
 
-@kernel
-def misordered_pairs(keys: Array) -> tuple[Any, Any]:
+@helper
+def _misordered_pairs(keys: Array) -> tuple[Any, Any]:
     """The positives, and twice the pairs whose negative comes first, a tie counting half.
 
     In a tie the negatives stand first, so a positive's position counts its ties in full.
@@ -65,3 +66,46 @@ def misordered_pairs(keys: Array) -> tuple[Any, Any]:
             tied += by_lags if whole else _tied_by_runs(keys[tied_until:stop])
             tied_until = stop
     return positives, uint64(2) * positions - positives * (positives - uint64(1)) - tied
+
+
+@kernel
+def misordered_pairs(keys: Array) -> tuple[Any, Any]:
+    return _misordered_pairs(keys)
+
+
+@kernel
+def pair_sums(keys: Array, offsets: Array, before: Array, sums: Out) -> None:
+    """For each segment, twice the pairs in which its negatives follow a positive, a tie counting half."""
+    for segment in range(len(sums)):
+        inside = keys[offsets[segment] : offsets[segment + 1]]
+        positives, misordered = _misordered_pairs(inside)
+        negatives = uint64(len(inside)) - positives
+        sums[segment] = float(uint64(2) * negatives * positives - misordered) + 2.0 * negatives * before[segment, 0]
+
+
+@summing_helper
+def _precisions(tp: Array, called: Array, points: Any, tp_before: float, called_before: float) -> float:
+    total = 0.0
+    for i in range(points):
+        total += int32(tp[i + ONE] - tp[i]) * ((tp_before + tp[i + ONE]) / (called_before + called[i]))
+    return total
+
+
+@kernel
+def precision_sums(keys: Array, offsets: Array, before: Array, tp: Out, called: Out, sums: Out) -> None:
+    """For each segment, the sum over its positives of the precision at their score. `tp` and `called` are scratch.
+
+    Only a tie that ends in a positive holds any, so only those ends are kept.
+    """
+    tp[0] = 0
+    for segment in range(len(sums)):
+        inside, found, points = keys[offsets[segment] : offsets[segment + 1]], uint64(0), uint64(0)
+        for i in range(ONE, uint64(len(inside))):
+            key = uint64(inside[i - ONE])
+            found += key & ONE
+            tp[points + ONE], called[points] = found, i
+            points += key & uint64(key != inside[i])
+        last = uint64(inside[-1]) & ONE
+        tp[points + ONE], called[points] = found + last, len(inside)
+        tp_before, fp_before = float(before[segment, 0]), float(before[segment, 1])
+        sums[segment] = _precisions(tp, called, points + last, tp_before, tp_before + fp_before)
