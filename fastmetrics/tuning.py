@@ -15,5 +15,8 @@ CACHED_ROWS = 1 << 18
 BLOCK_ROWS = 1 << 10
 """Rows per block of the cumulative pass, whose counts then stay in the L1 cache."""
 
+TILE_UNITS = 1 << 14
+"""Rows or clusters that a bootstrap draws from at a time. A power of two, up to 2**16."""
+
 TALLY_SCORES = 1 << 12
 """With at most this many distinct scores, a large input is counted instead of sorted."""

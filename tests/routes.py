@@ -10,7 +10,15 @@ ROUTES = {
     "small": ({"BLOCK_ROWS": tuning.BLOCK_ROWS}, 2),
     "blocks": ({"BLOCK_ROWS": 1, "TASK_ROWS": 4, "TALLY_SCORES": 1}, 2),
     "threads": (
-        {"BLOCK_ROWS": 2, "TASK_ROWS": 2, "DEAL_BYTES": 16, "RANGE_ROWS": 6, "CACHED_ROWS": 8, "TALLY_SCORES": 1},
+        {
+            "BLOCK_ROWS": 2,
+            "TASK_ROWS": 2,
+            "DEAL_BYTES": 16,
+            "RANGE_ROWS": 6,
+            "CACHED_ROWS": 8,
+            "TILE_UNITS": 4,
+            "TALLY_SCORES": 1,
+        },
         3,
     ),
     "tally": ({"BLOCK_ROWS": 3, "TASK_ROWS": 4, "TALLY_SCORES": 64}, 2),

@@ -77,13 +77,29 @@ def test_a_resample_equals_its_rows_repeated(route, weighted, clustered):
 
 
 @pytest.mark.parametrize("stratified", [False, True])
-def test_draws_are_multinomial_and_hold_both_classes(stratified):
+@pytest.mark.parametrize("tile", [2, 8, 1024])
+def test_draws_are_multinomial_and_hold_both_classes(stratified, tile, monkeypatch):
+    monkeypatch.setattr("fastmetrics.tuning.TILE_UNITS", tile)
     units = units_of(read_columns([1, 1] + [0] * 19, np.arange(21)), stratified)
     times = units.draw(np.random.default_rng(0).integers(2**64, size=2000, dtype=np.uint64))
     positives = times[:, :2].sum(axis=1)
     assert (positives.min(), positives.max() > 2) == ((2, False) if stratified else (1, True))
     assert stats.chisquare(times[:, 2:].sum(axis=0)).pvalue > 0.001
     assert times[:, 2:].var() == approx(0.94, abs=0.04)
+    assert (times.sum(axis=1) == 21).all()
+
+
+@pytest.mark.compiled
+def test_large_draws_vary_as_a_multinomial_inside_and_across_tiles():
+    rows, resamples = 40_000, 1500
+    units = units_of(read_columns(*sample(rows)), False)
+    times = units.draw(np.random.default_rng(0).integers(2**64, size=resamples, dtype=np.uint64))
+    assert (times.sum(axis=1) == rows).all()
+    assert stats.chisquare(times.sum(axis=0)).pvalue > 0.001
+    assert np.bincount(times.ravel())[:5] / times.size == approx(stats.binom.pmf(range(5), rows, 1 / rows), rel=0.004)
+    for some in (slice(100), slice(units.tiles[1]), slice(None, None, 2), slice(10_000, 35_000)):
+        share = len(range(rows)[some]) / rows
+        assert times[:, some].sum(axis=1).var() == approx(rows * share * (1 - share), rel=0.12)
 
 
 @pytest.mark.compiled

@@ -7,8 +7,8 @@ import fastmetrics as fm
 
 PACKAGE = Path(fm.__file__).parent
 LAYERS = [
-    *("errors", "atomic", "tuning", "threads", "kernels", "inputs", "dealing", "ranking", "counts", "metrics"),
-    *("uncertainty", "streams", "results", "api", "plots", "report", "integrations", "cli", "__main__"),
+    *("errors", "atomic", "tuning", "threads", "kernels", "inputs", "dealing", "sorting", "ranking", "counts"),
+    *("metrics", "uncertainty", "streams", "results", "api", "plots", "report", "integrations", "cli", "__main__"),
     "__init__",
 ]
 MODULES = sorted(PACKAGE.rglob("*.py"))

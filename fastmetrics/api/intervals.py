@@ -19,7 +19,7 @@ from fastmetrics.uncertainty.bootstrap import read_plan, replicate
 from fastmetrics.uncertainty.cutpoint_spread import choose_in_resamples
 from fastmetrics.uncertainty.inference import Estimate
 from fastmetrics.uncertainty.methods import RESAMPLING, choose_method
-from fastmetrics.uncertainty.resamples import SortedModel, units_of
+from fastmetrics.uncertainty.resamples import SortedModel, in_order, units_of
 
 
 @overload
@@ -59,6 +59,7 @@ def interval(  # type: ignore[misc]
     methods = {name: choose_method(method, find(name), columns) for name in names_in(metric)}
     estimates = {name: delong.auc_interval(delong.place(columns), plan.level) for name in _using(methods, "delong")}
     if resampled := _using(methods, *RESAMPLING):
+        columns = in_order(columns)
         units = units_of(columns, stratified)
         model = SortedModel(columns, units)
         statistics = [(name, model.statistic(find(name), threshold)) for name in resampled]
@@ -112,6 +113,7 @@ def cutpoint_interval(
     plan = read_plan(confidence_level, n_resamples, stratified, rng, progress)
     groups = None if cluster is None else ("cluster", cluster)
     columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, groups)
+    columns = in_order(columns)
     units = units_of(columns, stratified)
     best = curve_of_columns(columns, on_undefined).best(metric, at_least=at_least, at_most=at_most)
     goal = read_goal(metric, at_least, at_most)

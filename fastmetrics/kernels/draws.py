@@ -1,11 +1,13 @@
 """Bootstrap draws, as the number of times each unit is taken, and sums under them."""
 
+from typing import Any
+
 import numpy as np
 from numpy import uint64
 
 from fastmetrics.kernels.compiler import Array, Out, helper, kernel
 
-STRIP = 512
+STRIP = 1024
 ONE, LOW, HALF = uint64(1), uint64(0xFFFFFFFF), uint64(32)
 GAMMA, FIRST_MIX, SECOND_MIX = uint64(0x9E3779B97F4A7C15), uint64(0xBF58476D1CE4E5B9), uint64(0x94D049BB133111EB)
 
@@ -25,32 +27,52 @@ def _any(times: Array, start: int, stop: int) -> bool:
     return start < stop
 
 
-@kernel
-def draw(seeds: Array, strata: Array, with_pos: int, without_neg: int, picks: Out, times: Out) -> None:
-    """One row of `times` per seed: each stratum is drawn to its own size, with replacement.
+@helper
+def _draw_any(state: Any, wanted: int, words: Out, taken: Out) -> None:
+    """Two draws from each word, by a multiplication."""
+    picks, span = words.view(np.uint32), uint64(np.uint32(len(taken)))
+    for i in range((wanted + 1) // 2):
+        bits = _splitmix(state + uint64(i) * GAMMA)
+        words[i] = (bits & LOW) * span >> HALF | (bits >> HALF) * span & ~LOW
+    for i in range(wanted):
+        taken[picks[i]] += np.uint8(1)
 
-    The units before `with_pos` hold a positive, and those from `without_neg` on a negative. A draw that lacks
-    either is made again. A byte is enough: the chance of one unit coming 256 times is below 1 / 256!.
+
+@helper
+def _draw_tile(state: Any, wanted: int, words: Out, taken: Out) -> None:
+    """Four draws from each word, by a mask."""
+    picks, mask = words.view(np.uint16), uint64(len(taken) - 1) * uint64(0x0001000100010001)
+    for i in range((wanted + 3) // 4):
+        words[i] = _splitmix(state + uint64(i) * GAMMA) & mask
+    for i in range(wanted):
+        taken[picks[i]] += np.uint8(1)
+
+
+@kernel
+def draw(seeds: Array, edges: Array, wanted: Array, tile: int, words: Out, times: Out) -> None:
+    """One row of `times` per seed: `wanted[row, j]` draws, with replacement, from the units between two edges.
+
+    `tile` is a power of two up to 2**16. A byte is enough: the chance of one unit coming 256 times is below 1 / 256!.
     """
     for row in range(len(seeds)):
-        state, taken, whole = seeds[row], times[row], False
-        while not whole:
+        state = seeds[row]
+        for part in range(len(edges) - 1):
+            taken = times[row, edges[part] : edges[part + 1]]
             for unit in range(len(taken)):
                 taken[unit] = 0
-            for stratum in range(len(strata) - 1):
-                first, size = uint64(strata[stratum]), strata[stratum + 1] - strata[stratum]
-                for done in range(0, size, STRIP):
-                    wanted = min(STRIP, size - done)
-                    pairs, span = (wanted + 1) // 2, uint64(np.uint32(size))
-                    others = picks[pairs:]
-                    for i in range(pairs):
-                        bits = _splitmix(state + uint64(i) * GAMMA)
-                        picks[i] = first + ((bits & LOW) * span >> HALF)
-                        others[i] = first + ((bits >> HALF) * span >> HALF)
-                    state += uint64(STRIP) * GAMMA
-                    for i in range(wanted):
-                        taken[picks[i]] += np.uint8(1)
-            whole = _any(taken, 0, with_pos) and _any(taken, without_neg, len(taken))
+            for left in range(wanted[row, part], 0, -STRIP):
+                if len(taken) == tile:
+                    _draw_tile(state, min(left, STRIP), words, taken)
+                else:
+                    _draw_any(state, min(left, STRIP), words, taken)
+                state += uint64(STRIP) * GAMMA
+
+
+@kernel
+def find_lacking(times: Array, with_pos: int, without_neg: int, lacking: Out) -> None:
+    """Flag the rows that took no unit before `with_pos`, or none from `without_neg` on."""
+    for row in range(len(times)):
+        lacking[row] = not (_any(times[row], 0, with_pos) and _any(times[row], without_neg, times.shape[1]))
 
 
 @kernel

@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from numpy import uint32, uint64
+from numpy import int64, uint32, uint64
 
-from fastmetrics.kernels.compiler import Array, Out, helper, kernel
+from fastmetrics.kernels.compiler import Array, Out, helper, kernel, prefetch
 
-ONE = uint64(1)
+ONE, AHEAD = uint64(1), uint64(4)
 DIGIT_BITS = uint64(11)
 COUNTS = (2, 1 << int(DIGIT_BITS))  # the shape of the scratch array `counts`
+ONE_ROUND = 1 << 2 * int(DIGIT_BITS) - 1  # keys that span less are sorted in two passes
 SPARE_BITS = uint64(6)  # sorted beyond those that count the keys, so that about one key in a hundred is left to mend
 
 
@@ -66,7 +67,7 @@ def _mend(keys: Out, load: Out | None) -> bool:
     moves = uint64(0)
     for i in range(ONE, uint64(len(keys))):
         if keys[i] < keys[i - ONE]:
-            at = i
+            at = uint64(i)
             while at and keys[at] < keys[at - ONE]:
                 keys[at], keys[at - ONE] = keys[at - ONE], keys[at]
                 if load is not None:
@@ -112,3 +113,41 @@ def sort_ranges(keys: Out, load: Out | None, edges: Array, counts: Out, spare: O
                 _sort(keys[start:stop], None, counts, spare, None)
             else:
                 _sort(keys[start:stop], load[start:stop], counts, spare, spare_load)
+
+
+@kernel
+def recount(keys: Out, low: Any, counts: Out) -> None:
+    """Sort keys of few values, from `low` on, by writing each as often as it came. `counts` come as zeros."""
+    for i in range(len(keys)):
+        counts[uint64(keys[i] - low)] += uint32(1)
+    at = 0
+    for value in range(len(counts)):
+        run = keys[at : at + int64(counts[value])]
+        for i in range(len(run)):
+            run[i] = uint64(low) + uint64(value)
+        at += len(run)
+
+
+@kernel
+def regroup(
+    keys: Array, half: int, groups: Array, weights: Array | None, offsets: Out, ranks: Out, regrouped: Out | None
+) -> None:
+    """Part sorted keys by group, keeping their order. A score's rank replaces it, so that the halves can meet.
+
+    `offsets` come as zeros. Each group's cursor ends where the next group starts.
+    """
+    cursors, start = offsets[1:], 0
+    for i in range(len(keys)):
+        cursors[groups[i]] += 1
+    for group in range(len(cursors)):
+        cursors[group], start = start, start + cursors[group]
+    level, previous = uint64(0), uint64(keys[0])
+    for i in range(len(keys)):
+        prefetch(cursors, groups[min(i + 32, len(keys) - 1)])
+        key, at = uint64(keys[i]), uint64(cursors[groups[i]])
+        level += uint64((key ^ previous > ONE) | (i == half))
+        cursors[groups[i]], ranks[at], previous = at + ONE, level << ONE | key & ONE, key
+        prefetch(ranks, at + AHEAD)
+        if weights is not None and regrouped is not None:
+            regrouped[at] = weights[i]
+            prefetch(regrouped, at + AHEAD)

@@ -15,6 +15,7 @@ from fastmetrics.kernels.compiler import Array, Out, helper, kernel, prefetch
 
 STRIP = 1024  # rows encoded with SIMD before a scalar loop deals them
 AHEAD = uint64(6)
+SLOTS = 1 << 16
 GOLDEN = uint64(0x9E3779B97F4A7C15)
 
 
@@ -29,14 +30,6 @@ def encode(bits: Array, code: Array, places: Out) -> None:
     sign, flip = code[0], code[1]
     for i in range(len(bits)):
         places[i] = _fold(bits[i], sign) ^ flip
-
-
-@kernel
-def prefix_groups(bits: Array, code: Array, groups: Array, out: Out) -> None:
-    """A 32-bit score's place under its group's number."""
-    sign, flip = code[0], code[1]
-    for i in range(len(bits)):
-        out[i] = uint64(groups[i]) << uint64(32) | uint64(np.uint32(_fold(bits[i], sign) ^ flip))
 
 
 @kernel
@@ -150,14 +143,14 @@ def deal_ranges(
 def tally(bits: Array, labels: Array, most: int, slots: Out, seen: Out, counts: Out) -> int:
     """Count rows by score and label. Returns the number of distinct scores, or 0 as soon as there are over `most`.
 
-    `slots` is a sparse hash table of small numbers, whose size is a power of two. They point into `seen` and `counts`,
+    `slots` is a sparse hash table of `SLOTS` small numbers. They point into `seen` and `counts`,
     which are dense and so stay in the L1 cache; entry 0 marks a free slot.
     """
-    mask, distinct = uint64(len(slots) - 1), 0
+    mask, distinct = uint64(SLOTS - 1), 0
     for i in range(len(bits)):
         prefetch(bits, i + STRIP)
         value = bits[i]
-        slot = ((uint64(value) ^ uint64(value) >> uint64(32)) * GOLDEN) >> uint64(40) & mask
+        slot = uint64(value) * GOLDEN >> uint64(48)
         entry = slots[slot]
         while seen[entry] != value or entry == 0:
             if entry == 0:

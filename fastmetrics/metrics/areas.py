@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastmetrics import threads
+from fastmetrics import threads, tuning
 from fastmetrics.counts import Blocks, Counts, cut
 from fastmetrics.kernels import unweighted, walk
 from fastmetrics.kernels.compiler import Array
@@ -65,13 +65,14 @@ def area_of_ranking(metric: Metric, ranking: Ranking) -> tuple[float, Any]:
 
 def _auc_of_keys(ranking: Ranking) -> tuple[float, tuple[int, int]]:
     """The same AUC for a ranking without weights, in a quarter of the time and exact at any size."""
-    keys, ranges = ranking.keys, ranking.parts()
-    if len(ranges) == 1:
+    keys = ranking.keys
+    if len(keys) < tuning.TASK_ROWS and ranking.half in (0, len(keys)):
         positives, misordered = map(int, unweighted.misordered_pairs(keys))
     else:
+        parts = ranking.parts()
         positives = misordered = 0  # Python integers, since pairs pass 64 bits
-        walked = threads.run(lambda part: unweighted.misordered_pairs(keys[part]), ranges, len(keys))
-        for part, (found, inside) in zip(ranges, walked):
+        walked = threads.run(lambda part: unweighted.misordered_pairs(keys[part]), parts, len(keys))
+        for part, (found, inside) in zip(parts, walked):
             misordered += int(inside) + 2 * int(found) * (part.start - positives)
             positives += int(found)
     pairs = 2 * positives * (len(keys) - positives)

@@ -1,4 +1,4 @@
-"""Metrics of many groups at once. The group's number goes above the score in one key, so one sort serves them all."""
+"""Metrics of many groups at once. One sort serves them all."""
 
 import functools
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastmetrics import threads
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.metrics.definition import Metric
@@ -27,7 +26,7 @@ class Contest(NamedTuple):
 
 
 def by_delong(models: Sequence[Columns], level: float) -> Contest:
-    placed = threads.run(delong.place, models, len(models[0].labels))
+    placed = list(map(delong.place, models))
     aucs, variances = np.array([each.auc for each in placed]), np.zeros((len(placed), len(placed)))
     for i, j in combinations(range(len(placed)), 2):
         variances[i, j] = variances[j, i] = delong.variance(placed[i], placed[j])

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmetrics import threads
+from fastmetrics import threads, tuning
 from fastmetrics.counts import Counts, count, cut
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.groups import group_codes
@@ -19,7 +20,7 @@ from fastmetrics.metrics.definition import Metric
 from fastmetrics.ranking import rank_rows
 from fastmetrics.uncertainty.inference import require_both_classes
 
-BATCH_CELLS = 1 << 19  # resamples x rows held at a time by each thread
+BATCH_CELLS = 1 << 20  # resamples x rows held at a time by each thread
 
 Statistic = Callable[[Array], Array]
 """From a matrix of how often each unit is taken, one row per resample, to a result per resample."""
@@ -31,23 +32,36 @@ class Units(NamedTuple):
     of_row: Array
     kinds: Array
     """Where each of the three kinds starts, and the number of units."""
-    stratified: bool
+    strata: Array
+    """The edges of the runs of units that keep their size in a resample."""
+    tiles: Array
+    """Finer edges. A stratum's draws are first shared among its tiles, so that each is drawn inside the L1 cache."""
 
     @property
     def size(self) -> int:
         return int(self.kinds[-1])
 
-    @property
-    def strata(self) -> Array:
-        return np.unique(self.kinds) if self.stratified else self.kinds[[0, -1]]
-
     def once_each(self) -> Array:
         return np.ones((1, self.size), np.uint8)
 
     def draw(self, seeds: Array) -> Array:
-        times, picks = np.empty((len(seeds), self.size), np.uint8), np.empty(draws.STRIP, np.uint32)
-        draws.draw(seeds, self.strata, int(self.kinds[2]), int(self.kinds[1]), picks, times)
+        """How often each unit is taken, in one resample per seed. One that lacks a class is drawn again."""
+        rng, sizes = np.random.default_rng(seeds[0]), self.tiles[1:] - self.tiles[:-1]
+        wanted = np.empty((len(seeds), len(sizes)), np.int64)
+        for first, last in pairwise(self.tiles.searchsorted(self.strata).tolist()):
+            units = self.tiles[last] - self.tiles[first]
+            wanted[:, first:last] = rng.multinomial(units, sizes[first:last] / units, len(seeds))
+        times, lacking = np.empty((len(seeds), self.size), np.uint8), np.empty(len(seeds), bool)
+        draws.draw(seeds, self.tiles, wanted, tuning.TILE_UNITS, np.empty(draws.STRIP, np.uint64), times)
+        draws.find_lacking(times, int(self.kinds[2]), int(self.kinds[1]), lacking)
+        if lacking.any():
+            times[lacking] = self.draw(rng.integers(2**64, size=lacking.sum(), dtype=np.uint64))
         return times
+
+
+def in_order(columns: Columns) -> Columns:
+    """The rows from the strictest score on, so that a resample of them is read straight through."""
+    return columns.take(rank_rows(columns).load)
 
 
 def units_of(columns: Columns, stratified: bool) -> Units:
@@ -58,7 +72,9 @@ def units_of(columns: Columns, stratified: bool) -> Units:
     require_both_classes(kinds[2], kinds[3] - kinds[1], "The bootstrap", "clusters" if columns.groups else "rows")
     numbers = np.empty(len(kind), np.uint32)
     numbers[kind.argsort(kind="stable")] = np.arange(len(kind))
-    return Units(numbers[codes], kinds, stratified)
+    strata = np.unique(kinds) if stratified else kinds[[0, -1]]
+    tiles = [np.arange(start, stop, tuning.TILE_UNITS) for start, stop in pairwise(strata)]
+    return Units(numbers[codes], kinds, strata, np.concatenate([*tiles, kinds[-1:]]))
 
 
 class SortedClass(NamedTuple):

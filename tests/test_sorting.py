@@ -1,0 +1,45 @@
+"""The sort against NumPy's stable one, on scores that strain the grid and the digits."""
+
+import numpy as np
+import pytest
+
+from fastmetrics import tuning
+from fastmetrics.inputs.columns import read_columns
+from fastmetrics.ranking import rank, rank_rows
+
+
+def huddles(rng, size, dtype):
+    """A few clusters of bit patterns, each of its own width, anywhere in the type's range."""
+    word = np.dtype(f"u{dtype.itemsize}")
+    centres, ends = rng.integers(0, np.iinfo(word).max, 6, word, endpoint=True), np.iinfo(word).max
+    centres[rng.random(6) < 0.3] = rng.choice(np.array([0, ends // 2, ends], word))
+    widths = rng.integers(0, 8 * dtype.itemsize, 6).astype(word)
+    cluster = rng.choice(6, size, p=rng.dirichlet(np.full(6, 0.4)))
+    scores = (centres[cluster] + (rng.integers(0, ends, size, word, endpoint=True) >> widths[cluster])).view(dtype)
+    return np.where(scores == scores, scores, dtype.type(0))
+
+
+def check_sort(seed, size):
+    rng = np.random.default_rng(seed)
+    scores = huddles(rng, size, np.dtype(rng.choice(["f4", "f8", "i4", "u8"])))
+    labels, direction = rng.random(size) < 0.4, str(rng.choice(["higher", "lower"]))
+    levels = np.unique(scores, return_inverse=True)[1]
+    expected = np.lexsort((labels, levels if direction == "lower" else -levels))
+    columns = read_columns(labels, scores, direction=direction)
+    with_rows, alone = rank_rows(columns), rank(columns)
+    np.testing.assert_array_equal(with_rows.load, expected, f"seed {seed}")
+    assert alone.load is not None or (alone.half == with_rows.half and np.array_equal(alone.keys, with_rows.keys)), seed
+
+
+def test_small_inputs(route):
+    for seed in range(60):
+        check_sort(seed, 1 + seed * 5)
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("shrink", [1, 16, 256])
+def test_large_inputs(shrink, monkeypatch):
+    for name in ("TASK_ROWS", "DEAL_BYTES", "RANGE_ROWS", "CACHED_ROWS"):
+        monkeypatch.setattr(tuning, name, getattr(tuning, name) // shrink)
+    for seed in range(4 * int(shrink**0.75)):
+        check_sort(seed, 900_000 // shrink)
