@@ -13,7 +13,7 @@ from fastmetrics.kernels.compiler import Array
 from fastmetrics.sorting import sort_halves, sort_rows
 
 RANKS = scale_for(np.dtype(np.uint32), "lower", None)
-SMALL_SCALES = {size: scale_for(np.dtype(f"f{size}"), "higher", None) for size in (4, 8)}
+PLAIN_SCALES = {size: scale_for(np.dtype(f"f{size}"), "higher", None) for size in (4, 8)}
 
 
 class Ranking(NamedTuple):
@@ -52,11 +52,19 @@ def rank(columns: Columns) -> Ranking:
     return _ranking(columns, columns.weights)
 
 
-def rank_small(labels: Any, scores: Any) -> Ranking | None:
-    """`rank(read_columns(labels, scores))` with less overhead, for small and plain input. `None` for any other."""
-    if not are_plain(labels, scores) or len(labels) >= tuning.TASK_ROWS:
+def rank_plain(labels: Any, scores: Any) -> Ranking | None:
+    """`rank(read_columns(labels, scores))` with the checks folded in, for few rows or few distinct scores.
+
+    `None` for any other input, and for one that fails a check.
+    """
+    if not are_plain(labels, scores):
         return None
-    scale = SMALL_SCALES[scores.itemsize]
+    scale = PLAIN_SCALES[scores.itemsize]
+    if len(labels) >= tuning.TASK_ROWS:
+        counted = _tallied(Columns(labels.view(bool), scores, scale)) if labels.itemsize == 1 else None
+        if counted is None or labels.view(np.uint8).max() > 1 or np.isnan(counted.scores).any():
+            return None
+        return rank(counted)
     keys = np.empty(len(labels), scale.word)
     half = split.screen_and_deal(labels, scores, scale.code, keys)
     if half < 0:

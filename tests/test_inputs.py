@@ -164,6 +164,18 @@ def test_bad_input(function, arguments, message):
         function(**{"y_true": LABELS, "y_score": SCORES} | arguments)
 
 
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i8"])
+def test_one_bad_row_among_few_distinct_scores_is_found(route, dtype):
+    labels, scores = (np.arange(90) % 3 == 0).astype(dtype), np.arange(90.0) % 2
+    for row in (0, 41, 89):
+        here = np.arange(90) == row
+        with pytest.raises(fm.InputError, match=f"missing value.* row {row} "):
+            fm.roc_auc(labels, np.where(here, np.nan, scores))
+        for third in (2, -1):
+            with pytest.raises(fm.InputError, match="3 labels"):
+                fm.roc_auc(np.where(here, third, labels.astype(int)).astype(dtype), scores)
+
+
 @pytest.mark.parametrize("threshold", [np.nan, "0.5", None, [0.5]])
 def test_bad_threshold(threshold):
     for function in (fm.evaluate, fm.f1, lambda y, s, t: fm.curve(y, s).at(t)):

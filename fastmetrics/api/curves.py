@@ -9,7 +9,7 @@ from fastmetrics.metrics.areas import area_of_ranking, partial_area
 from fastmetrics.metrics.catalog import AVERAGE_PRECISION, ROC_AUC
 from fastmetrics.metrics.definition import OnUndefined, check_on_undefined
 from fastmetrics.metrics.summary import summarise
-from fastmetrics.ranking import rank, rank_small
+from fastmetrics.ranking import rank, rank_plain
 from fastmetrics.results.curves import Curve
 from fastmetrics.results.evaluations import Evaluation, evaluation_of, settle_area
 
@@ -29,7 +29,7 @@ def roc_auc(
     """The area under the ROC curve, a tie counting half. `max_fpr` gives McClish's standardised partial area."""
     check_on_undefined(on_undefined)
     if max_fpr is data is pos_label is sample_weight is None and direction == "higher" and nan_policy == "raise":
-        ranking = rank_small(y_true, y_score)
+        ranking = rank_plain(y_true, y_score)
         if ranking is not None:
             auc, totals = area_of_ranking(ROC_AUC, ranking)
             return settle_area(ROC_AUC, auc, totals, on_undefined)
