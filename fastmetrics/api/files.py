@@ -4,14 +4,16 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fastmetrics.api.accumulators import Accumulator
+from fastmetrics.api.accumulators import evaluate_store
 from fastmetrics.api.curves import evaluate_columns
 from fastmetrics.inputs.columns import NanPolicy
 from fastmetrics.inputs.scores import Direction, read_number
 from fastmetrics.inputs.sizes import read_bytes
 from fastmetrics.metrics.definition import OnUndefined, check_on_undefined
 from fastmetrics.results.evaluations import Evaluation, evaluation_of
+from fastmetrics.streams.settings import read_settings
 from fastmetrics.streams.spill import Spill
+from fastmetrics.streams.store import Store
 
 if TYPE_CHECKING:
     from fastmetrics.inputs.files.reader import Reader
@@ -57,8 +59,8 @@ def evaluate_stream(
         spill = Spill(limit)
         summary = spill.summary(batches, threshold)
         return evaluation_of(summary, spill.totals, threshold, direction, reader.n_omitted, on_undefined)
-    accumulator = Accumulator(max_bins, direction=direction, on_undefined=on_undefined)
+    store = Store(read_settings(max_bins, None, direction, "raise", on_undefined))
     for batch in batches:
-        accumulator._store.add(batch)
-    accumulator._store.n_omitted = reader.n_omitted
-    return accumulator.compute(threshold)
+        store.add(batch)
+    store.n_omitted = reader.n_omitted
+    return evaluate_store(store, threshold)

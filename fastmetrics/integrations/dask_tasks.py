@@ -1,22 +1,27 @@
 """What runs on Dask's workers. A *part* is one partition's labels, scores, weights and group keys."""
 
+import pickle
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from fastmetrics.api.accumulators import Accumulator
 from fastmetrics.api.groups import table_of_columns
 from fastmetrics.counts import cut
-from fastmetrics.inputs.columns import Columns, NanPolicy, read_columns
+from fastmetrics.inputs.arrays import to_vector
+from fastmetrics.inputs.columns import Columns, join_columns
 from fastmetrics.inputs.groups import group_codes
-from fastmetrics.inputs.scores import Direction, Scale
+from fastmetrics.inputs.scores import Scale
 from fastmetrics.inputs.widening import widened
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.metrics.definition import OnUndefined
 from fastmetrics.metrics.summary import Summary, summarise
 from fastmetrics.ranking import rank
 from fastmetrics.streams.ranges import class_totals, divide, ordered
+from fastmetrics.streams.settings import Settings
+from fastmetrics.streams.store import Store
 
 SAMPLE_ROWS = 256
 
@@ -34,83 +39,83 @@ class Survey(NamedTuple):
     """An empty series of the group keys' type."""
 
 
-class Job:
-    """The user's rules. Once the partitions are surveyed, also what holds for them all."""
+def parcels(contents: Mapping[int, Any]) -> pd.DataFrame:
+    """A row for each target partition. Dask shuffles a few large cells several times faster than many small rows."""
+    cells = pa.array([pickle.dumps(each, pickle.HIGHEST_PROTOCOL) for each in contents.values()], pa.large_binary())
+    return pd.DataFrame({"target": np.array(list(contents), np.int64), "parcel": pd.arrays.ArrowExtensionArray(cells)})
 
+
+def _unpacked(frame: pd.DataFrame) -> list[tuple[Any, ...]]:
+    """The parcels' first items, then their second ones."""
+    return list(zip(*map(pickle.loads, frame["parcel"])))
+
+
+def accumulate(settings: Settings, *part: Any) -> Store:
+    store = Store(settings)
+    store.add(settings.read(*part))
+    store.fold()
+    return store
+
+
+def merge(*stores: Store) -> Store:
+    """A new one, since Dask may hand a task's input to it again."""
+    merged = Store(stores[0].settings)
+    for store in stores:
+        merged.absorb(store)
+    return merged
+
+
+def survey(settings: Settings, *part: Any) -> Survey:
+    columns = settings.read(*part)
+    rows = len(columns.labels)
+    sample = columns.scores[np.random.default_rng(0).integers(rows, size=SAMPLE_ROWS)] if rows else columns.scores
+    no_keys = pd.Series(group_codes(columns.groups)[1])[:0] if columns.groups and rows else None
+    return Survey(rows, class_totals(columns), sample, columns.scale, columns.found, columns.n_omitted, no_keys)
+
+
+@dataclass(frozen=True)
+class Job:
+    """The user's rules, and what the surveys found to hold for all partitions."""
+
+    settings: Settings
     scale: Scale
     totals: Array
-    empty: pd.DataFrame
+    n_omitted: int
 
-    def __init__(self, pos_label: Any, direction: Direction, nan_policy: NanPolicy) -> None:
-        self.pos_label, self.direction, self.nan_policy = pos_label, direction, nan_policy
-
-    def _read(self, labels: Any, scores: Any, weights: Any, keys: Any) -> Columns:
-        groups = None if keys is None else ("groups", keys)
-        return read_columns(
-            labels, scores, None, self.pos_label, self.direction, weights, self.nan_policy, groups, True
-        )
-
-    def _read_widened(self, *part: Any) -> Columns:
-        columns = self._read(*part)
+    def _read(self, *part: Any) -> Columns:
+        columns = self.settings.read(*part)
         return columns._replace(scores=widened(columns.scores, self.scale), scale=self.scale)
 
-    def survey(self, *part: Any) -> Survey:
-        columns = self._read(*part)
-        rows = len(columns.labels)
-        sample = columns.scores[np.random.default_rng(0).integers(rows, size=SAMPLE_ROWS)] if rows else columns.scores
-        no_keys = pd.Series(group_codes(columns.groups)[1])[:0] if columns.groups and rows else None
-        return Survey(rows, class_totals(columns), sample, columns.scale, columns.found, columns.n_omitted, no_keys)
-
-    def accumulate(self, max_bins: int, on_undefined: OnUndefined, *part: Any) -> Accumulator:
-        rules: dict[str, Any] = {"direction": self.direction, "nan_policy": self.nan_policy}
-        accumulator = Accumulator(max_bins, self.pos_label, on_undefined=on_undefined, **rules)
-        accumulator.update(*part[:3])
-        return accumulator
-
-    def frame(self, columns: Columns, target: Any, **more: Any) -> pd.DataFrame:
-        """Rows for the shuffle, which sends each to the partition numbered `target`."""
-        weights = np.ones(len(columns.labels), self.totals.dtype) if columns.weights is None else columns.weights
-        rows = {"target": np.asarray(target, np.int32), "label": columns.labels, "score": columns.scores}
-        return pd.DataFrame(rows | {"weight": weights} | more, copy=False)
-
-    def _columns(self, frame: pd.DataFrame) -> Columns:
-        weights = frame["weight"].to_numpy()
-        single = weights.dtype.kind == "i" and (weights == 1).all()
-        groups = ("groups", frame["key"]) if "key" in frame else None
-        columns = read_columns(frame["label"], frame["score"], direction=self.direction, groups=groups)
-        return columns._replace(scale=self.scale, weights=None if single else np.ascontiguousarray(weights))
-
     def by_range(self, pivots: Array, *part: Any) -> pd.DataFrame:
-        """The partition's counts. Each range also gets two rows, marked `earlier`, with the totals before it."""
-        columns = self._read_widened(*part)
+        """For each range, the partition's counts in it and its totals before it."""
+        columns = self._read(*part)
         if not len(columns.labels):
-            return self.empty
-        rows = ordered(columns)
-        pieces = divide(rows, pivots)
-        targets = np.arange(len(pieces))
-        before = np.cumsum([[0, 0], *map(class_totals, pieces[:-1])], axis=0).astype(self.totals.dtype).ravel()
-        notes = Columns(
-            np.tile([True, False], len(pieces)), np.zeros(len(before), self.scale.dtype), self.scale, before
-        )
-        counts = self.frame(rows, targets.repeat([len(piece.labels) for piece in pieces]), earlier=False)
-        return pd.concat([counts, self.frame(notes, targets.repeat(2), earlier=True)], ignore_index=True)
+            return parcels({})
+        pieces = divide(ordered(columns), pivots)
+        before = np.cumsum([[0, 0], *map(class_totals, pieces[:-1])], axis=0)
+        return parcels(dict(enumerate(zip(pieces, before))))
 
     def summarise(self, frame: pd.DataFrame, threshold: float) -> Summary | None:
-        earlier = frame["earlier"].to_numpy()
-        if earlier.all():
+        pieces, before = _unpacked(frame)
+        rows = join_columns(pieces, self.scale)
+        if not len(rows.labels):
             return None
-        notes = frame[earlier]
-        before = class_totals(Columns(notes["label"].to_numpy(), earlier, self.scale, notes["weight"].to_numpy()))
-        return summarise(cut(rank(self._columns(frame[~earlier])), before), self.totals, threshold)
+        return summarise(cut(rank(rows), np.sum(before, axis=0, dtype=self.totals.dtype)), self.totals, threshold)
 
-    def by_key(self, targets: int, *part: Any) -> pd.DataFrame:
-        columns = self._read_widened(*part)
+    def by_key(self, targets: int, key_type: Any, *part: Any) -> pd.DataFrame:
+        """For each target, the partition's rows whose group falls to it, and their keys."""
+        columns = self._read(*part)
         if not (len(columns.labels) and columns.groups):
-            return self.empty
+            return parcels({})
         codes, distinct = group_codes(columns.groups)
-        keys = pd.Series(distinct).astype(self.empty["key"].dtype)
-        hashes = pd.util.hash_pandas_object(keys, index=False).to_numpy()
-        return self.frame(columns, (hashes % targets)[codes], key=keys.array.take(codes))
+        keys, rows = pd.Series(distinct).astype(key_type), columns._replace(groups=None)
+        target = pd.Series((pd.util.hash_pandas_object(keys, index=False).to_numpy() % targets)[codes])
+        members = target.groupby(target).indices
+        return parcels({at: (rows.take(some), keys.take(codes[some])) for at, some in members.items()})
 
-    def tabulate(self, frame: pd.DataFrame, names: list[str], threshold: float, on_undefined: OnUndefined) -> Any:
-        return table_of_columns(self._columns(frame), names, threshold, on_undefined) if len(frame) else None
+    def tabulate(self, frame: pd.DataFrame, names: list[str], threshold: float) -> pa.Table | None:
+        if not len(frame):
+            return None
+        pieces, keys = _unpacked(frame)
+        rows = join_columns(pieces, self.scale)._replace(groups=to_vector(pd.concat(keys), "groups"))
+        return table_of_columns(rows, names, threshold, self.settings.on_undefined)

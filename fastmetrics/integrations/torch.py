@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from fastmetrics.api.accumulators import Accumulator
 from fastmetrics.errors import InputError, needs
 from fastmetrics.inputs.arrays import shape_error
 from fastmetrics.inputs.columns import Columns, NanPolicy, read_columns
@@ -15,6 +14,7 @@ from fastmetrics.integrations.measuring import measure_columns
 from fastmetrics.metrics.catalog import names_in
 from fastmetrics.metrics.definition import OnUndefined
 from fastmetrics.streams import storage
+from fastmetrics.streams.settings import read_settings
 from fastmetrics.streams.store import FOLD_ROWS, Store
 
 with needs("torchmetrics"):
@@ -63,8 +63,7 @@ class BinaryMetrics(torchmetrics.Metric):
     ) -> None:
         super().__init__(**options)
         self.names, self.threshold = names_in(metrics), read_number(threshold, "threshold")
-        rules: dict[str, Any] = {"direction": direction, "nan_policy": nan_policy, "on_undefined": on_undefined}
-        self._settings = Accumulator(max_bins, pos_label, **rules)._settings
+        self._settings = read_settings(max_bins, pos_label, direction, nan_policy, on_undefined)
         for name in STATES:
             self.add_state(name, [], dist_reduce_fx="cat")
         self.add_state("tallies", torch.zeros(len(KINDS), dtype=torch.int64), dist_reduce_fx="sum")
@@ -110,8 +109,8 @@ class BinaryMetrics(torchmetrics.Metric):
 
     def compute(self) -> dict[str, Any]:
         settings = self._settings
-        if settings["max_bins"] is not None:
-            values = measure_columns(self._store().columns(), self.names, self.threshold, settings["on_undefined"])
+        if settings.max_bins is not None:
+            values = measure_columns(self._store().columns(), self.names, self.threshold, settings.on_undefined)
         else:
             values = self._compute_exactly(on_device=self.device.type != "cpu")
         return {
@@ -121,7 +120,7 @@ class BinaryMetrics(torchmetrics.Metric):
 
     def _compute_exactly(self, on_device: bool) -> list[float]:
         scores, labels, weights, scale = self._rows()
-        pos_label, on_undefined = self._settings["pos_label"], self._settings["on_undefined"]
+        pos_label, on_undefined = self._settings.pos_label, self._settings.on_undefined
         if on_device and torch_device.is_clean(scores, labels, weights):
             question = self.names, scale, self.threshold, pos_label, on_undefined
             return torch_device.measure_on_device(scores, labels, weights, *question)
@@ -136,7 +135,7 @@ class BinaryMetrics(torchmetrics.Metric):
     def _rows(self) -> tuple[Any, Any, Any, Scale]:
         """Scores in the narrowest type that holds them, labels, weights, and the scores' scale."""
         seen = [kind for kind, batches in zip(KINDS.values(), self.tallies.tolist()) if batches] or [("f4", None)]
-        scales = [scale_for(np.dtype(dtype), self._settings["direction"], half) for dtype, half in seen]
+        scales = [scale_for(np.dtype(dtype), self._settings.direction, half) for dtype, half in seen]
         integers = self._joined("integers")
         scale = common_scale(scales, [integers.numpy(force=True)] if len(seen) > 1 else [])
         scores = self._joined("scores").view(torch.float64).to(getattr(torch, scale.dtype.name))
@@ -144,23 +143,23 @@ class BinaryMetrics(torchmetrics.Metric):
         return integers if scale.dtype == np.int64 else scores, labels, weights, scale
 
     def _columns(self, scores: Any, labels: Any, weights: Any, scale: Scale, allow_empty: bool) -> Columns:
-        rules = self._settings["pos_label"], scale.direction, None if bool((weights == 1).all()) else weights
-        columns = read_columns(labels, scores, None, *rules, self._settings["nan_policy"], None, allow_empty)
+        rules = self._settings.pos_label, scale.direction, None if bool((weights == 1).all()) else weights
+        columns = read_columns(labels, scores, None, *rules, self._settings.nan_policy, None, allow_empty)
         return columns._replace(scale=scale)
 
     def _store(self) -> Store:
-        store = Store(self._settings["max_bins"], self._settings["pos_label"])
+        store = Store(self._settings)
         for part in self._joined("folded").cpu().split(self._joined("folded_sizes").tolist() or [0]):
             if len(part):
-                store.absorb(storage.from_bytes(part.numpy().tobytes(), "The metric's state")[1])
+                store.absorb(storage.from_bytes(part.numpy().tobytes(), "The metric's state"))
         store.add(self._columns(*self._rows(), True))
         return store
 
     def _fold_if_due(self) -> None:
-        max_bins = self._settings["max_bins"]
+        max_bins = self._settings.max_bins
         if max_bins is None or sum(len(batch) + 64 for batch in self.scores) < max(FOLD_ROWS, 2 * max_bins):
             return
-        data = bytearray().join(storage.to_bytes(self._settings, self._store()))
+        data = bytearray().join(storage.to_bytes(self._store()))
         self._clear(ROW_STATES)
         self.folded = [torch.frombuffer(data, dtype=torch.uint8).to(self.device)]
         self.folded_sizes = [torch.tensor([len(data)], device=self.device)]

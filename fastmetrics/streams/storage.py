@@ -11,6 +11,7 @@ from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.labels import check_labels
 from fastmetrics.inputs.scores import scale_for
 from fastmetrics.streams.bins import COARSEST, EXACT, Bins
+from fastmetrics.streams.settings import read_settings
 from fastmetrics.streams.store import Store
 
 MAGIC, VERSION = b"fastmetrics accumulator ", 1
@@ -18,7 +19,7 @@ DIGEST = hashlib.sha256().digest_size
 SCORE_TYPES = ("<f4", "<f8", "<i4", "<u4", "<i8", "<u8")
 
 
-def to_bytes(settings: dict[str, Any], store: Store) -> list[Any]:
+def to_bytes(store: Store) -> list[Any]:
     """Buffers to be written one after another."""
     store.fold()
     arrays: list[Any] = []
@@ -29,7 +30,7 @@ def to_bytes(settings: dict[str, Any], store: Store) -> list[Any]:
         arrays = [rows.scores, rows.labels.view(np.uint8), *([] if rows.weights is None else [rows.weights])]
     arrays = [np.ascontiguousarray(array, array.dtype.newbyteorder("<")) for array in arrays]
     header = {
-        "settings": settings,
+        "settings": store.settings._asdict(),
         "labels": store.found,
         "n_omitted": store.n_omitted,
         "half": store.scale and store.scale.half,
@@ -54,7 +55,7 @@ def check_version(version: Any, source: str) -> None:
         raise InputError(f"{source} has format version {version!r}, but this release reads version {VERSION}. {advice}")
 
 
-def from_bytes(data: bytes, source: str) -> tuple[dict[str, Any], Store]:
+def from_bytes(data: bytes, source: str) -> Store:
     if not data.startswith(MAGIC):
         raise InputError(f"{source} is damaged, or was not saved by a fastmetrics Accumulator; check where it is from.")
     version = data[len(MAGIC) : len(MAGIC) + 9].split(b"\n")[0]
@@ -63,8 +64,7 @@ def from_bytes(data: bytes, source: str) -> tuple[dict[str, Any], Store]:
         _require(hashlib.sha256(memoryview(data)[:-DIGEST]).digest() == data[-DIGEST:], "its checksum is wrong")
         start = data.index(b"\n") + 1
         stop = data.index(b"\n", start) + 1
-        header = json.loads(data[start:stop])
-        return header["settings"], _store_of(header, memoryview(data)[stop:-DIGEST])
+        return _store_of(json.loads(data[start:stop]), memoryview(data)[stop:-DIGEST])
     except (ValueError, TypeError, KeyError, IndexError, OverflowError) as error:
         raise InputError(f"{source} is damaged ({error}); restore it from a copy, or accumulate again.") from None
 
@@ -75,15 +75,15 @@ def _require(condition: Any, problem: str) -> None:
 
 
 def _store_of(header: dict[str, Any], body: memoryview) -> Store:
-    settings, arrays, coarseness = header["settings"], [], header["coarseness"]
+    settings, arrays, coarseness = read_settings(**header["settings"]), [], header["coarseness"]
     for dtype in header["dtypes"]:
         _require(dtype in (*SCORE_TYPES, "|u1") and header["rows"] > 0, "it has an unknown array")
         arrays.append(np.frombuffer(body, dtype, header["rows"]).astype(np.dtype(dtype).newbyteorder("=")))
         body = body[arrays[-1].nbytes :]
     _require(not len(body) and not any(np.isnan(array).any() for array in arrays), "its arrays are malformed")
-    store = Store(settings["max_bins"], settings["pos_label"])
+    store = Store(settings)
     store.found, store.n_omitted = tuple(header["labels"]), int(header["n_omitted"])
-    check_labels(store.found, store.pos_label)
+    check_labels(store.found, settings.pos_label)
     _require(all(isinstance(each, str | int | float) for each in store.found), "a label is invalid")
     _require(header["half"] is None or isinstance(header["half"], str), "its scores have an unknown type")
     if not arrays:
@@ -95,7 +95,7 @@ def _store_of(header: dict[str, Any], body: memoryview) -> Store:
         "a count is invalid",
     )
     _require(not counts or np.all(sum(counts) > 0), "a count is zero")
-    store.scale = scale_for(arrays[0].dtype, settings["direction"], header["half"])
+    store.scale = scale_for(arrays[0].dtype, settings.direction, header["half"])
     if store.max_bins is None:
         _require(coarseness is None and len(arrays) in (2, 3), "it holds no rows")
         store.batches = [Columns(arrays[1] != 0, arrays[0], store.scale, counts[0] if counts else None)]

@@ -10,6 +10,7 @@ from fastmetrics.inputs.scores import Scale
 from fastmetrics.inputs.widening import common_scale
 from fastmetrics.kernels.scans import screen_and_copy
 from fastmetrics.streams.bins import Bins, bins_of, merged
+from fastmetrics.streams.settings import Settings
 
 FOLD_ROWS = 1 << 16
 OPEN_ROWS = 1 << 22  # enough for NumPy to ask for huge pages; faults on small ones cost more than the copying
@@ -18,8 +19,8 @@ OPEN_ROWS = 1 << 22  # enough for NumPy to ask for huge pages; faults on small o
 class Store:
     """Rows once taken in are never written to, so stores may share them. A refused addition changes nothing."""
 
-    def __init__(self, max_bins: int | None, pos_label: Any) -> None:
-        self.max_bins, self.pos_label = max_bins, pos_label
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.max_bins = settings, settings.max_bins
         self.batches: list[Columns] = []
         self.rows = 0
         self.bins: list[Bins] = []
@@ -47,13 +48,9 @@ class Store:
     def _reopen(self, rows: int) -> Columns | None:
         self._close()
         self._open, scale = None, self.scale
-        if (
-            not scale
-            or scale.half
-            or self.pos_label not in (None, 1)
-            or rows >= FOLD_ROWS
-            or self.rows > MOST_ROWS // 2
-        ):
+        if not scale or scale.half or self.settings.pos_label not in (None, 1):
+            return None
+        if rows >= FOLD_ROWS or self.rows > MOST_ROWS // 2:
             return None
         size = FOLD_ROWS if self.max_bins or self.rows < FOLD_ROWS // 2 else OPEN_ROWS
         self._open = room = Columns(np.empty(size, bool), np.empty(size, scale.dtype), scale)
@@ -83,7 +80,7 @@ class Store:
         self._take_in(list(other.batches), other.bins, other.scale, other.found, other.n_omitted)
 
     def copy(self) -> "Store":
-        twin = Store(self.max_bins, self.pos_label)
+        twin = Store(self.settings)
         twin.absorb(self)
         return twin
 
@@ -92,7 +89,7 @@ class Store:
     ) -> None:
         if found != self.found:
             found = tuple(dict.fromkeys(self.found + found))
-            check_labels(found, self.pos_label, "y_true, over all batches,")
+            check_labels(found, self.settings.pos_label, "y_true, over all batches,")
         if scale is not None and self.scale is not None and scale is not self.scale and scale != self.scale:
             scale = self._widened(scale, batches, bins)
         rows = self.rows + sum([len(batch.labels) for batch in batches])

@@ -1,0 +1,35 @@
+"""The rules that hold over all the batches or partitions of one evaluation."""
+
+from numbers import Integral
+from typing import Any, NamedTuple
+
+from fastmetrics.errors import InputError
+from fastmetrics.inputs.columns import Columns, NanPolicy, check_options, read_columns
+from fastmetrics.inputs.labels import plain_label
+from fastmetrics.inputs.scores import Direction
+from fastmetrics.metrics.definition import OnUndefined, check_on_undefined
+
+MOST_BINS = 2**30
+
+
+class Settings(NamedTuple):
+    max_bins: int | None
+    pos_label: Any
+    direction: Direction
+    nan_policy: NanPolicy
+    on_undefined: OnUndefined
+
+    def read(self, y_true: Any, y_score: Any, sample_weight: Any, keys: Any = None, data: Any = None) -> Columns:
+        """One batch, which may be empty."""
+        rules = self.pos_label, self.direction, sample_weight, self.nan_policy
+        return read_columns(y_true, y_score, data, *rules, None if keys is None else ("groups", keys), allow_empty=True)
+
+
+def read_settings(
+    max_bins: int | None, pos_label: Any, direction: Direction, nan_policy: NanPolicy, on_undefined: OnUndefined
+) -> Settings:
+    if max_bins is not None and not (isinstance(max_bins, Integral) and 2 <= max_bins <= MOST_BINS):
+        raise InputError(f"max_bins is {max_bins!r}; pass a whole number from 2 to {MOST_BINS:,}, or None.")
+    check_options(direction, nan_policy)
+    check_on_undefined(on_undefined)
+    return Settings(max_bins and int(max_bins), plain_label(pos_label), direction, nan_policy, on_undefined)
