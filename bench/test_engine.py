@@ -64,15 +64,21 @@ def logit(scores):
     return np.log(scores / (1 - scores))
 
 
+def chunked(array):
+    return pa.chunked_array(np.split(array, 100))
+
+
 VARIANTS = {
     "Arrow input": (lambda y, s: (pa.array(y), pa.array(s)), 1.15),
     "Arrow input, boolean labels": (lambda y, s: (pa.array(y == 1), pa.array(s)), 1.15),
+    "Arrow input in 100 chunks, which are joined": (lambda y, s: (chunked(y), chunked(s)), None),
     "sorted scores": (lambda y, s: (y[s.argsort()], np.sort(s)), 1.5),
     "reversed scores": (lambda y, s: (y[(-s).argsort()], -np.sort(-s)), 1.5),
     "constant scores": (lambda y, s: (y, np.full_like(s, 0.5)), 1.5),
     "1% positives": (lambda y, s: draw(len(y), prevalence=0.01), 1.5),
     "heavy-tailed scores": (lambda y, s: (y, np.tan(np.pi * (s - 0.5)) ** 3), 1.5),
     "saturated scores": (lambda y, s: (y, 1 / (1 + np.exp(-15 * logit(s).clip(-5)))), 1.5),
+    "overconfident scores": (lambda y, s: (y, 1 / (1 + np.exp(-6 * logit(s) - 14))), 1.5),
     "int64 labels": (lambda y, s: (y.astype(np.int64), s), 1.5),
     "float64 labels": (lambda y, s: (y.astype(np.float64), s), 1.5),
 }

@@ -7,10 +7,11 @@ from fastmetrics.api.accumulators import Accumulator
 from fastmetrics.api.comparisons import compare, compare_folds, compare_independent
 from fastmetrics.api.curves import average_precision, curve, evaluate, roc_auc
 from fastmetrics.api.files import evaluate_file
-from fastmetrics.api.groups import by_column, by_group, group_auc
+from fastmetrics.api.groups import by_group, group_auc
 from fastmetrics.api.intervals import cutpoint_interval, interval
 from fastmetrics.api.points import accuracy, confusion_matrix, f1, npv, ppv, precision, recall, sensitivity, specificity
 from fastmetrics.api.precompile import warmup
+from fastmetrics.api.screening import by_column
 from fastmetrics.api.youden_table import youden_index
 from fastmetrics.errors import InputError, UndefinedMetricWarning
 from fastmetrics.results.comparisons import Comparison, Difference, Omnibus

@@ -12,7 +12,7 @@ from fastmetrics.kernels import split
 from fastmetrics.kernels.compiler import Array
 
 SAMPLE_ROWS = 2048
-MOST_RANGES = 384  # each is a stream of writes, and more of them fall out of the cache
+MOST_RANGES = 512  # each is a stream of writes, and more of them fall out of the cache
 CELLS_PER_RANGE = 16
 OUTLIERS = 128  # one sampled score in this many, at each end, does not stretch the grid
 

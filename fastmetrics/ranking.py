@@ -8,7 +8,7 @@ import numpy as np
 from fastmetrics import threads, tuning
 from fastmetrics.inputs.columns import Columns, are_plain
 from fastmetrics.inputs.scores import Scale, scale_for
-from fastmetrics.kernels import radix, split
+from fastmetrics.kernels import hashing, radix, split
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.sorting import sort_halves, sort_rows
 
@@ -103,7 +103,7 @@ def _tallied(columns: Columns) -> Columns | None:
 
     def count(rows: slice) -> tuple[Array, Array, Array] | None:
         seen, counts = np.zeros(most + 1, scale.word), np.zeros(2 * most + 2, np.int64)
-        if not split.tally(bits[rows], columns.labels[rows], most, np.zeros(split.SLOTS, np.uint16), seen, counts):
+        if not hashing.tally(bits[rows], columns.labels[rows], most, np.zeros(hashing.SLOTS, np.uint16), seen, counts):
             return None
         (filled,) = counts.nonzero()
         return filled % 2 == 1, seen[filled // 2], counts[filled]

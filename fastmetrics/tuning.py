@@ -9,7 +9,7 @@ DEAL_BYTES = 3 << 20
 RANGE_ROWS = 1 << 14
 """Rows in a range of scores that is sorted alone."""
 
-CACHED_ROWS = 1 << 18
+CACHED_ROWS = 1 << 19
 """The longest range that counting sorts faster than NumPy does."""
 
 BLOCK_ROWS = 1 << 10

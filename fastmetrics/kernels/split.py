@@ -15,8 +15,6 @@ from fastmetrics.kernels.compiler import Array, Out, helper, kernel, prefetch
 
 STRIP = 1024  # rows encoded with SIMD before a scalar loop deals them
 AHEAD = uint64(6)
-SLOTS = 1 << 16
-GOLDEN = uint64(0x9E3779B97F4A7C15)
 
 
 @helper
@@ -137,29 +135,3 @@ def deal_ranges(
             if load is not None and loaded is not None:
                 loaded[at] = load[uint64(start + i)]
                 prefetch(loaded, at + AHEAD)
-
-
-@kernel
-def tally(bits: Array, labels: Array, most: int, slots: Out, seen: Out, counts: Out) -> int:
-    """Count rows by score and label. Returns the number of distinct scores, or 0 as soon as there are over `most`.
-
-    `slots` is a sparse hash table of `SLOTS` small numbers. They point into `seen` and `counts`,
-    which are dense and so stay in the L1 cache; entry 0 marks a free slot.
-    """
-    mask, distinct = uint64(SLOTS - 1), 0
-    for i in range(len(bits)):
-        prefetch(bits, i + STRIP)
-        value = bits[i]
-        slot = uint64(value) * GOLDEN >> uint64(48)
-        entry = slots[slot]
-        while seen[entry] != value or entry == 0:
-            if entry == 0:
-                if distinct == most:
-                    return 0
-                distinct += 1
-                slots[slot], seen[distinct] = distinct, value
-            else:
-                slot = (slot + uint64(1)) & mask
-            entry = slots[slot]
-        counts[uint64(2) * uint64(entry) + uint64(labels[i])] += 1
-    return distinct
