@@ -67,9 +67,9 @@ class Blocks(NamedTuple):
         edges = slice(some.start, some.stop + 1)
         return Blocks(self.ranking, self.offsets[edges], self.before[edges], self.distinct[some], self.totals[some])
 
-    def scratch(self, dtype: Any = None) -> tuple[Array, Array]:
+    def scratch(self) -> tuple[Array, Array]:
         """Room for the TP and FP of any one block, and of the point before it."""
-        tp, fp = np.empty((2, self.distinct.max() + 1), dtype or self.before.dtype)
+        tp, fp = np.empty((2, self.distinct.max() + 1), self.before.dtype)
         return tp, fp
 
     def tasks(self) -> list[slice]:

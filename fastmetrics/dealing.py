@@ -4,6 +4,8 @@ A sample lays a fine grid of *cells* over the scores. The rows in each cell are 
 joined into ranges of even size. A poor sample costs balance, never correctness.
 """
 
+from functools import partial
+
 import numpy as np
 
 from fastmetrics import threads, tuning
@@ -25,21 +27,17 @@ def deal(columns: Columns, load: Array | None, keys: Array, loaded: Array | None
     grid, second, others = _grid(columns, ranges * CELLS_PER_RANGE)
     sizes = np.zeros((len(tasks), second + others), np.uint32)
 
-    def count(task: int) -> None:
-        split.count_cells(bits[tasks[task]], scale.code, grid, np.empty(split.STRIP, scale.word), sizes[task])
+    def pass_over(range_of: Array, cursors: Array, task: int) -> None:
+        some, scratch = tasks[task], np.empty((2, split.STRIP), scale.word)
+        source = bits[some], columns.labels[some], scale.code, None if load is None else load[some]
+        split.deal_ranges(*source, grid, range_of, *scratch, cursors[task], keys, loaded)
 
-    threads.run(count, range(len(tasks)))
+    threads.run(partial(pass_over, np.empty(0, np.uint16), sizes), range(len(tasks)))
     range_of = _join_cells(sizes.sum(axis=0, dtype=np.uint32), rows // ranges + 1, second)
     # Each task writes to a stretch of its own inside each range.
     stretches = np.add.reduceat(sizes, np.flatnonzero(np.diff(range_of, prepend=-1)), axis=1, dtype=np.uint32).T
     starts = stretches.cumsum().reshape(stretches.shape) - stretches
-
-    def write(task: int) -> None:
-        some, scratch = tasks[task], np.empty((2, split.STRIP), scale.word)
-        source = bits[some], columns.labels[some], scale.code, None if load is None else load[some]
-        split.deal_ranges(*source, grid, range_of, scratch, starts[:, task].astype(np.uint32), keys, loaded)
-
-    threads.run(write, range(len(tasks)))
+    threads.run(partial(pass_over, range_of, starts.T.astype(np.uint32, order="C")), range(len(tasks)))
     edges = np.append(starts[:, 0].astype(np.int64), rows)
     return edges, int(edges[range_of[second]])
 

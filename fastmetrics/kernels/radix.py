@@ -6,9 +6,10 @@ from numpy import int64, uint32, uint64
 
 from fastmetrics.kernels.compiler import Array, Out, helper, kernel, prefetch
 
-ONE, AHEAD = uint64(1), uint64(4)
+ONE, AHEAD, TOP_BIT = uint64(1), uint64(4), uint64(63)
 DIGIT_BITS = uint64(11)
-COUNTS = (2, 1 << int(DIGIT_BITS))  # the shape of the scratch array `counts`
+UPPER = ONE << DIGIT_BITS  # where the upper digit's counts start
+COUNTS = 2 * int(UPPER)  # the length of the scratch array `counts`
 ONE_ROUND = 1 << 2 * int(DIGIT_BITS) - 1  # keys that span less are sorted in two passes
 SPARE_BITS = uint64(6)  # sorted beyond those that count the keys, so that about one key in a hundred is left to mend
 
@@ -22,97 +23,90 @@ def _bit_length(value: Any) -> Any:
 
 
 @helper
-def _lower_digit(key: Any, cut: Any, mask: Any, label: Any) -> Any:
-    """If `label` is given, it stands in for the lowest bit, which puts a tie in order however many bits are cut."""
-    return key >> cut & mask if label is None else key >> cut & (mask - label) | key & label
-
-
-@helper
 def _sort_by_digits(
-    keys: Out, load: Out | None, digits: Any, label: Any, counts: Out, spare: Out, spare_load: Out | None
+    keys: Out, load: Out | None, start: Any, rows: Any, digits: Any, counts: Out, spare: Out, spare_load: Out | None
 ) -> None:
-    """A stable sort by the two digits of `width` bits above the last `cut`. The upper one wraps round from `first`."""
-    cut, width, first = digits
-    mask, lower, upper, upper_cut = (ONE << width) - ONE, counts[0], counts[1], min(cut + width, uint64(63))
+    """A stable sort by the two digits of `width` bits above the last `cut`. The upper one wraps round from `first`.
+
+    If `label` is 1, the label stands in for the lowest bit, which puts a tie in order however many bits are cut.
+    """
+    cut, width, first, label = digits
+    mask, upper_cut = (ONE << width) - ONE, cut + width if cut + width < TOP_BIT else TOP_BIT
     for digit in range(mask + ONE):
-        lower[digit] = upper[digit] = 0
-    for i in range(len(keys)):
+        counts[digit] = counts[UPPER + digit] = 0
+    for i in range(start, start + rows):
         key = uint64(keys[i])
-        lower[_lower_digit(key, cut, mask, label)] += uint32(1)
-        upper[key >> upper_cut & mask] += uint32(1)
-    lower_start = upper_start = uint32(0)
+        counts[key >> cut & (mask - label) | key & label] += uint32(1)
+        counts[UPPER + (key >> upper_cut & mask)] += uint32(1)
+    lower_start, upper_start = uint64(0), start
     for digit in range(mask + ONE):
-        wrapped = (first + uint64(digit)) & mask
-        lower[digit], lower_start = lower_start, uint32(lower_start + lower[digit])
-        upper[wrapped], upper_start = upper_start, uint32(upper_start + upper[wrapped])
-    for i in range(len(keys)):
+        wrapped = UPPER + ((first + digit) & mask)
+        counts[digit], lower_start = lower_start, lower_start + counts[digit]
+        counts[wrapped], upper_start = upper_start, upper_start + counts[wrapped]
+    for i in range(start, start + rows):
         key = uint64(keys[i])
-        digit = _lower_digit(key, cut, mask, label)
-        at = lower[digit]
-        lower[digit], spare[at] = at + uint32(1), key
+        digit = key >> cut & (mask - label) | key & label
+        at = counts[digit]
+        counts[digit], spare[at] = at + uint32(1), key
         if load is not None and spare_load is not None:
             spare_load[at] = load[i]
-    for i in range(len(keys)):
+    for i in range(rows):
         key = uint64(spare[i])
-        digit = key >> upper_cut & mask
-        at = upper[digit]
-        upper[digit], keys[at] = at + uint32(1), key
+        digit = UPPER + (key >> upper_cut & mask)
+        at = counts[digit]
+        counts[digit], keys[at] = at + uint32(1), key
         if load is not None and spare_load is not None:
             load[at] = spare_load[i]
 
 
 @helper
-def _mend(keys: Out, load: Out | None) -> bool:
+def _mend(keys: Out, load: Out | None, start: Any, rows: Any) -> bool:
     """Insertion sort, for keys that only shared their leading bits. Gives up after one move per key."""
     moves = uint64(0)
-    for i in range(ONE, uint64(len(keys))):
-        if keys[i] < keys[i - ONE]:
-            at = uint64(i)
-            while at and keys[at] < keys[at - ONE]:
-                keys[at], keys[at - ONE] = keys[at - ONE], keys[at]
-                if load is not None:
-                    load[at], load[at - ONE] = load[at - ONE], load[at]
-                at -= ONE
-            moves += i - at
-            if moves > uint64(len(keys)):
+    for i in range(start + ONE, start + rows):
+        at = uint64(i)
+        while keys[at] < keys[at - ONE]:
+            keys[at], keys[at - ONE] = keys[at - ONE], keys[at]
+            if load is not None:
+                load[at], load[at - ONE] = load[at - ONE], load[at]
+            at, moves = at - ONE, moves + ONE
+            if moves > rows:
                 return False
+            if at == start:
+                break
     return True
-
-
-@helper
-def _sort(keys: Out, load: Out | None, counts: Out, spare: Out, spare_load: Out | None) -> None:
-    """The leading bits nearly always settle the order. Only where keys huddle are all the bits sorted."""
-    least, most = keys[0], keys[0]
-    for i in range(len(keys)):
-        least, most = min(least, keys[i]), max(most, keys[i])
-    low, high = uint64(least), uint64(most)
-    bits = _bit_length(high - low)
-    width = min((min(bits, _bit_length(uint64(len(keys))) + SPARE_BITS) >> ONE) + ONE, DIGIT_BITS)
-    cut = bits - min(bits, width + width)
-    cut += uint64((high >> cut >> width) - (low >> cut >> width) >> width > 0)
-    if cut:
-        _sort_by_digits(keys, load, (cut, width, low >> cut >> width), ONE, counts, spare, spare_load)
-        if _mend(keys, load):
-            return
-        cut = uint64(0)
-    while low < high:  # the last round's upper digit holds the keys' whole span
-        last = (high >> cut >> width) - (low >> cut >> width) >> width == 0
-        _sort_by_digits(keys, load, (cut, width, (low >> cut >> width) * uint64(last)), None, counts, spare, spare_load)
-        if last:
-            return
-        cut += width + width
 
 
 @kernel
 def sort_ranges(keys: Out, load: Out | None, edges: Array, counts: Out, spare: Out, spare_load: Out | None) -> None:
-    """Sort each range between two edges, unless it is longer than `spare`."""
+    """Sort each range between two edges, unless it is longer than `spare`.
+
+    A first try on the leading bits nearly always settles the order. Only where keys huddle are all the bits sorted.
+    """
     for index in range(len(edges) - 1):
-        start, stop = edges[index], edges[index + 1]
-        if 1 < stop - start <= len(spare):
-            if load is None:
-                _sort(keys[start:stop], None, counts, spare, None)
+        start, rows = uint64(edges[index]), uint64(edges[index + 1] - edges[index])
+        if not ONE < rows <= uint64(len(spare)):
+            continue
+        least = most = keys[start]
+        for i in range(start, start + rows):
+            key = keys[i]
+            least, most = key if key < least else least, key if key > most else most
+        low, high = uint64(least), uint64(most)
+        bits, enough = _bit_length(high - low), _bit_length(rows) + SPARE_BITS
+        width = ((bits if bits < enough else enough) >> ONE) + ONE
+        width = width if width < DIGIT_BITS else DIGIT_BITS
+        cut = bits - width - width if bits > width + width else uint64(0)
+        cut += uint64((high >> cut >> width) - (low >> cut >> width) >> width > 0)
+        trying, done = uint64(cut > 0), low == high
+        while not done:
+            first = low >> cut >> width
+            done = (high >> cut >> width) - first >> width == 0  # the upper digit holds the keys' whole span
+            digits = cut, width, first * uint64(done), trying
+            _sort_by_digits(keys, load, start, rows, digits, counts, spare, spare_load)
+            if trying:
+                done, cut, trying = _mend(keys, load, start, rows), uint64(0), uint64(0)
             else:
-                _sort(keys[start:stop], load[start:stop], counts, spare, spare_load)
+                cut += width + width
 
 
 @kernel

@@ -25,7 +25,7 @@ def _screen(labels: Array, scores: Array, flags: Out | None) -> int:
             flags[i] = labels[i] == one
     for i in range(len(scores)):
         irregular |= scores[i] != scores[i]
-    return int(zeros) + 2 * int(ones) + 4 * int(irregular)
+    return zeros + 2 * ones + 4 * irregular
 
 
 @kernel

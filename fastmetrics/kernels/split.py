@@ -79,8 +79,10 @@ def screen_and_deal(labels: Array, scores: Array, code: Array, keys: Out) -> int
 
 
 @helper
-def _find_cells(bits: Array, labels: Array | None, code: Array, grid: Array, cells: Out, keys: Out) -> None:
-    """Each row's cell and, given labels, its key.
+def _find_cells(
+    bits: Array, labels: Array, start: Any, rows: Any, code: Array, grid: Array, made: Out, cells: Out
+) -> None:
+    """The key and the cell of each row in a strip.
 
     `grid` holds the last bits of a place that a cell spans, and then the first and last cell of either half. The
     cells between the halves are left out, since floats spend most of their places on the smallest magnitudes.
@@ -88,22 +90,13 @@ def _find_cells(bits: Array, labels: Array | None, code: Array, grid: Array, cel
     word = bits.dtype.type
     sign, flip, top = code[0], code[1], word(8 * bits.itemsize - 1)
     shift, low, high, next_low, next_high = word(grid[0] & top), grid[1], grid[2], grid[3], grid[4]
-    for i in range(len(bits)):
-        place = word(_fold(bits[i], sign) ^ flip)
+    for i in range(rows):
+        place = word(_fold(bits[start + i], sign) ^ flip)
+        made[i] = place << word(1) | word(labels[start + i])
         cell = word(place >> shift)
-        cells[i] = min(max(cell, low), high) + min(max(cell, next_low), next_high) + (place >> top) - (low + next_low)
-        if labels is not None:
-            keys[i] = place << word(1) | word(labels[i])
-
-
-@kernel
-def count_cells(bits: Array, code: Array, grid: Array, cells: Out, sizes: Out) -> None:
-    for start in range(0, len(bits), STRIP):
-        strip = bits[start : start + STRIP]
-        _find_cells(strip, None, code, grid, cells, cells)
-        for i in range(len(strip)):
-            prefetch(strip, i + STRIP)
-            sizes[cells[i]] += np.uint32(1)
+        in_first = low if cell < low else high if cell > high else cell
+        in_second = next_low if cell < next_low else next_high if cell > next_high else cell
+        cells[i] = in_first + in_second + (place >> top) - (low + next_low)
 
 
 @kernel
@@ -114,24 +107,33 @@ def deal_ranges(
     load: Array | None,
     grid: Array,
     range_of: Array,
-    scratch: Out,
+    made: Out,
+    cells: Out,
     cursors: Out,
     keys: Out,
     loaded: Out | None,
 ) -> None:
-    """Write each row's key, and what it carries, at the cursor of its cell's range."""
-    made, cells = scratch[0], scratch[1]
-    for start in range(0, len(bits), STRIP):
-        strip, flags = bits[start : start + STRIP], labels[start : start + STRIP]
-        _find_cells(strip, flags, code, grid, cells, made)
-        for i in range(len(strip)):
-            prefetch(strip, i + STRIP)
+    """Write each row's key, and what it carries, at the cursor of its cell's range.
+
+    While `range_of` is empty, only count: `cursors` then has an entry for each cell.
+    """
+    stop, strip = uint64(len(bits)), uint64(STRIP)
+    for start in range(uint64(0), stop, strip):
+        rows = strip if start + strip < stop else stop - start
+        _find_cells(bits, labels, start, rows, code, grid, made, cells)
+        if len(range_of) == 0:
+            for i in range(rows):
+                prefetch(bits, start + i + strip)
+                cursors[cells[i]] += np.uint32(1)
+            continue
+        for i in range(rows):
+            prefetch(bits, start + i + strip)
             cells[i] = range_of[cells[i]]
-        for i in range(len(strip)):
+        for i in range(rows):
             target = cells[i]
             at = uint64(cursors[target])
             cursors[target], keys[at] = at + uint64(1), made[i]
             prefetch(keys, at + AHEAD)  # far more streams than the processor follows by itself
             if load is not None and loaded is not None:
-                loaded[at] = load[uint64(start + i)]
+                loaded[at] = load[start + i]
                 prefetch(loaded, at + AHEAD)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from numpy import int32, uint64
+from numpy import uint64
 
 from fastmetrics.kernels.compiler import Array, Out, helper, kernel, summing_helper
 
@@ -42,8 +42,8 @@ def _tied_by_runs(keys: Array) -> Any:
     return tied
 
 
-@helper
-def _misordered_pairs(keys: Array) -> tuple[Any, Any]:
+@kernel
+def misordered_pairs(keys: Array) -> tuple[Any, Any]:
     """The positives, and twice the pairs whose negative comes first, a tie counting half.
 
     In a tie the negatives stand first, so a positive's position counts its ties in full.
@@ -68,44 +68,36 @@ def _misordered_pairs(keys: Array) -> tuple[Any, Any]:
     return positives, uint64(2) * positions - positives * (positives - uint64(1)) - tied
 
 
-@kernel
-def misordered_pairs(keys: Array) -> tuple[Any, Any]:
-    return _misordered_pairs(keys)
-
-
-@kernel
-def pair_sums(keys: Array, offsets: Array, before: Array, sums: Out) -> None:
-    """For each segment, twice the pairs in which its negatives follow a positive, a tie counting half."""
-    for segment in range(len(sums)):
-        inside = keys[offsets[segment] : offsets[segment + 1]]
-        positives, misordered = _misordered_pairs(inside)
-        negatives = uint64(len(inside)) - positives
-        sums[segment] = float(uint64(2) * negatives * positives - misordered) + 2.0 * negatives * before[segment, 0]
-
-
 @summing_helper
-def _precisions(tp: Array, called: Array, points: Any, tp_before: float, called_before: float) -> float:
-    total = 0.0
+def _areas(tp: Array, opened: Array, called: Array, points: Any, tp_before: float, called_before: float) -> Any:
+    """Summed over the positives: twice the negatives before each, a tie counting half, and the precision at each."""
+    misordered = precision = 0.0
     for i in range(points):
-        total += int32(tp[i + ONE] - tp[i]) * ((tp_before + tp[i + ONE]) / (called_before + called[i]))
-    return total
+        tp_from, tp_to, called_to = float(tp[i]), float(tp[i + ONE]), float(called[i])
+        misordered += (tp_to - tp_from) * (float(opened[i]) - tp_from + called_to - tp_to)
+        precision += (tp_to - tp_from) * ((tp_before + tp_to) / (called_before + called_to))
+    return misordered, precision
 
 
 @kernel
-def precision_sums(keys: Array, offsets: Array, before: Array, tp: Out, called: Out, sums: Out) -> None:
-    """For each segment, the sum over its positives of the precision at their score. `tp` and `called` are scratch.
+def areas_of_keys(keys: Array, offsets: Array, before: Array, tp: Out, opened: Out, called: Out, sums: Out) -> None:
+    """`walk.areas_of_keys` in units of one row. Only a tie that ends in a positive holds any, so only those are kept.
 
-    Only a tie that ends in a positive holds any, so only those ends are kept.
+    The scratch arrays take each such tie's TP, and the rows before its start and its end.
     """
     tp[0] = 0
     for segment in range(len(sums)):
-        inside, found, points = keys[offsets[segment] : offsets[segment + 1]], uint64(0), uint64(0)
-        for i in range(ONE, uint64(len(inside))):
-            key = uint64(inside[i - ONE])
+        start, rows = uint64(offsets[segment]), uint64(offsets[segment + 1] - offsets[segment])
+        found = points = tie = uint64(0)
+        for i in range(ONE, rows):
+            key = uint64(keys[start + i - ONE])
+            change = key ^ keys[start + i]
             found += key & ONE
-            tp[points + ONE], called[points] = found, i
-            points += key & uint64(key != inside[i])
-        last = uint64(inside[-1]) & ONE
-        tp[points + ONE], called[points] = found + last, len(inside)
-        tp_before, fp_before = float(before[segment, 0]), float(before[segment, 1])
-        sums[segment] = _precisions(tp, called, points + last, tp_before, tp_before + fp_before)
+            tp[points + ONE], opened[points], called[points] = found, tie, i
+            points += key & uint64(change != 0)
+            tie = i if change > ONE else tie
+        last = keys[start + rows - ONE] & ONE
+        tp[points + ONE], opened[points], called[points] = found + last, tie, rows
+        positives, tp_before, fp_before = float(found + last), float(before[segment, 0]), float(before[segment, 1])
+        misordered, sums[segment, 1] = _areas(tp, opened, called, points + last, tp_before, tp_before + fp_before)
+        sums[segment, 0] = 2 * (rows - positives) * (tp_before + positives) - misordered

@@ -22,7 +22,7 @@ def cut_blocks(keys: Array, half: int, rows: int, offsets: Out) -> int:
     offsets[0] = 0
     while at < len(keys):
         limit = half if at < half else len(keys)
-        at = min(at + rows, limit)
+        at = at + rows if at + rows < limit else limit
         last, step = keys[at - 1] | word(1), 1
         while step:  # gallop to the end of the tie
             if at + step <= limit and keys[at + step - 1] <= last:

@@ -14,11 +14,8 @@ from fastmetrics.metrics.definition import Metric, unit_of
 from fastmetrics.ranking import Ranking
 
 
-def sums_of_blocks(blocks: Blocks, totals: Array, only: Metric | None = None) -> Array:
-    """Each block's share of the two areas, as `area` takes them. `totals` are those of the curve, or one per block.
-
-    With `only`, the share that this metric does not need may be left at 0.
-    """
+def sums_of_blocks(blocks: Blocks, totals: Array) -> Array:
+    """Each block's share of the two areas, as `area` takes them. `totals` are those of the curve, or one per block."""
     keys, weights = blocks.ranking.keys, blocks.ranking.load
     sums = np.zeros((len(blocks.distinct), 2))
     units = sums + unit_of(totals)
@@ -27,14 +24,11 @@ def sums_of_blocks(blocks: Blocks, totals: Array, only: Metric | None = None) ->
         part = blocks.take(some)
         if weights is not None:
             walk.areas_of_keys(keys, weights, part.offsets, part.before, units[some], *part.scratch(), sums[some])
-            return
-        found = np.empty(len(part.distinct))
-        if only is not AVERAGE_PRECISION:
-            unweighted.pair_sums(keys, part.offsets, part.before, found)
-            sums[some, 0] = found * units[some, 0] * units[some, 1]
-        if only in (None, AVERAGE_PRECISION):
-            unweighted.precision_sums(keys, part.offsets, part.before, *part.scratch(np.int32), found)
-            sums[some, 1] = found * units[some, 0]
+        else:
+            scratch = np.empty((3, part.distinct.max() + 1), np.int32)
+            unweighted.areas_of_keys(keys, part.offsets, part.before, *scratch, sums[some])
+            sums[some, 0] *= units[some, 0] * units[some, 1]
+            sums[some, 1] *= units[some, 0]
 
     threads.run(add_up, blocks.tasks())
     return sums
@@ -60,7 +54,7 @@ def area_of_ranking(metric: Metric, ranking: Ranking) -> tuple[float, Any]:
         return _auc_of_keys(ranking)
     blocks = cut(ranking)
     totals = blocks.before[-1]
-    return float(area(metric, add_shares(sums_of_blocks(blocks, totals, metric)), totals)), totals
+    return float(area(metric, add_shares(sums_of_blocks(blocks, totals)), totals)), totals
 
 
 def _auc_of_keys(ranking: Ranking) -> tuple[float, tuple[int, int]]:
