@@ -28,9 +28,9 @@ def deal(columns: Columns, load: Array | None, keys: Array, loaded: Array | None
     sizes = np.zeros((len(tasks), second + others), np.uint32)
 
     def pass_over(range_of: Array, cursors: Array, task: int) -> None:
-        some, scratch = tasks[task], np.empty((2, split.STRIP), scale.word)
+        some, (made, cells) = tasks[task], np.empty((2, split.STRIP), scale.word)
         source = bits[some], columns.labels[some], scale.code, None if load is None else load[some]
-        split.deal_ranges(*source, grid, range_of, *scratch, cursors[task], keys, loaded)
+        split.deal_ranges(*source, grid, range_of, made, cells, cursors[task], keys, loaded)
 
     threads.run(partial(pass_over, np.empty(0, np.uint16), sizes), range(len(tasks)))
     range_of = _join_cells(sizes.sum(axis=0, dtype=np.uint32), rows // ranges + 1, second)

@@ -95,7 +95,7 @@ def areas_of_keys(keys: Array, offsets: Array, before: Array, tp: Out, opened: O
             found += key & ONE
             tp[points + ONE], opened[points], called[points] = found, tie, i
             points += key & uint64(change != 0)
-            tie = i if change > ONE else tie
+            tie = uint64(i) if change > ONE else tie
         last = keys[start + rows - ONE] & ONE
         tp[points + ONE], opened[points], called[points] = found + last, tie, rows
         positives, tp_before, fp_before = float(found + last), float(before[segment, 0]), float(before[segment, 1])

@@ -25,8 +25,8 @@ def sums_of_blocks(blocks: Blocks, totals: Array) -> Array:
         if weights is not None:
             walk.areas_of_keys(keys, weights, part.offsets, part.before, units[some], *part.scratch(), sums[some])
         else:
-            scratch = np.empty((3, part.distinct.max() + 1), np.int32)
-            unweighted.areas_of_keys(keys, part.offsets, part.before, *scratch, sums[some])
+            tp, opened, called = np.empty((3, part.distinct.max() + 1), np.int32)
+            unweighted.areas_of_keys(keys, part.offsets, part.before, tp, opened, called, sums[some])
             sums[some, 0] *= units[some, 0] * units[some, 1]
             sums[some, 1] *= units[some, 0]
 
