@@ -117,7 +117,7 @@ def test_bootstrap_matches_scipy(method, theirs, stratified):
     labels, scores = LABELS[:70].astype(int), SCORES[:70] + 0.15 * LABELS[:70]  # skewed, so that BCa differs
     data, statistic = ((scores[labels == 1], scores[labels == 0]), pairs) if stratified else ((labels, scores), rows)
     expected = stats.bootstrap(
-        data, statistic, paired=not stratified, method=theirs, n_resamples=150_000, batch=9999, rng=0
+        data, statistic, paired=not stratified, method=theirs, n_resamples=150_000, batch=9999, random_state=0
     )
     found = fm.interval(labels, scores, method=method, stratified=stratified, n_resamples=500_000, rng=0)
     assert (found.low, found.high) == approx(tuple(expected.confidence_interval), abs=0.15 * expected.standard_error)
