@@ -29,8 +29,12 @@ class Groups:
             return metric(*self._cells, on_undefined="nan")
         if metric in LOSSES:
             return self._mean_loss(metric)
-        values = self._ks() if metric is KS else area(metric, sums_of_blocks(self.blocks, self.totals), self.totals)
+        values = self._ks() if metric is KS else area(metric, self._sums, self.totals)
         return np.where(metric.undefined(self.totals[:, 0], self.totals[:, 1], 0, 0), np.nan, values)
+
+    @functools.cached_property
+    def _sums(self) -> Array:
+        return sums_of_blocks(self.blocks, self.totals)
 
     @functools.cached_property
     def _cells(self) -> Array:
