@@ -18,7 +18,7 @@ def warmup() -> None:
             accumulator = Accumulator()
             accumulator.update(labels, few)
             accumulator.update(labels, few)  # later batches take another kernel
-        for scores in (few, many.clip(0.8), many.round(1)):
+        for scores in (few, many.clip(0.8), many.round(1)):  # small, with a crowded range, and few distinct
             labels = np.arange(len(scores)) % 2
             roc_auc(labels, scores)
             for weights in (None, np.ones(len(scores))):

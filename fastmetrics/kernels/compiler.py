@@ -46,7 +46,8 @@ def prefetch(array: Array, index: Any) -> None:
 def kernel(function: Function) -> Function:
     """Compile once per combination of dtypes, without the GIL. Arrays must be contiguous.
 
-    Only arguments annotated `Out` are writable, so read-only input costs no second compilation.
+    Only arguments annotated `Out` are writable, so read-only input costs no second compilation. Each use of
+    `min` or `max` compiles a function of its own, so kernels that a first evaluation waits for prefer conditionals.
     """
     variants: Callable[..., Any] = _not_compiled
 
