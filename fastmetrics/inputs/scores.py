@@ -17,6 +17,8 @@ from fastmetrics.kernels.split import encode
 
 Direction = Literal["higher", "lower"]
 
+HALF_EPSILONS = {"float16": 2.0**-10, "bfloat16": 2.0**-7}
+
 
 @dataclass(frozen=True)
 class Scale:
@@ -25,6 +27,9 @@ class Scale:
     dtype: np.dtype[Any]
     direction: Direction
     half: str | None = None
+    """The 16-bit float type that the scores were widened from."""
+    logits: bool = False
+    """Whether the scores are log odds, while thresholds and losses speak of probabilities."""
 
     @functools.cached_property
     def word(self) -> Any:
@@ -49,6 +54,8 @@ class Scale:
 
     def cutoff(self, threshold: float) -> Any:
         """The threshold in the scores' own type; `None` if it is stricter than every value of that type."""
+        if self.logits:
+            threshold = _log_odds(threshold)
         if self.dtype.kind == "f":
             return self._rounded(threshold)
         limits = np.iinfo(self.dtype)
@@ -63,6 +70,20 @@ class Scale:
             return np.zeros(len(scores), bool)
         return scores >= cutoff if self.direction == "higher" else scores <= cutoff
 
+    def probabilities(self, scores: Array) -> Array:
+        """The scores as float64 probabilities."""
+        values = scores.astype(np.float64)
+        return np.exp(-np.logaddexp(0, -values)) if self.logits else values
+
+    @property
+    def epsilon(self) -> float:
+        """The machine epsilon of the type that the probabilities came in."""
+        if self.logits or self.dtype.kind != "f":
+            return float(np.finfo(np.float64).eps)
+        if self.half is not None:
+            return HALF_EPSILONS[self.half]
+        return float(np.finfo(self.dtype).eps)
+
     def _rounded(self, threshold: float) -> Any:
         if abs(threshold) > np.finfo(np.float64).max.item():
             threshold = math.inf if threshold > 0 else -math.inf
@@ -75,6 +96,12 @@ class Scale:
 
 
 scale_for = functools.cache(Scale)
+
+
+def _log_odds(probability: float) -> float:
+    if 0 < probability < 1:
+        return math.log(probability / (1 - probability))
+    return math.inf if probability >= 1 else -math.inf
 
 
 def numbers_of(vector: Vector) -> Array:
@@ -119,7 +146,7 @@ def read_fraction(value: Any, name: str, *, zero: bool = False, one: bool = Fals
 
 def check_probabilities(scores: Array, scale: Scale, needed_by: str) -> None:
     low, high = scores.min(), scores.max()
-    if low < 0 or high > 1:
+    if not scale.logits and (low < 0 or high > 1):
         raise InputError(
             f"{needed_by} needs probabilities in [0, 1], but the scores run from {low:.6g} to {high:.6g}. "
             "Convert them first, for logits with scipy.special.expit."

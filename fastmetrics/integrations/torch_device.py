@@ -9,7 +9,7 @@ import torch
 from fastmetrics.inputs.labels import check_labels
 from fastmetrics.inputs.scores import Scale, check_probabilities
 from fastmetrics.metrics import catalog
-from fastmetrics.metrics.areas import area, loss_floor
+from fastmetrics.metrics.areas import area
 from fastmetrics.metrics.definition import Metric, OnUndefined, unit_of
 from fastmetrics.results.evaluations import settle_area
 from fastmetrics.results.two_by_two import Confusion
@@ -72,6 +72,6 @@ def _walk(scores: Any, by_class: Any, scale: Scale, totals: Any) -> tuple[Any, f
 
 def _total_loss(metric: Metric, scores: Any, by_class: Any, scale: Scale) -> float:
     check_probabilities(np.array([scores.min().item(), scores.max().item()]), scale, metric.name)
-    given, floor = torch.stack([scores.double(), 1 - scores.double()]), loss_floor(scale.dtype)
+    given, floor = torch.stack([scores.double(), 1 - scores.double()]), scale.epsilon
     lost = (1 - given) ** 2 if metric is catalog.BRIER else -given.clip(floor, 1 - floor).log()
     return float((by_class * lost).sum())

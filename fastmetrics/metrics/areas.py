@@ -6,6 +6,7 @@ import numpy as np
 
 from fastmetrics import threads, tuning
 from fastmetrics.counts import Blocks, Counts, cut
+from fastmetrics.inputs.scores import Scale
 from fastmetrics.kernels import unweighted, walk
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.at_threshold import AT_THRESHOLD, share
@@ -88,22 +89,17 @@ def over_curves(metric: Metric, tp: Array, fp: Array) -> Array:
     return area(metric, sums, totals)
 
 
-def loss_floor(dtype: np.dtype[Any]) -> float:
-    """How far from 0 and 1 the log loss keeps probabilities, as in scikit-learn."""
-    return float(np.finfo(dtype if dtype.kind == "f" else np.float64).eps)
-
-
-def losses(metric: Metric, scores: Array) -> tuple[Array, Array]:
-    """What a positive and a negative row lose at each of these probabilities."""
-    probabilities = scores.astype(np.float64)
+def losses(metric: Metric, scores: Array, scale: Scale) -> tuple[Array, Array]:
+    """What a positive and a negative row lose at each of these scores."""
+    probabilities = scale.probabilities(scores)
     if metric is BRIER:
         return (1 - probabilities) ** 2, probabilities**2
-    floor = loss_floor(scores.dtype)
+    floor = scale.epsilon  # as in scikit-learn
     return -np.log(probabilities.clip(floor, 1 - floor)), -np.log((1 - probabilities).clip(floor, 1 - floor))
 
 
-def mean_loss(metric: Metric, counts: Counts) -> float:
-    lost = sum((rows * loss).sum() for rows, loss in zip(counts.steps(), losses(metric, counts.thresholds)))
+def mean_loss(metric: Metric, counts: Counts, scale: Scale) -> float:
+    lost = sum((rows * loss).sum() for rows, loss in zip(counts.steps(), losses(metric, counts.thresholds, scale)))
     return float(lost / counts.totals.sum())
 
 

@@ -51,5 +51,5 @@ class Groups:
     def _mean_loss(self, metric: Metric) -> Array:
         labels, scores, scale, weights = self.columns[:4]
         check_probabilities(scores, scale, metric.name)
-        lost = np.where(labels, *losses(metric, scores))
+        lost = np.where(labels, *losses(metric, scores, scale))
         return np.bincount(self.codes, lost if weights is None else lost * weights) / self.totals.sum(axis=1)

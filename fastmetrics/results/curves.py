@@ -201,7 +201,7 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
     def _overall(self, metric: Metric) -> float:
         if metric in catalog.LOSSES:
             check_probabilities(self.thresholds, self._scale, metric.name)
-            return mean_loss(metric, self._counts)
+            return mean_loss(metric, self._counts, self._scale)
         value = over_curves(metric, np.append(0, self.tp)[None], np.append(0, self.fp)[None])[0]
         return settle_area(metric, value, self._counts.totals, self.on_undefined)
 

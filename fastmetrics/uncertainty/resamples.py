@@ -141,7 +141,9 @@ class SortedModel:
         check_probabilities(self.counts.thresholds, self.scale, metric.name)
         plain = self.pos, self.neg
         lost = [
-            rows._replace(weights=losses(metric, rows.scores)[side] * (1 if rows.weights is None else rows.weights))
+            rows._replace(
+                weights=losses(metric, rows.scores, self.scale)[side] * (1 if rows.weights is None else rows.weights)
+            )
             for side, rows in enumerate(plain)
         ]
 
