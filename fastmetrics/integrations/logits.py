@@ -6,6 +6,17 @@ from fastmetrics.errors import warn
 from fastmetrics.inputs.columns import Columns
 
 
+class _DefaultThreshold(float):
+    """0.5, told apart from a 0.5 that the caller wrote by `threshold is DEFAULT_THRESHOLD`."""
+
+    def __reduce__(self) -> str:
+        # A name makes pickle and copy hand back this very object.
+        return "DEFAULT_THRESHOLD"
+
+
+DEFAULT_THRESHOLD: float = _DefaultThreshold(0.5)
+
+
 def as_logits(columns: Columns) -> Columns:
     """The scores stay as they are, since a sigmoid would round large logits into ties. Thresholds are moved instead."""
     return columns._replace(scale=replace(columns.scale, logits=True))
