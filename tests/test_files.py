@@ -180,5 +180,4 @@ def test_workbooks(read, tmp_path):
             read(path, sheet=sheet)
     book["data"]["XFD1000000"] = 1
     book.save(path)
-    with pytest.raises(fm.InputError, match="50,000,000 cells"):
-        read(path)
+    assert_the_study(read(path, sheet="data", nan_policy="omit"), n_omitted=1)

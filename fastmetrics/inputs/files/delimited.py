@@ -15,11 +15,13 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.files.source import HEADER_ROWS, Source, find_columns, unknown_columns
+from fastmetrics.inputs.files.source import HEADER_ROWS, Source, find_columns, fold, late_header, unknown_columns
 from fastmetrics.kernels.compiler import Array
 
 SEPARATORS = ",;\t|"
 LONGEST_ROW = 1 << 20
+LATE_HEADER_SEARCH = 8 << 20
+"""How many characters are searched for a header past the limit, so that the refusal can say where it is."""
 Record = tuple[int, int, list[str]]
 """The first and last line of a row, and its cells."""
 
@@ -32,7 +34,11 @@ class Delimited(Source):
             raise InputError(f"--encoding {encoding!r} is unknown; try utf-8, gbk, utf-16 or cp1252.") from None
         self.open_bytes, self.encoding = open_bytes, codecs.lookup(encoding).name.removesuffix("-sig")
         with self._text() as text:
-            head = text.read(LONGEST_ROW).removeprefix("\ufeff")
+            head = text.read(LONGEST_ROW)
+            is_cut = len(head) == LONGEST_ROW
+        head = head.removeprefix("\ufeff")
+        if is_cut:  # half a row could pass for a header with fewer columns
+            head = head[: max(head.rfind("\n"), head.rfind("\r")) + 1]
         seen = []
         for lines in (HEADER_ROWS // 100, HEADER_ROWS):
             seen = sorted((*record, each) for each in SEPARATORS for record in _first_records(head, each, lines))
@@ -41,8 +47,22 @@ class Delimited(Source):
                     self.positions, self.named = positions, len(header)
                     self.width = self._width(head, header)
                     return
-        advice = " If they look garbled, pass --encoding." * (not head[:200].isascii() or "\0" in head)
-        raise unknown_columns((cells for _, _, cells, _ in seen), wanted, advice)
+        raise self._no_header(head, [cells for _, _, cells, _ in seen], wanted)
+
+    def _no_header(self, head: str, rows: list[list[str]], wanted: Sequence[str]) -> InputError:
+        with self._text() as text:
+            searched = text.read(LATE_HEADER_SEARCH)
+        line = _line_with_columns(searched, wanted)
+        if line is not None and line > min(HEADER_ROWS, len(head.splitlines())):
+            return late_header(f"line {line}")
+        advice = ""
+        if not head[:200].isascii() or "\0" in head:
+            advice = " If they look garbled, pass --encoding."
+        if len(searched) == LATE_HEADER_SEARCH:
+            if not head:
+                return late_header("line 1 or later")
+            advice += f" The header must be within the first {HEADER_ROWS:,} rows and 1 MB."
+        return unknown_columns(rows, wanted, advice)
 
     def _width(self, head: str, header: list[str]) -> int:
         """The cells in a row: the header's, unless only the header or only the rows end with separators."""
@@ -133,7 +153,8 @@ class Delimited(Source):
         return f"line {next(islice(self._rows(), row, None))}"
 
     def blank(self, rows: Array) -> Array:
-        return np.isin(rows, self._blank_rows)
+        known = self._blank_rows  # ascending, so a batch costs its own rows and not the whole file's
+        return np.searchsorted(known, rows, "right") > np.searchsorted(known, rows, "left")
 
     @functools.cached_property
     def _blank_rows(self) -> Array:
@@ -146,6 +167,20 @@ class Delimited(Source):
 
 def _empty(cells: Any) -> Array:
     return pc.equal(pc.utf8_trim_whitespace(cells), "").to_numpy()
+
+
+def _line_with_columns(text: str, wanted: Sequence[str]) -> int | None:
+    """The first line that would serve as the header."""
+    words = [word for name in wanted for word in fold(name).split()]
+    folded = text.casefold()
+    if not all(word in folded for word in words):
+        return None
+    for number, line in enumerate(io.StringIO(folded, newline=""), start=1):
+        if all(word in line for word in words):
+            for separator in SEPARATORS:
+                if set(map(fold, wanted)) <= set(map(fold, line.split(separator))):
+                    return number
+    return None
 
 
 def _records(lines: Any, separator: str) -> Iterator[Record]:

@@ -1,6 +1,7 @@
 """Which reader a file needs, by its first bytes."""
 
 import lzma
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,32 +14,91 @@ from fastmetrics.inputs.files.columnar import Ipc, Parquet
 from fastmetrics.inputs.files.delimited import Delimited
 from fastmetrics.inputs.files.source import Source
 
-COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\x28\xb5\x2f\xfd": "zstd", b"\x04\x22\x4d\x18": "lz4"}
-XZ, WORKBOOKS = b"\xfd7zXZ", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+START_BYTES = 512
+COMPRESSIONS = {
+    b"\x1f\x8b": "gzip",
+    b"BZh": "bz2",
+    b"\x28\xb5\x2f\xfd": "zstd",
+    b"\x04\x22\x4d\x18": "lz4",
+    b"\xfd7zXZ": "xz",
+}
+WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+PARQUET = b"PAR1\x15"
+IPC_FILE = b"ARROW1\0"
+IPC_STREAM = b"\xff\xff\xff\xff"
+
+EXPORT = "save the table as CSV or Parquet"
+UNPACK = "unpack it, and pass the table inside"
+OTHER_FORMATS = {
+    rb"FEA1.{0,400}\x00": ("Feather version 1", "save it as Feather version 2 (Arrow IPC) or Parquet"),
+    rb"PARE[\x00-\x1f]|PARE.{0,3}\x00": ("encrypted Parquet", "save it without encryption"),
+    rb"ORC[\x00-\x08\x0b\x0c\x0e-\x1f]|ORC\n[\x00-\x08]": ("ORC", EXPORT),
+    rb"Obj\x01": ("Avro", EXPORT),
+    rb"\$FL[23]@": ("an SPSS file", EXPORT),
+    rb"<stata_dta>|[\x71-\x73][\x01\x02]\x01\x00": ("a Stata file", EXPORT),
+    rb"\x00{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}": ("a SAS file", EXPORT),
+    rb"RD[XA][23]\n|X\n\x00\x00\x00": ("an R data file", EXPORT),
+    rb"SQLite format 3\x00": ("an SQLite database", EXPORT),
+    rb".{8}DUCK.\x00": ("a DuckDB database", EXPORT),
+    rb"\x89HDF": ("HDF5", EXPORT),
+    rb"MATLAB \d\.\d MAT": ("a MATLAB file", EXPORT),
+    rb"\x93NUMPY": ("a NumPy array", EXPORT),
+    rb"\x80[\x02-\x05]": ("a Python pickle", EXPORT),
+    rb"%PDF-": ("a PDF document", EXPORT),
+    rb"7z\xbc\xaf": ("a 7z archive", UNPACK),
+    rb"Rar!\x1a": ("a RAR archive", UNPACK),
+    rb".{257}ustar[\x00 ]": ("a tar archive", UNPACK),
+}
+"""Formats that are not read, but that would otherwise be taken for text in a wrong encoding."""
 
 
 def open_source(path: Path, wanted: Sequence[str], encoding: str, sheet: str | None) -> Source:
+    """The wanted columns of a file, a Parquet folder, or standard input if the path is `-`."""
     if str(path) != "-" and path.is_dir():
+        _refuse_sheet(sheet)
         return Parquet(path, wanted)
-    # A pipe can be read only once, so it is kept in memory.
-    piped = sys.stdin.buffer.read() if str(path) == "-" else None if path.is_file() else path.read_bytes()
+    piped = _piped_bytes(path)
 
     def raw() -> Any:
         return pa.OSFile(str(path)) if piped is None else pa.BufferReader(piped)
 
     with raw() as file:
-        start = file.read(8)
+        start = file.read(START_BYTES)
     if start.startswith(WORKBOOKS):
         from fastmetrics.inputs.files.workbook import Workbook
 
-        return Workbook(raw().read(), wanted, sheet)
+        with raw() as file:
+            return Workbook(file.read(), wanted, sheet)
+    _refuse_sheet(sheet)
+    if start.startswith(PARQUET):
+        return Parquet(raw(), wanted)
+    if start.startswith((IPC_FILE, IPC_STREAM)):
+        return Ipc(raw, wanted, is_stream=start.startswith(IPC_STREAM))
+    compression = next((name for magic, name in COMPRESSIONS.items() if start.startswith(magic)), None)
+
+    def unpacked() -> Any:
+        return lzma.open(raw()) if compression == "xz" else pa.input_stream(raw(), compression)
+
+    with unpacked() as file:
+        _refuse_other_format(file.read(START_BYTES), compression)
+    return Delimited(unpacked, wanted, encoding)
+
+
+def _piped_bytes(path: Path) -> bytes | None:
+    """A pipe can be read only once, so it is kept in memory."""
+    if str(path) == "-":
+        return sys.stdin.buffer.read()
+    return None if path.is_file() else path.read_bytes()
+
+
+def _refuse_sheet(sheet: str | None) -> None:
     if sheet is not None:
         raise InputError("--sheet is for workbooks, and this file is none; leave it out.")
-    if start.startswith(b"PAR1\x15"):
-        return Parquet(raw(), wanted)
-    if start.startswith((b"ARROW1\0", b"\xff\xff\xff\xff")):
-        return Ipc(raw, wanted, is_stream=not start.startswith(b"ARROW1"))
-    if start.startswith(XZ):
-        return Delimited(lambda: lzma.open(raw()), wanted, encoding)
-    compression = next((name for magic, name in COMPRESSIONS.items() if start.startswith(magic)), None)
-    return Delimited(lambda: pa.input_stream(raw(), compression), wanted, encoding)
+
+
+def _refuse_other_format(start: bytes, compression: str | None) -> None:
+    if start.startswith((*WORKBOOKS, PARQUET, IPC_FILE, IPC_STREAM, *COMPRESSIONS)):
+        raise InputError(f"The file is compressed with {compression}, and what it holds is not text; {UNPACK}.")
+    for pattern, (name, advice) in OTHER_FORMATS.items():
+        if re.match(pattern, start, re.DOTALL):
+            raise InputError(f"The file is {name}, which is not read; {advice}.")

@@ -1,5 +1,6 @@
 """Cells as numbers: padded, in percent, with a decimal comma or with thousands grouped."""
 
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -11,7 +12,10 @@ from fastmetrics import threads
 from fastmetrics.inputs.arrays import EXACT_FLOAT_LIMIT, Vector, join, to_vector
 from fastmetrics.inputs.files.source import CellError
 
+SPREADSHEET_ERRORS = ("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#spill!", "#calc!", "#getting_data")
+"""A formula that failed gave no value, so these count as missing. The message quotes the cell."""
 MISSING = (
+    *SPREADSHEET_ERRORS,
     "",
     "na",
     "n/a",
@@ -40,6 +44,25 @@ EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 def is_text(cells: Any) -> bool:
     kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
     return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind))
+
+
+def _why_no_number(text: str) -> str:
+    """Never advises leaving the row out: such cells are mostly the lowest or highest results."""
+    if re.match(r"([<>≤≥⩽⩾]|(less|more|greater) than|below|above|under|over|[小大低高]于)", text):
+        return (
+            "is not a number but a limit; write a number that ranks it beyond the measured values on that side. "
+            "Leaving such rows out would bias the result"
+        )
+    if re.fullmatch(r"\d?[-+±/()]+\d?", text) and not re.fullmatch(r"\d[-/]\d", text):
+        return "is not a number but a grade; write every grade, '-' too, as a number in their order, such as 0, 1, 2"
+    if text.startswith("="):
+        return "is not a number but a formula; save its result instead"
+    if re.search(r"\d", text):
+        return "is not a number; write it as one number, without units or remarks"
+    return (
+        "is not a number; if the column holds grades or results in words, write every one as a number in their "
+        "order, such as 0, 1, 2, and otherwise correct the cell"
+    )
 
 
 class NumberColumn:
@@ -85,10 +108,9 @@ class NumberColumn:
         if in_percent := pc.any(percent).as_py():
             text = pc.if_else(percent, pc.utf8_rtrim_whitespace(pc.utf8_slice_codeunits(text, 0, -1)), text)
         text = self._with_decimal_point(text, refuse)
-        refuse(
-            pc.invert(pc.match_substring_regex(text, NUMBER)),
-            "is not a number; correct it, or empty it and pass --drop-missing",
-        )
+        not_numbers = pc.invert(pc.match_substring_regex(text, NUMBER))
+        if pc.any(not_numbers).as_py():
+            refuse(not_numbers, _why_no_number(text.filter(not_numbers)[0].as_py()))
         if in_percent:
             large = pc.greater(pc.abs(text.cast(pa.float64())), 1)
             refuse(pc.and_not(large, percent), "has no % sign, but others in its column do; write them all one way")

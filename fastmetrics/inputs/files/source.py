@@ -58,6 +58,14 @@ def find_columns(header: Sequence[str], wanted: Sequence[str]) -> list[int] | No
     return positions
 
 
+def late_header(place: str) -> InputError:
+    """For a header that was found, but past the limit."""
+    return InputError(
+        f"The header is at {place}, but it must end within the first {HEADER_ROWS:,} rows, and in a text file within "
+        "the first 1 MB. Remove the rows above it or, if it is that wide, save the table as Parquet."
+    )
+
+
 def unknown_columns(rows: Iterable[Sequence[str]], wanted: Sequence[str], advice: str = "") -> InputError:
     """Lists the row that is likeliest to be the header: the first with the most wanted names, then the most cells."""
     names = set(map(fold, wanted))

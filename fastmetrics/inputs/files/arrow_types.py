@@ -1,0 +1,106 @@
+"""Arrow's many column types, reduced to booleans, numbers, times and text."""
+
+import json
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastmetrics.errors import InputError
+
+SPARK_VECTOR_FIELDS = ["type", "size", "indices", "values"]
+FLOAT_DIGITS = 15
+"""Decimals of up to this many digits stay distinct as float64."""
+
+
+def plain_column(column: Any, field: Any) -> Any:
+    """The same values in a type that every Arrow kernel takes. A column of lists or structs is refused by name."""
+    chunks = [_plain(chunk, field) for chunk in column.chunks]
+    if not chunks:
+        return column
+    if pa.types.is_decimal(chunks[0].type):
+        return _from_decimals(pa.chunked_array(chunks))
+    return pa.chunked_array(chunks)
+
+
+def _plain(array: Any, field: Any) -> Any:
+    kind = array.type
+    if isinstance(kind, pa.BaseExtensionType):
+        return _from_extension(array.storage, kind.extension_name, getattr(kind, "freq", None), field)
+    metadata = field.metadata or {}
+    if kind == field.type and b"ARROW:extension:name" in metadata:  # an extension that is not registered
+        name = metadata[b"ARROW:extension:name"].decode()
+        frequency = json.loads(metadata[b"ARROW:extension:metadata"])["freq"] if name == "pandas.period" else None
+        return _from_extension(array, name, frequency, field.remove_metadata())
+    if pa.types.is_dictionary(kind):
+        if pa.types.is_string(kind.value_type) or pa.types.is_large_string(kind.value_type):
+            return array
+        return _plain(array.dictionary, field).take(array.indices)
+    if pa.types.is_run_end_encoded(kind):
+        return _plain(pc.run_end_decode(array), field)
+    if pa.types.is_nested(kind):
+        raise _not_single_values(field.name, kind)
+    if pa.types.is_string_view(kind):
+        return array.cast(pa.large_string())
+    if _is_bytes(kind):
+        return _spelled(array.cast(pa.large_binary()), _bytes_as_text)
+    return array
+
+
+def _from_extension(storage: Any, name: str, frequency: str | None, field: Any) -> Any:
+    if name == "arrow.bool8":
+        return pc.not_equal(storage, 0)
+    if name == "arrow.uuid":
+        return _spelled(storage, lambda value: str(uuid.UUID(bytes=value)))
+    if name == "pandas.period":
+        import pandas as pd
+
+        return _spelled(storage, lambda ordinal: str(pd.Period(ordinal=ordinal, freq=frequency)))
+    return _plain(storage, field)
+
+
+def _is_bytes(kind: Any) -> bool:
+    types = pa.types
+    tests = (types.is_binary, types.is_large_binary, types.is_binary_view, types.is_fixed_size_binary)
+    return any(test(kind) for test in tests)
+
+
+def _bytes_as_text(value: bytes) -> str:
+    """Some writers store text as bytes. Other bytes become hex, so that no two keys differ only by case."""
+    with suppress(UnicodeDecodeError):
+        text = value.decode()
+        if text.isprintable():
+            return text
+    return "0x" + value.hex()
+
+
+def _spelled(array: Any, spell: Callable[[Any], str]) -> Any:
+    """Each value as text, with one call for each distinct value."""
+    coded = array.dictionary_encode()
+    return pa.array(map(spell, coded.dictionary.to_pylist()), pa.large_string()).take(coded.indices)
+
+
+def _from_decimals(column: Any) -> Any:
+    kind = column.type
+    if kind.bit_width < 128:
+        column = column.cast(pa.decimal128(kind.precision, kind.scale))
+    with suppress(pa.ArrowInvalid):
+        return column.cast(pa.int64())
+    if kind.precision > FLOAT_DIGITS:
+        return column
+    return column.cast(pa.string()).cast(pa.float64())  # a direct cast makes 0.35 into 0.35000000000000003
+
+
+def _not_single_values(name: str, kind: Any) -> InputError:
+    if pa.types.is_struct(kind) and [field.name for field in kind] == SPARK_VECTOR_FIELDS:
+        return InputError(
+            f"Column {name!r} is a Spark ML vector, with one value for each class. Save the positive class's value "
+            f"as a column of its own; for class 1, pyspark.ml.functions.vector_to_array({name!r})[1]."
+        )
+    return InputError(
+        f"Column {name!r} has the nested type {kind}, which is not a single value in each row; "
+        "save the value to use as a column of its own."
+    )

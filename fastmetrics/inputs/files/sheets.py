@@ -1,0 +1,81 @@
+"""A sheet's cells, whatever the workbook's format."""
+
+import io
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from python_calamine import CalamineWorkbook
+
+from fastmetrics.errors import InputError
+
+MOST_BYTES = 1 << 30
+MOST_CELLS = 50_000_000
+UNCALCULATED = "\ue000formula"
+"""Stands for a formula that was saved without its result. The first character is for private use."""
+
+
+class Merge(NamedTuple):
+    """A merged range, counted from 0 and with both ends included."""
+
+    top: int
+    left: int
+    bottom: int
+    right: int
+
+
+class Sheet(NamedTuple):
+    """The rows that hold anything, by their numbers from 0, and the merged ranges."""
+
+    rows: dict[int, list[Any]]
+    merges: list[Merge]
+
+    def text(self, row: int, column: int) -> str:
+        """What one cell itself holds."""
+        cells = self.rows.get(row, ())
+        return cell_text(cells[column]) if column < len(cells) else ""
+
+
+class Book:
+    """A workbook that calamine reads as it is: xls or xlsb."""
+
+    def __init__(self, data: bytes) -> None:
+        self.book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        self.names: list[str] = self.book.sheet_names
+
+    def candidates(self, names: Sequence[str], wanted: Sequence[str]) -> list[str]:
+        """The sheets that may hold the wanted columns, as far as can be told without reading them whole."""
+        return list(names)
+
+    def sheet(self, name: str) -> Sheet:
+        """One whole sheet."""
+        sheet = self.book.get_sheet_by_name(name)
+        ranges = getattr(sheet, "merged_cell_ranges", None) or []
+        return Sheet(filled_rows(sheet), [Merge(*first, *last) for first, last in ranges])
+
+
+def filled_rows(sheet: Any) -> dict[int, list[Any]]:
+    """The rows of a calamine sheet that hold anything."""
+    if sheet.start is None:
+        return {}
+    margin = [""] * sheet.start[1]  # calamine gives every row from the first, but columns only from the first used
+    return {number: margin + row for number, row in enumerate(sheet.iter_rows()) if is_filled(row)}
+
+
+def is_filled(row: list[Any]) -> bool:
+    """Whether a row holds more than spaces."""
+    return row.count("") < len(row) and any(str(cell).strip() for cell in row)
+
+
+def cell_text(cell: Any) -> str:
+    """A cell as it would stand in a CSV file, with every digit."""
+    return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+
+
+class SheetTooLargeError(InputError):
+    """A sheet is past a limit, which matters only if it is the one to read."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            f"Sheet {name!r} is over 1 GB unpacked, or its used rows and columns span over {MOST_CELLS:,} cells or "
+            "are nearly all empty. Save the table alone as CSV, or choose another sheet with --sheet."
+        )

@@ -1,0 +1,206 @@
+"""Sheets of an xlsx workbook.
+
+calamine reads the cells, but it lays out a sheet's whole rectangle and gives errors and uncalculated formulas as
+empty. So it is handed a copy of the sheet without the unused rows and columns, and with those cells as text.
+"""
+
+import io
+import posixpath
+import re
+import zipfile
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple
+from xml.etree import ElementTree
+
+from python_calamine import CalamineWorkbook
+
+from fastmetrics.errors import InputError
+from fastmetrics.inputs.files.sheets import (
+    MOST_BYTES,
+    MOST_CELLS,
+    UNCALCULATED,
+    Book,
+    Merge,
+    Sheet,
+    SheetTooLargeError,
+    cell_text,
+    filled_rows,
+)
+from fastmetrics.inputs.files.source import HEADER_ROWS, fold
+
+SMALL_RECTANGLE = 1_000_000
+"""Cells that cost too little to be worth leaving out."""
+SPARSEST = 200
+"""Past the small size, the most cells of the rectangle for each that is filled."""
+HEAD_BYTES = 8 << 20
+SHARED_PARTS = re.compile(r"(?i)\[content_types\]\.xml|_rels/\.rels|xl/(_rels/)?[^/]*(workbook|styles|strings)[^/]*")
+EMPTY_SHEET = b"<worksheet><sheetData></sheetData></worksheet>"
+
+FILLED_CELL = re.compile(rb"""(<(?:\w+:)?c\s(?:[^>]*?\s)??r=["'])([A-Z]+)(\d+)(?=[^>/]*>(?!</))""")
+UNNUMBERED_CELL = re.compile(rb"<(?:\w+:)?c(?=[\s>])(?![^>]*\sr=)")
+ROW_NUMBER = re.compile(rb"""row\s(?:[^>]*?\s)??r=["'](\d+)[^>/]*>""")
+ROW_END = re.compile(rb"</(\w+:)?row>")
+MERGED_RANGE = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+)(\d+):([A-Z]+)(\d+)""")
+ERROR_TYPE = re.compile(rb""" t=["']e["'](?=[^<>]*>)""")
+NO_RESULT = re.compile(rb"<c (?![^>]*t=.str)(r=.\w+.)[^>/]*><f(?:[^>]*/>|[^>]*>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>")
+
+
+class Packed(NamedTuple):
+    """A sheet's XML for calamine, and the sheet's own number for each of its rows and columns."""
+
+    xml: bytes
+    rows: Sequence[int]
+    columns: Sequence[int]
+
+
+class Xlsx(Book):
+    """Reads only the sheets that are asked for."""
+
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self.archive = archive
+        self.members = {member.filename.lower().replace("\\", "/"): member for member in archive.infolist()}
+        self.shared = [member for name, member in self.members.items() if SHARED_PARTS.fullmatch(name)]
+        if sum(member.file_size for member in self.shared) > MOST_BYTES:
+            raise InputError("The workbook's text and styles are over 1 GB unpacked; save the sheet as CSV.")
+        self.parts = self._sheet_parts()
+        self.names = list(self.parts)
+
+    def _sheet_parts(self) -> dict[str, zipfile.ZipInfo | None]:
+        def parse(name: str) -> ElementTree.Element:
+            return ElementTree.fromstring(self.archive.read(self.members[name]))
+
+        targets = {link.attrib["Id"]: link.attrib["Target"] for link in parse("xl/_rels/workbook.xml.rels")}
+        parts = {}
+        for sheet in parse("xl/workbook.xml").iterfind("{*}sheets/{*}sheet"):
+            link = next((value for key, value in sheet.items() if key.endswith("}id")), "")
+            path = posixpath.normpath(posixpath.join("/xl", targets.get(link, ""))).lstrip("/").lower()
+            parts[sheet.attrib["name"]] = self.members.get(path) or self.members.get(path.removeprefix("xl/"))
+        return parts
+
+    def candidates(self, names: Sequence[str], wanted: Sequence[str]) -> list[str]:
+        if len(names) == 1:
+            return list(names)
+        heads = {}
+        for name in names:
+            try:
+                heads[name] = _pack(self._head(name), name).xml
+            except SheetTooLargeError:
+                heads[name] = _pack(_first_rows(self._head(name), HEADER_ROWS // 20), name).xml
+        book = self._with_sheets(heads)
+        folded = set(map(fold, wanted))
+        return [name for name in names if folded <= _texts(book.get_sheet_by_name(name))]
+
+    def sheet(self, name: str) -> Sheet:
+        part = self.parts[name]
+        if part is None:
+            return Sheet({}, [])
+        if part.file_size > MOST_BYTES:
+            raise SheetTooLargeError(name)
+        packed = _pack(self.archive.read(part), name)
+        rows = filled_rows(self._with_sheets({name: packed.xml}).get_sheet_by_name(name))
+        return Sheet({packed.rows[number]: cells for number, cells in rows.items()}, _merges(packed))
+
+    def _head(self, name: str) -> bytes:
+        """A sheet's XML as far as its header may be."""
+        part = self.parts[name]
+        if part is None:
+            return EMPTY_SHEET
+        with self.archive.open(part) as file:
+            return _first_rows(file.read(HEAD_BYTES), HEADER_ROWS)
+
+    def _with_sheets(self, sheets: dict[str, bytes]) -> Any:
+        """The workbook with this XML for these sheets, and the others empty."""
+        copy = io.BytesIO()
+        with zipfile.ZipFile(copy, "w") as archive:
+            for member in self.shared:
+                archive.writestr(member.filename, self.archive.read(member))
+            for name, part in self.parts.items():
+                if part is not None:
+                    archive.writestr(part.filename, sheets.get(name, EMPTY_SHEET))
+        copy.seek(0)
+        return CalamineWorkbook.from_filelike(copy)
+
+
+def _texts(sheet: Any) -> set[str]:
+    return {fold(cell_text(cell)) for cell in {cell for row in filled_rows(sheet).values() for cell in row}}
+
+
+def _first_rows(xml: bytes, most: int) -> bytes:
+    ends = [end for end, _ in zip(ROW_END.finditer(xml), range(most))]
+    if not ends:
+        return EMPTY_SHEET
+    prefix = ends[-1][1] or b""
+    return xml[: ends[-1].end()] + b"</%ssheetData></%sworksheet>" % (prefix, prefix)
+
+
+@cache
+def _column_number(letters: bytes) -> int:
+    number = 0
+    for letter in letters:
+        number = number * 26 + letter - ord("A") + 1
+    return number - 1
+
+
+@cache
+def _column_letters(number: int) -> bytes:
+    higher, last = divmod(number, 26)
+    return (_column_letters(higher - 1) if higher else b"") + bytes([ord("A") + last])
+
+
+def _pack(xml: bytes, name: str) -> Packed:
+    xml = ERROR_TYPE.sub(b' t="str"', xml)
+    if b"<f" in xml:
+        xml = NO_RESULT.sub(rb'<c \1 t="str"><v>%s</v></c>' % UNCALCULATED.encode(), xml)
+    if UNNUMBERED_CELL.search(xml):
+        return _as_it_is(xml, name)
+    row_names = set()
+    column_names = set()
+    filled = 0
+    for cell in FILLED_CELL.finditer(xml):
+        column_names.add(cell[2])
+        row_names.add(cell[3])
+        filled += 1
+    rows = sorted({int(row) - 1 for row in row_names})
+    columns = sorted(map(_column_number, column_names))
+    if not filled:
+        return Packed(EMPTY_SHEET, [], [])
+    rectangle = (rows[-1] + 1) * (columns[-1] + 1)
+    if rectangle <= min(max(SMALL_RECTANGLE, 4 * filled), MOST_CELLS):
+        return Packed(xml, range(rows[-1] + 1), range(columns[-1] + 1))
+    if len(rows) * len(columns) > min(max(SMALL_RECTANGLE, SPARSEST * filled), MOST_CELLS):
+        raise SheetTooLargeError(name)
+
+    def renumbered(cell: re.Match[bytes]) -> bytes:
+        column = bisect_left(columns, _column_number(cell[2]))
+        row = bisect_left(rows, int(cell[3]) - 1)
+        return b"%s%s%d" % (cell[1], _column_letters(column), row + 1)
+
+    return Packed(FILLED_CELL.sub(renumbered, xml), rows, columns)
+
+
+def _as_it_is(xml: bytes, name: str) -> Packed:
+    """Cells without a reference stand where they are counted, so nothing can be left out around them."""
+    rows = re.split(rb"<(?:\w+:)?row\b", xml)
+    height = len(rows) + max(map(int, ROW_NUMBER.findall(xml)), default=0)
+    width = max(len(UNNUMBERED_CELL.findall(row)) for row in rows)
+    width += max((_column_number(cell[2]) + 1 for cell in FILLED_CELL.finditer(xml)), default=0)
+    if height * width > min(max(SMALL_RECTANGLE, len(xml)), 2 * MOST_CELLS):
+        raise SheetTooLargeError(name)
+    return Packed(xml, range(height), range(max(width, 1 << 14)))
+
+
+def _merges(packed: Packed) -> list[Merge]:
+    """By the sheet's own rows and the packed columns. A range that starts in an unused column is empty."""
+    merges = []
+    for first, top, last, bottom in MERGED_RANGE.findall(packed.xml):
+        if _is_among(_column_number(first), packed.columns):
+            left = bisect_left(packed.columns, _column_number(first))
+            right = bisect_right(packed.columns, _column_number(last)) - 1
+            merges.append(Merge(int(top) - 1, left, int(bottom) - 1, right))
+    return merges
+
+
+def _is_among(number: int, ascending: Sequence[int]) -> bool:
+    return bisect_left(ascending, number) < bisect_right(ascending, number)
