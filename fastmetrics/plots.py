@@ -21,6 +21,7 @@ from fastmetrics.results.two_by_two import Confusion
 
 with needs("matplotlib"):
     from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
 
 __all__ = ["calibration", "comparison", "confusion", "decision_curve", "precision_recall", "roc", "thresholds"]
 
@@ -28,6 +29,7 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 DASHES = ("-", "--", "-.", (0, (1, 1)), (0, (5, 1, 1, 1, 1, 1)))
 GUIDE: dict[str, Any] = {"color": "0.55", "linewidth": 0.8, "linestyle": (0, (4, 3)), "zorder": 1}
 COLUMNS = 1500  # strips across a plot, finer than a printed figure's dots
+POINTS_PER_COLUMN = 4
 CHINESE = {
     "1 − Specificity": "1 − 特异性",
     "Sensitivity": "敏感性",
@@ -52,7 +54,7 @@ CHINESE = {
 def roc(result: Curve | Mapping[Any, Curve], ax: Axes | None = None, *, lang: str = "en") -> Axes:
     """ROC curves, with each AUC in the legend."""
     ax, entries = _square(ax, "1 − Specificity", "Sensitivity", lang), []
-    ax.plot([0, 1], [0, 1], **GUIDE)
+    _draw_diagonal(ax)
     for (name, curve), style in zip(_named(result, Curve), _styles()):
         (line,) = ax.plot(*_thinned(np.append(0, curve.fpr), np.append(0, curve.tpr)), **style)
         entries.append((line, _label(name, f"AUC {curve.roc_auc:.3f}")))
@@ -93,7 +95,7 @@ def thresholds(
 def calibration(result: Any, ax: Axes | None = None, *, lang: str = "en") -> Axes:
     """Observed against predicted rates. Takes curves, or tables from `Curve.calibration`."""
     ax, entries = _square(ax, "Predicted probability", "Observed rate", lang), []
-    ax.plot([0, 1], [0, 1], **GUIDE)
+    _draw_diagonal(ax)
     for (name, each), style, marker in zip(_named(result), _styles(), cycle("os^Dv")):
         table = each.calibration() if isinstance(each, Curve) else each
         x, y, low, high = _columns(table, "mean_score", "observed_rate", "low", "high")
@@ -215,11 +217,54 @@ def _legend(ax: Axes, entries: list[tuple[Any, str]], place: Any) -> Axes:
     return ax
 
 
+def _draw_diagonal(ax: Axes) -> None:
+    """In many points, since it is curved if one axis is logarithmic. As a bare artist it widens no limits."""
+    lower_half = np.append(0, np.geomspace(1e-12, 0.5, 400))
+    points = np.append(lower_half, 1 - lower_half[::-1])
+    ax.add_artist(Line2D(points, points, **GUIDE))
+
+
 def _thinned(x: Array, y: Array) -> tuple[Array, Array]:
-    """The first, last, lowest and highest point in each strip of a monotone `x`, which draw the same picture."""
-    if len(x) <= 4 * COLUMNS:
+    """The first, last, lowest and highest point in each strip of a monotone `x`, which draw the same picture.
+
+    The caller may yet make an axis logarithmic, so the strips are narrow on linear, log and logit scales alike.
+    """
+    most_points = POINTS_PER_COLUMN * COLUMNS
+    if len(x) <= most_points:
         return x, y
-    rising = x if x[0] <= x[-1] else -x
-    edges = np.unique([0, *rising.searchsorted(np.linspace(rising[0], rising[-1], COLUMNS)), len(x)])
-    kept = np.unique([(a, a + y[a:b].argmin(), a + y[a:b].argmax(), b - 1) for a, b in pairwise(edges)])
-    return x[kept], y[kept]
+    y_is_monotone = (y[1:] >= y[:-1]).all() or (y[1:] <= y[:-1]).all()
+    strips = COLUMNS
+    while True:
+        starts = [_linear_starts(x, strips), _logarithmic_starts(x, strips // 2)]
+        if y_is_monotone:
+            starts.append(_logarithmic_starts(y, strips // 2))
+        edges = np.unique(np.concatenate([[0, len(x)], *starts]))
+        kept = np.unique([(a, a + y[a:b].argmin(), a + y[a:b].argmax(), b - 1) for a, b in pairwise(edges)])
+        if len(kept) <= most_points:
+            return x[kept], y[kept]
+        strips = int(0.98 * strips * most_points / len(kept))
+
+
+def _linear_starts(values: Array, strips: int) -> Array:
+    return _positions(values, np.linspace(values[0], values[-1], strips))
+
+
+def _logarithmic_starts(values: Array, strips: int) -> Array:
+    """Strips that narrow towards 0 from either side and, for rates and probabilities, towards 1."""
+    finite = values[np.isfinite(values)]
+    bounds = [[0.0], _geometric_steps(finite, strips), -_geometric_steps(-finite, strips)]
+    if np.all(finite <= 1):
+        bounds += [[1.0], 1 - _geometric_steps(1 - finite[finite >= 0], strips)]
+    return _positions(values, np.concatenate(bounds))
+
+
+def _geometric_steps(distances: Array, count: int) -> Array:
+    positive = distances[distances > 0]
+    return np.geomspace(positive.min(), positive.max(), count) if len(positive) else positive
+
+
+def _positions(values: Array, bounds: Array) -> Array:
+    """Where monotone values cross the bounds."""
+    if values[0] <= values[-1]:
+        return values.searchsorted(bounds)
+    return len(values) - values[::-1].searchsorted(bounds)

@@ -2,9 +2,10 @@
 
 import functools
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from numbers import Integral
 from typing import Any, TypeVar
@@ -50,38 +51,81 @@ def run(work: Callable[[Task], Result], tasks: Sequence[Task], rows: int | None 
     """`[work(task) for task in tasks]`, on threads unless the tasks' `rows` in all are too few to gain.
 
     The caller works too and never waits for a helper that has not started, so calls may nest. An error or
-    Ctrl-C drops the tasks not yet begun.
+    Ctrl-C drops the tasks not yet begun, and is raised once those under way have ended.
     """
     if len(tasks) == 1:
         return [work(tasks[0])]
     if rows is not None and rows < 2 * tuning.TASK_ROWS:
         return [work(task) for task in tasks]
-    waiting = deque(enumerate(tasks))
-    results: list[Any] = [None] * len(tasks)
-
-    def drain() -> None:
-        try:
-            while True:
-                try:
-                    index, task = waiting.popleft()
-                except IndexError:
-                    return
-                results[index] = work(task)
-        finally:
-            waiting.clear()
-
-    helpers: list[Future[None]] = []
+    job = _Job(work, tasks)
     try:
-        with suppress(RuntimeError):  # no new threads at interpreter exit: the caller does it all
-            spare = thread_count() - 1
-            helpers.extend(_pool(spare).submit(drain) for _ in range(min(spare, len(tasks) - 1)))
-        drain()
+        _call_helpers(job, len(tasks) - 1)
+        job.drain()
     finally:
-        waiting.clear()
-        errors = [helper.exception() for helper in helpers if not helper.cancel()]
-    for error in filter(None, errors):
-        raise error
+        # Tasks write to the caller's arrays, so not even Ctrl-C may end the wait.
+        while True:
+            try:
+                job.close()
+                break
+            except (KeyboardInterrupt, SystemExit) as interruption:
+                job.errors.insert(0, interruption)
+        results, errors = job.hand_over()
+    if errors:
+        raise errors[0]
     return results
+
+
+class _Job:
+    """The tasks of one call.
+
+    Helpers sign in here themselves. The pool's futures cannot tell who is at work: a `submit` that fails to start a
+    thread returns none, yet has queued its call for the other threads.
+    """
+
+    def __init__(self, work: Callable[[Any], Any], tasks: Sequence[Any]) -> None:
+        self.waiting = deque((index, work, task) for index, task in enumerate(tasks))
+        self.results: list[Any] = [None] * len(tasks)
+        self.errors: list[BaseException] = []
+        self.helpers_at_work: list[threading.RLock] = []
+
+    def drain(self) -> None:
+        while True:
+            try:
+                index, work, task = self.waiting.popleft()
+            except IndexError:
+                return
+            self.results[index] = work(task)
+
+    def help(self) -> None:
+        at_work = threading.RLock()
+        with at_work:
+            self.helpers_at_work.append(at_work)
+            try:
+                self.drain()
+            except BaseException as error:
+                self.errors.append(error)
+                self.waiting.clear()
+
+    def close(self) -> None:
+        """Wait for the tasks under way; a helper that signs in later finds none. Safe to repeat."""
+        self.waiting.clear()
+        for at_work in self.helpers_at_work:
+            with at_work:
+                pass
+
+    def hand_over(self) -> tuple[list[Any], list[BaseException]]:
+        """The job may stay long in the pool's queue, and must keep no arrays alive there."""
+        outcome = (self.results, self.errors)
+        self.results = []
+        self.errors = []
+        return outcome
+
+
+def _call_helpers(job: _Job, most: int) -> None:
+    spare = thread_count() - 1
+    with suppress(RuntimeError):  # no new threads, at a limit or at interpreter exit: those there are do it all
+        for _ in range(min(spare, most)):
+            _pool(spare).submit(job.help)
 
 
 def slices(length: int, rows: int | None = None) -> list[slice]:

@@ -2,16 +2,20 @@
 
 import os
 import threading
+import weakref
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
+
+from numpy.typing import ArrayLike
 
 from fastmetrics.api.curves import curve_of_columns, evaluate_columns
 from fastmetrics.atomic import replacing
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.arrays import unwrap_tensor
 from fastmetrics.inputs.columns import NanPolicy
+from fastmetrics.inputs.predictions import warn_if_predicted_labels
 from fastmetrics.inputs.scores import Direction, read_number
 from fastmetrics.metrics.definition import OnUndefined
 from fastmetrics.results.curves import Curve
@@ -22,12 +26,45 @@ from fastmetrics.streams.store import Store
 
 ROUNDING = 1e-12  # added to the bounds, so that they hold for the exact AUC as it is computed, weights and all
 
+_living: "weakref.WeakValueDictionary[int, Accumulator]" = weakref.WeakValueDictionary()
+
+
+def _renew_locks() -> None:
+    """A forked child inherits the locks, but not the threads that would release them."""
+    for accumulator in list(_living.values()):
+        accumulator._create_lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_locks)
+
 
 class Accumulator:
     """Collects batches, and gives the result of one call on all their rows.
 
     With `max_bins` its memory is bounded. The result is then exact while the distinct scores fit, and beyond that
-    comes with bounds that hold the exact AUC.
+    comes with bounds that hold the exact AUC. A call that fails or is interrupted loses no rows.
+
+    Parameters
+    ----------
+    max_bins : int, optional
+        The most bins of neighbouring scores to keep. By default every row is kept.
+    pos_label : optional
+        The label of the positive class, unless the labels are booleans, {0, 1} or {-1, 1}.
+    direction : {"higher", "lower"}
+        Which scores speak for the positive class.
+    nan_policy : {"raise", "omit"}
+        What to do with a row that has a missing value.
+    on_undefined : {"warn", "nan", "raise"}
+        What to do when a metric has nothing to be computed from.
+
+    Examples
+    --------
+    >>> accumulator = Accumulator()
+    >>> accumulator.update([1, 1], [0.9, 0.4])
+    >>> accumulator.update([0, 0], [0.6, 0.1])
+    >>> accumulator.compute().roc_auc
+    0.75
     """
 
     def __init__(
@@ -40,13 +77,23 @@ class Accumulator:
         on_undefined: OnUndefined = "warn",
     ) -> None:
         self._store = Store(read_settings(max_bins, pos_label, direction, nan_policy, on_undefined))
-        self._lock = threading.Lock()  # kernels release the GIL in the middle of an update
+        self._create_lock()
+
+    def _create_lock(self) -> None:
+        # Kernels release the GIL in the middle of an update. Re-entrant, so no interruption locks its thread out.
+        self._lock = threading.RLock()
+        _living[id(self)] = self
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"_store": self._snapshot()}
+        return self._snapshot().__getstate__()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state, _lock=threading.Lock())
+        if "_store" in state:  # as the first release pickled it
+            self._store = state["_store"]
+        else:
+            self._store = Store.__new__(Store)
+            self._store.__setstate__(state)
+        self._create_lock()
 
     def _snapshot(self, folded: bool = False) -> Store:
         with self._lock:
@@ -58,19 +105,63 @@ class Accumulator:
         return repr(self._store.settings).replace("Settings", "Accumulator", 1)
 
     def reset(self) -> None:
+        """Forget the rows, and keep the settings."""
         self._store = Store(self._store.settings)
 
-    def update(self, y_true: Any, y_score: Any, sample_weight: Any = None, *, data: Any = None) -> None:
-        """Copy a batch in. It may be empty or hold one class. If it is refused, the state stays as it was."""
+    def update(
+        self,
+        y_true: ArrayLike | str,
+        y_score: ArrayLike | str,
+        sample_weight: ArrayLike | str | None = None,
+        *,
+        data: Any = None,
+    ) -> None:
+        """Copy a batch in: whole or, if it is refused, not at all.
+
+        Parameters
+        ----------
+        y_true, y_score : array-like or str
+            The labels and the scores, or their columns in `data`. They may be empty or hold one class.
+        sample_weight : array-like or str, optional
+            A weight per row. A row of weight zero is absent.
+        data : table, optional
+            An Arrow table, a pandas or Polars frame or a dict.
+
+        Examples
+        --------
+        >>> accumulator = Accumulator()
+        >>> accumulator.update([1, 0], [0.9, 0.4], sample_weight=[3, 1])
+        >>> accumulator.compute().n_pos
+        3.0
+        """
         with self._lock:
             store = self._store
-            if not (
-                sample_weight is data is None and store.append_plain(unwrap_tensor(y_true), unwrap_tensor(y_score))
-            ):
-                store.add(store.settings.read(y_true, y_score, sample_weight, data=data).copy())
+            only_arrays = sample_weight is None and data is None
+            if only_arrays and store.append_plain(unwrap_tensor(y_true), unwrap_tensor(y_score)):
+                return
+            store.add(store.settings.read(y_true, y_score, sample_weight, data=data).copy())
 
     def merge(self, *others: "Accumulator") -> Self:
-        """Add the rows of other accumulators, in place. They stay as they are."""
+        """Add the rows of other accumulators, in place.
+
+        Parameters
+        ----------
+        *others : Accumulator
+            With the same `max_bins`, `pos_label` and `direction`. They stay as they are.
+
+        Returns
+        -------
+        Accumulator
+            This one.
+
+        Examples
+        --------
+        >>> first, second = Accumulator(), Accumulator()
+        >>> first.update([1], [0.9])
+        >>> second.update([0], [0.4])
+        >>> first.merge(second).compute().roc_auc
+        1.0
+        """
         for other in others:
             if not isinstance(other, Accumulator):
                 raise InputError(f"merge takes accumulators, not a {type(other).__name__}; unpack a list with *.")
@@ -80,10 +171,7 @@ class Accumulator:
                     raise InputError(f"{name} is {mine!r} here but {theirs!r} in the other; create both alike.")
         additions = [other._snapshot() for other in others]
         with self._lock:
-            store = self._store.copy()
-            for addition in additions:
-                store.absorb(addition)
-            self._store = store
+            self._store.absorb(*additions)
         return self
 
     def compute(self, threshold: float = 0.5) -> Evaluation:
@@ -124,6 +212,9 @@ class Accumulator:
 
 
 def evaluate_store(store: Store, threshold: float) -> Evaluation:
-    result = evaluate_columns(store.columns(), threshold, store.settings.on_undefined)
+    columns = store.columns()
     doubt = store.doubt()
+    if doubt is None:
+        warn_if_predicted_labels(columns, threshold, store.settings.pos_label)
+    result = evaluate_columns(columns, threshold, store.settings.on_undefined)
     return result if doubt is None else replace(result, exact=False, _doubt=doubt + ROUNDING)

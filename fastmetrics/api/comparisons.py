@@ -11,7 +11,9 @@ from fastmetrics.api.intervals import settled
 from fastmetrics.errors import InputError, check_choice, listing
 from fastmetrics.inputs.columns import NanPolicy, read_columns, read_models
 from fastmetrics.inputs.models import for_each_model, name_models
+from fastmetrics.inputs.predictions import warn_if_predicted_labels
 from fastmetrics.inputs.scores import Direction, read_fraction, read_number, read_numbers
+from fastmetrics.inputs.tables import warn_if_misaligned
 from fastmetrics.metrics.catalog import find
 from fastmetrics.metrics.definition import Metric, OnUndefined, check_on_undefined
 from fastmetrics.results.comparisons import Comparison, Difference, Omnibus, difference_of
@@ -62,6 +64,9 @@ def compare(
     given = zip(names, for_each_model(direction, names, "direction", "higher"))
     arguments = {f"y_score[{name!r}]": (scores[name], way) for name, way in given}
     models = read_models(y_true, arguments, data, pos_label, sample_weight, nan_policy, groups)
+    if found.formula is not None:
+        for argument, model, model_threshold in zip(arguments, models, thresholds):
+            warn_if_predicted_labels(model, model_threshold, pos_label, argument)
     method, n_omitted = choose_method(method, found, models[0], paired=True), models[0].n_omitted
     if method == "delong":
         contest = paired.by_delong(models, plan.level)
@@ -144,6 +149,7 @@ def compare_folds(a: Any, b: Any, *, test_fraction: float | None = None, confide
     first, second = (read_numbers(values, name).astype(float) for values, name in ((a, "a"), (b, "b")))
     if len(first) != len(second) or len(first) < 2 or not np.isfinite([*first, *second]).all():
         raise InputError(f"a has {len(first)} values and b {len(second)}; pass a finite one for each of 2+ folds.")
+    warn_if_misaligned({"a": a, "b": b})
     fraction = 0 if test_fraction is None else read_fraction(test_fraction, "test_fraction")
     gaps = first - second
     error = math.sqrt(gaps.var(ddof=1) * (1 / len(gaps) + fraction / (1 - fraction)))

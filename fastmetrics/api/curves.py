@@ -4,6 +4,7 @@ from typing import Any
 
 from fastmetrics.counts import count, count_columns, cut
 from fastmetrics.inputs.columns import Columns, NanPolicy, read_columns
+from fastmetrics.inputs.predictions import warn_if_predicted_labels
 from fastmetrics.inputs.scores import Direction, read_fraction, read_number
 from fastmetrics.metrics.areas import area_of_ranking, partial_area
 from fastmetrics.metrics.catalog import AVERAGE_PRECISION, ROC_AUC
@@ -69,7 +70,9 @@ def evaluate(
     """The areas, the 2x2 table at `threshold` and the best Youden and F1 cut-points, from one sort."""
     check_on_undefined(on_undefined)
     columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy)
-    return evaluate_columns(columns, read_number(threshold, "threshold"), on_undefined)
+    threshold = read_number(threshold, "threshold")
+    warn_if_predicted_labels(columns, threshold, pos_label)
+    return evaluate_columns(columns, threshold, on_undefined)
 
 
 def curve(

@@ -9,6 +9,7 @@ import numpy as np
 from fastmetrics.api.curves import curve_of_columns
 from fastmetrics.api.points import confusion_of_columns
 from fastmetrics.inputs.columns import Columns, NanPolicy, read_columns
+from fastmetrics.inputs.predictions import warn_if_predicted_labels
 from fastmetrics.inputs.scores import Direction, read_number
 from fastmetrics.metrics.catalog import find, names_in
 from fastmetrics.metrics.cutpoints import read_goal
@@ -57,6 +58,8 @@ def interval(  # type: ignore[misc]
     threshold = read_number(threshold, "threshold")
     columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, groups)
     methods = {name: choose_method(method, find(name), columns) for name in names_in(metric)}
+    if any(find(name).formula is not None for name in methods):
+        warn_if_predicted_labels(columns, threshold, pos_label)
     estimates = {name: delong.auc_interval(delong.place(columns), plan.level) for name in _using(methods, "delong")}
     if resampled := _using(methods, *RESAMPLING):
         columns = in_order(columns)

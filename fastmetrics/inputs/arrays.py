@@ -1,19 +1,20 @@
-"""Any container as a plain NumPy vector, with its missing rows marked.
+"""Any container as a plain NumPy vector, with its missing rows marked."""
 
-Foreign types are recognised through `sys.modules`: a library that was never imported made none of our input.
-"""
-
-import sys
+from decimal import Decimal
+from numbers import Real
 from typing import Any, NamedTuple
+from uuid import UUID
 
 import numpy as np
 
 from fastmetrics import threads
-from fastmetrics.errors import InputError, listing
+from fastmetrics.errors import InputError
+from fastmetrics.inputs.tables import column_names, is_instance
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.scans import has_nan
 
 EXACT_FLOAT_LIMIT = 2.0**53
+NUMBER_TYPES = (Real, Decimal, np.bool_)
 
 
 class Vector(NamedTuple):
@@ -27,37 +28,6 @@ class Vector(NamedTuple):
 
     def take(self, rows: Array) -> "Vector":
         return self._replace(values=self.values[rows], missing=None if self.missing is None else self.missing[rows])
-
-
-def is_instance(value: object, library: str, *names: str) -> bool:
-    module = sys.modules.get(library)
-    return module is not None and isinstance(value, tuple([getattr(module, name, ()) for name in names]))
-
-
-def column_names(table: Any) -> list[Any] | None:
-    """The names of a table's columns; `None` if it is no table."""
-    if is_instance(table, "pyarrow", "Table", "RecordBatch"):
-        return list(table.column_names)
-    if is_instance(table, "pandas", "DataFrame") or is_instance(table, "polars", "DataFrame"):
-        return list(table.columns)
-    return list(table.keys()) if hasattr(table, "keys") and not hasattr(table, "dtype") else None
-
-
-def pick_column(data: Any, column: Any, name: str) -> Any:
-    """The column of `data` that the argument names. An array passes through."""
-    if data is None:
-        if isinstance(column, str):
-            raise InputError(f"{name} is the text {column!r}; pass an array, or the table that holds it as data=.")
-        return column
-    names = column_names(data)
-    if names is None:
-        raise InputError(f"data is a {type(data).__name__}; pass an Arrow table, a pandas or Polars frame or a dict.")
-    if not isinstance(column, str | int):
-        return column
-    if names.count(column) != 1:
-        problem = "more than one column" if column in names else "no column"
-        raise InputError(f"{name}: data has {problem} named {column!r}. Its columns are {listing(names, 30)}.")
-    return data[column]
 
 
 def to_vector(value: Any, name: str) -> Vector:
@@ -77,10 +47,34 @@ def to_vector(value: Any, name: str) -> Vector:
     if is_instance(value, "pandas", "Series", "Index") or is_instance(value, "pandas.api.extensions", "ExtensionArray"):
         return _from_pandas(value, name)
     if is_instance(value, "polars", "Series"):
+        if is_instance(value.dtype, "polars", "Object"):  # Arrow would be given the objects' addresses
+            return _from_numpy(value.to_numpy(), name)
         return _from_arrow(value.to_arrow(), name)  # older releases export categories wrongly through the C stream
     if hasattr(value, "__arrow_c_array__") or hasattr(value, "__arrow_c_stream__"):
         return _from_arrow(value, name)
     return _from_sequence(value, name)
+
+
+def unmixed(vector: Vector) -> Vector:
+    """For an argument that needs numbers: refuses by name the odd value among them, unless its row is gone."""
+    categories = vector.categories
+    if categories is None:
+        return vector
+    is_number = np.array([isinstance(category, NUMBER_TYPES) for category in categories], bool)
+    if not is_number.any():
+        return vector
+    strays = ~is_number[vector.values]
+    if vector.missing is not None:
+        strays &= ~vector.missing
+    if strays.any():
+        example = categories[vector.values[strays.argmax()]]
+        kind = "text" if isinstance(example, str | bytes) else f"{type(example).__name__} values"
+        raise InputError(
+            f"{vector.name} holds {kind} such as {example!r} among its numbers, in {np.count_nonzero(strays):,} of "
+            f"{len(strays):,} rows; correct those values."
+        )
+    numbers = np.array([category if fits else 0 for category, fits in zip(categories, is_number)], object)
+    return _from_objects(numbers, vector.name).take(vector.values)._replace(missing=vector.missing)
 
 
 def tensor_to_numpy(tensor: Any) -> tuple[Array, str | None]:
@@ -170,6 +164,11 @@ def _from_sequence(value: Any, name: str) -> Vector:
 
 
 def _from_pandas(series: Any, name: str) -> Vector:
+    dtype = series.dtype
+    if is_instance(dtype, "pandas", "CategoricalDtype"):
+        dtype = dtype.categories.dtype
+    if is_instance(dtype, "pandas", "PeriodDtype", "IntervalDtype"):
+        return _from_pandas_keys(series, name)
     if not isinstance(series.dtype, np.dtype):
         import pyarrow as pa
 
@@ -178,6 +177,23 @@ def _from_pandas(series: Any, name: str) -> Vector:
         except (pa.ArrowException, TypeError):  # sparse columns, and categories of mixed types
             pass
     return _from_numpy(np.asarray(series), name)
+
+
+def _from_pandas_keys(series: Any, name: str) -> Vector:
+    """Periods and intervals. Only the distinct ones become Python objects."""
+    import pandas as pd
+
+    keys = pd.Series(series, copy=False).array
+    if isinstance(keys, pd.arrays.IntervalArray):  # whose own factorize makes an object of every row
+        left_codes = pd.factorize(keys.left, use_na_sentinel=False)[0]
+        right_codes = pd.factorize(keys.right, use_na_sentinel=False)[0]
+        codes, pairs = pd.factorize(left_codes * len(keys) + right_codes)
+        example_rows = np.empty(len(pairs), np.intp)
+        example_rows[codes] = np.arange(len(keys))
+        distinct = keys[example_rows]
+    else:
+        codes, distinct = keys.factorize()
+    return _with_missing(Vector(name, np.maximum(codes, 0), None, list(distinct) or [None]), keys.isna())
 
 
 def _from_objects(array: Array, name: str) -> Vector:
@@ -190,13 +206,10 @@ def _from_objects(array: Array, name: str) -> Vector:
 
 
 def _from_mixed_objects(array: Array, name: str) -> Vector:
-    from decimal import Decimal
-    from numbers import Real
-
     import pandas as pd
 
     missing = pd.isna(array)
-    if all(isinstance(item, Real | Decimal | np.bool_) for item in array[~missing]):
+    if all(isinstance(item, NUMBER_TYPES) for item in array[~missing]):
         numbers = np.array([item.item() if isinstance(item, np.generic) else item for item in array], dtype=object)
         numbers[missing] = 0
         if all(isinstance(item, int) and 0 <= item < 2**64 for item in numbers):
@@ -225,6 +238,8 @@ def _from_arrow(value: Any, name: str) -> Vector:
         return Vector(name, np.empty(0))
     if types.is_null(kind):
         return Vector(name, np.zeros(len(column)), np.ones(len(column), bool))
+    if isinstance(kind, pa.BaseExtensionType):
+        return _from_extension(column, name)
     if types.is_dictionary(kind):
         return _from_dictionary(column, name)
     if types.is_run_end_encoded(kind):
@@ -239,10 +254,27 @@ def _from_arrow(value: Any, name: str) -> Vector:
     if types.is_boolean(kind) or types.is_integer(kind) or types.is_floating(kind):
         vector = _from_numpy(join([_buffer_values(chunk) for chunk in column.chunks if len(chunk)]), name)
     else:
-        coded = (column.cast(pa.large_string()) if types.is_string_view(kind) else column).dictionary_encode()
+        without_views = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+        coded = column.cast(without_views.get(kind, kind)).dictionary_encode()
         codes = join([_buffer_values(chunk.indices.fill_null(0)) for chunk in coded.chunks if len(chunk)])
         vector = Vector(name, codes, None, coded.chunks[-1].dictionary.to_pylist() or [None])
     return _with_missing(vector, column.is_null().to_numpy()) if column.null_count else vector
+
+
+def _from_extension(column: Any, name: str) -> Vector:
+    """An extension type is read as what it stores, unless its values are known to mean something else."""
+    import pyarrow as pa
+
+    kind = column.type
+    if kind.extension_name in ("pandas.period", "pandas.interval"):
+        return _from_pandas(column.to_pandas(), name)
+    storage = pa.chunked_array([chunk.storage for chunk in column.chunks], kind.storage_type)
+    if kind.extension_name == "arrow.bool8":
+        return _from_arrow(storage.cast(pa.bool_()), name)
+    vector = _from_arrow(storage, name)
+    if kind.extension_name == "arrow.uuid" and vector.categories is not None:
+        return vector._replace(categories=[raw and UUID(bytes=raw) for raw in vector.categories])
+    return vector
 
 
 def _buffer_values(chunk: Any) -> Array:

@@ -1,5 +1,6 @@
 """`Columns`: labels, scores and weights that have passed every check."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -7,9 +8,10 @@ import numpy as np
 
 from fastmetrics import threads, tuning
 from fastmetrics.errors import InputError, check_choice
-from fastmetrics.inputs.arrays import Vector, join, pick_column, to_vector, unwrap_tensor
+from fastmetrics.inputs.arrays import Vector, join, to_vector, unmixed, unwrap_tensor
 from fastmetrics.inputs.labels import flag_positives
 from fastmetrics.inputs.scores import Direction, Scale, numbers_of, read_scores, scale_for
+from fastmetrics.inputs.tables import ColumnPicker, warn_if_misaligned
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.scans import screen
 
@@ -135,7 +137,7 @@ def read_models(
     groups: tuple[str, Any] | None = None,
     allow_empty: bool = False,
 ) -> list[Columns]:
-    """Several scores for the same rows. A row that is missing anywhere is dropped everywhere."""
+    """Several scores for the same rows. A row that is missing anywhere, or weighs nothing, is dropped everywhere."""
     given = {"y_true": y_true}
     for name, (y_score, direction) in models.items():
         check_options(direction, nan_policy)
@@ -144,16 +146,24 @@ def read_models(
         given["sample_weight"] = sample_weight
     if groups is not None:
         given[groups[0]] = groups[1]
-    vectors, n_omitted = _complete_rows(given, data, nan_policy)
+    vectors = _read_vectors(given, data)
+    n_given = len(vectors["y_true"].values)
+    vectors, n_omitted = _complete_rows(vectors, nan_policy)
+    weights = None
+    if sample_weight is not None:
+        weights, any_zero = _read_weights(vectors.pop("sample_weight"))
+        if any_zero:
+            present = weights != 0
+            vectors = _take_rows(vectors, present)
+            weights = weights[present]
     flags, found = flag_positives(vectors["y_true"], pos_label)
-    weights, any_zero = (None, False) if sample_weight is None else _read_weights(vectors["sample_weight"])
     keys = None if groups is None else vectors[groups[0]]
     read = []
     for name, (_, direction) in models.items():
-        columns = Columns(flags, *read_scores(vectors[name], direction), weights, keys, n_omitted, found)
-        read.append(columns.take(weights != 0) if any_zero else columns)
-    if not (allow_empty or len(read[0].labels)):
-        raise no_rows_error(n_omitted, any_zero)
+        scores, scale = read_scores(unmixed(vectors[name]), direction)
+        read.append(Columns(flags, scores, scale, weights, keys, n_omitted, found))
+    if not (allow_empty or len(flags)):
+        raise no_rows_error(n_omitted, zero_weights=n_omitted < n_given)
     return read
 
 
@@ -165,27 +175,43 @@ def no_rows_error(n_omitted: int, zero_weights: bool = False) -> InputError:
     return InputError("There are no rows in y_true and y_score; pass at least one, and check any filter before.")
 
 
-def _complete_rows(given: dict[str, Any], data: Any, nan_policy: NanPolicy) -> tuple[dict[str, Vector], int]:
-    vectors, missing, length = {}, None, None
-    for name, value in given.items():
-        if data is not None or isinstance(value, str):
-            value = pick_column(data, value, name)
-        vectors[name] = vector = to_vector(value, name)
-        if length is None:
-            length = len(vector.values)
+def _read_vectors(given: dict[str, Any], data: Any) -> dict[str, Vector]:
+    """By argument, and of equal length."""
+    picker = ColumnPicker(data)
+    picked = {name: picker.pick(value, name) for name, value in given.items()}
+    vectors = {name: to_vector(value, name) for name, value in picked.items()}
+    length = len(vectors["y_true"].values)
+    check_size(length, "y_true")
+    for name, vector in vectors.items():
         if len(vector.values) != length:
             raise InputError(
                 f"y_true has {length:,} rows but {name} has {len(vector.values):,}; pass arrays of equal length."
             )
-        check_size(length, name)
-        if vector.missing is not None:
-            if nan_policy == "raise":
-                raise missing_error(name, np.count_nonzero(vector.missing), int(vector.missing.argmax()))
-            missing = vector.missing if missing is None else missing | vector.missing
-    if missing is None:
+    if "sample_weight" in vectors:
+        vectors["sample_weight"] = unmixed(vectors["sample_weight"])
+    warn_if_misaligned(picked)
+    return vectors
+
+
+def _complete_rows(vectors: dict[str, Vector], nan_policy: NanPolicy) -> tuple[dict[str, Vector], int]:
+    """The rows without a gap, and the number omitted. A row of weight zero is absent, so its gaps do not count."""
+    gaps = {name: vector.missing for name, vector in vectors.items() if vector.missing is not None}
+    if not gaps:
         return vectors, 0
-    kept = ~missing
-    return {name: vector.take(kept) for name, vector in vectors.items()}, int(np.count_nonzero(missing))
+    present: Any = True
+    if "sample_weight" in vectors:
+        present = (numbers_of(vectors["sample_weight"]) != 0) | gaps.get("sample_weight", False)
+    if nan_policy == "raise":
+        for name, gap in gaps.items():
+            counted = gap & present
+            if counted.any():
+                raise missing_error(name, np.count_nonzero(counted), int(counted.argmax()))
+    incomplete = functools.reduce(np.logical_or, gaps.values())
+    return _take_rows(vectors, ~incomplete), int(np.count_nonzero(incomplete & present))
+
+
+def _take_rows(vectors: dict[str, Vector], kept: Array) -> dict[str, Vector]:
+    return {name: vector.take(kept) for name, vector in vectors.items()}
 
 
 def missing_error(name: str, count: Any, first: int) -> InputError:

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Collection
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ def plain_label(pos_label: Any) -> Any:
     """`pos_label` as a Python value."""
     if getattr(pos_label, "ndim", None) == 0:
         return pos_label.item()
+    if isinstance(pos_label, Decimal):  # as decimal labels are read
+        return float(pos_label)
     if isinstance(pos_label, list | dict | set) or hasattr(pos_label, "shape"):
         raise InputError(f"pos_label is {pos_label!r}; pass the one label that means positive.")
     return pos_label

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.arrays import Vector, column_names, is_instance, pick_column, to_vector
+from fastmetrics.inputs.arrays import Vector, to_vector, unmixed
 from fastmetrics.inputs.scores import numbers_of
+from fastmetrics.inputs.tables import ColumnPicker, column_names, is_instance, pandas_index, warn_if_misaligned
 
 BATCH_CELLS = 1 << 17
 
@@ -18,6 +19,15 @@ class Matrix(NamedTuple):
     rows: int
     batches: list[Any]
     """Each is a few columns of one type: a list of vectors, or a slice of a matrix."""
+    pandas_index: Any = None
+
+    def row_numbers(self) -> Any:
+        """They carry the matrix's pandas index, if it has one, to be checked against that of the labels."""
+        if self.pandas_index is None:
+            return np.arange(self.rows)
+        import pandas as pd
+
+        return pd.Series(np.arange(self.rows), self.pandas_index)
 
 
 def read_matrix(value: Any, data: Any) -> Matrix:
@@ -26,21 +36,26 @@ def read_matrix(value: Any, data: Any) -> Matrix:
     names = list(value) if listed else column_names(value)
     if names is None:
         array = value if is_instance(value, "torch", "Tensor") else np.asanyarray(value)
+        if isinstance(value, list | tuple) and array.dtype.kind in "US":  # NumPy spells numbers beside text as text
+            array = np.array(value, object)
         if array.ndim != 2 or 0 in array.shape:
             raise InputError(f"The scores have shape {tuple(array.shape)}; pass a matrix with a column per score.")
         rows, width = array.shape
         return Matrix(list(range(width)), rows, [array[:, some] for some in _cuts(width, rows)])
     if len(set(names)) < len(names):
         raise InputError("Two score columns have the same name; rename one.")
-    vectors = [
-        to_vector(pick_column(data, name, "scores") if listed else value[name], f"column {name!r}") for name in names
-    ]
+    picker = ColumnPicker(data)
+    columns = {f"column {name!r}": picker.pick(name, "scores") if listed else value[name] for name in names}
+    vectors = [unmixed(to_vector(column, title)) for title, column in columns.items()]
     lengths = {len(numbers_of(vector)) for vector in vectors}
     if len(lengths) != 1:
         raise InputError(f"The score columns have the lengths {sorted(lengths)}; pass one or more of equal length.")
     rows = lengths.pop()
     runs = [list(run) for _, run in groupby(vectors, lambda vector: (vector.values.dtype, vector.half))]
-    return Matrix(names, rows, [run[some] for run in runs for some in _cuts(len(run), rows)])
+    batches = [run[some] for run in runs for some in _cuts(len(run), rows)]
+    warn_if_misaligned(columns)
+    indexes = (index for index in map(pandas_index, columns.values()) if index is not None)
+    return Matrix(names, rows, batches, next(indexes, None))
 
 
 def _cuts(width: int, rows: int) -> Iterator[slice]:
@@ -51,7 +66,7 @@ def _cuts(width: int, rows: int) -> Iterator[slice]:
 def flatten(batch: Any) -> Vector:
     """A batch's columns end to end."""
     if not isinstance(batch, list):
-        return to_vector(batch.T.reshape(-1), "The score matrix")
+        return unmixed(to_vector(batch.T.reshape(-1), "The score matrix"))
     missing = None
     if any(each.missing is not None for each in batch):
         missing = np.concatenate([np.zeros(len(v.values), bool) if v.missing is None else v.missing for v in batch])

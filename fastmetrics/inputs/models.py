@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from fastmetrics.errors import InputError, listing
-from fastmetrics.inputs.arrays import column_names
+from fastmetrics.inputs.tables import column_names
 
 MOST_MODELS = 200
 

@@ -1,6 +1,6 @@
 """One type for scores that came in several."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,14 +12,32 @@ from fastmetrics.kernels.compiler import Array
 
 def common_scale(scales: Sequence[Scale], arrays: Sequence[Array]) -> Scale:
     """The scale that holds every score of `arrays` exactly."""
-    dtypes, halves = {scale.dtype for scale in scales}, {scale.half for scale in scales}
-    candidates = [np.result_type(*dtypes)]
-    if {dtype.kind for dtype in dtypes} == {"i", "u"}:
-        candidates = [np.dtype(np.int64), np.dtype(np.uint64), *candidates]
-    for dtype in candidates:
+    dtypes = {scale.dtype for scale in scales}
+    for dtype in _candidates(dtypes):
         if all(_holds(dtype, array) for array in arrays):
-            return scale_for(dtype, scales[0].direction, halves.pop() if len(halves) == 1 else None)
+            return _scale_of(dtype, scales)
     raise _unholdable(dtypes)
+
+
+def scale_within(wide: Scale, narrow: Scale, narrow_arrays: Iterable[Array]) -> Scale | None:
+    """A common scale of `wide`'s own type, whose scores then need no check; `None` if that type will not do."""
+    if wide.dtype not in _candidates({wide.dtype, narrow.dtype}):
+        return None
+    if wide.dtype != narrow.dtype and not all(_holds(wide.dtype, array) for array in narrow_arrays):
+        return None
+    return _scale_of(wide.dtype, [wide, narrow])
+
+
+def _candidates(dtypes: set[np.dtype[Any]]) -> list[np.dtype[Any]]:
+    promoted = np.result_type(*dtypes)
+    if {dtype.kind for dtype in dtypes} == {"i", "u"}:
+        return [np.dtype(np.int64), np.dtype(np.uint64), promoted]
+    return [promoted]
+
+
+def _scale_of(dtype: np.dtype[Any], scales: Sequence[Scale]) -> Scale:
+    halves = {scale.half for scale in scales}
+    return scale_for(dtype, scales[0].direction, halves.pop() if len(halves) == 1 else None)
 
 
 def widened(scores: Array, scale: Scale) -> Array:

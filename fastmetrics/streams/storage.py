@@ -11,6 +11,7 @@ from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.labels import check_labels
 from fastmetrics.inputs.scores import scale_for
 from fastmetrics.streams.bins import COARSEST, EXACT, Bins
+from fastmetrics.streams.contents import Contents
 from fastmetrics.streams.settings import read_settings
 from fastmetrics.streams.store import Store
 
@@ -23,10 +24,12 @@ def to_bytes(store: Store) -> list[Any]:
     """Buffers to be written one after another."""
     store.fold()
     arrays: list[Any] = []
-    if store.bins:
-        arrays = list(store.bins[0][:4])
-    elif store.batches:
-        rows = store.batches[0]
+    bins = store.contents.bins()
+    batches = store.contents.batches()
+    if bins:
+        arrays = [bins[0].low, bins[0].high, bins[0].positives, bins[0].negatives]
+    elif batches:
+        rows = batches[0]
         arrays = [rows.scores, rows.labels.view(np.uint8), *([] if rows.weights is None else [rows.weights])]
     arrays = [np.ascontiguousarray(array, array.dtype.newbyteorder("<")) for array in arrays]
     header = {
@@ -34,7 +37,7 @@ def to_bytes(store: Store) -> list[Any]:
         "labels": store.found,
         "n_omitted": store.n_omitted,
         "half": store.scale and store.scale.half,
-        "coarseness": store.bins[0].coarseness if store.bins else None,
+        "coarseness": bins[0].coarseness if bins else None,
         "rows": len(arrays[0]) if arrays else 0,
         "dtypes": [array.dtype.str for array in arrays],
     }
@@ -81,13 +84,13 @@ def _store_of(header: dict[str, Any], body: memoryview) -> Store:
         arrays.append(np.frombuffer(body, dtype, header["rows"]).astype(np.dtype(dtype).newbyteorder("=")))
         body = body[arrays[-1].nbytes :]
     _require(not len(body) and not any(np.isnan(array).any() for array in arrays), "its arrays are malformed")
-    store = Store(settings)
-    store.found, store.n_omitted = tuple(header["labels"]), int(header["n_omitted"])
-    check_labels(store.found, settings.pos_label)
-    _require(all(isinstance(each, str | int | float) for each in store.found), "a label is invalid")
+    found = tuple(header["labels"])
+    contents = Contents(found=found, n_omitted=int(header["n_omitted"]))
+    check_labels(found, settings.pos_label)
+    _require(all(isinstance(each, str | int | float) for each in found), "a label is invalid")
     _require(header["half"] is None or isinstance(header["half"], str), "its scores have an unknown type")
     if not arrays:
-        return store
+        return Store(settings, contents)
     counts = arrays[2:]
     _require(header["dtypes"][0] in SCORE_TYPES, "its scores have an unknown type")
     _require(
@@ -95,12 +98,12 @@ def _store_of(header: dict[str, Any], body: memoryview) -> Store:
         "a count is invalid",
     )
     _require(not counts or np.all(sum(counts) > 0), "a count is zero")
-    store.scale = scale_for(arrays[0].dtype, settings.direction, header["half"])
-    if store.max_bins is None:
+    scale = scale_for(arrays[0].dtype, settings.direction, header["half"])
+    part: Columns | Bins
+    if settings.max_bins is None:
         _require(coarseness is None and len(arrays) in (2, 3), "it holds no rows")
-        store.batches = [Columns(arrays[1] != 0, arrays[0], store.scale, counts[0] if counts else None)]
-        store.rows = len(arrays[0])
+        part = Columns(arrays[1] != 0, arrays[0], scale, counts[0] if counts else None)
     else:
         _require(coarseness in range(EXACT, COARSEST + 1) and len(arrays) == 4, "it holds no bins")
-        store.bins = [Bins(arrays[0], arrays[1], counts[0], counts[1], int(coarseness))]
-    return store
+        part = Bins(arrays[0], arrays[1], counts[0], counts[1], int(coarseness))
+    return Store(settings, contents._replace(scale=scale).holding([part]))

@@ -1,141 +1,192 @@
 """What an accumulator holds: checked rows, which are folded into bins now and then if memory is bounded."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from fastmetrics.inputs.columns import MOST_ROWS, Columns, are_plain, check_size, join_columns, no_rows_error
-from fastmetrics.inputs.labels import check_labels
-from fastmetrics.inputs.scores import Scale
-from fastmetrics.inputs.widening import common_scale
+from fastmetrics.inputs.columns import MOST_ROWS, Columns, are_plain, join_columns, no_rows_error
+from fastmetrics.inputs.scores import Scale, scale_for
+from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.scans import screen_and_copy
-from fastmetrics.streams.bins import Bins, bins_of, merged
+from fastmetrics.streams.bins import Bins
+from fastmetrics.streams.contents import Contents, contents_of
 from fastmetrics.streams.settings import Settings
 
 FOLD_ROWS = 1 << 16
 OPEN_ROWS = 1 << 22  # enough for NumPy to ask for huge pages; faults on small ones cost more than the copying
+PART_OVERHEAD = 64  # the memory of a batch's array objects, in rows
+
+
+@dataclass(slots=True)
+class Buffer:
+    """Room for plain batches. Rows count once `used` has moved past them."""
+
+    labels: Array
+    scores: Array
+    seen: int
+    """The labels that it may take, as `screen_and_copy` reports them."""
+    used: int = 0
 
 
 class Store:
-    """Rows once taken in are never written to, so stores may share them. A refused addition changes nothing."""
+    """Rows once taken in are never written to, so stores may share them.
 
-    def __init__(self, settings: Settings) -> None:
-        self.settings, self.max_bins = settings, settings.max_bins
-        self.batches: list[Columns] = []
-        self.rows = 0
-        self.bins: list[Bins] = []
-        self.scale: Scale | None = None
-        self.found: tuple[Any, ...] = ()
-        self.n_omitted = 0
-        self._open: Columns | None = None
-        """Room for plain batches, filled up to `_used`."""
-        self._used = self._seen = 0
+    Every change is prepared aside and takes effect in one assignment. So an error, Ctrl-C or a fork at any moment
+    finds the store whole, as it was before the change or after it.
+    """
+
+    def __init__(self, settings: Settings, contents: Contents | None = None) -> None:
+        self.settings = settings
+        self.max_bins = settings.max_bins
+        self._state: tuple[Contents, Buffer | None] = (contents or Contents(), None)
+
+    @property
+    def contents(self) -> Contents:
+        """Everything taken in, the buffer's rows included."""
+        contents, buffer = self._state
+        if buffer is None or not buffer.used:
+            return contents
+        assert contents.scale is not None
+        filled = Columns(buffer.labels[: buffer.used], buffer.scores[: buffer.used], contents.scale)
+        return contents.plus(contents_of(filled._replace(found=contents.found)), self.settings.pos_label)
+
+    @property
+    def scale(self) -> Scale | None:
+        return self._state[0].scale
+
+    @property
+    def found(self) -> tuple[Any, ...]:
+        return self._state[0].found
+
+    @property
+    def n_omitted(self) -> int:
+        return self._state[0].n_omitted
+
+    @n_omitted.setter
+    def n_omitted(self, count: int) -> None:
+        contents, buffer = self._state
+        self._state = (contents._replace(n_omitted=count), buffer)
 
     def append_plain(self, labels: Any, scores: Any) -> bool:
         """Check and copy, in one pass, a batch with the score type and the labels of earlier ones. False for others."""
         if not are_plain(labels, scores):
             return False
-        room = self._open
-        if room is None or self._used + len(labels) > len(room.labels):
-            room = self._reopen(len(labels))
-        if room is None or scores.dtype != room.scores.dtype:
+        buffer = self._state[1]
+        if buffer is None or buffer.used + len(labels) > len(buffer.labels):
+            buffer = self._open_buffer(scores)
+        if buffer is None or scores.dtype != buffer.scores.dtype:
             return False
-        if screen_and_copy(labels, scores, room.labels, room.scores, self._used) & ~self._seen:
+        if screen_and_copy(labels, scores, buffer.labels, buffer.scores, buffer.used) & ~buffer.seen:
             return False
-        self._used += len(labels)
+        buffer.used += len(labels)
         return True
 
-    def _reopen(self, rows: int) -> Columns | None:
-        self._close()
-        self._open, scale = None, self.scale
-        if not scale or scale.half or self.settings.pos_label not in (None, 1):
+    def _open_buffer(self, scores: Array) -> Buffer | None:
+        """A new buffer for batches like this one, if they can use one."""
+        scale = self.scale
+        if scale is None or scale.half or scale.dtype != scores.dtype or self.settings.pos_label not in (None, 1):
             return None
-        if rows >= FOLD_ROWS or self.rows > MOST_ROWS // 2:
+        if len(scores) >= FOLD_ROWS:
             return None
-        size = FOLD_ROWS if self.max_bins or self.rows < FOLD_ROWS // 2 else OPEN_ROWS
-        self._open = room = Columns(np.empty(size, bool), np.empty(size, scale.dtype), scale)
-        self._seen = (0 in self.found) + 2 * (1 in self.found)
-        if size == OPEN_ROWS and 0 < self.rows < size // 8 and all(each.weights is None for each in self.batches):
-            few = join_columns(self.batches, scale)  # moved in, so that the many to come need no joining
-            room.labels[: self.rows], room.scores[: self.rows] = few.labels, few.scores
-            self._used, self.batches, self.rows = self.rows, [], 0
-        return room
-
-    def _close(self) -> None:
-        """Make a batch of the rows in the open room, and keep the rest of it open."""
-        if self._open is not None and self._used:
-            filled, self._open = self._open.take(slice(self._used)), self._open.take(slice(self._used, None))
-            self._used = 0
-            self._take_in([filled], [], filled.scale, self.found, 0)
+        contents = self._bounded(self.contents)
+        if contents.n_rows > MOST_ROWS // 2:
+            return None
+        size = FOLD_ROWS if self.max_bins or contents.n_rows < FOLD_ROWS // 2 else OPEN_ROWS
+        seen = (0 in contents.found) + 2 * (1 in contents.found)
+        buffer = Buffer(np.empty(size, bool), np.empty(size, scale.dtype), seen)
+        few_so_far = size == OPEN_ROWS and 0 < contents.n_rows < size // 8
+        if few_so_far and all(batch.weights is None for batch in contents.batches()):
+            earlier = join_columns(contents.batches(), scale)  # moved in, so that the many to come need no joining
+            buffer.labels[: contents.n_rows] = earlier.labels
+            buffer.scores[: contents.n_rows] = earlier.scores
+            buffer.used = contents.n_rows
+            contents = contents.holding([])
+        self._state = (contents, buffer)
+        return buffer
 
     def add(self, batch: Columns) -> None:
         """The store keeps the batch's own arrays."""
-        self._close()
-        filled = len(batch.labels) > 0
-        self._take_in([batch] if filled else [], [], batch.scale if filled else None, batch.found, batch.n_omitted)
+        self._replace_contents(self._bounded(self.contents.plus(contents_of(batch), self.settings.pos_label)))
 
-    def absorb(self, other: "Store") -> None:
-        self._close()
-        other._close()
-        self._take_in(list(other.batches), other.bins, other.scale, other.found, other.n_omitted)
+    def absorb(self, *others: "Store") -> None:
+        """Take in the rows of all the others or, if one is refused, of none."""
+        contents = self.contents
+        for other in others:
+            contents = self._bounded(contents.plus(other.contents, self.settings.pos_label))
+        self._replace_contents(contents)
 
     def copy(self) -> "Store":
-        twin = Store(self.settings)
-        twin.absorb(self)
-        return twin
+        return Store(self.settings, self.contents)
 
-    def _take_in(
-        self, batches: list[Columns], bins: list[Bins], scale: Scale | None, found: tuple[Any, ...], n_omitted: int
-    ) -> None:
-        if found != self.found:
-            found = tuple(dict.fromkeys(self.found + found))
-            check_labels(found, self.settings.pos_label, "y_true, over all batches,")
-        if scale is not None and self.scale is not None and scale is not self.scale and scale != self.scale:
-            scale = self._widened(scale, batches, bins)
-        rows = self.rows + sum([len(batch.labels) for batch in batches])
-        check_size(rows, "The accumulator")
-        if found != self.found or scale not in (None, self.scale):
-            self._open = None
-        self.found, self.scale, self.rows = found, scale or self.scale, rows
-        self.batches += batches
-        self.bins = self.bins + bins
-        self.n_omitted += n_omitted
-        if self.max_bins is not None and (len(self.bins) > 1 or rows + 64 * len(self.batches) > self._room()):
-            self.fold()
+    def _replace_contents(self, contents: Contents) -> None:
+        """`contents` include the buffer's rows. The rest of the buffer stays open if it still suits them."""
+        before, buffer = self._state
+        if buffer is None or contents.found != before.found or contents.scale != before.scale:
+            self._state = (contents, None)
+        else:
+            self._state = (contents, Buffer(buffer.labels[buffer.used :], buffer.scores[buffer.used :], buffer.seen))
 
-    def _room(self) -> int:
-        """Rows held before folding; each batch also counts for the overhead of its arrays."""
-        return max(FOLD_ROWS, 2 * (self.max_bins or 0))
-
-    def _widened(self, scale: Scale, batches: list[Columns], bins: list[Bins]) -> Scale:
-        assert self.scale is not None
-        scales = [self.scale, scale]
-        if self.scale.dtype != np.float64:  # which holds the earlier scores already
-            batches, bins = self.batches + batches, self.bins + bins
-        return common_scale(scales, [batch.scores for batch in batches] + [end for part in bins for end in part[:2]])
+    def _bounded(self, contents: Contents) -> Contents:
+        """Folded if memory is bounded and enough has gathered to be worth a pass over the bins."""
+        if self.max_bins is None:
+            return contents
+        waiting_rows = contents.n_rows + PART_OVERHEAD * contents.n_parts
+        if waiting_rows > max(FOLD_ROWS, 2 * self.max_bins) or contents.n_bins >= 2 * self.max_bins:
+            return contents.folded(self.max_bins)
+        return contents
 
     def fold(self) -> None:
         """Bring everything into one batch or, if memory is bounded, one set of bins."""
-        self._close()
-        if self.scale is None or self._is_folded(self.scale):
-            return
-        batches = [join_columns(self.batches, self.scale)] if self.batches else []
+        folded = self.contents.folded(self.max_bins)
         if self.max_bins is None:
-            self.batches, self._open = batches, None
+            self._state = (folded, None)  # frees the buffer, whose rows were copied
         else:
-            bins = merged(self.bins + [bins_of(batch) for batch in batches], self.scale, self.max_bins)
-            self.bins, self.batches, self.rows = [bins], [], 0
-
-    def _is_folded(self, scale: Scale) -> bool:
-        return len(self.bins) == 1 and not self.batches and self.bins[0].low.dtype == scale.dtype
+            self._replace_contents(folded)
 
     def columns(self) -> Columns:
         if self.scale is None:
             raise no_rows_error(self.n_omitted)
         self.fold()
-        rows = self.bins[0].as_columns(self.scale) if self.bins else self.batches[0]
+        (part,) = self.contents.parts()
+        rows = part.as_columns(self.scale) if isinstance(part, Bins) else part
         return rows._replace(n_omitted=self.n_omitted, found=self.found)
 
     def doubt(self) -> float | None:
         """After `columns`: how far their AUC may be from the true one; `None` if nothing was lost."""
-        return self.bins[0].doubt() if self.bins and (self.bins[0].low < self.bins[0].high).any() else None
+        bins = self.contents.bins()
+        return bins[0].doubt() if bins and (bins[0].low < bins[0].high).any() else None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Built-in types, arrays and the user's own labels, so that a pickle names no private class."""
+        contents = self.contents
+        scale = contents.scale
+        return {
+            "pickle_version": 1,
+            "settings": self.settings._asdict(),
+            "scale": None if scale is None else (scale.dtype.name, scale.half),
+            "found": contents.found,
+            "n_omitted": contents.n_omitted,
+            "batches": [(batch.labels, batch.scores, batch.weights) for batch in contents.batches()],
+            "bins": [tuple(bins) for bins in contents.bins()],
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "pickle_version" in state:
+            settings = Settings(**state["settings"])
+            scale, parts = _unpacked(state, settings)
+        else:  # the first release pickled the attributes of a copy, which has no buffer
+            settings = state["settings"]
+            scale = state["scale"]
+            parts = state["batches"] + state["bins"]
+        contents = Contents(scale=scale, found=state["found"], n_omitted=state["n_omitted"])
+        Store.__init__(self, settings, contents.holding(parts))
+
+
+def _unpacked(state: dict[str, Any], settings: Settings) -> tuple[Scale | None, list[Columns | Bins]]:
+    if state["scale"] is None:
+        return None, []
+    dtype, half = state["scale"]
+    scale = scale_for(np.dtype(dtype), settings.direction, half)
+    batches = [Columns(labels, scores, scale, weights) for labels, scores, weights in state["batches"]]
+    return scale, [*batches, *(Bins(*fields) for fields in state["bins"])]
