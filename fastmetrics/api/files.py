@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from fastmetrics.api.accumulators import evaluate_store
 from fastmetrics.api.curves import evaluate_columns
-from fastmetrics.inputs.columns import NanPolicy
+from fastmetrics.inputs.columns import NanPolicy, check_options
+from fastmetrics.inputs.files.terms import errors_with_arguments
 from fastmetrics.inputs.scores import Direction, read_number
 from fastmetrics.inputs.sizes import read_bytes
 from fastmetrics.metrics.definition import OnUndefined, check_on_undefined
@@ -35,26 +36,79 @@ def evaluate_file(
     encoding: str = "utf-8",
     sheet: str | None = None,
 ) -> Evaluation:
-    """Evaluate columns of a CSV, Parquet, Arrow or Excel file, or of a Parquet folder.
+    r"""Evaluate columns of a CSV, Parquet, Arrow or Excel file, or of a Parquet folder.
 
-    Past `memory_limit` the rows spill to a temporary folder, and the result stays exact. With `max_bins` they are
-    binned as by an `Accumulator`, and no disk is used.
+    Parameters
+    ----------
+    path : str or path
+        The file or folder. Its format is told from its content.
+    label, score : str
+        The names of the columns of outcomes and of scores.
+    weight : str, optional
+        The name of a column of weights. A row of weight zero is absent.
+    threshold : float, default 0.5
+        Where the 2x2 table is taken.
+    max_bins : int, optional
+        Bin the scores as an `Accumulator` does. Memory is then bounded, and no disk is used.
+    memory_limit : int or str, optional
+        Bytes, or text such as "256MB". Past it the rows spill to a temporary folder, and the result stays exact.
+    pos_label : optional
+        The outcome that is positive, unless 1 or true.
+    direction : {"higher", "lower"}, default "higher"
+        Which scores point to a positive.
+    nan_policy : {"raise", "omit"}, default "raise"
+        Whether a row with a missing value is an error, or is left out and counted.
+    on_undefined : {"warn", "nan", "raise"}, default "warn"
+        What a metric does when it has nothing to be computed from.
+    encoding : str, default "utf-8"
+        The encoding of a text file.
+    sheet : str, optional
+        A workbook's sheet, by name or number.
+
+    Returns
+    -------
+    Evaluation
+        As `evaluate` gives for the same columns.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import fastmetrics as fm
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "study.csv")
+    ...     _ = path.write_text("status,risk\nill,0.9\nwell,0.4\nill,0.3\nwell,0.1\n")
+    ...     fm.evaluate_file(path, "status", "risk", pos_label="ill").roc_auc
+    0.75
     """
-    from fastmetrics.inputs.files.reader import Reader, Request, read_whole
+    from fastmetrics.inputs.files.reader import Reader, Request
 
     check_on_undefined(on_undefined)
+    check_options(direction, nan_policy)
     threshold = read_number(threshold, "threshold")
-    request = Request(Path(path), label, [score], weight, None, pos_label, direction, nan_policy, encoding, sheet)
-    if max_bins is None and memory_limit is None:
-        return evaluate_columns(read_whole(request)[0], threshold, on_undefined)
-    return evaluate_stream(Reader(request), threshold, max_bins, memory_limit, on_undefined)
+    request = Request(
+        Path(path),
+        label,
+        [score],
+        weight=weight,
+        pos_label=pos_label,
+        direction=direction,
+        nan_policy=nan_policy,
+        encoding=encoding,
+        sheet=sheet,
+    )
+    reader = Reader(request)
+    with errors_with_arguments(), reader.mentioning_omitted():
+        if max_bins is None and memory_limit is None:
+            return evaluate_columns(reader.whole()[0], threshold, on_undefined)
+        return evaluate_stream(reader, threshold, max_bins, memory_limit, on_undefined)
 
 
 def evaluate_stream(
     reader: "Reader", threshold: float, max_bins: int | None, memory_limit: int | str | None, on_undefined: OnUndefined
 ) -> Evaluation:
     limit = None if memory_limit is None else read_bytes(memory_limit, "memory_limit")
-    batches, direction = (models[0] for models in reader.batches()), reader.request.direction
+    batches = (models[0] for models in reader.batches())
+    direction = reader.request.directions[0]
     if limit is not None and max_bins is None:
         spill = Spill(limit)
         summary = spill.summary(batches, threshold)

@@ -1,15 +1,17 @@
 """Many small evaluations at once, one per group of rows."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from fastmetrics.errors import check_choice
-from fastmetrics.inputs.columns import Columns, NanPolicy, read_columns
+from fastmetrics.inputs.columns import Columns, NanPolicy
 from fastmetrics.inputs.groups import group_codes
+from fastmetrics.inputs.keys import read_grouped
+from fastmetrics.inputs.predictions import warn_if_predicted_labels
 from fastmetrics.inputs.scores import Direction, read_number
-from fastmetrics.metrics.catalog import ROC_AUC, names_in
+from fastmetrics.metrics.catalog import ROC_AUC, find, names_in
 from fastmetrics.metrics.definition import OnUndefined, check_on_undefined, settle_undefined
 from fastmetrics.metrics.grouped import Groups
 from fastmetrics.results.group_tables import figures_of, group_table
@@ -34,10 +36,51 @@ def by_group(
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
 ) -> "pa.Table":
-    """group, n_pos, n_neg and a column per metric, sorted by group. An undefined value is NaN."""
+    """Metrics for each group of rows.
+
+    Parameters
+    ----------
+    y_true, y_score : array-like or column name
+        The labels and the scores.
+    groups : array-like, column name, list, dict or table
+        A key per row. For several keys, a list of column names or arrays, or a dict or table of arrays. A list as
+        long as `y_true` always holds one key per row.
+    metrics : str or iterable of str, default ("roc_auc", "average_precision")
+        The metrics, by name.
+    threshold : float, default 0.5
+        Where threshold metrics are taken.
+    data : table, optional
+        A pandas or Polars frame, an Arrow table or a dict, whose columns the other arguments may name.
+    pos_label : optional
+        The label that is positive, unless 1 or true.
+    direction : {"higher", "lower"}, default "higher"
+        Which scores point to a positive.
+    sample_weight : array-like or column name, optional
+        A weight per row. A row of weight zero is absent.
+    nan_policy : {"raise", "omit"}, default "raise"
+        Whether a row with a missing value or key is an error, or is left out.
+    on_undefined : {"warn", "nan", "raise"}, default "warn"
+        An undefined value is NaN in the table, or an error under "raise".
+
+    Returns
+    -------
+    pyarrow.Table
+        `group` (or a column for each of several keys), `n_pos`, `n_neg` and a column per metric, sorted by the keys.
+        Its metadata holds `n_omitted`.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> data = {"y": [1, 0, 1, 0], "s": [0.9, 0.2, 0.3, 0.6], "site": ["a", "a", "a", "a"], "week": [1, 1, 2, 2]}
+    >>> fm.by_group("y", "s", ["site", "week"], "roc_auc", data=data).to_pydict()
+    {'site': ['a', 'a'], 'week': [1, 2], 'n_pos': [1, 1], 'n_neg': [1, 1], 'roc_auc': [1.0, 0.0]}
+    """
     check_on_undefined(on_undefined)
-    names, threshold = names_in(metrics), read_number(threshold, "threshold")
-    columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, ("groups", groups))
+    names = names_in(metrics)
+    threshold = read_number(threshold, "threshold")
+    columns = read_grouped(y_true, y_score, groups, data, pos_label, direction, sample_weight, nan_policy)
+    if any(find(name).formula is not None for name in names):
+        warn_if_predicted_labels(columns, threshold, pos_label)
     return table_of_columns(columns, names, threshold, on_undefined)
 
 
@@ -51,7 +94,7 @@ def group_auc(
     y_true: Any,
     y_score: Any,
     groups: Any,
-    weighting: str = "rows",
+    weighting: Literal["rows", "positives", "uniform"] = "rows",
     *,
     data: Any = None,
     pos_label: Any = None,
@@ -60,10 +103,43 @@ def group_auc(
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
 ) -> float:
-    """The mean AUC of the groups that hold both classes, weighted by their "rows" or "positives", or "uniform"."""
+    """The mean AUC of the groups that hold both classes.
+
+    Parameters
+    ----------
+    y_true, y_score : array-like or column name
+        The labels and the scores.
+    groups : array-like, column name, list, dict or table
+        One key or several, as for `by_group`.
+    weighting : {"rows", "positives", "uniform"}, default "rows"
+        What each group's AUC is weighted by.
+    data : table, optional
+        A pandas or Polars frame, an Arrow table or a dict, whose columns the other arguments may name.
+    pos_label : optional
+        The label that is positive, unless 1 or true.
+    direction : {"higher", "lower"}, default "higher"
+        Which scores point to a positive.
+    sample_weight : array-like or column name, optional
+        A weight per row. A row of weight zero is absent.
+    nan_policy : {"raise", "omit"}, default "raise"
+        Whether a row with a missing value or key is an error, or is left out.
+    on_undefined : {"warn", "nan", "raise"}, default "warn"
+        What happens if no group holds both classes.
+
+    Returns
+    -------
+    float
+        The weighted mean.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> fm.group_auc([1, 0, 1, 0], [0.9, 0.2, 0.3, 0.6], ["a", "a", "b", "b"])
+    0.5
+    """
     check_on_undefined(on_undefined)
     check_choice("weighting", weighting, ("rows", "positives", "uniform"))
-    columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, ("groups", groups))
+    columns = read_grouped(y_true, y_score, groups, data, pos_label, direction, sample_weight, nan_policy)
     assert columns.groups is not None
     grouped = Groups(columns, group_codes(columns.groups)[0], 0)
     aucs = grouped.values(ROC_AUC)

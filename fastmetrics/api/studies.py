@@ -4,9 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from fastmetrics.api.comparisons import compare
 from fastmetrics.api.intervals import interval
 from fastmetrics.inputs.columns import Columns
+from fastmetrics.kernels.compiler import Array
 from fastmetrics.results.comparisons import Comparison
 from fastmetrics.results.intervals import Interval
 
@@ -23,25 +26,42 @@ def resamples_for(rows: int) -> int:
 
 
 def _options(columns: Columns, seed: int, progress: bool) -> dict[str, Any]:
-    resampling = {"n_resamples": resamples_for(len(columns.labels)), "rng": seed, "progress": progress}
-    return {"direction": columns.scale.direction, "sample_weight": columns.weights} | resampling
+    return {
+        "sample_weight": columns.weights,
+        "n_resamples": resamples_for(len(columns.labels)),
+        "rng": seed,
+        "progress": progress,
+    }
 
 
-def _as_compared(columns: Columns, threshold: float) -> float:
-    """The threshold rounded to the half type that the scores were widened from, if any."""
-    return float(columns.scale.cutoff(threshold)) if columns.scale.half else threshold
+def _stored_scores(columns: Columns) -> Array:
+    """The scores in the file's own type, which decides how a threshold rounds and where a loss is clipped."""
+    return columns.scores.astype(np.float16) if columns.scale.half == "float16" else columns.scores
 
 
 def reported_intervals(columns: Columns, threshold: float, seed: int, progress: bool) -> dict[str, Interval]:
-    options = _options(columns, seed, progress) | {"threshold": _as_compared(columns, threshold)}
-    found = interval(columns.labels, columns.scores, REPORTED, **options)
+    found = interval(
+        columns.labels,
+        _stored_scores(columns),
+        REPORTED,
+        threshold=threshold,
+        direction=columns.scale.direction,
+        **_options(columns, seed, progress),
+    )
     return {name: replace(each, n_omitted=columns.n_omitted) for name, each in found.items()}
 
 
 def compare_models(
-    models: Mapping[str, Columns], metric: str, threshold: float, seed: int, progress: bool
+    models: Mapping[str, Columns], metric: str, thresholds: Mapping[str, float], seed: int, progress: bool
 ) -> Comparison:
-    first, scores = next(iter(models.values())), {name: each.scores for name, each in models.items()}
-    thresholds = {name: _as_compared(each, threshold) for name, each in models.items()}
-    result = compare(first.labels, scores, metric, threshold=thresholds, **_options(first, seed, progress))
+    """Each model keeps its own direction. One without an entry in `thresholds` has the default."""
+    first = next(iter(models.values()))
+    result = compare(
+        first.labels,
+        {name: _stored_scores(columns) for name, columns in models.items()},
+        metric,
+        threshold=thresholds,
+        direction={name: columns.scale.direction for name, columns in models.items()},
+        **_options(first, seed, progress),
+    )
     return replace(result, n_omitted=first.n_omitted)

@@ -1,10 +1,16 @@
 """The options that commands share."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from typer import Argument, Option
+
+from fastmetrics.errors import InputError
+from fastmetrics.inputs.scores import read_number
+
+Value = TypeVar("Value")
 
 
 class Way(StrEnum):
@@ -22,8 +28,17 @@ Label = Annotated[str, Option(metavar="COL", help="The column of outcomes.")]
 Score = Annotated[str, Option(metavar="COL", help="The column of scores.")]
 Scores = Annotated[list[str], Option(metavar="COL", help="A column of scores; repeat for each.")]
 Threshold = Annotated[float, Option(metavar="T", help="A score of T or more is positive (or less, if lower).")]
+Thresholds = Annotated[
+    list[float] | None, Option(metavar="T", help="The threshold: once, or once per --score. [default: 0.5]")
+]
 Positive = Annotated[str | None, Option(metavar="VALUE", help="The outcome that is positive, unless 1 or true.")]
 Direction = Annotated[Way, Option(help="Which scores point to a positive.")]
+Directions = Annotated[
+    list[Way] | None, Option(help="Which scores point to a positive: once, or once per --score. [default: higher]")
+]
+By = Annotated[
+    list[str] | None, Option(metavar="COL", help="Also evaluate each group of this column; may be repeated.")
+]
 Weight = Annotated[str | None, Option(metavar="COL", help="A column of weights.")]
 DropMissing = Annotated[bool, Option("--drop-missing", help="Leave out rows with a missing value.")]
 Encoding = Annotated[str, Option(metavar="NAME", help="The text's encoding, such as gbk or utf-16.")]
@@ -33,3 +48,22 @@ MemoryLimit = Annotated[str | None, Option(metavar="SIZE", help="Spill to disk p
 MaxBins = Annotated[int | None, Option(metavar="N", help="Keep at most N bins of scores, and bound the AUC.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Lang = Annotated[Language, Option(help="English or Chinese.")]
+
+
+def per_score(flag: str, values: Sequence[Value] | None, scores: Sequence[str]) -> dict[str, Value]:
+    """An option's value for each score, if it was given: once for all, or once for each in their order."""
+    if not values:
+        return {}
+    if len(values) == 1:
+        return dict.fromkeys(scores, values[0])
+    if len(values) != len(scores):
+        raise InputError(
+            f"{flag} is given {len(values)} times for {len(scores)} --score; give it once, or once per --score in the "
+            "same order."
+        )
+    return dict(zip(scores, values))
+
+
+def thresholds_per_score(values: Sequence[float] | None, scores: Sequence[str]) -> dict[str, float]:
+    given = per_score("--threshold", values, scores)
+    return {name: read_number(value, "--threshold") for name, value in given.items()}

@@ -6,8 +6,7 @@ import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import typer
 from rich import box
@@ -15,9 +14,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from fastmetrics.atomic import replacing
 from fastmetrics.errors import InputError
+from fastmetrics.inputs.files.terms import with_flags
 from fastmetrics.results.display import Section, as_text, format_cell
+
+MOST_RULED_ROWS = 200
+"""Rich takes about a millisecond a row, so a longer table is printed plain."""
 
 
 def show(sections: Sequence[Section]) -> None:
@@ -26,15 +28,29 @@ def show(sections: Sequence[Section]) -> None:
         print(as_text(sections))
         return
     console = Console(width=10_000)  # a wide table runs on rather than losing digits
-    for title, header, rows in sections:
-        if title:
-            console.print(Text(title, "bold"))
-        table = Table(box=box.SIMPLE_HEAD, show_header=bool(header), show_edge=False, padding=(0, 0, 0, 2))
-        for index, name in enumerate(header or [""] * len(rows[0])):
-            table.add_column(Text(format_cell(name)), justify="right" if index else "left")
-        for row in rows:
-            table.add_row(*(Text(format_cell(cell)) for cell in row))
-        console.print(table, "")
+    for section in sections:
+        if len(section.rows) > MOST_RULED_ROWS:
+            print(as_text([section]), end="\n\n")
+            continue
+        if section.title:
+            console.print(Text(section.title, "bold"))
+        console.print(_ruled(section), "")
+
+
+def _ruled(section: Section) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_header=bool(section.header), show_edge=False, padding=(0, 0, 0, 2))
+    for index, name in enumerate(section.header or [""] * len(section.rows[0])):
+        table.add_column(Text(format_cell(name)), justify="right" if index else "left")
+    for row in section.rows:
+        table.add_row(*(Text(format_cell(cell)) for cell in row))
+    return table
+
+
+def table_section(title: str, table: Any, n_keys: int) -> Section:
+    """The first `n_keys` columns tell the rows apart, so they are neither rounded nor grouped in thousands."""
+    columns = [column.to_pylist() for column in table.columns]
+    keys = [[str(key) for key in column] for column in columns[:n_keys]]
+    return Section(title, table.column_names, list(zip(*keys, *columns[n_keys:])))
 
 
 def show_json(value: Any) -> None:
@@ -55,13 +71,19 @@ def note(message: str) -> None:
     print(message, file=sys.stderr)
 
 
+def shows_progress() -> bool:
+    return sys.stderr.isatty()
+
+
 def busy(doing: str) -> Any:
-    return Console(stderr=True).status(doing) if sys.stderr.isatty() else nullcontext()
+    if not shows_progress():
+        return nullcontext()
+    return Console(stderr=True).status(Text(format_cell(doing)))  # a plain string would be read as markup
 
 
 @contextmanager
 def plain_messages() -> Iterator[None]:
-    """Bad input ends in one message and status 2. Warnings become notes, without their advice for programmers."""
+    """Bad input ends in one message and status 2. Warnings become notes. Both name flags, not Python's arguments."""
     try:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
@@ -69,28 +91,10 @@ def plain_messages() -> Iterator[None]:
     except BrokenPipeError:
         raise
     except (InputError, OSError, ModuleNotFoundError, MemoryError) as error:
-        note(f"Error: {str(error) or 'There is not enough memory; try evaluate --memory-limit.'}")
+        note(f"Error: {with_flags(str(error)) or 'There is not enough memory; try evaluate --memory-limit.'}")
         raise typer.Exit(2) from None
     except KeyboardInterrupt:
         note("Interrupted.")
         raise typer.Exit(130) from None
-    for message in dict.fromkeys(str(each.message).split(" on_undefined=")[0] for each in caught):
+    for message in dict.fromkeys(with_flags(str(each.message)) for each in caught):
         note(message if message.startswith("Hint: ") else f"Note: {message}")
-
-
-def check_destination(output: Path, source: Path) -> None:
-    inside = source.is_dir() and output.resolve().is_relative_to(source.resolve()) and output.suffix == ".parquet"
-    if inside or (output.exists() and source.exists() and output.samefile(source)):
-        raise InputError(f"The output {output} would overwrite or join the input; choose another name.")
-    if not output.resolve().parent.is_dir() or (output.exists() and not output.is_file()):
-        raise InputError(f"The output {output} is not a file in an existing folder; choose another.")
-
-
-@contextmanager
-def writing(output: Path) -> Iterator[BinaryIO]:
-    try:
-        with replacing(output) as file:
-            yield file
-    except OSError as error:
-        raise InputError(f"{output} cannot be written: {error.strerror or error}.") from None
-    note(f"Wrote {output}")

@@ -1,6 +1,8 @@
-"""Group keys as consecutive codes."""
+"""Group keys, one or several to a row, as consecutive codes."""
 
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 
@@ -9,11 +11,62 @@ from fastmetrics.inputs.arrays import Vector
 from fastmetrics.kernels.compiler import Array
 
 
+@dataclass(frozen=True)
+class Combinations:
+    """The categories of a vector of several keys: a sorted sequence of tuples, held as one column per key."""
+
+    names: list[str]
+    levels: list[Any]
+    """For each key, its distinct values, sorted."""
+    positions: list[Array]
+    """For each key, the position in its levels that each combination has."""
+
+    def __len__(self) -> int:
+        return len(self.positions[0])
+
+    def __getitem__(self, index: int) -> tuple[Any, ...]:
+        return tuple(levels[positions[index]] for levels, positions in zip(self.levels, self.positions))
+
+    def take(self, chosen: Array) -> "Combinations":
+        return Combinations(self.names, self.levels, [positions[chosen] for positions in self.positions])
+
+
+def combine_keys(keys: Mapping[str, Vector], name: str) -> Vector:
+    """One vector for several keys of equal length. A row that lacks any of them is missing."""
+    vectors = list(keys.values())
+    if len(vectors) == 1:
+        return vectors[0]
+    gaps = [vector.missing for vector in vectors if vector.missing is not None]
+    if not gaps:
+        codes, combinations = _combine(list(keys), vectors)
+        return Vector(name, codes, None, cast(list[Any], combinations))
+    missing = np.logical_or.reduce(gaps)
+    codes = np.zeros(len(missing), np.uint32)
+    codes[~missing], combinations = _combine(list(keys), [vector.take(~missing) for vector in vectors])
+    return Vector(name, codes, missing, cast(list[Any], combinations))
+
+
+def _combine(names: list[str], vectors: list[Vector]) -> tuple[Array, Combinations]:
+    """Adds a key at a time and keeps only the combinations that occur, so that the codes never overflow."""
+    codes, first_levels = group_codes(vectors[0])
+    levels = [first_levels]
+    positions: list[Array] = [np.arange(len(first_levels))]
+    for vector in vectors[1:]:
+        next_codes, next_levels = group_codes(vector)
+        codes, pairs = _factorize(codes.astype(np.int64) * len(next_levels) + next_codes)
+        earlier, latest = np.divmod(pairs, len(next_levels))
+        positions = [*(each[earlier] for each in positions), latest]
+        levels.append(next_levels)
+    return codes, Combinations(names, levels, positions)
+
+
 def group_codes(keys: Vector) -> tuple[Array, Any]:
     """Each row's position among the distinct keys, and those keys, sorted."""
     codes, distinct = _factorize(keys.values)
     if keys.categories is None:
         return codes, distinct
+    if isinstance(keys.categories, Combinations):
+        return codes, keys.categories.take(distinct)
     names = [keys.categories[code] for code in distinct.tolist()]
     try:
         order = sorted(range(len(names)), key=names.__getitem__)
@@ -26,16 +79,20 @@ def _factorize(values: Array) -> tuple[Array, Array]:
     if values.dtype.kind in "iu" and len(values):
         low, high = int(values.min()), int(values.max())
         if high - low < 4 * len(values):  # dense integers need no sort
-            shifted = values if values.itemsize == 8 else values.astype(np.int64)
-            shifted, present = shifted - low if low else shifted, np.zeros(high - low + 1, bool)
-            present[shifted.view(np.int64)] = True
-            distinct = (np.flatnonzero(present).astype(shifted.dtype) + low).astype(values.dtype)
-            return (shifted if present.all() else (present.cumsum() - 1).take(shifted.view(np.int64))).astype(
-                np.uint32
-            ), distinct
+            return _factorize_dense(values, low, high)
     import pyarrow as pa
 
     coded = pa.array(values + 0.0 if values.dtype.kind == "f" else values).dictionary_encode()  # -0.0 joins 0.0
     distinct = coded.dictionary.to_numpy(zero_copy_only=False)
     order = distinct.argsort()
     return order.argsort().astype(np.uint32)[coded.indices.to_numpy()], distinct[order]
+
+
+def _factorize_dense(values: Array, low: int, high: int) -> tuple[Array, Array]:
+    wide = values if values.itemsize == 8 else values.astype(np.int64)
+    offsets = (wide - low if low else wide).view(np.int64)
+    present = np.zeros(high - low + 1, bool)
+    present[offsets] = True
+    distinct = (np.flatnonzero(present).astype(wide.dtype) + low).astype(values.dtype)
+    codes = offsets if present.all() else (present.cumsum() - 1).take(offsets)
+    return codes.astype(np.uint32), distinct

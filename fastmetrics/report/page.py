@@ -24,12 +24,19 @@ RATES = ("sensitivity", "specificity", "ppv", "npv")
 
 
 def render(
-    request: Request, models: Mapping[str, Columns], threshold: float | None, lang: str, seed: int, progress: bool
+    request: Request,
+    models: Mapping[str, Columns],
+    thresholds: Mapping[str, float],
+    lang: str,
+    seed: int,
+    progress: bool,
 ) -> str:
-    first, several = next(iter(models.values())), len(models) > 1
-    scores = [_score(name, columns, threshold, seed, progress) for name, columns in models.items()]
-    curves, tables = {each["name"]: each["curve"] for each in scores}, [each["table"] for each in scores]
-    comparison = compare_models(models, "roc_auc", 0.5, seed, progress) if several else None
+    """The page. A score without an entry in `thresholds` gets 0.5 or Youden's best."""
+    first = next(iter(models.values()))
+    scores = [_score(name, columns, thresholds.get(name), seed, progress) for name, columns in models.items()]
+    curves = {each["name"]: each["curve"] for each in scores}
+    tables = [each["table"] for each in scores]
+    comparison = compare_models(models, "roc_auc", {}, seed, progress) if len(models) > 1 else None
     figures = {
         "roc": svg(plots.roc, curves, lang, [(table.fpr, table.tpr) for table in tables]),
         "pr": svg(plots.precision_recall, curves, lang, [(table.recall, table.ppv) for table in tables]),
@@ -62,12 +69,16 @@ def _score(name: str, columns: Columns, given: float | None, seed: int, progress
     curve = curve_of_columns(columns, "nan")
     require_both_classes(int(columns.labels.sum()), int((~columns.labels).sum()), "A report")
     best = curve.best("youden").threshold
-    chosen = given is None and not 0 <= curve.thresholds.min() <= curve.thresholds.max() <= 1
-    threshold = best if chosen else 0.5 if given is None else given
-    intervals, table = reported_intervals(columns, threshold, seed, progress), curve.at(threshold)
+    look_like_probabilities = 0 <= curve.thresholds.min() <= curve.thresholds.max() <= 1
+    chosen = given is None and not look_like_probabilities
+    default = 0.5 if look_like_probabilities else best
+    threshold = default if given is None else given
+    intervals = reported_intervals(columns, threshold, seed, progress)
+    table = curve.at(threshold)
     stops = _rows(curve, SLIDER_STOPS, threshold, best)
     return {
         "name": name,
+        "direction": columns.scale.direction,
         "curve": curve,
         "table": table,
         "threshold": _threshold(curve, threshold),

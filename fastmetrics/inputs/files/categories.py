@@ -1,21 +1,29 @@
 """Cells as labels or group keys, whatever their case or padding."""
 
 import re
+from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fastmetrics import threads
 from fastmetrics.errors import InputError, listing
 from fastmetrics.inputs.arrays import Vector, join
-from fastmetrics.inputs.files.numerals import MISSING, is_text
+from fastmetrics.inputs.files.numerals import MISSING
 from fastmetrics.inputs.files.source import CellError, fold
 from fastmetrics.inputs.labels import is_inferable
 from fastmetrics.kernels.compiler import Array
 
 ABSENT = 0  # the code of a missing cell
+MOST_LABELS = 100
+"""A column with more is no label column with a few slips in it, and is not read to its end."""
+FIRST_LOOK_ROWS = 1000
+WHOLE_NUMBER = re.compile(r"[+-]?\d{1,20}([.,]0{0,2}|\.0+(e\+00)?)?|0e-\d{1,2}")  # a decimal zero prints as 0E-10
+PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 def meaning(value: Any) -> Any:
@@ -23,7 +31,7 @@ def meaning(value: Any) -> Any:
     text = fold(str(value))
     if value is None or text in MISSING:
         return None
-    if re.fullmatch(r"[+-]?\d{1,20}([.,]0{0,2}|\.0+(e\+00)?)?", text):
+    if WHOLE_NUMBER.fullmatch(text):
         return int(Decimal(text.replace(",", ".")))
     return {"true": 1, "false": 0}.get(text, text)
 
@@ -39,26 +47,12 @@ class CategoryColumn:
         """What makes two cells the same; `None` for a missing one."""
         raise NotImplementedError
 
-    def encode(self, cells: Any, most: int | None = None) -> Array:
-        """Stops early, with fewer codes than cells, once there are more than `most` keys."""
-        if pa.types.is_nested(cells.type):
-            raise CellError(0, cells[0].as_py(), "is not a single value; choose another column")
-
-        def factorize(chunk: Any) -> Any:
-            if is_text(chunk) and not pa.types.is_string(chunk.type):
-                chunk = chunk.cast(pa.large_string())
-            elif pa.types.is_dictionary(chunk.type) or pa.types.is_float16(chunk.type):
-                chunk = pa.array(chunk.to_pylist())
-            return chunk.dictionary_encode(null_encoding="encode")
-
+    def encode(self, cells: Any) -> Array:
+        """The code of each cell."""
         parts = []
-        for chunk in threads.run(factorize, cells.chunks, len(cells)):
-            codes = np.array([self._code(value) for value in chunk.dictionary.to_pylist()], np.int32)
-            parts.append(
-                codes.take(chunk.indices.fill_null(0).to_numpy()) if len(codes) else np.zeros(len(chunk), np.int32)
-            )
-            if most is not None and len(self.codes) > most:
-                break
+        for positions, distinct in threads.run(_factorize, cells.chunks, len(cells)):
+            codes = np.fromiter(map(self._code, _python_values(distinct)), np.int32)
+            parts.append(codes.take(positions) if len(codes) else np.full(len(positions), ABSENT, np.int32))
         return join(parts)
 
     def _code(self, value: Any) -> int:
@@ -68,22 +62,70 @@ class CategoryColumn:
         return code
 
 
+def _factorize(chunk: Any) -> tuple[Array, Any]:
+    """Each cell's position among the distinct cells, and those cells."""
+    kind = chunk.type
+    if isinstance(kind, pa.BaseExtensionType):
+        positions, stored = _factorize(chunk.storage)
+        return positions, pa.ExtensionArray.from_storage(kind, stored.cast(kind.storage_type))
+    if pa.types.is_run_end_encoded(kind):
+        return _factorize(pc.run_end_decode(chunk))
+    if pa.types.is_nested(kind):
+        raise CellError(0, chunk[:1].to_pylist(), "is not a single value; choose another column")
+    if pa.types.is_dictionary(kind):  # it may hold entries that no row uses
+        used, entries = _factorize(chunk.indices)
+        positions, distinct = _factorize(_hashable(chunk.dictionary).take(entries))
+        return positions.take(used), distinct
+    coded = _hashable(chunk).dictionary_encode(null_encoding="encode")
+    return coded.indices.fill_null(0).to_numpy(), coded.dictionary
+
+
+def _hashable(chunk: Any) -> Any:
+    """The same values in a type that Arrow can hash and pick from."""
+    kind = chunk.type
+    if pa.types.is_string_view(kind):
+        return chunk.cast(pa.large_string())
+    if pa.types.is_binary_view(kind):
+        return chunk.cast(pa.large_binary())
+    if pa.types.is_float16(kind):
+        return chunk.cast(pa.float32())
+    if pa.types.is_decimal(kind) and kind.bit_width < 128:
+        return chunk.cast(pa.decimal128(kind.precision, kind.scale))
+    return chunk
+
+
+def _python_values(distinct: Any) -> Iterator[Any]:
+    """A few at a time, so that a reader that refuses them has not paid for all."""
+    for start in range(0, len(distinct), FIRST_LOOK_ROWS):
+        for value in distinct.slice(start, FIRST_LOOK_ROWS).to_pylist():
+            yield str(value) if isinstance(value, UUID) else value
+
+
 class GroupColumn(CategoryColumn):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.name = name
+
     def key(self, value: Any) -> Any:
-        return None if meaning(value) is None else fold(value) if isinstance(value, str) else value
+        if not isinstance(value, str):
+            return value if value == value else None  # NaN is missing
+        text = fold(value)
+        return None if text in MISSING else text
 
     def vector(self, codes: Array) -> Vector:
         """Whole numbers sort as numbers."""
         keys = self.spellings[1:]
-        if all(isinstance(key, str) and re.fullmatch(r"0|-?[1-9][0-9]{0,17}", key) for key in keys):
-            keys = list(map(int, keys))
-        return Vector("--by", codes - 1, None, keys)
+        if all(isinstance(key, str) and PLAIN_INTEGER.fullmatch(key) for key in keys):
+            keys = [int(key) for key in keys]
+        missing = codes == ABSENT
+        return Vector(f"Column {self.name!r}", codes - 1, missing if missing.any() else None, keys)
 
 
 class LabelColumn(CategoryColumn):
     def __init__(self, name: str, pos_label: Any) -> None:
         super().__init__()
-        self.name, self.pos_label = name, pos_label
+        self.name = name
+        self.pos_label = pos_label
         self.settled: set[Any] = set()  # what earlier batches took for labels
         self.positive = 1 if pos_label is None else self.key(pos_label, literal=True)
 
@@ -96,11 +138,22 @@ class LabelColumn(CategoryColumn):
 
     def read(self, cells: Any) -> tuple[Array, Array]:
         """Which rows are positive, and which are missing."""
-        codes = self.encode(cells, most=100)
+        self.encode(cells.slice(0, FIRST_LOOK_ROWS))  # refuses a column of ids before all of it is hashed
+        codes = self.encode(cells)
         labels = {key: code for key, code in self.codes.items() if key is not None}
         self._check(labels, codes, cells)
         self.settled = set(labels)
         return codes == labels.get(self.positive, -1), codes == ABSENT
+
+    def _code(self, value: Any) -> int:
+        code = super()._code(value)
+        if code > MOST_LABELS:
+            examples = listing(self.spellings[1:4])
+            raise InputError(
+                f"Column {self.name!r} holds over {MOST_LABELS} different values, such as {examples}, but there must "
+                "be two labels. Name the column of outcomes with --label."
+            )
+        return code
 
     def _check(self, labels: dict[Any, int], codes: Array, cells: Any) -> None:
         found = listing([self.spellings[code] for code in labels.values()])
@@ -113,6 +166,6 @@ class LabelColumn(CategoryColumn):
             problem = f"is a third label (found: {found}); there must be two, so correct it or remove its row"
             raise CellError(row, cells[row].as_py(), problem)
         if self.pos_label is None and not is_inferable(labels):
-            raise InputError(f"Column {self.name!r} holds {found}; say which is positive with --positive (pos_label).")
+            raise InputError(f"Column {self.name!r} holds {found}; say which is positive with --positive.")
         if len(labels) == 2 and self.positive not in labels:
-            raise InputError(f"--positive (pos_label) is {self.pos_label!r}, but column {self.name!r} holds {found}.")
+            raise InputError(f"--positive is {self.pos_label!r}, but column {self.name!r} holds {found}.")

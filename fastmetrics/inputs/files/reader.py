@@ -2,20 +2,22 @@
 
 import lzma
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.arrays import Vector, join
-from fastmetrics.inputs.columns import Columns, NanPolicy, check_options, join_columns, read_models
-from fastmetrics.inputs.files.categories import ABSENT, GroupColumn, LabelColumn
+from fastmetrics.inputs.columns import Columns, NanPolicy, join_columns, read_models
+from fastmetrics.inputs.files.categories import GroupColumn, LabelColumn
 from fastmetrics.inputs.files.formats import open_source
 from fastmetrics.inputs.files.numerals import NumberColumn
 from fastmetrics.inputs.files.source import CellError
+from fastmetrics.inputs.groups import combine_keys
 from fastmetrics.inputs.scores import Direction
 from fastmetrics.inputs.widening import common_scale
 from fastmetrics.kernels.compiler import Array
@@ -29,21 +31,34 @@ class Request:
     label: str
     scores: Sequence[str]
     weight: str | None = None
-    by: str | None = None
+    by: str | Sequence[str] = ()
     pos_label: Any = None
-    direction: Direction = "higher"
+    direction: Direction | Sequence[Direction] = "higher"
+    """One for all scores, or one for each."""
     nan_policy: NanPolicy = "raise"
     encoding: str = "utf-8"
     sheet: str | None = None
 
+    @property
+    def keys(self) -> list[str]:
+        return [self.by] if isinstance(self.by, str) else list(self.by)
+
+    @property
+    def directions(self) -> list[Direction]:
+        if isinstance(self.direction, str):
+            return [self.direction] * len(self.scores)  # type: ignore[list-item]
+        return list(self.direction)
+
+
+class MissingCell(NamedTuple):
+    row: int
+    column: str
+    value: Any
+
 
 def read_whole(request: Request) -> list[Columns]:
     """One `Columns` per score."""
-    reader = Reader(request)
-    batches = list(reader.batches(whole=True))
-    codes = [batch[0].groups.values for batch in batches if batch[0].groups]
-    groups = reader.groups.vector(join(codes)) if codes else None
-    return [joined(parts)._replace(groups=groups, n_omitted=reader.n_omitted) for parts in zip(*batches)]
+    return Reader(request).whole()
 
 
 def joined(parts: Sequence[Columns]) -> Columns:
@@ -51,51 +66,88 @@ def joined(parts: Sequence[Columns]) -> Columns:
 
 
 class Reader:
+    """Reads a file once. A row that lacks its label, a score or its weight is omitted; one that lacks a key is not."""
+
     def __init__(self, request: Request) -> None:
-        check_options(request.direction, request.nan_policy)
         self.request = request
-        self.numeric = [*request.scores, *([] if request.weight is None else [request.weight])]
-        self.names = [request.label, *self.numeric, *([] if request.by is None else [request.by])]
-        if not all(isinstance(name, str) for name in self.names):
+        weight = [] if request.weight is None else [request.weight]
+        self.required = [request.label, *request.scores, *weight]
+        if not all(isinstance(name, str) for name in self.required):
             raise InputError("The columns of a file are given by name; pass text for label, score and weight.")
-        self.labels, self.groups = LabelColumn(request.label, request.pos_label), GroupColumn()
-        self.numbers = [NumberColumn() for _ in self.numeric]
-        self.start = self.n_omitted = 0
+        self.labels = LabelColumn(request.label, request.pos_label)
+        self.scores = [NumberColumn() for _ in request.scores]
+        self.weights = NumberColumn()
+        self.keys = [GroupColumn(name) for name in request.keys]
+        self.key_codes: list[list[Array]] = [[] for _ in self.keys]
+        """For each key, the codes of each batch's kept rows."""
+        self.start = 0
+        self.n_omitted = 0
         self.ends: list[Columns] = []
         """While streaming: each batch's least and greatest score."""
-        self.first_missing: tuple[int, str, Any] | None = None
+        self.first_missing: MissingCell | None = None
+
+    def whole(self) -> list[Columns]:
+        """One `Columns` per score. Their `groups` marks as missing the rows that lack a key."""
+        batches = list(self.batches(whole=True))
+        keys = {key.name: key.vector(join(codes)) for key, codes in zip(self.keys, self.key_codes)}
+        groups = combine_keys(keys, "--by") if keys else None
+        return [joined(parts)._replace(groups=groups, n_omitted=self.n_omitted) for parts in zip(*batches)]
 
     def batches(self, whole: bool = False) -> Iterator[list[Columns]]:
         """Batches that have rows. Missing values are reported at the end, when they have been counted."""
-        request, any_rows = self.request, False
+        any_rows = False
+        for models in self._converted(whole):
+            if not len(models[0].labels):
+                continue
+            any_rows = True
+            if not whole:
+                self.ends.append(_ends_of(models[0]))
+            if self.request.nan_policy == "omit" or not self.n_omitted:
+                yield models
+        if self.first_missing is not None and self.request.nan_policy == "raise":
+            raise self._missing_error(self.first_missing)
+        if not any_rows:
+            why = "all have a missing value or no weight" if self.start else "there is only the header"
+            raise InputError(f"{self.request.path} has no rows to evaluate: {why}.")
+
+    def omission(self) -> str:
+        """A sentence on the rows that have been left out; empty if there are none."""
+        if not self.n_omitted or self.request.nan_policy != "omit":
+            return ""
+        rows = "1 row" if self.n_omitted == 1 else f"{self.n_omitted:,} rows"
+        verb = "was" if self.n_omitted == 1 else "were"
+        return f"{rows} with a missing value {verb} omitted by --drop-missing."
+
+    @contextmanager
+    def mentioning_omitted(self) -> Iterator[None]:
+        """An error says how many rows were left out before it, since they may be its cause."""
         try:
-            self.source = open_source(request.path, self.names, request.encoding, request.sheet)
+            yield
+        except InputError as error:
+            error.args = (f"{error} {self.omission()}".rstrip(),)
+            raise
+
+    def _converted(self, whole: bool) -> Iterator[list[Columns]]:
+        request = self.request
+        try:
+            self.source = open_source(request.path, self.required + request.keys, request.encoding, request.sheet)
             for cells in self.source.batches(whole):
-                if len(cells[0]) and len((models := self._convert(cells))[0].labels):
-                    any_rows = True
-                    if not whole:
-                        scores = models[0].scores
-                        self.ends.append(
-                            Columns(np.ones(2, bool), np.array([scores.min(), scores.max()]), models[0].scale)
-                        )
-                    if request.nan_policy == "omit" or not self.n_omitted:
-                        yield models
+                if len(cells[0]):
+                    yield self._convert(dict(zip(self.required + request.keys, cells)))
                 self.start += len(cells[0])
         except (OSError, EOFError, UnicodeError, lzma.LZMAError, pa.ArrowException) as error:
             cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error).strip()
             raise InputError(
                 f"{request.path} cannot be read ({cause}). Check that it exists and is not damaged."
             ) from None
-        if self.first_missing and request.nan_policy == "raise":
-            row, name, value = self.first_missing
-            raise InputError(
-                f"{self.n_omitted:,} row{'s have' if self.n_omitted > 1 else ' has'} a missing value, the first at "
-                f"{self.source.where(row)}, column {name!r} ({repr(value) if value else 'empty'}). Fill them in, or "
-                "leave them out with --drop-missing (nan_policy='omit')."
-            )
-        if not any_rows:
-            why = "all have a missing value or no weight" if self.start else "there is only the header"
-            raise InputError(f"{request.path} has no rows to evaluate: {why}.")
+
+    def _missing_error(self, first: MissingCell) -> InputError:
+        rows = "1 row has" if self.n_omitted == 1 else f"{self.n_omitted:,} rows have"
+        value = repr(first.value) if first.value else "empty"
+        return InputError(
+            f"{rows} a missing value, the first at {self.source.where(first.row)}, column {first.column!r} ({value}). "
+            "Fill them in, or leave them out with --drop-missing."
+        )
 
     def _located(self, name: str, read: Callable[[Any], Result], cells: Any) -> Result:
         try:
@@ -104,28 +156,38 @@ class Reader:
             place = self.source.where(self.start + error.row)
             raise InputError(f"{place}, column {name!r}: {repr(error.value)[:80]} {error.problem}.") from None
 
-    def _convert(self, cells: list[Any]) -> list[Columns]:
+    def _convert(self, cells: dict[str, Any]) -> list[Columns]:
         request = self.request
-        flags, no_label = self._located(request.label, self.labels.read, cells[0])
-        vectors = [self._located(*each) for each in zip(self.numeric, (n.read for n in self.numbers), cells[1:])]
-        codes = None if request.by is None else self._located(request.by, self.groups.encode, cells[-1])
+        weights = None
+        absent = None
         if request.weight is not None:
-            self._located(request.weight, _check_weights, vectors[-1])
-        gaps = [no_label, *(vector.missing for vector in vectors), *([] if codes is None else [codes == ABSENT])]
-        kept = self._complete(gaps, cells)
-        values = [vector.values[kept] for vector in vectors]
-        scores = {str(index): (each, request.direction) for index, each in enumerate(values[: len(request.scores)])}
-        weights = None if request.weight is None else values[-1]
-        groups = None if codes is None else ("--by", codes[kept])
-        models = read_models(flags[kept], scores, None, None, weights, "raise", groups, allow_empty=True)
-        return [m._replace(scale=replace(m.scale, half=v.half)) if v.half else m for m, v in zip(models, vectors)]
+            weights = self._located(request.weight, self.weights.read, cells[request.weight])
+            self._located(request.weight, _check_weights, weights)
+            absent = _weightless(weights)
+        if absent is not None:
+            cells = {name: _emptied(column, absent) for name, column in cells.items()}
 
-    def _complete(self, gaps: list[Array | None], cells: list[Any]) -> Any:
-        """The rows to keep. Blank rows are no rows; the others with a gap are counted."""
+        flags, no_label = self._located(request.label, self.labels.read, cells[request.label])
+        scores = [self._located(name, column.read, cells[name]) for name, column in zip(request.scores, self.scores)]
+        numbers = scores if weights is None else [*scores, weights]
+        kept = self._complete_rows([no_label, *(vector.missing for vector in numbers)], absent, cells)
+        for key, codes in zip(self.keys, self.key_codes):
+            codes.append(self._located(key.name, key.encode, cells[key.name])[kept])
+
+        arguments = {
+            f"Column {name!r}": (vector.values[kept], direction)
+            for name, vector, direction in zip(request.scores, scores, request.directions)
+        }
+        kept_weights = None if weights is None else weights.values[kept]
+        models = read_models(flags[kept], arguments, None, None, kept_weights, "raise", allow_empty=True)
+        return [_with_half(model, vector.half) for model, vector in zip(models, scores)]
+
+    def _complete_rows(self, gaps: list[Array | None], absent: Array | None, cells: dict[str, Any]) -> Any:
+        """The rows to keep. Blank rows and those of no weight are no rows; the others with a gap are counted."""
         missing = np.logical_or.reduce([gap for gap in gaps if gap is not None])
         if not missing.any():
             return slice(None)
-        rows = np.flatnonzero(missing)
+        rows = np.flatnonzero(missing if absent is None else missing & ~absent)
         blank = np.logical_and.reduce([np.zeros(len(rows), bool) if gap is None else gap[rows] for gap in gaps])
         if blank.any():
             blank[blank] = self.source.blank(self.start + rows[blank])
@@ -133,14 +195,39 @@ class Reader:
         self.n_omitted += len(rows)
         if len(rows) and self.first_missing is None:
             row = int(rows[0])
-            column = next(index for index, gap in enumerate(gaps) if gap is not None and gap[row])
-            self.first_missing = self.start + row, self.names[column], cells[column][row].as_py()
+            name = next(name for name, gap in zip(self.required, gaps) if gap is not None and gap[row])
+            self.first_missing = MissingCell(self.start + row, name, cells[name][row].as_py())
         return ~missing
 
 
-def _check_weights(vector: Vector) -> None:
-    bad = ((vector.values < 0) | (vector.values == np.inf)) & (True if vector.missing is None else ~vector.missing)
+def _ends_of(columns: Columns) -> Columns:
+    ends = np.array([columns.scores.min(), columns.scores.max()])
+    return Columns(np.ones(2, bool), ends, columns.scale)
+
+
+def _with_half(columns: Columns, half: str | None) -> Columns:
+    return columns if half is None else columns._replace(scale=replace(columns.scale, half=half))
+
+
+def _check_weights(weights: Vector) -> None:
+    bad = (weights.values < 0) | (weights.values == np.inf)
+    if weights.missing is not None:
+        bad &= ~weights.missing
     if bad.any():
-        raise CellError(
-            int(bad.argmax()), vector.values[bad][0].item(), "is no weight; it must be finite and not negative"
-        )
+        row = int(bad.argmax())
+        raise CellError(row, weights.values[row].item(), "is no weight; it must be finite and not negative")
+
+
+def _weightless(weights: Vector) -> Array | None:
+    """The rows of weight zero, if there are any."""
+    zero = weights.values == 0
+    if weights.missing is not None:
+        zero &= ~weights.missing
+    return zero if zero.any() else None
+
+
+def _emptied(cells: Any, rows: Array) -> Any:
+    """The column with nulls in these rows, so that nothing in them is judged and the others keep their numbers."""
+    if pa.types.is_string_view(cells.type):  # which Arrow cannot pick from
+        cells = cells.cast(pa.large_string())
+    return cells.take(pa.array(np.arange(len(rows)), mask=rows))

@@ -1,8 +1,14 @@
-"""The text of `fastmetrics explain`."""
+"""`fastmetrics explain`."""
 
+from typing import Annotated
+
+from typer import Argument
+
+from fastmetrics.cli import options
 from fastmetrics.metrics.catalog import METRICS, find
 from fastmetrics.metrics.definition import Metric
 
+EXAMPLE = "explain ppv --lang zh"
 CAPTIONS = {
     "en": ("Formula: ", "Names: ", "Range: {} to {}; {} is better", {"higher": "higher", "lower": "lower"}),
     "zh": ("公式：", "名称：", "范围：{} 到 {}，{}", {"higher": "越高越好", "lower": "越低越好"}),
@@ -16,6 +22,14 @@ LEGEND = {
 OTHER_NAMES = {"auc": "roc_auc", "精确率": "ppv", "召回率": "recall", "灵敏度": "sensitivity", "特异度": "specificity"}
 
 
+def explain(
+    metric: Annotated[str | None, Argument(help="Any name of a metric. [default: all]")] = None,
+    lang: options.Lang = options.Language.EN,
+) -> None:
+    """Say what a metric means, with its formula, other names and relations."""
+    print(explanation(metric, lang.value))
+
+
 def explanation(name: str | None, lang: str) -> str:
     """Of one metric, by any of its names in either language, or of them all."""
     titles = {words.title.casefold(): metric.name for metric in METRICS for words in (metric.en, metric.zh)}
@@ -25,7 +39,8 @@ def explanation(name: str | None, lang: str) -> str:
 
 
 def _entry(metric: Metric, lang: str) -> str:
-    (formula, names, span, better), words = CAPTIONS[lang], getattr(metric, lang)
+    formula, names, span, better = CAPTIONS[lang]
+    words = getattr(metric, lang)
     other_language = metric.zh if lang == "en" else metric.en
     lines = [
         words.meaning,

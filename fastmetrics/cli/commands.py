@@ -1,0 +1,49 @@
+"""What makes a function a command: the shared options, plain messages, and a note on each repeated option."""
+
+import functools
+import inspect
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+from typer.core import TyperCommand
+
+from fastmetrics.cli import output
+from fastmetrics.cli.study import Study
+
+STUDY_OPTIONS = inspect.signature(Study).parameters
+
+
+class NotingRepeats(TyperCommand):
+    """An option that takes one value keeps its last, and says so."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        values, _, occurrences = self.make_parser(ctx).parse_args(args=list(args))
+        rest = super().parse_args(ctx, args)
+        for option, times in Counter(occurrences).items():
+            last = values.get(option.name or "")
+            takes_one_value = isinstance(last, str)  # a switch gives a bool, and a repeatable option a list
+            if times > 1 and takes_one_value:
+                output.note(f"Note: {option.opts[0]} is given {times} times; only the last, {last!r}, is used.")
+        return rest
+
+
+def as_command(function: Callable[..., None]) -> Callable[..., None]:
+    """The function as Typer should see it, with the fields of `Study` in place of a parameter `study`."""
+    own = dict(inspect.signature(function).parameters)
+    shared = {} if own.pop("study", None) is None else STUDY_OPTIONS
+
+    @functools.wraps(function)
+    def command(**given: Any) -> None:
+        arguments = {name: given[name] for name in own}
+        if shared:
+            arguments["study"] = Study(**{name: given[name] for name in shared})
+        with output.plain_messages():
+            function(**arguments)
+
+    required = [each for each in shared.values() if each.default is each.empty]
+    optional = [each for each in shared.values() if each.default is not each.empty]
+    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*required, *own.values(), *optional)]
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {each.name: each.annotation for each in parameters}
+    return command

@@ -1,0 +1,29 @@
+"""Hints that an option was probably forgotten."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from fastmetrics.api.studies import BACKWARDS_AUC
+from fastmetrics.errors import warn
+from fastmetrics.inputs.columns import Columns
+
+
+def hint_if_backwards(auc: float, name: str) -> None:
+    if auc < BACKWARDS_AUC:
+        warn(
+            f"Hint: the AUC of {name!r} is {auc:.3f}, well under the 0.5 of guessing. Check that --positive names the "
+            "condition, and whether --direction should be the other way."
+        )
+
+
+def hint_if_outside(thresholds: Mapping[str, float], models: Mapping[str, Columns]) -> None:
+    for name, threshold in thresholds.items():
+        scale = models[name].scale
+        ends = np.array([models[name].scores.min(), models[name].scores.max()])
+        lowest_called, highest_called = scale.called(ends, threshold)
+        if lowest_called == highest_called and scale.cutoff(threshold) not in ends.tolist():
+            warn(
+                f"Hint: the threshold {threshold:g} is outside the range of {name!r} ({ends[0]:g} to {ends[1]:g}), so "
+                "every row gets the same result. Choose another with --threshold."
+            )

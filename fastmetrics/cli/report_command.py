@@ -1,0 +1,40 @@
+"""`fastmetrics report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from fastmetrics.cli import options, output
+from fastmetrics.cli.destinations import check_destination, writing
+from fastmetrics.cli.hints import hint_if_outside
+from fastmetrics.cli.study import Study, read_scores
+from fastmetrics.errors import InputError
+
+EXAMPLE = "report study.csv --label status --score risk --positive ill -o report.html --lang zh"
+MOST_SCORES = 10
+THRESHOLD_HELP = "Once, or once per --score. [default: 0.5 for scores in [0, 1], else Youden's best]"
+
+
+def report(
+    study: Study,
+    score: options.Scores,
+    destination: Annotated[Path, Option("--output", "-o", help="The HTML file to write.")],
+    threshold: Annotated[list[float] | None, Option(metavar="T", help=THRESHOLD_HELP)] = None,
+    lang: options.Lang = options.Language.EN,
+    seed: options.Seed = 0,
+    direction: options.Directions = None,
+) -> None:
+    """Write a self-contained HTML report in plain words."""
+    from fastmetrics.report.page import render
+
+    if len(score) > MOST_SCORES:
+        raise InputError(f"A report holds up to {MOST_SCORES} scores; use compare for more.")
+    thresholds = options.thresholds_per_score(threshold, score)
+    check_destination(destination, study.file)
+    with study.opened(score, direction) as reader:
+        models = read_scores(reader)
+        hint_if_outside(thresholds, models)
+        page = render(reader.request, models, thresholds, lang.value, seed, output.shows_progress())
+    with writing(destination) as file:
+        file.write(page.encode(errors="replace"))

@@ -1,0 +1,71 @@
+"""`fastmetrics table`."""
+
+import math
+import sys
+from decimal import Decimal
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from fastmetrics.api.curves import curve_of_columns
+from fastmetrics.cli import options, output
+from fastmetrics.cli.destinations import check_destination, writing
+from fastmetrics.cli.hints import hint_if_backwards
+from fastmetrics.cli.study import Study, read_scores
+from fastmetrics.errors import InputError
+from fastmetrics.results.curves import Curve
+
+EXAMPLE = "table study.csv --label status --score risk --positive ill --step 0.05 -o table.csv"
+SHOWN_METRICS = ("sensitivity", "specificity", "ppv", "npv", "accuracy", "f1", "youden")
+MOST_SHOWN_ROWS = 2000
+MOST_STEPS = 100_000
+
+
+def table(
+    study: Study,
+    score: options.Score,
+    step: Annotated[float | None, Option(help="The spacing of the thresholds. [default: every score]")] = None,
+    destination: Annotated[Path | None, Option("--output", "-o", help="A .csv or .parquet to write.")] = None,
+    direction: options.Direction = options.Way.HIGHER,
+) -> None:
+    """List the counts and metrics at each threshold. In a pipe, as CSV."""
+    from pyarrow import csv, parquet
+
+    writers = {".csv": csv.write_csv, ".parquet": parquet.write_table}
+    if destination is not None:
+        if destination.suffix.lower() not in writers:
+            raise InputError(f"The output {destination} must end in .csv or .parquet.")
+        check_destination(destination, study.file)
+    with study.opened([score], [direction]) as reader:
+        curve = curve_of_columns(read_scores(reader)[score], "warn")
+
+    levels = None if step is None else _steps_over(curve, step)
+    if destination is not None:
+        write = writers[destination.suffix.lower()]
+        with writing(destination) as file, output.busy("Writing"):
+            write(curve.table(levels), file)
+    elif not sys.stdout.isatty():
+        csv.write_csv(curve.table(levels), sys.stdout.buffer)
+    elif len(levels or curve) > MOST_SHOWN_ROWS:
+        raise InputError(f"The table has over {MOST_SHOWN_ROWS:,} rows; pass a wide --step, or write it with -o.")
+    else:
+        output.show([output.table_section(f"Thresholds of {score!r}", curve.table(levels, SHOWN_METRICS), n_keys=1)])
+    hint_if_backwards(curve.roc_auc, score)
+
+
+def _steps_over(curve: Curve, step: float) -> list[float]:
+    """The multiples of `step` that span the scores, or 0 to 1 if they lie within that, as exact decimals."""
+    finite = curve.thresholds[abs(curve.thresholds) < math.inf]
+    if not len(finite) or 0 <= finite.min() <= finite.max() <= 1:
+        low, high = 0.0, 1.0
+    else:
+        low, high = float(str(finite.min())), float(str(finite.max()))  # through text, a float32 0.1 stays 0.1
+    if not 0 < step < math.inf or (high - low) / step > MOST_STEPS:
+        raise InputError(
+            f"--step is {step:g}; pass one above 0 that spans {low:g} to {high:g} in {MOST_STEPS:,} steps or fewer."
+        )
+    size = Decimal(repr(step))
+    first = math.floor(Decimal(repr(low)) / size)
+    last = math.ceil(Decimal(repr(high)) / size)
+    return [float(index * size) for index in range(first, last + 1)]

@@ -1,0 +1,95 @@
+"""The `groups` argument: one key per row, or several keys as a list, a dict or a table."""
+
+from collections.abc import Sized
+from typing import Any
+
+import numpy as np
+
+from fastmetrics.errors import InputError, listing
+from fastmetrics.inputs.arrays import Vector, to_vector
+from fastmetrics.inputs.columns import Columns, NanPolicy, read_columns
+from fastmetrics.inputs.groups import combine_keys
+from fastmetrics.inputs.scores import Direction
+from fastmetrics.inputs.tables import ColumnPicker, column_names, warn_if_misaligned
+
+
+def read_grouped(
+    y_true: Any,
+    y_score: Any,
+    groups: Any,
+    data: Any,
+    pos_label: Any,
+    direction: Direction,
+    sample_weight: Any,
+    nan_policy: NanPolicy,
+) -> Columns:
+    """`read_columns` with groups. Several keys become one vector, whose categories are their combinations."""
+
+    def read(name: str, key: Any) -> Columns:
+        return read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, (name, key))
+
+    picker = ColumnPicker(data)
+    labels = picker.pick(y_true, "y_true")
+    given = _named_keys(groups, labels, data)
+    if len(given) == 1:
+        return read("groups", *given.values())
+    arrays = {f"groups[{name!r}]": picker.pick(key, "groups") for name, key in given.items()}
+    warn_if_misaligned({"y_true": labels} | arrays)
+    keys = {name: to_vector(array, argument) for name, (argument, array) in zip(given, arrays.items())}
+    _check_lengths(list(keys.values()))
+    combined = combine_keys(keys, "groups")
+    if combined.missing is None:
+        columns = read("groups", combined.values)
+    else:
+        with_gaps = " or ".join(key.name for key in keys.values() if key.missing is not None)
+        columns = read(with_gaps, np.ma.MaskedArray(combined.values, combined.missing))
+    assert columns.groups is not None
+    return columns._replace(groups=columns.groups._replace(categories=combined.categories))
+
+
+def _named_keys(groups: Any, labels: Any, data: Any) -> dict[str, Any]:
+    """Each key's array, or its column of `data`, by the name that it will have in a table."""
+    columns = column_names(groups)
+    if columns is not None:
+        names = [str(column) for column in columns]
+        _check_names(names)
+        return {name: groups[column] for name, column in zip(names, columns)}
+    if _lists_keys(groups, labels, data):
+        names = [_name_of(key, number) for number, key in enumerate(groups, start=1)]
+        _check_names(names)
+        return dict(zip(names, groups))
+    return {"group": groups}
+
+
+def _lists_keys(groups: Any, labels: Any, data: Any) -> bool:
+    """Whether this is a list of columns, and not a list of the rows' own keys."""
+    if not (isinstance(groups, list | tuple) and groups and isinstance(labels, Sized)) or len(groups) == len(labels):
+        return False
+    may_name_columns = len(groups) <= len(column_names(data) or ())
+
+    def is_column(key: Any) -> bool:
+        if isinstance(key, str | int):
+            return may_name_columns
+        return isinstance(key, Sized) and not isinstance(key, bytes)
+
+    return all(map(is_column, groups))
+
+
+def _name_of(key: Any, number: int) -> str:
+    name = key if isinstance(key, str | int) else getattr(key, "name", None)
+    return f"group_{number}" if name in (None, "") else str(name)
+
+
+def _check_names(names: list[str]) -> None:
+    if not names or len(set(names)) < len(names):
+        raise InputError(f"The keys in groups are {listing(names) or 'none'}; pass one or more, each named once.")
+
+
+def _check_lengths(keys: list[Vector]) -> None:
+    first = keys[0]
+    for key in keys[1:]:
+        if len(key.values) != len(first.values):
+            raise InputError(
+                f"{first.name} has {len(first.values):,} rows but {key.name} has {len(key.values):,}; "
+                "pass arrays of equal length."
+            )
