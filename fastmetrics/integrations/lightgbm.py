@@ -1,23 +1,179 @@
 """Metrics for LightGBM's training loop."""
 
+import inspect
+import sys
+from collections.abc import Mapping
 from typing import Any
+from weakref import WeakKeyDictionary
 
-from fastmetrics.integrations.measuring import Measure
+import numpy as np
+
+from fastmetrics.errors import InputError, listing
+from fastmetrics.inputs.columns import NanPolicy
+from fastmetrics.inputs.labels import plain_label
+from fastmetrics.inputs.scores import Direction
+from fastmetrics.integrations.boosting import BoostingMeasure
+from fastmetrics.integrations.logits import DEFAULT_THRESHOLD
+from fastmetrics.integrations.measuring import Label
+from fastmetrics.metrics.definition import OnUndefined
 
 __all__ = ["metric"]
 
+METRIC_PARAMETERS = ("metric", "metrics", "metric_types")
+NAMING_DEFAULTS = {
+    "threshold": DEFAULT_THRESHOLD,
+    "at_least": None,
+    "at_most": None,
+    "max_fpr": 1.0,
+    "from_logits": False,
+    "pos_label": None,
+    "direction": "higher",
+    "nan_policy": "raise",
+    "on_undefined": "warn",
+    "per_query": None,
+}
 
-class _Metric(Measure):
-    def __call__(self, first: Any, second: Any, weight: Any = None) -> tuple[str, float, bool]:
-        """An estimator counts these three parameters and passes (y_true, y_score, weight); `train` passes two."""
+_name_holders: WeakKeyDictionary[Any, dict[str, str]] = WeakKeyDictionary()
+"""For each booster and plain name, the full name of the metric that is logged under it."""
+
+
+class _Metric(BoostingMeasure):
+    per_query: bool | None = None
+
+    def __call__(self, first: Any, second: Any, weight: Any = None, group: Any = None) -> tuple[str, float, bool]:
+        """An estimator counts these parameters and passes (y_true, y_score, weight, group); `train` passes two."""
         if hasattr(second, "get_label"):
-            first, second, weight = second.get_label(), first, second.get_weight()
-        return self.name, self.of(first, second, weight), self.higher_is_better
+            query_sizes = self._queries_to_average(second.get_group())
+            value = self.of_round(second.get_label(), first, second.get_weight(), self.pos_label, query_sizes)
+        else:
+            value = self.of_round(first, second, weight, self._coded_pos_label(first), self._queries_to_average(group))
+        return self._logged_name(), value, self.higher_is_better
+
+    def _queries_to_average(self, query_sizes: Any) -> Any:
+        if self.per_query and query_sizes is None:
+            raise InputError("per_query is True, but the evaluation set has no queries; give it a group.")
+        if self.per_query is None and query_sizes is not None and not self.is_loss:
+            self.warn_once(
+                "pooling",
+                f"{self.name} is taken over the rows of all queries together, as LightGBM's own 'auc' is. "
+                "Pass per_query=True for the mean over queries, or per_query=False to keep this.",
+            )
+        return query_sizes if self.per_query else None
+
+    def _coded_pos_label(self, labels: Any) -> Any:
+        """`LGBMClassifier` recodes its classes to 0 and 1, so the 1 of labels {1, 2} arrives as 0."""
+        classifier = None if self.pos_label is None else _calling("LGBMClassifier")
+        if classifier is None:
+            return self.pos_label
+        # `classes_` cannot be read until the fit ends.
+        classes = classifier._classes.tolist()
+        positive = plain_label(self.pos_label)
+        if positive not in classes:
+            raise InputError(f"pos_label is {positive!r}, but the classes are {listing(classes)}; pass one of them.")
+        recoded = np.min(labels) >= 0 and np.max(labels) <= 1  # labels given as eval_y may arrive as they were
+        return classes.index(positive) if recoded else positive
+
+    def _logged_name(self) -> str:
+        """LightGBM keeps one history per name. The first metric gets the plain name, and later ones their options."""
+        booster = _calling("Booster")
+        if booster is None:
+            return self.name
+        options = {option: getattr(self, option) for option in NAMING_DEFAULTS}
+        chosen = [f"{option}={value!r}" for option, value in options.items() if value != NAMING_DEFAULTS[option]]
+        full_name = f"{self.name}({', '.join(chosen)})"
+        if self.name in _built_in_metrics(booster):
+            return full_name
+        holder = _name_holders.setdefault(booster, {}).setdefault(self.name, full_name)
+        return self.name if holder == full_name else full_name
 
 
-def metric(name: str, **options: Any) -> _Metric:
-    """For `lightgbm.train(feval=...)` and `LGBMClassifier.fit(eval_metric=...)`.
+def _calling(class_name: str) -> Any:
+    """The LightGBM object of this class from whose method we were called, if any.
 
-    Options: `threshold`, `at_least`, `at_most`, `max_fpr`, `pos_label`, `direction`, `nan_policy`, `on_undefined`.
+    LightGBM hands a metric neither the classifier's labels nor the other metrics' names. Only the stack has them.
     """
-    return _Metric(name, **options)
+    wanted = getattr(sys.modules.get("lightgbm"), class_name, None)
+    frame = inspect.currentframe() if wanted else None
+    while frame is not None:
+        if frame.f_globals.get("__name__", "").startswith("lightgbm."):
+            owner = frame.f_locals.get("self")
+            if wanted and isinstance(owner, wanted):
+                return owner
+        frame = frame.f_back
+    return None
+
+
+def _built_in_metrics(booster: Any) -> list[str]:
+    names: list[str] = []
+    for parameter in METRIC_PARAMETERS:
+        given = booster.params.get(parameter) or []
+        names += given.split(",") if isinstance(given, str) else list(given)
+    return names
+
+
+def metric(
+    name: str,
+    *,
+    threshold: float = DEFAULT_THRESHOLD,
+    at_least: Mapping[str, float] | None = None,
+    at_most: Mapping[str, float] | None = None,
+    max_fpr: float | None = None,
+    from_logits: bool = False,
+    pos_label: Label | None = None,
+    direction: Direction = "higher",
+    nan_policy: NanPolicy = "raise",
+    on_undefined: OnUndefined = "warn",
+    per_query: bool | None = None,
+) -> _Metric:
+    """A metric for `lightgbm.train(feval=...)`, `lightgbm.cv` and `LGBMClassifier.fit(eval_metric=...)`.
+
+    Parameters
+    ----------
+    name : str
+        Any metric of the catalog.
+    threshold : float, default 0.5
+        For a metric at a threshold: scores that reach it are called positive.
+    at_least, at_most : mapping of str to float, optional
+        Limits on other metrics. The value is then the best under those limits, or the worst possible if no threshold
+        meets them.
+    max_fpr : float, optional
+        For "roc_auc": the standardised partial area up to this false positive rate.
+    from_logits : bool, default False
+        Whether the booster passes raw margins, as it does under a custom objective.
+        `threshold` and the losses still speak of probabilities.
+    pos_label : label, optional
+        The positive class, which is judged by its own probability. By default, the class that the booster predicts.
+    direction : {"higher", "lower"}, default "higher"
+        Which end of the scores means positive.
+    nan_policy : {"raise", "omit"}, default "raise"
+        What to do with a row that has a missing value.
+    on_undefined : {"warn", "nan", "raise"}, default "warn"
+        What to do when the metric has nothing to be computed from.
+    per_query : bool, optional
+        On data with a `group`: the mean over queries, or one value for all rows. By default the latter, as in
+        LightGBM's own "auc", with a warning.
+
+    Returns
+    -------
+    callable
+        It is logged as `name` or, if another metric has that name, with its options: ``recall(threshold=0.7)``.
+
+    Examples
+    --------
+    >>> metric("recall", from_logits=True)([1, 1, 0], [0.2, -1.0, -2.0])
+    ('recall', 0.5, True)
+    """
+    measure = _Metric(
+        name,
+        threshold=threshold,
+        at_least=at_least,
+        at_most=at_most,
+        max_fpr=max_fpr,
+        from_logits=from_logits,
+        pos_label=pos_label,
+        direction=direction,
+        nan_policy=nan_policy,
+        on_undefined=on_undefined,
+    )
+    measure.per_query = per_query
+    return measure

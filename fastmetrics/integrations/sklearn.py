@@ -16,7 +16,6 @@ from fastmetrics.api.curves import partial_roc_auc
 from fastmetrics.counts import Counts, count_columns
 from fastmetrics.errors import InputError, needs
 from fastmetrics.inputs.columns import Columns, read_columns
-from fastmetrics.integrations.measuring import Measure
 from fastmetrics.integrations.sklearn_inputs import (
     UnusualError,
     as_array,
@@ -26,9 +25,10 @@ from fastmetrics.integrations.sklearn_inputs import (
     classes_of,
     expect,
 )
+from fastmetrics.integrations.sklearn_scorer import ScoreFunction, scorer
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.areas import area_of_ranking, corners
-from fastmetrics.metrics.catalog import AVERAGE_PRECISION, LOSSES, ROC_AUC, find
+from fastmetrics.metrics.catalog import AVERAGE_PRECISION, ROC_AUC
 from fastmetrics.metrics.definition import Metric
 from fastmetrics.metrics.grouped import Groups
 from fastmetrics.ranking import rank
@@ -189,25 +189,11 @@ def det_curve(
     return fp / negatives, (positives - tp) / positives, thresholds
 
 
-class _Score(Measure):
-    @property
-    def __name__(self) -> str:
-        return self.name
+class _Score(ScoreFunction):
+    """Named by stored scorers of scikit-learn's own class, which pass it scores and predicted labels alike."""
 
     def __call__(self, y_true: Any, y_score: Any, *, sample_weight: Any = None, pos_label: Any = None) -> float:
-        return self.of(y_true, y_score, sample_weight)
-
-
-def scorer(metric: str, *, response_method: str | tuple[str, ...] | None = None, **options: Any) -> Any:
-    """A `scoring=` object for any metric of the catalog. One where lower is better is negated, as usual.
-
-    Options: `threshold`, `at_least`, `at_most`, `max_fpr`, `pos_label`, `direction`, `nan_policy`, `on_undefined`.
-    """
-    score, found = _Score(metric, **options), find(metric)
-    if response_method is None:
-        needs_probabilities = found in LOSSES or (found.formula is not None and not score.limited)
-        response_method = "predict_proba" if needs_probabilities else ("decision_function", "predict_proba")
-    # scikit-learn reads pos_label here, to pick the column of predictions.
-    return original.make_scorer(
-        score, response_method=response_method, greater_is_better=score.higher_is_better, pos_label=score.pos_label
-    )
+        response = np.asarray(y_score)
+        are_labels = response.dtype.kind != "f" and len(np.unique(response)) <= 2
+        judge = self.of_decisions if are_labels else self.of_scores
+        return judge(y_true, y_score, sample_weight, self.pos_label)

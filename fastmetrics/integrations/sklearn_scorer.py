@@ -1,0 +1,167 @@
+"""Scorers for scikit-learn's searches, cross-validation and threshold tuning."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from fastmetrics.errors import InputError, needs
+from fastmetrics.inputs.columns import NanPolicy
+from fastmetrics.inputs.labels import check_labels, is_inferable, plain_label
+from fastmetrics.inputs.scores import Direction
+from fastmetrics.integrations.logits import DEFAULT_THRESHOLD
+from fastmetrics.integrations.measuring import Label, Measure
+from fastmetrics.metrics.definition import OnUndefined
+
+with needs("scikit-learn"):
+    from sklearn.base import is_classifier, is_regressor
+    from sklearn.metrics import make_scorer
+    from sklearn.metrics._scorer import _Scorer
+    from sklearn.utils.validation import _check_response_method
+
+
+class ScoreFunction(Measure):
+    """What a scorer holds. Threshold tuning takes it out of the scorer, and calls it with predicted labels."""
+
+    logits_advice = "If they are logits, pass from_logits=True; otherwise pass threshold, or response_method='predict'."
+
+    @property
+    def __name__(self) -> str:
+        return self.name
+
+    def __call__(self, y_true: Any, y_score: Any, *, sample_weight: Any = None, pos_label: Any = None) -> float:
+        return self.of_decisions(y_true, y_score, sample_weight, pos_label)
+
+    def of_scores(self, y_true: Any, y_score: Any, sample_weight: Any, pos_label: Any) -> float:
+        self.check_scale(y_score)
+        return self.but(pos_label=pos_label).of(y_true, y_score, sample_weight)
+
+    def of_decisions(self, y_true: Any, y_pred: Any, sample_weight: Any, pos_label: Any) -> float:
+        if self.threshold != DEFAULT_THRESHOLD or self.direction != "higher" or self.from_logits:
+            self.warn_once(
+                "decisions",
+                f"{self.name} is given predicted labels, on which threshold, direction and from_logits have no effect.",
+            )
+        predicted = np.asarray(y_pred)
+        predicted_labels = np.unique(predicted).tolist()
+        if pos_label is None and self.same_for_either_class:
+            pos_label = max(predicted_labels + np.unique(y_true).tolist())
+        check_labels(predicted_labels, pos_label, "y_pred")
+        called_positive = predicted == (1 if pos_label is None else plain_label(pos_label))
+        measure = self.but(pos_label=pos_label, threshold=DEFAULT_THRESHOLD, direction="higher", from_logits=False)
+        return measure.of(y_true, called_positive.astype(np.float64), sample_weight)
+
+
+class Scorer(_Scorer):
+    """Knows whether the estimator answered with scores or with labels, which the numbers alone do not tell."""
+
+    def _score(self, method_caller: Callable[..., Any], estimator: Any, X: Any, y_true: Any, **metadata: Any) -> float:
+        function: ScoreFunction = self._score_func
+        method = _check_response_method(estimator, self._response_method).__name__
+        if method == "predict_proba" and function.from_logits:
+            raise InputError("from_logits is True, but predict_proba gives probabilities; leave one of them out.")
+        pos_label = self._positive_class(estimator, metadata.get("pos_label", function.pos_label))
+        sample_weight = metadata.get("sample_weight")
+
+        # Scorers share predictions by method alone, whichever class they were for. A name that no estimator has
+        # keeps each class's apart.
+        methods = (method, f"for class {pos_label!r}")
+        response = method_caller(estimator, methods, X, pos_label=pos_label if is_classifier(estimator) else None)
+        if method == "predict" and _are_labels(estimator, response):
+            return self._sign * function.of_decisions(y_true, response, sample_weight, pos_label)
+        return self._sign * function.of_scores(y_true, response, sample_weight, pos_label)
+
+    def _positive_class(self, estimator: Any, pos_label: Any) -> Any:
+        if pos_label is None and is_classifier(estimator) and self._score_func.same_for_either_class:
+            return estimator.classes_[-1]
+        return pos_label
+
+
+def _are_labels(estimator: Any, predictions: Any) -> bool:
+    if is_classifier(estimator) or is_regressor(estimator):
+        return bool(is_classifier(estimator))
+    return is_inferable(np.unique(predictions).tolist())  # an outlier detector answers -1 or 1
+
+
+def _default_methods(function: ScoreFunction) -> str | tuple[str, ...]:
+    if function.from_logits:
+        return "decision_function"
+    if function.ranks_only:
+        return ("decision_function", "predict_proba")
+    if function.at_fixed_threshold and function.threshold is DEFAULT_THRESHOLD:
+        return ("predict_proba", "predict")
+    return "predict_proba"
+
+
+def scorer(
+    metric: str,
+    *,
+    response_method: str | Sequence[str] | None = None,
+    threshold: float = DEFAULT_THRESHOLD,
+    at_least: Mapping[str, float] | None = None,
+    at_most: Mapping[str, float] | None = None,
+    max_fpr: float | None = None,
+    from_logits: bool = False,
+    pos_label: Label | None = None,
+    direction: Direction = "higher",
+    nan_policy: NanPolicy = "raise",
+    on_undefined: OnUndefined = "warn",
+) -> Callable[..., float]:
+    """A `scoring=` object for any metric of the catalog.
+
+    Parameters
+    ----------
+    metric : str
+        The metric's name.
+    response_method : str or sequence of str, optional
+        "predict_proba", "decision_function" or "predict", or several in order of preference. By default a metric
+        over all thresholds prefers `decision_function`, and any other uses `predict_proba`. At the default threshold,
+        an estimator without probabilities is judged by `predict`. Pass "predict" for one with a threshold of its own.
+    threshold : float, default 0.5
+        For a metric at a threshold: scores that reach it are called positive.
+    at_least, at_most : mapping of str to float, optional
+        Limits on other metrics. The value is then the best under those limits, or the worst possible if no threshold
+        meets them.
+    max_fpr : float, optional
+        For "roc_auc": the standardised partial area up to this false positive rate.
+    from_logits : bool, default False
+        Whether to read `decision_function` as log odds.
+        `threshold` and the losses still speak of probabilities.
+    pos_label : label, optional
+        The positive class. Needed unless the labels are 0 and 1 or -1 and 1, or the metric treats the classes alike.
+    direction : {"higher", "lower"}, default "higher"
+        Which end of the scores means positive.
+    nan_policy : {"raise", "omit"}, default "raise"
+        What to do with a row that has a missing value.
+    on_undefined : {"warn", "nan", "raise"}, default "warn"
+        What to do when the metric has nothing to be computed from.
+
+    Returns
+    -------
+    callable
+        A scikit-learn scorer. A metric where lower is better is negated, as usual.
+
+    Examples
+    --------
+    >>> from sklearn.svm import SVC
+    >>> X, y = [[0], [1], [8], [9]], ["well", "well", "ill", "ill"]
+    >>> scorer("recall", pos_label="ill")(SVC().fit(X, y), X, y)
+    1.0
+    """
+    function = ScoreFunction(
+        metric,
+        threshold=threshold,
+        at_least=at_least,
+        at_most=at_most,
+        max_fpr=max_fpr,
+        from_logits=from_logits,
+        pos_label=pos_label,
+        direction=direction,
+        nan_policy=nan_policy,
+        on_undefined=on_undefined,
+    )
+    methods = _default_methods(function) if response_method is None else response_method
+    make_scorer(function, response_method=methods)  # refuses a method that scikit-learn does not know
+    sign = 1 if function.higher_is_better else -1
+    # Threshold tuning reads pos_label from these keywords.
+    return Scorer(function, sign, {"pos_label": pos_label}, methods)
