@@ -104,6 +104,7 @@ def test_columns_keep_their_places(table):
     assert today("columns")[table][: len(released)] == released
 
 
+@pytest.mark.compiled
 @pytest.mark.parametrize("source", RELEASED["keys"])
 def test_keys_and_their_kinds(source):
     assert set(RELEASED["keys"][source]) - set(today("keys")[source]) == set()
