@@ -78,6 +78,8 @@ class NumberColumn:
                 raise CellError(0, cells[0].as_py(), "is not a number; choose a numeric column")
             return vector
         text = cells if pa.types.is_string(cells.type) else cells.cast(pa.large_string())
+        if pc.min(pc.binary_length(text)).as_py() == 0:  # a cast is slow to fail, and fails at each empty cell
+            text = pc.if_else(pc.equal(text, ""), None, text)
         try:
             values = join(threads.run(lambda chunk: chunk.cast(pa.float64()).to_numpy(False), text.chunks, len(text)))
             if self.mark == ",":
