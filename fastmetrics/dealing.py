@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from fastmetrics import threads, tuning
+from fastmetrics.errors import InputError
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.kernels import split
 from fastmetrics.kernels.compiler import Array
@@ -37,9 +38,18 @@ def deal(columns: Columns, load: Array | None, keys: Array, loaded: Array | None
     # Each task writes to a stretch of its own inside each range.
     stretches = np.add.reduceat(sizes, np.flatnonzero(np.diff(range_of, prepend=-1)), axis=1, dtype=np.uint32).T
     starts = stretches.cumsum().reshape(stretches.shape) - stretches
-    threads.run(partial(pass_over, range_of, starts.T.astype(np.uint32, order="C")), range(len(tasks)))
+    cursors = starts.T.astype(np.uint32, order="C")
+    threads.run(partial(pass_over, range_of, cursors), range(len(tasks)))
+    if not np.array_equal(cursors.T, starts + stretches):
+        raise changed_error()
     edges = np.append(starts[:, 0].astype(np.int64), rows)
     return edges, int(edges[range_of[second]])
+
+
+def changed_error() -> InputError:
+    return InputError(
+        "The scores changed while they were being read. Pass a copy, or stop the thread that writes them."
+    )
 
 
 def _grid(columns: Columns, most_cells: int) -> tuple[Array, int, int]:

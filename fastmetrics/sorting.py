@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from fastmetrics import threads, tuning
-from fastmetrics.dealing import deal
+from fastmetrics.dealing import changed_error, deal
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.scores import scale_for
 from fastmetrics.kernels import radix, split
@@ -20,6 +20,8 @@ def sort_rows(columns: Columns, load: Array | None, keys: Array, loaded: Array |
     scale, rows = columns.scale, len(keys)
     if rows < (tuning.DEAL_BYTES // keys.itemsize if load is None else 2 * tuning.TASK_ROWS):
         half = split.deal_halves(columns.scores.view(scale.word), columns.labels, scale.code, load, keys, loaded)
+        if half == split.CHANGED:
+            raise changed_error()
         if loaded is None:
             sort_halves(keys, half)
         else:

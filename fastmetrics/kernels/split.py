@@ -4,6 +4,9 @@ A score's *place* is an unsigned integer of the score's width that rises from th
 lenient. `code` is the pair (sign bit if the scores are floats, bits to flip) that defines it. A *key* is the place
 shifted left, with the label in the lowest bit. The shift loses the top bit of the place, so keys are comparable only
 inside one *half* of the places.
+
+Rows are read once to count and once to write, and another thread may change them in between. So no write goes past
+the end of `keys`, and callers check that the cursors ended where the counts said.
 """
 
 from typing import Any
@@ -15,6 +18,7 @@ from fastmetrics.kernels.compiler import Array, Out, helper, kernel, prefetch
 
 STRIP = 1024  # rows encoded with SIMD before a scalar loop deals them
 AHEAD = uint64(6)
+IRREGULAR, CHANGED = -1, -2
 
 
 @helper
@@ -41,7 +45,10 @@ def decode(keys: Out, half: int, code: Array) -> None:
 
 @helper
 def _deal_halves(bits: Array, labels: Array, code: Array, load: Array | None, keys: Out, loaded: Out | None) -> int:
-    """Fill `keys` with the first half from the front and the second from the back. Returns where they meet."""
+    """Fill `keys` with the first half from the front and the second from the back. Returns where they meet.
+
+    Returns `CHANGED` if the two passes disagree.
+    """
     word = keys.dtype.type
     sign, flip, top = code[0], code[1], word(8 * keys.itemsize - 1)
     second = uint64(0)
@@ -51,17 +58,19 @@ def _deal_halves(bits: Array, labels: Array, code: Array, load: Array | None, ke
         second += uint64(place >> top)
     if load is None and second == 0:
         return len(bits)
-    front, back = uint64(0), uint64(len(bits)) - second
+    last, meeting = uint64(len(bits) - 1), uint64(len(bits)) - second
+    front, back = uint64(0), meeting
     for i in range(len(bits)):
         place = word(_fold(bits[i], sign) ^ flip)
         half = uint64(place >> top)
         at = front + (back - front) * half
+        at = at if at < last else last
         keys[at] = place << word(1) | word(labels[i])
         if load is not None and loaded is not None:
             loaded[at] = load[i]
         front += uint64(1) - half
         back += half
-    return int(np.int64(front))
+    return int(np.int64(front)) if front == meeting else CHANGED
 
 
 @kernel
@@ -71,11 +80,11 @@ def deal_halves(bits: Array, labels: Array, code: Array, load: Array | None, key
 
 @kernel
 def screen_and_deal(labels: Array, scores: Array, code: Array, keys: Out) -> int:
-    """`deal_halves` for unchecked floats. Returns -1 instead if a score is NaN or a label is neither 0 nor 1."""
+    """`deal_halves` for unchecked floats. Returns `IRREGULAR` if a score is NaN or a label is neither 0 nor 1."""
     irregular = False
     for i in range(len(keys)):
         irregular |= (scores[i] != scores[i]) | ((labels[i] != 0) & (labels[i] != 1))
-    return -1 if irregular else _deal_halves(scores.view(keys.dtype), labels, code, None, keys, None)
+    return IRREGULAR if irregular else _deal_halves(scores.view(keys.dtype), labels, code, None, keys, None)
 
 
 @helper
@@ -132,6 +141,9 @@ def deal_ranges(
         for i in range(rows):
             target = cells[i]
             at = uint64(cursors[target])
+            if at >= uint64(len(keys)):
+                cursors[target] = at + uint64(1)
+                return
             cursors[target], keys[at] = at + uint64(1), made[i]
             prefetch(keys, at + AHEAD)  # far more streams than the processor follows by itself
             if load is not None and loaded is not None:

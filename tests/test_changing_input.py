@@ -1,0 +1,48 @@
+"""Kernels check no bounds, so input that changes between two passes must never lead them astray."""
+
+import subprocess
+import sys
+
+import pytest
+
+RACE = """
+import threading, warnings
+import numpy as np, fastmetrics as fm
+
+warnings.simplefilter("ignore")
+rng = np.random.default_rng(0)
+for rows in (60_000, 1_000_000):
+    labels, groups = (rng.random(rows) < 0.3).astype(np.int8), rng.integers(50, size=rows)
+    scores, weights = rng.random(rows, np.float32), rng.random(rows)
+    versions, done = [scores.copy(), -scores, scores * 1e-3, scores.round(1)], threading.Event()
+
+    def rewrite():
+        while not done.is_set():
+            for version in versions:
+                np.copyto(scores, version)
+
+    writer = threading.Thread(target=rewrite)
+    writer.start()
+    calls = [
+        lambda: fm.roc_auc(labels, scores),
+        lambda: fm.evaluate(labels, scores, sample_weight=weights),
+        lambda: fm.interval(labels, scores),
+        lambda: fm.interval(labels, scores, "auprc", n_resamples=2),
+        lambda: fm.by_group(labels, scores, groups),
+    ]
+    try:
+        for call in calls * 6:
+            try:
+                call()
+            except fm.InputError as error:
+                assert "changed" in str(error)
+    finally:
+        done.set()
+        writer.join()
+print("survived")
+"""
+
+
+@pytest.mark.compiled
+def test_scores_rewritten_by_another_thread_give_a_number_or_an_error():
+    assert subprocess.check_output([sys.executable, "-c", RACE], text=True, timeout=600).strip() == "survived"
