@@ -252,7 +252,7 @@ def _linear_starts(values: Array, strips: int) -> Array:
 def _logarithmic_starts(values: Array, strips: int) -> Array:
     """Strips that narrow towards 0 from either side and, for rates and probabilities, towards 1."""
     finite = values[np.isfinite(values)]
-    bounds = [[0.0], _geometric_steps(finite, strips), -_geometric_steps(-finite, strips)]
+    bounds: list[Any] = [[0.0], _geometric_steps(finite, strips), -_geometric_steps(-finite, strips)]
     if np.all(finite <= 1):
         bounds += [[1.0], 1 - _geometric_steps(1 - finite[finite >= 0], strips)]
     return _positions(values, np.concatenate(bounds))

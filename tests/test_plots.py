@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from scipy.special import logit
 
 import fastmetrics as fm
 from fastmetrics import plots
@@ -46,3 +47,24 @@ def test_thinning_changes_no_picture(draw, monkeypatch):
     monkeypatch.setattr(plots, "COLUMNS", 10**9)
     assert points <= 6000
     assert (np.abs(picture()[0] - thin).max(axis=2) > 100).mean() < 2e-4
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("stretch", [np.log, logit])
+def test_thinning_is_faithful_on_logarithmic_axes(stretch):
+    curve = fm.curve(*sample(300_000))
+    roc = plots.roc(curve, Figure().subplots()).lines[-1]
+    precision_recall = plots.precision_recall(curve, Figure().subplots()).lines[0]
+    sensitivity = plots.thresholds(curve, Figure().subplots()).lines[0]
+    for drawn, whole in (
+        (roc.get_xdata(), curve.fpr),
+        (roc.get_ydata(), curve.tpr),
+        (precision_recall.get_xdata(), curve.recall),
+        (sensitivity.get_xdata(), curve.thresholds),
+        (sensitivity.get_ydata(), curve.sensitivity),
+    ):
+        assert len(drawn) <= 6000
+        drawn, whole = (stretch(np.unique(each[(each > 0) & (each < 1)])) for each in (drawn, whole))
+        assert (drawn[0], drawn[-1]) == (whole[0], whole[-1])
+        distance_to_next_drawn = drawn[drawn.searchsorted(whole)] - whole
+        assert distance_to_next_drawn.max() < np.ptp(whole) / 300
