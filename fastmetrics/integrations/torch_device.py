@@ -72,6 +72,8 @@ def _walk(scores: Any, by_class: Any, scale: Scale, totals: Any) -> tuple[Any, f
 
 def _total_loss(metric: Metric, scores: Any, by_class: Any, scale: Scale) -> float:
     check_probabilities(np.array([scores.min().item(), scores.max().item()]), scale, metric.name)
-    given, floor = torch.stack([scores.double(), 1 - scores.double()]), scale.epsilon
+    probabilities = scores.double().sigmoid() if scale.logits else scores.double()
+    given = torch.stack([probabilities, 1 - probabilities])
+    floor = scale.epsilon
     lost = (1 - given) ** 2 if metric is catalog.BRIER else -given.clip(floor, 1 - floor).log()
     return float((by_class * lost).sum())

@@ -1,0 +1,311 @@
+"""The rows of a binary task as tensors: how they are held, folded into bins, and measured."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, NamedTuple, TypeAlias, Unpack
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+
+from fastmetrics.errors import InputError
+from fastmetrics.inputs.arrays import shape_error
+from fastmetrics.inputs.columns import Columns, NanPolicy, no_rows_error, read_columns
+from fastmetrics.inputs.scores import Direction, Scale, read_fraction, read_number, scale_for
+from fastmetrics.inputs.widening import common_scale
+from fastmetrics.integrations import torch_device
+from fastmetrics.integrations.logits import DEFAULT_THRESHOLD, as_logits, warn_if_not_probabilities
+from fastmetrics.integrations.measuring import measure_columns
+from fastmetrics.integrations.torch_states import HostOptions, RowMetric
+from fastmetrics.metrics.catalog import find, names_in
+from fastmetrics.metrics.definition import OnUndefined
+from fastmetrics.streams import storage
+from fastmetrics.streams.settings import Settings, read_settings
+from fastmetrics.streams.store import FOLD_ROWS, Store
+
+Batch: TypeAlias = torch.Tensor | ArrayLike
+
+# The types of score that a batch may have; other integers count as int32. Each is (NumPy dtype, half type).
+# Stored `tallies` count the batches of each in this order.
+KINDS = {
+    torch.float16: ("f4", "float16"),
+    torch.bfloat16: ("f4", "bfloat16"),
+    torch.float32: ("f4", None),
+    torch.float64: ("f8", None),
+    torch.int32: ("i4", None),
+    torch.int64: ("i8", None),
+}
+ROW_STATES = {"scores": torch.int64, "labels": torch.int32, "weights": torch.int64, "integers": torch.int64}
+BIN_STATES = {"folded": torch.uint8, "folded_sizes": torch.int64}
+
+
+class Rows(NamedTuple):
+    """The rows not yet folded, less those of zero weight. Their values have not been checked."""
+
+    scores: torch.Tensor
+    labels: torch.Tensor
+    weights: torch.Tensor
+    scale: Scale
+    any_zero_weight: bool
+
+
+class BinaryRowMetric(RowMetric):
+    """All that `BinaryMetrics` and `ScalarMetric` share; they differ in the form of their results."""
+
+    _COLUMNS = ROW_STATES | BIN_STATES
+
+    # Older pickles lack these two.
+    from_logits = False
+    _may_warn_of_logits = False
+
+    tallies: torch.Tensor
+
+    def __init__(
+        self,
+        metrics: str | Iterable[str],
+        threshold: float,
+        max_bins: int | None,
+        *,
+        pos_label: float | None,
+        direction: Direction,
+        nan_policy: NanPolicy,
+        on_undefined: OnUndefined,
+        from_logits: bool,
+        **options: Unpack[HostOptions],
+    ) -> None:
+        super().__init__(**options)
+        self.names = names_in(metrics)
+        self.threshold = read_number(threshold, "threshold")
+        if from_logits:
+            read_fraction(threshold, "With from_logits=True the threshold is a probability. It", zero=True, one=True)
+        self.from_logits = from_logits
+        self._may_warn_of_logits = threshold is DEFAULT_THRESHOLD and not from_logits
+        self._settings = read_settings(max_bins, pos_label, direction, nan_policy, on_undefined)
+        self.add_state("tallies", torch.zeros(len(KINDS), dtype=torch.int64), dist_reduce_fx="sum")
+        self._keep_bins_apart()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_settings": self._settings._asdict()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if isinstance(state["_settings"], dict):
+            self._settings = read_settings(**state["_settings"])
+        if self._group_marker is None:
+            self._keep_bins_apart()
+
+    def _keep_bins_apart(self) -> None:
+        """Bins depend on the settings. Rows that are never folded are the same under any, and so may be shared."""
+        settings = self._settings
+        if settings.max_bins is not None:
+            self._share_only_with((settings.max_bins, settings.nan_policy, _class_rules(settings)))
+
+    @property
+    def higher_is_better(self) -> bool | None:
+        """Whether higher values are better; `None` if the metrics disagree."""
+        directions = {find(name).better for name in self.names}
+        return directions == {"higher"} if len(directions) == 1 else None
+
+    def update(self, preds: Batch, target: Batch, weight: Batch | None = None) -> None:
+        """Copy a batch in, without waiting for the device. If it is refused, the earlier rows stay.
+
+        Only shapes are checked here, and values by `compute`. With `max_bins`, an update that fills the buffer folds
+        it into bins on the CPU, which waits and checks the values.
+
+        Parameters
+        ----------
+        preds : Tensor of shape (n,) or (n, 1)
+            Scores. No sigmoid is applied.
+        target : Tensor of shape (n,) or (n, 1)
+            Labels.
+        weight : Tensor of shape (n,) or (n, 1), optional
+            A row of weight zero is absent, whatever its label and score.
+        """
+        scores = _vector(preds, "preds")
+        labels = _vector(target, "target", len(scores))
+        weights = None if weight is None else _vector(weight, "weight", len(scores))
+        if not len(scores):
+            return
+        with self._all_or_nothing():
+            self._follow(scores.device)
+            self._hold(scores, labels, weights)
+            if not self._in_forward:
+                self._tidy()
+
+    def _hold(self, scores: torch.Tensor, labels: torch.Tensor, weights: torch.Tensor | None) -> None:
+        if weights is None:
+            weights = scores.new_ones(1, dtype=torch.float64).expand(len(scores))
+        else:
+            weights = weights.to(self.device, torch.float64, copy=True)
+        self._append(
+            scores=scores.to(torch.float64, copy=True).view(torch.int64),
+            labels=labels.to(self.device, torch.float32, copy=True).view(torch.int32),
+            weights=weights.view(torch.int64),
+        )
+        if not scores.is_floating_point():  # float64 would round the largest
+            self._append(integers=scores.to(torch.int64, copy=True))
+        tallies = self.tallies.to(self.device, copy=True)
+        tallies[list(KINDS).index(_kind_of(scores))].add_(1)
+        self.__dict__["tallies"] = tallies  # Module.__setattr__ is slow
+
+    def _concatenate(self, name: str, pieces: list[torch.Tensor], device: torch.device) -> torch.Tensor:
+        if name == "weights" and all(map(_is_broadcast, pieces)):  # the ones of unweighted batches take no memory
+            return pieces[0][:1].to(device).expand(sum(map(len, pieces)))
+        return super()._concatenate(name, pieces, device)
+
+    def _tidy(self) -> None:
+        super()._tidy()
+        max_bins = self._settings.max_bins
+        if max_bins is None or self.device.type == "meta":
+            return
+        if sum(piece.numel() for piece in self.scores) < max(FOLD_ROWS, 2 * max_bins):
+            return
+        data = bytearray().join(storage.to_bytes(self._store(self._rows())))
+        for name in ROW_STATES:
+            setattr(self, name, [])
+        self.folded = [torch.frombuffer(data, dtype=torch.uint8).to(self.device)]
+        self.folded_sizes = [torch.tensor([len(data)], device=self.device)]
+
+    def _results(self) -> list[torch.Tensor]:
+        """One scalar for each of `names`."""
+        if self.device.type == "meta":
+            values = [math.nan] * len(self.names)
+        elif self._settings.max_bins is None:
+            values = self._compute_exactly(on_device=self.device.type != "cpu" and not self.compute_on_cpu)
+        else:
+            values = self._compute_from_bins()
+        return [torch.tensor(value, dtype=torch.float64, device=self.device) for value in values]
+
+    def _compute_exactly(self, on_device: bool) -> list[float]:
+        if self._folded_parts():
+            raise _foreign_bins_error()
+        rows = self._rows()
+        if on_device and torch_device.is_clean(rows.scores, rows.labels, rows.weights):
+            self._warn_of_logits(rows.scores)
+            return torch_device.measure_on_device(
+                rows.scores,
+                rows.labels,
+                rows.weights,
+                self.names,
+                replace(rows.scale, logits=self.from_logits),
+                self.threshold,
+                self._settings.pos_label,
+                self._settings.on_undefined,
+            )
+        columns = self._columns(rows)
+        if not len(columns.labels):
+            return self._without_rows(columns.n_omitted, rows.any_zero_weight)
+        return self._measure(columns)
+
+    def _compute_from_bins(self) -> list[float]:
+        rows = self._rows()
+        store = self._store(rows)
+        if store.scale is None:
+            return self._without_rows(store.n_omitted, rows.any_zero_weight)
+        return self._measure(store.columns())
+
+    def _measure(self, columns: Columns) -> list[float]:
+        self._warn_of_logits(columns.scores)
+        if self.from_logits:
+            columns = as_logits(columns)
+        return measure_columns(columns, self.names, self.threshold, self._settings.on_undefined)
+
+    def _without_rows(self, n_omitted: int, any_zero_weight: bool) -> list[float]:
+        """One batch may have nothing to count, such as a batch of padding. A whole evaluation may not."""
+        if not self._in_forward:
+            raise no_rows_error(n_omitted, any_zero_weight and not n_omitted)
+        return [math.nan] * len(self.names)
+
+    def _warn_of_logits(self, scores: torch.Tensor | np.ndarray) -> None:
+        at_threshold = [name for name in self.names if find(name).formula is not None]
+        if not (self._may_warn_of_logits and at_threshold and self.threshold == DEFAULT_THRESHOLD):
+            return
+        advice = "Pass from_logits=True if they are logits, or else the threshold that you mean."
+        if warn_if_not_probabilities(at_threshold[0], float(scores.min()), float(scores.max()), advice):
+            self._may_warn_of_logits = False
+
+    def _rows(self) -> Rows:
+        """The scores come in the narrowest type that holds them."""
+        integers = self._joined("integers")
+        scale = self._scale(integers)
+        if scale.dtype == np.int64:
+            scores = integers
+        else:
+            scores = self._joined("scores").view(torch.float64).to(getattr(torch, scale.dtype.name))
+        labels = self._joined("labels").view(torch.float32)
+        weights = self._joined("weights").view(torch.float64)
+        present = weights != 0
+        if present.all():
+            return Rows(scores, labels, weights, scale, any_zero_weight=False)
+        return Rows(scores[present], labels[present], weights[present], scale, any_zero_weight=True)
+
+    def _scale(self, integers: torch.Tensor) -> Scale:
+        seen = [kind for kind, batches in zip(KINDS.values(), self.tallies.tolist()) if batches]
+        direction = self._settings.direction
+        scales = [scale_for(np.dtype(dtype), direction, half) for dtype, half in seen or [KINDS[torch.float32]]]
+        if len(scales) == 1:
+            return scales[0]
+        return common_scale(scales, [integers.numpy(force=True)])
+
+    def _columns(self, rows: Rows) -> Columns:
+        """The rows on the CPU, checked. There may be none."""
+        columns = read_columns(
+            rows.labels,
+            rows.scores,
+            pos_label=self._settings.pos_label,
+            direction=self._settings.direction,
+            sample_weight=None if (rows.weights == 1).all() else rows.weights,
+            nan_policy=self._settings.nan_policy,
+            allow_empty=True,
+        )
+        return columns._replace(scale=rows.scale)
+
+    def _folded_parts(self) -> list[Store]:
+        """One for each rank or merged metric that has folded its rows."""
+        sizes = self._joined("folded_sizes").tolist()
+        parts = self._joined("folded").cpu().split(sizes) if sizes else []
+        return [storage.from_bytes(part.numpy().tobytes(), "The metric's state") for part in parts]
+
+    def _store(self, rows: Rows) -> Store:
+        settings = self._settings
+        store = Store(settings)
+        for part in self._folded_parts():
+            if _class_rules(part.settings) != _class_rules(settings):
+                raise _foreign_bins_error()
+            store.absorb(part)
+        store.add(self._columns(rows))
+        return store
+
+
+def _class_rules(settings: Settings) -> tuple[Any, Direction]:
+    """Which rows count as positive, and which way the scores point."""
+    return 1 if settings.pos_label is None else settings.pos_label, settings.direction
+
+
+def _foreign_bins_error() -> InputError:
+    return InputError(
+        "The metric's state holds bins made with another max_bins, pos_label or direction. Create it like the metric "
+        "whose state it loaded or merged, and do not list unlike metrics in one of compute_groups."
+    )
+
+
+def _kind_of(scores: torch.Tensor) -> torch.dtype:
+    if scores.dtype in KINDS:
+        return scores.dtype
+    return torch.float32 if scores.is_floating_point() else torch.int32
+
+
+def _is_broadcast(piece: torch.Tensor) -> bool:
+    return piece.numel() > 1 and piece.stride(0) == 0
+
+
+def _vector(value: Batch, name: str, length: int | None = None) -> torch.Tensor:
+    tensor = value.detach() if isinstance(value, torch.Tensor) else torch.as_tensor(np.asarray(value))
+    if tensor.ndim > 2 or (tensor.ndim == 2 and tensor.shape[1] != 1):
+        raise shape_error(name, tuple(tensor.shape))
+    if tensor.is_complex() or tensor.dtype in (torch.uint32, torch.uint64):
+        raise InputError(f"{name} has dtype {tensor.dtype}; pass floats or signed integers.")
+    if length is not None and tensor.numel() != length:
+        raise InputError(f"preds has {length:,} rows but {name} has {tensor.numel():,}; pass equal lengths.")
+    return tensor.reshape(-1)

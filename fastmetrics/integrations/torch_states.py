@@ -1,0 +1,248 @@
+"""What a metric that holds rows must do to live in torchmetrics' loops and wrappers.
+
+One rule carries most of it: a state is replaced, never written to. So states may be shared by a `MetricCollection` or
+kept by `Running`, tensors made in inference mode stay usable, and a failed call is undone by putting the old ones back.
+"""
+
+import hashlib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, Self, TypedDict
+
+import torch
+import torchmetrics
+from torchmetrics.utilities.exceptions import TorchMetricsUserError
+
+from fastmetrics.errors import InputError, warn
+
+# Small batches are joined this many at a time, so that the lists, which every update copies, stay short.
+PIECES_PER_JOIN = 32
+SMALL_PIECE = 1 << 15
+
+
+class HostOptions(TypedDict, total=False):
+    """The options of every `torchmetrics.Metric`."""
+
+    compute_on_cpu: bool
+    compute_with_cache: bool
+    dist_sync_fn: Callable[..., Any] | None
+    dist_sync_on_step: bool
+    distributed_available_fn: Callable[[], bool] | None
+    process_group: Any
+    sync_on_compute: bool
+
+
+class RowMetric(torchmetrics.Metric):
+    """A metric whose states are lists of pieces of columns, and tensors that are replaced like them.
+
+    A subclass lists its columns in `_COLUMNS`, and calls `_share_only_with` if an option shapes what they hold. Its
+    `update` calls `_follow`, `_append` and `_tidy` inside `_all_or_nothing`. Its `compute` reads them with `_joined`.
+    """
+
+    is_differentiable = False
+    full_state_update = False
+
+    _COLUMNS: Mapping[str, torch.dtype] = {}
+    """Integer types only: floats are held as their bits, so that `model.to(torch.bfloat16)` cannot round them."""
+    _in_forward = False
+    """Whether `compute` is being asked about one batch alone."""
+    _group_marker: str | None = None
+    _device: torch.device
+    _computed: Any
+    _defaults: dict[str, Any]
+    _update_count: int
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        for name in self._COLUMNS:
+            self.add_state(name, [], dist_reduce_fx="cat")
+
+    def _share_only_with(self, settings: object) -> None:
+        """Keep out of the compute group of any metric whose states are shaped by other settings.
+
+        A collection groups metrics whose states are equal after one batch, and it first compares their names. So an
+        empty state is named after the settings.
+        """
+        digest = hashlib.sha256(repr(settings).encode()).hexdigest()
+        self._group_marker = f"_group_{digest[:16]}"
+        self.add_state(self._group_marker, [], dist_reduce_fx=None)
+
+    def forward(self, *batch: Any, **named: Any) -> Any:
+        """Add a batch, and return the result of that batch alone. `update` is much cheaper.
+
+        Parameters
+        ----------
+        *batch, **named
+            The arguments of `update`.
+
+        Returns
+        -------
+        Tensor or dict of Tensor
+            As `compute`, but NaN if the batch has no row to count. A call that fails adds nothing and loses nothing.
+        """
+        with self._all_or_nothing():
+            self._in_forward = True
+            values = super().forward(*batch, **named)
+            self._in_forward = False
+            self._tidy()
+        return values
+
+    def reset(self) -> None:
+        """Forget all rows."""
+        # The host empties each list in place, under whoever else holds it.
+        fresh: dict[str, Any] = {name: [] for name, default in self._defaults.items() if isinstance(default, list)}
+        self.__dict__.update(fresh)
+        super().reset()
+
+    def set_dtype(self, dst_type: str | torch.dtype) -> Self:
+        """Accept a type and convert nothing, since rows are held exactly and results are float64.
+
+        Parameters
+        ----------
+        dst_type : str or torch.dtype
+            What the `dtype` property reports from now on.
+
+        Returns
+        -------
+        Self
+        """
+        self._dtype = torch.empty(0).type(dst_type).dtype
+        return self
+
+    def persistent(self, mode: bool = False) -> None:
+        """Choose whether `state_dict` holds the rows.
+
+        Parameters
+        ----------
+        mode : bool
+            True to save them.
+        """
+        super().persistent(mode)
+        if self._group_marker is not None:
+            self._persistent[self._group_marker] = False
+
+    @contextmanager
+    def sync_context(self, *positional: Any, **named: Any) -> Iterator[None]:
+        """As in torchmetrics, but a failure inside gives this rank its own rows back.
+
+        Parameters
+        ----------
+        *positional, **named
+            Those of `torchmetrics.Metric.sync_context`.
+        """
+        own = self.metric_state | {"_is_synced": self._is_synced, "_cache": self._cache}
+        try:
+            with super().sync_context(*positional, **named):
+                yield
+        except BaseException:
+            self.__dict__.update(own)
+            raise
+
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        """Around the addition of a batch: if it fails or is interrupted, the metric is as it was."""
+        if self._is_synced:
+            raise TorchMetricsUserError("The metric is synced across ranks; call unsync() before adding a batch.")
+        before = {"_in_forward": False} | self.__dict__
+        holds_values = self.device.type != "meta" and any(before[name] for name in self._COLUMNS)
+        try:
+            yield
+        except BaseException:
+            self.__dict__.update(before)
+            raise
+        if holds_values and self.device.type == "meta":
+            self.__dict__.update(before)
+            warn("The batch is on the meta device and so has no values to count; the earlier rows are kept.")
+
+    def _follow(self, device: torch.device) -> None:
+        """Work on the device of the latest batch. Earlier pieces move there when they are next joined."""
+        if device == self.device:
+            return
+        self._device = device
+        self._defaults = self._moved(self._defaults)
+        self.__dict__.update(self._moved(self.metric_state))
+
+    def _moved(self, states: Mapping[str, Any]) -> dict[str, Any]:
+        """The states, with those that are plain tensors on the metric's device."""
+        moved = dict(states)
+        for name, state in states.items():
+            if isinstance(state, torch.Tensor):
+                moved[name] = torch.zeros_like(state, device=self.device) if state.is_meta else state.to(self.device)
+        return moved
+
+    def _append(self, **pieces: torch.Tensor) -> None:
+        for name, piece in pieces.items():
+            self.__dict__[name] = [*getattr(self, name), piece]
+
+    def _tidy(self) -> None:
+        """After each batch: join the small pieces at the end of each column, once there are enough of them."""
+        for name in self._COLUMNS:
+            pieces = getattr(self, name)
+            latest = pieces[-PIECES_PER_JOIN:]
+            if len(latest) == PIECES_PER_JOIN and all(piece.numel() < SMALL_PIECE for piece in latest):
+                self.__dict__[name] = [*pieces[:-PIECES_PER_JOIN], self._join(name, latest)]
+
+    def _joined(self, name: str) -> torch.Tensor:
+        """A whole column."""
+        return self._join(name, _as_pieces(getattr(self, name)))
+
+    def _join(self, name: str, pieces: list[torch.Tensor]) -> torch.Tensor:
+        device = torch.device("cpu") if self.compute_on_cpu else self.device
+        dtype = self._COLUMNS[name]
+        pieces = [piece for piece in pieces if piece.numel() and (device.type == "meta" or not piece.is_meta)]
+        if any(piece.dtype != dtype for piece in pieces):
+            raise InputError(
+                "The metric's rows were converted to another type, as set_dtype on a wrapper does, and cannot be "
+                "read back. Call reset(), and set_dtype only before the first batch."
+            )
+        if not pieces:
+            return torch.empty(0, dtype=dtype, device=device)
+        return self._concatenate(name, pieces, device)
+
+    def _concatenate(self, name: str, pieces: list[torch.Tensor], device: torch.device) -> torch.Tensor:
+        return torch.cat([piece.to(device) for piece in pieces])
+
+    # The rest are torchmetrics' and torch's own hooks.
+
+    def _copy_state_dict(self) -> dict[str, Any]:
+        # The host clones every piece, on each forward and each sync.
+        states = self.metric_state.items()
+        return {name: list(state) if isinstance(state, list) else state.clone() for name, state in states}
+
+    def _reduce_states(self, incoming_state: Mapping[str, Any]) -> None:
+        columns = {name: _as_pieces(state) for name, state in incoming_state.items() if name in self._COLUMNS}
+        if self._group_marker is not None:
+            columns[self._group_marker] = []
+        with self._all_or_nothing():
+            super()._reduce_states(self._moved(incoming_state) | columns)
+            self._computed = None
+
+    def _sync_dist(self, *positional: Any, **named: Any) -> None:
+        for name in self._COLUMNS:  # a rank without rows must still offer a tensor of the right type
+            setattr(self, name, [self._joined(name).to(self.device).contiguous()])
+        super()._sync_dist(*positional, **named)
+
+    def _apply(self, *positional: Any, **named: Any) -> Self:
+        # The host would round the cached result along with the model's weights.
+        computed = self._computed
+        super()._apply(*positional, **named)
+        if isinstance(computed, torch.Tensor):
+            self._computed = computed.to(self.device)
+        elif isinstance(computed, dict):
+            self._computed = self._moved(computed)
+        return self
+
+    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *positional: Any) -> None:
+        has_rows = any(prefix + name in state_dict for name in self._COLUMNS)
+        super()._load_from_state_dict(state_dict, prefix, *positional)
+        if not has_rows:
+            return
+        columns = {name: _as_pieces(getattr(self, name)) for name in self._COLUMNS}
+        self.__dict__.update(self._moved(self.metric_state) | columns)
+        self._computed = None
+        self._update_count = max(self._update_count, 1)
+
+
+def _as_pieces(state: torch.Tensor | list[torch.Tensor]) -> list[torch.Tensor]:
+    """A column is one tensor while it is synced."""
+    return [state] if isinstance(state, torch.Tensor) else list(state)
