@@ -8,7 +8,12 @@ from pathlib import Path
 
 def in_child(code, **variables):
     """What the code prints."""
-    command, root = [sys.executable, "-c", code], Path(__file__).parents[1]
+    return python("-c", code, **variables)
+
+
+def python(*arguments, **variables):
+    command = [sys.executable, *map(str, arguments)]
+    root = Path(__file__).parents[1]
     return subprocess.run(command, env=os.environ | variables, cwd=root, check=True, stdout=subprocess.PIPE).stdout
 
 

@@ -5,16 +5,28 @@ import functools
 import numpy as np
 
 MILLION = 1_000_000
+SCALE = 1.0  # set by --scale
 
 
-def draw(size, dtype=np.float32, prevalence=0.3, seed=0):
+def scaled(size):
+    return max(round(size * SCALE), 2)
+
+
+def draw(size, dtype=np.float32, prevalence=0.3, seed=0, separation=1.2):
     rng = np.random.default_rng(seed)
     labels = (rng.random(size) < prevalence).astype(np.int8)
-    return labels, score(labels, rng).astype(dtype)
+    return labels, score(labels, rng, separation).astype(dtype)
 
 
-def score(labels, rng):
-    return 1 / (1 + np.exp(1 - 1.2 * labels - rng.normal(size=len(labels))))
+def score(labels, rng, separation=1.2):
+    return 1 / (1 + np.exp(1 - separation * labels - rng.normal(size=labels.shape)))
+
+
+def multilabel(size, width):
+    """Matrices of labels and scores, with 0.5% positives and at least one for each label."""
+    labels, scores = draw((size, width), prevalence=0.005)
+    labels[0] = 1
+    return labels, scores
 
 
 rows = functools.lru_cache(2)(draw)

@@ -1,4 +1,4 @@
-"""Each peer's call for each job. Conversion to a peer's own containers is done before the clock starts."""
+"""Each library's call for each job. Conversion to a library's own containers is done before the clock starts."""
 
 import polars as pl
 import polars_ds

@@ -1,63 +1,127 @@
+"""One column of scores: the areas, the curve and `evaluate`."""
+
 import numpy as np
 import pyarrow as pa
 import pytest
 
 import fastmetrics as fm
-from bench import peers
-from bench.data import MILLION, draw, rows
+from bench import by_hand, peers
+from bench.data import MILLION, draw, rows, scaled
+from bench.race import near
+from fastmetrics.integrations import sklearn as drop_in
 
-LARGE = 10 * MILLION
-
-
-def near(ours, theirs):
-    return abs(ours - theirs) < 1e-5  # several peers sum in float32
+LARGE = scaled(10 * MILLION)
 
 
-@pytest.mark.parametrize(
-    ("title", "make", "floor", "goal", "pace"),
-    [
-        ("10M float32", lambda: rows(LARGE), 15, 30, {}),
-        ("10M float64", lambda: rows(LARGE, np.float64), 10, 20, {}),
-        ("10M float64, 3 decimals", lambda: (rows(LARGE)[0], rows(LARGE, np.float64)[1].round(3)), 3, 15, {}),
-        ("100,000", lambda: draw(100_000), 3.5, 8, {"turns": 15, "calls": 1, "repeats": 10}),
-        ("1,000", lambda: draw(1000), 2.5, 6, {"turns": 31, "calls": 1, "repeats": 200}),
-    ],
-    ids=["float32", "float64", "rounded", "medium", "small"],
-)
-def test_roc_auc(race, title, make, floor, goal, pace):
+def numpy_aucs(labels, scores):
+    return {
+        "NumPy": lambda: by_hand.roc_auc(labels, scores),
+        "NumPy ranks": lambda: by_hand.roc_auc_from_ranks(labels, scores),
+    }
+
+
+def rounded():
+    labels, scores = rows(LARGE, np.float64)
+    return labels, scores.round(3)
+
+
+AUC_ROWS = {
+    "auc_float32": ("10M float32", lambda: rows(LARGE), {"job": "usual AUC"}),
+    "auc_float64": ("10M float64", lambda: rows(LARGE, np.float64), {}),
+    "auc_rounded": ("10M float64, 3 decimals", rounded, {"quick": ["polars-ds"]}),
+    "auc_rare": ("10M, 0.1% positives, 2.5 apart", lambda: draw(LARGE, prevalence=0.001, separation=2.5), {}),
+    "auc_medium": ("100,000", lambda: draw(100_000), {"turns": 15, "calls": 1, "repeats": 10, "quick": ["scors"]}),
+    "auc_small": ("1,000", lambda: draw(1000), {"turns": 31, "calls": 1, "repeats": 200, "quick": ["scors"]}),
+}
+
+
+@pytest.mark.parametrize("row", AUC_ROWS)
+def test_area(race, row):
+    title, make, options = AUC_ROWS[row]
     data = make()
-    race.peers(f"`roc_auc`, {title}", lambda: fm.roc_auc(*data), peers.roc_auc(*data), near, floor, goal, **pace)
+    race.rivals(f"`roc_auc`, {title}", lambda: fm.roc_auc(*data), numpy_aucs(*data), peers.roc_auc(*data), **options)
 
 
-def test_weighted(race):
-    data, weights = rows(LARGE), np.random.default_rng(1).random(LARGE)
-    rivals = peers.weighted_roc_auc(*data, weights)
-    race.peers("`roc_auc`, 10M, float64 weights", lambda: fm.roc_auc(*data, sample_weight=weights), rivals, near, 5, 10)
+def test_auc_drop_in(race):
+    data = rows(LARGE)
+    race.rivals(
+        "Drop-in `roc_auc_score`, 10M",
+        lambda: drop_in.roc_auc_score(*data),
+        numpy_aucs(*data),
+        {"scikit-learn": peers.roc_auc(*data)["scikit-learn"]},
+        job="usual AUC",
+        turns=2,
+    )
+
+
+def test_auc_weighted(race):
+    labels, scores = rows(LARGE)
+    weights = np.random.default_rng(1).random(LARGE)
+    race.rivals(
+        "`roc_auc`, 10M, float64 weights",
+        lambda: fm.roc_auc(labels, scores, sample_weight=weights),
+        {"NumPy": lambda: by_hand.weighted_roc_auc(labels, scores, weights)},
+        peers.weighted_roc_auc(labels, scores, weights),
+        quick=["rapidstats"],
+        turns=3,
+    )
 
 
 def test_average_precision(race):
     data = rows(LARGE)
-    rivals = peers.average_precision(*data)
-    race.peers("`average_precision`, 10M", lambda: fm.average_precision(*data), rivals, near, 15, 30)
+    race.rivals(
+        "`average_precision`, 10M",
+        lambda: fm.average_precision(*data),
+        {"NumPy": lambda: by_hand.average_precision(*data)},
+        peers.average_precision(*data),
+    )
 
 
-def test_curve(race):
-    def same_rates(curve, theirs):
-        return np.allclose(np.sort(np.asarray(theirs))[-len(curve) :], curve.tpr, atol=1e-6)
-
+def test_curve_with_rates(race):
     data = rows(LARGE)
-    race.peers("`curve`, 10M", lambda: fm.curve(*data), peers.curve(*data), same_rates, 10, 25)
+
+    def ours():
+        curve = fm.curve(*data)
+        return curve.thresholds, curve.tpr, curve.fpr
+
+    def same_rates(mine, theirs):
+        if isinstance(theirs, tuple):
+            return all(np.allclose(one, other, rtol=0, atol=1e-12) for one, other in zip(mine, theirs))
+        _, tpr, _ = mine
+        return np.allclose(np.sort(np.asarray(theirs))[-len(tpr) :], tpr, atol=1e-6)
+
+    race.rivals(
+        "`curve` with `tpr` and `fpr` read, 10M",
+        ours,
+        {"NumPy": lambda: by_hand.curve(*data)},
+        peers.curve(*data),
+        agree=same_rates,
+        quick=["rapidstats"],
+        turns=3,
+        calls=2,
+    )
 
 
-def test_against_a_sort(race):
+def test_curve_counts_alone(race):
+    data = rows(LARGE)
+    with_rates = peers.curve(*data)["rapidstats"]
+    race.relative("`curve`, 10M, no rate read", lambda: fm.curve(*data), "rapidstats with rates", with_rates, turns=3)
+
+
+def test_sort_all_threads(race):
     labels, scores = rows(LARGE)
-    race.relative("`roc_auc`, 10M", lambda: fm.roc_auc(labels, scores), "`np.sort`", lambda: np.sort(scores), 1.1, 0.6)
+    title = "`roc_auc`, 10M, all threads"
+    race.relative(title, lambda: fm.roc_auc(labels, scores), "`np.sort` (one thread)", lambda: np.sort(scores))
 
 
-def test_evaluate(race):
-    data = rows(LARGE)
+@pytest.mark.parametrize(
+    ("title", "size", "repeats"), [("10M", LARGE, 1), ("1,000", 1000, 100)], ids=["evaluate_large", "evaluate_small"]
+)
+def test_whole_result(race, title, size, repeats):
+    data = rows(size)
     assert fm.evaluate(*data).roc_auc == fm.roc_auc(*data)
-    race.relative("`evaluate`, 10M", lambda: fm.evaluate(*data), "`roc_auc`", lambda: fm.roc_auc(*data), 1.6, 1.2)
+    title = f"`evaluate`, {title}"
+    race.relative(title, lambda: fm.evaluate(*data), "`roc_auc`", lambda: fm.roc_auc(*data), repeats=repeats)
 
 
 def logit(scores):
@@ -65,34 +129,29 @@ def logit(scores):
 
 
 def chunked(array):
-    return pa.chunked_array(np.split(array, 100))
+    return pa.chunked_array(np.array_split(array, 100))
 
 
 VARIANTS = {
-    "Arrow input": (lambda y, s: (pa.array(y), pa.array(s)), 1.15),
-    "Arrow input, boolean labels": (lambda y, s: (pa.array(y == 1), pa.array(s)), 1.15),
-    "Arrow input in 100 chunks, which are joined": (lambda y, s: (chunked(y), chunked(s)), None),
-    "sorted scores": (lambda y, s: (y[s.argsort()], np.sort(s)), 1.5),
-    "reversed scores": (lambda y, s: (y[(-s).argsort()], -np.sort(-s)), 1.5),
-    "constant scores": (lambda y, s: (y, np.full_like(s, 0.5)), 1.5),
-    "1% positives": (lambda y, s: draw(len(y), prevalence=0.01), 1.5),
-    "heavy-tailed scores": (lambda y, s: (y, np.tan(np.pi * (s - 0.5)) ** 3), 1.5),
-    "saturated scores": (lambda y, s: (y, 1 / (1 + np.exp(-15 * logit(s).clip(-5)))), 1.5),
-    "overconfident scores": (lambda y, s: (y, 1 / (1 + np.exp(-6 * logit(s) - 14))), 1.5),
-    "int64 labels": (lambda y, s: (y.astype(np.int64), s), 1.5),
-    "float64 labels": (lambda y, s: (y.astype(np.float64), s), 1.5),
+    "arrow_whole": ("Arrow input", lambda y, s: (pa.array(y), pa.array(s))),
+    "arrow_boolean": ("Arrow input, boolean labels", lambda y, s: (pa.array(y == 1), pa.array(s))),
+    "arrow_chunks": ("Arrow input in 100 chunks", lambda y, s: (chunked(y), chunked(s))),
+    "sorted_scores": ("sorted scores", lambda y, s: (y[s.argsort()], np.sort(s))),
+    "reversed_scores": ("reversed scores", lambda y, s: (y[(-s).argsort()], -np.sort(-s))),
+    "constant_scores": ("constant scores", lambda y, s: (y, np.full_like(s, 0.5))),
+    "few_positives": ("1% positives", lambda y, s: draw(len(y), prevalence=0.01)),
+    "heavy_tailed_scores": ("heavy-tailed scores", lambda y, s: (y, np.tan(np.pi * (s - 0.5)) ** 3)),
+    "saturated_scores": ("saturated scores", lambda y, s: (y, 1 / (1 + np.exp(-15 * logit(s).clip(-5))))),
+    "overconfident_scores": ("overconfident scores", lambda y, s: (y, 1 / (1 + np.exp(-6 * logit(s) - 14)))),
+    "int64_labels": ("int64 labels", lambda y, s: (y.astype(np.int64), s)),
+    "float64_labels": ("float64 labels", lambda y, s: (y.astype(np.float64), s)),
 }
 
 
-@pytest.mark.parametrize("name", VARIANTS)
-def test_other_inputs(race, name):
-    change, ceiling = VARIANTS[name]
+@pytest.mark.parametrize("row", VARIANTS)
+def test_other_input(race, row):
+    title, change = VARIANTS[row]
     usual = rows(LARGE)
     data = change(*usual)
-    assert near(fm.roc_auc(*data), peers.rapidstats.metrics.roc_auc(*map(np.asarray, data)))
-    race.relative(f"`roc_auc`, {name}", lambda: fm.roc_auc(*data), "usual input", lambda: fm.roc_auc(*usual), ceiling)
-
-
-def test_ten_times_the_rows(race):
-    usual, data = rows(LARGE), draw(10 * LARGE)
-    race.relative("`roc_auc`, 100M", lambda: fm.roc_auc(*data), "10M", lambda: fm.roc_auc(*usual), 13, turns=7)
+    assert near(fm.roc_auc(*data), by_hand.roc_auc(*map(np.asarray, data)))
+    race.relative(f"`roc_auc`, {title}", lambda: fm.roc_auc(*data), "usual input", lambda: fm.roc_auc(*usual))

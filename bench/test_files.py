@@ -14,8 +14,9 @@ from scipy.stats import norm
 
 import fastmetrics as fm
 from bench.child import in_child
-from bench.conftest import duration, record, timed
-from bench.data import MILLION, draw, rows
+from bench.data import MILLION, draw, rows, scaled
+from bench.race import timed
+from bench.tables import duration
 from fastmetrics.cli.app import app
 from fastmetrics.integrations import dask as distributed
 from tests.cluster import local_client
@@ -27,9 +28,9 @@ def folder():
         yield Path(name)
 
 
-@pytest.mark.parametrize("kind", ["0 and 1", "text"])
+@pytest.mark.parametrize("kind", ["0 and 1", "text"], ids=["csv_numbers", "csv_text"])
 def test_csv(race, folder, kind):
-    labels, scores = rows(10 * MILLION)
+    labels, scores = rows(scaled(10 * MILLION))
     path, positive = folder / "rows.csv", "ill" if kind == "text" else 1
     outcome = pa.array(["well", "ill"]).take(labels) if kind == "text" else labels
     csv.write_csv(pa.table({"id": np.arange(len(labels)), "y": outcome, "s": scores}), path)
@@ -42,22 +43,23 @@ def test_csv(race, folder, kind):
         return fm.evaluate_file(path, "y", "s", pos_label=positive)
 
     assert ours() == by_hand()
-    race.relative(f"CSV of 10M rows, labels {kind}", ours, "pyarrow and `evaluate`", by_hand, 1.5, turns=3)
+    race.relative(f"CSV of 10M rows, labels {kind}", ours, "pyarrow and `evaluate`", by_hand, turns=3)
 
 
-def test_report_size(folder):
-    pq.write_table(pa.table(dict(zip("ys", rows(10 * MILLION)))), folder / "report.parquet")
+@pytest.mark.huge
+def test_report_size(race, folder):
+    pq.write_table(pa.table(dict(zip("ys", rows(scaled(10 * MILLION))))), folder / "report.parquet")
     arguments = ["report", folder / "report.parquet", "--label", "y", "--score", "s", "-o", folder / "report.html"]
     seconds, _ = timed(lambda: app([*map(str, arguments)], standalone_mode=False))
     size = (folder / "report.html").stat().st_size / 1e6
-    record("`report` of 10M rows", f"{size:.2f} MB, in {duration(seconds)}", "2 MB", size / 2, 1)
+    race.record("`report` of 10M rows", f"{size:.2f} MB, in {duration(seconds)}", "2 MB", size / 2)
 
 
 def parquet(folder, millions):
     """A folder of files of 10M distinct float64 scores, grown to this many rows."""
     (folder / "parts").mkdir(exist_ok=True)
     for part in range(len(list((folder / "parts").iterdir())), millions // 10):
-        table = pa.table(dict(zip("ys", draw(10 * MILLION, np.float64, seed=part))))
+        table = pa.table(dict(zip("ys", draw(scaled(10 * MILLION), np.float64, seed=part))))
         pq.write_table(table, folder / "parts" / f"{part:03}.parquet", use_dictionary=["y"])
     return folder / "parts"
 
@@ -75,26 +77,31 @@ print(json.dumps([time.perf_counter() - start, child.peak_bytes(), result.roc_au
     return json.loads(in_child(code))
 
 
-def test_100m_rows(folder):
+@pytest.mark.huge
+def test_parquet_100m(race, folder):
     path = str(parquet(folder, 100))
     whole = in_fresh_process(f"fm.evaluate('y', 's', data=pq.read_table({path!r}))")
     seconds, peak, *answer = in_fresh_process(f"fm.evaluate_file({path!r}, 'y', 's', memory_limit='256MB')")
     assert answer == pytest.approx(whole[2:], rel=1e-12)
     against = f"read whole {duration(whole[0])}, peak {whole[1] / 1e6:,.0f} MB"
-    record("Parquet of 100M rows, `memory_limit` 256MB", duration(seconds), against, seconds / whole[0], 3)
-    record("Its peak resident size", f"{peak / 1e6:.0f} MB", "700 MB", peak / 700e6, 1)
+    race.record("Parquet of 100M rows, `memory_limit` 256MB", duration(seconds), against, seconds / whole[0])
+    race.record("Its peak resident size", f"{peak / 1e6:.0f} MB", "700 MB", peak / 700e6, part="peak")
     for workers in (1, 2):
         with local_client(workers):
             frame = dd.read_parquet(path)
-            distributed.evaluate(frame.head(MILLION, compute=False).repartition(npartitions=4), "y", "s")
+            distributed.evaluate(frame.head(scaled(MILLION), compute=False).repartition(npartitions=4), "y", "s")
             seconds, result = timed(lambda frame=frame: distributed.evaluate(frame, "y", "s"))
         assert [result.roc_auc, result.best_youden.threshold] == pytest.approx(answer, rel=1e-12)
-        record(f"The same on Dask, {workers} worker(s)", duration(seconds), "read whole", seconds / whole[0], None)
+        title = f"The same on Dask, {workers} worker(s)"
+        race.record(title, duration(seconds), "read whole", seconds / whole[0], part=f"dask_{workers}")
 
 
-def test_300m_rows(folder):
+@pytest.mark.huge
+def test_parquet_300m(race, folder):
     seconds, peak, auc, _ = in_fresh_process(
         f"fm.evaluate_file({str(parquet(folder, 300))!r}, 'y', 's', memory_limit='256MB')"
     )
-    assert auc == pytest.approx(norm.cdf(1.2 / 2**0.5), abs=2e-4)
-    record("Peak resident size at 300M rows", f"{peak / 1e6:.0f} MB, in {duration(seconds)}", "700 MB", peak / 700e6, 1)
+    assert auc == pytest.approx(norm.cdf(1.2 / 2**0.5), abs=2e-4 * (MILLION / scaled(MILLION)) ** 0.5)
+    race.record(
+        "Peak resident size at 300M rows", f"{peak / 1e6:.0f} MB, in {duration(seconds)}", "700 MB", peak / 700e6
+    )

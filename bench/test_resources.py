@@ -1,11 +1,17 @@
+"""Memory and start-up, each in a process of its own."""
+
 import functools
 import statistics
+import tempfile
 
 import pytest
 
-from bench.child import in_child
-from bench.conftest import duration, record, timed
-from bench.data import MILLION
+from bench.child import in_child, python
+from bench.data import MILLION, scaled
+from bench.race import timed
+from bench.tables import duration
+
+COMPILE_SECONDS = 10
 
 
 @functools.cache
@@ -20,30 +26,73 @@ print(child.extra_bytes(lambda: fm.{function}(labels, scores)))
     return int(in_child(code))
 
 
-@pytest.mark.parametrize("function", ["roc_auc", "evaluate"])
-def test_extra_memory(function):
-    per_row = extra_memory(function, 10 * MILLION) / (10 * MILLION)
-    record(f"Extra memory of `{function}`, 10M", f"{per_row:.2f} bytes a row", "scores + 2 = 6 bytes", per_row / 6, 1)
+@pytest.mark.parametrize("function", ["roc_auc", "evaluate"], ids=["memory_of_auc", "memory_of_evaluate"])
+def test_extra(race, function):
+    size = scaled(10 * MILLION)
+    per_row = extra_memory(function, size) / size
+    race.record(f"Extra memory of `{function}`, 10M", f"{per_row:.2f} bytes a row", "scores + 2 = 6 bytes", per_row / 6)
 
 
-def test_memory_at_ten_times_the_rows():
-    small, large = (extra_memory("roc_auc", size * MILLION) / 1e6 for size in (10, 100))
-    record("Extra memory of `roc_auc`, 100M", f"{large:.0f} MB", f"10M {small:.0f} MB", large / small, 11)
+def test_memory_of_macro_ap(race):
+    code = f"""
+from bench import child, data
+from fastmetrics.integrations.sklearn import average_precision_score
+labels, scores = data.multilabel(20_000, {scaled(527)})
+average_precision_score(labels[:, :2].copy(), scores[:, :2].copy())
+print(child.extra_bytes(lambda: average_precision_score(labels, scores)), labels.nbytes + scores.nbytes)
+"""
+    extra, given = (int(count) / 1e6 for count in in_child(code).split())
+    race.record("Extra memory of macro average precision", f"{extra:.0f} MB", f"input {given:.0f} MB", extra / given)
 
 
-def test_import():
+@pytest.mark.huge
+def test_growth_memory(race):
+    small, large = (extra_memory("roc_auc", scaled(size * MILLION)) for size in (10, 100))
+    title = "Extra memory of `roc_auc`, rows, 10,000,000 and 100,000,000"
+    race.record(title, f"{large / 1e6:.0f} MB", f"{small / 1e6:.0f} MB", large / max(small, 1), table="growth")
+
+
+def test_light_import(race):
     code = "import fastmetrics, sys; print(len({'numba', 'pyarrow', 'pandas', 'scipy'} & set(sys.modules)))"
     loaded = int(in_child(code))
-    record("`import fastmetrics`", f"loads {loaded}", "of Numba, pyarrow, pandas, SciPy", loaded / 4, 0)
+    race.record("`import fastmetrics`", f"loads {loaded}", "of Numba, pyarrow, pandas, SciPy", loaded / 4)
 
 
-@pytest.mark.parametrize("size", [1000, MILLION])
-def test_first_evaluation(tmp_path, size):
-    code = f"import fastmetrics as fm, bench.data; fm.evaluate(*bench.data.draw({size}))"
+def cold_seconds(race, *arguments):
+    """The median time of a process whose compile cache is empty."""
+    times = []
+    for _ in range(race.turns(3)):
+        with tempfile.TemporaryDirectory() as cache:
+            times.append(timed(functools.partial(python, *arguments, NUMBA_CACHE_DIR=cache))[0])
+    return statistics.median(times)
 
-    def run(cache):
-        return timed(lambda: in_child(code, NUMBA_CACHE_DIR=str(tmp_path / str(cache))))[0]
 
-    cold, warm = map(statistics.median, zip(*[(run(cache), run(cache)) for cache in range(3)]))
-    title = f"Process whose `evaluate` of {size:,} rows compiles"
-    record(title, duration(cold), f"warm cache {duration(warm)}", cold / warm, 4)
+def import_seconds(module):
+    return statistics.median(timed(lambda: in_child(f"import {module}"))[0] for _ in range(5))
+
+
+def evaluation_of(size):
+    return f"import fastmetrics as fm, bench.data; fm.evaluate(*bench.data.draw({size}))"
+
+
+def test_cold_process(race):
+    cold = cold_seconds(race, "-c", evaluation_of(1000))
+    bare = import_seconds("numpy.random")
+    title = "Process that evaluates 1,000 rows, empty compile cache"
+    race.record(title, duration(cold), f"one that imports `numpy.random` {duration(bare)}", cold / bare)
+    limit = f"{COMPILE_SECONDS} s"
+    race.record("The same process against the clock", duration(cold), limit, cold / COMPILE_SECONDS, part="seconds")
+
+
+def test_first_compile(race):
+    cold = cold_seconds(race, "-c", evaluation_of(MILLION))
+    title = "Process that evaluates 1M rows, empty compile cache"
+    race.record(title, duration(cold), f"{COMPILE_SECONDS} s", cold / COMPILE_SECONDS)
+
+
+def test_cold_command(race):
+    arguments = "evaluate docs/examples/breast_cancer.csv --label diagnosis --positive malignant --score logistic"
+    cold = cold_seconds(race, "-m", "fastmetrics", *arguments.split())
+    bare = import_seconds("pandas")
+    title = "`fastmetrics evaluate` on a CSV of 569 rows, empty compile cache"
+    race.record(title, duration(cold), f"a process that imports pandas {duration(bare)}", cold / bare)

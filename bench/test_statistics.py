@@ -1,32 +1,58 @@
+"""Tests and intervals."""
+
+import math
+
 import numpy as np
+import pytest
 import rapidstats
 from MLstatkit import Delong_test
+from scipy.stats import ks_2samp
 
 import fastmetrics as fm
-from bench.data import MILLION, draw, score
+from bench import by_hand
+from bench.data import MILLION, draw, scaled, score
+
+RESAMPLES = 1000
 
 
 def test_paired_delong(race):
-    labels, first = draw(MILLION)
+    labels, first = draw(scaled(MILLION))
     second = score(labels, np.random.default_rng(1)).astype(np.float32)
-    race.peers(
+    race.rivals(
         "Paired DeLong test, 2 models, 1M",
         lambda: fm.compare(labels, {"a": first, "b": second}).pair("a", "b").p_value,
+        {"NumPy": lambda: by_hand.delong_p_value(labels, first, second)},
         {"MLstatkit": lambda: Delong_test(labels, first, second)[1]},
-        lambda ours, theirs: abs(ours - theirs) < 1e-6,
-        *(100, 300),
-        turns=1,
-        calls=15,
+        agree=lambda ours, theirs: math.isclose(ours, theirs, abs_tol=1e-6),
+        turns=7,
+        calls=3,
     )
 
 
-def test_bootstrap(race):
-    labels, scores = draw(100_000)
-    race.peers(
+def bootstrap(labels, scores, metric):
+    return fm.interval(labels, scores, metric, method="bootstrap", n_resamples=RESAMPLES, rng=0)
+
+
+def test_bootstrap_auc(race):
+    labels, scores = draw(scaled(100_000))
+    race.rivals(
         "Bootstrap AUC, 100,000 rows, 1,000 resamples",
-        lambda: fm.interval(labels, scores, method="bootstrap", n_resamples=1000, rng=0),
-        {"rapidstats": lambda: rapidstats.Bootstrap(iterations=1000, seed=0).roc_auc(labels, scores)},
-        lambda ours, theirs: np.allclose([ours.low, ours.high], theirs[::2], atol=ours.standard_error / 2, rtol=0),
-        *(25, 100),
-        turns=1,
+        lambda: bootstrap(labels, scores, "roc_auc"),
+        {"NumPy": lambda: by_hand.bootstrap_auc(labels, scores, RESAMPLES)},
+        {"rapidstats": lambda: rapidstats.Bootstrap(iterations=RESAMPLES, seed=0).roc_auc(labels, scores)[::2]},
+        agree=lambda ours, theirs: np.allclose([ours.low, ours.high], theirs, atol=ours.standard_error / 2, rtol=0),
+        turns=3,
+    )
+
+
+def test_bootstrap_ks(race):
+    labels, scores = draw(scaled(100_000))
+    gap = ks_2samp(scores[labels == 1], scores[labels == 0], method="asymp").statistic
+    assert bootstrap(labels, scores, "ks").estimate == pytest.approx(gap)
+    race.relative(
+        "Bootstrap of `ks`, 100,000 rows, 1,000 resamples",
+        lambda: bootstrap(labels, scores, "ks"),
+        "of the AUC",
+        lambda: bootstrap(labels, scores, "roc_auc"),
+        turns=3,
     )

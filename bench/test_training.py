@@ -1,3 +1,5 @@
+"""Groups, batches and matrices."""
+
 import numpy as np
 import polars as pl
 import polars_ds
@@ -5,31 +7,70 @@ import torch
 from scipy.stats import mannwhitneyu
 from sklearn import metrics as sklearn
 from torcheval.metrics import BinaryAUROC as TorchevalAUROC
+from torcheval.metrics.functional import multilabel_auprc
 from torchmetrics.classification import BinaryAUROC
+from torchmetrics.functional.classification import multilabel_average_precision
 
 import fastmetrics as fm
-from bench.data import MILLION, draw, rows
-from bench.test_engine import near
+from bench import by_hand
+from bench.data import MILLION, draw, multilabel, rows, scaled
 from fastmetrics.integrations import sklearn as drop_in
 
 
-def test_groups(race):
-    labels, scores = draw(MILLION)
-    groups = np.random.default_rng(1).integers(10_000, size=MILLION)
-    frame = pl.DataFrame({"y": labels.astype(np.uint32), "s": scores, "g": groups})
-    race.peers(
+def grouped(size, groups):
+    labels, scores = rows(scaled(size))
+    keys = np.random.default_rng(1).integers(scaled(groups), size=len(labels))
+    return labels, scores, keys, pl.DataFrame({"y": labels == 1, "s": scores, "g": keys})
+
+
+def polars_ds_aucs(frame):
+    frame = frame.cast({"y": pl.UInt32})
+    return frame.lazy().group_by("g").agg(auc=polars_ds.query_roc_auc("y", "s"), rows=pl.len())
+
+
+def test_by_group_table(race):
+    labels, scores, keys, frame = grouped(MILLION, 10_000)
+    query = polars_ds_aucs(frame).sort("g")
+    race.rivals(
         "`by_group` AUC, 1M rows, 10,000 groups",
-        lambda: fm.by_group(labels, scores, groups, "roc_auc"),
-        {"polars-ds": lambda: frame.group_by("g").agg(auc=polars_ds.query_roc_auc("y", "s")).sort("g")},
-        lambda ours, theirs: np.allclose(ours["roc_auc"], theirs["auc"], atol=1e-6),
-        *(100, 400),
-        turns=2,
-        calls=9,
+        lambda: fm.by_group(labels, scores, keys, "roc_auc"),
+        {"Polars": lambda: by_hand.group_aucs(frame).sort("g").collect()},
+        {"polars-ds": query.collect},
+        agree=lambda ours, theirs: np.allclose(ours["roc_auc"], theirs["auc"], atol=1e-6),
+        turns=9,
+        calls=2,
     )
 
 
-def test_accumulator(race):
-    labels, scores = draw(1000 * 1024)
+def test_group_auc_integer_keys(race):
+    labels, scores, keys, frame = grouped(MILLION, 10_000)
+    query = polars_ds_aucs(frame)
+    race.rivals(
+        "`group_auc`, 1M rows, 10,000 groups",
+        lambda: fm.group_auc(labels, scores, keys),
+        {"Polars": lambda: by_hand.mean_by_rows(by_hand.group_aucs(frame))},
+        {"polars-ds": lambda: by_hand.mean_by_rows(query)},
+        turns=9,
+        calls=2,
+    )
+
+
+def test_group_auc_text_keys(race):
+    """No library runs here: at their cost per group, a million groups take minutes."""
+    *_, frame = grouped(10 * MILLION, MILLION)
+    frame = frame.with_columns(g=pl.format("user{}", "g"))
+    race.rivals(
+        "`group_auc`, 10M rows, 1M text keys",
+        lambda: fm.group_auc("y", "s", "g", data=frame),
+        {"Polars": lambda: by_hand.mean_by_rows(by_hand.group_aucs(frame))},
+        {},
+        turns=3,
+        calls=1,
+    )
+
+
+def test_accumulator_batches(race):
+    labels, scores = draw(scaled(1000) * 1024)
     batches = list(zip(torch.tensor(labels).long().split(1024), torch.tensor(scores).split(1024)))
 
     def ours():
@@ -38,28 +79,55 @@ def test_accumulator(race):
             accumulator.update(target, preds)
         return accumulator.compute().roc_auc
 
+    def in_lists():
+        kept = [(target.numpy().copy(), preds.numpy().copy()) for target, preds in batches]
+        return by_hand.roc_auc(*map(np.concatenate, zip(*kept)))
+
     def theirs(metric):
         for target, preds in batches:
             metric.update(preds, target)
         return metric.compute().item()
 
-    peers = {"torchmetrics": lambda: theirs(BinaryAUROC()), "torcheval": lambda: theirs(TorchevalAUROC())}
-    race.peers("`Accumulator`, 1,000 tensor batches of 1,024", ours, peers, near, 8, 20, turns=9, calls=2)
+    race.rivals(
+        "`Accumulator`, 1,000 tensor batches of 1,024",
+        ours,
+        {"NumPy": in_lists},
+        {"torchmetrics": lambda: theirs(BinaryAUROC()), "torcheval": lambda: theirs(TorchevalAUROC())},
+        quick=["torchmetrics", "torcheval"],
+        turns=9,
+        calls=2,
+    )
 
 
-def test_drop_in(race):
-    data = rows(10 * MILLION)
-    peer = {"scikit-learn": lambda: sklearn.roc_auc_score(*data)}
-    race.peers("Drop-in `roc_auc_score`, 10M", lambda: drop_in.roc_auc_score(*data), peer, near, 30, "", turns=1)
+def test_macro_ap_labels(race):
+    width = scaled(527)
+    labels, scores = multilabel(20_000, width)
+    target = torch.from_numpy(labels).long()
+    preds = torch.from_numpy(scores)
+    race.rivals(
+        "Macro average precision, 20,000 rows, 527 labels, 0.5% positives",
+        lambda: drop_in.average_precision_score(labels, scores),
+        {"NumPy": lambda: by_hand.macro_average_precision(labels, scores)},
+        {
+            "scikit-learn": lambda: sklearn.average_precision_score(labels, scores),
+            "torchmetrics": lambda: multilabel_average_precision(preds, target, width).item(),
+            "torcheval": lambda: multilabel_auprc(preds, target, width).item(),
+        },
+        turns=5,
+        calls=1,
+    )
 
 
-def test_markers(race):
-    labels, matrix = draw(500)[0], np.random.default_rng(1).normal(size=(500, 20_000))
-    race.peers(
-        "`by_column` AUC, 500 rows, 20,000 markers",
+def test_by_column_markers(race):
+    labels, _ = draw(500)
+    matrix = np.random.default_rng(1).normal(size=(500, scaled(20_000)))
+    pairs = labels.sum() * (500 - labels.sum())
+    race.rivals(
+        "`by_column` AUC, 500 rows, 20,000 float64 markers",
         lambda: fm.by_column(labels, matrix, "roc_auc")["roc_auc"],
-        {"SciPy `mannwhitneyu`": lambda: mannwhitneyu(matrix[labels == 1], matrix[labels == 0]).statistic},
-        lambda ours, theirs: np.allclose(ours, theirs / (labels.sum() * (500 - labels.sum()))),
-        *(1, ""),
+        {"NumPy": lambda: by_hand.column_aucs(labels, matrix)},
+        {"SciPy": lambda: mannwhitneyu(matrix[labels == 1], matrix[labels == 0]).statistic / pairs},
+        agree=np.allclose,
+        turns=5,
         calls=1,
     )

@@ -1,0 +1,97 @@
+"""Every floor, ceiling and goal of the benchmark. A row's name is also what `-k` takes to run it."""
+
+from typing import NamedTuple
+
+
+class Floor(NamedTuple):
+    """How many times as fast fastmetrics must be as the fastest alternative of any kind, and as the fastest library."""
+
+    any_kind: float | None
+    library: float | None = None
+    goal: float | None = None
+
+
+class Ceiling(NamedTuple):
+    """The most that a measurement may be, as a multiple of what it is set against."""
+
+    ratio: float | None
+    goal: float | None = None
+
+
+TARGETS = {
+    # Against rivals
+    "auc_float32": Floor(4.9, library=15, goal=15),
+    "auc_float64": Floor(3.8, library=10, goal=12),
+    "auc_rounded": Floor(3, library=3, goal=15),
+    "auc_medium": Floor(6.3, library=3.5, goal=15),
+    "auc_small": Floor(2.2, library=2.5, goal=6),
+    "auc_weighted": Floor(None, library=6.5, goal=20),
+    "auc_rare": Floor(0.9, goal=10),
+    "auc_drop_in": Floor(None, library=30),
+    "average_precision": Floor(3.4, library=15, goal=12),
+    "curve_with_rates": Floor(None, library=1.5, goal=12),
+    "paired_delong": Floor(3.8, library=100, goal=12),
+    "bootstrap_auc": Floor(8.2, library=25, goal=25),
+    "group_auc_integer_keys": Floor(3.2, goal=12),
+    "group_auc_text_keys": Floor(0.9, goal=6),
+    "by_group_table": Floor(3.2, library=100, goal=12),
+    "accumulator_batches": Floor(None, library=8, goal=20),
+    "macro_ap_labels": Floor(0.3, goal=5),
+    "by_column_markers": Floor(0.22, library=1, goal=6),
+    # Against a sort, or another call of ours
+    "sort_all_threads": Ceiling(1.1, goal=0.5),
+    "sort_one_thread": Ceiling(2.6, goal=0.9),
+    "sort_one_thread/evaluate": Ceiling(None),
+    "sort_no_avx512": Ceiling(None),
+    "sort_no_avx512/evaluate": Ceiling(None),
+    "evaluate_large": Ceiling(1.56, goal=1.1),
+    "evaluate_small": Ceiling(65, goal=5),
+    "curve_counts_alone": Ceiling(0.1),
+    "bootstrap_ks": Ceiling(14, goal=1.5),
+    # Other inputs, against the usual one
+    "arrow_whole": Ceiling(1.15),
+    "arrow_boolean": Ceiling(1.15),
+    "arrow_chunks": Ceiling(1.5, goal=1.0),
+    "sorted_scores": Ceiling(1.5),
+    "reversed_scores": Ceiling(1.5),
+    "constant_scores": Ceiling(1.5),
+    "few_positives": Ceiling(1.5),
+    "heavy_tailed_scores": Ceiling(1.5),
+    "saturated_scores": Ceiling(1.5),
+    "overconfident_scores": Ceiling(1.5),
+    "int64_labels": Ceiling(1.5),
+    "float64_labels": Ceiling(1.5),
+    "periods_against_dates": Ceiling(3),
+    "refusal_against_reading": Ceiling(5),
+    "terminal_against_pipe": Ceiling(3),
+    # Files
+    "csv_numbers": Ceiling(1.5),
+    "csv_text": Ceiling(1.5),
+    "report_size": Ceiling(1),
+    "parquet_100m": Ceiling(3),
+    "parquet_100m/peak": Ceiling(1),
+    "parquet_100m/dask_1": Ceiling(None),
+    "parquet_100m/dask_2": Ceiling(None),
+    "parquet_300m": Ceiling(1),
+    # Memory and start-up
+    "memory_of_auc": Ceiling(1),
+    "memory_of_evaluate": Ceiling(1),
+    "memory_of_macro_ap": Ceiling(None, goal=0.25),
+    "light_import": Ceiling(0),
+    "cold_process": Ceiling(29, goal=1.5),
+    "cold_process/seconds": Ceiling(1),
+    "cold_command": Ceiling(9.1, goal=0.8),
+    "first_compile": Ceiling(1),
+    # Ten times the job
+    "growth_rows": Ceiling(13),
+    "growth_memory": Ceiling(11),
+    "growth_named_columns": Ceiling(15),
+    "growth_mixed_batches": Ceiling(15),
+    "growth_merges": Ceiling(15),
+    "growth_torch_exact": Ceiling(15),
+    "growth_torch_binned": Ceiling(15),
+    "growth_terminal_groups": Ceiling(15),
+    "growth_period_keys": Ceiling(15),
+    "growth_refused_labels": Ceiling(15),
+    "growth_blank_rows": Ceiling(15),
+}
