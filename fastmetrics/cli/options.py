@@ -34,7 +34,10 @@ Thresholds = Annotated[
 Positive = Annotated[str | None, Option(metavar="VALUE", help="The outcome that is positive, unless 1 or true.")]
 Direction = Annotated[Way, Option(help="Which scores point to a positive.")]
 Directions = Annotated[
-    list[Way] | None, Option(help="Which scores point to a positive: once, or once per --score. [default: higher]")
+    list[Way] | None,
+    Option(
+        metavar="higher|lower", help="Which scores point to a positive: once, or once per --score. [default: higher]"
+    ),
 ]
 By = Annotated[
     list[str] | None, Option(metavar="COL", help="Also evaluate each group of this column; may be repeated.")

@@ -151,7 +151,7 @@ class LabelColumn(CategoryColumn):
             examples = listing(self.spellings[1:4])
             raise InputError(
                 f"Column {self.name!r} holds over {MOST_LABELS} different values, such as {examples}, but there must "
-                "be two labels. Name the column of outcomes with --label."
+                "be two labels. Check that --label names the column of outcomes."
             )
         return code
 
