@@ -3,6 +3,7 @@
 import pickle
 from collections.abc import Mapping
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,13 +31,20 @@ class Survey(NamedTuple):
     """What the client learns of a partition."""
 
     rows: int
-    totals: Array
     sample: Array
     scale: Scale
     found: tuple[Any, ...]
     n_omitted: int
     no_keys: Any
     """An empty series of the group keys' type."""
+
+
+class Tally(NamedTuple):
+    """What the second pass read, in one partition or in all."""
+
+    totals: Array
+    found: tuple[Any, ...]
+    n_omitted: int
 
 
 def parcels(contents: Mapping[int, Any]) -> pd.DataFrame:
@@ -70,7 +78,7 @@ def survey(settings: Settings, *part: Any) -> Survey:
     rows = len(columns.labels)
     sample = columns.scores[np.random.default_rng(0).integers(rows, size=SAMPLE_ROWS)] if rows else columns.scores
     no_keys = pd.Series(group_codes(columns.groups)[1])[:0] if columns.groups and rows else None
-    return Survey(rows, class_totals(columns), sample, columns.scale, columns.found, columns.n_omitted, no_keys)
+    return Survey(rows, sample, columns.scale, columns.found, columns.n_omitted, no_keys)
 
 
 @dataclass(frozen=True)
@@ -79,28 +87,36 @@ class Job:
 
     settings: Settings
     scale: Scale
-    totals: Array
     n_omitted: int
 
     def _read(self, *part: Any) -> Columns:
         columns = self.settings.read(*part)
         return columns._replace(scores=widened(columns.scores, self.scale), scale=self.scale)
 
-    def by_range(self, pivots: Array, *part: Any) -> pd.DataFrame:
-        """For each range, the partition's counts in it and its totals before it."""
+    def by_range(self, pivots: Array, number: int, *part: Any) -> pd.DataFrame:
+        """For each range: the partition's number, its rows in the range, its totals before the range, and its tally."""
         columns = self._read(*part)
-        if not len(columns.labels):
-            return parcels({})
-        pieces = divide(ordered(columns), pivots)
-        before = np.cumsum([[0, 0], *map(class_totals, pieces[:-1])], axis=0)
-        return parcels(dict(enumerate(zip(pieces, before))))
+        if len(columns.labels):
+            pieces = divide(ordered(columns), pivots)
+        else:
+            pieces = [columns._replace(weights=None)] * (len(pivots) + 1)
+        running_totals = np.cumsum([[0, 0], *map(class_totals, pieces)], axis=0)
+        tally = Tally(running_totals[-1], columns.found, columns.n_omitted)
+        return parcels({at: (number, piece, running_totals[at], tally) for at, piece in enumerate(pieces)})
 
-    def summarise(self, frame: pd.DataFrame, threshold: float) -> Summary | None:
-        pieces, before = _unpacked(frame)
-        rows = join_columns(pieces, self.scale)
-        if not len(rows.labels):
-            return None
-        return summarise(cut(rank(rows), np.sum(before, axis=0, dtype=self.totals.dtype)), self.totals, threshold)
+    def summarise(self, frame: pd.DataFrame, threshold: float) -> tuple[Summary | None, Tally]:
+        """The range's summary, if it has rows, and the tally of all partitions."""
+        # Parcels arrive in any order, and every range must reach the same sums of weights.
+        arrived = sorted(map(pickle.loads, frame["parcel"]), key=itemgetter(0))
+        _, pieces, before, tallies = zip(*arrived)
+        totals = np.sum([each.totals for each in tallies], axis=0)
+        found = dict.fromkeys(label for each in tallies for label in each.found)
+        tally = Tally(totals, tuple(found), sum(each.n_omitted for each in tallies))
+        filled = [each for each in pieces if len(each.labels)]
+        if not filled:
+            return None, tally
+        ranking = rank(join_columns(filled, self.scale))
+        return summarise(cut(ranking, np.sum(before, axis=0, dtype=totals.dtype)), totals, threshold), tally
 
     def by_key(self, targets: int, key_type: Any, *part: Any) -> pd.DataFrame:
         """For each target, the partition's rows whose group falls to it, and their keys."""
