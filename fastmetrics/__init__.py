@@ -3,17 +3,24 @@
 The names in `__all__`, `fastmetrics.plots` and the modules of `fastmetrics.integrations` are public. All else is not.
 """
 
+import importlib
+from types import ModuleType
+from typing import TYPE_CHECKING
+
 from fastmetrics.api.accumulators import Accumulator
 from fastmetrics.api.comparisons import compare, compare_folds, compare_independent
 from fastmetrics.api.curves import average_precision, curve, evaluate, roc_auc
 from fastmetrics.api.files import evaluate_file
 from fastmetrics.api.groups import by_group, group_auc
 from fastmetrics.api.intervals import cutpoint_interval, interval
+from fastmetrics.api.measuring import measure
 from fastmetrics.api.points import accuracy, confusion_matrix, f1, npv, ppv, precision, recall, sensitivity, specificity
 from fastmetrics.api.precompile import warmup
 from fastmetrics.api.screening import by_column
 from fastmetrics.api.youden_table import youden_index
 from fastmetrics.errors import InputError, UndefinedMetricWarning
+from fastmetrics.metrics.custom import threshold_metric
+from fastmetrics.old_pickles import register_moved_modules
 from fastmetrics.results.comparisons import Comparison, Difference, Omnibus
 from fastmetrics.results.curves import Curve
 from fastmetrics.results.evaluations import Evaluation
@@ -51,6 +58,7 @@ __all__ = [
     "f1",
     "group_auc",
     "interval",
+    "measure",
     "npv",
     "ppv",
     "precision",
@@ -59,6 +67,26 @@ __all__ = [
     "sensitivity",
     "set_num_threads",
     "specificity",
+    "threshold_metric",
     "warmup",
     "youden_index",
 ]
+
+register_moved_modules()
+
+for _name in __all__:
+    globals()[_name].__module__ = __name__  # so that pickles name the public place, and private modules can move
+
+if TYPE_CHECKING:
+    from fastmetrics import plots as plots
+else:
+
+    def __getattr__(name: str) -> ModuleType:
+        """`plots` needs Matplotlib, and so loads on first use."""
+        if name == "plots":
+            return importlib.import_module("fastmetrics.plots")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "plots", "__version__"]

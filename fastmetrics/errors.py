@@ -41,6 +41,11 @@ def check_choice(name: str, value: object, choices: Collection[str | None]) -> N
         raise InputError(f"{name} is {value!r}; choose one of {', '.join(map(repr, choices))}.")
 
 
+def check_on_undefined(on_undefined: object) -> None:
+    if on_undefined != "warn":
+        check_choice("on_undefined", on_undefined, ("warn", "nan", "raise"))
+
+
 def listing(values: Collection[object], most: int = 8) -> str:
     """The first few values, for a message."""
     shown = ", ".join(repr(value) for value, _ in zip(values, range(most)))

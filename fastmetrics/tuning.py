@@ -20,3 +20,12 @@ TILE_UNITS = 1 << 14
 
 TALLY_SCORES = 1 << 12
 """With at most this many distinct scores, a large input is counted instead of sorted."""
+
+CHUNK_STEPS = 1 << 15
+"""Steps of a curve that a formula is applied to at a time, so that its arrays stay in the L2 cache."""
+
+HISTOGRAM_ROWS = 1 << 18
+"""From this many rows on, one operating point is found from a histogram sooner than from a sort."""
+
+SEARCH_STRIDE = 32
+"""Points of a curve that a search rules out at a time."""

@@ -8,7 +8,7 @@ from fastmetrics import tuning
 
 ROUTES = {
     "small": ({"BLOCK_ROWS": tuning.BLOCK_ROWS}, 2),
-    "blocks": ({"BLOCK_ROWS": 1, "TASK_ROWS": 4, "TALLY_SCORES": 1}, 2),
+    "blocks": ({"BLOCK_ROWS": 1, "TASK_ROWS": 4, "TALLY_SCORES": 1, "CHUNK_STEPS": 3, "SEARCH_STRIDE": 2}, 2),
     "threads": (
         {
             "BLOCK_ROWS": 2,
@@ -17,6 +17,7 @@ ROUTES = {
             "RANGE_ROWS": 6,
             "CACHED_ROWS": 8,
             "TILE_UNITS": 4,
+            "HISTOGRAM_ROWS": 2,
             "TALLY_SCORES": 1,
         },
         3,

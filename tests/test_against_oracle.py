@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 import fastmetrics as fm
-from fastmetrics.metrics.at_threshold import AT_THRESHOLD
+from fastmetrics.results.attributes import STANDARD
 from tests import oracle
 from tests.strategies import cases
 
@@ -58,7 +58,7 @@ def test_curve(route, case):
     assert curve.average_precision == close(oracle.average_precision(case.rows))
     assert curve.ks == close(oracle.ks(case.rows))
     expected = [oracle.metrics(*table) for _, table in points]
-    for name in AT_THRESHOLD:
+    for name in STANDARD:
         assert getattr(curve, name).tolist() == [close(values[name]) for values in expected], name
 
 
@@ -79,7 +79,7 @@ def test_any_threshold(case, threshold):
     assert tuple(fm.curve(case.labels, case.scores, **case.options).at(threshold)) == expected
 
 
-@pytest.mark.parametrize("name", AT_THRESHOLD)
+@pytest.mark.parametrize("name", STANDARD)
 @given(case=cases(dtypes=("f8",)), floor=st.sampled_from([0, 50, 80]))
 def test_best(name, case, floor):
     curve = fm.curve(case.labels, case.scores, **case.options)
@@ -87,7 +87,7 @@ def test_best(name, case, floor):
     def allowed(values):
         return values["specificity"] >= Fraction(floor, 100) and values["fnr"] <= Fraction(9, 10)
 
-    value, ties = oracle.best(oracle.curve(case.rows), name, AT_THRESHOLD[name].sign, allowed)
+    value, ties = oracle.best(oracle.curve(case.rows), name, STANDARD[name].sign, allowed)
     limits = {"at_least": {"tnr": floor / 100}, "at_most": {"fnr": 0.9}}
     if value is None:
         with pytest.raises(fm.InputError, match="No threshold"):

@@ -10,9 +10,11 @@ from sklearn.calibration import calibration_curve
 
 import fastmetrics as fm
 from fastmetrics.inputs.columns import read_columns
-from fastmetrics.metrics.catalog import METRICS
+from fastmetrics.metrics.spelling import read_metrics
+from fastmetrics.results.attributes import STANDARD
+from fastmetrics.samples.resampled import Resampled, SortedModel
 from fastmetrics.uncertainty import bootstrap
-from fastmetrics.uncertainty.resamples import SortedModel, units_of
+from fastmetrics.uncertainty.resamples import units_of
 from tests import oracle
 from tests.strategies import cases, sample
 
@@ -64,16 +66,16 @@ def test_empty_cells():
 @pytest.mark.parametrize("clustered", [False, True])
 def test_a_resample_equals_its_rows_repeated(route, weighted, clustered):
     scores, weights = SCORES.round(1), np.linspace(0.5, 2, 120) if weighted else None
-    groups = ("cluster", np.arange(120) % 37) if clustered else None
-    columns = read_columns(LABELS, scores, sample_weight=weights, groups=groups)
+    cluster = np.arange(120) % 37 if clustered else None
+    columns = read_columns(LABELS, scores, sample_weight=weights, cluster=cluster)
     units = units_of(columns, False)
-    times, model = units.draw(np.arange(3, dtype=np.uint64)), SortedModel(columns, units)
+    times, model = units.draw(np.arange(3, dtype=np.uint64)), SortedModel(columns, units.of_row)
     assert times.sum(axis=1).tolist() == [37 if clustered else 120] * 3
     for index, taken in enumerate(times[:, units.of_row]):
         curve = fm.curve(LABELS, scores, sample_weight=taken * (weights if weighted else 1))
-        for metric in METRICS:
-            expected = getattr(curve.at(0.5) if metric.formula else curve, metric.name)
-            assert model.statistic(metric, 0.5)(times)[index] == approx(expected, rel=1e-12), metric.name
+        for name, metric in read_metrics([*STANDARD, "roc_auc", "auprc", "ks", "gini", "brier", "log_loss"]).items():
+            expected = getattr(curve.at(0.5) if name in STANDARD else curve, name)
+            assert metric.read(Resampled(model, times)).values[index] == approx(expected, rel=1e-12), name
 
 
 @pytest.mark.parametrize("stratified", [False, True])

@@ -84,3 +84,17 @@ def test_the_positive_class_is_the_same_for_every_metric():
     for pos_label, auc, precision in ((2, 11 / 16, 251 / 336), (1, 5 / 16, 19 / 40)):
         assert fm.roc_auc(LABELS + 1, RANKS, pos_label=pos_label) == auc
         assert fm.average_precision(LABELS + 1, RANKS, pos_label=pos_label) == approx(precision)
+
+
+def test_small_weights_after_huge_ones_are_not_lost(route):
+    rows, weights = ([1, 0, 1, 0], [0.9, 0.8, 0.2, 0.1]), [1e12, 1e12, 1e-6, 1e-6]
+    curve, accumulator = fm.curve(*rows, sample_weight=weights), fm.Accumulator(max_bins=4)
+    accumulator.update(*rows, weights)
+    assert curve.at(0.5).npv == curve.npv[1] == curve.table([0.5])["npv"][0].as_py() == 0.5
+    assert (curve.fn.tolist(), curve.tn[1:].tolist()) == ([1e-6, 1e-6, 0, 0], [1e-6, 1e-6, 0])
+    assert accumulator.curve().at(0.5).npv == 0.5
+    assert curve.best("npv").threshold == 0.9 and curve.best("npv", at_most={"fnr": 0.5}).value == 1
+    assert fm.evaluate(*rows, sample_weight=weights).best_youden.confusion.fn == 1e-6
+    assert curve.calibration(2, "uniform")["count"].to_pylist() == [2e-6, 2e12]
+    resampled = fm.interval(*(each * 20 for each in rows), "npv", sample_weight=weights * 20, n_resamples=20, rng=0)
+    assert resampled.estimate == approx(0.5)

@@ -7,9 +7,9 @@ import fastmetrics as fm
 
 PACKAGE = Path(fm.__file__).parent
 LAYERS = [
-    *("errors", "atomic", "tuning", "threads", "kernels", "inputs", "dealing", "sorting", "ranking", "counts"),
-    *("metrics", "uncertainty", "streams", "results", "api", "plots", "report", "integrations", "cli", "__main__"),
-    "__init__",
+    *("errors", "typing", "docstrings", "atomic", "tuning", "threads", "kernels", "inputs", "engine", "samples"),
+    *("streams", "metrics", "uncertainty", "results", "api", "old_pickles", "present", "plots", "report"),
+    *("integrations", "cli", "__main__", "__init__"),
 ]
 MODULES = sorted(PACKAGE.rglob("*.py"))
 

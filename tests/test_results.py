@@ -7,8 +7,7 @@ import pytest
 from pytest import approx
 
 import fastmetrics as fm
-from fastmetrics.metrics.at_threshold import AT_THRESHOLD, ThresholdMetrics
-from fastmetrics.metrics.catalog import BY_NAME
+from fastmetrics.results.attributes import STANDARD, ThresholdMetrics
 from tests.strategies import sample
 
 LABELS, SCORES = sample(60)
@@ -30,10 +29,10 @@ def test_a_curve_cannot_be_written_to():
 
 
 def test_every_name_is_a_typed_attribute():
-    names = {name for metric in AT_THRESHOLD.values() for name in (metric.name, *metric.aliases)}
+    names = {name for metric in STANDARD.values() for name in (metric.name, *metric.aliases)}
     assert set(ThresholdMetrics.__annotations__) == names
     curve = fm.curve(LABELS, SCORES)
-    assert all(hasattr(curve, name) for name in BY_NAME)
+    assert all(hasattr(curve, name) for name in (*names, "roc_auc", "auprc", "ks", "gini", "brier", "log_loss"))
     assert names < set(fm.evaluate(LABELS, SCORES).to_dict())
 
 

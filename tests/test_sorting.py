@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from fastmetrics import tuning
+from fastmetrics.engine.ranking import rank, rank_rows
 from fastmetrics.inputs.columns import read_columns
-from fastmetrics.ranking import rank, rank_rows
 
 
 def huddles(rng, size, dtype):
@@ -27,8 +27,10 @@ def check_sort(seed, size):
     expected = np.lexsort((labels, levels if direction == "lower" else -levels))
     columns = read_columns(labels, scores, direction=direction)
     with_rows, alone = rank_rows(columns), rank(columns)
-    np.testing.assert_array_equal(with_rows.load, expected, f"seed {seed}")
-    assert alone.load is not None or (alone.half == with_rows.half and np.array_equal(alone.keys, with_rows.keys)), seed
+    np.testing.assert_array_equal(with_rows.rows, expected, f"seed {seed}")
+    assert alone.weights is not None or (alone.half == with_rows.half and np.array_equal(alone.keys, with_rows.keys)), (
+        seed
+    )
 
 
 def test_small_inputs(route):

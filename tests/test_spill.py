@@ -24,8 +24,8 @@ from tests.test_cli import run
 def spilled(case, threshold, room=6):
     rows, spiller = read_columns(case.labels, case.scores, **case.options), spill.Spill(1)
     spiller.room = room
-    summary = spiller.summary((rows.take(slice(at, at + 5)) for at in range(0, len(rows.labels), 5)), threshold)
-    return evaluation_of(summary, spiller.totals, threshold, case.direction, 0, "warn")
+    with spiller.sample((rows.take(slice(at, at + 5)) for at in range(0, len(rows.labels), 5)), threshold) as sample:
+        return evaluation_of(sample, {}, 0, "warn")
 
 
 @given(cases())

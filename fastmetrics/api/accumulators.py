@@ -3,7 +3,7 @@
 import os
 import threading
 import weakref
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -14,15 +14,16 @@ from fastmetrics.api.curves import curve_of_columns, evaluate_columns
 from fastmetrics.atomic import replacing
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.arrays import unwrap_tensor
-from fastmetrics.inputs.columns import NanPolicy
 from fastmetrics.inputs.predictions import warn_if_predicted_labels
-from fastmetrics.inputs.scores import Direction, read_number
-from fastmetrics.metrics.definition import OnUndefined
+from fastmetrics.inputs.scores import read_threshold
+from fastmetrics.metrics.metric import Metric
+from fastmetrics.metrics.spelling import MetricLike, read_metrics
 from fastmetrics.results.curves import Curve
 from fastmetrics.results.evaluations import Evaluation
 from fastmetrics.streams import storage
 from fastmetrics.streams.settings import read_settings
 from fastmetrics.streams.store import Store
+from fastmetrics.typing import Direction, NanPolicy, OnUndefined, Threshold
 
 ROUNDING = 1e-12  # added to the bounds, so that they hold for the exact AUC as it is computed, weights and all
 
@@ -174,9 +175,9 @@ class Accumulator:
             self._store.absorb(*additions)
         return self
 
-    def compute(self, threshold: float = 0.5) -> Evaluation:
+    def compute(self, threshold: Threshold = 0.5, *, metrics: MetricLike | Iterable[MetricLike] = ()) -> Evaluation:
         """The evaluation of all rows so far. The state stays."""
-        return evaluate_store(self._snapshot(folded=True), read_number(threshold, "threshold"))
+        return evaluate_store(self._snapshot(folded=True), read_threshold(threshold), read_metrics(metrics))
 
     def curve(self) -> Curve:
         """The curve of all rows so far: one point per bin once they are binned, each with exact counts."""
@@ -211,10 +212,10 @@ class Accumulator:
         return accumulator
 
 
-def evaluate_store(store: Store, threshold: float) -> Evaluation:
+def evaluate_store(store: Store, threshold: float, metrics: Mapping[str, Metric]) -> Evaluation:
     columns = store.columns()
     doubt = store.doubt()
     if doubt is None:
         warn_if_predicted_labels(columns, threshold, store.settings.pos_label)
-    result = evaluate_columns(columns, threshold, store.settings.on_undefined)
+    result = evaluate_columns(columns, threshold, store.settings.on_undefined, metrics)
     return result if doubt is None else replace(result, exact=False, _doubt=doubt + ROUNDING)

@@ -8,26 +8,28 @@ from typing import Any
 import numpy as np
 
 from fastmetrics.api.intervals import settled
-from fastmetrics.errors import InputError, check_choice, listing
-from fastmetrics.inputs.columns import NanPolicy, read_columns, read_models
+from fastmetrics.errors import InputError, check_choice, check_on_undefined, listing
+from fastmetrics.inputs.columns import read_columns, read_models
 from fastmetrics.inputs.models import for_each_model, name_models
 from fastmetrics.inputs.predictions import warn_if_predicted_labels
-from fastmetrics.inputs.scores import Direction, read_fraction, read_number, read_numbers
+from fastmetrics.inputs.scores import read_fraction, read_number, read_numbers, read_threshold
 from fastmetrics.inputs.tables import warn_if_misaligned
-from fastmetrics.metrics.catalog import find
-from fastmetrics.metrics.definition import Metric, OnUndefined, check_on_undefined
+from fastmetrics.metrics.cell_metric import Proportion
+from fastmetrics.metrics.metric import Metric
+from fastmetrics.metrics.spelling import MetricLike, read_metric
 from fastmetrics.results.comparisons import Comparison, Difference, Omnibus, difference_of
 from fastmetrics.results.intervals import warn_if_degenerate
+from fastmetrics.typing import Alternative, Direction, NanPolicy, OnUndefined
 from fastmetrics.uncertainty import delong, paired
 from fastmetrics.uncertainty.bootstrap import read_plan
-from fastmetrics.uncertainty.inference import Alternative, Question, adjusted, wald_interval, wald_test
+from fastmetrics.uncertainty.inference import Question, adjusted, wald_interval, wald_test
 from fastmetrics.uncertainty.methods import choose_method
 
 
 def compare(
     y_true: Any,
     y_score: Any,
-    metric: str = "roc_auc",
+    metric: MetricLike = "roc_auc",
     *,
     method: str | None = None,
     adjust: str | None = "holm",
@@ -55,22 +57,22 @@ def compare(
     """
     check_on_undefined(on_undefined)
     plan = read_plan(confidence_level, n_resamples, stratified, rng, progress)
-    groups = None if cluster is None else ("cluster", cluster)
     check_choice("adjust", adjust, ("holm", "bh", None))
-    found, scores = find(metric), name_models(y_score, data)
+    found, scores = read_metric(metric), name_models(y_score, data)
     question, names = _read_question(alternative, margin, found), list(scores)
     pairs = _pairs(names, baseline)
-    thresholds = [read_number(each, "threshold") for each in for_each_model(threshold, names, "threshold", 0.5)]
+    thresholds = [read_threshold(each) for each in for_each_model(threshold, names, "threshold", 0.5)]
     given = zip(names, for_each_model(direction, names, "direction", "higher"))
     arguments = {f"y_score[{name!r}]": (scores[name], way) for name, way in given}
-    models = read_models(y_true, arguments, data, pos_label, sample_weight, nan_policy, groups)
-    if found.formula is not None:
+    models = read_models(y_true, arguments, data, pos_label, sample_weight, nan_policy, cluster=cluster)
+    if found.uses_call_threshold:
         for argument, model, model_threshold in zip(arguments, models, thresholds):
             warn_if_predicted_labels(model, model_threshold, pos_label, argument)
     method, n_omitted = choose_method(method, found, models[0], paired=True), models[0].n_omitted
     if method == "delong":
         contest = paired.by_delong(models, plan.level)
     elif method == "mcnemar":
+        assert isinstance(found, Proportion)
         contest, method = paired.by_mcnemar(models, found, thresholds, plan.level), "tango" if margin else method
     else:
         contest = paired.by_bootstrap(models, found, thresholds, plan, method == "bca")
@@ -81,7 +83,7 @@ def compare(
         differences = [difference_of(*each, p, method, n_omitted) for each, p in zip(tested, p_values)]
         return tuple((names[i], names[j], each) for (i, j), each in zip(members, differences))
 
-    estimates = [settled(e, metric, m, t, on_undefined) for e, m, t in zip(contest.estimates, models, thresholds)]
+    estimates = [settled(e, found, m, t, on_undefined) for e, m, t in zip(contest.estimates, models, thresholds)]
     order = np.argsort([-found.sign * each.value for each in estimates], kind="stable")
     forward, joint = family(pairs), contest.joint
     for name, each in zip(names, estimates):
@@ -89,7 +91,7 @@ def compare(
     for first, second, difference in forward:
         warn_if_degenerate(f"{first!r} minus {second!r}", difference.low, difference.high)
     return Comparison(
-        *(metric, method, plan.level, alternative, question.margin, adjust, n_omitted),
+        *(found.key, method, plan.level, alternative, question.margin, adjust, n_omitted),
         omnibus=Omnibus(joint.statistic, joint.df, joint.p_value) if joint else None,
         _leaderboard=tuple((names[index], estimates[index]) for index in order),
         _pairs=forward,

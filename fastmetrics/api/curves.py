@@ -1,111 +1,190 @@
-"""Functions that sort the scores once and look at every threshold."""
+"""Functions of one data set, which sort the scores at most once."""
 
-from typing import Any
+from collections.abc import Iterable, Mapping
 
-from fastmetrics.counts import count, count_columns, cut
-from fastmetrics.inputs.columns import Columns, NanPolicy, read_columns
+from fastmetrics.docstrings import with_shared_parameters
+from fastmetrics.engine.areas import roc_area_of_keys
+from fastmetrics.engine.counts import count_columns
+from fastmetrics.engine.ranking import rank_plain
+from fastmetrics.errors import check_on_undefined
+from fastmetrics.inputs.columns import Columns, read_columns
 from fastmetrics.inputs.predictions import warn_if_predicted_labels
-from fastmetrics.inputs.scores import Direction, read_fraction, read_number
-from fastmetrics.metrics.areas import area_of_ranking, partial_area
-from fastmetrics.metrics.catalog import AVERAGE_PRECISION, ROC_AUC
-from fastmetrics.metrics.definition import OnUndefined, check_on_undefined
-from fastmetrics.metrics.summary import summarise
-from fastmetrics.ranking import rank, rank_plain
+from fastmetrics.inputs.scores import read_fraction, read_threshold
+from fastmetrics.metrics.families.areas import AveragePrecision, RocAuc
+from fastmetrics.metrics.metric import Metric
+from fastmetrics.metrics.spelling import MetricLike, read_metrics
 from fastmetrics.results.curves import Curve
-from fastmetrics.results.evaluations import Evaluation, evaluation_of, settle_area
+from fastmetrics.results.evaluations import Evaluation, evaluation_of
+from fastmetrics.samples.whole import Whole
+from fastmetrics.typing import Column, Direction, Label, NanPolicy, OnUndefined, Table, Threshold
 
 
+@with_shared_parameters
 def roc_auc(
-    y_true: Any,
-    y_score: Any,
+    y_true: Column,
+    y_score: Column,
     *,
     max_fpr: float | None = None,
-    data: Any = None,
-    pos_label: Any = None,
+    data: Table | None = None,
+    pos_label: Label | None = None,
     direction: Direction = "higher",
-    sample_weight: Any = None,
+    sample_weight: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
 ) -> float:
-    """The area under the ROC curve, a tie counting half. `max_fpr` gives McClish's standardised partial area."""
+    """The area under the ROC curve: the chance that a positive outranks a negative, a tie counting half.
+
+    Parameters
+    ----------
+    {rows}
+    max_fpr : float, optional
+        Gives McClish's standardised partial area, up to this false positive rate.
+    {usual}
+
+    Returns
+    -------
+    float
+        0.5 is guessing, and the conventional value for one class.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> fm.roc_auc([1, 1, 0, 0], [0.9, 0.4, 0.6, 0.1])
+    0.75
+    """
     check_on_undefined(on_undefined)
-    if max_fpr is data is pos_label is sample_weight is None and direction == "higher" and nan_policy == "raise":
+    has_no_extras = max_fpr is None and data is None and pos_label is None and sample_weight is None
+    if has_no_extras and direction == "higher" and nan_policy == "raise":
         ranking = rank_plain(y_true, y_score)
         if ranking is not None:
-            auc, totals = area_of_ranking(ROC_AUC, ranking)
-            return settle_area(ROC_AUC, auc, totals, on_undefined)
+            area, positives, negatives = roc_area_of_keys(ranking)
+            if positives and negatives:
+                return area
     columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy)
-    return partial_roc_auc(columns, 1 if max_fpr is None else read_fraction(max_fpr, "max_fpr", one=True), on_undefined)
+    metric = RocAuc()
+    if max_fpr is not None:
+        metric = metric.taken_at("fpr", read_fraction(max_fpr, "max_fpr", one=True))
+    return metric.read(Whole(columns)).settled(metric.name, on_undefined)
 
 
+@with_shared_parameters
 def average_precision(
-    y_true: Any,
-    y_score: Any,
+    y_true: Column,
+    y_score: Column,
     *,
-    data: Any = None,
-    pos_label: Any = None,
+    data: Table | None = None,
+    pos_label: Label | None = None,
     direction: Direction = "higher",
-    sample_weight: Any = None,
+    sample_weight: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
 ) -> float:
-    """The sum of each rise in recall times the precision that it reaches, without interpolation."""
+    """The sum of each rise in recall times the precision that it reaches, without interpolation.
+
+    Parameters
+    ----------
+    {rows}
+    {usual}
+
+    Returns
+    -------
+    float
+        Guessing gives the prevalence. The conventional value without positives is 0.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> fm.average_precision([1, 0, 0, 1], [0.9, 0.6, 0.4, 0.1])
+    0.75
+    """
     check_on_undefined(on_undefined)
     columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy)
-    return settle_area(AVERAGE_PRECISION, *area_of_ranking(AVERAGE_PRECISION, rank(columns)), on_undefined)
+    metric = AveragePrecision()
+    return metric.read(Whole(columns)).settled(metric.name, on_undefined)
 
 
+@with_shared_parameters
 def evaluate(
-    y_true: Any,
-    y_score: Any,
-    threshold: float = 0.5,
+    y_true: Column,
+    y_score: Column,
+    threshold: Threshold = 0.5,
     *,
-    data: Any = None,
-    pos_label: Any = None,
+    metrics: MetricLike | Iterable[MetricLike] = (),
+    data: Table | None = None,
+    pos_label: Label | None = None,
     direction: Direction = "higher",
-    sample_weight: Any = None,
+    sample_weight: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
 ) -> Evaluation:
-    """The areas, the 2x2 table at `threshold` and the best Youden and F1 cut-points, from one sort."""
+    """The areas, the 2x2 table and the best Youden and F1 cut-points, from one sort and with no curve in memory.
+
+    Parameters
+    ----------
+    {rows}
+    {threshold}
+    metrics : str or list of str, optional
+        Further metrics, such as ``"recall@fpr=0.01"``. The result holds each under its name.
+    {usual}
+
+    Returns
+    -------
+    Evaluation
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> result = fm.evaluate([1, 1, 0, 0], [0.9, 0.4, 0.6, 0.1], metrics=["f1@best"])
+    >>> result.roc_auc, result.specificity, result["f1@best"]
+    (0.75, 0.5, 0.8)
+    """
     check_on_undefined(on_undefined)
+    wanted = read_metrics(metrics)
     columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy)
-    threshold = read_number(threshold, "threshold")
+    threshold = read_threshold(threshold)
     warn_if_predicted_labels(columns, threshold, pos_label)
-    return evaluate_columns(columns, threshold, on_undefined)
+    return evaluate_columns(columns, threshold, on_undefined, wanted)
 
 
+@with_shared_parameters
 def curve(
-    y_true: Any,
-    y_score: Any,
+    y_true: Column,
+    y_score: Column,
     *,
-    data: Any = None,
-    pos_label: Any = None,
+    data: Table | None = None,
+    pos_label: Label | None = None,
     direction: Direction = "higher",
-    sample_weight: Any = None,
+    sample_weight: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
 ) -> Curve:
-    """The counts at every distinct score, from which come tables, cut-points and partial areas."""
+    """The counts at every distinct score, from which come any metric, tables, cut-points and plots.
+
+    Parameters
+    ----------
+    {rows}
+    {usual}
+
+    Returns
+    -------
+    Curve
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> curve = fm.curve([1, 1, 0, 0], [0.9, 0.4, 0.6, 0.1])
+    >>> curve.thresholds.tolist(), curve.fpr.tolist()
+    ([0.9, 0.6, 0.4, 0.1], [0.0, 0.5, 0.5, 1.0])
+    """
     check_on_undefined(on_undefined)
     columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy)
     return curve_of_columns(columns, on_undefined)
 
 
-def partial_roc_auc(columns: Columns, max_fpr: float, on_undefined: OnUndefined) -> float:
-    if max_fpr == 1:
-        return settle_area(ROC_AUC, *area_of_ranking(ROC_AUC, rank(columns)), on_undefined)
-    blocks = cut(rank(columns))
-    totals = blocks.before[-1]
-    reached = blocks.take(slice(0, int(blocks.before[:-1, 1].searchsorted(max_fpr * totals[1], "right"))))
-    return settle_area(ROC_AUC, partial_area(count(reached), totals, "fpr", 0, max_fpr, True), totals, on_undefined)
-
-
-def evaluate_columns(columns: Columns, threshold: float, on_undefined: OnUndefined) -> Evaluation:
-    blocks = cut(rank(columns))
-    totals = blocks.before[-1]
-    summary = summarise(blocks, totals, threshold)
-    return evaluation_of(summary, totals, threshold, columns.scale.direction, columns.n_omitted, on_undefined)
+def evaluate_columns(
+    columns: Columns, threshold: float, on_undefined: OnUndefined, metrics: Mapping[str, Metric] | None = None
+) -> Evaluation:
+    return evaluation_of(Whole(columns, threshold), metrics or {}, columns.n_omitted, on_undefined)
 
 
 def curve_of_columns(columns: Columns, on_undefined: OnUndefined) -> Curve:

@@ -1,20 +1,24 @@
 """`evaluate_file`."""
 
 import os
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fastmetrics.api.accumulators import evaluate_store
 from fastmetrics.api.curves import evaluate_columns
-from fastmetrics.inputs.columns import NanPolicy, check_options
+from fastmetrics.errors import check_on_undefined
+from fastmetrics.inputs.columns import check_options
 from fastmetrics.inputs.files.terms import errors_with_arguments
-from fastmetrics.inputs.scores import Direction, read_number
+from fastmetrics.inputs.scores import read_threshold
 from fastmetrics.inputs.sizes import read_bytes
-from fastmetrics.metrics.definition import OnUndefined, check_on_undefined
+from fastmetrics.metrics.metric import Metric
+from fastmetrics.metrics.spelling import MetricLike, read_metrics
 from fastmetrics.results.evaluations import Evaluation, evaluation_of
 from fastmetrics.streams.settings import read_settings
 from fastmetrics.streams.spill import Spill
 from fastmetrics.streams.store import Store
+from fastmetrics.typing import Direction, NanPolicy, OnUndefined, Threshold
 
 if TYPE_CHECKING:
     from fastmetrics.inputs.files.reader import Reader
@@ -26,7 +30,8 @@ def evaluate_file(
     score: str,
     *,
     weight: str | None = None,
-    threshold: float = 0.5,
+    threshold: Threshold = 0.5,
+    metrics: MetricLike | Iterable[MetricLike] = (),
     max_bins: int | None = None,
     memory_limit: int | str | None = None,
     pos_label: Any = None,
@@ -84,7 +89,8 @@ def evaluate_file(
 
     check_on_undefined(on_undefined)
     check_options(direction, nan_policy)
-    threshold = read_number(threshold, "threshold")
+    threshold = read_threshold(threshold)
+    wanted = read_metrics(metrics)
     request = Request(
         Path(path),
         label,
@@ -99,22 +105,26 @@ def evaluate_file(
     reader = Reader(request)
     with errors_with_arguments(), reader.mentioning_omitted():
         if max_bins is None and memory_limit is None:
-            return evaluate_columns(reader.whole()[0], threshold, on_undefined)
-        return evaluate_stream(reader, threshold, max_bins, memory_limit, on_undefined)
+            return evaluate_columns(reader.whole()[0], threshold, on_undefined, wanted)
+        return evaluate_stream(reader, threshold, max_bins, memory_limit, on_undefined, wanted)
 
 
 def evaluate_stream(
-    reader: "Reader", threshold: float, max_bins: int | None, memory_limit: int | str | None, on_undefined: OnUndefined
+    reader: "Reader",
+    threshold: float,
+    max_bins: int | None,
+    memory_limit: int | str | None,
+    on_undefined: OnUndefined,
+    metrics: Mapping[str, Metric],
 ) -> Evaluation:
     limit = None if memory_limit is None else read_bytes(memory_limit, "memory_limit")
     batches = (models[0] for models in reader.batches())
     direction = reader.request.directions[0]
     if limit is not None and max_bins is None:
-        spill = Spill(limit)
-        summary = spill.summary(batches, threshold)
-        return evaluation_of(summary, spill.totals, threshold, direction, reader.n_omitted, on_undefined)
+        with Spill(limit).sample(batches, threshold) as sample:
+            return evaluation_of(sample, metrics, reader.n_omitted, on_undefined)
     store = Store(read_settings(max_bins, None, direction, "raise", on_undefined))
     for batch in batches:
         store.add(batch)
     store.n_omitted = reader.n_omitted
-    return evaluate_store(store, threshold)
+    return evaluate_store(store, threshold, metrics)

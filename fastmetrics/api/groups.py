@@ -1,20 +1,23 @@
 """Many small evaluations at once, one per group of rows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from fastmetrics.errors import check_choice
-from fastmetrics.inputs.columns import Columns, NanPolicy
+from fastmetrics.errors import check_choice, check_on_undefined
+from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.groups import group_codes
 from fastmetrics.inputs.keys import read_grouped
 from fastmetrics.inputs.predictions import warn_if_predicted_labels
-from fastmetrics.inputs.scores import Direction, read_number
-from fastmetrics.metrics.catalog import ROC_AUC, find, names_in
-from fastmetrics.metrics.definition import OnUndefined, check_on_undefined, settle_undefined
-from fastmetrics.metrics.grouped import Groups
+from fastmetrics.inputs.scores import read_threshold
+from fastmetrics.metrics.families.areas import RocAuc
+from fastmetrics.metrics.metric import Metric, uses_call_threshold
+from fastmetrics.metrics.spelling import MetricLike, read_metrics
+from fastmetrics.metrics.undefined import settle_undefined
 from fastmetrics.results.group_tables import figures_of, group_table
+from fastmetrics.samples.grouped import Grouped
+from fastmetrics.typing import Direction, NanPolicy, OnUndefined
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -26,7 +29,7 @@ def by_group(
     y_true: Any,
     y_score: Any,
     groups: Any,
-    metrics: str | Iterable[str] = DEFAULT_METRICS,
+    metrics: MetricLike | Iterable[MetricLike] = DEFAULT_METRICS,
     threshold: float = 0.5,
     *,
     data: Any = None,
@@ -76,18 +79,21 @@ def by_group(
     {'site': ['a', 'a'], 'week': [1, 2], 'n_pos': [1, 1], 'n_neg': [1, 1], 'roc_auc': [1.0, 0.0]}
     """
     check_on_undefined(on_undefined)
-    names = names_in(metrics)
-    threshold = read_number(threshold, "threshold")
+    wanted = read_metrics(metrics)
+    threshold = read_threshold(threshold)
     columns = read_grouped(y_true, y_score, groups, data, pos_label, direction, sample_weight, nan_policy)
-    if any(find(name).formula is not None for name in names):
+    if uses_call_threshold(wanted):
         warn_if_predicted_labels(columns, threshold, pos_label)
-    return table_of_columns(columns, names, threshold, on_undefined)
+    return table_of_columns(columns, wanted, threshold, on_undefined)
 
 
-def table_of_columns(columns: Columns, names: list[str], threshold: float, on_undefined: OnUndefined) -> "pa.Table":
+def table_of_columns(
+    columns: Columns, metrics: Mapping[str, Metric], threshold: float, on_undefined: OnUndefined
+) -> "pa.Table":
     assert columns.groups is not None
     codes, keys = group_codes(columns.groups)
-    return group_table(keys, figures_of(Groups(columns, codes, threshold), names), columns.n_omitted, on_undefined)
+    figures = figures_of(Grouped(columns, codes, len(keys), threshold), metrics)
+    return group_table(keys, figures, columns.n_omitted, on_undefined)
 
 
 def group_auc(
@@ -141,9 +147,10 @@ def group_auc(
     check_choice("weighting", weighting, ("rows", "positives", "uniform"))
     columns = read_grouped(y_true, y_score, groups, data, pos_label, direction, sample_weight, nan_policy)
     assert columns.groups is not None
-    grouped = Groups(columns, group_codes(columns.groups)[0], 0)
-    aucs = grouped.values(ROC_AUC)
-    positives, negatives = grouped.totals[~np.isnan(aucs)].T
+    codes, keys = group_codes(columns.groups)
+    grouped = Grouped(columns, codes, len(keys))
+    aucs = RocAuc().read(grouped).or_nan()
+    positives, negatives = grouped.totals()[~np.isnan(aucs)].T
     if not len(positives):
         return settle_undefined("group_auc is undefined because no group holds both classes", 0.5, on_undefined)
     weights = {"rows": positives + negatives, "positives": positives, "uniform": None}[weighting]

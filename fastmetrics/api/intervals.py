@@ -2,134 +2,234 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any, overload
+from typing import Unpack, overload
 
 import numpy as np
 
 from fastmetrics.api.curves import curve_of_columns
 from fastmetrics.api.points import confusion_of_columns
-from fastmetrics.inputs.columns import Columns, NanPolicy, read_columns
+from fastmetrics.docstrings import with_shared_parameters
+from fastmetrics.errors import check_on_undefined
+from fastmetrics.inputs.columns import Columns, read_columns
 from fastmetrics.inputs.predictions import warn_if_predicted_labels
-from fastmetrics.inputs.scores import Direction, read_number
-from fastmetrics.metrics.catalog import find, names_in
-from fastmetrics.metrics.cutpoints import read_goal
-from fastmetrics.metrics.definition import OnUndefined, check_on_undefined
+from fastmetrics.inputs.scores import read_threshold
+from fastmetrics.metrics.cell_metric import CellMetric
+from fastmetrics.metrics.cutpoints import read_rule
+from fastmetrics.metrics.metric import Metric, uses_call_threshold
+from fastmetrics.metrics.spelling import MetricLike, MetricList, is_one_metric, read_metrics
 from fastmetrics.results.intervals import CutpointInterval, Interval, warn_if_degenerate
+from fastmetrics.samples.resampled import SortedModel
+from fastmetrics.samples.whole import Whole
+from fastmetrics.typing import (
+    Column,
+    Direction,
+    Label,
+    NanPolicy,
+    OnUndefined,
+    Seed,
+    Table,
+    Threshold,
+    UsualOptions,
+)
 from fastmetrics.uncertainty import delong
-from fastmetrics.uncertainty.bootstrap import read_plan, replicate
+from fastmetrics.uncertainty.bootstrap import Plan, Trial, read_plan, replicate
 from fastmetrics.uncertainty.cutpoint_spread import choose_in_resamples
 from fastmetrics.uncertainty.inference import Estimate
 from fastmetrics.uncertainty.methods import RESAMPLING, choose_method
-from fastmetrics.uncertainty.resamples import SortedModel, in_order, units_of
+from fastmetrics.uncertainty.resamples import in_order, units_of
+
+
+class IntervalOptions(UsualOptions, total=False):
+    method: str | None
+    threshold: Threshold
+    confidence_level: float
+    n_resamples: int
+    stratified: bool
+    cluster: Column | None
+    rng: Seed
+    progress: bool
 
 
 @overload
-def interval(y_true: Any, y_score: Any, metric: str = ..., **options: Any) -> Interval: ...
+def interval(
+    y_true: Column, y_score: Column, metric: MetricLike = ..., **options: Unpack[IntervalOptions]
+) -> Interval: ...
 @overload
-def interval(y_true: Any, y_score: Any, metric: list[str] | tuple[str, ...], **options: Any) -> dict[str, Interval]: ...
-def interval(  # type: ignore[misc]
-    y_true: Any,
-    y_score: Any,
-    metric: str | Iterable[str] = "roc_auc",
+def interval(
+    y_true: Column, y_score: Column, metric: MetricList, **options: Unpack[IntervalOptions]
+) -> dict[str, Interval]: ...
+@with_shared_parameters
+def interval(
+    y_true: Column,
+    y_score: Column,
+    metric: MetricLike | Iterable[MetricLike] = "roc_auc",
     *,
     method: str | None = None,
-    threshold: float = 0.5,
+    threshold: Threshold = 0.5,
     confidence_level: float = 0.95,
     n_resamples: int = 2000,
     stratified: bool = False,
-    cluster: Any = None,
-    rng: Any = None,
+    cluster: Column | None = None,
+    rng: Seed = None,
     progress: bool = False,
-    data: Any = None,
-    pos_label: Any = None,
+    data: Table | None = None,
+    pos_label: Label | None = None,
     direction: Direction = "higher",
-    sample_weight: Any = None,
+    sample_weight: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
 ) -> Interval | dict[str, Interval]:
-    """A metric with its confidence interval. A list of metrics gives a dict, and shares the resamples.
+    """A metric with its confidence interval.
 
-    By default the method is DeLong's for the AUC, Wilson's for a proportion, the log method for a ratio, and the
-    percentile bootstrap for all else and whenever there are weights or clusters.
+    A metric that chooses a cut-point chooses it again in every resample, so its uncertainty is in the interval.
+
+    Parameters
+    ----------
+    {rows}
+    metric : str or list of str, default "roc_auc"
+        Any metric. Those in a list share their resamples.
+    method : {"delong", "wilson", "exact", "log", "logit", "bootstrap", "bca"}, optional
+        By default DeLong's for the AUC, Wilson's for a proportion, the log method for a ratio, and the percentile
+        bootstrap for all else and whenever there are weights or clusters.
+    {threshold}
+    {resampling}
+    {usual}
+
+    Returns
+    -------
+    Interval or dict of Interval
+        A dict for a list of metrics.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> found = fm.interval([1, 1, 1, 0, 0, 0] * 10, [0.9, 0.7, 0.3, 0.6, 0.2, 0.1] * 10)
+    >>> round(found.estimate, 2), round(found.low, 2), round(found.high, 2)
+    (0.89, 0.81, 0.97)
     """
     check_on_undefined(on_undefined)
     plan = read_plan(confidence_level, n_resamples, stratified, rng, progress)
-    groups = None if cluster is None else ("cluster", cluster)
-    threshold = read_number(threshold, "threshold")
-    columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, groups)
-    methods = {name: choose_method(method, find(name), columns) for name in names_in(metric)}
-    if any(find(name).formula is not None for name in methods):
+    metrics = read_metrics(metric)
+    threshold = read_threshold(threshold)
+    columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, cluster=cluster)
+    if uses_call_threshold(metrics):
         warn_if_predicted_labels(columns, threshold, pos_label)
-    estimates = {name: delong.auc_interval(delong.place(columns), plan.level) for name in _using(methods, "delong")}
-    if resampled := _using(methods, *RESAMPLING):
-        columns = in_order(columns)
-        units = units_of(columns, stratified)
-        model = SortedModel(columns, units)
-        statistics = [(name, model.statistic(find(name), threshold)) for name in resampled]
-        for name, replicates in zip(resampled, replicate(statistics, units, plan, method == "bca")):
-            estimates[name] = settled(replicates.interval(plan.level), name, columns, threshold, on_undefined)
-    table = confusion_of_columns(columns, threshold, on_undefined) if len(estimates) < len(methods) else None
-
-    def result(name: str) -> Interval:
-        if table and name not in estimates:
-            return table.interval(name, methods[name], confidence_level=plan.level)
-        found = estimates[name]
-        warn_if_degenerate(name, found.low, found.high)
-        return Interval(*found, methods[name], metric=name, confidence_level=plan.level, n_omitted=columns.n_omitted)
-
-    return result(metric) if isinstance(metric, str) else {name: result(name) for name in methods}
+    found = intervals_of(columns, metrics, threshold, method, plan, on_undefined)
+    return next(iter(found.values())) if is_one_metric(metric) else found
 
 
-def _using(methods: dict[str, str], *wanted: str) -> list[str]:
-    return [name for name, method in methods.items() if method in wanted]
+def intervals_of(
+    columns: Columns,
+    metrics: Mapping[str, Metric],
+    threshold: float,
+    method: str | None,
+    plan: Plan,
+    on_undefined: OnUndefined,
+) -> dict[str, Interval]:
+    methods = {key: choose_method(method, metric, columns) for key, metric in metrics.items()}
+    resampled = {key: metric for key, metric in metrics.items() if methods[key] in RESAMPLING}
+    estimates = _bootstrap(columns, resampled, threshold, plan, bca=method == "bca") if resampled else {}
+
+    def interval_of(key: str, metric: Metric) -> Interval:
+        if key in estimates:
+            estimate = settled(estimates[key], metric, columns, threshold, on_undefined)
+        elif isinstance(metric, CellMetric):
+            table = confusion_of_columns(columns, metric.fixed_threshold(threshold), on_undefined)
+            return table._interval(metric, methods[key], plan.level)
+        else:
+            estimate = delong.auc_interval(delong.place(columns), plan.level)
+        warn_if_degenerate(key, estimate.low, estimate.high)
+        return Interval(*estimate, methods[key], metric=key, confidence_level=plan.level, n_omitted=columns.n_omitted)
+
+    return {key: interval_of(key, metric) for key, metric in metrics.items()}
 
 
-def settled(estimate: Estimate, name: str, columns: Columns, threshold: float, on_undefined: OnUndefined) -> Estimate:
-    """Resampling gives NaN for a threshold metric that is undefined on the data; the user's rule may say otherwise."""
+def _bootstrap(
+    columns: Columns, metrics: Mapping[str, Metric], threshold: float, plan: Plan, bca: bool
+) -> dict[str, Estimate]:
+    columns = in_order(columns)
+    units = units_of(columns, plan.stratified)
+    trial = Trial(SortedModel(columns, units.of_row), threshold, metrics)
+    return {key: each.interval(plan.level) for key, each in zip(metrics, replicate([trial], units, plan, bca))}
+
+
+def settled(
+    estimate: Estimate, metric: Metric, columns: Columns, threshold: float, on_undefined: OnUndefined
+) -> Estimate:
+    """Resampling gives NaN for a metric that is undefined on the data; the user's rule may say otherwise."""
     if not math.isnan(estimate.value):
         return estimate
-    return estimate._replace(value=getattr(confusion_of_columns(columns, threshold, on_undefined), name))
+    return estimate._replace(value=metric.read(Whole(columns, threshold)).settled(metric.key, on_undefined))
 
 
+@with_shared_parameters
 def cutpoint_interval(
-    y_true: Any,
-    y_score: Any,
-    metric: str = "youden",
+    y_true: Column,
+    y_score: Column,
+    metric: MetricLike = "youden",
     *,
     at_least: Mapping[str, float] | None = None,
     at_most: Mapping[str, float] | None = None,
     confidence_level: float = 0.95,
     n_resamples: int = 2000,
     stratified: bool = False,
-    cluster: Any = None,
-    rng: Any = None,
+    cluster: Column | None = None,
+    rng: Seed = None,
     progress: bool = False,
-    data: Any = None,
-    pos_label: Any = None,
+    data: Table | None = None,
+    pos_label: Label | None = None,
     direction: Direction = "higher",
-    sample_weight: Any = None,
+    sample_weight: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
 ) -> CutpointInterval:
-    """The best threshold with a percentile interval, and the sensitivity and specificity of choosing it, out of bag."""
+    """The best threshold with a percentile interval, and how such a choice does on rows that had no say in it.
+
+    Parameters
+    ----------
+    {rows}
+    metric : str, default "youden"
+        What the threshold makes best, as for `Curve.best`.
+    at_least, at_most : dict of str to float, optional
+        Limits on other metrics, such as ``{"sensitivity": 0.95}``.
+    {resampling}
+    {usual}
+
+    Returns
+    -------
+    CutpointInterval
+        With the mean sensitivity and specificity over the rows that each resample left out.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> y, score = [1, 1, 1, 0, 0, 0] * 10, [9, 7, 3, 6, 2, 1] * 10
+    >>> found = fm.cutpoint_interval(y, score, rng=0, n_resamples=200)
+    >>> found.threshold, found.low, found.high
+    (7, 3, 7)
+    """
     check_on_undefined(on_undefined)
     plan = read_plan(confidence_level, n_resamples, stratified, rng, progress)
-    groups = None if cluster is None else ("cluster", cluster)
-    columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, groups)
+    rule = read_rule(metric, at_least, at_most)
+    columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, cluster=cluster)
     columns = in_order(columns)
     units = units_of(columns, stratified)
     best = curve_of_columns(columns, on_undefined).best(metric, at_least=at_least, at_most=at_most)
-    goal = read_goal(metric, at_least, at_most)
-    chosen, (sensitivity, specificity) = choose_in_resamples(SortedModel(columns, units), units, goal, plan)
-    low, high = np.quantile(chosen, [(1 - plan.level) / 2, (1 + plan.level) / 2], method="inverted_cdf").tolist()
+    spread = choose_in_resamples(SortedModel(columns, units.of_row), units, rule, plan)
+    tails = [(1 - plan.level) / 2, (1 + plan.level) / 2]
+    low, high = np.quantile(spread.thresholds, tails, method="inverted_cdf").tolist()
     warn_if_degenerate("the threshold", low, high)
     with np.errstate(all="ignore"):
-        error = float(chosen.astype(float).std(ddof=1)) if len(chosen) > 1 else math.nan
+        error = float(spread.thresholds.astype(float).std(ddof=1)) if len(spread.thresholds) > 1 else math.nan
     return CutpointInterval(
-        *(best.threshold, low, high, error, "bootstrap"),
-        metric=f"threshold of best {metric}",
+        estimate=best.threshold,
+        low=low,
+        high=high,
+        standard_error=error,
+        method="bootstrap",
+        metric=f"threshold of best {rule.metric.key}",
         confidence_level=plan.level,
         n_omitted=columns.n_omitted,
-        oob_sensitivity=sensitivity,
-        oob_specificity=specificity,
+        oob_sensitivity=spread.sensitivity,
+        oob_specificity=spread.specificity,
     )

@@ -2,13 +2,12 @@
 
 from typing import Any, Protocol
 
-from fastmetrics.counts import cells_of_columns
-from fastmetrics.inputs.columns import Columns, NanPolicy, read_columns
+from fastmetrics.inputs.columns import Columns, read_columns
 from fastmetrics.inputs.predictions import warn_if_predicted_labels
-from fastmetrics.inputs.scores import Direction, read_number
-from fastmetrics.metrics.catalog import find
-from fastmetrics.metrics.definition import OnUndefined
-from fastmetrics.results.two_by_two import Confusion
+from fastmetrics.inputs.scores import read_threshold
+from fastmetrics.results.two_by_two import Confusion, confusion_of
+from fastmetrics.samples.whole import Whole
+from fastmetrics.typing import Direction, NanPolicy, OnUndefined
 
 PARAMETERS = """Parameters
     ----------
@@ -57,7 +56,7 @@ def confusion_matrix(
     1
     """
     columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy)
-    threshold = read_number(threshold, "threshold")
+    threshold = read_threshold(threshold)
     warn_if_predicted_labels(columns, threshold, pos_label)
     return confusion_of_columns(columns, threshold, on_undefined)
 
@@ -66,8 +65,8 @@ confusion_matrix.__doc__ = (confusion_matrix.__doc__ or "").format(parameters=PA
 
 
 def confusion_of_columns(columns: Columns, threshold: float, on_undefined: OnUndefined) -> Confusion:
-    cells = cells_of_columns(columns, threshold)
-    return Confusion(*cells.tolist(), n_omitted=columns.n_omitted, on_undefined=on_undefined)
+    sample = Whole(columns, threshold)
+    return confusion_of(sample.cells(), sample.is_weighted, columns.n_omitted, on_undefined)
 
 
 class PointMetric(Protocol):
@@ -113,7 +112,7 @@ def _point_metric(name: str) -> PointMetric:
         return float(getattr(table, name))
 
     point_metric.__name__ = point_metric.__qualname__ = name
-    point_metric.__doc__ = f"""{find(name).en.meaning} {find(name).equation} at `threshold`.
+    point_metric.__doc__ = f"""`{name}` at `threshold`.
 
     {PARAMETERS}
 

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastmetrics.api.curves import curve
+from fastmetrics.engine.counts import corners
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.scores import read_number
-from fastmetrics.metrics.areas import corners
 
 if TYPE_CHECKING:
     import pandas as pd

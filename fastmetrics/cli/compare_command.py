@@ -10,9 +10,9 @@ from fastmetrics.cli import options, output
 from fastmetrics.cli.hints import hint_if_backwards, hint_if_outside
 from fastmetrics.cli.study import Study, read_scores
 from fastmetrics.errors import InputError, warn
-from fastmetrics.inputs.scores import Direction
 from fastmetrics.metrics.catalog import ROC_AUC, find
 from fastmetrics.results.display import Section
+from fastmetrics.typing import Direction
 
 EXAMPLE = "compare study.csv --label status --score old --score new --positive ill"
 

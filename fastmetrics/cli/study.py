@@ -9,7 +9,7 @@ from fastmetrics.cli import options, output
 from fastmetrics.cli.destinations import check_standard_output
 from fastmetrics.errors import InputError, warn
 from fastmetrics.inputs.columns import Columns
-from fastmetrics.inputs.scores import Direction
+from fastmetrics.typing import Direction
 
 if TYPE_CHECKING:
     from fastmetrics.inputs.files.reader import Reader

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,12 +10,11 @@ from fastmetrics import threads, tuning
 from fastmetrics.errors import InputError, check_choice
 from fastmetrics.inputs.arrays import Vector, join, to_vector, unmixed, unwrap_tensor
 from fastmetrics.inputs.labels import flag_positives
-from fastmetrics.inputs.scores import Direction, Scale, numbers_of, read_scores, scale_for
+from fastmetrics.inputs.scores import Scale, numbers_of, read_scores, scale_for
 from fastmetrics.inputs.tables import ColumnPicker, warn_if_misaligned
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.scans import screen
-
-NanPolicy = Literal["raise", "omit"]
+from fastmetrics.typing import Direction, NanPolicy
 
 MOST_ROWS = 2**31 - 1
 """Row and group numbers travel in 31 bits of a sort key."""
@@ -39,6 +38,8 @@ class Columns(NamedTuple):
     n_omitted: int = 0
     found: tuple[Any, ...] = ()
     """The distinct labels as the user wrote them."""
+    clusters: Vector | None = None
+    """Rows that share a key are not independent."""
 
     def take(self, rows: Any) -> "Columns":
         return self._replace(
@@ -46,12 +47,13 @@ class Columns(NamedTuple):
             scores=self.scores[rows],
             weights=None if self.weights is None else self.weights[rows],
             groups=None if self.groups is None else self.groups.take(rows),
+            clusters=None if self.clusters is None else self.clusters.take(rows),
         )
 
     def copy(self) -> "Columns":
         """Safe from later changes to the caller's arrays."""
         weights = None if self.weights is None else self.weights.copy()
-        return Columns(self.labels.copy(), self.scores.copy(), self.scale, weights, *self[4:])
+        return self._replace(labels=self.labels.copy(), scores=self.scores.copy(), weights=weights)
 
 
 def join_columns(parts: Sequence[Columns], scale: Scale) -> Columns:
@@ -87,14 +89,16 @@ def read_columns(
     nan_policy: NanPolicy = "raise",
     groups: tuple[str, Any] | None = None,
     allow_empty: bool = False,
+    cluster: Any = None,
 ) -> Columns:
     """`groups` is the name of the argument that holds the group keys, and its value."""
-    if data is None and pos_label is None and sample_weight is None and groups is None:
+    has_no_keys = groups is None and cluster is None
+    if has_no_keys and data is None and pos_label is None and sample_weight is None:
         plain = _read_plain(unwrap_tensor(y_true), unwrap_tensor(y_score), direction, nan_policy)
         if plain is not None:
             return plain
     models = {"y_score": (y_score, direction)}
-    return read_models(y_true, models, data, pos_label, sample_weight, nan_policy, groups, allow_empty)[0]
+    return read_models(y_true, models, data, pos_label, sample_weight, nan_policy, groups, allow_empty, cluster)[0]
 
 
 def are_plain(labels: Any, scores: Any) -> bool:
@@ -136,6 +140,7 @@ def read_models(
     nan_policy: NanPolicy,
     groups: tuple[str, Any] | None = None,
     allow_empty: bool = False,
+    cluster: Any = None,
 ) -> list[Columns]:
     """Several scores for the same rows. A row that is missing anywhere, or weighs nothing, is dropped everywhere."""
     given = {"y_true": y_true}
@@ -146,6 +151,8 @@ def read_models(
         given["sample_weight"] = sample_weight
     if groups is not None:
         given[groups[0]] = groups[1]
+    if cluster is not None:
+        given["cluster"] = cluster
     vectors = _read_vectors(given, data)
     n_given = len(vectors["y_true"].values)
     vectors, n_omitted = _complete_rows(vectors, nan_policy)
@@ -161,7 +168,7 @@ def read_models(
     read = []
     for name, (_, direction) in models.items():
         scores, scale = read_scores(unmixed(vectors[name]), direction)
-        read.append(Columns(flags, scores, scale, weights, keys, n_omitted, found))
+        read.append(Columns(flags, scores, scale, weights, keys, n_omitted, found, vectors.get("cluster")))
     if not (allow_empty or len(flags)):
         raise no_rows_error(n_omitted, zero_weights=n_omitted < n_given)
     return read

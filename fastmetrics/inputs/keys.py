@@ -7,10 +7,10 @@ import numpy as np
 
 from fastmetrics.errors import InputError, listing
 from fastmetrics.inputs.arrays import Vector, to_vector
-from fastmetrics.inputs.columns import Columns, NanPolicy, read_columns
+from fastmetrics.inputs.columns import Columns, read_columns
 from fastmetrics.inputs.groups import combine_keys
-from fastmetrics.inputs.scores import Direction
 from fastmetrics.inputs.tables import ColumnPicker, column_names, warn_if_misaligned
+from fastmetrics.typing import Direction, NanPolicy
 
 
 def read_grouped(

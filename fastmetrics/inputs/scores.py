@@ -2,20 +2,20 @@
 
 import functools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from numbers import Real
-from typing import Any, Literal
+from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.arrays import Vector, to_vector
+from fastmetrics.inputs.arrays import Vector, to_vector, unmixed
 from fastmetrics.inputs.labels import UNSIGNED
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.split import encode
-
-Direction = Literal["higher", "lower"]
+from fastmetrics.typing import Direction
 
 HALF_EPSILONS = {"float16": 2.0**-10, "bfloat16": 2.0**-7}
 
@@ -70,6 +70,25 @@ class Scale:
             return np.zeros(len(scores), bool)
         return scores >= cutoff if self.direction == "higher" else scores <= cutoff
 
+    def called_by_owner(self, scores: Array, threshold: Any, owners: Array) -> Array:
+        """The same with one threshold for all, or an array of them that `owners` index."""
+        if np.ndim(threshold) == 0:
+            return self.called(scores, threshold)
+        cutoffs, calls_any = self.cutoffs(threshold.tolist())
+        reached = scores >= cutoffs[owners] if self.direction == "higher" else scores <= cutoffs[owners]
+        return reached if calls_any.all() else reached & calls_any[owners]
+
+    def cutoffs(self, thresholds: Sequence[float]) -> tuple[Array, Array]:
+        """Each threshold's `cutoff`, and whether it has one."""
+        found = [self.cutoff(threshold) for threshold in thresholds]
+        values = np.array([0 if cutoff is None else cutoff for cutoff in found], self.dtype)
+        return values, np.array([cutoff is not None for cutoff in found], bool)
+
+    @property
+    def calling_none(self) -> float:
+        """The threshold that stands for calling no row."""
+        return math.inf if self.direction == "higher" else -math.inf
+
     def probabilities(self, scores: Array) -> Array:
         """The scores as float64 probabilities."""
         values = scores.astype(np.float64)
@@ -85,11 +104,14 @@ class Scale:
         return float(np.finfo(self.dtype).eps)
 
     def _rounded(self, threshold: float) -> Any:
+        if self.half is None and -1e38 < threshold < 1e38:
+            return self.dtype.type(threshold)
         if abs(threshold) > np.finfo(np.float64).max.item():
             threshold = math.inf if threshold > 0 else -math.inf
+        half = None if self.logits else self.half  # log odds are our own, and no user wrote them in a half type
         with np.errstate(over="ignore"):
-            rounded = self.dtype.type(np.float16(threshold) if self.half == "float16" else threshold)
-        if self.half == "bfloat16":  # the upper half of a float32, rounded to even
+            rounded = self.dtype.type(np.float16(threshold) if half == "float16" else threshold)
+        if half == "bfloat16":  # the upper half of a float32, rounded to even
             bits = int(rounded.view(np.uint32))
             return np.uint32(bits + 0x7FFF + (bits >> 16 & 1) & 0xFFFF0000).view(np.float32)
         return rounded
@@ -127,13 +149,26 @@ def read_number(value: Any, name: str) -> float:
     return number if isinstance(number, int) else float(number)
 
 
+def read_threshold(value: Any) -> float:
+    """A number, or the threshold of a `Cutpoint`."""
+    if type(value) is float and value == value:
+        return value
+    return read_number(getattr(value, "threshold", value), "threshold")
+
+
+def read_count(value: Any, name: str, most: int) -> int:
+    if not (isinstance(value, Integral) and 1 <= int(value) <= most):
+        raise InputError(f"{name} is {value!r}; pass a whole number from 1 to {most:,}.")
+    return int(value)
+
+
 def read_numbers(value: Any, name: str) -> Array:
     """One number or several, none of them missing."""
     single = isinstance(value, Real) or getattr(value, "ndim", None) == 0
     vector = to_vector([value] if single else value, name)
     if vector.missing is not None:
         raise InputError(f"{name} holds a NaN or null at position {vector.missing.argmax()}; pass numbers only.")
-    return numbers_of(vector)
+    return numbers_of(unmixed(vector))
 
 
 def read_fraction(value: Any, name: str, *, zero: bool = False, one: bool = False) -> float:

@@ -11,7 +11,7 @@ from fastmetrics.inputs.labels import plain_label
 from fastmetrics.integrations.logits import DEFAULT_THRESHOLD
 from fastmetrics.integrations.measuring import Measure
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.metrics.definition import settle_undefined
+from fastmetrics.metrics.undefined import settle_undefined
 
 
 class BoostingMeasure(Measure):

@@ -14,19 +14,19 @@ import pyarrow as pa
 from fastmetrics.api.accumulators import evaluate_store
 from fastmetrics.api.groups import DEFAULT_METRICS
 from fastmetrics.errors import InputError, needs
-from fastmetrics.inputs.columns import NanPolicy, no_rows_error
+from fastmetrics.inputs.columns import no_rows_error
 from fastmetrics.inputs.labels import check_labels
-from fastmetrics.inputs.scores import Direction, read_number
+from fastmetrics.inputs.scores import read_number
 from fastmetrics.inputs.widening import common_scale, widened
 from fastmetrics.integrations import dask_tasks as tasks
 from fastmetrics.integrations.dask_columns import parts_of
 from fastmetrics.integrations.measuring import Label
 from fastmetrics.metrics.catalog import names_in
-from fastmetrics.metrics.definition import OnUndefined
 from fastmetrics.metrics.summary import combine
 from fastmetrics.results.evaluations import Evaluation, evaluation_of
 from fastmetrics.streams.ranges import pivots_of
 from fastmetrics.streams.settings import Settings, read_settings
+from fastmetrics.typing import Direction, NanPolicy, OnUndefined
 
 with needs('"dask[dataframe]"'):
     import dask

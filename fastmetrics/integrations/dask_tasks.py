@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from fastmetrics.api.groups import table_of_columns
 from fastmetrics.counts import cut
+from fastmetrics.engine.ranking import rank
 from fastmetrics.inputs.arrays import to_vector
 from fastmetrics.inputs.columns import Columns, join_columns
 from fastmetrics.inputs.groups import group_codes
@@ -19,7 +20,6 @@ from fastmetrics.inputs.scores import Scale
 from fastmetrics.inputs.widening import widened
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.summary import Summary, summarise
-from fastmetrics.ranking import rank
 from fastmetrics.streams.ranges import class_totals, divide, ordered
 from fastmetrics.streams.settings import Settings
 from fastmetrics.streams.store import Store

@@ -9,13 +9,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from fastmetrics.errors import InputError, listing
-from fastmetrics.inputs.columns import NanPolicy
 from fastmetrics.inputs.labels import plain_label
-from fastmetrics.inputs.scores import Direction
 from fastmetrics.integrations.boosting import BoostingMeasure
 from fastmetrics.integrations.logits import DEFAULT_THRESHOLD
 from fastmetrics.integrations.measuring import Label
-from fastmetrics.metrics.definition import OnUndefined
+from fastmetrics.typing import Direction, NanPolicy, OnUndefined
 
 __all__ = ["metric"]
 

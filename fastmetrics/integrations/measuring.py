@@ -8,13 +8,13 @@ import numpy as np
 
 from fastmetrics.api.curves import curve_of_columns, partial_roc_auc
 from fastmetrics.api.points import confusion_of_columns
-from fastmetrics.errors import InputError, warn
-from fastmetrics.inputs.columns import Columns, NanPolicy, check_options, read_columns
-from fastmetrics.inputs.scores import Direction, read_fraction, read_number
+from fastmetrics.errors import InputError, check_on_undefined, warn
+from fastmetrics.inputs.columns import Columns, check_options, read_columns
+from fastmetrics.inputs.scores import read_fraction, read_number
 from fastmetrics.integrations.logits import DEFAULT_THRESHOLD, as_logits, warn_if_not_probabilities
 from fastmetrics.metrics.catalog import LOSSES, ROC_AUC, find
 from fastmetrics.metrics.cutpoints import NoThresholdError, read_goal
-from fastmetrics.metrics.definition import OnUndefined, check_on_undefined
+from fastmetrics.typing import Direction, NanPolicy, OnUndefined
 
 Label: TypeAlias = int | float | str | np.generic
 

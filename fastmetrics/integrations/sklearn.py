@@ -14,6 +14,7 @@ import numpy as np
 
 from fastmetrics.api.curves import partial_roc_auc
 from fastmetrics.counts import Counts, count_columns
+from fastmetrics.engine.ranking import rank
 from fastmetrics.errors import InputError, needs
 from fastmetrics.inputs.columns import Columns, read_columns
 from fastmetrics.integrations.sklearn_inputs import (
@@ -31,7 +32,6 @@ from fastmetrics.metrics.areas import area_of_ranking, corners
 from fastmetrics.metrics.catalog import AVERAGE_PRECISION, ROC_AUC
 from fastmetrics.metrics.definition import Metric
 from fastmetrics.metrics.grouped import Groups
-from fastmetrics.ranking import rank
 
 with needs("scikit-learn"):
     from sklearn import metrics as original

@@ -6,12 +6,10 @@ from typing import Any
 import numpy as np
 
 from fastmetrics.errors import InputError, needs
-from fastmetrics.inputs.columns import NanPolicy
 from fastmetrics.inputs.labels import check_labels, is_inferable, plain_label
-from fastmetrics.inputs.scores import Direction
 from fastmetrics.integrations.logits import DEFAULT_THRESHOLD
 from fastmetrics.integrations.measuring import Label, Measure
-from fastmetrics.metrics.definition import OnUndefined
+from fastmetrics.typing import Direction, NanPolicy, OnUndefined
 
 with needs("scikit-learn"):
     from sklearn.base import is_classifier, is_regressor

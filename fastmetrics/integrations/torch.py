@@ -4,10 +4,8 @@ from collections.abc import Iterable
 from typing import Unpack
 
 from fastmetrics.errors import InputError, needs
-from fastmetrics.inputs.columns import NanPolicy
-from fastmetrics.inputs.scores import Direction
 from fastmetrics.integrations.logits import DEFAULT_THRESHOLD
-from fastmetrics.metrics.definition import OnUndefined
+from fastmetrics.typing import Direction, NanPolicy, OnUndefined
 
 with needs("torchmetrics"):
     import torch

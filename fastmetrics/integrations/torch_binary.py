@@ -11,18 +11,18 @@ from numpy.typing import ArrayLike
 
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.arrays import shape_error
-from fastmetrics.inputs.columns import Columns, NanPolicy, no_rows_error, read_columns
-from fastmetrics.inputs.scores import Direction, Scale, read_fraction, read_number, scale_for
+from fastmetrics.inputs.columns import Columns, no_rows_error, read_columns
+from fastmetrics.inputs.scores import Scale, read_fraction, read_number, scale_for
 from fastmetrics.inputs.widening import common_scale
 from fastmetrics.integrations import torch_device
 from fastmetrics.integrations.logits import DEFAULT_THRESHOLD, as_logits, warn_if_not_probabilities
 from fastmetrics.integrations.measuring import measure_columns
 from fastmetrics.integrations.torch_states import HostOptions, RowMetric
 from fastmetrics.metrics.catalog import find, names_in
-from fastmetrics.metrics.definition import OnUndefined
 from fastmetrics.streams import storage
 from fastmetrics.streams.settings import Settings, read_settings
 from fastmetrics.streams.store import FOLD_ROWS, Store
+from fastmetrics.typing import Direction, NanPolicy, OnUndefined
 
 Batch: TypeAlias = torch.Tensor | ArrayLike
 

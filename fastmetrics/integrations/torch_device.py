@@ -10,9 +10,10 @@ from fastmetrics.inputs.labels import check_labels
 from fastmetrics.inputs.scores import Scale, check_probabilities
 from fastmetrics.metrics import catalog
 from fastmetrics.metrics.areas import area
-from fastmetrics.metrics.definition import Metric, OnUndefined, unit_of
+from fastmetrics.metrics.definition import Metric, unit_of
 from fastmetrics.results.evaluations import settle_area
 from fastmetrics.results.two_by_two import Confusion
+from fastmetrics.typing import OnUndefined
 
 
 def is_clean(scores: Any, labels: Any, weights: Any) -> bool:

@@ -5,12 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from fastmetrics.inputs.columns import NanPolicy
-from fastmetrics.inputs.scores import Direction
 from fastmetrics.integrations.boosting import BoostingMeasure
 from fastmetrics.integrations.logits import DEFAULT_THRESHOLD
 from fastmetrics.integrations.measuring import Label
-from fastmetrics.metrics.definition import OnUndefined
+from fastmetrics.typing import Direction, NanPolicy, OnUndefined
 
 __all__ = ["metric"]
 

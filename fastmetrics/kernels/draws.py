@@ -95,14 +95,25 @@ def pair_totals(times: Array, neg_units: Array, pos_units: Array, ties: Array, r
 
 
 @kernel
-def running_totals(times: Array, units: Array, weights: Array | None, reads: Array, running: Out, out: Out) -> None:
-    """For each row of `times`: the total of the first `reads[j]` sorted rows, each taken as often as its unit."""
+def running_totals(times: Array, units: Array, weights: Array | None, running: Out) -> None:
+    """For each row of `times`: the total of the first 0, 1, 2, ... sorted rows, each taken as often as its unit."""
     count = running.dtype.type
     for row in range(len(times)):
-        taken, total = times[row], count(0)
-        running[0] = 0
+        taken, totals = times[row], running[row]
+        total = count(0)
+        totals[0] = 0
         for i in range(len(units)):
             total += count(taken[units[i]]) if weights is None else taken[units[i]] * weights[i]
-            running[uint64(i) + ONE] = total
-        for j in range(len(reads)):
-            out[row, j] = running[reads[j]]
+            totals[uint64(i) + ONE] = total
+
+
+@kernel
+def weighted_totals(times: Array, units: Array, weights: Array | None, totals: Out) -> None:
+    """The last of `running_totals` alone."""
+    count = totals.dtype.type
+    for row in range(len(times)):
+        taken = times[row]
+        total = count(0)
+        for i in range(len(units)):
+            total += count(taken[units[i]]) if weights is None else taken[units[i]] * weights[i]
+        totals[row] = total

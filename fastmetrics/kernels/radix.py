@@ -124,24 +124,51 @@ def recount(keys: Out, low: Any, counts: Out) -> None:
 
 @kernel
 def regroup(
-    keys: Array, half: int, groups: Array, weights: Array | None, offsets: Out, ranks: Out, regrouped: Out | None
+    keys: Array,
+    half: int,
+    groups: Array,
+    weights: Array | None,
+    cursors: Out,
+    edges: Out,
+    grouped_keys: Out,
+    grouped_weights: Out | None,
 ) -> None:
-    """Part sorted keys by group, keeping their order. A score's rank replaces it, so that the halves can meet.
+    """Part sorted keys by group, keeping their order. `cursors` come as zeros, one per group.
 
-    `offsets` come as zeros. Each group's cursor ends where the next group starts.
+    Group `g` then starts at `edges[2 * g]`, and its second half at `edges[2 * g + 1]`.
     """
-    cursors, start = offsets[1:], 0
     for i in range(len(keys)):
-        cursors[groups[i]] += 1
+        cursors[groups[i]] += uint32(1)
+    start = 0
     for group in range(len(cursors)):
-        cursors[group], start = start, start + cursors[group]
-    level, previous = uint64(0), uint64(keys[0])
-    for i in range(len(keys)):
-        prefetch(cursors, groups[min(i + 32, len(keys) - 1)])
-        key, at = uint64(keys[i]), uint64(cursors[groups[i]])
-        level += uint64((key ^ previous > ONE) | (i == half))
-        cursors[groups[i]], ranks[at], previous = at + ONE, level << ONE | key & ONE, key
-        prefetch(ranks, at + AHEAD)
-        if weights is not None and regrouped is not None:
-            regrouped[at] = weights[i]
-            prefetch(regrouped, at + AHEAD)
+        size = cursors[group]
+        cursors[group] = start
+        edges[2 * group] = start
+        start += size
+    edges[2 * len(cursors)] = start
+    _move_to_groups(keys, groups, weights, 0, half, cursors, grouped_keys, grouped_weights)
+    for group in range(len(cursors)):
+        edges[2 * group + 1] = cursors[group]
+    _move_to_groups(keys, groups, weights, half, len(keys), cursors, grouped_keys, grouped_weights)
+
+
+@helper
+def _move_to_groups(
+    keys: Array,
+    groups: Array,
+    weights: Array | None,
+    start: int,
+    stop: int,
+    cursors: Out,
+    grouped_keys: Out,
+    grouped_weights: Out | None,
+) -> None:
+    for i in range(uint64(start), uint64(stop)):
+        prefetch(cursors, groups[min(i + uint64(32), uint64(stop - 1))])
+        at = uint64(cursors[groups[i]])
+        cursors[groups[i]] = at + ONE
+        grouped_keys[at] = keys[i]
+        prefetch(grouped_keys, at + AHEAD)
+        if weights is not None and grouped_weights is not None:
+            grouped_weights[at] = weights[i]
+            prefetch(grouped_weights, at + AHEAD)

@@ -18,6 +18,7 @@ from fastmetrics.kernels.compiler import Array, Out, helper, kernel, prefetch
 
 STRIP = 1024  # rows encoded with SIMD before a scalar loop deals them
 AHEAD = uint64(6)
+RUN = uint64(32)  # rows tested at once with SIMD, when few are wanted
 IRREGULAR, CHANGED = -1, -2
 
 
@@ -35,12 +36,17 @@ def encode(bits: Array, code: Array, places: Out) -> None:
 
 
 @kernel
-def decode(keys: Out, half: int, code: Array) -> None:
-    """Turn keys back into the bits of their scores. The second half starts at `half`."""
+def decode(keys: Out, lengths: Array, halves: Array, code: Array) -> None:
+    """Turn keys back into the bits of their scores. They come in runs of these lengths, each from half 0 or 1."""
     word = keys.dtype.type
-    sign, flip, top = code[0], code[1], word(word(1) << word(8 * keys.itemsize - 1))
-    for i in range(len(keys)):
-        keys[i] = _fold(word((keys[i] >> word(1) | (word(0) if i < half else top)) ^ flip), sign)
+    sign, flip = code[0], code[1]
+    start = 0
+    for index in range(len(lengths)):
+        run = keys[start : start + lengths[index]]
+        top_bit = word(word(halves[index]) << word(8 * keys.itemsize - 1))
+        for i in range(len(run)):
+            run[i] = _fold(word((run[i] >> word(1) | top_bit) ^ flip), sign)
+        start += len(run)
 
 
 @helper
@@ -149,3 +155,46 @@ def deal_ranges(
             if load is not None and loaded is not None:
                 loaded[at] = load[start + i]
                 prefetch(loaded, at + AHEAD)
+
+
+@kernel
+def count_by_class(bits: Array, labels: Array, code: Array, grid: Array, made: Out, cells: Out, sizes: Out) -> None:
+    """Add each row to `sizes[2 * cell + label]`."""
+    stop, strip = uint64(len(bits)), uint64(STRIP)
+    for start in range(uint64(0), stop, strip):
+        rows = strip if start + strip < stop else stop - start
+        _find_cells(bits, labels, start, rows, code, grid, made, cells)
+        for i in range(rows):
+            cells[i] = cells[i] + cells[i] + (made[i] & bits.dtype.type(1))
+        for i in range(rows):
+            prefetch(bits, start + i + strip)
+            sizes[cells[i]] += np.uint32(1)
+
+
+@kernel
+def select_rows(
+    bits: Array, labels: Array, code: Array, grid: Array, first: int, last: int, made: Out, cells: Out, found: Out
+) -> int:
+    """List the rows whose cell lies from `first` to `last`. Returns their number, or `CHANGED` if they do not fit."""
+    word = bits.dtype.type
+    low, span = word(first), word(last - first)
+    stop, strip = uint64(len(bits)), uint64(STRIP)
+    at = 0
+    for start in range(uint64(0), stop, strip):
+        rows = strip if start + strip < stop else stop - start
+        _find_cells(bits, labels, start, rows, code, grid, made, cells)
+        for run in range(uint64(0), rows, RUN):
+            run_stop = run + RUN if run + RUN < rows else rows
+            prefetch(bits, start + run + strip)
+            any_inside = False
+            for i in range(run, run_stop):
+                any_inside |= word(cells[uint64(i)] - low) <= span
+            if not any_inside:
+                continue
+            for i in range(run, run_stop):
+                if word(cells[uint64(i)] - low) <= span:
+                    if at == len(found):
+                        return CHANGED
+                    found[at] = start + uint64(i)
+                    at += 1
+    return at

@@ -80,24 +80,33 @@ def _areas(tp: Array, opened: Array, called: Array, points: Any, tp_before: floa
 
 
 @kernel
-def areas_of_keys(keys: Array, offsets: Array, before: Array, tp: Out, opened: Out, called: Out, sums: Out) -> None:
+def areas_of_keys(
+    keys: Array, starts: Array, stops: Array, before: Array, tp: Out, opened: Out, called: Out, sums: Out
+) -> None:
     """`walk.areas_of_keys` in units of one row. Only a tie that ends in a positive holds any, so only those are kept.
 
     The scratch arrays take each such tie's TP, and the rows before its start and its end.
     """
     tp[0] = 0
-    for segment in range(len(sums)):
-        start, rows = uint64(offsets[segment]), uint64(offsets[segment + 1] - offsets[segment])
-        found = points = tie = uint64(0)
+    for block in range(len(starts)):
+        start = uint64(starts[block])
+        rows = uint64(stops[block]) - start
+        found = points = tie_start = uint64(0)
         for i in range(ONE, rows):
             key = uint64(keys[start + i - ONE])
             change = key ^ keys[start + i]
             found += key & ONE
-            tp[points + ONE], opened[points], called[points] = found, tie, i
+            tp[points + ONE] = found
+            opened[points] = tie_start
+            called[points] = i
             points += key & uint64(change != 0)
-            tie = uint64(i) if change > ONE else tie
-        last = keys[start + rows - ONE] & ONE
-        tp[points + ONE], opened[points], called[points] = found + last, tie, rows
-        positives, tp_before, fp_before = float(found + last), float(before[segment, 0]), float(before[segment, 1])
-        misordered, sums[segment, 1] = _areas(tp, opened, called, points + last, tp_before, tp_before + fp_before)
-        sums[segment, 0] = 2 * (rows - positives) * (tp_before + positives) - misordered
+            tie_start = uint64(i) if change > ONE else tie_start
+        last_label = keys[start + rows - ONE] & ONE
+        tp[points + ONE] = found + last_label
+        opened[points] = tie_start
+        called[points] = rows
+        positives = float(found + last_label)
+        tp_before, fp_before = float(before[block, 0]), float(before[block, 1])
+        misordered, precision = _areas(tp, opened, called, points + last_label, tp_before, tp_before + fp_before)
+        sums[block, 0] = 2 * (rows - positives) * (tp_before + positives) - misordered
+        sums[block, 1] = precision

@@ -1,7 +1,7 @@
 """Passes over sorted keys (score above, label in the lowest bit) and over the counts that come from them.
 
-`offsets` cut the keys into segments that never part a tie. `weights` is `None` for one per row. Arrays of class
-totals have a row per segment: positives, then negatives.
+Block `b` is `keys[starts[b]:stops[b]]`. It is never empty and never parts a tie. `weights` is `None` for one per row.
+Arrays of class totals have a row per block: positives, then negatives.
 """
 
 from typing import Any
@@ -10,69 +10,92 @@ from numpy import int64, uint64
 
 from fastmetrics.kernels.compiler import Array, Out, helper, kernel, prefetch, summing_helper
 
-ONE, AHEAD = uint64(1), uint64(24)
+ONE = uint64(1)
+AHEAD = uint64(24)
 STRIP = uint64(2048)  # weights are summed a strip at a time, lest rounding pile up over a tie of millions
 
 
+@helper
+def _end_of_tie(keys: Array, at: int, limit: int) -> int:
+    """Where the tie of `keys[at - 1]` ends. Steps double and then halve, so a long tie costs its logarithm."""
+    last_key = keys[at - 1] | keys.dtype.type(1)
+    step = 1
+    while step:
+        if at + step <= limit and keys[at + step - 1] <= last_key:
+            at += step
+            step *= 2
+        else:
+            step //= 2
+    return at
+
+
 @kernel
-def cut_blocks(keys: Array, half: int, rows: int, offsets: Out) -> int:
-    """Cut about every `rows` keys, and between the halves. Returns the number of blocks."""
-    word = keys.dtype.type
-    blocks, at = 0, 0
+def cut_blocks(keys: Array, edges: Array, rows: int, offsets: Out, runs: Out) -> int:
+    """Cut each run between two edges about every `rows` keys. Notes each block's run, and returns their number."""
+    blocks = 0
     offsets[0] = 0
-    while at < len(keys):
-        limit = half if at < half else len(keys)
-        at = at + rows if at + rows < limit else limit
-        last, step = keys[at - 1] | word(1), 1
-        while step:  # gallop to the end of the tie
-            if at + step <= limit and keys[at + step - 1] <= last:
-                at, step = at + step, 2 * step
-            else:
-                step //= 2
-        blocks += 1
-        offsets[blocks] = at
+    for run in range(len(edges) - 1):
+        at = edges[run]
+        limit = edges[run + 1]
+        while at < limit:
+            at = _end_of_tie(keys, at + rows, limit) if at + rows < limit else limit
+            runs[blocks] = run
+            blocks += 1
+            offsets[blocks] = at
     return blocks
 
 
 @kernel
-def segment_totals(keys: Array, weights: Array | None, offsets: Array, totals: Out, distinct: Out) -> None:
-    """Adds in the very order of `_cumulate`, so that a segment's last count is the next one's start."""
-    word, count = keys.dtype.type, totals.dtype.type
-    for segment in range(len(offsets) - 1):
-        start, stop = uint64(offsets[segment]), uint64(offsets[segment + 1])
+def block_totals(keys: Array, weights: Array | None, starts: Array, stops: Array, totals: Out, distinct: Out) -> None:
+    """Adds in the very order of `_cumulate`, so that a block's last count is the next one's start."""
+    word = keys.dtype.type
+    count = totals.dtype.type
+    for block in range(len(starts)):
+        start, stop = uint64(starts[block]), uint64(stops[block])
         pos_total = neg_total = count(0)
         for strip in range(start, stop, STRIP):
             pos = neg = count(0)
             for i in range(uint64(strip), min(uint64(strip) + STRIP, stop)):
                 weight = count(1) if weights is None else weights[i]
-                positive = weight * count(keys[i] & word(1))
-                pos, neg = pos + positive, neg + (weight - positive)
-            pos_total, neg_total = pos_total + pos, neg_total + neg
-        changes = int64(start < stop)
+                positive_weight = weight * count(keys[i] & word(1))
+                pos += positive_weight
+                neg += weight - positive_weight
+            pos_total += pos
+            neg_total += neg
+        scores = int64(start < stop)
         for i in range(start + ONE, stop):
-            changes += int64(word(keys[i] ^ keys[i - ONE]) > word(1))
-        totals[segment, 0], totals[segment, 1], distinct[segment] = pos_total, neg_total, changes
+            scores += int64(word(keys[i] ^ keys[i - ONE]) > word(1))
+        totals[block, 0] = pos_total
+        totals[block, 1] = neg_total
+        distinct[block] = scores
+
+
+@kernel
+def running_totals(totals: Array, owners: Array, outside: Array, before: Out, whole: Out) -> None:
+    """The totals before each block, and of each owner. Each owner starts anew from `outside`."""
+    pos, neg = outside[0], outside[1]
+    for block in range(len(owners)):
+        if block > 0 and owners[block] != owners[block - 1]:
+            pos, neg = outside[0], outside[1]
+        before[block, 0] = pos
+        before[block, 1] = neg
+        pos += totals[block, 0]
+        neg += totals[block, 1]
+        whole[owners[block], 0] = pos
+        whole[owners[block], 1] = neg
 
 
 @helper
 def _cumulate(
-    keys: Array,
-    weights: Array | None,
-    offsets: Array,
-    before: Array,
-    segment: int,
-    at: Any,
-    tp: Out,
-    fp: Out,
-    levels: Any,
+    keys: Array, weights: Array | None, start: Any, stop: Any, before: Any, at: Any, tp: Out, fp: Out, levels: Any
 ) -> Any:
-    """Write TP and FP after each distinct score of a segment, from `at` on. Returns where the next would go.
+    """Write TP and FP after each distinct score of a block, from `at` on. Returns where the next would go.
 
     Every key writes and only a new score advances, which leaves no branch to mispredict.
     """
-    word, count = keys.dtype.type, tp.dtype.type
-    start, stop = uint64(offsets[segment]), uint64(offsets[segment + 1])
-    tp_before, fp_before = before[segment, 0], before[segment, 1]
+    word = keys.dtype.type
+    count = tp.dtype.type
+    tp_before, fp_before = count(before[0]), count(before[1])
     pos_total = neg_total = count(0)
     previous = keys[start]
     for strip in range(start, stop, STRIP):
@@ -82,21 +105,75 @@ def _cumulate(
             at += uint64(word(key ^ previous) > word(1))
             previous = key
             weight = count(1) if weights is None else weights[i]
-            positive = weight * count(key & word(1))
-            pos, neg = pos + positive, neg + (weight - positive)
-            tp[at], fp[at] = tp_before + (pos_total + pos), fp_before + (neg_total + neg)
+            positive_weight = weight * count(key & word(1))
+            pos += positive_weight
+            neg += weight - positive_weight
+            tp[at] = tp_before + (pos_total + pos)
+            fp[at] = fp_before + (neg_total + neg)
             if levels is not None:
                 levels[at] = key
-        pos_total, neg_total = pos_total + pos, neg_total + neg
+        pos_total += pos
+        neg_total += neg
     return at + ONE
 
 
 @kernel
-def cumulate(keys: Array, weights: Array | None, offsets: Array, before: Array, tp: Out, fp: Out, levels: Out) -> None:
-    """The counts of consecutive segments, one after another, and a key of each distinct score."""
+def cumulate(
+    keys: Array, weights: Array | None, starts: Array, stops: Array, before: Array, tp: Out, fp: Out, levels: Out
+) -> None:
+    """The counts of the blocks, one after another, and a key of each distinct score."""
     at = uint64(0)
-    for segment in range(len(offsets) - 1):
-        at = _cumulate(keys, weights, offsets, before, segment, at, tp, fp, levels)
+    for block in range(len(starts)):
+        totals_before = before[block, 0], before[block, 1]
+        at = _cumulate(keys, weights, uint64(starts[block]), uint64(stops[block]), totals_before, at, tp, fp, levels)
+
+
+@helper
+def _weigh_scores(keys: Array, weights: Array, start: Any, stop: Any, at: Any, positives: Out, negatives: Out) -> Any:
+    """Write each class's weight at each distinct score of a block, from `at` on. Returns where the next would go."""
+    word = keys.dtype.type
+    previous = keys[start]
+    positives[at] = negatives[at] = 0.0
+    for strip in range(start, stop, STRIP):
+        pos = neg = 0.0
+        for i in range(uint64(strip), min(uint64(strip) + STRIP, stop)):
+            if word(keys[i] ^ previous) > word(1):
+                positives[at] += pos
+                negatives[at] += neg
+                at += ONE
+                positives[at] = negatives[at] = pos = neg = 0.0
+            previous = keys[i]
+            positive_weight = weights[i] * float(keys[i] & word(1))
+            pos += positive_weight
+            neg += weights[i] - positive_weight
+        positives[at] += pos
+        negatives[at] += neg
+    return at + ONE
+
+
+@kernel
+def weigh(
+    keys: Array,
+    weights: Array,
+    starts: Array,
+    stops: Array,
+    after: Array,
+    positives: Out,
+    negatives: Out,
+    fn: Out,
+    tn: Out,
+) -> None:
+    """The weights at each distinct score, and FN and TN summed from the lenient end."""
+    at = uint64(0)
+    for block in range(len(starts)):
+        first = at
+        at = _weigh_scores(keys, weights, uint64(starts[block]), uint64(stops[block]), at, positives, negatives)
+        pos = neg = 0.0
+        for point in range(int64(at) - 1, int64(first) - 1, -1):
+            fn[point] = after[block, 0] + pos
+            tn[point] = after[block, 1] + neg
+            pos += positives[point]
+            neg += negatives[point]
 
 
 @summing_helper
@@ -104,7 +181,8 @@ def _areas(tp: Array, fp: Array, first: Any, stop: Any, pos_unit: float, neg_uni
     """Over the steps from point `first` on: twice the area under them, and their rises times the precision reached."""
     pairs = precision = 0.0
     for i in range(first + ONE, stop):
-        tp_from, fp_from, tp_to, fp_to = float(tp[i - ONE]), float(fp[i - ONE]), float(tp[i]), float(fp[i])
+        tp_from, tp_to = float(tp[i - ONE]), float(tp[i])
+        fp_from, fp_to = float(fp[i - ONE]), float(fp[i])
         called = tp_to + fp_to
         pairs += (fp_to - fp_from) * neg_unit * (tp_to * pos_unit + tp_from * pos_unit)
         precision += (tp_to - tp_from) * pos_unit * (tp_to / (called if called else 1.0))
@@ -115,34 +193,40 @@ def _areas(tp: Array, fp: Array, first: Any, stop: Any, pos_unit: float, neg_uni
 def areas_of_counts(tp: Array, fp: Array, units: Array, sums: Out) -> None:
     """The sums of each of several equally long curves that start at the origin, with counts taken in `units`."""
     points = uint64(len(tp) // len(sums))
-    for row in range(len(sums)):
-        first = uint64(row) * points
-        sums[row, 0], sums[row, 1] = _areas(tp, fp, first, first + points, units[row, 0], units[row, 1])
+    for curve in range(len(sums)):
+        first = uint64(curve) * points
+        sums[curve, 0], sums[curve, 1] = _areas(tp, fp, first, first + points, units[curve, 0], units[curve, 1])
 
 
 @kernel
 def areas_of_keys(
-    keys: Array, weights: Array | None, offsets: Array, before: Array, units: Array, tp: Out, fp: Out, sums: Out
+    keys: Array, weights: Array, starts: Array, stops: Array, before: Array, units: Array, tp: Out, fp: Out, sums: Out
 ) -> None:
-    """The same sums for each segment, whose counts pass through the scratch arrays `tp` and `fp`."""
-    for segment in range(len(offsets) - 1):
-        if offsets[segment] < offsets[segment + 1]:
-            tp[0], fp[0] = before[segment, 0], before[segment, 1]
-            stop = _cumulate(keys, weights, offsets, before, segment, ONE, tp, fp, None)
-            sums[segment, 0], sums[segment, 1] = _areas(tp, fp, uint64(0), stop, units[segment, 0], units[segment, 1])
+    """The same sums for each block, whose counts pass through the scratch arrays `tp` and `fp`."""
+    for block in range(len(starts)):
+        tp[0], fp[0] = before[block, 0], before[block, 1]
+        stop = _cumulate(keys, weights, uint64(starts[block]), uint64(stops[block]), (tp[0], fp[0]), ONE, tp, fp, None)
+        sums[block, 0], sums[block, 1] = _areas(tp, fp, uint64(0), stop, units[block, 0], units[block, 1])
 
 
 @kernel
-def place_rows(keys: Array, rows: Array, offsets: Array, before: Array, tp: Out, fp: Out, out: Out) -> None:
+def place_rows(
+    keys: Array, rows: Array, starts: Array, stops: Array, before: Array, tp: Out, fp: Out, out: Out
+) -> None:
     """For each row, twice the rows of the other class that are stricter than it, a tie counting half."""
-    word, last = keys.dtype.type, uint64(len(rows) - 1)
-    for segment in range(len(offsets) - 1):
-        tp[0], fp[0] = before[segment, 0], before[segment, 1]
-        _cumulate(keys, None, offsets, before, segment, ONE, tp, fp, None)
-        at, previous = ONE, keys[offsets[segment]]
-        for i in range(uint64(offsets[segment]), uint64(offsets[segment + 1])):
-            at += uint64(word(keys[i] ^ previous) > word(1))
+    word = keys.dtype.type
+    last = uint64(len(rows) - 1)
+    for block in range(len(starts)):
+        start, stop = uint64(starts[block]), uint64(stops[block])
+        tp[0], fp[0] = before[block, 0], before[block, 1]
+        _cumulate(keys, None, start, stop, (tp[0], fp[0]), ONE, tp, fp, None)
+        point = ONE
+        previous = keys[start]
+        for i in range(start, stop):
+            point += uint64(word(keys[i] ^ previous) > word(1))
             previous = keys[i]
             prefetch(out, rows[min(i + AHEAD, last)])
-            positives, negatives = tp[at - ONE] + tp[at], fp[at - ONE] + fp[at]
-            out[uint64(rows[i])] = positives + (negatives - positives) * int64(keys[i] & word(1))
+            positives = tp[point - ONE] + tp[point]
+            negatives = fp[point - ONE] + fp[point]
+            is_positive = int64(keys[i] & word(1))
+            out[uint64(rows[i])] = positives + (negatives - positives) * is_positive

@@ -1,1 +1,1 @@
-"""Formulas, areas and cut-points: from counts to numbers."""
+"""What is measured: each metric holds its options and its computation, and asks a sample for what it needs."""

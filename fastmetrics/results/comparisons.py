@@ -71,6 +71,13 @@ class Comparison(Displayed):
     _pairs: tuple[tuple[Any, Any, Difference], ...]
     _reversed_pairs: tuple[tuple[Any, Any, Difference], ...]
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_leaderboard": tuple((name, tuple(found)) for name, found in self._leaderboard)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        leaderboard = tuple((name, Estimate(*found)) for name, found in state["_leaderboard"])
+        vars(self).update(state, _leaderboard=leaderboard)
+
     @property
     def models(self) -> "pa.Table":
         """model, estimate, low, high; best first."""

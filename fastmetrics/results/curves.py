@@ -2,25 +2,37 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from fastmetrics.counts import Counts
+from fastmetrics import threads, tuning
+from fastmetrics.engine.counts import Counts, WeightSums
 from fastmetrics.errors import InputError, check_choice
-from fastmetrics.inputs.scores import Direction, Scale, check_probabilities, read_fraction, read_number, read_numbers
+from fastmetrics.inputs.scores import (
+    Scale,
+    check_probabilities,
+    read_count,
+    read_fraction,
+    read_numbers,
+    read_threshold,
+    scale_for,
+)
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.metrics import catalog
-from fastmetrics.metrics.areas import mean_loss, over_curves, partial_area
-from fastmetrics.metrics.at_threshold import AT_THRESHOLD, ThresholdMetrics
-from fastmetrics.metrics.cutpoints import best_rows, read_goal
-from fastmetrics.metrics.definition import Metric, OnUndefined
+from fastmetrics.metrics.cell_metric import CellMetric, Top
+from fastmetrics.metrics.cutpoints import read_rule
+from fastmetrics.metrics.families.areas import RocAuc, Span
+from fastmetrics.metrics.families.costs import NetBenefit
+from fastmetrics.metrics.spelling import MetricLike, read_cell_metric, read_metric, read_metrics
+from fastmetrics.results.attributes import STANDARD, ThresholdMetrics
+from fastmetrics.results.curve_tables import calibration_columns, gains_columns
 from fastmetrics.results.display import Displayed, Section
-from fastmetrics.results.evaluations import overview, settle_area
-from fastmetrics.results.two_by_two import CELLS, Confusion, Cutpoint, confusion_at, cutpoint_of
-from fastmetrics.uncertainty import reliability
+from fastmetrics.results.evaluations import overview
+from fastmetrics.results.two_by_two import CELLS, Confusion, Cutpoint, confusion_of, cutpoint_of, without_warning
+from fastmetrics.samples.counted import HeldCurve
+from fastmetrics.samples.steps import Cells
+from fastmetrics.typing import Direction, OnUndefined, Threshold
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -31,118 +43,257 @@ MOST_BINS = 1_000_000
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
-    """One row per distinct score, strictest first. Every threshold metric is an array, computed on request."""
+    """One point per distinct score, strictest first. `fastmetrics.curve` makes it.
+
+    The usual threshold metrics are arrays, computed on request. ``curve[name]`` gives any metric: an array for one
+    of the 2x2 table without an ``@``, and a float for any other.
+
+    Attributes
+    ----------
+    thresholds, tp, fp, tn, fn : ndarray
+    roc_auc, average_precision, ks, gini, brier, log_loss : float
+    n_pos, n_neg : int or float
+        The rows of each class, or their weight.
+    n_omitted : int
+        The rows that were left out for a missing value.
+    direction : {"higher", "lower"}
+    exact : bool
+        False if each point stands for a bin of scores.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> curve = fm.curve([1, 1, 0, 0], [0.9, 0.4, 0.6, 0.1])
+    >>> curve.tpr.tolist(), curve["recall@fpr=0"]
+    ([0.5, 0.5, 1.0, 1.0], 0.5)
+    """
 
     _counts: Counts
     _scale: Scale
     n_omitted: int
     on_undefined: OnUndefined
     exact: bool = True
-    """False if each row stands for a bin of scores."""
+
+    __iter__ = None  # `__getitem__` takes names, so Python must not try it with 0, 1, 2
 
     def __post_init__(self) -> None:
-        for array in self._counts:
+        counts = self._counts
+        for array in (counts.thresholds, counts.tp, counts.fp, *(counts.weight_sums or ())):
             array.flags.writeable = False
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Curve, (self._counts, self._scale, self.n_omitted, self.on_undefined, self.exact)
+    def __getstate__(self) -> dict[str, Any]:
+        thresholds, tp, fp, weight_sums = self._counts
+        return {
+            "thresholds": thresholds,
+            "tp": tp,
+            "fp": fp,
+            "weight_sums": weight_sums and tuple(weight_sums),
+            "direction": self.direction,
+            "half": self._scale.half,
+            "n_omitted": self.n_omitted,
+            "on_undefined": self.on_undefined,
+            "exact": self.exact,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        weight_sums = state["weight_sums"] and WeightSums(*state["weight_sums"])
+        counts = Counts(state["thresholds"], state["tp"], state["fp"], weight_sums)
+        scale = scale_for(counts.thresholds.dtype, state["direction"], state["half"])
+        Curve.__init__(self, counts, scale, state["n_omitted"], state["on_undefined"], state["exact"])
 
     def __len__(self) -> int:
         return len(self.thresholds)
 
+    def __getitem__(self, metric: MetricLike) -> Any:
+        """An array for a metric of the 2x2 table without an ``@``, and a float for any other."""
+        found = read_metric(metric)
+        if isinstance(found, CellMetric) and found.uses_call_threshold:
+            return self._metric(found)
+        return found.read(self._sample()).settled(found.key, self.on_undefined)
+
     @property
     def thresholds(self) -> Array:
+        """The distinct scores, strictest first."""
         return self._counts.thresholds
 
     @property
     def direction(self) -> Direction:
+        """Which scores point to the positive class."""
         return self._scale.direction
 
     @property
     def tp(self) -> Array:
+        """The true positives at each threshold."""
         return self._counts.tp
 
     @property
     def fp(self) -> Array:
+        """The false positives at each threshold."""
         return self._counts.fp
 
     @property
     def tn(self) -> Array:
-        return self.n_neg - self.fp
+        """The true negatives at each threshold."""
+        sums = self._counts.weight_sums
+        return self.n_neg - self.fp if sums is None else sums.tn.copy()
 
     @property
     def fn(self) -> Array:
-        return self.n_pos - self.tp
+        """The false negatives at each threshold."""
+        sums = self._counts.weight_sums
+        return self.n_pos - self.tp if sums is None else sums.fn.copy()
 
     @property
     def n_pos(self) -> float:
+        """The positive rows, or their weight."""
         return self.tp[-1].item()
 
     @property
     def n_neg(self) -> float:
+        """The negative rows, or their weight."""
         return self.fp[-1].item()
 
     @property
     def roc_auc(self) -> float:
-        return self._overall(catalog.ROC_AUC)
+        """The area under the ROC curve."""
+        return self["roc_auc"]
 
     @property
     def average_precision(self) -> float:
-        return self._overall(catalog.AVERAGE_PRECISION)
+        """The area under the stepped precision-recall curve."""
+        return self["average_precision"]
 
     @property
     def auprc(self) -> float:
+        """Another name for `average_precision`."""
         return self.average_precision
 
     @property
     def ks(self) -> float:
-        return self._overall(catalog.KS)
+        """The largest gap between TPR and FPR."""
+        return self["ks"]
 
     @property
     def gini(self) -> float:
-        return self._overall(catalog.GINI)
+        """2 AUC - 1."""
+        return self["gini"]
 
     @property
     def brier(self) -> float:
-        return self._overall(catalog.BRIER)
+        """The mean squared error of the probabilities."""
+        return self["brier"]
 
     @property
     def log_loss(self) -> float:
-        return self._overall(catalog.LOG_LOSS)
+        """The mean of minus the logarithm of the probability given to each outcome."""
+        return self["log_loss"]
 
-    def at(self, threshold: float) -> Confusion:
-        """The 2x2 table at any threshold."""
-        tp, fp = self._counts.at([read_number(threshold, "threshold")], self._scale)
-        return confusion_at(tp[0], fp[0], self._counts.totals, self.n_omitted, self.on_undefined)
+    def at(self, threshold: Threshold) -> Confusion:
+        """The 2x2 table at any threshold.
 
-    def table(self, thresholds: Any = None, metrics: str | Iterable[str] | None = None) -> "pa.Table":
-        """`threshold`, the four counts and the metrics (default: all), at `thresholds` (default: every score)."""
+        Parameters
+        ----------
+        threshold : float or Cutpoint
+            Scores that reach it are called positive. It need not be an observed score.
+
+        Returns
+        -------
+        Confusion
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> tuple(fm.curve([1, 1, 0, 0], [0.9, 0.4, 0.6, 0.1]).at(0.3))
+        (2, 1, 1, 0)
+        """
+        sample = self._sample()
+        cells = sample.cells_at(read_threshold(threshold))
+        return confusion_of(cells, sample.is_weighted, self.n_omitted, self.on_undefined)
+
+    def table(
+        self, thresholds: ArrayLike | None = None, metrics: MetricLike | Iterable[MetricLike] | None = None
+    ) -> "pa.Table":
+        """The counts and metrics at many thresholds.
+
+        Parameters
+        ----------
+        thresholds : array-like, optional
+            By default, every distinct score.
+        metrics : str or list of str, optional
+            Metrics of the 2x2 table, without an ``@``. By default, the usual ones.
+
+        Returns
+        -------
+        pyarrow.Table
+            ``threshold``, ``tp``, ``fp``, ``tn``, ``fn`` and a column per metric.
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> fm.curve([1, 1, 0, 0], [0.9, 0.4, 0.6, 0.1]).table([0.5], "f2").to_pylist()
+        [{'threshold': 0.5, 'tp': 1, 'fp': 1, 'tn': 1, 'fn': 1, 'f2': 0.5}]
+        """
         import pyarrow as pa
 
-        names = list(AT_THRESHOLD) if metrics is None else catalog.names_in(metrics)
-        levels, tp, fp = self._counts
-        if thresholds is not None:
+        wanted = STANDARD if metrics is None else read_metrics(metrics)
+        sample = self._sample()
+        if thresholds is None:
+            levels = self.thresholds
+            cells = sample.cells_of_scores(slice(None))
+        else:
             levels = read_numbers(thresholds, "thresholds")
-            tp, fp = self._counts.at(levels.tolist(), self._scale)
-        cells = tp, fp, self.n_neg - fp, self.n_pos - tp
-        values = {name: catalog.find_at_threshold(name)(*cells, on_undefined=self.on_undefined) for name in names}
-        return pa.table({"threshold": levels, **dict(zip(CELLS, cells)), **values})
+            cells = sample.cells_at_each(levels.tolist())
+        columns = {"threshold": levels}
+        columns |= {name: cell.astype(self.tp.dtype, copy=False) for name, cell in zip(CELLS, cells)}
+        for key, each in wanted.items():
+            metric = read_cell_metric(each)
+            metric.check_scores(sample)
+            columns[key] = without_warning(metric.for_threshold(levels), cells, self.on_undefined)
+        return pa.table(columns)
 
     def best(
         self,
-        metric: str = "youden",
+        metric: MetricLike = "youden",
         *,
         at_least: Mapping[str, float] | None = None,
         at_most: Mapping[str, float] | None = None,
     ) -> Cutpoint:
-        """The threshold at which `metric` is best, among those that keep other metrics within the limits."""
-        goal, totals = read_goal(metric, at_least, at_most), self._counts.totals
-        rows = best_rows(self._counts, totals, goal)
-        if not len(rows.tp):
-            raise goal.unmet()
-        cutpoint = cutpoint_of(rows, totals, goal.metric, self.n_omitted, self.on_undefined)
-        if not totals.all():
-            goal.metric.settle(cutpoint.value, tuple(cutpoint.confusion), self.on_undefined)
+        """The threshold at which a metric is best.
+
+        Parameters
+        ----------
+        metric : str, default "youden"
+            A metric of the 2x2 table. It may carry its limit, as ``"recall@fpr=0.01"`` does; with any ``@``, calling
+            no row is a choice too. ``"precision@k=100"`` gives the score of the 100th row, with all its ties.
+        at_least, at_most : dict of str to float, optional
+            Limits on other metrics, such as ``{"sensitivity": 0.95}``.
+
+        Returns
+        -------
+        Cutpoint
+
+        Raises
+        ------
+        InputError
+            If no threshold meets the limits.
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> curve = fm.curve([1, 1, 0, 1, 0], [0.9, 0.7, 0.6, 0.4, 0.1])
+        >>> curve.best("recall@fpr=0").threshold, curve.best("specificity", at_least={"recall": 1}).threshold
+        (0.7, 0.4)
+        """
+        rule = read_rule(metric, at_least, at_most)
+        sample = self._sample()
+        ties = rule.choose(sample)
+        if not len(ties.owners):
+            raise rule.unmet()
+        if isinstance(rule.metric.where, Top):
+            ties = ties._replace(cells=sample.cells_at(ties.thresholds.item()))
+        cutpoint = cutpoint_of(ties, rule.metric, sample, self.n_omitted, self.on_undefined)
+        if not (self.n_pos and self.n_neg):
+            cutpoint.confusion._metric(rule.metric)  # warns or raises, if the metric needs the absent class
         return cutpoint
 
     def partial_auc(
@@ -152,66 +303,180 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
         sensitivity: tuple[float, float] | None = None,
         standardize: bool = False,
     ) -> float:
-        """The area under the ROC curve over a range of specificity or of sensitivity; McClish's if standardised."""
+        """The area under part of the ROC curve.
+
+        Parameters
+        ----------
+        specificity, sensitivity : (float, float), optional
+            The low and the high end of the range. Give one of the two.
+        standardize : bool, default False
+            Whether to apply McClish's formula, by which chance is 0.5 and a perfect test 1; below the diagonal too.
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> fm.curve([1, 1, 0, 0], [0.9, 0.4, 0.6, 0.1]).partial_auc(specificity=(0.5, 1))
+        0.25
+        """
         if (specificity is None) == (sensitivity is None):
             raise InputError("Pass one of specificity=(low, high) and sensitivity=(low, high).")
-        name, given = ("sensitivity", sensitivity) if specificity is None else ("specificity", specificity)
-        ends = [read_fraction(end, name, zero=True, one=True) for end in read_numbers(given, name)]
-        if len(ends) != 2 or ends[0] >= ends[1]:
-            raise InputError(f"{name} is {given!r}; pass (low, high) with low < high.")
-        along, low, high = ("tpr", ends[0], ends[1]) if specificity is None else ("fpr", 1 - ends[1], 1 - ends[0])
-        totals = self._counts.totals
-        value = partial_area(self._counts, totals, along, low, high, standardize)
-        return settle_area(catalog.ROC_AUC, value, totals, self.on_undefined)
+        if specificity is None:
+            span = Span("tpr", *_read_range(sensitivity, "sensitivity"))
+        else:
+            low, high = _read_range(specificity, "specificity")
+            span = Span("fpr", 1 - high, 1 - low)
+        reading = RocAuc(span=span, standardised=standardize).read(self._sample())
+        return reading.settled("roc_auc", self.on_undefined)
 
-    def calibration(self, bins: int = 10, strategy: str = "quantile", *, confidence_level: float = 0.95) -> "pa.Table":
-        """Per bin of scores: mean_score, observed_rate, its Wilson low and high (NaN with weights), and count."""
+    def gains(self, parts: int = 10) -> "pa.Table":
+        """The gains table: the rows from the strictest score on, in equal parts.
+
+        A tie that a boundary cuts enters pro rata, as in ``lift@top=0.1``. With weights, the parts have equal weight.
+
+        Parameters
+        ----------
+        parts : int, default 10
+            10 gives tenths.
+
+        Returns
+        -------
+        pyarrow.Table
+            For each part, its own ``rows``, ``positives`` and ``part_lift``. From the first row to its end: the share
+            of the rows (``top``), the last score (``threshold``), the share of all positives (``capture``) and the
+            ``lift``.
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> gains = fm.curve([1, 1, 0, 1, 0, 0, 1, 0], [8, 7, 6, 5, 4, 3, 2, 1]).gains(2)
+        >>> gains["capture"].to_pylist(), gains["lift"].to_pylist()
+        ([0.75, 1.0], [1.5, 1.0])
+        """
+        import pyarrow as pa
+
+        return pa.table(gains_columns(self._counts, read_count(parts, "parts", MOST_BINS), self.on_undefined))
+
+    def calibration(
+        self, bins: int = 10, strategy: Literal["quantile", "uniform"] = "quantile", *, confidence_level: float = 0.95
+    ) -> "pa.Table":
+        """Observed against predicted rates, in bins of the scores, which must be probabilities.
+
+        Parameters
+        ----------
+        bins : int, default 10
+            Bins include their upper edge and never part a tie. Empty ones are left out.
+        strategy : {"quantile", "uniform"}, default "quantile"
+            Bins of equal rows, or of equal width.
+        confidence_level : float, default 0.95
+            For Wilson's interval of each observed rate.
+
+        Returns
+        -------
+        pyarrow.Table
+            ``mean_score``, ``observed_rate``, its ``low`` and ``high`` (NaN with weights), and ``count``.
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> fm.curve([0, 1, 1, 1], [0.2, 0.4, 0.7, 0.9]).calibration(2)["observed_rate"].to_pylist()
+        [0.5, 1.0]
+        """
         import pyarrow as pa
 
         check_probabilities(self.thresholds, self._scale, "calibration")
         check_choice("strategy", strategy, ("quantile", "uniform"))
-        if not (isinstance(bins, Integral) and 1 <= bins <= MOST_BINS):
-            raise InputError(f"bins is {bins!r}; pass a whole number from 1 to {MOST_BINS:,}.")
         level = read_fraction(confidence_level, "confidence_level")
-        return pa.table(reliability.calibration_columns(self._counts, bins, strategy, level))
+        return pa.table(calibration_columns(self._counts, read_count(bins, "bins", MOST_BINS), strategy, level))
 
-    def net_benefit(self, thresholds: Any) -> "pa.Table":
-        """A decision curve: threshold, and the net benefit of the model, of treat_all and of treat_none."""
+    def net_benefit(self, thresholds: ArrayLike, *, prevalence: float | None = None) -> "pa.Table":
+        """A decision curve. The scores must be probabilities.
+
+        Parameters
+        ----------
+        thresholds : array-like
+            Risks from 0 to below 1, at which acting and not acting are held to be equally good.
+        prevalence : float, optional
+            That of the population, where the sample's differs, as in a case-control study.
+
+        Returns
+        -------
+        pyarrow.Table
+            ``threshold``, and the net benefit of the ``model``, of ``treat_all`` and of ``treat_none``.
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> fm.curve([1, 1, 0, 0], [0.9, 0.6, 0.4, 0.1]).net_benefit([0.5]).to_pylist()
+        [{'threshold': 0.5, 'model': 0.5, 'treat_all': 0.0, 'treat_none': 0.0}]
+        """
         import pyarrow as pa
 
-        check_probabilities(self.thresholds, self._scale, "net_benefit")
         risks = [read_fraction(risk, "thresholds", zero=True) for risk in read_numbers(thresholds, "thresholds")]
-        policies: dict[str, tuple[Any, Any]] = {
-            "model": self._counts.at(risks, self._scale),
-            "treat_all": (self.n_pos, self.n_neg),
-            "treat_none": (0, 0),
+        metric = NetBenefit(None if prevalence is None else read_fraction(prevalence, "prevalence"))
+        sample = self._sample()
+        metric.check_scores(sample)
+        policies = {
+            "model": sample.cells_at_each(risks),
+            "treat_all": Cells.of(self.n_pos, self.n_neg, 0, 0),
+            "treat_none": Cells.of(0, 0, self.n_neg, self.n_pos),
         }
-        rows, levels = self.n_pos + self.n_neg, np.array(risks)
-        benefits = {name: reliability.net_benefit(tp, fp, rows, levels) for name, (tp, fp) in policies.items()}
-        return pa.table({"threshold": levels, **benefits})
+        if prevalence is not None and not (self.n_pos and self.n_neg):
+            raise InputError("A net benefit at another prevalence needs rows of both classes; check pos_label.")
+        benefits = {name: metric.for_threshold(risks).of_cells(cells) for name, cells in policies.items()}
+        return pa.table({"threshold": np.array(risks), **benefits})
 
     def to_dict(self) -> dict[str, Any]:
-        """The thresholds and the four counts as lists, with the totals."""
+        """The curve as plain values.
+
+        Returns
+        -------
+        dict
+            The thresholds and the four counts as lists, with ``n_pos``, ``n_neg``, ``n_omitted``, ``direction`` and
+            ``exact``.
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> fm.curve([1, 0], [0.9, 0.4]).to_dict()["fp"]
+        [0, 1]
+        """
         arrays = {name: getattr(self, name).tolist() for name in ("thresholds", *CELLS)}
         return arrays | {name: getattr(self, name) for name in ("n_pos", "n_neg", "n_omitted", "direction", "exact")}
 
-    def _metric(self, metric: Metric, name: str) -> NDArray[np.float64]:
-        return metric(self.tp, self.fp, self.tn, self.fn, on_undefined=self.on_undefined)
+    def _sample(self) -> HeldCurve:
+        return HeldCurve(self._counts, self._scale)
 
-    def _overall(self, metric: Metric) -> float:
-        if metric in catalog.LOSSES:
-            check_probabilities(self.thresholds, self._scale, metric.name)
-            return mean_loss(metric, self._counts, self._scale)
-        value = over_curves(metric, np.append(0, self.tp)[None], np.append(0, self.fp)[None])[0]
-        return settle_area(metric, value, self._counts.totals, self.on_undefined)
+    def _metric(self, metric: CellMetric) -> NDArray[np.float64]:
+        """A piece at a time, so that the formula's intermediate arrays stay in the cache."""
+        sample = self._sample()
+        metric.check_scores(sample)
+        values = np.empty(len(self))
+
+        def fill(task: slice) -> None:
+            for start in range(task.start, task.stop, tuning.CHUNK_STEPS):
+                piece = slice(start, min(start + tuning.CHUNK_STEPS, task.stop))
+                at_scores = metric.for_threshold(self.thresholds[piece])
+                values[piece] = without_warning(at_scores, sample.cells_of_scores(piece), self.on_undefined)
+
+        threads.run(fill, threads.slices(len(self)))
+        return values
 
     def _sections(self) -> list[Section]:
-        shown = self._counts.take(np.unique(np.linspace(0, len(self) - 1, SHOWN_ROWS).astype(int)))
-        rows = [
-            (repr(threshold), tp, fp, self.n_neg - fp, self.n_pos - tp)
-            for threshold, tp, fp in zip(*(array.tolist() for array in shown))
-        ]
+        shown = np.unique(np.linspace(0, len(self) - 1, SHOWN_ROWS).astype(int))
+        cells = [cell.astype(self.tp.dtype).tolist() for cell in self._sample().cells_of_scores(shown)]
+        rows = list(zip(map(repr, self.thresholds[shown].tolist()), *cells))
         return [
             overview("Curve", self.n_pos, self.n_neg, self.n_omitted),
             Section(f"{len(rows)} of {len(self):,} thresholds", ("threshold", *CELLS), rows),
         ]
+
+
+def _read_range(given: Any, name: str) -> list[float]:
+    ends = [read_fraction(end, name, zero=True, one=True) for end in read_numbers(given, name)]
+    if len(ends) != 2 or ends[0] >= ends[1]:
+        raise InputError(f"{name} is {given!r}; pass (low, high) with low < high.")
+    return ends

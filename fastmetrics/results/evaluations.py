@@ -1,25 +1,62 @@
-"""`Evaluation`: the areas, one 2x2 table and the usual cut-points."""
+"""`Evaluation`: the areas, one 2x2 table, the usual cut-points and any other metrics that were asked for."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from fastmetrics.counts import concatenate
-from fastmetrics.inputs.scores import Direction
-from fastmetrics.kernels.compiler import Array
-from fastmetrics.metrics.areas import area, gap
-from fastmetrics.metrics.at_threshold import ThresholdMetrics
-from fastmetrics.metrics.catalog import AVERAGE_PRECISION, GINI, KS, ROC_AUC
-from fastmetrics.metrics.definition import Metric, OnUndefined
-from fastmetrics.metrics.summary import BEST_F1, BEST_YOUDEN, Summary
-from fastmetrics.results.display import Displayed, Section
-from fastmetrics.results.two_by_two import Confusion, Cutpoint, cutpoint_of, cutpoint_table
+import numpy as np
 
-AREAS = (ROC_AUC, AVERAGE_PRECISION, KS, GINI)
+from fastmetrics import tuning
+from fastmetrics.engine.small import SmallSummary, summarise_small
+from fastmetrics.errors import InputError
+from fastmetrics.metrics.cell_metric import CellMetric
+from fastmetrics.metrics.cutpoints import CutpointRule
+from fastmetrics.metrics.families.areas import gini_of
+from fastmetrics.metrics.metric import Metric
+from fastmetrics.metrics.spelling import MetricLike, read_metric, read_metrics
+from fastmetrics.results.attributes import STANDARD, ThresholdMetrics
+from fastmetrics.results.display import Displayed, Section
+from fastmetrics.results.two_by_two import Confusion, Cutpoint, confusion_of, cutpoint_of, cutpoint_table
+from fastmetrics.samples.sample import Sample
+from fastmetrics.samples.steps import Cells
+from fastmetrics.samples.whole import Whole
+from fastmetrics.typing import Direction, OnUndefined
+
+# Average precision goes first, since its pass gives the AUC too.
+OVER_ALL_THRESHOLDS = read_metrics(["average_precision", "roc_auc", "ks", "gini"])
+SHOWN = ("roc_auc", "average_precision", "ks", "gini")
 
 
 @dataclass(frozen=True, repr=False)
 class Evaluation(Displayed, ThresholdMetrics[float]):
-    """A whole evaluation. Every threshold metric is an attribute, taken at `threshold`."""
+    """A whole evaluation. The usual threshold metrics are attributes too, taken at `threshold`.
+
+    ``result[name]`` gives any metric that was passed as ``metrics=``, and any other of the 2x2 table.
+
+    Attributes
+    ----------
+    roc_auc, average_precision, ks, gini : float
+        The metrics over all thresholds.
+    n_pos, n_neg : int or float
+        The rows of each class, or their weight.
+    n_omitted : int
+        The rows that were left out for a missing value.
+    threshold : float
+    direction : {"higher", "lower"}
+    confusion : Confusion
+        The 2x2 table at `threshold`.
+    best_youden, best_f1 : Cutpoint
+    exact : bool
+        False once distinct scores have shared a bin, under ``max_bins``.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> result = fm.evaluate([1, 1, 0, 0], [0.9, 0.4, 0.6, 0.1], metrics=["eer"])
+    >>> result.roc_auc, result.sensitivity, result["eer"]
+    (0.75, 0.5, 0.5)
+    """
 
     roc_auc: float
     average_precision: float
@@ -34,8 +71,10 @@ class Evaluation(Displayed, ThresholdMetrics[float]):
     best_youden: Cutpoint
     best_f1: Cutpoint
     exact: bool = True
-    """False once distinct scores have shared a bin."""
     _doubt: float = 0.0
+    _measured: tuple[tuple[str, float], ...] = ()
+
+    __iter__ = None  # `__getitem__` takes names, so Python must not try it with 0, 1, 2
 
     @property
     def roc_auc_bounds(self) -> tuple[float, float]:
@@ -44,28 +83,57 @@ class Evaluation(Displayed, ThresholdMetrics[float]):
 
     @property
     def auprc(self) -> float:
+        """Another name for `average_precision`."""
         return self.average_precision
 
-    def to_dict(self) -> dict[str, Any]:
-        """Flat keys for the counts and each metric, and a dict for each cut-point."""
-        plain = (*(metric.name for metric in AREAS), "auprc", "n_pos", "n_neg", "threshold", "direction", "exact")
-        bounds = {"roc_auc_bounds": list(self.roc_auc_bounds)}
-        cutpoints = {"best_youden": self.best_youden.to_dict(), "best_f1": self.best_f1.to_dict()}
-        return {name: getattr(self, name) for name in plain} | self.confusion.to_dict() | bounds | cutpoints
+    def __getitem__(self, metric: MetricLike) -> float:
+        """A metric that was passed as ``metrics=``, one of the attributes, or any other of the 2x2 table."""
+        measured = dict(self._measured)
+        key = metric.key if isinstance(metric, Metric) else metric
+        if isinstance(key, str) and key in measured:
+            return measured[key]
+        found = read_metric(metric)
+        if found == OVER_ALL_THRESHOLDS.get(found.name):
+            return getattr(self, found.name)
+        if isinstance(found, CellMetric) and found.uses_call_threshold and not found.needs_probabilities:
+            return self._metric(found)
+        raise InputError(f"{key!r} was not measured, and the rows are gone; pass metrics=[{key!r}] to the evaluation.")
 
-    def _metric(self, metric: Metric, name: str) -> float:
-        return self.confusion._metric(metric, name)
+    def to_dict(self) -> dict[str, Any]:
+        """The evaluation as plain values.
+
+        Returns
+        -------
+        dict
+            Flat keys for the counts and each metric, those of ``metrics=`` too, and a dict for each cut-point.
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> fm.evaluate([1, 1, 0, 0], [0.9, 0.4, 0.6, 0.1]).to_dict()["tp"]
+        1
+        """
+        plain = (*SHOWN, "auprc", "n_pos", "n_neg", "threshold", "direction", "exact")
+        values = {name: getattr(self, name) for name in plain} | self.confusion.to_dict()
+        values["roc_auc_bounds"] = list(self.roc_auc_bounds)
+        values["best_youden"] = self.best_youden.to_dict()
+        values["best_f1"] = self.best_f1.to_dict()
+        return values | dict(self._measured)
+
+    def _metric(self, metric: CellMetric) -> float:
+        return self.confusion._metric(metric)
 
     def _sections(self) -> list[Section]:
-        bounds = [f"{end:.6f}" for end in self.roc_auc_bounds]
+        sections = [overview("Evaluation", self.n_pos, self.n_neg, self.n_omitted)]
+        if self._measured:
+            sections.append(Section("Metrics asked for", (), self._measured))
+        sections.append(Section("Over all thresholds", (), [(name, getattr(self, name)) for name in SHOWN]))
+        if not self.exact:
+            bounds = [f"{end:.6f}" for end in self.roc_auc_bounds]
+            sections.append(Section("Binned, so approximate", (), [("roc_auc lies in", *bounds)]))
         rule = f"score {'>=' if self.direction == 'higher' else '<='} {self.threshold}"
-        return [
-            overview("Evaluation", self.n_pos, self.n_neg, self.n_omitted),
-            Section("Over all thresholds", (), [(metric.name, getattr(self, metric.name)) for metric in AREAS]),
-            *([] if self.exact else [Section("Binned, so approximate", (), [("roc_auc lies in", *bounds)])]),
-            *self.confusion._sections(f"Predicted positive when {rule}"),
-            cutpoint_table([self.best_youden, self.best_f1]),
-        ]
+        sections += self.confusion._sections(f"Predicted positive when {rule}")
+        return [*sections, cutpoint_table([self.best_youden, self.best_f1])]
 
 
 def overview(title: str, n_pos: float, n_neg: float, n_omitted: int) -> Section:
@@ -73,30 +141,69 @@ def overview(title: str, n_pos: float, n_neg: float, n_omitted: int) -> Section:
     return Section(title, (), [*rows, ("rows omitted", n_omitted)] if n_omitted else rows)
 
 
-def settle_area(metric: Metric, value: Any, totals: Any, on_undefined: OnUndefined) -> float:
-    if totals[0] and totals[1]:
-        return float(value)
-    return metric.settle(float(value), (totals[0], totals[1], 0, 0), on_undefined)
-
-
 def evaluation_of(
-    summary: Summary, totals: Array, threshold: float, direction: Direction, n_omitted: int, on_undefined: OnUndefined
+    sample: Sample, metrics: Mapping[str, Metric], n_omitted: int, on_undefined: OnUndefined
 ) -> Evaluation:
-    best_youden, best_f1, worst_youden = summary.best
-    extremes = concatenate([best_youden, worst_youden])
-    values = {metric.name: area(metric, summary.sums, totals) for metric in AREAS if metric is not KS}
-    values["ks"] = gap(extremes.tp, extremes.fp, *totals).max()
-    areas: dict[str, Any] = {
-        metric.name: settle_area(metric, values[metric.name], totals, on_undefined) for metric in AREAS
-    }
+    """Of a sample with one curve."""
+    if isinstance(sample, Whole) and not metrics and _is_small(sample):
+        summary = summarise_small(sample.ranking())
+        if summary is not None:
+            return _small_evaluation(summary, sample, n_omitted, on_undefined)
+
+    wanted = OVER_ALL_THRESHOLDS | dict(metrics)
+    rules = CutpointRule(STANDARD["youden"]), CutpointRule(STANDARD["f1"])
+    computations: list[Any] = [partial(metric.read, sample) for metric in wanted.values()]
+    computations += [partial(rule.choose, sample) for rule in rules]
+    computations.append(sample.cells)
+    *readings, best_youden, best_f1, cells = sample.together(computations)
+    values = {key: reading.settled(key, on_undefined) for key, reading in zip(wanted, readings)}
+    n_pos, n_neg = sample.totals()[0].tolist()
     return Evaluation(
-        **areas,
-        n_pos=totals[0].item(),
-        n_neg=totals[1].item(),
+        roc_auc=values["roc_auc"],
+        average_precision=values["average_precision"],
+        ks=values["ks"],
+        gini=values["gini"],
+        n_pos=n_pos,
+        n_neg=n_neg,
         n_omitted=n_omitted,
-        threshold=threshold,
-        direction=direction,
-        confusion=Confusion(*summary.cells.tolist(), n_omitted=n_omitted, on_undefined=on_undefined),
-        best_youden=cutpoint_of(best_youden, totals, BEST_YOUDEN.metric, n_omitted, on_undefined),
-        best_f1=cutpoint_of(best_f1, totals, BEST_F1.metric, n_omitted, on_undefined),
+        threshold=sample.threshold,
+        direction=sample.scale.direction,
+        confusion=confusion_of(cells, sample.is_weighted, n_omitted, on_undefined),
+        best_youden=cutpoint_of(best_youden, STANDARD["youden"], sample, n_omitted, on_undefined),
+        best_f1=cutpoint_of(best_f1, STANDARD["f1"], sample, n_omitted, on_undefined),
+        _measured=tuple((key, values[key]) for key in metrics),
+    )
+
+
+def _is_small(sample: Whole) -> bool:
+    return sample.columns.weights is None and len(sample.columns.labels) < tuning.TASK_ROWS
+
+
+def _small_evaluation(summary: SmallSummary, sample: Whole, n_omitted: int, on_undefined: OnUndefined) -> Evaluation:
+    n_pos, n_neg = summary.tp.item(-1), summary.fp.item(-1)
+
+    def table_at(point: int) -> Confusion:
+        tp, fp = summary.tp.item(point), summary.fp.item(point)
+        return Confusion(tp, fp, n_neg - fp, n_pos - tp, n_omitted=n_omitted, on_undefined=on_undefined)
+
+    def cutpoint(name: str, points: list[int]) -> Cutpoint:
+        table = table_at(points[0])
+        ties = tuple([summary.scores.item(point - 1) for point in points])
+        value = STANDARD[name].formula(Cells(table.tp, table.fp, table.tn, table.fn))
+        return Cutpoint(name, ties[0], value, table, ties)
+
+    scores_called = np.count_nonzero(sample.scale.called(summary.scores, sample.threshold))
+    return Evaluation(
+        roc_auc=summary.roc_auc,
+        average_precision=summary.average_precision,
+        ks=summary.ks,
+        gini=gini_of(summary.roc_auc),
+        n_pos=n_pos,
+        n_neg=n_neg,
+        n_omitted=n_omitted,
+        threshold=sample.threshold,
+        direction=sample.scale.direction,
+        confusion=table_at(int(scores_called)),
+        best_youden=cutpoint("youden", summary.youden_points),
+        best_f1=cutpoint("f1", summary.f1_points),
     )

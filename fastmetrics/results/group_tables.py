@@ -1,38 +1,60 @@
 """The table of `by_group` and `by_column`."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.groups import Combinations
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.metrics.catalog import find
-from fastmetrics.metrics.definition import OnUndefined
-from fastmetrics.metrics.grouped import Groups
+from fastmetrics.metrics.metric import Metric, read_all
+from fastmetrics.samples.sample import Sample
+from fastmetrics.typing import OnUndefined
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 
-def figures_of(groups: Groups, names: Sequence[str]) -> dict[str, Array]:
-    totals = {"n_pos": groups.totals[:, 0], "n_neg": groups.totals[:, 1]}
-    return totals | {name: groups.values(find(name)) for name in names}
+class Figures(NamedTuple):
+    """The columns of a table, with a row per curve."""
+
+    columns: dict[str, Array]
+    undefined: dict[str, Array]
+    """For each metric, the curves on which it is undefined."""
 
 
-def group_table(keys: Any, figures: dict[str, Array], n_omitted: int, on_undefined: OnUndefined) -> "pa.Table":
+def figures_of(sample: Sample, metrics: Mapping[str, Metric]) -> Figures:
+    readings = read_all(sample, metrics)
+    totals = sample.totals()
+    has_no_rows = ~totals.any(axis=1)
+    figures = Figures({"n_pos": totals[:, 0], "n_neg": totals[:, 1]}, {})
+    for key, reading in readings.items():
+        figures.undefined[key] = reading.is_undefined | has_no_rows
+        figures.columns[key] = np.where(figures.undefined[key], np.nan, reading.values)
+        if reading.thresholds is not None:
+            figures.columns[f"{key}_threshold"] = np.where(figures.undefined[key], np.nan, reading.thresholds)
+    return figures
+
+
+def join_figures(parts: Sequence[Figures]) -> Figures:
+    def joined(tables: Sequence[dict[str, Array]]) -> dict[str, Array]:
+        return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+
+    return Figures(joined([part.columns for part in parts]), joined([part.undefined for part in parts]))
+
+
+def group_table(keys: Any, figures: Figures, n_omitted: int, on_undefined: OnUndefined) -> "pa.Table":
     import pyarrow as pa
 
     key_columns = _key_columns(keys)
-    for name, values in figures.items():
-        if name in key_columns:
-            raise InputError(f"The key {name!r} has the name of a column of the result; rename the key.")
-        if on_undefined == "raise" and np.isnan(values).any() and find(name).needs:
-            row = int(np.isnan(values).argmax())
-            group = ", ".join(repr(column[row].as_py()) for column in key_columns.values())
+    for name in key_columns.keys() & figures.columns.keys():
+        raise InputError(f"The key {name!r} has the name of a column of the result; rename the key.")
+    for name, undefined in figures.undefined.items():
+        if on_undefined == "raise" and undefined.any():
+            group = ", ".join(repr(column[int(undefined.argmax())].as_py()) for column in key_columns.values())
             raise InputError(f"{name} is undefined for {group}. Drop such groups, or pass on_undefined='nan'.")
-    return pa.table(key_columns | figures, metadata={"n_omitted": str(n_omitted)})
+    return pa.table(key_columns | figures.columns, metadata={"n_omitted": str(n_omitted)})
 
 
 def _key_columns(keys: Any) -> dict[str, "pa.Array"]:

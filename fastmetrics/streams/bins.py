@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastmetrics.counts import count_columns
+from fastmetrics.engine.counts import count_columns
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.scores import Scale
 from fastmetrics.kernels.compiler import Array

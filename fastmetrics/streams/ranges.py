@@ -1,19 +1,21 @@
 """Rows divided by score range, for spill files and cluster workers alike."""
 
 from bisect import bisect_left
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
+from fastmetrics.engine.blocks import Outside
+from fastmetrics.engine.ranking import rank
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.kernels import split
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.ranking import rank
 
 
 def ordered(columns: Columns) -> Columns:
     """Strictest score first. If any tie is long, each score and label becomes one row that weighs as they all did."""
-    keys, weights, half, scale = rank(columns)
+    keys, half, scale, weights, _ = rank(columns)
     lag = max(len(keys) // 1024, 1)
     if np.any(keys[lag::lag] == keys[:-lag:lag]) or (weights is not None and weights.dtype.kind == "i"):
         first = np.append(True, keys[1:] != keys[:-1])
@@ -22,7 +24,7 @@ def ordered(columns: Columns) -> Columns:
         weights = np.diff(starts, append=len(keys)) if weights is None else np.add.reduceat(weights, starts)
         keys, half = keys[starts], int(starts.searchsorted(half))
     labels = keys.astype(np.uint8) & 1
-    split.decode(keys, half, scale.code)
+    split.decode(keys, np.array([half, len(keys) - half]), np.array([0, 1]), scale.code)
     return Columns(labels.view(bool), keys.view(scale.dtype), scale, weights)
 
 
@@ -41,8 +43,9 @@ def divide(rows: Columns, pivots: Array) -> list[Columns]:
     return [rows.take(slice(*ends)) for ends in pairwise([0, *cuts, len(rows.scores)])]
 
 
-def class_totals(columns: Columns) -> Array:
-    if columns.weights is None:
-        positives = np.count_nonzero(columns.labels)
-        return np.array([positives, len(columns.labels) - positives])
-    return np.array([(columns.weights * rows).sum() for rows in (columns.labels, ~columns.labels)])
+def outside_each(totals: Sequence[Array]) -> list[Outside]:
+    """Given the class totals of consecutive ranges, those on either side of each."""
+    nothing = np.zeros_like(totals[0])
+    stricter = np.cumsum([nothing, *totals[:-1]], axis=0)
+    more_lenient = np.cumsum([nothing, *totals[:0:-1]], axis=0)[::-1]
+    return list(map(Outside, stricter, more_lenient))

@@ -3,11 +3,10 @@
 from numbers import Integral
 from typing import Any, NamedTuple
 
-from fastmetrics.errors import InputError
-from fastmetrics.inputs.columns import Columns, NanPolicy, check_options, read_columns
+from fastmetrics.errors import InputError, check_on_undefined
+from fastmetrics.inputs.columns import Columns, check_options, read_columns
 from fastmetrics.inputs.labels import plain_label
-from fastmetrics.inputs.scores import Direction
-from fastmetrics.metrics.definition import OnUndefined, check_on_undefined
+from fastmetrics.typing import Direction, NanPolicy, OnUndefined
 
 MOST_BINS = 2**30
 

@@ -5,22 +5,23 @@ of its own. Long ties collapse as they are dealt, so every round makes progress.
 """
 
 import tempfile
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from fastmetrics.counts import cut
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.columns import Columns, join_columns
 from fastmetrics.inputs.scores import Scale
 from fastmetrics.inputs.widening import common_scale, widened
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.metrics.summary import Summary, combine, summarise
-from fastmetrics.ranking import rank
-from fastmetrics.streams.ranges import class_totals, divide, ordered, pivots_of
+from fastmetrics.samples.sample import Sample
+from fastmetrics.samples.streamed import Question, Streamed
+from fastmetrics.samples.whole import Range, Whole, class_totals
+from fastmetrics.streams.ranges import divide, ordered, outside_each, pivots_of
 
 BYTES_PER_ROW = 96  # at the worst: weighted float64 rows while they are joined, sorted and collapsed
 FEWEST_ROWS, MOST_RANGES, SAMPLE_ROWS = 1024, 128, 1 << 14
@@ -34,7 +35,9 @@ class Pile:
     """The rows of one range, in a file."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.rows = path, 0
+        self.path = path
+        self.rows = 0
+        self.totals = np.zeros(2, np.int64)
         self.pieces: list[tuple[int, Scale, Any]] = []
 
     def append(self, piece: Columns) -> None:
@@ -42,6 +45,7 @@ class Pile:
             file.writelines(each.data for each in (piece.labels, piece.scores, piece.weights) if each is not None)
         self.pieces.append((len(piece.labels), piece.scale, None if piece.weights is None else piece.weights.dtype))
         self.rows += len(piece.labels)
+        self.totals = self.totals + class_totals(piece)
 
     def read(self, scale: Scale) -> Iterator[Columns]:
         with self.path.open("rb") as file:
@@ -61,21 +65,26 @@ class Spill:
     def __init__(self, memory_limit: int) -> None:
         self.room = max(memory_limit // BYTES_PER_ROW, FEWEST_ROWS)
         self.scale: Scale
-        self.totals = np.zeros(2, np.int64)
+        self._lowest = np.inf
+        self._highest = -np.inf
 
-    def summary(self, batches: Iterable[Columns], threshold: float) -> Summary:
-        """Afterwards `totals` and `scale` describe all the rows."""
+    @contextmanager
+    def sample(self, batches: Iterable[Columns], threshold: float) -> Iterator[Sample]:
+        """Read all the batches. The files last as long as the context."""
         loads = self._loads(self._surveyed(batches))
         first = next(loads)
         if len(first.labels) < self.room:  # it is all there is
-            return self._walk([first], threshold)
+            yield Whole(first, threshold)
+            return
         pivots = pivots_of(first.scores[:: max(self.room // SAMPLE_ROWS, 1)], MOST_RANGES)
-        waiting = [first]
+        loads = _put_back_and_free([first], loads)
         del first
         try:
             with tempfile.TemporaryDirectory(prefix="fastmetrics-") as folder:
-                piles = self._deal(chain((waiting.pop() for _ in range(1)), loads), pivots, Path(folder) / "range")
-                return self._walk(self._ranges(piles), threshold)
+                piles = list(self._small_enough(self._deal(loads, pivots, Path(folder) / "range")))
+                totals = np.sum([pile.totals for pile in piles], axis=0)
+                score_range = np.array([self._lowest, self._highest])
+                yield Streamed(partial(self._visit, piles, threshold), self.scale, totals, score_range, threshold)
         except OSError as error:
             raise SpillError(
                 f"The rows cannot be spilled to {tempfile.gettempdir()}: {error.strerror or error}. Free some space, "
@@ -85,7 +94,8 @@ class Spill:
     def _surveyed(self, batches: Iterable[Columns]) -> Iterator[Columns]:
         for index, batch in enumerate(batches):
             self.scale = common_scale([self.scale, batch.scale], [batch.scores]) if index else batch.scale
-            self.totals = self.totals + class_totals(batch)
+            self._lowest = min(self._lowest, batch.scores.min().item())
+            self._highest = max(self._highest, batch.scores.max().item())
             yield batch
 
     def _loads(self, batches: Iterable[Columns]) -> Iterator[Columns]:
@@ -116,16 +126,16 @@ class Spill:
             del rows, piece  # before the next load is read
         return [pile for pile in piles if pile.rows]
 
-    def _ranges(self, piles: list[Pile]) -> Iterator[Columns]:
+    def _small_enough(self, piles: list[Pile]) -> Iterator[Pile]:
+        """The piles, with any that does not fit in memory dealt again."""
         for pile in piles:
             if pile.rows <= self.room:
-                yield self._emptied(list(pile.read(self.scale)))
-                pile.path.unlink()
+                yield pile
                 continue
             pivots = pivots_of(self._sample(pile), min(2 * pile.rows // self.room + 2, MOST_RANGES))
             parts = self._deal(self._loads(pile.read(self.scale)), pivots, pile.path)
             pile.path.unlink()
-            yield from self._ranges(parts)
+            yield from self._small_enough(parts)
 
     def _sample(self, pile: Pile) -> Array:
         step, seen, sample = pile.rows // min(SAMPLE_ROWS, self.room) + 1, 0, []
@@ -134,12 +144,16 @@ class Spill:
             seen += len(piece.scores)
         return np.concatenate(sample)
 
-    def _walk(self, ranges: Iterable[Columns], threshold: float) -> Summary:
-        before, summaries = np.zeros_like(self.totals), []
-        for rows in ranges:
-            blocks = cut(rank(rows), before)
-            summaries.append(summarise(blocks, self.totals, threshold))
-            before = blocks.before[-1].copy()
-            del rows, blocks
-        self.totals = before  # the same but for rounding, and exactly where the last counts end
-        return combine(summaries, self.totals)
+    def _visit(self, piles: list[Pile], threshold: float, questions: Sequence[Question]) -> list[list[Any]]:
+        answers = []
+        for pile, outside in zip(piles, outside_each([pile.totals for pile in piles])):
+            rows = Range(self._emptied(list(pile.read(self.scale))), outside, threshold)
+            answers.append([ask(rows) for ask in questions])
+            del rows  # before the next range is read
+        return answers
+
+
+def _put_back_and_free(first: list[Columns], rest: Iterator[Columns]) -> Iterator[Columns]:
+    """All the loads. The first comes in a list that is emptied, so that its memory is freed once it is dealt."""
+    yield first.pop()
+    yield from rest

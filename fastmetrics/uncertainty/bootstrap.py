@@ -1,7 +1,7 @@
 """Percentile and BCa intervals, and the tests that go with them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -11,8 +11,10 @@ import numpy as np
 from fastmetrics.errors import InputError, warn
 from fastmetrics.inputs.scores import read_fraction
 from fastmetrics.kernels.compiler import Array
+from fastmetrics.metrics.metric import Metric, read_all
+from fastmetrics.samples.resampled import Resampled, SortedModel
 from fastmetrics.uncertainty.inference import Estimate, Outcome, Question, standardised
-from fastmetrics.uncertainty.resamples import Statistic, Units, in_batches
+from fastmetrics.uncertainty.resamples import Units, in_batches
 
 MOST_RESAMPLES = 1_000_000
 JACKKNIFE_GROUPS = 1000
@@ -105,11 +107,25 @@ class Replicates(NamedTuple):
         return Outcome(standardised(self.value - question.null, self._error()), question.p_value(*tails))
 
 
-def replicate(statistics: Sequence[tuple[str, Statistic]], units: Units, plan: Plan, bca: bool) -> list[Replicates]:
-    """Named statistics, all on the same resamples."""
+class Trial(NamedTuple):
+    """Metrics of one model, to be taken in every resample."""
+
+    model: SortedModel
+    threshold: float
+    metrics: Mapping[str, Metric]
+
+    def measure(self, times: Array) -> list[Array]:
+        """For each metric, its value in each resample; NaN where it is undefined."""
+        readings = read_all(Resampled(self.model, times, self.threshold), self.metrics)
+        return [reading.or_nan() for reading in readings.values()]
+
+
+def replicate(trials: Sequence[Trial], units: Units, plan: Plan, bca: bool) -> list[Replicates]:
+    """Each metric of each trial in turn, all on the same resamples."""
+    names = [key for trial in trials for key in trial.metrics]
 
     def measure(times: Array) -> Array:
-        return np.stack([statistic(times) for _, statistic in statistics], axis=1)
+        return np.stack([values for trial in trials for values in trial.measure(times)], axis=1)
 
     def leave_out(groups: Array) -> Array:
         def batch(some: slice) -> Array:
@@ -120,7 +136,7 @@ def replicate(statistics: Sequence[tuple[str, Statistic]], units: Units, plan: P
     seeds, values = plan.seeds(), measure(units.once_each())[0].tolist()
     resampled = in_batches(lambda some: measure(units.draw(seeds[some])), len(seeds), units, plan.progress)
     left_out = [leave_out(_jackknife_groups(units, *ends, plan.rng)) for ends in pairwise(units.strata) if bca]
-    for (name, _), value, failures in zip(statistics, values, np.isnan(resampled).sum(axis=0)):
+    for name, value, failures in zip(names, values, np.isnan(resampled).sum(axis=0)):
         if failures and not math.isnan(value):
             warn(f"{name} is undefined in {failures:,} of {len(seeds):,} resamples, which are left out.")
     return [

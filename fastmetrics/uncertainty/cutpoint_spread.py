@@ -1,40 +1,53 @@
 """How a chosen threshold varies between samples, and how it does on rows that had no say in it."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from fastmetrics.counts import Counts
 from fastmetrics.errors import warn
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.metrics.at_threshold import AT_THRESHOLD
-from fastmetrics.metrics.cutpoints import Goal, best_rows
+from fastmetrics.metrics.cutpoints import CutpointRule
+from fastmetrics.metrics.families.proportions import Sensitivity, Specificity
+from fastmetrics.samples.resampled import Resampled, SortedModel
+from fastmetrics.samples.steps import Cells
 from fastmetrics.uncertainty.bootstrap import Plan
-from fastmetrics.uncertainty.resamples import SortedModel, Units, in_batches
-
-JUDGED = (AT_THRESHOLD["sensitivity"], AT_THRESHOLD["specificity"])
+from fastmetrics.uncertainty.resamples import Units, in_batches
 
 
-def choose_in_resamples(model: SortedModel, units: Units, goal: Goal, plan: Plan) -> tuple[Array, list[float]]:
-    """The threshold chosen in each resample, and the mean sensitivity and specificity out of bag."""
-    counts, seeds = model.counts, plan.seeds()
-    positions, pos_reads, neg_reads = np.arange(len(counts.tp)), counts.tp.astype("u4"), counts.fp.astype("u4")
+class Spread(NamedTuple):
+    thresholds: Array
+    """The one chosen in each resample."""
+    sensitivity: float
+    """The mean over the resamples, on the rows that each left out."""
+    specificity: float
+
+
+def choose_in_resamples(model: SortedModel, units: Units, rule: CutpointRule, plan: Plan) -> Spread:
+    seeds = plan.seeds()
 
     def choose(some: slice) -> Array:
+        """For each resample: the point chosen, and the table out of bag. NaN if no threshold qualifies."""
         times = units.draw(seeds[some])
-        cells = np.full((len(times), 5), np.nan)
-        for row, curve in enumerate(zip(model.pos.totals(times, pos_reads), model.neg.totals(times, neg_reads))):
-            drawn = Counts(positions, *curve)
-            first = min(int(rows.searchsorted(0, "right")) for rows in curve)  # stricter scores were not drawn
-            for at in best_rows(drawn.take(slice(first, None)), drawn.totals, goal).thresholds[:1]:
-                unseen = (times[row : row + 1] == 0).view(np.uint8)
-                cells[row] = at, *np.concatenate(model.cells(unseen, counts.tp[at], counts.fp[at]))
-        return cells
+        chosen = rule.choose(Resampled(model, times)).first_of_each()
+        points = np.where(chosen.cells.called > 0, model.points_of(chosen.thresholds), 0)
+        out_of_bag = Resampled(model, (times == 0).view(np.uint8))
+        found = np.full((len(times), 5), np.nan)
+        found[chosen.owners] = np.column_stack([points, *out_of_bag.cells_of_points(chosen.owners, points)])
+        return found
 
     found = in_batches(choose, len(seeds), units, plan.progress)
     found = found[~np.isnan(found[:, 0])]
     if not len(found):
-        raise goal.unmet()
+        raise rule.unmet()
     if len(found) < len(seeds):
         warn(f"No threshold meets the limits in {len(seeds) - len(found):,} resamples, which are left out.")
-    rates = [metric(*found.T[1:], on_undefined="nan") for metric in JUDGED]
-    means = [float(np.nanmean(rate)) if np.isfinite(rate).any() else np.nan for rate in rates]
-    return counts.thresholds[found[:, 0].astype(int)], means
+    points = found[:, 0].astype(int)
+    thresholds = model.scores[points - 1]
+    if not points.all():
+        thresholds = np.where(points > 0, thresholds, model.scale.calling_none)
+    cells = Cells(*found.T[1:])
+    return Spread(thresholds, _mean(Sensitivity().of_cells_or_nan(cells)), _mean(Specificity().of_cells_or_nan(cells)))
+
+
+def _mean(rates: Array) -> float:
+    return float(np.nanmean(rates)) if np.isfinite(rates).any() else np.nan

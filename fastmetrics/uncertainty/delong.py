@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmetrics import threads, tuning
-from fastmetrics.counts import cut
+from fastmetrics.engine.blocks import cut
+from fastmetrics.engine.ranking import rank_rows
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.moments import centred_sums
 from fastmetrics.kernels.walk import place_rows
-from fastmetrics.ranking import rank_rows
 from fastmetrics.uncertainty.inference import Estimate, Outcome, require_both_classes, wald_interval
 
 
@@ -37,15 +37,15 @@ def _sums(labels: Array, first: Array, second: Array | None, means: Array) -> Ar
 
 def place(columns: Columns) -> Placements:
     ranking = rank_rows(columns)
-    blocks, rows = cut(ranking._replace(load=None)), ranking.load
+    blocks, rows = cut(ranking), ranking.rows
     assert rows is not None
-    n_pos, n_neg = blocks.before[-1].tolist()
+    n_pos, n_neg = blocks.totals[0].tolist()
     require_both_classes(n_pos, n_neg, "DeLong's method")
     stricter = np.empty(len(rows), np.int32 if len(rows) < 2**30 else np.int64)
 
     def walk(some: slice) -> None:
         part = blocks.take(some)
-        place_rows(ranking.keys, rows, part.offsets, part.before, *part.scratch(), stricter)
+        place_rows(ranking.keys, rows, part.starts, part.stops, part.before, *part.scratch(), stricter)
 
     threads.run(walk, blocks.tasks())
     pos_sum, neg_sum = _sums(columns.labels, stricter, None, np.zeros(2))[:2]

@@ -1,14 +1,13 @@
 """What every method shares: the question asked, the shape of the answer, and normal and Student theory."""
 
 import math
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fastmetrics.errors import InputError
 from fastmetrics.kernels.compiler import Array
-
-Alternative = Literal["two-sided", "better", "worse"]
+from fastmetrics.typing import Alternative
 
 
 class Estimate(NamedTuple):

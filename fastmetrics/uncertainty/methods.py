@@ -2,27 +2,24 @@
 
 from fastmetrics.errors import InputError, check_choice
 from fastmetrics.inputs.columns import Columns
-from fastmetrics.metrics.catalog import ROC_AUC
-from fastmetrics.metrics.definition import Metric
+from fastmetrics.metrics.metric import Metric
 
 RESAMPLING = ("bootstrap", "bca")
-METHODS = ("delong", "wilson", "exact", "log", "mcnemar", *RESAMPLING)
-PAIRED_PROPORTIONS = ("accuracy", "sensitivity", "specificity")
-
-
-def closed_forms(metric: Metric, paired: bool = False) -> tuple[str, ...]:
-    if metric is ROC_AUC:
-        return ("delong",)
-    if paired:
-        return ("mcnemar",) if metric.name in PAIRED_PROPORTIONS else ()
-    return ("wilson", "exact") if metric.proportion else ("log",) if metric.ratio else ()
+METHODS = ("delong", "wilson", "exact", "log", "logit", "mcnemar", *RESAMPLING)
 
 
 def choose_method(method: str | None, metric: Metric, columns: Columns, paired: bool = False) -> str:
     check_choice("method", method, (None, *METHODS))
-    obstacle = " with weights" if columns.weights is not None else " with clusters" if columns.groups else ""
-    serving = RESAMPLING if obstacle else closed_forms(metric, paired) + RESAMPLING
+    obstacle = _obstacle_to_closed_forms(columns)
+    closed_forms = metric.paired_closed_forms if paired else metric.closed_forms
+    serving = RESAMPLING if obstacle else closed_forms + RESAMPLING
     if method is not None and method not in serving:
-        job = f"compare models by {metric.name}" if paired else f"give an interval for {metric.name}"
+        job = f"compare models by {metric.key}" if paired else f"give an interval for {metric.key}"
         raise InputError(f"method {method!r} cannot {job}{obstacle}; use {' or '.join(map(repr, serving))}.")
     return method or serving[0]
+
+
+def _obstacle_to_closed_forms(columns: Columns) -> str:
+    if columns.weights is not None:
+        return " with weights"
+    return "" if columns.clusters is None else " with clusters"

@@ -10,12 +10,15 @@ import numpy as np
 
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.columns import Columns
-from fastmetrics.metrics.definition import Metric
+from fastmetrics.metrics.cell_metric import Proportion
+from fastmetrics.metrics.metric import Metric
+from fastmetrics.samples.resampled import SortedModel
+from fastmetrics.samples.steps import Cells
 from fastmetrics.uncertainty import delong
-from fastmetrics.uncertainty.bootstrap import Plan, replicate
+from fastmetrics.uncertainty.bootstrap import Plan, Trial, replicate
 from fastmetrics.uncertainty.inference import Estimate, Outcome, Question, wald_interval, wald_test
 from fastmetrics.uncertainty.proportions import Discordance, proportion_interval
-from fastmetrics.uncertainty.resamples import SortedModel, units_of
+from fastmetrics.uncertainty.resamples import units_of
 
 
 class Contest(NamedTuple):
@@ -38,10 +41,13 @@ def by_delong(models: Sequence[Columns], level: float) -> Contest:
     return Contest([delong.auc_interval(each, level) for each in placed], contrast, delong.joint_test(aucs, variances))
 
 
-def by_mcnemar(models: Sequence[Columns], metric: Metric, thresholds: Sequence[float], level: float) -> Contest:
+def by_mcnemar(models: Sequence[Columns], metric: Proportion, thresholds: Sequence[float], level: float) -> Contest:
     labels = models[0].labels
-    judged = {"sensitivity": labels, "specificity": ~labels}.get(metric.name, slice(None))
-    right = [(each.scale.called(each.scores, at) == labels)[judged] for each, at in zip(models, thresholds)]
+    judges_positives = any(metric.hits_and_misses(Cells(tp=1, fp=0, tn=0, fn=0)))
+    judges_negatives = any(metric.hits_and_misses(Cells(tp=0, fp=0, tn=1, fn=0)))
+    judged = np.where(labels, judges_positives, judges_negatives)
+    calls = [model.scale.called(model.scores, metric.fixed_threshold(at)) for model, at in zip(models, thresholds)]
+    right = [(called == labels)[judged] for called in calls]
     rows = len(right[0])
     if not rows:
         raise InputError(f"Models cannot be compared by {metric.name}: {metric.needs[0].empty}. Check pos_label.")
@@ -62,8 +68,8 @@ def by_bootstrap(
     models: Sequence[Columns], metric: Metric, thresholds: Sequence[float], plan: Plan, bca: bool
 ) -> Contest:
     units = units_of(models[0], plan.stratified)
-    statistics = [(metric.name, SortedModel(each, units).statistic(metric, at)) for each, at in zip(models, thresholds)]
-    replicates = replicate(statistics, units, plan, bca)
+    trials = [Trial(SortedModel(each, units.of_row), at, {metric.key: metric}) for each, at in zip(models, thresholds)]
+    replicates = replicate(trials, units, plan, bca)
 
     def contrast(i: int, j: int, question: Question) -> tuple[Estimate, Outcome]:
         difference = replicates[i].minus(replicates[j])

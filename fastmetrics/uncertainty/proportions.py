@@ -5,9 +5,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmetrics.metrics.at_threshold import AT_THRESHOLD, share
-from fastmetrics.metrics.definition import Metric
+from fastmetrics.engine.areas import share
+from fastmetrics.metrics.cell_metric import CellMetric, Proportion, Ratio
+from fastmetrics.metrics.families.proportions import PredictiveValue
+from fastmetrics.metrics.spelling import read_metric
+from fastmetrics.samples.steps import Cells
 from fastmetrics.uncertainty.inference import Estimate, Outcome, Question, critical_value, standardised, wald_test
+
+
+def table_interval(metric: CellMetric, cells: Cells, method: str, level: float) -> Estimate:
+    """By one of the metric's `table_intervals`, for a table of whole counts."""
+    if isinstance(metric, PredictiveValue) and metric.prevalence is not None:
+        return predictive_value(metric, cells, level)
+    if isinstance(metric, Proportion):
+        hits, misses = metric.hits_and_misses(cells)
+        return proportion_interval(int(hits), int(misses), method, level)
+    assert isinstance(metric, Ratio)
+    return log_interval(metric, cells, level)
 
 
 def wilson(hits: Any, misses: Any, level: float) -> tuple[Any, Any]:
@@ -34,24 +48,25 @@ def proportion_interval(hits: int, misses: int, method: str, level: float) -> Es
     return Estimate(value, float(low), float(high), error)
 
 
-def log_interval(metric: Metric, cells: tuple[float, ...], level: float) -> Estimate:
+def log_interval(metric: Ratio, cells: Cells, level: float) -> Estimate:
     """No correction for empty cells: where one makes the variance infinite, the interval is 0 to infinity."""
-    assert metric.ratio is not None
-    value = float(metric(*cells))
+    value = float(metric.of_cells(cells))
     with np.errstate(all="ignore"):
-        log_error = float(np.sqrt(np.maximum(metric.ratio(*np.array(cells, float)), 0)))
+        log_error = float(np.sqrt(np.maximum(metric.log_variance(cells), 0)))
     if not math.isfinite(log_error):
         return Estimate(value, 0.0, math.inf, math.nan)
     factor = math.exp(critical_value(level) * log_error)
     return Estimate(value, value / factor, value * factor, value * log_error)
 
 
-def predictive_value(name: str, cells: tuple[float, ...], prevalence: float, level: float) -> Estimate:
+def predictive_value(metric: PredictiveValue, cells: Cells, level: float) -> Estimate:
     """PPV or NPV at a prevalence. The logit interval (Mercaldo, 2007) is the likelihood ratio's, times the odds."""
-    ratio = log_interval(AT_THRESHOLD["lr_pos" if name == "ppv" else "lr_neg"], cells, level)
+    likelihood_ratio, prevalence = read_metric(metric.likelihood_ratio), metric.prevalence
+    assert isinstance(likelihood_ratio, Ratio) and prevalence is not None
+    ratio = log_interval(likelihood_ratio, cells, level)
     with np.errstate(all="ignore"):
         odds = np.array(ratio[:3]) * prevalence / (1 - prevalence)
-        value, *ends = (1 / (1 + (1 / odds if name == "ppv" else odds))).tolist()
+        value, *ends = (1 / (1 + (1 / odds if likelihood_ratio.better == "higher" else odds))).tolist()
     error = value * (1 - value) * ratio.standard_error / ratio.value if ratio.value else math.nan
     return Estimate(value, min(ends), max(ends), error)
 

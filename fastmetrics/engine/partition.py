@@ -25,7 +25,7 @@ def deal(columns: Columns, load: Array | None, keys: Array, loaded: Array | None
     scale, rows = columns.scale, len(keys)
     bits, tasks = columns.scores.view(scale.word), threads.slices(rows)
     ranges = min(rows // tuning.RANGE_ROWS + 1, MOST_RANGES)
-    grid, second, others = _grid(columns, ranges * CELLS_PER_RANGE)
+    grid, second, others = lay_grid(columns, ranges * CELLS_PER_RANGE)
     sizes = np.zeros((len(tasks), second + others), np.uint32)
 
     def pass_over(range_of: Array, cursors: Array, task: int) -> None:
@@ -52,7 +52,7 @@ def changed_error() -> InputError:
     )
 
 
-def _grid(columns: Columns, most_cells: int) -> tuple[Array, int, int]:
+def lay_grid(columns: Columns, most_cells: int) -> tuple[Array, int, int]:
     """The grid as `kernels/split.py` reads it, and the cells in each half. Scores beyond it fall in its end cells."""
     scale = columns.scale
     sample = np.sort(scale.places(columns.scores[:: len(columns.scores) // SAMPLE_ROWS | 1]))

@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmetrics import threads, tuning
+from fastmetrics.engine.sorting import sort_halves, sort_rows
 from fastmetrics.inputs.columns import Columns, are_plain
 from fastmetrics.inputs.scores import Scale, scale_for
 from fastmetrics.kernels import hashing, radix, split
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.sorting import sort_halves, sort_rows
 
-RANKS = scale_for(np.dtype(np.uint32), "lower", None)
 PLAIN_SCALES = {size: scale_for(np.dtype(f"f{size}"), "higher", None) for size in (4, 8)}
 
 
@@ -20,11 +19,13 @@ class Ranking(NamedTuple):
     """Sorted keys, strictest score first. In a tie the negatives stand before the positives."""
 
     keys: Array
-    load: Array | None
-    """What each row carried through the sort: its weight, or its row number."""
     half: int
     """Where the second half of the places starts."""
     scale: Scale
+    weights: Array | None = None
+    """Each key's weight, where the rows have any."""
+    rows: Array | None = None
+    """Each key's row number, where it was asked for."""
 
     def parts(self) -> list[slice]:
         """The keys as tasks for threads. None is empty, parts a tie or spans both halves."""
@@ -49,7 +50,8 @@ def rank(columns: Columns) -> Ranking:
     """Rank the rows with their weights. Rows with few distinct scores are counted first."""
     if columns.weights is None and len(columns.scores) >= tuning.TASK_ROWS:
         columns = _tallied(columns) or columns
-    return _ranking(columns, columns.weights)
+    keys, half, weights = _sorted(columns, columns.weights)
+    return Ranking(keys, half, columns.scale, weights=weights)
 
 
 def rank_plain(labels: Any, scores: Any) -> Ranking | None:
@@ -70,30 +72,52 @@ def rank_plain(labels: Any, scores: Any) -> Ranking | None:
     if half < 0:
         return None
     sort_halves(keys, half)
-    return Ranking(keys, None, half, scale)
+    return Ranking(keys, half, scale)
 
 
 def rank_rows(columns: Columns) -> Ranking:
-    """A ranking with one key per row, whose load is the row's number."""
-    return _ranking(columns, np.arange(len(columns.scores), dtype=np.uint32))
+    """A ranking with one key per row, and each key's row number. The weights are left out."""
+    keys, half, rows = _sorted(columns, np.arange(len(columns.scores), dtype=np.uint32))
+    return Ranking(keys, half, columns.scale, rows=rows)
 
 
-def rank_in_groups(columns: Columns, codes: Array) -> tuple[Ranking, Array]:
-    """One key per row, by group and then by score, and the groups' offsets. The keys no longer tell the scores."""
-    codes, weights = codes.astype(np.uint32, copy=False), columns.weights
-    keys, load, half, _ = _ranking(columns, codes) if weights is None else rank_rows(columns)
-    assert load is not None
-    if weights is not None:
-        load, weights = codes[load], weights[load]
-    offsets, ranks = np.zeros(int(codes.max()) + 2, np.int64), np.empty(len(keys), np.uint32)
-    regrouped = None if weights is None else np.empty_like(weights)
-    radix.regroup(keys, half, load, weights, offsets, ranks, regrouped)
-    return Ranking(ranks, regrouped, len(ranks), RANKS), offsets
+class Runs(NamedTuple):
+    """Several rankings end to end. Ranking `r` starts at `edges[2 * r]`, and its second half at `edges[2 * r + 1]`."""
+
+    keys: Array
+    edges: Array
+    scale: Scale
+    weights: Array | None = None
 
 
-def _ranking(columns: Columns, load: Array | None) -> Ranking:
-    keys, loaded = np.empty(len(columns.scores), columns.scale.word), None if load is None else np.empty_like(load)
-    return Ranking(keys, loaded, sort_rows(columns, load, keys, loaded), columns.scale)
+def rank_in_groups(columns: Columns, codes: Array, groups: int) -> Runs:
+    """A ranking for each group, from one sort of all the rows. `codes` number the groups from 0."""
+    codes = codes.astype(np.uint32, copy=False)
+    if columns.weights is None:
+        keys, half, sorted_codes = _sorted(columns, codes)
+        weights = None
+    else:
+        keys, half, _, _, rows = rank_rows(columns)
+        sorted_codes = codes[rows]
+        weights = columns.weights[rows]
+    assert sorted_codes is not None
+    grouped = Runs(
+        keys=np.empty_like(keys),
+        edges=np.empty(2 * groups + 1, np.int64),
+        scale=columns.scale,
+        weights=None if weights is None else np.empty_like(weights),
+    )
+    cursors = np.zeros(groups, np.uint32)
+    radix.regroup(keys, half, sorted_codes, weights, cursors, grouped.edges, grouped.keys, grouped.weights)
+    return grouped
+
+
+def _sorted(columns: Columns, payload: Array | None) -> tuple[Array, int, Array | None]:
+    """The sorted keys, where their second half starts, and the payload in their order."""
+    keys = np.empty(len(columns.scores), columns.scale.word)
+    carried = None if payload is None else np.empty_like(payload)
+    half = sort_rows(columns, payload, keys, carried)
+    return keys, half, carried
 
 
 def _tallied(columns: Columns) -> Columns | None:

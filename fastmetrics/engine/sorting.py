@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from fastmetrics import threads, tuning
-from fastmetrics.dealing import changed_error, deal
+from fastmetrics.engine.partition import changed_error, deal
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.scores import scale_for
 from fastmetrics.kernels import radix, split

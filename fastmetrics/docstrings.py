@@ -1,0 +1,56 @@
+"""The parameters that many public functions share, described once."""
+
+import re
+import textwrap
+from typing import TypeVar
+
+Documented = TypeVar("Documented")
+
+SHARED = {
+    "rows": """\
+y_true : array-like or column name
+    The labels, of two classes.
+y_score : array-like or column name
+    The scores: probabilities, logits or any numbers that rank the rows.""",
+    "threshold": """\
+threshold : float or Cutpoint, default 0.5
+    Scores that reach it are called positive, for metrics of the 2x2 table that have no ``@``.""",
+    "usual": """\
+data : table, optional
+    An Arrow table, a pandas or Polars frame or a dict, whose columns the other arguments may name.
+pos_label : label, optional
+    The positive class. Needed unless the labels are booleans, {0, 1} or {-1, 1}.
+direction : {"higher", "lower"}, default "higher"
+    Which scores point to the positive class.
+sample_weight : array-like or column name, optional
+    A weight per row. A row of weight zero is absent.
+nan_policy : {"raise", "omit"}, default "raise"
+    Whether a row with a missing value is an error, or is left out and counted.
+on_undefined : {"warn", "nan", "raise"}, default "warn"
+    What a metric does when it has nothing to be computed from: take its conventional value with a warning, be NaN,
+    or raise `InputError`.""",
+    "resampling": """\
+confidence_level : float, default 0.95
+    Intervals are always two-sided.
+n_resamples : int, default 2000
+    For a bootstrap.
+stratified : bool, default False
+    Whether every resample keeps the size of each class, as suits a case-control study.
+cluster : array-like or column name, optional
+    A key per row, such as the patient. Rows that share it are not taken to be independent.
+rng : int or numpy.random.Generator, optional
+    The seed of the resamples. The results then do not depend on the number of threads.
+progress : bool, default False
+    Whether to show a bar on standard error while resampling.""",
+}
+
+
+def with_shared_parameters(function: Documented) -> Documented:
+    """Replace each line of the docstring that reads `{name}` by the shared text of that name."""
+
+    def shared(line: re.Match[str]) -> str:
+        return textwrap.indent(SHARED[line["name"]], line["indent"])
+
+    if function.__doc__:  # `python -OO` drops docstrings
+        function.__doc__ = re.sub(r"(?m)^(?P<indent> *)\{(?P<name>\w+)\}$", shared, function.__doc__)
+    return function

@@ -1,0 +1,100 @@
+"""The areas under the ROC and the precision-recall curve, by kernels that keep no curve."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastmetrics import threads, tuning
+from fastmetrics.engine.blocks import Blocks, cut
+from fastmetrics.engine.ranking import Ranking
+from fastmetrics.kernels import unweighted, walk
+from fastmetrics.kernels.compiler import Array
+
+
+class Areas(NamedTuple):
+    """One value per curve; 0 where a class that it needs is absent. The areas of ranges of one curve add up."""
+
+    roc: Array
+    precision: Array
+
+
+def share(part: Any, whole: Any) -> Any:
+    """`part / whole`, and 0 where `whole` is 0 (as `part` then is)."""
+    return part / (whole + (whole == 0))
+
+
+def unit_of(total: Any) -> Any:
+    """The power of two that scales a total into [0.5, 1). Scaling by it is exact, and keeps products in range."""
+    return np.ldexp(1.0, -np.maximum(np.frexp(total)[1], -1000))
+
+
+def areas_of_blocks(blocks: Blocks) -> Areas:
+    curves = len(blocks.totals)
+    if not len(blocks.starts):
+        return Areas(np.zeros(curves), np.zeros(curves))
+    sums = np.empty((len(blocks.starts), 2))
+    is_weighted = blocks.weights is not None
+    units = unit_of(blocks.totals) if is_weighted else np.ones((1, 2))
+
+    def add_up(some: slice) -> None:
+        part = blocks.take(some)
+        if part.weights is None:
+            tp, opened, called = np.empty((3, part.distinct.max() + 1), np.int32)
+            unweighted.areas_of_keys(part.keys, part.starts, part.stops, part.before, tp, opened, called, sums[some])
+        else:
+            where = part.starts, part.stops, part.before
+            walk.areas_of_keys(part.keys, part.weights, *where, units[part.owners], *part.scratch(), sums[some])
+
+    threads.run(add_up, blocks.tasks())
+    pairs, precision = (sum_by_owner(column, blocks.owners, curves) for column in sums.T)
+    return _normalised(pairs, precision, blocks.totals * units)
+
+
+def areas_of_counts(tp: Array, fp: Array) -> Areas:
+    """Each row of the matrices is a curve from the origin to the totals."""
+    totals = np.stack([tp[:, -1], fp[:, -1]], axis=1)
+    units = unit_of(totals)
+    sums = np.empty((len(tp), 2))
+    walk.areas_of_counts(tp.ravel(), fp.ravel(), units, sums)
+    return _normalised(sums[:, 0], sums[:, 1], totals * units)
+
+
+def _normalised(twice_the_pairs: Array, precision: Array, totals: Array) -> Areas:
+    positives, negatives = totals.T
+    return Areas(share(twice_the_pairs, 2 * positives * negatives), share(precision, positives))
+
+
+def sum_by_owner(values: Array, owners: Array, curves: int) -> Array:
+    if curves == 1:
+        return np.array([values.sum()])  # pairwise, and so more accurate than bincount
+    return np.bincount(owners, values, curves)
+
+
+def roc_area_of_keys(ranking: Ranking) -> tuple[float, int, int]:
+    """The ROC area of a ranking of whole rows, and its positives and negatives.
+
+    Without weights it takes a quarter of the time of `areas_of_blocks`, and is exact at any size.
+    """
+    keys = ranking.keys
+    if ranking.weights is not None:  # few distinct scores, which were counted
+        blocks = cut(ranking)
+        positives, negatives = blocks.totals[0].tolist()
+        return min(areas_of_blocks(blocks).roc.item(), 1.0), positives, negatives
+    if len(keys) < tuning.TASK_ROWS and ranking.half in (0, len(keys)):
+        positives, misordered = map(int, unweighted.misordered_pairs(keys))
+    else:
+        positives, misordered = _misordered_in_parts(ranking)
+    negatives = len(keys) - positives
+    pairs = 2 * positives * negatives
+    return share(pairs - misordered, pairs), positives, negatives
+
+
+def _misordered_in_parts(ranking: Ranking) -> tuple[int, int]:
+    parts = ranking.parts()
+    walked = threads.run(lambda part: unweighted.misordered_pairs(ranking.keys[part]), parts, len(ranking.keys))
+    positives = misordered = 0  # Python integers, since pairs pass 64 bits
+    for part, (found, inside) in zip(parts, walked):
+        negatives_before = part.start - positives
+        misordered += int(inside) + 2 * int(found) * negatives_before
+        positives += int(found)
+    return positives, misordered

@@ -1,0 +1,120 @@
+"""`Ranking` to `Blocks`: stretches of sorted keys that know the totals on either side, and so can be walked alone."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastmetrics import threads, tuning
+from fastmetrics.engine.ranking import Ranking, Runs
+from fastmetrics.inputs.scores import Scale
+from fastmetrics.kernels import walk
+from fastmetrics.kernels.compiler import Array
+
+
+class Outside(NamedTuple):
+    """The positives and the negatives that are held elsewhere, when the keys are only one range of the scores."""
+
+    stricter: Array
+    more_lenient: Array
+
+
+class Blocks(NamedTuple):
+    """Blocks of one curve or of several, by curve and then from the strictest score on. None parts a tie.
+
+    They do not depend on the number of threads, so neither do the results. Class totals have two columns, positives
+    and negatives: int64, or float64 for weights.
+    """
+
+    keys: Array
+    weights: Array | None
+    scale: Scale
+    totals: Array
+    """The class totals of each curve."""
+    starts: Array
+    stops: Array
+    owners: Array
+    """The curve of each block."""
+    halves: Array
+    """The half of the places that each block's keys come from, 0 or 1."""
+    distinct: Array
+    """The distinct scores in each block."""
+    before: Array
+    inside: Array
+    summed_after: Array | None
+    """For float weights, the class totals after each block. See `after`."""
+
+    @property
+    def after(self) -> Array:
+        """Whole counts can be subtracted. Weights cannot: a difference of large sums would lose a small remainder."""
+        if self.summed_after is not None:
+            return self.summed_after
+        return self.totals[self.owners] - self.before - self.inside
+
+    def take(self, chosen: slice | Array) -> "Blocks":
+        return self._replace(
+            starts=self.starts[chosen],
+            stops=self.stops[chosen],
+            owners=self.owners[chosen],
+            halves=self.halves[chosen],
+            distinct=self.distinct[chosen],
+            before=self.before[chosen],
+            inside=self.inside[chosen],
+            summed_after=None if self.summed_after is None else self.summed_after[chosen],
+        )
+
+    def scratch(self) -> tuple[Array, Array]:
+        """Room for the TP and FP of any one block, and of the point before it."""
+        tp, fp = np.empty((2, self.distinct.max() + 1), self.before.dtype)
+        return tp, fp
+
+    def tasks(self) -> list[slice]:
+        """The blocks as even tasks for threads."""
+        return threads.slices(len(self.starts), int(self.stops[-1] - self.starts[0]))
+
+
+def cut(ranking: Ranking, outside: Outside | None = None) -> Blocks:
+    """The blocks of one curve."""
+    edges = np.array([0, ranking.half, len(ranking.keys)])
+    return cut_runs(Runs(ranking.keys, edges, ranking.scale, ranking.weights), outside)
+
+
+def cut_runs(runs: Runs, outside: Outside | None = None) -> Blocks:
+    """The blocks of a curve per ranking. A ranking without rows has none."""
+    keys, edges, scale, weights = runs
+    most = len(keys) // tuning.BLOCK_ROWS + len(edges)
+    offsets = np.empty(most + 1, np.int64)
+    run_of_block = np.empty(most, np.int64)
+    size = walk.cut_blocks(keys, edges, tuning.BLOCK_ROWS, offsets, run_of_block)
+    starts, stops = offsets[:size], offsets[1 : size + 1]
+    owners = run_of_block[:size] >> 1
+    halves = run_of_block[:size] & 1
+    inside, distinct = block_totals(keys, weights, starts, stops)
+
+    stricter, more_lenient = np.zeros((2, 2), inside.dtype) if outside is None else np.array(outside, inside.dtype)
+    curves = len(edges) // 2
+    before, totals = _running_totals(inside, owners, stricter, curves)
+    summed_after = None
+    if inside.dtype.kind == "f":
+        from_the_end, _ = _running_totals(inside[::-1].copy(), owners[::-1].copy(), more_lenient, curves)
+        summed_after = from_the_end[::-1].copy()
+    totals += more_lenient
+    return Blocks(keys, weights, scale, totals, starts, stops, owners, halves, distinct, before, inside, summed_after)
+
+
+def block_totals(keys: Array, weights: Array | None, starts: Array, stops: Array) -> tuple[Array, Array]:
+    """The class totals of each stretch of the keys, and its distinct scores."""
+    totals = np.empty((len(starts), 2), np.int64 if weights is None else weights.dtype)
+    distinct = np.empty(len(starts), np.int64)
+
+    def add_up(some: slice) -> None:
+        walk.block_totals(keys, weights, starts[some], stops[some], totals[some], distinct[some])
+
+    threads.run(add_up, threads.slices(len(starts), int((stops - starts).sum())))
+    return totals, distinct
+
+
+def _running_totals(inside: Array, owners: Array, outside: Array, curves: int) -> tuple[Array, Array]:
+    before = np.empty_like(inside)
+    totals = np.zeros((curves, 2), inside.dtype)
+    walk.running_totals(inside, owners, outside, before, totals)
+    return before, totals

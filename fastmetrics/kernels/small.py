@@ -1,0 +1,81 @@
+"""All that `evaluate` needs of a few unweighted rows, in one call and in whole numbers."""
+
+from typing import Any
+
+from numpy import int64, uint64
+
+from fastmetrics.kernels.compiler import Array, Out, helper, kernel
+
+ONE = uint64(1)
+
+
+@helper
+def _wide(count: Any) -> Any:
+    """Products of counts need 64 bits."""
+    return int64(count)
+
+
+@helper
+def _count_half(keys: Array, start: int, stop: int, points: int, levels: Out, tp: Out, fp: Out) -> int:
+    """Add a point for each distinct score. Point 0 is the origin, and point `p` has its key in `levels[p - 1]`."""
+    if start == stop:
+        return points
+    word = keys.dtype.type
+    found = uint64(tp[points])
+    at = uint64(points) + ONE
+    previous = keys[start]
+    for i in range(uint64(start), uint64(stop)):
+        key = keys[i]
+        at += uint64(word(key ^ previous) > word(1))
+        previous = key
+        found += uint64(key & word(1))
+        levels[at - ONE] = key
+        tp[at] = found
+        fp[at] = uint64(i) + ONE - found
+    return _wide(at)
+
+
+@kernel
+def count(keys: Array, half: int, levels: Out, tp: Out, fp: Out, points_by_half: Out) -> int:
+    """The counts from the origin on, and a key of each distinct score. Returns the number of scores."""
+    tp[0] = fp[0] = 0
+    in_first_half = _count_half(keys, 0, half, 0, levels, tp, fp)
+    points = _count_half(keys, half, len(keys), in_first_half, levels, tp, fp)
+    points_by_half[0] = in_first_half
+    points_by_half[1] = points - in_first_half
+    return points
+
+
+@kernel
+def summarise(tp: Array, fp: Array, youden_ties: Out, f1_ties: Out) -> tuple[float, float, float, int, int]:
+    """Of counts with both classes: the AUC, average precision and KS, and how many points tie for each cut-point.
+
+    Youden's index is compared as TP x negatives - FP x positives, and F1 by multiplying out its fractions.
+    """
+    positives, negatives = _wide(tp[-1]), _wide(fp[-1])
+    twice_the_pairs, precision = 0, 0.0
+    highest, lowest, youden_found = -positives * negatives - 1, 0, 0
+    f1_hits, f1_base, f1_found = 0, 1, 0
+    for point in range(ONE, uint64(len(tp))):
+        hits, false_alarms = _wide(tp[point]), _wide(fp[point])
+        hits_before = _wide(tp[point - ONE])
+        twice_the_pairs += (false_alarms - _wide(fp[point - ONE])) * (hits + hits_before)
+        precision += (hits - hits_before) * (hits / (hits + false_alarms))
+
+        youden = hits * negatives - false_alarms * positives
+        lowest = youden if youden < lowest else lowest
+        if youden >= highest:
+            youden_found = 0 if youden > highest else youden_found
+            highest = youden
+            youden_ties[youden_found] = point
+            youden_found += 1
+
+        base = hits + false_alarms + positives
+        if hits * f1_base >= f1_hits * base:
+            f1_found = 0 if hits * f1_base > f1_hits * base else f1_found
+            f1_hits, f1_base = hits, base
+            f1_ties[f1_found] = point
+            f1_found += 1
+    pairs = positives * negatives
+    widest = highest if highest > -lowest else -lowest
+    return twice_the_pairs / (2 * pairs), precision / positives, widest / pairs, youden_found, f1_found

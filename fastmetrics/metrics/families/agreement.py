@@ -1,0 +1,104 @@
+"""One number for the whole 2x2 table."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fastmetrics.engine.areas import share
+from fastmetrics.metrics.cell_metric import CellMetric
+from fastmetrics.metrics.metric import require
+from fastmetrics.metrics.undefined import BOTH_CLASSES, CALLED_NEGATIVE, CALLED_POSITIVE, Margin
+from fastmetrics.samples.steps import Cells
+
+ANY_POSITIVE = Margin(lambda cells: cells.called + cells.fn, "no row is positive or predicted positive")
+TWO_CLASSES_ANYWHERE = Margin(
+    lambda cells: cells.fp + cells.fn + np.minimum(cells.tp, cells.tn), "all labels and predictions are one class"
+)
+
+
+class BalancedAccuracy(CellMetric):
+    name = "balanced_accuracy"
+    needs = BOTH_CLASSES
+    is_monotone = True
+
+    def formula(self, cells: Cells) -> Any:
+        return (cells.tpr + cells.tnr) / 2
+
+
+class Youden(CellMetric):
+    name = "youden"
+    bounds = (-1.0, 1.0)
+    needs = BOTH_CLASSES
+    is_monotone = True
+
+    def formula(self, cells: Cells) -> Any:
+        return cells.tpr + cells.tnr - 1
+
+
+class CornerDistance(CellMetric):
+    name = "corner_distance"
+    bounds = (0.0, math.sqrt(2))
+    better = "lower"
+    needs = BOTH_CLASSES
+    is_monotone = True
+
+    def formula(self, cells: Cells) -> Any:
+        return np.hypot(1 - cells.tpr, 1 - cells.tnr)
+
+
+def f_score(cells: Cells, beta: float) -> Any:
+    recall_weight = beta * beta
+    hits = (1 + recall_weight) * cells.tp
+    return share(hits, hits + cells.fp + recall_weight * cells.fn)
+
+
+class F1(CellMetric):
+    name = "f1"
+    needs = (ANY_POSITIVE,)
+    is_monotone = True
+
+    def formula(self, cells: Cells) -> Any:
+        return f_score(cells, 1)
+
+
+@dataclass(frozen=True)
+class FBeta(CellMetric):
+    name = "fbeta"
+    needs = (ANY_POSITIVE,)
+    is_monotone = True
+
+    beta: float
+
+    def __post_init__(self) -> None:
+        require(self, "beta", 1e-3 <= self.beta <= 1e3, "a number from 0.001 to 1000, as in f2 or f0.5")
+
+    def formula(self, cells: Cells) -> Any:
+        return f_score(cells, self.beta)
+
+
+class Matthews(CellMetric):
+    name = "mcc"
+    bounds = (-1.0, 1.0)
+    needs = (*BOTH_CLASSES, CALLED_POSITIVE, CALLED_NEGATIVE)
+    is_monotone = True
+    multiplies_cells = True
+
+    def formula(self, cells: Cells) -> Any:
+        tp, fp, tn, fn = cells
+        spread = np.sqrt((tp + fp) * (tn + fn) * (cells.positives * cells.negatives))
+        return np.clip(share(tp * tn - fp * fn, spread), -1, 1)
+
+
+class Kappa(CellMetric):
+    name = "kappa"
+    bounds = (-1.0, 1.0)
+    needs = (TWO_CLASSES_ANYWHERE,)
+    is_monotone = True
+    multiplies_cells = True
+
+    def formula(self, cells: Cells) -> Any:
+        tp, fp, tn, fn = cells
+        disagreement_by_chance = (tp + fp) * cells.negatives + cells.positives * (fn + tn)
+        return share(2 * (tp * tn - fp * fn), disagreement_by_chance)

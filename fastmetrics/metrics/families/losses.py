@@ -1,0 +1,46 @@
+"""How far predicted probabilities are from what happened."""
+
+import math
+
+import numpy as np
+
+from fastmetrics.engine.areas import share
+from fastmetrics.inputs.scores import Scale
+from fastmetrics.kernels.compiler import Array
+from fastmetrics.metrics.metric import Metric
+from fastmetrics.samples.sample import Sample
+
+
+class MeanLoss(Metric):
+    """The mean over the rows of a loss. A subclass gives `loss`."""
+
+    better = "lower"
+    needs_probabilities = True
+
+    @staticmethod
+    def loss(scores: Array, scale: Scale) -> tuple[Array, Array]:
+        """What a positive and a negative row lose at each of these scores."""
+        raise NotImplementedError
+
+    def compute(self, sample: Sample) -> Array:
+        return share(sample.total_loss(self.loss), sample.totals().sum(axis=1))
+
+
+class Brier(MeanLoss):
+    name = "brier"
+
+    @staticmethod
+    def loss(scores: Array, scale: Scale) -> tuple[Array, Array]:
+        probabilities = scale.probabilities(scores)
+        return (1 - probabilities) ** 2, probabilities**2
+
+
+class LogLoss(MeanLoss):
+    name = "log_loss"
+    bounds = (0.0, math.inf)
+
+    @staticmethod
+    def loss(scores: Array, scale: Scale) -> tuple[Array, Array]:
+        probabilities = scale.probabilities(scores)
+        limits = scale.epsilon, 1 - scale.epsilon  # as in scikit-learn
+        return -np.log(probabilities.clip(*limits)), -np.log((1 - probabilities).clip(*limits))

@@ -1,0 +1,168 @@
+"""`Metric`, and the `Reading` that it takes of a sample."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from fastmetrics.errors import InputError
+from fastmetrics.inputs.scores import check_probabilities
+from fastmetrics.kernels.compiler import Array
+from fastmetrics.metrics.undefined import Margin, settle_undefined
+from fastmetrics.samples.sample import Sample
+from fastmetrics.samples.steps import Cells
+from fastmetrics.typing import OnUndefined
+
+Gaps = dict[str, Any]
+"""Each reason for which a metric can be undefined, with a flag per curve."""
+
+
+class Reading(NamedTuple):
+    """A metric's value on each curve of a sample."""
+
+    values: Array
+    """The conventional value where the metric is undefined."""
+    gaps: Gaps
+    thresholds: Array | None = None
+    """The cut-point of each curve, if the metric chooses one."""
+
+    @property
+    def is_undefined(self) -> Array:
+        undefined = np.zeros(np.shape(self.values), bool)
+        for applies in self.gaps.values():
+            undefined |= applies
+        return undefined
+
+    def or_nan(self) -> Array:
+        return np.where(self.is_undefined, np.nan, self.values)
+
+    def settled(self, name: str, on_undefined: OnUndefined) -> float:
+        """The value of a single curve, by the user's rule if it is undefined."""
+        value = float(self.values.item())
+        for reason, applies in self.gaps.items():
+            if applies:
+                return settle_undefined(f"{name} is undefined because {reason}", value, on_undefined)
+        return value
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A metric with its options, which are the fields of a subclass.
+
+    A metric over all thresholds gives `name` and `compute`. One of the 2x2 table derives from `CellMetric`.
+    """
+
+    name = ""
+    aliases: ClassVar[tuple[str, ...]] = ()
+    bounds = (0.0, 1.0)
+    better = "higher"
+    needs: ClassVar[tuple[Margin, ...]] = ()
+    """The metric is undefined when one of these is empty."""
+    needs_probabilities = False
+    """Whether the scores must be probabilities of the positive class."""
+
+    spelling: str = field(default="", kw_only=True, compare=False)
+    """As the user wrote it."""
+
+    def compute(self, sample: Sample) -> Array:
+        """The value on each curve, from the sample's answers. Where it is undefined, its conventional value."""
+        raise NotImplementedError
+
+    def read(self, sample: Sample) -> Reading:
+        self.check_scores(sample)
+        values = self.compute(sample)
+        totals = sample.totals()
+        return Reading(values, self.gaps(Cells.between(totals, np.zeros_like(totals))))
+
+    def check_scores(self, sample: Sample) -> None:
+        if self.needs_probabilities:
+            check_probabilities(sample.score_range(), sample.scale, self.key)
+
+    def gaps(self, cells: Cells) -> Gaps:
+        return {margin.empty: margin.size(cells) == 0 for margin in self.needs}
+
+    def at(self, where: str) -> Self:
+        """The same metric, taken where the text says.
+
+        Parameters
+        ----------
+        where : str
+            What would follow the ``@`` in a metric's name, such as ``"best"``, ``"fpr=0.01"`` or ``"k=100"``.
+
+        Returns
+        -------
+        metric
+            It serves wherever a name does, and its results are named ``name@where``.
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> profit = fm.threshold_metric(lambda tp, fp, tn, fn: 40 * tp - 3 * fp, name="profit")
+        >>> fm.measure([1, 0, 1, 0], [0.9, 0.8, 0.3, 0.1], [profit.at("best")])
+        {'profit@best': 77.0}
+        """
+        from fastmetrics.metrics.spelling import place  # which needs the whole catalog
+
+        return replace(place(self, where), spelling=f"{self.key}@{where}")
+
+    def taken_at(self, word: str, number: float | None) -> Self:
+        """The metric `@word=number`. The default refuses."""
+        raise InputError(f"{self.name} is taken over all thresholds, so it takes no @; write it alone.")
+
+    @property
+    def key(self) -> str:
+        """The name of the result's key or column."""
+        return self.spelling or self.name
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.better == "higher" else -1
+
+    @property
+    def worst(self) -> float:
+        return self.bounds[0] if self.better == "higher" else self.bounds[1]
+
+    @property
+    def uses_call_threshold(self) -> bool:
+        """Whether the value depends on the `threshold` of the call."""
+        return False
+
+    @property
+    def chooses_cutpoint(self) -> bool:
+        """Whether the threshold comes from the data."""
+        return False
+
+    @property
+    def closed_forms(self) -> tuple[str, ...]:
+        """The intervals that need no resampling, the default first."""
+        return ()
+
+    @property
+    def paired_closed_forms(self) -> tuple[str, ...]:
+        """The same for a difference between two models on the same rows."""
+        return ()
+
+
+def read_all(sample: Sample, metrics: Mapping[str, Metric]) -> dict[str, Reading]:
+    """Several metrics of one sample, by the cheapest route that serves them all."""
+    # Those that need every threshold go first: once they have sorted the rows, the others find them sorted.
+    ordered = sorted(metrics, key=lambda key: (metrics[key].uses_call_threshold, metrics[key].chooses_cutpoint))
+    computations: list[Any] = [lambda key=key: metrics[key].read(sample) for key in ordered]
+    readings = dict(zip(ordered, sample.together(computations)))
+    return {key: readings[key] for key in metrics}
+
+
+def values_of(sample: Sample, metrics: Mapping[str, Metric], on_undefined: OnUndefined) -> dict[str, float]:
+    """The same for a single curve, by the user's rule where a metric is undefined."""
+    return {key: reading.settled(key, on_undefined) for key, reading in read_all(sample, metrics).items()}
+
+
+def uses_call_threshold(metrics: Mapping[str, Metric]) -> bool:
+    return any(metric.uses_call_threshold for metric in metrics.values())
+
+
+def require(metric: Metric, option: str, holds: bool, wanted: str) -> None:
+    """Refuse an option's value."""
+    if not holds:
+        raise InputError(f"{option} is {getattr(metric, option)!r} in {metric.name}; pass {wanted}.")

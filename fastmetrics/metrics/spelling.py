@@ -1,0 +1,191 @@
+"""Reads `name[:option=value,...][@where]`. The text is only split and looked up; nothing in it is evaluated."""
+
+import difflib
+import functools
+import math
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import MISSING, Field, fields, replace
+from typing import Any, TypeVar
+
+from fastmetrics.errors import InputError, listing
+from fastmetrics.metrics.catalog import BY_NAME
+from fastmetrics.metrics.cell_metric import Best, CellMetric
+from fastmetrics.metrics.metric import Metric
+from fastmetrics.samples.goals import Limit
+
+SomeMetric = TypeVar("SomeMetric", bound=Metric)
+MetricLike = str | Metric
+"""A metric's name, or what `threshold_metric` returned."""
+MetricList = list[str] | list[Metric] | list[MetricLike] | tuple[MetricLike, ...]
+
+LONGEST = 200
+NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+F_BETA = re.compile(r"f([0-9]+\.?[0-9]*|\.[0-9]+)")
+PLACES = ("best", "threshold", "k", "top")
+OTHER_NAMES = {"auc": "roc_auc", "auroc": "roc_auc", "ap": "average_precision", "pr_auc": "average_precision"}
+"""What other libraries call them. These are only suggested."""
+
+
+class _MisspeltError(InputError):
+    """One word of a metric is unknown. `read_metric` shows the whole text with the nearest word in its place."""
+
+    def __init__(self, problem: str, word: str, known: Collection[str], choices: str) -> None:
+        super().__init__(f"{problem} {choices}")
+        self.problem, self.word, self.choices = problem, word, choices
+        close = difflib.get_close_matches(word.lower(), known, n=1, cutoff=0.5)
+        other = OTHER_NAMES.get(word.lower())
+        self.nearest = other if other in known else next(iter(close), None)
+
+
+def read_metric(metric: object) -> Metric:
+    if isinstance(metric, Metric):
+        return metric
+    if not isinstance(metric, str):
+        raise InputError(
+            f"There is no metric {metric!r}. Pass a name such as 'roc_auc', or what fm.threshold_metric returned."
+        )
+    if len(metric) > LONGEST:
+        raise InputError(f"A metric's name has {len(metric):,} characters; the most is {LONGEST}.")
+    try:
+        return _parse(metric)
+    except InputError as error:
+        corrected = _corrected(metric)
+        suggestion = f" Did you mean {corrected!r}?" if corrected else ""
+        if isinstance(error, _MisspeltError):
+            raise InputError(f"{error.problem}{suggestion} {error.choices}") from None
+        raise InputError(f"In the metric {metric!r}: {error}{suggestion}") from None
+
+
+def read_metrics(metrics: MetricLike | Iterable[MetricLike]) -> dict[str, Metric]:
+    """One metric or several, by the key of each one's result."""
+    listed: Any = [metrics] if is_one_metric(metrics) else metrics
+    found: dict[str, Metric] = {}
+    for metric in map(read_metric, listed):
+        if found.setdefault(metric.key, metric) != metric:
+            raise InputError(f"Two different metrics are named {metric.key!r}; give each a name of its own.")
+    return found
+
+
+def is_one_metric(metrics: object) -> bool:
+    return isinstance(metrics, str) or not isinstance(metrics, Iterable)
+
+
+def read_cell_metric(metric: object) -> CellMetric:
+    """A metric of one 2x2 table, without an @."""
+    found = read_metric(metric)
+    if not isinstance(found, CellMetric):
+        raise InputError(f"{found.key!r} is taken over all thresholds; name one of {', '.join(_cell_names())}.")
+    if found.where is not None:
+        raise InputError(f"{found.key!r} says where it is taken, but the threshold is given here; leave out the @.")
+    return found
+
+
+@functools.lru_cache(1024)
+def _parse(text: str) -> Metric:
+    head, has_place, where = text.partition("@")
+    metric = _with_options(head)
+    return replace(place(metric, where) if has_place else metric, spelling=text)
+
+
+def _with_options(head: str) -> Metric:
+    name, has_options, listed = head.partition(":")
+    given = listed.split(",") if has_options else []
+    if name not in BY_NAME and (beta := F_BETA.fullmatch(name)):
+        name, given = "fbeta", [f"beta={beta[1]}", *given]
+    if name not in BY_NAME:
+        raise _MisspeltError(f"There is no metric {name!r}.", name, BY_NAME, f"The metrics are {', '.join(BY_NAME)}.")
+    kind = BY_NAME[name]
+    known = options_of(kind)
+    options: dict[str, Any] = {}
+    for pair in given:
+        option, _, value = pair.partition("=")
+        if option not in known:
+            choices = f"Its options are {listing(known)}." if known else "It takes none."
+            raise _MisspeltError(f"{name} has no option {option!r}.", option, known, choices)
+        if option in options:
+            raise InputError(f"{option} is given twice; give it once.")
+        options[option] = _option_value(known[option], value)
+    for option, declared in known.items():
+        if option not in options and declared.default is MISSING:
+            raise InputError(f"{name} needs the option {option}; write {name}:{option}= and its value.")
+    return kind(**options)
+
+
+def options_of(kind: type[Metric]) -> dict[str, Field[Any]]:
+    return {each.name: each for each in fields(kind) if not each.kw_only}
+
+
+def _option_value(option: Field[Any], text: str) -> Any:
+    if option.type is str:
+        return text
+    number = _number(text, option.name)
+    if option.type is int and not number.is_integer():
+        raise InputError(f"{option.name} is {text!r}; pass a whole number.")
+    return int(number) if option.type is int else number
+
+
+def _number(text: str, word: str) -> float:
+    if not NUMBER.fullmatch(text) or math.isinf(float(text)):
+        raise InputError(f"{word} needs a number, as in {word}=0.1, but has {text!r}.")
+    return float(text)
+
+
+def place(metric: SomeMetric, where: str) -> SomeMetric:
+    """The metric taken where the text after the @ says."""
+    if not isinstance(where, str) or "@" in where:
+        raise InputError(f"A metric takes one @, followed by text such as best or fpr=0.01, but here by {where!r}.")
+    if where == "best":
+        return metric.taken_at("best", None)
+    word, _, value = where.rpartition("=") if "=" in where else (where, "", "")
+    if word == "best":
+        raise InputError("@best takes no value; write @best alone.")
+    name = word.partition(":")[0]
+    if word not in PLACES and name not in BY_NAME and not F_BETA.fullmatch(name):
+        choices = "After @ comes best, threshold=, k=, top=, or a threshold metric with its limit, such as fpr=0.01."
+        raise _MisspeltError(f"There is no place {name!r} to take a metric at.", name, (*PLACES, *BY_NAME), choices)
+    number = _number(value, word)
+    if word == "k" and number <= 0:
+        raise InputError(f"k is {value}; pass a number of rows above 0.")
+    if word == "top" and not 0 < number <= 1:
+        raise InputError(f"top is {value}; pass a share of the rows above 0 and up to 1, or a number of rows as k=.")
+    if word == "threshold" and value.lstrip("+-").isdigit():
+        number = int(value)  # exact beside 64-bit integer scores
+    if word in PLACES or not isinstance(metric, CellMetric):
+        return metric.taken_at(word, number)
+    return metric.placed(Best((_limit(word, number),)))
+
+
+def _limit(spelling: str, bound: float) -> Limit:
+    metric = _with_options(spelling)
+    if not isinstance(metric, CellMetric):
+        raise InputError(f"{metric.name} is taken over all thresholds, so it is no limit; name one such as fpr.")
+    metric.placed(Best())  # refuses one that cannot be taken at a chosen threshold
+    low, high = metric.bounds
+    if not low <= bound <= high:
+        raise InputError(f"{metric.name} runs from {low:g} to {high:g}, so {bound:g} is no limit for it.")
+    return Limit(metric, metric.sign, bound)
+
+
+def _cell_names() -> list[str]:
+    return [name for name, kind in BY_NAME.items() if issubclass(kind, CellMetric) and name == kind.name]
+
+
+def _corrected(text: str) -> str | None:
+    """The nearest text that can be read: with the usual slips undone, and each unknown word replaced."""
+    text = re.sub(r"\s", "", text).lower().replace("_at_", "@")
+    text = re.sub(r"[<>=]=?", "=", text)
+    text = re.sub(r"\((.*)\)", r":\1", text)
+    text = re.sub(r"@([0-9]+)$", r"@k=\1", text)
+    text = re.sub(r"(@\w+):([0-9.]+)$", r"\1=\2", text)
+    text = re.sub(r"([0-9.]+)%", lambda percent: f"{percent[1]}e-2", text)
+    for _ in range(4):
+        try:
+            return _parse(text).spelling
+        except _MisspeltError as error:
+            if error.nearest is None:
+                return None
+            text = re.sub(rf"(?<![^:,@]){re.escape(error.word)}(?![^:,@=])", error.nearest, text, count=1)
+        except InputError:
+            return None
+    return None

@@ -1,0 +1,31 @@
+"""When a metric has nothing to be computed from, and what the user then gets."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from fastmetrics.errors import InputError, UndefinedMetricWarning, warn
+from fastmetrics.samples.steps import Cells
+from fastmetrics.typing import OnUndefined
+
+
+class Margin(NamedTuple):
+    """A denominator, and how to say that it is zero."""
+
+    size: Callable[[Cells], Any]
+    empty: str
+
+
+POSITIVES = Margin(lambda cells: cells.positives, "there are no positive rows")
+NEGATIVES = Margin(lambda cells: cells.negatives, "there are no negative rows")
+CALLED_POSITIVE = Margin(lambda cells: cells.called, "no row is predicted positive")
+CALLED_NEGATIVE = Margin(lambda cells: cells.tn + cells.fn, "no row is predicted negative")
+BOTH_CLASSES = (POSITIVES, NEGATIVES)
+
+
+def settle_undefined(problem: str, conventional: float, on_undefined: OnUndefined) -> float:
+    if on_undefined == "raise":
+        raise InputError(f"{problem}. Check the labels and the threshold, or pass on_undefined='warn' or 'nan'.")
+    if on_undefined == "nan":
+        return float("nan")
+    warn(f"{problem}; returning {conventional:g}. on_undefined='nan' or 'raise' changes this.", UndefinedMetricWarning)
+    return conventional

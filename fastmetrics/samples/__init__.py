@@ -1,0 +1,1 @@
+"""Sample sets: k evaluations at once, which answer the few questions that metrics ask."""

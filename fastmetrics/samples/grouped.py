@@ -1,0 +1,49 @@
+"""Many groups of rows at once. One sort serves them all."""
+
+from typing import Any
+
+import numpy as np
+
+from fastmetrics.engine.blocks import Blocks, cut_runs
+from fastmetrics.engine.ranking import rank_in_groups
+from fastmetrics.inputs.columns import Columns
+from fastmetrics.kernels.compiler import Array
+from fastmetrics.samples.rows import RowSample
+from fastmetrics.samples.sample import Loss
+from fastmetrics.samples.steps import Cells
+from fastmetrics.samples.whole import losses_of_rows
+
+
+class Grouped(RowSample):
+    """`codes` number the `size` groups from 0. A group may have no rows."""
+
+    def __init__(self, columns: Columns, codes: Array, size: int, threshold: Any = 0.5) -> None:
+        super().__init__(columns, size, threshold)
+        self.codes = codes
+        self._cells: Cells | None = None
+
+    def _cut(self) -> Blocks:
+        return cut_runs(rank_in_groups(self.columns, self.codes, self.size))
+
+    def totals(self) -> Array:
+        if self._blocks is not None:
+            return self._blocks.totals
+        return self._count(2 * self.codes.astype(np.int64) + ~self.columns.labels, 2)
+
+    def cells(self) -> Cells:
+        if self._cells is None:
+            self._cells = super().cells()
+        return self._cells
+
+    def cells_at(self, threshold: Any) -> Cells:
+        called = self.scale.called_by_owner(self.columns.scores, threshold, self.codes)
+        is_wrong = called != self.columns.labels
+        cell = 2 * ~called + is_wrong  # tp, fp, tn, fn
+        return Cells.of(*self._count(4 * self.codes.astype(np.int64) + cell, 4).T)
+
+    def total_loss(self, loss: Loss) -> Array:
+        return np.bincount(self.codes, losses_of_rows(self.columns, loss), self.size)
+
+    def _count(self, bins: Array, per_group: int) -> Array:
+        counts = np.bincount(bins, self.columns.weights, per_group * self.size).reshape(-1, per_group)
+        return counts if self.is_weighted else counts.astype(np.int64, copy=False)

@@ -1,0 +1,200 @@
+"""Resamples as counts of how often each *unit* was drawn, applied to rows that were sorted once.
+
+A unit is a row, or a cluster of rows. `times` has a row per resample and a column per unit.
+"""
+
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastmetrics.engine.areas import Areas, areas_of_counts, share
+from fastmetrics.engine.blocks import cut
+from fastmetrics.engine.counts import count, scores_called, scores_reaching
+from fastmetrics.engine.ranking import rank_rows
+from fastmetrics.inputs.columns import Columns
+from fastmetrics.kernels import draws
+from fastmetrics.kernels.compiler import Array
+from fastmetrics.samples.counted import CountedSample
+from fastmetrics.samples.sample import Loss
+from fastmetrics.samples.steps import Cells
+
+
+class SortedClass(NamedTuple):
+    """The rows of one class, strictest score first."""
+
+    units: Array
+    weights: Array | None
+    scores: Array
+
+    def take(self, rows: slice) -> "SortedClass":
+        weights = None if self.weights is None else np.ascontiguousarray(self.weights[rows])
+        return SortedClass(np.ascontiguousarray(self.units[rows]), weights, self.scores[rows])
+
+    def total(self, times: Array) -> Array:
+        """The rows, or their weight, in each resample."""
+        totals = np.empty(len(times), np.int64 if self.weights is None else np.float64)
+        draws.weighted_totals(times, self.units, self.weights, totals)
+        return totals
+
+    def running_totals(self, times: Array) -> Array:
+        """In each resample, the total of the first 0, 1, 2, ... rows."""
+        running = np.empty((len(times), len(self.units) + 1), np.uint32 if self.weights is None else np.float64)
+        draws.running_totals(times, self.units, self.weights, running)
+        return running
+
+
+class SortedModel:
+    """One model's scores, ready for any resample. What resamples share is worked out once, here."""
+
+    def __init__(self, columns: Columns, unit_of_row: Array) -> None:
+        ranking = rank_rows(columns)
+        assert ranking.rows is not None
+        self.scale = columns.scale
+        self.is_weighted = columns.weights is not None
+        counts = count(cut(ranking))
+        self.scores = counts.thresholds
+        self.positives_called = np.append(0, counts.tp)
+        """At each point of the curve, how many of the sorted positives are called."""
+        self.negatives_called = np.append(0, counts.fp)
+        is_positive = (ranking.keys & 1).astype(bool)
+        self.positives = _sorted_class(columns, unit_of_row, ranking.rows[is_positive])
+        self.negatives = _sorted_class(columns, unit_of_row, ranking.rows[~is_positive])
+        self._losses: dict[Loss, tuple[SortedClass, SortedClass]] = {}
+
+    @functools.cached_property
+    def bends(self) -> Array:
+        """The points at which the curve may turn. A run of negatives is one straight step."""
+        rises = np.diff(self.positives_called) > 0
+        return np.flatnonzero(np.concatenate([[True], rises | np.append(rises[1:], True)]))
+
+    @functools.cached_property
+    def tied_negatives(self) -> Array:
+        """For each sorted positive, where the negatives that tie with it start and end."""
+        ends = np.stack([self.negatives_called[:-1], self.negatives_called[1:]], axis=1)
+        return ends.astype(np.uint32).repeat(np.diff(self.positives_called), axis=0)
+
+    def points_of(self, scores: Array) -> Array:
+        """The point of the curve at each of these observed scores."""
+        return scores_reaching(self.scores, scores, self.scale)
+
+    def weighted_by(self, loss: Loss) -> tuple[SortedClass, SortedClass]:
+        """The two classes, with each row's loss in its weight."""
+        if loss not in self._losses:
+            of_positives = loss(self.positives.scores, self.scale)[0]
+            of_negatives = loss(self.negatives.scores, self.scale)[1]
+            self._losses[loss] = _reweighted(self.positives, of_positives), _reweighted(self.negatives, of_negatives)
+        return self._losses[loss]
+
+
+def _sorted_class(columns: Columns, unit_of_row: Array, rows: Array) -> SortedClass:
+    weights = None if columns.weights is None else columns.weights[rows].astype(np.float64, copy=False)
+    return SortedClass(unit_of_row[rows], weights, columns.scores[rows])
+
+
+def _reweighted(rows: SortedClass, factors: Array) -> SortedClass:
+    return rows._replace(weights=factors if rows.weights is None else factors * rows.weights)
+
+
+class _Running:
+    """One class in each resample: the total before any of its sorted rows, and from it on."""
+
+    def __init__(self, rows: SortedClass, times: Array) -> None:
+        self.rows = rows
+        self.times = times
+        self.called = rows.running_totals(times)
+
+    @functools.cached_property
+    def _from_the_end(self) -> Array:
+        return self.rows.take(slice(None, None, -1)).running_totals(self.times)
+
+    def split(self, owners: Array, rows_called: Array) -> tuple[Array, Array]:
+        """Weights are summed from either end, since a difference of large sums would lose a small one."""
+        width = self.called.shape[1]
+        row_starts = owners * width
+        called = self.called.take(row_starts + rows_called).astype(float, copy=False)
+        if self.rows.weights is None:
+            return called, self.called[:, -1].astype(float).take(owners) - called
+        return called, self._from_the_end.take(row_starts + (width - 1) - rows_called)
+
+
+class Resampled(CountedSample):
+    """A curve per row of `times`."""
+
+    def __init__(self, model: SortedModel, times: Array, threshold: float = 0.5) -> None:
+        self.model = model
+        self.times = times
+        self.threshold = threshold
+        self.size = len(times)
+        self.scale = model.scale
+        self.length = len(model.scores)
+        self.is_weighted = model.is_weighted
+        self._totals: Array | None = None
+        self._cells: dict[float, Cells] = {}
+
+    @functools.cached_property
+    def _running(self) -> tuple[_Running, _Running]:
+        positives = _Running(self.model.positives, self.times)
+        negatives = _Running(self.model.negatives, self.times)
+        self._totals = np.stack([positives.called[:, -1], negatives.called[:, -1]], axis=1).astype(float)
+        return positives, negatives
+
+    def cells_of_points(self, owners: Array, points: Array) -> Cells:
+        positives, negatives = self._running
+        tp, fn = positives.split(owners, self.model.positives_called.take(points))
+        fp, tn = negatives.split(owners, self.model.negatives_called.take(points))
+        return Cells(tp, fp, tn, fn)
+
+    def scores_of_points(self, points: Array) -> Array:
+        return self.model.scores[points - 1]
+
+    def score_range(self) -> Array:
+        return np.sort(self.model.scores[[0, -1]])
+
+    def totals(self) -> Array:
+        if self._totals is None:
+            classes = self.model.positives, self.model.negatives
+            self._totals = np.stack([rows.total(self.times) for rows in classes], axis=1)
+        return self._totals
+
+    def cells_at(self, threshold: Any) -> Cells:
+        if threshold not in self._cells:
+            model = self.model
+            (point,) = scores_called(model.scores, [threshold], self.scale)
+            tp, fn = self._either_side(model.positives, model.positives_called[point])
+            fp, tn = self._either_side(model.negatives, model.negatives_called[point])
+            self._cells[threshold] = Cells.of(tp, fp, tn, fn)
+        return self._cells[threshold]
+
+    def _either_side(self, rows: SortedClass, called: int) -> tuple[Array, Array]:
+        return rows.take(slice(called)).total(self.times), rows.take(slice(called, None)).total(self.times)
+
+    def total_loss(self, loss: Loss) -> Array:
+        positives, negatives = self.model.weighted_by(loss)
+        return positives.total(self.times) + negatives.total(self.times)
+
+    def roc_area(self) -> Array:
+        """Without weights, pairs are counted with no curve per resample, in half the time."""
+        if self.is_weighted:
+            return self._areas.roc
+        model = self.model
+        found = np.empty((self.size, 3), np.int64)
+        running = np.empty(len(model.negatives.units) + 1, np.uint32)
+        draws.pair_totals(
+            self.times, model.negatives.units, model.positives.units, model.tied_negatives, running, found
+        )
+        positives, negatives, misordered = found.T
+        self._totals = found[:, :2]
+        pairs = 2 * positives * negatives
+        return share(pairs - misordered, pairs)
+
+    def precision_area(self) -> Array:
+        return self._areas.precision
+
+    @functools.cached_property
+    def _areas(self) -> Areas:
+        model = self.model
+        positives, negatives = self._running
+        tp = positives.called.take(model.positives_called[model.bends], axis=1)
+        fp = negatives.called.take(model.negatives_called[model.bends], axis=1)
+        return areas_of_counts(tp, fp)

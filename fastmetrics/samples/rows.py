@@ -1,0 +1,135 @@
+"""Samples that hold their rows, and sort them when a question needs the order."""
+
+import functools
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from fastmetrics import threads, tuning
+from fastmetrics.engine.areas import Areas, areas_of_blocks
+from fastmetrics.engine.blocks import Blocks
+from fastmetrics.engine.counts import count
+from fastmetrics.inputs.columns import Columns
+from fastmetrics.kernels.compiler import Array
+from fastmetrics.samples.sample import Result, Sample, Within
+from fastmetrics.samples.steps import Cells, Steps, Stretches
+
+
+class RowSample(Sample):
+    """A subclass says how its rows become blocks."""
+
+    def __init__(self, columns: Columns, size: int, threshold: Any) -> None:
+        self.columns = columns
+        self.size = size
+        self.threshold = threshold
+        self.scale = columns.scale
+        self.is_weighted = columns.weights is not None and columns.weights.dtype.kind == "f"
+        self._blocks: Blocks | None = None
+        self._areas: Areas | None = None
+
+    def _cut(self) -> Blocks:
+        raise NotImplementedError
+
+    def blocks(self) -> Blocks:
+        if self._blocks is None:
+            self._blocks = self._cut()
+        return self._blocks
+
+    def areas(self) -> Areas:
+        if self._areas is None:
+            self._areas = areas_of_blocks(self.blocks())
+        return self._areas
+
+    def walk(self, work: Callable[[Steps], Result], within: Within | None = None) -> list[Result]:
+        return walk_blocks(self.blocks(), work, within)
+
+    def score_range(self) -> Array:
+        scores = self.columns.scores
+        return np.array([scores.min(), scores.max()]) if len(scores) else np.zeros(2)
+
+    def totals(self) -> Array:
+        return self.blocks().totals
+
+    def roc_area(self) -> Array:
+        return self.areas().roc
+
+    def precision_area(self) -> Array:
+        return self.areas().precision
+
+
+def walk_blocks(blocks: Blocks, work: Callable[[Steps], Result], within: Within | None) -> list[Result]:
+    """Count only the blocks that matter, a chunk at a time, so that no whole curve is held."""
+    if within is not None and len(blocks.starts) > 1:
+        chosen = np.flatnonzero(within(_stretches_of(blocks)))
+        blocks = blocks.take(chosen if len(chosen) else slice(1))
+    if not len(blocks.starts):
+        return [work(BlockSteps(blocks))]
+    steps = blocks.distinct.cumsum()
+    chunks = chunks_of(steps)
+    return threads.run(lambda chunk: work(BlockSteps(blocks.take(chunk))), chunks, int(steps[-1]))
+
+
+def chunks_of(steps_so_far: Array) -> list[slice]:
+    """Runs of stretches with about `CHUNK_STEPS` steps, given the running total of the stretches' steps."""
+    if steps_so_far[-1] <= tuning.CHUNK_STEPS:
+        return [slice(0, len(steps_so_far))]
+    marks = np.arange(tuning.CHUNK_STEPS, steps_so_far[-1], tuning.CHUNK_STEPS)
+    edges = np.unique([0, *steps_so_far.searchsorted(marks, "right"), len(steps_so_far)])
+    return [slice(start, stop) for start, stop in pairwise(edges.tolist())]
+
+
+def _stretches_of(blocks: Blocks) -> Stretches:
+    after = blocks.after
+    start = Cells.between(blocks.before, after + blocks.inside)
+    end = Cells.between(blocks.before + blocks.inside, after)
+    return Stretches(blocks.owners, start, end)
+
+
+class BlockSteps(Steps):
+    def __init__(self, blocks: Blocks) -> None:
+        self.scale = blocks.scale
+        self.owners = blocks.owners.repeat(blocks.distinct)
+        self._blocks = blocks
+        self._counts = count(blocks)
+
+    @functools.cached_property
+    def scores(self) -> Array:
+        return self._counts.thresholds
+
+    @functools.cached_property
+    def after(self) -> Cells:
+        _, tp, fp, sums = self._counts
+        if sums is not None:
+            return Cells(tp, fp, sums.tn, sums.fn)
+        tp, fp = tp.astype(float), fp.astype(float)
+        blocks = self._blocks
+        if len(blocks.totals) == 1:
+            positives, negatives = blocks.totals[0].astype(float)
+        else:
+            positives, negatives = blocks.totals[blocks.owners].T.astype(float).repeat(blocks.distinct, axis=1)
+        return Cells(tp, fp, negatives - fp, positives - tp)
+
+    @functools.cached_property
+    def before(self) -> Cells:
+        distinct = self._blocks.distinct
+        block_starts = distinct.cumsum() - distinct
+
+        def shifted(after: Array, at_block_starts: Array) -> Array:
+            before = np.empty_like(after)
+            before[1:] = after[:-1]
+            before[block_starts] = at_block_starts
+            return before
+
+        return Cells(*map(shifted, self.after, _stretches_of(self._blocks).start))
+
+    @functools.cached_property
+    def positives(self) -> Array:
+        sums = self._counts.weight_sums
+        return super().positives if sums is None else sums.positives
+
+    @functools.cached_property
+    def negatives(self) -> Array:
+        sums = self._counts.weight_sums
+        return super().negatives if sums is None else sums.negatives

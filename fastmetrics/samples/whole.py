@@ -1,0 +1,145 @@
+"""One data set in memory, or one range of the scores of a larger one."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fastmetrics import threads, tuning
+from fastmetrics.engine.areas import roc_area_of_keys
+from fastmetrics.engine.blocks import Blocks, Outside, block_totals, cut
+from fastmetrics.engine.histogram import Histogram, histogram_of
+from fastmetrics.engine.ranking import Ranking, rank
+from fastmetrics.inputs.columns import Columns
+from fastmetrics.kernels.compiler import Array
+from fastmetrics.samples.rows import RowSample, walk_blocks
+from fastmetrics.samples.sample import Loss, Result, Within
+from fastmetrics.samples.steps import Cells, Steps, Stretches
+
+MOST_SELECTED = 0.25  # of the rows; selecting more of them to sort costs about as much as sorting all
+
+
+class Whole(RowSample):
+    """Each question takes the cheapest way: none sorts that need not, and the rows are sorted at most once."""
+
+    def __init__(self, columns: Columns, threshold: float = 0.5) -> None:
+        super().__init__(columns, 1, threshold)
+        self._ranking: Ranking | None = None
+        self._histogram: Histogram | None = None
+        self._totals: Array | None = None
+
+    def ranking(self) -> Ranking:
+        if self._ranking is None:
+            self._ranking = rank(self.columns)
+        return self._ranking
+
+    def _cut(self) -> Blocks:
+        return cut(self.ranking())
+
+    def totals(self) -> Array:
+        if self._blocks is not None:
+            return self._blocks.totals
+        if self._totals is None:
+            self._totals = class_totals(self.columns)[None]
+        return self._totals
+
+    def roc_area(self) -> Array:
+        if self._areas is not None or self.ranking().weights is not None:
+            return super().roc_area()
+        area, positives, negatives = roc_area_of_keys(self.ranking())
+        self._totals = np.array([[positives, negatives]])
+        return np.array([area])
+
+    def cells_at(self, threshold: Any) -> Cells:
+        if self._blocks is None:
+            cells = self._sum_over_rows(lambda rows: _cells_of_rows(rows, threshold))
+            return Cells.of(*cells[:, None])
+        return _cells_of_blocks(self._blocks, self.ranking().called(threshold))
+
+    def total_loss(self, loss: Loss) -> Array:
+        return self._sum_over_rows(lambda rows: [losses_of_rows(rows, loss).sum()], tuning.CHUNK_STEPS)
+
+    def _sum_over_rows(self, add_up: Callable[[Columns], list[Any]], size: int | None = None) -> Array:
+        size = size or tuning.TASK_ROWS
+        length = len(self.columns.labels)
+        parts = threads.run(lambda at: add_up(self.columns.take(slice(at, at + size))), range(0, length, size), length)
+        return np.array(parts).T.copy().sum(axis=1)  # NumPy sums pairwise only along contiguous rows
+
+    def walk(self, work: Callable[[Steps], Result], within: Within | None = None) -> list[Result]:
+        blocks = self._sorted_within(within) if within is not None and self._is_worth_a_histogram() else None
+        return walk_blocks(blocks or self.blocks(), work, within)
+
+    def _is_worth_a_histogram(self) -> bool:
+        is_large = len(self.columns.labels) >= tuning.HISTOGRAM_ROWS
+        return is_large and self._ranking is None and self.columns.weights is None
+
+    def _sorted_within(self, within: Within) -> Blocks | None:
+        """The blocks of only the range of scores that matters; `None` if that is much of the rows."""
+        if self._histogram is None:
+            self._histogram = histogram_of(self.columns)
+        inside = self._histogram.totals
+        reached = inside.cumsum(axis=0)
+        before, after = reached - inside, reached[-1] - reached
+        self._totals = reached[-1:]
+        buckets = Stretches(
+            np.zeros(len(inside), int), Cells.between(before, after + inside), Cells.between(reached, after)
+        )
+        chosen = np.flatnonzero(within(buckets) & inside.any(axis=1))
+        if not len(chosen):
+            chosen = np.flatnonzero(inside.any(axis=1))[:1]
+        first, last = int(chosen[0]), int(chosen[-1])
+        if inside[first : last + 1].sum() > MOST_SELECTED * len(self.columns.labels):
+            return None
+        return cut(rank(self._histogram.rows_in(first, last)), Outside(before[first], after[last]))
+
+
+class Range(Whole):
+    """The rows of one range of scores. Sums over it are its share of the sums over the whole curve."""
+
+    def __init__(self, columns: Columns, outside: Outside, threshold: float) -> None:
+        super().__init__(columns, threshold)
+        self._outside = outside
+
+    def _cut(self) -> Blocks:
+        return cut(self.ranking(), self._outside)
+
+    def roc_area(self) -> Array:
+        return self.areas().roc
+
+    def _is_worth_a_histogram(self) -> bool:
+        return False
+
+
+def class_totals(columns: Columns) -> Array:
+    """The positives and the negatives."""
+    if columns.weights is None:
+        positives = np.count_nonzero(columns.labels)
+        return np.array([positives, len(columns.labels) - positives])
+    return np.array([(columns.weights * rows).sum() for rows in (columns.labels, ~columns.labels)])
+
+
+def losses_of_rows(rows: Columns, loss: Loss) -> Array:
+    of_a_positive, of_a_negative = loss(rows.scores, rows.scale)
+    lost = np.where(rows.labels, of_a_positive, of_a_negative)
+    return lost if rows.weights is None else lost * rows.weights
+
+
+def _cells_of_rows(rows: Columns, threshold: float) -> list[Any]:
+    called = rows.scale.called(rows.scores, threshold)
+    actual = rows.labels
+    cells = called & actual, called > actual, ~(called | actual), called < actual
+    if rows.weights is None:
+        return [np.count_nonzero(cell) for cell in cells]
+    return [(rows.weights * cell).sum() for cell in cells]
+
+
+def _cells_of_blocks(blocks: Blocks, called: int) -> Cells:
+    """The table of the blocks' own rows when the first `called` keys are positive. Only one block is read."""
+    block = int(blocks.starts.searchsorted(called, "right")) - 1
+    starts = np.array([blocks.starts[block], called])
+    stops = np.array([called, blocks.stops[block]])
+    (above, below), _ = block_totals(blocks.keys, blocks.weights, starts, stops)
+    by_class = blocks.inside.T.copy()
+    above += by_class[:, :block].sum(axis=1)
+    below += by_class[:, block + 1 :].sum(axis=1)
+    return Cells.between(above[None], below[None])

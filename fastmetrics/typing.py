@@ -1,0 +1,51 @@
+"""The types of the public arguments."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any, Literal, Protocol, TypeAlias, TypedDict
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+Direction = Literal["higher", "lower"]
+NanPolicy = Literal["raise", "omit"]
+OnUndefined = Literal["warn", "nan", "raise"]
+Alternative = Literal["two-sided", "better", "worse"]
+Language = Literal["en", "zh"]
+
+
+class ArrowArray(Protocol):
+    def __arrow_c_array__(self, requested_schema: Any = None) -> Any: ...
+
+
+class ArrowStream(Protocol):
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+class Table(Protocol):
+    """An Arrow table, a pandas or Polars frame, or a dict of columns."""
+
+    def __getitem__(self, name: Any, /) -> Any: ...
+
+
+class HasThreshold(Protocol):
+    @property
+    def threshold(self) -> float: ...
+
+
+Column: TypeAlias = ArrayLike | Sequence[object] | ArrowArray | ArrowStream
+"""One value per row, in an array, a list, a series or a tensor; or with `data=`, the name of a column."""
+Label: TypeAlias = Hashable
+Threshold: TypeAlias = float | np.floating[Any] | np.integer[Any] | HasThreshold
+"""A number, or a `Cutpoint`."""
+Seed: TypeAlias = "int | Sequence[int] | np.random.Generator | np.random.SeedSequence | np.random.BitGenerator | None"
+
+
+class UsualOptions(TypedDict, total=False):
+    """The keywords of every function of labels and scores, for the signatures of its overloads."""
+
+    data: Table | None
+    pos_label: Label | None
+    direction: Direction
+    sample_weight: Column | None
+    nan_policy: NanPolicy
+    on_undefined: OnUndefined
