@@ -12,7 +12,9 @@ import numpy as np
 
 from fastmetrics.errors import InputError, check_choice, needs
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.metrics.catalog import BY_NAME, find_at_threshold, names_in
+from fastmetrics.metrics.catalog import BY_NAME
+from fastmetrics.metrics.spelling import read_cell_metric, read_metrics
+from fastmetrics.metrics.texts import words_of
 from fastmetrics.results.comparisons import Comparison
 from fastmetrics.results.curves import Curve
 from fastmetrics.results.display import format_cell
@@ -82,13 +84,13 @@ def thresholds(
     lang: str = "en",
 ) -> Axes:
     """Threshold metrics against the threshold."""
-    ax, entries, styles, names = _axes(ax, "Threshold", "Value", lang), [], _styles(), names_in(metrics)
+    ax, entries, styles, names = _axes(ax, "Threshold", "Value", lang), [], _styles(), read_metrics(metrics).values()
     for name, curve in _named(result, Curve):
         finite = np.isfinite(curve.thresholds)
-        for metric, style in zip(map(find_at_threshold, names), styles):
-            points = _thinned(curve.thresholds[finite].astype(float), getattr(curve, metric.name)[finite])
+        for metric, style in zip(map(read_cell_metric, names), styles):
+            points = _thinned(curve.thresholds[finite].astype(float), curve[metric][finite])
             (line,) = ax.plot(*points, drawstyle="steps-post", **style)
-            entries.append((line, _label(name, getattr(metric, lang).title)))
+            entries.append((line, _label(name, words_of(metric, lang).title)))
     return _legend(ax, entries, "best")
 
 
@@ -154,7 +156,7 @@ def comparison(result: Any, ax: Axes | None = None, *, lang: str = "en") -> Axes
     ax = _axes(ax, "Value", "", lang, size=(4.8, 1.1 + 0.4 * len(rows)))
     if len(kinds := {(each.metric, each.confidence_level) for _, each in given}) == 1:
         metric, level = kinds.pop()
-        ax.set_xlabel(f"{getattr(BY_NAME[metric], lang).title if metric in BY_NAME else metric} ({100 * level:g}% CI)")
+        ax.set_xlabel(f"{words_of(BY_NAME[metric], lang).title if metric in BY_NAME else metric} ({100 * level:g}% CI)")
     ax.hlines(range(len(rows)), lows, highs, color=COLOURS[0])
     ax.plot(estimates, range(len(rows)), "o", color=COLOURS[0])
     ax.set_yticks(range(len(rows)), names, parse_math=False)

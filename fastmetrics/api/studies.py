@@ -1,6 +1,6 @@
 """The public functions on columns that are read already, as the command line and the report call them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +10,7 @@ from fastmetrics.api.comparisons import compare
 from fastmetrics.api.intervals import interval
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.kernels.compiler import Array
+from fastmetrics.metrics.spelling import MetricLike
 from fastmetrics.results.comparisons import Comparison
 from fastmetrics.results.intervals import Interval
 
@@ -39,11 +40,14 @@ def _stored_scores(columns: Columns) -> Array:
     return columns.scores.astype(np.float16) if columns.scale.half == "float16" else columns.scores
 
 
-def reported_intervals(columns: Columns, threshold: float, seed: int, progress: bool) -> dict[str, Interval]:
+def reported_intervals(
+    columns: Columns, threshold: float, seed: int, progress: bool, also: Iterable[MetricLike] = ()
+) -> dict[str, Interval]:
+    """Of the metrics in `also`, then of the usual ones. All share their resamples."""
     found = interval(
         columns.labels,
         _stored_scores(columns),
-        REPORTED,
+        (*also, *REPORTED),
         threshold=threshold,
         direction=columns.scale.direction,
         **_options(columns, seed, progress),

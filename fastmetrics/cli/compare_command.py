@@ -10,7 +10,8 @@ from fastmetrics.cli import options, output
 from fastmetrics.cli.hints import hint_if_backwards, hint_if_outside
 from fastmetrics.cli.study import Study, read_scores
 from fastmetrics.errors import InputError, warn
-from fastmetrics.metrics.catalog import ROC_AUC, find
+from fastmetrics.metrics.families.areas import RocAuc
+from fastmetrics.metrics.spelling import read_metric
 from fastmetrics.results.display import Section
 from fastmetrics.typing import Direction
 
@@ -20,7 +21,9 @@ EXAMPLE = "compare study.csv --label status --score old --score new --positive i
 def compare(
     study: Study,
     score: options.Scores,
-    metric: Annotated[str, Option(metavar="NAME", help="See fastmetrics explain.")] = "roc_auc",
+    metric: Annotated[
+        str, Option(metavar="M", help="Such as f2 or recall@fpr=0.01; see fastmetrics explain.")
+    ] = "roc_auc",
     threshold: options.Thresholds = None,
     as_json: options.Json = False,
     seed: options.Seed = 0,
@@ -29,11 +32,12 @@ def compare(
     """Rank several scores on the same rows, and test their differences."""
     if len(score) < 2:
         raise InputError("compare needs two scores or more; repeat --score.")
+    wanted = read_metric(metric)
     thresholds = options.thresholds_per_score(threshold or [0.5], score)
-    if find(metric).formula is None:
+    if not wanted.uses_call_threshold:
         thresholds = {}
         if threshold:
-            warn(f"--threshold has no effect on {metric}; name a metric that has a threshold with --metric.")
+            warn(f"--threshold has no effect on {metric}; name a threshold metric without an @ with --metric.")
 
     with study.opened(score, direction) as reader:
         models = read_scores(reader)
@@ -46,7 +50,7 @@ def compare(
         output.show_json(values | {"directions": directions, "thresholds": thresholds})
     else:
         output.show([*result._sections(), _rules(directions, thresholds)])
-    if find(metric) is ROC_AUC:
+    if wanted == RocAuc():
         for row in values["models"]:
             hint_if_backwards(row["estimate"], row["model"])
 

@@ -1,5 +1,6 @@
 """`fastmetrics evaluate`."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from typer import Option
@@ -14,6 +15,8 @@ from fastmetrics.cli.study import Study, read_scores
 from fastmetrics.errors import InputError, listing, warn
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.scores import read_number
+from fastmetrics.metrics.metric import Metric
+from fastmetrics.metrics.spelling import read_metrics
 from fastmetrics.results.display import Section
 from fastmetrics.results.evaluations import Evaluation
 
@@ -21,7 +24,7 @@ if TYPE_CHECKING:
     from fastmetrics.inputs.files.reader import Reader
 
 EXAMPLE = "evaluate study.csv --label status --score risk --positive ill --ci"
-GROUP_METRICS = ["roc_auc", "average_precision", "sensitivity", "specificity", "ppv", "npv"]
+GROUP_METRICS = read_metrics(["roc_auc", "average_precision", "sensitivity", "specificity", "ppv", "npv"])
 
 
 class Part(NamedTuple):
@@ -35,6 +38,7 @@ def evaluate(
     study: Study,
     score: options.Score,
     threshold: options.Threshold = 0.5,
+    metric: options.Metrics = None,
     by: options.By = None,
     ci: Annotated[bool, Option("--ci", help="Add 95% confidence intervals.")] = False,
     as_json: options.Json = False,
@@ -45,6 +49,7 @@ def evaluate(
 ) -> None:
     """Show the confusion matrix, the metrics and the best cut-points."""
     read_number(threshold, "--threshold")
+    wanted = read_metrics(metric or ())
     streams = memory_limit is not None or max_bins is not None
     if streams and (ci or by):
         raise InputError("--ci and --by need all rows in memory; leave them out, or --memory-limit and --max-bins.")
@@ -52,16 +57,16 @@ def evaluate(
     extras = []
     with study.opened([score], [direction], by or ()) as reader:
         if streams:
-            result = _streamed(reader, threshold, max_bins, memory_limit)
+            result = _streamed(reader, wanted, threshold, max_bins, memory_limit)
         else:
             models = read_scores(reader)
             hint_if_outside({score: threshold}, models)
             with output.busy("Evaluating"):
-                result = evaluate_columns(models[score], threshold, "warn")
+                result = evaluate_columns(models[score], threshold, "warn", wanted)
             if ci:
-                extras.append(_intervals(models[score], threshold, seed))
+                extras.append(_intervals(models[score], wanted, threshold, seed))
             if by:
-                extras.append(_groups(models[score], threshold, by))
+                extras.append(_groups(models[score], wanted, threshold, by))
 
     parts = [_overall(result, score), *extras]
     if as_json:
@@ -71,13 +76,15 @@ def evaluate(
     hint_if_backwards(result.roc_auc, score)
 
 
-def _streamed(reader: "Reader", threshold: float, max_bins: int | None, memory_limit: str | None) -> Evaluation:
+def _streamed(
+    reader: "Reader", wanted: Mapping[str, Metric], threshold: float, max_bins: int | None, memory_limit: str | None
+) -> Evaluation:
     from fastmetrics.inputs.files.reader import joined
 
     if max_bins is not None and memory_limit is not None:
         warn("--memory-limit has no effect beside --max-bins, whose bins bound the memory.")
     with output.busy(f"Streaming {reader.request.path.name}"):
-        result = evaluate_stream(reader, threshold, max_bins, memory_limit, "warn")
+        result = evaluate_stream(reader, threshold, max_bins, memory_limit, "warn", wanted)
     (score,) = reader.request.scores
     hint_if_outside({score: threshold}, {score: joined(reader.ends)})
     return result
@@ -89,14 +96,14 @@ def _overall(result: Evaluation, score: str) -> Part:
     return Part({"score": score} | result.to_dict(), [named, *rest])
 
 
-def _intervals(columns: Columns, threshold: float, seed: int) -> Part:
-    found = reported_intervals(columns, threshold, seed, output.shows_progress())
+def _intervals(columns: Columns, wanted: Mapping[str, Metric], threshold: float, seed: int) -> Part:
+    found = reported_intervals(columns, threshold, seed, output.shows_progress(), also=wanted.values())
     rows = [(name, each.estimate, each.low, each.high, each.method) for name, each in found.items()]
     section = Section("95% intervals", ("", "estimate", "low", "high", "method"), rows)
     return Part({"intervals": {name: each.to_dict() for name, each in found.items()}}, [section])
 
 
-def _groups(columns: Columns, threshold: float, by: list[str]) -> Part:
+def _groups(columns: Columns, wanted: Mapping[str, Metric], threshold: float, by: list[str]) -> Part:
     """Rows that lack a key count in the overall result, and are left out only here."""
     assert columns.groups is not None
     lacking = columns.groups.missing
@@ -110,6 +117,6 @@ def _groups(columns: Columns, threshold: float, by: list[str]) -> Part:
         rows = "1 row" if n_without_group == 1 else f"{n_without_group:,} rows"
         title += f", leaving out {rows} with a missing group"
         warn(f"The groups leave out {rows} with a missing --by value, which the overall result includes.")
-    table = table_of_columns(grouped, GROUP_METRICS, threshold, "nan")
+    table = table_of_columns(grouped, GROUP_METRICS | dict(wanted), threshold, "nan")
     values = {"by": by, "groups": table.to_pylist(), "n_without_group": n_without_group}
     return Part(values, [output.table_section(title, table, n_keys=len(by))])

@@ -5,8 +5,10 @@ from typing import Annotated
 from typer import Argument
 
 from fastmetrics.cli import options
-from fastmetrics.metrics.catalog import METRICS, find
-from fastmetrics.metrics.definition import Metric
+from fastmetrics.metrics.catalog import CLASSES
+from fastmetrics.metrics.metric import Metric
+from fastmetrics.metrics.spelling import read_metric
+from fastmetrics.metrics.texts import words_of
 
 EXAMPLE = "explain ppv --lang zh"
 CAPTIONS = {
@@ -32,19 +34,19 @@ def explain(
 
 def explanation(name: str | None, lang: str) -> str:
     """Of one metric, by any of its names in either language, or of them all."""
-    titles = {words.title.casefold(): metric.name for metric in METRICS for words in (metric.en, metric.zh)}
+    titles = {words_of(kind, each).title.casefold(): kind.name for kind in CLASSES for each in CAPTIONS}
     key = (name or "").strip().casefold()
-    metrics = METRICS if name is None else [find((titles | OTHER_NAMES).get(key, key))]
+    metrics = CLASSES if name is None else [type(read_metric((titles | OTHER_NAMES).get(key, key)))]
     return "\n\n".join([*(_entry(metric, lang) for metric in metrics), LEGEND[lang]])
 
 
-def _entry(metric: Metric, lang: str) -> str:
+def _entry(metric: type[Metric], lang: str) -> str:
     formula, names, span, better = CAPTIONS[lang]
-    words = getattr(metric, lang)
-    other_language = metric.zh if lang == "en" else metric.en
+    words = words_of(metric, lang)
+    other_language = words_of(metric, "zh" if lang == "en" else "en")
     lines = [
         words.meaning,
-        formula + (words.equation or metric.equation),
+        formula + words.equation,
         names + ", ".join((metric.name, *metric.aliases, other_language.title)),
         span.format(*(f"{bound:.3g}" for bound in metric.bounds), better[metric.better]),
         words.relations,

@@ -42,6 +42,10 @@ Directions = Annotated[
 By = Annotated[
     list[str] | None, Option(metavar="COL", help="Also evaluate each group of this column; may be repeated.")
 ]
+Metrics = Annotated[
+    list[str] | None,
+    Option(metavar="M", help="Add a metric, such as eer or recall@fpr=0.01; may be repeated. See fastmetrics explain."),
+]
 Weight = Annotated[str | None, Option(metavar="COL", help="A column of weights.")]
 DropMissing = Annotated[bool, Option("--drop-missing", help="Leave out rows with a missing value.")]
 Encoding = Annotated[str, Option(metavar="NAME", help="The text's encoding, such as gbk or utf-16.")]

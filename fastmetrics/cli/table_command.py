@@ -14,24 +14,29 @@ from fastmetrics.cli.destinations import check_destination, writing
 from fastmetrics.cli.hints import hint_if_backwards
 from fastmetrics.cli.study import Study, read_scores
 from fastmetrics.errors import InputError
+from fastmetrics.metrics.spelling import read_cell_metric
+from fastmetrics.results.attributes import STANDARD
 from fastmetrics.results.curves import Curve
 
 EXAMPLE = "table study.csv --label status --score risk --positive ill --step 0.05 -o table.csv"
 SHOWN_METRICS = ("sensitivity", "specificity", "ppv", "npv", "accuracy", "f1", "youden")
 MOST_SHOWN_ROWS = 2000
 MOST_STEPS = 100_000
+METRIC_HELP = "Add a column for a threshold metric, such as f2 or cost:fp=1,fn=5; may be repeated."
 
 
 def table(
     study: Study,
     score: options.Score,
     step: Annotated[float | None, Option(help="The spacing of the thresholds. [default: every score]")] = None,
+    metric: Annotated[list[str] | None, Option(metavar="M", help=METRIC_HELP)] = None,
     destination: Annotated[Path | None, Option("--output", "-o", help="A .csv or .parquet to write.")] = None,
     direction: options.Direction = options.Way.HIGHER,
 ) -> None:
     """List the counts and metrics at each threshold. In a pipe, as CSV."""
     from pyarrow import csv, parquet
 
+    added = [read_cell_metric(each) for each in metric or ()]
     writers = {".csv": csv.write_csv, ".parquet": parquet.write_table}
     if destination is not None:
         if destination.suffix.lower() not in writers:
@@ -44,13 +49,14 @@ def table(
     if destination is not None:
         write = writers[destination.suffix.lower()]
         with writing(destination) as file, output.busy("Writing"):
-            write(curve.table(levels), file)
+            write(curve.table(levels, [*STANDARD, *added]), file)
     elif not sys.stdout.isatty():
-        csv.write_csv(curve.table(levels), sys.stdout.buffer)
+        csv.write_csv(curve.table(levels, [*STANDARD, *added]), sys.stdout.buffer)
     elif len(levels or curve) > MOST_SHOWN_ROWS:
         raise InputError(f"The table has over {MOST_SHOWN_ROWS:,} rows; pass a wide --step, or write it with -o.")
     else:
-        output.show([output.table_section(f"Thresholds of {score!r}", curve.table(levels, SHOWN_METRICS), n_keys=1)])
+        shown = curve.table(levels, [*SHOWN_METRICS, *added])
+        output.show([output.table_section(f"Thresholds of {score!r}", shown, n_keys=1)])
     hint_if_backwards(curve.roc_auc, score)
 
 

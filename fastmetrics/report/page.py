@@ -12,7 +12,8 @@ from fastmetrics.api.curves import curve_of_columns
 from fastmetrics.api.studies import BACKWARDS_AUC, compare_models, reported_intervals, resamples_for
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.files.reader import Request
-from fastmetrics.metrics.catalog import find
+from fastmetrics.metrics.spelling import read_metric
+from fastmetrics.metrics.texts import words_of
 from fastmetrics.report.figures import svg
 from fastmetrics.report.phrases import PHRASES
 from fastmetrics.results.curves import Curve
@@ -52,7 +53,7 @@ def render(
     environment.filters |= {"count": _count, "figure": _figure}
     return environment.get_template("page.html").render(
         say=lambda phrase, **values: PHRASES[phrase][lang == "zh"].format(**values),
-        words=lambda name: getattr(find(name), lang),
+        words=lambda name: words_of(read_metric(name), lang),
         lang=lang,
         request=request,
         columns=first,
