@@ -57,13 +57,13 @@ class Contents(NamedTuple):
         n_rows = self.n_rows + other.n_rows
         check_size(n_rows, "The accumulator")
         return Contents(
-            (self.tree, other.tree) if other.n_parts else self.tree,
-            self.n_parts + other.n_parts,
-            n_rows,
-            self.n_bins + other.n_bins,
-            _joint_scale(self, other),
-            found,
-            self.n_omitted + other.n_omitted,
+            tree=(self.tree, other.tree) if other.n_parts else self.tree,
+            n_parts=self.n_parts + other.n_parts,
+            n_rows=n_rows,
+            n_bins=self.n_bins + other.n_bins,
+            scale=_joint_scale(self, other),
+            found=found,
+            n_omitted=self.n_omitted + other.n_omitted,
         )
 
     def folded(self, max_bins: int | None) -> "Contents":
@@ -71,18 +71,22 @@ class Contents(NamedTuple):
         if self.scale is None:
             return self
         bins = self.bins()
-        if self.n_parts == len(bins) == 1 and bins[0].low.dtype == self.scale.dtype:
+        is_one_set_of_bins = self.n_parts == 1 and len(bins) == 1
+        if is_one_set_of_bins and bins[0].low.dtype == self.scale.dtype:
             return self
         joined = [join_columns(self.batches(), self.scale)] if self.n_rows else []
         if max_bins is None:
             return self.holding([*joined])
-        return self.holding([merged(bins + [bins_of(batch) for batch in joined], self.scale, max_bins)])
+        new_bins = [bins_of(batch) for batch in joined]
+        return self.holding([merged(bins + new_bins, self.scale, max_bins)])
 
 
 def contents_of(batch: Columns) -> Contents:
     if not len(batch.labels):
         return Contents(found=batch.found, n_omitted=batch.n_omitted)
-    return Contents(batch, 1, len(batch.labels), 0, batch.scale, batch.found, batch.n_omitted)
+    return Contents(
+        tree=batch, n_parts=1, n_rows=len(batch.labels), scale=batch.scale, found=batch.found, n_omitted=batch.n_omitted
+    )
 
 
 def _joint_scale(first: Contents, second: Contents) -> Scale | None:

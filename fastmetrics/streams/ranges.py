@@ -37,10 +37,12 @@ def pivots_of(sample: Array, ranges: int, weights: Array | None = None) -> Array
 def divide(rows: Columns, pivots: Array) -> list[Columns]:
     """Ordered rows as one piece per range, strictest first. Pieces may be empty."""
     if rows.scale.direction == "higher":
-        cuts = len(rows.scores) - np.array([bisect_left(rows.scores[::-1], pivot) for pivot in pivots[::-1]], int)
+        rising = rows.scores[::-1]  # NumPy's own search would copy this reversed view
+        cuts = [len(rising) - bisect_left(rising, pivot) for pivot in pivots[::-1]]
     else:
-        cuts = rows.scores.searchsorted(pivots)
-    return [rows.take(slice(*ends)) for ends in pairwise([0, *cuts, len(rows.scores)])]
+        cuts = rows.scores.searchsorted(pivots).tolist()
+    edges = [0, *cuts, len(rows.scores)]
+    return [rows.take(slice(start, stop)) for start, stop in pairwise(edges)]
 
 
 def outside_each(totals: Sequence[Array]) -> list[Outside]:

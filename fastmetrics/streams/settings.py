@@ -20,8 +20,17 @@ class Settings(NamedTuple):
 
     def read(self, y_true: Any, y_score: Any, sample_weight: Any, keys: Any = None, data: Any = None) -> Columns:
         """One batch, which may be empty."""
-        rules = self.pos_label, self.direction, sample_weight, self.nan_policy
-        return read_columns(y_true, y_score, data, *rules, None if keys is None else ("groups", keys), allow_empty=True)
+        return read_columns(
+            y_true,
+            y_score,
+            data=data,
+            pos_label=self.pos_label,
+            direction=self.direction,
+            sample_weight=sample_weight,
+            nan_policy=self.nan_policy,
+            groups=None if keys is None else ("groups", keys),
+            allow_empty=True,
+        )
 
 
 def read_settings(
@@ -31,4 +40,5 @@ def read_settings(
         raise InputError(f"max_bins is {max_bins!r}; pass a whole number from 2 to {MOST_BINS:,}, or None.")
     check_options(direction, nan_policy)
     check_on_undefined(on_undefined)
-    return Settings(max_bins and int(max_bins), plain_label(pos_label), direction, nan_policy, on_undefined)
+    plain_max_bins = None if max_bins is None else int(max_bins)
+    return Settings(plain_max_bins, plain_label(pos_label), direction, nan_policy, on_undefined)

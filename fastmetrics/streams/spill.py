@@ -1,15 +1,17 @@
-"""An exact evaluation in bounded memory: rows are dealt into files by score range, and each range is walked alone.
+"""An exact evaluation in bounded memory: rows are partitioned by score into spill files, each then read alone.
 
-The first rows choose the ranges. A range that turns out too large, as with sorted input, is dealt again by a sample
-of its own. Long ties collapse as they are dealt, so every round makes progress.
+Rows are handled a chunk at a time, which is as many as fit in the limit. The first chunk chooses the score ranges. A
+file that turns out too large, as with sorted input, is partitioned again by a sample of its own. Long ties collapse
+as they are written, so every round makes progress.
 """
 
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from io import BufferedIOBase
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,136 +26,175 @@ from fastmetrics.samples.whole import Range, Whole, class_totals
 from fastmetrics.streams.ranges import divide, ordered, outside_each, pivots_of
 
 BYTES_PER_ROW = 96  # at the worst: weighted float64 rows while they are joined, sorted and collapsed
-FEWEST_ROWS, MOST_RANGES, SAMPLE_ROWS = 1024, 128, 1 << 14
+FEWEST_ROWS = 1024
+MOST_RANGES = 128
+SAMPLE_ROWS = 1 << 14
 
 
 class SpillError(InputError, OSError):
     """The temporary folder cannot hold the rows."""
 
 
-class Pile:
-    """The rows of one range, in a file."""
+class Layout(NamedTuple):
+    """How one piece lies in a spill file: its labels, then its scores, then any weights."""
+
+    n_rows: int
+    score_type: np.dtype[Any]
+    weight_type: np.dtype[Any] | None
+
+
+class SpillFile:
+    """The rows of one score range, as pieces in the order that they came."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.rows = 0
+        self.n_rows = 0
         self.totals = np.zeros(2, np.int64)
-        self.pieces: list[tuple[int, Scale, Any]] = []
+        self.layouts: list[Layout] = []
 
     def append(self, piece: Columns) -> None:
         with self.path.open("ab") as file:
-            file.writelines(each.data for each in (piece.labels, piece.scores, piece.weights) if each is not None)
-        self.pieces.append((len(piece.labels), piece.scale, None if piece.weights is None else piece.weights.dtype))
-        self.rows += len(piece.labels)
-        self.totals = self.totals + class_totals(piece)
+            file.write(piece.labels.data)
+            file.write(piece.scores.data)
+            if piece.weights is not None:
+                file.write(piece.weights.data)
+        weight_type = None if piece.weights is None else piece.weights.dtype
+        self.layouts.append(Layout(len(piece.labels), piece.scale.dtype, weight_type))
+        self.n_rows += len(piece.labels)
+        self.totals = self.totals + class_totals(piece)  # not in place, since weights make the totals floats
 
     def read(self, scale: Scale) -> Iterator[Columns]:
+        """The pieces, with their scores widened to `scale`."""
         with self.path.open("rb") as file:
+            for n_rows, score_type, weight_type in self.layouts:
+                labels = _read_array(file, bool, n_rows)
+                scores = widened(_read_array(file, score_type, n_rows), scale)
+                weights = None if weight_type is None else _read_array(file, weight_type, n_rows)
+                yield Columns(labels, scores, scale, weights)
 
-            def take(dtype: Any, rows: int) -> Array:
-                array = np.empty(rows, dtype)
-                if file.readinto(array.data) != array.nbytes:
-                    raise OSError("a spill file was cut short")
-                return array
 
-            for rows, stored, weights in self.pieces:
-                labels, scores = take(bool, rows), widened(take(stored.dtype, rows), scale)
-                yield Columns(labels, scores, scale, None if weights is None else take(weights, rows))
+def _read_array(file: BufferedIOBase, dtype: Any, n_rows: int) -> Array:
+    array = np.empty(n_rows, dtype)
+    if file.readinto(array.data) != array.nbytes:
+        raise OSError("a spill file was cut short")
+    return array
 
 
 class Spill:
+    """Turns batches into a sample that keeps within a memory limit."""
+
     def __init__(self, memory_limit: int) -> None:
-        self.room = max(memory_limit // BYTES_PER_ROW, FEWEST_ROWS)
+        self.chunk_rows = max(memory_limit // BYTES_PER_ROW, FEWEST_ROWS)
         self.scale: Scale
+        """Holds every score so far exactly."""
         self._lowest = np.inf
         self._highest = -np.inf
 
     @contextmanager
     def sample(self, batches: Iterable[Columns], threshold: float) -> Iterator[Sample]:
         """Read all the batches. The files last as long as the context."""
-        loads = self._loads(self._surveyed(batches))
-        first = next(loads)
-        if len(first.labels) < self.room:  # it is all there is
+        chunks = self._chunks(self._noting_scale_and_range(batches))
+        first = next(chunks)
+        fits_in_memory = len(first.labels) < self.chunk_rows
+        if fits_in_memory:
             yield Whole(first, threshold)
             return
-        pivots = pivots_of(first.scores[:: max(self.room // SAMPLE_ROWS, 1)], MOST_RANGES)
-        loads = _put_back_and_free([first], loads)
+        stride = max(self.chunk_rows // SAMPLE_ROWS, 1)
+        pivots = pivots_of(first.scores[::stride], MOST_RANGES)
+        chunks = _put_back_and_free([first], chunks)
         del first
         try:
             with tempfile.TemporaryDirectory(prefix="fastmetrics-") as folder:
-                piles = list(self._small_enough(self._deal(loads, pivots, Path(folder) / "range")))
-                totals = np.sum([pile.totals for pile in piles], axis=0)
+                files = self._partition(chunks, pivots, Path(folder) / "range")
+                files = list(self._split_oversized(files))
+                totals = np.sum([file.totals for file in files], axis=0)
                 score_range = np.array([self._lowest, self._highest])
-                yield Streamed(partial(self._visit, piles, threshold), self.scale, totals, score_range, threshold)
+                visit = partial(self._visit, files, threshold)
+                yield Streamed(visit, self.scale, totals, score_range, threshold)
         except OSError as error:
             raise SpillError(
                 f"The rows cannot be spilled to {tempfile.gettempdir()}: {error.strerror or error}. Free some space, "
                 "point TMPDIR at another disk, or use max_bins (--max-bins), which needs none."
             ) from None
 
-    def _surveyed(self, batches: Iterable[Columns]) -> Iterator[Columns]:
+    def _noting_scale_and_range(self, batches: Iterable[Columns]) -> Iterator[Columns]:
         for index, batch in enumerate(batches):
-            self.scale = common_scale([self.scale, batch.scale], [batch.scores]) if index else batch.scale
+            if index == 0:
+                self.scale = batch.scale
+            else:
+                self.scale = common_scale([self.scale, batch.scale], [batch.scores])
             self._lowest = min(self._lowest, batch.scores.min().item())
             self._highest = max(self._highest, batch.scores.max().item())
             yield batch
 
-    def _loads(self, batches: Iterable[Columns]) -> Iterator[Columns]:
-        """As many rows at a time as there is room for."""
+    def _chunks(self, batches: Iterable[Columns]) -> Iterator[Columns]:
+        """The same rows, `chunk_rows` at a time; only the last chunk may be shorter."""
         held: list[Columns] = []
-        free = self.room
+        free_rows = self.chunk_rows
         for batch in batches:
-            while len(batch.labels) >= free:
-                held.append(batch.take(slice(free)))
-                batch, free = batch.take(slice(free, None)), self.room
-                yield self._emptied(held)
+            while len(batch.labels) >= free_rows:
+                held.append(batch.take(slice(free_rows)))
+                batch = batch.take(slice(free_rows, None))
+                free_rows = self.chunk_rows
+                yield self._join_and_free(held)
             held.append(batch)
-            free -= len(batch.labels)
-        if free < self.room:
-            yield self._emptied(held)
+            free_rows -= len(batch.labels)
+        if free_rows < self.chunk_rows:
+            yield self._join_and_free(held)
 
-    def _emptied(self, held: list[Columns]) -> Columns:
+    def _join_and_free(self, held: list[Columns]) -> Columns:
+        """Empties the list, so that the rows are not in memory twice afterwards."""
         parts = [part._replace(scores=widened(part.scores, self.scale)) for part in held]
         held.clear()
         return join_columns(parts, self.scale)
 
-    def _deal(self, loads: Iterable[Columns], pivots: Array, stem: Path) -> list[Pile]:
-        piles = [Pile(stem.with_name(f"{stem.name}-{index}")) for index in range(len(pivots) + 1)]
-        for rows in map(ordered, loads):
-            for pile, piece in zip(piles, divide(rows, widened(pivots, rows.scale))):
+    def _partition(self, chunks: Iterable[Columns], pivots: Array, stem: Path) -> list[SpillFile]:
+        """A file for each score range that has rows, strictest first."""
+        files = [SpillFile(stem.with_name(f"{stem.name}-{index}")) for index in range(len(pivots) + 1)]
+        for chunk in map(ordered, chunks):
+            pieces = divide(chunk, widened(pivots, chunk.scale))
+            for file, piece in zip(files, pieces):
                 if len(piece.labels):
-                    pile.append(piece)
-            del rows, piece  # before the next load is read
-        return [pile for pile in piles if pile.rows]
+                    file.append(piece)
+            del chunk, pieces, piece  # before the next chunk is read
+        return [file for file in files if file.n_rows]
 
-    def _small_enough(self, piles: list[Pile]) -> Iterator[Pile]:
-        """The piles, with any that does not fit in memory dealt again."""
-        for pile in piles:
-            if pile.rows <= self.room:
-                yield pile
+    def _split_oversized(self, files: list[SpillFile]) -> Iterator[SpillFile]:
+        """The files, with any that does not fit in memory partitioned again."""
+        for file in files:
+            if file.n_rows <= self.chunk_rows:
+                yield file
                 continue
-            pivots = pivots_of(self._sample(pile), min(2 * pile.rows // self.room + 2, MOST_RANGES))
-            parts = self._deal(self._loads(pile.read(self.scale)), pivots, pile.path)
-            pile.path.unlink()
-            yield from self._small_enough(parts)
+            # Aiming at half a chunk each leaves room for the sample to be wrong.
+            n_ranges = min(2 * file.n_rows // self.chunk_rows + 2, MOST_RANGES)
+            pivots = pivots_of(self._sample_scores(file), n_ranges)
+            smaller = self._partition(self._chunks(file.read(self.scale)), pivots, file.path)
+            file.path.unlink()
+            yield from self._split_oversized(smaller)
 
-    def _sample(self, pile: Pile) -> Array:
-        step, seen, sample = pile.rows // min(SAMPLE_ROWS, self.room) + 1, 0, []
-        for piece in pile.read(self.scale):
-            sample.append(piece.scores[-seen % step :: step].copy())
-            seen += len(piece.scores)
+    def _sample_scores(self, file: SpillFile) -> Array:
+        """Scores at even steps through the whole file."""
+        stride = file.n_rows // min(SAMPLE_ROWS, self.chunk_rows) + 1
+        rows_passed = 0
+        sample = []
+        for piece in file.read(self.scale):
+            first_row = -rows_passed % stride
+            sample.append(piece.scores[first_row::stride].copy())  # a view would keep the whole piece in memory
+            rows_passed += len(piece.scores)
         return np.concatenate(sample)
 
-    def _visit(self, piles: list[Pile], threshold: float, questions: Sequence[Question]) -> list[list[Any]]:
+    def _visit(self, files: list[SpillFile], threshold: float, questions: Sequence[Question]) -> list[list[Any]]:
+        """Read each file once, and put all the questions to it."""
         answers = []
-        for pile, outside in zip(piles, outside_each([pile.totals for pile in piles])):
-            rows = Range(self._emptied(list(pile.read(self.scale))), outside, threshold)
+        outsides = outside_each([file.totals for file in files])
+        for file, outside in zip(files, outsides):
+            rows = Range(self._join_and_free(list(file.read(self.scale))), outside, threshold)
             answers.append([ask(rows) for ask in questions])
-            del rows  # before the next range is read
+            del rows  # before the next file is read
         return answers
 
 
 def _put_back_and_free(first: list[Columns], rest: Iterator[Columns]) -> Iterator[Columns]:
-    """All the loads. The first comes in a list that is emptied, so that its memory is freed once it is dealt."""
+    """All the chunks. The first comes in a list that is emptied, so that its memory is freed once it is written."""
     yield first.pop()
     yield from rest

@@ -9,29 +9,27 @@ import numpy as np
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.labels import check_labels
-from fastmetrics.inputs.scores import scale_for
+from fastmetrics.inputs.scores import Scale, scale_for
+from fastmetrics.kernels.compiler import Array
 from fastmetrics.streams.bins import COARSEST, EXACT, Bins
 from fastmetrics.streams.contents import Contents
 from fastmetrics.streams.settings import read_settings
 from fastmetrics.streams.store import Store
 
-MAGIC, VERSION = b"fastmetrics accumulator ", 1
-DIGEST = hashlib.sha256().digest_size
+MAGIC = b"fastmetrics accumulator "
+VERSION = 1
+VERSION_BYTES = 9
+"""How far past the magic the version is looked for."""
+DIGEST_BYTES = hashlib.sha256().digest_size
 SCORE_TYPES = ("<f4", "<f8", "<i4", "<u4", "<i8", "<u8")
+LABEL_TYPE = "|u1"
 
 
 def to_bytes(store: Store) -> list[Any]:
     """Buffers to be written one after another."""
     store.fold()
-    arrays: list[Any] = []
     bins = store.contents.bins()
-    batches = store.contents.batches()
-    if bins:
-        arrays = [bins[0].low, bins[0].high, bins[0].positives, bins[0].negatives]
-    elif batches:
-        rows = batches[0]
-        arrays = [rows.scores, rows.labels.view(np.uint8), *([] if rows.weights is None else [rows.weights])]
-    arrays = [np.ascontiguousarray(array, array.dtype.newbyteorder("<")) for array in arrays]
+    arrays = [_little_endian(array) for array in _stored_arrays(store.contents)]
     header = {
         "settings": store.settings._asdict(),
         "labels": store.found,
@@ -42,13 +40,29 @@ def to_bytes(store: Store) -> list[Any]:
         "dtypes": [array.dtype.str for array in arrays],
     }
     try:
-        buffers = [MAGIC + f"{VERSION}\n{json.dumps(header)}\n".encode(), *(array.data for array in arrays)]
+        first_lines = MAGIC + f"{VERSION}\n{json.dumps(header)}\n".encode()
     except TypeError:
         raise InputError(f"The labels {store.found} cannot be stored; use numbers, booleans or text.") from None
+    buffers: list[Any] = [first_lines, *(array.data for array in arrays)]
     digest = hashlib.sha256()
     for buffer in buffers:
         digest.update(buffer)
     return [*buffers, digest.digest()]
+
+
+def _stored_arrays(folded: Contents) -> list[Array]:
+    """The arrays of the one part, if there is any, in the order of the format."""
+    part = next(folded.parts(), None)
+    if part is None:
+        return []
+    if isinstance(part, Bins):
+        return [part.low, part.high, part.positives, part.negatives]
+    weights = [] if part.weights is None else [part.weights]
+    return [part.scores, part.labels.view(np.uint8), *weights]
+
+
+def _little_endian(array: Array) -> Array:
+    return np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
 
 
 def check_version(version: Any, source: str) -> None:
@@ -61,13 +75,15 @@ def check_version(version: Any, source: str) -> None:
 def from_bytes(data: bytes, source: str) -> Store:
     if not data.startswith(MAGIC):
         raise InputError(f"{source} is damaged, or was not saved by a fastmetrics Accumulator; check where it is from.")
-    version = data[len(MAGIC) : len(MAGIC) + 9].split(b"\n")[0]
+    version = data[len(MAGIC) : len(MAGIC) + VERSION_BYTES].split(b"\n")[0]
     check_version(int(version) if version.isdigit() else version, source)
     try:
-        _require(hashlib.sha256(memoryview(data)[:-DIGEST]).digest() == data[-DIGEST:], "its checksum is wrong")
-        start = data.index(b"\n") + 1
-        stop = data.index(b"\n", start) + 1
-        return _store_of(json.loads(data[start:stop]), memoryview(data)[stop:-DIGEST])
+        checked = memoryview(data)[:-DIGEST_BYTES]
+        _require(hashlib.sha256(checked).digest() == data[-DIGEST_BYTES:], "its checksum is wrong")
+        header_start = data.index(b"\n") + 1
+        body_start = data.index(b"\n", header_start) + 1
+        header = json.loads(data[header_start:body_start])
+        return _store_of(header, checked[body_start:])
     except (ValueError, TypeError, KeyError, IndexError, OverflowError) as error:
         raise InputError(f"{source} is damaged ({error}); restore it from a copy, or accumulate again.") from None
 
@@ -78,12 +94,8 @@ def _require(condition: Any, problem: str) -> None:
 
 
 def _store_of(header: dict[str, Any], body: memoryview) -> Store:
-    settings, arrays, coarseness = read_settings(**header["settings"]), [], header["coarseness"]
-    for dtype in header["dtypes"]:
-        _require(dtype in (*SCORE_TYPES, "|u1") and header["rows"] > 0, "it has an unknown array")
-        arrays.append(np.frombuffer(body, dtype, header["rows"]).astype(np.dtype(dtype).newbyteorder("=")))
-        body = body[arrays[-1].nbytes :]
-    _require(not len(body) and not any(np.isnan(array).any() for array in arrays), "its arrays are malformed")
+    settings = read_settings(**header["settings"])
+    arrays = _read_arrays(body, header["dtypes"], header["rows"])
     found = tuple(header["labels"])
     contents = Contents(found=found, n_omitted=int(header["n_omitted"]))
     check_labels(found, settings.pos_label)
@@ -91,19 +103,45 @@ def _store_of(header: dict[str, Any], body: memoryview) -> Store:
     _require(header["half"] is None or isinstance(header["half"], str), "its scores have an unknown type")
     if not arrays:
         return Store(settings, contents)
-    counts = arrays[2:]
     _require(header["dtypes"][0] in SCORE_TYPES, "its scores have an unknown type")
-    _require(
-        all(each.dtype in (np.int64, np.float64) and 0 <= each.min() <= each.max() < np.inf for each in counts),
-        "a count is invalid",
-    )
-    _require(not counts or np.all(sum(counts) > 0), "a count is zero")
+    _check_counts(arrays[2:])  # rows and bins alike have theirs after two other arrays
     scale = scale_for(arrays[0].dtype, settings.direction, header["half"])
     part: Columns | Bins
     if settings.max_bins is None:
-        _require(coarseness is None and len(arrays) in (2, 3), "it holds no rows")
-        part = Columns(arrays[1] != 0, arrays[0], scale, counts[0] if counts else None)
+        part = _rows_from(arrays, header["coarseness"], scale)
     else:
-        _require(coarseness in range(EXACT, COARSEST + 1) and len(arrays) == 4, "it holds no bins")
-        part = Bins(arrays[0], arrays[1], counts[0], counts[1], int(coarseness))
+        part = _bins_from(arrays, header["coarseness"])
     return Store(settings, contents._replace(scale=scale).holding([part]))
+
+
+def _read_arrays(body: memoryview, dtypes: list[str], n_rows: int) -> list[Array]:
+    """Copies in native byte order."""
+    arrays = []
+    for dtype in dtypes:
+        _require(dtype in (*SCORE_TYPES, LABEL_TYPE) and n_rows > 0, "it has an unknown array")
+        stored = np.frombuffer(body, dtype, n_rows)
+        arrays.append(stored.astype(stored.dtype.newbyteorder("=")))
+        body = body[stored.nbytes :]
+    has_nan = any(np.isnan(array).any() for array in arrays)
+    _require(len(body) == 0 and not has_nan, "its arrays are malformed")
+    return arrays
+
+
+def _check_counts(counts: list[Array]) -> None:
+    for count in counts:
+        _require(count.dtype in (np.int64, np.float64), "a count is invalid")
+        _require(count.min() >= 0 and count.max() < np.inf, "a count is invalid")
+    if counts:
+        _require(np.all(sum(counts) > 0), "a count is zero")
+
+
+def _rows_from(arrays: list[Array], coarseness: Any, scale: Scale) -> Columns:
+    _require(coarseness is None and len(arrays) in (2, 3), "it holds no rows")
+    scores, labels, *weights = arrays
+    return Columns(labels != 0, scores, scale, weights=weights[0] if weights else None)
+
+
+def _bins_from(arrays: list[Array], coarseness: Any) -> Bins:
+    _require(coarseness in range(EXACT, COARSEST + 1) and len(arrays) == 4, "it holds no bins")
+    low, high, positives, negatives = arrays
+    return Bins(low, high, positives, negatives, int(coarseness))
