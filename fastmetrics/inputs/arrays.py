@@ -1,33 +1,21 @@
-"""Any container as a plain NumPy vector, with its missing rows marked."""
+"""Any container as a `Vector`."""
 
 from decimal import Decimal
 from numbers import Real
-from typing import Any, NamedTuple
-from uuid import UUID
+from typing import Any
 
 import numpy as np
 
-from fastmetrics import threads
 from fastmetrics.errors import InputError
+from fastmetrics.inputs.arrow_arrays import from_arrow
+from fastmetrics.inputs.periods import from_periods_or_intervals
 from fastmetrics.inputs.tables import column_names, is_instance
+from fastmetrics.inputs.vectors import EXACT_FLOAT_LIMIT, Vector, exact_floats, from_codes, from_numbers
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.kernels.scans import has_nan
 
-EXACT_FLOAT_LIMIT = 2.0**53
 NUMBER_TYPES = (Real, Decimal, np.bool_)
-
-
-class Vector(NamedTuple):
-    name: str
-    values: Array
-    """Contiguous numbers in native byte order; positions in `categories` if there are any."""
-    missing: Array | None = None
-    categories: list[Any] | None = None
-    half: str | None = None
-    """The 16-bit float type that the values were widened from."""
-
-    def take(self, rows: Array) -> "Vector":
-        return self._replace(values=self.values[rows], missing=None if self.missing is None else self.missing[rows])
+NON_NUMERIC_KINDS = "OUSTMm"
+"""NumPy's objects, text, bytes and times."""
 
 
 def to_vector(value: Any, name: str) -> Vector:
@@ -39,8 +27,9 @@ def to_vector(value: Any, name: str) -> Vector:
         return vector._replace(half=half) if half else vector
     if is_instance(value, "numpy.ma", "MaskedArray"):
         vector = _from_numpy(np.asarray(value.data), name)
-        return _with_missing(vector, np.ma.getmaskarray(value).reshape(-1))
-    if (names := column_names(value)) is not None:
+        return vector.with_missing(np.ma.getmaskarray(value).reshape(-1))
+    names = column_names(value)
+    if names is not None:
         if len(names) != 1:
             raise shape_error(name, (len(value), len(names)))
         return to_vector(value[names[0]], name)
@@ -49,9 +38,9 @@ def to_vector(value: Any, name: str) -> Vector:
     if is_instance(value, "polars", "Series"):
         if is_instance(value.dtype, "polars", "Object"):  # Arrow would be given the objects' addresses
             return _from_numpy(value.to_numpy(), name)
-        return _from_arrow(value.to_arrow(), name)  # older releases export categories wrongly through the C stream
+        return from_arrow(value.to_arrow(), name)  # older releases export categories wrongly through the C stream
     if hasattr(value, "__arrow_c_array__") or hasattr(value, "__arrow_c_stream__"):
-        return _from_arrow(value, name)
+        return from_arrow(value, name)
     return _from_sequence(value, name)
 
 
@@ -68,13 +57,19 @@ def unmixed(vector: Vector) -> Vector:
         strays &= ~vector.missing
     if strays.any():
         example = categories[vector.values[strays.argmax()]]
-        kind = "text" if isinstance(example, str | bytes) else f"{type(example).__name__} values"
         raise InputError(
-            f"{vector.name} holds {kind} such as {example!r} among its numbers, in {np.count_nonzero(strays):,} of "
+            f"{vector.name} holds {values_like(example)} among its numbers, in {np.count_nonzero(strays):,} of "
             f"{len(strays):,} rows; correct those values."
         )
     numbers = np.array([category if fits else 0 for category, fits in zip(categories, is_number)], object)
-    return _from_objects(numbers, vector.name).take(vector.values)._replace(missing=vector.missing)
+    by_category = _from_objects(numbers, vector.name)
+    return by_category.take(vector.values)._replace(missing=vector.missing)
+
+
+def values_like(example: Any) -> str:
+    """Words for a message on values that are not numbers."""
+    kind = "text" if isinstance(example, str | bytes) else f"{type(example).__name__} values"
+    return f"{kind} such as {example!r}"
 
 
 def tensor_to_numpy(tensor: Any) -> tuple[Array, str | None]:
@@ -93,29 +88,10 @@ def unwrap_tensor(value: Any) -> Any:
     return value
 
 
-def join(parts: list[Array]) -> Array:
-    """`np.concatenate` for arrays of one dtype, on threads. One part is returned as it is."""
-    if len(parts) == 1:
-        return parts[0]
-    offsets = np.cumsum([0, *map(len, parts)])
-    joined = np.empty(offsets[-1], parts[0].dtype)
-    threads.run(
-        lambda some: np.concatenate(parts[some], out=joined[offsets[some.start] : offsets[some.stop]]),
-        threads.slices(len(parts), len(joined)),
-    )
-    return joined
-
-
 def shape_error(name: str, shape: tuple[int, ...]) -> InputError:
     two_columns = len(shape) == 2 and shape[1] == 2
     advice = f"pass the positive class's column, {name}[:, 1]" if two_columns else "pass one value per row"
     return InputError(f"{name} has shape {shape}, but (n,) or (n, 1) is needed; {advice}.")
-
-
-def _with_missing(vector: Vector, missing: Array) -> Vector:
-    if not missing.any():
-        return vector
-    return vector._replace(missing=missing if vector.missing is None else missing | vector.missing)
 
 
 def _from_numpy(array: Array, name: str) -> Vector:
@@ -123,29 +99,9 @@ def _from_numpy(array: Array, name: str) -> Vector:
         if array.ndim != 2 or array.shape[1] != 1:
             raise shape_error(name, array.shape)
         array = array[:, 0]
-    dtype, half = array.dtype, None
-    kind = dtype.kind
-    if kind in "OUSTMm":
+    if array.dtype.kind in NON_NUMERIC_KINDS:
         return _from_objects(array, name)
-    if dtype.itemsize == 2 and kind not in "iu" and dtype.name in ("float16", "bfloat16"):
-        array, half, kind = array.astype(np.float32), dtype.name, "f"
-    elif kind not in "biuf":
-        raise InputError(f"{name} has dtype {dtype}; pass real numbers.")
-    elif dtype.itemsize > 8:
-        array = _exact_floats(array, name)
-    elif not (array.flags.c_contiguous and dtype.isnative and array.flags.aligned):
-        array = array.astype(dtype.newbyteorder("="), order="C")
-    if kind == "f" and any(threads.run(lambda rows: has_nan(array[rows]), threads.slices(len(array)))):
-        return Vector(name, array, np.isnan(array), None, half)
-    return Vector(name, array, None, None, half)
-
-
-def _exact_floats(array: Array, name: str) -> Array:
-    with np.errstate(over="ignore"):
-        floats = array.astype(np.float64)
-    if np.any((floats != array) & (floats == floats)):
-        raise InputError(f"{name} holds numbers that no 64-bit type keeps exactly; convert them to float64 or ranks.")
-    return floats
+    return from_numbers(array, name)
 
 
 def _from_sequence(value: Any, name: str) -> Vector:
@@ -168,39 +124,24 @@ def _from_pandas(series: Any, name: str) -> Vector:
     if is_instance(dtype, "pandas", "CategoricalDtype"):
         dtype = dtype.categories.dtype
     if is_instance(dtype, "pandas", "PeriodDtype", "IntervalDtype"):
-        return _from_pandas_keys(series, name)
+        return from_periods_or_intervals(series, name)
     if not isinstance(series.dtype, np.dtype):
         import pyarrow as pa
 
         try:
-            return _from_arrow(pa.array(series), name)
+            return from_arrow(pa.array(series), name)
         except (pa.ArrowException, TypeError):  # sparse columns, and categories of mixed types
             pass
     return _from_numpy(np.asarray(series), name)
-
-
-def _from_pandas_keys(series: Any, name: str) -> Vector:
-    """Periods and intervals. Only the distinct ones become Python objects."""
-    import pandas as pd
-
-    keys = pd.Series(series, copy=False).array
-    if isinstance(keys, pd.arrays.IntervalArray):  # whose own factorize makes an object of every row
-        left_codes = pd.factorize(keys.left, use_na_sentinel=False)[0]
-        right_codes = pd.factorize(keys.right, use_na_sentinel=False)[0]
-        codes, pairs = pd.factorize(left_codes * len(keys) + right_codes)
-        example_rows = np.empty(len(pairs), np.intp)
-        example_rows[codes] = np.arange(len(keys))
-        distinct = keys[example_rows]
-    else:
-        codes, distinct = keys.factorize()
-    return _with_missing(Vector(name, np.maximum(codes, 0), None, list(distinct) or [None]), keys.isna())
 
 
 def _from_objects(array: Array, name: str) -> Vector:
     import pyarrow as pa
 
     try:
-        return _from_arrow(pa.array(array.astype(object) if array.dtype.kind == "T" else array, from_pandas=True), name)
+        is_variable_width_text = array.dtype.kind == "T"
+        readable = array.astype(object) if is_variable_width_text else array
+        return from_arrow(pa.array(readable, from_pandas=True), name)
     except (pa.ArrowException, OverflowError, TypeError):  # values of several types, or of one that Arrow lacks
         return _from_mixed_objects(array.astype(object), name)
 
@@ -210,95 +151,22 @@ def _from_mixed_objects(array: Array, name: str) -> Vector:
 
     missing = pd.isna(array)
     if all(isinstance(item, NUMBER_TYPES) for item in array[~missing]):
-        numbers = np.array([item.item() if isinstance(item, np.generic) else item for item in array], dtype=object)
-        numbers[missing] = 0
-        if all(isinstance(item, int) and 0 <= item < 2**64 for item in numbers):
-            return _with_missing(Vector(name, numbers.astype(np.uint64)), missing)
-        try:
-            return _with_missing(Vector(name, _exact_floats(numbers, name)), missing)
-        except OverflowError:
-            raise InputError(f"{name} holds an integer beyond float64; convert the values to ranks.") from None
+        return _from_mixed_numbers(array, missing, name)
     try:
         codes, categories = pd.factorize(array)
     except TypeError as error:
         raise InputError(f"{name} holds an {error}; pass one plain value per row.") from None
-    return _with_missing(Vector(name, np.maximum(codes, 0), None, list(categories)), missing)
+    return from_codes(codes, list(categories), missing, name)
 
 
-def _from_arrow(value: Any, name: str) -> Vector:
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
+def _from_mixed_numbers(array: Array, missing: Array, name: str) -> Vector:
+    """In whichever of uint64 and float64 holds them all exactly."""
+    numbers = np.array([item.item() if isinstance(item, np.generic) else item for item in array], dtype=object)
+    numbers[missing] = 0
+    if all(isinstance(item, int) and 0 <= item < 2**64 for item in numbers):
+        return Vector(name, numbers.astype(np.uint64)).with_missing(missing)
     try:
-        column = pa.chunked_array([value] if isinstance(value, pa.Array) else value)
-    except pa.ArrowException as error:
-        raise InputError(f"{name} has a type that Arrow cannot read ({error}); cast it to Float64.") from None
-    kind, types = column.type, pa.types
-    if len(column) == 0:
-        return Vector(name, np.empty(0))
-    if types.is_null(kind):
-        return Vector(name, np.zeros(len(column)), np.ones(len(column), bool))
-    if isinstance(kind, pa.BaseExtensionType):
-        return _from_extension(column, name)
-    if types.is_dictionary(kind):
-        return _from_dictionary(column, name)
-    if types.is_run_end_encoded(kind):
-        return _from_arrow(pc.run_end_decode(column), name)
-    if types.is_nested(kind):
-        raise InputError(f"{name} has the nested type {kind}; pass one plain value per row.")
-    if types.is_decimal(kind):
-        floats = column.cast(pa.string()).cast(pa.float64())  # a direct cast makes 0.35 into 0.35000000000000003
-        if kind.precision > 15 and len(floats.unique()) < len(column.unique()):
-            raise InputError(f"{name} holds decimals that float64 cannot tell apart; round them or use their ranks.")
-        return _from_arrow(floats, name)
-    if types.is_boolean(kind) or types.is_integer(kind) or types.is_floating(kind):
-        vector = _from_numpy(join([_buffer_values(chunk) for chunk in column.chunks if len(chunk)]), name)
-    else:
-        without_views = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
-        coded = column.cast(without_views.get(kind, kind)).dictionary_encode()
-        codes = join([_buffer_values(chunk.indices.fill_null(0)) for chunk in coded.chunks if len(chunk)])
-        vector = Vector(name, codes, None, coded.chunks[-1].dictionary.to_pylist() or [None])
-    return _with_missing(vector, column.is_null().to_numpy()) if column.null_count else vector
-
-
-def _from_extension(column: Any, name: str) -> Vector:
-    """An extension type is read as what it stores, unless its values are known to mean something else."""
-    import pyarrow as pa
-
-    kind = column.type
-    if kind.extension_name in ("pandas.period", "pandas.interval"):
-        return _from_pandas(column.to_pandas(), name)
-    storage = pa.chunked_array([chunk.storage for chunk in column.chunks], kind.storage_type)
-    if kind.extension_name == "arrow.bool8":
-        return _from_arrow(storage.cast(pa.bool_()), name)
-    vector = _from_arrow(storage, name)
-    if kind.extension_name == "arrow.uuid" and vector.categories is not None:
-        return vector._replace(categories=[raw and UUID(bytes=raw) for raw in vector.categories])
-    return vector
-
-
-def _buffer_values(chunk: Any) -> Array:
-    """A primitive array's own memory, whatever stands in its null slots."""
-    import pyarrow as pa
-
-    data, start, stop = chunk.buffers()[1], chunk.offset, chunk.offset + len(chunk)
-    if pa.types.is_boolean(chunk.type):
-        packed = np.frombuffer(data, np.uint8)[start // 8 : (stop + 7) // 8]
-        return np.unpackbits(packed, bitorder="little")[start % 8 :][: len(chunk)].view(bool)
-    kind = "f" if pa.types.is_floating(chunk.type) else "i" if pa.types.is_signed_integer(chunk.type) else "u"
-    return np.frombuffer(data, f"{kind}{chunk.type.byte_width}", stop)[start:]
-
-
-def _from_dictionary(column: Any, name: str) -> Vector:
-    """Chunks may carry different dictionaries, and a dictionary may hold nulls and repeats."""
-    import pyarrow as pa
-
-    known, rows, size, offset = [pa.nulls(1, column.type.value_type)], [], 1, 0  # entry 0 serves null indices
-    for chunk in column.chunks:
-        if len(known) == 1 or not chunk.dictionary.equals(known[-1]):
-            known.append(chunk.dictionary)
-            offset, size = size, size + len(chunk.dictionary)
-        rows.append(chunk.indices.cast(pa.int64()).fill_null(-offset).to_numpy() + offset)
-    entries = _from_arrow(pa.chunked_array(known), name).take(join(rows))
-    assert entries.missing is not None
-    return _with_missing(entries._replace(missing=None), entries.missing)
+        floats = exact_floats(numbers, name)
+    except OverflowError:
+        raise InputError(f"{name} holds an integer beyond float64; convert the values to ranks.") from None
+    return Vector(name, floats).with_missing(missing)

@@ -8,10 +8,11 @@ import numpy as np
 
 from fastmetrics import threads, tuning
 from fastmetrics.errors import InputError, check_choice
-from fastmetrics.inputs.arrays import Vector, join, to_vector, unmixed, unwrap_tensor
+from fastmetrics.inputs.arrays import to_vector, unmixed, unwrap_tensor
 from fastmetrics.inputs.labels import flag_positives
 from fastmetrics.inputs.scores import Scale, numbers_of, read_scores, scale_for
 from fastmetrics.inputs.tables import ColumnPicker, warn_if_misaligned
+from fastmetrics.inputs.vectors import Vector, join
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.scans import screen
 from fastmetrics.typing import Direction, NanPolicy
@@ -19,7 +20,8 @@ from fastmetrics.typing import Direction, NanPolicy
 MOST_ROWS = 2**31 - 1
 """Row and group numbers travel in 31 bits of a sort key."""
 MOST_WEIGHT = 1e300
-DIRECTIONS, NAN_POLICIES = ("higher", "lower"), ("raise", "omit")
+DIRECTIONS = ("higher", "lower")
+NAN_POLICIES = ("raise", "omit")
 PLAIN_SCORES = frozenset(map(np.dtype, ("f4", "f8")))
 PLAIN_LABELS = PLAIN_SCORES | frozenset(map(np.dtype, ("?", "i1", "u1", "i4", "i8")))
 SEEN_LABELS = ((), (0,), (1,), (0, 1))
@@ -58,13 +60,24 @@ class Columns(NamedTuple):
 
 def join_columns(parts: Sequence[Columns], scale: Scale) -> Columns:
     """Rows without weights weigh 1 beside rows with them."""
-    weights, weighted = None, [part.weights for part in parts if part.weights is not None]
-    if weighted:
-        dtype = np.result_type(*{each.dtype for each in weighted})
-        ones = [np.ones(len(part.labels), dtype) if part.weights is None else part.weights for part in parts]
-        weights = join([each.astype(dtype, copy=False) for each in ones])
+    weights = _join_weights(parts)
     scores = join([part.scores.astype(scale.dtype, copy=False) for part in parts])
-    return Columns(join([part.labels for part in parts]), scores, scale, weights)
+    labels = join([part.labels for part in parts])
+    return Columns(labels, scores, scale, weights)
+
+
+def _join_weights(parts: Sequence[Columns]) -> Array | None:
+    dtypes = {part.weights.dtype for part in parts if part.weights is not None}
+    if not dtypes:
+        return None
+    dtype = np.result_type(*dtypes)
+
+    def weights_of(part: Columns) -> Array:
+        if part.weights is None:
+            return np.ones(len(part.labels), dtype)
+        return part.weights.astype(dtype, copy=False)
+
+    return join([weights_of(part) for part in parts])
 
 
 def check_size(rows: int, name: str) -> None:
@@ -149,8 +162,10 @@ def read_models(
         given[name] = y_score
     if sample_weight is not None:
         given["sample_weight"] = sample_weight
+    groups_name = None
     if groups is not None:
-        given[groups[0]] = groups[1]
+        groups_name, group_keys = groups
+        given[groups_name] = group_keys
     if cluster is not None:
         given["cluster"] = cluster
     vectors = _read_vectors(given, data)
@@ -164,11 +179,14 @@ def read_models(
             vectors = _take_rows(vectors, present)
             weights = weights[present]
     flags, found = flag_positives(vectors["y_true"], pos_label)
-    keys = None if groups is None else vectors[groups[0]]
+    keys = None if groups_name is None else vectors[groups_name]
+    clusters = vectors.get("cluster")
     read = []
     for name, (_, direction) in models.items():
         scores, scale = read_scores(unmixed(vectors[name]), direction)
-        read.append(Columns(flags, scores, scale, weights, keys, n_omitted, found, vectors.get("cluster")))
+        read.append(
+            Columns(flags, scores, scale, weights, groups=keys, n_omitted=n_omitted, found=found, clusters=clusters)
+        )
     if not (allow_empty or len(flags)):
         raise no_rows_error(n_omitted, zero_weights=n_omitted < n_given)
     return read
@@ -222,8 +240,9 @@ def _take_rows(vectors: dict[str, Vector], kept: Array) -> dict[str, Vector]:
 
 
 def missing_error(name: str, count: Any, first: int) -> InputError:
+    values = "value" if count == 1 else "values"
     return InputError(
-        f"{name} has {count:,} missing value{'s' * int(count != 1)} (NaN, null or masked), the first at row {first} "
+        f"{name} has {count:,} missing {values} (NaN, null or masked), the first at row {first} "
         "(counting from 0). Fill them in, or pass nan_policy='omit' to drop those rows."
     )
 
@@ -234,11 +253,13 @@ def _read_weights(vector: Vector) -> tuple[Array, bool]:
     if not len(weights):
         return weights, False
     ends = threads.run(lambda rows: (weights[rows].min(), weights[rows].max()), threads.slices(len(weights)))
-    low, high = float(np.min(ends)), float(np.max(ends))
+    low = float(np.min(ends))
+    high = float(np.max(ends))
     if low < 0 or high == np.inf:
+        problem = "negative" if low < 0 else "infinite"
         bad = weights < 0 if low < 0 else weights == np.inf
         raise InputError(
-            f"sample_weight has {np.count_nonzero(bad):,} {'negative' if low < 0 else 'infinite'} value(s), the first "
+            f"sample_weight has {np.count_nonzero(bad):,} {problem} value(s), the first "
             f"being {weights[bad][0]:g}. Weights must be finite and not negative; correct or drop those rows."
         )
     if high * len(weights) > MOST_WEIGHT or 0 < high < 1 / MOST_WEIGHT:

@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.arrays import Vector
+from fastmetrics.inputs.vectors import Vector
 from fastmetrics.kernels.compiler import Array
 
 
@@ -39,11 +39,11 @@ def combine_keys(keys: Mapping[str, Vector], name: str) -> Vector:
     gaps = [vector.missing for vector in vectors if vector.missing is not None]
     if not gaps:
         codes, combinations = _combine(list(keys), vectors)
-        return Vector(name, codes, None, cast(list[Any], combinations))
+        return Vector(name, codes, categories=cast(list[Any], combinations))
     missing = np.logical_or.reduce(gaps)
     codes = np.zeros(len(missing), np.uint32)
     codes[~missing], combinations = _combine(list(keys), [vector.take(~missing) for vector in vectors])
-    return Vector(name, codes, missing, cast(list[Any], combinations))
+    return Vector(name, codes, missing, categories=cast(list[Any], combinations))
 
 
 def _combine(names: list[str], vectors: list[Vector]) -> tuple[Array, Combinations]:
@@ -53,7 +53,8 @@ def _combine(names: list[str], vectors: list[Vector]) -> tuple[Array, Combinatio
     positions: list[Array] = [np.arange(len(first_levels))]
     for vector in vectors[1:]:
         next_codes, next_levels = group_codes(vector)
-        codes, pairs = _factorize(codes.astype(np.int64) * len(next_levels) + next_codes)
+        pair_numbers = codes.astype(np.int64) * len(next_levels) + next_codes
+        codes, pairs = _factorize(pair_numbers)
         earlier, latest = np.divmod(pairs, len(next_levels))
         positions = [*(each[earlier] for each in positions), latest]
         levels.append(next_levels)
@@ -72,20 +73,29 @@ def group_codes(keys: Vector) -> tuple[Array, Any]:
         order = sorted(range(len(names)), key=names.__getitem__)
     except TypeError:
         raise InputError(f"{keys.name} mixes keys that cannot be sorted; convert them all to text.") from None
-    return np.argsort(order).astype(np.uint32)[codes], [names[index] for index in order]
+    return _recoded(codes, order), [names[index] for index in order]
+
+
+def _recoded(codes: Array, order: Any) -> Array:
+    """The codes once their categories have been put in this order."""
+    new_code_of_old = np.argsort(order).astype(np.uint32)
+    return new_code_of_old[codes]
 
 
 def _factorize(values: Array) -> tuple[Array, Array]:
     if values.dtype.kind in "iu" and len(values):
-        low, high = int(values.min()), int(values.max())
+        low = int(values.min())
+        high = int(values.max())
         if high - low < 4 * len(values):  # dense integers need no sort
             return _factorize_dense(values, low, high)
     import pyarrow as pa
 
-    coded = pa.array(values + 0.0 if values.dtype.kind == "f" else values).dictionary_encode()  # -0.0 joins 0.0
+    if values.dtype.kind == "f":
+        values = values + 0.0  # -0.0 joins 0.0
+    coded = pa.array(values).dictionary_encode()
     distinct = coded.dictionary.to_numpy(zero_copy_only=False)
     order = distinct.argsort()
-    return order.argsort().astype(np.uint32)[coded.indices.to_numpy()], distinct[order]
+    return _recoded(coded.indices.to_numpy(), order), distinct[order]
 
 
 def _factorize_dense(values: Array, low: int, high: int) -> tuple[Array, Array]:
@@ -94,5 +104,7 @@ def _factorize_dense(values: Array, low: int, high: int) -> tuple[Array, Array]:
     present = np.zeros(high - low + 1, bool)
     present[offsets] = True
     distinct = (np.flatnonzero(present).astype(wide.dtype) + low).astype(values.dtype)
-    codes = offsets if present.all() else (present.cumsum() - 1).take(offsets)
-    return codes.astype(np.uint32), distinct
+    if present.all():
+        return offsets.astype(np.uint32), distinct
+    code_of_offset = present.cumsum() - 1
+    return code_of_offset.take(offsets).astype(np.uint32), distinct

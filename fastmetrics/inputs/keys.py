@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from fastmetrics.errors import InputError, listing
-from fastmetrics.inputs.arrays import Vector, to_vector
+from fastmetrics.inputs.arrays import to_vector
 from fastmetrics.inputs.columns import Columns, read_columns
 from fastmetrics.inputs.groups import combine_keys
 from fastmetrics.inputs.tables import ColumnPicker, column_names, warn_if_misaligned
+from fastmetrics.inputs.vectors import Vector
 from fastmetrics.typing import Direction, NanPolicy
 
 
@@ -26,13 +27,23 @@ def read_grouped(
     """`read_columns` with groups. Several keys become one vector, whose categories are their combinations."""
 
     def read(name: str, key: Any) -> Columns:
-        return read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, (name, key))
+        return read_columns(
+            y_true,
+            y_score,
+            data=data,
+            pos_label=pos_label,
+            direction=direction,
+            sample_weight=sample_weight,
+            nan_policy=nan_policy,
+            groups=(name, key),
+        )
 
     picker = ColumnPicker(data)
     labels = picker.pick(y_true, "y_true")
     given = _named_keys(groups, labels, data)
     if len(given) == 1:
-        return read("groups", *given.values())
+        (only_key,) = given.values()
+        return read("groups", only_key)
     arrays = {f"groups[{name!r}]": picker.pick(key, "groups") for name, key in given.items()}
     warn_if_misaligned({"y_true": labels} | arrays)
     keys = {name: to_vector(array, argument) for name, (argument, array) in zip(given, arrays.items())}
@@ -63,7 +74,10 @@ def _named_keys(groups: Any, labels: Any, data: Any) -> dict[str, Any]:
 
 def _lists_keys(groups: Any, labels: Any, data: Any) -> bool:
     """Whether this is a list of columns, and not a list of the rows' own keys."""
-    if not (isinstance(groups, list | tuple) and groups and isinstance(labels, Sized)) or len(groups) == len(labels):
+    if not isinstance(groups, list | tuple) or not groups:
+        return False
+    may_be_a_key_per_row = not isinstance(labels, Sized) or len(groups) == len(labels)
+    if may_be_a_key_per_row:
         return False
     may_name_columns = len(groups) <= len(column_names(data) or ())
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from fastmetrics import threads
 from fastmetrics.errors import InputError, listing
-from fastmetrics.inputs.arrays import Vector
+from fastmetrics.inputs.vectors import Vector
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.scans import flag_equal
 
@@ -49,7 +49,8 @@ def flag_positives(labels: Vector, pos_label: Any) -> tuple[Array, tuple[Any, ..
     """One flag per row, and the distinct labels found."""
     pos_label = None if pos_label is None else plain_label(pos_label)
     positive = 1 if pos_label is None else pos_label
-    values, categories = labels.values, labels.categories
+    values = labels.values
+    categories = labels.categories
     if categories is not None:
         positive = categories.index(positive) if positive in categories else -1
     flags, found = _flag_by_bits(values, positive) or _flag_by_value(values, positive)
@@ -82,12 +83,14 @@ def _flag_by_bits(values: Array, positive: Any) -> tuple[Array, list[Any]] | Non
     wanted = _bits_of(positive, values.dtype)
     if wanted is None or not len(values):
         return None
-    bits, flags = values.view(wanted.dtype), np.empty(len(values), bool)
+    bits = values.view(wanted.dtype)
+    flags = np.empty(len(values), bool)
+    summaries = threads.run(lambda rows: flag_equal(bits[rows], wanted, flags[rows]), threads.slices(len(values)))
     patterns = set()
-    for any_positive, all_bits, any_bits in threads.run(
-        lambda rows: flag_equal(bits[rows], wanted, flags[rows]), threads.slices(len(values))
-    ):
-        if all_bits < any_bits:
+    for any_positive, all_bits, any_bits in summaries:
+        # These are the AND and the OR of the rows that are not positive. Without such rows, the AND is the greater.
+        negatives_differ = all_bits < any_bits
+        if negatives_differ:
             return None
         if all_bits == any_bits:
             patterns.add(all_bits)
@@ -101,4 +104,6 @@ def _flag_by_bits(values: Array, positive: Any) -> tuple[Array, list[Any]] | Non
 def _flag_by_value(values: Array, positive: Any) -> tuple[Array, list[Any]]:
     distinct = np.unique(values)
     found = distinct.tolist()
-    return values == distinct[found.index(positive)] if positive in found else np.zeros(len(values), bool), found
+    if positive not in found:
+        return np.zeros(len(values), bool), found
+    return values == distinct[found.index(positive)], found

@@ -15,10 +15,13 @@ def name_models(y_score: Any, data: Any) -> dict[Any, Any]:
     names = list(y_score) if listed else column_names(y_score)
     if names is None:
         raise InputError("y_score must name the models; pass a dict of scores, or a list of columns with data=.")
-    if not 2 <= len(names) <= MOST_MODELS or len(set(map(str, names))) < len(names):
+    has_repeats = len(set(map(str, names))) < len(names)
+    if has_repeats or not 2 <= len(names) <= MOST_MODELS:
         raise InputError(f"The models are {listing(names) or 'none'}; pass 2 to {MOST_MODELS}, each named once.")
     alike = len(set(map(type, names))) == 1 and isinstance(names[0], str | int | float)
-    return {name if alike else str(name): name if listed else y_score[name] for name in names}
+    keys = names if alike else [str(name) for name in names]
+    scores = names if listed else [y_score[name] for name in names]
+    return dict(zip(keys, scores))
 
 
 def for_each_model(option: Any, names: list[Any], argument: str, default: Any) -> list[Any]:

@@ -14,7 +14,10 @@ GLANCE_ROWS = 32
 
 def warn_if_predicted_labels(columns: Columns, threshold: float, pos_label: Any, name: str = "y_score") -> None:
     # Without pos_label the positive class is 1, the greater label, and a threshold reads such predictions rightly.
-    if pos_label is not None and (labels := misread_labels(columns, threshold, pos_label)):
+    if pos_label is None:
+        return
+    labels = misread_labels(columns, threshold, pos_label)
+    if labels:
         warn_of_labels(labels, threshold, pos_label, name)
 
 
@@ -38,11 +41,14 @@ def misread_labels(columns: Columns, threshold: float, pos_label: Any) -> list[A
         return []
     distinct = np.unique(columns.scores)
     values = distinct.tolist()
-    if len(labels.union(values)) > 2 or not all(value in labels or value % 1 == 0 for value in values):
+    labels_and_scores = labels.union(values)
+    could_be_labels = all(value in labels or value % 1 == 0 for value in values)
+    if len(labels_and_scores) > 2 or not could_be_labels:
         return []
-    if columns.scale.called(distinct, threshold).tolist() == [value == positive for value in values]:
+    meant_positive = [value == positive for value in values]
+    if columns.scale.called(distinct, threshold).tolist() == meant_positive:
         return []
-    called = columns.scale.called(np.array(list(labels.union(values)), np.float64), threshold)
+    called = columns.scale.called(np.array(list(labels_and_scores), np.float64), threshold)
     if called.all() or not called.any():
         # Any other threshold outside the labels was chosen, as at the end of a sweep.
         return values if threshold == USUAL_THRESHOLD else []

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.arrays import Vector, to_vector, unmixed
+from fastmetrics.inputs.arrays import to_vector, unmixed, values_like
 from fastmetrics.inputs.labels import UNSIGNED
+from fastmetrics.inputs.vectors import Vector
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.split import encode
 from fastmetrics.typing import Direction
@@ -111,13 +112,18 @@ class Scale:
         half = None if self.logits else self.half  # log odds are our own, and no user wrote them in a half type
         with np.errstate(over="ignore"):
             rounded = self.dtype.type(np.float16(threshold) if half == "float16" else threshold)
-        if half == "bfloat16":  # the upper half of a float32, rounded to even
-            bits = int(rounded.view(np.uint32))
-            return np.uint32(bits + 0x7FFF + (bits >> 16 & 1) & 0xFFFF0000).view(np.float32)
-        return rounded
+        return _nearest_bfloat16(rounded) if half == "bfloat16" else rounded
 
 
 scale_for = functools.cache(Scale)
+
+
+def _nearest_bfloat16(value: Any) -> Any:
+    """A float32 rounded to its upper 16 bits, with ties going to the even neighbour."""
+    bits = int(value.view(np.uint32))
+    is_odd = (bits >> 16) & 1
+    carried = bits + 0x7FFF + is_odd
+    return np.uint32(carried & 0xFFFF0000).view(np.float32)
 
 
 def _log_odds(probability: float) -> float:
@@ -129,8 +135,7 @@ def _log_odds(probability: float) -> float:
 def numbers_of(vector: Vector) -> Array:
     if vector.categories is not None:
         example = vector.categories[vector.values[0]] if len(vector.values) else ""
-        kind = "text" if isinstance(example, str | bytes) else f"{type(example).__name__} values"
-        raise InputError(f"{vector.name} holds {kind} such as {example!r}, but numbers are needed; convert it first.")
+        raise InputError(f"{vector.name} holds {values_like(example)}, but numbers are needed; convert it first.")
     return vector.values
 
 
@@ -175,12 +180,15 @@ def read_fraction(value: Any, name: str, *, zero: bool = False, one: bool = Fals
     """A number between 0 and 1; `zero` and `one` allow the ends."""
     number = read_number(value, name)
     if not (0 < number < 1 or (zero and number == 0) or (one and number == 1)):
-        raise InputError(f"{name} is {value!r}; pass a number in {'[' if zero else '('}0, 1{']' if one else ')'}.")
+        opening = "[" if zero else "("
+        closing = "]" if one else ")"
+        raise InputError(f"{name} is {value!r}; pass a number in {opening}0, 1{closing}.")
     return float(number)
 
 
 def check_probabilities(scores: Array, scale: Scale, needed_by: str) -> None:
-    low, high = scores.min(), scores.max()
+    low = scores.min()
+    high = scores.max()
     if not scale.logits and (low < 0 or high > 1):
         raise InputError(
             f"{needed_by} needs probabilities in [0, 1], but the scores run from {low:.6g} to {high:.6g}. "

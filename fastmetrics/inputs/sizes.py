@@ -5,14 +5,17 @@ from numbers import Real
 
 from fastmetrics.errors import InputError
 
+AMOUNT = re.compile(r"(?P<number>\d+(?:\.\d+)?) *(?:(?P<prefix>[kmgt])(?P<binary>i?))?b?")
+POWERS = {None: 0, "k": 1, "m": 2, "g": 3, "t": 4}
+
 
 def read_bytes(value: int | str, name: str) -> int:
     """A number of bytes, or text such as "256MB" (powers of 1000) or "1.5 GiB" (powers of 1024)."""
     size: float = 0
-    if isinstance(value, str) and (
-        parts := re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([kmgt])(i?))?b?", value.strip().lower())
-    ):
-        size = float(parts[1]) * (1024 if parts[3] else 1000) ** " kmgt".index(parts[2] or " ")
+    amount = AMOUNT.fullmatch(value.strip().lower()) if isinstance(value, str) else None
+    if amount:
+        base = 1024 if amount["binary"] else 1000
+        size = float(amount["number"]) * base ** POWERS[amount["prefix"]]
     elif isinstance(value, Real):
         size = float(value)
     if not 1 <= size < 2**62:

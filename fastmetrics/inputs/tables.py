@@ -22,7 +22,8 @@ def column_names(table: Any) -> list[Any] | None:
         return list(table.column_names)
     if is_instance(table, "pandas", "DataFrame") or is_instance(table, "polars", "DataFrame"):
         return list(table.columns)
-    return list(table.keys()) if hasattr(table, "keys") and not hasattr(table, "dtype") else None
+    is_like_a_dict = hasattr(table, "keys") and not hasattr(table, "dtype")  # a pandas series has both
+    return list(table.keys()) if is_like_a_dict else None
 
 
 class ColumnPicker:

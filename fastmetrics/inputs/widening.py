@@ -37,7 +37,8 @@ def _candidates(dtypes: set[np.dtype[Any]]) -> list[np.dtype[Any]]:
 
 def _scale_of(dtype: np.dtype[Any], scales: Sequence[Scale]) -> Scale:
     halves = {scale.half for scale in scales}
-    return scale_for(dtype, scales[0].direction, halves.pop() if len(halves) == 1 else None)
+    shared_half = halves.pop() if len(halves) == 1 else None
+    return scale_for(dtype, scales[0].direction, shared_half)
 
 
 def widened(scores: Array, scale: Scale) -> Array:
@@ -59,4 +60,7 @@ def _holds(dtype: np.dtype[Any], array: Array) -> bool:
     if dtype.kind != "f":
         return np.iinfo(dtype).min <= int(array.min()) and int(array.max()) <= np.iinfo(dtype).max
     floats = array.astype(dtype)
-    return float(floats.max()) <= np.iinfo(array.dtype).max and np.array_equal(floats.astype(array.dtype), array)
+    rounds_out_of_range = float(floats.max()) > np.iinfo(array.dtype).max
+    if rounds_out_of_range:
+        return False
+    return np.array_equal(floats.astype(array.dtype), array)

@@ -10,10 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastmetrics.errors import InputError
+from fastmetrics.inputs.arrow_arrays import FLOAT_DIGITS, decimals_as_floats
 
 SPARK_VECTOR_FIELDS = ["type", "size", "indices", "values"]
-FLOAT_DIGITS = 15
-"""Decimals of up to this many digits stay distinct as float64."""
 
 
 def plain_column(column: Any, field: Any) -> Any:
@@ -91,7 +90,7 @@ def _from_decimals(column: Any) -> Any:
         return column.cast(pa.int64())
     if kind.precision > FLOAT_DIGITS:
         return column
-    return column.cast(pa.string()).cast(pa.float64())  # a direct cast makes 0.35 into 0.35000000000000003
+    return decimals_as_floats(column)
 
 
 def _not_single_values(name: str, kind: Any) -> InputError:

@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 
 from fastmetrics import threads
 from fastmetrics.errors import InputError, listing
-from fastmetrics.inputs.arrays import Vector, join
 from fastmetrics.inputs.files.numerals import MISSING
 from fastmetrics.inputs.files.source import CellError, fold
 from fastmetrics.inputs.labels import is_inferable
+from fastmetrics.inputs.vectors import Vector, join
 from fastmetrics.kernels.compiler import Array
 
 ABSENT = 0  # the code of a missing cell

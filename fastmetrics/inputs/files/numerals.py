@@ -9,8 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastmetrics import threads
-from fastmetrics.inputs.arrays import EXACT_FLOAT_LIMIT, Vector, join, to_vector
+from fastmetrics.inputs.arrays import to_vector
 from fastmetrics.inputs.files.source import CellError
+from fastmetrics.inputs.vectors import EXACT_FLOAT_LIMIT, Vector, join
 
 SPREADSHEET_ERRORS = ("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#spill!", "#calc!", "#getting_data")
 """A formula that failed gave no value, so these count as missing. The message quotes the cell."""

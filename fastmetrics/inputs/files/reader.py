@@ -11,13 +11,13 @@ import numpy as np
 import pyarrow as pa
 
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.arrays import Vector, join
 from fastmetrics.inputs.columns import Columns, join_columns, read_models
 from fastmetrics.inputs.files.categories import GroupColumn, LabelColumn
 from fastmetrics.inputs.files.formats import open_source
 from fastmetrics.inputs.files.numerals import NumberColumn
 from fastmetrics.inputs.files.source import CellError
 from fastmetrics.inputs.groups import combine_keys
+from fastmetrics.inputs.vectors import Vector, join
 from fastmetrics.inputs.widening import common_scale
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.typing import Direction, NanPolicy

@@ -1,0 +1,134 @@
+"""Arrow arrays as vectors, without a copy where their memory will do."""
+
+from typing import Any
+from uuid import UUID
+
+import numpy as np
+
+from fastmetrics.errors import InputError
+from fastmetrics.inputs.periods import from_periods_or_intervals
+from fastmetrics.inputs.vectors import Vector, from_numbers, join
+from fastmetrics.kernels.compiler import Array
+
+FLOAT_DIGITS = 15
+"""Decimals of up to this many digits stay distinct as float64."""
+
+
+def from_arrow(value: Any, name: str) -> Vector:
+    """An Arrow array, chunked or not, or anything that exports one."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    try:
+        column = pa.chunked_array([value] if isinstance(value, pa.Array) else value)
+    except pa.ArrowException as error:
+        raise InputError(f"{name} has a type that Arrow cannot read ({error}); cast it to Float64.") from None
+    kind = column.type
+    if len(column) == 0:
+        return Vector(name, np.empty(0))
+    if pa.types.is_null(kind):
+        return Vector(name, np.zeros(len(column)), missing=np.ones(len(column), bool))
+    if isinstance(kind, pa.BaseExtensionType):
+        return _from_extension(column, name)
+    if pa.types.is_dictionary(kind):
+        return _from_dictionary(column, name)
+    if pa.types.is_run_end_encoded(kind):
+        return from_arrow(pc.run_end_decode(column), name)
+    if pa.types.is_nested(kind):
+        raise InputError(f"{name} has the nested type {kind}; pass one plain value per row.")
+    if pa.types.is_decimal(kind):
+        return _from_decimals(column, name)
+    if pa.types.is_boolean(kind) or pa.types.is_integer(kind) or pa.types.is_floating(kind):
+        values = join([_buffer_values(chunk) for chunk in column.chunks if len(chunk)])
+        vector = from_numbers(values, name)
+    else:
+        vector = _as_categories(column, name)
+    return vector.with_missing(column.is_null().to_numpy()) if column.null_count else vector
+
+
+def decimals_as_floats(column: Any) -> Any:
+    """Through text, since a direct cast makes 0.35 into 0.35000000000000003."""
+    import pyarrow as pa
+
+    return column.cast(pa.string()).cast(pa.float64())
+
+
+def _from_decimals(column: Any, name: str) -> Vector:
+    floats = decimals_as_floats(column)
+    if column.type.precision > FLOAT_DIGITS and len(floats.unique()) < len(column.unique()):
+        raise InputError(f"{name} holds decimals that float64 cannot tell apart; round them or use their ranks.")
+    return from_arrow(floats, name)
+
+
+def _as_categories(column: Any, name: str) -> Vector:
+    """Text, bytes or times."""
+    import pyarrow as pa
+
+    without_views = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+    coded = column.cast(without_views.get(column.type, column.type)).dictionary_encode()
+    codes = join([_buffer_values(chunk.indices.fill_null(0)) for chunk in coded.chunks if len(chunk)])
+    categories = coded.chunks[-1].dictionary.to_pylist()
+    return Vector(name, codes, categories=categories or [None])
+
+
+def _from_extension(column: Any, name: str) -> Vector:
+    """An extension type is read as what it stores, unless its values are known to mean something else."""
+    import pyarrow as pa
+
+    kind = column.type
+    if kind.extension_name in ("pandas.period", "pandas.interval"):
+        return from_periods_or_intervals(column.to_pandas(), name)
+    storage = pa.chunked_array([chunk.storage for chunk in column.chunks], kind.storage_type)
+    if kind.extension_name == "arrow.bool8":
+        return from_arrow(storage.cast(pa.bool_()), name)
+    vector = from_arrow(storage, name)
+    if kind.extension_name == "arrow.uuid" and vector.categories is not None:
+        uuids = [None if raw is None else UUID(bytes=raw) for raw in vector.categories]
+        return vector._replace(categories=uuids)
+    return vector
+
+
+def _from_dictionary(column: Any, name: str) -> Vector:
+    """Chunks may carry different dictionaries, and a dictionary may hold nulls and repeats.
+
+    So the dictionaries are put end to end and read as a column, and each row takes its entry from that.
+    """
+    import pyarrow as pa
+
+    dictionaries = [pa.nulls(1, column.type.value_type)]  # entry 0 serves null indices
+    n_entries = 1
+    first_entry = 0
+    entry_of_rows = []
+    for chunk in column.chunks:
+        is_first_chunk = len(dictionaries) == 1
+        if is_first_chunk or not chunk.dictionary.equals(dictionaries[-1]):
+            dictionaries.append(chunk.dictionary)
+            first_entry = n_entries
+            n_entries += len(chunk.dictionary)
+        indices = chunk.indices.cast(pa.int64()).fill_null(-first_entry)
+        entry_of_rows.append(indices.to_numpy() + first_entry)
+    entries = from_arrow(pa.chunked_array(dictionaries), name)
+    vector = entries.take(join(entry_of_rows))
+    assert vector.missing is not None
+    return vector if vector.missing.any() else vector._replace(missing=None)
+
+
+def _buffer_values(chunk: Any) -> Array:
+    """A primitive array's own memory, whatever stands in its null slots."""
+    import pyarrow as pa
+
+    _, data = chunk.buffers()
+    start = chunk.offset
+    stop = start + len(chunk)
+    if pa.types.is_boolean(chunk.type):
+        first_byte, first_bit = divmod(start, 8)
+        packed = np.frombuffer(data, np.uint8)[first_byte : (stop + 7) // 8]
+        bits = np.unpackbits(packed, bitorder="little")
+        return bits[first_bit : first_bit + len(chunk)].view(bool)
+    if pa.types.is_floating(chunk.type):
+        kind = "f"
+    elif pa.types.is_signed_integer(chunk.type):
+        kind = "i"
+    else:
+        kind = "u"
+    return np.frombuffer(data, f"{kind}{chunk.type.byte_width}", count=stop)[start:]

@@ -1,0 +1,31 @@
+"""pandas' periods and intervals as categories. Only the distinct ones become Python objects."""
+
+from typing import Any
+
+import numpy as np
+
+from fastmetrics.inputs.vectors import Vector, from_codes
+from fastmetrics.kernels.compiler import Array
+
+
+def from_periods_or_intervals(series: Any, name: str) -> Vector:
+    import pandas as pd
+
+    keys = pd.Series(series, copy=False).array
+    if isinstance(keys, pd.arrays.IntervalArray):
+        codes, distinct = _factorize_intervals(keys)
+    else:
+        codes, distinct = keys.factorize()
+    return from_codes(codes, list(distinct) or [None], keys.isna(), name)
+
+
+def _factorize_intervals(intervals: Any) -> tuple[Array, Any]:
+    """By their ends, since their own `factorize` makes an object of every row."""
+    import pandas as pd
+
+    left_codes, _ = pd.factorize(intervals.left, use_na_sentinel=False)
+    right_codes, _ = pd.factorize(intervals.right, use_na_sentinel=False)
+    codes, pairs = pd.factorize(left_codes * len(intervals) + right_codes)
+    example_rows = np.empty(len(pairs), np.intp)
+    example_rows[codes] = np.arange(len(intervals))
+    return codes, intervals[example_rows]
