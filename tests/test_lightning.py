@@ -2,7 +2,9 @@
 
 import pytest
 from pytest import approx
-from sklearn.metrics import average_precision_score, roc_auc_score
+from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
+
+import fastmetrics as fm
 
 torch = pytest.importorskip("torch")
 lightning = pytest.importorskip("lightning")
@@ -15,6 +17,7 @@ GENERATOR = torch.Generator().manual_seed(0)
 LABELS = torch.arange(128) % 2
 FEATURES = torch.randn(128, 3, generator=GENERATOR) + LABELS[:, None]
 LOADER = torch.utils.data.DataLoader(torch.utils.data.TensorDataset(FEATURES, LABELS), batch_size=32)
+FOUND = fm.threshold_metric(lambda tp, fp, tn, fn: tp, name="found")
 
 
 class Model(lightning.LightningModule):
@@ -28,9 +31,11 @@ class Model(lightning.LightningModule):
             "auc": adapter.ScalarMetric("roc_auc"),
             "ap": adapter.ScalarMetric("average_precision"),
             "flipped": adapter.ScalarMetric("roc_auc", max_bins=256, pos_label=0),
+            "f1": adapter.ScalarMetric("f1@threshold=0.3", from_logits=True),
+            "found": adapter.ScalarMetric(FOUND.at("best")),
         }
         self.collection = torchmetrics.MetricCollection(members, prefix="val_")
-        self.lifetime = adapter.BinaryMetrics()
+        self.lifetime = adapter.BinaryMetrics(["roc_auc", "roc_auc@fpr=0.5"])
         self.lifetime.persistent(True)
         self.validated = []
 
@@ -52,6 +57,9 @@ class Model(lightning.LightningModule):
         self.log_dict(self.collection)
         self.lifetime.update(logits, labels)
         self.validated.append((labels, logits.double()))
+
+    def on_validation_epoch_end(self):
+        self.log_dict(self.lifetime.compute())
 
     def configure_optimizers(self):
         return torch.optim.SGD(self.parameters(), lr=0.1)
@@ -79,6 +87,10 @@ def test_validate_then_fit(precision, tmp_path):
     assert logged["val_auc"] == approx(roc_auc_score(*last_epoch))
     assert logged["val_ap"] == approx(average_precision_score(*last_epoch))
     assert logged["val_flipped"] == approx(1 - roc_auc_score(*last_epoch))
+    labels, logits = last_epoch
+    assert logged["val_f1"] == approx(f1_score(labels, logits.sigmoid() >= 0.3))
+    assert logged["val_found"] == labels.sum()
+    assert logged["roc_auc@fpr=0.5"] == approx(roc_auc_score(*joined(model.validated), max_fpr=0.5), rel=1e-2)
     assert logged["auc_epoch"] == approx(logged["peer_epoch"])
     assert model.lifetime.compute()["roc_auc"].item() == approx(roc_auc_score(*joined(model.validated)), rel=1e-12)
 

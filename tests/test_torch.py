@@ -7,9 +7,9 @@ from hypothesis import given
 from pytest import approx
 
 import fastmetrics as fm
-from fastmetrics.metrics.catalog import BY_NAME
 from tests import oracle
 from tests.strategies import cases, sample
+from tests.test_every_route import SPELLINGS
 from tests.test_known_pitfalls import LABELS, RANKS
 
 torch = pytest.importorskip("torch")
@@ -33,10 +33,10 @@ def test_both_routes_match_the_oracle(on_device, case):
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16, torch.float32])
 def test_every_metric_matches_the_engine(on_device, dtype):
     labels, scores = map(torch.tensor, sample(3000))
-    metric, curve = BinaryMetrics(BY_NAME, 0.7), fm.curve(labels, scores.to(dtype))
+    metric = BinaryMetrics(SPELLINGS, 0.7, on_undefined="nan")
     metric.update(scores.to(dtype)[:, None], labels)
-    expected = [getattr(curve.at(0.7) if BY_NAME[name].formula else curve, name) for name in BY_NAME]
-    assert metric.to(torch.bfloat16)._compute_exactly(on_device) == approx(expected, rel=1e-12)
+    expected = list(fm.measure(labels, scores.to(dtype), SPELLINGS, 0.7, on_undefined="nan").values())
+    assert metric.to(torch.bfloat16)._compute_exactly(on_device) == approx(expected, rel=1e-12, nan_ok=True)
 
 
 def test_logits_keep_their_order_and_lose_their_graph():

@@ -2,8 +2,10 @@
 
 import copy
 import doctest
+import importlib
 import itertools
 import pickle
+import pickletools
 import sys
 import warnings
 
@@ -14,6 +16,7 @@ from scipy.special import expit
 from sklearn import metrics as sk
 
 import fastmetrics as fm
+from tests.test_every_route import SPELLINGS
 
 torch = pytest.importorskip("torch")
 torchmetrics = pytest.importorskip("torchmetrics")
@@ -42,8 +45,9 @@ def early_folds(monkeypatch):
     monkeypatch.setattr("fastmetrics.integrations.torch_binary.FOLD_ROWS", 120)
 
 
-def test_docstring_examples():
-    outcome = doctest.testmod(adapter)
+@pytest.mark.parametrize("module", ["torch", "torch_binary", "torch_states"])
+def test_docstring_examples(module):
+    outcome = doctest.testmod(importlib.import_module(f"fastmetrics.integrations.{module}"))
     assert outcome.attempted and not outcome.failed
 
 
@@ -291,6 +295,8 @@ def test_from_logits(route, threshold):
         ("recall", {"threshold": 0.5}, 0),
         ("recall", {"from_logits": True}, 0),
         ("roc_auc", {}, 0),
+        ("recall@fpr=0.1", {}, 0),
+        ("recall@threshold=0", {}, 0),
     ],
 )
 def test_logits_at_the_default_threshold_warn_once(name, options, count):
@@ -306,5 +312,47 @@ def test_logits_at_the_default_threshold_warn_once(name, options, count):
 def test_options_that_make_no_sense_are_refused():
     with pytest.raises(fm.InputError, match="threshold is a probability"):
         ScalarMetric("recall", -1.5, from_logits=True)
+    with pytest.raises(fm.InputError, match="In 'f1@threshold=2' it is 2"):
+        BinaryMetrics(["eer", "f1@threshold=2"], from_logits=True)
+    with pytest.raises(fm.InputError, match="Did you mean 'recall@fpr=0.1'"):
+        ScalarMetric("recal@fpr=0.1")
     with pytest.raises(fm.InputError, match="one name"):
         ScalarMetric(["recall", "f1"])
+
+
+@pytest.mark.parametrize("route", ["cpu", "device", "bins"])
+def test_every_spelling_of_logits_is_that_of_their_probabilities(route, early_folds):
+    metric = BinaryMetrics(SPELLINGS, 0.3, 512 if route == "bins" else None, from_logits=True, on_undefined="nan")
+    fed(metric, zip(LOGITS.split(50), LABELS.split(50)))
+    values = metric._compute_exactly(True) if route == "device" else list(map(float, metric.compute().values()))
+    expected = fm.measure(LABELS, SCORES, SPELLINGS, 0.3, on_undefined="nan")
+    assert dict(zip(metric.names, values)) == approx(expected, rel=1e-12, nan_ok=True)
+
+
+def test_a_cutpoint_serves_as_the_threshold():
+    cutpoint = fm.curve(LABELS, SCORES).best("youden")
+    recall = fed(ScalarMetric("recall", cutpoint))
+    assert recall.compute().item() == approx(sk.recall_score(LABELS, cutpoint.threshold <= SCORES))
+
+
+def errors(tp, fp, tn, fn):
+    return fp + fn
+
+
+def test_a_formula_of_ones_own_in_a_collection_and_a_pickle():
+    own = fm.threshold_metric(errors, name="errors", better="lower")
+    members = {"fewest": ScalarMetric(own.at("best")), "rest": BinaryMetrics([own, "recall@fpr=0.1"])}
+    collection = pickle.loads(pickle.dumps(fed(torchmetrics.MetricCollection(members)).clone()))
+    fpr, tpr, thresholds = sk.roc_curve(LABELS, SCORES, drop_intermediate=False)
+    mistakes = [((threshold <= SCORES) != LABELS).sum().item() for threshold in (0.5, *thresholds)]
+    expected = {"fewest": min(mistakes), "errors": mistakes[0], "recall@fpr=0.1": tpr[fpr <= 0.1].max()}
+    assert {key: value.item() for key, value in collection.compute().items()} == approx(expected)
+    assert collection["fewest"].higher_is_better is False
+
+
+@pytest.mark.parametrize("max_bins", [None, 16])
+def test_a_pickle_names_no_private_module(max_bins, early_folds):
+    metric = fed(BinaryMetrics(["roc_auc@fpr=0.1", "cost:fn=3@best"], max_bins=max_bins))
+    metric.compute()
+    texts = [str(argument) for _, argument, _ in pickletools.genops(pickle.dumps(metric))]
+    assert {text for text in texts if text.startswith("fastmetrics")} == {"fastmetrics.integrations.torch"}

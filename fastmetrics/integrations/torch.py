@@ -5,7 +5,8 @@ from typing import Unpack
 
 from fastmetrics.errors import InputError, needs
 from fastmetrics.integrations.logits import DEFAULT_THRESHOLD
-from fastmetrics.typing import Direction, NanPolicy, OnUndefined
+from fastmetrics.metrics.spelling import MetricLike, is_one_metric
+from fastmetrics.typing import Direction, NanPolicy, OnUndefined, Threshold
 
 with needs("torchmetrics"):
     import torch
@@ -21,10 +22,10 @@ class BinaryMetrics(BinaryRowMetric):
 
     Parameters
     ----------
-    metrics : str or iterable of str
-        The names of the metrics.
-    threshold : float, default 0.5
-        For metrics at a threshold. Left at its default, it warns once if the scores leave [0, 1].
+    metrics : str or list of str
+        Each written ``name[:option=value,...][@where]``, or made by `threshold_metric`.
+    threshold : float or Cutpoint, default 0.5
+        For metrics of the 2x2 table that have no ``@``. Left at its default, it warns once if the scores leave [0, 1].
     max_bins : int, optional
         Bound the memory by folding the rows into this many bins. Exact by default.
     pos_label : number, optional
@@ -36,12 +37,14 @@ class BinaryMetrics(BinaryRowMetric):
     on_undefined : {"warn", "nan", "raise"}
         What to do when a metric has nothing to be computed from, as with one class.
     from_logits : bool
-        The scores are log odds, while the threshold and the losses speak of probabilities.
+        The scores are log odds, while every threshold and the losses speak of probabilities.
     **options
         Those of `torchmetrics.Metric`, such as `sync_on_compute`.
 
     Examples
     --------
+    >>> import torch
+    >>> from fastmetrics.integrations.torch import BinaryMetrics
     >>> metrics = BinaryMetrics(["roc_auc", "recall"], from_logits=True)
     >>> metrics.update(torch.tensor([0.25, -1.0, 0.125, -3.0]), torch.tensor([1, 1, 0, 0]))
     >>> {name: value.item() for name, value in metrics.compute().items()}
@@ -50,8 +53,8 @@ class BinaryMetrics(BinaryRowMetric):
 
     def __init__(
         self,
-        metrics: str | Iterable[str] = ("roc_auc", "average_precision"),
-        threshold: float = DEFAULT_THRESHOLD,
+        metrics: MetricLike | Iterable[MetricLike] = ("roc_auc", "average_precision"),
+        threshold: Threshold = DEFAULT_THRESHOLD,
         max_bins: int | None = None,
         *,
         pos_label: float | None = None,
@@ -80,6 +83,14 @@ class BinaryMetrics(BinaryRowMetric):
         -------
         dict of str to Tensor
             A float64 scalar for each metric, under the name that it was asked for by.
+
+        Examples
+        --------
+        >>> from fastmetrics.integrations.torch import BinaryMetrics
+        >>> metrics = BinaryMetrics(["eer", "precision@k=4"])
+        >>> metrics.update([0.9, 0.3, 0.4, 0.1], [1, 1, 0, 0])
+        >>> {name: value.item() for name, value in metrics.compute().items()}
+        {'eer': 0.5, 'precision@k=4': 0.5}
         """
         return dict(zip(self.names, self._results()))
 
@@ -90,9 +101,9 @@ class ScalarMetric(BinaryRowMetric):
     Parameters
     ----------
     metric : str
-        The name of the metric. It sets `higher_is_better`.
-    threshold : float, default 0.5
-        For metrics at a threshold. Left at its default, it warns once if the scores leave [0, 1].
+        Written ``name[:option=value,...][@where]``, or made by `threshold_metric`. It sets `higher_is_better`.
+    threshold : float or Cutpoint, default 0.5
+        For metrics of the 2x2 table that have no ``@``. Left at its default, it warns once if the scores leave [0, 1].
     max_bins : int, optional
         Bound the memory by folding the rows into this many bins. Exact by default.
     pos_label : number, optional
@@ -104,12 +115,14 @@ class ScalarMetric(BinaryRowMetric):
     on_undefined : {"warn", "nan", "raise"}
         What to do when a metric has nothing to be computed from, as with one class.
     from_logits : bool
-        The scores are log odds, while the threshold and the losses speak of probabilities.
+        The scores are log odds, while every threshold and the losses speak of probabilities.
     **options
         Those of `torchmetrics.Metric`, such as `sync_on_compute`.
 
     Examples
     --------
+    >>> import torch
+    >>> from fastmetrics.integrations.torch import ScalarMetric
     >>> auc = ScalarMetric("roc_auc")
     >>> auc.update(torch.tensor([0.9, 0.3, 0.4, 0.1]), torch.tensor([1, 1, 0, 0]))
     >>> auc.compute().item(), auc.higher_is_better
@@ -118,8 +131,8 @@ class ScalarMetric(BinaryRowMetric):
 
     def __init__(
         self,
-        metric: str,
-        threshold: float = DEFAULT_THRESHOLD,
+        metric: MetricLike,
+        threshold: Threshold = DEFAULT_THRESHOLD,
         max_bins: int | None = None,
         *,
         pos_label: float | None = None,
@@ -129,7 +142,7 @@ class ScalarMetric(BinaryRowMetric):
         from_logits: bool = False,
         **options: Unpack[HostOptions],
     ) -> None:
-        if not isinstance(metric, str):
+        if not is_one_metric(metric):
             raise InputError(f"metric is {metric!r}; pass one name, or use BinaryMetrics for several.")
         super().__init__(
             metric,
@@ -150,5 +163,14 @@ class ScalarMetric(BinaryRowMetric):
         -------
         Tensor
             A float64 scalar.
+
+        Examples
+        --------
+        >>> import torch
+        >>> from fastmetrics.integrations.torch import ScalarMetric
+        >>> recall = ScalarMetric("recall@fpr=0")
+        >>> recall.update([0.9, 0.3, 0.4, 0.1], [1, 1, 0, 0])
+        >>> recall.compute()
+        tensor(0.5000, dtype=torch.float64)
         """
         return self._results()[0]

@@ -1,53 +1,43 @@
 """The rows of a binary task as tensors: how they are held, folded into bins, and measured."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeAlias, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
 
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.arrays import shape_error
 from fastmetrics.inputs.columns import Columns, no_rows_error, read_columns
-from fastmetrics.inputs.scores import Scale, read_fraction, read_number, scale_for
+from fastmetrics.inputs.labels import check_labels
+from fastmetrics.inputs.scores import Scale, read_fraction, read_threshold, scale_for
 from fastmetrics.inputs.widening import common_scale
-from fastmetrics.integrations import torch_device
 from fastmetrics.integrations.logits import DEFAULT_THRESHOLD, as_logits, warn_if_not_probabilities
-from fastmetrics.integrations.measuring import measure_columns
+from fastmetrics.integrations.torch_device import DeviceSample
+from fastmetrics.integrations.torch_rows import (
+    KINDS,
+    Batch,
+    Rows,
+    is_broadcast,
+    read_vector,
+    tally_of_one_batch,
+    unit_weights,
+)
 from fastmetrics.integrations.torch_states import HostOptions, RowMetric
-from fastmetrics.metrics.catalog import find, names_in
+from fastmetrics.metrics.cell_metric import CellMetric
+from fastmetrics.metrics.custom import CustomMetric
+from fastmetrics.metrics.metric import Metric, values_of
+from fastmetrics.metrics.spelling import MetricLike, read_metrics
+from fastmetrics.samples.sample import Sample
+from fastmetrics.samples.whole import Whole
 from fastmetrics.streams import storage
 from fastmetrics.streams.settings import Settings, read_settings
 from fastmetrics.streams.store import FOLD_ROWS, Store
-from fastmetrics.typing import Direction, NanPolicy, OnUndefined
+from fastmetrics.typing import Direction, NanPolicy, OnUndefined, Threshold
 
-Batch: TypeAlias = torch.Tensor | ArrayLike
-
-# The types of score that a batch may have; other integers count as int32. Each is (NumPy dtype, half type).
-# Stored `tallies` count the batches of each in this order.
-KINDS = {
-    torch.float16: ("f4", "float16"),
-    torch.bfloat16: ("f4", "bfloat16"),
-    torch.float32: ("f4", None),
-    torch.float64: ("f8", None),
-    torch.int32: ("i4", None),
-    torch.int64: ("i8", None),
-}
 ROW_STATES = {"scores": torch.int64, "labels": torch.int32, "weights": torch.int64, "integers": torch.int64}
 BIN_STATES = {"folded": torch.uint8, "folded_sizes": torch.int64}
-
-
-class Rows(NamedTuple):
-    """The rows not yet folded, less those of zero weight. Their values have not been checked."""
-
-    scores: torch.Tensor
-    labels: torch.Tensor
-    weights: torch.Tensor
-    scale: Scale
-    any_zero_weight: bool
 
 
 class BinaryRowMetric(RowMetric):
@@ -55,16 +45,18 @@ class BinaryRowMetric(RowMetric):
 
     _COLUMNS = ROW_STATES | BIN_STATES
 
-    # Older pickles lack these two.
+    # Older pickles lack these three.
     from_logits = False
     _may_warn_of_logits = False
+    _custom_metrics: Mapping[str, Metric] = {}
+    """Those that no text can spell. The others are held, and so pickled, as their `names` alone."""
 
     tallies: torch.Tensor
 
     def __init__(
         self,
-        metrics: str | Iterable[str],
-        threshold: float,
+        metrics: MetricLike | Iterable[MetricLike],
+        threshold: Threshold,
         max_bins: int | None,
         *,
         pos_label: float | None,
@@ -75,10 +67,12 @@ class BinaryRowMetric(RowMetric):
         **options: Unpack[HostOptions],
     ) -> None:
         super().__init__(**options)
-        self.names = names_in(metrics)
-        self.threshold = read_number(threshold, "threshold")
+        wanted = read_metrics(metrics)
+        self.names = list(wanted)
+        self._custom_metrics = {key: metric for key, metric in wanted.items() if isinstance(metric, CustomMetric)}
+        self.threshold = read_threshold(threshold)
         if from_logits:
-            read_fraction(threshold, "With from_logits=True the threshold is a probability. It", zero=True, one=True)
+            _check_thresholds_are_probabilities(wanted, self.threshold)
         self.from_logits = from_logits
         self._may_warn_of_logits = threshold is DEFAULT_THRESHOLD and not from_logits
         self._settings = read_settings(max_bins, pos_label, direction, nan_policy, on_undefined)
@@ -101,10 +95,20 @@ class BinaryRowMetric(RowMetric):
         if settings.max_bins is not None:
             self._share_only_with((settings.max_bins, settings.nan_policy, _class_rules(settings)))
 
+    def _metrics(self) -> dict[str, Metric]:
+        return read_metrics([self._custom_metrics.get(name, name) for name in self.names])
+
     @property
     def higher_is_better(self) -> bool | None:
-        """Whether higher values are better; `None` if the metrics disagree."""
-        directions = {find(name).better for name in self.names}
+        """Whether higher values are better; `None` if the metrics disagree.
+
+        Examples
+        --------
+        >>> from fastmetrics.integrations.torch import BinaryMetrics
+        >>> BinaryMetrics(["eer", "fpr@tpr=0.95"]).higher_is_better
+        False
+        """
+        directions = {metric.better for metric in self._metrics().values()}
         return directions == {"higher"} if len(directions) == 1 else None
 
     def update(self, preds: Batch, target: Batch, weight: Batch | None = None) -> None:
@@ -121,11 +125,21 @@ class BinaryRowMetric(RowMetric):
             Labels.
         weight : Tensor of shape (n,) or (n, 1), optional
             A row of weight zero is absent, whatever its label and score.
+
+        Examples
+        --------
+        >>> import torch
+        >>> from fastmetrics.integrations.torch import ScalarMetric
+        >>> recall = ScalarMetric("recall")
+        >>> recall.update(torch.tensor([0.9, 0.3]), torch.tensor([1, 1]), weight=torch.tensor([3, 1]))
+        >>> recall.compute().item()
+        0.75
         """
-        scores = _vector(preds, "preds")
-        labels = _vector(target, "target", len(scores))
-        weights = None if weight is None else _vector(weight, "weight", len(scores))
-        if not len(scores):
+        scores = read_vector(preds, "preds")
+        length = scores.numel()
+        labels = read_vector(target, "target", length)
+        weights = None if weight is None else read_vector(weight, "weight", length)
+        if not length:
             return
         with self._all_or_nothing():
             self._follow(scores.device)
@@ -134,24 +148,24 @@ class BinaryRowMetric(RowMetric):
                 self._tidy()
 
     def _hold(self, scores: torch.Tensor, labels: torch.Tensor, weights: torch.Tensor | None) -> None:
+        device = self._device
         if weights is None:
-            weights = scores.new_ones(1, dtype=torch.float64).expand(len(scores))
+            weight_bits = unit_weights(scores.numel(), device)
         else:
-            weights = weights.to(self.device, torch.float64, copy=True)
+            weight_bits = weights.to(device, torch.float64, copy=True).view(torch.int64)
         self._append(
-            scores=scores.to(torch.float64, copy=True).view(torch.int64),
-            labels=labels.to(self.device, torch.float32, copy=True).view(torch.int32),
-            weights=weights.view(torch.int64),
+            scores=scores.to(device, torch.float64, copy=True).view(torch.int64),
+            labels=labels.to(device, torch.float32, copy=True).view(torch.int32),
+            weights=weight_bits,
         )
-        if not scores.is_floating_point():  # float64 would round the largest
+        if not scores.dtype.is_floating_point:  # float64 would round the largest
             self._append(integers=scores.to(torch.int64, copy=True))
-        tallies = self.tallies.to(self.device, copy=True)
-        tallies[list(KINDS).index(_kind_of(scores))].add_(1)
+        tallies = self.tallies.to(device) + tally_of_one_batch(scores.dtype, device)
         self.__dict__["tallies"] = tallies  # Module.__setattr__ is slow
 
     def _concatenate(self, name: str, pieces: list[torch.Tensor], device: torch.device) -> torch.Tensor:
-        if name == "weights" and all(map(_is_broadcast, pieces)):  # the ones of unweighted batches take no memory
-            return pieces[0][:1].to(device).expand(sum(map(len, pieces)))
+        if name == "weights" and all(map(is_broadcast, pieces)):  # the ones of unweighted batches take no memory
+            return pieces[0][:1].to(device).expand(sum(piece.numel() for piece in pieces))
         return super()._concatenate(name, pieces, device)
 
     def _tidy(self) -> None:
@@ -181,35 +195,35 @@ class BinaryRowMetric(RowMetric):
         if self._folded_parts():
             raise _foreign_bins_error()
         rows = self._rows()
-        if on_device and torch_device.is_clean(rows.scores, rows.labels, rows.weights):
-            self._warn_of_logits(rows.scores)
-            return torch_device.measure_on_device(
-                rows.scores,
-                rows.labels,
-                rows.weights,
-                self.names,
-                replace(rows.scale, logits=self.from_logits),
-                self.threshold,
-                self._settings.pos_label,
-                self._settings.on_undefined,
-            )
+        if on_device and rows.are_clean():
+            return self._measure(self._device_sample(rows))
         columns = self._columns(rows)
         if not len(columns.labels):
             return self._without_rows(columns.n_omitted, rows.any_zero_weight)
-        return self._measure(columns)
+        return self._measure(self._host_sample(columns))
 
     def _compute_from_bins(self) -> list[float]:
         rows = self._rows()
         store = self._store(rows)
         if store.scale is None:
             return self._without_rows(store.n_omitted, rows.any_zero_weight)
-        return self._measure(store.columns())
+        return self._measure(self._host_sample(store.columns()))
 
-    def _measure(self, columns: Columns) -> list[float]:
-        self._warn_of_logits(columns.scores)
-        if self.from_logits:
-            columns = as_logits(columns)
-        return measure_columns(columns, self.names, self.threshold, self._settings.on_undefined)
+    def _host_sample(self, columns: Columns) -> Sample:
+        return Whole(as_logits(columns) if self.from_logits else columns, self.threshold)
+
+    def _device_sample(self, rows: Rows) -> Sample:
+        pos_label = self._settings.pos_label
+        check_labels(rows.labels.unique().tolist(), pos_label, "target")
+        is_positive = rows.labels == (1 if pos_label is None else pos_label)
+        scale = replace(rows.scale, logits=self.from_logits)
+        return DeviceSample(rows.scores[None], is_positive, rows.weights_or_none(), scale, self.threshold)
+
+    def _measure(self, sample: Sample) -> list[float]:
+        metrics = self._metrics()
+        self._warn_of_logits(sample, metrics)
+        values = values_of(sample, metrics, self._settings.on_undefined)
+        return [values[name] for name in self.names]
 
     def _without_rows(self, n_omitted: int, any_zero_weight: bool) -> list[float]:
         """One batch may have nothing to count, such as a batch of padding. A whole evaluation may not."""
@@ -217,12 +231,13 @@ class BinaryRowMetric(RowMetric):
             raise no_rows_error(n_omitted, any_zero_weight and not n_omitted)
         return [math.nan] * len(self.names)
 
-    def _warn_of_logits(self, scores: torch.Tensor | np.ndarray) -> None:
-        at_threshold = [name for name in self.names if find(name).formula is not None]
+    def _warn_of_logits(self, sample: Sample, metrics: Mapping[str, Metric]) -> None:
+        at_threshold = [key for key, metric in metrics.items() if metric.uses_call_threshold]
         if not (self._may_warn_of_logits and at_threshold and self.threshold == DEFAULT_THRESHOLD):
             return
         advice = "Pass from_logits=True if they are logits, or else the threshold that you mean."
-        if warn_if_not_probabilities(at_threshold[0], float(scores.min()), float(scores.max()), advice):
+        lowest, highest = sample.score_range().tolist()
+        if warn_if_not_probabilities(at_threshold[0], lowest, highest, advice):
             self._may_warn_of_logits = False
 
     def _rows(self) -> Rows:
@@ -255,7 +270,7 @@ class BinaryRowMetric(RowMetric):
             rows.scores,
             pos_label=self._settings.pos_label,
             direction=self._settings.direction,
-            sample_weight=None if (rows.weights == 1).all() else rows.weights,
+            sample_weight=rows.weights_or_none(),
             nan_policy=self._settings.nan_policy,
             allow_empty=True,
         )
@@ -290,22 +305,9 @@ def _foreign_bins_error() -> InputError:
     )
 
 
-def _kind_of(scores: torch.Tensor) -> torch.dtype:
-    if scores.dtype in KINDS:
-        return scores.dtype
-    return torch.float32 if scores.is_floating_point() else torch.int32
-
-
-def _is_broadcast(piece: torch.Tensor) -> bool:
-    return piece.numel() > 1 and piece.stride(0) == 0
-
-
-def _vector(value: Batch, name: str, length: int | None = None) -> torch.Tensor:
-    tensor = value.detach() if isinstance(value, torch.Tensor) else torch.as_tensor(np.asarray(value))
-    if tensor.ndim > 2 or (tensor.ndim == 2 and tensor.shape[1] != 1):
-        raise shape_error(name, tuple(tensor.shape))
-    if tensor.is_complex() or tensor.dtype in (torch.uint32, torch.uint64):
-        raise InputError(f"{name} has dtype {tensor.dtype}; pass floats or signed integers.")
-    if length is not None and tensor.numel() != length:
-        raise InputError(f"preds has {length:,} rows but {name} has {tensor.numel():,}; pass equal lengths.")
-    return tensor.reshape(-1)
+def _check_thresholds_are_probabilities(metrics: Mapping[str, Metric], threshold: float) -> None:
+    rule = "With from_logits=True the threshold is a probability."
+    read_fraction(threshold, f"{rule} It", zero=True, one=True)
+    for key, metric in metrics.items():
+        if isinstance(metric, CellMetric):
+            read_fraction(metric.fixed_threshold(threshold), f"{rule} In {key!r} it", zero=True, one=True)

@@ -18,6 +18,7 @@ from fastmetrics.errors import InputError, warn
 # Small batches are joined this many at a time, so that the lists, which every update copies, stay short.
 PIECES_PER_JOIN = 32
 SMALL_PIECE = 1 << 15
+META = torch.device("meta")
 
 
 class HostOptions(TypedDict, total=False):
@@ -79,6 +80,13 @@ class RowMetric(torchmetrics.Metric):
         -------
         Tensor or dict of Tensor
             As `compute`, but NaN if the batch has no row to count. A call that fails adds nothing and loses nothing.
+
+        Examples
+        --------
+        >>> from fastmetrics.integrations.torch import ScalarMetric
+        >>> recall = ScalarMetric("recall")
+        >>> recall([0.9], [1]).item(), recall([0.2], [1]).item(), recall.compute().item()
+        (1.0, 0.0, 0.5)
         """
         with self._all_or_nothing():
             self._in_forward = True
@@ -88,7 +96,18 @@ class RowMetric(torchmetrics.Metric):
         return values
 
     def reset(self) -> None:
-        """Forget all rows."""
+        """Forget all rows.
+
+        Examples
+        --------
+        >>> from fastmetrics.integrations.torch import ScalarMetric
+        >>> recall = ScalarMetric("recall")
+        >>> recall.update([0.2], [1])
+        >>> recall.reset()
+        >>> recall.update([0.9], [1])
+        >>> recall.compute().item()
+        1.0
+        """
         # The host empties each list in place, under whoever else holds it.
         fresh: dict[str, Any] = {name: [] for name, default in self._defaults.items() if isinstance(default, list)}
         self.__dict__.update(fresh)
@@ -105,6 +124,14 @@ class RowMetric(torchmetrics.Metric):
         Returns
         -------
         Self
+
+        Examples
+        --------
+        >>> import torch
+        >>> from fastmetrics.integrations.torch import ScalarMetric
+        >>> recall = ScalarMetric("recall").set_dtype(torch.float16)
+        >>> recall([0.9], [1]).dtype
+        torch.float64
         """
         self._dtype = torch.empty(0).type(dst_type).dtype
         return self
@@ -116,6 +143,14 @@ class RowMetric(torchmetrics.Metric):
         ----------
         mode : bool
             True to save them.
+
+        Examples
+        --------
+        >>> from fastmetrics.integrations.torch import ScalarMetric
+        >>> recall = ScalarMetric("recall")
+        >>> recall.persistent(True)
+        >>> "scores" in recall.state_dict()
+        True
         """
         super().persistent(mode)
         if self._group_marker is not None:
@@ -129,6 +164,16 @@ class RowMetric(torchmetrics.Metric):
         ----------
         *positional, **named
             Those of `torchmetrics.Metric.sync_context`.
+
+        Examples
+        --------
+        >>> from fastmetrics.integrations.torch import ScalarMetric
+        >>> recall = ScalarMetric("recall")
+        >>> recall.update([0.9, 0.2], [1, 1])
+        >>> with recall.sync_context():
+        ...     batches_on_all_ranks = recall.tallies.sum().item()
+        >>> batches_on_all_ranks
+        1
         """
         own = self.metric_state | {"_is_synced": self._is_synced, "_cache": self._cache}
         try:
@@ -143,14 +188,15 @@ class RowMetric(torchmetrics.Metric):
         """Around the addition of a batch: if it fails or is interrupted, the metric is as it was."""
         if self._is_synced:
             raise TorchMetricsUserError("The metric is synced across ranks; call unsync() before adding a batch.")
-        before = {"_in_forward": False} | self.__dict__
-        holds_values = self.device.type != "meta" and any(before[name] for name in self._COLUMNS)
+        before = self.__dict__.copy()
+        before.setdefault("_in_forward", False)
         try:
             yield
         except BaseException:
             self.__dict__.update(before)
             raise
-        if holds_values and self.device.type == "meta":
+        moved_to_meta = self._device == META and before["_device"] != META
+        if moved_to_meta and any(before[name] for name in self._COLUMNS):
             self.__dict__.update(before)
             warn("The batch is on the meta device and so has no values to count; the earlier rows are kept.")
 
@@ -178,8 +224,10 @@ class RowMetric(torchmetrics.Metric):
         """After each batch: join the small pieces at the end of each column, once there are enough of them."""
         for name in self._COLUMNS:
             pieces = getattr(self, name)
+            if len(pieces) < PIECES_PER_JOIN:
+                continue
             latest = pieces[-PIECES_PER_JOIN:]
-            if len(latest) == PIECES_PER_JOIN and all(piece.numel() < SMALL_PIECE for piece in latest):
+            if all(piece.numel() < SMALL_PIECE for piece in latest):
                 self.__dict__[name] = [*pieces[:-PIECES_PER_JOIN], self._join(name, latest)]
 
     def _joined(self, name: str) -> torch.Tensor:
@@ -189,7 +237,7 @@ class RowMetric(torchmetrics.Metric):
     def _join(self, name: str, pieces: list[torch.Tensor]) -> torch.Tensor:
         device = torch.device("cpu") if self.compute_on_cpu else self.device
         dtype = self._COLUMNS[name]
-        pieces = [piece for piece in pieces if piece.numel() and (device.type == "meta" or not piece.is_meta)]
+        pieces = [piece for piece in pieces if piece.numel() and (not piece.is_meta or device == META)]
         if any(piece.dtype != dtype for piece in pieces):
             raise InputError(
                 "The metric's rows were converted to another type, as set_dtype on a wrapper does, and cannot be "
@@ -200,7 +248,7 @@ class RowMetric(torchmetrics.Metric):
         return self._concatenate(name, pieces, device)
 
     def _concatenate(self, name: str, pieces: list[torch.Tensor], device: torch.device) -> torch.Tensor:
-        return torch.cat([piece.to(device) for piece in pieces])
+        return torch.cat([piece if piece.device == device else piece.to(device) for piece in pieces])
 
     # The rest are torchmetrics' and torch's own hooks.
 
