@@ -12,12 +12,13 @@ from fastmetrics.inputs.columns import Columns
 from fastmetrics.kernels import split
 from fastmetrics.kernels.compiler import Array
 
+TIE_PROBES = 1024
+
 
 def ordered(columns: Columns) -> Columns:
     """Strictest score first. If any tie is long, each score and label becomes one row that weighs as they all did."""
     keys, half, scale, weights, _ = rank(columns)
-    lag = max(len(keys) // 1024, 1)
-    if np.any(keys[lag::lag] == keys[:-lag:lag]) or (weights is not None and weights.dtype.kind == "i"):
+    if _has_long_tie(keys) or _are_counts(weights):
         first = np.append(True, keys[1:] != keys[:-1])
         first[half : half + 1] = True
         starts = np.flatnonzero(first)
@@ -26,6 +27,17 @@ def ordered(columns: Columns) -> Columns:
     labels = keys.astype(np.uint8) & 1
     split.decode(keys, np.array([half, len(keys) - half]), np.array([0, 1]), scale.code)
     return Columns(labels.view(bool), keys.view(scale.dtype), scale, weights)
+
+
+def _has_long_tie(sorted_keys: Array) -> bool:
+    """A tie that is worth collapsing covers two neighbouring probes, so the keys between them need no look."""
+    probes = sorted_keys[:: max(len(sorted_keys) // TIE_PROBES, 1)]
+    return bool(np.any(probes[1:] == probes[:-1]))
+
+
+def _are_counts(weights: Array | None) -> bool:
+    """Whether the rows have been collapsed before."""
+    return weights is not None and weights.dtype.kind == "i"
 
 
 def pivots_of(sample: Array, ranges: int, weights: Array | None = None) -> Array:

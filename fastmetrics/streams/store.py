@@ -85,14 +85,16 @@ class Store:
     def _open_buffer(self, scores: Array) -> Buffer | None:
         """A new buffer for batches like this one, if they can use one."""
         scale = self.scale
-        if scale is None or scale.half or scale.dtype != scores.dtype or self.settings.pos_label not in (None, 1):
+        if scale is None or scale.half or scale.dtype != scores.dtype:
             return None
-        if len(scores) >= FOLD_ROWS:
+        one_is_positive = self.settings.pos_label in (None, 1)
+        if not one_is_positive or len(scores) >= FOLD_ROWS:
             return None
         contents = self._bounded(self.contents)
         if contents.n_rows > MOST_ROWS // 2:
             return None
-        size = FOLD_ROWS if self.max_bins or contents.n_rows < FOLD_ROWS // 2 else OPEN_ROWS
+        stays_small = self.max_bins is not None or contents.n_rows < FOLD_ROWS // 2
+        size = FOLD_ROWS if stays_small else OPEN_ROWS
         seen = (0 in contents.found) + 2 * (1 in contents.found)
         buffer = Buffer(np.empty(size, bool), np.empty(size, scale.dtype), seen)
         few_so_far = size == OPEN_ROWS and 0 < contents.n_rows < size // 8
@@ -107,7 +109,8 @@ class Store:
 
     def add(self, batch: Columns) -> None:
         """The store keeps the batch's own arrays."""
-        self._replace_contents(self._bounded(self.contents.plus(contents_of(batch), self.settings.pos_label)))
+        contents = self.contents.plus(contents_of(batch), self.settings.pos_label)
+        self._replace_contents(self._bounded(contents))
 
     def absorb(self, *others: "Store") -> None:
         """Take in the rows of all the others or, if one is refused, of none."""

@@ -118,7 +118,7 @@ class GroupColumn(CategoryColumn):
         if all(isinstance(key, str) and PLAIN_INTEGER.fullmatch(key) for key in keys):
             keys = [int(key) for key in keys]
         missing = codes == ABSENT
-        return Vector(f"Column {self.name!r}", codes - 1, missing if missing.any() else None, keys)
+        return Vector(f"Column {self.name!r}", codes - 1, categories=keys).with_missing(missing)
 
 
 class LabelColumn(CategoryColumn):
@@ -132,9 +132,10 @@ class LabelColumn(CategoryColumn):
     def key(self, value: Any, literal: bool = False) -> Any:
         """The label that the user calls positive is never taken for a missing one."""
         found = meaning(value)
-        if found is None and value is not None and (literal or fold(str(value)) == self.positive):
-            return fold(str(value))
-        return found
+        if found is not None or value is None:
+            return found
+        text = fold(str(value))
+        return text if literal or text == self.positive else None
 
     def read(self, cells: Any) -> tuple[Array, Array]:
         """Which rows are positive, and which are missing."""
@@ -158,14 +159,18 @@ class LabelColumn(CategoryColumn):
     def _check(self, labels: dict[Any, int], codes: Array, cells: Any) -> None:
         found = listing([self.spellings[code] for code in labels.values()])
         if len(labels) > 2:
-            rows = np.bincount(codes, minlength=len(self.codes))
-            suspects = [
-                code for key, code in labels.items() if rows[code] and key not in {self.positive, *self.settled}
-            ]
-            row = int((codes == min(reversed(suspects), key=rows.__getitem__)).argmax())
+            row = self._row_of_stray(labels, codes)
             problem = f"is a third label (found: {found}); there must be two, so correct it or remove its row"
             raise CellError(row, cells[row].as_py(), problem)
         if self.pos_label is None and not is_inferable(labels):
             raise InputError(f"Column {self.name!r} holds {found}; say which is positive with --positive.")
         if len(labels) == 2 and self.positive not in labels:
             raise InputError(f"--positive is {self.pos_label!r}, but column {self.name!r} holds {found}.")
+
+    def _row_of_stray(self, labels: dict[Any, int], codes: Array) -> int:
+        """The first row of the likeliest slip: the rarest label that is new in this batch, or the latest of those."""
+        n_rows = np.bincount(codes, minlength=len(self.codes))
+        trusted = {self.positive, *self.settled}
+        suspects = [code for key, code in labels.items() if n_rows[code] and key not in trusted]
+        stray = min(reversed(suspects), key=lambda code: n_rows[code])
+        return int((codes == stray).argmax())

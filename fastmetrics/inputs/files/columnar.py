@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -14,6 +14,14 @@ from fastmetrics.inputs.files.folders import list_parts
 from fastmetrics.inputs.files.source import Source, find_columns, unknown_columns
 
 BATCH_ROWS = 1 << 19
+STREAM_BUFFER_BYTES = 1 << 20
+
+
+class FileStart(NamedTuple):
+    """Where a file's rows start among all, and the words that name it in a message."""
+
+    row: int
+    of_file: str
 
 
 class Parquet(Source):
@@ -21,7 +29,7 @@ class Parquet(Source):
 
     def __init__(self, place: Any, wanted: Sequence[str]) -> None:
         self.wanted = wanted
-        self.starts = [(0, "")]
+        self.starts = [FileStart(0, "")]
         self.files: Sequence[tuple[Any, dict[str, Any]]] = [(place, {})]
         if isinstance(place, Path) and place.is_dir():
             self.files = list_parts(place)
@@ -31,7 +39,7 @@ class Parquet(Source):
         for place, keys in self.files:
             with _open_parquet(place, whole) as file:
                 of_file = f" of {place}" if len(self.files) > 1 else ""
-                self.starts.append((rows, of_file))
+                self.starts.append(FileStart(rows, of_file))
                 stored = file.schema_arrow.names
                 header = stored + [key for key in keys if key not in stored]
                 names = _names(header, self.wanted, f" These are the columns{of_file}." if of_file else "")
@@ -42,8 +50,8 @@ class Parquet(Source):
                     yield [_column(table, name, keys) for name in names]
 
     def where(self, row: int) -> str:
-        start, name = next(each for each in reversed(self.starts) if each[0] <= row)
-        return f"row {row - start + 1}{name}"
+        start = next(start for start in reversed(self.starts) if start.row <= row)
+        return f"row {row - start.row + 1}{start.of_file}"
 
 
 class Ipc(Source):
@@ -58,7 +66,8 @@ class Ipc(Source):
         open_reader = pa.ipc.open_stream if self.is_stream else pa.ipc.open_file
         with _known_types(), open_reader(self.open_bytes()) as reader:
             names = _names(reader.schema.names, self.wanted)
-            for batch in reader if self.is_stream else map(reader.get_batch, range(reader.num_record_batches)):
+            batches = reader if self.is_stream else map(reader.get_batch, range(reader.num_record_batches))
+            for batch in batches:
                 for name in names:
                     batch[name].validate(full=True)  # IPC buffers come unchecked from the file
                 for start in range(0, len(batch), BATCH_ROWS):
@@ -86,7 +95,7 @@ def _column(table: Any, name: str, partition_keys: dict[str, Any]) -> Any:
 def _open_parquet(place: Any, whole: bool) -> Any:
     try:
         with _known_types():
-            return pq.ParquetFile(place, buffer_size=0 if whole else 1 << 20, pre_buffer=False)
+            return pq.ParquetFile(place, buffer_size=0 if whole else STREAM_BUFFER_BYTES, pre_buffer=False)
     except pa.ArrowInvalid as error:
         if not isinstance(place, Path):
             raise

@@ -7,7 +7,7 @@ import io
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -22,8 +22,16 @@ SEPARATORS = ",;\t|"
 LONGEST_ROW = 1 << 20
 LATE_HEADER_SEARCH = 8 << 20
 """How many characters are searched for a header past the limit, so that the refusal can say where it is."""
-Record = tuple[int, int, list[str]]
-"""The first and last line of a row, and its cells."""
+HEADER_SEARCHES = (HEADER_ROWS // 100, HEADER_ROWS)
+"""The header is nearly always at the top, so a few rows are tried before all that are allowed."""
+
+
+class Record(NamedTuple):
+    """A row, which takes several lines if a quoted cell holds line breaks."""
+
+    first_line: int
+    last_line: int
+    cells: list[str]
 
 
 class Delimited(Source):
@@ -32,22 +40,36 @@ class Delimited(Source):
             "".encode(encoding)
         except (LookupError, ValueError):
             raise InputError(f"--encoding {encoding!r} is unknown; try utf-8, gbk, utf-16 or cp1252.") from None
-        self.open_bytes, self.encoding = open_bytes, codecs.lookup(encoding).name.removesuffix("-sig")
+        self.open_bytes = open_bytes
+        self.encoding = codecs.lookup(encoding).name.removesuffix("-sig")
+        head = self._head()
+        header, self.separator, self.positions = self._find_header(head, wanted)
+        self.header_lines = header.last_line
+        self.n_named = len(header.cells)
+        self.width = self._width(head, header.cells)
+
+    def _head(self) -> str:
+        """The whole lines in which the header must be."""
         with self._text() as text:
             head = text.read(LONGEST_ROW)
-            is_cut = len(head) == LONGEST_ROW
+        is_cut = len(head) == LONGEST_ROW
         head = head.removeprefix("\ufeff")
         if is_cut:  # half a row could pass for a header with fewer columns
-            head = head[: max(head.rfind("\n"), head.rfind("\r")) + 1]
-        seen = []
-        for lines in (HEADER_ROWS // 100, HEADER_ROWS):
-            seen = sorted((*record, each) for each in SEPARATORS for record in _first_records(head, each, lines))
-            for _, self.header_lines, header, self.separator in seen:
-                if positions := find_columns(header, wanted):
-                    self.positions, self.named = positions, len(header)
-                    self.width = self._width(head, header)
-                    return
-        raise self._no_header(head, [cells for _, _, cells, _ in seen], wanted)
+            last_break = max(head.rfind("\n"), head.rfind("\r"))
+            head = head[: last_break + 1]
+        return head
+
+    def _find_header(self, head: str, wanted: Sequence[str]) -> tuple[Record, str, list[int]]:
+        """The first row that holds the wanted names under some separator, that separator, and their positions."""
+        for n_rows in HEADER_SEARCHES:
+            candidates = sorted(
+                (record, separator) for separator in SEPARATORS for record in _first_records(head, separator, n_rows)
+            )
+            for record, separator in candidates:
+                positions = find_columns(record.cells, wanted)
+                if positions:
+                    return record, separator, positions
+        raise self._no_header(head, [record.cells for record, _ in candidates], wanted)
 
     def _no_header(self, head: str, rows: list[list[str]], wanted: Sequence[str]) -> InputError:
         with self._text() as text:
@@ -66,12 +88,11 @@ class Delimited(Source):
 
     def _width(self, head: str, header: list[str]) -> int:
         """The cells in a row: the header's, unless only the header or only the rows end with separators."""
-        rows = (
-            cells for first, _, cells in _first_records(head, self.separator, HEADER_ROWS) if first > self.header_lines
-        )
-        row = next((cells for cells in rows if "".join(cells).strip()), header)
+        records = _first_records(head, self.separator, HEADER_ROWS)
+        body = (record.cells for record in records if record.first_line > self.header_lines)
+        row = next(filter(_has_text, body), header)
         spare = header[len(row) :] + row[len(header) :]
-        return len(header) if "".join(spare).strip() else len(row)
+        return len(header) if _has_text(spare) else len(row)
 
     @contextmanager
     def _text(self) -> Iterator[Any]:
@@ -86,7 +107,8 @@ class Delimited(Source):
 
     def _tables(self, positions: Sequence[int], whole: bool) -> Iterator[Any]:
         def on_ragged(row: Any) -> str:
-            return "error" if row.text.replace(self.separator, "").replace('""', "").strip() else "skip"
+            content = row.text.replace(self.separator, "").replace('""', "")
+            return "error" if content.strip() else "skip"
 
         names = [str(position) for position in range(self.width)]
         options = {
@@ -106,51 +128,61 @@ class Delimited(Source):
             else:
                 yield from (pa.table(batch) for batch in pa.csv.open_csv(self.open_bytes(), **options))
         except (pa.ArrowInvalid, UnicodeError) as error:
-            if sum(1 for _ in self._rows()):  # which raises if it can name the line
+            n_rows = self._check_rows()  # which raises if it can name the line
+            if n_rows:
                 raise InputError(f"The file cannot be parsed ({error}). A row may take up to 1 MB.") from None
 
     def batches(self, whole: bool) -> Iterator[list[Any]]:
-        unnamed, last_cell = range(self.named, self.width), ""
-        for table in self._tables(sorted({*self.positions, *unnamed, self.width - 1}), whole):
+        unnamed = range(self.n_named, self.width)
+        last_position = self.width - 1
+        last_cell = ""
+        for table in self._tables(sorted({*self.positions, *unnamed, last_position}), whole):
             if len(table):
                 if not all(_empty(table[str(position)]).all() for position in unnamed):
-                    sum(1 for _ in self._rows())
+                    self._check_rows()
                 last_cell = table.columns[-1][-1].as_py()
                 yield [table[str(position)] for position in self.positions]
         if "\n" in last_cell or "\r" in last_cell:  # pyarrow lets a quote that never closes swallow the last rows
-            sum(1 for _ in self._rows())
+            self._check_rows()
 
-    def _rows(self) -> Iterator[int]:
+    def _check_rows(self) -> int:
+        """Parse the whole file slowly, to raise at a malformed row. Returns the number of rows."""
+        return sum(1 for _ in self._row_lines())
+
+    def _row_lines(self) -> Iterator[int]:
         """The line on which each row starts, for the rows that pyarrow gives. Raises at a malformed one."""
         with self._text() as text:
             for _ in range(self.header_lines):
                 text.readline()
-            ended, line = [], self.header_lines + 1
+            line = self.header_lines + 1
+            has_ended = False
 
             def lines() -> Iterator[str]:
+                nonlocal has_ended
                 yield from text
-                ended.append(True)
+                has_ended = True
 
             try:
-                for _, last, cells in _records(lines(), self.separator):
-                    if ended:  # only an open quote makes the reader look past the last line
+                for record in _records(lines(), self.separator):
+                    cells = record.cells
+                    if has_ended:  # only an open quote makes the reader look past the last line
                         raise csv.Error
-                    if len(cells) == self.width and not "".join(cells[self.named :]).strip():
+                    if len(cells) == self.width and not _has_text(cells[self.n_named :]):
                         yield line
-                    elif "".join(cells).strip():
+                    elif _has_text(cells):
                         raise InputError(
-                            f"line {line} has {len(cells)} cell(s) but the header has {self.named}: "
+                            f"line {line} has {len(cells)} cell(s) but the header has {self.n_named}: "
                             f"{self.separator.join(cells)[:80]!r}. Remove or complete it, and quote any cell that "
                             f"holds {self.separator!r}."
                         )
-                    line = self.header_lines + last + 1
+                    line = self.header_lines + record.last_line + 1
             except csv.Error:
                 raise InputError(
                     f"line {line} opens a quote that does not close, or has a huge cell; mend it."
                 ) from None
 
     def where(self, row: int) -> str:
-        return f"line {next(islice(self._rows(), row, None))}"
+        return f"line {next(islice(self._row_lines(), row, None))}"
 
     def blank(self, rows: Array) -> Array:
         known = self._blank_rows  # ascending, so a batch costs its own rows and not the whole file's
@@ -158,11 +190,17 @@ class Delimited(Source):
 
     @functools.cached_property
     def _blank_rows(self) -> Array:
-        found, start = [], 0
+        found = []
+        start = 0
         for table in self._tables(range(self.width), whole=False):
-            found.append(start + np.flatnonzero(np.logical_and.reduce([_empty(each) for each in table.columns])))
+            is_blank = np.logical_and.reduce([_empty(column) for column in table.columns])
+            found.append(start + np.flatnonzero(is_blank))
             start += len(table)
         return np.concatenate(found)
+
+
+def _has_text(cells: Sequence[str]) -> bool:
+    return bool("".join(cells).strip())
 
 
 def _empty(cells: Any) -> Array:
@@ -184,10 +222,11 @@ def _line_with_columns(text: str, wanted: Sequence[str]) -> int | None:
 
 
 def _records(lines: Any, separator: str) -> Iterator[Record]:
-    reader, last = csv.reader(lines, delimiter=separator), 0
+    reader = csv.reader(lines, delimiter=separator)
+    first_line = 1
     for cells in reader:
-        yield last + 1, reader.line_num, cells
-        last = reader.line_num
+        yield Record(first_line, reader.line_num, cells)
+        first_line = reader.line_num + 1
 
 
 def _first_records(head: str, separator: str, most: int) -> Iterator[Record]:

@@ -179,7 +179,15 @@ class Reader:
             for name, vector, direction in zip(request.scores, scores, request.directions)
         }
         kept_weights = None if weights is None else weights.values[kept]
-        models = read_models(flags[kept], arguments, None, None, kept_weights, "raise", allow_empty=True)
+        models = read_models(
+            flags[kept],
+            arguments,
+            data=None,
+            pos_label=None,
+            sample_weight=kept_weights,
+            nan_policy="raise",
+            allow_empty=True,
+        )
         return [_with_half(model, vector.half) for model, vector in zip(models, scores)]
 
     def _complete_rows(self, gaps: list[Array | None], absent: Array | None, cells: dict[str, Any]) -> Any:
@@ -188,16 +196,20 @@ class Reader:
         if not missing.any():
             return slice(None)
         rows = np.flatnonzero(missing if absent is None else missing & ~absent)
-        blank = np.logical_and.reduce([np.zeros(len(rows), bool) if gap is None else gap[rows] for gap in gaps])
-        if blank.any():
-            blank[blank] = self.source.blank(self.start + rows[blank])
-        rows = rows[~blank]
+        rows = rows[~self._are_blank(rows, gaps)]
         self.n_omitted += len(rows)
         if len(rows) and self.first_missing is None:
             row = int(rows[0])
             name = next(name for name, gap in zip(self.required, gaps) if gap is not None and gap[row])
             self.first_missing = MissingCell(self.start + row, name, cells[name][row].as_py())
         return ~missing
+
+    def _are_blank(self, rows: Array, gaps: list[Array | None]) -> Array:
+        """Only rows that lack every wanted value are looked up in the source, which may read the file again."""
+        blank = np.logical_and.reduce([np.zeros(len(rows), bool) if gap is None else gap[rows] for gap in gaps])
+        if blank.any():
+            blank[blank] = self.source.blank(self.start + rows[blank])
+        return blank
 
 
 def _ends_of(columns: Columns) -> Columns:

@@ -33,7 +33,9 @@ class CellError(Exception):
     """A bad cell, by its row in the batch. The reader adds the place and the column."""
 
     def __init__(self, row: int, value: Any, problem: str) -> None:
-        self.row, self.value, self.problem = int(row), value, problem
+        self.row = int(row)
+        self.value = value
+        self.problem = problem
 
 
 def fold(text: str) -> str:
@@ -70,7 +72,12 @@ def unknown_columns(rows: Iterable[Sequence[str]], wanted: Sequence[str], advice
     """Lists the row that is likeliest to be the header: the first with the most wanted names, then the most cells."""
     names = set(map(fold, wanted))
     filled = ([cell.strip() for cell in row if cell.strip()] for row in rows)
-    header = max(filled, key=lambda row: (len(names & set(map(fold, row))), len(row)), default=[])
+
+    def likeness(row: list[str]) -> tuple[int, int]:
+        n_wanted = len(names & set(map(fold, row)))
+        return n_wanted, len(row)
+
+    header = max(filled, key=likeness, default=[])
     if not header:
         return InputError("The file is empty; it needs a header row and rows of data.")
     absent = [name for name in wanted if fold(name) not in map(fold, header)]

@@ -79,9 +79,11 @@ def _chosen(names: list[str], sheet: str | None) -> list[str]:
     if sheet is None:
         return names
     named = [name for name in names if fold(name) == fold(sheet)]
-    if not named and not (sheet.isdecimal() and 1 <= int(sheet) <= len(names)):
-        raise InputError(f"There is no sheet {sheet!r}; pass --sheet one of {listing(names, 40)}, or its number.")
-    return named or [names[int(sheet) - 1]]
+    if named:
+        return named
+    if sheet.isdecimal() and 1 <= int(sheet) <= len(names):
+        return [names[int(sheet) - 1]]
+    raise InputError(f"There is no sheet {sheet!r}; pass --sheet one of {listing(names, 40)}, or its number.")
 
 
 def _find_table(book: Book, names: list[str], wanted: Sequence[str]) -> tuple[str, Table]:

@@ -11,6 +11,7 @@ import zipfile
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from functools import cache
+from itertools import islice
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
@@ -34,14 +35,19 @@ SMALL_RECTANGLE = 1_000_000
 """Cells that cost too little to be worth leaving out."""
 SPARSEST = 200
 """Past the small size, the most cells of the rectangle for each that is filled."""
+DENSE = 4
+"""Up to this many cells of the rectangle for each that is filled, packing is not worth its time."""
+MOST_COLUMNS = 1 << 14
 HEAD_BYTES = 8 << 20
 SHARED_PARTS = re.compile(r"(?i)\[content_types\]\.xml|_rels/\.rels|xl/(_rels/)?[^/]*(workbook|styles|strings)[^/]*")
 EMPTY_SHEET = b"<worksheet><sheetData></sheetData></worksheet>"
 
-FILLED_CELL = re.compile(rb"""(<(?:\w+:)?c\s(?:[^>]*?\s)??r=["'])([A-Z]+)(\d+)(?=[^>/]*>(?!</))""")
+FILLED_CELL = re.compile(
+    rb"""(?P<lead><(?:\w+:)?c\s(?:[^>]*?\s)??r=["'])(?P<column>[A-Z]+)(?P<row>\d+)(?=[^>/]*>(?!</))"""
+)
 UNNUMBERED_CELL = re.compile(rb"<(?:\w+:)?c(?=[\s>])(?![^>]*\sr=)")
 ROW_NUMBER = re.compile(rb"""row\s(?:[^>]*?\s)??r=["'](\d+)[^>/]*>""")
-ROW_END = re.compile(rb"</(\w+:)?row>")
+ROW_END = re.compile(rb"</(?P<prefix>\w+:)?row>")
 MERGED_RANGE = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+)(\d+):([A-Z]+)(\d+)""")
 ERROR_TYPE = re.compile(rb""" t=["']e["'](?=[^<>]*>)""")
 NO_RESULT = re.compile(rb"<c (?![^>]*t=.str)(r=.\w+.)[^>/]*><f(?:[^>]*/>|[^>]*>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>")
@@ -124,15 +130,17 @@ class Xlsx(Book):
 
 
 def _texts(sheet: Any) -> set[str]:
-    return {fold(cell_text(cell)) for cell in {cell for row in filled_rows(sheet).values() for cell in row}}
+    distinct = {cell for row in filled_rows(sheet).values() for cell in row}
+    return {fold(cell_text(cell)) for cell in distinct}
 
 
 def _first_rows(xml: bytes, most: int) -> bytes:
-    ends = [end for end, _ in zip(ROW_END.finditer(xml), range(most))]
+    ends = list(islice(ROW_END.finditer(xml), most))
     if not ends:
         return EMPTY_SHEET
-    prefix = ends[-1][1] or b""
-    return xml[: ends[-1].end()] + b"</%ssheetData></%sworksheet>" % (prefix, prefix)
+    last_end = ends[-1]
+    prefix = last_end["prefix"] or b""
+    return xml[: last_end.end()] + b"</%ssheetData></%sworksheet>" % (prefix, prefix)
 
 
 @cache
@@ -159,25 +167,30 @@ def _pack(xml: bytes, name: str) -> Packed:
     column_names = set()
     filled = 0
     for cell in FILLED_CELL.finditer(xml):
-        column_names.add(cell[2])
-        row_names.add(cell[3])
+        _, column_name, row_name = cell.groups()
+        column_names.add(column_name)
+        row_names.add(row_name)
         filled += 1
     rows = sorted({int(row) - 1 for row in row_names})
     columns = sorted(map(_column_number, column_names))
     if not filled:
         return Packed(EMPTY_SHEET, [], [])
     rectangle = (rows[-1] + 1) * (columns[-1] + 1)
-    if rectangle <= min(max(SMALL_RECTANGLE, 4 * filled), MOST_CELLS):
+    if rectangle <= _most_cells(DENSE * filled):
         return Packed(xml, range(rows[-1] + 1), range(columns[-1] + 1))
-    if len(rows) * len(columns) > min(max(SMALL_RECTANGLE, SPARSEST * filled), MOST_CELLS):
+    if len(rows) * len(columns) > _most_cells(SPARSEST * filled):
         raise SheetTooLargeError(name)
 
     def renumbered(cell: re.Match[bytes]) -> bytes:
-        column = bisect_left(columns, _column_number(cell[2]))
-        row = bisect_left(rows, int(cell[3]) - 1)
-        return b"%s%s%d" % (cell[1], _column_letters(column), row + 1)
+        column = bisect_left(columns, _column_number(cell["column"]))
+        row = bisect_left(rows, int(cell["row"]) - 1)
+        return b"%s%s%d" % (cell["lead"], _column_letters(column), row + 1)
 
     return Packed(FILLED_CELL.sub(renumbered, xml), rows, columns)
+
+
+def _most_cells(in_proportion: int) -> int:
+    return min(max(SMALL_RECTANGLE, in_proportion), MOST_CELLS)
 
 
 def _as_it_is(xml: bytes, name: str) -> Packed:
@@ -185,10 +198,10 @@ def _as_it_is(xml: bytes, name: str) -> Packed:
     rows = re.split(rb"<(?:\w+:)?row\b", xml)
     height = len(rows) + max(map(int, ROW_NUMBER.findall(xml)), default=0)
     width = max(len(UNNUMBERED_CELL.findall(row)) for row in rows)
-    width += max((_column_number(cell[2]) + 1 for cell in FILLED_CELL.finditer(xml)), default=0)
+    width += max((_column_number(cell["column"]) + 1 for cell in FILLED_CELL.finditer(xml)), default=0)
     if height * width > min(max(SMALL_RECTANGLE, len(xml)), 2 * MOST_CELLS):
         raise SheetTooLargeError(name)
-    return Packed(xml, range(height), range(max(width, 1 << 14)))
+    return Packed(xml, range(height), range(max(width, MOST_COLUMNS)))
 
 
 def _merges(packed: Packed) -> list[Merge]:
