@@ -4,46 +4,46 @@
 numbered; or `None`, and the columns are Dask arrays or series themselves.
 """
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import TypeAlias
 
-import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from fastmetrics.api.accumulators import evaluate_store
 from fastmetrics.api.groups import DEFAULT_METRICS
-from fastmetrics.errors import InputError, needs
-from fastmetrics.inputs.columns import no_rows_error
-from fastmetrics.inputs.labels import check_labels
-from fastmetrics.inputs.scores import read_number
-from fastmetrics.inputs.widening import common_scale, widened
-from fastmetrics.integrations import dask_tasks as tasks
+from fastmetrics.docstrings import with_shared_parameters
+from fastmetrics.errors import InputError, listing, needs
+from fastmetrics.inputs.scores import read_threshold
 from fastmetrics.integrations.dask_columns import parts_of
-from fastmetrics.integrations.measuring import Label
-from fastmetrics.metrics.catalog import names_in
-from fastmetrics.metrics.summary import combine
+from fastmetrics.integrations.dask_passes import Shuffled, Shuffler, binned
+from fastmetrics.metrics.spelling import MetricLike, read_metrics
 from fastmetrics.results.evaluations import Evaluation, evaluation_of
-from fastmetrics.streams.ranges import pivots_of
-from fastmetrics.streams.settings import Settings, read_settings
-from fastmetrics.typing import Direction, NanPolicy, OnUndefined
+from fastmetrics.results.two_by_two import Confusion
+from fastmetrics.streams.settings import read_settings
+from fastmetrics.typing import Direction, Label, NanPolicy, OnUndefined, Threshold
 
 with needs('"dask[dataframe]"'):
-    import dask
+    import dask.array as da
     import dask.dataframe as dd
 
 __all__ = ["by_group", "evaluate"]
 
-MERGED_AT_ONCE = 8
+_Vector: TypeAlias = dd.Series | da.Array
+_Column: TypeAlias = str | int | _Vector
+_Frame: TypeAlias = dd.DataFrame | da.Array | Mapping[str, _Vector] | Mapping[int, _Vector] | None
+_Keys: TypeAlias = _Column | Sequence[_Column] | Mapping[str, _Column] | dd.DataFrame
 
 
+@with_shared_parameters
 def evaluate(
-    frame: Any,
-    label: Any,
-    score: Any,
+    frame: _Frame,
+    label: _Column,
+    score: _Column,
     *,
-    weight: Any = None,
-    threshold: float = 0.5,
+    weight: _Column | None = None,
+    threshold: Threshold = 0.5,
+    metrics: MetricLike | Iterable[MetricLike] = (),
     max_bins: int | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
@@ -58,8 +58,10 @@ def evaluate(
         What holds the columns. With `None`, the columns are Dask arrays or series themselves.
     label, score : column
         A name, a number in a 2-D array, or a Dask array or series.
-    threshold : float, default 0.5
-        Scores that reach it are called positive.
+    {threshold}
+    metrics : str or list of str, optional
+        Each written ``name[:option=value,...][@where]``, or made by `fastmetrics.threshold_metric`.
+        They are read as ``result[name]``.
     max_bins : int, optional
         Reduce the scores to this many bins, which needs one pass and no shuffle.
     weight : column, optional
@@ -82,42 +84,31 @@ def evaluate(
     --------
     >>> import dask.dataframe as dd
     >>> frame = dd.from_dict({"y": [0, 1, 0, 1], "s": [0.1, 0.35, 0.4, 0.8], "ward": [1, 1, 2, 2]}, npartitions=2)
-    >>> evaluate(frame, "y", "s").roc_auc
-    0.75
+    >>> result = evaluate(frame, "y", "s", metrics=["recall@fpr=0"])
+    >>> result.roc_auc, result["recall@fpr=0"]
+    (0.75, 0.5)
     """
     settings = read_settings(max_bins, pos_label, direction, nan_policy, on_undefined)
-    threshold, parts = read_number(threshold, "threshold"), parts_of(frame, label, score, weight, None)
+    wanted = read_metrics(metrics)
+    threshold = read_threshold(threshold)
+    parts = parts_of(frame, label, score, weight)
     if max_bins is not None:
-        level = [dask.delayed(tasks.accumulate)(settings, *part) for part in parts]
-        while len(level) > 1:
-            starts = range(0, len(level), MERGED_AT_ONCE)
-            level = [dask.delayed(tasks.merge)(*level[at : at + MERGED_AT_ONCE]) for at in starts]
-        return evaluate_store(level[0].compute(), threshold)
-    job, filled = _survey(settings, parts)
-    sample = np.concatenate([widened(each.sample, job.scale) for each in filled])
-    shares = np.concatenate([np.full(len(each.sample), float(each.rows)) for each in filled])
-    pivots = pivots_of(sample, len(parts), shares)
-    divided = [dask.delayed(job.by_range)(pivots, number, *part) for number, part in enumerate(parts)]
-    ranges = _shuffled(divided, len(pivots) + 1)
-    summaries, tallies = zip(*dask.compute(*(dask.delayed(job.summarise)(each, threshold) for each in ranges)))
-    # A frame may hold other rows when it is computed again, so every figure comes from the second pass.
-    tally = tallies[0]
-    check_labels(tally.found, settings.pos_label)
-    if not tally.totals.any():
-        raise no_rows_error(tally.n_omitted)
-    summary = combine([each for each in summaries if each is not None], tally.totals)
-    return evaluation_of(summary, tally.totals, threshold, direction, tally.n_omitted, on_undefined)
+        return evaluate_store(binned(settings, parts), threshold, wanted)
+    sample = Shuffled(Shuffler(settings, parts, threshold))
+    result = evaluation_of(sample, wanted, sample.tally.n_omitted, on_undefined)
+    return _with_n_omitted(result, sample.tally.n_omitted)  # which only the shuffle has now counted
 
 
+@with_shared_parameters
 def by_group(
-    frame: Any,
-    label: Any,
-    score: Any,
-    groups: Any,
-    metrics: str | Iterable[str] = DEFAULT_METRICS,
-    threshold: float = 0.5,
+    frame: _Frame,
+    label: _Column,
+    score: _Column,
+    groups: _Keys,
+    metrics: MetricLike | Iterable[MetricLike] = DEFAULT_METRICS,
+    threshold: Threshold = 0.5,
     *,
-    weight: Any = None,
+    weight: _Column | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
     nan_policy: NanPolicy = "raise",
@@ -131,12 +122,11 @@ def by_group(
         What holds the columns. With `None`, the columns are Dask arrays or series themselves.
     label, score : column
         A name, a number in a 2-D array, or a Dask array or series.
-    groups : column
-        Each row's group key.
+    groups : column, list, dict or Dask frame
+        Each row's group key. For several keys, a list or a dict of columns, or a frame of them.
     metrics : str or iterable of str
-        The metrics to take in each group.
-    threshold : float, default 0.5
-        Scores that reach it are called positive.
+        Each written ``name[:option=value,...][@where]``, or made by `fastmetrics.threshold_metric`.
+    {threshold}
     weight : column, optional
         A weight for each row.
     pos_label : label, optional
@@ -151,7 +141,7 @@ def by_group(
     Returns
     -------
     pyarrow.Table
-        One row for each group.
+        One row for each group, with the columns and the metadata that `fastmetrics.by_group` gives.
 
     Examples
     --------
@@ -161,29 +151,47 @@ def by_group(
     [1.0, 1.0]
     """
     settings = read_settings(None, pos_label, direction, nan_policy, on_undefined)
-    if groups is None:
+    wanted = read_metrics(metrics)
+    threshold = read_threshold(threshold)
+    keys = _named_keys(groups)
+    parts = parts_of(frame, label, score, weight, *keys.values())
+    return Shuffler(settings, parts, threshold).group_table(wanted, list(keys))
+
+
+def _with_n_omitted(result: Evaluation, n_omitted: int) -> Evaluation:
+    """The count stands in the result and in each of its tables."""
+
+    def recounted(table: Confusion) -> Confusion:
+        return Confusion(*table, n_omitted=n_omitted, on_undefined=table.on_undefined)
+
+    return replace(
+        result,
+        n_omitted=n_omitted,
+        confusion=recounted(result.confusion),
+        best_youden=replace(result.best_youden, confusion=recounted(result.best_youden.confusion)),
+        best_f1=replace(result.best_f1, confusion=recounted(result.best_f1.confusion)),
+    )
+
+
+def _named_keys(groups: _Keys) -> dict[str, _Column]:
+    """Each key's column, by the name that it has in a table of several keys."""
+    if isinstance(groups, dd.DataFrame | Mapping):
+        names = [str(name) for name in groups]
+        keys = [groups[name] for name in groups]
+    elif isinstance(groups, list | tuple):
+        names = [_name_of(key, number) for number, key in enumerate(groups, start=1)]
+        keys = list(groups)
+    else:
+        names = ["group"]
+        keys = [groups]
+    if any(key is None for key in keys):
         raise InputError("groups is None; name the column of group keys.")
-    question = names_in(metrics), read_number(threshold, "threshold")
-    parts = parts_of(frame, label, score, weight, groups)
-    job, filled = _survey(settings, parts)
-    key_type = pd.concat([each.no_keys for each in filled]).dtype
-    shuffled = _shuffled([dask.delayed(job.by_key)(len(parts), key_type, *part) for part in parts], len(parts))
-    tables = dask.compute(*(dask.delayed(job.tabulate)(each, *question) for each in shuffled))
-    table = pa.concat_tables([each for each in tables if each is not None], promote_options="permissive")
-    return table.sort_by("group").replace_schema_metadata({"n_omitted": str(job.n_omitted)})
+    if not names or len(set(names)) < len(names):
+        raise InputError(f"The keys in groups are {listing(names) or 'none'}; pass one or more, each named once.")
+    return dict(zip(names, keys))
 
 
-def _survey(settings: Settings, parts: list[list[Any]]) -> tuple[tasks.Job, list[tasks.Survey]]:
-    """Apply the rules that span partitions. Returns the job, and the surveys that found rows."""
-    surveys = dask.compute(*(dask.delayed(tasks.survey)(settings, *part) for part in parts))
-    check_labels(dict.fromkeys(label for each in surveys for label in each.found), settings.pos_label)
-    filled, n_omitted = [each for each in surveys if each.rows], sum(each.n_omitted for each in surveys)
-    if not filled:
-        raise no_rows_error(n_omitted)
-    scale = common_scale([each.scale for each in filled], [each.sample for each in filled])
-    return tasks.Job(settings, scale, n_omitted), filled
-
-
-def _shuffled(frames: list[Any], targets: int) -> list[Any]:
-    whole = dd.from_delayed(frames, meta=tasks.parcels({}), verify_meta=False)
-    return list(whole.set_index("target", divisions=[*range(targets), targets - 1]).to_delayed())
+def _name_of(key: _Column, number: int) -> str:
+    """An array's own name is only that of its tasks."""
+    name = key.name if isinstance(key, dd.Series) else key
+    return str(name) if isinstance(name, str | int) and name != "" else f"group_{number}"

@@ -3,6 +3,7 @@
 import inspect
 import sys
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -10,26 +11,14 @@ import numpy as np
 
 from fastmetrics.errors import InputError, listing
 from fastmetrics.inputs.labels import plain_label
-from fastmetrics.integrations.boosting import BoostingMeasure
+from fastmetrics.integrations.boosting import BoostingMeasure, Queries
 from fastmetrics.integrations.logits import DEFAULT_THRESHOLD
-from fastmetrics.integrations.measuring import Label
-from fastmetrics.typing import Direction, NanPolicy, OnUndefined
+from fastmetrics.metrics.spelling import MetricLike
+from fastmetrics.typing import Direction, Label, NanPolicy, OnUndefined, Threshold
 
 __all__ = ["metric"]
 
 METRIC_PARAMETERS = ("metric", "metrics", "metric_types")
-NAMING_DEFAULTS = {
-    "threshold": DEFAULT_THRESHOLD,
-    "at_least": None,
-    "at_most": None,
-    "max_fpr": 1.0,
-    "from_logits": False,
-    "pos_label": None,
-    "direction": "higher",
-    "nan_policy": "raise",
-    "on_undefined": "warn",
-    "per_query": None,
-}
 
 _name_holders: WeakKeyDictionary[Any, dict[str, str]] = WeakKeyDictionary()
 """For each booster and plain name, the full name of the metric that is logged under it."""
@@ -41,22 +30,30 @@ class _Metric(BoostingMeasure):
     def __call__(self, first: Any, second: Any, weight: Any = None, group: Any = None) -> tuple[str, float, bool]:
         """An estimator counts these parameters and passes (y_true, y_score, weight, group); `train` passes two."""
         if hasattr(second, "get_label"):
-            query_sizes = self._queries_to_average(second.get_group())
-            value = self.of_round(second.get_label(), first, second.get_weight(), self.pos_label, query_sizes)
+            queries = self._queries_to_average(second.get_group())
+            value = self.of_round(second.get_label(), first, second.get_weight(), self.pos_label, queries)
         else:
-            value = self.of_round(first, second, weight, self._coded_pos_label(first), self._queries_to_average(group))
+            queries = self._queries_to_average(group)
+            value = self.of_round(first, second, weight, self._coded_pos_label(first), queries)
         return self._logged_name(), value, self.higher_is_better
 
-    def _queries_to_average(self, query_sizes: Any) -> Any:
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(metric, **self.chosen_options()), (self.as_given,)
+
+    def chosen_options(self) -> dict[str, Any]:
+        options = super().chosen_options()
+        return options if self.per_query is None else options | {"per_query": self.per_query}
+
+    def _queries_to_average(self, query_sizes: Any) -> Queries | None:
         if self.per_query and query_sizes is None:
             raise InputError("per_query is True, but the evaluation set has no queries; give it a group.")
-        if self.per_query is None and query_sizes is not None and not self.is_loss:
+        if self.per_query is None and query_sizes is not None and not self.metric.is_loss:
             self.warn_once(
                 "pooling",
                 f"{self.name} is taken over the rows of all queries together, as LightGBM's own 'auc' is. "
                 "Pass per_query=True for the mean over queries, or per_query=False to keep this.",
             )
-        return query_sizes if self.per_query else None
+        return Queries(np.asarray(query_sizes, np.int64)) if self.per_query else None
 
     def _coded_pos_label(self, labels: Any) -> Any:
         """`LGBMClassifier` recodes its classes to 0 and 1, so the 1 of labels {1, 2} arrives as 0."""
@@ -76,8 +73,7 @@ class _Metric(BoostingMeasure):
         booster = _calling("Booster")
         if booster is None:
             return self.name
-        options = {option: getattr(self, option) for option in NAMING_DEFAULTS}
-        chosen = [f"{option}={value!r}" for option, value in options.items() if value != NAMING_DEFAULTS[option]]
+        chosen = [f"{option}={value!r}" for option, value in self.chosen_options().items()]
         full_name = f"{self.name}({', '.join(chosen)})"
         if self.name in _built_in_metrics(booster):
             return full_name
@@ -110,9 +106,9 @@ def _built_in_metrics(booster: Any) -> list[str]:
 
 
 def metric(
-    name: str,
+    name: MetricLike,
     *,
-    threshold: float = DEFAULT_THRESHOLD,
+    threshold: Threshold = DEFAULT_THRESHOLD,
     at_least: Mapping[str, float] | None = None,
     at_most: Mapping[str, float] | None = None,
     max_fpr: float | None = None,
@@ -127,15 +123,15 @@ def metric(
 
     Parameters
     ----------
-    name : str
-        Any metric of the catalog.
-    threshold : float, default 0.5
-        For a metric at a threshold: scores that reach it are called positive.
+    name : str or metric
+        Written ``name[:option=value,...][@where]``, or made by `fastmetrics.threshold_metric`.
+    threshold : float or Cutpoint, default 0.5
+        Scores that reach it are called positive, for a metric of the 2x2 table that has no ``@``.
     at_least, at_most : mapping of str to float, optional
         Limits on other metrics. The value is then the best under those limits, or the worst possible if no threshold
-        meets them.
+        meets them. They add to a limit after the ``@``, and conflict with a place that it fixes.
     max_fpr : float, optional
-        For "roc_auc": the standardised partial area up to this false positive rate.
+        For "roc_auc" without an ``@``: the standardised partial area up to this false positive rate.
     from_logits : bool, default False
         Whether the booster passes raw margins, as it does under a custom objective.
         `threshold` and the losses still speak of probabilities.

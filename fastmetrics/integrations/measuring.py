@@ -1,49 +1,48 @@
 """A metric named once with its options, to be called by another library's loop."""
 
-import copy
-from collections.abc import Mapping, Sequence
-from typing import Any, Self, TypeAlias
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
-from fastmetrics.api.curves import curve_of_columns, partial_roc_auc
-from fastmetrics.api.points import confusion_of_columns
 from fastmetrics.errors import InputError, check_on_undefined, warn
 from fastmetrics.inputs.columns import Columns, check_options, read_columns
-from fastmetrics.inputs.scores import read_fraction, read_number
+from fastmetrics.inputs.labels import plain_label
+from fastmetrics.inputs.scores import read_fraction, read_threshold
 from fastmetrics.integrations.logits import DEFAULT_THRESHOLD, as_logits, warn_if_not_probabilities
-from fastmetrics.metrics.catalog import LOSSES, ROC_AUC, find
-from fastmetrics.metrics.cutpoints import NoThresholdError, read_goal
-from fastmetrics.typing import Direction, NanPolicy, OnUndefined
+from fastmetrics.kernels.compiler import Array
+from fastmetrics.metrics.cell_metric import CellMetric
+from fastmetrics.metrics.cutpoints import CutpointRule, read_rule
+from fastmetrics.metrics.families.areas import RocAuc
+from fastmetrics.metrics.metric import Metric, Reading
+from fastmetrics.metrics.spelling import MetricLike, read_metric
+from fastmetrics.samples.sample import Sample
+from fastmetrics.samples.whole import Whole
+from fastmetrics.typing import Direction, Label, NanPolicy, OnUndefined, Threshold
 
-Label: TypeAlias = int | float | str | np.generic
-
-SAME_FOR_EITHER_CLASS = ("roc_auc", "gini", "ks", "brier", "log_loss", "accuracy", "balanced_accuracy", "mcc", "kappa")
-
-
-def measure_columns(columns: Columns, names: Sequence[str], threshold: float, on_undefined: OnUndefined) -> list[float]:
-    """Any metrics of the catalog, with at most one sort."""
-    at_threshold = [find(name).formula is not None for name in names]
-    table = confusion_of_columns(columns, threshold, on_undefined) if any(at_threshold) else None
-    curve = None if all(at_threshold) else curve_of_columns(columns, on_undefined)
-    return [getattr(table if at else curve, name) for name, at in zip(names, at_threshold)]
+DEFAULT_OPTIONS = {
+    "threshold": DEFAULT_THRESHOLD,
+    "at_least": None,
+    "at_most": None,
+    "max_fpr": None,
+    "from_logits": False,
+    "pos_label": None,
+    "direction": "higher",
+    "nan_policy": "raise",
+    "on_undefined": "warn",
+}
 
 
 class Measure:
     """With `at_least` or `at_most`: the metric's best value under those limits, or its worst if none meets them."""
 
-    # Defaults for pickles that lack these attributes.
-    from_logits = False
-    warned_of_scale = False
-    warned_of: frozenset[str] = frozenset()
-
     logits_advice = "If they are logits, as under a custom objective, pass from_logits=True; otherwise pass threshold."
 
     def __init__(
         self,
-        name: str,
+        name: MetricLike,
         *,
-        threshold: float = DEFAULT_THRESHOLD,
+        threshold: Threshold = DEFAULT_THRESHOLD,
         at_least: Mapping[str, float] | None = None,
         at_most: Mapping[str, float] | None = None,
         max_fpr: float | None = None,
@@ -55,80 +54,126 @@ class Measure:
     ) -> None:
         check_options(direction, nan_policy)
         check_on_undefined(on_undefined)
-        self.name = name
-        self.higher_is_better = find(name).better == "higher"
+        self.as_given = name
+        self.metric = read_metric(name)
+        self.name = self.metric.key
+        self.higher_is_better = self.metric.better == "higher"
         self.limited = at_least is not None or at_most is not None
-        if self.limited:
-            read_goal(name, at_least, at_most)
-        if max_fpr is not None and find(name) is not ROC_AUC:
-            raise InputError(f"max_fpr applies to 'roc_auc', not to {name!r}; leave it out.")
-        self.max_fpr = 1.0 if max_fpr is None else read_fraction(max_fpr, "max_fpr", one=True)
-        self.threshold = threshold if threshold is DEFAULT_THRESHOLD else read_number(threshold, "threshold")
-        if from_logits and not 0 <= self.threshold <= 1:
-            raise InputError(f"threshold is {threshold!r}, but with from_logits=True it is a probability in [0, 1].")
-        self.at_least = at_least
-        self.at_most = at_most
+        self.rule = read_rule(self.metric, at_least, at_most) if self.limited else None
+        self.max_fpr = None if max_fpr is None else read_fraction(max_fpr, "max_fpr", one=True)
+        if self.max_fpr is not None:
+            self.metric = _up_to_fpr(self.metric, self.max_fpr)
+        self.threshold = DEFAULT_THRESHOLD if threshold is DEFAULT_THRESHOLD else read_threshold(threshold)
+        if from_logits and not 0 <= self.fixed_threshold <= 1:
+            raise InputError(
+                f"threshold is {self.fixed_threshold!r}, but with from_logits=True it is a probability in [0, 1]."
+            )
+        self.at_least = None if at_least is None else dict(at_least)
+        self.at_most = None if at_most is None else dict(at_most)
         self.from_logits = from_logits
-        self.pos_label = pos_label
+        self.pos_label = plain_label(pos_label)
         self.direction = direction
         self.nan_policy = nan_policy
         self.on_undefined = on_undefined
+        self.warned_of: set[str] = set()
 
-    @property
-    def is_loss(self) -> bool:
-        return find(self.name) in LOSSES
+    def chosen_options(self) -> dict[str, Any]:
+        """The keywords that make this measure again, as plain data."""
+        options = {option: getattr(self, option) for option in DEFAULT_OPTIONS}
+        return {option: value for option, value in options.items() if not _is_default(option, value)}
 
-    @property
-    def at_fixed_threshold(self) -> bool:
-        return find(self.name).formula is not None and not self.limited
+    def __getstate__(self) -> dict[str, Any]:
+        return {"name": self.as_given} | self.chosen_options()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """The first release pickled its attributes, with a `max_fpr` of 1 for none."""
+        options = {option: state[option] for option in DEFAULT_OPTIONS if option in state}
+        if options.get("max_fpr") == 1:
+            del options["max_fpr"]
+        Measure.__init__(self, state["name"], **options)
 
     @property
     def ranks_only(self) -> bool:
-        """Whether the order of the scores is all that matters."""
-        return not (self.is_loss or self.at_fixed_threshold)
+        return self.limited or self.metric.ranks_only
+
+    @property
+    def fixed_threshold(self) -> float:
+        """The threshold after the metric's @, or else that of the options."""
+        return self.metric.fixed_threshold(self.threshold) if isinstance(self.metric, CellMetric) else self.threshold
+
+    @property
+    def at_default_threshold(self) -> bool:
+        """Whether the scores are cut at 0.5 only because the user named no threshold, and it plays no other part."""
+        cuts_scores = self.metric.uses_call_threshold and not self.limited
+        return cuts_scores and self.threshold is DEFAULT_THRESHOLD and not self.metric.needs_probabilities
 
     @property
     def same_for_either_class(self) -> bool:
-        """Whether the value stays when the classes swap places, each with its own probability."""
-        has_options = self.limited or self.max_fpr != 1 or self.threshold != DEFAULT_THRESHOLD
-        return find(self.name).name in SAME_FOR_EITHER_CLASS and not has_options
-
-    def but(self, **changes: Any) -> Self:
-        """A copy with some options changed."""
-        changed = copy.copy(self)
-        vars(changed).update(changes)
-        return changed
+        return self.metric.same_for_either_class and not self.limited and self.threshold == DEFAULT_THRESHOLD
 
     def warn_once(self, subject: str, message: str, category: type[Warning] = UserWarning) -> None:
         """A loop calls the metric hundreds of times, and the figures in a message differ each time."""
         if subject not in self.warned_of:
             warn(message, category)
-            self.warned_of |= {subject}
+            self.warned_of.add(subject)
 
     def check_scale(self, y_score: Any) -> None:
         """Warn, once, if the default threshold meets scores that are no probabilities."""
-        expects_probabilities = self.at_fixed_threshold and self.threshold is DEFAULT_THRESHOLD and not self.from_logits
-        if self.warned_of_scale or not expects_probabilities:
+        if "scale" in self.warned_of or self.from_logits or not self.at_default_threshold:
             return
         scores = np.asarray(y_score)
-        if scores.dtype.kind in "iuf" and scores.size:
-            # Unlike min and max, these pass over missing scores.
-            lowest = np.fmin.reduce(scores, axis=None)
-            highest = np.fmax.reduce(scores, axis=None)
-            if not np.isnan(lowest):
-                self.warned_of_scale = warn_if_not_probabilities(self.name, lowest, highest, self.logits_advice)
+        if scores.dtype.kind not in "iuf" or not scores.size:
+            return
+        # Unlike min and max, these pass over missing scores.
+        lowest = np.fmin.reduce(scores, axis=None)
+        highest = np.fmax.reduce(scores, axis=None)
+        if not np.isnan(lowest) and warn_if_not_probabilities(self.name, lowest, highest, self.logits_advice):
+            self.warned_of.add("scale")
 
-    def of(self, y_true: Any, y_score: Any, sample_weight: Any) -> float:
-        """The metric's value. This is the adapters' one call into the engine."""
-        columns = read_columns(y_true, y_score, None, self.pos_label, self.direction, sample_weight, self.nan_policy)
-        if self.from_logits:
-            columns = as_logits(columns)
-        if find(self.name) is ROC_AUC:
-            return partial_roc_auc(columns, self.max_fpr, self.on_undefined)
-        if not self.limited:
-            return measure_columns(columns, [self.name], self.threshold, self.on_undefined)[0]
-        try:
-            curve = curve_of_columns(columns, self.on_undefined)
-            return curve.best(self.name, at_least=self.at_least, at_most=self.at_most).value
-        except NoThresholdError:
-            return find(self.name).bounds[0 if self.higher_is_better else 1]
+    def columns_of(
+        self, y_true: Any, y_score: Any, sample_weight: Any, pos_label: Any, queries: Array | None = None
+    ) -> Columns:
+        groups = None if queries is None else ("group", queries)
+        columns = read_columns(y_true, y_score, None, pos_label, self.direction, sample_weight, self.nan_policy, groups)
+        return as_logits(columns) if self.from_logits else columns
+
+    def read(self, sample: Sample) -> Reading:
+        if self.rule is None:
+            return self.metric.read(sample)
+        if self.rule.metric.where is not None:  # the limits have joined those after the @
+            return self.rule.metric.read(sample)
+        return _best_under_limits(self.rule, sample)
+
+    def value_of(self, sample: Sample) -> float:
+        reading = self.read(sample)
+        if self.limited and self.on_undefined != "nan" and sample.totals().all():
+            return float(reading.values.item())  # as in `Curve.best`, only an absent class warns or raises
+        return reading.settled(self.name, self.on_undefined)
+
+    def of(self, y_true: Any, y_score: Any, sample_weight: Any, pos_label: Any) -> float:
+        return self.value_of(Whole(self.columns_of(y_true, y_score, sample_weight, pos_label), self.threshold))
+
+
+def _is_default(option: str, value: Any) -> bool:
+    default = DEFAULT_OPTIONS[option]
+    return value is default if option == "threshold" else value == default  # a written 0.5 is a choice
+
+
+def _up_to_fpr(metric: Metric, max_fpr: float) -> Metric:
+    if not isinstance(metric, RocAuc):
+        raise InputError(f"max_fpr applies to 'roc_auc', not to {metric.key!r}; leave it out.")
+    if "@" in metric.key:
+        raise InputError(f"max_fpr conflicts with the @ in {metric.key!r}; leave one of them out.")
+    return metric.taken_at("fpr", max_fpr)
+
+
+def _best_under_limits(rule: CutpointRule, sample: Sample) -> Reading:
+    best = rule.choose(sample).first_of_each()
+    at_best = rule.metric.read_cells(best.cells)
+    values = np.full(sample.size, rule.metric.worst)
+    values[best.owners] = at_best.values
+    gaps = {}
+    for reason, applies in at_best.gaps.items():
+        gaps[reason] = np.zeros(sample.size, bool)
+        gaps[reason][best.owners] = applies
+    return Reading(values, gaps)

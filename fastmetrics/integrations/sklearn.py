@@ -12,8 +12,8 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from fastmetrics.api.curves import partial_roc_auc
-from fastmetrics.counts import Counts, count_columns
+from fastmetrics.engine.blocks import cut
+from fastmetrics.engine.counts import Counts, corners, count
 from fastmetrics.engine.ranking import rank
 from fastmetrics.errors import InputError, needs
 from fastmetrics.inputs.columns import Columns, read_columns
@@ -28,10 +28,10 @@ from fastmetrics.integrations.sklearn_inputs import (
 )
 from fastmetrics.integrations.sklearn_scorer import ScoreFunction, scorer
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.metrics.areas import area_of_ranking, corners
-from fastmetrics.metrics.catalog import AVERAGE_PRECISION, ROC_AUC
-from fastmetrics.metrics.definition import Metric
-from fastmetrics.metrics.grouped import Groups
+from fastmetrics.metrics.families.areas import AveragePrecision, RocAuc
+from fastmetrics.metrics.metric import Metric
+from fastmetrics.samples.grouped import Grouped
+from fastmetrics.samples.whole import Whole
 
 with needs("scikit-learn"):
     from sklearn import metrics as original
@@ -41,6 +41,8 @@ __all__ = ["average_precision_score", "det_curve", "precision_recall_curve", "ro
 Function = TypeVar("Function", bound=Callable[..., Any])
 AVERAGES = (None, "micro", "macro", "weighted", "samples")
 LABEL_KINDS = "biufUO"
+ROC_AUC = RocAuc()
+AVERAGE_PRECISION = AveragePrecision()
 
 
 def _drop_in(function: Function) -> Function:
@@ -69,29 +71,46 @@ def roc_auc_score(
     """`sklearn.metrics.roc_auc_score`: binary, multiclass (one-vs-rest, one-vs-one) and multilabel."""
     expect(average in AVERAGES and multi_class in ("raise", "ovr", "ovo"))
     expect(max_fpr is None or (isinstance(max_fpr, Real) and 0 < max_fpr <= 1))
-    truth, scores = as_vector(as_array(y_true, LABEL_KINDS)), as_vector(as_array(y_score, "biuf"))
+    truth = as_vector(as_array(y_true, LABEL_KINDS))
+    scores = as_vector(as_array(y_score, "biuf"))
     expect(labels is None or as_array(labels, LABEL_KINDS).ndim == 1)
-
-    def auc(columns: Columns) -> float:
-        return partial_roc_auc(columns, float(max_fpr or 1), "warn")
+    is_partial = max_fpr not in (None, 1)
+    metric = ROC_AUC.taken_at("fpr", float(max_fpr)) if max_fpr and is_partial else ROC_AUC
 
     if truth.ndim == scores.ndim == 1:
         greatest = truth.max() if truth.dtype.kind in "biuf" else classes_of(truth)[0][-1]
-        return auc(binary_columns(truth, scores, None if greatest == 1 else greatest, sample_weight))
+        pos_label = None if greatest == 1 else greatest
+        return _value(metric, binary_columns(truth, scores, pos_label, sample_weight))
+    expect(average != "samples" or not is_partial)
     if truth.ndim == 2:
-        expect(average != "samples" or max_fpr in (None, 1))
-        return _averaged(ROC_AUC, auc, truth, scores, average, sample_weight)
+        return _averaged(metric, truth, scores, average, sample_weight)
+
     classes, codes = classes_of(truth)
-    expect(multi_class != "raise" and max_fpr in (None, 1) and average != "samples")
+    expect(multi_class != "raise" and not is_partial and average != "samples")
     expect(scores.shape == (len(truth), len(classes)) and len(classes) > 2 and np.allclose(1, scores.sum(axis=1)))
     expect(labels is None or np.array_equal(labels, classes))
     if multi_class == "ovr":
-        return _averaged(ROC_AUC, auc, codes[:, None] == np.arange(len(classes)), scores, average, sample_weight)
+        return _averaged(metric, codes[:, None] == np.arange(len(classes)), scores, average, sample_weight)
     expect(average in ("macro", "weighted") and sample_weight is None)
-    members = [np.flatnonzero(codes == code) for code in range(len(classes))]
-    pairs = [(a, b, np.concatenate([members[a], members[b]])) for a, b in combinations(range(len(classes)), 2)]
-    aucs = [np.mean([auc(read_columns(codes[rows] == c, scores[rows, c])) for c in (a, b)]) for a, b, rows in pairs]
-    return np.average(aucs, weights=[len(rows) for *_, rows in pairs] if average == "weighted" else None)
+    return _one_vs_one(codes, scores, by_size=average == "weighted")
+
+
+def _value(metric: Metric, columns: Columns) -> float:
+    """Of rows that hold both classes, on which the metric is defined."""
+    return metric.compute(Whole(columns)).item()
+
+
+def _one_vs_one(codes: Array, scores: Array, by_size: bool) -> Any:
+    """The mean over pairs of classes. Each pair has two AUCs, one by the scores of each class."""
+    members = [np.flatnonzero(codes == code) for code in range(scores.shape[1])]
+    aucs = []
+    sizes = []
+    for pair in combinations(range(len(members)), 2):
+        rows = np.concatenate([members[code] for code in pair])
+        both_ways = [_value(ROC_AUC, read_columns(codes[rows] == code, scores[rows, code])) for code in pair]
+        aucs.append(np.mean(both_ways))
+        sizes.append(len(rows))
+    return np.average(aucs, weights=sizes if by_size else None)
 
 
 @_drop_in
@@ -100,50 +119,53 @@ def average_precision_score(
 ) -> Any:
     """`sklearn.metrics.average_precision_score`: binary, multiclass and multilabel."""
     expect(average in AVERAGES and pos_label is not None)
-    truth, scores = as_vector(as_array(y_true, LABEL_KINDS)), as_vector(as_array(y_score, "biuf"))
-
-    def precision(columns: Columns) -> float:
-        return area_of_ranking(AVERAGE_PRECISION, rank(columns))[0]
-
+    truth = as_vector(as_array(y_true, LABEL_KINDS))
+    scores = as_vector(as_array(y_score, "biuf"))
     if truth.ndim == scores.ndim == 1:
-        return precision(binary_columns(truth, scores, pos_label, sample_weight))
+        return _value(AVERAGE_PRECISION, binary_columns(truth, scores, pos_label, sample_weight))
     expect(isinstance(pos_label, int) and pos_label == 1)
     if truth.ndim == 1:
         classes, codes = classes_of(truth)
         expect(len(classes) > 2 and hasattr(y_score, "shape"))
         truth = codes[:, None] == np.arange(len(classes))
-    return _averaged(AVERAGE_PRECISION, precision, truth, scores, average, sample_weight)
+    return _averaged(AVERAGE_PRECISION, truth, scores, average, sample_weight)
 
 
-def _averaged(
-    metric: Metric, of: Callable[[Columns], float], truth: Array, scores: Array, average: str | None, sample_weight: Any
-) -> Any:
+def _averaged(metric: Metric, truth: Array, scores: Array, average: str | None, sample_weight: Any) -> Any:
     """Over the columns of an indicator matrix."""
     expect(truth.shape == scores.shape and truth.dtype.kind in "biuf" and ((truth == 0) | (truth == 1)).all())
-    (rows, width), weights = truth.shape, as_weights(sample_weight, len(truth))
+    rows, width = truth.shape
+    weights = as_weights(sample_weight, rows)
     if average == "micro":
-        return of(
-            binary_columns(truth.ravel(), scores.ravel(), None, weights if weights is None else weights.repeat(width))
-        )
+        cell_weights = None if weights is None else weights.repeat(width)
+        return _value(metric, binary_columns(truth.ravel(), scores.ravel(), None, cell_weights))
     if average == "samples":
-        values = Groups(read_columns(truth.ravel(), scores.ravel()), np.arange(rows).repeat(width), 0).values(metric)
+        row_of_cell = np.arange(rows, dtype=np.uint32).repeat(width)
+        values = metric.read(Grouped(read_columns(truth.ravel(), scores.ravel()), row_of_cell, rows)).or_nan()
         expect(not np.isnan(values).any() and (weights is None or weights.any()))
         return float(np.average(values, weights=weights))
-    values = np.array([of(binary_columns(truth[:, c], scores[:, c], None, weights)) for c in range(width)])
+
+    each_label = (binary_columns(truth[:, label], scores[:, label], None, weights) for label in range(width))
+    values = np.array([_value(metric, columns) for columns in each_label])
     if average is None:
         return values
-    support = (np.ones(rows) if weights is None else weights.astype(float)) @ truth if average == "weighted" else None
-    expect(support is None or not np.isclose(support.sum(), 0))
+    if average == "macro":
+        return float(np.average(values))
+    support = (np.ones(rows) if weights is None else weights.astype(float)) @ truth
+    expect(not np.isclose(support.sum(), 0))
     return float(np.average(values, weights=support))
 
 
 def _counts(y_true: Any, y_score: Any, pos_label: Any, sample_weight: Any, drop_intermediate: Any) -> Counts:
     """With float64 counts, and thresholds in the scores' own dtype."""
     expect(isinstance(drop_intermediate, bool | np.bool_) and not hasattr(getattr(y_score, "dtype", None), "na_value"))
-    truth, scores = as_array(y_true, LABEL_KINDS), as_array(y_score, "biuf")
+    truth = as_array(y_true, LABEL_KINDS)
+    scores = as_array(y_score, "biuf")
     expect(truth.ndim == scores.ndim == 1)
-    thresholds, tp, fp = count_columns(binary_columns(truth, scores, pos_label, sample_weight))
-    return Counts(thresholds.astype(scores.dtype, copy=False), np.asarray(tp, float), np.asarray(fp, float))
+    blocks = cut(rank(binary_columns(truth, scores, pos_label, sample_weight)))
+    counts = count(blocks._replace(summed_after=None))  # scikit-learn gets FN and TN by subtraction
+    thresholds = counts.thresholds.astype(scores.dtype, copy=False)
+    return Counts(thresholds, np.asarray(counts.tp, float), np.asarray(counts.fp, float))
 
 
 def _from_origin(counts: Counts) -> Counts:
@@ -152,7 +174,8 @@ def _from_origin(counts: Counts) -> Counts:
 
 def _without_level_runs(counts: Counts) -> Counts:
     """Drop the points that have the same TP as both their neighbours."""
-    kept, rises = np.ones(len(counts.tp), bool), np.diff(counts.tp) != 0
+    rises = np.diff(counts.tp) != 0
+    kept = np.ones(len(counts.tp), bool)
     kept[1:-1] = rises[:-1] | rises[1:]
     return counts.take(kept)
 
@@ -163,8 +186,11 @@ def roc_curve(
 ) -> tuple[Array, Array, Array]:
     """`sklearn.metrics.roc_curve`: fpr, tpr, thresholds."""
     counts = _counts(y_true, y_score, pos_label, sample_weight, drop_intermediate)
-    thresholds, tp, fp = _from_origin(counts.take(corners(counts.tp, counts.fp)) if drop_intermediate else counts)
-    return fp / fp[-1], tp / tp[-1], thresholds
+    if drop_intermediate:
+        counts = counts.take(corners(counts.tp, counts.fp))
+    counts = _from_origin(counts)
+    positives, negatives = counts.totals
+    return counts.fp / negatives, counts.tp / positives, counts.thresholds
 
 
 @_drop_in
@@ -173,8 +199,13 @@ def precision_recall_curve(
 ) -> tuple[Array, Array, Array]:
     """`sklearn.metrics.precision_recall_curve`: precision, recall, thresholds."""
     counts = _counts(y_true, y_score, pos_label, sample_weight, drop_intermediate)
-    thresholds, tp, fp = (_without_level_runs(counts) if drop_intermediate else counts).take(slice(None, None, -1))
-    return np.append(tp / (tp + fp), 1.0), np.append(tp / tp[0], 0.0), thresholds
+    positives, _ = counts.totals
+    if drop_intermediate:
+        counts = _without_level_runs(counts)
+    rising = counts.take(slice(None, None, -1))
+    precision = np.append(rising.tp / (rising.tp + rising.fp), 1.0)
+    recall = np.append(rising.tp / positives, 0.0)
+    return precision, recall, rising.thresholds
 
 
 @_drop_in
@@ -183,14 +214,19 @@ def det_curve(
 ) -> tuple[Array, Array, Array]:
     """`sklearn.metrics.det_curve`: fpr, fnr, thresholds."""
     counts = _from_origin(_counts(y_true, y_score, pos_label, sample_weight, drop_intermediate))
-    counts, (positives, negatives) = _without_level_runs(counts) if drop_intermediate else counts, counts.totals
-    last_without_fp, first_without_fn = counts.fp.searchsorted(0, "right") - 1, counts.tp.searchsorted(positives)
-    thresholds, tp, fp = counts.take(np.arange(first_without_fn, last_without_fp - 1, -1))
-    return fp / negatives, (positives - tp) / positives, thresholds
+    positives, negatives = counts.totals
+    if drop_intermediate:
+        counts = _without_level_runs(counts)
+    last_without_fp = counts.fp.searchsorted(0, "right") - 1
+    first_without_fn = counts.tp.searchsorted(positives)
+    rising = counts.take(np.arange(first_without_fn, last_without_fp - 1, -1))
+    return rising.fp / negatives, (positives - rising.tp) / positives, rising.thresholds
 
 
 class _Score(ScoreFunction):
     """Named by stored scorers of scikit-learn's own class, which pass it scores and predicted labels alike."""
+
+    __reduce__ = object.__reduce__  # no public call makes one
 
     def __call__(self, y_true: Any, y_score: Any, *, sample_weight: Any = None, pos_label: Any = None) -> float:
         response = np.asarray(y_score)

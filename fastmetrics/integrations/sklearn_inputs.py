@@ -43,10 +43,13 @@ def as_weights(sample_weight: Any, rows: int) -> Array | None:
 
 def are_classes(labels: Any) -> bool:
     """Whether scikit-learn takes these for classes, and not for a continuous or unknown target."""
-    whole = (
-        isinstance(each, int) or (isinstance(each, float) and each % 1 == 0 and abs(each) < 2**31) for each in labels
-    )
-    return all(isinstance(each, str) for each in labels) or all(whole)
+    return all(isinstance(each, str) for each in labels) or all(map(_is_whole, labels))
+
+
+def _is_whole(label: Any) -> bool:
+    if isinstance(label, float):
+        return label % 1 == 0 and abs(label) < 2**31
+    return isinstance(label, int)
 
 
 def binary_columns(labels: Array, scores: Array, pos_label: Any, sample_weight: Any) -> Columns:

@@ -1,21 +1,33 @@
 """Scorers for scikit-learn's searches, cross-validation and threshold tuning."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from fastmetrics.errors import InputError, needs
+from fastmetrics.inputs.columns import read_columns
 from fastmetrics.inputs.labels import check_labels, is_inferable, plain_label
 from fastmetrics.integrations.logits import DEFAULT_THRESHOLD
-from fastmetrics.integrations.measuring import Label, Measure
-from fastmetrics.typing import Direction, NanPolicy, OnUndefined
+from fastmetrics.integrations.measuring import Measure
+from fastmetrics.metrics.spelling import MetricLike
+from fastmetrics.samples.steps import Cells
+from fastmetrics.samples.whole import Whole
+from fastmetrics.typing import Direction, Label, NanPolicy, OnUndefined, Threshold
 
 with needs("scikit-learn"):
     from sklearn.base import is_classifier, is_regressor
     from sklearn.metrics import make_scorer
     from sklearn.metrics._scorer import _Scorer
     from sklearn.utils.validation import _check_response_method
+
+
+class Decisions(Whole):
+    """Rows that score 1 if the estimator called them positive, and else 0. No threshold changes those calls."""
+
+    def cells_at(self, threshold: Any) -> Cells:
+        return super().cells_at(0.5)
 
 
 class ScoreFunction(Measure):
@@ -30,12 +42,18 @@ class ScoreFunction(Measure):
     def __call__(self, y_true: Any, y_score: Any, *, sample_weight: Any = None, pos_label: Any = None) -> float:
         return self.of_decisions(y_true, y_score, sample_weight, pos_label)
 
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """As a part of a scorer, which has a public maker."""
+        return getattr, (_scorer_of(self, None), "_score_func")
+
     def of_scores(self, y_true: Any, y_score: Any, sample_weight: Any, pos_label: Any) -> float:
         self.check_scale(y_score)
-        return self.but(pos_label=pos_label).of(y_true, y_score, sample_weight)
+        return self.of(y_true, y_score, sample_weight, pos_label)
 
     def of_decisions(self, y_true: Any, y_pred: Any, sample_weight: Any, pos_label: Any) -> float:
-        if self.threshold != DEFAULT_THRESHOLD or self.direction != "higher" or self.from_logits:
+        # A metric of probabilities may read the threshold as a cost, which it still does here.
+        drops_threshold = self.fixed_threshold != DEFAULT_THRESHOLD and not self.metric.needs_probabilities
+        if drops_threshold or self.direction != "higher" or self.from_logits:
             self.warn_once(
                 "decisions",
                 f"{self.name} is given predicted labels, on which threshold, direction and from_logits have no effect.",
@@ -46,8 +64,9 @@ class ScoreFunction(Measure):
             pos_label = max(predicted_labels + np.unique(y_true).tolist())
         check_labels(predicted_labels, pos_label, "y_pred")
         called_positive = predicted == (1 if pos_label is None else plain_label(pos_label))
-        measure = self.but(pos_label=pos_label, threshold=DEFAULT_THRESHOLD, direction="higher", from_logits=False)
-        return measure.of(y_true, called_positive.astype(np.float64), sample_weight)
+        scores = called_positive.astype(np.float64)
+        columns = read_columns(y_true, scores, None, pos_label, "higher", sample_weight, self.nan_policy)
+        return self.value_of(Decisions(columns, self.threshold))
 
 
 class Scorer(_Scorer):
@@ -69,6 +88,14 @@ class Scorer(_Scorer):
             return self._sign * function.of_decisions(y_true, response, sample_weight, pos_label)
         return self._sign * function.of_scores(y_true, response, sample_weight, pos_label)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """As the call that made it, with what scikit-learn has noted on it since, such as requests for metadata."""
+        function: ScoreFunction = self._score_func
+        remake = partial(scorer, response_method=self._response_method, **function.chosen_options())
+        made_again = ("_score_func", "_sign", "_kwargs", "_response_method")
+        noted = {name: value for name, value in vars(self).items() if name not in made_again}
+        return remake, (function.as_given,), noted
+
     def _positive_class(self, estimator: Any, pos_label: Any) -> Any:
         if pos_label is None and is_classifier(estimator) and self._score_func.same_for_either_class:
             return estimator.classes_[-1]
@@ -86,16 +113,16 @@ def _default_methods(function: ScoreFunction) -> str | tuple[str, ...]:
         return "decision_function"
     if function.ranks_only:
         return ("decision_function", "predict_proba")
-    if function.at_fixed_threshold and function.threshold is DEFAULT_THRESHOLD:
+    if function.at_default_threshold:
         return ("predict_proba", "predict")
     return "predict_proba"
 
 
 def scorer(
-    metric: str,
+    metric: MetricLike,
     *,
     response_method: str | Sequence[str] | None = None,
-    threshold: float = DEFAULT_THRESHOLD,
+    threshold: Threshold = DEFAULT_THRESHOLD,
     at_least: Mapping[str, float] | None = None,
     at_most: Mapping[str, float] | None = None,
     max_fpr: float | None = None,
@@ -105,23 +132,24 @@ def scorer(
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
 ) -> Callable[..., float]:
-    """A `scoring=` object for any metric of the catalog.
+    """A `scoring=` object for any metric.
 
     Parameters
     ----------
-    metric : str
-        The metric's name.
+    metric : str or metric
+        Written ``name[:option=value,...][@where]``, or made by `fastmetrics.threshold_metric`.
     response_method : str or sequence of str, optional
         "predict_proba", "decision_function" or "predict", or several in order of preference. By default a metric
-        over all thresholds prefers `decision_function`, and any other uses `predict_proba`. At the default threshold,
-        an estimator without probabilities is judged by `predict`. Pass "predict" for one with a threshold of its own.
-    threshold : float, default 0.5
-        For a metric at a threshold: scores that reach it are called positive.
+        that needs only the order of the scores prefers `decision_function`, and any other uses `predict_proba`. At the
+        default threshold, an estimator without probabilities is judged by `predict`. Pass "predict" for one with a
+        threshold of its own.
+    threshold : float or Cutpoint, default 0.5
+        Scores that reach it are called positive, for a metric of the 2x2 table that has no ``@``.
     at_least, at_most : mapping of str to float, optional
         Limits on other metrics. The value is then the best under those limits, or the worst possible if no threshold
-        meets them.
+        meets them. They add to a limit after the ``@``, and conflict with a place that it fixes.
     max_fpr : float, optional
-        For "roc_auc": the standardised partial area up to this false positive rate.
+        For "roc_auc" without an ``@``: the standardised partial area up to this false positive rate.
     from_logits : bool, default False
         Whether to read `decision_function` as log odds.
         `threshold` and the losses still speak of probabilities.
@@ -158,8 +186,15 @@ def scorer(
         nan_policy=nan_policy,
         on_undefined=on_undefined,
     )
+    return _scorer_of(function, response_method)
+
+
+scorer.__module__ = "fastmetrics.integrations.sklearn"  # the name by which pickles find it
+
+
+def _scorer_of(function: ScoreFunction, response_method: str | Sequence[str] | None) -> Scorer:
     methods = _default_methods(function) if response_method is None else response_method
     make_scorer(function, response_method=methods)  # refuses a method that scikit-learn does not know
     sign = 1 if function.higher_is_better else -1
     # Threshold tuning reads pos_label from these keywords.
-    return Scorer(function, sign, {"pos_label": pos_label}, methods)
+    return Scorer(function, sign, {"pos_label": function.pos_label}, methods)

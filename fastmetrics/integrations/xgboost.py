@@ -1,23 +1,32 @@
 """Metrics for XGBoost's training loop."""
 
+import re
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from fastmetrics.integrations.boosting import BoostingMeasure
+from fastmetrics.integrations.boosting import BoostingMeasure, Queries
 from fastmetrics.integrations.logits import DEFAULT_THRESHOLD
-from fastmetrics.integrations.measuring import Label
-from fastmetrics.typing import Direction, NanPolicy, OnUndefined
+from fastmetrics.metrics.spelling import MetricLike
+from fastmetrics.typing import Direction, Label, NanPolicy, OnUndefined, Threshold
 
 __all__ = ["metric"]
+
+SEPARATORS = re.compile(r"[\s:]")
+"""XGBoost joins names and values into one line, and splits it again at these."""
+MISTAKEN_NAMES = re.compile(r"(auc|pre|map|ndcg).*|logloss|error|rmse|mae")
+"""Early stopping maximises a name that starts like these, and one of XGBoost's own would share its history."""
 
 
 class _Metric(BoostingMeasure):
     @property
     def __name__(self) -> str:
-        # Early stopping maximises a metric only if its name starts with "pre", "auc", "map" or "ndcg".
-        return f"prefer_high_{self.name}" if self.higher_is_better else self.name
+        name = SEPARATORS.sub("_", self.name)
+        if self.higher_is_better:
+            return f"prefer_high_{name}"
+        return f"minimize_{name}" if MISTAKEN_NAMES.fullmatch(name) else name
 
     def __call__(self, first: Any, second: Any, sample_weight: Any = None) -> Any:
         """An estimator passes (y_true, y_score); `train` and `cv` pass (y_score, matrix)."""
@@ -25,22 +34,31 @@ class _Metric(BoostingMeasure):
             return self.__name__, self._of_matrix(first, second)
         return self.of_round(first, second, sample_weight, self.pos_label)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(metric, **self.chosen_options()), (self.as_given,)
+
     def _of_matrix(self, scores: Any, matrix: Any) -> float:
-        weights = matrix.get_weight()
+        labels = matrix.get_label()
         query_sizes = matrix.get_group()
+        weights = matrix.get_weight()
         if not len(weights):
             weights = None
-        elif len(weights) == len(query_sizes):  # with queries, XGBoost holds one weight for each
-            weights = np.repeat(weights, query_sizes)
-        if self.is_loss or not len(query_sizes):  # XGBoost's own losses are means over rows, whatever the queries
-            query_sizes = None
-        return self.of_round(matrix.get_label(), scores, weights, self.pos_label, query_sizes)
+        if not len(query_sizes):
+            return self.of_round(labels, scores, weights, self.pos_label)
+
+        weighs_queries = weights is not None and len(weights) == len(query_sizes)
+        if self.metric.is_loss:  # XGBoost's own losses are means over rows, whatever the queries
+            row_weights = np.repeat(weights, query_sizes) if weighs_queries else weights
+            return self.of_round(labels, scores, row_weights, self.pos_label)
+        if weighs_queries:  # its rows stay unweighted, so that @k= counts rows
+            return self.of_round(labels, scores, None, self.pos_label, Queries(query_sizes, weights))
+        return self.of_round(labels, scores, weights, self.pos_label, Queries(query_sizes))
 
 
 def metric(
-    name: str,
+    name: MetricLike,
     *,
-    threshold: float = DEFAULT_THRESHOLD,
+    threshold: Threshold = DEFAULT_THRESHOLD,
     at_least: Mapping[str, float] | None = None,
     at_most: Mapping[str, float] | None = None,
     max_fpr: float | None = None,
@@ -56,15 +74,15 @@ def metric(
 
     Parameters
     ----------
-    name : str
-        Any metric of the catalog.
-    threshold : float, default 0.5
-        For a metric at a threshold: scores that reach it are called positive.
+    name : str or metric
+        Written ``name[:option=value,...][@where]``, or made by `fastmetrics.threshold_metric`.
+    threshold : float or Cutpoint, default 0.5
+        Scores that reach it are called positive, for a metric of the 2x2 table that has no ``@``.
     at_least, at_most : mapping of str to float, optional
         Limits on other metrics. The value is then the best under those limits, or the worst possible if no threshold
-        meets them.
+        meets them. They add to a limit after the ``@``, and conflict with a place that it fixes.
     max_fpr : float, optional
-        For "roc_auc": the standardised partial area up to this false positive rate.
+        For "roc_auc" without an ``@``: the standardised partial area up to this false positive rate.
     from_logits : bool, default False
         Whether the booster passes raw margins, as it does under a custom objective.
         `threshold` and the losses still speak of probabilities.
@@ -81,6 +99,7 @@ def metric(
     -------
     callable
         One where higher is better is logged as ``prefer_high_<name>``, so that early stopping maximises it.
+        A colon or a space in the name is logged as ``_``.
 
     Examples
     --------

@@ -91,6 +91,14 @@ class CellMetric(Metric):
         return self.where is not None and self.where.chooses_cutpoint
 
     @property
+    def ranks_only(self) -> bool:
+        return self.chooses_cutpoint and not self.needs_probabilities
+
+    @property
+    def same_for_either_class(self) -> bool:
+        return self.is_symmetric and self.where in (None, Best())
+
+    @property
     def closed_forms(self) -> tuple[str, ...]:
         """A table's intervals take its threshold as given, so they would ignore how a chosen one varies."""
         return () if self.chooses_cutpoint else self.table_intervals

@@ -61,6 +61,10 @@ class Metric:
     """The metric is undefined when one of these is empty."""
     needs_probabilities = False
     """Whether the scores must be probabilities of the positive class."""
+    is_loss = False
+    """Whether it is the mean of what each row loses."""
+    is_symmetric = False
+    """Whether its formula stays the same when the classes swap places."""
 
     spelling: str = field(default="", kw_only=True, compare=False)
     """As the user wrote it."""
@@ -132,6 +136,16 @@ class Metric:
     def chooses_cutpoint(self) -> bool:
         """Whether the threshold comes from the data."""
         return False
+
+    @property
+    def ranks_only(self) -> bool:
+        """Whether the order of the scores is all that matters."""
+        return not self.needs_probabilities
+
+    @property
+    def same_for_either_class(self) -> bool:
+        """Whether, with its options and its @, it needs no positive class, if each is judged by its own probability."""
+        return self.is_symmetric
 
     @property
     def closed_forms(self) -> tuple[str, ...]:

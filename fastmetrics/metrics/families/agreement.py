@@ -20,6 +20,7 @@ TWO_CLASSES_ANYWHERE = Margin(
 
 class BalancedAccuracy(CellMetric):
     name = "balanced_accuracy"
+    is_symmetric = True
     needs = BOTH_CLASSES
     is_monotone = True
 
@@ -29,6 +30,7 @@ class BalancedAccuracy(CellMetric):
 
 class Youden(CellMetric):
     name = "youden"
+    is_symmetric = True
     bounds = (-1.0, 1.0)
     needs = BOTH_CLASSES
     is_monotone = True
@@ -39,6 +41,7 @@ class Youden(CellMetric):
 
 class CornerDistance(CellMetric):
     name = "corner_distance"
+    is_symmetric = True
     bounds = (0.0, math.sqrt(2))
     better = "lower"
     needs = BOTH_CLASSES
@@ -80,6 +83,7 @@ class FBeta(CellMetric):
 
 class Matthews(CellMetric):
     name = "mcc"
+    is_symmetric = True
     bounds = (-1.0, 1.0)
     needs = (*BOTH_CLASSES, CALLED_POSITIVE, CALLED_NEGATIVE)
     is_monotone = True
@@ -93,6 +97,7 @@ class Matthews(CellMetric):
 
 class Kappa(CellMetric):
     name = "kappa"
+    is_symmetric = True
     bounds = (-1.0, 1.0)
     needs = (TWO_CLASSES_ANYWHERE,)
     is_monotone = True

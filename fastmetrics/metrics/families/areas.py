@@ -60,6 +60,7 @@ class Span(NamedTuple):
 @dataclass(frozen=True)
 class RocAuc(Metric):
     name = "roc_auc"
+    is_symmetric = True
     needs = BOTH_CLASSES
 
     span: Span | None = field(default=None, kw_only=True)
@@ -84,6 +85,10 @@ class RocAuc(Metric):
         )
 
     @property
+    def same_for_either_class(self) -> bool:
+        return self.span is None
+
+    @property
     def closed_forms(self) -> tuple[str, ...]:
         return ("delong",) if self.span is None else ()
 
@@ -94,6 +99,7 @@ class RocAuc(Metric):
 
 class Gini(Metric):
     name = "gini"
+    is_symmetric = True
     bounds = (-1.0, 1.0)
     needs = BOTH_CLASSES
 

@@ -16,6 +16,7 @@ class MeanLoss(Metric):
 
     better = "lower"
     needs_probabilities = True
+    is_loss = True
 
     @staticmethod
     def loss(scores: Array, scale: Scale) -> tuple[Array, Array]:
@@ -28,6 +29,7 @@ class MeanLoss(Metric):
 
 class Brier(MeanLoss):
     name = "brier"
+    is_symmetric = True
 
     @staticmethod
     def loss(scores: Array, scale: Scale) -> tuple[Array, Array]:
@@ -37,6 +39,7 @@ class Brier(MeanLoss):
 
 class LogLoss(MeanLoss):
     name = "log_loss"
+    is_symmetric = True
     bounds = (0.0, math.inf)
 
     @staticmethod

@@ -32,6 +32,7 @@ class Specificity(Proportion):
 
 class Accuracy(Proportion):
     name = "accuracy"
+    is_symmetric = True
     is_paired = True
 
     def hits_and_misses(self, cells: Cells) -> tuple[Any, Any]:

@@ -32,6 +32,7 @@ class NegativeLikelihoodRatio(Ratio):
 
 class DiagnosticOddsRatio(Ratio):
     name = "dor"
+    is_symmetric = True
 
     def formula(self, cells: Cells) -> Any:
         return cells.tp * cells.tn / (cells.fp * cells.fn)

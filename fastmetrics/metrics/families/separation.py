@@ -28,6 +28,7 @@ class _DistanceFromChance(CellMetric):
 
 class KolmogorovSmirnov(Metric):
     name = "ks"
+    is_symmetric = True
     needs = BOTH_CLASSES
 
     def compute(self, sample: Sample) -> Array:
@@ -40,6 +41,7 @@ class KolmogorovSmirnov(Metric):
 
 class EqualErrorRate(Metric):
     name = "eer"
+    is_symmetric = True
     better = "lower"
     needs = BOTH_CLASSES
 
