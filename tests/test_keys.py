@@ -131,7 +131,10 @@ def test_uuid_keys_in_files(tmp_path):
     keys = pa.ExtensionArray.from_storage(pa.uuid(), pa.array([each.bytes for each in ids], pa.binary(16)))
     pq.write_table(pa.table({"y": [1, 0, 1, 0], "s": SCORES, "id": keys}), tmp_path / "study")
     (columns,) = read_whole(Request(tmp_path / "study", "y", ["s"], by="id"))
-    assert table_of_columns(columns, read_metrics(["roc_auc"]), 0.5, "nan")["group"].to_pylist() == [str(ids[2]), str(ids[0])]
+    assert table_of_columns(columns, read_metrics(["roc_auc"]), 0.5, "nan")["group"].to_pylist() == [
+        str(ids[2]),
+        str(ids[0]),
+    ]
 
 
 @pytest.mark.parametrize("ordinary_rows", [0, 5000])

@@ -1,3 +1,4 @@
+import doctest
 import io
 
 import matplotlib
@@ -5,10 +6,12 @@ import numpy as np
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from scipy.special import logit
+from scipy.special import logit, ndtri
+from sklearn.metrics import det_curve
 
 import fastmetrics as fm
 from fastmetrics import plots
+from fastmetrics.present.plots import thinning
 from tests.strategies import sample
 
 LABELS, SCORES = sample(200)
@@ -34,7 +37,7 @@ def test_the_steps_of_a_precision_recall_curve_enclose_the_average_precision():
 
 
 @pytest.mark.compiled
-@pytest.mark.parametrize("draw", [plots.roc, plots.precision_recall])
+@pytest.mark.parametrize("draw", [plots.roc, plots.precision_recall, plots.det, plots.gains])
 def test_thinning_changes_no_picture(draw, monkeypatch):
     def picture():
         ax = draw(curve, Figure((4, 4)).subplots())
@@ -44,7 +47,7 @@ def test_thinning_changes_no_picture(draw, monkeypatch):
 
     curve = fm.curve(*sample(300_000))
     thin, points = picture()
-    monkeypatch.setattr(plots, "COLUMNS", 10**9)
+    monkeypatch.setattr(thinning, "STRIPS", 10**9)
     assert points <= 6000
     assert (np.abs(picture()[0] - thin).max(axis=2) > 100).mean() < 2e-4
 
@@ -68,3 +71,79 @@ def test_thinning_is_faithful_on_logarithmic_axes(stretch):
         assert (drawn[0], drawn[-1]) == (whole[0], whole[-1])
         distance_to_next_drawn = drawn[drawn.searchsorted(whole)] - whole
         assert distance_to_next_drawn.max() < np.ptp(whole) / 300
+
+
+def legend_of(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+@pytest.mark.parametrize("name", plots.__all__)
+def test_the_example_of_each_plot_runs(name):
+    (example,) = doctest.DocTestFinder().find(getattr(plots, name), globs={})
+    outcome = doctest.DocTestRunner().run(example)
+    assert outcome.attempted and not outcome.failed
+
+
+def test_det_has_scikit_learns_points_on_normal_deviate_axes():
+    ax = plots.det(CURVE, Figure().subplots())
+    drawn = ax.lines[0].get_xydata()
+    fpr, fnr, _ = det_curve(LABELS, SCORES)
+    for point in zip(fpr, fnr):
+        assert np.abs(drawn - point).sum(axis=1).min() < 1e-12
+    rates = np.array([0.001, 0.2, 0.5])
+    for axis in (ax.xaxis, ax.yaxis):
+        assert axis.get_transform().transform(rates) == pytest.approx(ndtri(rates))
+        assert axis.get_major_formatter()(0.001) == "0.1%"
+
+
+def test_det_bends_a_tie():
+    ax = plots.det(fm.curve([0, 1], [0.5, 0.5]), Figure().subplots())
+    fpr, fnr = ax.lines[0].get_data()
+    assert len(fpr) > 100 and fpr + fnr == pytest.approx(1)
+    assert legend_of(ax) == ["EER 50%"]
+
+
+@pytest.mark.parametrize(("scores", "legend"), [([1, 2, 3, 4], "EER 0%"), ([4, 3, 2, 1], "EER 100%")])
+def test_det_of_a_model_that_is_off_the_scale(scores, legend):
+    ax = plots.det(fm.curve([0, 0, 1, 1], scores), Figure().subplots())
+    low, high = ax.get_xlim()
+    assert 0 < low < high < 1 and legend_of(ax) == [legend]
+
+
+@pytest.mark.parametrize("as_table", [False, True])
+def test_gains(as_table):
+    curve = fm.curve([1, 0, 1, 0, 0], [5, 4, 3, 2, 1])
+    ax = plots.gains(curve.gains(5) if as_table else curve, Figure().subplots())
+    model, _, perfect = ax.lines
+    assert model.get_xdata() == pytest.approx([0, 0.2, 0.4, 0.6, 0.8, 1])
+    assert model.get_ydata() == pytest.approx([0, 0.5, 0.5, 1, 1, 1])
+    assert np.interp([0.2, 0.4, 1], *perfect.get_data()) == pytest.approx([0.5, 1, 1])
+    assert legend_of(plots.gains({"b": curve}, ax)) == ["Model", "b", "Chance", "Perfect model"]
+
+
+def test_thresholds_takes_options_and_the_users_own_metric():
+    profit = fm.threshold_metric(lambda tp, fp, tn, fn: 4 * tp - fp, name="profit")
+    curve = fm.curve([1, 0, 1, 0], [1.0, 0.5, 0.2, 0.0])
+    ax = plots.thresholds(curve, Figure().subplots(), metrics=["cost:fn=4", profit, "net_benefit"])
+    assert legend_of(ax) == ["Expected cost (fp=1, fn=4)", "profit", "Net benefit"]
+    for line, expected in zip(ax.lines, ([1, 1.25, 0.25, 0.5], [4, 3, 7, 6], [0, 0.4375, 0.5])):
+        assert line.get_ydata() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("metric", "lang", "label"),
+    [
+        ("recall@fpr=0.01", "en", "Sensitivity at fpr ≤ 0.01 (95% CI)"),
+        ("lift@top=0.07", "en", "Lift in the top 7% (95% CI)"),
+        ("recall@fpr=0.01", "zh", "敏感性（假阳性率 ≤ 0.01） (95% 置信区间)"),
+        ("profit@best", "en", "profit@best (95% CI)"),
+    ],
+)
+def test_comparison_labels_any_spelling(metric, lang, label):
+    found = fm.Interval(0.5, 0.4, 0.6, 0.05, "bootstrap", metric=metric)
+    assert plots.comparison(found, Figure().subplots(), lang=lang).get_xlabel() == label
+
+
+def test_det_shows_no_rates_far_smaller_than_the_rows_can_give():
+    ax = plots.det(fm.curve(LABELS, np.round(SCORES, 1)), Figure().subplots())
+    assert 0.2 / len(LABELS) < ax.get_xlim()[0] < 0.05

@@ -15,15 +15,27 @@ from fastmetrics.results.comparisons import Comparison
 from fastmetrics.results.intervals import Interval
 
 REPORTED = (
-    *("roc_auc", "average_precision", "sensitivity", "specificity", "ppv", "npv"),
-    *("accuracy", "f1", "youden", "lr_pos", "lr_neg"),
+    "roc_auc",
+    "average_precision",
+    "sensitivity",
+    "specificity",
+    "ppv",
+    "npv",
+    "accuracy",
+    "f1",
+    "youden",
+    "lr_pos",
+    "lr_neg",
 )
 BACKWARDS_AUC = 0.4
+MOST_DRAWN_ROWS = 500_000_000
 
 
 def resamples_for(rows: int) -> int:
     """2,000, falling to 200 for millions of rows, where intervals are narrow and resamples are slow."""
-    return min(max(500_000_000 // rows // 100 * 100, 200), 2000)
+    affordable = MOST_DRAWN_ROWS // rows
+    in_whole_hundreds = affordable - affordable % 100
+    return min(max(in_whole_hundreds, 200), 2000)
 
 
 def _options(columns: Columns, seed: int, progress: bool) -> dict[str, Any]:

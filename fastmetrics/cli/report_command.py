@@ -26,7 +26,7 @@ def report(
     direction: options.Directions = None,
 ) -> None:
     """Write a self-contained HTML report in plain words."""
-    from fastmetrics.report.page import render
+    from fastmetrics.present.report.page import render
 
     if len(score) > MOST_SCORES:
         raise InputError(f"A report holds up to {MOST_SCORES} scores; use compare for more.")

@@ -13,7 +13,7 @@ from fastmetrics.cli import options, output
 from fastmetrics.cli.destinations import check_destination, writing
 from fastmetrics.cli.hints import hint_if_backwards
 from fastmetrics.cli.study import Study, read_scores
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, warn
 from fastmetrics.metrics.spelling import read_cell_metric
 from fastmetrics.results.attributes import STANDARD
 from fastmetrics.results.curves import Curve
@@ -46,18 +46,28 @@ def table(
         curve = curve_of_columns(read_scores(reader)[score], "warn")
 
     levels = None if step is None else _steps_over(curve, step)
+    if any(each.needs_probabilities for each in added):
+        levels = _below_certainty(curve.thresholds.tolist() if levels is None else levels)
     if destination is not None:
         write = writers[destination.suffix.lower()]
         with writing(destination) as file, output.busy("Writing"):
             write(curve.table(levels, [*STANDARD, *added]), file)
     elif not sys.stdout.isatty():
         csv.write_csv(curve.table(levels, [*STANDARD, *added]), sys.stdout.buffer)
-    elif len(levels or curve) > MOST_SHOWN_ROWS:
+    elif len(curve if levels is None else levels) > MOST_SHOWN_ROWS:
         raise InputError(f"The table has over {MOST_SHOWN_ROWS:,} rows; pass a wide --step, or write it with -o.")
     else:
         shown = curve.table(levels, [*SHOWN_METRICS, *added])
         output.show([output.table_section(f"Thresholds of {score!r}", shown, n_keys=1)])
     hint_if_backwards(curve.roc_auc, score)
+
+
+def _below_certainty(levels: list[float]) -> list[float]:
+    """For a metric that reads the threshold as a risk, whose odds at 1 are infinite."""
+    risks = [level for level in levels if level < 1]
+    if len(risks) < len(levels):
+        warn("The table leaves out thresholds of 1 or more, at whose odds a --metric has no value.")
+    return risks
 
 
 def _steps_over(curve: Curve, step: float) -> list[float]:

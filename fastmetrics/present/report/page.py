@@ -7,20 +7,22 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from fastmetrics import __version__, plots
+from fastmetrics import __version__
 from fastmetrics.api.curves import curve_of_columns
 from fastmetrics.api.studies import BACKWARDS_AUC, compare_models, reported_intervals, resamples_for
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.files.reader import Request
 from fastmetrics.metrics.spelling import read_metric
 from fastmetrics.metrics.texts import words_of
-from fastmetrics.report.figures import svg
-from fastmetrics.report.phrases import PHRASES
+from fastmetrics.present.plots import estimates, ranking
+from fastmetrics.present.report.figures import svg
+from fastmetrics.present.report.phrases import PHRASES
 from fastmetrics.results.curves import Curve
 from fastmetrics.results.two_by_two import CELLS
 from fastmetrics.uncertainty.inference import require_both_classes
 
-SLIDER_STOPS, TABLE_ROWS = 600, 15
+SLIDER_STOPS = 600
+TABLE_ROWS = 15
 RATES = ("sensitivity", "specificity", "ppv", "npv")
 
 
@@ -39,12 +41,12 @@ def render(
     tables = [each["table"] for each in scores]
     comparison = compare_models(models, "roc_auc", {}, seed, progress) if len(models) > 1 else None
     figures = {
-        "roc": svg(plots.roc, curves, lang, [(table.fpr, table.tpr) for table in tables]),
-        "pr": svg(plots.precision_recall, curves, lang, [(table.recall, table.ppv) for table in tables]),
-        "comparison": comparison and svg(plots.comparison, comparison, lang, height=1 + 0.35 * len(models)),
+        "roc": svg(ranking.roc, curves, lang, [(table.fpr, table.tpr) for table in tables]),
+        "pr": svg(ranking.precision_recall, curves, lang, [(table.recall, table.ppv) for table in tables]),
+        "comparison": comparison and svg(estimates.comparison, comparison, lang, height=1 + 0.35 * len(models)),
     }
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("fastmetrics.report", ""),
+        loader=jinja2.PackageLoader("fastmetrics.present.report", ""),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -86,14 +88,18 @@ def _score(name: str, columns: Columns, given: float | None, seed: int, progress
         "chosen": chosen,
         "backwards": intervals["roc_auc"].estimate < BACKWARDS_AUC,
         "intervals": intervals,
-        "per_hundred": {rate: round(100 * value) for rate in RATES if not math.isnan(value := getattr(table, rate))},
+        "per_hundred": {rate: round(100 * table[rate]) for rate in RATES if not math.isnan(table[rate])},
         "rows": _rows(curve, TABLE_ROWS, threshold, best),
-        "stops": [
-            [row["threshold"], *(_count(row[cell]) for cell in CELLS), *(_figure(row[r]) for r in RATES)]
-            for row in stops
-        ],
+        "stops": [_slider_stop(row) for row in stops],
         "start": next(index for index, row in enumerate(stops) if row["reported"]),
     }
+
+
+def _slider_stop(row: Mapping[str, Any]) -> list[str]:
+    """In the order in which the page's script reads them."""
+    counts = [_count(row[cell]) for cell in CELLS]
+    rates = [_figure(row[rate]) for rate in RATES]
+    return [row["threshold"], *counts, *rates]
 
 
 def _rows(curve: Curve, most: int, reported: float, best: float) -> list[dict[str, Any]]:
@@ -115,8 +121,14 @@ def _threshold(curve: Curve, value: float) -> str:
 
 
 def _count(value: float) -> str:
-    return f"{value:,}" if isinstance(value, int) else f"{value:,.2f}" if value >= 1 or not value else f"{value:.3g}"
+    if isinstance(value, int):
+        return f"{value:,}"
+    return f"{value:.3g}" if 0 < value < 1 else f"{value:,.2f}"
 
 
 def _figure(value: float) -> str:
-    return "–" if math.isnan(value) else "∞" if value == math.inf else f"{value:.3f}".replace("-", "−")
+    if math.isnan(value):
+        return "–"
+    if value == math.inf:
+        return "∞"
+    return f"{value:.3f}".replace("-", "−")

@@ -4,11 +4,12 @@ import io
 import re
 import warnings
 from collections.abc import Callable, Sequence
+from itertools import cycle
 from typing import Any
 
 from markupsafe import Markup
 
-from fastmetrics import plots
+from fastmetrics.present.plots.style import COLOURS
 
 SETTINGS: Any = {"svg.fonttype": "none", "svg.hashsalt": "report", "text.usetex": False, "font.size": 10}
 
@@ -24,8 +25,14 @@ def svg(
         warnings.filterwarnings("ignore", "(?s).*(missing from|does not support).*")  # only the layout uses these fonts
         figure = Figure((4.2, height), layout="constrained")
         ax = draw(result, figure.subplots(), lang=lang)
-        for dot, colour in zip(dots, plots.COLOURS * 2):
+        for dot, colour in zip(dots, cycle(COLOURS)):
             ax.plot(*dot, "o", color=colour, markeredgecolor="white", markersize=7)
         figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
-    opening, body = text.getvalue()[text.getvalue().index("<svg") :].split(">", 1)
-    return Markup(re.sub(r' xmlns(:xlink)?="[^"]*"', "", opening) + ">" + body)  # Matplotlib has escaped the text
+    return Markup(_inline(text.getvalue()))  # Matplotlib has escaped the text
+
+
+def _inline(document: str) -> str:
+    """Without the XML prologue and the namespaces, which HTML does not need."""
+    element = document[document.index("<svg") :]
+    opening_tag, body = element.split(">", 1)
+    return re.sub(r' xmlns(:xlink)?="[^"]*"', "", opening_tag) + ">" + body

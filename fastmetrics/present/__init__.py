@@ -1,0 +1,1 @@
+"""What people look at: the plots and the report."""

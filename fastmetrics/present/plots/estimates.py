@@ -1,0 +1,93 @@
+"""Estimates with their intervals, one to a line."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from fastmetrics.errors import InputError
+from fastmetrics.metrics.spelling import read_metric
+from fastmetrics.metrics.texts import label_of
+from fastmetrics.present.plots.arguments import OneOrNamed, by_name
+from fastmetrics.present.plots.phrases import say, series_label
+from fastmetrics.present.plots.style import COLOURS, labelled_axes
+from fastmetrics.results.comparisons import Comparison
+from fastmetrics.results.intervals import Interval
+from fastmetrics.typing import Language
+
+LONGEST_LINE = 30  # characters of a metric's label that leave room for the confidence level
+
+
+class _Row(NamedTuple):
+    label: str
+    estimate: float
+    low: float
+    high: float
+
+
+def comparison(result: OneOrNamed[Comparison | Interval], ax: Axes | None = None, *, lang: Language = "en") -> Axes:
+    """Estimates with their intervals. An unbounded interval ends in an arrow.
+
+    Parameters
+    ----------
+    result : Comparison, Interval or dict of them
+        Each model or interval gets a line. If all share a metric and a confidence level, the axis names them.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+    lang : {"en", "zh"}, default "en"
+        The language of the labels. Chinese needs a Chinese font in Matplotlib's ``font.family``.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> from matplotlib.figure import Figure
+    >>> found = fm.interval([1, 1, 0, 0] * 9, [0.9, 0.4, 0.6, 0.1] * 9, "recall@threshold=0.7")
+    >>> fm.plots.comparison({"new": found}, Figure().subplots()).get_xlabel()
+    'Sensitivity at threshold 0.7 (95% CI)'
+    """
+    results = by_name(result, Comparison, Interval)
+    rows = [row for name, each in results for row in _rows_of(name, each)]
+    ax = labelled_axes(ax, "Value", "", lang, size=(4.8, 1.1 + 0.4 * len(rows)))
+    measures = {(each.metric, each.confidence_level) for _, each in results}
+    if len(measures) == 1:
+        key, level = measures.pop()
+        ax.set_xlabel(_axis_label(key, level, lang), parse_math=False)
+    _draw_rows(ax, rows)
+    return ax
+
+
+def _rows_of(name: str, result: Comparison | Interval) -> Iterator[_Row]:
+    if isinstance(result, Interval):
+        yield _Row(name, result.estimate, result.low, result.high)
+        return
+    for model in result.to_dict()["models"]:
+        yield _Row(series_label(name, str(model["model"])), model["estimate"], model["low"], model["high"])
+
+
+def _axis_label(key: str, level: float, lang: str) -> str:
+    try:
+        label = label_of(read_metric(key), lang)
+    except InputError:  # a result keeps only the name of the user's own metric
+        label = key
+    separator = "\n" if len(label) > LONGEST_LINE else " "
+    return f"{label}{separator}({100 * level:g}% {say('CI', lang)})"
+
+
+def _draw_rows(ax: Axes, rows: list[_Row]) -> None:
+    labels, estimates, lows, highs = zip(*rows)
+    lines = np.arange(len(rows))
+    values = np.array([estimates, lows, highs], float)
+    finite = values[np.isfinite(values)]
+    beyond_all = finite.max() + 0.1 * (np.ptp(finite) or 1) if len(finite) else 1.0
+    is_unbounded = np.isposinf(highs)
+    ax.hlines(lines, lows, np.where(is_unbounded, beyond_all, highs), color=COLOURS[0])
+    ax.plot(estimates, lines, "o", color=COLOURS[0])
+    for line in lines[is_unbounded]:
+        ax.plot(beyond_all, line, ">", color=COLOURS[0])
+    ax.set_yticks(lines, labels, parse_math=False)
+    ax.set_ylim(len(rows) - 0.5, -0.5)

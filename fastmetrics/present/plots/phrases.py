@@ -1,0 +1,37 @@
+"""The plots' own words in Chinese. The titles of metrics are with the metrics."""
+
+CHINESE = {
+    "1 − Specificity": "1 − 特异性",
+    "Sensitivity": "敏感性",
+    "Recall (sensitivity)": "召回率（敏感性）",
+    "Precision (PPV)": "精确率（阳性预测值）",
+    "False positive rate": "假阳性率",
+    "False negative rate": "假阴性率",
+    "Share of rows called positive": "判为阳性的比例",
+    "Share of positives captured": "阳性捕获率",
+    "Chance": "随机猜测",
+    "Perfect model": "完美模型",
+    "Threshold": "阈值",
+    "Value": "数值",
+    "CI": "置信区间",
+    "Predicted probability": "预测概率",
+    "Observed rate": "实际发生率",
+    "Threshold probability": "阈值概率",
+    "Net benefit": "净获益",
+    "Treat all": "全部干预",
+    "Treat none": "均不干预",
+    "Model": "模型",
+    "Predicted": "预测",
+    "Actual": "实际",
+    "Positive": "阳性",
+    "Negative": "阴性",
+}
+
+
+def say(text: str, lang: str) -> str:
+    return CHINESE.get(text, text) if lang == "zh" else text
+
+
+def series_label(name: str, detail: str) -> str:
+    """Either part may be empty."""
+    return ": ".join(part for part in (name, detail) if part)

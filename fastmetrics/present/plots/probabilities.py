@@ -1,0 +1,107 @@
+"""Whether predicted probabilities can be believed, and whether acting on them pays."""
+
+from itertools import cycle
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from fastmetrics.present.plots.arguments import OneOrNamed, by_name, table_columns
+from fastmetrics.present.plots.phrases import say
+from fastmetrics.present.plots.style import (
+    GUIDE,
+    draw_diagonal,
+    draw_legend,
+    labelled_axes,
+    line_styles,
+    name_guide,
+    name_series,
+    unit_square,
+)
+from fastmetrics.results.curves import Curve
+from fastmetrics.typing import Language
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+RISKS = np.arange(1, 100) / 100
+
+
+def calibration(result: "OneOrNamed[Curve | pa.Table]", ax: Axes | None = None, *, lang: Language = "en") -> Axes:
+    """Observed against predicted rates, with their intervals.
+
+    Parameters
+    ----------
+    result : Curve, pyarrow.Table or dict of them
+        A curve, or its table from `Curve.calibration`. The keys of a dict go in the legend.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+    lang : {"en", "zh"}, default "en"
+        The language of the labels. Chinese needs a Chinese font in Matplotlib's ``font.family``.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> from matplotlib.figure import Figure
+    >>> curve = fm.curve([1, 1, 0, 1, 0, 0], [0.9, 0.8, 0.7, 0.4, 0.3, 0.1])
+    >>> fm.plots.calibration(curve.calibration(bins=2), Figure().subplots()).get_ylabel()
+    'Observed rate'
+    """
+    models = by_name(result)
+    ax = unit_square(ax, "Predicted probability", "Observed rate", lang)
+    draw_diagonal(ax)
+    for (name, model), style, marker in zip(models, line_styles(), cycle("os^Dv")):
+        table = model.calibration() if isinstance(model, Curve) else model
+        predicted, observed, low, high = table_columns(table, "mean_score", "observed_rate", "low", "high")
+        ax.vlines(predicted, low, high, color=style["color"], linewidth=0.8)
+        (line,) = ax.plot(predicted, observed, marker=marker, markersize=4, **style)
+        name_series(ax, line, name)
+    return draw_legend(ax, "upper left")
+
+
+def decision_curve(result: "OneOrNamed[Curve | pa.Table]", ax: Axes | None = None, *, lang: Language = "en") -> Axes:
+    """Net benefit beside that of treating all and of treating none.
+
+    Parameters
+    ----------
+    result : Curve, pyarrow.Table or dict of them
+        A curve, or its table from `Curve.net_benefit`. The keys of a dict go in the legend.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+    lang : {"en", "zh"}, default "en"
+        The language of the labels. Chinese needs a Chinese font in Matplotlib's ``font.family``.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> from matplotlib.figure import Figure
+    >>> curve = fm.curve([1, 1, 0, 1, 0, 0], [0.9, 0.8, 0.7, 0.4, 0.3, 0.1])
+    >>> ax = fm.plots.decision_curve({"new": curve}, Figure().subplots())
+    >>> [text.get_text() for text in ax.get_legend().get_texts()]
+    ['new', 'Treat all', 'Treat none']
+    """
+    models = by_name(result)
+    ax = labelled_axes(ax, "Threshold probability", "Net benefit", lang)
+    highest = 0.01
+    treating_all = {}  # by its values, so that models on the same rows share one guide
+    for (name, model), style in zip(models, line_styles()):
+        table = model.net_benefit(RISKS) if isinstance(model, Curve) else model
+        risks, benefit, treat_all = table_columns(table, "threshold", "model", "treat_all")
+        (line,) = ax.plot(risks, benefit, **style)
+        name_series(ax, line, name or say("Model", lang))
+        treating_all[treat_all.tobytes()] = risks, treat_all
+        highest = max(highest, benefit.max(), treat_all.max())
+    for points in treating_all.values():
+        (guide,) = ax.plot(*points, **GUIDE)
+        name_guide(ax, guide, say("Treat all", lang))
+    name_guide(ax, ax.axhline(0, color="0.2", linewidth=0.8), say("Treat none", lang))
+    ax.set_ylim(-0.15 * highest, 1.1 * highest)
+    return draw_legend(ax, "best")

@@ -1,0 +1,65 @@
+"""The 2x2 table as a picture."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from fastmetrics.present.plots.arguments import OneOrNamed, by_name
+from fastmetrics.present.plots.phrases import say
+from fastmetrics.present.plots.style import labelled_axes
+from fastmetrics.results.display import format_cell
+from fastmetrics.results.evaluations import Evaluation
+from fastmetrics.results.two_by_two import Confusion, Cutpoint
+from fastmetrics.typing import Language
+
+TABLE_SPACING = 2.4  # two cells and a gap
+
+
+def confusion(
+    result: OneOrNamed[Confusion | Evaluation | Cutpoint], ax: Axes | None = None, *, lang: Language = "en"
+) -> Axes:
+    """2x2 tables, shaded by each cell's share of its actual class.
+
+    Parameters
+    ----------
+    result : Confusion, Evaluation, Cutpoint or dict of them
+        The tables of a dict stand side by side, under their keys.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+    lang : {"en", "zh"}, default "en"
+        The language of the labels. Chinese needs a Chinese font in Matplotlib's ``font.family``.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> from matplotlib.figure import Figure
+    >>> table = fm.confusion_matrix([1, 1, 0, 0], [0.9, 0.4, 0.3, 0.1])
+    >>> fm.plots.confusion(table, Figure().subplots()).texts[0].get_text().split()
+    ['TP', '1', '50.0%']
+    """
+    tables = by_name({name: getattr(each, "confusion", each) for name, each in by_name(result)}, Confusion)
+    ax = labelled_axes(ax, "Predicted", "Actual", lang, size=(1.2 + 2.7 * len(tables), 3.4))
+    left_edges = TABLE_SPACING * np.arange(len(tables))
+    for (name, table), left in zip(tables, left_edges):
+        _draw_table(ax, table, left)
+        ax.text(left + 1, -0.06, name, ha="center", va="bottom", parse_math=False)
+    classes = [say("Positive", lang), say("Negative", lang)]
+    ax.set_xticks([left + centre for left in left_edges for centre in (0.5, 1.5)], classes * len(tables))
+    ax.set_yticks([0.5, 1.5], classes)
+    ax.set(ylim=(2, 0), aspect="equal", frame_on=False)
+    ax.tick_params(length=0)
+    return ax
+
+
+def _draw_table(ax: Axes, table: Confusion, left: float) -> None:
+    counts = np.array([[table.tp, table.fn], [table.fp, table.tn]])
+    class_sizes = counts.sum(axis=1, keepdims=True)
+    shares = counts / np.where(class_sizes > 0, class_sizes, 1)
+    ax.pcolormesh(left + np.arange(3), np.arange(3), shares, cmap="Blues", vmin=0, vmax=1, edgecolor="white")
+    for (row, column), cell in np.ndenumerate([["TP", "FN"], ["FP", "TN"]]):
+        text = f"{cell}\n{format_cell(counts[row, column].item())}\n{shares[row, column]:.1%}"
+        colour = "white" if shares[row, column] > 0.6 else "black"
+        ax.text(left + column + 0.5, row + 0.5, text, ha="center", va="center", color=colour)
