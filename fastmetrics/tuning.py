@@ -3,14 +3,14 @@
 TASK_ROWS = 1 << 17
 """Rows that make a task worth handing to a thread."""
 
-DEAL_BYTES = 3 << 20
-"""Below this, keys without a load are made in one pass and sorted by NumPy, which beats dealing them."""
+NUMPY_SORT_BYTES = 3 << 20
+"""Below this, keys without a payload are packed in one pass and sorted by NumPy, which beats partitioning them."""
 
-RANGE_ROWS = 1 << 14
-"""Rows in a range of scores that is sorted alone."""
+PARTITION_ROWS = 1 << 14
+"""Rows in a partition: a range of scores that is sorted alone."""
 
 CACHED_ROWS = 1 << 19
-"""The longest range that counting sorts faster than NumPy does."""
+"""The longest partition that the radix sort orders faster than NumPy does. A longer one is oversized."""
 
 BLOCK_ROWS = 1 << 10
 """Rows per block of the cumulative pass, whose counts then stay in the L1 cache."""

@@ -13,8 +13,8 @@ ROUTES = {
         {
             "BLOCK_ROWS": 2,
             "TASK_ROWS": 2,
-            "DEAL_BYTES": 16,
-            "RANGE_ROWS": 6,
+            "NUMPY_SORT_BYTES": 16,
+            "PARTITION_ROWS": 6,
             "CACHED_ROWS": 8,
             "TILE_UNITS": 4,
             "HISTOGRAM_ROWS": 2,

@@ -84,7 +84,7 @@ SHAPES = {
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_large_inputs_match_scikit_learn(shape, weighted, monkeypatch):
-    monkeypatch.setattr("fastmetrics.tuning.DEAL_BYTES", 2**20)
+    monkeypatch.setattr("fastmetrics.tuning.NUMPY_SORT_BYTES", 2**20)
     labels, scores = sample(300_000)
     scores = SHAPES[shape](scores)
     options = {"sample_weight": np.random.default_rng(1).random(len(labels)) if weighted else None}

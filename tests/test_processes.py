@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from sklearn.metrics import roc_auc_score
@@ -101,6 +102,53 @@ def test_no_writable_cache(tmp_path):
     (tmp_path / "file").touch()  # not even root can make a folder under a file
     only_there = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator"}
     assert finish(start("print(auc())", tmp_path / "file" / "cache", **only_there)) == "0.75"
+
+
+CHANGED_INTERNALS = {
+    "option": """
+import numba
+njit = numba.njit
+def without_the_option(*arguments, **options):
+    if "_nrt" in options:
+        raise KeyError("Unrecognized options: _nrt")
+    return njit(*arguments, **options)
+numba.njit = without_the_option
+""",
+    "overloads": """
+import sys
+from numba.core.dispatcher import Dispatcher
+add_overload = Dispatcher.add_overload
+def for_numba_alone(self, result):
+    if sys._getframe(1).f_globals["__name__"].startswith("fastmetrics"):
+        raise AttributeError("add_overload")
+    return add_overload(self, result)
+Dispatcher.add_overload = for_numba_alone
+""",
+    "code generation": """
+from fastmetrics.kernels import compiler
+def broken(*arguments):
+    raise AttributeError("the builder has changed")
+compiler._emit_prefetch = broken
+""",
+}
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("changes", [["code generation"], list(CHANGED_INTERNALS)], ids=["one", "all"])
+def test_kernels_compile_when_numbas_internals_have_changed(tmp_path, changes):
+    code = """
+from fastmetrics.kernels import grouping
+print(auc("f8"), auc("f4"), auc("f8"))
+grouped = np.empty(3, np.uint32)  # this kernel prefetches
+grouping.scatter(np.uint32([7, 8, 9]), np.uint32([1, 0, 1]), None, np.uint32([0, 1]), grouped, None)
+print(*grouped)
+"""
+    prelude = "".join(CHANGED_INTERNALS[name] for name in changes)
+    assert finish(start(prelude + code, tmp_path)).splitlines() == ["0.75 0.75 0.75", "8 7 9"]
+
+
+def test_no_module_uses_numbas_code_generation_helpers():
+    assert not [path for path in Path(fm.__file__).parent.rglob("*.py") if "cgutils" in path.read_text("utf-8")]
 
 
 @pytest.mark.compiled

@@ -8,7 +8,7 @@ from fastmetrics.engine.ranking import rank, rank_rows
 from fastmetrics.inputs.columns import read_columns
 
 
-def huddles(rng, size, dtype):
+def clustered_scores(rng, size, dtype):
     """A few clusters of bit patterns, each of its own width, anywhere in the type's range."""
     word = np.dtype(f"u{dtype.itemsize}")
     centres, ends = rng.integers(0, np.iinfo(word).max, 6, word, endpoint=True), np.iinfo(word).max
@@ -21,16 +21,17 @@ def huddles(rng, size, dtype):
 
 def check_sort(seed, size):
     rng = np.random.default_rng(seed)
-    scores = huddles(rng, size, np.dtype(rng.choice(["f4", "f8", "i4", "u8"])))
+    scores = clustered_scores(rng, size, np.dtype(rng.choice(["f4", "f8", "i4", "u8"])))
     labels, direction = rng.random(size) < 0.4, str(rng.choice(["higher", "lower"]))
     levels = np.unique(scores, return_inverse=True)[1]
     expected = np.lexsort((labels, levels if direction == "lower" else -levels))
     columns = read_columns(labels, scores, direction=direction)
     with_rows, alone = rank_rows(columns), rank(columns)
     np.testing.assert_array_equal(with_rows.rows, expected, f"seed {seed}")
-    assert alone.weights is not None or (alone.half == with_rows.half and np.array_equal(alone.keys, with_rows.keys)), (
-        seed
-    )
+    was_tallied = alone.weights is not None
+    if not was_tallied:
+        assert alone.sign_boundary == with_rows.sign_boundary, seed
+        np.testing.assert_array_equal(alone.keys, with_rows.keys, f"seed {seed}")
 
 
 def test_small_inputs(route):
@@ -41,7 +42,7 @@ def test_small_inputs(route):
 @pytest.mark.compiled
 @pytest.mark.parametrize("shrink", [1, 16, 256])
 def test_large_inputs(shrink, monkeypatch):
-    for name in ("TASK_ROWS", "DEAL_BYTES", "RANGE_ROWS", "CACHED_ROWS"):
+    for name in ("TASK_ROWS", "NUMPY_SORT_BYTES", "PARTITION_ROWS", "CACHED_ROWS"):
         monkeypatch.setattr(tuning, name, getattr(tuning, name) // shrink)
     for seed in range(4 * int(shrink**0.75)):
         check_sort(seed, 900_000 // shrink)

@@ -7,7 +7,7 @@ import numpy as np
 from fastmetrics import threads, tuning
 from fastmetrics.engine.blocks import Blocks, cut
 from fastmetrics.engine.ranking import Ranking
-from fastmetrics.kernels import unweighted, walk
+from fastmetrics.kernels import unweighted_areas, walk
 from fastmetrics.kernels.compiler import Array
 
 
@@ -39,8 +39,10 @@ def areas_of_blocks(blocks: Blocks) -> Areas:
     def add_up(some: slice) -> None:
         part = blocks.take(some)
         if part.weights is None:
-            tp, opened, called = np.empty((3, part.distinct.max() + 1), np.int32)
-            unweighted.areas_of_keys(part.keys, part.starts, part.stops, part.before, tp, opened, called, sums[some])
+            tp, tie_starts, tie_stops = np.empty((3, part.distinct.max() + 1), np.int32)
+            unweighted_areas.areas_of_keys(
+                part.keys, part.starts, part.stops, part.before, tp, tie_starts, tie_stops, sums[some]
+            )
         else:
             where = part.starts, part.stops, part.before
             walk.areas_of_keys(part.keys, part.weights, *where, units[part.owners], *part.scratch(), sums[some])
@@ -80,8 +82,8 @@ def roc_area_of_keys(ranking: Ranking) -> tuple[float, int, int]:
         blocks = cut(ranking)
         positives, negatives = blocks.totals[0].tolist()
         return min(areas_of_blocks(blocks).roc.item(), 1.0), positives, negatives
-    if len(keys) < tuning.TASK_ROWS and ranking.half in (0, len(keys)):
-        positives, misordered = map(int, unweighted.misordered_pairs(keys))
+    if len(keys) < tuning.TASK_ROWS and ranking.sign_boundary in (0, len(keys)):
+        positives, misordered = map(int, unweighted_areas.misordered_pairs(keys))
     else:
         positives, misordered = _misordered_in_parts(ranking)
     negatives = len(keys) - positives
@@ -91,7 +93,7 @@ def roc_area_of_keys(ranking: Ranking) -> tuple[float, int, int]:
 
 def _misordered_in_parts(ranking: Ranking) -> tuple[int, int]:
     parts = ranking.parts()
-    walked = threads.run(lambda part: unweighted.misordered_pairs(ranking.keys[part]), parts, len(ranking.keys))
+    walked = threads.run(lambda part: unweighted_areas.misordered_pairs(ranking.keys[part]), parts, len(ranking.keys))
     positives = misordered = 0  # Python integers, since pairs pass 64 bits
     for part, (found, inside) in zip(parts, walked):
         negatives_before = part.start - positives

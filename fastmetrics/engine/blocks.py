@@ -34,8 +34,8 @@ class Blocks(NamedTuple):
     stops: Array
     owners: Array
     """The curve of each block."""
-    halves: Array
-    """The half of the places that each block's keys come from, 0 or 1."""
+    sides: Array
+    """The side of the sign boundary that each block's keys come from, 0 or 1."""
     distinct: Array
     """The distinct scores in each block."""
     before: Array
@@ -55,7 +55,7 @@ class Blocks(NamedTuple):
             starts=self.starts[chosen],
             stops=self.stops[chosen],
             owners=self.owners[chosen],
-            halves=self.halves[chosen],
+            sides=self.sides[chosen],
             distinct=self.distinct[chosen],
             before=self.before[chosen],
             inside=self.inside[chosen],
@@ -74,7 +74,7 @@ class Blocks(NamedTuple):
 
 def cut(ranking: Ranking, outside: Outside | None = None) -> Blocks:
     """The blocks of one curve."""
-    edges = np.array([0, ranking.half, len(ranking.keys)])
+    edges = np.array([0, ranking.sign_boundary, len(ranking.keys)])
     return cut_runs(Runs(ranking.keys, edges, ranking.scale, ranking.weights), outside)
 
 
@@ -87,7 +87,7 @@ def cut_runs(runs: Runs, outside: Outside | None = None) -> Blocks:
     size = walk.cut_blocks(keys, edges, tuning.BLOCK_ROWS, offsets, run_of_block)
     starts, stops = offsets[:size], offsets[1 : size + 1]
     owners = run_of_block[:size] >> 1
-    halves = run_of_block[:size] & 1
+    sides = run_of_block[:size] & 1
     inside, distinct = block_totals(keys, weights, starts, stops)
 
     stricter, more_lenient = np.zeros((2, 2), inside.dtype) if outside is None else np.array(outside, inside.dtype)
@@ -98,7 +98,7 @@ def cut_runs(runs: Runs, outside: Outside | None = None) -> Blocks:
         from_the_end, _ = _running_totals(inside[::-1].copy(), owners[::-1].copy(), more_lenient, curves)
         summed_after = from_the_end[::-1].copy()
     totals += more_lenient
-    return Blocks(keys, weights, scale, totals, starts, stops, owners, halves, distinct, before, inside, summed_after)
+    return Blocks(keys, weights, scale, totals, starts, stops, owners, sides, distinct, before, inside, summed_after)
 
 
 def block_totals(keys: Array, weights: Array | None, starts: Array, stops: Array) -> tuple[Array, Array]:

@@ -10,8 +10,9 @@ from fastmetrics.engine.blocks import Blocks, cut
 from fastmetrics.engine.ranking import rank
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.scores import Scale
-from fastmetrics.kernels import split, walk
+from fastmetrics.kernels import walk
 from fastmetrics.kernels.compiler import Array
+from fastmetrics.kernels.keys import decode
 
 
 class WeightSums(NamedTuple):
@@ -75,7 +76,7 @@ def count(blocks: Blocks) -> Counts:
         part = blocks.take(some)
         points = slice(first_point[some.start], first_point[some.stop])
         walk.cumulate(keys, weights, part.starts, part.stops, part.before, tp[points], fp[points], levels[points])
-        split.decode(levels[points], part.distinct, part.halves, scale.code)
+        decode(levels[points], part.distinct, part.sides, scale.encoding)
         if sums is not None and weights is not None:
             walk.weigh(keys, weights, part.starts, part.stops, part.after, *(array[points] for array in sums))
 

@@ -1,74 +1,130 @@
-"""Deals the keys of a large input into ranges of scores that fit the cache, so that each can be sorted alone.
+"""Scatters the keys of a large input into partitions that fit the cache, so that each can be sorted alone.
 
-A sample lays a fine grid of *cells* over the scores. The rows in each cell are counted, and neighbouring cells are
-joined into ranges of even size. A poor sample costs balance, never correctness.
+A sample lays a fine grid of buckets over the scores. A histogram counts the rows in each bucket, and neighbouring
+buckets are joined into partitions of even size. A poor sample costs balance, never correctness.
 """
 
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from fastmetrics import threads, tuning
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.columns import Columns
-from fastmetrics.kernels import split
 from fastmetrics.kernels.compiler import Array
+from fastmetrics.kernels.keys import STRIP, histogram, scatter
 
 SAMPLE_ROWS = 2048
-MOST_RANGES = 512  # each is a stream of writes, and more of them fall out of the cache
-CELLS_PER_RANGE = 16
+MOST_PARTITIONS = 512  # each is a stream of writes, and more of them fall out of the cache
+BUCKETS_PER_PARTITION = 16
 OUTLIERS = 128  # one sampled score in this many, at each end, does not stretch the grid
 
 
-def deal(columns: Columns, load: Array | None, keys: Array, loaded: Array | None) -> tuple[Array, int]:
-    """Fill `keys` and `loaded`. Returns the ranges' edges, and the one among them where the second half starts."""
-    scale, rows = columns.scale, len(keys)
-    bits, tasks = columns.scores.view(scale.word), threads.slices(rows)
-    ranges = min(rows // tuning.RANGE_ROWS + 1, MOST_RANGES)
-    grid, second, others = lay_grid(columns, ranges * CELLS_PER_RANGE)
-    sizes = np.zeros((len(tasks), second + others), np.uint32)
+class Grid(NamedTuple):
+    """Buckets of equal width in ordered bits. Scores beyond the grid fall in its end buckets.
 
-    def pass_over(range_of: Array, cursors: Array, task: int) -> None:
-        some, (made, cells) = tasks[task], np.empty((2, split.STRIP), scale.word)
-        source = bits[some], columns.labels[some], scale.code, None if load is None else load[some]
-        split.deal_ranges(*source, grid, range_of, made, cells, cursors[task], keys, loaded)
+    Each side of the sign boundary has a run of its own, since floats spend most bit patterns on the tiny magnitudes
+    in between.
+    """
 
-    threads.run(partial(pass_over, np.empty(0, np.uint16), sizes), range(len(tasks)))
-    range_of = _join_cells(sizes.sum(axis=0, dtype=np.uint32), rows // ranges + 1, second)
-    # Each task writes to a stretch of its own inside each range.
-    stretches = np.add.reduceat(sizes, np.flatnonzero(np.diff(range_of, prepend=-1)), axis=1, dtype=np.uint32).T
-    starts = stretches.cumsum().reshape(stretches.shape) - stretches
-    cursors = starts.T.astype(np.uint32, order="C")
-    threads.run(partial(pass_over, range_of, cursors), range(len(tasks)))
-    if not np.array_equal(cursors.T, starts + stretches):
-        raise changed_error()
-    edges = np.append(starts[:, 0].astype(np.int64), rows)
-    return edges, int(edges[range_of[second]])
+    bounds: Array
+    """For kernels: the shift from ordered bits to leading bits, then the lowest and highest of those on each side."""
+    first_side_buckets: int
+    buckets: int
+
+
+def partition(columns: Columns, payload: Array | None, keys: Array, moved: Array | None) -> tuple[Array, int]:
+    """Fill `keys`, and `moved` with their payload. Returns the partitions' edges, and the sign boundary among them."""
+    scale = columns.scale
+    bits = columns.scores.view(scale.word)
+    tasks = threads.slices(len(keys))
+    partitions = min(len(keys) // tuning.PARTITION_ROWS + 1, MOST_PARTITIONS)
+    grid = lay_grid(columns, partitions * BUCKETS_PER_PARTITION)
+
+    def count(rows: slice) -> Array:
+        sizes = np.zeros(grid.buckets, np.uint32)
+        histogram(bits[rows], scale.encoding, grid.bounds, np.empty(STRIP, scale.word), sizes)
+        return sizes
+
+    sizes_by_task = np.array(threads.run(count, tasks))
+    bucket_sizes = sizes_by_task.sum(axis=0, dtype=np.uint32)
+    partition_of = _join_buckets(bucket_sizes, len(keys) // partitions + 1, grid.first_side_buckets)
+    starts, stops = _stretches(sizes_by_task, partition_of)
+
+    def write(task: int) -> None:
+        rows = tasks[task]
+        labels = columns.labels[rows]
+        carried = None if payload is None else payload[rows]
+        strip_keys, targets = np.empty((2, STRIP), scale.word)
+        cursors = starts[task].astype(np.uint32)
+        scatter(
+            bits[rows],
+            labels,
+            scale.encoding,
+            carried,
+            grid.bounds,
+            partition_of,
+            strip_keys,
+            targets,
+            cursors,
+            keys,
+            moved,
+        )
+        if not np.array_equal(cursors, stops[task]):
+            raise changed_error()
+
+    threads.run(write, range(len(tasks)))
+    edges = np.append(starts[0], len(keys))
+    sign_boundary = int(edges[partition_of[grid.first_side_buckets]])
+    return edges, sign_boundary
 
 
 def changed_error() -> InputError:
+    """The error for two passes over the scores that disagree."""
     return InputError(
         "The scores changed while they were being read. Pass a copy, or stop the thread that writes them."
     )
 
 
-def lay_grid(columns: Columns, most_cells: int) -> tuple[Array, int, int]:
-    """The grid as `kernels/split.py` reads it, and the cells in each half. Scores beyond it fall in its end cells."""
+def lay_grid(columns: Columns, most_buckets: int) -> Grid:
+    """About `most_buckets` or fewer, over the scores that a sample finds."""
     scale = columns.scale
-    sample = np.sort(scale.places(columns.scores[:: len(columns.scores) // SAMPLE_ROWS | 1]))
-    sample = sample[np.append(True, sample[1:] != sample[:-1])]
-    ends = []
-    for places in np.split(sample, [sample.searchsorted(scale.word(scale.top))]):
-        outliers = len(places) // OUTLIERS
-        ends += [int(places[outliers]), int(places[~outliers])] if len(places) else [0, 0]
-    shift = ((ends[1] - ends[0] + ends[3] - ends[2]) // most_cells).bit_length()
-    low, high, next_low, next_high = (place >> shift for place in ends)
-    return np.array([shift, low, high, next_low, next_high], scale.word), high - low + 1, next_high - next_low + 1
+    stride = (len(columns.scores) // SAMPLE_ROWS) | 1  # odd, lest it follow a pattern in the rows
+    sample = np.sort(scale.ordered_bits(columns.scores[::stride]))
+    distinct = sample[np.append(True, sample[1:] != sample[:-1])]
+    sign_boundary = distinct.searchsorted(scale.word(scale.top_bit))
+    first_low, first_high = _trimmed_ends(distinct[:sign_boundary])
+    second_low, second_high = _trimmed_ends(distinct[sign_boundary:])
+
+    span = (first_high - first_low) + (second_high - second_low)
+    shift = (span // most_buckets).bit_length()
+    first_side_buckets = (first_high >> shift) - (first_low >> shift) + 1
+    second_side_buckets = (second_high >> shift) - (second_low >> shift) + 1
+    bounds = [shift, first_low >> shift, first_high >> shift, second_low >> shift, second_high >> shift]
+    return Grid(np.array(bounds, scale.word), first_side_buckets, first_side_buckets + second_side_buckets)
 
 
-def _join_cells(sizes: Array, range_rows: int, second: int) -> Array:
-    """Each cell's range. A crowded cell stands alone, and a range starts at the first cell of the second half."""
-    filled = sizes.cumsum() // range_rows
-    starts = np.append(False, (filled[1:] > filled[:-1]) | (sizes[:-1] > range_rows))
-    starts[second] = True
-    return starts.cumsum(dtype=np.uint16)
+def _trimmed_ends(sample: Array) -> tuple[int, int]:
+    if len(sample) == 0:
+        return 0, 0
+    outliers = len(sample) // OUTLIERS
+    return int(sample[outliers]), int(sample[-1 - outliers])
+
+
+def _join_buckets(sizes: Array, partition_rows: int, first_side_buckets: int) -> Array:
+    """Each bucket's partition. An oversized bucket stands alone, and no partition spans the sign boundary."""
+    partitions_filled = sizes.cumsum() // partition_rows
+    fills_one = partitions_filled[1:] > partitions_filled[:-1]
+    follows_oversized = sizes[:-1] > partition_rows
+    starts_partition = np.append(False, fills_one | follows_oversized)
+    starts_partition[first_side_buckets] = True
+    return starts_partition.cumsum(dtype=np.uint16)
+
+
+def _stretches(sizes_by_task: Array, partition_of: Array) -> tuple[Array, Array]:
+    """Where each task starts and stops writing in each partition. Tasks follow in order, so the sort is stable."""
+    first_buckets = np.flatnonzero(np.diff(partition_of, prepend=-1))
+    lengths = np.add.reduceat(sizes_by_task, first_buckets, axis=1, dtype=np.uint32)
+    by_partition = lengths.T
+    stops = by_partition.cumsum(dtype=np.int64).reshape(by_partition.shape).T
+    return stops - lengths, stops

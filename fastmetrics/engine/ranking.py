@@ -1,4 +1,4 @@
-"""`Columns` to `Ranking`: the one sort. `kernels/split.py` defines places, keys and halves."""
+"""`Columns` to `Ranking`: the one sort. `kernels/keys.py` defines ordered bits, keys and the sign boundary."""
 
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -6,21 +6,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmetrics import threads, tuning
-from fastmetrics.engine.sorting import sort_halves, sort_rows
+from fastmetrics.engine.sorting import sort_each_side, sort_rows
 from fastmetrics.inputs.columns import Columns, are_plain
 from fastmetrics.inputs.scores import Scale, scale_for
-from fastmetrics.kernels import hashing, radix, split
+from fastmetrics.kernels import grouping, hash_count
 from fastmetrics.kernels.compiler import Array
+from fastmetrics.kernels.keys import CHANGED, IRREGULAR, check_and_pack
 
 PLAIN_SCALES = {size: scale_for(np.dtype(f"f{size}"), "higher", None) for size in (4, 8)}
+MOST_DISTINCT_IN_SAMPLE = 0.92  # a sample from `TALLY_SCORES` scores or fewer has more repeats than this leaves
 
 
 class Ranking(NamedTuple):
     """Sorted keys, strictest score first. In a tie the negatives stand before the positives."""
 
     keys: Array
-    half: int
-    """Where the second half of the places starts."""
+    sign_boundary: int
+    """Where the top bit of the ordered bits turns to 1. Keys lack that bit, so they rise on each side separately."""
     scale: Scale
     weights: Array | None = None
     """Each key's weight, where the rows have any."""
@@ -28,30 +30,35 @@ class Ranking(NamedTuple):
     """Each key's row number, where it was asked for."""
 
     def parts(self) -> list[slice]:
-        """The keys as tasks for threads. None is empty, parts a tie or spans both halves."""
-        keys, half = self.keys, self.half
-        edges = {0, half, len(keys)}
-        for task in threads.slices(len(keys))[1:]:
-            start, stop = (0, half) if task.start < half else (half, len(keys))
-            edges.add(start + int(keys[start:stop].searchsorted(keys[task.start] | 1, "right")))
-        return [slice(*ends) for ends in pairwise(sorted(edges))]
+        """The keys as tasks for threads. None is empty, parts a tie or spans the sign boundary."""
+        edges = {0, self.sign_boundary, len(self.keys)}
+        for task in threads.slices(len(self.keys))[1:]:
+            side = int(task.start >= self.sign_boundary)
+            edges.add(self._end_of_tie(self.keys[task.start], side))
+        return [slice(start, stop) for start, stop in pairwise(sorted(edges))]
 
     def called(self, threshold: float) -> int:
         """How many keys the threshold calls positive."""
         cutoff = self.scale.cutoff(threshold)
         if cutoff is None:
             return 0
-        second, place = divmod(self.scale.places(np.array([cutoff])).item(), self.scale.top)
-        start, stop = (self.half, len(self.keys)) if second else (0, self.half)
-        return start + int(self.keys[start:stop].searchsorted(self.scale.word(2 * place + 1), "right"))
+        ordered_bits = self.scale.ordered_bits(np.array([cutoff])).item()
+        side, lower_bits = divmod(ordered_bits, self.scale.top_bit)
+        return self._end_of_tie(self.scale.word(lower_bits << 1), side)
+
+    def _end_of_tie(self, key: Any, side: int) -> int:
+        """The position after all keys whose score is this key's or stricter."""
+        start, stop = (self.sign_boundary, len(self.keys)) if side else (0, self.sign_boundary)
+        as_positive = key | 1
+        return start + int(self.keys[start:stop].searchsorted(as_positive, "right"))
 
 
 def rank(columns: Columns) -> Ranking:
     """Rank the rows with their weights. Rows with few distinct scores are counted first."""
     if columns.weights is None and len(columns.scores) >= tuning.TASK_ROWS:
         columns = _tallied(columns) or columns
-    keys, half, weights = _sorted(columns, columns.weights)
-    return Ranking(keys, half, columns.scale, weights=weights)
+    keys, sign_boundary, weights = _sorted(columns, columns.weights)
+    return Ranking(keys, sign_boundary, columns.scale, weights=weights)
 
 
 def rank_plain(labels: Any, scores: Any) -> Ranking | None:
@@ -63,26 +70,33 @@ def rank_plain(labels: Any, scores: Any) -> Ranking | None:
         return None
     scale = PLAIN_SCALES[scores.itemsize]
     if len(labels) >= tuning.TASK_ROWS:
-        counted = _tallied(Columns(labels.view(bool), scores, scale)) if labels.itemsize == 1 else None
-        if counted is None or labels.view(np.uint8).max() > 1 or np.isnan(counted.scores).any():
-            return None
-        return rank(counted)
+        return _rank_plain_by_tally(labels, scores, scale)
     keys = np.empty(len(labels), scale.word)
-    half = split.screen_and_deal(labels, scores, scale.code, keys)
-    if half < 0:
+    sign_boundary = check_and_pack(labels, scores, scale.encoding, keys)
+    if sign_boundary in (IRREGULAR, CHANGED):
         return None
-    sort_halves(keys, half)
-    return Ranking(keys, half, scale)
+    sort_each_side(keys, sign_boundary)
+    return Ranking(keys, sign_boundary, scale)
+
+
+def _rank_plain_by_tally(labels: Array, scores: Array, scale: Scale) -> Ranking | None:
+    """Once the rows are counted, only their few distinct scores need the check for NaN."""
+    if labels.itemsize != 1:
+        return None
+    counted = _tallied(Columns(labels.view(bool), scores, scale))
+    if counted is None or labels.view(np.uint8).max() > 1 or np.isnan(counted.scores).any():
+        return None
+    return rank(counted)
 
 
 def rank_rows(columns: Columns) -> Ranking:
     """A ranking with one key per row, and each key's row number. The weights are left out."""
-    keys, half, rows = _sorted(columns, np.arange(len(columns.scores), dtype=np.uint32))
-    return Ranking(keys, half, columns.scale, rows=rows)
+    keys, sign_boundary, rows = _sorted(columns, np.arange(len(columns.scores), dtype=np.uint32))
+    return Ranking(keys, sign_boundary, columns.scale, rows=rows)
 
 
 class Runs(NamedTuple):
-    """Several rankings end to end. Ranking `r` starts at `edges[2 * r]`, and its second half at `edges[2 * r + 1]`."""
+    """Several rankings end to end. Ranking `r` starts at `edges[2 * r]`, and changes sign at `edges[2 * r + 1]`."""
 
     keys: Array
     edges: Array
@@ -94,49 +108,73 @@ def rank_in_groups(columns: Columns, codes: Array, groups: int) -> Runs:
     """A ranking for each group, from one sort of all the rows. `codes` number the groups from 0."""
     codes = codes.astype(np.uint32, copy=False)
     if columns.weights is None:
-        keys, half, sorted_codes = _sorted(columns, codes)
+        keys, sign_boundary, sorted_codes = _sorted(columns, codes)
         weights = None
     else:
-        keys, half, _, _, rows = rank_rows(columns)
-        sorted_codes = codes[rows]
-        weights = columns.weights[rows]
+        ranking = rank_rows(columns)
+        keys, sign_boundary = ranking.keys, ranking.sign_boundary
+        sorted_codes = codes[ranking.rows]
+        weights = columns.weights[ranking.rows]
     assert sorted_codes is not None
-    grouped = Runs(
-        keys=np.empty_like(keys),
-        edges=np.empty(2 * groups + 1, np.int64),
-        scale=columns.scale,
-        weights=None if weights is None else np.empty_like(weights),
-    )
-    cursors = np.zeros(groups, np.uint32)
-    radix.regroup(keys, half, sorted_codes, weights, cursors, grouped.edges, grouped.keys, grouped.weights)
-    return grouped
+    return _part_by_group(Ranking(keys, sign_boundary, columns.scale, weights), sorted_codes, groups)
+
+
+def _part_by_group(ranking: Ranking, codes: Array, groups: int) -> Runs:
+    """A stable counting sort by the keys' group codes."""
+    sizes = np.zeros(groups, np.uint32)
+    grouping.histogram(codes, sizes)
+    stops = sizes.cumsum(dtype=np.uint32)
+    cursors = stops - sizes
+    keys = np.empty_like(ranking.keys)
+    weights = None if ranking.weights is None else np.empty_like(ranking.weights)
+
+    def scatter(side: slice) -> None:
+        side_weights = None if ranking.weights is None else ranking.weights[side]
+        grouping.scatter(ranking.keys[side], codes[side], side_weights, cursors, keys, weights)
+
+    edges = np.zeros(2 * groups + 1, np.int64)
+    edges[2::2] = stops
+    scatter(slice(0, ranking.sign_boundary))
+    edges[1::2] = cursors  # each now stands at its group's sign boundary
+    scatter(slice(ranking.sign_boundary, None))
+    return Runs(keys, edges, ranking.scale, weights)
 
 
 def _sorted(columns: Columns, payload: Array | None) -> tuple[Array, int, Array | None]:
-    """The sorted keys, where their second half starts, and the payload in their order."""
+    """The sorted keys, their sign boundary, and the payload in their order."""
     keys = np.empty(len(columns.scores), columns.scale.word)
-    carried = None if payload is None else np.empty_like(payload)
-    half = sort_rows(columns, payload, keys, carried)
-    return keys, half, carried
+    moved = None if payload is None else np.empty_like(payload)
+    sign_boundary = sort_rows(columns, payload, keys, moved)
+    return keys, sign_boundary, moved
 
 
 def _tallied(columns: Columns) -> Columns | None:
     """One row per score and label with its count as the weight; `None` if too many scores are distinct."""
     scale = columns.scale
-    bits, most = columns.scores.view(scale.word), tuning.TALLY_SCORES
+    bits = columns.scores.view(scale.word)
+    most = tuning.TALLY_SCORES
+    if not _may_have_few_scores(bits):
+        return None
 
     def count(rows: slice) -> tuple[Array, Array, Array] | None:
-        seen, counts = np.zeros(most + 1, scale.word), np.zeros(2 * most + 2, np.int64)
-        if not hashing.tally(bits[rows], columns.labels[rows], most, np.zeros(hashing.SLOTS, np.uint16), seen, counts):
+        slots = np.zeros(hash_count.SLOTS, np.uint16)
+        scores = np.zeros(most + 1, scale.word)
+        counts = np.zeros(2 * len(scores), np.int64)
+        if not hash_count.tally(bits[rows], columns.labels[rows], most, slots, scores, counts):
             return None
         (filled,) = counts.nonzero()
-        return filled % 2 == 1, seen[filled // 2], counts[filled]
+        return filled % 2 == 1, scores[filled // 2], counts[filled]
 
-    sample = np.sort(bits[:: len(bits) // tuning.TALLY_SCORES * 4 | 1])
-    if np.count_nonzero(sample[1:] != sample[:-1]) > 0.92 * len(sample):  # a sample of few scores has more repeats
-        return None
     parts = threads.run(count, threads.slices(len(bits)))
     if any(part is None for part in parts):
         return None
-    labels, seen, counts = map(np.concatenate, zip(*filter(None, parts)))
-    return columns._replace(labels=labels, scores=seen.view(scale.dtype), weights=counts)
+    labels, scores, counts = map(np.concatenate, zip(*filter(None, parts)))
+    return columns._replace(labels=labels, scores=scores.view(scale.dtype), weights=counts)
+
+
+def _may_have_few_scores(bits: Array) -> bool:
+    """Judged by the repeats in a sample of about a quarter of `TALLY_SCORES`."""
+    stride = (len(bits) // tuning.TALLY_SCORES * 4) | 1
+    sample = np.sort(bits[::stride])
+    changes = int(np.count_nonzero(sample[1:] != sample[:-1]))
+    return changes <= MOST_DISTINCT_IN_SAMPLE * len(sample)

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmetrics.engine.ranking import Ranking
-from fastmetrics.kernels import small, split
+from fastmetrics.kernels import small
 from fastmetrics.kernels.compiler import Array
+from fastmetrics.kernels.keys import decode
 
-BOTH_HALVES = np.array([0, 1])
+BOTH_SIDES = np.array([0, 1])
 
 
 class SmallSummary(NamedTuple):
@@ -30,11 +31,11 @@ def summarise_small(ranking: Ranking) -> SmallSummary | None:
     scratch = np.empty((4, len(keys) + 1), np.int32)
     tp, fp, youden_ties, f1_ties = scratch[0], scratch[1], scratch[2], scratch[3]
     levels = np.empty_like(keys)
-    points_by_half = np.empty(2, np.int64)
-    points = small.count(keys, ranking.half, levels, tp, fp, points_by_half)
+    points_by_side = np.empty(2, np.int64)
+    points = small.count(keys, ranking.sign_boundary, levels, tp, fp, points_by_side)
     if not (tp[points] and fp[points]):
         return None
-    split.decode(levels, points_by_half, BOTH_HALVES, scale.code)
+    decode(levels, points_by_side, BOTH_SIDES, scale.encoding)
     tp, fp = tp[: points + 1], fp[: points + 1]
     roc_auc, average_precision, ks, youden_found, f1_found = small.summarise(tp, fp, youden_ties, f1_ties)
     return SmallSummary(

@@ -1,4 +1,4 @@
-"""Puts keys in order: by counting inside ranges that fit the cache, and by NumPy where that is quicker."""
+"""Puts keys in order: by a radix sort inside partitions that fit the cache, and by NumPy where that is quicker."""
 
 from functools import partial
 from itertools import pairwise
@@ -6,80 +6,112 @@ from itertools import pairwise
 import numpy as np
 
 from fastmetrics import threads, tuning
-from fastmetrics.engine.partition import changed_error, deal
+from fastmetrics.engine.partition import changed_error, partition
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.scores import scale_for
-from fastmetrics.kernels import radix, split
+from fastmetrics.kernels import radix_sort
 from fastmetrics.kernels.compiler import Array
+from fastmetrics.kernels.keys import CHANGED, pack
 
-MOST_DEALS = 4  # one inside another, in case a sample keeps missing where the keys huddle
-
-
-def sort_rows(columns: Columns, load: Array | None, keys: Array, loaded: Array | None, deals: int = MOST_DEALS) -> int:
-    """Fill `keys`, and `loaded` with what they carry. Returns where the second half starts."""
-    scale, rows = columns.scale, len(keys)
-    if rows < (tuning.DEAL_BYTES // keys.itemsize if load is None else 2 * tuning.TASK_ROWS):
-        half = split.deal_halves(columns.scores.view(scale.word), columns.labels, scale.code, load, keys, loaded)
-        if half == split.CHANGED:
-            raise changed_error()
-        if loaded is None:
-            sort_halves(keys, half)
-        else:
-            _sort_ranges(keys, loaded, 0, np.array([0, half, rows]))
-        return half
-    edges, half = deal(columns, load, keys, loaded)
-    threads.run(partial(_sort_ranges, keys, loaded, deals - 1), _tasks(edges))
-    return half
+MOST_DEPTH = 4  # partitions inside partitions, in case a sample keeps missing where the keys cluster
 
 
-def sort_halves(keys: Array, half: int) -> None:
-    for part in (keys[:half], keys[half:]) if 0 < half < len(keys) else (keys,):
-        _sort_in_parts(part)
+def sort_rows(
+    columns: Columns, payload: Array | None, keys: Array, moved: Array | None, depth_left: int = MOST_DEPTH
+) -> int:
+    """Fill `keys` in order, and `moved` with their payload. Returns the sign boundary."""
+    if _is_worth_partitioning(keys, payload):
+        edges, sign_boundary = partition(columns, payload, keys, moved)
+        threads.run(partial(_sort_partitions, keys, moved, depth_left=depth_left - 1), _tasks(edges))
+        return sign_boundary
+
+    scale = columns.scale
+    sign_boundary = pack(columns.scores.view(scale.word), columns.labels, scale.encoding, payload, keys, moved)
+    if sign_boundary == CHANGED:
+        raise changed_error()
+    if moved is None:
+        sort_each_side(keys, sign_boundary)
+    else:
+        _sort_partitions(keys, moved, np.array([0, sign_boundary, len(keys)]), depth_left=0)
+    return sign_boundary
+
+
+def sort_each_side(keys: Array, sign_boundary: int) -> None:
+    """Sort packed keys that have no payload."""
+    if 0 < sign_boundary < len(keys):
+        _sort_with_numpy(keys[:sign_boundary])
+        _sort_with_numpy(keys[sign_boundary:])
+    else:
+        _sort_with_numpy(keys)
+
+
+def _is_worth_partitioning(keys: Array, payload: Array | None) -> bool:
+    if payload is None:
+        return keys.nbytes >= tuning.NUMPY_SORT_BYTES
+    return len(keys) >= 2 * tuning.TASK_ROWS
 
 
 def _tasks(edges: Array) -> list[Array]:
-    """Runs of ranges with about equal rows, the longest first. A crowded range is a task of its own."""
-    marks = [task.stop for task in threads.slices(int(edges[-1]))]
-    cuts = np.unique([0, *edges.searchsorted(marks), *(edges.searchsorted(marks, "right") - 1)])
-    return sorted((edges[first : last + 1] for first, last in pairwise(cuts)), key=lambda task: task[0] - task[-1])
+    """The edges of runs of partitions with about equal rows, the longest first. An oversized one is a task alone."""
+    even_stops = [task.stop for task in threads.slices(int(edges[-1]))]
+    edge_after = edges.searchsorted(even_stops)
+    edge_before = edges.searchsorted(even_stops, "right") - 1
+    cuts = np.unique([0, *edge_before, *edge_after])
+    tasks = [edges[first : last + 1] for first, last in pairwise(cuts)]
+    return sorted(tasks, key=lambda task: task[-1] - task[0], reverse=True)
 
 
-def _sort_ranges(keys: Array, load: Array | None, deals: int, edges: Array) -> None:
+def _sort_partitions(keys: Array, payload: Array | None, edges: Array, depth_left: int) -> None:
     lengths = np.diff(edges)
-    room = int(lengths.max() if load is not None and not deals else min(lengths.max(), tuning.CACHED_ROWS))
-    spare_load = None if load is None else np.empty(room, load.dtype)
-    radix.sort_ranges(keys, load, edges, np.empty(radix.COUNTS, np.uint32), np.empty(room, keys.dtype), spare_load)
+    room = int(lengths.max())
+    has_other_way = payload is None or depth_left > 0
+    if has_other_way:
+        room = min(room, tuning.CACHED_ROWS)
+    counts = np.empty(radix_sort.COUNTS, np.uint32)
+    spare = np.empty(room, keys.dtype)
+    spare_payload = None if payload is None else np.empty(room, payload.dtype)
+    radix_sort.sort_partitions(keys, payload, edges, counts, spare, spare_payload)
+
     for index in np.flatnonzero(lengths > room):
-        crowded = slice(edges[index], edges[index + 1])
-        if load is None:
-            _sort_crowd(keys[crowded], round(threads.thread_count() * lengths[index] / len(keys)) or 1)
+        oversized = slice(edges[index], edges[index + 1])
+        if payload is None:
+            share_of_threads = round(threads.thread_count() * lengths[index] / len(keys))
+            _sort_oversized(keys[oversized], max(share_of_threads, 1))
         else:
-            _sort_loaded_crowd(keys[crowded], load[crowded], deals)
+            _sort_oversized_with_payload(keys[oversized], payload[oversized], depth_left)
 
 
-def _sort_crowd(keys: Array, workers: int) -> None:
-    """A range too long for the cache, with at most a byte a row of spare memory."""
+def _sort_oversized(keys: Array, workers: int) -> None:
+    """Sort a partition that is too long for the cache, with at most a byte a row of spare memory."""
     low = keys.min()
     span = int(keys.max() - low) + 1
-    if 4 * span <= len(keys):
-        radix.recount(keys, low, np.zeros(span, np.uint32))
+    bytes_of_counts = 4 * span
+    if bytes_of_counts <= len(keys):
+        radix_sort.counting_sort(keys, low, np.zeros(span, np.uint32))
     else:
-        _sort_in_parts(keys, workers)
+        _sort_with_numpy(keys, workers)
 
 
-def _sort_loaded_crowd(keys: Array, load: Array, deals: int) -> None:
-    """NumPy could carry a load only by `argsort`, which is many times slower than dealing the range again."""
-    if int(keys.max() - keys.min()) < radix.ONE_ROUND:
-        _sort_ranges(keys, load, 0, np.array([0, len(keys)]))
-    else:
-        rows = Columns(keys.astype(np.uint8) & 1 != 0, keys >> 1, scale_for(keys.dtype, "lower", None))
-        sort_rows(rows, load.copy(), keys, load, deals)
+def _sort_oversized_with_payload(keys: Array, payload: Array, depth_left: int) -> None:
+    """NumPy could move a payload only by `argsort`, which is many times slower than partitioning again."""
+    if int(keys.max() - keys.min()) < radix_sort.ONE_ROUND_SPAN:
+        _sort_partitions(keys, payload, np.array([0, len(keys)]), depth_left=0)
+        return
+    # Unsigned scores that rise are their own ordered bits, so these rows pack into the same keys.
+    labels = (keys.astype(np.uint8) & 1).view(bool)
+    rows = Columns(labels, keys >> 1, scale_for(keys.dtype, "lower", None))
+    sort_rows(rows, payload.copy(), keys, payload, depth_left)
 
 
-def _sort_in_parts(keys: Array, workers: int = 0) -> None:
-    """Halve at the median until each thread (by default, of them all) has a part."""
-    if len(keys) < 2 * tuning.TASK_ROWS or (workers := workers or threads.thread_count()) == 1:
+def _sort_with_numpy(keys: Array, workers: int | None = None) -> None:
+    """Split at the median until each of the workers, by default all threads, has a part."""
+    if len(keys) < 2 * tuning.TASK_ROWS:
         keys.sort()
-    else:
-        keys.partition(len(keys) // 2)
-        threads.run(partial(_sort_in_parts, workers=(workers + 1) // 2), np.split(keys, [len(keys) // 2]))
+        return
+    workers = workers or threads.thread_count()
+    if workers == 1:
+        keys.sort()
+        return
+    median = len(keys) // 2
+    keys.partition(median)
+    threads.run(partial(_sort_with_numpy, workers=(workers + 1) // 2), [keys[:median], keys[median:]])

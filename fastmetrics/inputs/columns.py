@@ -14,7 +14,7 @@ from fastmetrics.inputs.scores import Scale, numbers_of, read_scores, scale_for
 from fastmetrics.inputs.tables import ColumnPicker, warn_if_misaligned
 from fastmetrics.inputs.vectors import Vector, join
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.kernels.scans import screen
+from fastmetrics.kernels.input_checks import SAW_IRREGULAR, SAW_ONE, SAW_ZERO, screen
 from fastmetrics.typing import Direction, NanPolicy
 
 MOST_ROWS = 2**31 - 1
@@ -24,7 +24,7 @@ DIRECTIONS = ("higher", "lower")
 NAN_POLICIES = ("raise", "omit")
 PLAIN_SCORES = frozenset(map(np.dtype, ("f4", "f8")))
 PLAIN_LABELS = PLAIN_SCORES | frozenset(map(np.dtype, ("?", "i1", "u1", "i4", "i8")))
-SEEN_LABELS = ((), (0,), (1,), (0, 1))
+SEEN_LABELS = {0: (), SAW_ZERO: (0,), SAW_ONE: (1,), SAW_ZERO | SAW_ONE: (0, 1)}
 
 
 class Columns(NamedTuple):
@@ -138,7 +138,7 @@ def _read_plain(labels: Any, scores: Any, direction: Direction, nan_policy: NanP
         tasks = threads.slices(len(labels))
         parts = threads.run(lambda at: screen(labels[at], scores[at], flags if flags is None else flags[at]), tasks)
         seen = int(np.bitwise_or.reduce(parts))
-    if seen > 3:
+    if seen & SAW_IRREGULAR:
         return None
     flags = labels.view(bool) if flags is None else flags
     return Columns(flags, scores, scale_for(scores.dtype, direction, None), None, None, 0, SEEN_LABELS[seen])

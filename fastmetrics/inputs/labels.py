@@ -11,7 +11,7 @@ from fastmetrics import threads
 from fastmetrics.errors import InputError, listing
 from fastmetrics.inputs.vectors import Vector
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.kernels.scans import flag_equal
+from fastmetrics.kernels.input_checks import flag_equal
 
 UNSIGNED = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.uint64}
 

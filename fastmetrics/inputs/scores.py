@@ -15,7 +15,7 @@ from fastmetrics.inputs.arrays import to_vector, unmixed, values_like
 from fastmetrics.inputs.labels import UNSIGNED
 from fastmetrics.inputs.vectors import Vector
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.kernels.split import encode
+from fastmetrics.kernels.keys import encode
 from fastmetrics.typing import Direction
 
 HALF_EPSILONS = {"float16": 2.0**-10, "bfloat16": 2.0**-7}
@@ -38,20 +38,23 @@ class Scale:
         return UNSIGNED[self.dtype.itemsize]
 
     @functools.cached_property
-    def top(self) -> int:
-        return 1 << 8 * self.dtype.itemsize - 1
+    def top_bit(self) -> int:
+        return 1 << (8 * self.dtype.itemsize - 1)
 
     @functools.cached_property
-    def code(self) -> Array:
-        """What the kernels need to turn a score's bits into its place."""
-        flip = (0 if self.dtype.kind == "u" else self.top) ^ (2 * self.top - 1 if self.direction == "higher" else 0)
-        return np.array([self.top if self.dtype.kind == "f" else 0, flip], self.word)
+    def encoding(self) -> Array:
+        """How kernels turn a score's bits into its ordered bits: a float's sign bit, and the bits to flip."""
+        sign = self.top_bit if self.dtype.kind == "f" else 0
+        flip = 0 if self.dtype.kind == "u" else self.top_bit  # puts negative numbers below the others
+        if self.direction == "higher":
+            flip ^= 2 * self.top_bit - 1  # reverses the order
+        return np.array([sign, flip], self.word)
 
-    def places(self, scores: Array) -> Array:
+    def ordered_bits(self, scores: Array) -> Array:
         """Unsigned integers that rise from the strictest score to the most lenient."""
-        places = np.empty(len(scores), self.word)
-        encode(np.ascontiguousarray(scores, self.dtype).view(self.word), self.code, places)
-        return places
+        ordered = np.empty(len(scores), self.word)
+        encode(np.ascontiguousarray(scores, self.dtype).view(self.word), self.encoding, ordered)
+        return ordered
 
     def cutoff(self, threshold: float) -> Any:
         """The threshold in the scores' own type; `None` if it is stricter than every value of that type."""

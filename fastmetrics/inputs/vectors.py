@@ -7,7 +7,7 @@ import numpy as np
 from fastmetrics import threads
 from fastmetrics.errors import InputError
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.kernels.scans import has_nan
+from fastmetrics.kernels.input_checks import has_nan
 
 EXACT_FLOAT_LIMIT = 2.0**53
 """From here on, float64 skips whole numbers."""

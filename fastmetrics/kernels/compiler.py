@@ -1,4 +1,8 @@
-"""Compiles a kernel with Numba on its first call, through a disk cache that may be missing, shared or damaged."""
+"""Compiles a kernel with Numba on its first call, through a disk cache that may be missing, shared or damaged.
+
+Three gains in speed lean on Numba's internals: no reference counts, one dispatcher for all of a kernel's variants, and
+`prefetch`. If those change, kernels compile through the documented interface alone, and give the same results.
+"""
 
 import functools
 import hashlib
@@ -7,6 +11,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from types import FunctionType
 from typing import Annotated, Any, TypeVar, cast
 
@@ -16,9 +21,14 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Out = Annotated[Array, "written by the kernel"]
 Function = TypeVar("Function", bound=Callable[..., Any])
+Signature = tuple[Any, ...]
+
+DOCUMENTED_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+INTERNAL_OPTIONS: dict[str, Any] = {"no_cfunc_wrapper": True, "_nrt": False}  # helpers inherit `_nrt` from the kernel
 
 _compiling = threading.RLock()
-_unregistered: list[tuple[Callable[..., Any], set[str]]] = []
+_unregistered_helpers: list[tuple[Callable[..., Any], set[str]]] = []
+_emits_prefetch = True
 
 if hasattr(os, "register_at_fork"):
     # A child forked in the middle of a compile would wait for Numba's locks for ever.
@@ -29,13 +39,13 @@ if hasattr(os, "register_at_fork"):
 
 def helper(function: Function) -> Function:
     """Let kernels in the same file call this function."""
-    _unregistered.append((function, set()))
+    _unregistered_helpers.append((function, set()))
     return function
 
 
 def summing_helper(function: Function) -> Function:
     """A helper whose float sums may be reordered, so that they run in SIMD lanes. NaN keeps its meaning."""
-    _unregistered.append((function, {"reassoc"}))
+    _unregistered_helpers.append((function, {"reassoc"}))
     return function
 
 
@@ -44,22 +54,35 @@ def prefetch(array: Array, index: Any) -> None:
 
 
 def kernel(function: Function) -> Function:
-    """Compile once per combination of dtypes, without the GIL. Arrays must be contiguous.
+    """Compile one variant per combination of dtypes, to run without the GIL. Arrays must be contiguous.
 
     Only arguments annotated `Out` are writable, so read-only input costs no second compilation. Each use of
     `min` or `max` compiles a function of its own, so kernels that a first evaluation waits for prefer conditionals.
     """
-    variants: Callable[..., Any] = _not_compiled
+    dispatch: Callable[..., Any] = _not_compiled
+    signatures: set[Signature] = set()
+
+    def add_variant(arguments: tuple[Any, ...]) -> None:
+        nonlocal dispatch
+        import numba
+
+        if numba.config.DISABLE_JIT:
+            dispatch = np.errstate(all="ignore")(function)  # machine arithmetic wraps in silence
+            return
+        signature = tuple(map(_numba_type, inspect.get_annotations(function).values(), arguments))
+        if signature not in signatures:
+            variant = _compile(cast(FunctionType, function), signature)
+            dispatch = _joined(dispatch, variant, signature)
+            signatures.add(signature)
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
-        nonlocal variants
         try:
-            return variants(*arguments)
+            return dispatch(*arguments)
         except TypeError:  # no variant takes these types yet
             with _compiling:
-                variants = _with_variant(variants, cast(FunctionType, function), arguments)
-        return variants(*arguments)
+                add_variant(arguments)
+        return dispatch(*arguments)
 
     return cast(Function, call)
 
@@ -68,60 +91,97 @@ def _not_compiled(*arguments: Any) -> Any:
     raise TypeError
 
 
-def _with_variant(variants: Any, function: FunctionType, arguments: tuple[Any, ...]) -> Callable[..., Any]:
+def _joined(earlier: Any, variant: Any, signature: Signature) -> Callable[..., Any]:
+    """One callable for a kernel's earlier variants and its new one."""
+    if earlier is _not_compiled:
+        return variant
+    with suppress(Exception):  # an internal, which picks the variant in C
+        earlier.add_overload(variant.overloads[signature])
+        return earlier
+
+    def try_each(*arguments: Any) -> Any:
+        try:
+            return variant(*arguments)
+        except TypeError:
+            return earlier(*arguments)
+
+    return try_each
+
+
+def _compile(function: FunctionType, signature: Signature) -> Any:
+    """A dispatcher that takes this signature, and raises `TypeError` for others."""
     import numba
-
-    if numba.config.DISABLE_JIT:
-        return np.errstate(all="ignore")(function)  # machine arithmetic wraps in silence
-    signature = tuple(map(_numba_type, inspect.get_annotations(function).values(), arguments))
-    if variants is _not_compiled:
-        return _compile(function, signature)
-    if signature not in variants.overloads:
-        variants.add_overload(_compile(function, signature).overloads[signature])
-    return variants
-
-
-def _compile(function: FunctionType, signature: tuple[Any, ...]) -> Any:
-    import numba
-    from numba.extending import register_jitable
 
     _register_prefetch()
-    while _unregistered:
-        callee, flags = _unregistered.pop()
-        register_jitable(error_model="numpy", fastmath=flags, _nrt=False)(callee)
-    jit = functools.partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
+    _register_helpers()
+    with suppress(Exception):  # no folder can be written
+        return _compile_cached(function, signature)
+    with suppress(Exception):  # Numba's internals have changed; a fault of the kernel itself is raised again below
+        return numba.njit([signature], **DOCUMENTED_OPTIONS, **INTERNAL_OPTIONS)(function)
+    return _compile_without_internals(function, signature)
+
+
+def _compile_cached(function: FunctionType, signature: Signature) -> Any:
+    import numba
+
+    dispatcher = numba.njit(cache=True, **DOCUMENTED_OPTIONS, **INTERNAL_OPTIONS)(_named_for(function, signature))
     try:
-        dispatcher = jit(cache=True)(_named_for(function, signature))
-        try:
-            dispatcher.compile(signature)
-        except Exception:  # a damaged file raises whatever unpickling it leads to
-            dispatcher.recompile()  # empties this kernel's index
-            dispatcher.compile(signature)
-    except Exception:  # no folder can be written; a fault of the kernel itself is raised again below
-        dispatcher = jit(function)
+        dispatcher.compile(signature)
+    except Exception:  # a damaged file raises whatever unpickling it leads to
+        dispatcher.recompile()  # empties this kernel's index
         dispatcher.compile(signature)
     dispatcher.disable_compile()
     return dispatcher
 
 
+def _compile_without_internals(function: FunctionType, signature: Signature) -> Any:
+    global _emits_prefetch
+    import numba
+
+    _emits_prefetch = False
+    try:
+        return numba.njit([signature], **DOCUMENTED_OPTIONS)(function)
+    finally:
+        _emits_prefetch = True
+
+
+def _register_helpers() -> None:
+    from numba.extending import register_jitable
+
+    while _unregistered_helpers:
+        function, fastmath = _unregistered_helpers.pop()
+        register_jitable(error_model="numpy", fastmath=fastmath)(function)
+
+
 @functools.cache
 def _register_prefetch() -> None:
-    from llvmlite import ir
     from numba import types
-    from numba.core.cgutils import get_or_insert_function
     from numba.extending import lower_builtin, type_callable
 
-    type_callable(prefetch)(lambda context: lambda array, index: types.none)
+    @type_callable(prefetch)
+    def returns_none(context: Any) -> Any:
+        return lambda array, index: types.none
 
     @lower_builtin(prefetch, types.Array, types.Integer)
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data, flag = context.make_array(signature.args[0])(context, builder, arguments[0]).data, ir.IntType(32)
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
-        declared = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
-        for_reading, keep_in_l1, is_data = flag(0), flag(3), flag(1)
-        instruction = get_or_insert_function(builder.module, declared, "llvm.prefetch.p0")
-        builder.call(instruction, [address, for_reading, keep_in_l1, is_data])
+        if _emits_prefetch:
+            array, index = arguments
+            data = context.make_array(signature.args[0])(context, builder, array).data
+            _emit_prefetch(builder, builder.gep(data, [index]))
         return context.get_dummy_value()
+
+
+def _emit_prefetch(builder: Any, pointer: Any) -> None:
+    from llvmlite import ir
+
+    flag = ir.IntType(32)
+    address = builder.bitcast(pointer, ir.IntType(8).as_pointer())
+    declared = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+    instruction = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=declared)
+    for_reading = flag(0)
+    keep_in_l1 = flag(3)
+    is_data = flag(1)
+    builder.call(instruction, [address, for_reading, keep_in_l1, is_data])
 
 
 def _numba_type(annotation: Any, argument: Any) -> Any:
@@ -133,7 +193,7 @@ def _numba_type(annotation: Any, argument: Any) -> Any:
     return {int: numba.int64, float: numba.float64}.get(annotation) or numba.typeof(argument)
 
 
-def _named_for(function: FunctionType, signature: tuple[Any, ...]) -> FunctionType:
+def _named_for(function: FunctionType, signature: Signature) -> FunctionType:
     """A copy with cache files of its own: processes that add variants to one index at once can mix them up."""
     import llvmlite.binding
     import numba

@@ -9,9 +9,12 @@ def _sums(labels: Array, first: Array, second: Array | None, pos_mean: float, ne
     for i in range(len(labels)):
         value = first[i] if second is None else first[i] - second[i]
         positive = 1.0 if labels[i] else 0.0
-        pos_gap, neg_gap = positive * (value - pos_mean), (1 - positive) * (value - neg_mean)
-        pos, neg = pos + pos_gap, neg + neg_gap
-        pos_squares, neg_squares = pos_squares + pos_gap * pos_gap, neg_squares + neg_gap * neg_gap
+        pos_gap = positive * (value - pos_mean)
+        neg_gap = (1 - positive) * (value - neg_mean)
+        pos += pos_gap
+        neg += neg_gap
+        pos_squares += pos_gap * pos_gap
+        neg_squares += neg_gap * neg_gap
     return pos, neg, pos_squares, neg_squares
 
 

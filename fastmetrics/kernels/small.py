@@ -16,7 +16,7 @@ def _wide(count: Any) -> Any:
 
 
 @helper
-def _count_half(keys: Array, start: int, stop: int, points: int, levels: Out, tp: Out, fp: Out) -> int:
+def _count_side(keys: Array, start: int, stop: int, points: int, levels: Out, tp: Out, fp: Out) -> int:
     """Add a point for each distinct score. Point 0 is the origin, and point `p` has its key in `levels[p - 1]`."""
     if start == stop:
         return points
@@ -36,13 +36,13 @@ def _count_half(keys: Array, start: int, stop: int, points: int, levels: Out, tp
 
 
 @kernel
-def count(keys: Array, half: int, levels: Out, tp: Out, fp: Out, points_by_half: Out) -> int:
+def count(keys: Array, sign_boundary: int, levels: Out, tp: Out, fp: Out, points_by_side: Out) -> int:
     """The counts from the origin on, and a key of each distinct score. Returns the number of scores."""
     tp[0] = fp[0] = 0
-    in_first_half = _count_half(keys, 0, half, 0, levels, tp, fp)
-    points = _count_half(keys, half, len(keys), in_first_half, levels, tp, fp)
-    points_by_half[0] = in_first_half
-    points_by_half[1] = points - in_first_half
+    on_first_side = _count_side(keys, 0, sign_boundary, 0, levels, tp, fp)
+    points = _count_side(keys, sign_boundary, len(keys), on_first_side, levels, tp, fp)
+    points_by_side[0] = on_first_side
+    points_by_side[1] = points - on_first_side
     return points
 
 

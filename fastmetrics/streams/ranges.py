@@ -9,23 +9,23 @@ import numpy as np
 from fastmetrics.engine.blocks import Outside
 from fastmetrics.engine.ranking import rank
 from fastmetrics.inputs.columns import Columns
-from fastmetrics.kernels import split
 from fastmetrics.kernels.compiler import Array
+from fastmetrics.kernels.keys import decode
 
 TIE_PROBES = 1024
 
 
 def ordered(columns: Columns) -> Columns:
     """Strictest score first. If any tie is long, each score and label becomes one row that weighs as they all did."""
-    keys, half, scale, weights, _ = rank(columns)
+    keys, sign_boundary, scale, weights, _ = rank(columns)
     if _has_long_tie(keys) or _are_counts(weights):
         first = np.append(True, keys[1:] != keys[:-1])
-        first[half : half + 1] = True
+        first[sign_boundary : sign_boundary + 1] = True
         starts = np.flatnonzero(first)
         weights = np.diff(starts, append=len(keys)) if weights is None else np.add.reduceat(weights, starts)
-        keys, half = keys[starts], int(starts.searchsorted(half))
+        keys, sign_boundary = keys[starts], int(starts.searchsorted(sign_boundary))
     labels = keys.astype(np.uint8) & 1
-    split.decode(keys, np.array([half, len(keys) - half]), np.array([0, 1]), scale.code)
+    decode(keys, np.array([sign_boundary, len(keys) - sign_boundary]), np.array([0, 1]), scale.encoding)
     return Columns(labels.view(bool), keys.view(scale.dtype), scale, weights)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from fastmetrics.inputs.columns import MOST_ROWS, Columns, are_plain, join_columns, no_rows_error
 from fastmetrics.inputs.scores import Scale, scale_for
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.kernels.scans import screen_and_copy
+from fastmetrics.kernels.input_checks import SAW_ONE, SAW_ZERO, screen_and_copy
 from fastmetrics.streams.bins import Bins
 from fastmetrics.streams.contents import Contents, contents_of
 from fastmetrics.streams.settings import Settings
@@ -95,7 +95,8 @@ class Store:
             return None
         stays_small = self.max_bins is not None or contents.n_rows < FOLD_ROWS // 2
         size = FOLD_ROWS if stays_small else OPEN_ROWS
-        seen = (0 in contents.found) + 2 * (1 in contents.found)
+        seen = SAW_ZERO if 0 in contents.found else 0
+        seen |= SAW_ONE if 1 in contents.found else 0
         buffer = Buffer(np.empty(size, bool), np.empty(size, scale.dtype), seen)
         few_so_far = size == OPEN_ROWS and 0 < contents.n_rows < size // 8
         if few_so_far and all(batch.weights is None for batch in contents.batches()):

@@ -1,0 +1,78 @@
+"""Checks of labels and scores, each in one pass. No loop stops early, since that would keep it from using SIMD."""
+
+import numpy as np
+
+from fastmetrics.kernels.compiler import Array, Out, helper, kernel
+
+# What `screen` saw, as bits of its result.
+SAW_ZERO = 1
+SAW_ONE = 2
+SAW_IRREGULAR = 4  # a label that is neither, or a score that is NaN
+
+
+@kernel
+def has_nan(values: Array) -> bool:
+    found = False
+    for i in range(len(values)):
+        found |= values[i] != values[i]
+    return found
+
+
+@helper
+def _screen(labels: Array, scores: Array, is_positive: Out | None) -> int:
+    zero = labels.dtype.type(0)
+    one = labels.dtype.type(1)
+    any_zero = any_one = any_irregular = False
+    for i in range(len(labels)):
+        any_zero |= labels[i] == zero
+        any_one |= labels[i] == one
+        any_irregular |= (labels[i] != zero) & (labels[i] != one)
+        if is_positive is not None:
+            is_positive[i] = labels[i] == one
+    for i in range(len(scores)):
+        any_irregular |= scores[i] != scores[i]
+
+    seen = 0
+    if any_zero:
+        seen |= SAW_ZERO
+    if any_one:
+        seen |= SAW_ONE
+    if any_irregular:
+        seen |= SAW_IRREGULAR
+    return seen
+
+
+@kernel
+def screen(labels: Array, scores: Array, is_positive: Out | None) -> int:
+    """Mark the labels that are 1. Returns the `SAW_` flags that apply."""
+    return _screen(labels, scores, is_positive)
+
+
+@kernel
+def screen_and_copy(labels: Array, scores: Array, is_positive: Out, copies: Out, at: int) -> int:
+    """`screen`, with the marks and a copy of the scores written from `at` on."""
+    room = copies[at:]
+    for i in range(len(scores)):
+        room[i] = scores[i]
+    return _screen(labels, scores, is_positive[at:])
+
+
+@kernel
+def flag_equal(values: Array, wanted: np.unsignedinteger, flags: Out) -> tuple[bool, int, int]:
+    """Flag the values equal to `wanted`. Returns whether any is, and the AND and the OR of all the others.
+
+    The others are all alike exactly when their AND equals their OR.
+    """
+    word = values.dtype.type
+    no_bits = word(0)
+    every_bit = word(~no_bits)
+    found = False
+    and_of_others = every_bit
+    or_of_others = no_bits
+    for i in range(len(values)):
+        equal = values[i] == wanted
+        flags[i] = equal
+        found |= equal
+        and_of_others = word(and_of_others & (every_bit if equal else values[i]))
+        or_of_others = word(or_of_others | (no_bits if equal else values[i]))
+    return found, and_of_others, or_of_others
