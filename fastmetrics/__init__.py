@@ -8,7 +8,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from fastmetrics.api.accumulators import Accumulator
-from fastmetrics.api.comparisons import compare, compare_folds, compare_independent
+from fastmetrics.api.comparisons import compare
 from fastmetrics.api.curves import average_precision, curve, evaluate, roc_auc
 from fastmetrics.api.files import evaluate_file
 from fastmetrics.api.groups import by_group, group_auc
@@ -17,6 +17,7 @@ from fastmetrics.api.measuring import measure
 from fastmetrics.api.points import accuracy, confusion_matrix, f1, npv, ppv, precision, recall, sensitivity, specificity
 from fastmetrics.api.precompile import warmup
 from fastmetrics.api.screening import by_column
+from fastmetrics.api.t_tests import compare_folds, compare_independent
 from fastmetrics.api.youden_table import youden_index
 from fastmetrics.errors import InputError, UndefinedMetricWarning
 from fastmetrics.metrics.custom import threshold_metric

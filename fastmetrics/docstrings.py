@@ -7,25 +7,34 @@ from typing import TypeVar
 Documented = TypeVar("Documented")
 
 SHARED = {
-    "rows": """\
+    "y_true": """\
 y_true : array-like or column name
-    The labels, of two classes.
+    The labels, of two classes.""",
+    "y_score": """\
 y_score : array-like or column name
     The scores: probabilities, logits or any numbers that rank the rows.""",
     "threshold": """\
 threshold : float or Cutpoint, default 0.5
     Scores that reach it are called positive, for metrics of the 2x2 table that have no ``@``.""",
-    "usual": """\
+    "cut": """\
+threshold : float or Cutpoint, default 0.5
+    Scores that reach it are called positive. For predicted labels, pass ``y_pred == pos_label`` as the scores.""",
+    "data": """\
 data : table, optional
-    An Arrow table, a pandas or Polars frame or a dict, whose columns the other arguments may name.
+    An Arrow table, a pandas or Polars frame or a dict, whose columns the other arguments may name.""",
+    "pos_label": """\
 pos_label : label, optional
-    The positive class. Needed unless the labels are booleans, {0, 1} or {-1, 1}.
+    The positive class. Needed unless the labels are booleans, {0, 1} or {-1, 1}.""",
+    "direction": """\
 direction : {"higher", "lower"}, default "higher"
-    Which scores point to the positive class.
+    Which scores point to the positive class.""",
+    "sample_weight": """\
 sample_weight : array-like or column name, optional
-    A weight per row. A row of weight zero is absent.
+    A weight per row. A row of weight zero is absent.""",
+    "nan_policy": """\
 nan_policy : {"raise", "omit"}, default "raise"
-    Whether a row with a missing value is an error, or is left out and counted.
+    Whether a row with a missing value is an error, or is left out and counted.""",
+    "on_undefined": """\
 on_undefined : {"warn", "nan", "raise"}, default "warn"
     What a metric does when it has nothing to be computed from: take its conventional value with a warning, be NaN,
     or raise `InputError`.""",
@@ -43,6 +52,9 @@ rng : int or numpy.random.Generator, optional
 progress : bool, default False
     Whether to show a bar on standard error while resampling.""",
 }
+USUAL_OPTIONS = ("data", "pos_label", "direction", "sample_weight", "nan_policy", "on_undefined")
+SHARED["rows"] = "\n".join(SHARED[name] for name in ("y_true", "y_score"))
+SHARED["usual"] = "\n".join(SHARED[name] for name in USUAL_OPTIONS)
 
 
 def with_shared_parameters(function: Documented) -> Documented:

@@ -5,17 +5,37 @@ import sys
 import warnings
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from types import FrameType
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
 
 
 class InputError(ValueError):
-    """Bad input. The message names the argument, what was found and what to do."""
+    """Bad input. The message names the argument, what was found and what to do.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> try:
+    ...     fm.roc_auc([1, 0, 1], [0.9, 0.4])
+    ... except fm.InputError:
+    ...     print("The lengths differ.")
+    The lengths differ.
+    """
 
 
 class UndefinedMetricWarning(UserWarning):
-    """A metric had nothing to be computed from, and took its conventional value."""
+    """A metric had nothing to be computed from, and took its conventional value.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> import fastmetrics as fm
+    >>> with warnings.catch_warnings(action="ignore", category=fm.UndefinedMetricWarning):
+    ...     fm.roc_auc([1, 1], [0.9, 0.4])
+    0.5
+    """
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
@@ -23,7 +43,8 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     frame: FrameType | None = sys._getframe()
     level = 1
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
-        frame, level = frame.f_back, level + 1
+        frame = frame.f_back
+        level += 1
     warnings.warn(message, category, stacklevel=level)
 
 
@@ -48,5 +69,5 @@ def check_on_undefined(on_undefined: object) -> None:
 
 def listing(values: Collection[object], most: int = 8) -> str:
     """The first few values, for a message."""
-    shown = ", ".join(repr(value) for value, _ in zip(values, range(most)))
+    shown = ", ".join(repr(value) for value in islice(values, most))
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"

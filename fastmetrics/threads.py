@@ -31,7 +31,19 @@ if hasattr(os, "register_at_fork"):
 
 
 def set_num_threads(n: int | None) -> None:
-    """Use at most `n` threads per call. `None` goes back to `OMP_NUM_THREADS`, else the CPUs this process may use."""
+    """Limit the threads that each call uses. No result depends on their number.
+
+    Parameters
+    ----------
+    n : int or None
+        The most threads. `None` goes back to ``OMP_NUM_THREADS``, or else to the CPUs that this process may use.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> fm.set_num_threads(1)
+    >>> fm.set_num_threads(None)
+    """
     global _requested
     if n is not None and not (isinstance(n, Integral) and 1 <= n <= MOST_THREADS):
         raise InputError(f"n is {n!r}; pass a whole number of threads from 1 to {MOST_THREADS}, or None.")

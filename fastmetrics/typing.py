@@ -1,7 +1,7 @@
 """The types of the public arguments."""
 
-from collections.abc import Hashable, Sequence
-from typing import Any, Literal, Protocol, TypeAlias, TypedDict
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any, Literal, Protocol, TypeAlias, TypedDict, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +10,9 @@ Direction = Literal["higher", "lower"]
 NanPolicy = Literal["raise", "omit"]
 OnUndefined = Literal["warn", "nan", "raise"]
 Alternative = Literal["two-sided", "better", "worse"]
+IntervalMethod = Literal["delong", "wilson", "exact", "log", "logit", "bootstrap", "bca"]
+ComparisonMethod = Literal["delong", "mcnemar", "bootstrap", "bca"]
+Adjustment = Literal["holm", "bh"]
 Language = Literal["en", "zh"]
 
 
@@ -27,6 +30,17 @@ class Table(Protocol):
     def __getitem__(self, name: Any, /) -> Any: ...
 
 
+Item = TypeVar("Item", covariant=True)
+
+
+class Several(Protocol[Item]):
+    """A list, tuple or set, but not one string, whose `__contains__` takes only text."""
+
+    def __contains__(self, value: object, /) -> bool: ...
+
+    def __iter__(self) -> Iterator[Item]: ...
+
+
 class HasThreshold(Protocol):
     @property
     def threshold(self) -> float: ...
@@ -35,6 +49,7 @@ class HasThreshold(Protocol):
 Column: TypeAlias = ArrayLike | Sequence[object] | ArrowArray | ArrowStream
 """One value per row, in an array, a list, a series or a tensor; or with `data=`, the name of a column."""
 Label: TypeAlias = Hashable
+ModelName: TypeAlias = Hashable
 Threshold: TypeAlias = float | np.floating[Any] | np.integer[Any] | HasThreshold
 """A number, or a `Cutpoint`."""
 Seed: TypeAlias = "int | Sequence[int] | np.random.Generator | np.random.SeedSequence | np.random.BitGenerator | None"

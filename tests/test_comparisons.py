@@ -6,8 +6,10 @@ from pytest import approx
 from scipy import optimize, stats
 
 import fastmetrics as fm
+from fastmetrics.inputs.columns import read_columns
 from fastmetrics.uncertainty.inference import adjusted
 from tests import oracle
+from tests.plain_bootstrap import SPELLINGS, drawn_rows, value_on
 from tests.strategies import sample
 
 LABELS, SCORES = sample(200)
@@ -124,3 +126,45 @@ def test_nadeau_and_bengio():
 def test_refusals(options, message):
     with pytest.raises(fm.InputError, match=message):
         fm.compare(**{"y_true": LABELS, "y_score": MODELS} | options)
+
+
+@pytest.mark.parametrize("metric", SPELLINGS, ids=str)
+def test_any_metric_matches_a_plain_loop_over_the_same_resamples(metric):
+    def gap(rows):
+        good, weak = (value_on(LABELS[rows], MODELS[name][rows], metric) for name in ("good", "weak"))
+        return good - weak
+
+    gaps = [gap(rows) for rows in drawn_rows(read_columns(LABELS, SCORES), 25, seed=3)]
+    pair = fm.compare(LABELS, MODELS, metric, method="bootstrap", n_resamples=25, rng=3).pair("good", "weak")
+    assert pair.difference == approx(gap(slice(None)))
+    assert (pair.low, pair.high) == approx(np.quantile(gaps, [0.025, 0.975]))
+    assert pair.standard_error == approx(np.std(gaps, ddof=1))
+
+
+def test_a_threshold_in_the_name_gets_mcnemar_there():
+    good, weak = (MODELS[name][LABELS == 1] >= 0.3 for name in ("good", "weak"))
+    expected = stats.binomtest(int((good & ~weak).sum()), int((good != weak).sum()))
+    pair = fm.compare(LABELS, MODELS, "recall@threshold=0.3", threshold=0.8).pair("good", "weak")
+    assert pair.method == "mcnemar"
+    assert (pair.difference, pair.p_value) == approx((good.mean() - weak.mean(), expected.pvalue))
+
+
+@pytest.mark.parametrize("metric", ["accuracy@best", "recall@fpr=0.1", "recall@k=40"])
+def test_a_chosen_cutpoint_gets_no_closed_form(metric):
+    assert fm.compare(LABELS, MODELS, metric, n_resamples=20, rng=0).method == "bootstrap"
+    with pytest.raises(fm.InputError, match="use 'bootstrap'"):
+        fm.compare(LABELS, MODELS, metric, method="mcnemar")
+
+
+def test_cutpoints_serve_as_thresholds():
+    cutpoints = {name: fm.curve(LABELS, scores).best("youden") for name, scores in MODELS.items()}
+    expected = {name: ((MODELS[name] >= cutpoints[name].threshold) == LABELS).mean() for name in MODELS}
+    rows = fm.compare(LABELS, MODELS, "accuracy", threshold=cutpoints).models.to_pylist()
+    assert {row["model"]: row["estimate"] for row in rows} == approx(expected)
+
+
+def test_a_metric_of_ones_own_ranks_in_its_own_direction():
+    mistakes = fm.threshold_metric(lambda tp, fp, tn, fn: fp + fn, name="mistakes", better="lower")
+    result = fm.compare(LABELS, MODELS, mistakes, n_resamples=20, rng=0)
+    expected = sorted(((scores >= 0.5) != LABELS).sum() for scores in MODELS.values())
+    assert (result.metric, result.models["estimate"].to_pylist()) == ("mistakes", expected)

@@ -14,8 +14,9 @@ from fastmetrics.metrics.spelling import read_metrics
 from fastmetrics.results.attributes import STANDARD
 from fastmetrics.samples.resampled import Resampled, SortedModel
 from fastmetrics.uncertainty import bootstrap
-from fastmetrics.uncertainty.resamples import units_of
+from fastmetrics.uncertainty.resamples import in_order, units_of
 from tests import oracle
+from tests.plain_bootstrap import SPELLINGS, drawn_rows, value_on
 from tests.strategies import cases, sample
 
 LABELS, SCORES = sample(120)
@@ -215,3 +216,61 @@ def test_refusals(options, message):
 def test_weighted_counts_have_no_closed_form():
     with pytest.raises(fm.InputError, match="weighted counts"):
         fm.confusion_matrix(LABELS, SCORES, sample_weight=np.ones(120)).interval("ppv")
+
+
+@pytest.mark.parametrize("metric", SPELLINGS, ids=str)
+def test_any_metric_matches_a_plain_loop_over_the_same_resamples(metric):
+    columns = in_order(read_columns(LABELS, SCORES.round(2)))
+    values = [value_on(columns.labels[rows], columns.scores[rows], metric) for rows in drawn_rows(columns, 25, seed=3)]
+    found = fm.interval(LABELS, SCORES.round(2), metric, method="bootstrap", n_resamples=25, rng=3)
+    assert found.estimate == approx(value_on(LABELS, SCORES.round(2), metric))
+    assert (found.low, found.high) == approx(np.quantile(values, [0.025, 0.975]))
+    assert found.standard_error == approx(np.std(values, ddof=1))
+
+
+def test_a_threshold_in_the_name_gets_wilson_there():
+    expected = stats.binomtest(int((SCORES[LABELS == 1] >= 0.3).sum()), int(LABELS.sum()))
+    found = fm.interval(LABELS, SCORES, "recall@threshold=0.3", threshold=0.8)
+    assert (found.method, found.metric) == ("wilson", "recall@threshold=0.3")
+    assert (found.estimate, found.low, found.high) == approx(
+        (expected.statistic, *expected.proportion_ci(0.95, "wilson"))
+    )
+
+
+def test_a_prevalence_in_the_name_gets_the_logit_interval():
+    labels, scores = np.repeat([1, 1, 0, 0], [40, 10, 10, 90]), np.repeat([0.9, 0.1, 0.9, 0.1], [40, 10, 10, 90])
+    ppv = 0.8 * 0.02 / (0.8 * 0.02 + 0.1 * 0.98)
+    error = math.sqrt(0.2 / 0.8 / 50 + 0.9 / 0.1 / 100)
+    ends = special.expit(stats.norm.interval(0.95, special.logit(ppv), error))
+    found = fm.interval(labels, scores, "ppv:prevalence=0.02")
+    assert (found.estimate, found.low, found.high, found.method) == approx((ppv, *ends, "logit"))
+
+
+@pytest.mark.parametrize(
+    ("metric", "closed_form"),
+    [
+        ("accuracy@best", "wilson"),
+        ("recall@fpr=0.1", "exact"),
+        ("precision@k=40", "wilson"),
+        ("lr_neg@top=0.5", "log"),
+        ("ppv:prevalence=0.02@recall=0.8", "logit"),
+        ("roc_auc@fpr=0.2", "delong"),
+    ],
+)
+def test_a_chosen_cutpoint_or_a_partial_area_gets_no_closed_form(metric, closed_form):
+    assert fm.interval(LABELS, SCORES, metric, n_resamples=20, rng=0).method == "bootstrap"
+    with pytest.raises(fm.InputError, match="use 'bootstrap'"):
+        fm.interval(LABELS, SCORES, metric, method=closed_form)
+
+
+def test_cutpoint_interval_takes_a_limit_in_the_name():
+    def strictest_of_best(labels, scores):
+        allowed = [at for at in scores if (scores[labels == 0] >= at).mean() <= 0.1]
+        return max(allowed, key=lambda at: ((scores[labels == 1] >= at).sum(), at))
+
+    columns = in_order(read_columns(LABELS, SCORES))
+    chosen = [strictest_of_best(columns.labels[rows], columns.scores[rows]) for rows in drawn_rows(columns, 25, seed=3)]
+    found = fm.cutpoint_interval(LABELS, SCORES, "recall@fpr=0.1", n_resamples=25, rng=3)
+    assert found.threshold == strictest_of_best(LABELS, SCORES)
+    assert (found.low, found.high) == (min(chosen), max(chosen))
+    assert found.standard_error == approx(np.std(chosen, ddof=1))

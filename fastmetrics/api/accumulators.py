@@ -8,10 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-from numpy.typing import ArrayLike
-
 from fastmetrics.api.curves import curve_of_columns, evaluate_columns
 from fastmetrics.atomic import replacing
+from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.arrays import unwrap_tensor
 from fastmetrics.inputs.predictions import warn_if_predicted_labels
@@ -23,7 +22,15 @@ from fastmetrics.results.evaluations import Evaluation
 from fastmetrics.streams import storage
 from fastmetrics.streams.settings import read_settings
 from fastmetrics.streams.store import Store
-from fastmetrics.typing import Direction, NanPolicy, OnUndefined, Threshold
+from fastmetrics.typing import (
+    Column,
+    Direction,
+    Label,
+    NanPolicy,
+    OnUndefined,
+    Table,
+    Threshold,
+)
 
 ROUNDING = 1e-12  # added to the bounds, so that they hold for the exact AUC as it is computed, weights and all
 
@@ -40,6 +47,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_renew_locks)
 
 
+@with_shared_parameters
 class Accumulator:
     """Collects batches, and gives the result of one call on all their rows.
 
@@ -50,18 +58,15 @@ class Accumulator:
     ----------
     max_bins : int, optional
         The most bins of neighbouring scores to keep. By default every row is kept.
-    pos_label : optional
-        The label of the positive class, unless the labels are booleans, {0, 1} or {-1, 1}.
-    direction : {"higher", "lower"}
-        Which scores speak for the positive class.
-    nan_policy : {"raise", "omit"}
-        What to do with a row that has a missing value.
-    on_undefined : {"warn", "nan", "raise"}
-        What to do when a metric has nothing to be computed from.
+    {pos_label}
+    {direction}
+    {nan_policy}
+    {on_undefined}
 
     Examples
     --------
-    >>> accumulator = Accumulator()
+    >>> import fastmetrics as fm
+    >>> accumulator = fm.Accumulator()
     >>> accumulator.update([1, 1], [0.9, 0.4])
     >>> accumulator.update([0, 0], [0.6, 0.1])
     >>> accumulator.compute().roc_auc
@@ -71,7 +76,7 @@ class Accumulator:
     def __init__(
         self,
         max_bins: int | None = None,
-        pos_label: Any = None,
+        pos_label: Label | None = None,
         *,
         direction: Direction = "higher",
         nan_policy: NanPolicy = "raise",
@@ -106,16 +111,27 @@ class Accumulator:
         return repr(self._store.settings).replace("Settings", "Accumulator", 1)
 
     def reset(self) -> None:
-        """Forget the rows, and keep the settings."""
+        """Forget the rows, and keep the settings.
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> accumulator = fm.Accumulator()
+        >>> accumulator.update([1, 1, 0, 0], [0.9, 0.4, 0.6, 0.1])
+        >>> accumulator.reset()
+        >>> accumulator.update([1, 0], [0.9, 0.4])
+        >>> accumulator.compute().n_pos
+        1
+        """
         self._store = Store(self._store.settings)
 
     def update(
         self,
-        y_true: ArrayLike | str,
-        y_score: ArrayLike | str,
-        sample_weight: ArrayLike | str | None = None,
+        y_true: Column,
+        y_score: Column,
+        sample_weight: Column | None = None,
         *,
-        data: Any = None,
+        data: Table | None = None,
     ) -> None:
         """Copy a batch in: whole or, if it is refused, not at all.
 
@@ -130,7 +146,8 @@ class Accumulator:
 
         Examples
         --------
-        >>> accumulator = Accumulator()
+        >>> import fastmetrics as fm
+        >>> accumulator = fm.Accumulator()
         >>> accumulator.update([1, 0], [0.9, 0.4], sample_weight=[3, 1])
         >>> accumulator.compute().n_pos
         3.0
@@ -157,7 +174,8 @@ class Accumulator:
 
         Examples
         --------
-        >>> first, second = Accumulator(), Accumulator()
+        >>> import fastmetrics as fm
+        >>> first, second = fm.Accumulator(), fm.Accumulator()
         >>> first.update([1], [0.9])
         >>> second.update([0], [0.4])
         >>> first.merge(second).compute().roc_auc
@@ -167,7 +185,8 @@ class Accumulator:
             if not isinstance(other, Accumulator):
                 raise InputError(f"merge takes accumulators, not a {type(other).__name__}; unpack a list with *.")
             for name in ("max_bins", "pos_label", "direction"):
-                mine, theirs = getattr(self._store.settings, name), getattr(other._store.settings, name)
+                mine = getattr(self._store.settings, name)
+                theirs = getattr(other._store.settings, name)
                 if mine != theirs:
                     raise InputError(f"{name} is {mine!r} here but {theirs!r} in the other; create both alike.")
         additions = [other._snapshot() for other in others]
@@ -175,25 +194,91 @@ class Accumulator:
             self._store.absorb(*additions)
         return self
 
+    @with_shared_parameters
     def compute(self, threshold: Threshold = 0.5, *, metrics: MetricLike | Iterable[MetricLike] = ()) -> Evaluation:
-        """The evaluation of all rows so far. The state stays."""
+        """The evaluation of all rows so far. The state stays.
+
+        Parameters
+        ----------
+        {threshold}
+        metrics : str or list of str, optional
+            Further metrics, such as ``"recall@fpr=0.01"``. The result holds each under its name.
+
+        Returns
+        -------
+        Evaluation
+            Its `exact` is false once distinct scores have shared a bin.
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> accumulator = fm.Accumulator()
+        >>> accumulator.update([1, 1, 0, 0], [0.9, 0.4, 0.6, 0.1])
+        >>> result = accumulator.compute(metrics=["f1@best"])
+        >>> result.roc_auc, result["f1@best"]
+        (0.75, 0.8)
+        """
         return evaluate_store(self._snapshot(folded=True), read_threshold(threshold), read_metrics(metrics))
 
     def curve(self) -> Curve:
-        """The curve of all rows so far: one point per bin once they are binned, each with exact counts."""
+        """The curve of all rows so far. The state stays.
+
+        Returns
+        -------
+        Curve
+            Once the scores are binned it has one point per bin, each with exact counts.
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> accumulator = fm.Accumulator()
+        >>> accumulator.update([1, 1, 0, 0], [0.9, 0.4, 0.6, 0.1])
+        >>> accumulator.curve().fpr.tolist()
+        [0.0, 0.5, 0.5, 1.0]
+        """
         store = self._snapshot(folded=True)
         curve = curve_of_columns(store.columns(), store.settings.on_undefined)
         return replace(curve, exact=store.doubt() is None)
 
     def state_dict(self) -> dict[str, Any]:
-        """The settings and the rows, in types that `torch.load(weights_only=True)` accepts."""
+        """The settings and the rows, for a checkpoint.
+
+        Returns
+        -------
+        dict
+            `format_version` and `data`, in types that ``torch.load(weights_only=True)`` accepts.
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> accumulator = fm.Accumulator()
+        >>> accumulator.update([1, 1, 0, 0], [0.9, 0.4, 0.6, 0.1])
+        >>> sorted(accumulator.state_dict())
+        ['data', 'format_version']
+        """
         return {
             "format_version": storage.VERSION,
             "data": b"".join(storage.to_bytes(self._snapshot(folded=True))),
         }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Replace the settings and the rows."""
+        """Replace the settings and the rows. A state that is refused changes nothing.
+
+        Parameters
+        ----------
+        state : dict
+            What `state_dict` returned, in this release or an earlier one.
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> accumulator = fm.Accumulator()
+        >>> accumulator.update([1, 1, 0, 0], [0.9, 0.4, 0.6, 0.1])
+        >>> restored = fm.Accumulator()
+        >>> restored.load_state_dict(accumulator.state_dict())
+        >>> restored.compute().roc_auc
+        0.75
+        """
         if not (isinstance(state, Mapping) and "format_version" in state):
             raise InputError("state has no format_version; pass what Accumulator.state_dict() returned.")
         storage.check_version(state["format_version"], "state")
@@ -201,12 +286,54 @@ class Accumulator:
         self._store = storage.from_bytes(data if isinstance(data, bytes) else b"", "state")
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the state to a file, atomically."""
+        """Write the state to a file.
+
+        Parameters
+        ----------
+        path : str or path
+            A file that is there already is replaced whole or, if the writing fails, not at all.
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> accumulator = fm.Accumulator()
+        >>> accumulator.update([1, 1, 0, 0], [0.9, 0.4, 0.6, 0.1])
+        >>> import pathlib, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = pathlib.Path(folder, "validation.fm")
+        ...     accumulator.save(path)
+        ...     fm.Accumulator.load(path).compute().roc_auc
+        0.75
+        """
         with replacing(path) as file:
             file.writelines(storage.to_bytes(self._snapshot(folded=True)))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read an accumulator from a file.
+
+        Parameters
+        ----------
+        path : str or path
+            What `save` wrote, in this release or an earlier one. A damaged or newer file raises `InputError`.
+
+        Returns
+        -------
+        Accumulator
+            With the settings and the rows that were saved, ready for more batches.
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> accumulator = fm.Accumulator()
+        >>> accumulator.update([1, 1, 0, 0], [0.9, 0.4, 0.6, 0.1])
+        >>> import pathlib, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = pathlib.Path(folder, "validation.fm")
+        ...     accumulator.save(path)
+        ...     fm.Accumulator.load(path).compute().roc_auc
+        0.75
+        """
         accumulator = cls()
         accumulator._store = storage.from_bytes(Path(path).read_bytes(), str(path))
         return accumulator

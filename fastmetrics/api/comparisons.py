@@ -1,107 +1,218 @@
-"""Differences between models."""
+"""`compare`: differences between models on the same rows."""
 
-import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from fastmetrics.api.intervals import settled
+from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, check_choice, check_on_undefined, listing
-from fastmetrics.inputs.columns import read_columns, read_models
+from fastmetrics.inputs.columns import Columns, read_models
 from fastmetrics.inputs.models import for_each_model, name_models
 from fastmetrics.inputs.predictions import warn_if_predicted_labels
-from fastmetrics.inputs.scores import read_fraction, read_number, read_numbers, read_threshold
-from fastmetrics.inputs.tables import warn_if_misaligned
+from fastmetrics.inputs.scores import read_number, read_threshold
 from fastmetrics.metrics.cell_metric import Proportion
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import MetricLike, read_metric
-from fastmetrics.results.comparisons import Comparison, Difference, Omnibus, difference_of
+from fastmetrics.results.comparisons import Comparison, NamedDifference, Omnibus, difference_of
 from fastmetrics.results.intervals import warn_if_degenerate
-from fastmetrics.typing import Alternative, Direction, NanPolicy, OnUndefined
-from fastmetrics.uncertainty import delong, paired
-from fastmetrics.uncertainty.bootstrap import read_plan
-from fastmetrics.uncertainty.inference import Question, adjusted, wald_interval, wald_test
+from fastmetrics.typing import (
+    Adjustment,
+    Alternative,
+    Column,
+    ComparisonMethod,
+    Direction,
+    Label,
+    ModelName,
+    NanPolicy,
+    OnUndefined,
+    Seed,
+    Table,
+    Threshold,
+)
+from fastmetrics.uncertainty import paired
+from fastmetrics.uncertainty.bootstrap import Plan, read_plan
+from fastmetrics.uncertainty.inference import Estimate, Question, adjusted
 from fastmetrics.uncertainty.methods import choose_method
 
 
+@with_shared_parameters
 def compare(
-    y_true: Any,
-    y_score: Any,
+    y_true: Column,
+    y_score: Table | Sequence[str],
     metric: MetricLike = "roc_auc",
     *,
-    method: str | None = None,
-    adjust: str | None = "holm",
-    baseline: Any = None,
+    method: ComparisonMethod | None = None,
+    adjust: Adjustment | None = "holm",
+    baseline: ModelName | None = None,
     alternative: Alternative = "two-sided",
     margin: float = 0.0,
-    threshold: float | Mapping[Any, float] = 0.5,
+    threshold: Threshold | Mapping[Any, Threshold] = 0.5,
     confidence_level: float = 0.95,
     n_resamples: int = 2000,
     stratified: bool = False,
-    cluster: Any = None,
-    rng: Any = None,
+    cluster: Column | None = None,
+    rng: Seed = None,
     progress: bool = False,
-    data: Any = None,
-    pos_label: Any = None,
+    data: Table | None = None,
+    pos_label: Label | None = None,
     direction: Direction | Mapping[Any, Direction] = "higher",
-    sample_weight: Any = None,
+    sample_weight: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
 ) -> Comparison:
     """Rank models on the same rows and test their differences.
 
-    `y_score` maps names to scores, or lists columns of `data`. `alternative` speaks of the first model of each pair;
-    with `"better"`, a `margin` tests that it is not worse by that much.
+    Parameters
+    ----------
+    {y_true}
+    y_score : dict, table or list of column names
+        The scores of each model, by its name. With `data`, a list names its columns.
+    metric : str, default "roc_auc"
+        Any metric. One that chooses a cut-point chooses it again for each model in every resample.
+    method : {"delong", "mcnemar", "bootstrap", "bca"}, optional
+        By default DeLong's for the AUC, McNemar's for accuracy, sensitivity and specificity at a given threshold, and
+        the percentile bootstrap for all else and whenever there are weights or clusters.
+    adjust : {"holm", "bh"} or None, default "holm"
+        How the p-values allow for the number of pairs: by Holm's method, Benjamini and Hochberg's, or not at all.
+    baseline : model name, optional
+        Compare each model with this one only. By default all pairs are compared, in the order given.
+    alternative : {"two-sided", "better", "worse"}, default "two-sided"
+        What is claimed of the first model of each pair, in the metric's own direction.
+    margin : float, default 0
+        With ``alternative="better"``, tests non-inferiority: that the first model is not worse by this much.
+    threshold : float, Cutpoint or dict, default 0.5
+        For a metric of the 2x2 table that has no ``@``: one for all models, or a dict by model.
+    {resampling}
+    {data}
+    {pos_label}
+    direction : {"higher", "lower"} or dict, default "higher"
+        Which scores point to the positive class: the same for all models, or a dict by model.
+    {sample_weight}
+    nan_policy : {"raise", "omit"}, default "raise"
+        Whether a row with a missing value is an error, or is left out for all models and counted.
+    {on_undefined}
+
+    Returns
+    -------
+    Comparison
+        The models, best first, and the difference in each pair.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> y = [1, 1, 1, 0, 0, 0] * 10
+    >>> models = {"old": [9, 4, 3, 6, 5, 1] * 10, "new": [9, 7, 3, 6, 2, 1] * 10}
+    >>> gain = fm.compare(y, models).pair("new", "old")
+    >>> round(gain.difference, 2), gain.p_value < 0.05
+    (0.33, True)
     """
     check_on_undefined(on_undefined)
     plan = read_plan(confidence_level, n_resamples, stratified, rng, progress)
     check_choice("adjust", adjust, ("holm", "bh", None))
-    found, scores = read_metric(metric), name_models(y_score, data)
-    question, names = _read_question(alternative, margin, found), list(scores)
+    wanted = read_metric(metric)
+    scores = name_models(y_score, data)
+    names = list(scores)
+    question = _read_question(alternative, margin, wanted)
     pairs = _pairs(names, baseline)
     thresholds = [read_threshold(each) for each in for_each_model(threshold, names, "threshold", 0.5)]
-    given = zip(names, for_each_model(direction, names, "direction", "higher"))
-    arguments = {f"y_score[{name!r}]": (scores[name], way) for name, way in given}
+    directions = for_each_model(direction, names, "direction", "higher")
+
+    arguments = {f"y_score[{name!r}]": (scores[name], way) for name, way in zip(names, directions)}
     models = read_models(y_true, arguments, data, pos_label, sample_weight, nan_policy, cluster=cluster)
-    if found.uses_call_threshold:
+    if wanted.uses_call_threshold:
         for argument, model, model_threshold in zip(arguments, models, thresholds):
             warn_if_predicted_labels(model, model_threshold, pos_label, argument)
-    method, n_omitted = choose_method(method, found, models[0], paired=True), models[0].n_omitted
-    if method == "delong":
-        contest = paired.by_delong(models, plan.level)
-    elif method == "mcnemar":
-        assert isinstance(found, Proportion)
-        contest, method = paired.by_mcnemar(models, found, thresholds, plan.level), "tango" if margin else method
-    else:
-        contest = paired.by_bootstrap(models, found, thresholds, plan, method == "bca")
+    n_omitted = models[0].n_omitted
 
-    def family(members: list[tuple[int, int]]) -> tuple[tuple[Any, Any, Difference], ...]:
-        tested = [contest.contrast(i, j, question) for i, j in members]
-        p_values = adjusted([outcome.p_value for _, outcome in tested], adjust)
-        differences = [difference_of(*each, p, method, n_omitted) for each, p in zip(tested, p_values)]
-        return tuple((names[i], names[j], each) for (i, j), each in zip(members, differences))
+    chosen_method = choose_method(method, wanted, models[0], paired=True)
+    contest = _hold_contest(models, wanted, thresholds, chosen_method, plan)
+    estimates = [
+        settled(estimate, wanted, model, model_threshold, on_undefined)
+        for estimate, model, model_threshold in zip(contest.estimates, models, thresholds)
+    ]
 
-    estimates = [settled(e, found, m, t, on_undefined) for e, m, t in zip(contest.estimates, models, thresholds)]
-    order = np.argsort([-found.sign * each.value for each in estimates], kind="stable")
-    forward, joint = family(pairs), contest.joint
-    for name, each in zip(names, estimates):
-        warn_if_degenerate(repr(name), each.low, each.high)
-    for first, second, difference in forward:
-        warn_if_degenerate(f"{first!r} minus {second!r}", difference.low, difference.high)
-    return Comparison(
-        *(found.key, method, plan.level, alternative, question.margin, adjust, n_omitted),
-        omnibus=Omnibus(joint.statistic, joint.df, joint.p_value) if joint else None,
-        _leaderboard=tuple((names[index], estimates[index]) for index in order),
-        _pairs=forward,
-        _reversed_pairs=family([(j, i) for i, j in pairs]),
+    # McNemar's exact test knows no margin, so Tango's score test stands in for it.
+    test_name = "tango" if chosen_method == "mcnemar" and question.margin else chosen_method
+    test_pairs = partial(
+        _test_pairs, contest, names, question=question, adjust=adjust, method=test_name, n_omitted=n_omitted
     )
+    differences = test_pairs(pairs)
+    _warn_of_degenerate_intervals(names, estimates, differences)
+    return Comparison(
+        metric=wanted.key,
+        method=test_name,
+        confidence_level=plan.level,
+        alternative=alternative,
+        margin=question.margin,
+        adjust=adjust,
+        n_omitted=n_omitted,
+        omnibus=_omnibus(contest),
+        _leaderboard=_best_first(names, estimates, wanted),
+        _pairs=differences,
+        _reversed_pairs=test_pairs([(second, first) for first, second in pairs]),
+    )
+
+
+def _hold_contest(
+    models: list[Columns], metric: Metric, thresholds: list[float], method: str, plan: Plan
+) -> paired.Contest:
+    if method == "delong":
+        return paired.by_delong(models, plan.level)
+    if method == "mcnemar":
+        assert isinstance(metric, Proportion)
+        return paired.by_mcnemar(models, metric, thresholds, plan.level)
+    return paired.by_bootstrap(models, metric, thresholds, plan, bca=method == "bca")
+
+
+def _test_pairs(
+    contest: paired.Contest,
+    names: list[ModelName],
+    pairs: list[tuple[int, int]],
+    *,
+    question: Question,
+    adjust: Adjustment | None,
+    method: str,
+    n_omitted: int,
+) -> tuple[NamedDifference, ...]:
+    """One family of tests, whose p-values are adjusted together."""
+    contrasts = [contest.contrast(first, second, question) for first, second in pairs]
+    adjusted_p_values = adjusted([outcome.p_value for _, outcome in contrasts], adjust)
+    return tuple(
+        (names[first], names[second], difference_of(estimate, outcome, p_adjusted, method, n_omitted))
+        for (first, second), (estimate, outcome), p_adjusted in zip(pairs, contrasts, adjusted_p_values)
+    )
+
+
+def _best_first(
+    names: list[ModelName], estimates: list[Estimate], metric: Metric
+) -> tuple[tuple[ModelName, Estimate], ...]:
+    """NumPy's sort, unlike Python's, puts NaN last."""
+    order = np.argsort([-metric.sign * estimate.value for estimate in estimates], kind="stable")
+    return tuple((names[index], estimates[index]) for index in order)
+
+
+def _omnibus(contest: paired.Contest) -> Omnibus | None:
+    joint = contest.joint
+    return None if joint is None else Omnibus(statistic=joint.statistic, df=joint.df, p_value=joint.p_value)
+
+
+def _warn_of_degenerate_intervals(
+    names: list[ModelName], estimates: list[Estimate], differences: tuple[NamedDifference, ...]
+) -> None:
+    for name, estimate in zip(names, estimates):
+        warn_if_degenerate(repr(name), estimate.low, estimate.high)
+    for first, second, difference in differences:
+        warn_if_degenerate(f"{first!r} minus {second!r}", difference.low, difference.high)
 
 
 def _read_question(alternative: Alternative, margin: float, metric: Metric) -> Question:
     check_choice("alternative", alternative, ("two-sided", "better", "worse"))
-    span = metric.bounds[1] - metric.bounds[0]
+    lowest, highest = metric.bounds
+    span = highest - lowest
     if not 0 <= read_number(margin, "margin") < span:
         raise InputError(f"margin is {margin!r}; pass a difference in {metric.name} from 0 to below {span:g}.")
     if margin and alternative != "better":
@@ -109,58 +220,10 @@ def _read_question(alternative: Alternative, margin: float, metric: Metric) -> Q
     return Question(alternative, float(margin), metric.sign)
 
 
-def _pairs(names: list[Any], baseline: Any) -> list[tuple[int, int]]:
+def _pairs(names: list[ModelName], baseline: ModelName | None) -> list[tuple[int, int]]:
     """In the order given, never the leaderboard's: a one-sided test must not be chosen by its result."""
     if baseline is None:
         return list(combinations(range(len(names)), 2))
     if baseline not in names:
         raise InputError(f"baseline is {baseline!r}; name one of the models {listing(names)}.")
     return [(index, names.index(baseline)) for index, name in enumerate(names) if name != baseline]
-
-
-def compare_independent(
-    first: tuple[Any, Any],
-    second: tuple[Any, Any],
-    *,
-    confidence_level: float = 0.95,
-    data: Any = None,
-    pos_label: Any = None,
-    direction: Direction = "higher",
-    sample_weight: Any = None,
-    nan_policy: NanPolicy = "raise",
-    on_undefined: OnUndefined = "warn",
-) -> Difference:
-    """The difference of two AUCs taken on different people, each given as `(y_true, y_score)`: unpaired DeLong."""
-    check_on_undefined(on_undefined)
-    if sample_weight is not None:
-        raise InputError("DeLong's test cannot take sample_weight; use fm.interval's 'bootstrap' on each sample.")
-    if not all(isinstance(each, tuple | list) and len(each) == 2 for each in (first, second)):
-        raise InputError("first and second must each be a pair; pass (y_true, y_score) for each sample.")
-    samples = [read_columns(y, scores, data, pos_label, direction, None, nan_policy) for y, scores in (first, second)]
-    a, b = map(delong.place, samples)
-    n_omitted = sum(each.n_omitted for each in samples)
-    return _student(a.auc - b.auc, *delong.unpaired(a, b), confidence_level, "delong", n_omitted)
-
-
-def compare_folds(a: Any, b: Any, *, test_fraction: float | None = None, confidence_level: float = 0.95) -> Difference:
-    """A paired t-test of per-fold values.
-
-    `test_fraction`, the share of the rows in each test fold, applies Nadeau and Bengio's correction for the
-    overlap of the training sets.
-    """
-    first, second = (read_numbers(values, name).astype(float) for values, name in ((a, "a"), (b, "b")))
-    if len(first) != len(second) or len(first) < 2 or not np.isfinite([*first, *second]).all():
-        raise InputError(f"a has {len(first)} values and b {len(second)}; pass a finite one for each of 2+ folds.")
-    warn_if_misaligned({"a": a, "b": b})
-    fraction = 0 if test_fraction is None else read_fraction(test_fraction, "test_fraction")
-    gaps = first - second
-    error = math.sqrt(gaps.var(ddof=1) * (1 / len(gaps) + fraction / (1 - fraction)))
-    method = "nadeau_bengio" if fraction else "paired_t"
-    return _student(float(gaps.mean()), error, len(gaps) - 1, confidence_level, method, 0)
-
-
-def _student(difference: float, error: float, df: float, level: float, method: str, n_omitted: int) -> Difference:
-    estimate = wald_interval(difference, error, read_fraction(level, "confidence_level"), df)
-    outcome = wald_test(difference, error, Question(), df)
-    warn_if_degenerate("the difference", estimate.low, estimate.high)
-    return difference_of(estimate, outcome, outcome.p_value, method, n_omitted)

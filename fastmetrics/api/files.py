@@ -3,10 +3,11 @@
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from fastmetrics.api.accumulators import evaluate_store
 from fastmetrics.api.curves import evaluate_columns
+from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import check_on_undefined
 from fastmetrics.inputs.columns import check_options
 from fastmetrics.inputs.files.terms import errors_with_arguments
@@ -18,12 +19,19 @@ from fastmetrics.results.evaluations import Evaluation, evaluation_of
 from fastmetrics.streams.settings import read_settings
 from fastmetrics.streams.spill import Spill
 from fastmetrics.streams.store import Store
-from fastmetrics.typing import Direction, NanPolicy, OnUndefined, Threshold
+from fastmetrics.typing import (
+    Direction,
+    Label,
+    NanPolicy,
+    OnUndefined,
+    Threshold,
+)
 
 if TYPE_CHECKING:
     from fastmetrics.inputs.files.reader import Reader
 
 
+@with_shared_parameters
 def evaluate_file(
     path: str | os.PathLike[str],
     label: str,
@@ -34,7 +42,7 @@ def evaluate_file(
     metrics: MetricLike | Iterable[MetricLike] = (),
     max_bins: int | None = None,
     memory_limit: int | str | None = None,
-    pos_label: Any = None,
+    pos_label: Label | None = None,
     direction: Direction = "higher",
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
@@ -51,20 +59,17 @@ def evaluate_file(
         The names of the columns of outcomes and of scores.
     weight : str, optional
         The name of a column of weights. A row of weight zero is absent.
-    threshold : float, default 0.5
-        Where the 2x2 table is taken.
+    {threshold}
+    metrics : str or list of str, optional
+        Further metrics, such as ``"recall@fpr=0.01"``. The result holds each under its name.
     max_bins : int, optional
         Bin the scores as an `Accumulator` does. Memory is then bounded, and no disk is used.
     memory_limit : int or str, optional
         Bytes, or text such as "256MB". Past it the rows spill to a temporary folder, and the result stays exact.
-    pos_label : optional
-        The outcome that is positive, unless 1 or true.
-    direction : {"higher", "lower"}, default "higher"
-        Which scores point to a positive.
-    nan_policy : {"raise", "omit"}, default "raise"
-        Whether a row with a missing value is an error, or is left out and counted.
-    on_undefined : {"warn", "nan", "raise"}, default "warn"
-        What a metric does when it has nothing to be computed from.
+    {pos_label}
+    {direction}
+    {nan_policy}
+    {on_undefined}
     encoding : str, default "utf-8"
         The encoding of a text file.
     sheet : str, optional
@@ -117,13 +122,17 @@ def evaluate_stream(
     on_undefined: OnUndefined,
     metrics: Mapping[str, Metric],
 ) -> Evaluation:
+    """Batch by batch: in bins if there is a `max_bins`, and else exactly, through spill files."""
     limit = None if memory_limit is None else read_bytes(memory_limit, "memory_limit")
     batches = (models[0] for models in reader.batches())
     direction = reader.request.directions[0]
     if limit is not None and max_bins is None:
         with Spill(limit).sample(batches, threshold) as sample:
             return evaluation_of(sample, metrics, reader.n_omitted, on_undefined)
-    store = Store(read_settings(max_bins, None, direction, "raise", on_undefined))
+    # The reader has applied pos_label and nan_policy already.
+    store = Store(
+        read_settings(max_bins, pos_label=None, direction=direction, nan_policy="raise", on_undefined=on_undefined)
+    )
     for batch in batches:
         store.add(batch)
     store.n_omitted = reader.n_omitted

@@ -1,10 +1,11 @@
 """Many small evaluations at once, one per group of rows."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import check_choice, check_on_undefined
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.groups import group_codes
@@ -17,7 +18,15 @@ from fastmetrics.metrics.spelling import MetricLike, read_metrics
 from fastmetrics.metrics.undefined import settle_undefined
 from fastmetrics.results.group_tables import figures_of, group_table
 from fastmetrics.samples.grouped import Grouped
-from fastmetrics.typing import Direction, NanPolicy, OnUndefined
+from fastmetrics.typing import (
+    Column,
+    Direction,
+    Label,
+    NanPolicy,
+    OnUndefined,
+    Table,
+    Threshold,
+)
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -25,17 +34,18 @@ if TYPE_CHECKING:
 DEFAULT_METRICS = ("roc_auc", "average_precision")
 
 
+@with_shared_parameters
 def by_group(
-    y_true: Any,
-    y_score: Any,
-    groups: Any,
+    y_true: Column,
+    y_score: Column,
+    groups: Column | Table,
     metrics: MetricLike | Iterable[MetricLike] = DEFAULT_METRICS,
-    threshold: float = 0.5,
+    threshold: Threshold = 0.5,
     *,
-    data: Any = None,
-    pos_label: Any = None,
+    data: Table | None = None,
+    pos_label: Label | None = None,
     direction: Direction = "higher",
-    sample_weight: Any = None,
+    sample_weight: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
 ) -> "pa.Table":
@@ -43,23 +53,17 @@ def by_group(
 
     Parameters
     ----------
-    y_true, y_score : array-like or column name
-        The labels and the scores.
+    {rows}
     groups : array-like, column name, list, dict or table
         A key per row. For several keys, a list of column names or arrays, or a dict or table of arrays. A list as
         long as `y_true` always holds one key per row.
     metrics : str or iterable of str, default ("roc_auc", "average_precision")
-        The metrics, by name.
-    threshold : float, default 0.5
-        Where threshold metrics are taken.
-    data : table, optional
-        A pandas or Polars frame, an Arrow table or a dict, whose columns the other arguments may name.
-    pos_label : optional
-        The label that is positive, unless 1 or true.
-    direction : {"higher", "lower"}, default "higher"
-        Which scores point to a positive.
-    sample_weight : array-like or column name, optional
-        A weight per row. A row of weight zero is absent.
+        Any metrics. One that chooses a cut-point, such as ``"f1@best"``, chooses it within each group.
+    {threshold}
+    {data}
+    {pos_label}
+    {direction}
+    {sample_weight}
     nan_policy : {"raise", "omit"}, default "raise"
         Whether a row with a missing value or key is an error, or is left out.
     on_undefined : {"warn", "nan", "raise"}, default "warn"
@@ -69,7 +73,7 @@ def by_group(
     -------
     pyarrow.Table
         `group` (or a column for each of several keys), `n_pos`, `n_neg` and a column per metric, sorted by the keys.
-        Its metadata holds `n_omitted`.
+        A chosen cut-point is in the column `<metric>_threshold`. The metadata holds `n_omitted`.
 
     Examples
     --------
@@ -96,16 +100,17 @@ def table_of_columns(
     return group_table(keys, figures, columns.n_omitted, on_undefined)
 
 
+@with_shared_parameters
 def group_auc(
-    y_true: Any,
-    y_score: Any,
-    groups: Any,
+    y_true: Column,
+    y_score: Column,
+    groups: Column | Table,
     weighting: Literal["rows", "positives", "uniform"] = "rows",
     *,
-    data: Any = None,
-    pos_label: Any = None,
+    data: Table | None = None,
+    pos_label: Label | None = None,
     direction: Direction = "higher",
-    sample_weight: Any = None,
+    sample_weight: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
 ) -> float:
@@ -113,20 +118,15 @@ def group_auc(
 
     Parameters
     ----------
-    y_true, y_score : array-like or column name
-        The labels and the scores.
+    {rows}
     groups : array-like, column name, list, dict or table
         One key or several, as for `by_group`.
     weighting : {"rows", "positives", "uniform"}, default "rows"
         What each group's AUC is weighted by.
-    data : table, optional
-        A pandas or Polars frame, an Arrow table or a dict, whose columns the other arguments may name.
-    pos_label : optional
-        The label that is positive, unless 1 or true.
-    direction : {"higher", "lower"}, default "higher"
-        Which scores point to a positive.
-    sample_weight : array-like or column name, optional
-        A weight per row. A row of weight zero is absent.
+    {data}
+    {pos_label}
+    {direction}
+    {sample_weight}
     nan_policy : {"raise", "omit"}, default "raise"
         Whether a row with a missing value or key is an error, or is left out.
     on_undefined : {"warn", "nan", "raise"}, default "warn"
@@ -150,8 +150,9 @@ def group_auc(
     codes, keys = group_codes(columns.groups)
     grouped = Grouped(columns, codes, len(keys))
     aucs = RocAuc().read(grouped).or_nan()
-    positives, negatives = grouped.totals()[~np.isnan(aucs)].T
-    if not len(positives):
+    has_both_classes = ~np.isnan(aucs)
+    if not has_both_classes.any():
         return settle_undefined("group_auc is undefined because no group holds both classes", 0.5, on_undefined)
-    weights = {"rows": positives + negatives, "positives": positives, "uniform": None}[weighting]
-    return float(np.average(aucs[~np.isnan(aucs)], weights=weights))
+    positives, negatives = grouped.totals()[has_both_classes].T
+    weights = {"rows": positives + negatives, "positives": positives, "uniform": None}
+    return float(np.average(aucs[has_both_classes], weights=weights[weighting]))

@@ -16,17 +16,19 @@ from fastmetrics.inputs.scores import read_threshold
 from fastmetrics.metrics.cell_metric import CellMetric
 from fastmetrics.metrics.cutpoints import read_rule
 from fastmetrics.metrics.metric import Metric, uses_call_threshold
-from fastmetrics.metrics.spelling import MetricLike, MetricList, is_one_metric, read_metrics
+from fastmetrics.metrics.spelling import MetricLike, is_one_metric, read_metrics
 from fastmetrics.results.intervals import CutpointInterval, Interval, warn_if_degenerate
 from fastmetrics.samples.resampled import SortedModel
 from fastmetrics.samples.whole import Whole
 from fastmetrics.typing import (
     Column,
     Direction,
+    IntervalMethod,
     Label,
     NanPolicy,
     OnUndefined,
     Seed,
+    Several,
     Table,
     Threshold,
     UsualOptions,
@@ -40,7 +42,7 @@ from fastmetrics.uncertainty.resamples import in_order, units_of
 
 
 class IntervalOptions(UsualOptions, total=False):
-    method: str | None
+    method: IntervalMethod | None
     threshold: Threshold
     confidence_level: float
     n_resamples: int
@@ -56,7 +58,7 @@ def interval(
 ) -> Interval: ...
 @overload
 def interval(
-    y_true: Column, y_score: Column, metric: MetricList, **options: Unpack[IntervalOptions]
+    y_true: Column, y_score: Column, metric: Several[MetricLike], **options: Unpack[IntervalOptions]
 ) -> dict[str, Interval]: ...
 @with_shared_parameters
 def interval(
@@ -64,7 +66,7 @@ def interval(
     y_score: Column,
     metric: MetricLike | Iterable[MetricLike] = "roc_auc",
     *,
-    method: str | None = None,
+    method: IntervalMethod | None = None,
     threshold: Threshold = 0.5,
     confidence_level: float = 0.95,
     n_resamples: int = 2000,
@@ -89,8 +91,9 @@ def interval(
     metric : str or list of str, default "roc_auc"
         Any metric. Those in a list share their resamples.
     method : {"delong", "wilson", "exact", "log", "logit", "bootstrap", "bca"}, optional
-        By default DeLong's for the AUC, Wilson's for a proportion, the log method for a ratio, and the percentile
-        bootstrap for all else and whenever there are weights or clusters.
+        By default DeLong's for the AUC, Wilson's for a proportion, the log method for a ratio, the logit
+        method for a predictive value at a prevalence, and the percentile bootstrap for all else and whenever there
+        are weights or clusters.
     {threshold}
     {resampling}
     {usual}
@@ -139,7 +142,16 @@ def intervals_of(
         else:
             estimate = delong.auc_interval(delong.place(columns), plan.level)
         warn_if_degenerate(key, estimate.low, estimate.high)
-        return Interval(*estimate, methods[key], metric=key, confidence_level=plan.level, n_omitted=columns.n_omitted)
+        return Interval(
+            estimate=estimate.value,
+            low=estimate.low,
+            high=estimate.high,
+            standard_error=estimate.standard_error,
+            method=methods[key],
+            metric=key,
+            confidence_level=plan.level,
+            n_omitted=columns.n_omitted,
+        )
 
     return {key: interval_of(key, metric) for key, metric in metrics.items()}
 
@@ -150,7 +162,8 @@ def _bootstrap(
     columns = in_order(columns)
     units = units_of(columns, plan.stratified)
     trial = Trial(SortedModel(columns, units.of_row), threshold, metrics)
-    return {key: each.interval(plan.level) for key, each in zip(metrics, replicate([trial], units, plan, bca))}
+    replicates = replicate([trial], units, plan, bca)
+    return {key: each.interval(plan.level) for key, each in zip(metrics, replicates)}
 
 
 def settled(
@@ -189,7 +202,7 @@ def cutpoint_interval(
     ----------
     {rows}
     metric : str, default "youden"
-        What the threshold makes best, as for `Curve.best`.
+        What the threshold makes best, as for `Curve.best`. It may carry its limit, as ``"recall@fpr=0.1"`` does.
     at_least, at_most : dict of str to float, optional
         Limits on other metrics, such as ``{"sensitivity": 0.95}``.
     {resampling}

@@ -1,49 +1,67 @@
 """Functions at one threshold: one pass, no sort."""
 
-from typing import Any, Protocol
+from typing import Protocol
 
+from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.inputs.columns import Columns, read_columns
 from fastmetrics.inputs.predictions import warn_if_predicted_labels
 from fastmetrics.inputs.scores import read_threshold
 from fastmetrics.results.two_by_two import Confusion, confusion_of
 from fastmetrics.samples.whole import Whole
-from fastmetrics.typing import Direction, NanPolicy, OnUndefined
+from fastmetrics.typing import (
+    Column,
+    Direction,
+    Label,
+    NanPolicy,
+    OnUndefined,
+    Table,
+    Threshold,
+)
 
-PARAMETERS = """Parameters
+POINT_DOCSTRING = """{meaning}
+
+    Parameters
     ----------
-    y_true, y_score : array-like or str
-        The labels and the scores, or their columns in `data`. For predicted labels, pass `y_pred == pos_label`.
-    threshold : float
-        Scores from here on are called positive.
-    data : table, optional
-        An Arrow table, a pandas or Polars frame or a dict.
-    pos_label : optional
-        The label of the positive class, unless the labels are booleans, {0, 1} or {-1, 1}.
-    direction : {"higher", "lower"}
-        Which scores speak for the positive class.
-    sample_weight : array-like or str, optional
-        A weight per row. A row of weight zero is absent.
-    nan_policy : {"raise", "omit"}
-        What to do with a row that has a missing value.
-    on_undefined : {"warn", "nan", "raise"}
-        What to do when a denominator is zero."""
+    {{rows}}
+    {{cut}}
+    {{usual}}
+
+    Returns
+    -------
+    float
+        {formula}. {undefined}
+
+    Examples
+    --------
+    Here TP is 3, FN is 1, FP is 2 and TN is 2.
+
+    >>> import fastmetrics as fm
+    >>> y, score = [1, 1, 1, 1, 0, 0, 0, 0], [0.9, 0.8, 0.6, 0.3, 0.7, 0.5, 0.2, 0.1]
+    >>> round(fm.{name}(y, score), 3)
+    {example}
+    """
 
 
+@with_shared_parameters
 def confusion_matrix(
-    y_true: Any,
-    y_score: Any,
-    threshold: float = 0.5,
+    y_true: Column,
+    y_score: Column,
+    threshold: Threshold = 0.5,
     *,
-    data: Any = None,
-    pos_label: Any = None,
+    data: Table | None = None,
+    pos_label: Label | None = None,
     direction: Direction = "higher",
-    sample_weight: Any = None,
+    sample_weight: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
 ) -> Confusion:
     """The 2x2 table when `score >= threshold` is called positive.
 
-    {parameters}
+    Parameters
+    ----------
+    {rows}
+    {cut}
+    {usual}
 
     Returns
     -------
@@ -52,16 +70,14 @@ def confusion_matrix(
 
     Examples
     --------
-    >>> confusion_matrix([1, 1, 0], [0.9, 0.4, 0.2]).fn
+    >>> import fastmetrics as fm
+    >>> fm.confusion_matrix([1, 1, 0], [0.9, 0.4, 0.2]).fn
     1
     """
     columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy)
     threshold = read_threshold(threshold)
     warn_if_predicted_labels(columns, threshold, pos_label)
     return confusion_of_columns(columns, threshold, on_undefined)
-
-
-confusion_matrix.__doc__ = (confusion_matrix.__doc__ or "").format(parameters=PARAMETERS)
 
 
 def confusion_of_columns(columns: Columns, threshold: float, on_undefined: OnUndefined) -> Confusion:
@@ -72,29 +88,31 @@ def confusion_of_columns(columns: Columns, threshold: float, on_undefined: OnUnd
 class PointMetric(Protocol):
     def __call__(
         self,
-        y_true: Any,
-        y_score: Any,
-        threshold: float = 0.5,
+        y_true: Column,
+        y_score: Column,
+        threshold: Threshold = 0.5,
         *,
-        data: Any = None,
-        pos_label: Any = None,
+        data: Table | None = None,
+        pos_label: Label | None = None,
         direction: Direction = "higher",
-        sample_weight: Any = None,
+        sample_weight: Column | None = None,
         nan_policy: NanPolicy = "raise",
         on_undefined: OnUndefined = "warn",
     ) -> float: ...
 
 
-def _point_metric(name: str) -> PointMetric:
+def _point_metric(name: str, *, meaning: str, formula: str, undefined_if: str | None, example: float) -> PointMetric:
+    """The public function that gives one attribute of the 2x2 table."""
+
     def point_metric(
-        y_true: Any,
-        y_score: Any,
-        threshold: float = 0.5,
+        y_true: Column,
+        y_score: Column,
+        threshold: Threshold = 0.5,
         *,
-        data: Any = None,
-        pos_label: Any = None,
+        data: Table | None = None,
+        pos_label: Label | None = None,
         direction: Direction = "higher",
-        sample_weight: Any = None,
+        sample_weight: Column | None = None,
         nan_policy: NanPolicy = "raise",
         on_undefined: OnUndefined = "warn",
     ) -> float:
@@ -111,28 +129,68 @@ def _point_metric(name: str) -> PointMetric:
         )
         return float(getattr(table, name))
 
-    point_metric.__name__ = point_metric.__qualname__ = name
-    point_metric.__doc__ = f"""`{name}` at `threshold`.
-
-    {PARAMETERS}
-
-    Returns
-    -------
-    float
-
-    Examples
-    --------
-    >>> {name}([1, 1, 0, 0], [0.9, 0.4, 0.6, 0.1])
-    0.5
-    """
-    return point_metric
+    undefined = f"If {undefined_if} it is undefined, and conventionally 0." if undefined_if else "It is always defined."
+    point_metric.__doc__ = POINT_DOCSTRING.format(
+        name=name, meaning=meaning, formula=formula, undefined=undefined, example=example
+    )
+    point_metric.__name__ = name
+    point_metric.__qualname__ = name  # pickle looks a function up by this
+    return with_shared_parameters(point_metric)
 
 
-accuracy = _point_metric("accuracy")
-precision = _point_metric("precision")
-recall = _point_metric("recall")
-f1 = _point_metric("f1")
-sensitivity = _point_metric("sensitivity")
-specificity = _point_metric("specificity")
-ppv = _point_metric("ppv")
-npv = _point_metric("npv")
+accuracy = _point_metric(
+    "accuracy",
+    meaning="The share of all rows that are called rightly. It moves with the prevalence.",
+    formula="(TP + TN) / (TP + FP + TN + FN)",
+    undefined_if=None,
+    example=0.625,
+)
+precision = _point_metric(
+    "precision",
+    meaning="Of the rows called positive, the share that are positive. The same as `ppv`.",
+    formula="TP / (TP + FP)",
+    undefined_if="no row is called positive",
+    example=0.6,
+)
+recall = _point_metric(
+    "recall",
+    meaning="Of the positive rows, the share that are called positive. The same as `sensitivity`.",
+    formula="TP / (TP + FN)",
+    undefined_if="no row is positive",
+    example=0.75,
+)
+f1 = _point_metric(
+    "f1",
+    meaning="The harmonic mean of precision and recall. True negatives play no part in it.",
+    formula="2 TP / (2 TP + FP + FN)",
+    undefined_if="no row is positive or called positive",
+    example=0.667,
+)
+sensitivity = _point_metric(
+    "sensitivity",
+    meaning="Of those who have the condition, the share that the test finds. The same as `recall`.",
+    formula="TP / (TP + FN)",
+    undefined_if="no row is positive",
+    example=0.75,
+)
+specificity = _point_metric(
+    "specificity",
+    meaning="Of those who do not have the condition, the share that the test clears.",
+    formula="TN / (TN + FP)",
+    undefined_if="no row is negative",
+    example=0.5,
+)
+ppv = _point_metric(
+    "ppv",
+    meaning="The positive predictive value: of those who test positive, the share who have the condition.",
+    formula="TP / (TP + FP)",
+    undefined_if="no row is called positive",
+    example=0.6,
+)
+npv = _point_metric(
+    "npv",
+    meaning="The negative predictive value: of those who test negative, the share who are free of the condition.",
+    formula="TN / (TN + FN)",
+    undefined_if="no row is called negative",
+    example=0.667,
+)

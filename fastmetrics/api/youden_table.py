@@ -1,6 +1,6 @@
 """`youden_index`, a replacement for the function of that name in github.com/donote/youden_index."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,6 +8,12 @@ from fastmetrics.api.curves import curve
 from fastmetrics.engine.counts import corners
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.scores import read_number
+from fastmetrics.kernels.compiler import Array
+from fastmetrics.results.curves import Curve
+from fastmetrics.typing import (
+    Column,
+    Label,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,30 +30,57 @@ METRIC_COLUMNS = {
 
 
 def youden_index(
-    y_true: Any, y_score: Any, pos_label: Any = 1, step: int | None = 5
+    y_true: Column, y_score: Column, pos_label: Label = 1, step: int | None = 5
 ) -> tuple["pd.DataFrame", float, float, float]:
-    """A table of metrics every `step` hundredths, its largest Youden index, its largest F1, and the AUC.
+    """A table of metrics at evenly spaced thresholds, with its best values and the AUC. It needs pandas.
 
-    With `step=None` the thresholds are the ROC's corners, rounded to two decimals. Despite their names,
-    `TrueBen` and `PredBen` count the positives, and `TrueMal` and `PredMal` the negatives.
+    Parameters
+    ----------
+    y_true : array-like
+        The labels, of two classes.
+    y_score : array-like
+        The probabilities of the positive class.
+    pos_label : label, default 1
+        The positive class.
+    step : int or None, default 5
+        The hundredths between two thresholds. With `None` they are the ROC's corners, rounded to two decimals.
+
+    Returns
+    -------
+    table : pandas.DataFrame
+        A row per threshold. Despite their names, `TrueBen` and `PredBen` count the positives, and `TrueMal` and
+        `PredMal` the negatives.
+    youden, f1 : float
+        The largest Youden index and the largest F1 in the table.
+    auc : float
+        The area under the whole ROC curve.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> table, youden, f1, auc = fm.youden_index([1, 1, 0, 0], [0.9, 0.4, 0.6, 0.1], step=20)
+    >>> table["Thr"].tolist(), youden, f1, auc
+    ([0.0, 0.2, 0.4, 0.6, 0.8], 0.5, 0.8, 0.75)
     """
     import pandas as pd
 
     whole = curve(y_true, y_score, pos_label=pos_label)
-    if step is None or read_number(step, "step") == 0:
-        levels = whole.thresholds[corners(whole.tp, whole.fp)].astype(np.float64)
-        with np.errstate(over="ignore"):
-            thresholds = np.unique(np.append(levels[levels < 1].round(2), 0.99))
-    elif 1 <= step < np.inf:
-        thresholds = np.array(range(0, 100, int(step))) / 100
-    else:
-        raise InputError(f"step is {step!r}; pass whole hundredths (5 means 0.05), or None for the ROC's corners.")
+    thresholds = _thresholds(whole, step)
     table = whole.table(thresholds, METRIC_COLUMNS.values())
     tp, fp, tn, fn = (table[name].to_numpy() for name in ("tp", "fp", "tn", "fn"))
-    frame = pd.DataFrame(
-        {"Thr": thresholds}
-        | {column: table[name].to_numpy() for column, name in METRIC_COLUMNS.items()}
-        | {"TrueBen": tp + fn, "TrueMal": fp + tn, "PredBen": tp + fp, "PredMal": tn + fn}
-        | {"TP": tp, "FP": fp, "TN": tn, "FN": fn}
-    )
+    metrics = {column: table[name].to_numpy() for column, name in METRIC_COLUMNS.items()}
+    margins = {"TrueBen": tp + fn, "TrueMal": fp + tn, "PredBen": tp + fp, "PredMal": tn + fn}
+    cells = {"TP": tp, "FP": fp, "TN": tn, "FN": fn}
+    frame = pd.DataFrame({"Thr": thresholds} | metrics | margins | cells)
     return frame, float(frame["YoudenIdx"].max()), float(frame["F1"].max()), whole.roc_auc
+
+
+def _thresholds(whole: Curve, step: int | None) -> Array:
+    if step is None or read_number(step, "step") == 0:
+        at_corners = whole.thresholds[corners(whole.tp, whole.fp)].astype(np.float64)
+        with np.errstate(over="ignore"):
+            rounded = at_corners[at_corners < 1].round(2)
+        return np.unique(np.append(rounded, 0.99))
+    if not 1 <= step < np.inf:
+        raise InputError(f"step is {step!r}; pass whole hundredths (5 means 0.05), or None for the ROC's corners.")
+    return np.array(range(0, 100, int(step))) / 100

@@ -14,31 +14,46 @@ class Section(NamedTuple):
 
 def format_cell(value: Any) -> str:
     if isinstance(value, float):
-        if value == 0 or 1e-3 <= abs(value) < 1e3:
-            return f"{value:.4f}"
-        return f"{value:,.1f}" if 1e3 <= abs(value) < 1e12 else f"{value:.3g}"
+        return _format_float(value)
     if isinstance(value, int) and not isinstance(value, bool):
         return f"{value:,}"
     text = "" if value is None else str(value)
     return text if text.isprintable() else repr(text)[1:-1]  # a name must not steer the terminal
 
 
+def _format_float(value: float) -> str:
+    if value == 0 or 1e-3 <= abs(value) < 1e3:
+        return f"{value:.4f}"
+    if 1e3 <= abs(value) < 1e12:
+        return f"{value:,.1f}"
+    return f"{value:.3g}"
+
+
 def _width(text: str) -> int:
-    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text)
+    """In a terminal, where a Chinese character takes two columns."""
+    return sum(2 if unicodedata.east_asian_width(letter) in ("W", "F") else 1 for letter in text)
 
 
 def as_text(sections: Sequence[Section]) -> str:
-    parts = []
-    for title, header, rows in sections:
-        table = [[format_cell(cell) for cell in row] for row in ([header] if header else []) + list(rows)]
-        widths = [max(map(_width, column)) for column in zip(*table)]
-        lines = [title] if title else []
-        for row in table:
-            padding = [" " * (width - _width(cell)) for cell, width in zip(row, widths)]
-            cells = [row[0] + padding[0], *(pad + cell for pad, cell in zip(padding[1:], row[1:]))]
-            lines.append(("  " + "  ".join(cells)).rstrip())
-        parts.append("\n".join(lines))
-    return "\n\n".join(parts)
+    return "\n\n".join(map(_section_as_text, sections))
+
+
+def _section_as_text(section: Section) -> str:
+    rows = [section.header, *section.rows] if section.header else section.rows
+    table = [[format_cell(cell) for cell in row] for row in rows]
+    widths = [max(map(_width, column)) for column in zip(*table)]
+    lines = [section.title] if section.title else []
+    lines += [_aligned(row, widths) for row in table]
+    return "\n".join(lines)
+
+
+def _aligned(row: list[str], widths: list[int]) -> str:
+    """The first cell names the row and stands to the left. The others stand to the right."""
+    line = ""
+    for position, (cell, width) in enumerate(zip(row, widths)):
+        padding = " " * (width - _width(cell))
+        line += "  " + (cell + padding if position == 0 else padding + cell)
+    return line.rstrip()
 
 
 def as_html(sections: Sequence[Section]) -> str:
@@ -52,6 +67,8 @@ def as_html(sections: Sequence[Section]) -> str:
 
 
 class Displayed:
+    """A result that prints as tables. A subclass gives `_sections`."""
+
     def _sections(self) -> list[Section]:
         raise NotImplementedError
 

@@ -48,13 +48,20 @@ def group_table(keys: Any, figures: Figures, n_omitted: int, on_undefined: OnUnd
     import pyarrow as pa
 
     key_columns = _key_columns(keys)
-    for name in key_columns.keys() & figures.columns.keys():
-        raise InputError(f"The key {name!r} has the name of a column of the result; rename the key.")
-    for name, undefined in figures.undefined.items():
-        if on_undefined == "raise" and undefined.any():
-            group = ", ".join(repr(column[int(undefined.argmax())].as_py()) for column in key_columns.values())
-            raise InputError(f"{name} is undefined for {group}. Drop such groups, or pass on_undefined='nan'.")
+    for name in key_columns:
+        if name in figures.columns:
+            raise InputError(f"The key {name!r} has the name of a column of the result; rename the key.")
+    if on_undefined == "raise":
+        _refuse_undefined(figures, key_columns)
     return pa.table(key_columns | figures.columns, metadata={"n_omitted": str(n_omitted)})
+
+
+def _refuse_undefined(figures: Figures, key_columns: dict[str, "pa.Array"]) -> None:
+    for name, undefined in figures.undefined.items():
+        if undefined.any():
+            first = int(undefined.argmax())
+            group = ", ".join(repr(column[first].as_py()) for column in key_columns.values())
+            raise InputError(f"{name} is undefined for {group}. Drop such groups, or pass on_undefined='nan'.")
 
 
 def _key_columns(keys: Any) -> dict[str, "pa.Array"]:

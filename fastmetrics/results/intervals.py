@@ -10,7 +10,27 @@ from fastmetrics.results.display import Displayed, Section
 
 @dataclass(frozen=True, repr=False)
 class Interval(Displayed):
-    """An estimate with its two-sided confidence interval."""
+    """An estimate with its two-sided confidence interval.
+
+    Attributes
+    ----------
+    estimate : float
+        The metric on the data itself.
+    low, high : float
+        The ends of the interval.
+    standard_error : float
+    method, metric : str
+    confidence_level : float
+    n_omitted : int
+        The rows that were left out for a missing value.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> found = fm.Confusion(tp=40, fp=10, tn=90, fn=10).interval("sensitivity")
+    >>> found.estimate, round(found.low, 2), round(found.high, 2)
+    (0.8, 0.67, 0.89)
+    """
 
     estimate: float
     low: float
@@ -23,6 +43,20 @@ class Interval(Displayed):
     n_omitted: int = 0
 
     def to_dict(self) -> dict[str, Any]:
+        """The interval as plain values.
+
+        Returns
+        -------
+        dict
+            Each attribute by its name.
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> found = fm.Confusion(tp=40, fp=10, tn=90, fn=10).interval("sensitivity")
+        >>> found.to_dict()["method"]
+        'wilson'
+        """
         return asdict(self)
 
     def _sections(self) -> list[Section]:
@@ -33,13 +67,36 @@ class Interval(Displayed):
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class CutpointInterval(Interval):
-    """The best threshold with its bootstrap interval, and how such a choice does on rows that had no say in it."""
+    """The best threshold with its bootstrap interval, and how such a choice does on rows that had no say in it.
+
+    Attributes
+    ----------
+    estimate : float
+        The threshold chosen on all rows.
+    low, high : float
+        Percentiles of the thresholds chosen in the resamples.
+    standard_error : float
+    method, metric : str
+    confidence_level : float
+    n_omitted : int
+        The rows that were left out for a missing value.
+    oob_sensitivity, oob_specificity : float
+        Out of bag: the mean over the resamples, on the rows that each left out.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> found = fm.cutpoint_interval([1, 1, 1, 0, 0, 0] * 10, [9, 7, 3, 6, 2, 1] * 10, rng=0, n_resamples=200)
+    >>> found.threshold, found.low, found.high
+    (7, 3, 7)
+    """
 
     oob_sensitivity: float
     oob_specificity: float
 
     @property
     def threshold(self) -> float:
+        """Another name for `estimate`, by which the result serves as a ``threshold=``."""
         return self.estimate
 
     def _sections(self) -> list[Section]:
@@ -48,7 +105,8 @@ class CutpointInterval(Interval):
 
 
 def heading(level: float, method: str, n_omitted: int) -> str:
-    return f"{100 * level:g}% interval, method {method}" + f", {n_omitted:,} rows omitted" * (n_omitted > 0)
+    omitted = f", {n_omitted:,} rows omitted" if n_omitted else ""
+    return f"{100 * level:g}% interval, method {method}{omitted}"
 
 
 def warn_if_degenerate(name: str, low: float, high: float) -> None:

@@ -1,7 +1,7 @@
 """Percentile and BCa intervals, and the tests that go with them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ from fastmetrics.inputs.scores import read_fraction
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric, read_all
 from fastmetrics.samples.resampled import Resampled, SortedModel
+from fastmetrics.typing import Seed
 from fastmetrics.uncertainty.inference import Estimate, Outcome, Question, standardised
 from fastmetrics.uncertainty.resamples import Units, in_batches
 
@@ -20,13 +21,16 @@ MOST_RESAMPLES = 1_000_000
 JACKKNIFE_GROUPS = 1000
 """Per stratum. Larger strata leave out random groups in place of single units, so the cost stays linear."""
 TIE = 1e-12
+"""Values this close differ by rounding alone."""
 
 
 class Plan(NamedTuple):
+    """The user's options for intervals and resampling, checked."""
+
     level: float
     n_resamples: int
     stratified: bool
-    rng: Any
+    rng: np.random.Generator
     progress: bool
 
     def seeds(self) -> Array:
@@ -34,14 +38,15 @@ class Plan(NamedTuple):
         return self.rng.integers(2**64, size=self.n_resamples, dtype=np.uint64)
 
 
-def read_plan(confidence_level: float, n_resamples: int, stratified: bool, rng: Any, progress: bool) -> Plan:
+def read_plan(confidence_level: float, n_resamples: int, stratified: bool, rng: Seed, progress: bool) -> Plan:
     if not (isinstance(n_resamples, Integral) and 2 <= n_resamples <= MOST_RESAMPLES):
         raise InputError(f"n_resamples is {n_resamples!r}; pass a whole number from 2 to {MOST_RESAMPLES:,}.")
     try:
         generator = np.random.default_rng(rng)
     except (TypeError, ValueError):
         raise InputError(f"rng is {rng!r}; pass a seed that is not negative, a NumPy Generator, or None.") from None
-    return Plan(read_fraction(confidence_level, "confidence_level"), int(n_resamples), stratified, generator, progress)
+    level = read_fraction(confidence_level, "confidence_level")
+    return Plan(level=level, n_resamples=int(n_resamples), stratified=stratified, rng=generator, progress=progress)
 
 
 class Replicates(NamedTuple):
@@ -52,12 +57,10 @@ class Replicates(NamedTuple):
     left_out: list[Array] | None
 
     def minus(self, other: "Replicates") -> "Replicates":
-        def gap(first: Any, second: Any) -> Any:
-            with np.errstate(invalid="ignore"):
-                return np.where(first == second, 0.0, first - second)  # equal infinities too
-
-        left_out = None if self.left_out is None else list(map(gap, self.left_out, other.left_out or []))
-        return Replicates(float(gap(self.value, other.value)), gap(self.resampled, other.resampled), left_out)
+        left_out = None
+        if self.left_out is not None and other.left_out is not None:
+            left_out = [_gap(mine, theirs) for mine, theirs in zip(self.left_out, other.left_out)]
+        return Replicates(float(_gap(self.value, other.value)), _gap(self.resampled, other.resampled), left_out)
 
     def _defined(self) -> Array:
         return self.resampled[~np.isnan(self.resampled)]
@@ -66,16 +69,28 @@ class Replicates(NamedTuple):
         values = self._defined()
         return float(values.std(ddof=1)) if len(values) > 1 and np.isfinite(values).all() else math.nan
 
-    def _bias_and_acceleration(self) -> tuple[float, float]:
+    def _bias(self) -> float:
+        """BCa's z0: the normal quantile of the share of resamples below the value, a tie counting half."""
         from scipy.special import ndtri
 
-        values, slack = self._defined(), TIE * min(abs(self.value), 1e300)
-        below = (np.sum(values < self.value - slack) + np.sum(values <= self.value + slack)) / (2 * len(values))
-        finite = [part[np.isfinite(part)] for part in self.left_out or []]
-        pulls = np.concatenate([[0], *((part.mean() - part) * (1 - 1 / len(part)) for part in finite if len(part))])
-        spread = (pulls**2).sum() ** 1.5
-        edge = 0.5 / len(values)
-        return float(ndtri(np.clip(below, edge, 1 - edge))), float((pulls**3).sum() / (6 * spread)) if spread else 0.0
+        values = self._defined()
+        slack = TIE * min(abs(self.value), 1e300)  # finite, even beside an infinite value
+        below = np.sum(values < self.value - slack)
+        below_or_tied = np.sum(values <= self.value + slack)
+        share_below = (below + below_or_tied) / (2 * len(values))
+        half_a_resample = 0.5 / len(values)
+        return float(ndtri(np.clip(share_below, half_a_resample, 1 - half_a_resample)))
+
+    def _acceleration(self) -> float:
+        """BCa's a: a sixth of the skewness of the units' influence, as the jackknife estimates it."""
+        by_stratum = [np.zeros(1)]  # so that there is something to join, even if no value is finite
+        for stratum in self.left_out or []:
+            finite = stratum[np.isfinite(stratum)]
+            if len(finite):
+                by_stratum.append((finite.mean() - finite) * (1 - 1 / len(finite)))
+        influence = np.concatenate(by_stratum)
+        spread = (influence**2).sum() ** 1.5
+        return float((influence**3).sum() / (6 * spread)) if spread else 0.0
 
     def interval(self, level: float) -> Estimate:
         from scipy.special import ndtr, ndtri
@@ -85,26 +100,43 @@ class Replicates(NamedTuple):
             return Estimate(self.value, math.nan, math.nan, math.nan)
         tails = np.array([1 - level, 1 + level]) / 2
         if self.left_out is not None:
-            bias, acceleration = self._bias_and_acceleration()
+            bias = self._bias()
             z = bias + ndtri(tails)
-            tails = ndtr(bias + z / np.maximum(1 - acceleration * z, TIE))
-        low, high = np.quantile(values, tails, method="linear" if np.isfinite(values).all() else "inverted_cdf")
+            tails = ndtr(bias + z / np.maximum(1 - self._acceleration() * z, TIE))
+        can_interpolate = np.isfinite(values).all()
+        low, high = np.quantile(values, tails, method="linear" if can_interpolate else "inverted_cdf")
         return Estimate(self.value, float(low), float(high), self._error())
 
     def test(self, question: Question) -> Outcome:
         """The level at which the interval would just reach the null; at least 1 / (resamples + 1)."""
-        from scipy.special import ndtr, ndtri
-
         gaps = self._defined() - question.null
         if math.isnan(self.value) or not len(gaps):
             return Outcome(math.nan, math.nan)
-        tails = (1 + np.array([np.sum(gaps >= -TIE), np.sum(gaps <= TIE)])) / (len(gaps) + 1)
+        not_below_null = np.sum(gaps >= -TIE)
+        not_above_null = np.sum(gaps <= TIE)
+        tails = (1 + np.array([not_below_null, not_above_null])) / (len(gaps) + 1)
         if self.left_out is not None:
-            bias, acceleration = np.outer(self._bias_and_acceleration(), (-1, 1))
-            z = ndtri(np.minimum(tails, 1 - TIE)) - bias
-            corrected = ndtr(z / np.maximum(1 + acceleration * z, TIE) - bias)
-            tails = np.where(tails == 1, 1, np.maximum(corrected, 1 / (len(gaps) + 1)))
-        return Outcome(standardised(self.value - question.null, self._error()), question.p_value(*tails))
+            tails = self._bca_tails(tails, least=1 / (len(gaps) + 1))
+        if_lower, if_higher = tails
+        statistic = standardised(self.value - question.null, self._error())
+        return Outcome(statistic, question.p_value(if_lower, if_higher))
+
+    def _bca_tails(self, tails: Array, least: float) -> Array:
+        """Undo the shift that `interval` gives the percentiles. The upper tail is the lower one mirrored."""
+        from scipy.special import ndtr, ndtri
+
+        mirror = np.array([-1, 1])
+        bias = mirror * self._bias()
+        acceleration = mirror * self._acceleration()
+        z = ndtri(np.minimum(tails, 1 - TIE)) - bias
+        corrected = ndtr(z / np.maximum(1 + acceleration * z, TIE) - bias)
+        return np.where(tails == 1, 1, np.maximum(corrected, least))
+
+
+def _gap(first: Any, second: Any) -> Any:
+    """First minus second, where equal infinities differ by 0."""
+    with np.errstate(invalid="ignore"):
+        return np.where(first == second, 0.0, first - second)
 
 
 class Trial(NamedTuple):
@@ -127,25 +159,34 @@ def replicate(trials: Sequence[Trial], units: Units, plan: Plan, bca: bool) -> l
     def measure(times: Array) -> Array:
         return np.stack([values for trial in trials for values in trial.measure(times)], axis=1)
 
-    def leave_out(groups: Array) -> Array:
-        def batch(some: slice) -> Array:
-            return measure((groups != np.arange(some.start, some.stop, dtype=np.int16)[:, None]).view(np.uint8))
-
-        return in_batches(batch, int(groups.max()) + 1, units, plan.progress)
-
-    seeds, values = plan.seeds(), measure(units.once_each())[0].tolist()
+    seeds = plan.seeds()
+    values = measure(units.once_each())[0].tolist()
     resampled = in_batches(lambda some: measure(units.draw(seeds[some])), len(seeds), units, plan.progress)
-    left_out = [leave_out(_jackknife_groups(units, *ends, plan.rng)) for ends in pairwise(units.strata) if bca]
-    for name, value, failures in zip(names, values, np.isnan(resampled).sum(axis=0)):
+    strata = [_jackknife(measure, units, start, stop, plan) for start, stop in pairwise(units.strata)] if bca else []
+
+    replicates = []
+    for index, (name, value) in enumerate(zip(names, values)):
+        failures = np.isnan(resampled[:, index]).sum()
         if failures and not math.isnan(value):
             warn(f"{name} is undefined in {failures:,} of {len(seeds):,} resamples, which are left out.")
-    return [
-        Replicates(value, resampled[:, index], [part[:, index] for part in left_out] if bca else None)
-        for index, value in enumerate(values)
-    ]
+        left_out = [stratum[:, index] for stratum in strata] if bca else None
+        replicates.append(Replicates(value, resampled[:, index], left_out))
+    return replicates
 
 
-def _jackknife_groups(units: Units, start: int, stop: int, rng: Any) -> Array:
+def _jackknife(measure: Callable[[Array], Array], units: Units, start: int, stop: int, plan: Plan) -> Array:
+    """The metrics with each group of one stratum's units left out in turn."""
+    group_of_unit = _jackknife_groups(units, start, stop, plan.rng)
+
+    def leave_out(some: slice) -> Array:
+        groups = np.arange(some.start, some.stop, dtype=np.int16)
+        is_kept = group_of_unit != groups[:, None]
+        return measure(is_kept.view(np.uint8))
+
+    return in_batches(leave_out, int(group_of_unit.max()) + 1, units, plan.progress)
+
+
+def _jackknife_groups(units: Units, start: int, stop: int, rng: np.random.Generator) -> Array:
     """Each unit's group inside one stratum, and -1 outside it."""
     groups = np.full(units.size, -1, np.int16)
     groups[start:stop] = rng.permutation(stop - start) % JACKKNIFE_GROUPS

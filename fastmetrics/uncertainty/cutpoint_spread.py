@@ -41,12 +41,17 @@ def choose_in_resamples(model: SortedModel, units: Units, rule: CutpointRule, pl
         raise rule.unmet()
     if len(found) < len(seeds):
         warn(f"No threshold meets the limits in {len(seeds) - len(found):,} resamples, which are left out.")
-    points = found[:, 0].astype(int)
+    points = found[:, 0].astype(int)  # point 0 calls no row, and point i the first i scores
     thresholds = model.scores[points - 1]
     if not points.all():
         thresholds = np.where(points > 0, thresholds, model.scale.calling_none)
-    cells = Cells(*found.T[1:])
-    return Spread(thresholds, _mean(Sensitivity().of_cells_or_nan(cells)), _mean(Specificity().of_cells_or_nan(cells)))
+    _, tp, fp, tn, fn = found.T
+    out_of_bag = Cells(tp, fp, tn, fn)
+    return Spread(
+        thresholds=thresholds,
+        sensitivity=_mean(Sensitivity().of_cells_or_nan(out_of_bag)),
+        specificity=_mean(Specificity().of_cells_or_nan(out_of_bag)),
+    )
 
 
 def _mean(rates: Array) -> float:

@@ -39,13 +39,15 @@ class Question(NamedTuple):
         """Choose between the one-sided p-values, whose alternatives are a difference below and above the null."""
         if self.alternative == "two-sided":
             return float(min(2 * min(if_lower, if_higher), 1.0))
-        return float(if_higher if (self.alternative == "better") == (self.sign > 0) else if_lower)
+        claims_higher = (self.alternative == "better") == (self.sign > 0)
+        return float(if_higher if claims_higher else if_lower)
 
 
 def critical_value(level: float, df: float | None = None) -> float:
     from scipy import special
 
-    return -float(special.ndtri((1 - level) / 2) if df is None else special.stdtrit(df, (1 - level) / 2))
+    tail = (1 - level) / 2
+    return -float(special.ndtri(tail) if df is None else special.stdtrit(df, tail))
 
 
 def wald_interval(value: float, error: float, level: float, df: float | None = None) -> Estimate:
@@ -54,7 +56,10 @@ def wald_interval(value: float, error: float, level: float, df: float | None = N
 
 
 def standardised(gap: float, error: float) -> float:
-    return gap / error if error else math.copysign(math.inf, gap) if gap else 0.0
+    """The gap in standard errors. Without any error, a gap is infinitely many and no gap is none."""
+    if error:
+        return gap / error
+    return math.copysign(math.inf, gap) if gap else 0.0
 
 
 def wald_test(difference: float, error: float, question: Question, df: float | None = None) -> Outcome:
@@ -64,18 +69,23 @@ def wald_test(difference: float, error: float, question: Question, df: float | N
     if not (statistic or error):  # identical models
         return Outcome(0.0, 1.0, df)
     sides = np.array([statistic, -statistic])
-    return Outcome(statistic, question.p_value(*(special.ndtr(sides) if df is None else special.stdtr(df, sides))), df)
+    if_lower, if_higher = special.ndtr(sides) if df is None else special.stdtr(df, sides)
+    return Outcome(statistic, question.p_value(if_lower, if_higher), df)
 
 
 def adjusted(p_values: list[float], method: str | None) -> list[float]:
     """Holm's or Benjamini and Hochberg's adjustment. NaN stays NaN and is not counted."""
     result: Array = np.array(p_values, float)
-    order = np.argsort(result)[: np.count_nonzero(result == result)]
-    rising, rank = result[order], np.arange(1, len(order) + 1)
+    tests = np.count_nonzero(~np.isnan(result))
+    order = np.argsort(result)[:tests]  # NaN sorts last
+    rising = result[order]
+    rank = np.arange(1, tests + 1)
     if method == "holm":
-        result[order] = np.maximum.accumulate(rising * rank[::-1])
+        tests_left = rank[::-1]
+        result[order] = np.maximum.accumulate(rising * tests_left)
     elif method == "bh":
-        result[order] = np.minimum.accumulate((rising * len(order) / rank)[::-1])[::-1]
+        scaled = rising * tests / rank
+        result[order] = np.minimum.accumulate(scaled[::-1])[::-1]
     return np.minimum(result, 1.0).tolist()
 
 

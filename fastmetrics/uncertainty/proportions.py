@@ -27,8 +27,10 @@ def table_interval(metric: CellMetric, cells: Cells, method: str, level: float) 
 def wilson(hits: Any, misses: Any, level: float) -> tuple[Any, Any]:
     z = critical_value(level)
     rows = hits + misses
-    centre, reach = hits + z * z / 2, z * np.sqrt(share(1.0 * hits * misses, rows) + z * z / 4)
-    low, high = (centre - reach) / (rows + z * z), (centre + reach) / (rows + z * z)
+    centre = hits + z * z / 2
+    reach = z * np.sqrt(share(1.0 * hits * misses, rows) + z * z / 4)
+    low = (centre - reach) / (rows + z * z)
+    high = (centre + reach) / (rows + z * z)
     return np.where(hits == 0, 0.0, low), np.where(misses == 0, 1.0, high)
 
 
@@ -36,13 +38,14 @@ def clopper_pearson(hits: int, misses: int, level: float) -> tuple[float, float]
     from scipy.special import betaincinv
 
     tail = (1 - level) / 2
-    return betaincinv(hits, misses + 1, tail) if hits else 0.0, betaincinv(
-        hits + 1, misses, 1 - tail
-    ) if misses else 1.0
+    low = betaincinv(hits, misses + 1, tail) if hits else 0.0
+    high = betaincinv(hits + 1, misses, 1 - tail) if misses else 1.0
+    return low, high
 
 
 def proportion_interval(hits: int, misses: int, method: str, level: float) -> Estimate:
-    low, high = (wilson if method == "wilson" else clopper_pearson)(hits, misses, level)
+    ends_of = wilson if method == "wilson" else clopper_pearson
+    low, high = ends_of(hits, misses, level)
     value = share(hits, hits + misses)
     error = math.sqrt(value * (1 - value) / (hits + misses)) if hits + misses else math.nan
     return Estimate(value, float(low), float(high), error)
@@ -61,12 +64,15 @@ def log_interval(metric: Ratio, cells: Cells, level: float) -> Estimate:
 
 def predictive_value(metric: PredictiveValue, cells: Cells, level: float) -> Estimate:
     """PPV or NPV at a prevalence. The logit interval (Mercaldo, 2007) is the likelihood ratio's, times the odds."""
-    likelihood_ratio, prevalence = read_metric(metric.likelihood_ratio), metric.prevalence
+    likelihood_ratio = read_metric(metric.likelihood_ratio)
+    prevalence = metric.prevalence
     assert isinstance(likelihood_ratio, Ratio) and prevalence is not None
     ratio = log_interval(likelihood_ratio, cells, level)
     with np.errstate(all="ignore"):
-        odds = np.array(ratio[:3]) * prevalence / (1 - prevalence)
-        value, *ends = (1 / (1 + (1 / odds if likelihood_ratio.better == "higher" else odds))).tolist()
+        odds_of_condition = np.array([ratio.value, ratio.low, ratio.high]) * prevalence / (1 - prevalence)
+        # A positive result is wrong without the condition, and a negative one with it.
+        odds_of_wrong_result = 1 / odds_of_condition if likelihood_ratio.better == "higher" else odds_of_condition
+        value, *ends = (1 / (1 + odds_of_wrong_result)).tolist()
     error = value * (1 - value) * ratio.standard_error / ratio.value if ratio.value else math.nan
     return Estimate(value, min(ends), max(ends), error)
 
@@ -90,24 +96,35 @@ class Discordance(NamedTuple):
         from scipy.optimize import brentq
 
         first, second, rows = self
-        observed, z = (first - second) / rows, critical_value(level)
+        observed = (first - second) / rows
+        z = critical_value(level)
 
         def end(side: int) -> float:
             def excess(difference: float) -> float:
                 gap = rows * side * (difference - observed)
-                return min(standardised(gap, self._error_at(difference)), 2 * z) - z
+                score = standardised(gap, self._error_at(difference))
+                return min(score, 2 * z) - z  # capped, since the score is infinite at -1 and 1
 
-            return float(side if observed == side else brentq(excess, observed, side, xtol=1e-15))
+            if observed == side:
+                return float(side)
+            return float(brentq(excess, observed, side, xtol=1e-15))
 
-        return Estimate(observed, end(-1), end(1), math.sqrt(max(first + second - rows * observed**2, 0)) / rows)
+        error = math.sqrt(max(first + second - rows * observed**2, 0)) / rows
+        return Estimate(observed, low=end(-1), high=end(1), standard_error=error)
 
     def test(self, question: Question) -> Outcome:
         """Exact McNemar, or Tango's score test if there is a margin. The statistic is the score z in both."""
-        from scipy.special import betainc
-
         first, second, rows = self
         score = wald_test((first - second) / rows, self._error_at(question.null) / rows, question)
         if question.margin:
             return score
-        tails = [betainc(high, low + 1, 0.5) if high else 1.0 for low, high in ((first, second), (second, first))]
-        return Outcome(score.statistic, question.p_value(*tails))
+        if_lower = _chance_of_at_most(heads=first, tails=second)
+        if_higher = _chance_of_at_most(heads=second, tails=first)
+        return Outcome(score.statistic, question.p_value(if_lower, if_higher))
+
+
+def _chance_of_at_most(heads: int, tails: int) -> float:
+    """That a fair coin shows this many heads or fewer in as many throws."""
+    from scipy.special import betainc
+
+    return betainc(tails, heads + 1, 0.5) if tails else 1.0

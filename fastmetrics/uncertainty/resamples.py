@@ -38,17 +38,27 @@ class Units(NamedTuple):
 
     def draw(self, seeds: Array) -> Array:
         """How often each unit is taken, in one resample per seed. One that lacks a class is drawn again."""
-        rng, sizes = np.random.default_rng(seeds[0]), self.tiles[1:] - self.tiles[:-1]
-        wanted = np.empty((len(seeds), len(sizes)), np.int64)
-        for first, last in pairwise(self.tiles.searchsorted(self.strata).tolist()):
-            units = self.tiles[last] - self.tiles[first]
-            wanted[:, first:last] = rng.multinomial(units, sizes[first:last] / units, len(seeds))
-        times, lacking = np.empty((len(seeds), self.size), np.uint8), np.empty(len(seeds), bool)
-        draws.draw(seeds, self.tiles, wanted, tuning.TILE_UNITS, np.empty(draws.STRIP, np.uint64), times)
-        draws.find_lacking(times, int(self.kinds[2]), int(self.kinds[1]), lacking)
+        rng = np.random.default_rng(seeds[0])
+        draws_per_tile = self._share_among_tiles(rng, len(seeds))
+        times = np.empty((len(seeds), self.size), np.uint8)
+        scratch = np.empty(draws.STRIP, np.uint64)
+        draws.draw(seeds, self.tiles, draws_per_tile, tuning.TILE_UNITS, scratch, times)
+
+        _, first_mixed, first_all_negative, _ = self.kinds.tolist()
+        lacking = np.empty(len(seeds), bool)
+        draws.find_lacking(times, first_all_negative, first_mixed, lacking)
         if lacking.any():
             times[lacking] = self.draw(rng.integers(2**64, size=lacking.sum(), dtype=np.uint64))
         return times
+
+    def _share_among_tiles(self, rng: np.random.Generator, resamples: int) -> Array:
+        """How many of its stratum's draws fall in each tile, in a row per resample."""
+        tile_sizes = self.tiles[1:] - self.tiles[:-1]
+        draws_per_tile = np.empty((resamples, len(tile_sizes)), np.int64)
+        for first, last in pairwise(self.tiles.searchsorted(self.strata).tolist()):
+            units = self.tiles[last] - self.tiles[first]
+            draws_per_tile[:, first:last] = rng.multinomial(units, tile_sizes[first:last] / units, resamples)
+        return draws_per_tile
 
 
 def in_order(columns: Columns) -> Columns:
@@ -57,16 +67,28 @@ def in_order(columns: Columns) -> Columns:
 
 
 def units_of(columns: Columns, stratified: bool) -> Units:
-    codes = np.arange(len(columns.labels)) if columns.clusters is None else group_codes(columns.clusters)[0]
-    rows, positives = np.bincount(codes), np.bincount(codes, columns.labels)
-    kind = (positives < rows).astype(np.uint8) + (positives == 0)
-    kinds = np.append(0, np.bincount(kind, minlength=3).cumsum())
-    require_both_classes(kinds[2], kinds[3] - kinds[1], "The bootstrap", "clusters" if columns.clusters else "rows")
-    numbers = np.empty(len(kind), np.uint32)
-    numbers[kind.argsort(kind="stable")] = np.arange(len(kind))
+    """The units to draw: the clusters if there are any, and else the rows."""
+    if columns.clusters is None:
+        codes = np.arange(len(columns.labels))
+    else:
+        codes, _ = group_codes(columns.clusters)
+    rows = np.bincount(codes)
+    positives = np.bincount(codes, columns.labels)
+    has_negatives = positives < rows
+    lacks_positives = positives == 0
+    kind = has_negatives.astype(np.uint8) + lacks_positives  # 0: all positive, 1: mixed, 2: all negative
+    units_by_kind = np.bincount(kind, minlength=3)
+    all_positive, mixed, all_negative = units_by_kind.tolist()
+    unit = "rows" if columns.clusters is None else "clusters"
+    require_both_classes(all_positive + mixed, mixed + all_negative, "The bootstrap", unit)
+
+    number_of_code = np.empty(len(kind), np.uint32)
+    number_of_code[kind.argsort(kind="stable")] = np.arange(len(kind))
+    kinds = np.append(0, units_by_kind.cumsum())
     strata = np.unique(kinds) if stratified else kinds[[0, -1]]
-    tiles = [np.arange(start, stop, tuning.TILE_UNITS) for start, stop in pairwise(strata)]
-    return Units(numbers[codes], kinds, strata, np.concatenate([*tiles, kinds[-1:]]))
+    tile_starts = [np.arange(start, stop, tuning.TILE_UNITS) for start, stop in pairwise(strata)]
+    tiles = np.concatenate([*tile_starts, [len(kind)]])
+    return Units(of_row=number_of_code[codes], kinds=kinds, strata=strata, tiles=tiles)
 
 
 def in_batches(work: Callable[[slice], Array], resamples: int, units: Units, progress: bool) -> Array:

@@ -1,0 +1,131 @@
+"""Differences that Student's t tests: between independent samples, and between cross-validation folds."""
+
+import math
+
+import numpy as np
+
+from fastmetrics.docstrings import with_shared_parameters
+from fastmetrics.errors import InputError, check_on_undefined
+from fastmetrics.inputs.columns import read_columns
+from fastmetrics.inputs.scores import read_fraction, read_numbers
+from fastmetrics.inputs.tables import warn_if_misaligned
+from fastmetrics.results.comparisons import Difference, difference_of
+from fastmetrics.results.intervals import warn_if_degenerate
+from fastmetrics.typing import (
+    Column,
+    Direction,
+    Label,
+    NanPolicy,
+    OnUndefined,
+    Table,
+)
+from fastmetrics.uncertainty import delong
+from fastmetrics.uncertainty.inference import Question, wald_interval, wald_test
+
+
+@with_shared_parameters
+def compare_independent(
+    first: tuple[Column, Column],
+    second: tuple[Column, Column],
+    *,
+    confidence_level: float = 0.95,
+    data: Table | None = None,
+    pos_label: Label | None = None,
+    direction: Direction = "higher",
+    sample_weight: None = None,
+    nan_policy: NanPolicy = "raise",
+    on_undefined: OnUndefined = "warn",
+) -> Difference:
+    """The difference of two AUCs taken on different people: DeLong's unpaired test.
+
+    Parameters
+    ----------
+    first, second : tuple
+        The ``(y_true, y_score)`` of each sample, as arrays or as columns of `data`.
+    confidence_level : float, default 0.95
+        The interval is two-sided.
+    {data}
+    {pos_label}
+    {direction}
+    sample_weight : None
+        Weights are refused, since DeLong's variance does not hold for them.
+    {nan_policy}
+    on_undefined : {"warn", "nan", "raise"}, default "warn"
+        It has no effect: a sample with fewer than two rows of a class is always refused.
+
+    Returns
+    -------
+    Difference
+        First minus second, with Welch's degrees of freedom.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> hospital = [1, 1, 1, 0, 0, 0] * 10, [9, 7, 3, 6, 2, 1] * 10
+    >>> clinic = [1, 1, 0, 0] * 10, [9, 4, 6, 1] * 10
+    >>> round(fm.compare_independent(hospital, clinic).difference, 3)
+    0.139
+    """
+    check_on_undefined(on_undefined)
+    if sample_weight is not None:
+        raise InputError("DeLong's test cannot take sample_weight; use fm.interval's 'bootstrap' on each sample.")
+    if not all(isinstance(each, tuple | list) and len(each) == 2 for each in (first, second)):
+        raise InputError("first and second must each be a pair; pass (y_true, y_score) for each sample.")
+    samples = [
+        read_columns(y_true, y_score, data, pos_label, direction, nan_policy=nan_policy)
+        for y_true, y_score in (first, second)
+    ]
+    of_first, of_second = map(delong.place, samples)
+    error, df = delong.unpaired(of_first, of_second)
+    n_omitted = sum(sample.n_omitted for sample in samples)
+    difference = of_first.auc - of_second.auc
+    return _student(difference, error, df, confidence_level, method="delong", n_omitted=n_omitted)
+
+
+def compare_folds(
+    a: Column, b: Column, *, test_fraction: float | None = None, confidence_level: float = 0.95
+) -> Difference:
+    """A paired t-test of per-fold values.
+
+    Parameters
+    ----------
+    a, b : array-like
+        A metric of each model in each fold, the folds in the same order.
+    test_fraction : float, optional
+        The share of the rows in each test fold: 0.2 for five folds. It applies Nadeau and Bengio's correction for
+        the overlap of the training sets, without which the test is too eager.
+    confidence_level : float, default 0.95
+        The interval is two-sided.
+
+    Returns
+    -------
+    Difference
+        The mean of `a` minus `b`.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> gain = fm.compare_folds([0.80, 0.83, 0.79, 0.85], [0.78, 0.80, 0.80, 0.81], test_fraction=0.25)
+    >>> round(gain.difference, 3), gain.df, gain.method
+    (0.02, 3, 'nadeau_bengio')
+    """
+    first = read_numbers(a, "a").astype(float)
+    second = read_numbers(b, "b").astype(float)
+    folds = len(first)
+    are_finite = np.isfinite(first).all() and np.isfinite(second).all()
+    if folds != len(second) or folds < 2 or not are_finite:
+        raise InputError(f"a has {len(first)} values and b {len(second)}; pass a finite one for each of 2+ folds.")
+    warn_if_misaligned({"a": a, "b": b})
+    fraction = 0 if test_fraction is None else read_fraction(test_fraction, "test_fraction")
+    gaps = first - second
+    test_to_training = fraction / (1 - fraction)
+    error = math.sqrt(gaps.var(ddof=1) * (1 / folds + test_to_training))
+    method = "nadeau_bengio" if fraction else "paired_t"
+    return _student(float(gaps.mean()), error, folds - 1, confidence_level, method=method, n_omitted=0)
+
+
+def _student(difference: float, error: float, df: float, level: float, method: str, n_omitted: int) -> Difference:
+    estimate = wald_interval(difference, error, read_fraction(level, "confidence_level"), df)
+    outcome = wald_test(difference, error, Question(), df)
+    warn_if_degenerate("the difference", estimate.low, estimate.high)
+    return difference_of(estimate, outcome, outcome.p_value, method, n_omitted)
