@@ -2,6 +2,7 @@ import errno
 import json
 import tempfile
 import tracemalloc
+from collections import Counter
 
 import numpy as np
 import pyarrow as pa
@@ -22,8 +23,9 @@ from tests.test_cli import run
 
 
 def spilled(case, threshold, room=6):
-    rows, spiller = read_columns(case.labels, case.scores, **case.options), spill.Spill(1)
-    spiller.room = room
+    rows = read_columns(case.labels, case.scores, **case.options)
+    spiller = spill.Spill(1)
+    spiller.chunk_rows = room
     with spiller.sample((rows.take(slice(at, at + 5)) for at in range(0, len(rows.labels), 5)), threshold) as sample:
         return evaluation_of(sample, {}, 0, "warn")
 
@@ -82,6 +84,62 @@ def test_a_file_equals_memory_within_its_limit(scratch, monkeypatch, shape, weig
     assert peak < 4e6
 
 
+@pytest.fixture
+def reads(monkeypatch):
+    """How often each spill file is read once the partitioning is over."""
+    counted = Counter()
+    read = spill.SpillFile.read
+    streamed = spill.Streamed
+
+    def counting_read(file, scale):
+        counted[file.path.name] += 1
+        return read(file, scale)
+
+    def start_counting(*arguments):
+        counted.clear()
+        return streamed(*arguments)
+
+    monkeypatch.setattr(spill.SpillFile, "read", counting_read)
+    monkeypatch.setattr(spill, "Streamed", start_counting)
+    return counted
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("weight", [None, "w"])
+@pytest.mark.parametrize("shape", ["random", "sorted", "half tied"])
+def test_metrics_of_the_whole_curve_keep_the_limit_in_one_pass(scratch, monkeypatch, reads, shape, weight):
+    monkeypatch.setattr("fastmetrics.inputs.files.columnar.BATCH_ROWS", 10_000)
+    gain = fm.threshold_metric(lambda tp, fp, tn, fn: 3 * tp - fp, name="gain")
+    metrics = ["log_loss", "roc_auc@fpr=0.5", "eer", gain.at("best")]
+    labels, scores = sample(300_000)
+    table = pa.table({"y": labels, "s": SHAPES[shape](scores), "w": np.random.default_rng(1).random(len(labels))})
+    pq.write_table(table, scratch / "rows.parquet")
+
+    def from_the_file():
+        return fm.evaluate_file(scratch / "rows.parquet", "y", "s", weight=weight, metrics=metrics, memory_limit="4MB")
+
+    from_the_file()  # compiles
+    tracemalloc.start()
+    result = from_the_file()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+
+    expected = fm.evaluate("y", "s", data=table, sample_weight=weight, metrics=metrics)
+    for name in ("log_loss", "roc_auc@fpr=0.5", "eer", "gain@best"):
+        assert result[name] == approx(expected[name], rel=1e-11)
+    assert peak < 4e6
+    assert set(reads.values()) == {1}
+
+
+@pytest.mark.xfail(strict=True, reason="only the command warns")
+def test_a_limit_beside_bins_warns_that_it_has_no_effect(scratch):
+    labels, scores = sample(3000)
+    pq.write_table(pa.table({"y": labels, "s": scores}), scratch / "rows.parquet")
+    with pytest.warns(UserWarning, match="memory_limit.*no effect"):
+        both = fm.evaluate_file(scratch / "rows.parquet", "y", "s", max_bins=64, memory_limit="1MB")
+    assert flat(both) == flat(fm.evaluate_file(scratch / "rows.parquet", "y", "s", max_bins=64))
+
+
 @pytest.mark.compiled
 def test_csv_bins_and_a_folder_whose_types_widen(scratch):
     labels, scores = sample(9000)
@@ -110,12 +168,12 @@ def test_csv_bins_and_a_folder_whose_types_widen(scratch):
     ],
 )
 def test_trouble_leaves_no_spill(scratch, monkeypatch, trouble, raised, message):
-    def append(pile, piece):
-        pile.path.write_bytes(b"half")
+    def append(file, piece):
+        file.path.write_bytes(b"half")
         raise trouble
 
     pq.write_table(pa.table(dict(zip("ys", sample(3000)))), scratch / "rows.parquet")
-    monkeypatch.setattr(spill.Pile, "append", append)
+    monkeypatch.setattr(spill.SpillFile, "append", append)
     with pytest.raises(raised, match=message):
         fm.evaluate_file(scratch / "rows.parquet", "y", "s", memory_limit=1)
 
