@@ -79,6 +79,15 @@ def curve(labels, scores):
     return thresholds[::-1], tp / tp[-1], fp / fp[-1]
 
 
+def recall_at_fpr(labels, scores, fpr):
+    """Only the negatives above one order statistic may be called, so only the positives above it can be."""
+    positive = labels == 1
+    negatives = scores.compress(~positive)
+    first_spared = len(negatives) - int(fpr * len(negatives)) - 1
+    negatives.partition(first_spared)
+    return np.count_nonzero((scores > negatives[first_spared]) & positive) / np.count_nonzero(positive)
+
+
 def placements(positive, scores):
     """For each positive, the share of negatives that it beats; for each negative, the share that it beats."""
     positives = scores.compress(positive)

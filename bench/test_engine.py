@@ -77,6 +77,17 @@ def test_average_precision(race):
     )
 
 
+def test_recall_at_fpr(race):
+    data = rows(LARGE)
+    race.rivals(
+        "`recall@fpr=0.01`, 10M",
+        lambda: fm.measure(*data, "recall@fpr=0.01"),
+        {"NumPy": lambda: by_hand.recall_at_fpr(*data, 0.01)},
+        {},
+        agree=lambda ours, theirs: ours == theirs,
+    )
+
+
 def test_curve_with_rates(race):
     data = rows(LARGE)
 

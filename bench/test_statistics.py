@@ -45,13 +45,14 @@ def test_bootstrap_auc(race):
     )
 
 
-def test_bootstrap_ks(race):
+@pytest.mark.parametrize("metric", ["ks", "youden@best"], ids=["bootstrap_ks", "bootstrap_best_youden"])
+def test_maximum(race, metric):
     labels, scores = draw(scaled(100_000))
     gap = ks_2samp(scores[labels == 1], scores[labels == 0], method="asymp").statistic
-    assert bootstrap(labels, scores, "ks").estimate == pytest.approx(gap)
+    assert bootstrap(labels, scores, metric).estimate == pytest.approx(gap)
     race.relative(
-        "Bootstrap of `ks`, 100,000 rows, 1,000 resamples",
-        lambda: bootstrap(labels, scores, "ks"),
+        f"Bootstrap of `{metric}`, 100,000 rows, 1,000 resamples",
+        lambda: bootstrap(labels, scores, metric),
         "of the AUC",
         lambda: bootstrap(labels, scores, "roc_auc"),
         turns=3,

@@ -10,7 +10,8 @@ import pytest
 from typer.testing import CliRunner
 
 from fastmetrics.cli.app import app
-from fastmetrics.metrics.catalog import BY_NAME, METRICS
+from fastmetrics.metrics.catalog import BY_NAME, CLASSES
+from fastmetrics.metrics.texts import words_of
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -61,4 +62,4 @@ def test_links_lead_somewhere(name):
 def test_the_manual_lists_the_catalog():
     page = TEXTS["docs/metrics.md"]
     assert [name for name in BY_NAME if f"`{name}`" not in page] == []
-    assert [metric.name for metric in METRICS if metric.equation.replace("|", r"\|") not in page] == []
+    assert [kind.name for kind in CLASSES if words_of(kind, "en").equation.replace("|", r"\|") not in page] == []
