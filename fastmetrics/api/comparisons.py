@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastmetrics.api.intervals import settled
+from fastmetrics.api.t_tests import compare_folds, compare_independent  # noqa: F401 (pickles of 0.1.0 look here)
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, check_choice, check_on_undefined, listing
 from fastmetrics.inputs.columns import Columns, read_models

@@ -39,7 +39,7 @@ def warmup() -> None:
                 _evaluate(scores, weights)
         for weights in (None, np.ones(len(few))):
             _group_and_resample(few, weights)
-        interval(_alternating_labels(crowded), crowded)  # a large sort that carries the row numbers
+        interval(_alternating_labels(oversized), oversized)  # a large sort that carries the row numbers
 
 
 def _alternating_labels(scores: Array) -> Array:
