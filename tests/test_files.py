@@ -53,7 +53,7 @@ SAVED = {
     "line breaks in cells": CLEAN.replace("b,", '"b,\n""x""\n",'),
     "separators end the rows": CLEAN.replace("\n", ",\n").replace("risk,", "risk"),
     "separators end the header": CLEAN.replace("risk", "risk,,"),
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "bzip2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
     "zstd": pa.compress(CLEAN.encode(), "zstd", asbytes=True),

@@ -8,7 +8,7 @@ import fastmetrics as fm
 PACKAGE = Path(fm.__file__).parent
 LAYERS = [
     *("errors", "typing", "docstrings", "atomic", "tuning", "threads", "kernels", "inputs", "engine", "samples"),
-    *("streams", "metrics", "uncertainty", "results", "api", "old_pickles", "present", "plots", "report"),
+    *("streams", "metrics", "uncertainty", "results", "api", "old_pickles", "present", "plots"),
     *("integrations", "cli", "__main__", "__init__"),
 ]
 MODULES = sorted(PACKAGE.rglob("*.py"))

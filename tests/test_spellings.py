@@ -68,7 +68,7 @@ def test_a_slip_is_answered_with_the_nearest_spelling(written, meant):
         ("net_benefit@best", "net_benefit@threshold"),
         ("net_benefit@threshold=1", r"\[0, 1\)"),
         ("x" * 10**6, "the most is"),
-        (np.mean, "threshold_metric"),
+        pytest.param(np.mean, "threshold_metric", id="a bare function"),
     ],
     ids=lambda value: str(value)[:30],
 )

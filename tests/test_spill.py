@@ -131,7 +131,6 @@ def test_metrics_of_the_whole_curve_keep_the_limit_in_one_pass(scratch, monkeypa
     assert set(reads.values()) == {1}
 
 
-@pytest.mark.xfail(strict=True, reason="only the command warns")
 def test_a_limit_beside_bins_warns_that_it_has_no_effect(scratch):
     labels, scores = sample(3000)
     pq.write_table(pa.table({"y": labels, "s": scores}), scratch / "rows.parquet")

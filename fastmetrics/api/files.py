@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from fastmetrics.api.accumulators import evaluate_store
 from fastmetrics.api.curves import evaluate_columns
 from fastmetrics.docstrings import with_shared_parameters
-from fastmetrics.errors import check_on_undefined
+from fastmetrics.errors import check_on_undefined, warn
 from fastmetrics.inputs.columns import check_options
 from fastmetrics.inputs.files.terms import errors_with_arguments
 from fastmetrics.inputs.scores import read_threshold
@@ -66,6 +66,7 @@ def evaluate_file(
         Bin the scores as an `Accumulator` does. Memory is then bounded, and no disk is used.
     memory_limit : int or str, optional
         Bytes, or text such as "256MB". Past it the rows spill to a temporary folder, and the result stays exact.
+        Beside `max_bins` it has no effect, and a warning says so.
     {pos_label}
     {direction}
     {nan_policy}
@@ -107,6 +108,8 @@ def evaluate_file(
         encoding=encoding,
         sheet=sheet,
     )
+    if max_bins is not None and memory_limit is not None:
+        warn("memory_limit has no effect beside max_bins, whose bins bound the memory.")
     reader = Reader(request)
     with errors_with_arguments(), reader.mentioning_omitted():
         if max_bins is None and memory_limit is None:

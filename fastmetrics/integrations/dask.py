@@ -83,6 +83,7 @@ def evaluate(
     Examples
     --------
     >>> import dask.dataframe as dd
+    >>> from fastmetrics.integrations.dask import evaluate
     >>> frame = dd.from_dict({"y": [0, 1, 0, 1], "s": [0.1, 0.35, 0.4, 0.8], "ward": [1, 1, 2, 2]}, npartitions=2)
     >>> result = evaluate(frame, "y", "s", metrics=["recall@fpr=0"])
     >>> result.roc_auc, result["recall@fpr=0"]
@@ -146,6 +147,7 @@ def by_group(
     Examples
     --------
     >>> import dask.dataframe as dd
+    >>> from fastmetrics.integrations.dask import by_group
     >>> frame = dd.from_dict({"y": [0, 1, 0, 1], "s": [0.1, 0.35, 0.4, 0.8], "ward": [1, 1, 2, 2]}, npartitions=2)
     >>> by_group(frame, "y", "s", "ward", "roc_auc")["roc_auc"].to_pylist()
     [1.0, 1.0]

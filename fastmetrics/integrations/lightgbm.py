@@ -154,6 +154,7 @@ def metric(
 
     Examples
     --------
+    >>> from fastmetrics.integrations.lightgbm import metric
     >>> metric("recall", from_logits=True)([1, 1, 0], [0.2, -1.0, -2.0])
     ('recall', 0.5, True)
     """

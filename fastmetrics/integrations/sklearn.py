@@ -8,9 +8,10 @@ import functools
 from collections.abc import Callable
 from itertools import combinations
 from numbers import Real
-from typing import Any, TypeVar, cast
+from typing import Any, Literal, TypeVar, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastmetrics.engine.blocks import cut
 from fastmetrics.engine.counts import Counts, corners, count
@@ -32,6 +33,7 @@ from fastmetrics.metrics.families.areas import AveragePrecision, RocAuc
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.samples.grouped import Grouped
 from fastmetrics.samples.whole import Whole
+from fastmetrics.typing import Label
 
 with needs("scikit-learn"):
     from sklearn import metrics as original
@@ -39,6 +41,7 @@ with needs("scikit-learn"):
 __all__ = ["average_precision_score", "det_curve", "precision_recall_curve", "roc_auc_score", "roc_curve", "scorer"]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_Average = Literal["micro", "macro", "weighted", "samples"]
 AVERAGES = (None, "micro", "macro", "weighted", "samples")
 LABEL_KINDS = "biufUO"
 ROC_AUC = RocAuc()
@@ -59,16 +62,46 @@ def _drop_in(function: Function) -> Function:
 
 @_drop_in
 def roc_auc_score(
-    y_true: Any,
-    y_score: Any,
+    y_true: ArrayLike,
+    y_score: ArrayLike,
     *,
-    average: str | None = "macro",
-    sample_weight: Any = None,
+    average: _Average | None = "macro",
+    sample_weight: ArrayLike | None = None,
     max_fpr: float | None = None,
-    multi_class: str = "raise",
-    labels: Any = None,
-) -> Any:
-    """`sklearn.metrics.roc_auc_score`: binary, multiclass (one-vs-rest, one-vs-one) and multilabel."""
+    multi_class: Literal["raise", "ovr", "ovo"] = "raise",
+    labels: ArrayLike | None = None,
+) -> float | Array:
+    """`sklearn.metrics.roc_auc_score`: binary, multiclass (one-vs-rest, one-vs-one) and multilabel.
+
+    Parameters
+    ----------
+    y_true : array-like
+        A label per row, or an indicator matrix with a column per label.
+    y_score : array-like
+        A score per row, or a matrix with a column per class or label.
+    average : {"micro", "macro", "weighted", "samples"} or None, default "macro"
+        How the values of several classes or labels are averaged. With `None`, each is returned.
+    sample_weight : array-like, optional
+        A weight per row.
+    max_fpr : float, optional
+        Give the standardised partial area up to this false positive rate. Not for multiclass labels.
+    multi_class : {"raise", "ovr", "ovo"}, default "raise"
+        Whether multiclass labels are an error, or are judged one-vs-rest or one-vs-one. Their scores must be
+        probabilities that sum to 1 in each row.
+    labels : array-like, optional
+        For multiclass labels, the classes of the columns of `y_score`, in sorted order.
+
+    Returns
+    -------
+    float or ndarray
+        An array only for several classes or labels with ``average=None``.
+
+    Examples
+    --------
+    >>> from fastmetrics.integrations.sklearn import roc_auc_score
+    >>> roc_auc_score([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9])
+    0.75
+    """
     expect(average in AVERAGES and multi_class in ("raise", "ovr", "ovo"))
     expect(max_fpr is None or (isinstance(max_fpr, Real) and 0 < max_fpr <= 1))
     truth = as_vector(as_array(y_true, LABEL_KINDS))
@@ -115,9 +148,39 @@ def _one_vs_one(codes: Array, scores: Array, by_size: bool) -> Any:
 
 @_drop_in
 def average_precision_score(
-    y_true: Any, y_score: Any, *, average: str | None = "macro", pos_label: Any = 1, sample_weight: Any = None
-) -> Any:
-    """`sklearn.metrics.average_precision_score`: binary, multiclass and multilabel."""
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    average: _Average | None = "macro",
+    pos_label: Label = 1,
+    sample_weight: ArrayLike | None = None,
+) -> float | Array:
+    """`sklearn.metrics.average_precision_score`: binary, multiclass and multilabel.
+
+    Parameters
+    ----------
+    y_true : array-like
+        A label per row, or an indicator matrix with a column per label.
+    y_score : array-like
+        A score per row, or a matrix with a column per class or label.
+    average : {"micro", "macro", "weighted", "samples"} or None, default "macro"
+        How the values of several classes or labels are averaged. With `None`, each is returned.
+    pos_label : label, default 1
+        The positive class of binary labels.
+    sample_weight : array-like, optional
+        A weight per row.
+
+    Returns
+    -------
+    float or ndarray
+        An array only for several classes or labels with ``average=None``.
+
+    Examples
+    --------
+    >>> from fastmetrics.integrations.sklearn import average_precision_score
+    >>> round(average_precision_score([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9]), 3)
+    0.833
+    """
     expect(average in AVERAGES and pos_label is not None)
     truth = as_vector(as_array(y_true, LABEL_KINDS))
     scores = as_vector(as_array(y_score, "biuf"))
@@ -182,9 +245,40 @@ def _without_level_runs(counts: Counts) -> Counts:
 
 @_drop_in
 def roc_curve(
-    y_true: Any, y_score: Any, *, pos_label: Any = None, sample_weight: Any = None, drop_intermediate: bool = True
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    pos_label: Label | None = None,
+    sample_weight: ArrayLike | None = None,
+    drop_intermediate: bool = True,
 ) -> tuple[Array, Array, Array]:
-    """`sklearn.metrics.roc_curve`: fpr, tpr, thresholds."""
+    """`sklearn.metrics.roc_curve`: fpr, tpr, thresholds.
+
+    Parameters
+    ----------
+    y_true : array-like
+        The labels, of two classes.
+    y_score : array-like
+        The scores. Higher ones point to the positive class.
+    pos_label : label, optional
+        The positive class. Needed unless the labels are booleans, {0, 1} or {-1, 1}.
+    sample_weight : array-like, optional
+        A weight per row.
+    drop_intermediate : bool, default True
+        Whether to drop points that lie on a straight line between their neighbours.
+
+    Returns
+    -------
+    fpr, tpr, thresholds : ndarray
+        By falling threshold. The first is infinite, and calls no row positive.
+
+    Examples
+    --------
+    >>> from fastmetrics.integrations.sklearn import roc_curve
+    >>> fpr, tpr, thresholds = roc_curve([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9])
+    >>> fpr.tolist(), tpr.tolist()
+    ([0.0, 0.0, 0.5, 0.5, 1.0], [0.0, 0.5, 0.5, 1.0, 1.0])
+    """
     counts = _counts(y_true, y_score, pos_label, sample_weight, drop_intermediate)
     if drop_intermediate:
         counts = counts.take(corners(counts.tp, counts.fp))
@@ -195,9 +289,40 @@ def roc_curve(
 
 @_drop_in
 def precision_recall_curve(
-    y_true: Any, y_score: Any, *, pos_label: Any = None, sample_weight: Any = None, drop_intermediate: bool = False
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    pos_label: Label | None = None,
+    sample_weight: ArrayLike | None = None,
+    drop_intermediate: bool = False,
 ) -> tuple[Array, Array, Array]:
-    """`sklearn.metrics.precision_recall_curve`: precision, recall, thresholds."""
+    """`sklearn.metrics.precision_recall_curve`: precision, recall, thresholds.
+
+    Parameters
+    ----------
+    y_true : array-like
+        The labels, of two classes.
+    y_score : array-like
+        The scores. Higher ones point to the positive class.
+    pos_label : label, optional
+        The positive class. Needed unless the labels are booleans, {0, 1} or {-1, 1}.
+    sample_weight : array-like, optional
+        A weight per row.
+    drop_intermediate : bool, default False
+        Whether to drop the points that have the same TP as both their neighbours.
+
+    Returns
+    -------
+    precision, recall, thresholds : ndarray
+        By rising threshold. The last point, of precision 1 and recall 0, has no threshold.
+
+    Examples
+    --------
+    >>> from fastmetrics.integrations.sklearn import precision_recall_curve
+    >>> precision, recall, thresholds = precision_recall_curve([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9])
+    >>> precision.round(2).tolist(), recall.tolist()
+    ([0.5, 0.67, 0.5, 1.0, 1.0], [1.0, 1.0, 0.5, 0.5, 0.0])
+    """
     counts = _counts(y_true, y_score, pos_label, sample_weight, drop_intermediate)
     positives, _ = counts.totals
     if drop_intermediate:
@@ -210,9 +335,39 @@ def precision_recall_curve(
 
 @_drop_in
 def det_curve(
-    y_true: Any, y_score: Any, pos_label: Any = None, sample_weight: Any = None, drop_intermediate: bool = False
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    pos_label: Label | None = None,
+    sample_weight: ArrayLike | None = None,
+    drop_intermediate: bool = False,
 ) -> tuple[Array, Array, Array]:
-    """`sklearn.metrics.det_curve`: fpr, fnr, thresholds."""
+    """`sklearn.metrics.det_curve`: fpr, fnr, thresholds.
+
+    Parameters
+    ----------
+    y_true : array-like
+        The labels, of two classes.
+    y_score : array-like
+        The scores. Higher ones point to the positive class.
+    pos_label : label, optional
+        The positive class. Needed unless the labels are booleans, {0, 1} or {-1, 1}.
+    sample_weight : array-like, optional
+        A weight per row.
+    drop_intermediate : bool, default False
+        Whether to drop the points that have the same TP as both their neighbours.
+
+    Returns
+    -------
+    fpr, fnr, thresholds : ndarray
+        By rising threshold, from the last with no false negative to the first with no false positive.
+
+    Examples
+    --------
+    >>> from fastmetrics.integrations.sklearn import det_curve
+    >>> fpr, fnr, thresholds = det_curve([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9])
+    >>> fpr.tolist(), fnr.tolist()
+    ([0.5, 0.5, 0.0], [0.0, 0.5, 0.5])
+    """
     counts = _from_origin(_counts(y_true, y_score, pos_label, sample_weight, drop_intermediate))
     positives, negatives = counts.totals
     if drop_intermediate:

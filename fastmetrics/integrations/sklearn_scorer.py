@@ -170,6 +170,7 @@ def scorer(
     Examples
     --------
     >>> from sklearn.svm import SVC
+    >>> from fastmetrics.integrations.sklearn import scorer
     >>> X, y = [[0], [1], [8], [9]], ["well", "well", "ill", "ill"]
     >>> scorer("recall", pos_label="ill")(SVC().fit(X, y), X, y)
     1.0

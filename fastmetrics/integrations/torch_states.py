@@ -14,6 +14,7 @@ import torchmetrics
 from torchmetrics.utilities.exceptions import TorchMetricsUserError
 
 from fastmetrics.errors import InputError, warn
+from fastmetrics.integrations.torch_rows import Batch
 
 # Small batches are joined this many at a time, so that the lists, which every update copies, stay short.
 PIECES_PER_JOIN = 32
@@ -68,7 +69,7 @@ class RowMetric(torchmetrics.Metric):
         self._group_marker = f"_group_{digest[:16]}"
         self.add_state(self._group_marker, [], dist_reduce_fx=None)
 
-    def forward(self, *batch: Any, **named: Any) -> Any:
+    def forward(self, *batch: Batch | None, **named: Batch | None) -> torch.Tensor | dict[str, torch.Tensor]:
         """Add a batch, and return the result of that batch alone. `update` is much cheaper.
 
         Parameters
@@ -157,13 +158,33 @@ class RowMetric(torchmetrics.Metric):
             self._persistent[self._group_marker] = False
 
     @contextmanager
-    def sync_context(self, *positional: Any, **named: Any) -> Iterator[None]:
+    def sync_context(
+        self,
+        dist_sync_fn: Callable[..., Any] | None = None,
+        process_group: "torch.distributed.ProcessGroup | None" = None,
+        should_sync: bool = True,
+        should_unsync: bool = True,
+        distributed_available: Callable[[], bool] | None = None,
+    ) -> Iterator[None]:
         """As in torchmetrics, but a failure inside gives this rank its own rows back.
 
         Parameters
         ----------
-        *positional, **named
-            Those of `torchmetrics.Metric.sync_context`.
+        dist_sync_fn : callable, optional
+            Gathers a state from all ranks.
+        process_group : ProcessGroup, optional
+            The ranks to gather from.
+        should_sync : bool, default True
+            Whether to gather on entry.
+        should_unsync : bool, default True
+            Whether this rank gets its own rows back on exit.
+        distributed_available : callable, optional
+            Tells whether the program runs on several ranks.
+
+        Returns
+        -------
+        context manager
+            Inside it, the metric holds the rows of all ranks.
 
         Examples
         --------
@@ -177,7 +198,13 @@ class RowMetric(torchmetrics.Metric):
         """
         own = self.metric_state | {"_is_synced": self._is_synced, "_cache": self._cache}
         try:
-            with super().sync_context(*positional, **named):
+            with super().sync_context(
+                dist_sync_fn=dist_sync_fn,
+                process_group=process_group,
+                should_sync=should_sync,
+                should_unsync=should_unsync,
+                distributed_available=distributed_available,
+            ):
                 yield
         except BaseException:
             self.__dict__.update(own)

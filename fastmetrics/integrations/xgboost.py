@@ -103,6 +103,7 @@ def metric(
 
     Examples
     --------
+    >>> from fastmetrics.integrations.xgboost import metric
     >>> metric("recall", from_logits=True)([1, 1, 0], [0.2, -1.0, -2.0])
     0.5
     """

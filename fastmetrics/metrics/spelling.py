@@ -13,11 +13,12 @@ from fastmetrics.metrics.catalog import BY_NAME
 from fastmetrics.metrics.cell_metric import Best, CellMetric
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.samples.goals import Limit
+from fastmetrics.typing import Several
 
 SomeMetric = TypeVar("SomeMetric", bound=Metric)
 MetricLike = str | Metric
 """A metric's name, or what `threshold_metric` returned."""
-MetricList = list[str] | list[Metric] | list[MetricLike] | tuple[MetricLike, ...]
+MetricList = Several[MetricLike]
 
 LONGEST = 200
 NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")

@@ -57,6 +57,8 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
     n_omitted : int
         The rows that were left out for a missing value.
     direction : {"higher", "lower"}
+    on_undefined : {"warn", "nan", "raise"}
+        What a metric of the curve does when it has nothing to be computed from.
     exact : bool
         False if each point stands for a bin of scores.
 
