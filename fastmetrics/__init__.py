@@ -13,10 +13,10 @@ from fastmetrics.api.curves import average_precision, curve, evaluate, roc_auc
 from fastmetrics.api.files import evaluate_file
 from fastmetrics.api.groups import by_group, group_auc
 from fastmetrics.api.intervals import cutpoint_interval, interval
+from fastmetrics.api.labels import by_class, by_column, class_confusion
 from fastmetrics.api.measuring import measure
 from fastmetrics.api.points import accuracy, confusion_matrix, f1, npv, ppv, precision, recall, sensitivity, specificity
 from fastmetrics.api.precompile import warmup
-from fastmetrics.api.screening import by_column
 from fastmetrics.api.t_tests import compare_folds, compare_independent
 from fastmetrics.api.youden_table import youden_index
 from fastmetrics.errors import InputError, UndefinedMetricWarning
@@ -46,8 +46,10 @@ __all__ = [
     "UndefinedMetricWarning",
     "accuracy",
     "average_precision",
+    "by_class",
     "by_column",
     "by_group",
+    "class_confusion",
     "compare",
     "compare_folds",
     "compare_independent",

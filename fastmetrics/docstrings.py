@@ -13,6 +13,20 @@ y_true : array-like or column name
     "y_score": """\
 y_score : array-like or column name
     The scores: probabilities, logits or any numbers that rank the rows.""",
+    "multiclass": """\
+y_true : array-like of shape (n,) or column name
+    Each row's class.
+y_score : array-like of shape (n, k), table, or list of column names
+    A score for each class.""",
+    "classes": """\
+classes : array-like, optional
+    For multiclass input, the class of each column. By default the sorted classes; labels from 0 to k - 1 number the
+    columns, even if one is absent, and a table's columns may be named by their classes.""",
+    "average": """\
+average : {"macro", "weighted", "micro", "samples"}, optional
+    For a matrix of scores, with a matrix of labels (multilabel) or a class per row (multiclass): the plain mean over
+    the columns, their mean weighted by positives, all cells pooled, or for multilabel input the mean over the rows.
+    Multilabel input may have a `threshold` per column. Multiclass input calls each row's best score.""",
     "threshold": """\
 threshold : float or Cutpoint, default 0.5
     Scores that reach it are called positive, for metrics of the 2x2 table that have no ``@``.""",

@@ -29,3 +29,12 @@ HISTOGRAM_ROWS = 1 << 18
 
 SEARCH_STRIDE = 32
 """Points of a curve that a search rules out at a time."""
+
+RARE_SHARE = 1 / 100
+"""Up to this share of positives, counting the other rows around them beats sorting all."""
+
+RARE_ROWS = 1 << 16
+"""Below this, a sort takes less time than setting up that count."""
+
+RARE_CURVE_ROWS = 256
+"""The same for the rows of each curve in a batch."""

@@ -1,6 +1,6 @@
 """The types of the public arguments."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any, Literal, Protocol, TypeAlias, TypedDict, TypeVar
 
 import numpy as np
@@ -41,6 +41,10 @@ class Several(Protocol[Item]):
     def __iter__(self) -> Iterator[Item]: ...
 
 
+class SparseMatrix(Protocol):
+    def tocsc(self) -> Any: ...
+
+
 class HasThreshold(Protocol):
     @property
     def threshold(self) -> float: ...
@@ -48,10 +52,15 @@ class HasThreshold(Protocol):
 
 Column: TypeAlias = ArrayLike | Sequence[object] | ArrowArray | ArrowStream
 """One value per row, in an array, a list, a series or a tensor; or with `data=`, the name of a column."""
+Matrix: TypeAlias = Column | Table | SparseMatrix
+"""A row per case and a column per label or score: an array, a tensor, a table or a sparse matrix; or column names."""
+Average = Literal["macro", "weighted", "micro", "samples"]
 Label: TypeAlias = Hashable
 ModelName: TypeAlias = Hashable
 Threshold: TypeAlias = float | np.floating[Any] | np.integer[Any] | HasThreshold
 """A number, or a `Cutpoint`."""
+Thresholds: TypeAlias = Threshold | ArrayLike | Sequence[Threshold] | ArrowStream | Mapping[Any, Threshold]
+"""One threshold, or one for each column of a matrix."""
 Seed: TypeAlias = "int | Sequence[int] | np.random.Generator | np.random.SeedSequence | np.random.BitGenerator | None"
 
 
@@ -64,3 +73,8 @@ class UsualOptions(TypedDict, total=False):
     sample_weight: Column | None
     nan_policy: NanPolicy
     on_undefined: OnUndefined
+
+
+class MatrixOptions(UsualOptions, total=False):
+    average: Average | None
+    classes: Column | None

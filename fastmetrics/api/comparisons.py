@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from fastmetrics.api.averages import Averaged, is_matrix_call, replicate_averages
 from fastmetrics.api.intervals import settled
 from fastmetrics.api.t_tests import compare_folds, compare_independent  # noqa: F401 (pickles of 0.1.0 look here)
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, check_choice, check_on_undefined, listing
 from fastmetrics.inputs.columns import Columns, read_models
+from fastmetrics.inputs.labelled import on_common_cells, read_labelled
 from fastmetrics.inputs.models import for_each_model, name_models
 from fastmetrics.inputs.predictions import warn_if_predicted_labels
 from fastmetrics.inputs.scores import read_number, read_threshold
@@ -23,26 +25,28 @@ from fastmetrics.results.intervals import warn_if_degenerate
 from fastmetrics.typing import (
     Adjustment,
     Alternative,
+    Average,
     Column,
     ComparisonMethod,
     Direction,
     Label,
+    Matrix,
     ModelName,
     NanPolicy,
     OnUndefined,
     Seed,
     Table,
-    Threshold,
+    Thresholds,
 )
 from fastmetrics.uncertainty import paired
 from fastmetrics.uncertainty.bootstrap import Plan, read_plan
 from fastmetrics.uncertainty.inference import Estimate, Question, adjusted
-from fastmetrics.uncertainty.methods import choose_method
+from fastmetrics.uncertainty.methods import choose_method, choose_resampling
 
 
 @with_shared_parameters
 def compare(
-    y_true: Column,
+    y_true: Matrix,
     y_score: Table | Sequence[str],
     metric: MetricLike = "roc_auc",
     *,
@@ -51,7 +55,9 @@ def compare(
     baseline: ModelName | None = None,
     alternative: Alternative = "two-sided",
     margin: float = 0.0,
-    threshold: Threshold | Mapping[Any, Threshold] = 0.5,
+    threshold: Thresholds | Mapping[Any, Thresholds] = 0.5,
+    average: Average | None = None,
+    classes: Column | None = None,
     confidence_level: float = 0.95,
     n_resamples: int = 2000,
     stratified: bool = False,
@@ -87,6 +93,8 @@ def compare(
         With ``alternative="better"``, tests non-inferiority: that the first model is not worse by this much.
     threshold : float, Cutpoint or dict, default 0.5
         For a metric of the 2x2 table that has no ``@``: one for all models, or a dict by model.
+    {average}
+    {classes}
     {resampling}
     {data}
     {pos_label}
@@ -119,22 +127,47 @@ def compare(
     names = list(scores)
     question = _read_question(alternative, margin, wanted)
     pairs = _pairs(names, baseline)
-    thresholds = [read_threshold(each) for each in for_each_model(threshold, names, "threshold", 0.5)]
+    thresholds = for_each_model(threshold, names, "threshold", 0.5)
     directions = for_each_model(direction, names, "direction", "higher")
-
     arguments = {f"y_score[{name!r}]": (scores[name], way) for name, way in zip(names, directions)}
-    models = read_models(y_true, arguments, data, pos_label, sample_weight, nan_policy, cluster=cluster)
-    if wanted.uses_call_threshold:
-        for argument, model, model_threshold in zip(arguments, models, thresholds):
-            warn_if_predicted_labels(model, model_threshold, pos_label, argument)
-    n_omitted = models[0].n_omitted
 
-    chosen_method = choose_method(method, wanted, models[0], paired=True)
-    contest = _hold_contest(models, wanted, thresholds, chosen_method, plan)
-    estimates = [
-        settled(estimate, wanted, model, model_threshold, on_undefined)
-        for estimate, model, model_threshold in zip(contest.estimates, models, thresholds)
-    ]
+    if is_matrix_call(scores[names[0]], data, average, classes):
+        read = partial(
+            read_labelled,
+            y_true,
+            vector_kind="multiclass",
+            classes=classes,
+            cluster=cluster,
+            data=data,
+            pos_label=pos_label,
+            sample_weight=sample_weight,
+            nan_policy=nan_policy,
+        )
+        matrices = on_common_cells(
+            [
+                read(matrix, name=argument, direction=way, threshold=cutoffs)
+                for (argument, (matrix, way)), cutoffs in zip(arguments.items(), thresholds)
+            ]
+        )
+        averages = [Averaged(each, {wanted.key: wanted}, average, on_undefined) for each in matrices]
+        chosen_method = choose_resampling(method)
+        replicates = replicate_averages(averages, plan, bca=chosen_method == "bca")
+        contest = paired.of_replicates([each[wanted.key] for each in replicates], plan.level)
+        estimates = contest.estimates
+        n_omitted = matrices[0].rows.n_omitted
+    else:
+        thresholds = list(map(read_threshold, thresholds))
+        models = read_models(y_true, arguments, data, pos_label, sample_weight, nan_policy, cluster=cluster)
+        if wanted.uses_call_threshold:
+            for argument, model, model_threshold in zip(arguments, models, thresholds):
+                warn_if_predicted_labels(model, model_threshold, pos_label, argument)
+        chosen_method = choose_method(method, wanted, models[0], paired=True)
+        contest = _hold_contest(models, wanted, thresholds, chosen_method, plan)
+        estimates = [
+            settled(estimate, wanted, model, model_threshold, on_undefined)
+            for estimate, model, model_threshold in zip(contest.estimates, models, thresholds)
+        ]
+        n_omitted = models[0].n_omitted
 
     # McNemar's exact test knows no margin, so Tango's score test stands in for it.
     test_name = "tango" if chosen_method == "mcnemar" and question.margin else chosen_method

@@ -6,11 +6,13 @@ from typing import Unpack, overload
 
 import numpy as np
 
+from fastmetrics.api.averages import Averaged, is_matrix_call, replicate_averages
 from fastmetrics.api.curves import curve_of_columns
 from fastmetrics.api.points import confusion_of_columns
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import check_on_undefined
 from fastmetrics.inputs.columns import Columns, read_columns
+from fastmetrics.inputs.labelled import read_labelled
 from fastmetrics.inputs.predictions import warn_if_predicted_labels
 from fastmetrics.inputs.scores import read_threshold
 from fastmetrics.metrics.cell_metric import CellMetric
@@ -21,29 +23,31 @@ from fastmetrics.results.intervals import CutpointInterval, Interval, warn_if_de
 from fastmetrics.samples.resampled import SortedModel
 from fastmetrics.samples.whole import Whole
 from fastmetrics.typing import (
+    Average,
     Column,
     Direction,
     IntervalMethod,
     Label,
+    Matrix,
+    MatrixOptions,
     NanPolicy,
     OnUndefined,
     Seed,
     Several,
     Table,
-    Threshold,
-    UsualOptions,
+    Thresholds,
 )
 from fastmetrics.uncertainty import delong
 from fastmetrics.uncertainty.bootstrap import Plan, Trial, read_plan, replicate
 from fastmetrics.uncertainty.cutpoint_spread import choose_in_resamples
 from fastmetrics.uncertainty.inference import Estimate
-from fastmetrics.uncertainty.methods import RESAMPLING, choose_method
+from fastmetrics.uncertainty.methods import RESAMPLING, choose_method, choose_resampling
 from fastmetrics.uncertainty.resamples import in_order, units_of
 
 
-class IntervalOptions(UsualOptions, total=False):
+class IntervalOptions(MatrixOptions, total=False):
     method: IntervalMethod | None
-    threshold: Threshold
+    threshold: Thresholds
     confidence_level: float
     n_resamples: int
     stratified: bool
@@ -54,20 +58,22 @@ class IntervalOptions(UsualOptions, total=False):
 
 @overload
 def interval(
-    y_true: Column, y_score: Column, metric: MetricLike = ..., **options: Unpack[IntervalOptions]
+    y_true: Matrix, y_score: Matrix, metric: MetricLike = ..., **options: Unpack[IntervalOptions]
 ) -> Interval: ...
 @overload
 def interval(
-    y_true: Column, y_score: Column, metric: Several[MetricLike], **options: Unpack[IntervalOptions]
+    y_true: Matrix, y_score: Matrix, metric: Several[MetricLike], **options: Unpack[IntervalOptions]
 ) -> dict[str, Interval]: ...
 @with_shared_parameters
 def interval(
-    y_true: Column,
-    y_score: Column,
+    y_true: Matrix,
+    y_score: Matrix,
     metric: MetricLike | Iterable[MetricLike] = "roc_auc",
     *,
     method: IntervalMethod | None = None,
-    threshold: Threshold = 0.5,
+    threshold: Thresholds = 0.5,
+    average: Average | None = None,
+    classes: Column | None = None,
     confidence_level: float = 0.95,
     n_resamples: int = 2000,
     stratified: bool = False,
@@ -95,6 +101,8 @@ def interval(
         method for a predictive value at a prevalence, and the percentile bootstrap for all else and whenever there
         are weights or clusters.
     {threshold}
+    {average}
+    {classes}
     {resampling}
     {usual}
 
@@ -113,11 +121,27 @@ def interval(
     check_on_undefined(on_undefined)
     plan = read_plan(confidence_level, n_resamples, stratified, rng, progress)
     metrics = read_metrics(metric)
-    threshold = read_threshold(threshold)
-    columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, cluster=cluster)
-    if uses_call_threshold(metrics):
-        warn_if_predicted_labels(columns, threshold, pos_label)
-    found = intervals_of(columns, metrics, threshold, method, plan, on_undefined)
+    if is_matrix_call(y_score, data, average, classes):
+        labelled = read_labelled(
+            y_true,
+            y_score,
+            vector_kind="multiclass",
+            threshold=threshold,
+            classes=classes,
+            cluster=cluster,
+            data=data,
+            pos_label=pos_label,
+            direction=direction,
+            sample_weight=sample_weight,
+            nan_policy=nan_policy,
+        )
+        found = _intervals_of_averages(Averaged(labelled, metrics, average, on_undefined), method, plan)
+    else:
+        cutoff = read_threshold(threshold)
+        columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, cluster=cluster)
+        if uses_call_threshold(metrics):
+            warn_if_predicted_labels(columns, cutoff, pos_label)
+        found = intervals_of(columns, metrics, cutoff, method, plan, on_undefined)
     return next(iter(found.values())) if is_one_metric(metric) else found
 
 
@@ -141,19 +165,30 @@ def intervals_of(
             return table._interval(metric, methods[key], plan.level)
         else:
             estimate = delong.auc_interval(delong.place(columns), plan.level)
-        warn_if_degenerate(key, estimate.low, estimate.high)
-        return Interval(
-            estimate=estimate.value,
-            low=estimate.low,
-            high=estimate.high,
-            standard_error=estimate.standard_error,
-            method=methods[key],
-            metric=key,
-            confidence_level=plan.level,
-            n_omitted=columns.n_omitted,
-        )
+        return _interval(estimate, key, methods[key], plan, columns.n_omitted)
 
     return {key: interval_of(key, metric) for key, metric in metrics.items()}
+
+
+def _intervals_of_averages(averaged: Averaged, method: str | None, plan: Plan) -> dict[str, Interval]:
+    method = choose_resampling(method)
+    (replicates,) = replicate_averages([averaged], plan, bca=method == "bca")
+    n_omitted = averaged.labelled.rows.n_omitted
+    return {key: _interval(each.interval(plan.level), key, method, plan, n_omitted) for key, each in replicates.items()}
+
+
+def _interval(estimate: Estimate, key: str, method: str, plan: Plan, n_omitted: int) -> Interval:
+    warn_if_degenerate(key, estimate.low, estimate.high)
+    return Interval(
+        estimate=estimate.value,
+        low=estimate.low,
+        high=estimate.high,
+        standard_error=estimate.standard_error,
+        method=method,
+        metric=key,
+        confidence_level=plan.level,
+        n_omitted=n_omitted,
+    )
 
 
 def _bootstrap(

@@ -3,32 +3,47 @@
 from collections.abc import Iterable
 from typing import Unpack, overload
 
+from fastmetrics.api.averages import Averaged, is_matrix_call
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import check_on_undefined
 from fastmetrics.inputs.columns import read_columns
+from fastmetrics.inputs.labelled import read_labelled
 from fastmetrics.inputs.predictions import warn_if_predicted_labels
 from fastmetrics.inputs.scores import read_threshold
 from fastmetrics.metrics.metric import uses_call_threshold, values_of
 from fastmetrics.metrics.spelling import MetricLike, MetricList, is_one_metric, read_metrics
 from fastmetrics.samples.whole import Whole
-from fastmetrics.typing import Column, Direction, Label, NanPolicy, OnUndefined, Table, Threshold, UsualOptions
+from fastmetrics.typing import (
+    Average,
+    Column,
+    Direction,
+    Label,
+    Matrix,
+    MatrixOptions,
+    NanPolicy,
+    OnUndefined,
+    Table,
+    Thresholds,
+)
 
 
 @overload
 def measure(
-    y_true: Column, y_score: Column, metrics: MetricLike, threshold: Threshold = ..., **options: Unpack[UsualOptions]
+    y_true: Matrix, y_score: Matrix, metrics: MetricLike, threshold: Thresholds = ..., **options: Unpack[MatrixOptions]
 ) -> float: ...
 @overload
 def measure(
-    y_true: Column, y_score: Column, metrics: MetricList, threshold: Threshold = ..., **options: Unpack[UsualOptions]
+    y_true: Matrix, y_score: Matrix, metrics: MetricList, threshold: Thresholds = ..., **options: Unpack[MatrixOptions]
 ) -> dict[str, float]: ...
 @with_shared_parameters
 def measure(
-    y_true: Column,
-    y_score: Column,
+    y_true: Matrix,
+    y_score: Matrix,
     metrics: MetricLike | Iterable[MetricLike],
-    threshold: Threshold = 0.5,
+    threshold: Thresholds = 0.5,
     *,
+    average: Average | None = None,
+    classes: Column | None = None,
     data: Table | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
@@ -44,6 +59,8 @@ def measure(
     metrics : str or list of str
         Each written ``name[:option=value,...][@where]``, or made by `threshold_metric`.
     {threshold}
+    {average}
+    {classes}
     {usual}
 
     Returns
@@ -59,12 +76,29 @@ def measure(
     0.75
     >>> fm.measure(y, score, ["cost:fp=3,fn=6", "fpr@recall=0.6"])
     {'cost:fp=3,fn=6': 1.5, 'fpr@recall=0.6': 0.0}
+    >>> fm.measure([[1, 0], [0, 1], [1, 1]], [[0.9, 0.7], [0.2, 0.8], [0.6, 0.4]], "roc_auc", average="macro")
+    0.75
     """
     check_on_undefined(on_undefined)
     wanted = read_metrics(metrics)
-    threshold = read_threshold(threshold)
-    columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy)
-    if uses_call_threshold(wanted):
-        warn_if_predicted_labels(columns, threshold, pos_label)
-    values = values_of(Whole(columns, threshold), wanted, on_undefined)
+    if is_matrix_call(y_score, data, average, classes):
+        labelled = read_labelled(
+            y_true,
+            y_score,
+            vector_kind="multiclass",
+            threshold=threshold,
+            classes=classes,
+            data=data,
+            pos_label=pos_label,
+            direction=direction,
+            sample_weight=sample_weight,
+            nan_policy=nan_policy,
+        )
+        values = Averaged(labelled, wanted, average, on_undefined).values()
+    else:
+        cutoff = read_threshold(threshold)
+        columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy)
+        if uses_call_threshold(wanted):
+            warn_if_predicted_labels(columns, cutoff, pos_label)
+        values = values_of(Whole(columns, cutoff), wanted, on_undefined)
     return next(iter(values.values())) if is_one_metric(metrics) else values

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmetrics import threads, tuning
-from fastmetrics.engine.sorting import sort_each_side, sort_rows
+from fastmetrics.engine.sorting import sort_each_side, sort_rows, sort_segments
 from fastmetrics.inputs.columns import Columns, are_plain
 from fastmetrics.inputs.scores import Scale, scale_for
 from fastmetrics.kernels import grouping, hash_count
@@ -104,6 +104,14 @@ class Runs(NamedTuple):
     weights: Array | None = None
 
 
+def rank_segments(columns: Columns, offsets: Array) -> Runs:
+    """A ranking for each run of rows between two offsets."""
+    keys = np.empty(len(columns.scores), columns.scale.word)
+    weights = None if columns.weights is None else np.empty_like(columns.weights)
+    edges = sort_segments(columns, offsets, keys, weights)
+    return Runs(keys, edges, columns.scale, weights)
+
+
 def rank_in_groups(columns: Columns, codes: Array, groups: int) -> Runs:
     """A ranking for each group, from one sort of all the rows. `codes` number the groups from 0."""
     codes = codes.astype(np.uint32, copy=False)
@@ -153,7 +161,7 @@ def _tallied(columns: Columns) -> Columns | None:
     scale = columns.scale
     bits = columns.scores.view(scale.word)
     most = tuning.TALLY_SCORES
-    if not _may_have_few_scores(bits):
+    if not may_have_few_scores(bits):
         return None
 
     def count(rows: slice) -> tuple[Array, Array, Array] | None:
@@ -172,7 +180,7 @@ def _tallied(columns: Columns) -> Columns | None:
     return columns._replace(labels=labels, scores=scores.view(scale.dtype), weights=counts)
 
 
-def _may_have_few_scores(bits: Array) -> bool:
+def may_have_few_scores(bits: Array) -> bool:
     """Judged by the repeats in a sample of about a quarter of `TALLY_SCORES`."""
     stride = (len(bits) // tuning.TALLY_SCORES * 4) | 1
     sample = np.sort(bits[::stride])

@@ -11,7 +11,7 @@ from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.scores import scale_for
 from fastmetrics.kernels import radix_sort
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.kernels.keys import CHANGED, pack
+from fastmetrics.kernels.keys import CHANGED, pack, pack_segments
 
 MOST_DEPTH = 4  # partitions inside partitions, in case a sample keeps missing where the keys cluster
 
@@ -34,6 +34,17 @@ def sort_rows(
     else:
         _sort_partitions(keys, moved, np.array([0, sign_boundary, len(keys)]), depth_left=0)
     return sign_boundary
+
+
+def sort_segments(columns: Columns, offsets: Array, keys: Array, moved: Array | None) -> Array:
+    """Fill `keys` with each segment of the rows in order, and `moved` with their weights. Returns their edges."""
+    scale = columns.scale
+    bits = columns.scores.view(scale.word)
+    edges = np.empty(2 * len(offsets) - 1, np.int64)
+    if not pack_segments(bits, columns.labels, scale.encoding, columns.weights, offsets, keys, moved, edges):
+        raise changed_error()
+    _sort_partitions(keys, moved, edges, depth_left=MOST_DEPTH)
+    return edges
 
 
 def sort_each_side(keys: Array, sign_boundary: int) -> None:

@@ -42,6 +42,8 @@ class Columns(NamedTuple):
     """The distinct labels as the user wrote them."""
     clusters: Vector | None = None
     """Rows that share a key are not independent."""
+    calls: Array | None = None
+    """Which rows are called positive, where no single threshold tells: by label, or by each row's best class."""
 
     def take(self, rows: Any) -> "Columns":
         return self._replace(
@@ -50,6 +52,7 @@ class Columns(NamedTuple):
             weights=None if self.weights is None else self.weights[rows],
             groups=None if self.groups is None else self.groups.take(rows),
             clusters=None if self.clusters is None else self.clusters.take(rows),
+            calls=None if self.calls is None else self.calls[rows],
         )
 
     def copy(self) -> "Columns":

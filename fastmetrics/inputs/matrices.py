@@ -1,91 +1,192 @@
-"""Many score columns for the same rows."""
+"""Many columns for the same rows, read a batch of columns at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from fastmetrics import threads
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.arrays import to_vector, unmixed
+from fastmetrics.inputs.arrays import tensor_to_numpy, to_vector, unmixed
+from fastmetrics.inputs.labels import UNSIGNED
 from fastmetrics.inputs.scores import numbers_of
-from fastmetrics.inputs.tables import ColumnPicker, column_names, is_instance, pandas_index, warn_if_misaligned
+from fastmetrics.inputs.tables import ColumnPicker, column_names, is_instance, warn_if_misaligned
 from fastmetrics.inputs.vectors import Vector
 from fastmetrics.kernels.compiler import Array
+from fastmetrics.kernels.segments import gather_columns
 
-BATCH_CELLS = 1 << 17
-
-
-class Matrix(NamedTuple):
-    names: list[Any]
-    rows: int
-    batches: list[Any]
-    """Each is a few columns of one type: a list of vectors, or a slice of a matrix."""
-    pandas_index: Any = None
-
-    def row_numbers(self) -> Any:
-        """They carry the matrix's pandas index, if it has one, to be checked against that of the labels."""
-        if self.pandas_index is None:
-            return np.arange(self.rows)
-        import pandas as pd
-
-        return pd.Series(np.arange(self.rows), self.pandas_index)
+BATCH_CELLS = 1 << 18
+CACHE_LINE = 64
+FEWEST_BATCHES_PER_THREAD = 8  # so that the batches in work are a small share of the matrix
 
 
-def read_matrix(value: Any, data: Any) -> Matrix:
-    """A 2-D array, a table, or with `data` a list of column names."""
-    listed = data is not None and isinstance(value, list | tuple)
-    names = list(value) if listed else column_names(value)
+class Matrix:
+    """A subclass gives `read`."""
+
+    def __init__(self, name: str, rows: int, width: int, names: Sequence[Any] | None) -> None:
+        self.name = name
+        self.rows = rows
+        self.width = width
+        self.has_names = names is not None
+        self.names = list(range(width) if names is None else names)
+        if not (rows and width):
+            raise InputError(f"{name} has shape {self.shape}; pass a matrix with rows, and a column per score.")
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rows, self.width
+
+    def read(self, columns: slice) -> Vector:
+        """These columns end to end."""
+        raise NotImplementedError
+
+    def batches(self) -> list[slice]:
+        return _cuts(0, self.width, BATCH_CELLS // self.rows)
+
+
+class ArrayMatrix(Matrix):
+    """In either memory order. Only a batch at a time is copied."""
+
+    def __init__(self, name: str, value: Any, names: Sequence[Any] | None = None) -> None:
+        self._half = None
+        if is_instance(value, "torch", "Tensor"):
+            value, self._half = tensor_to_numpy(value)
+        self._mask = np.ma.getmaskarray(value) if is_instance(value, "numpy.ma", "MaskedArray") else None
+        try:
+            self._array = np.asarray(value)
+        except (ValueError, TypeError) as error:
+            raise InputError(f"{name} is not a matrix ({error}); pass rows of equal length.") from None
+        if self._array.ndim != 2:
+            raise InputError(f"{name} has shape {self._array.shape}; pass a matrix with a column per score.")
+        super().__init__(name, self._array.shape[0], self._array.shape[1], names)
+
+    def read(self, columns: slice) -> Vector:
+        vector = to_vector(_end_to_end(self._array, columns), self.name)
+        if self._half is not None:
+            vector = vector._replace(half=self._half)
+        return vector if self._mask is None else vector.with_missing(_end_to_end(self._mask, columns))
+
+    def batches(self) -> list[slice]:
+        """Row-major columns are taken a cache line at a time if memory allows, lest each line be fetched many times."""
+        step = BATCH_CELLS // self.rows
+        if not self._array.flags.f_contiguous:
+            affordable = self.width // (FEWEST_BATCHES_PER_THREAD * threads.thread_count())
+            step = max(step, min(CACHE_LINE // self._array.itemsize, affordable))
+        return _cuts(0, self.width, step)
+
+
+def _end_to_end(array: Array, columns: slice) -> Array:
+    is_plain = array.dtype.kind in "biuf" and array.itemsize in UNSIGNED and array.flags.aligned
+    if not (is_plain and array.flags.c_contiguous):
+        return array[:, columns].T.reshape(-1)
+    word = UNSIGNED[array.itemsize]
+    out = np.empty((columns.stop - columns.start, len(array)), word)
+    gather_columns(array.reshape(-1).view(word), array.shape[1], columns.start, out)
+    return out.reshape(-1).view(array.dtype)
+
+
+class TableMatrix(Matrix):
+    """Each column keeps its own type."""
+
+    def __init__(self, name: str, columns: dict[Any, Any]) -> None:
+        warn_if_misaligned({f"{name}[{key!r}]": column for key, column in columns.items()})
+        self.vectors = [to_vector(column, f"column {key!r}") for key, column in columns.items()]
+        lengths = {len(vector.values) for vector in self.vectors}
+        if len(lengths) != 1:
+            raise InputError(f"The columns of {name} have the lengths {sorted(lengths)}; pass some of equal length.")
+        super().__init__(name, lengths.pop(), len(columns), list(columns))
+
+    def read(self, columns: slice) -> Vector:
+        vectors = self.vectors[columns]
+        missing = None
+        if any(vector.missing is not None for vector in vectors):
+            complete = np.zeros(self.rows, bool)
+            missing = np.concatenate([complete if vector.missing is None else vector.missing for vector in vectors])
+        values = np.concatenate([numbers_of(unmixed(vector)) for vector in vectors])
+        return Vector(self.name, values, missing, None, vectors[0].half)
+
+    def batches(self) -> list[slice]:
+        """A batch holds one type, so that no value is rounded."""
+        batches: list[slice] = []
+        start = 0
+        for _, run in groupby(self.vectors, lambda vector: (vector.values.dtype, vector.half)):
+            stop = start + len(list(run))
+            batches += _cuts(start, stop, BATCH_CELLS // self.rows)
+            start = stop
+        return batches
+
+
+class SparseMatrix(Matrix):
+    """A SciPy sparse matrix, of which `read` fills in only the columns asked for."""
+
+    def __init__(self, name: str, value: Any) -> None:
+        if value.ndim != 2:
+            raise InputError(f"{name} has shape {value.shape}; pass a matrix with a column per score.")
+        super().__init__(name, value.shape[0], value.shape[1], None)
+        self._by_column = value.tocsc()
+
+    def read(self, columns: slice) -> Vector:
+        return to_vector(self._by_column[:, columns].toarray(order="F").T.reshape(-1), self.name)
+
+
+def _cuts(start: int, stop: int, step: int) -> list[slice]:
+    step = max(step, 1)
+    return [slice(first, min(first + step, stop)) for first in range(start, stop, step)]
+
+
+def is_sparse(value: object) -> bool:
+    return is_instance(value, "scipy.sparse", "sparray", "spmatrix")
+
+
+def lists_columns(value: object, data: object) -> bool:
+    """Whether this is a list of names of `data`'s columns."""
+    if data is None or not (isinstance(value, list | tuple) and value):
+        return False
+    names = set(column_names(data) or ())
+    has_text = any(isinstance(name, str) and name in names for name in value)
+    is_wanted = has_text or (
+        all(type(name) is int and name in names for name in value) and len(set(value)) == len(value)
+    )
+    return is_wanted and all(isinstance(name, str | int) for name in value)
+
+
+def width_of(value: Any, data: Any) -> int | None:
+    """The columns of a matrix, a table or a list of names; `None` for anything else. No value is read."""
+    if lists_columns(value, data):
+        return len(value)
+    shape = getattr(value, "shape", None)
+    if shape is not None:
+        return shape[1] if len(shape) == 2 else None
+    if isinstance(value, list | tuple):
+        first = value[0] if value else None
+        is_a_row = isinstance(first, list | tuple | np.ndarray) and np.ndim(first) == 1
+        return len(first) if is_a_row and first is not None else None
+    names = column_names(value)
+    return None if names is None else len(names)
+
+
+def read_matrix(value: Any, data: Any, name: str) -> Matrix:
+    """A 2-D array or tensor, a sparse matrix, a table, or with `data` a list of column names."""
+    if is_sparse(value):
+        return SparseMatrix(name, value)
+    is_listed = data is not None and isinstance(value, list | tuple) and all(isinstance(n, str | int) for n in value)
+    names = list(value) if is_listed else column_names(value)
     if names is None:
-        return _from_array(value)
+        return ArrayMatrix(name, value)
     if len(set(names)) < len(names):
-        raise InputError("Two score columns have the same name; rename one.")
-    picker = ColumnPicker(data)
-    columns = {f"column {name!r}": picker.pick(name, "scores") if listed else value[name] for name in names}
-    vectors = [unmixed(to_vector(column, title)) for title, column in columns.items()]
-    lengths = {len(numbers_of(vector)) for vector in vectors}
-    if len(lengths) != 1:
-        raise InputError(f"The score columns have the lengths {sorted(lengths)}; pass one or more of equal length.")
-    rows = lengths.pop()
-    batches = _batches_of(vectors, rows)
-    warn_if_misaligned(columns)
-    indexes = (index for index in map(pandas_index, columns.values()) if index is not None)
-    return Matrix(names, rows, batches, next(indexes, None))
+        raise InputError(f"Two columns of {name} have the same name; rename one.")
+    if is_listed:
+        picker = ColumnPicker(data)
+        return TableMatrix(name, {column: picker.pick(column, name) for column in names})
+    if _is_one_block_of_numbers(value):
+        return ArrayMatrix(name, value.to_numpy(), names)
+    return TableMatrix(name, {column: value[column] for column in names})
 
 
-def _from_array(value: Any) -> Matrix:
-    array = value if is_instance(value, "torch", "Tensor") else np.asanyarray(value)
-    if isinstance(value, list | tuple) and array.dtype.kind in "US":  # NumPy spells numbers beside text as text
-        array = np.array(value, object)
-    if array.ndim != 2 or 0 in array.shape:
-        raise InputError(f"The scores have shape {tuple(array.shape)}; pass a matrix with a column per score.")
-    rows, width = array.shape
-    return Matrix(list(range(width)), rows, [array[:, some] for some in _cuts(width, rows)])
-
-
-def _batches_of(vectors: list[Vector], rows: int) -> list[list[Vector]]:
-    """Neighbouring columns of one type, a few at a time."""
-    batches: list[list[Vector]] = []
-    for _, alike in groupby(vectors, key=lambda vector: (vector.values.dtype, vector.half)):
-        run = list(alike)
-        batches.extend(run[some] for some in _cuts(len(run), rows))
-    return batches
-
-
-def _cuts(width: int, rows: int) -> Iterator[slice]:
-    step = max(BATCH_CELLS // max(rows, 1), 1)
-    return (slice(start, start + step) for start in range(0, width, step))
-
-
-def flatten(batch: Any) -> Vector:
-    """A batch's columns end to end."""
-    if not isinstance(batch, list):
-        return unmixed(to_vector(batch.T.reshape(-1), "The score matrix"))
-    missing = None
-    if any(each.missing is not None for each in batch):
-        missing = np.concatenate([_missing_flags(each) for each in batch])
-    return batch[0]._replace(values=np.concatenate([each.values for each in batch]), missing=missing)
-
-
-def _missing_flags(vector: Vector) -> Array:
-    return np.zeros(len(vector.values), bool) if vector.missing is None else vector.missing
+def _is_one_block_of_numbers(table: Any) -> bool:
+    """Taking a pandas frame's columns one by one costs more than sorting a short one."""
+    if not is_instance(table, "pandas", "DataFrame"):
+        return False
+    dtypes = set(table.dtypes)
+    return len(dtypes) == 1 and all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes)

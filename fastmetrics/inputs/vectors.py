@@ -22,7 +22,7 @@ class Vector(NamedTuple):
     half: str | None = None
     """The 16-bit float type that the values were widened from."""
 
-    def take(self, rows: Array) -> "Vector":
+    def take(self, rows: Array | slice) -> "Vector":
         return self._replace(values=self.values[rows], missing=None if self.missing is None else self.missing[rows])
 
     def with_missing(self, missing: Array) -> "Vector":

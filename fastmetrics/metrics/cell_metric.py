@@ -9,6 +9,7 @@ from fastmetrics.engine.areas import share, unit_of
 from fastmetrics.errors import InputError
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Gaps, Metric, Reading
+from fastmetrics.metrics.multiclass import MulticlassForm
 from fastmetrics.samples.goals import Goal, Limit
 from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.steps import Cells, Points
@@ -97,6 +98,19 @@ class CellMetric(Metric):
     @property
     def same_for_either_class(self) -> bool:
         return self.is_symmetric and self.where in (None, Best())
+
+    @property
+    def is_at_fixed_threshold(self) -> bool:
+        return not self.chooses_cutpoint
+
+    @property
+    def ranks_the_classes(self) -> bool:
+        return isinstance(self.where, Best)
+
+    @property
+    def over_classes(self) -> MulticlassForm | None:
+        """With an @, each class is taken against the rest."""
+        return self.multiclass_form if self.where is None else None
 
     @property
     def closed_forms(self) -> tuple[str, ...]:

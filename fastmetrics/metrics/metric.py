@@ -9,6 +9,7 @@ import numpy as np
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.scores import check_probabilities
 from fastmetrics.kernels.compiler import Array
+from fastmetrics.metrics.multiclass import MulticlassForm
 from fastmetrics.metrics.undefined import Margin, settle_undefined
 from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.steps import Cells
@@ -65,6 +66,9 @@ class Metric:
     """Whether it is the mean of what each row loses."""
     is_symmetric = False
     """Whether its formula stays the same when the classes swap places."""
+
+    multiclass_form: ClassVar[MulticlassForm | None] = None
+    """Its own meaning over several classes, if it has one. Others are averaged over the classes."""
 
     spelling: str = field(default="", kw_only=True, compare=False)
     """As the user wrote it."""
@@ -146,6 +150,20 @@ class Metric:
     def same_for_either_class(self) -> bool:
         """Whether, with its options and its @, it needs no positive class, if each is judged by its own probability."""
         return self.is_symmetric
+
+    @property
+    def is_at_fixed_threshold(self) -> bool:
+        """Whether it judges given decisions: at the call's threshold, or at its own."""
+        return False
+
+    @property
+    def ranks_the_classes(self) -> bool:
+        """Whether it judges how the scores part two classes, so that a curve of one class says nothing of it."""
+        return bool(self.needs)
+
+    @property
+    def over_classes(self) -> MulticlassForm | None:
+        return self.multiclass_form
 
     @property
     def closed_forms(self) -> tuple[str, ...]:

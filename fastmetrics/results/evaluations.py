@@ -150,6 +150,8 @@ def evaluation_of(
         if summary is not None:
             return _small_evaluation(summary, sample, n_omitted, on_undefined)
 
+    if isinstance(sample, Whole):
+        sample.ranking()  # so many questions cost less from one sort than each by its own shortcut
     wanted = OVER_ALL_THRESHOLDS | dict(metrics)
     rules = CutpointRule(STANDARD["youden"]), CutpointRule(STANDARD["f1"])
     computations: list[Any] = [partial(metric.read, sample) for metric in wanted.values()]

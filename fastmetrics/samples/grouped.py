@@ -20,7 +20,6 @@ class Grouped(RowSample):
     def __init__(self, columns: Columns, codes: Array, size: int, threshold: Any = 0.5) -> None:
         super().__init__(columns, size, threshold)
         self.codes = codes
-        self._cells: Cells | None = None
 
     def _cut(self) -> Blocks:
         return cut_runs(rank_in_groups(self.columns, self.codes, self.size))
@@ -30,15 +29,12 @@ class Grouped(RowSample):
             return self._blocks.totals
         return self._count(2 * self.codes.astype(np.int64) + ~self.columns.labels, 2)
 
-    def cells(self) -> Cells:
-        if self._cells is None:
-            self._cells = super().cells()
-        return self._cells
-
     def cells_at(self, threshold: Any) -> Cells:
-        called = self.scale.called_by_owner(self.columns.scores, threshold, self.codes)
-        is_wrong = called != self.columns.labels
-        cell = 2 * ~called + is_wrong  # tp, fp, tn, fn
+        return self.cells_of_calls(self.scale.called_by_owner(self.columns.scores, threshold, self.codes))
+
+    def cells_of_calls(self, calls: Array) -> Cells:
+        is_wrong = calls != self.columns.labels
+        cell = 2 * ~calls + is_wrong  # tp, fp, tn, fn
         return Cells.of(*self._count(4 * self.codes.astype(np.int64) + cell, 4).T)
 
     def total_loss(self, loss: Loss) -> Array:

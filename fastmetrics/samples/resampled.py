@@ -27,7 +27,7 @@ class SortedClass(NamedTuple):
     weights: Array | None
     scores: Array
 
-    def take(self, rows: slice) -> "SortedClass":
+    def take(self, rows: slice | Array) -> "SortedClass":
         weights = None if self.weights is None else np.ascontiguousarray(self.weights[rows])
         return SortedClass(np.ascontiguousarray(self.units[rows]), weights, self.scores[rows])
 
@@ -60,6 +60,18 @@ class SortedModel:
         is_positive = (ranking.keys & 1).astype(bool)
         self.positives = _sorted_class(columns, unit_of_row, ranking.rows[is_positive])
         self.negatives = _sorted_class(columns, unit_of_row, ranking.rows[~is_positive])
+        self.size = len(columns.labels)
+        self.by_cell: list[SortedClass] | None = None
+        """Where the rows carry their decisions: those of TP, FP, TN and FN."""
+        if columns.calls is not None:
+            calls = columns.calls[ranking.rows]
+            of_positives, of_negatives = calls[is_positive], calls[~is_positive]
+            self.by_cell = [
+                self.positives.take(of_positives),
+                self.negatives.take(of_negatives),
+                self.negatives.take(~of_negatives),
+                self.positives.take(~of_positives),
+            ]
         self._losses: dict[Loss, tuple[SortedClass, SortedClass]] = {}
 
     @functools.cached_property
@@ -156,6 +168,11 @@ class Resampled(CountedSample):
             classes = self.model.positives, self.model.negatives
             self._totals = np.stack([rows.total(self.times) for rows in classes], axis=1)
         return self._totals
+
+    def cells(self) -> Cells:
+        if self.model.by_cell is None:
+            return super().cells()
+        return Cells.of(*(rows.total(self.times) for rows in self.model.by_cell))
 
     def cells_at(self, threshold: Any) -> Cells:
         if threshold not in self._cells:

@@ -28,6 +28,7 @@ class RowSample(Sample):
         self.is_weighted = columns.weights is not None and columns.weights.dtype.kind == "f"
         self._blocks: Blocks | None = None
         self._areas: Areas | None = None
+        self._cells: Cells | None = None
 
     def _cut(self) -> Blocks:
         raise NotImplementedError
@@ -51,6 +52,16 @@ class RowSample(Sample):
 
     def totals(self) -> Array:
         return self.blocks().totals
+
+    def cells(self) -> Cells:
+        if self._cells is None:
+            calls = self.columns.calls
+            self._cells = self.cells_at(self.threshold) if calls is None else self.cells_of_calls(calls)
+        return self._cells
+
+    def cells_of_calls(self, calls: Array) -> Cells:
+        """The table when the flagged rows are called positive."""
+        raise NotImplementedError
 
     def roc_area(self) -> Array:
         return self.areas().roc

@@ -1,15 +1,17 @@
 """One data set in memory, or one range of the scores of a larger one."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from fastmetrics import threads, tuning
-from fastmetrics.engine.areas import roc_area_of_keys
+from fastmetrics.engine.areas import Areas, roc_area_of_keys
 from fastmetrics.engine.blocks import Blocks, Outside, block_totals, cut
 from fastmetrics.engine.histogram import Histogram, histogram_of
-from fastmetrics.engine.ranking import Ranking, rank
+from fastmetrics.engine.ranking import Ranking, may_have_few_scores, rank
+from fastmetrics.engine.rare import areas_of_rare_positives, positives_are_rare
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.samples.rows import RowSample, walk_blocks
@@ -43,8 +45,23 @@ class Whole(RowSample):
             self._totals = class_totals(self.columns)[None]
         return self._totals
 
+    def areas(self) -> Areas:
+        if self._areas is None and self._is_worth_sorting_positives_only():
+            self._areas, self._totals = areas_of_rare_positives(self.columns, np.array([0, len(self.columns.labels)]))
+        return super().areas()
+
+    def _is_worth_sorting_positives_only(self) -> bool:
+        return self._ranking is None and self._has_rare_positives
+
+    @functools.cached_property
+    def _has_rare_positives(self) -> bool:
+        """Few distinct scores are counted sooner still."""
+        return positives_are_rare(self.columns, 1) and not may_have_few_scores(
+            self.columns.scores.view(self.scale.word)
+        )
+
     def roc_area(self) -> Array:
-        if self._areas is not None or self.ranking().weights is not None:
+        if self._areas is not None or self._is_worth_sorting_positives_only() or self.ranking().weights is not None:
             return super().roc_area()
         area, positives, negatives = roc_area_of_keys(self.ranking())
         self._totals = np.array([[positives, negatives]])
@@ -52,9 +69,12 @@ class Whole(RowSample):
 
     def cells_at(self, threshold: Any) -> Cells:
         if self._blocks is None:
-            cells = self._sum_over_rows(lambda rows: _cells_of_rows(rows, threshold))
+            cells = self._sum_over_rows(lambda rows: _cells_of_rows(rows, self.scale.called(rows.scores, threshold)))
             return Cells.of(*cells[:, None])
         return _cells_of_blocks(self._blocks, self.ranking().called(threshold))
+
+    def cells_of_calls(self, calls: Array) -> Cells:
+        return Cells.of(*np.array(_cells_of_rows(self.columns, calls))[:, None])
 
     def total_loss(self, loss: Loss) -> Array:
         return self._sum_over_rows(lambda rows: [losses_of_rows(rows, loss).sum()], tuning.CHUNK_STEPS)
@@ -106,6 +126,9 @@ class Range(Whole):
     def roc_area(self) -> Array:
         return self.areas().roc
 
+    def _is_worth_sorting_positives_only(self) -> bool:
+        return False
+
     def _is_worth_a_histogram(self) -> bool:
         return False
 
@@ -124,8 +147,7 @@ def losses_of_rows(rows: Columns, loss: Loss) -> Array:
     return lost if rows.weights is None else lost * rows.weights
 
 
-def _cells_of_rows(rows: Columns, threshold: float) -> list[Any]:
-    called = rows.scale.called(rows.scores, threshold)
+def _cells_of_rows(rows: Columns, called: Array) -> list[Any]:
     actual = rows.labels
     cells = called & actual, called > actual, ~(called | actual), called < actual
     if rows.weights is None:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -139,6 +139,15 @@ def _gap(first: Any, second: Any) -> Any:
         return np.where(first == second, 0.0, first - second)
 
 
+class Resampling(Protocol):
+    """Anything that gives metrics for each resample."""
+
+    @property
+    def metrics(self) -> Mapping[str, Metric]: ...
+
+    def measure(self, times: Array) -> list[Array]: ...
+
+
 class Trial(NamedTuple):
     """Metrics of one model, to be taken in every resample."""
 
@@ -152,7 +161,7 @@ class Trial(NamedTuple):
         return [reading.or_nan() for reading in readings.values()]
 
 
-def replicate(trials: Sequence[Trial], units: Units, plan: Plan, bca: bool) -> list[Replicates]:
+def replicate(trials: Sequence[Resampling], units: Units, plan: Plan, bca: bool) -> list[Replicates]:
     """Each metric of each trial in turn, all on the same resamples."""
     names = [key for trial in trials for key in trial.metrics]
 

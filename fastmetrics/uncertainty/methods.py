@@ -19,6 +19,12 @@ def choose_method(method: str | None, metric: Metric, columns: Columns, paired: 
     return method or serving[0]
 
 
+def choose_resampling(method: str | None) -> str:
+    """An average over a matrix has no closed form."""
+    check_choice("For an average, method", method, (None, *RESAMPLING))
+    return method or RESAMPLING[0]
+
+
 def _obstacle_to_closed_forms(columns: Columns) -> str:
     if columns.weights is not None:
         return " with weights"

@@ -16,7 +16,7 @@ from fastmetrics.metrics.metric import Metric
 from fastmetrics.samples.resampled import SortedModel
 from fastmetrics.samples.steps import Cells
 from fastmetrics.uncertainty import delong
-from fastmetrics.uncertainty.bootstrap import Plan, Trial, replicate
+from fastmetrics.uncertainty.bootstrap import Plan, Replicates, Trial, replicate
 from fastmetrics.uncertainty.inference import Estimate, Outcome, Question, wald_interval, wald_test
 from fastmetrics.uncertainty.proportions import Discordance, proportion_interval
 from fastmetrics.uncertainty.resamples import units_of
@@ -87,10 +87,12 @@ def by_bootstrap(
         Trial(SortedModel(model, units.of_row), threshold, {metric.key: metric})
         for model, threshold in zip(models, thresholds)
     ]
-    replicates = replicate(trials, units, plan, bca)
+    return of_replicates(replicate(trials, units, plan, bca), plan.level)
 
+
+def of_replicates(replicates: Sequence[Replicates], level: float) -> Contest:
     def contrast(i: int, j: int, question: Question) -> tuple[Estimate, Outcome]:
         difference = replicates[i].minus(replicates[j])
-        return difference.interval(plan.level), difference.test(question)
+        return difference.interval(level), difference.test(question)
 
-    return Contest([each.interval(plan.level) for each in replicates], contrast)
+    return Contest([each.interval(level) for each in replicates], contrast)

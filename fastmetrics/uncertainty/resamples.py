@@ -68,10 +68,7 @@ def in_order(columns: Columns) -> Columns:
 
 def units_of(columns: Columns, stratified: bool) -> Units:
     """The units to draw: the clusters if there are any, and else the rows."""
-    if columns.clusters is None:
-        codes = np.arange(len(columns.labels))
-    else:
-        codes, _ = group_codes(columns.clusters)
+    codes = unit_codes(columns)
     rows = np.bincount(codes)
     positives = np.bincount(codes, columns.labels)
     has_negatives = positives < rows
@@ -82,12 +79,26 @@ def units_of(columns: Columns, stratified: bool) -> Units:
     unit = "rows" if columns.clusters is None else "clusters"
     require_both_classes(all_positive + mixed, mixed + all_negative, "The bootstrap", unit)
 
-    number_of_code = np.empty(len(kind), np.uint32)
-    number_of_code[kind.argsort(kind="stable")] = np.arange(len(kind))
     kinds = np.append(0, units_by_kind.cumsum())
-    strata = np.unique(kinds) if stratified else kinds[[0, -1]]
+    return _numbered(codes, kind, kinds, np.unique(kinds) if stratified else kinds[[0, -1]])
+
+
+def unit_codes(columns: Columns) -> Array:
+    return np.arange(len(columns.labels)) if columns.clusters is None else group_codes(columns.clusters)[0]
+
+
+def units_in_strata(codes: Array, stratum_of_code: Array) -> Units:
+    """Units that may each hold any classes, so that no resample is drawn again."""
+    size = len(stratum_of_code)
+    strata = np.unique(np.append(0, np.bincount(stratum_of_code).cumsum()))
+    return _numbered(codes, stratum_of_code, np.array([0, 0, size, size]), strata)
+
+
+def _numbered(codes: Array, order_by: Array, kinds: Array, strata: Array) -> Units:
+    number_of_code = np.empty(len(order_by), np.uint32)
+    number_of_code[order_by.argsort(kind="stable")] = np.arange(len(order_by))
     tile_starts = [np.arange(start, stop, tuning.TILE_UNITS) for start, stop in pairwise(strata)]
-    tiles = np.concatenate([*tile_starts, [len(kind)]])
+    tiles = np.concatenate([*tile_starts, [len(order_by)]])
     return Units(of_row=number_of_code[codes], kinds=kinds, strata=strata, tiles=tiles)
 
 

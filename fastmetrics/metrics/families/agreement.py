@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastmetrics.engine.areas import share
+from fastmetrics.metrics import multiclass
 from fastmetrics.metrics.cell_metric import CellMetric
 from fastmetrics.metrics.metric import require
 from fastmetrics.metrics.undefined import BOTH_CLASSES, CALLED_NEGATIVE, CALLED_POSITIVE, Margin
@@ -20,6 +21,7 @@ TWO_CLASSES_ANYWHERE = Margin(
 
 class BalancedAccuracy(CellMetric):
     name = "balanced_accuracy"
+    multiclass_form = multiclass.BALANCED_ACCURACY
     is_symmetric = True
     needs = BOTH_CLASSES
     is_monotone = True
@@ -83,6 +85,7 @@ class FBeta(CellMetric):
 
 class Matthews(CellMetric):
     name = "mcc"
+    multiclass_form = multiclass.MATTHEWS
     is_symmetric = True
     bounds = (-1.0, 1.0)
     needs = (*BOTH_CLASSES, CALLED_POSITIVE, CALLED_NEGATIVE)
@@ -97,6 +100,7 @@ class Matthews(CellMetric):
 
 class Kappa(CellMetric):
     name = "kappa"
+    multiclass_form = multiclass.KAPPA
     is_symmetric = True
     bounds = (-1.0, 1.0)
     needs = (TWO_CLASSES_ANYWHERE,)

@@ -69,6 +69,8 @@ class NetBenefit(AtPrevalence):
 
     def for_threshold(self, threshold: Any) -> Self:
         risk = np.asarray(threshold, float)
+        if np.isnan(risk).any():  # the decisions come from no single threshold
+            raise self._needs_a_threshold()
         if not np.all((risk >= 0) & (risk < 1)):
             raise InputError(f"{self.key} is taken at the threshold's odds; pass a threshold in [0, 1).")
         return replace(self, risk=risk)
@@ -87,6 +89,6 @@ class NetBenefit(AtPrevalence):
 
     def _needs_a_threshold(self) -> InputError:
         return InputError(
-            "net_benefit needs the threshold that says what a false alarm costs, so the data cannot choose one for it. "
+            "net_benefit needs the threshold that says what a false alarm costs, so it cannot be chosen or left open. "
             "Write net_benefit@threshold=0.2, or give the costs as in cost:fp=1,fn=4@best."
         )

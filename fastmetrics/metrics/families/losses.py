@@ -8,6 +8,7 @@ from fastmetrics.engine.areas import share
 from fastmetrics.inputs.scores import Scale
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric
+from fastmetrics.metrics.multiclass import MulticlassForm, summed_loss
 from fastmetrics.samples.sample import Sample
 
 
@@ -36,6 +37,10 @@ class Brier(MeanLoss):
         probabilities = scale.probabilities(scores)
         return (1 - probabilities) ** 2, probabilities**2
 
+    @property
+    def over_classes(self) -> MulticlassForm:
+        return summed_loss(self.loss, halved_for_two=True)
+
 
 class LogLoss(MeanLoss):
     name = "log_loss"
@@ -47,3 +52,11 @@ class LogLoss(MeanLoss):
         probabilities = scale.probabilities(scores)
         limits = scale.epsilon, 1 - scale.epsilon  # as in scikit-learn
         return -np.log(probabilities.clip(*limits)), -np.log((1 - probabilities).clip(*limits))
+
+    @property
+    def over_classes(self) -> MulticlassForm:
+        return summed_loss(self._loss_of_the_true_class)
+
+    @staticmethod
+    def _loss_of_the_true_class(scores: Array, scale: Scale) -> tuple[Array, Array]:
+        return LogLoss.loss(scores, scale)[0], np.zeros(len(scores))

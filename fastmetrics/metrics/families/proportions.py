@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fastmetrics.kernels.compiler import Array
+from fastmetrics.metrics import multiclass
 from fastmetrics.metrics.cell_metric import CellMetric, Proportion
 from fastmetrics.metrics.metric import Gaps, require
 from fastmetrics.metrics.undefined import BOTH_CLASSES, CALLED_NEGATIVE, CALLED_POSITIVE, NEGATIVES, POSITIVES
@@ -32,6 +33,7 @@ class Specificity(Proportion):
 
 class Accuracy(Proportion):
     name = "accuracy"
+    multiclass_form = multiclass.ACCURACY
     is_symmetric = True
     is_paired = True
 

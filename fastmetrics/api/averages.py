@@ -1,0 +1,138 @@
+"""`average=`: the metrics of a matrix of labels or classes as one number each."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from fastmetrics.errors import InputError, check_choice
+from fastmetrics.inputs.columns import Columns
+from fastmetrics.inputs.labelled import Labelled, warn_unless_distributions
+from fastmetrics.inputs.matrices import width_of
+from fastmetrics.kernels.compiler import Array
+from fastmetrics.metrics.averages import Averaging, Terms
+from fastmetrics.metrics.metric import Metric, uses_call_threshold, values_of
+from fastmetrics.samples.grouped import Grouped
+from fastmetrics.samples.resampled import SortedModel
+from fastmetrics.samples.segments import sample_of
+from fastmetrics.samples.whole import Whole
+from fastmetrics.typing import OnUndefined
+from fastmetrics.uncertainty.averaged import CurvesTrial, MeanTrial, PooledTrial, sorted_columns, units_of_matrix
+from fastmetrics.uncertainty.bootstrap import Plan, Replicates, Resampling, replicate
+
+AVERAGES = {
+    "multilabel": ("macro", "weighted", "micro", "samples"),
+    "multiclass": ("macro", "weighted", "micro"),
+}
+
+
+def is_matrix_call(y_score: Any, data: Any, average: object, classes: object) -> bool:
+    """Whether the scores are a matrix. The options of a matrix are refused beside a vector."""
+    width = width_of(y_score, data)
+    if width is not None and (width > 1 or average is not None):
+        return True
+    if average is not None or classes is not None:
+        option = "classes" if average is None else "average"
+        raise InputError(f"{option} is for a matrix of scores, with a column per label or class; leave it out.")
+    return False
+
+
+class Averaged:
+    """The metrics of one matrix, split by how each is taken: curve by curve, over all cells pooled, or row by row."""
+
+    def __init__(
+        self, labelled: Labelled, metrics: Mapping[str, Metric], average: str | None, on_undefined: OnUndefined
+    ) -> None:
+        is_multiclass = labelled.kind == "multiclass"
+        self.metrics = metrics
+        self.average = average
+        self.on_undefined = on_undefined
+        self.labelled = labelled.with_decisions() if uses_call_threshold(metrics) else labelled
+        self.by_curve = Averaging(
+            weighting="positives" if average == "weighted" else "uniform",
+            curves="classes" if is_multiclass else "labels",
+            on_undefined=on_undefined,
+        )
+        to_average = {key: metric for key, metric in metrics.items() if not self.by_curve.form_of(metric)}
+        _check_average(average, labelled, to_average)
+        self.of_cells = to_average if average in ("micro", "samples") else {}
+        self.of_curves = {key: metric for key, metric in metrics.items() if key not in self.of_cells}
+        for key, metric in metrics.items():
+            if self.by_curve.form_of(metric) and metric.needs_probabilities:
+                warn_unless_distributions(labelled, key)
+                break
+
+    def values(self) -> dict[str, float]:
+        values = {}
+        if self.of_curves:
+            batches = self.labelled.map(lambda batch: self.by_curve.parts(sample_of(batch), self.of_curves))
+            for key, metric in self.of_curves.items():
+                parts = np.concatenate([batch[key] for batch in batches], axis=-1)
+                values[key] = self.by_curve.settled(metric, parts)
+        if self.of_cells and self.average == "micro":
+            values |= values_of(Whole(self.labelled.flattened()[0], self._threshold), self.of_cells, self.on_undefined)
+        elif self.of_cells:
+            for key, parts in self._parts_of_rows().items():
+                values[key] = self._by_row.settled(self.metrics[key], parts)
+        return {key: values[key] for key in self.metrics}
+
+    def trials(self, unit_of_row: Array) -> list[Resampling]:
+        """For resamples that draw rows, the same for every column. `unit_of_row` covers the rows that count."""
+        trials: list[Resampling] = []
+        units = self.labelled.by_row(unit_of_row)
+        if self.of_curves:
+            trials.append(CurvesTrial(sorted_columns(self.labelled, units), self.by_curve, self.of_curves))
+        if self.of_cells and self.average == "micro":
+            cells, rows = self.labelled.flattened()
+            trials.append(PooledTrial(SortedModel(cells, units[rows]), self._threshold, self.of_cells))
+        elif self.of_cells:
+            terms = {key: Terms(*parts) for key, parts in self._parts_of_rows().items()}
+            trials.append(MeanTrial(terms, unit_of_row, self.of_cells))
+        return trials
+
+    @property
+    def _threshold(self) -> float:
+        """For cells of all columns together. Where each column has its own, the cells carry their decisions."""
+        threshold = self.labelled.threshold
+        return np.nan if np.ndim(threshold) else threshold
+
+    @property
+    def _by_row(self) -> Averaging:
+        return Averaging("uniform", "rows", self.on_undefined)
+
+    def _parts_of_rows(self) -> dict[str, Array]:
+        """A row's weight weighs its value, and not its cells."""
+        rows: Columns = self.labelled.rows
+        cells, row_numbers = self.labelled.flattened()
+        codes = self.labelled.by_row(np.arange(len(rows.scores)))[row_numbers]
+        sample = Grouped(cells._replace(weights=None), codes, len(rows.scores), self._threshold)
+        parts = self._by_row.parts(sample, self.of_cells)
+        if rows.weights is None:
+            return parts
+        return {key: np.array(Terms(*each)._replace(weights=rows.weights)) for key, each in parts.items()}
+
+
+def replicate_averages(models: Sequence[Averaged], plan: Plan, bca: bool) -> list[dict[str, Replicates]]:
+    """Each model's metrics, all on the same resamples of the rows."""
+    values = [model.values() for model in models]  # with the user's rule for what is undefined
+    units = units_of_matrix(models[0].labelled, plan.stratified)
+    trials = [model.trials(units.of_row) for model in models]
+    replicates = iter(replicate([trial for of_model in trials for trial in of_model], units, plan, bca))
+    found = [{key: next(replicates) for trial in of_model for key in trial.metrics} for of_model in trials]
+    return [
+        {key: by_key[key]._replace(value=value) for key, value in own.items()} for own, by_key in zip(values, found)
+    ]
+
+
+def _check_average(average: str | None, labelled: Labelled, to_average: Mapping[str, Metric]) -> None:
+    choices = AVERAGES[labelled.kind]
+    if average is not None:
+        check_choice(f"For {labelled.kind} input, average", average, choices)
+    elif to_average:
+        table = "by_class" if labelled.kind == "multiclass" else "by_column"
+        is_binary = labelled.kind == "multiclass" and labelled.scores.width == 2
+        binary = " For two classes, pass the positive one's column, y_score[:, 1]." if is_binary else ""
+        raise InputError(
+            f"y_score has shape {labelled.scores.shape}, which gives {next(iter(to_average))} a value per column. Pass "
+            f"average={' or '.join(map(repr, choices))}, or use fm.{table} for a table.{binary}"
+        )

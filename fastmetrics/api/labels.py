@@ -1,0 +1,221 @@
+"""Tables with a row per column of a matrix: markers, labels or classes."""
+
+from collections.abc import Iterable, Mapping
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastmetrics.api.groups import DEFAULT_METRICS
+from fastmetrics.docstrings import with_shared_parameters
+from fastmetrics.errors import InputError, check_on_undefined
+from fastmetrics.inputs.labelled import Batch, Labelled, read_labelled, survey_rows
+from fastmetrics.inputs.predictions import misread_labels, warn_of_labels
+from fastmetrics.metrics.metric import Metric, uses_call_threshold
+from fastmetrics.metrics.spelling import MetricLike, read_metrics
+from fastmetrics.results.group_tables import Figures, figures_of, group_table, join_figures
+from fastmetrics.samples.segments import sample_of
+from fastmetrics.typing import Column, Direction, Label, Matrix, NanPolicy, OnUndefined, Table, Thresholds
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+MOST_CLASSES = 10_000  # in a k by k table
+
+
+@with_shared_parameters
+def by_column(
+    y_true: Matrix,
+    matrix_or_table: Matrix,
+    metrics: MetricLike | Iterable[MetricLike] = DEFAULT_METRICS,
+    threshold: Thresholds = 0.5,
+    *,
+    data: Table | None = None,
+    pos_label: Label | None = None,
+    direction: Direction = "higher",
+    sample_weight: Column | None = None,
+    nan_policy: NanPolicy = "raise",
+    on_undefined: OnUndefined = "warn",
+) -> "pa.Table":
+    """Metrics for each column of scores: many markers against one outcome, or each label of a multilabel model.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n,) or (n, k)
+        One label per row for all the columns, or a matrix of labels like the scores. It may be sparse.
+    matrix_or_table : array-like of shape (n, k), table, or list of column names
+        The scores, dense or sparse. With ``nan_policy="omit"``, a missing cell is dropped from its own column only.
+    metrics : str or list of str, default ("roc_auc", "average_precision")
+        Any metrics.
+    threshold : float, or one per column, default 0.5
+        Scores that reach it are called positive, for metrics of the 2x2 table that have no ``@``.
+    {usual}
+
+    Returns
+    -------
+    pyarrow.Table
+        A row per column, in their order: ``group`` (its name or number), ``n_pos``, ``n_neg`` and the metrics, with
+        ``<metric>_threshold`` for one that chooses a cut-point. An undefined value is NaN.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> labels, scores = [[1, 0], [0, 1], [1, 1]], [[0.9, 0.7], [0.2, 0.8], [0.6, 0.4]]
+    >>> fm.by_column(labels, scores, "roc_auc")["roc_auc"].to_pylist()
+    [1.0, 0.5]
+    """
+    check_on_undefined(on_undefined)
+    wanted = read_metrics(metrics)
+    labelled = read_labelled(
+        y_true,
+        matrix_or_table,
+        vector_kind="shared",
+        threshold=threshold,
+        data=data,
+        pos_label=pos_label,
+        direction=direction,
+        sample_weight=sample_weight,
+        nan_policy=nan_policy,
+    )
+    return table_of_labelled(labelled, wanted, on_undefined)
+
+
+@with_shared_parameters
+def by_class(
+    y_true: Column,
+    y_score: Matrix,
+    metrics: MetricLike | Iterable[MetricLike] = DEFAULT_METRICS,
+    *,
+    classes: Column | None = None,
+    data: Table | None = None,
+    pos_label: Label | None = None,
+    direction: Direction = "higher",
+    sample_weight: Column | None = None,
+    nan_policy: NanPolicy = "raise",
+    on_undefined: OnUndefined = "warn",
+) -> "pa.Table":
+    """Metrics for each class against the rest.
+
+    Parameters
+    ----------
+    {multiclass}
+    metrics : str or list of str, default ("roc_auc", "average_precision")
+        Any metrics. One of the 2x2 table calls each row's best score, unless it has an ``@``.
+    {classes}
+    {usual}
+
+    Returns
+    -------
+    pyarrow.Table
+        As from `by_column`, with the class as ``group``.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> scores = [[0.7, 0.2, 0.1], [0.5, 0.3, 0.2], [0.1, 0.1, 0.8]]
+    >>> table = fm.by_class(["ant", "bee", "cat"], scores, "recall")
+    >>> table["group"].to_pylist(), table["recall"].to_pylist()
+    (['ant', 'bee', 'cat'], [1.0, 0.0, 1.0])
+    """
+    check_on_undefined(on_undefined)
+    wanted = read_metrics(metrics)
+    labelled = _read_multiclass(y_true, y_score, classes, data, pos_label, direction, sample_weight, nan_policy)
+    return table_of_labelled(labelled, wanted, on_undefined)
+
+
+@with_shared_parameters
+def class_confusion(
+    y_true: Column,
+    y_score: Matrix,
+    *,
+    classes: Column | None = None,
+    data: Table | None = None,
+    pos_label: Label | None = None,
+    direction: Direction = "higher",
+    sample_weight: Column | None = None,
+    nan_policy: NanPolicy = "raise",
+    on_undefined: OnUndefined = "warn",
+) -> "pa.Table":
+    """The k by k table of actual against predicted classes. Each row is called as the class of its best score.
+
+    Parameters
+    ----------
+    {multiclass}
+    {classes}
+    {usual}
+
+    Returns
+    -------
+    pyarrow.Table
+        A row per class: its name as ``actual``, then its rows, or their weight, under each predicted class.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> fm.class_confusion(["ant", "bee", "bee"], [[0.7, 0.3], [0.6, 0.4], [0.1, 0.9]]).to_pydict()
+    {'actual': ['ant', 'bee'], 'ant': [1, 1], 'bee': [0, 1]}
+    """
+    import pyarrow as pa
+
+    check_on_undefined(on_undefined)
+    labelled = _read_multiclass(y_true, y_score, classes, data, pos_label, direction, sample_weight, nan_policy)
+    size, rows = len(labelled.names), labelled.rows
+    if size > MOST_CLASSES:
+        raise InputError(f"There are {size:,} classes; the most in a k by k table is {MOST_CLASSES:,}. Use by_class.")
+    survey = survey_rows(labelled.scores, direction)
+    if survey.has_gap[rows.scores].any():
+        labelled.map(lambda batch: None)  # which names the column and the row
+    actual = np.asarray(labelled.labels)[rows.scores].astype(np.int64)
+    counts = np.bincount(survey.top_columns[rows.scores] + size * actual, rows.weights, size * size)
+    columns = [pa.array(labelled.names), *counts.reshape(size, size).T]
+    names = ["actual", *map(str, labelled.names)]
+    return pa.table(columns, names=names, metadata={"n_omitted": str(rows.n_omitted)})
+
+
+def _read_multiclass(
+    y_true: Any,
+    y_score: Any,
+    classes: Any,
+    data: Any,
+    pos_label: Any,
+    direction: Direction,
+    sample_weight: Any,
+    nan_policy: NanPolicy,
+) -> Labelled:
+    labelled = read_labelled(
+        y_true,
+        y_score,
+        vector_kind="multiclass",
+        classes=classes,
+        data=data,
+        pos_label=pos_label,
+        direction=direction,
+        sample_weight=sample_weight,
+        nan_policy=nan_policy,
+    )
+    if labelled.kind != "multiclass":
+        raise InputError("y_true is a matrix; pass one class per row, such as y_true.argmax(1), or use fm.by_column.")
+    return labelled
+
+
+def table_of_labelled(labelled: Labelled, metrics: Mapping[str, Metric], on_undefined: OnUndefined) -> "pa.Table":
+    at_call_threshold = uses_call_threshold(metrics)
+    if at_call_threshold:
+        labelled = labelled.with_decisions()
+    may_misread = at_call_threshold and labelled.pos_label is not None and not np.ndim(labelled.threshold)
+
+    def tabulate(batch: Batch) -> tuple[Figures, list[tuple[Any, list[Any]]]]:
+        return figures_of(sample_of(batch), metrics), _misread_columns(batch, labelled) if may_misread else []
+
+    figures, misread = zip(*labelled.map(tabulate))
+    for name, labels in [column for columns in misread for column in columns][:1]:
+        warn_of_labels(labels, labelled.threshold, labelled.pos_label, f"column {name!r}")
+    return group_table(labelled.names, join_figures(figures), labelled.rows.n_omitted, on_undefined)
+
+
+def _misread_columns(batch: Batch, labelled: Labelled) -> list[tuple[Any, list[Any]]]:
+    """The columns that hold predicted labels which the threshold mistakes, each with those labels."""
+    cells = batch.cells if labelled.kind == "multilabel" else batch.cells._replace(found=labelled.rows.found)
+    columns = (cells.take(slice(start, stop)) for start, stop in pairwise(batch.offsets))
+    found = (misread_labels(column, batch.threshold, labelled.pos_label) for column in columns)
+    return [(name, labels) for name, labels in zip(labelled.names[batch.span], found) if labels]

@@ -1,0 +1,103 @@
+"""One number for many curves: the labels of a matrix, its classes, or its rows."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from fastmetrics.engine.areas import share
+from fastmetrics.errors import InputError, UndefinedMetricWarning, warn
+from fastmetrics.kernels.compiler import Array
+from fastmetrics.metrics.metric import Metric, Reading, read_all
+from fastmetrics.metrics.multiclass import MulticlassForm
+from fastmetrics.metrics.undefined import settle_undefined
+from fastmetrics.samples.sample import Sample
+from fastmetrics.typing import OnUndefined
+
+
+class Terms(NamedTuple):
+    """What each curve brings to a mean."""
+
+    values: Array
+    weights: Array
+    is_undefined: Array
+    is_left_out: Array
+
+
+class Averaging(NamedTuple):
+    """Works in two steps, so that the curves may come in batches: `parts` of each batch, then `combine` of them all."""
+
+    weighting: Literal["uniform", "positives", "rows"]
+    curves: Literal["labels", "classes", "rows", "groups"]
+    on_undefined: OnUndefined
+
+    def parts(self, sample: Sample, metrics: Mapping[str, Metric]) -> dict[str, Array]:
+        """For each metric, a few rows of numbers with an entry per curve."""
+        readings = read_all(sample, {key: metric for key, metric in metrics.items() if not self.form_of(metric)})
+        parts = {}
+        for key, metric in metrics.items():
+            if form := self.form_of(metric):
+                metric.check_scores(sample)
+                parts[key] = form.parts(sample)
+            else:
+                parts[key] = np.array(self._terms(metric, readings[key], sample), float)
+        return parts
+
+    def form_of(self, metric: Metric) -> MulticlassForm | None:
+        return metric.over_classes if self.curves == "classes" else None
+
+    def combine(self, metric: Metric, parts: Array) -> Array:
+        """The curves lie along the last axis. NaN where none is left."""
+        if form := self.form_of(metric):
+            return form.combine(parts)
+        terms = Terms(*parts)
+        weights = np.where(terms.is_left_out, 0, terms.weights)
+        shares = share(weights, weights.sum(axis=-1, keepdims=True))
+        mean = (shares * np.where(shares > 0, terms.values, 0)).sum(axis=-1)
+        return np.where(weights.any(axis=-1), mean, np.nan)
+
+    def settled(self, metric: Metric, parts: Array) -> float:
+        """`combine` for one evaluation, with the user's rule for the curves on which the metric is undefined."""
+        value = float(self.combine(metric, parts))
+        if self.form_of(metric):
+            if np.isnan(value):
+                problem = f"{metric.key} is undefined because all labels or all predictions are one class"
+                return settle_undefined(problem, 0.0, self.on_undefined)
+            return value
+        terms = Terms(*parts)
+        if np.isnan(value):
+            problem = f"{metric.key} is undefined for all {len(terms.values):,} {self.curves}"
+            return settle_undefined(problem, float(terms.values.mean()), self.on_undefined)
+        if terms.is_undefined.any():
+            self._report(metric, terms)
+        return value
+
+    def _terms(self, metric: Metric, reading: Reading, sample: Sample) -> Terms:
+        """At a fixed threshold, an undefined value takes part with its conventional one, as in scikit-learn."""
+        totals = sample.totals()
+        has_no_value = np.isnan(reading.values) | ~totals.any(axis=1)
+        is_undefined = reading.is_undefined | has_no_value
+        if metric.ranks_the_classes:
+            is_undefined |= ~totals.all(axis=1)
+        keeps_conventional = metric.is_at_fixed_threshold and self.on_undefined != "nan" and self.curves != "groups"
+        is_left_out = has_no_value if keeps_conventional else is_undefined
+        if self.curves == "classes" and metric.uses_call_threshold:
+            is_absent = (totals[:, 0] == 0) & (sample.cells().called == 0)  # scikit-learn never sees such a class
+            is_undefined, is_left_out = is_undefined & ~is_absent, is_left_out | is_absent
+        weights = {"uniform": np.ones(sample.size), "positives": totals[:, 0], "rows": totals.sum(axis=1)}
+        return Terms(reading.values, weights[self.weighting], is_undefined, is_left_out)
+
+    def _report(self, metric: Metric, terms: Terms) -> None:
+        undefined = terms.is_undefined > 0
+        some = f"{np.count_nonzero(undefined):,} of {len(undefined):,} {self.curves}"
+        reason = ", which hold one class only or no rows" if metric.ranks_the_classes else ""
+        problem = f"{metric.key} is undefined for {some}{reason}"
+        if self.on_undefined == "raise":
+            raise InputError(f"{problem}. Drop them, or pass on_undefined='warn' or 'nan'.")
+        if self.on_undefined == "nan":
+            return
+        if terms.is_left_out[undefined].all():
+            warn(f"{problem}; they are left out of the average.", UndefinedMetricWarning)
+        else:
+            advice = "on_undefined='nan' leaves them out."
+            warn(f"{problem}; the average takes their conventional value. {advice}", UndefinedMetricWarning)

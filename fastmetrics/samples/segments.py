@@ -1,0 +1,71 @@
+"""Curves whose rows already stand together, such as a batch of a matrix's columns."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from fastmetrics import tuning
+from fastmetrics.engine.areas import Areas
+from fastmetrics.engine.blocks import Blocks, cut_runs
+from fastmetrics.engine.ranking import rank_segments
+from fastmetrics.engine.rare import areas_of_rare_positives, positives_are_rare
+from fastmetrics.inputs.columns import Columns
+from fastmetrics.inputs.labelled import Batch
+from fastmetrics.kernels.compiler import Array
+from fastmetrics.kernels.segments import count_cells
+from fastmetrics.samples.rows import RowSample
+from fastmetrics.samples.sample import Loss
+from fastmetrics.samples.steps import Cells
+from fastmetrics.samples.whole import Whole, losses_of_rows
+
+
+class Segments(RowSample):
+    """Curve `c` has the rows from `offsets[c]` up to `offsets[c + 1]`, which may be none."""
+
+    def __init__(self, columns: Columns, offsets: Array, threshold: Any = 0.5) -> None:
+        super().__init__(columns, len(offsets) - 1, threshold)
+        self.offsets = offsets
+        self._totals: Array | None = None
+
+    @functools.cached_property
+    def _owners(self) -> Array:
+        return np.arange(self.size).repeat(np.diff(self.offsets))
+
+    def _cut(self) -> Blocks:
+        return cut_runs(rank_segments(self.columns, self.offsets))
+
+    def areas(self) -> Areas:
+        is_unsorted = self._areas is None and self._blocks is None
+        if is_unsorted and positives_are_rare(self.columns, self.size):
+            self._areas, self._totals = areas_of_rare_positives(self.columns, self.offsets)
+        return super().areas()
+
+    def totals(self) -> Array:
+        if self._blocks is not None:
+            return self._blocks.totals
+        if self._totals is None:
+            self._totals = self._count(self.columns.labels)[[0, 2]].T  # as TP and TN of the labels themselves
+        return self._totals
+
+    def cells_at(self, threshold: Any) -> Cells:
+        owners = self._owners if np.ndim(threshold) else self.offsets
+        return self.cells_of_calls(self.scale.called_by_owner(self.columns.scores, threshold, owners))
+
+    def cells_of_calls(self, calls: Array) -> Cells:
+        return Cells.of(*self._count(calls))
+
+    def total_loss(self, loss: Loss) -> Array:
+        return np.bincount(self._owners, losses_of_rows(self.columns, loss), self.size)
+
+    def _count(self, calls: Array) -> Array:
+        cells = np.empty((4, self.size), np.float64 if self.is_weighted else np.int64)
+        count_cells(calls, self.columns.labels, self.columns.weights, self.offsets, cells)
+        return cells
+
+
+def sample_of(batch: Batch) -> RowSample:
+    """A column that fills a batch alone is long enough for the ways of one large data set."""
+    if len(batch.offsets) == 2 and batch.offsets[1] >= tuning.TASK_ROWS:
+        return Whole(batch.cells, np.asarray(batch.threshold).item())
+    return Segments(batch.cells, batch.offsets, batch.threshold)

@@ -1,0 +1,281 @@
+"""Multilabel and multiclass input, against scikit-learn and against a loop over the columns."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from pytest import approx
+from scipy import sparse, special
+from sklearn import metrics as sk
+
+import fastmetrics as fm
+from fastmetrics.inputs import matrices
+from fastmetrics.inputs.labelled import read_labelled
+from fastmetrics.uncertainty.averaged import units_of_matrix
+from fastmetrics.uncertainty.bootstrap import read_plan
+from tests.reference import blocks
+
+RNG = np.random.default_rng(0)
+ROWS, WIDTH = 60, 5
+CLASSES = np.arange(ROWS) % WIDTH
+ONE_HOT = CLASSES[:, None] == np.arange(WIDTH)
+LABELS = ((RNG.random((ROWS, WIDTH)) < 0.3) | ONE_HOT) & ~np.roll(ONE_HOT, 1, axis=1)  # both classes in every row
+SCORES = special.expit(RNG.normal(size=(ROWS, WIDTH)) + LABELS).round(1)
+SOFTMAX = special.softmax(RNG.normal(size=(ROWS, WIDTH)).round() + 1.5 * ONE_HOT, axis=1)
+WEIGHTS = RNG.choice([0, 0.5, 1, 3], ROWS)
+weighted = pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["plain", "weighted"])
+
+
+@pytest.fixture(autouse=True)
+def several_batches(monkeypatch):
+    monkeypatch.setattr(matrices, "BATCH_CELLS", 2 * ROWS)
+
+
+@weighted
+@pytest.mark.parametrize("average", ["macro", "weighted", "micro", "samples"])
+@pytest.mark.parametrize("threshold", [0.3, [0.3, 0.1, 0.5, 0.4, 0.2]])
+def test_multilabel(route, average, weights, threshold):
+    options, called = {"average": average, "sample_weight": weights}, np.array(threshold) <= SCORES
+    expected = {
+        "roc_auc": sk.roc_auc_score(LABELS, SCORES, **options),
+        "auprc": sk.average_precision_score(LABELS, SCORES, **options),
+        "f2": sk.fbeta_score(LABELS, called, beta=2, **options),
+        "precision": sk.precision_score(LABELS, called, **options),
+        "recall@threshold=0.7": sk.recall_score(LABELS, SCORES >= 0.7, **options),
+    }
+    assert fm.measure(LABELS, SCORES, list(expected), threshold, **options) == approx(expected, rel=1e-12)
+
+
+@weighted
+@pytest.mark.parametrize("average", ["macro", "weighted", "micro"])
+def test_multiclass(route, average, weights):
+    by_weight, called = {"sample_weight": weights}, SOFTMAX.argmax(axis=1)
+    options = by_weight | {"average": average}
+    expected = {
+        "roc_auc": sk.roc_auc_score(CLASSES, SOFTMAX, multi_class="ovr", **options),
+        "auprc": sk.average_precision_score(ONE_HOT, SOFTMAX, **options),
+        "f1": sk.f1_score(CLASSES, called, **options),
+        "f1@threshold=0.2": sk.f1_score(ONE_HOT, SOFTMAX >= 0.2, **options),
+    }
+    without_average = {
+        "accuracy": sk.accuracy_score(CLASSES, called, **by_weight),
+        "balanced_accuracy": sk.balanced_accuracy_score(CLASSES, called, **by_weight),
+        "mcc": sk.matthews_corrcoef(CLASSES, called, **by_weight),
+        "kappa": sk.cohen_kappa_score(CLASSES, called, **by_weight),
+        "log_loss": sk.log_loss(CLASSES, SOFTMAX, **by_weight),
+        "brier": sk.brier_score_loss(CLASSES, SOFTMAX, **by_weight),
+    }
+    expected |= without_average
+    assert fm.measure(CLASSES, SOFTMAX, list(expected), **options) == approx(expected, rel=1e-12)
+    assert fm.measure(CLASSES, SOFTMAX, list(without_average), **by_weight) == approx(without_average, rel=1e-12)
+    assert fm.measure(CLASSES, -SOFTMAX, "f1", direction="lower", **options) == approx(expected["f1"])
+    table = fm.class_confusion(CLASSES, SOFTMAX, **by_weight).to_pandas().set_index("actual")
+    assert table.to_numpy().tolist() == sk.confusion_matrix(CLASSES, called, **by_weight).tolist()
+
+
+def test_two_columns_have_the_binary_brier_score():
+    probabilities = np.c_[1 - SCORES[:, 0], SCORES[:, 0]]
+    assert fm.measure(LABELS[:, 0], probabilities, "brier") == approx(sk.brier_score_loss(LABELS[:, 0], probabilities))
+    with pytest.warns(UserWarning, match="do not sum to 1"):
+        fm.measure(CLASSES, SCORES, "log_loss")
+
+
+@blocks("multiclass_auc", "multiclass_ap", "multiclass_probability")
+def test_reference(block):
+    rows = block.data[block.study["label"]], block.data[block.scores]
+    if block.kind == "multiclass_probability":
+        block.check(**fm.measure(*rows, ["brier", "log_loss"]))
+    elif block.kind == "multiclass_ap":
+        block.check(average_precision=fm.measure(*rows, "auprc", average=block.params["average"]))
+    elif block.params["scheme"] == "ovr":
+        block.check(auc=fm.measure(*rows, "roc_auc", average=block.params["average"]))
+    else:
+        pytest.skip("one against one is the drop-in's alone")
+
+
+NAMES = list("abcde")
+CONTAINERS = {
+    "column-major": np.asfortranarray,
+    "strided": lambda matrix: matrix.repeat(2, axis=1)[:, ::2],
+    "big-endian": lambda matrix: matrix.astype(">f8"),
+    "half": lambda matrix: matrix.astype(np.float16),
+    "lists": np.ndarray.tolist,
+    "pandas": lambda matrix: pd.DataFrame(matrix, columns=NAMES),
+    "mixed pandas": lambda matrix: pd.DataFrame(matrix, columns=NAMES).convert_dtypes(),
+    "polars": lambda matrix: pl.DataFrame(matrix, NAMES),
+    "arrow": lambda matrix: pa.table(list(matrix.T), NAMES),
+    "csr": sparse.csr_matrix,
+    "coo": sparse.coo_array,
+}
+
+
+@pytest.mark.parametrize("container", CONTAINERS)
+def test_containers(container):
+    wrap = CONTAINERS[container]
+    expected = sk.roc_auc_score(LABELS, SCORES, average=None)
+    assert fm.by_column(wrap(LABELS), wrap(SCORES))["roc_auc"].to_pylist() == approx(expected)
+    assert fm.measure(wrap(LABELS), wrap(SCORES), "roc_auc", average="macro") == approx(expected.mean())
+    assert fm.measure(CLASSES, wrap(SCORES), "accuracy") == approx(np.mean(SCORES.argmax(axis=1) == CLASSES))
+
+
+def test_tables_are_paired_by_name():
+    labels, scores = (pd.DataFrame(matrix, columns=NAMES) for matrix in (np.where(LABELS, "yes", "no"), SCORES))
+    table = fm.by_column(labels[NAMES[::-1]], scores, pos_label="yes")
+    assert table["group"].to_pylist() == NAMES
+    assert table["roc_auc"].to_pylist() == approx(sk.roc_auc_score(LABELS, SCORES, average=None))
+    data = pd.concat([labels.add_prefix("is_"), scores], axis=1)
+    assert fm.by_column([f"is_{name}" for name in NAMES], NAMES, data=data, pos_label="yes").equals(table)
+
+
+def test_which_column_is_which_class():
+    expected = sk.roc_auc_score(ONE_HOT, SOFTMAX, average=None)
+    words, backwards = np.array(NAMES)[CLASSES], SOFTMAX[:, ::-1]
+    for table in (
+        fm.by_class(words, SOFTMAX),
+        fm.by_class(words, backwards, classes=NAMES[::-1]).sort_by("group"),
+        fm.by_class(words, pd.DataFrame(backwards, columns=NAMES[::-1])).sort_by("group"),
+        fm.by_class(CLASSES + 1, SOFTMAX),
+    ):
+        assert table["roc_auc"].to_pylist() == approx(expected)
+    present = CLASSES != 1
+    table = fm.by_class(CLASSES[present], SOFTMAX[present], "roc_auc")
+    assert table["n_pos"].to_pylist() == [12, 0, 12, 12, 12]
+
+
+def test_a_label_of_one_class_is_left_out_with_one_warning():
+    labels = LABELS.copy()
+    labels[:, 0], labels[:, 3] = False, True
+    others = labels[:, [1, 2, 4]], SCORES[:, [1, 2, 4]]
+    for name, peer in (("roc_auc", sk.roc_auc_score), ("auprc", sk.average_precision_score)):
+        with pytest.warns(fm.UndefinedMetricWarning, match="2 of 5 labels.*left out") as caught:
+            assert fm.measure(labels, SCORES, name, average="macro") == approx(peer(*others))
+        assert len(caught) == 1
+    with pytest.raises(fm.InputError, match="2 of 5"):
+        fm.measure(labels, SCORES, "roc_auc", average="macro", on_undefined="raise")
+    for on_undefined, stand_in in (("warn", 0), ("nan", np.nan)):
+        expected = sk.recall_score(labels, SCORES >= 0.5, average="macro", zero_division=stand_in)
+        with warnings.catch_warnings(action="ignore"):
+            assert fm.measure(labels, SCORES, "recall", average="macro", on_undefined=on_undefined) == approx(expected)
+
+
+def test_a_class_that_is_neither_present_nor_called_does_not_count():
+    scores, called = np.c_[SOFTMAX, np.zeros(ROWS)], SOFTMAX.argmax(axis=1)
+    assert fm.measure(CLASSES, scores, "f1", average="macro") == approx(sk.f1_score(CLASSES, called, average="macro"))
+
+
+@weighted
+def test_a_missing_cell_is_dropped_from_its_own_label_only(route, weights):
+    labels, scores = LABELS.astype(float), SCORES.copy()
+    labels[3:9, 1] = scores[20:25, 4] = scores[4, 1] = np.nan
+    kept = ~np.isnan(labels + scores)
+    ones = np.ones(ROWS) if weights is None else weights
+    expected = [sk.roc_auc_score(y[k], s[k], sample_weight=ones[k]) for y, s, k in zip(labels.T, scores.T, kept.T)]
+    options = {"nan_policy": "omit", "sample_weight": weights}
+    assert fm.by_column(labels, scores, **options)["roc_auc"].to_pylist() == approx(expected)
+    pooled = sk.roc_auc_score(labels[kept], scores[kept], sample_weight=ones[kept.nonzero()[0]])
+    assert fm.measure(labels, scores, "roc_auc", average="micro", **options) == approx(pooled)
+    with pytest.raises(fm.InputError, match="y_true, column 1 has 6 missing .* row 3"):
+        fm.by_column(labels, scores)
+
+
+def test_a_missing_score_drops_a_multiclass_row():
+    scores = SOFTMAX.copy()
+    scores[0, 3] = np.nan
+    result = fm.interval(CLASSES, scores, "accuracy", nan_policy="omit", n_resamples=20)
+    assert (result.estimate, result.n_omitted) == (approx(np.mean(SOFTMAX.argmax(axis=1)[1:] == CLASSES[1:])), 1)
+    for call in (fm.by_class, fm.class_confusion):
+        with pytest.raises(fm.InputError, match="column 3 has 1 missing"):
+            call(CLASSES, scores)
+
+
+@pytest.mark.parametrize(
+    ("labels", "scores", "metric", "average", "options"),
+    [
+        (LABELS, SCORES, "auprc", "macro", {}),
+        (LABELS, SCORES, "f1", "weighted", {"threshold": [0.3, 0.1, 0.5, 0.4, 0.2]}),
+        (LABELS, SCORES, "f1@best", "micro", {"sample_weight": WEIGHTS + 1}),
+        (LABELS, SCORES, "roc_auc", "samples", {"sample_weight": WEIGHTS + 1}),
+        (CLASSES, SOFTMAX, "mcc", None, {}),
+        (CLASSES, SOFTMAX, "recall", "micro", {}),
+        (CLASSES, SOFTMAX, "log_loss", None, {"sample_weight": WEIGHTS + 1}),
+    ],
+)
+@pytest.mark.parametrize("cluster", [None, np.arange(ROWS) // 3], ids=["rows", "clusters"])
+def test_a_resample_draws_rows_the_same_for_every_label(labels, scores, metric, average, options, cluster):
+    units = units_of_matrix(read_labelled(labels, scores, vector_kind="multiclass", cluster=cluster), False)
+    times = units.draw(read_plan(0.95, 12, False, 0, False).seeds())[:, units.of_row]
+    weights = options.get("sample_weight", 1)
+
+    def in_resamples(matrix):
+        each = (options | {"sample_weight": weights * taken, "average": average} for taken in times)
+        return np.array([fm.measure(labels, matrix, metric, on_undefined="nan", **given) for given in each])
+
+    resampling = options | {"average": average, "n_resamples": 12, "rng": 0, "cluster": cluster, "method": "bootstrap"}
+    found, other = fm.interval(labels, scores, metric, **resampling), np.roll(scores, 1, axis=0)
+    assert found.estimate == fm.measure(labels, scores, metric, average=average, **options)
+    assert [found.low, found.high] == approx(np.quantile(in_resamples(scores), [0.025, 0.975]))
+    pair = fm.compare(labels, {"a": scores, "b": other}, metric, **resampling).pair("a", "b")
+    assert [pair.low, pair.high] == approx(np.quantile(in_resamples(scores) - in_resamples(other), [0.025, 0.975]))
+
+
+def test_a_cell_that_one_model_lacks_is_dropped_for_both():
+    holed = np.where(np.eye(ROWS, WIDTH, dtype=bool), np.nan, SCORES)
+    with pytest.warns(UserWarning, match="zero width"):
+        result = fm.compare(LABELS, {"a": SCORES, "b": holed}, average="macro", nan_policy="omit", n_resamples=9)
+    assert result.pair("a", "b").difference == 0
+
+
+def test_stratified_resamples_keep_each_class():
+    units = units_of_matrix(read_labelled(CLASSES, SOFTMAX, vector_kind="multiclass"), True)
+    assert (units.draw(np.arange(9, dtype=np.uint64))[:, units.of_row] @ ONE_HOT.astype(int) == 12).all()
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"average": None}, "'macro' or 'weighted' or 'micro' or 'samples'.*by_column"),
+        ({"average": None, "y_true": CLASSES}, "'macro' or 'weighted' or 'micro', or use fm.by_class"),
+        ({"average": None, "y_true": LABELS[:, 0], "y_score": SCORES[:, :2]}, r"\[:, 1\]"),
+        ({"average": "samples", "y_true": CLASSES}, "choose one of"),
+        ({"y_score": SCORES.T}, "transposed"),
+        ({"y_true": CLASSES, "y_score": SCORES.T}, "transposed"),
+        ({"y_score": SCORES[:, :4]}, r"shape \(60, 5\), but y_score has shape \(60, 4\)"),
+        ({"y_true": np.r_[CLASSES[1:], 5]}, "6 labels .* 5 columns"),
+        ({"y_true": CLASSES, "classes": [0, 1, 2, 3, 9]}, "holds 4, but the classes"),
+        ({"y_true": CLASSES, "classes": [0, 1, 2, 3]}, "name the class of each"),
+        ({"y_true": CLASSES, "pos_label": 1}, "leave it out"),
+        ({"y_true": CLASSES, "threshold": 0.3}, "f1@threshold=0.3"),
+        ({"y_true": CLASSES, "metrics": "net_benefit"}, "net_benefit@threshold"),
+        ({"y_true": LABELS * np.arange(1, 6)}, "labels"),
+        ({"y_true": np.where(LABELS, 1, [0, 0, 0, 0, -1])}, "3 labels"),
+        ({"classes": range(5)}, "a class per row"),
+        ({"threshold": [0.5, 0.5]}, "2 values for 5 columns"),
+        ({"y_true": LABELS[:, 0], "y_score": SCORES[:, 0]}, "average is for a matrix"),
+        ({"sample_weight": WEIGHTS[1:]}, "60 rows"),
+    ],
+)
+def test_bad_input(changes, message):
+    with pytest.raises(fm.InputError, match=message):
+        fm.measure(**{"y_true": LABELS, "y_score": SCORES, "metrics": "roc_auc", "average": "macro"} | changes)
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(
+    "shape",
+    [lambda z: z, special.expit, lambda z: z.round(3), lambda z: np.maximum(z, 0), lambda z: special.expit(9 * z - 30)],
+    ids=["logits", "probabilities", "tied", "half zeros", "tiny"],
+)
+def test_rare_positives(dtype, shape, monkeypatch):
+    monkeypatch.setattr(matrices, "BATCH_CELLS", 1 << 18)
+    rng = np.random.default_rng(1)
+    labels = rng.random((30_000, 10)) < np.linspace(0.0002, 0.01, 10)
+    scores = shape(rng.normal(size=labels.shape) + 2 * labels).astype(dtype)
+    for name, peer in (("roc_auc", sk.roc_auc_score), ("auprc", sk.average_precision_score)):
+        expected = peer(labels, scores.astype(float), average=None)
+        assert fm.by_column(labels, scores, name)[name].to_pylist() == approx(expected, rel=1e-12)
+        pooled = fm.measure(labels.ravel(), -scores.ravel(), name, direction="lower")
+        assert pooled == approx(peer(labels.ravel(), scores.ravel().astype(float)), rel=1e-12)
