@@ -9,8 +9,9 @@ import numpy as np
 from fastmetrics.api.groups import DEFAULT_METRICS
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, check_on_undefined
-from fastmetrics.inputs.labelled import Batch, Labelled, read_labelled, survey_rows
+from fastmetrics.inputs.labelled import Batch, Labelled, read_labelled
 from fastmetrics.inputs.predictions import misread_labels, warn_of_labels
+from fastmetrics.inputs.row_survey import survey_rows
 from fastmetrics.metrics.metric import Metric, uses_call_threshold
 from fastmetrics.metrics.spelling import MetricLike, read_metrics
 from fastmetrics.results.group_tables import Figures, figures_of, group_table, join_figures

@@ -1,6 +1,6 @@
 """Many columns for the same rows, read a batch of columns at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -62,10 +62,20 @@ class ArrayMatrix(Matrix):
         super().__init__(name, self._array.shape[0], self._array.shape[1], names)
 
     def read(self, columns: slice) -> Vector:
-        vector = to_vector(_end_to_end(self._array, columns), self.name)
+        return self._cells(lambda array: _end_to_end(array, columns))
+
+    def read_rows(self, rows: slice) -> Vector:
+        """These rows end to end."""
+        return self._cells(lambda array: array[rows].reshape(-1))
+
+    def _cells(self, choose: Callable[[Array], Array]) -> Vector:
+        vector = to_vector(choose(self._array), self.name)
         if self._half is not None:
             vector = vector._replace(half=self._half)
-        return vector if self._mask is None else vector.with_missing(_end_to_end(self._mask, columns))
+        return vector if self._mask is None else vector.with_missing(choose(self._mask))
+
+    def row_batches(self) -> list[slice]:
+        return _cuts(0, self.rows, max(BATCH_CELLS // self.width, CACHE_LINE // self._array.itemsize))
 
     def batches(self) -> list[slice]:
         """Row-major columns are taken a cache line at a time if memory allows, lest each line be fetched many times."""

@@ -1,0 +1,172 @@
+"""`Labelled`: a matrix of scores with its labels, checked and cut into batches of columns.
+
+The labels come in three kinds. *Shared* ones serve every column. *Multilabel* ones are a matrix like the scores.
+*Multiclass* ones name each row's column, and make each column one class against the rest.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple, TypeVar
+
+import numpy as np
+
+from fastmetrics import threads
+from fastmetrics.errors import InputError
+from fastmetrics.inputs.arrays import unmixed
+from fastmetrics.inputs.columns import Columns, join_columns, missing_error
+from fastmetrics.inputs.labels import check_labels, flag_positives
+from fastmetrics.inputs.matrices import Matrix
+from fastmetrics.inputs.row_survey import survey_rows
+from fastmetrics.inputs.scores import read_scores
+from fastmetrics.inputs.vectors import Vector
+from fastmetrics.inputs.widening import common_scale
+from fastmetrics.kernels.compiler import Array
+from fastmetrics.typing import Direction, NanPolicy
+
+Result = TypeVar("Result")
+Kind = Literal["shared", "multilabel", "multiclass"]
+
+
+class Batch(NamedTuple):
+    """Some columns end to end, without their absent cells."""
+
+    span: slice
+    """Which columns."""
+    cells: Columns
+    offsets: Array
+    """Where each column starts among the cells, and where the last ends."""
+    threshold: Any
+    kept: Array | None
+    """A flag for each row of each column; `None` if all are there."""
+
+    def row_numbers(self) -> Array:
+        """The row of the matrix that each cell is from."""
+        if self.kept is not None:
+            return self.kept.nonzero()[1]
+        return np.tile(np.arange(self.offsets[1]), len(self.offsets) - 1)
+
+
+@dataclass(frozen=True)
+class Labelled:
+    kind: Kind
+    scores: Matrix
+    labels: Matrix | Array
+    """Multilabel: as the user wrote them. Shared: a flag per row. Multiclass: each row's column."""
+    names: list[Any]
+    rows: Columns
+    """The rows that count, with their weights and clusters. Their numbers in the matrix stand in for the scores."""
+    pos_label: Any
+    direction: Direction
+    nan_policy: NanPolicy
+    threshold: Any = 0.5
+    """A number, or an array with one per column."""
+    top_columns: Array | None = None
+    """Multiclass, once `with_decisions`: each row's best column."""
+    logits: bool = False
+    rivals: tuple[Matrix, ...] = ()
+    """Other models' scores, whose missing cells are dropped here too."""
+
+    def map(self, work: Callable[[Batch], Result]) -> list[Result]:
+        """`work` on each batch, on threads. Of several faults in the input, the first column's is raised."""
+
+        def attempt(span: slice) -> tuple[Any, Any]:
+            try:
+                batch = self._batch(span)
+            except InputError as error:
+                return error, ()
+            return work(batch), (batch.cells.found, len(batch.cells.labels))
+
+        results, surveys = zip(*threads.run(attempt, self.scores.batches()))
+        for result in results:
+            if isinstance(result, InputError):
+                raise result
+        found, sizes = zip(*surveys)
+        if self.kind == "multilabel":
+            check_labels(dict.fromkeys(label for labels in found for label in labels), self.pos_label)
+        if not any(sizes):
+            raise InputError("There are no rows left: every score or label is missing. Check the columns.")
+        return list(results)
+
+    def flattened(self) -> tuple[Columns, Array]:
+        """All the cells as one data set, and the row of the matrix that each is from."""
+        batches = self.map(lambda batch: batch)
+        parts = [batch.cells for batch in batches]
+        scale = replace(common_scale([p.scale for p in parts], [p.scores for p in parts]), logits=self.logits)
+        cells = join_columns(parts, scale)
+        if parts[0].calls is not None:
+            cells = cells._replace(calls=np.concatenate([part.calls for part in parts]))
+        return cells, np.concatenate([batch.row_numbers() for batch in batches])
+
+    def by_row(self, values: Array, fill: Any = 0) -> Array:
+        """A value per row that counts, spread over all the rows of the matrix."""
+        if len(values) == self.scores.rows:
+            return values
+        spread = np.full(self.scores.rows, fill, values.dtype)
+        spread[self.rows.scores] = values
+        return spread
+
+    def with_decisions(self) -> "Labelled":
+        """Multiclass decisions call each row's best score, and the first of equal ones."""
+        if self.kind != "multiclass":
+            return self
+        return replace(self, top_columns=survey_rows(self.scores, self.direction).top_columns)
+
+    def _batch(self, span: slice) -> Batch:
+        width, length = span.stop - span.start, self.scores.rows
+        scores = self.scores.read(span)
+        for rival in self.rivals:
+            gaps = rival.read(span).missing
+            scores = scores if gaps is None else scores.with_missing(gaps)
+        labels = self._labels_of(span)
+        kept = self._kept_cells(span, scores, labels)
+        if kept is None:
+            chosen: Any = slice(None)
+            offsets = np.arange(width + 1) * length
+        else:
+            chosen = kept.reshape(-1)
+            offsets = np.append(0, np.count_nonzero(kept, axis=1).cumsum())
+        values, scale = read_scores(unmixed(scores.take(chosen)), self.direction)
+        if self.logits:
+            scale = replace(scale, logits=True)
+        cells = Columns(labels.values[chosen], values, scale)
+        if self.kind == "multilabel":
+            flags, found = flag_positives(labels.take(chosen), self.pos_label)
+            cells = cells._replace(labels=flags, found=found)
+        if self.rows.weights is not None:
+            cells = cells._replace(weights=np.tile(self.by_row(self.rows.weights), width)[chosen])
+        threshold = self.threshold[span] if np.ndim(self.threshold) else self.threshold
+        if self.top_columns is not None:
+            cells = cells._replace(calls=_against_the_rest(self.top_columns, span)[chosen])
+        elif np.ndim(threshold):
+            owners = np.arange(width).repeat(np.diff(offsets))
+            cells = cells._replace(calls=scale.called_by_owner(values, threshold, owners))
+        return Batch(span, cells, offsets, threshold, kept)
+
+    def _labels_of(self, span: slice) -> Vector:
+        if isinstance(self.labels, Matrix):
+            return self.labels.read(span)
+        if self.kind == "multiclass":
+            return Vector("y_true", _against_the_rest(self.labels, span))
+        return Vector("y_true", np.tile(self.labels, span.stop - span.start))
+
+    def _kept_cells(self, span: slice, scores: Vector, labels: Vector) -> Array | None:
+        """A missing cell is dropped from its own column only. A gap in a row that does not count is no gap."""
+        length = self.scores.rows
+        if len(self.rows.scores) == length and scores.missing is None and labels.missing is None:
+            return None
+        counts = self.by_row(np.ones(len(self.rows.scores), bool))
+        kept = np.tile(counts, (span.stop - span.start, 1))
+        for vector, prefix in ((labels, "y_true, column"), (scores, "column")):
+            if vector.missing is None:
+                continue
+            gaps = vector.missing.reshape(kept.shape) & counts
+            if self.nan_policy == "raise" and gaps.any():
+                column = int(gaps.any(axis=1).argmax())
+                name = f"{prefix} {self.names[span.start + column]!r}"
+                raise missing_error(name, np.count_nonzero(gaps[column]), int(gaps[column].argmax()))
+            kept &= ~gaps
+        return kept
+
+
+def _against_the_rest(columns_of_rows: Array, span: slice) -> Array:
+    return (np.arange(span.start, span.stop, dtype=columns_of_rows.dtype)[:, None] == columns_of_rows).reshape(-1)
