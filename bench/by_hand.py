@@ -68,6 +68,11 @@ def macro_average_precision(labels, scores):
     return np.mean([average_precision(*column) for column in columns])
 
 
+def macro_auc_of_classes(classes, scores):
+    columns = enumerate(np.ascontiguousarray(scores.T))
+    return np.mean([roc_auc_from_ranks(classes == code, column) for code, column in columns])
+
+
 def curve(labels, scores):
     """The thresholds, TPR and FPR at every distinct score, strictest first."""
     ordered = np.sort(scores)

@@ -29,4 +29,15 @@ def multilabel(size, width):
     return labels, scores
 
 
+def multiclass(size, width):
+    """Classes of equal size, and float32 probabilities: a softmax of N(0, 1) with 2.5 added for the true class."""
+    rng = np.random.default_rng(0)
+    classes = rng.permutation(size) % width
+    scores = rng.standard_normal((size, width), np.float32)
+    scores[np.arange(size), classes] += 2.5
+    np.exp(scores, out=scores)
+    scores /= scores.sum(axis=1, keepdims=True)
+    return classes, scores
+
+
 rows = functools.lru_cache(2)(draw)

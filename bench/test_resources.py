@@ -33,16 +33,28 @@ def test_extra(race, function):
     race.record(f"Extra memory of `{function}`, 10M", f"{per_row:.2f} bytes a row", "scores + 2 = 6 bytes", per_row / 6)
 
 
-def test_memory_of_macro_ap(race):
+def memory_of_matrix(call):
+    """What the call adds and the size of its input, both in MB."""
     code = f"""
+import fastmetrics as fm
 from bench import child, data
 from fastmetrics.integrations.sklearn import average_precision_score
+def call(labels, scores):
+    return {call}
 labels, scores = data.multilabel(20_000, {scaled(527)})
-average_precision_score(labels[:, :2].copy(), scores[:, :2].copy())
-print(child.extra_bytes(lambda: average_precision_score(labels, scores)), labels.nbytes + scores.nbytes)
+call(labels[:, :4].copy(), scores[:, :4].copy())
+print(child.extra_bytes(lambda: call(labels, scores)), labels.nbytes + scores.nbytes)
 """
-    extra, given = (int(count) / 1e6 for count in in_child(code).split())
-    race.record("Extra memory of macro average precision", f"{extra:.0f} MB", f"input {given:.0f} MB", extra / given)
+    return [int(count) / 1e6 for count in in_child(code).split()]
+
+
+def test_memory_of_macro_ap(race):
+    for part, title, call in (
+        (None, "macro average precision", "fm.measure(labels, scores, 'auprc', average='macro')"),
+        ("drop_in", "the drop-in `average_precision_score`", "average_precision_score(labels, scores)"),
+    ):
+        extra, given = memory_of_matrix(call)
+        race.record(f"Extra memory of {title}", f"{extra:.0f} MB", f"input {given:.0f} MB", extra / given, part=part)
 
 
 @pytest.mark.huge

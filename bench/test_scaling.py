@@ -36,6 +36,30 @@ def test_growth_named_columns(race):
     race.growth("`by_column`, named columns of a frame", job, 300)
 
 
+def macro_auc(size, width, container=np.asarray):
+    labels, scores = draw((size, width))
+    labels[:2] = [[0], [1]]  # both classes in every column
+    given = container(labels), container(scores)
+    return lambda: fm.measure(*given, "roc_auc", average="macro")
+
+
+def as_table(matrix):
+    return pa.table(list(np.ascontiguousarray(matrix.T)), [f"label{column}" for column in range(matrix.shape[1])])
+
+
+def test_growth_matrix_rows(race):
+    race.growth("Macro AUC of 100 labels, rows", lambda size: macro_auc(size, 100), 50_000)
+
+
+def test_growth_array_columns(race):
+    race.growth("Macro AUC of 200 rows, columns of an array", lambda width: macro_auc(200, width), 10_000)
+
+
+def test_growth_table_columns(race):
+    title = "Macro AUC of 200 rows, columns of an Arrow table"
+    race.growth(title, lambda width: macro_auc(200, width, as_table), 10_000, turns=3)
+
+
 def test_growth_mixed_batches(race):
     labels, scores = draw(10_000)
     narrow = (scores * 1000).astype(np.int32)

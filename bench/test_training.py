@@ -3,17 +3,18 @@
 import numpy as np
 import polars as pl
 import polars_ds
+import pytest
 import torch
 from scipy.stats import mannwhitneyu
 from sklearn import metrics as sklearn
 from torcheval.metrics import BinaryAUROC as TorchevalAUROC
 from torcheval.metrics.functional import multilabel_auprc
 from torchmetrics.classification import BinaryAUROC
-from torchmetrics.functional.classification import multilabel_average_precision
+from torchmetrics.functional.classification import multiclass_auroc, multilabel_average_precision
 
 import fastmetrics as fm
 from bench import by_hand
-from bench.data import MILLION, draw, multilabel, rows, scaled
+from bench.data import MILLION, draw, multiclass, multilabel, rows, scaled
 from fastmetrics.integrations import sklearn as drop_in
 
 
@@ -99,21 +100,48 @@ def test_accumulator_batches(race):
     )
 
 
-def test_macro_ap_labels(race):
+MACRO_AP = {
+    "macro_ap_labels": ("Macro average precision", lambda *given: fm.measure(*given, "auprc", average="macro")),
+    "macro_ap_drop_in": ("Drop-in `average_precision_score`", drop_in.average_precision_score),
+}
+
+
+@pytest.mark.parametrize("row", MACRO_AP)
+def test_many_labels(race, row):
+    title, ours = MACRO_AP[row]
     width = scaled(527)
     labels, scores = multilabel(20_000, width)
     target = torch.from_numpy(labels).long()
     preds = torch.from_numpy(scores)
     race.rivals(
-        "Macro average precision, 20,000 rows, 527 labels, 0.5% positives",
-        lambda: drop_in.average_precision_score(labels, scores),
+        f"{title}, 20,000 rows, 527 labels, 0.5% positives",
+        lambda: ours(labels, scores),
         {"NumPy": lambda: by_hand.macro_average_precision(labels, scores)},
         {
             "scikit-learn": lambda: sklearn.average_precision_score(labels, scores),
             "torchmetrics": lambda: multilabel_average_precision(preds, target, width).item(),
             "torcheval": lambda: multilabel_auprc(preds, target, width).item(),
         },
+        job="macro_ap",
         turns=5,
+        calls=1,
+    )
+
+
+def test_macro_auc_classes(race):
+    width = max(scaled(1000), 3)  # scikit-learn takes two classes for a binary problem
+    classes, scores = multiclass(50_000, width)
+    target = torch.from_numpy(classes)
+    preds = torch.from_numpy(scores)
+    race.rivals(
+        "Macro AUC, 50,000 rows, 1,000 classes",
+        lambda: fm.measure(classes, scores, "roc_auc", average="macro"),
+        {"NumPy": lambda: by_hand.macro_auc_of_classes(classes, scores)},
+        {
+            "scikit-learn": lambda: sklearn.roc_auc_score(classes, scores, multi_class="ovr"),
+            "torchmetrics": lambda: multiclass_auroc(preds, target, width).item(),
+        },
+        turns=3,
         calls=1,
     )
 
