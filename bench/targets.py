@@ -40,6 +40,8 @@ TARGETS = {
     "macro_ap_labels": Floor(1.5, goal=5),
     "macro_ap_drop_in": Floor(1.5, goal=5),
     "macro_auc_classes": Floor(1.5, goal=5),
+    "screen_csr": Floor(3, goal=10),
+    "screen_csc": Floor(3, goal=10),
     "by_column_markers": Floor(2.5, library=1, goal=6),
     # Against a sort, or another call of ours
     "sort_all_threads": Ceiling(1.1, goal=0.5),
@@ -82,6 +84,8 @@ TARGETS = {
     "memory_of_evaluate": Ceiling(1),
     "memory_of_macro_ap": Ceiling(0.25),
     "memory_of_macro_ap/drop_in": Ceiling(0.25),
+    "memory_of_screen_csr": Ceiling(0.25),
+    "memory_of_screen_csc": Ceiling(0.25),
     "light_import": Ceiling(0),
     "cold_process": Ceiling(29, goal=1.5),
     "cold_process/seconds": Ceiling(1),
@@ -89,6 +93,8 @@ TARGETS = {
     "first_compile": Ceiling(1),
     # Ten times the job
     "growth_rows": Ceiling(13),
+    "growth_screen_rows": Ceiling(15),
+    "growth_screen_columns": Ceiling(15),
     "growth_memory": Ceiling(11),
     "growth_named_columns": Ceiling(15),
     "growth_matrix_rows": Ceiling(15),
