@@ -9,7 +9,7 @@ Documented = TypeVar("Documented")
 SHARED = {
     "y_true": """\
 y_true : array-like or column name
-    The labels, of two classes.""",
+    The labels, of two classes. In masks, which have three or more axes and the scores' shape, each cell is a row.""",
     "y_score": """\
 y_score : array-like or column name
     The scores: probabilities, logits or any numbers that rank the rows.""",
@@ -44,7 +44,7 @@ direction : {"higher", "lower"}, default "higher"
     Which scores point to the positive class.""",
     "sample_weight": """\
 sample_weight : array-like or column name, optional
-    A weight per row. A row of weight zero is absent.""",
+    A weight per row; for masks, per cell or per image. A row of weight zero is absent.""",
     "nan_policy": """\
 nan_policy : {"raise", "omit"}, default "raise"
     Whether a row with a missing value is an error, or is left out and counted.""",
@@ -60,7 +60,7 @@ n_resamples : int, default 2000
 stratified : bool, default False
     Whether every resample keeps the size of each class, as suits a case-control study.
 cluster : array-like or column name, optional
-    A key per row, such as the patient. Rows that share it are not taken to be independent.
+    A key per row, or per image of a mask, such as the patient. Rows that share it are not taken to be independent.
 rng : int or numpy.random.Generator, optional
     The seed of the resamples. The results then do not depend on the number of threads.
 progress : bool, default False

@@ -13,6 +13,7 @@ from fastmetrics.atomic import replacing
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.arrays import unwrap_tensor
+from fastmetrics.inputs.masks import are_contiguous_masks
 from fastmetrics.inputs.predictions import warn_if_predicted_labels
 from fastmetrics.inputs.scores import read_threshold
 from fastmetrics.metrics.metric import Metric
@@ -138,9 +139,10 @@ class Accumulator:
         Parameters
         ----------
         y_true, y_score : array-like or str
-            The labels and the scores, or their columns in `data`. They may be empty or hold one class.
+            The labels and the scores, or their columns in `data`. They may be empty or hold one class. Masks of
+            one shape, with three or more axes, count cell by cell.
         sample_weight : array-like or str, optional
-            A weight per row. A row of weight zero is absent.
+            A weight per row; for masks, per cell or per image. A row of weight zero is absent.
         data : table, optional
             An Arrow table, a pandas or Polars frame or a dict.
 
@@ -154,9 +156,13 @@ class Accumulator:
         """
         with self._lock:
             store = self._store
-            only_arrays = sample_weight is None and data is None
-            if only_arrays and store.append_plain(unwrap_tensor(y_true), unwrap_tensor(y_score)):
-                return
+            if sample_weight is None and data is None:
+                labels = unwrap_tensor(y_true)
+                scores = unwrap_tensor(y_score)
+                if store.append_plain(labels, scores):
+                    return
+                if are_contiguous_masks(labels, scores) and store.append_plain(labels.ravel(), scores.ravel()):
+                    return
             store.add(store.settings.read(y_true, y_score, sample_weight, data=data).copy())
 
     def merge(self, *others: "Accumulator") -> Self:

@@ -1,7 +1,8 @@
 """`Columns`: labels, scores and weights that have passed every check."""
 
 import functools
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from fastmetrics import threads, tuning
 from fastmetrics.errors import InputError, check_choice
 from fastmetrics.inputs.arrays import to_vector, unmixed, unwrap_tensor
 from fastmetrics.inputs.labels import flag_positives
+from fastmetrics.inputs.masks import Shape, are_contiguous_masks, mask_shape, to_cells
 from fastmetrics.inputs.scores import Scale, numbers_of, read_scores, scale_for
 from fastmetrics.inputs.tables import ColumnPicker, warn_if_misaligned
 from fastmetrics.inputs.vectors import Vector, join
@@ -132,7 +134,11 @@ def are_plain(labels: Any, scores: Any) -> bool:
 
 def _read_plain(labels: Any, scores: Any, direction: Direction, nan_policy: NanPolicy) -> Columns | None:
     """Labels of 0 and 1 and scores without NaN, checked in one pass. Anything else takes the general route."""
-    if not (are_plain(labels, scores) and direction in DIRECTIONS and nan_policy in NAN_POLICIES):
+    if not are_plain(labels, scores):
+        if are_contiguous_masks(labels, scores):
+            return _read_plain(labels.ravel(), scores.ravel(), direction, nan_policy)
+        return None
+    if direction not in DIRECTIONS or nan_policy not in NAN_POLICIES:
         return None
     flags = None if labels.itemsize == 1 else np.empty(len(labels), bool)
     if len(labels) < tuning.TASK_ROWS:
@@ -171,9 +177,9 @@ def read_models(
         given[groups_name] = group_keys
     if cluster is not None:
         given["cluster"] = cluster
-    vectors = _read_vectors(given, data)
+    vectors, shape = _read_vectors(given, models, data)
     n_given = len(vectors["y_true"].values)
-    vectors, n_omitted = _complete_rows(vectors, nan_policy)
+    vectors, n_omitted = _complete_rows(vectors, nan_policy, shape)
     weights = None
     if sample_weight is not None:
         weights, any_zero = _read_weights(vectors.pop("sample_weight"))
@@ -203,11 +209,16 @@ def no_rows_error(n_omitted: int, zero_weights: bool = False) -> InputError:
     return InputError("There are no rows in y_true and y_score; pass at least one, and check any filter before.")
 
 
-def _read_vectors(given: dict[str, Any], data: Any) -> dict[str, Vector]:
-    """By argument, and of equal length."""
+def _read_vectors(given: dict[str, Any], models: Iterable[str], data: Any) -> tuple[dict[str, Vector], Shape | None]:
+    """By argument, and of equal length; and the shape that they had, if they were masks."""
     picker = ColumnPicker(data)
     picked = {name: picker.pick(value, name) for name, value in given.items()}
-    vectors = {name: to_vector(value, name) for name, value in picked.items()}
+    shape = mask_shape(picked["y_true"], {name: picked[name] for name in models})
+    if shape is None:
+        vectors = {name: to_vector(value, name) for name, value in picked.items()}
+    else:
+        check_size(math.prod(shape), "y_true")
+        vectors = {name: to_cells(value, name, shape) for name, value in picked.items()}
     length = len(vectors["y_true"].values)
     check_size(length, "y_true")
     for name, vector in vectors.items():
@@ -218,10 +229,12 @@ def _read_vectors(given: dict[str, Any], data: Any) -> dict[str, Vector]:
     if "sample_weight" in vectors:
         vectors["sample_weight"] = unmixed(vectors["sample_weight"])
     warn_if_misaligned(picked)
-    return vectors
+    return vectors, shape
 
 
-def _complete_rows(vectors: dict[str, Vector], nan_policy: NanPolicy) -> tuple[dict[str, Vector], int]:
+def _complete_rows(
+    vectors: dict[str, Vector], nan_policy: NanPolicy, shape: Shape | None
+) -> tuple[dict[str, Vector], int]:
     """The rows without a gap, and the number omitted. A row of weight zero is absent, so its gaps do not count."""
     gaps = {name: vector.missing for name, vector in vectors.items() if vector.missing is not None}
     if not gaps:
@@ -233,7 +246,7 @@ def _complete_rows(vectors: dict[str, Vector], nan_policy: NanPolicy) -> tuple[d
         for name, gap in gaps.items():
             counted = gap & present
             if counted.any():
-                raise missing_error(name, np.count_nonzero(counted), int(counted.argmax()))
+                raise missing_error(name, np.count_nonzero(counted), int(counted.argmax()), shape)
     incomplete = functools.reduce(np.logical_or, gaps.values())
     return _take_rows(vectors, ~incomplete), int(np.count_nonzero(incomplete & present))
 
@@ -242,11 +255,18 @@ def _take_rows(vectors: dict[str, Vector], kept: Array) -> dict[str, Vector]:
     return {name: vector.take(kept) for name, vector in vectors.items()}
 
 
-def missing_error(name: str, count: Any, first: int) -> InputError:
+def missing_error(name: str, count: Any, first: int, shape: Shape | None = None) -> InputError:
+    """`shape` is that of the mask whose cells the rows are."""
     values = "value" if count == 1 else "values"
+    if shape is None:
+        place = f"row {first}"
+        dropped = "rows"
+    else:
+        place = f"index {tuple(map(int, np.unravel_index(first, shape)))}"
+        dropped = "cells"
     return InputError(
-        f"{name} has {count:,} missing {values} (NaN, null or masked), the first at row {first} "
-        "(counting from 0). Fill them in, or pass nan_policy='omit' to drop those rows."
+        f"{name} has {count:,} missing {values} (NaN, null or masked), the first at {place} "
+        f"(counting from 0). Fill them in, or pass nan_policy='omit' to drop those {dropped}."
     )
 
 

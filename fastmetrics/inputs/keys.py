@@ -1,5 +1,6 @@
 """The `groups` argument: one key per row, or several keys as a list, a dict or a table."""
 
+import math
 from collections.abc import Sized
 from typing import Any
 
@@ -7,8 +8,9 @@ import numpy as np
 
 from fastmetrics.errors import InputError, listing
 from fastmetrics.inputs.arrays import to_vector
-from fastmetrics.inputs.columns import Columns, read_columns
+from fastmetrics.inputs.columns import Columns, check_size, read_columns
 from fastmetrics.inputs.groups import combine_keys
+from fastmetrics.inputs.masks import is_mask, shape_of, to_cells
 from fastmetrics.inputs.tables import ColumnPicker, column_names, warn_if_misaligned
 from fastmetrics.inputs.vectors import Vector
 from fastmetrics.typing import Direction, NanPolicy
@@ -46,14 +48,21 @@ def read_grouped(
         return read("groups", only_key)
     arrays = {f"groups[{name!r}]": picker.pick(key, "groups") for name, key in given.items()}
     warn_if_misaligned({"y_true": labels} | arrays)
-    keys = {name: to_vector(array, argument) for name, (argument, array) in zip(given, arrays.items())}
-    _check_lengths(list(keys.values()))
-    combined = combine_keys(keys, "groups")
-    if combined.missing is None:
-        columns = read("groups", combined.values)
+    shape = shape_of(labels)
+    if is_mask(shape):
+        check_size(math.prod(shape), "y_true")
+        vectors = [to_cells(array, argument, shape) for argument, array in arrays.items()]
     else:
-        with_gaps = " or ".join(key.name for key in keys.values() if key.missing is not None)
-        columns = read(with_gaps, np.ma.MaskedArray(combined.values, combined.missing))
+        vectors = [to_vector(array, argument) for argument, array in arrays.items()]
+        _check_lengths(vectors)
+        shape = vectors[0].values.shape
+    combined = combine_keys(dict(zip(given, vectors)), "groups")
+    codes = combined.values.reshape(shape)
+    if combined.missing is None:
+        columns = read("groups", codes)
+    else:
+        with_gaps = " or ".join(key.name for key in vectors if key.missing is not None)
+        columns = read(with_gaps, np.ma.MaskedArray(codes, combined.missing.reshape(shape)))
     assert columns.groups is not None
     return columns._replace(groups=columns.groups._replace(categories=combined.categories))
 
@@ -76,6 +85,11 @@ def _lists_keys(groups: Any, labels: Any, data: Any) -> bool:
     """Whether this is a list of columns, and not a list of the rows' own keys."""
     if not isinstance(groups, list | tuple) or not groups:
         return False
+    label_shape = shape_of(labels)
+    axes = len(shape_of(groups))
+    if is_mask(label_shape) and axes > 1:
+        is_one_per_image = shape_of(groups) == (label_shape[0], 1)
+        return axes != len(label_shape) and not is_one_per_image
     may_be_a_key_per_row = not isinstance(labels, Sized) or len(groups) == len(labels)
     if may_be_a_key_per_row:
         return False
