@@ -1,5 +1,6 @@
 import inspect
 import warnings
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -91,6 +92,34 @@ def test_multiclass_and_multilabel(name, seed):
         options |= {"multi_class": str(rng.choice(["ovr", "ovo", "raise"])), "max_fpr": [None, 0.5][rng.random() < 0.2]}
         options["labels"] = np.unique(labels)[:: rng.choice([1, -1])] if rng.random() < 0.3 else None
     assert_same(name, labels, scores, **options)
+
+
+@pytest.mark.parametrize("name", AREAS)
+@pytest.mark.parametrize("average", [None, "macro", "weighted", "samples"])
+@pytest.mark.parametrize("weights", [None, np.arange(12) % 3], ids=["plain", "weighted"])
+@pytest.mark.parametrize("dtype", ["?", "i1", "f4"])
+def test_only_a_label_of_one_class_reaches_scikit_learn(name, average, weights, dtype, monkeypatch):
+    rng = np.random.default_rng(0)
+    labels = (rng.random((12, 7)) < 0.4).astype(dtype)
+    labels[:, [1, 4]] = 0
+    labels[:, 2] = np.arange(12) == 0  # its one positive may weigh nothing
+    if average == "samples":
+        labels[3:5] = 0
+    else:
+        labels[:, 5] = 1
+
+    def of_vectors(y_true, y_score, **options):
+        assert y_score.ndim == 1
+        return getattr(sk, name)(y_true, y_score, **options)
+
+    monkeypatch.setattr(ours, "original", SimpleNamespace(**{name: of_vectors}))
+    assert_same(name, labels, rng.random(labels.shape).round(1), average=average, sample_weight=weights)
+
+
+@pytest.mark.parametrize("name", AREAS)
+@pytest.mark.parametrize("labels", [[[1, -1], [-1, 1], [1, 1]], [[1, 0], [0, 1], [0.5, 1]], [[1, 0], [0, 1], [2, 1]]])
+def test_a_matrix_of_other_labels(name, labels):
+    assert_same(name, np.array(labels), np.eye(3, 2), average="weighted", sample_weight=[1, 2, 0])
 
 
 def test_narrow_scores_keep_full_precision():

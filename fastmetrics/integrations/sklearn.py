@@ -1,7 +1,8 @@
 """scikit-learn's ranking metrics with its signatures and conventions, and scorers for its searches.
 
 The engine answers ordinary input. Input that is invalid or degenerate, or that the engine refuses, is passed to
-scikit-learn itself, so its errors, warnings and special values are its own in every version.
+scikit-learn itself, so its errors, warnings and special values are its own in every version. Of a matrix, it
+is given only a label that has one class.
 """
 
 import functools
@@ -18,20 +19,20 @@ from fastmetrics.engine.counts import Counts, corners, count
 from fastmetrics.engine.ranking import rank
 from fastmetrics.errors import InputError, needs
 from fastmetrics.inputs.columns import Columns, read_columns
+from fastmetrics.integrations.sklearn_averages import averaged
 from fastmetrics.integrations.sklearn_inputs import (
     UnusualError,
     as_array,
     as_vector,
-    as_weights,
     binary_columns,
     classes_of,
     expect,
+    is_indicator,
 )
 from fastmetrics.integrations.sklearn_scorer import ScoreFunction, scorer
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.families.areas import AveragePrecision, RocAuc
 from fastmetrics.metrics.metric import Metric
-from fastmetrics.samples.grouped import Grouped
 from fastmetrics.samples.whole import Whole
 from fastmetrics.typing import Label
 
@@ -115,15 +116,20 @@ def roc_auc_score(
         pos_label = None if greatest == 1 else greatest
         return _value(metric, binary_columns(truth, scores, pos_label, sample_weight))
     expect(average != "samples" or not is_partial)
+
+    def of_one_class(*rows: Array, sample_weight: Array | None) -> float:
+        return original.roc_auc_score(*rows, sample_weight=sample_weight, max_fpr=max_fpr)
+
     if truth.ndim == 2:
-        return _averaged(metric, truth, scores, average, sample_weight)
+        expect(is_indicator(truth) and truth.shape == scores.shape)
+        return averaged(metric, of_one_class, truth, scores, average, sample_weight)
 
     classes, codes = classes_of(truth)
     expect(multi_class != "raise" and not is_partial and average != "samples")
     expect(scores.shape == (len(truth), len(classes)) and len(classes) > 2 and np.allclose(1, scores.sum(axis=1)))
     expect(labels is None or np.array_equal(labels, classes))
     if multi_class == "ovr":
-        return _averaged(metric, codes[:, None] == np.arange(len(classes)), scores, average, sample_weight)
+        return averaged(metric, of_one_class, codes, scores, average, sample_weight)
     expect(average in ("macro", "weighted") and sample_weight is None)
     return _one_vs_one(codes, scores, by_size=average == "weighted")
 
@@ -187,36 +193,16 @@ def average_precision_score(
     if truth.ndim == scores.ndim == 1:
         return _value(AVERAGE_PRECISION, binary_columns(truth, scores, pos_label, sample_weight))
     expect(isinstance(pos_label, int) and pos_label == 1)
-    if truth.ndim == 1:
-        classes, codes = classes_of(truth)
-        expect(len(classes) > 2 and hasattr(y_score, "shape"))
-        truth = codes[:, None] == np.arange(len(classes))
-    return _averaged(AVERAGE_PRECISION, truth, scores, average, sample_weight)
 
+    def of_one_class(*rows: Array, sample_weight: Array | None) -> float:
+        return original.average_precision_score(*rows, sample_weight=sample_weight)
 
-def _averaged(metric: Metric, truth: Array, scores: Array, average: str | None, sample_weight: Any) -> Any:
-    """Over the columns of an indicator matrix."""
-    expect(truth.shape == scores.shape and truth.dtype.kind in "biuf" and ((truth == 0) | (truth == 1)).all())
-    rows, width = truth.shape
-    weights = as_weights(sample_weight, rows)
-    if average == "micro":
-        cell_weights = None if weights is None else weights.repeat(width)
-        return _value(metric, binary_columns(truth.ravel(), scores.ravel(), None, cell_weights))
-    if average == "samples":
-        row_of_cell = np.arange(rows, dtype=np.uint32).repeat(width)
-        values = metric.read(Grouped(read_columns(truth.ravel(), scores.ravel()), row_of_cell, rows)).or_nan()
-        expect(not np.isnan(values).any() and (weights is None or weights.any()))
-        return float(np.average(values, weights=weights))
-
-    each_label = (binary_columns(truth[:, label], scores[:, label], None, weights) for label in range(width))
-    values = np.array([_value(metric, columns) for columns in each_label])
-    if average is None:
-        return values
-    if average == "macro":
-        return float(np.average(values))
-    support = (np.ones(rows) if weights is None else weights.astype(float)) @ truth
-    expect(not np.isclose(support.sum(), 0))
-    return float(np.average(values, weights=support))
+    if truth.ndim == 2:
+        expect(is_indicator(truth) and truth.shape == scores.shape)
+        return averaged(AVERAGE_PRECISION, of_one_class, truth, scores, average, sample_weight)
+    classes, codes = classes_of(truth)
+    expect(len(classes) > 2 and hasattr(y_score, "shape") and scores.shape == (len(truth), len(classes)))
+    return averaged(AVERAGE_PRECISION, of_one_class, codes, scores, average, sample_weight)
 
 
 def _counts(y_true: Any, y_score: Any, pos_label: Any, sample_weight: Any, drop_intermediate: Any) -> Counts:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastmetrics.inputs.columns import Columns, read_columns
+from fastmetrics.inputs.matrices import BATCH_CELLS
 from fastmetrics.kernels.compiler import Array
 
 
@@ -31,6 +32,14 @@ def as_array(value: Any, kinds: str) -> Array:
 
 def as_vector(array: Array) -> Array:
     return array[:, 0] if array.ndim == 2 and array.shape[1] == 1 else array
+
+
+def is_indicator(matrix: Array) -> bool:
+    """Whether it holds only 0 and 1."""
+    if matrix.dtype.kind == "f":
+        pieces = np.nditer(matrix, ["external_loop", "buffered"], buffersize=BATCH_CELLS)
+        return all(np.all((piece == 0) | (piece == 1)) for piece in map(np.asarray, pieces))
+    return matrix.dtype.kind in "biu" and matrix.min() >= 0 and matrix.max() <= 1
 
 
 def as_weights(sample_weight: Any, rows: int) -> Array | None:
