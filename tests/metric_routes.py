@@ -103,6 +103,38 @@ def by_column(case, metrics):
 
 
 @route
+def macro_average(case, metrics):
+    """Two copies of the case have its value as their mean."""
+    labels, scores = np.c_[case.labels, case.labels], np.c_[case.scores, case.scores]
+    found = fm.measure(labels, scores, metrics, THRESHOLD, average="macro", **options_of(case))
+    return with_one_class_by_column(found, case, metrics)
+
+
+def with_one_class_by_column(found, case, metrics):
+    """An average leaves out a label of one class, even where the metric has a value for it."""
+    counted = case.labels if case.weights is None else case.labels[case.weights > 0]
+    if len(set(counted)) == 2:
+        return found
+    ranking = [key for key, metric in read_metrics(metrics).items() if metric.ranks_the_classes]
+    assert all(math.isnan(found[key]) for key in ranking)
+    alone = by_column(case, metrics)
+    return found | {key: alone[key] for key in ranking}
+
+
+@route
+def by_class(case, metrics):
+    """The case is class 1 against two others. A metric of the call's decisions is given its threshold."""
+    classes = np.where(case.labels, 1, 2 * (np.arange(len(case.labels)) % 2))
+    matrix = np.c_[case.scores[::-1], case.scores, np.sort(case.scores)]
+    placed = {
+        key: metric.at(f"threshold={THRESHOLD}") if metric.uses_call_threshold else metric
+        for key, metric in read_metrics(metrics).items()
+    }
+    row = fm.by_class(classes, matrix, list(placed.values()), **options_of(case)).to_pylist()[1]
+    return {key: row[metric.key] for key, metric in placed.items()}
+
+
+@route
 def resample(case, metrics):
     """The second of two resamples takes each of the case's rows once, and none of the decoys beside them."""
     decoys = np.linspace(0.01, 0.99, 7).astype(case.scores.dtype)

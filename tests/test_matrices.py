@@ -145,6 +145,46 @@ def test_which_column_is_which_class():
     assert table["n_pos"].to_pylist() == [12, 0, 12, 12, 12]
 
 
+@pytest.mark.parametrize("names", [np.arange(1, 6), np.array(NAMES)], ids=["from 1", "words"])
+def test_a_class_without_weight_keeps_its_column(names):
+    weights = CLASSES != 4
+    expected = sk.accuracy_score(CLASSES, SOFTMAX.argmax(axis=1), sample_weight=weights)
+    assert fm.measure(names[CLASSES], SOFTMAX, "accuracy", sample_weight=weights) == approx(expected)
+    with pytest.raises(fm.InputError, match="-1 only in rows that do not count"):
+        fm.measure(CLASSES - 1, SOFTMAX, "accuracy", sample_weight=CLASSES != 0)
+
+
+@pytest.mark.parametrize("direction", ["higher", "lower"])
+@pytest.mark.parametrize("container", ["column-major", "lists", "polars", "csr"])
+@pytest.mark.parametrize("levels", [2**62 + np.arange(3), np.array([-np.inf, 0, np.inf])], ids=["huge", "infinite"])
+def test_the_best_class_of_extreme_scores(levels, container, direction):
+    ranks = np.random.default_rng(0).integers(3, size=(ROWS, WIDTH))
+    ranks[:2] = [[0], [2]]
+    best = ranks.argmax(axis=1) if direction == "higher" else ranks.argmin(axis=1)
+    assert fm.measure(best, CONTAINERS[container](levels[ranks]), "accuracy", direction=direction) == 1
+
+
+def test_huge_integers_beside_floats_are_not_rounded():
+    rows = [[2**53 + 1, 2.0**53], [2**53, 0.5]]
+    assert fm.by_column([1, 0], rows, "roc_auc")["roc_auc"].to_pylist() == [1, 1]
+    assert fm.measure([1, 1], [row[::-1] for row in rows], "accuracy") == 1
+
+
+def test_decisions_alone_give_the_same_values():
+    names = ["f1", "specificity", "npv", "mcc", "kappa", "balanced_accuracy", "cost:fp=1,fn=3"]
+    beside_an_area = fm.measure(CLASSES, SOFTMAX, [*names, "roc_auc"], average="weighted")
+    alone = fm.measure(CLASSES, SOFTMAX, names, average="weighted")
+    assert alone == approx({name: beside_an_area[name] for name in names})
+    assert alone["f1"] == approx(sk.f1_score(CLASSES, SOFTMAX.argmax(axis=1), average="weighted"))
+
+
+@pytest.mark.parametrize("labels", [LABELS, sparse.csr_array(LABELS)], ids=["dense", "sparse"])
+@pytest.mark.parametrize("average", [None, "macro"])
+def test_a_matrix_of_labels_beside_one_score(labels, average):
+    with pytest.raises(fm.InputError, match=r"y_true has shape \(60, 5\).*a column of scores for each"):
+        fm.measure(labels, SCORES[:, 0], "roc_auc", average=average)
+
+
 def test_a_label_of_one_class_is_left_out_with_one_warning():
     labels = LABELS.copy()
     labels[:, 0], labels[:, 3] = False, True

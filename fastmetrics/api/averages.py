@@ -12,6 +12,7 @@ from fastmetrics.inputs.matrices import width_of
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.averages import Averaging, Terms
 from fastmetrics.metrics.metric import Metric, uses_call_threshold, values_of
+from fastmetrics.samples.decided import Decided
 from fastmetrics.samples.grouped import Grouped
 from fastmetrics.samples.resampled import SortedModel
 from fastmetrics.samples.segments import sample_of
@@ -26,11 +27,17 @@ AVERAGES = {
 }
 
 
-def is_matrix_call(y_score: Any, data: Any, average: object, classes: object) -> bool:
+def is_matrix_call(y_true: Any, y_score: Any, data: Any, average: object, classes: object) -> bool:
     """Whether the scores are a matrix. The options of a matrix are refused beside a vector."""
     width = width_of(y_score, data)
     if width is not None and (width > 1 or average is not None):
         return True
+    label_shape = getattr(y_true, "shape", ())
+    if len(label_shape) == 2 and label_shape[1] > 1:
+        raise InputError(
+            f"y_true has shape {tuple(label_shape)}, but y_score is not a matrix; pass a column of scores for each "
+            "label, or one column of y_true."
+        )
     if average is not None or classes is not None:
         option = "classes" if average is None else "average"
         raise InputError(f"{option} is for a matrix of scores, with a column per label or class; leave it out.")
@@ -65,12 +72,10 @@ class Averaged:
     def values(self) -> dict[str, float]:
         values = {}
         if self.of_curves:
-            batches = self.labelled.map(lambda batch: self.by_curve.parts(sample_of(batch), self.of_curves))
-            for key, metric in self.of_curves.items():
-                parts = np.concatenate([batch[key] for batch in batches], axis=-1)
-                values[key] = self.by_curve.settled(metric, parts)
+            for key, parts in self._parts_of_curves().items():
+                values[key] = self.by_curve.settled(self.metrics[key], parts)
         if self.of_cells and self.average == "micro":
-            values |= values_of(Whole(self.labelled.flattened()[0], self._threshold), self.of_cells, self.on_undefined)
+            values |= values_of(Whole(self.labelled.pooled(), self._threshold), self.of_cells, self.on_undefined)
         elif self.of_cells:
             for key, parts in self._parts_of_rows().items():
                 values[key] = self._by_row.settled(self.metrics[key], parts)
@@ -99,6 +104,16 @@ class Averaged:
     @property
     def _by_row(self) -> Averaging:
         return Averaging("uniform", "rows", self.on_undefined)
+
+    def _parts_of_curves(self) -> dict[str, Array]:
+        labelled = self.labelled
+        needs_only_decisions = all(
+            metric.uses_call_threshold and not metric.needs_probabilities for metric in self.of_curves.values()
+        )
+        if needs_only_decisions and labelled.top_columns is not None and labelled.rows.weights is None:
+            return self.by_curve.parts(Decided(labelled), self.of_curves)
+        batches = labelled.map(lambda batch: self.by_curve.parts(sample_of(batch), self.of_curves))
+        return {key: np.concatenate([batch[key] for batch in batches], axis=-1) for key in self.of_curves}
 
     def _parts_of_rows(self) -> dict[str, Array]:
         """A row's weight weighs its value, and not its cells."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from fastmetrics.api.t_tests import compare_folds, compare_independent  # noqa: 
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, check_choice, check_on_undefined, listing
 from fastmetrics.inputs.columns import Columns, read_models
-from fastmetrics.inputs.labelled import on_common_cells, read_labelled
+from fastmetrics.inputs.labelled import Labelled, on_common_cells, read_labelled
 from fastmetrics.inputs.models import for_each_model, name_models
 from fastmetrics.inputs.predictions import warn_if_predicted_labels
 from fastmetrics.inputs.scores import read_number, read_threshold
@@ -131,7 +131,7 @@ def compare(
     directions = for_each_model(direction, names, "direction", "higher")
     arguments = {f"y_score[{name!r}]": (scores[name], way) for name, way in zip(names, directions)}
 
-    if is_matrix_call(scores[names[0]], data, average, classes):
+    if is_matrix_call(y_true, scores[names[0]], data, average, classes):
         read = partial(
             read_labelled,
             y_true,
@@ -143,31 +143,19 @@ def compare(
             sample_weight=sample_weight,
             nan_policy=nan_policy,
         )
-        matrices = on_common_cells(
-            [
-                read(matrix, name=argument, direction=way, threshold=cutoffs)
-                for (argument, (matrix, way)), cutoffs in zip(arguments.items(), thresholds)
-            ]
-        )
-        averages = [Averaged(each, {wanted.key: wanted}, average, on_undefined) for each in matrices]
-        chosen_method = choose_resampling(method)
-        replicates = replicate_averages(averages, plan, bca=chosen_method == "bca")
-        contest = paired.of_replicates([each[wanted.key] for each in replicates], plan.level)
-        estimates = contest.estimates
-        n_omitted = matrices[0].rows.n_omitted
+        matrices = [
+            read(matrix, name=argument, direction=way, threshold=cutoffs)
+            for (argument, (matrix, way)), cutoffs in zip(arguments.items(), thresholds)
+        ]
+        verdict = _judge_matrices(matrices, wanted, average, method, plan, on_undefined)
     else:
         thresholds = list(map(read_threshold, thresholds))
         models = read_models(y_true, arguments, data, pos_label, sample_weight, nan_policy, cluster=cluster)
         if wanted.uses_call_threshold:
             for argument, model, model_threshold in zip(arguments, models, thresholds):
                 warn_if_predicted_labels(model, model_threshold, pos_label, argument)
-        chosen_method = choose_method(method, wanted, models[0], paired=True)
-        contest = _hold_contest(models, wanted, thresholds, chosen_method, plan)
-        estimates = [
-            settled(estimate, wanted, model, model_threshold, on_undefined)
-            for estimate, model, model_threshold in zip(contest.estimates, models, thresholds)
-        ]
-        n_omitted = models[0].n_omitted
+        verdict = _judge_vectors(models, wanted, thresholds, method, plan, on_undefined)
+    contest, estimates, chosen_method, n_omitted = verdict
 
     # McNemar's exact test knows no margin, so Tango's score test stands in for it.
     test_name = "tango" if chosen_method == "mcnemar" and question.margin else chosen_method
@@ -189,6 +177,47 @@ def compare(
         _pairs=differences,
         _reversed_pairs=test_pairs([(second, first) for first, second in pairs]),
     )
+
+
+class _Verdict(NamedTuple):
+    contest: paired.Contest
+    estimates: list[Estimate]
+    """Each model's, by the user's rule where the metric is undefined."""
+    method: str
+    n_omitted: int
+
+
+def _judge_vectors(
+    models: list[Columns],
+    metric: Metric,
+    thresholds: list[float],
+    method: str | None,
+    plan: Plan,
+    on_undefined: OnUndefined,
+) -> _Verdict:
+    method = choose_method(method, metric, models[0], paired=True)
+    contest = _hold_contest(models, metric, thresholds, method, plan)
+    estimates = [
+        settled(estimate, metric, model, threshold, on_undefined)
+        for estimate, model, threshold in zip(contest.estimates, models, thresholds)
+    ]
+    return _Verdict(contest, estimates, method, models[0].n_omitted)
+
+
+def _judge_matrices(
+    models: list[Labelled],
+    metric: Metric,
+    average: Average | None,
+    method: str | None,
+    plan: Plan,
+    on_undefined: OnUndefined,
+) -> _Verdict:
+    models = on_common_cells(models)
+    averages = [Averaged(model, {metric.key: metric}, average, on_undefined) for model in models]
+    method = choose_resampling(method)
+    replicates = replicate_averages(averages, plan, bca=method == "bca")
+    contest = paired.of_replicates([of_model[metric.key] for of_model in replicates], plan.level)
+    return _Verdict(contest, contest.estimates, method, models[0].rows.n_omitted)
 
 
 def _hold_contest(

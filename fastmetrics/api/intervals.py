@@ -121,7 +121,7 @@ def interval(
     check_on_undefined(on_undefined)
     plan = read_plan(confidence_level, n_resamples, stratified, rng, progress)
     metrics = read_metrics(metric)
-    if is_matrix_call(y_score, data, average, classes):
+    if is_matrix_call(y_true, y_score, data, average, classes):
         labelled = read_labelled(
             y_true,
             y_score,

@@ -11,7 +11,6 @@ from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, check_on_undefined
 from fastmetrics.inputs.labelled import Batch, Labelled, read_labelled
 from fastmetrics.inputs.predictions import misread_labels, warn_of_labels
-from fastmetrics.inputs.row_survey import survey_rows
 from fastmetrics.metrics.metric import Metric, uses_call_threshold
 from fastmetrics.metrics.spelling import MetricLike, read_metrics
 from fastmetrics.results.group_tables import Figures, figures_of, group_table, join_figures
@@ -163,11 +162,9 @@ def class_confusion(
     size, rows = len(labelled.names), labelled.rows
     if size > MOST_CLASSES:
         raise InputError(f"There are {size:,} classes; the most in a k by k table is {MOST_CLASSES:,}. Use by_class.")
-    survey = survey_rows(labelled.scores, direction)
-    if survey.has_gap[rows.scores].any():
-        labelled.map(lambda batch: None)  # which names the column and the row
+    called = np.asarray(labelled.with_decisions().top_columns)[rows.scores]
     actual = np.asarray(labelled.labels)[rows.scores].astype(np.int64)
-    counts = np.bincount(survey.top_columns[rows.scores] + size * actual, rows.weights, size * size)
+    counts = np.bincount(called + size * actual, rows.weights, size * size)
     columns = [pa.array(labelled.names), *counts.reshape(size, size).T]
     names = ["actual", *map(str, labelled.names)]
     return pa.table(columns, names=names, metadata={"n_omitted": str(rows.n_omitted)})

@@ -81,7 +81,7 @@ def measure(
     """
     check_on_undefined(on_undefined)
     wanted = read_metrics(metrics)
-    if is_matrix_call(y_score, data, average, classes):
+    if is_matrix_call(y_true, y_score, data, average, classes):
         labelled = read_labelled(
             y_true,
             y_score,

@@ -76,7 +76,9 @@ class Labelled:
                 return error, ()
             return work(batch), (batch.cells.found, len(batch.cells.labels))
 
-        results, surveys = zip(*threads.run(attempt, self.scores.batches()))
+        spans = self.scores.batches()
+        outcomes = map(attempt, spans) if self.scores.is_tall_and_narrow else threads.run(attempt, spans)
+        results, surveys = zip(*outcomes)
         for result in results:
             if isinstance(result, InputError):
                 raise result
@@ -87,15 +89,21 @@ class Labelled:
             raise InputError("There are no rows left: every score or label is missing. Check the columns.")
         return list(results)
 
+    def pooled(self) -> Columns:
+        """All the cells as one data set."""
+        return self._joined(self.map(lambda batch: batch.cells))
+
     def flattened(self) -> tuple[Columns, Array]:
-        """All the cells as one data set, and the row of the matrix that each is from."""
+        """The same, and the row of the matrix that each cell is from."""
         batches = self.map(lambda batch: batch)
-        parts = [batch.cells for batch in batches]
-        scale = replace(common_scale([p.scale for p in parts], [p.scores for p in parts]), logits=self.logits)
-        cells = join_columns(parts, scale)
-        if parts[0].calls is not None:
-            cells = cells._replace(calls=np.concatenate([part.calls for part in parts]))
-        return cells, np.concatenate([batch.row_numbers() for batch in batches])
+        row_numbers = np.concatenate([batch.row_numbers() for batch in batches])
+        return self._joined([batch.cells for batch in batches]), row_numbers
+
+    def _joined(self, parts: list[Columns]) -> Columns:
+        scale = common_scale([part.scale for part in parts], [part.scores for part in parts])
+        cells = join_columns(parts, replace(scale, logits=self.logits))
+        calls = [part.calls for part in parts if part.calls is not None]
+        return cells._replace(calls=np.concatenate(calls)) if calls else cells
 
     def by_row(self, values: Array, fill: Any = 0) -> Array:
         """A value per row that counts, spread over all the rows of the matrix."""
@@ -109,7 +117,10 @@ class Labelled:
         """Multiclass decisions call each row's best score, and the first of equal ones."""
         if self.kind != "multiclass":
             return self
-        return replace(self, top_columns=survey_rows(self.scores, self.direction).top_columns)
+        survey = survey_rows(self.scores, self.direction)
+        if survey.has_gap[self.rows.scores].any():
+            self.map(lambda batch: None)  # refuses the gap by its column and its row
+        return replace(self, top_columns=survey.top_columns)
 
     def _batch(self, span: slice) -> Batch:
         width, length = span.stop - span.start, self.scores.rows

@@ -59,7 +59,7 @@ def read_labelled(
     warn_if_misaligned({argument: value for argument, value in given.items() if value is not None})
 
     def read_rows(stand_in_labels: Any, label: Any = None) -> Columns:
-        numbers = np.arange(scores.rows)
+        numbers = np.arange(scores.rows, dtype=np.int32)
         return read_columns(
             stand_in_labels, numbers, data, label, direction, sample_weight, nan_policy, cluster=cluster
         )
@@ -78,7 +78,7 @@ def read_labelled(
             labels = rows.labels
         else:
             rows = read_rows(_with_gaps_of_rows(vector, scores, pos_label, direction, nan_policy))
-            labels, names = class_columns(vector.take(rows.scores), scores, classes)
+            labels, names = class_columns(vector, rows.scores, scores, classes)
     labelled = Labelled(kind, scores, labels, names, rows, pos_label, direction, nan_policy)
     if not isinstance(labels, Matrix):
         labelled = replace(labelled, labels=labelled.by_row(labels))

@@ -1,5 +1,6 @@
 """Many columns for the same rows, read a batch of columns at a time."""
 
+import threading
 from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import Any
@@ -11,14 +12,15 @@ from fastmetrics.errors import InputError
 from fastmetrics.inputs.arrays import tensor_to_numpy, to_vector, unmixed
 from fastmetrics.inputs.labels import UNSIGNED
 from fastmetrics.inputs.scores import numbers_of
+from fastmetrics.inputs.sparse import Entries, Result, map_entries
 from fastmetrics.inputs.tables import ColumnPicker, column_names, is_instance, warn_if_misaligned
-from fastmetrics.inputs.vectors import Vector
+from fastmetrics.inputs.vectors import EXACT_FLOAT_LIMIT, Vector
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.segments import gather_columns
 
 BATCH_CELLS = 1 << 18
 CACHE_LINE = 64
-FEWEST_BATCHES_PER_THREAD = 8  # so that the batches in work are a small share of the matrix
+FEWEST_BATCHES_PER_THREAD = 16  # so that the batches in work are a small share of the matrix
 
 
 class Matrix:
@@ -37,6 +39,11 @@ class Matrix:
     def shape(self) -> tuple[int, int]:
         return self.rows, self.width
 
+    @property
+    def is_tall_and_narrow(self) -> bool:
+        """Whether a column per thread would be a large share of the matrix, while one alone keeps them all busy."""
+        return self.rows >= BATCH_CELLS and self.width < FEWEST_BATCHES_PER_THREAD * threads.thread_count()
+
     def read(self, columns: slice) -> Vector:
         """These columns end to end."""
         raise NotImplementedError
@@ -54,12 +61,12 @@ class ArrayMatrix(Matrix):
             value, self._half = tensor_to_numpy(value)
         self._mask = np.ma.getmaskarray(value) if is_instance(value, "numpy.ma", "MaskedArray") else None
         try:
-            self._array = np.asarray(value)
+            self.array = np.asarray(value)
         except (ValueError, TypeError) as error:
             raise InputError(f"{name} is not a matrix ({error}); pass rows of equal length.") from None
-        if self._array.ndim != 2:
-            raise InputError(f"{name} has shape {self._array.shape}; pass a matrix with a column per score.")
-        super().__init__(name, self._array.shape[0], self._array.shape[1], names)
+        if self.array.ndim != 2:
+            raise InputError(f"{name} has shape {self.array.shape}; pass a matrix with a column per score.")
+        super().__init__(name, self.array.shape[0], self.array.shape[1], names)
 
     def read(self, columns: slice) -> Vector:
         return self._cells(lambda array: _end_to_end(array, columns))
@@ -69,20 +76,20 @@ class ArrayMatrix(Matrix):
         return self._cells(lambda array: array[rows].reshape(-1))
 
     def _cells(self, choose: Callable[[Array], Array]) -> Vector:
-        vector = to_vector(choose(self._array), self.name)
+        vector = to_vector(choose(self.array), self.name)
         if self._half is not None:
             vector = vector._replace(half=self._half)
         return vector if self._mask is None else vector.with_missing(choose(self._mask))
 
     def row_batches(self) -> list[slice]:
-        return _cuts(0, self.rows, max(BATCH_CELLS // self.width, CACHE_LINE // self._array.itemsize))
+        return _cuts(0, self.rows, max(BATCH_CELLS // self.width, CACHE_LINE // self.array.itemsize))
 
     def batches(self) -> list[slice]:
         """Row-major columns are taken a cache line at a time if memory allows, lest each line be fetched many times."""
         step = BATCH_CELLS // self.rows
-        if not self._array.flags.f_contiguous:
+        if not self.array.flags.f_contiguous:
             affordable = self.width // (FEWEST_BATCHES_PER_THREAD * threads.thread_count())
-            step = max(step, min(CACHE_LINE // self._array.itemsize, affordable))
+            step = max(step, min(CACHE_LINE // self.array.itemsize, affordable))
         return _cuts(0, self.width, step)
 
 
@@ -134,10 +141,23 @@ class SparseMatrix(Matrix):
         if value.ndim != 2:
             raise InputError(f"{name} has shape {value.shape}; pass a matrix with a column per score.")
         super().__init__(name, value.shape[0], value.shape[1], None)
-        self._by_column = value.tocsc()
+        self._value = value
+        self._by_column: Any = None
+        self._converting = threading.Lock()
+
+    def map_entries(self, work: Callable[[Entries], Result], column_cost: int) -> list[Result]:
+        """`work` on the stored entries of each batch of columns, with nothing filled in."""
+        return map_entries(self._value, self.name, work, column_cost)
+
+    def part(self, columns: slice) -> Any:
+        """A copy of these columns as CSC. To give any at any time, other formats are converted whole."""
+        with self._converting:
+            if self._by_column is None:
+                self._by_column = self._value.tocsc()
+        return self._by_column[:, columns]
 
     def read(self, columns: slice) -> Vector:
-        return to_vector(self._by_column[:, columns].toarray(order="F").T.reshape(-1), self.name)
+        return to_vector(self.part(columns).toarray(order="F").T.reshape(-1), self.name)
 
 
 def _cuts(start: int, stop: int, step: int) -> list[slice]:
@@ -183,7 +203,7 @@ def read_matrix(value: Any, data: Any, name: str) -> Matrix:
     is_listed = data is not None and isinstance(value, list | tuple) and all(isinstance(n, str | int) for n in value)
     names = list(value) if is_listed else column_names(value)
     if names is None:
-        return ArrayMatrix(name, value)
+        return _read_unnamed(name, value)
     if len(set(names)) < len(names):
         raise InputError(f"Two columns of {name} have the same name; rename one.")
     if is_listed:
@@ -192,6 +212,22 @@ def read_matrix(value: Any, data: Any, name: str) -> Matrix:
     if _is_one_block_of_numbers(value):
         return ArrayMatrix(name, value.to_numpy(), names)
     return TableMatrix(name, {column: value[column] for column in names})
+
+
+def _read_unnamed(name: str, value: Any) -> Matrix:
+    """Python objects are read column by column, so that text or a float in one changes no other."""
+    matrix = ArrayMatrix(name, value)
+    array = matrix.array
+    if isinstance(value, list | tuple):
+        # NumPy turns numbers beside text into text, and rounds huge integers beside floats.
+        is_huge = array.dtype == np.float64 and (np.abs(array) >= EXACT_FLOAT_LIMIT).any()
+        if is_huge or array.dtype.kind in "US":
+            array = np.array(value, object)
+    if array.dtype != object or is_instance(value, "numpy.ma", "MaskedArray"):
+        return matrix
+    by_column = TableMatrix(name, dict(enumerate(array.T)))
+    by_column.has_names = False
+    return by_column
 
 
 def _is_one_block_of_numbers(table: Any) -> bool:
