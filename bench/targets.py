@@ -37,6 +37,8 @@ TARGETS = {
     "group_auc_text_keys": Floor(0.7, goal=6),
     "by_group_table": Floor(2.7, library=100, goal=12),
     "accumulator_batches": Floor(1.2, library=8, goal=20),
+    "torch_multilabel_epoch": Floor(1, library=1, goal=10),
+    "torch_cuda_epoch": Floor(None),
     "macro_ap_labels": Floor(1.5, goal=5),
     "macro_ap_drop_in": Floor(1.5, goal=5),
     "macro_auc_classes": Floor(1.5, goal=5),
