@@ -1,5 +1,6 @@
 """Multilabel and multiclass input, against scikit-learn and against a loop over the columns."""
 
+import threading
 import warnings
 
 import numpy as np
@@ -14,9 +15,11 @@ from sklearn import metrics as sk
 import fastmetrics as fm
 from fastmetrics.inputs import matrices
 from fastmetrics.inputs.labelled import read_labelled
+from fastmetrics.metrics.spelling import read_metric
 from fastmetrics.uncertainty.averaged import units_of_matrix
 from fastmetrics.uncertainty.bootstrap import read_plan
 from tests.reference import blocks
+from tests.test_every_route import SPELLINGS
 
 RNG = np.random.default_rng(0)
 ROWS, WIDTH = 60, 5
@@ -128,6 +131,52 @@ def test_tables_are_paired_by_name():
     assert table["roc_auc"].to_pylist() == approx(sk.roc_auc_score(LABELS, SCORES, average=None))
     data = pd.concat([labels.add_prefix("is_"), scores], axis=1)
     assert fm.by_column([f"is_{name}" for name in NAMES], NAMES, data=data, pos_label="yes").equals(table)
+
+
+def test_listed_labels_may_be_spelled_like_columns():
+    data, words = pd.DataFrame(SOFTMAX, columns=NAMES), [NAMES[code] for code in CLASSES]
+    assert fm.measure(words, NAMES, "accuracy", data=data) == approx(np.mean(SOFTMAX.argmax(axis=1) == CLASSES))
+    two_words = ["a" if flag else "rest" for flag in ONE_HOT[:, 0]]
+    table = fm.by_column(two_words, ["a"], data=data, pos_label="a")
+    assert table["roc_auc"].to_pylist() == approx([sk.roc_auc_score(ONE_HOT[:, 0], SOFTMAX[:, 0])])
+    assert fm.by_column([0, 1], [0, 1], data=pd.DataFrame([[1, 2], [3, 1]]))["roc_auc"].to_pylist() == [1, 0]
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("average", ["macro", "weighted", "micro", "samples"])
+def test_every_spelling_with_every_average(average):
+    labels, scores = LABELS[:12], np.clip(SCORES[:12], 0.05, 0.95)
+    curves = {"micro": [(labels.ravel(), scores.ravel())], "samples": list(zip(labels, scores))}
+    curves = curves.get(average, list(zip(labels.T, scores.T)))
+    each = pd.DataFrame([fm.measure(*curve, SPELLINGS, on_undefined="nan") for curve in curves])
+    shares = each.notna().mul(labels.sum(axis=0) if average == "weighted" else 1, axis=0)
+    expected = approx(((each * shares).sum() / shares.sum()).to_dict(), nan_ok=True)
+    assert fm.measure(labels, scores, SPELLINGS, average=average, on_undefined="nan") == expected
+    with warnings.catch_warnings(action="ignore"):
+        found = fm.interval(labels, scores, SPELLINGS, average=average, n_resamples=5, rng=0, on_undefined="nan")
+    assert {key: interval.estimate for key, interval in found.items()} == expected
+
+
+@pytest.mark.parametrize("average", ["macro", "weighted", "micro"])
+def test_every_spelling_with_an_at_takes_classes_as_labels(average):
+    placed = [spelling for spelling in SPELLINGS if "@" in read_metric(spelling).key]
+    as_labels = fm.measure(ONE_HOT, SOFTMAX, placed, average=average, on_undefined="nan")
+    assert fm.measure(CLASSES, SOFTMAX, placed, average=average, on_undefined="nan") == approx(as_labels, nan_ok=True)
+
+
+def test_every_spelling_at_the_best_class():
+    plain = [each for each in SPELLINGS if read_metric(each).uses_call_threshold and not read_metric(each).over_classes]
+    plain = [each for each in plain if not read_metric(each).needs_probabilities]
+    called = SOFTMAX.argmax(axis=1)[:, None] == np.arange(WIDTH)
+    for average in ("macro", "weighted", "micro"):
+        options = {"average": average, "on_undefined": "nan"}
+        assert fm.measure(CLASSES, SOFTMAX, plain, **options) == approx(fm.measure(ONE_HOT, called, plain, **options))
+
+
+def test_a_tall_matrix_is_read_a_column_at_a_time(monkeypatch):
+    monkeypatch.setattr(matrices, "BATCH_CELLS", ROWS)
+    workers = read_labelled(LABELS, SCORES, vector_kind="shared").map(lambda batch: threading.current_thread())
+    assert workers == [threading.current_thread()] * WIDTH
 
 
 def test_which_column_is_which_class():

@@ -32,7 +32,7 @@ def is_matrix_call(y_true: Any, y_score: Any, data: Any, average: object, classe
     width = width_of(y_score, data)
     if width is not None and (width > 1 or average is not None):
         return True
-    label_shape = getattr(y_true, "shape", ())
+    label_shape: Sequence[int] = getattr(y_true, "shape", ())
     if len(label_shape) == 2 and label_shape[1] > 1:
         raise InputError(
             f"y_true has shape {tuple(label_shape)}, but y_score is not a matrix; pass a column of scores for each "
@@ -112,7 +112,7 @@ class Averaged:
         )
         if needs_only_decisions and labelled.top_columns is not None and labelled.rows.weights is None:
             return self.by_curve.parts(Decided(labelled), self.of_curves)
-        batches = labelled.map(lambda batch: self.by_curve.parts(sample_of(batch), self.of_curves))
+        batches = labelled.map(lambda batch: self.by_curve.parts(sample_of(batch), self.of_curves), compact=True)
         return {key: np.concatenate([batch[key] for batch in batches], axis=-1) for key in self.of_curves}
 
     def _parts_of_rows(self) -> dict[str, Array]:

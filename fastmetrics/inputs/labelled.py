@@ -49,7 +49,7 @@ def read_labelled(
 ) -> Labelled:
     """Labels that are a matrix are multilabel. `vector_kind` says what a vector of them is."""
     scores = read_matrix(y_score, data, name)
-    label_width = width_of(y_true, data)
+    label_width = width_of(y_true, None if _lists_a_label_per_row(y_true, scores) else data)
     is_matrix = label_width is not None and (label_width > 1 or (scores.width == 1 and vector_kind != "shared"))
     kind = "multilabel" if is_matrix else vector_kind
     if classes is not None and kind != "multiclass":
@@ -83,6 +83,15 @@ def read_labelled(
     if not isinstance(labels, Matrix):
         labelled = replace(labelled, labels=labelled.by_row(labels))
     return replace(labelled, threshold=_read_thresholds(threshold, labelled))
+
+
+def _lists_a_label_per_row(y_true: Any, scores: Matrix) -> bool:
+    """Labels may be spelled like columns of the data, as classes often are. Names of label columns never repeat."""
+    if not isinstance(y_true, list | tuple) or len(y_true) != scores.rows:
+        return False
+    if scores.rows != scores.width or not all(isinstance(label, str) for label in y_true):
+        return True
+    return len(set(y_true)) < len(y_true) or not set(y_true).isdisjoint(scores.names)
 
 
 def on_common_cells(models: list[Labelled]) -> list[Labelled]:

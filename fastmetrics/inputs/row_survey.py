@@ -70,7 +70,7 @@ def row_sums(scores: Matrix) -> Array:
 def _survey(block: _Block, direction: Direction) -> RowSurvey:
     top_columns = block.values.argmax(axis=1) if direction == "higher" else block.values.argmin(axis=1)
     has_gap = np.zeros(len(top_columns), bool) if block.missing is None else block.missing.any(axis=1)
-    return RowSurvey(top_columns.astype(np.int32), has_gap)
+    return RowSurvey(top_columns.astype(np.int32), np.asarray(has_gap))
 
 
 def _comparable(scores: Array) -> Array:
