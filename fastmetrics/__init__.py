@@ -17,6 +17,7 @@ from fastmetrics.api.labels import by_class, by_column, class_confusion
 from fastmetrics.api.measuring import measure
 from fastmetrics.api.points import accuracy, confusion_matrix, f1, npv, ppv, precision, recall, sensitivity, specificity
 from fastmetrics.api.precompile import warmup
+from fastmetrics.api.screening import screen
 from fastmetrics.api.t_tests import compare_folds, compare_independent
 from fastmetrics.api.youden_table import youden_index
 from fastmetrics.errors import InputError, UndefinedMetricWarning
@@ -67,6 +68,7 @@ __all__ = [
     "precision",
     "recall",
     "roc_auc",
+    "screen",
     "sensitivity",
     "set_num_threads",
     "specificity",

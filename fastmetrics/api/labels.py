@@ -205,7 +205,7 @@ def table_of_labelled(labelled: Labelled, metrics: Mapping[str, Metric], on_unde
     def tabulate(batch: Batch) -> tuple[Figures, list[tuple[Any, list[Any]]]]:
         return figures_of(sample_of(batch), metrics), _misread_columns(batch, labelled) if may_misread else []
 
-    figures, misread = zip(*labelled.map(tabulate))
+    figures, misread = zip(*labelled.map(tabulate, compact=True))
     for name, labels in [column for columns in misread for column in columns][:1]:
         warn_of_labels(labels, labelled.threshold, labelled.pos_label, f"column {name!r}")
     return group_table(labelled.names, join_figures(figures), labelled.rows.n_omitted, on_undefined)

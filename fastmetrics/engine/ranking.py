@@ -108,7 +108,7 @@ def rank_segments(columns: Columns, offsets: Array) -> Runs:
     """A ranking for each run of rows between two offsets."""
     keys = np.empty(len(columns.scores), columns.scale.word)
     weights = None if columns.weights is None else np.empty_like(columns.weights)
-    edges = sort_segments(columns, offsets, keys, weights)
+    edges = sort_segments(columns, offsets, columns.weights, keys, weights)
     return Runs(keys, edges, columns.scale, weights)
 
 

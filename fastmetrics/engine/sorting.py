@@ -36,12 +36,12 @@ def sort_rows(
     return sign_boundary
 
 
-def sort_segments(columns: Columns, offsets: Array, keys: Array, moved: Array | None) -> Array:
-    """Fill `keys` with each segment of the rows in order, and `moved` with their weights. Returns their edges."""
+def sort_segments(columns: Columns, offsets: Array, payload: Array | None, keys: Array, moved: Array | None) -> Array:
+    """Fill `keys` with each segment of the rows in order, and `moved` with their payload. Returns their edges."""
     scale = columns.scale
     bits = columns.scores.view(scale.word)
     edges = np.empty(2 * len(offsets) - 1, np.int64)
-    if not pack_segments(bits, columns.labels, scale.encoding, columns.weights, offsets, keys, moved, edges):
+    if not pack_segments(bits, columns.labels, scale.encoding, payload, offsets, keys, moved, edges):
         raise changed_error()
     _sort_partitions(keys, moved, edges, depth_left=MOST_DEPTH)
     return edges

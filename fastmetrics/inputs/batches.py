@@ -14,10 +14,12 @@ from fastmetrics import threads
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.arrays import unmixed
 from fastmetrics.inputs.columns import Columns, join_columns, missing_error
+from fastmetrics.inputs.compact import Compactor, can_be_compact
 from fastmetrics.inputs.labels import check_labels, flag_positives
-from fastmetrics.inputs.matrices import Matrix
+from fastmetrics.inputs.matrices import Matrix, SparseMatrix
 from fastmetrics.inputs.row_survey import survey_rows
 from fastmetrics.inputs.scores import read_scores
+from fastmetrics.inputs.sparse import Entries
 from fastmetrics.inputs.vectors import Vector
 from fastmetrics.inputs.widening import common_scale
 from fastmetrics.kernels.compiler import Array
@@ -66,18 +68,28 @@ class Labelled:
     rivals: tuple[Matrix, ...] = ()
     """Other models' scores, whose missing cells are dropped here too."""
 
-    def map(self, work: Callable[[Batch], Result]) -> list[Result]:
-        """`work` on each batch, on threads. Of several faults in the input, the first column's is raised."""
+    def map(self, work: Callable[[Batch], Result], *, compact: bool = False) -> list[Result]:
+        """`work` on each batch, on threads. Of several faults in the input, the first column's is raised.
+
+        `compact` says that `work` needs no row numbers, so that a sparse column's zeros may come as two weighted rows.
+        """
+
+        def on_batch(batch: Batch) -> tuple[Any, Any]:
+            return work(batch), (batch.cells.found, len(batch.cells.labels))
 
         def attempt(span: slice) -> tuple[Any, Any]:
             try:
                 batch = self._batch(span)
             except InputError as error:
                 return error, ()
-            return work(batch), (batch.cells.found, len(batch.cells.labels))
+            return on_batch(batch)
 
-        spans = self.scores.batches()
-        outcomes = map(attempt, spans) if self.scores.is_tall_and_narrow else threads.run(attempt, spans)
+        if compact and isinstance(self.scores, SparseMatrix) and can_be_compact(self):
+            outcomes = self._map_compact(self.scores, on_batch, attempt)
+        elif self.scores.is_tall_and_narrow:
+            outcomes = [attempt(span) for span in self.scores.batches()]
+        else:
+            outcomes = threads.run(attempt, self.scores.batches())
         results, surveys = zip(*outcomes)
         for result in results:
             if isinstance(result, InputError):
@@ -90,11 +102,11 @@ class Labelled:
         return list(results)
 
     def pooled(self) -> Columns:
-        """All the cells as one data set."""
-        return self._joined(self.map(lambda batch: batch.cells))
+        """All the cells as one data set, compact where they can be."""
+        return self._joined(self.map(lambda batch: batch.cells, compact=True))
 
     def flattened(self) -> tuple[Columns, Array]:
-        """The same, and the row of the matrix that each cell is from."""
+        """All the cells one by one, and the row of the matrix that each cell is from."""
         batches = self.map(lambda batch: batch)
         row_numbers = np.concatenate([batch.row_numbers() for batch in batches])
         return self._joined([batch.cells for batch in batches]), row_numbers
@@ -122,6 +134,20 @@ class Labelled:
             self.map(lambda batch: None)  # refuses the gap by its column and its row
         return replace(self, top_columns=survey.top_columns)
 
+    def _map_compact(
+        self, scores: SparseMatrix, on_batch: Callable[[Batch], Result], on_span: Callable[[slice], Result]
+    ) -> list[Result]:
+        """Columns with a missing or a refused cell go to `on_span`, which fills them in and names any fault."""
+        compactor = Compactor(self)
+
+        def on_entries(entries: Entries) -> list[Result]:
+            found = compactor.cells_of(entries)
+            if found is None:
+                return [on_span(span) for span in scores.batches_in(entries.span)]
+            return [on_batch(self._decided(entries.span, *found, kept=None))]
+
+        return [result for results in scores.map_entries(on_entries, compactor.column_cost) for result in results]
+
     def _batch(self, span: slice) -> Batch:
         width, length = span.stop - span.start, self.scores.rows
         scores = self.scores.read(span)
@@ -145,12 +171,16 @@ class Labelled:
             cells = cells._replace(labels=flags, found=found)
         if self.rows.weights is not None:
             cells = cells._replace(weights=np.tile(self.by_row(self.rows.weights), width)[chosen])
-        threshold = self.threshold[span] if np.ndim(self.threshold) else self.threshold
         if self.top_columns is not None:
             cells = cells._replace(calls=_against_the_rest(self.top_columns, span)[chosen])
-        elif np.ndim(threshold):
-            owners = np.arange(width).repeat(np.diff(offsets))
-            cells = cells._replace(calls=scale.called_by_owner(values, threshold, owners))
+        return self._decided(span, cells, offsets, kept)
+
+    def _decided(self, span: slice, cells: Columns, offsets: Array, kept: Array | None) -> Batch:
+        """Where each column has a threshold of its own, the cells carry their decisions."""
+        threshold = self.threshold[span] if np.ndim(self.threshold) else self.threshold
+        if np.ndim(threshold):
+            owners = np.arange(len(offsets) - 1).repeat(np.diff(offsets))
+            cells = cells._replace(calls=cells.scale.called_by_owner(cells.scores, threshold, owners))
         return Batch(span, cells, offsets, threshold, kept)
 
     def _labels_of(self, span: slice) -> Vector:

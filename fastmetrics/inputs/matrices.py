@@ -156,6 +156,9 @@ class SparseMatrix(Matrix):
                 self._by_column = self._value.tocsc()
         return self._by_column[:, columns]
 
+    def batches_in(self, columns: slice) -> list[slice]:
+        return _cuts(columns.start, columns.stop, BATCH_CELLS // self.rows)
+
     def read(self, columns: slice) -> Vector:
         return to_vector(self.part(columns).toarray(order="F").T.reshape(-1), self.name)
 

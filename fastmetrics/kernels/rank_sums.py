@@ -1,0 +1,98 @@
+"""Sums the ranks of each class in sorted keys, whose payload is the class. Ranks are doubled, to stay whole."""
+
+from typing import Any
+
+from numpy import float64, int64, uint64
+
+from fastmetrics.kernels.compiler import Array, Out, helper, kernel
+
+ONE = uint64(1)
+
+
+@helper
+def _doubled_midrank(before: Any, tied: Any) -> Any:
+    return 2 * before + tied + 1
+
+
+@helper
+def _spread_of_tie(before: Any, tied: Any) -> Any:
+    """What a tie adds to (n^3 - sum of t^3) / 3. Subtracting the cubes would cancel in a nearly constant column."""
+    return float64(before) * float64(tied) * float64(before + tied)
+
+
+@helper
+def _walk(keys: Array, classes: Array, start: Any, stop: Any, before: Any, counts: Out, sums: Out) -> Any:
+    """Rank the keys from `start` to `stop`, after `before` other rows. Returns their spread."""
+    spread = 0.0
+    first = uint64(start)
+    while first < uint64(stop):
+        end = first + ONE
+        while end < uint64(stop) and keys[end] == keys[first]:
+            end += ONE
+        tied = int64(end - first)
+        midrank = _doubled_midrank(before, tied)
+        for i in range(first, end):
+            counts[classes[i]] += 1
+            sums[classes[i]] += midrank
+        spread += _spread_of_tie(before, tied)
+        before += tied
+        first = end
+    return spread
+
+
+@helper
+def _first_from(keys: Array, start: Any, stop: Any, key: Any) -> Any:
+    """The first position whose key is this one or greater."""
+    while start < stop:
+        middle = (start + stop) // 2
+        if keys[middle] < key:
+            start = middle + 1
+        else:
+            stop = middle
+    return start
+
+
+@kernel
+def sum_ranks(
+    keys: Array,
+    classes: Array,
+    edges: Array,
+    zero_keys: Array,
+    zero_side: int,
+    sizes: Array,
+    counts: Out,
+    sums: Out,
+    spreads: Out,
+) -> None:
+    """Write each column's doubled rank sums by class, and its spread. `sums` come as zeros, and `counts` is scratch.
+
+    `sizes` has each column's rows by class. Those without a key are zeros, and make one tie with the keys that lie
+    from `zero_keys[0]` up to `zero_keys[1]` on `zero_side` of the sign boundary.
+    """
+    for column in range(len(spreads)):
+        own_sums = sums[column]
+        rows = 0
+        for code in range(len(counts)):
+            counts[code] = 0
+            rows += sizes[column, code]
+
+        start = edges[2 * column]
+        unstored = rows - (edges[2 * column + 2] - start)
+        side_stop = edges[2 * column + zero_side + 1]
+        zeros_start = _first_from(keys, edges[2 * column + zero_side], side_stop, zero_keys[0])
+        zeros_stop = _first_from(keys, zeros_start, side_stop, zero_keys[1])
+
+        spread = 0.0
+        for side in range(2):
+            low = edges[2 * column + side]
+            high = edges[2 * column + side + 1]
+            stricter_stop = high if high < zeros_start else zeros_start
+            lenient_start = low if low > zeros_stop else zeros_stop
+            spread += _walk(keys, classes, low, stricter_stop, low - start, counts, own_sums)
+            spread += _walk(keys, classes, lenient_start, high, lenient_start - start + unstored, counts, own_sums)
+
+        before = zeros_start - start
+        zeros = zeros_stop - zeros_start + unstored
+        for code in range(len(counts)):
+            own_sums[code] += (sizes[column, code] - counts[code]) * _doubled_midrank(before, zeros)
+        spreads[column] = spread + _spread_of_tie(before, zeros)
