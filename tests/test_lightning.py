@@ -105,3 +105,47 @@ def test_resuming_from_a_checkpoint_keeps_persistent_rows(tmp_path):
     trainer_in(tmp_path, max_epochs=2).fit(later, LOADER, LOADER, ckpt_path=tmp_path / "last.ckpt")
     expected = roc_auc_score(*joined(earlier.validated + later.validated))
     assert later.lifetime.compute()["roc_auc"].item() == approx(expected, rel=1e-12)
+
+
+class ManyOutputs(lightning.LightningModule):
+    def __init__(self):
+        super().__init__()
+        torch.manual_seed(0)
+        self.layer = torch.nn.Linear(3, 3)
+        self.labels = adapter.MultilabelMetrics(3, ["average_precision", "f1"], from_logits=True)
+        self.class_auc = adapter.MulticlassMetrics(3, "roc_auc", from_logits=True)["roc_auc"]
+
+    def training_step(self, batch, _):
+        features, _ = batch
+        return torch.nn.functional.cross_entropy(self.layer(features), features.argmax(1))
+
+    def on_validation_epoch_start(self):
+        self.validated = []
+
+    def validation_step(self, batch, _):
+        features, _ = batch
+        logits = self.layer(features)
+        self.labels.update(logits, features > 0)
+        self.class_auc.update(logits, features.argmax(1))
+        self.log("class_auc", self.class_auc)
+        self.validated.append((features.double(), logits.double()))
+
+    def on_validation_epoch_end(self):
+        self.log_dict(self.labels.compute())
+        self.table = self.labels.table()
+        self.labels.reset()
+
+    def configure_optimizers(self):
+        return torch.optim.SGD(self.parameters(), lr=0.1)
+
+
+@pytest.mark.parametrize("precision", ["32-true", "bf16-mixed"])
+def test_labels_and_classes_are_logged(precision, tmp_path):
+    model = ManyOutputs()
+    trainer = trainer_in(tmp_path, max_epochs=2, precision=precision)
+    trainer.fit(model, LOADER, LOADER)
+    logged = {name: value.item() for name, value in trainer.callback_metrics.items()}
+    features, logits = joined(model.validated)
+    assert logged["average_precision"] == approx(average_precision_score(features > 0, logits))
+    assert logged["class_auc"] == approx(roc_auc_score(features.argmax(1), logits.softmax(1), multi_class="ovr"))
+    assert model.table["f1"].to_pylist() == approx(f1_score(features > 0, logits >= 0, average=None).tolist())

@@ -1,20 +1,22 @@
-"""`BinaryMetrics` and `ScalarMetric`, each a `torchmetrics.Metric`."""
+"""Metrics of binary, multilabel and multiclass models, each a `torchmetrics.Metric`."""
 
 from collections.abc import Iterable
-from typing import Unpack
+from typing import Literal, Unpack
 
 from fastmetrics.errors import InputError, needs
 from fastmetrics.integrations.logits import DEFAULT_THRESHOLD
 from fastmetrics.metrics.spelling import MetricLike, is_one_metric
-from fastmetrics.typing import Direction, NanPolicy, OnUndefined, Threshold
+from fastmetrics.streams.settings import read_settings
+from fastmetrics.typing import Average, Direction, NanPolicy, OnUndefined, Threshold, Thresholds
 
 with needs("torchmetrics"):
     import torch
 
     from fastmetrics.integrations.torch_binary import BinaryRowMetric
+    from fastmetrics.integrations.torch_matrix import MatrixRowMetric
     from fastmetrics.integrations.torch_states import HostOptions
 
-__all__ = ["BinaryMetrics", "ScalarMetric"]
+__all__ = ["BinaryMetrics", "MulticlassMetrics", "MultilabelMetrics", "ScalarMetric"]
 
 
 class BinaryMetrics(BinaryRowMetric):
@@ -38,6 +40,8 @@ class BinaryMetrics(BinaryRowMetric):
         What to do when a metric has nothing to be computed from, as with one class.
     from_logits : bool
         The scores are log odds, while every threshold and the losses speak of probabilities.
+    ignore_index : int, optional
+        A row with this target is absent, whatever its score.
     **options
         Those of `torchmetrics.Metric`, such as `sync_on_compute`.
 
@@ -62,6 +66,7 @@ class BinaryMetrics(BinaryRowMetric):
         nan_policy: NanPolicy = "raise",
         on_undefined: OnUndefined = "warn",
         from_logits: bool = False,
+        ignore_index: int | None = None,
         **options: Unpack[HostOptions],
     ) -> None:
         super().__init__(
@@ -73,6 +78,7 @@ class BinaryMetrics(BinaryRowMetric):
             nan_policy=nan_policy,
             on_undefined=on_undefined,
             from_logits=from_logits,
+            ignore_index=ignore_index,
             **options,
         )
 
@@ -116,6 +122,8 @@ class ScalarMetric(BinaryRowMetric):
         What to do when a metric has nothing to be computed from, as with one class.
     from_logits : bool
         The scores are log odds, while every threshold and the losses speak of probabilities.
+    ignore_index : int, optional
+        A row with this target is absent, whatever its score.
     **options
         Those of `torchmetrics.Metric`, such as `sync_on_compute`.
 
@@ -140,6 +148,7 @@ class ScalarMetric(BinaryRowMetric):
         nan_policy: NanPolicy = "raise",
         on_undefined: OnUndefined = "warn",
         from_logits: bool = False,
+        ignore_index: int | None = None,
         **options: Unpack[HostOptions],
     ) -> None:
         if not is_one_metric(metric):
@@ -153,6 +162,7 @@ class ScalarMetric(BinaryRowMetric):
             nan_policy=nan_policy,
             on_undefined=on_undefined,
             from_logits=from_logits,
+            ignore_index=ignore_index,
             **options,
         )
 
@@ -174,3 +184,130 @@ class ScalarMetric(BinaryRowMetric):
         tensor(0.5000, dtype=torch.float64)
         """
         return self._results()[0]
+
+
+class MultilabelMetrics(MatrixRowMetric):
+    """Exact metrics averaged over labels. `compute()` gives a dict of scalar tensors, and `table()` a row per label.
+
+    Parameters
+    ----------
+    num_labels : int
+        The length of the second axis of the scores and the targets.
+    metrics : str or list of str
+        Each written ``name[:option=value,...][@where]``, or made by `threshold_metric`.
+    average : {"macro", "weighted", "micro", "samples"}
+        Over the labels alike, over the labels by their positives, of all cells pooled, or over the rows.
+    ignore_index : int, optional
+        A cell with this target is absent from its own label, whatever its score.
+    threshold : float, or one per label, default 0.5
+        For metrics of the 2x2 table that have no ``@``. Left at its default, it warns once if the scores leave [0, 1].
+    max_bins : int, optional
+        Bound the memory by folding each label into this many bins. Metrics at `threshold` stay exact.
+    from_logits : bool
+        The scores are log odds, while every threshold and the losses speak of probabilities.
+    direction : {"higher", "lower"}
+        Which scores point to a label being there.
+    nan_policy : {"raise", "omit"}
+        What to do with cells that have a NaN.
+    on_undefined : {"warn", "nan", "raise"}
+        What to do when a metric has nothing to be computed from, as for a label with one class.
+    **options
+        Those of `torchmetrics.Metric`, such as `sync_on_compute`.
+
+    Examples
+    --------
+    >>> import torch
+    >>> from fastmetrics.integrations.torch import MultilabelMetrics
+    >>> metrics = MultilabelMetrics(2, "roc_auc")
+    >>> metrics.update(torch.tensor([[0.9, 0.7], [0.2, 0.8], [0.6, 0.4]]), torch.tensor([[1, 0], [0, 1], [1, 1]]))
+    >>> metrics.compute()["roc_auc"].item(), metrics.table()["roc_auc"].to_pylist()
+    (0.75, [1.0, 0.5])
+    """
+
+    _KIND = "multilabel"
+
+    def __init__(
+        self,
+        num_labels: int,
+        metrics: MetricLike | Iterable[MetricLike] = ("roc_auc", "average_precision"),
+        average: Average = "macro",
+        ignore_index: int | None = None,
+        *,
+        threshold: Thresholds = DEFAULT_THRESHOLD,
+        max_bins: int | None = None,
+        from_logits: bool = False,
+        direction: Direction = "higher",
+        nan_policy: NanPolicy = "raise",
+        on_undefined: OnUndefined = "warn",
+        **options: Unpack[HostOptions],
+    ) -> None:
+        settings = read_settings(max_bins, None, direction, nan_policy, on_undefined)
+        super().__init__(num_labels, metrics, average, ignore_index, threshold, from_logits, settings, **options)
+        self.num_labels = self._width
+        self._may_warn_of_logits = threshold is DEFAULT_THRESHOLD and not from_logits
+
+
+class MulticlassMetrics(MatrixRowMetric):
+    """Exact metrics of each class against the rest, averaged. `table()` gives a row per class.
+
+    ``accuracy``, ``balanced_accuracy``, ``mcc``, ``kappa``, ``log_loss`` and ``brier`` have scikit-learn's multiclass
+    meaning, whatever the average.
+
+    Parameters
+    ----------
+    num_classes : int
+        The length of the second axis of the scores. The targets are the numbers of its columns.
+    metrics : str or list of str
+        Each written ``name[:option=value,...][@where]``, or made by `threshold_metric`.
+    average : {"macro", "weighted", "micro"}
+        Over the classes alike, over the classes by their rows, or of all cells pooled.
+    ignore_index : int, optional
+        A row with this target is absent, whatever its scores.
+    threshold : float, default 0.5
+        Any other is refused: a metric of the 2x2 table calls each row's best score, unless it has an ``@`` such as
+        ``f1@threshold=0.3``.
+    max_bins : int, optional
+        Bound the memory by folding each class into this many bins. Metrics of each row's best score stay exact.
+    from_logits : bool, optional
+        Whether to take a softmax of each row. If it is not given none is taken, and a metric that ranks the rows warns
+        once if the scores leave [0, 1].
+    direction : {"higher", "lower"}
+        Which scores point to a class.
+    nan_policy : {"raise", "omit"}
+        What to do with rows that have a NaN.
+    on_undefined : {"warn", "nan", "raise"}
+        What to do when a metric has nothing to be computed from, as for a class without rows.
+    **options
+        Those of `torchmetrics.Metric`, such as `sync_on_compute`.
+
+    Examples
+    --------
+    >>> import torch
+    >>> from fastmetrics.integrations.torch import MulticlassMetrics
+    >>> metrics = MulticlassMetrics(3, ["accuracy", "roc_auc"], from_logits=True)
+    >>> metrics.update(torch.tensor([[2.0, 0, 0], [1, 0.5, 0], [0, 0, 3], [0, 2, 0]]), torch.tensor([0, 1, 2, 1]))
+    >>> {name: value.item() for name, value in metrics.compute().items()}
+    {'accuracy': 0.75, 'roc_auc': 1.0}
+    """
+
+    _KIND = "multiclass"
+
+    def __init__(
+        self,
+        num_classes: int,
+        metrics: MetricLike | Iterable[MetricLike] = ("roc_auc", "average_precision"),
+        average: Literal["macro", "weighted", "micro"] = "macro",
+        ignore_index: int | None = None,
+        *,
+        threshold: Threshold = DEFAULT_THRESHOLD,
+        max_bins: int | None = None,
+        from_logits: bool | None = None,
+        direction: Direction = "higher",
+        nan_policy: NanPolicy = "raise",
+        on_undefined: OnUndefined = "warn",
+        **options: Unpack[HostOptions],
+    ) -> None:
+        settings = read_settings(max_bins, None, direction, nan_policy, on_undefined)
+        super().__init__(num_classes, metrics, average, ignore_index, threshold, bool(from_logits), settings, **options)
+        self.num_classes = self._width
+        self._may_warn_of_logits = from_logits is None

@@ -1,7 +1,7 @@
 """The rows of a binary task as tensors: how they are held, folded into bins, and measured."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Unpack
 
@@ -9,26 +9,17 @@ import numpy as np
 import torch
 
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.columns import Columns, no_rows_error, read_columns
+from fastmetrics.inputs.columns import Columns, read_columns
 from fastmetrics.inputs.labels import check_labels
-from fastmetrics.inputs.scores import Scale, read_fraction, read_threshold, scale_for
+from fastmetrics.inputs.scores import Scale, read_threshold, scale_for
 from fastmetrics.inputs.widening import common_scale
-from fastmetrics.integrations.logits import DEFAULT_THRESHOLD, as_logits, warn_if_not_probabilities
+from fastmetrics.integrations.logits import DEFAULT_THRESHOLD, as_logits
 from fastmetrics.integrations.torch_device import DeviceSample
-from fastmetrics.integrations.torch_rows import (
-    KINDS,
-    Batch,
-    Rows,
-    is_broadcast,
-    read_vector,
-    tally_of_one_batch,
-    unit_weights,
-)
-from fastmetrics.integrations.torch_states import HostOptions, RowMetric
-from fastmetrics.metrics.cell_metric import CellMetric
-from fastmetrics.metrics.custom import CustomMetric
-from fastmetrics.metrics.metric import Metric, values_of
-from fastmetrics.metrics.spelling import MetricLike, read_metrics
+from fastmetrics.integrations.torch_measuring import MeasuringMetric, check_thresholds_are_probabilities
+from fastmetrics.integrations.torch_rows import KINDS, Batch, Rows, read_cells, tally_of_one_batch, weight_bits
+from fastmetrics.integrations.torch_states import HostOptions
+from fastmetrics.metrics.metric import uses_call_threshold, values_of
+from fastmetrics.metrics.spelling import MetricLike
 from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.whole import Whole
 from fastmetrics.streams import storage
@@ -40,16 +31,10 @@ ROW_STATES = {"scores": torch.int64, "labels": torch.int32, "weights": torch.int
 BIN_STATES = {"folded": torch.uint8, "folded_sizes": torch.int64}
 
 
-class BinaryRowMetric(RowMetric):
+class BinaryRowMetric(MeasuringMetric):
     """All that `BinaryMetrics` and `ScalarMetric` share; they differ in the form of their results."""
 
     _COLUMNS = ROW_STATES | BIN_STATES
-
-    # Older pickles lack these three.
-    from_logits = False
-    _may_warn_of_logits = False
-    _custom_metrics: Mapping[str, Metric] = {}
-    """Those that no text can spell. The others are held, and so pickled, as their `names` alone."""
 
     tallies: torch.Tensor
 
@@ -64,28 +49,20 @@ class BinaryRowMetric(RowMetric):
         nan_policy: NanPolicy,
         on_undefined: OnUndefined,
         from_logits: bool,
+        ignore_index: int | None,
         **options: Unpack[HostOptions],
     ) -> None:
-        super().__init__(**options)
-        wanted = read_metrics(metrics)
-        self.names = list(wanted)
-        self._custom_metrics = {key: metric for key, metric in wanted.items() if isinstance(metric, CustomMetric)}
+        settings = read_settings(max_bins, pos_label, direction, nan_policy, on_undefined)
+        super().__init__(metrics, settings, ignore_index, from_logits, **options)
         self.threshold = read_threshold(threshold)
         if from_logits:
-            _check_thresholds_are_probabilities(wanted, self.threshold)
-        self.from_logits = from_logits
+            check_thresholds_are_probabilities(self._metrics(), self.threshold)
         self._may_warn_of_logits = threshold is DEFAULT_THRESHOLD and not from_logits
-        self._settings = read_settings(max_bins, pos_label, direction, nan_policy, on_undefined)
         self.add_state("tallies", torch.zeros(len(KINDS), dtype=torch.int64), dist_reduce_fx="sum")
         self._keep_bins_apart()
 
-    def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_settings": self._settings._asdict()}
-
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        if isinstance(state["_settings"], dict):
-            self._settings = read_settings(**state["_settings"])
         if self._group_marker is None:
             self._keep_bins_apart()
 
@@ -93,23 +70,7 @@ class BinaryRowMetric(RowMetric):
         """Bins depend on the settings. Rows that are never folded are the same under any, and so may be shared."""
         settings = self._settings
         if settings.max_bins is not None:
-            self._share_only_with((settings.max_bins, settings.nan_policy, _class_rules(settings)))
-
-    def _metrics(self) -> dict[str, Metric]:
-        return read_metrics([self._custom_metrics.get(name, name) for name in self.names])
-
-    @property
-    def higher_is_better(self) -> bool | None:
-        """Whether higher values are better; `None` if the metrics disagree.
-
-        Examples
-        --------
-        >>> from fastmetrics.integrations.torch import BinaryMetrics
-        >>> BinaryMetrics(["eer", "fpr@tpr=0.95"]).higher_is_better
-        False
-        """
-        directions = {metric.better for metric in self._metrics().values()}
-        return directions == {"higher"} if len(directions) == 1 else None
+            self._share_only_with((settings.max_bins, settings.nan_policy, _class_rules(settings), self.ignore_index))
 
     def update(self, preds: Batch, target: Batch, weight: Batch | None = None) -> None:
         """Copy a batch in, without waiting for the device. If it is refused, the earlier rows stay.
@@ -119,11 +80,12 @@ class BinaryRowMetric(RowMetric):
 
         Parameters
         ----------
-        preds : Tensor of shape (n,) or (n, 1)
-            Scores. No sigmoid is applied.
-        target : Tensor of shape (n,) or (n, 1)
-            Labels.
-        weight : Tensor of shape (n,) or (n, 1), optional
+        preds : Tensor
+            Scores of any shape, such as a stack of masks; each is a row. No sigmoid is applied.
+        target : Tensor
+            Labels of the same shape. (n,) and (n, 1) count as the same.
+        weight : Tensor, optional
+            Of the same shape, or one for each entry of the first axis.
             A row of weight zero is absent, whatever its label and score.
 
         Examples
@@ -135,11 +97,8 @@ class BinaryRowMetric(RowMetric):
         >>> recall.compute().item()
         0.75
         """
-        scores = read_vector(preds, "preds")
-        length = scores.numel()
-        labels = read_vector(target, "target", length)
-        weights = None if weight is None else read_vector(weight, "weight", length)
-        if not length:
+        scores, labels, weights = read_cells(preds, target, weight)
+        if not scores.numel():
             return
         with self._all_or_nothing():
             self._follow(scores.device)
@@ -149,24 +108,15 @@ class BinaryRowMetric(RowMetric):
 
     def _hold(self, scores: torch.Tensor, labels: torch.Tensor, weights: torch.Tensor | None) -> None:
         device = self._device
-        if weights is None:
-            weight_bits = unit_weights(scores.numel(), device)
-        else:
-            weight_bits = weights.to(device, torch.float64, copy=True).view(torch.int64)
         self._append(
             scores=scores.to(device, torch.float64, copy=True).view(torch.int64),
             labels=labels.to(device, torch.float32, copy=True).view(torch.int32),
-            weights=weight_bits,
+            weights=weight_bits(weights, scores.numel(), device),
         )
         if not scores.dtype.is_floating_point:  # float64 would round the largest
             self._append(integers=scores.to(torch.int64, copy=True))
         tallies = self.tallies.to(device) + tally_of_one_batch(scores.dtype, device)
         self.__dict__["tallies"] = tallies  # Module.__setattr__ is slow
-
-    def _concatenate(self, name: str, pieces: list[torch.Tensor], device: torch.device) -> torch.Tensor:
-        if name == "weights" and all(map(is_broadcast, pieces)):  # the ones of unweighted batches take no memory
-            return pieces[0][:1].to(device).expand(sum(piece.numel() for piece in pieces))
-        return super()._concatenate(name, pieces, device)
 
     def _tidy(self) -> None:
         super()._tidy()
@@ -186,10 +136,10 @@ class BinaryRowMetric(RowMetric):
         if self.device.type == "meta":
             values = [math.nan] * len(self.names)
         elif self._settings.max_bins is None:
-            values = self._compute_exactly(on_device=self.device.type != "cpu" and not self.compute_on_cpu)
+            values = self._compute_exactly(self._works_on_device)
         else:
             values = self._compute_from_bins()
-        return [torch.tensor(value, dtype=torch.float64, device=self.device) for value in values]
+        return self._as_scalars(values)
 
     def _compute_exactly(self, on_device: bool) -> list[float]:
         if self._folded_parts():
@@ -221,24 +171,10 @@ class BinaryRowMetric(RowMetric):
 
     def _measure(self, sample: Sample) -> list[float]:
         metrics = self._metrics()
-        self._warn_of_logits(sample, metrics)
+        if self._may_warn_of_logits and self.threshold == DEFAULT_THRESHOLD and uses_call_threshold(metrics):
+            self._warn_of_default_threshold(metrics, *sample.score_range().tolist())
         values = values_of(sample, metrics, self._settings.on_undefined)
         return [values[name] for name in self.names]
-
-    def _without_rows(self, n_omitted: int, any_zero_weight: bool) -> list[float]:
-        """One batch may have nothing to count, such as a batch of padding. A whole evaluation may not."""
-        if not self._in_forward:
-            raise no_rows_error(n_omitted, any_zero_weight and not n_omitted)
-        return [math.nan] * len(self.names)
-
-    def _warn_of_logits(self, sample: Sample, metrics: Mapping[str, Metric]) -> None:
-        at_threshold = [key for key, metric in metrics.items() if metric.uses_call_threshold]
-        if not (self._may_warn_of_logits and at_threshold and self.threshold == DEFAULT_THRESHOLD):
-            return
-        advice = "Pass from_logits=True if they are logits, or else the threshold that you mean."
-        lowest, highest = sample.score_range().tolist()
-        if warn_if_not_probabilities(at_threshold[0], lowest, highest, advice):
-            self._may_warn_of_logits = False
 
     def _rows(self) -> Rows:
         """The scores come in the narrowest type that holds them."""
@@ -251,9 +187,12 @@ class BinaryRowMetric(RowMetric):
         labels = self._joined("labels").view(torch.float32)
         weights = self._joined("weights").view(torch.float64)
         present = weights != 0
+        any_zero_weight = not present.all()
+        if self.ignore_index is not None:
+            present &= labels != self.ignore_index
         if present.all():
-            return Rows(scores, labels, weights, scale, any_zero_weight=False)
-        return Rows(scores[present], labels[present], weights[present], scale, any_zero_weight=True)
+            return Rows(scores, labels, weights, scale, any_zero_weight)
+        return Rows(scores[present], labels[present], weights[present], scale, any_zero_weight)
 
     def _scale(self, integers: torch.Tensor) -> Scale:
         seen = [kind for kind, batches in zip(KINDS.values(), self.tallies.tolist()) if batches]
@@ -303,11 +242,3 @@ def _foreign_bins_error() -> InputError:
         "The metric's state holds bins made with another max_bins, pos_label or direction. Create it like the metric "
         "whose state it loaded or merged, and do not list unlike metrics in one of compute_groups."
     )
-
-
-def _check_thresholds_are_probabilities(metrics: Mapping[str, Metric], threshold: float) -> None:
-    rule = "With from_logits=True the threshold is a probability."
-    read_fraction(threshold, f"{rule} It", zero=True, one=True)
-    for key, metric in metrics.items():
-        if isinstance(metric, CellMetric):
-            read_fraction(metric.fixed_threshold(threshold), f"{rule} In {key!r} it", zero=True, one=True)

@@ -36,6 +36,7 @@ class DeviceSample(CountedSample):
 
     `is_positive` and `weights` are broadcast to the scores' shape. `weights` are float64, or a mask of booleans. A cell
     where they are zero is absent, whatever its score. The other cells have been checked, and there is at least one.
+    `calls` flags the cells that are called positive, where no threshold tells.
     """
 
     def __init__(
@@ -45,6 +46,7 @@ class DeviceSample(CountedSample):
         weights: torch.Tensor | None,
         scale: Scale,
         threshold: Any = 0.5,
+        calls: torch.Tensor | None = None,
     ) -> None:
         self.size = len(scores)
         self.scale = scale
@@ -53,6 +55,7 @@ class DeviceSample(CountedSample):
         self._is_positive = is_positive.expand_as(scores)
         self._by_class = torch.stack([self._is_positive, ~self._is_positive])
         self._scores = scores
+        self._calls = calls
         if weights is not None:
             self._by_class = self._by_class * weights
             self._scores = _with_absent_as_ties(scores, (weights != 0).expand_as(scores))
@@ -87,11 +90,13 @@ class DeviceSample(CountedSample):
     def _totals_of_rows(self) -> Array:
         return _class_totals(self._by_class)
 
+    def cells(self) -> Cells:
+        return super().cells() if self._calls is None else self._cells_of_calls(self._calls)
+
     def cells_at(self, threshold: Any) -> Cells:
-        thresholds = [threshold] if np.ndim(threshold) == 0 else threshold.tolist()
-        cutoffs, calls_any = (self._send(each[:, None]) for each in self.scale.cutoffs(thresholds))
-        reached = self._scores >= cutoffs if self.scale.direction == "higher" else self._scores <= cutoffs
-        called = reached & calls_any
+        return self._cells_of_calls(called_at(self._scores, threshold, self.scale))
+
+    def _cells_of_calls(self, called: torch.Tensor) -> Cells:
         return Cells.between(_class_totals(self._by_class * called), _class_totals(self._by_class * ~called))
 
     def roc_area(self) -> Array:
@@ -132,6 +137,14 @@ class TensorSteps(Steps):
     def __init__(self, curves: Curves) -> None:
         self.before = Cells(*curves.cells[..., :-1])
         self.after = Cells(*curves.cells[..., 1:])
+
+
+def called_at(scores: torch.Tensor, threshold: Any, scale: Scale) -> torch.Tensor:
+    """Which scores are called positive, at one threshold or at an array with one for each row of `scores`."""
+    thresholds = [threshold] if np.ndim(threshold) == 0 else threshold.tolist()
+    cutoffs, calls_any = (torch.tensor(each[:, None], device=scores.device) for each in scale.cutoffs(thresholds))
+    reached = scores >= cutoffs if scale.direction == "higher" else scores <= cutoffs
+    return reached & calls_any
 
 
 def _fetch(tensor: torch.Tensor) -> Array:
