@@ -368,3 +368,19 @@ def test_rare_positives(dtype, shape, monkeypatch):
         assert fm.by_column(labels, scores, name)[name].to_pylist() == approx(expected, rel=1e-12)
         pooled = fm.measure(labels.ravel(), -scores.ravel(), name, direction="lower")
         assert pooled == approx(peer(labels.ravel(), scores.ravel().astype(float)), rel=1e-12)
+
+
+@pytest.mark.compiled
+def test_no_value_depends_on_the_threads(monkeypatch):
+    """Positives are about as rare as the rare route asks, so other batches would take other routes."""
+    monkeypatch.setattr(matrices, "BATCH_CELLS", 1 << 16)
+    rng = np.random.default_rng(0)
+    labels = rng.random((40_000, 64)) < rng.choice([0.002, 0.018], 64)
+    scores = rng.random(labels.shape, np.float32)
+    try:
+        fm.set_num_threads(1)
+        alone = fm.by_column(labels, scores)
+        fm.set_num_threads(8)
+        assert fm.by_column(labels, scores).equals(alone)
+    finally:
+        fm.set_num_threads(None)

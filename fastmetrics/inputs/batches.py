@@ -4,6 +4,7 @@ The labels come in three kinds. *Shared* ones serve every column. *Multilabel* o
 *Multiclass* ones name each row's column, and make each column one class against the rest.
 """
 
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, TypeVar
@@ -27,6 +28,8 @@ from fastmetrics.typing import Direction, NanPolicy
 
 Result = TypeVar("Result")
 Kind = Literal["shared", "multilabel", "multiclass"]
+
+BATCHES_PER_TURN = 8  # one batch in this many is in work at a time, which bounds the memory on many threads
 
 
 class Batch(NamedTuple):
@@ -77,19 +80,23 @@ class Labelled:
         def on_batch(batch: Batch) -> tuple[Any, Any]:
             return work(batch), (batch.cells.found, len(batch.cells.labels))
 
+        spans = self.scores.batches()
+        turns = threading.Semaphore(max(len(spans) // BATCHES_PER_TURN, 2))
+
         def attempt(span: slice) -> tuple[Any, Any]:
-            try:
-                batch = self._batch(span)
-            except InputError as error:
-                return error, ()
-            return on_batch(batch)
+            with turns:
+                try:
+                    batch = self._batch(span)
+                except InputError as error:
+                    return error, ()
+                return on_batch(batch)
 
         if compact and isinstance(self.scores, SparseMatrix) and can_be_compact(self):
             outcomes = self._map_compact(self.scores, on_batch, attempt)
         elif self.scores.is_tall_and_narrow:
-            outcomes = [attempt(span) for span in self.scores.batches()]
+            outcomes = [attempt(span) for span in spans]
         else:
-            outcomes = threads.run(attempt, self.scores.batches())
+            outcomes = threads.run(attempt, spans)
         results, surveys = zip(*outcomes)
         for result in results:
             if isinstance(result, InputError):

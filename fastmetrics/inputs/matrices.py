@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from fastmetrics import threads
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.arrays import tensor_to_numpy, to_vector, unmixed
 from fastmetrics.inputs.labels import UNSIGNED
@@ -20,7 +19,7 @@ from fastmetrics.kernels.segments import gather_columns
 
 BATCH_CELLS = 1 << 18
 CACHE_LINE = 64
-FEWEST_BATCHES_PER_THREAD = 16  # so that the batches in work are a small share of the matrix
+FEWEST_BATCHES = 32  # never tied to the threads, since a batch's route decides the last bits of its values
 
 
 class Matrix:
@@ -42,7 +41,7 @@ class Matrix:
     @property
     def is_tall_and_narrow(self) -> bool:
         """Whether a column per thread would be a large share of the matrix, while one alone keeps them all busy."""
-        return self.rows >= BATCH_CELLS and self.width < FEWEST_BATCHES_PER_THREAD * threads.thread_count()
+        return self.rows >= BATCH_CELLS and self.width < FEWEST_BATCHES
 
     def read(self, columns: slice) -> Vector:
         """These columns end to end."""
@@ -88,7 +87,7 @@ class ArrayMatrix(Matrix):
         """Row-major columns are taken a cache line at a time if memory allows, lest each line be fetched many times."""
         step = BATCH_CELLS // self.rows
         if not self.array.flags.f_contiguous:
-            affordable = self.width // (FEWEST_BATCHES_PER_THREAD * threads.thread_count())
+            affordable = self.width // FEWEST_BATCHES
             step = max(step, min(CACHE_LINE // self.array.itemsize, affordable))
         return _cuts(0, self.width, step)
 
