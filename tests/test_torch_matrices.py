@@ -255,6 +255,11 @@ def test_options_that_make_no_sense_are_refused(kind, options, message):
         kind(4, **options)
 
 
+def test_a_loss_warns_of_rows_that_do_not_sum_to_one(route):
+    with pytest.warns(UserWarning, match="do not sum to 1"):
+        Multiclass(4, "log_loss", **route)(SCORES, CLASSES)
+
+
 def one_rank(rank, folder):
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     patience = datetime.timedelta(seconds=120)

@@ -13,7 +13,7 @@ from fastmetrics.api.averages import AVERAGES, Averaged
 from fastmetrics.api.labels import table_of_labelled
 from fastmetrics.errors import InputError, check_choice, warn
 from fastmetrics.inputs.columns import no_rows_error
-from fastmetrics.inputs.labelled import Labelled, read_labelled
+from fastmetrics.inputs.labelled import Labelled, read_labelled, warn_unless_distributions
 from fastmetrics.inputs.scores import scale_for
 from fastmetrics.integrations import torch_matrix_rows as matrices
 from fastmetrics.integrations.torch_matrix_bins import MatrixBins
@@ -48,6 +48,10 @@ class MatrixRowMetric(MeasuringMetric):
 
     _COLUMNS = ROW_STATES | BIN_STATES
     _KIND: MatrixKind
+    _width: int
+    average: Average
+    threshold: Any
+    """A number, or a list with one per label."""
 
     def __init__(
         self,
@@ -217,6 +221,8 @@ class MatrixRowMetric(MeasuringMetric):
         on_undefined = self._settings.on_undefined
         if isinstance(source, MatrixRows) and (self.average == "samples" or not self._works_on_device):
             return list(Averaged(source.on_host(), metrics, self.average, on_undefined).values().values())
+        if isinstance(source, MatrixRows):
+            self._warn_unless_distributions(source)
         plan = Averaged(self._stand_in(), metrics, self.average, on_undefined)
         values = values_of(source.pooled(), plan.of_cells, on_undefined) if plan.of_cells else {}
         if plan.of_curves:
@@ -252,6 +258,12 @@ class MatrixRowMetric(MeasuringMetric):
             )
             self._may_warn_of_logits = False
 
+    def _warn_unless_distributions(self, rows: MatrixRows) -> None:
+        """As `Averaged` does, for the routes that give it no rows."""
+        losses = [key for key, metric in self._metrics().items() if metric.over_classes and metric.needs_probabilities]
+        if losses and self._KIND == "multiclass" and not self.from_logits:
+            warn_unless_distributions(rows.on_host(), losses[0])
+
     @property
     def _holds_log_odds(self) -> bool:
         return bool(self.from_logits) and self._KIND == "multilabel"
@@ -279,6 +291,7 @@ class MatrixRowMetric(MeasuringMetric):
         rows = self._rows()
         bins.n_omitted += rows.n_omitted
         if not rows.is_empty:
+            self._warn_unless_distributions(rows)
             bins.add(rows.on_host())
         return bins
 
