@@ -44,7 +44,7 @@ def by_peers(classes, matrix):
             scores = column[~np.isnan(column)]
             inside = classes[~np.isnan(column)] == label
             test = stats.mannwhitneyu(scores[inside], scores[~inside], method="asymptotic")
-            rows.append((roc_auc_score(inside, scores), 1.0 if np.ptp(scores) == 0 else test.pvalue))
+            rows.append((roc_auc_score(inside, scores), test.pvalue))
         areas, p_values = np.transpose(rows)
         tables.append([areas, p_values, stats.false_discovery_control(p_values)])
     return np.concatenate(tables, axis=1)
@@ -100,6 +100,15 @@ def test_types_and_directions(dtype, direction):
     expected = by_peers(classes, matrix.astype(float) * (1 if direction == "higher" else -1))
     for given in (matrix, sparse.csr_matrix(matrix)):
         np.testing.assert_allclose(figures(fm.screen(classes, given, direction=direction)), expected, atol=1e-14)
+
+
+@pytest.mark.parametrize("direction", ["higher", "lower"])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_values_of_one_sign(direction, sign):
+    classes, matrix = markers()
+    matrix = sign * np.abs(matrix)
+    expected = by_peers(classes, matrix if direction == "higher" else -matrix)
+    np.testing.assert_allclose(figures(fm.screen(classes, sparse.csc_array(matrix), direction=direction)), expected)
 
 
 def test_tensors():
@@ -184,7 +193,7 @@ def test_sparse_scores_equal_dense_ones_and_are_not_filled_in(container, labels,
         "shared": (np.ma.MaskedArray(classes == 1, gap), {"nan_policy": "omit", "direction": "lower", "threshold": 0}),
         "dense": (flags, {"threshold": np.linspace(-1, 1, 11)}),
         "sparse": (untidy(flags, sparse.csc_array), {}),
-        "zero is positive": (sparse.csr_array(flags), {"pos_label": 0}),
+        "zero is positive": (sparse.csr_array(flags), {"pos_label": 0, "threshold": 1.5}),
         "multiclass": (np.arange(60) % 11, {}),
     }[labels]
     metrics = [name for name in METRICS if name != "f1" or labels != "multiclass"]

@@ -41,10 +41,22 @@ def sort_segments(columns: Columns, offsets: Array, payload: Array | None, keys:
     scale = columns.scale
     bits = columns.scores.view(scale.word)
     edges = np.empty(2 * len(offsets) - 1, np.int64)
-    if not pack_segments(bits, columns.labels, scale.encoding, payload, offsets, keys, moved, edges):
+    destination = moved
+    if payload is not None and moved is not None and _is_all_on_first_side(columns):
+        moved[:] = payload  # no row changes its place, and packing without a payload runs in SIMD lanes
+        payload = destination = None
+    if not pack_segments(bits, columns.labels, scale.encoding, payload, offsets, keys, destination, edges):
         raise changed_error()
     _sort_partitions(keys, moved, edges, depth_left=MOST_DEPTH)
     return edges
+
+
+def _is_all_on_first_side(columns: Columns) -> bool:
+    scores, scale = columns.scores, columns.scale
+    if not len(scores):
+        return False
+    most_lenient = scores.min(keepdims=True) if scale.direction == "higher" else scores.max(keepdims=True)
+    return scale.ordered_bits(most_lenient).item() < scale.top_bit
 
 
 def sort_each_side(keys: Array, sign_boundary: int) -> None:

@@ -69,6 +69,8 @@ class Classified:
 
         if isinstance(matrix, SparseMatrix):
             faults = matrix.map_entries(_returning_fault(on_entries), column_cost=len(self.sizes))
+        elif matrix.is_tall_and_narrow:
+            faults = [_returning_fault(on_columns)(span) for span in matrix.batches()]
         else:
             faults = threads.run(_returning_fault(on_columns), matrix.batches())
         for fault in filter(None, faults):

@@ -27,6 +27,13 @@ def _walk(keys: Array, classes: Array, start: Any, stop: Any, before: Any, count
     first = uint64(start)
     while first < uint64(stop):
         end = first + ONE
+        if end < uint64(stop) and keys[end] != keys[first]:  # a lone key is spared the set-up of two loops
+            counts[classes[first]] += 1
+            sums[classes[first]] += _doubled_midrank(before, 1)
+            spread += _spread_of_tie(before, 1)
+            before += 1
+            first = end
+            continue
         while end < uint64(stop) and keys[end] == keys[first]:
             end += ONE
         tied = int64(end - first)

@@ -26,7 +26,8 @@ def count_by_column(row_offsets: Array, columns: Array, counts: Out) -> int:
             if column >= width:
                 return OUT_OF_RANGE
             counts[column] += 1
-            is_unsorted |= column < previous
+            if column < previous:
+                is_unsorted = True
             previous = column
     return UNSORTED if is_unsorted else SORTED
 
