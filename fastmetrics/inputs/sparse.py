@@ -15,9 +15,9 @@ from fastmetrics.kernels.compiler import Array
 
 Result = TypeVar("Result")
 
-BATCH_ENTRIES = 1 << 16
+BATCH_ENTRIES = 100_000
 ENTRIES_PER_COUNT = 32  # each band of rows has a count per column, which must stay small beside the matrix
-PANELS = 10
+PANELS = 8
 """CSR becomes CSC in about this many ranges of columns. Each costs a pass over the rows, and its share of memory."""
 
 
