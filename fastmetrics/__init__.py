@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 from fastmetrics.api.accumulators import Accumulator
 from fastmetrics.api.comparisons import compare
 from fastmetrics.api.curves import average_precision, curve, evaluate, roc_auc
+from fastmetrics.api.cutpoint_intervals import cutpoint_interval
 from fastmetrics.api.files import evaluate_file
 from fastmetrics.api.groups import by_group, group_auc
-from fastmetrics.api.intervals import cutpoint_interval, interval
+from fastmetrics.api.intervals import interval
 from fastmetrics.api.labels import by_class, by_column, class_confusion
 from fastmetrics.api.measuring import measure
 from fastmetrics.api.points import accuracy, confusion_matrix, f1, npv, ppv, precision, recall, sensitivity, specificity
@@ -20,11 +21,12 @@ from fastmetrics.api.precompile import warmup
 from fastmetrics.api.screening import screen
 from fastmetrics.api.t_tests import compare_folds, compare_independent
 from fastmetrics.api.youden_table import youden_index
-from fastmetrics.errors import InputError, UndefinedMetricWarning
+from fastmetrics.errors import InputError, SmallSampleWarning, UndefinedMetricWarning
 from fastmetrics.metrics.custom import threshold_metric
 from fastmetrics.old_pickles import register_moved_modules
-from fastmetrics.results.comparisons import Comparison, Difference, Omnibus
+from fastmetrics.results.comparisons import Comparison
 from fastmetrics.results.curves import Curve
+from fastmetrics.results.differences import Difference, Omnibus
 from fastmetrics.results.evaluations import Evaluation
 from fastmetrics.results.intervals import CutpointInterval, Interval
 from fastmetrics.results.two_by_two import Confusion, Cutpoint
@@ -44,6 +46,7 @@ __all__ = [
     "InputError",
     "Interval",
     "Omnibus",
+    "SmallSampleWarning",
     "UndefinedMetricWarning",
     "accuracy",
     "average_precision",

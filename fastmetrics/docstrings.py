@@ -45,6 +45,9 @@ direction : {"higher", "lower"}, default "higher"
     "sample_weight": """\
 sample_weight : array-like or column name, optional
     A weight per row; for masks, per cell or per image. A row of weight zero is absent.""",
+    "frequency": """\
+frequency : array-like or column name, optional
+    The number of people that each row stands for. The result is that of the repeated rows, which are never made.""",
     "nan_policy": """\
 nan_policy : {"raise", "omit"}, default "raise"
     Whether a row with a missing value is an error, or is left out and counted.""",
@@ -63,8 +66,8 @@ cluster : array-like or column name, optional
     A key per row, or per image of a mask, such as the patient. Rows that share it are not taken to be independent.
 rng : int or numpy.random.Generator, optional
     The seed of the resamples. The results then do not depend on the number of threads.
-progress : bool, default False
-    Whether to show a bar on standard error while resampling.""",
+progress : bool, optional
+    Whether to show a bar on standard error while resampling. By default a terminal shows one after a second.""",
 }
 USUAL_OPTIONS = ("data", "pos_label", "direction", "sample_weight", "nan_policy", "on_undefined")
 SHARED["rows"] = "\n".join(SHARED[name] for name in ("y_true", "y_score"))

@@ -38,6 +38,19 @@ class UndefinedMetricWarning(UserWarning):
     """
 
 
+class SmallSampleWarning(UserWarning):
+    """An interval or a test has too little to go on to hold as often as it says. The message names what to do.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> import fastmetrics as fm
+    >>> with warnings.catch_warnings(action="ignore", category=fm.SmallSampleWarning):
+    ...     fm.interval([1, 1, 1, 0, 0, 0], [9, 7, 3, 6, 2, 1]).method
+    'delong'
+    """
+
+
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the caller's own line, however deep in the package the cause was found."""
     frame: FrameType | None = sys._getframe()

@@ -10,8 +10,8 @@ Direction = Literal["higher", "lower"]
 NanPolicy = Literal["raise", "omit"]
 OnUndefined = Literal["warn", "nan", "raise"]
 Alternative = Literal["two-sided", "better", "worse"]
-IntervalMethod = Literal["delong", "wilson", "exact", "log", "logit", "bootstrap", "bca"]
-ComparisonMethod = Literal["delong", "mcnemar", "bootstrap", "bca"]
+IntervalMethod = Literal["robust", "delong", "wilson", "exact", "log", "logit", "score", "bootstrap", "bca"]
+ComparisonMethod = Literal["robust", "delong", "delong_t", "mcnemar", "bootstrap", "bca"]
 Adjustment = Literal["holm", "bh"]
 Language = Literal["en", "zh"]
 
@@ -71,6 +71,7 @@ class UsualOptions(TypedDict, total=False):
     pos_label: Label | None
     direction: Direction
     sample_weight: Column | None
+    frequency: Column | None
     nan_policy: NanPolicy
     on_undefined: OnUndefined
 

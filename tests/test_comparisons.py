@@ -151,7 +151,7 @@ def test_a_threshold_in_the_name_gets_mcnemar_there():
 
 @pytest.mark.parametrize("metric", ["accuracy@best", "recall@fpr=0.1", "recall@k=40"])
 def test_a_chosen_cutpoint_gets_no_closed_form(metric):
-    assert fm.compare(LABELS, MODELS, metric, n_resamples=20, rng=0).method == "bootstrap"
+    assert fm.compare(LABELS, MODELS, metric, n_resamples=20, rng=0).method.endswith("_bootstrap")
     with pytest.raises(fm.InputError, match="use 'bootstrap'"):
         fm.compare(LABELS, MODELS, metric, method="mcnemar")
 

@@ -13,7 +13,7 @@ from fastmetrics.inputs.columns import read_columns
 from fastmetrics.metrics.spelling import read_metrics
 from fastmetrics.results.attributes import STANDARD
 from fastmetrics.samples.resampled import Resampled, SortedModel
-from fastmetrics.uncertainty import bootstrap
+from fastmetrics.uncertainty import jackknife
 from fastmetrics.uncertainty.resamples import in_order, units_of
 from tests import oracle
 from tests.plain_bootstrap import SPELLINGS, drawn_rows, value_on
@@ -129,7 +129,7 @@ def test_bootstrap_matches_scipy(method, theirs, stratified):
 @pytest.mark.compiled
 def test_the_grouped_jackknife_agrees_with_the_full_one(monkeypatch):
     def ends(groups):
-        monkeypatch.setattr(bootstrap, "JACKKNIFE_GROUPS", groups)
+        monkeypatch.setattr(jackknife, "JACKKNIFE_GROUPS", groups)
         return fm.interval(*sample(3000), "average_precision", method="bca", rng=0)
 
     grouped, full = ends(1000), ends(3000)
@@ -197,7 +197,7 @@ def test_net_benefit():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"method": "delong", "sample_weight": np.ones(120)}, "with weights; use 'bootstrap'"),
+        ({"metric": "ppv", "method": "wilson", "sample_weight": np.ones(120)}, "with weights; use 'bootstrap'"),
         ({"method": "wilson", "metric": "ppv", "cluster": np.arange(120)}, "with clusters"),
         ({"method": "wilson"}, "use 'delong'"),
         ({"y_true": np.arange(120) == 0}, "at least 2 rows of each class"),
@@ -258,7 +258,7 @@ def test_a_prevalence_in_the_name_gets_the_logit_interval():
     ],
 )
 def test_a_chosen_cutpoint_or_a_partial_area_gets_no_closed_form(metric, closed_form):
-    assert fm.interval(LABELS, SCORES, metric, n_resamples=20, rng=0).method == "bootstrap"
+    assert fm.interval(LABELS, SCORES, metric, n_resamples=20, rng=0).method.endswith("_bootstrap")
     with pytest.raises(fm.InputError, match="use 'bootstrap'"):
         fm.interval(LABELS, SCORES, metric, method=closed_form)
 

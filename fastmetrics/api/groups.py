@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from fastmetrics.docstrings import with_shared_parameters
-from fastmetrics.errors import check_choice, check_on_undefined
+from fastmetrics.errors import InputError, check_choice, check_on_undefined
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.groups import group_codes
 from fastmetrics.inputs.keys import read_grouped
@@ -16,17 +16,22 @@ from fastmetrics.metrics.families.areas import RocAuc
 from fastmetrics.metrics.metric import Metric, uses_call_threshold
 from fastmetrics.metrics.spelling import MetricLike, read_metrics
 from fastmetrics.metrics.undefined import settle_undefined
-from fastmetrics.results.group_tables import figures_of, group_table
-from fastmetrics.samples.grouped import Grouped
+from fastmetrics.results.group_tables import figures_of, group_table, with_intervals
+from fastmetrics.samples.grouped import Grouped, NumberedGroups
 from fastmetrics.typing import (
     Column,
     Direction,
+    IntervalMethod,
     Label,
     NanPolicy,
     OnUndefined,
+    Seed,
     Table,
     Threshold,
 )
+from fastmetrics.uncertainty.bootstrap import Plan, read_plan
+from fastmetrics.uncertainty.estimation import estimate_groups
+from fastmetrics.uncertainty.shortfalls import warn_if_counts
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -42,6 +47,15 @@ def by_group(
     metrics: MetricLike | Iterable[MetricLike] = DEFAULT_METRICS,
     threshold: Threshold = 0.5,
     *,
+    intervals: bool = False,
+    method: IntervalMethod | None = None,
+    confidence_level: float = 0.95,
+    n_resamples: int = 2000,
+    stratified: bool = False,
+    cluster: Column | None = None,
+    rng: Seed = None,
+    progress: bool | None = None,
+    frequency: Column | None = None,
     data: Table | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
@@ -60,10 +74,17 @@ def by_group(
     metrics : str or iterable of str, default ("roc_auc", "average_precision")
         Any metrics. One that chooses a cut-point, such as ``"f1@best"``, chooses it within each group.
     {threshold}
+    intervals : bool, default False
+        Whether each metric gets the columns `<metric>_low` and `<metric>_high`. They are NaN where a method needs two
+        rows (or clusters) of each class and the group lacks them.
+    method : str, default "robust"
+        As for `interval`. Closed forms serve all groups at once. A bootstrap resamples each group by itself.
+    {resampling}
     {data}
     {pos_label}
     {direction}
     {sample_weight}
+    {frequency}
     nan_policy : {"raise", "omit"}, default "raise"
         Whether a row with a missing value or key is an error, or is left out.
     on_undefined : {"warn", "nan", "raise"}, default "warn"
@@ -73,7 +94,8 @@ def by_group(
     -------
     pyarrow.Table
         `group` (or a column for each of several keys), `n_pos`, `n_neg` and a column per metric, sorted by the keys.
-        A chosen cut-point is in the column `<metric>_threshold`. The metadata holds `n_omitted`.
+        A chosen cut-point is in the column `<metric>_threshold`. The metadata holds `n_omitted`, and with intervals
+        their `confidence_level` and each `<metric>_method`.
 
     Examples
     --------
@@ -85,10 +107,48 @@ def by_group(
     check_on_undefined(on_undefined)
     wanted = read_metrics(metrics)
     threshold = read_threshold(threshold)
-    columns = read_grouped(y_true, y_score, groups, data, pos_label, direction, sample_weight, nan_policy)
+    plan = read_plan(confidence_level, n_resamples, stratified, rng, progress)
+    if not intervals:
+        _refuse_options_of_intervals(method, cluster, plan)
+    columns = read_grouped(
+        y_true, y_score, groups, data, pos_label, direction, sample_weight, nan_policy, cluster, frequency
+    )
     if uses_call_threshold(wanted):
         warn_if_predicted_labels(columns, threshold, pos_label)
+    if intervals:
+        return table_with_intervals(columns, wanted, threshold, method, plan, on_undefined)
     return table_of_columns(columns, wanted, threshold, on_undefined)
+
+
+def _refuse_options_of_intervals(method: str | None, cluster: object, plan: Plan) -> None:
+    is_given = {
+        "method": method is not None,
+        "cluster": cluster is not None,
+        "confidence_level": plan.level != 0.95,
+        "n_resamples": plan.n_resamples != 2000,
+        "stratified": plan.stratified,
+    }
+    for option in filter(is_given.get, is_given):
+        raise InputError(f"{option} is an option of the intervals; pass intervals=True with it.")
+
+
+def table_with_intervals(
+    columns: Columns,
+    metrics: Mapping[str, Metric],
+    threshold: float,
+    method: str | None,
+    plan: Plan,
+    on_undefined: OnUndefined,
+) -> "pa.Table":
+    assert columns.groups is not None
+    codes, keys = group_codes(columns.groups)
+    sample = NumberedGroups(columns, codes, len(keys), threshold)
+    figures = figures_of(sample, metrics)
+    estimates = estimate_groups(sample, metrics, method, plan)
+    warn_if_counts(columns)
+    table = group_table(keys, with_intervals(figures, estimates), columns.n_omitted, on_undefined)
+    methods = {f"{key}_method": ", ".join(sorted(set(found.methods))) for key, found in estimates.items()}
+    return table.replace_schema_metadata({**table.schema.metadata, "confidence_level": str(plan.level), **methods})
 
 
 def table_of_columns(

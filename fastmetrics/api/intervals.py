@@ -4,10 +4,8 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Unpack, overload
 
-import numpy as np
-
 from fastmetrics.api.averages import Averaged, is_matrix_call, replicate_averages
-from fastmetrics.api.curves import curve_of_columns
+from fastmetrics.api.cutpoint_intervals import cutpoint_interval  # noqa: F401 (pickles of 0.1.0 look here)
 from fastmetrics.api.points import confusion_of_columns
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import check_on_undefined
@@ -15,12 +13,10 @@ from fastmetrics.inputs.columns import Columns, read_columns
 from fastmetrics.inputs.labelled import read_labelled
 from fastmetrics.inputs.predictions import warn_if_predicted_labels
 from fastmetrics.inputs.scores import read_threshold
-from fastmetrics.metrics.cell_metric import CellMetric
-from fastmetrics.metrics.cutpoints import read_rule
+from fastmetrics.metrics.cell_metric import CellMetric, Proportion
 from fastmetrics.metrics.metric import Metric, uses_call_threshold
 from fastmetrics.metrics.spelling import MetricLike, is_one_metric, read_metrics
-from fastmetrics.results.intervals import CutpointInterval, Interval, warn_if_degenerate
-from fastmetrics.samples.resampled import SortedModel
+from fastmetrics.results.intervals import Interval, warn_if_degenerate
 from fastmetrics.samples.whole import Whole
 from fastmetrics.typing import (
     Average,
@@ -38,11 +34,15 @@ from fastmetrics.typing import (
     Thresholds,
 )
 from fastmetrics.uncertainty import delong
-from fastmetrics.uncertainty.bootstrap import Plan, Trial, read_plan, replicate
-from fastmetrics.uncertainty.cutpoint_spread import choose_in_resamples
-from fastmetrics.uncertainty.inference import Estimate
+from fastmetrics.uncertainty.auc_intervals import auc_estimates
+from fastmetrics.uncertainty.bootstrap import Plan, read_plan
+from fastmetrics.uncertainty.design import ALL_ROWS, design_of
+from fastmetrics.uncertainty.effective import effective_wilson
+from fastmetrics.uncertainty.estimation import name_of, replicate_metrics, resampled_interval
+from fastmetrics.uncertainty.evidence import evidence_of, evidence_of_rows
+from fastmetrics.uncertainty.inference import Estimate, unstacked
 from fastmetrics.uncertainty.methods import RESAMPLING, choose_method, choose_resampling
-from fastmetrics.uncertainty.resamples import in_order, units_of
+from fastmetrics.uncertainty.shortfalls import finding_of, warn_of_shortfalls
 
 
 class IntervalOptions(MatrixOptions, total=False):
@@ -53,7 +53,7 @@ class IntervalOptions(MatrixOptions, total=False):
     stratified: bool
     cluster: Column | None
     rng: Seed
-    progress: bool
+    progress: bool | None
 
 
 @overload
@@ -79,11 +79,12 @@ def interval(
     stratified: bool = False,
     cluster: Column | None = None,
     rng: Seed = None,
-    progress: bool = False,
+    progress: bool | None = None,
     data: Table | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
     sample_weight: Column | None = None,
+    frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
 ) -> Interval | dict[str, Interval]:
@@ -96,15 +97,17 @@ def interval(
     {rows}
     metric : str or list of str, default "roc_auc"
         Any metric. Those in a list share their resamples.
-    method : {"delong", "wilson", "exact", "log", "logit", "bootstrap", "bca"}, optional
-        By default DeLong's for the AUC, Wilson's for a proportion, the log method for a ratio, the logit
-        method for a predictive value at a prevalence, and the percentile bootstrap for all else and whenever there
-        are weights or clusters.
+    method : {"robust", "delong", "wilson", "exact", "log", "logit", "score", "bootstrap", "bca"}, optional
+        "robust" picks the method that holds best in small samples, and the result names it. The default gives the
+        textbook's method for the classic metrics, as R does, and a `SmallSampleWarning` where that falls short:
+        DeLong's for the AUC, Wilson's for a proportion, the log method for a ratio, and the percentile bootstrap for
+        the others and whenever there are weights or clusters. For all else the default is "robust".
     {threshold}
     {average}
     {classes}
     {resampling}
     {usual}
+    {frequency}
 
     Returns
     -------
@@ -138,7 +141,9 @@ def interval(
         found = _intervals_of_averages(Averaged(labelled, metrics, average, on_undefined), method, plan)
     else:
         cutoff = read_threshold(threshold)
-        columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, cluster=cluster)
+        columns = read_columns(
+            y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, cluster=cluster, frequency=frequency
+        )
         if uses_call_threshold(metrics):
             warn_if_predicted_labels(columns, cutoff, pos_label)
         found = intervals_of(columns, metrics, cutoff, method, plan, on_undefined)
@@ -154,51 +159,67 @@ def intervals_of(
     on_undefined: OnUndefined,
 ) -> dict[str, Interval]:
     methods = {key: choose_method(method, metric, columns) for key, metric in metrics.items()}
+    design = design_of(columns, columns.labels)
+    evidence = evidence_of(design)
     resampled = {key: metric for key, metric in metrics.items() if methods[key] in RESAMPLING}
-    estimates = _bootstrap(columns, resampled, threshold, plan, bca=method == "bca") if resampled else {}
+    replicates = {}
+    if resampled:
+        resampling = "bca" if method == "bca" else "bootstrap"
+        replicates = dict(zip(resampled, replicate_metrics(columns, resampled, threshold, plan, resampling)))
 
     def interval_of(key: str, metric: Metric) -> Interval:
-        if key in estimates:
-            estimate = settled(estimates[key], metric, columns, threshold, on_undefined)
-        elif isinstance(metric, CellMetric):
-            table = confusion_of_columns(columns, metric.fixed_threshold(threshold), on_undefined)
-            return table._interval(metric, methods[key], plan.level)
+        chosen = methods[key]
+        if key in replicates:
+            estimate = resampled_interval(replicates[key], metric, chosen, evidence, plan.level)
+        elif metric.is_auc:
+            delong.require_variance(design)
+            found = auc_estimates(delong.place(columns, design), metric, chosen, plan.level)
+            (estimate,) = unstacked(found.estimate)
+            chosen = found.methods[0]
+        elif isinstance(metric, Proportion) and chosen == "effective_wilson":
+            (estimate,) = unstacked(effective_wilson(columns, ALL_ROWS, metric, threshold, plan.level).estimate)
         else:
-            estimate = delong.auc_interval(delong.place(columns), plan.level)
-        return _interval(estimate, key, methods[key], plan, columns.n_omitted)
+            assert isinstance(metric, CellMetric)
+            table = confusion_of_columns(columns, metric.fixed_threshold(threshold), on_undefined)
+            return table._interval(metric, chosen, plan.level)
+        estimate = settled(estimate, metric, columns, threshold, on_undefined)
+        return interval_from(estimate, key, name_of(chosen, metric), plan.level, columns.n_omitted)
 
-    return {key: interval_of(key, metric) for key, metric in metrics.items()}
+    intervals = {key: interval_of(key, metric) for key, metric in metrics.items()}
+    findings = [
+        finding_of(
+            metrics[key], method, found.method, Estimate(found.estimate, found.low, found.high, found.standard_error)
+        )
+        for key, found in intervals.items()
+    ]
+    warn_of_shortfalls(columns, evidence, findings)
+    return intervals
 
 
 def _intervals_of_averages(averaged: Averaged, method: str | None, plan: Plan) -> dict[str, Interval]:
     method = choose_resampling(method)
     (replicates,) = replicate_averages([averaged], plan, bca=method == "bca")
-    n_omitted = averaged.labelled.rows.n_omitted
-    return {key: _interval(each.interval(plan.level), key, method, plan, n_omitted) for key, each in replicates.items()}
+    rows = averaged.labelled.rows
+    evidence = evidence_of_rows(rows)
+    intervals = {}
+    for key, metric in averaged.metrics.items():
+        estimate = resampled_interval(replicates[key], metric, method, evidence, plan.level)
+        intervals[key] = interval_from(estimate, key, name_of(method, metric), plan.level, rows.n_omitted)
+    return intervals
 
 
-def _interval(estimate: Estimate, key: str, method: str, plan: Plan, n_omitted: int) -> Interval:
+def interval_from(estimate: Estimate, key: str, method: str, level: float, n_omitted: int) -> Interval:
     warn_if_degenerate(key, estimate.low, estimate.high)
     return Interval(
-        estimate=estimate.value,
-        low=estimate.low,
-        high=estimate.high,
-        standard_error=estimate.standard_error,
+        estimate=float(estimate.value),
+        low=float(estimate.low),
+        high=float(estimate.high),
+        standard_error=float(estimate.standard_error),
         method=method,
         metric=key,
-        confidence_level=plan.level,
+        confidence_level=level,
         n_omitted=n_omitted,
     )
-
-
-def _bootstrap(
-    columns: Columns, metrics: Mapping[str, Metric], threshold: float, plan: Plan, bca: bool
-) -> dict[str, Estimate]:
-    columns = in_order(columns)
-    units = units_of(columns, plan.stratified)
-    trial = Trial(SortedModel(columns, units.of_row), threshold, metrics)
-    replicates = replicate([trial], units, plan, bca)
-    return {key: each.interval(plan.level) for key, each in zip(metrics, replicates)}
 
 
 def settled(
@@ -208,76 +229,3 @@ def settled(
     if not math.isnan(estimate.value):
         return estimate
     return estimate._replace(value=metric.read(Whole(columns, threshold)).settled(metric.key, on_undefined))
-
-
-@with_shared_parameters
-def cutpoint_interval(
-    y_true: Column,
-    y_score: Column,
-    metric: MetricLike = "youden",
-    *,
-    at_least: Mapping[str, float] | None = None,
-    at_most: Mapping[str, float] | None = None,
-    confidence_level: float = 0.95,
-    n_resamples: int = 2000,
-    stratified: bool = False,
-    cluster: Column | None = None,
-    rng: Seed = None,
-    progress: bool = False,
-    data: Table | None = None,
-    pos_label: Label | None = None,
-    direction: Direction = "higher",
-    sample_weight: Column | None = None,
-    nan_policy: NanPolicy = "raise",
-    on_undefined: OnUndefined = "warn",
-) -> CutpointInterval:
-    """The best threshold with a percentile interval, and how such a choice does on rows that had no say in it.
-
-    Parameters
-    ----------
-    {rows}
-    metric : str, default "youden"
-        What the threshold makes best, as for `Curve.best`. It may carry its limit, as ``"recall@fpr=0.1"`` does.
-    at_least, at_most : dict of str to float, optional
-        Limits on other metrics, such as ``{"sensitivity": 0.95}``.
-    {resampling}
-    {usual}
-
-    Returns
-    -------
-    CutpointInterval
-        With the mean sensitivity and specificity over the rows that each resample left out.
-
-    Examples
-    --------
-    >>> import fastmetrics as fm
-    >>> y, score = [1, 1, 1, 0, 0, 0] * 10, [9, 7, 3, 6, 2, 1] * 10
-    >>> found = fm.cutpoint_interval(y, score, rng=0, n_resamples=200)
-    >>> found.threshold, found.low, found.high
-    (7, 3, 7)
-    """
-    check_on_undefined(on_undefined)
-    plan = read_plan(confidence_level, n_resamples, stratified, rng, progress)
-    rule = read_rule(metric, at_least, at_most)
-    columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, cluster=cluster)
-    columns = in_order(columns)
-    units = units_of(columns, stratified)
-    best = curve_of_columns(columns, on_undefined).best(metric, at_least=at_least, at_most=at_most)
-    spread = choose_in_resamples(SortedModel(columns, units.of_row), units, rule, plan)
-    tails = [(1 - plan.level) / 2, (1 + plan.level) / 2]
-    low, high = np.quantile(spread.thresholds, tails, method="inverted_cdf").tolist()
-    warn_if_degenerate("the threshold", low, high)
-    with np.errstate(all="ignore"):
-        error = float(spread.thresholds.astype(float).std(ddof=1)) if len(spread.thresholds) > 1 else math.nan
-    return CutpointInterval(
-        estimate=best.threshold,
-        low=low,
-        high=high,
-        standard_error=error,
-        method="bootstrap",
-        metric=f"threshold of best {rule.metric.key}",
-        confidence_level=plan.level,
-        n_omitted=columns.n_omitted,
-        oob_sensitivity=spread.sensitivity,
-        oob_specificity=spread.specificity,
-    )

@@ -10,7 +10,7 @@ from fastmetrics.engine.rank_sums import count_pairs
 from fastmetrics.errors import InputError, UndefinedMetricWarning, check_on_undefined, warn
 from fastmetrics.inputs.classified import ClassBatch, Classified, read_classified
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.results.group_tables import _as_column
+from fastmetrics.results.group_tables import as_column
 from fastmetrics.typing import Column, Direction, Label, Matrix, NanPolicy, OnUndefined, Table
 from fastmetrics.uncertainty.mann_whitney import areas_and_p_values, benjamini_hochberg
 
@@ -119,8 +119,8 @@ def _table(classified: Classified, figures: dict[str, Array]) -> "pa.Table":
     """Each class is a chunk of the column ``column``, so that the names are held once."""
     import pyarrow as pa
 
-    classes = _as_column(classified.classes)
-    names = _as_column(classified.names)
+    classes = as_column(classified.classes)
+    names = as_column(classified.names)
     keys = {
         "class": classes.take(np.arange(len(classes), dtype=np.int32).repeat(len(names))),
         "column": pa.chunked_array([names] * len(classes)),

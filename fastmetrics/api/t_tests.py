@@ -9,7 +9,7 @@ from fastmetrics.errors import InputError, check_on_undefined
 from fastmetrics.inputs.columns import read_columns
 from fastmetrics.inputs.scores import read_fraction, read_numbers
 from fastmetrics.inputs.tables import warn_if_misaligned
-from fastmetrics.results.comparisons import Difference, difference_of
+from fastmetrics.results.differences import Difference, difference_of, warn_of_no_variance
 from fastmetrics.results.intervals import warn_if_degenerate
 from fastmetrics.typing import (
     Column,
@@ -20,7 +20,9 @@ from fastmetrics.typing import (
     Table,
 )
 from fastmetrics.uncertainty import delong
-from fastmetrics.uncertainty.inference import Question, wald_interval, wald_test
+from fastmetrics.uncertainty.design import design_of
+from fastmetrics.uncertainty.inference import NO_OUTCOME, Question, wald_interval, wald_test
+from fastmetrics.uncertainty.paired import ROUNDING
 
 
 @with_shared_parameters
@@ -75,11 +77,16 @@ def compare_independent(
         read_columns(y_true, y_score, data, pos_label, direction, nan_policy=nan_policy)
         for y_true, y_score in (first, second)
     ]
-    of_first, of_second = map(delong.place, samples)
+    designs = [design_of(sample, sample.labels) for sample in samples]
+    for design in designs:
+        delong.require_variance(design)
+    of_first, of_second = map(delong.place, samples, designs)
     error, df = delong.unpaired(of_first, of_second)
     n_omitted = sum(sample.n_omitted for sample in samples)
-    difference = of_first.auc - of_second.auc
-    return _student(difference, error, df, confidence_level, method="delong", n_omitted=n_omitted)
+    difference = (of_first.auc - of_second.auc).item()
+    return _student(
+        difference, error, df, confidence_level, method="delong", n_omitted=n_omitted, is_testable=error > 0
+    )
 
 
 def compare_folds(
@@ -121,11 +128,21 @@ def compare_folds(
     test_to_training = fraction / (1 - fraction)
     error = math.sqrt(gaps.var(ddof=1) * (1 / folds + test_to_training))
     method = "nadeau_bengio" if fraction else "paired_t"
-    return _student(float(gaps.mean()), error, folds - 1, confidence_level, method=method, n_omitted=0)
+    varies = gaps.std() > ROUNDING * np.abs([first, second]).max()
+    is_testable = varies or not gaps.any()
+    return _student(
+        float(gaps.mean()), error, folds - 1, confidence_level, method=method, n_omitted=0, is_testable=is_testable
+    )
 
 
-def _student(difference: float, error: float, df: float, level: float, method: str, n_omitted: int) -> Difference:
+def _student(
+    difference: float, error: float, df: float, level: float, method: str, n_omitted: int, is_testable: bool
+) -> Difference:
     estimate = wald_interval(difference, error, read_fraction(level, "confidence_level"), df)
-    outcome = wald_test(difference, error, Question(), df)
-    warn_if_degenerate("the difference", estimate.low, estimate.high)
+    if is_testable:
+        outcome = wald_test(difference, error, Question(), df)
+        warn_if_degenerate("the difference", estimate.low, estimate.high)
+    else:
+        outcome = NO_OUTCOME._replace(df=df)
+        warn_of_no_variance("the difference")
     return difference_of(estimate, outcome, outcome.p_value, method, n_omitted)

@@ -115,37 +115,54 @@ def rank_segments(columns: Columns, offsets: Array) -> Runs:
 def rank_in_groups(columns: Columns, codes: Array, groups: int) -> Runs:
     """A ranking for each group, from one sort of all the rows. `codes` number the groups from 0."""
     codes = codes.astype(np.uint32, copy=False)
-    if columns.weights is None:
-        keys, sign_boundary, sorted_codes = _sorted(columns, codes)
-        weights = None
-    else:
-        ranking = rank_rows(columns)
-        keys, sign_boundary = ranking.keys, ranking.sign_boundary
-        sorted_codes = codes[ranking.rows]
-        weights = columns.weights[ranking.rows]
+    if columns.weights is not None:
+        return rank_numbered(columns, codes, groups)[0]
+    keys, sign_boundary, sorted_codes = _sorted(columns, codes)
     assert sorted_codes is not None
-    return _part_by_group(Ranking(keys, sign_boundary, columns.scale, weights), sorted_codes, groups)
+    return _part_by_group(Ranking(keys, sign_boundary, columns.scale), sorted_codes, groups)[0]
 
 
-def _part_by_group(ranking: Ranking, codes: Array, groups: int) -> Runs:
-    """A stable counting sort by the keys' group codes."""
+def rank_numbered(columns: Columns, codes: Array | None, groups: int) -> tuple[Runs, Array]:
+    """The same, and each key's row number. Without `codes`, all rows are one group."""
+    ranking = rank_rows(columns)
+    rows = ranking.rows
+    assert rows is not None
+    if codes is None:
+        runs = Runs(ranking.keys, np.array([0, ranking.sign_boundary, len(rows)]), columns.scale)
+    else:
+        runs, rows = _part_by_group(ranking, _gathered(codes.astype(np.uint32, copy=False), rows), groups)
+        assert rows is not None
+    weights = None if columns.weights is None else _gathered(columns.weights, rows)
+    return runs._replace(weights=weights), rows
+
+
+def _gathered(values: Array, rows: Array) -> Array:
+    """`values[rows]`, on threads and without widening the row numbers first."""
+    gathered = np.empty(len(rows), values.dtype)
+    values = np.ascontiguousarray(values)
+    threads.run(lambda some: grouping.gather(values, rows[some], gathered[some]), threads.slices(len(rows)))
+    return gathered
+
+
+def _part_by_group(ranking: Ranking, codes: Array, groups: int) -> tuple[Runs, Array | None]:
+    """A stable counting sort by the keys' group codes. Their row numbers, if they have any, move with them."""
     sizes = np.zeros(groups, np.uint32)
     grouping.histogram(codes, sizes)
     stops = sizes.cumsum(dtype=np.uint32)
     cursors = stops - sizes
     keys = np.empty_like(ranking.keys)
-    weights = None if ranking.weights is None else np.empty_like(ranking.weights)
+    rows = None if ranking.rows is None else np.empty_like(ranking.rows)
 
     def scatter(side: slice) -> None:
-        side_weights = None if ranking.weights is None else ranking.weights[side]
-        grouping.scatter(ranking.keys[side], codes[side], side_weights, cursors, keys, weights)
+        side_rows = None if ranking.rows is None else ranking.rows[side]
+        grouping.scatter(ranking.keys[side], codes[side], side_rows, cursors, keys, rows)
 
     edges = np.zeros(2 * groups + 1, np.int64)
     edges[2::2] = stops
     scatter(slice(0, ranking.sign_boundary))
     edges[1::2] = cursors  # each now stands at its group's sign boundary
     scatter(slice(ranking.sign_boundary, None))
-    return Runs(keys, edges, ranking.scale, weights)
+    return Runs(keys, edges, ranking.scale), rows
 
 
 def _sorted(columns: Columns, payload: Array | None) -> tuple[Array, int, Array | None]:

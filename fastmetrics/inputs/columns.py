@@ -15,13 +15,14 @@ from fastmetrics.inputs.masks import Shape, are_contiguous_masks, mask_shape, to
 from fastmetrics.inputs.scores import Scale, numbers_of, read_scores, scale_for
 from fastmetrics.inputs.tables import ColumnPicker, warn_if_misaligned
 from fastmetrics.inputs.vectors import Vector, join
+from fastmetrics.inputs.weights import read_frequencies, read_weights, total_weights
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.input_checks import SAW_IRREGULAR, SAW_ONE, SAW_ZERO, screen
 from fastmetrics.typing import Direction, NanPolicy
 
 MOST_ROWS = 2**31 - 1
 """Row and group numbers travel in 31 bits of a sort key."""
-MOST_WEIGHT = 1e300
+WEIGHING = ("sample_weight", "frequency")
 DIRECTIONS = ("higher", "lower")
 NAN_POLICIES = ("raise", "omit")
 PLAIN_SCORES = frozenset(map(np.dtype, ("f4", "f8")))
@@ -46,6 +47,13 @@ class Columns(NamedTuple):
     """Rows that share a key are not independent."""
     calls: Array | None = None
     """Which rows are called positive, where no single threshold tells: by label, or by each row's best class."""
+    frequencies: Array | None = None
+    """The people that each row stands for, as the user gave them. `weights` holds what they weigh together."""
+
+    @property
+    def is_weighted(self) -> bool:
+        """Whether the cells are sums of weights, and not whole counts."""
+        return self.weights is not None and self.weights.dtype.kind == "f"
 
     def take(self, rows: Any) -> "Columns":
         return self._replace(
@@ -55,6 +63,7 @@ class Columns(NamedTuple):
             groups=None if self.groups is None else self.groups.take(rows),
             clusters=None if self.clusters is None else self.clusters.take(rows),
             calls=None if self.calls is None else self.calls[rows],
+            frequencies=None if self.frequencies is None else self.frequencies[rows],
         )
 
     def copy(self) -> "Columns":
@@ -108,15 +117,19 @@ def read_columns(
     groups: tuple[str, Any] | None = None,
     allow_empty: bool = False,
     cluster: Any = None,
+    frequency: Any = None,
 ) -> Columns:
     """`groups` is the name of the argument that holds the group keys, and its value."""
     has_no_keys = groups is None and cluster is None
-    if has_no_keys and data is None and pos_label is None and sample_weight is None:
+    counts_rows_once = sample_weight is None and frequency is None
+    if has_no_keys and counts_rows_once and data is None and pos_label is None:
         plain = _read_plain(unwrap_tensor(y_true), unwrap_tensor(y_score), direction, nan_policy)
         if plain is not None:
             return plain
     models = {"y_score": (y_score, direction)}
-    return read_models(y_true, models, data, pos_label, sample_weight, nan_policy, groups, allow_empty, cluster)[0]
+    return read_models(
+        y_true, models, data, pos_label, sample_weight, nan_policy, groups, allow_empty, cluster, frequency
+    )[0]
 
 
 def are_plain(labels: Any, scores: Any) -> bool:
@@ -163,6 +176,7 @@ def read_models(
     groups: tuple[str, Any] | None = None,
     allow_empty: bool = False,
     cluster: Any = None,
+    frequency: Any = None,
 ) -> list[Columns]:
     """Several scores for the same rows. A row that is missing anywhere, or weighs nothing, is dropped everywhere."""
     given = {"y_true": y_true}
@@ -171,6 +185,8 @@ def read_models(
         given[name] = y_score
     if sample_weight is not None:
         given["sample_weight"] = sample_weight
+    if frequency is not None:
+        given["frequency"] = frequency
     groups_name = None
     if groups is not None:
         groups_name, group_keys = groups
@@ -180,13 +196,7 @@ def read_models(
     vectors, shape = _read_vectors(given, models, data)
     n_given = len(vectors["y_true"].values)
     vectors, n_omitted = _complete_rows(vectors, nan_policy, shape)
-    weights = None
-    if sample_weight is not None:
-        weights, any_zero = _read_weights(vectors.pop("sample_weight"))
-        if any_zero:
-            present = weights != 0
-            vectors = _take_rows(vectors, present)
-            weights = weights[present]
+    vectors, weights, frequencies = _weighed_rows(vectors)
     flags, found = flag_positives(vectors["y_true"], pos_label)
     keys = None if groups_name is None else vectors[groups_name]
     clusters = vectors.get("cluster")
@@ -194,16 +204,44 @@ def read_models(
     for name, (_, direction) in models.items():
         scores, scale = read_scores(unmixed(vectors[name]), direction)
         read.append(
-            Columns(flags, scores, scale, weights, groups=keys, n_omitted=n_omitted, found=found, clusters=clusters)
+            Columns(
+                flags,
+                scores,
+                scale,
+                weights,
+                groups=keys,
+                n_omitted=n_omitted,
+                found=found,
+                clusters=clusters,
+                frequencies=frequencies,
+            )
         )
     if not (allow_empty or len(flags)):
-        raise no_rows_error(n_omitted, zero_weights=n_omitted < n_given)
+        raise no_rows_error(
+            n_omitted, zero_weights=n_omitted < n_given, name="sample_weight" if frequency is None else "frequency"
+        )
     return read
 
 
-def no_rows_error(n_omitted: int, zero_weights: bool = False) -> InputError:
+def _weighed_rows(vectors: dict[str, Vector]) -> tuple[dict[str, Vector], Array | None, Array | None]:
+    """The rows that weigh anything, their weights and their frequencies."""
+    weights = frequencies = None
+    any_zero = False
+    if "sample_weight" in vectors:
+        weights, any_zero = read_weights(vectors.pop("sample_weight"))
+    if "frequency" in vectors:
+        frequencies = read_frequencies(vectors.pop("frequency"))
+        any_zero |= not frequencies.all()
+    weights = total_weights(weights, frequencies)
+    if weights is None or not any_zero:
+        return vectors, weights, frequencies
+    present = weights != 0
+    return _take_rows(vectors, present), weights[present], None if frequencies is None else frequencies[present]
+
+
+def no_rows_error(n_omitted: int, zero_weights: bool = False, name: str = "sample_weight") -> InputError:
     if zero_weights:
-        return InputError("sample_weight is zero everywhere, which leaves no rows; give some rows a weight.")
+        return InputError(f"{name} is zero everywhere, which leaves no rows; give some rows a weight.")
     if n_omitted:
         return InputError(f"There are no rows left: all {n_omitted:,} have a missing value. Check the columns.")
     return InputError("There are no rows in y_true and y_score; pass at least one, and check any filter before.")
@@ -226,8 +264,8 @@ def _read_vectors(given: dict[str, Any], models: Iterable[str], data: Any) -> tu
             raise InputError(
                 f"y_true has {length:,} rows but {name} has {len(vector.values):,}; pass arrays of equal length."
             )
-    if "sample_weight" in vectors:
-        vectors["sample_weight"] = unmixed(vectors["sample_weight"])
+    for name in vectors.keys() & WEIGHING:
+        vectors[name] = unmixed(vectors[name])
     warn_if_misaligned(picked)
     return vectors, shape
 
@@ -240,15 +278,23 @@ def _complete_rows(
     if not gaps:
         return vectors, 0
     present: Any = True
-    if "sample_weight" in vectors:
-        present = (numbers_of(vectors["sample_weight"]) != 0) | gaps.get("sample_weight", False)
+    for name in vectors.keys() & WEIGHING:
+        present &= (numbers_of(vectors[name]) != 0) | gaps.get(name, False)
     if nan_policy == "raise":
         for name, gap in gaps.items():
             counted = gap & present
             if counted.any():
                 raise missing_error(name, np.count_nonzero(counted), int(counted.argmax()), shape)
     incomplete = functools.reduce(np.logical_or, gaps.values())
-    return _take_rows(vectors, ~incomplete), int(np.count_nonzero(incomplete & present))
+    return _take_rows(vectors, ~incomplete), _people(incomplete & present, vectors.get("frequency"))
+
+
+def _people(rows: Array, frequency: Vector | None) -> int:
+    """In the flagged rows. A row whose frequency is missing counts once."""
+    if frequency is None:
+        return int(np.count_nonzero(rows))
+    is_known = rows if frequency.missing is None else rows & ~frequency.missing
+    return int(read_frequencies(frequency.take(is_known)).sum() + np.count_nonzero(rows & ~is_known))
 
 
 def _take_rows(vectors: dict[str, Vector], kept: Array) -> dict[str, Vector]:
@@ -268,23 +314,3 @@ def missing_error(name: str, count: Any, first: int, shape: Shape | None = None)
         f"{name} has {count:,} missing {values} (NaN, null or masked), the first at {place} "
         f"(counting from 0). Fill them in, or pass nan_policy='omit' to drop those {dropped}."
     )
-
-
-def _read_weights(vector: Vector) -> tuple[Array, bool]:
-    """The weights as float64, and whether any is zero."""
-    weights = numbers_of(vector).astype(np.float64, copy=False)
-    if not len(weights):
-        return weights, False
-    ends = threads.run(lambda rows: (weights[rows].min(), weights[rows].max()), threads.slices(len(weights)))
-    low = float(np.min(ends))
-    high = float(np.max(ends))
-    if low < 0 or high == np.inf:
-        problem = "negative" if low < 0 else "infinite"
-        bad = weights < 0 if low < 0 else weights == np.inf
-        raise InputError(
-            f"sample_weight has {np.count_nonzero(bad):,} {problem} value(s), the first "
-            f"being {weights[bad][0]:g}. Weights must be finite and not negative; correct or drop those rows."
-        )
-    if high * len(weights) > MOST_WEIGHT or 0 < high < 1 / MOST_WEIGHT:
-        raise InputError(f"sample_weight reaches {high:g}, which float64 cannot sum safely; rescale the weights.")
-    return weights, low == 0

@@ -1,14 +1,14 @@
 """The `groups` argument: one key per row, or several keys as a list, a dict or a table."""
 
 import math
-from collections.abc import Sized
+from collections.abc import Mapping, Sized
 from typing import Any
 
 import numpy as np
 
 from fastmetrics.errors import InputError, listing
 from fastmetrics.inputs.arrays import to_vector
-from fastmetrics.inputs.columns import Columns, check_size, read_columns
+from fastmetrics.inputs.columns import Columns, check_size, read_models
 from fastmetrics.inputs.groups import combine_keys
 from fastmetrics.inputs.masks import is_mask, shape_of, to_cells
 from fastmetrics.inputs.tables import ColumnPicker, column_names, warn_if_misaligned
@@ -25,19 +25,42 @@ def read_grouped(
     direction: Direction,
     sample_weight: Any,
     nan_policy: NanPolicy,
+    cluster: Any = None,
+    frequency: Any = None,
+    argument: str = "groups",
 ) -> Columns:
-    """`read_columns` with groups. Several keys become one vector, whose categories are their combinations."""
+    """`read_columns` with groups."""
+    model = {"y_score": (y_score, direction)}
+    return read_grouped_models(
+        y_true, model, groups, data, pos_label, sample_weight, nan_policy, cluster, frequency, argument
+    )[0]
 
-    def read(name: str, key: Any) -> Columns:
-        return read_columns(
+
+def read_grouped_models(
+    y_true: Any,
+    models: Mapping[str, tuple[Any, Direction]],
+    groups: Any,
+    data: Any,
+    pos_label: Any,
+    sample_weight: Any,
+    nan_policy: NanPolicy,
+    cluster: Any = None,
+    frequency: Any = None,
+    argument: str = "groups",
+) -> list[Columns]:
+    """`read_models` with groups. Several keys become one vector, whose categories are their combinations."""
+
+    def read(name: str, key: Any) -> list[Columns]:
+        return read_models(
             y_true,
-            y_score,
+            models,
             data=data,
             pos_label=pos_label,
-            direction=direction,
             sample_weight=sample_weight,
             nan_policy=nan_policy,
             groups=(name, key),
+            cluster=cluster,
+            frequency=frequency,
         )
 
     picker = ColumnPicker(data)
@@ -45,26 +68,27 @@ def read_grouped(
     given = _named_keys(groups, labels, data)
     if len(given) == 1:
         (only_key,) = given.values()
-        return read("groups", only_key)
-    arrays = {f"groups[{name!r}]": picker.pick(key, "groups") for name, key in given.items()}
+        return read(argument, only_key)
+    arrays = {f"{argument}[{name!r}]": picker.pick(key, argument) for name, key in given.items()}
     warn_if_misaligned({"y_true": labels} | arrays)
     shape = shape_of(labels)
     if is_mask(shape):
         check_size(math.prod(shape), "y_true")
-        vectors = [to_cells(array, argument, shape) for argument, array in arrays.items()]
+        vectors = [to_cells(array, name, shape) for name, array in arrays.items()]
     else:
-        vectors = [to_vector(array, argument) for argument, array in arrays.items()]
+        vectors = [to_vector(array, name) for name, array in arrays.items()]
         _check_lengths(vectors)
         shape = vectors[0].values.shape
-    combined = combine_keys(dict(zip(given, vectors)), "groups")
+    combined = combine_keys(dict(zip(given, vectors)), argument)
     codes = combined.values.reshape(shape)
     if combined.missing is None:
-        columns = read("groups", codes)
+        found = read(argument, codes)
     else:
         with_gaps = " or ".join(key.name for key in vectors if key.missing is not None)
-        columns = read(with_gaps, np.ma.MaskedArray(codes, combined.missing.reshape(shape)))
-    assert columns.groups is not None
-    return columns._replace(groups=columns.groups._replace(categories=combined.categories))
+        found = read(with_gaps, np.ma.MaskedArray(codes, combined.missing.reshape(shape)))
+    assert found[0].groups is not None
+    keys = found[0].groups._replace(categories=combined.categories)
+    return [columns._replace(groups=keys) for columns in found]
 
 
 def _named_keys(groups: Any, labels: Any, data: Any) -> dict[str, Any]:

@@ -18,9 +18,9 @@ def histogram(groups: Array, sizes: Out) -> None:
 
 @kernel
 def scatter(
-    keys: Array, groups: Array, weights: Array | None, cursors: Out, grouped_keys: Out, grouped_weights: Out | None
+    keys: Array, groups: Array, row_numbers: Array | None, cursors: Out, grouped_keys: Out, grouped_rows: Out | None
 ) -> None:
-    """Write each key, and its weight, at the cursor of its group."""
+    """Write each key, and its row number, at the cursor of its group."""
     rows = uint64(len(keys))
     for i in range(rows):
         if i + ROWS_AHEAD < rows:
@@ -30,6 +30,12 @@ def scatter(
         cursors[group] = at + ONE
         grouped_keys[at] = keys[i]
         prefetch(grouped_keys, at + AHEAD)
-        if weights is not None and grouped_weights is not None:
-            grouped_weights[at] = weights[i]
-            prefetch(grouped_weights, at + AHEAD)
+        if row_numbers is not None and grouped_rows is not None:
+            grouped_rows[at] = row_numbers[i]
+            prefetch(grouped_rows, at + AHEAD)
+
+
+@kernel
+def gather(values: Array, rows: Array, gathered: Out) -> None:
+    for i in range(len(rows)):
+        gathered[i] = values[rows[i]]

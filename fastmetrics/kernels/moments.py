@@ -1,13 +1,13 @@
-"""Sums of squares by class."""
+"""Sums and sums of squares, by class or by bin."""
 
-from fastmetrics.kernels.compiler import Array, kernel, summing_helper
+from fastmetrics.kernels.compiler import Array, Out, kernel, summing_helper
 
 
 @summing_helper
-def _sums(labels: Array, first: Array, second: Array | None, pos_mean: float, neg_mean: float) -> tuple[float, ...]:
+def _sums(labels: Array, values: Array, pos_mean: float, neg_mean: float) -> tuple[float, ...]:
     pos = neg = pos_squares = neg_squares = 0.0
     for i in range(len(labels)):
-        value = first[i] if second is None else first[i] - second[i]
+        value = values[i]
         positive = 1.0 if labels[i] else 0.0
         pos_gap = positive * (value - pos_mean)
         neg_gap = (1 - positive) * (value - neg_mean)
@@ -19,8 +19,28 @@ def _sums(labels: Array, first: Array, second: Array | None, pos_mean: float, ne
 
 
 @kernel
-def centred_sums(
-    labels: Array, first: Array, second: Array | None, pos_mean: float, neg_mean: float
-) -> tuple[float, ...]:
-    """Of `first - second` about each class's mean: the sum over positives and over negatives, then those of squares."""
-    return _sums(labels, first, second, pos_mean, neg_mean)
+def centred_sums(labels: Array, values: Array, pos_mean: float, neg_mean: float) -> tuple[float, ...]:
+    """About each class's mean: the sum over positives and over negatives, then those of squares."""
+    return _sums(labels, values, pos_mean, neg_mean)
+
+
+@kernel
+def add_by_bin(bins: Array, values: Array | None, weights: Array | None, sums: Out) -> None:
+    """Add each row's weighted value to the sum of its bin. Either may be `None` for ones."""
+    for i in range(len(bins)):
+        value = 1.0 if values is None else float(values[i])
+        sums[bins[i]] += value if weights is None else value * weights[i]
+
+
+@kernel
+def add_squares_by_bin(
+    bins: Array, values: Array | None, weights: Array | None, centres: Array, scales: Array, sums: Out
+) -> None:
+    """The same for the square of each weighted value, taken about its bin's centre and on its bin's scale."""
+    for i in range(len(bins)):
+        at = bins[i]
+        value = 1.0 if values is None else float(values[i])
+        deviation = (value - centres[at]) * scales[at]
+        if weights is not None:
+            deviation *= weights[i]
+        sums[at] += deviation * deviation

@@ -211,15 +211,23 @@ def areas_of_keys(
 
 @kernel
 def place_rows(
-    keys: Array, rows: Array, starts: Array, stops: Array, before: Array, tp: Out, fp: Out, out: Out
+    keys: Array,
+    weights: Array | None,
+    rows: Array,
+    starts: Array,
+    stops: Array,
+    before: Array,
+    tp: Out,
+    fp: Out,
+    out: Out,
 ) -> None:
-    """For each row, twice the rows of the other class that are stricter than it, a tie counting half."""
+    """For each row, twice the weight of the other class that is stricter than it, a tie counting half."""
     word = keys.dtype.type
     last = uint64(len(rows) - 1)
     for block in range(len(starts)):
         start, stop = uint64(starts[block]), uint64(stops[block])
         tp[0], fp[0] = before[block, 0], before[block, 1]
-        _cumulate(keys, None, start, stop, (tp[0], fp[0]), ONE, tp, fp, None)
+        _cumulate(keys, weights, start, stop, (tp[0], fp[0]), ONE, tp, fp, None)
         point = ONE
         previous = keys[start]
         for i in range(start, stop):
@@ -229,4 +237,4 @@ def place_rows(
             positives = tp[point - ONE] + tp[point]
             negatives = fp[point - ONE] + fp[point]
             is_positive = int64(keys[i] & word(1))
-            out[uint64(rows[i])] = positives + (negatives - positives) * is_positive
+            out[uint64(rows[i])] = positives * (1 - is_positive) + negatives * is_positive

@@ -119,8 +119,20 @@ class CellMetric(Metric):
 
     @property
     def table_intervals(self) -> tuple[str, ...]:
-        """The intervals that a 2x2 table of whole counts gives."""
+        """The textbook intervals that a 2x2 table of whole counts gives."""
         return ()
+
+    @property
+    def robust_form(self) -> str | None:
+        return None if self.chooses_cutpoint else self.robust_table_interval
+
+    @property
+    def robust_table_interval(self) -> str | None:
+        return next(iter(self.table_intervals), None)
+
+    @property
+    def is_maximum(self) -> bool:
+        return self.where == Best()
 
 
 class Proportion(CellMetric):
@@ -129,6 +141,8 @@ class Proportion(CellMetric):
     is_monotone = True
     is_paired = False
     """Whether it is the share of some rows that a model gets right, which McNemar's test compares."""
+    is_share_of_calls = False
+    """Whether the model's calls say which rows it is a share of, so that they differ between models."""
 
     def hits_and_misses(self, cells: Cells) -> tuple[Any, Any]:
         raise NotImplementedError
@@ -144,6 +158,10 @@ class Proportion(CellMetric):
     @property
     def paired_closed_forms(self) -> tuple[str, ...]:
         return ("mcnemar",) if self.is_paired and not self.chooses_cutpoint else ()
+
+    @property
+    def paired_robust_form(self) -> str | None:
+        return None if self.is_share_of_calls or self.chooses_cutpoint else "mcnemar"
 
 
 class Ratio(CellMetric):

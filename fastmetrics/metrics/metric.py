@@ -58,6 +58,8 @@ class Metric:
     aliases: ClassVar[tuple[str, ...]] = ()
     bounds = (0.0, 1.0)
     better = "higher"
+    """Either "higher", "lower", or "nearer" to `ideal`."""
+    ideal: ClassVar[float | None] = None
     needs: ClassVar[tuple[Margin, ...]] = ()
     """The metric is undefined when one of these is empty."""
     needs_probabilities = False
@@ -127,6 +129,10 @@ class Metric:
     def sign(self) -> int:
         return 1 if self.better == "higher" else -1
 
+    def merit(self, values: Any) -> Any:
+        """The higher the better."""
+        return self.sign * (values if self.ideal is None else abs(values - self.ideal))
+
     @property
     def worst(self) -> float:
         return self.bounds[0] if self.better == "higher" else self.bounds[1]
@@ -167,13 +173,35 @@ class Metric:
 
     @property
     def closed_forms(self) -> tuple[str, ...]:
-        """The intervals that need no resampling, the default first."""
+        """The textbook intervals that need no resampling, the usual one first."""
         return ()
 
     @property
     def paired_closed_forms(self) -> tuple[str, ...]:
         """The same for a difference between two models on the same rows."""
         return ()
+
+    @property
+    def robust_form(self) -> str | None:
+        """The closed form that `method="robust"` takes. Without one it resamples."""
+        return None
+
+    @property
+    def paired_robust_form(self) -> str | None:
+        return None
+
+    @property
+    def is_maximum(self) -> bool:
+        """Whether it is the best of many values, which a sample overstates."""
+        return False
+
+    @property
+    def is_auc(self) -> bool:
+        """Whether it is the whole AUC, or rises linearly with it by `of_auc`, so that DeLong's variance serves."""
+        return False
+
+    def of_auc(self, auc: Any) -> Any:
+        raise NotImplementedError
 
 
 def read_all(sample: Sample, metrics: Mapping[str, Metric]) -> dict[str, Reading]:

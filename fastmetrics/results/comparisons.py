@@ -1,150 +1,29 @@
-"""`Comparison`, `Difference` and `Omnibus`."""
+"""`Comparison`."""
 
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Hashable
+from dataclasses import KW_ONLY, dataclass, fields
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from fastmetrics.errors import InputError, listing
+from fastmetrics.results.differences import Difference, Omnibus
 from fastmetrics.results.display import Displayed, Section
 from fastmetrics.results.intervals import heading
 from fastmetrics.typing import ModelName
-from fastmetrics.uncertainty.inference import Estimate, Outcome
+from fastmetrics.uncertainty.inference import Estimate
 
 if TYPE_CHECKING:
     import pyarrow as pa
-
-
-@dataclass(frozen=True, repr=False)
-class Difference(Displayed):
-    """First minus second, with a two-sided interval and a test.
-
-    Attributes
-    ----------
-    difference : float
-    low, high : float
-        The ends of its confidence interval.
-    standard_error : float
-    statistic : float
-        A z score, or Student's t where `df` is set.
-    df : float or None
-        The degrees of freedom of Student's t.
-    p_value : float
-    p_adjusted : float
-        The p-value that allows for the other pairs of the comparison.
-    method : str
-    n_omitted : int
-        The rows that were left out for a missing value.
-
-    Examples
-    --------
-    >>> import fastmetrics as fm
-    >>> gain = fm.compare_folds([0.80, 0.83, 0.79, 0.85], [0.78, 0.80, 0.80, 0.81])
-    >>> round(gain.difference, 3), gain.low < 0 < gain.high
-    (0.02, True)
-    """
-
-    difference: float
-    low: float
-    high: float
-    standard_error: float
-    statistic: float
-    df: float | None
-    p_value: float
-    p_adjusted: float
-    method: str
-    n_omitted: int = 0
-
-    def to_dict(self) -> dict[str, Any]:
-        """The difference as plain values.
-
-        Returns
-        -------
-        dict
-            Each attribute by its name.
-
-        Examples
-        --------
-        >>> import fastmetrics as fm
-        >>> gain = fm.compare_folds([0.80, 0.83, 0.79, 0.85], [0.78, 0.80, 0.80, 0.81])
-        >>> gain.to_dict()["method"]
-        'paired_t'
-        """
-        return asdict(self)
-
-    def _sections(self) -> list[Section]:
-        rows = [(name, value) for name, value in self.to_dict().items() if value is not None]
-        return [Section("First minus second", (), rows)]
 
 
 NamedDifference = tuple[ModelName, ModelName, Difference]
 """The first model, the second, and first minus second."""
 
 
-def difference_of(estimate: Estimate, test: Outcome, p_adjusted: float, method: str, n_omitted: int) -> Difference:
-    return Difference(
-        difference=estimate.value,
-        low=estimate.low,
-        high=estimate.high,
-        standard_error=estimate.standard_error,
-        statistic=test.statistic,
-        df=test.df,
-        p_value=test.p_value,
-        p_adjusted=p_adjusted,
-        method=method,
-        n_omitted=n_omitted,
-    )
-
-
-@dataclass(frozen=True, repr=False)
-class Omnibus(Displayed):
-    """The joint chi-square test that all AUCs are equal.
-
-    Attributes
-    ----------
-    statistic : float
-    df : float
-        One less than the models, and less again for each that repeats another.
-    p_value : float
-    method : str
-
-    Examples
-    --------
-    >>> import fastmetrics as fm
-    >>> models = {"old": [9, 4, 3, 6, 5, 1] * 10, "new": [9, 7, 3, 6, 2, 1] * 10}
-    >>> result = fm.compare([1, 1, 1, 0, 0, 0] * 10, models)
-    >>> result.omnibus.df, result.omnibus.p_value < 0.05
-    (1, True)
-    """
-
-    statistic: float
-    df: float | None
-    p_value: float
-    method: str = "delong"
-
-    def to_dict(self) -> dict[str, Any]:
-        """The test as plain values.
-
-        Returns
-        -------
-        dict
-            Each attribute by its name.
-
-        Examples
-        --------
-        >>> import fastmetrics as fm
-        >>> models = {"old": [9, 4, 3, 6, 5, 1] * 10, "new": [9, 7, 3, 6, 2, 1] * 10}
-        >>> result = fm.compare([1, 1, 1, 0, 0, 0] * 10, models)
-        >>> list(result.omnibus.to_dict())
-        ['statistic', 'df', 'p_value', 'method']
-        """
-        return asdict(self)
-
-    def _sections(self) -> list[Section]:
-        return [Section("Are all AUCs equal?", (), list(self.to_dict().items()))]
-
-
 @dataclass(frozen=True, repr=False)
 class Comparison(Displayed):
-    """Several models on the same rows, as `compare` returns them.
+    """Several models on the same rows, as `compare` returns them, or the groups of `compare_groups`.
 
     Attributes
     ----------
@@ -156,7 +35,9 @@ class Comparison(Displayed):
     n_omitted : int
         The rows that were left out, for all models, for a missing value.
     omnibus : Omnibus or None
-        The test that all models are equal, if the method is DeLong's.
+        The test that all are equal: for groups, and for models if the method is DeLong's and there are no slices.
+    n_groups : int or None
+        With `per`, the groups that were usable.
 
     Examples
     --------
@@ -178,6 +59,10 @@ class Comparison(Displayed):
     _leaderboard: tuple[tuple[ModelName, Estimate], ...]
     _pairs: tuple[NamedDifference, ...]
     _reversed_pairs: tuple[NamedDifference, ...]
+    _: KW_ONLY
+    n_groups: int | None = None
+    _slices: "pa.Table | None" = None
+    """Their keys. The models and the pairs then stand slice by slice."""
 
     def __getstate__(self) -> dict[str, Any]:
         """With plain tuples, since `Estimate` is private."""
@@ -190,25 +75,23 @@ class Comparison(Displayed):
 
     @property
     def models(self) -> "pa.Table":
-        """A table of `model`, `estimate`, `low` and `high`, the best model first."""
-        import pyarrow as pa
-
-        return pa.Table.from_pylist(self._model_rows())
+        """A table of `model`, `estimate`, `low` and `high`, the best model first; after the keys of any slices."""
+        return self._table(self._model_rows())
 
     @property
     def pairs(self) -> "pa.Table":
         """Every pair, or each model against the baseline: first, second, and the fields of `Difference`."""
-        import pyarrow as pa
+        return self._table(self._pair_rows())
 
-        return pa.Table.from_pylist(self._pair_rows())
-
-    def pair(self, first: ModelName, second: ModelName) -> Difference:
+    def pair(self, first: ModelName, second: ModelName, by: Hashable = None) -> Difference:
         """The difference between two of the models.
 
         Parameters
         ----------
         first, second : model name
             A pair that was compared, in either order. A one-sided test speaks of `first`.
+        by : key or tuple of keys, optional
+            Which slice, if there are slices.
 
         Returns
         -------
@@ -223,11 +106,25 @@ class Comparison(Displayed):
         >>> round(result.pair("old", "new").difference, 2)
         -0.33
         """
-        for one, other, difference in self._pairs + self._reversed_pairs:
+        of_slice = self._pairs_of(by)
+        for one, other, difference in self._pairs[of_slice] + self._reversed_pairs[of_slice]:
             if (one, other) == (first, second):
                 return difference
-        compared = listing([(one, other) for one, other, _ in self._pairs])
+        compared = listing([(one, other) for one, other, _ in self._pairs[of_slice]])
         raise InputError(f"{first!r} and {second!r} were not compared; the pairs are {compared}, in either order.")
+
+    def _pairs_of(self, by: Hashable) -> slice:
+        if self._slices is None:
+            if by is not None:
+                raise InputError(f"by is {by!r}, but this comparison has no slices; leave it out.")
+            return slice(None)
+        keys = [tuple(row.values()) for row in self._slices.to_pylist()]
+        wanted = by if isinstance(by, tuple) else (by,)
+        if wanted not in keys:
+            raise InputError(f"by is {by!r}; name one of the slices {listing(keys)}, or read the table `pairs`.")
+        per_slice = len(self._pairs) // len(keys)
+        start = keys.index(wanted) * per_slice
+        return slice(start, start + per_slice)
 
     def to_dict(self) -> dict[str, Any]:
         """The comparison as plain values.
@@ -246,8 +143,31 @@ class Comparison(Displayed):
         'new'
         """
         settings = {field.name: getattr(self, field.name) for field in fields(self) if not field.name.startswith("_")}
+        if self.n_groups is None:
+            del settings["n_groups"]
         omnibus = None if self.omnibus is None else self.omnibus.to_dict()
-        return settings | {"omnibus": omnibus, "models": self._model_rows(), "pairs": self._pair_rows()}
+        models, pairs = self._with_keys(self._model_rows()), self._with_keys(self._pair_rows())
+        return settings | {"omnibus": omnibus, "models": models, "pairs": pairs}
+
+    def _keys_of(self, n_rows: int) -> "pa.Table":
+        """The slice of each of the models' rows, or of the pairs'."""
+        assert self._slices is not None
+        n_slices = self._slices.num_rows
+        return self._slices.take(np.arange(n_slices).repeat(n_rows // n_slices))
+
+    def _with_keys(self, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        if self._slices is None:
+            return rows
+        return [keys | row for keys, row in zip(self._keys_of(len(rows)).to_pylist(), rows)]
+
+    def _table(self, rows: list[dict[str, Any]]) -> "pa.Table":
+        import pyarrow as pa
+
+        table = pa.Table.from_pylist(rows)
+        if self._slices is None:
+            return table
+        keys = self._keys_of(len(rows))
+        return pa.table(keys.columns + table.columns, names=keys.column_names + table.column_names)
 
     def _model_rows(self) -> list[dict[str, Any]]:
         return [
@@ -267,16 +187,21 @@ class Comparison(Displayed):
             sections += self.omnibus._sections()
         return sections
 
+    def _section(self, title: str, rows: list[dict[str, Any]]) -> Section:
+        rows = self._with_keys(rows)
+        return Section(title, tuple(rows[0]), [tuple(row.values()) for row in rows])
+
     def _models_section(self) -> Section:
-        title = f"{self.metric}: {heading(self.confidence_level, self.method, self.n_omitted)}"
-        rows = [(str(name), found.value, found.low, found.high) for name, found in self._leaderboard]
-        return Section(title, ("model", "estimate", "low", "high"), rows)
+        title = f"{self.metric}: {heading(self.confidence_level, self.method, self.n_omitted, self.n_groups)}"
+        return self._section(title, [row | {"model": str(row["model"])} for row in self._model_rows()])
 
     def _pairs_section(self) -> Section:
         margin = f", margin {self.margin:g}" if self.margin > 0 else ""
-        title = f"Differences ({self.alternative}{margin}, adjustment {self.adjust})"
-        rows = [
-            (f"{first} - {second}", found.difference, found.low, found.high, found.p_value, found.p_adjusted)
-            for first, second, found in self._pairs
-        ]
-        return Section(title, ("pair", "difference", "low", "high", "p", "adjusted p"), rows)
+        rows = []
+        for first, second, found in self._pairs:
+            row = {"pair": f"{first} - {second}", "difference": found.difference, "low": found.low, "high": found.high}
+            row |= dict(zip(("p", "adjusted p"), found._shown_p_values().values()))
+            if found.only_first is not None:
+                row |= {"only first": found.only_first, "only second": found.only_second}
+            rows.append(row)
+        return self._section(f"Differences ({self.alternative}{margin}, adjustment {self.adjust})", rows)

@@ -11,6 +11,7 @@ from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric, read_all
 from fastmetrics.samples.sample import Sample
 from fastmetrics.typing import OnUndefined
+from fastmetrics.uncertainty.inference import Estimates
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -37,6 +38,18 @@ def figures_of(sample: Sample, metrics: Mapping[str, Metric]) -> Figures:
     return figures
 
 
+def with_intervals(figures: Figures, estimates: Mapping[str, Estimates]) -> Figures:
+    """The ends of each metric's interval, right after its column."""
+    columns = {}
+    for name, values in figures.columns.items():
+        columns[name] = values
+        if name in estimates:
+            found = estimates[name].estimate.where(~figures.undefined[name])
+            columns[f"{name}_low"] = found.low
+            columns[f"{name}_high"] = found.high
+    return figures._replace(columns=columns)
+
+
 def join_figures(parts: Sequence[Figures]) -> Figures:
     def joined(tables: Sequence[dict[str, Array]]) -> dict[str, Array]:
         return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
@@ -47,7 +60,7 @@ def join_figures(parts: Sequence[Figures]) -> Figures:
 def group_table(keys: Any, figures: Figures, n_omitted: int, on_undefined: OnUndefined) -> "pa.Table":
     import pyarrow as pa
 
-    key_columns = _key_columns(keys)
+    key_columns = key_columns_of(keys)
     for name in key_columns:
         if name in figures.columns:
             raise InputError(f"The key {name!r} has the name of a column of the result; rename the key.")
@@ -64,14 +77,14 @@ def _refuse_undefined(figures: Figures, key_columns: dict[str, "pa.Array"]) -> N
             raise InputError(f"{name} is undefined for {group}. Drop such groups, or pass on_undefined='nan'.")
 
 
-def _key_columns(keys: Any) -> dict[str, "pa.Array"]:
+def key_columns_of(keys: Any) -> dict[str, "pa.Array"]:
     if not isinstance(keys, Combinations):
-        return {"group": _as_column(keys)}
+        return {"group": as_column(keys)}
     each_key = zip(keys.names, keys.levels, keys.positions)
-    return {name: _as_column(levels).take(positions) for name, levels, positions in each_key}
+    return {name: as_column(levels).take(positions) for name, levels, positions in each_key}
 
 
-def _as_column(keys: Any) -> "pa.Array":
+def as_column(keys: Any) -> "pa.Array":
     import pyarrow as pa
 
     try:

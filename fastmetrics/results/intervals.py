@@ -23,6 +23,8 @@ class Interval(Displayed):
     confidence_level : float
     n_omitted : int
         The rows that were left out for a missing value.
+    n_groups : int or None
+        With `per`, the groups that were usable.
 
     Examples
     --------
@@ -41,6 +43,7 @@ class Interval(Displayed):
     metric: str = "estimate"
     confidence_level: float = 0.95
     n_omitted: int = 0
+    n_groups: int | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The interval as plain values.
@@ -48,7 +51,7 @@ class Interval(Displayed):
         Returns
         -------
         dict
-            Each attribute by its name.
+            Each attribute by its name; `n_groups` only if it is set.
 
         Examples
         --------
@@ -57,12 +60,12 @@ class Interval(Displayed):
         >>> found.to_dict()["method"]
         'wilson'
         """
-        return asdict(self)
+        return {name: value for name, value in asdict(self).items() if value is not None}
 
     def _sections(self) -> list[Section]:
         header = "", "estimate", "low", "high", "standard error"
         row = self.metric, self.estimate, self.low, self.high, self.standard_error
-        return [Section(heading(self.confidence_level, self.method, self.n_omitted), header, [row])]
+        return [Section(heading(self.confidence_level, self.method, self.n_omitted, self.n_groups), header, [row])]
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -104,9 +107,10 @@ class CutpointInterval(Interval):
         return [*super()._sections(), Section("Out of bag", (), rows)]
 
 
-def heading(level: float, method: str, n_omitted: int) -> str:
+def heading(level: float, method: str, n_omitted: int, n_groups: int | None = None) -> str:
+    groups = "" if n_groups is None else f", {n_groups:,} usable groups"
     omitted = f", {n_omitted:,} rows omitted" if n_omitted else ""
-    return f"{100 * level:g}% interval, method {method}{omitted}"
+    return f"{100 * level:g}% interval, method {method}{groups}{omitted}"
 
 
 def warn_if_degenerate(name: str, low: float, high: float) -> None:

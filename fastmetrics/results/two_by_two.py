@@ -17,6 +17,7 @@ from fastmetrics.results.intervals import Interval, warn_if_degenerate
 from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.steps import Cells, Points
 from fastmetrics.typing import OnUndefined
+from fastmetrics.uncertainty.inference import Estimate
 from fastmetrics.uncertainty.proportions import table_interval
 
 CELLS = ("tp", "fp", "tn", "fn")
@@ -117,7 +118,7 @@ class Confusion(Displayed, ThresholdMetrics[float]):
             )
         method = method or metric.table_intervals[0]
         check_choice("method", method, metric.table_intervals)
-        estimate = table_interval(metric, self._cells(), method, level)
+        estimate = Estimate._make(map(float, table_interval(metric, self._cells(), method, level)))
         reading = metric.read_cells(self._cells())
         if reading.is_undefined:
             estimate = estimate._replace(value=reading.settled(metric.key, self.on_undefined))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastmetrics.engine.blocks import Blocks, cut_runs
-from fastmetrics.engine.ranking import rank_in_groups
+from fastmetrics.engine.ranking import rank_in_groups, rank_numbered
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.samples.rows import RowSample
@@ -43,3 +43,16 @@ class Grouped(RowSample):
     def _count(self, bins: Array, per_group: int) -> Array:
         counts = np.bincount(bins, self.columns.weights, per_group * self.size).reshape(-1, per_group)
         return counts if self.is_weighted else counts.astype(np.int64, copy=False)
+
+
+class NumberedGroups(Grouped):
+    """Groups whose sorted keys remember their rows, as DeLong's variance needs them."""
+
+    def _cut(self) -> Blocks:
+        runs, self._rows = rank_numbered(self.columns, self.codes, self.size)
+        return cut_runs(runs)
+
+    def rows(self) -> Array:
+        """The row number of each key of `blocks`."""
+        self.blocks()
+        return self._rows

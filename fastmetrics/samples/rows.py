@@ -25,7 +25,7 @@ class RowSample(Sample):
         self.size = size
         self.threshold = threshold
         self.scale = columns.scale
-        self.is_weighted = columns.weights is not None and columns.weights.dtype.kind == "f"
+        self.is_weighted = columns.is_weighted
         self._blocks: Blocks | None = None
         self._areas: Areas | None = None
         self._cells: Cells | None = None

@@ -1,8 +1,7 @@
 """Percentile and BCa intervals, and the tests that go with them."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any, NamedTuple, Protocol
 
@@ -15,11 +14,10 @@ from fastmetrics.metrics.metric import Metric, read_all
 from fastmetrics.samples.resampled import Resampled, SortedModel
 from fastmetrics.typing import Seed
 from fastmetrics.uncertainty.inference import Estimate, Outcome, Question, standardised
+from fastmetrics.uncertainty.jackknife import jackknife
 from fastmetrics.uncertainty.resamples import Units, in_batches
 
 MOST_RESAMPLES = 1_000_000
-JACKKNIFE_GROUPS = 1000
-"""Per stratum. Larger strata leave out random groups in place of single units, so the cost stays linear."""
 TIE = 1e-12
 """Values this close differ by rounding alone."""
 
@@ -31,14 +29,16 @@ class Plan(NamedTuple):
     n_resamples: int
     stratified: bool
     rng: np.random.Generator
-    progress: bool
+    progress: bool | None
+    warns: bool = True
+    """Whether each metric that is undefined in some resamples gets a warning of its own."""
 
     def seeds(self) -> Array:
         """One stream per resample, so that threads change nothing."""
         return self.rng.integers(2**64, size=self.n_resamples, dtype=np.uint64)
 
 
-def read_plan(confidence_level: float, n_resamples: int, stratified: bool, rng: Seed, progress: bool) -> Plan:
+def read_plan(confidence_level: float, n_resamples: int, stratified: bool, rng: Seed, progress: bool | None) -> Plan:
     if not (isinstance(n_resamples, Integral) and 2 <= n_resamples <= MOST_RESAMPLES):
         raise InputError(f"n_resamples is {n_resamples!r}; pass a whole number from 2 to {MOST_RESAMPLES:,}.")
     try:
@@ -62,10 +62,19 @@ class Replicates(NamedTuple):
             left_out = [_gap(mine, theirs) for mine, theirs in zip(self.left_out, other.left_out)]
         return Replicates(float(_gap(self.value, other.value)), _gap(self.resampled, other.resampled), left_out)
 
+    def distance_from(self, ideal: float) -> "Replicates":
+        left_out = None if self.left_out is None else [abs(stratum - ideal) for stratum in self.left_out]
+        return Replicates(abs(self.value - ideal), abs(self.resampled - ideal), left_out)
+
+    @property
+    def n_undefined(self) -> int:
+        """The resamples that have no value, although the data have one."""
+        return 0 if math.isnan(self.value) else int(np.isnan(self.resampled).sum())
+
     def _defined(self) -> Array:
         return self.resampled[~np.isnan(self.resampled)]
 
-    def _error(self) -> float:
+    def error(self) -> float:
         values = self._defined()
         return float(values.std(ddof=1)) if len(values) > 1 and np.isfinite(values).all() else math.nan
 
@@ -105,7 +114,7 @@ class Replicates(NamedTuple):
             tails = ndtr(bias + z / np.maximum(1 - self._acceleration() * z, TIE))
         can_interpolate = np.isfinite(values).all()
         low, high = np.quantile(values, tails, method="linear" if can_interpolate else "inverted_cdf")
-        return Estimate(self.value, float(low), float(high), self._error())
+        return Estimate(self.value, float(low), float(high), self.error())
 
     def test(self, question: Question) -> Outcome:
         """The level at which the interval would just reach the null; at least 1 / (resamples + 1)."""
@@ -118,8 +127,10 @@ class Replicates(NamedTuple):
         if self.left_out is not None:
             tails = self._bca_tails(tails, least=1 / (len(gaps) + 1))
         if_lower, if_higher = tails
-        statistic = standardised(self.value - question.null, self._error())
-        return Outcome(statistic, question.p_value(if_lower, if_higher))
+        p_value = question.p_value(if_lower, if_higher)
+        floor = question.p_value(1 / (len(gaps) + 1), 1 / (len(gaps) + 1))
+        statistic = standardised(self.value - question.null, self.error())
+        return Outcome(statistic, p_value, is_at_floor=p_value <= floor)
 
     def _bca_tails(self, tails: Array, least: float) -> Array:
         """Undo the shift that `interval` gives the percentiles. The upper tail is the lower one mirrored."""
@@ -171,32 +182,13 @@ def replicate(trials: Sequence[Resampling], units: Units, plan: Plan, bca: bool)
     seeds = plan.seeds()
     values = measure(units.once_each())[0].tolist()
     resampled = in_batches(lambda some: measure(units.draw(seeds[some])), len(seeds), units, plan.progress)
-    strata = [_jackknife(measure, units, start, stop, plan) for start, stop in pairwise(units.strata)] if bca else []
+    strata = jackknife(measure, units, plan.rng, plan.progress) if bca else []
 
     replicates = []
     for index, (name, value) in enumerate(zip(names, values)):
-        failures = np.isnan(resampled[:, index]).sum()
-        if failures and not math.isnan(value):
-            warn(f"{name} is undefined in {failures:,} of {len(seeds):,} resamples, which are left out.")
         left_out = [stratum[:, index] for stratum in strata] if bca else None
-        replicates.append(Replicates(value, resampled[:, index], left_out))
+        found = Replicates(value, resampled[:, index], left_out)
+        if found.n_undefined and plan.warns:
+            warn(f"{name} is undefined in {found.n_undefined:,} of {len(seeds):,} resamples, which are left out.")
+        replicates.append(found)
     return replicates
-
-
-def _jackknife(measure: Callable[[Array], Array], units: Units, start: int, stop: int, plan: Plan) -> Array:
-    """The metrics with each group of one stratum's units left out in turn."""
-    group_of_unit = _jackknife_groups(units, start, stop, plan.rng)
-
-    def leave_out(some: slice) -> Array:
-        groups = np.arange(some.start, some.stop, dtype=np.int16)
-        is_kept = group_of_unit != groups[:, None]
-        return measure(is_kept.view(np.uint8))
-
-    return in_batches(leave_out, int(group_of_unit.max()) + 1, units, plan.progress)
-
-
-def _jackknife_groups(units: Units, start: int, stop: int, rng: np.random.Generator) -> Array:
-    """Each unit's group inside one stratum, and -1 outside it."""
-    groups = np.full(units.size, -1, np.int16)
-    groups[start:stop] = rng.permutation(stop - start) % JACKKNIFE_GROUPS
-    return groups

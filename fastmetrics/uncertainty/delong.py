@@ -5,91 +5,70 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastmetrics import threads, tuning
-from fastmetrics.engine.blocks import cut
-from fastmetrics.engine.ranking import rank_rows
+from fastmetrics import threads
+from fastmetrics.engine.areas import share
+from fastmetrics.engine.blocks import Blocks, cut_runs
+from fastmetrics.engine.ranking import rank_numbered
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.kernels.moments import centred_sums
 from fastmetrics.kernels.walk import place_rows
-from fastmetrics.uncertainty.inference import Estimate, Outcome, require_both_classes, wald_interval
+from fastmetrics.uncertainty.design import Clusters, Design, Spread
+from fastmetrics.uncertainty.inference import Outcome, require_both_classes
 
 
 class Placements(NamedTuple):
-    """For each row, twice the rows of the other class that are stricter than it: whole numbers, so exact."""
+    """One model, in each slice of a design whose sides are the classes."""
 
-    labels: Array
+    design: Design
     stricter: Array
-    n_pos: int
-    n_neg: int
-    means: Array
-    """Of `stricter`, over the positives and over the negatives."""
-    auc: float
+    """For each row, twice the weight of the other class that is stricter than it, a tie counting half."""
+    auc: Array
+    """NaN with one class."""
+
+    def spread(self, minus: "Placements | None" = None) -> Spread:
+        """Of the AUC, or of a difference: taken row by row, since var + var - 2 cov cancels for similar models."""
+        values = self.stricter if minus is None else self.stricter - minus.stricter
+        positives, negatives = self.design.totals.T
+        # Negatives ahead of a positive lower the AUC, and positives ahead of a negative raise it.
+        slopes = np.stack([share(-0.5, negatives), share(0.5, positives)], axis=1)
+        return self.design.spread(values, slopes)
 
 
-class _Sums(NamedTuple):
-    """Over each class: the deviations from a mean, and their squares."""
-
-    of_positives: float
-    of_negatives: float
-    squares_of_positives: float
-    squares_of_negatives: float
+def place(columns: Columns, design: Design) -> Placements:
+    runs, rows = rank_numbered(columns, design.slices.codes, design.slices.size)
+    return place_sorted(cut_runs(runs), rows, design)
 
 
-def _sums(labels: Array, first: Array, second: Array | None, means: Array) -> _Sums:
-    """Of `first`, or of `first - second`, around each class's mean."""
-    pos_mean, neg_mean = means.tolist()
-
-    def add_up(start: int) -> tuple[float, ...]:
-        rows = slice(start, start + tuning.TASK_ROWS)
-        subtracted = None if second is None else second[rows]
-        return centred_sums(labels[rows], first[rows], subtracted, pos_mean, neg_mean)
-
-    by_task = threads.run(add_up, range(0, len(labels), tuning.TASK_ROWS))
-    return _Sums._make(np.sum(by_task, axis=0))
-
-
-def place(columns: Columns) -> Placements:
-    ranking = rank_rows(columns)
-    blocks = cut(ranking)
-    rows = ranking.rows
-    assert rows is not None
-    n_pos, n_neg = blocks.totals[0].tolist()
-    require_both_classes(n_pos, n_neg, "DeLong's method")
-    stricter = np.empty(len(rows), np.int32 if len(rows) < 2**30 else np.int64)
+def place_sorted(blocks: Blocks, rows: Array, design: Design) -> Placements:
+    """`rows` holds each key's row number."""
+    is_whole = blocks.weights is None and len(rows) < 2**30
+    stricter: Array = np.empty(len(rows), np.int32 if is_whole else np.float64)
 
     def walk(some: slice) -> None:
         part = blocks.take(some)
-        place_rows(ranking.keys, rows, part.starts, part.stops, part.before, *part.scratch(), stricter)
+        place_rows(blocks.keys, blocks.weights, rows, part.starts, part.stops, part.before, *part.scratch(), stricter)
 
     threads.run(walk, blocks.tasks())
-    sums = _sums(columns.labels, stricter, None, means=np.zeros(2))
-    means = np.array([sums.of_positives / n_pos, sums.of_negatives / n_neg])
-    auc = min(float(sums.of_negatives / (2 * n_pos * n_neg)), 1.0)
-    return Placements(labels=columns.labels, stricter=stricter, n_pos=n_pos, n_neg=n_neg, means=means, auc=auc)
+    if design.is_weighted:
+        stricter *= design.weight_unit
+    _, of_negatives = design.means(stricter).T
+    auc = np.minimum(share(of_negatives, 2 * design.totals[:, 0]), 1.0)
+    return Placements(design, stricter, np.where(design.totals.all(axis=1), auc, np.nan))
 
 
-def variance(first: Placements, second: Placements | None = None) -> float:
-    """Of an AUC, or of a difference: taken row by row, since var + var - 2 cov cancels for similar models."""
-    if second is None:
-        sums = _sums(first.labels, first.stricter, None, first.means)
-    else:
-        sums = _sums(first.labels, first.stricter, second.stricter, first.means - second.means)
-    n_pos, n_neg = first.n_pos, first.n_neg
-    from_positives = sums.squares_of_positives / (n_neg**2 * n_pos * (n_pos - 1.0))
-    from_negatives = sums.squares_of_negatives / (n_pos**2 * n_neg * (n_neg - 1.0))
-    return float((from_positives + from_negatives) / 4)  # the placements are doubled
+def require_variance(design: Design) -> None:
+    """Refuse a single sample that has too few units for one."""
+    positives, negatives = design.units[0].astype(np.int64).tolist()
+    require_both_classes(
+        positives, negatives, "DeLong's method", "clusters" if isinstance(design, Clusters) else "rows"
+    )
 
 
-def auc_interval(placements: Placements, level: float) -> Estimate:
-    unclipped = wald_interval(placements.auc, math.sqrt(variance(placements)), level)
-    return unclipped._replace(low=max(unclipped.low, 0.0), high=min(unclipped.high, 1.0))
+def joint_test(aucs: Array, variances: Array, df_of_variances: float | None = None) -> Outcome:
+    """The test that all AUCs are equal. `variances[i, j]` is that of model i minus model j.
 
-
-def joint_test(aucs: Array, variances: Array) -> Outcome:
-    """The chi-square test that all AUCs are equal. `variances[i, j]` is that of model i minus model j.
-
-    Models that repeat each other lower the degrees of freedom.
+    By chi-square, or given the variances' degrees of freedom, by Hotelling's F. Models that repeat each other lower the
+    degrees of freedom.
     """
     from scipy import special
 
@@ -98,19 +77,21 @@ def joint_test(aucs: Array, variances: Array) -> Outcome:
     eigenvalues, eigenvectors = np.linalg.eigh(covariance)
     varies = eigenvalues > 1e-12 * eigenvalues.max()
     df = int(varies.sum())
-    differs_for_certain = (variances == 0) & (aucs[:, None] != aucs)
-    if differs_for_certain.any():
-        return Outcome(math.inf, 0.0, df)
     rotated_gaps = gaps @ eigenvectors
     statistic = float((rotated_gaps[varies] ** 2 / eigenvalues[varies]).sum())
-    p_value = float(special.chdtrc(df, statistic)) if df else 1.0
-    return Outcome(statistic, p_value, df)
+    if not df:
+        return Outcome(statistic, 1.0, df)
+    if df_of_variances is None:
+        return Outcome(statistic, float(special.chdtrc(df, statistic)), df)
+    denominator_df = df_of_variances - df + 1
+    f = statistic * denominator_df / (df * df_of_variances)
+    return Outcome(statistic, float(special.fdtrc(df, denominator_df, f)) if denominator_df > 0 else math.nan, df)
 
 
 def unpaired(first: Placements, second: Placements) -> tuple[float, float]:
     """The standard error of the difference, and Welch's degrees of freedom, as pROC takes them."""
-    first_variance, second_variance = variance(first), variance(second)
-    first_df, second_df = len(first.labels) - 1, len(second.labels) - 1
+    first_variance, second_variance = (each.spread().variance.item() for each in (first, second))
+    first_df, second_df = (int(each.design.people.sum()) - 1 for each in (first, second))
     total = first_variance + second_variance
     if not total:
         return 0.0, first_df + second_df

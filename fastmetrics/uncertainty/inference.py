@@ -1,7 +1,8 @@
 """What every method shares: the question asked, the shape of the answer, and normal and Student theory."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -9,18 +10,71 @@ from fastmetrics.errors import InputError
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.typing import Alternative
 
+HALVINGS = 60  # they narrow a span of 2 to below the spacing of floats near 1
+
 
 class Estimate(NamedTuple):
-    value: float
-    low: float
-    high: float
-    standard_error: float
+    """Numbers, or arrays with an entry per slice."""
+
+    value: Any
+    low: Any
+    high: Any
+    standard_error: Any
+
+    def where(self, is_known: Array) -> "Estimate":
+        """NaN elsewhere."""
+        return Estimate(*(np.where(is_known, each, np.nan) for each in self))
 
 
 class Outcome(NamedTuple):
-    statistic: float
-    p_value: float
-    df: float | None = None
+    """Numbers, or arrays with an entry per slice."""
+
+    statistic: Any
+    p_value: Any
+    df: Any = None
+    is_at_floor: Any = False
+    """Whether no resample was as extreme, so that the true p-value may be any smaller one."""
+
+    def where(self, is_known: Array) -> "Outcome":
+        statistic, p_value = (np.where(is_known, each, np.nan) for each in (self.statistic, self.p_value))
+        return Outcome(statistic, p_value, self.df, self.is_at_floor & is_known)
+
+
+NO_ESTIMATE = Estimate(math.nan, math.nan, math.nan, math.nan)
+NO_OUTCOME = Outcome(math.nan, math.nan)
+Figures = TypeVar("Figures", Estimate, Outcome)
+
+
+def stacked(by_slice: Sequence[Figures]) -> Figures:
+    """As arrays. A figure that no slice has stays `None`."""
+
+    def as_array(values: tuple[Any, ...]) -> Array | None:
+        if all(value is None for value in values):
+            return None
+        return np.array([math.nan if value is None else value for value in values])
+
+    return type(by_slice[0])(*map(as_array, zip(*by_slice)))
+
+
+def unstacked(figures: Figures) -> list[Figures]:
+    """As plain numbers, slice by slice."""
+    size = len(figures[0])
+    by_figure = [np.broadcast_to(np.asarray(each), size).tolist() for each in figures]
+    return [type(figures)(*of_slice) for of_slice in zip(*by_figure)]
+
+
+class Estimates(NamedTuple):
+    """One metric in every slice."""
+
+    estimate: Estimate
+    methods: Array
+    df: Array
+    """Of each standard error; infinite for normal theory."""
+
+    @classmethod
+    def by(cls, method: str, estimate: Estimate, df: Array | None = None) -> "Estimates":
+        size = len(estimate.value)
+        return cls(estimate, np.full(size, method, object), np.full(size, np.inf) if df is None else df)
 
 
 class Question(NamedTuple):
@@ -35,45 +89,54 @@ class Question(NamedTuple):
         """First minus second under the null hypothesis."""
         return -self.sign * self.margin
 
-    def p_value(self, if_lower: float, if_higher: float) -> float:
+    def p_value(self, if_lower: Any, if_higher: Any) -> Any:
         """Choose between the one-sided p-values, whose alternatives are a difference below and above the null."""
         if self.alternative == "two-sided":
-            return float(min(2 * min(if_lower, if_higher), 1.0))
+            return np.minimum(2 * np.minimum(if_lower, if_higher), 1.0)
         claims_higher = (self.alternative == "better") == (self.sign > 0)
-        return float(if_higher if claims_higher else if_lower)
+        return if_higher if claims_higher else if_lower
 
 
-def critical_value(level: float, df: float | None = None) -> float:
+def critical_value(level: float, df: Any = None) -> Any:
     from scipy import special
 
     tail = (1 - level) / 2
-    return -float(special.ndtri(tail) if df is None else special.stdtrit(df, tail))
+    return -float(special.ndtri(tail)) if df is None else -special.stdtrit(df, tail)
 
 
-def wald_interval(value: float, error: float, level: float, df: float | None = None) -> Estimate:
+def wald_interval(value: Any, error: Any, level: float, df: Any = None) -> Estimate:
     reach = critical_value(level, df) * error
     return Estimate(value, value - reach, value + reach, error)
 
 
-def standardised(gap: float, error: float) -> float:
+def standardised(gap: Any, error: Any) -> Any:
     """The gap in standard errors. Without any error, a gap is infinitely many and no gap is none."""
-    if error:
-        return gap / error
-    return math.copysign(math.inf, gap) if gap else 0.0
+    with np.errstate(all="ignore"):
+        return np.where((gap == 0) & (error == 0), 0.0, np.divide(gap, error))[()]
 
 
-def wald_test(difference: float, error: float, question: Question, df: float | None = None) -> Outcome:
+def wald_test(difference: Any, error: Any, question: Question, df: Any = None) -> Outcome:
     from scipy import special
 
     statistic = standardised(difference - question.null, error)
-    if not (statistic or error):  # identical models
-        return Outcome(0.0, 1.0, df)
     sides = np.array([statistic, -statistic])
     if_lower, if_higher = special.ndtr(sides) if df is None else special.stdtr(df, sides)
-    return Outcome(statistic, question.p_value(if_lower, if_higher), df)
+    are_identical = (statistic == 0) & (error == 0)
+    return Outcome(statistic, np.where(are_identical, 1.0, question.p_value(if_lower, if_higher))[()], df)
 
 
-def adjusted(p_values: list[float], method: str | None) -> list[float]:
+def furthest_inside(is_inside: Callable[[Array], Array], start: Array, bound: Any) -> Array:
+    """The end of each of many intervals, by bisection between a point inside it and a bound."""
+    inside = np.asarray(start, float)
+    outside = np.broadcast_to(np.asarray(bound, float), inside.shape)
+    for _ in range(HALVINGS):
+        middle = (inside + outside) / 2
+        holds = is_inside(middle)
+        inside, outside = np.where(holds, middle, inside), np.where(holds, outside, middle)
+    return inside
+
+
+def adjusted(p_values: Sequence[float] | Array, method: str | None) -> list[float]:
     """Holm's or Benjamini and Hochberg's adjustment. NaN stays NaN and is not counted."""
     result: Array = np.array(p_values, float)
     tests = np.count_nonzero(~np.isnan(result))

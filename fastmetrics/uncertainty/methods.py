@@ -4,28 +4,54 @@ from fastmetrics.errors import InputError, check_choice
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.metrics.metric import Metric
 
-RESAMPLING = ("bootstrap", "bca")
-METHODS = ("delong", "wilson", "exact", "log", "logit", "mcnemar", *RESAMPLING)
+ROBUST_BOOTSTRAP = "robust_bootstrap"
+CLASSIC_RESAMPLING = ("bootstrap", "bca")
+RESAMPLING = (*CLASSIC_RESAMPLING, ROBUST_BOOTSTRAP)
+METHODS = ("robust", "delong", "delong_t", "wilson", "exact", "log", "logit", "score", "mcnemar", *CLASSIC_RESAMPLING)
+
+WITH_CLASSIC_DEFAULT = frozenset(
+    """roc_auc average_precision auprc ks gini brier log_loss sensitivity recall tpr specificity tnr ppv precision npv
+    accuracy balanced_accuracy fpr fnr f1 youden mcc kappa lr_pos lr_neg dor lift corner_distance""".split()  # noqa: SIM905
+)
+"""The spellings for which `method=None` gives the textbook method, as R does. It is "robust" for all others."""
 
 
 def choose_method(method: str | None, metric: Metric, columns: Columns, paired: bool = False) -> str:
     check_choice("method", method, (None, *METHODS))
-    obstacle = _obstacle_to_closed_forms(columns)
+    obstacle = _obstacle_to_counting(columns)
     closed_forms = metric.paired_closed_forms if paired else metric.closed_forms
-    serving = RESAMPLING if obstacle else closed_forms + RESAMPLING
-    if method is not None and method not in serving:
+    robust_form = metric.paired_robust_form if paired else metric.robust_form
+    if is_classic_default(method, metric):
+        return closed_forms[0] if closed_forms and not obstacle else "bootstrap"
+    if method in (None, "robust"):
+        return _robust_method(metric, robust_form, is_counted=not obstacle)
+
+    named = tuple(dict.fromkeys((*closed_forms, *filter(None, [robust_form]))))
+    serving = (*(named if metric.is_auc or not obstacle else ()), *CLASSIC_RESAMPLING, "robust")
+    if method not in serving:
         job = f"compare models by {metric.key}" if paired else f"give an interval for {metric.key}"
         raise InputError(f"method {method!r} cannot {job}{obstacle}; use {' or '.join(map(repr, serving))}.")
-    return method or serving[0]
+    return method
+
+
+def is_classic_default(method: str | None, metric: Metric) -> bool:
+    return method is None and metric.key in WITH_CLASSIC_DEFAULT
+
+
+def _robust_method(metric: Metric, robust_form: str | None, is_counted: bool) -> str:
+    if robust_form and (is_counted or metric.is_auc):
+        return robust_form
+    on_effective_counts = {"wilson": "effective_wilson", "mcnemar": "effective_tango"}
+    return on_effective_counts.get(robust_form or "", ROBUST_BOOTSTRAP)
 
 
 def choose_resampling(method: str | None) -> str:
-    """An average over a matrix has no closed form."""
-    check_choice("For an average, method", method, (None, *RESAMPLING))
-    return method or RESAMPLING[0]
+    """An average has no closed form."""
+    check_choice("For an average, method", method, (None, "robust", *CLASSIC_RESAMPLING))
+    return method if method in CLASSIC_RESAMPLING else ROBUST_BOOTSTRAP
 
 
-def _obstacle_to_closed_forms(columns: Columns) -> str:
-    if columns.weights is not None:
+def _obstacle_to_counting(columns: Columns) -> str:
+    if columns.is_weighted:
         return " with weights"
     return "" if columns.clusters is None else " with clusters"

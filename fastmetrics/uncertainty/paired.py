@@ -1,7 +1,6 @@
-"""Several models on the same rows: an estimate for each, and a difference and a test for any two."""
+"""Several models on the same rows: an estimate for each, and a difference and a test for any two, in every slice."""
 
 import functools
-import math
 from collections.abc import Callable, Sequence
 from itertools import combinations
 from typing import NamedTuple
@@ -13,86 +12,205 @@ from fastmetrics.inputs.columns import Columns
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.cell_metric import Proportion
 from fastmetrics.metrics.metric import Metric
-from fastmetrics.samples.resampled import SortedModel
-from fastmetrics.samples.steps import Cells
 from fastmetrics.uncertainty import delong
+from fastmetrics.uncertainty.auc_intervals import auc_estimates, slope_of
 from fastmetrics.uncertainty.bootstrap import Plan, Replicates, Trial, replicate
-from fastmetrics.uncertainty.inference import Estimate, Outcome, Question, wald_interval, wald_test
-from fastmetrics.uncertainty.proportions import Discordance, proportion_interval
+from fastmetrics.uncertainty.design import Design, Slices, Spread, design_of
+from fastmetrics.uncertainty.discordance import Discordance
+from fastmetrics.uncertainty.effective import effective_discordance, effective_wilson, hits_and_judged
+from fastmetrics.uncertainty.estimation import in_each_slice, name_of, resampled_interval, warn_of_undefined_resamples
+from fastmetrics.uncertainty.evidence import Evidence, evidence_of
+from fastmetrics.uncertainty.inference import (
+    NO_ESTIMATE,
+    NO_OUTCOME,
+    Estimate,
+    Outcome,
+    Question,
+    stacked,
+    wald_interval,
+    wald_test,
+)
+from fastmetrics.uncertainty.methods import ROBUST_BOOTSTRAP
+from fastmetrics.uncertainty.proportions import proportion_interval
 from fastmetrics.uncertainty.resamples import units_of
+from fastmetrics.uncertainty.robust_bootstrap import robust_contrast
+from fastmetrics.uncertainty.shortfalls import FEWEST_TO_TEST
+
+ROUNDING = 1e-14
+"""Resampled differences that vary by less than this share of the metric do not vary."""
+
+
+class Contrast(NamedTuple):
+    """One model minus another. Each figure is an array with an entry per slice."""
+
+    estimate: Estimate
+    outcome: Outcome
+    lacks_variance: Array | bool = False
+    """Where the test divides by an observed variance of zero."""
+    discordance: Discordance | None = None
 
 
 class Contest(NamedTuple):
-    """What one method knows of the models."""
+    """What one method knows of the models. Each figure is an array with an entry per slice."""
 
+    method: str
     estimates: list[Estimate]
-    contrast: Callable[[int, int, Question], tuple[Estimate, Outcome]]
+    contrast: Callable[[int, int, Question], Contrast]
     """One model minus another, by position."""
     joint: Outcome | None = None
-    """The test that all models are equal, if the method has one."""
+    """For a single slice, the test that all models are equal, if the method has one."""
 
 
-def by_delong(models: Sequence[Columns], level: float) -> Contest:
-    placed = list(map(delong.place, models))
-    aucs = np.array([each.auc for each in placed])
-    variances = np.zeros((len(placed), len(placed)))
-    for i, j in combinations(range(len(placed)), 2):
-        variances[i, j] = variances[j, i] = delong.variance(placed[i], placed[j])
-
-    def contrast(i: int, j: int, question: Question) -> tuple[Estimate, Outcome]:
-        difference = float(aucs[i] - aucs[j])
-        error = math.sqrt(variances[i, j])
-        return wald_interval(difference, error, level), wald_test(difference, error, question)
-
-    estimates = [delong.auc_interval(each, level) for each in placed]
-    return Contest(estimates, contrast, joint=delong.joint_test(aucs, variances))
-
-
-def by_mcnemar(models: Sequence[Columns], metric: Proportion, thresholds: Sequence[float], level: float) -> Contest:
-    labels = models[0].labels
-    judged = _rows_judged_by(metric, labels)
-    calls = [
-        model.scale.called(model.scores, metric.fixed_threshold(threshold))
-        for model, threshold in zip(models, thresholds)
-    ]
-    right = [(called == labels)[judged] for called in calls]
-    rows = len(right[0])
-    if not rows:
-        raise InputError(f"Models cannot be compared by {metric.name}: {metric.needs[0].empty}. Check pos_label.")
+def by_delong(models: Sequence[Columns], design: Design, metric: Metric, method: str, level: float) -> Contest:
+    """`method` is "delong", or "delong_t" for Student's t and logit intervals."""
+    is_single = design.slices.codes is None
+    if is_single:
+        delong.require_variance(design)
+    placed = [delong.place(model, design) for model in models]
+    slope = slope_of(metric)
 
     @functools.cache
-    def right_only_in(i: int, j: int) -> int:
-        return int(np.count_nonzero(right[i] > right[j]))
+    def spread(i: int, j: int) -> Spread:
+        if i > j:
+            return spread(j, i)
+        variance, df = placed[i].spread(minus=placed[j])
+        # So few rows may agree by chance, and Welch's rule would then take all its degrees from the other class.
+        fewest = design.people.min(axis=1)
+        return Spread(variance, np.where(fewest < FEWEST_TO_TEST, np.minimum(df, np.maximum(fewest - 1, 1)), df))
 
-    def contrast(i: int, j: int, question: Question) -> tuple[Estimate, Outcome]:
-        discordance = Discordance(first=right_only_in(i, j), second=right_only_in(j, i), rows=rows)
-        return discordance.interval(level), discordance.test(question)
+    def contrast(i: int, j: int, question: Question) -> Contrast:
+        difference = slope * (placed[i].auc - placed[j].auc)
+        error = slope * np.sqrt(spread(i, j).variance)
+        df = None if method == "delong" else spread(i, j).df
+        estimate = wald_interval(difference, error, level, df)
+        return Contrast(estimate, wald_test(difference, error, question, df), lacks_variance=error == 0)
 
-    hits = [int(np.count_nonzero(each)) for each in right]
-    return Contest([proportion_interval(each, rows - each, "wilson", level) for each in hits], contrast)
+    def joint() -> Outcome:
+        variances = np.zeros((len(placed), len(placed)))
+        pairs = list(combinations(range(len(placed)), 2))
+        for i, j in pairs:
+            variances[i, j] = variances[j, i] = spread(i, j).variance.item()
+        least_df = min((spread(i, j).df.item() for i, j in pairs if variances[i, j]), default=None)
+        aucs = np.concatenate([each.auc for each in placed])
+        return delong.joint_test(aucs, variances, None if method == "delong" else least_df)
+
+    own_method = "delong" if method == "delong" else "logit"
+    estimates = [auc_estimates(each, metric, own_method, level).estimate for each in placed]
+    return Contest(method, estimates, contrast, joint() if is_single else None)
 
 
-def _rows_judged_by(metric: Proportion, labels: Array) -> Array:
-    """Sensitivity counts the positives, specificity the negatives, and accuracy both."""
-    judges_positives = any(metric.hits_and_misses(Cells(tp=1, fp=0, tn=0, fn=0)))
-    judges_negatives = any(metric.hits_and_misses(Cells(tp=0, fp=0, tn=1, fn=0)))
-    return np.where(labels, judges_positives, judges_negatives)
+def by_discordance(
+    models: Sequence[Columns],
+    slices: Slices,
+    metric: Proportion,
+    thresholds: Sequence[float],
+    method: str,
+    level: float,
+) -> Contest:
+    """`method` is "mcnemar", or "effective_tango" for weights and clusters."""
+    hits, (judged, *_) = zip(*(hits_and_judged(model, metric, at) for model, at in zip(models, thresholds)))
+    if slices.codes is None and not judged.any():
+        raise InputError(f"Models cannot be compared by {metric.name}: {metric.needs[0].empty}. Check pos_label.")
+
+    if method == "effective_tango":
+        design = design_of(models[0], judged, slices)
+
+        def effective_contrast(i: int, j: int, question: Question) -> Contrast:
+            discordance = effective_discordance(design, hits[i], hits[j])
+            return Contrast(discordance.interval(level), discordance.score_test(question))
+
+        found = [effective_wilson(model, slices, metric, at, level).estimate for model, at in zip(models, thresholds)]
+        return Contest(method, found, effective_contrast)
+
+    def people(flags: Array) -> Array:
+        return slices.total(flags, models[0].frequencies).astype(float)
+
+    rows = people(judged)
+    only_in = functools.cache(lambda i, j: people(hits[i] > hits[j]))
+
+    def contrast(i: int, j: int, question: Question) -> Contrast:
+        discordance = Discordance(only_in(i, j), only_in(j, i), rows)
+        outcome = discordance.score_test(question) if question.margin else discordance.exact_test(question)
+        return Contrast(discordance.interval(level), outcome, discordance=discordance)
+
+    found = [proportion_interval(each, rows - each, "wilson", level) for each in map(people, hits)]
+    return Contest(method, [each.where(rows > 0) for each in found], contrast)
 
 
 def by_bootstrap(
-    models: Sequence[Columns], metric: Metric, thresholds: Sequence[float], plan: Plan, bca: bool
+    models: Sequence[Columns], design: Design, metric: Metric, thresholds: Sequence[float], method: str, plan: Plan
 ) -> Contest:
-    units = units_of(models[0], plan.stratified)
-    trials = [
-        Trial(SortedModel(model, units.of_row), threshold, {metric.key: metric})
-        for model, threshold in zip(models, thresholds)
-    ]
-    return of_replicates(replicate(trials, units, plan, bca), plan.level)
+    def resample(of_models: Sequence[Columns], plan: Plan) -> list[Replicates]:
+        units = units_of(of_models[0], plan.stratified)
+        trials = [Trial(units.model_of(model), at, {metric.key: metric}) for model, at in zip(of_models, thresholds)]
+        return replicate(trials, units, plan, bca=method == "bca")
+
+    by_slice: Sequence[Sequence[Replicates] | None]
+    if design.slices.codes is None:
+        by_slice = [resample(models, plan)]
+    else:
+        has_units = design.units.min(axis=1) >= 2
+        by_slice = in_each_slice(
+            design, has_units, plan, lambda rows, plan: resample([m.take(rows) for m in models], plan)
+        )
+        worst = [max(each, key=lambda one: one.n_undefined) if each else None for each in by_slice]
+        warn_of_undefined_resamples(metric.key, worst)
+    evidence = [evidence_of(design, index) for index in range(design.slices.size)]
+    return of_replicates(by_slice, len(models), metric, method, evidence, plan.level)
 
 
-def of_replicates(replicates: Sequence[Replicates], level: float) -> Contest:
-    def contrast(i: int, j: int, question: Question) -> tuple[Estimate, Outcome]:
-        difference = replicates[i].minus(replicates[j])
+def of_replicates(
+    by_slice: Sequence[Sequence[Replicates] | None],
+    n_models: int,
+    metric: Metric,
+    method: str,
+    evidence: Sequence[Evidence],
+    level: float,
+) -> Contest:
+    """For each slice, each model's replicates, or `None` if it was not resampled."""
+
+    def estimates_of(model: int) -> Estimate:
+        return stacked(
+            [
+                resampled_interval(replicates[model], metric, method, its_evidence, level)
+                if replicates
+                else NO_ESTIMATE
+                for replicates, its_evidence in zip(by_slice, evidence)
+            ]
+        )
+
+    def contrast(i: int, j: int, question: Question) -> Contrast:
+        found = [
+            _resampled_contrast(replicates[i], replicates[j], metric, method, its_evidence, question, level)
+            if replicates
+            else Contrast(NO_ESTIMATE, NO_OUTCOME)
+            for replicates, its_evidence in zip(by_slice, evidence)
+        ]
+        lacks_variance = np.array([each.lacks_variance for each in found])
+        return Contrast(
+            stacked([each.estimate for each in found]), stacked([each.outcome for each in found]), lacks_variance
+        )
+
+    return Contest(name_of(method, metric), list(map(estimates_of, range(n_models))), contrast)
+
+
+def _resampled_contrast(
+    first: Replicates,
+    second: Replicates,
+    metric: Metric,
+    method: str,
+    evidence: Evidence,
+    question: Question,
+    level: float,
+) -> Contrast:
+    def contrast_of(first: Replicates, second: Replicates) -> tuple[Estimate, Outcome]:
+        if method == ROBUST_BOOTSTRAP:
+            return robust_contrast(first, second, metric, evidence, question, level)
+        difference = first.minus(second)
         return difference.interval(level), difference.test(question)
 
-    return Contest([each.interval(level) for each in replicates], contrast)
+    estimate, outcome = contrast_of(first, second)
+    if metric.ideal is not None and question.alternative != "two-sided":  # "better" then means nearer
+        _, outcome = contrast_of(first.distance_from(metric.ideal), second.distance_from(metric.ideal))
+    lacks_variance = first.minus(second).error() <= ROUNDING * max(abs(first.value), abs(second.value))
+    return Contrast(estimate, outcome, lacks_variance)

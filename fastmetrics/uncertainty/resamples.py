@@ -1,7 +1,6 @@
 """Draws resamples. A *unit* is what is drawn: a row, or a cluster of rows."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,7 +12,9 @@ from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.groups import group_codes
 from fastmetrics.kernels import draws
 from fastmetrics.kernels.compiler import Array
+from fastmetrics.samples.resampled import SortedModel
 from fastmetrics.uncertainty.inference import require_both_classes
+from fastmetrics.uncertainty.progress import progress_bar
 
 BATCH_CELLS = 1 << 20  # resamples x rows held at a time by each thread
 
@@ -32,6 +33,10 @@ class Units(NamedTuple):
     @property
     def size(self) -> int:
         return int(self.kinds[-1])
+
+    def model_of(self, columns: Columns) -> SortedModel:
+        """These rows, ready for resamples of these units."""
+        return SortedModel(columns, self.of_row)
 
     def once_each(self) -> Array:
         return np.ones((1, self.size), np.uint8)
@@ -102,10 +107,10 @@ def _numbered(codes: Array, order_by: Array, kinds: Array, strata: Array) -> Uni
     return Units(of_row=number_of_code[codes], kinds=kinds, strata=strata, tiles=tiles)
 
 
-def in_batches(work: Callable[[slice], Array], resamples: int, units: Units, progress: bool) -> Array:
+def in_batches(work: Callable[[slice], Array], resamples: int, units: Units, progress: bool | None) -> Array:
     """Batches are short, so that memory is bounded and Ctrl-C is answered between two of them."""
     size = max(BATCH_CELLS // len(units.of_row), 1)
-    with _progress_bar(resamples, progress) as advance:
+    with progress_bar(resamples, progress) as advance:
 
         def run(start: int) -> Array:
             done = work(slice(start, min(start + size, resamples)))
@@ -113,16 +118,3 @@ def in_batches(work: Callable[[slice], Array], resamples: int, units: Units, pro
             return done
 
         return np.concatenate(threads.run(run, range(0, resamples, size)))
-
-
-@contextmanager
-def _progress_bar(total: int, shown: bool) -> Iterator[Callable[[int], None]]:
-    if not shown:
-        yield lambda steps: None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), redirect_stdout=False) as bar:
-        task = bar.add_task("Resampling", total=total)
-        yield lambda steps: bar.advance(task, steps)

@@ -57,8 +57,18 @@ class Span(NamedTuple):
         return (end - start) * mean_height
 
 
+class _OfAuc(Metric):
+    @property
+    def robust_form(self) -> str | None:
+        return "logit" if self.is_auc else None
+
+    @property
+    def paired_robust_form(self) -> str | None:
+        return "delong_t" if self.is_auc else None
+
+
 @dataclass(frozen=True)
-class RocAuc(Metric):
+class RocAuc(_OfAuc):
     name = "roc_auc"
     is_symmetric = True
     needs = BOTH_CLASSES
@@ -96,8 +106,15 @@ class RocAuc(Metric):
     def paired_closed_forms(self) -> tuple[str, ...]:
         return self.closed_forms
 
+    @property
+    def is_auc(self) -> bool:
+        return self.span is None
 
-class Gini(Metric):
+    def of_auc(self, auc: Any) -> Any:
+        return auc
+
+
+class Gini(_OfAuc):
     name = "gini"
     is_symmetric = True
     bounds = (-1.0, 1.0)
@@ -105,6 +122,13 @@ class Gini(Metric):
 
     def compute(self, sample: Sample) -> Array:
         return gini_of(RocAuc().compute(sample))
+
+    @property
+    def is_auc(self) -> bool:
+        return True
+
+    def of_auc(self, auc: Any) -> Any:
+        return gini_of(auc)
 
 
 def gini_of(auc: Any) -> Any:

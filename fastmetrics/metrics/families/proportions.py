@@ -93,6 +93,7 @@ class AtPrevalence(CellMetric):
 
 
 class PredictiveValue(AtPrevalence, Proportion):
+    is_share_of_calls = True
     likelihood_ratio = ""
     """The ratio that turns the odds before the test into this value's."""
 

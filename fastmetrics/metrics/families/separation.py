@@ -38,6 +38,10 @@ class KolmogorovSmirnov(Metric):
         values[widest.owners] = distance.of_cells(widest.cells)
         return np.where(sample.totals().all(axis=1), values, 0.0)
 
+    @property
+    def is_maximum(self) -> bool:
+        return True
+
 
 class EqualErrorRate(Metric):
     name = "eer"

@@ -1,0 +1,103 @@
+"""The interval of a chosen threshold."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from fastmetrics.api.curves import curve_of_columns
+from fastmetrics.docstrings import with_shared_parameters
+from fastmetrics.errors import check_on_undefined
+from fastmetrics.inputs.columns import read_columns
+from fastmetrics.metrics.cutpoints import read_rule
+from fastmetrics.metrics.spelling import MetricLike
+from fastmetrics.results.intervals import CutpointInterval, warn_if_degenerate
+from fastmetrics.typing import (
+    Column,
+    Direction,
+    Label,
+    NanPolicy,
+    OnUndefined,
+    Seed,
+    Table,
+)
+from fastmetrics.uncertainty.bootstrap import read_plan
+from fastmetrics.uncertainty.cutpoint_spread import choose_in_resamples
+from fastmetrics.uncertainty.resamples import in_order, units_of
+
+
+@with_shared_parameters
+def cutpoint_interval(
+    y_true: Column,
+    y_score: Column,
+    metric: MetricLike = "youden",
+    *,
+    at_least: Mapping[str, float] | None = None,
+    at_most: Mapping[str, float] | None = None,
+    confidence_level: float = 0.95,
+    n_resamples: int = 2000,
+    stratified: bool = False,
+    cluster: Column | None = None,
+    rng: Seed = None,
+    progress: bool | None = None,
+    data: Table | None = None,
+    pos_label: Label | None = None,
+    direction: Direction = "higher",
+    sample_weight: Column | None = None,
+    frequency: Column | None = None,
+    nan_policy: NanPolicy = "raise",
+    on_undefined: OnUndefined = "warn",
+) -> CutpointInterval:
+    """The best threshold with a percentile interval, and how such a choice does on rows that had no say in it.
+
+    Parameters
+    ----------
+    {rows}
+    metric : str, default "youden"
+        What the threshold makes best, as for `Curve.best`. It may carry its limit, as ``"recall@fpr=0.1"`` does.
+    at_least, at_most : dict of str to float, optional
+        Limits on other metrics, such as ``{"sensitivity": 0.95}``.
+    {resampling}
+    {usual}
+    {frequency}
+
+    Returns
+    -------
+    CutpointInterval
+        With the mean sensitivity and specificity over the rows that each resample left out.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> y, score = [1, 1, 1, 0, 0, 0] * 10, [9, 7, 3, 6, 2, 1] * 10
+    >>> found = fm.cutpoint_interval(y, score, rng=0, n_resamples=200)
+    >>> found.threshold, found.low, found.high
+    (7, 3, 7)
+    """
+    check_on_undefined(on_undefined)
+    plan = read_plan(confidence_level, n_resamples, stratified, rng, progress)
+    rule = read_rule(metric, at_least, at_most)
+    columns = read_columns(
+        y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, cluster=cluster, frequency=frequency
+    )
+    columns = in_order(columns)
+    units = units_of(columns, stratified)
+    best = curve_of_columns(columns, on_undefined).best(metric, at_least=at_least, at_most=at_most)
+    spread = choose_in_resamples(units.model_of(columns), units, rule, plan)
+    tails = [(1 - plan.level) / 2, (1 + plan.level) / 2]
+    low, high = np.quantile(spread.thresholds, tails, method="inverted_cdf").tolist()
+    warn_if_degenerate("the threshold", low, high)
+    with np.errstate(all="ignore"):
+        error = float(spread.thresholds.astype(float).std(ddof=1)) if len(spread.thresholds) > 1 else math.nan
+    return CutpointInterval(
+        estimate=best.threshold,
+        low=low,
+        high=high,
+        standard_error=error,
+        method="bootstrap",
+        metric=f"threshold of best {rule.metric.key}",
+        confidence_level=plan.level,
+        n_omitted=columns.n_omitted,
+        oob_sensitivity=spread.sensitivity,
+        oob_specificity=spread.specificity,
+    )

@@ -1,0 +1,110 @@
+"""The contest between models that have one score per row, on all rows or in each slice."""
+
+import numpy as np
+
+from fastmetrics.api.contests import Request, Setting, comparison_of
+from fastmetrics.api.intervals import settled
+from fastmetrics.errors import InputError
+from fastmetrics.inputs.columns import Columns
+from fastmetrics.inputs.groups import group_codes
+from fastmetrics.kernels.compiler import Array
+from fastmetrics.metrics.cell_metric import Proportion
+from fastmetrics.metrics.metric import Metric
+from fastmetrics.results.comparisons import Comparison
+from fastmetrics.results.group_tables import figures_of, group_table, key_columns_of
+from fastmetrics.samples.grouped import Grouped
+from fastmetrics.typing import OnUndefined
+from fastmetrics.uncertainty import paired
+from fastmetrics.uncertainty.bootstrap import Plan
+from fastmetrics.uncertainty.design import Design, Slices, design_of
+from fastmetrics.uncertainty.evidence import evidence_of
+from fastmetrics.uncertainty.inference import Question, stacked, unstacked
+from fastmetrics.uncertainty.methods import RESAMPLING, choose_method
+from fastmetrics.uncertainty.shortfalls import FEWEST_TO_TEST, finding_of, warn_if_counts, warn_of_shortfalls
+
+RESULT_COLUMNS = frozenset(
+    {"model", "estimate", "low", "high", "first", "second", "pair", "difference", "standard_error", "statistic", "df"}
+    | {"p", "p_value", "p_adjusted", "method", "only_first", "only_second"}
+)
+
+
+def compare_whole(
+    models: list[Columns],
+    thresholds: list[float],
+    request: Request,
+    method: str | None,
+    plan: Plan,
+    on_undefined: OnUndefined,
+) -> Comparison:
+    metric = request.metric
+    design = design_of(models[0], models[0].labels)
+    contest = _hold_contest(models, design, metric, thresholds, method, plan)
+    estimates = [
+        settled(unstacked(estimate)[0], metric, model, threshold, on_undefined)
+        for estimate, model, threshold in zip(contest.estimates, models, thresholds)
+    ]
+    findings = [finding_of(metric, method, contest.method, estimate) for estimate in estimates]
+    warn_of_shortfalls(models[0], evidence_of(design), findings, paired=True)
+    setting = Setting(
+        n_omitted=models[0].n_omitted,
+        is_robust=findings[0].is_robust,
+        have_equal_scores=lambda first, second: _have_equal_scores(models[first], models[second], design.slices),
+    )
+    return comparison_of(contest._replace(estimates=[stacked([each]) for each in estimates]), request, setting)
+
+
+def compare_slices(
+    models: list[Columns], thresholds: list[float], request: Request, method: str, plan: Plan, on_undefined: OnUndefined
+) -> Comparison:
+    import pyarrow as pa
+
+    assert models[0].groups is not None
+    codes, keys = group_codes(models[0].groups)
+    key_columns = key_columns_of(keys)
+    for name in RESULT_COLUMNS & key_columns.keys():
+        raise InputError(f"The key {name!r} has the name of a column of the result; rename the key.")
+    metric = request.metric
+    design = design_of(models[0], models[0].labels, Slices(codes, len(keys)))
+    contest = _hold_contest(models, design, metric, thresholds, method, plan)
+
+    # A slice that is too small for an interval may still have a value.
+    estimates = list(contest.estimates)
+    for position, (model, threshold) in enumerate(zip(models, thresholds)):
+        if np.isnan(estimates[position].value).any():
+            figures = figures_of(Grouped(model, codes, len(keys), threshold), {metric.key: metric})
+            table = group_table(keys, figures, model.n_omitted, on_undefined)
+            estimates[position] = estimates[position]._replace(value=table[metric.key].to_numpy())
+
+    def contrast(first: int, second: int, question: Question) -> paired.Contrast:
+        found = contest.contrast(first, second, question)
+        with np.errstate(invalid="ignore"):
+            of_values = estimates[first].value - estimates[second].value
+        difference = np.where(np.isnan(found.estimate.value), of_values, found.estimate.value)
+        return found._replace(estimate=found.estimate._replace(value=difference))
+
+    warn_if_counts(models[0])
+    counts_discordant_rows = contest.method in ("mcnemar", "effective_tango")
+    setting = Setting(
+        n_omitted=models[0].n_omitted,
+        is_robust=method == "robust",
+        have_equal_scores=lambda first, second: _have_equal_scores(models[first], models[second], design.slices),
+        slices=pa.table(key_columns),
+        is_too_small=not counts_discordant_rows and design.people.min(axis=1) < FEWEST_TO_TEST,
+    )
+    return comparison_of(contest._replace(estimates=estimates, contrast=contrast), request, setting)
+
+
+def _hold_contest(
+    models: list[Columns], design: Design, metric: Metric, thresholds: list[float], method: str | None, plan: Plan
+) -> paired.Contest:
+    chosen = choose_method(method, metric, models[0], paired=True)
+    if chosen in RESAMPLING:
+        return paired.by_bootstrap(models, design, metric, thresholds, chosen, plan)
+    if metric.is_auc:
+        return paired.by_delong(models, design, metric, chosen, plan.level)
+    assert isinstance(metric, Proportion)
+    return paired.by_discordance(models, design.slices, metric, thresholds, chosen, plan.level)
+
+
+def _have_equal_scores(first: Columns, second: Columns, slices: Slices) -> Array:
+    return slices.n_rows(first.scores != second.scores) == 0
