@@ -69,7 +69,7 @@ rng : int or numpy.random.Generator, optional
 progress : bool, optional
     Whether to show a bar on standard error while resampling. By default a terminal shows one after a second.""",
 }
-USUAL_OPTIONS = ("data", "pos_label", "direction", "sample_weight", "nan_policy", "on_undefined")
+USUAL_OPTIONS = ("data", "pos_label", "direction", "sample_weight", "frequency", "nan_policy", "on_undefined")
 SHARED["rows"] = "\n".join(SHARED[name] for name in ("y_true", "y_score"))
 SHARED["usual"] = "\n".join(SHARED[name] for name in USUAL_OPTIONS)
 

@@ -132,6 +132,7 @@ class Accumulator:
         y_score: Column,
         sample_weight: Column | None = None,
         *,
+        frequency: Column | None = None,
         data: Table | None = None,
     ) -> None:
         """Copy a batch in: whole or, if it is refused, not at all.
@@ -143,6 +144,8 @@ class Accumulator:
             one shape, with three or more axes, count cell by cell.
         sample_weight : array-like or str, optional
             A weight per row; for masks, per cell or per image. A row of weight zero is absent.
+        frequency : array-like or str, optional
+            The number of people that each row stands for.
         data : table, optional
             An Arrow table, a pandas or Polars frame or a dict.
 
@@ -156,14 +159,14 @@ class Accumulator:
         """
         with self._lock:
             store = self._store
-            if sample_weight is None and data is None:
+            if sample_weight is None and frequency is None and data is None:
                 labels = unwrap_tensor(y_true)
                 scores = unwrap_tensor(y_score)
                 if store.append_plain(labels, scores):
                     return
                 if are_contiguous_masks(labels, scores) and store.append_plain(labels.ravel(), scores.ravel()):
                     return
-            store.add(store.settings.read(y_true, y_score, sample_weight, data=data).copy())
+            store.add(store.settings.read(y_true, y_score, sample_weight, data=data, frequency=frequency).copy())
 
     def merge(self, *others: "Accumulator") -> Self:
         """Add the rows of other accumulators, in place.

@@ -152,6 +152,7 @@ def compare(
             data=data,
             pos_label=pos_label,
             sample_weight=sample_weight,
+            frequency=frequency,
             nan_policy=nan_policy,
         )
         matrices = [

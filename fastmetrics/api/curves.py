@@ -29,6 +29,7 @@ def roc_auc(
     pos_label: Label | None = None,
     direction: Direction = "higher",
     sample_weight: Column | None = None,
+    frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
 ) -> float:
@@ -53,14 +54,15 @@ def roc_auc(
     0.75
     """
     check_on_undefined(on_undefined)
-    has_no_extras = max_fpr is None and data is None and pos_label is None and sample_weight is None
-    if has_no_extras and direction == "higher" and nan_policy == "raise":
+    has_no_extras = max_fpr is None and data is None and pos_label is None
+    counts_rows_once = sample_weight is None and frequency is None
+    if has_no_extras and counts_rows_once and direction == "higher" and nan_policy == "raise":
         ranking = rank_plain(y_true, y_score)
         if ranking is not None:
             area, positives, negatives = roc_area_of_keys(ranking)
             if positives and negatives:
                 return area
-    columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy)
+    columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, frequency=frequency)
     metric = RocAuc()
     if max_fpr is not None:
         metric = metric.taken_at("fpr", read_fraction(max_fpr, "max_fpr", one=True))
@@ -76,6 +78,7 @@ def average_precision(
     pos_label: Label | None = None,
     direction: Direction = "higher",
     sample_weight: Column | None = None,
+    frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
 ) -> float:
@@ -98,7 +101,7 @@ def average_precision(
     0.75
     """
     check_on_undefined(on_undefined)
-    columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy)
+    columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, frequency=frequency)
     metric = AveragePrecision()
     return metric.read(Whole(columns)).settled(metric.name, on_undefined)
 
@@ -114,6 +117,7 @@ def evaluate(
     pos_label: Label | None = None,
     direction: Direction = "higher",
     sample_weight: Column | None = None,
+    frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
 ) -> Evaluation:
@@ -140,7 +144,7 @@ def evaluate(
     """
     check_on_undefined(on_undefined)
     wanted = read_metrics(metrics)
-    columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy)
+    columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, frequency=frequency)
     threshold = read_threshold(threshold)
     warn_if_predicted_labels(columns, threshold, pos_label)
     return evaluate_columns(columns, threshold, on_undefined, wanted)
@@ -155,6 +159,7 @@ def curve(
     pos_label: Label | None = None,
     direction: Direction = "higher",
     sample_weight: Column | None = None,
+    frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
 ) -> Curve:
@@ -177,7 +182,7 @@ def curve(
     ([0.9, 0.6, 0.4, 0.1], [0.0, 0.5, 0.5, 1.0])
     """
     check_on_undefined(on_undefined)
-    columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy)
+    columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, frequency=frequency)
     return curve_of_columns(columns, on_undefined)
 
 

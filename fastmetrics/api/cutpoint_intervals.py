@@ -59,7 +59,6 @@ def cutpoint_interval(
         Limits on other metrics, such as ``{"sensitivity": 0.95}``.
     {resampling}
     {usual}
-    {frequency}
 
     Returns
     -------

@@ -38,6 +38,7 @@ def evaluate_file(
     score: str,
     *,
     weight: str | None = None,
+    frequency: str | None = None,
     threshold: Threshold = 0.5,
     metrics: MetricLike | Iterable[MetricLike] = (),
     max_bins: int | None = None,
@@ -59,6 +60,8 @@ def evaluate_file(
         The names of the columns of outcomes and of scores.
     weight : str, optional
         The name of a column of weights. A row of weight zero is absent.
+    frequency : str, optional
+        The name of a column of counts: the number of people that each row stands for.
     {threshold}
     metrics : str or list of str, optional
         Further metrics, such as ``"recall@fpr=0.01"``. The result holds each under its name.
@@ -102,6 +105,7 @@ def evaluate_file(
         label,
         [score],
         weight=weight,
+        frequency=frequency,
         pos_label=pos_label,
         direction=direction,
         nan_policy=nan_policy,

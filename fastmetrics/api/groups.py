@@ -171,6 +171,7 @@ def group_auc(
     pos_label: Label | None = None,
     direction: Direction = "higher",
     sample_weight: Column | None = None,
+    frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
 ) -> float:
@@ -187,6 +188,7 @@ def group_auc(
     {pos_label}
     {direction}
     {sample_weight}
+    {frequency}
     nan_policy : {"raise", "omit"}, default "raise"
         Whether a row with a missing value or key is an error, or is left out.
     on_undefined : {"warn", "nan", "raise"}, default "warn"
@@ -205,7 +207,9 @@ def group_auc(
     """
     check_on_undefined(on_undefined)
     check_choice("weighting", weighting, ("rows", "positives", "uniform"))
-    columns = read_grouped(y_true, y_score, groups, data, pos_label, direction, sample_weight, nan_policy)
+    columns = read_grouped(
+        y_true, y_score, groups, data, pos_label, direction, sample_weight, nan_policy, frequency=frequency
+    )
     assert columns.groups is not None
     codes, keys = group_codes(columns.groups)
     grouped = Grouped(columns, codes, len(keys))

@@ -107,7 +107,6 @@ def interval(
     {classes}
     {resampling}
     {usual}
-    {frequency}
 
     Returns
     -------
@@ -136,6 +135,7 @@ def interval(
             pos_label=pos_label,
             direction=direction,
             sample_weight=sample_weight,
+            frequency=frequency,
             nan_policy=nan_policy,
         )
         found = _intervals_of_averages(Averaged(labelled, metrics, average, on_undefined), method, plan)

@@ -34,6 +34,7 @@ def by_column(
     pos_label: Label | None = None,
     direction: Direction = "higher",
     sample_weight: Column | None = None,
+    frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
 ) -> "pa.Table":
@@ -75,6 +76,7 @@ def by_column(
         pos_label=pos_label,
         direction=direction,
         sample_weight=sample_weight,
+        frequency=frequency,
         nan_policy=nan_policy,
     )
     return table_of_labelled(labelled, wanted, on_undefined)
@@ -91,6 +93,7 @@ def by_class(
     pos_label: Label | None = None,
     direction: Direction = "higher",
     sample_weight: Column | None = None,
+    frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
 ) -> "pa.Table":
@@ -119,7 +122,9 @@ def by_class(
     """
     check_on_undefined(on_undefined)
     wanted = read_metrics(metrics)
-    labelled = _read_multiclass(y_true, y_score, classes, data, pos_label, direction, sample_weight, nan_policy)
+    labelled = _read_multiclass(
+        y_true, y_score, classes, data, pos_label, direction, sample_weight, frequency, nan_policy
+    )
     return table_of_labelled(labelled, wanted, on_undefined)
 
 
@@ -133,6 +138,7 @@ def class_confusion(
     pos_label: Label | None = None,
     direction: Direction = "higher",
     sample_weight: Column | None = None,
+    frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
 ) -> "pa.Table":
@@ -158,13 +164,16 @@ def class_confusion(
     import pyarrow as pa
 
     check_on_undefined(on_undefined)
-    labelled = _read_multiclass(y_true, y_score, classes, data, pos_label, direction, sample_weight, nan_policy)
+    labelled = _read_multiclass(
+        y_true, y_score, classes, data, pos_label, direction, sample_weight, frequency, nan_policy
+    )
     size, rows = len(labelled.names), labelled.rows
     if size > MOST_CLASSES:
         raise InputError(f"There are {size:,} classes; the most in a k by k table is {MOST_CLASSES:,}. Use by_class.")
     called = np.asarray(labelled.with_decisions().top_columns)[rows.scores]
     actual = np.asarray(labelled.labels)[rows.scores].astype(np.int64)
     counts = np.bincount(called + size * actual, rows.weights, size * size)
+    counts = counts if rows.is_weighted else counts.astype(np.int64, copy=False)
     columns = [pa.array(labelled.names), *counts.reshape(size, size).T]
     names = ["actual", *map(str, labelled.names)]
     return pa.table(columns, names=names, metadata={"n_omitted": str(rows.n_omitted)})
@@ -178,6 +187,7 @@ def _read_multiclass(
     pos_label: Any,
     direction: Direction,
     sample_weight: Any,
+    frequency: Any,
     nan_policy: NanPolicy,
 ) -> Labelled:
     labelled = read_labelled(
@@ -189,6 +199,7 @@ def _read_multiclass(
         pos_label=pos_label,
         direction=direction,
         sample_weight=sample_weight,
+        frequency=frequency,
         nan_policy=nan_policy,
     )
     if labelled.kind != "multiclass":

@@ -48,6 +48,7 @@ def measure(
     pos_label: Label | None = None,
     direction: Direction = "higher",
     sample_weight: Column | None = None,
+    frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
 ) -> float | dict[str, float]:
@@ -92,12 +93,13 @@ def measure(
             pos_label=pos_label,
             direction=direction,
             sample_weight=sample_weight,
+            frequency=frequency,
             nan_policy=nan_policy,
         )
         values = Averaged(labelled, wanted, average, on_undefined).values()
     else:
         cutoff = read_threshold(threshold)
-        columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy)
+        columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, frequency=frequency)
         if uses_call_threshold(wanted):
             warn_if_predicted_labels(columns, cutoff, pos_label)
         values = values_of(Whole(columns, cutoff), wanted, on_undefined)

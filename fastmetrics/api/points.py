@@ -52,6 +52,7 @@ def confusion_matrix(
     pos_label: Label | None = None,
     direction: Direction = "higher",
     sample_weight: Column | None = None,
+    frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
 ) -> Confusion:
@@ -74,7 +75,7 @@ def confusion_matrix(
     >>> fm.confusion_matrix([1, 1, 0], [0.9, 0.4, 0.2]).fn
     1
     """
-    columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy)
+    columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, frequency=frequency)
     threshold = read_threshold(threshold)
     warn_if_predicted_labels(columns, threshold, pos_label)
     return confusion_of_columns(columns, threshold, on_undefined)
@@ -96,6 +97,7 @@ class PointMetric(Protocol):
         pos_label: Label | None = None,
         direction: Direction = "higher",
         sample_weight: Column | None = None,
+        frequency: Column | None = None,
         nan_policy: NanPolicy = "raise",
         on_undefined: OnUndefined = "warn",
     ) -> float: ...
@@ -113,6 +115,7 @@ def _point_metric(name: str, *, meaning: str, formula: str, undefined_if: str | 
         pos_label: Label | None = None,
         direction: Direction = "higher",
         sample_weight: Column | None = None,
+        frequency: Column | None = None,
         nan_policy: NanPolicy = "raise",
         on_undefined: OnUndefined = "warn",
     ) -> float:
@@ -124,6 +127,7 @@ def _point_metric(name: str, *, meaning: str, formula: str, undefined_if: str | 
             pos_label=pos_label,
             direction=direction,
             sample_weight=sample_weight,
+            frequency=frequency,
             nan_policy=nan_policy,
             on_undefined=on_undefined,
         )

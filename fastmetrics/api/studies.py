@@ -40,7 +40,8 @@ def resamples_for(rows: int) -> int:
 
 def _options(columns: Columns, seed: int, progress: bool) -> dict[str, Any]:
     return {
-        "sample_weight": columns.weights,
+        "sample_weight": columns.one_person_each().weights if columns.is_weighted else None,
+        "frequency": columns.frequencies,
         "n_resamples": resamples_for(len(columns.labels)),
         "rng": seed,
         "progress": progress,

@@ -1,6 +1,7 @@
 """Differences that Student's t tests: between independent samples, and between cross-validation folds."""
 
 import math
+from numbers import Number
 
 import numpy as np
 
@@ -35,6 +36,7 @@ def compare_independent(
     pos_label: Label | None = None,
     direction: Direction = "higher",
     sample_weight: None = None,
+    frequency: tuple[Column | None, Column | None] | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
 ) -> Difference:
@@ -51,6 +53,8 @@ def compare_independent(
     {direction}
     sample_weight : None
         Weights are refused, since DeLong's variance does not hold for them.
+    frequency : tuple, optional
+        For each sample, the number of people that each of its rows stands for, or `None` if each is one person.
     {nan_policy}
     on_undefined : {"warn", "nan", "raise"}, default "warn"
         It has no effect: a sample with fewer than two rows of a class is always refused.
@@ -74,8 +78,8 @@ def compare_independent(
     if not all(isinstance(each, tuple | list) and len(each) == 2 for each in (first, second)):
         raise InputError("first and second must each be a pair; pass (y_true, y_score) for each sample.")
     samples = [
-        read_columns(y_true, y_score, data, pos_label, direction, nan_policy=nan_policy)
-        for y_true, y_score in (first, second)
+        read_columns(y_true, y_score, data, pos_label, direction, nan_policy=nan_policy, frequency=people)
+        for (y_true, y_score), people in zip((first, second), _frequency_of_each(frequency))
     ]
     designs = [design_of(sample, sample.labels) for sample in samples]
     for design in designs:
@@ -87,6 +91,15 @@ def compare_independent(
     return _student(
         difference, error, df, confidence_level, method="delong", n_omitted=n_omitted, is_testable=error > 0
     )
+
+
+def _frequency_of_each(frequency: tuple[Column | None, Column | None] | None) -> tuple[Column | None, Column | None]:
+    if frequency is None:
+        return None, None
+    is_pair = isinstance(frequency, tuple | list) and len(frequency) == 2
+    if not is_pair or any(isinstance(each, Number) for each in frequency):
+        raise InputError("frequency must be a pair here; pass (counts of the first sample, counts of the second).")
+    return frequency
 
 
 def compare_folds(

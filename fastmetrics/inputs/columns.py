@@ -15,7 +15,7 @@ from fastmetrics.inputs.masks import Shape, are_contiguous_masks, mask_shape, to
 from fastmetrics.inputs.scores import Scale, numbers_of, read_scores, scale_for
 from fastmetrics.inputs.tables import ColumnPicker, warn_if_misaligned
 from fastmetrics.inputs.vectors import Vector, join
-from fastmetrics.inputs.weights import read_frequencies, read_weights, total_weights
+from fastmetrics.inputs.weights import MOST_PEOPLE, count_people, read_frequencies, read_weights, total_weights
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.input_checks import SAW_IRREGULAR, SAW_ONE, SAW_ZERO, screen
 from fastmetrics.typing import Direction, NanPolicy
@@ -55,6 +55,18 @@ class Columns(NamedTuple):
         """Whether the cells are sums of weights, and not whole counts."""
         return self.weights is not None and self.weights.dtype.kind == "f"
 
+    @property
+    def n_people(self) -> int:
+        """The rows, each counted as often as its frequency."""
+        return len(self.labels) if self.frequencies is None else int(self.frequencies.sum())
+
+    def one_person_each(self) -> "Columns":
+        """Each row with the weight of just one of its people."""
+        if self.weights is None or self.frequencies is None:
+            return self
+        weights = self.weights / self.frequencies if self.is_weighted else np.ones_like(self.frequencies)
+        return self._replace(weights=weights, frequencies=None)
+
     def take(self, rows: Any) -> "Columns":
         return self._replace(
             labels=self.labels[rows],
@@ -75,9 +87,12 @@ class Columns(NamedTuple):
 def join_columns(parts: Sequence[Columns], scale: Scale) -> Columns:
     """Rows without weights weigh 1 beside rows with them."""
     weights = _join_weights(parts)
+    frequencies = [part.frequencies for part in parts if part.frequencies is not None]
     scores = join([part.scores.astype(scale.dtype, copy=False) for part in parts])
     labels = join([part.labels for part in parts])
-    return Columns(labels, scores, scale, weights)
+    if not frequencies or len(frequencies) < len(parts):
+        return Columns(labels, scores, scale, weights)
+    return Columns(labels, scores, scale, weights, frequencies=join(frequencies))
 
 
 def _join_weights(parts: Sequence[Columns]) -> Array | None:
@@ -91,7 +106,9 @@ def _join_weights(parts: Sequence[Columns]) -> Array | None:
             return np.ones(len(part.labels), dtype)
         return part.weights.astype(dtype, copy=False)
 
-    return join([weights_of(part) for part in parts])
+    weights = join([weights_of(part) for part in parts])
+    is_past_exact_counts = dtype.kind == "i" and weights.sum(dtype=np.float64) >= MOST_PEOPLE
+    return weights.astype(np.float64) if is_past_exact_counts else weights
 
 
 def check_size(rows: int, name: str) -> None:
@@ -286,15 +303,9 @@ def _complete_rows(
             if counted.any():
                 raise missing_error(name, np.count_nonzero(counted), int(counted.argmax()), shape)
     incomplete = functools.reduce(np.logical_or, gaps.values())
-    return _take_rows(vectors, ~incomplete), _people(incomplete & present, vectors.get("frequency"))
-
-
-def _people(rows: Array, frequency: Vector | None) -> int:
-    """In the flagged rows. A row whose frequency is missing counts once."""
-    if frequency is None:
-        return int(np.count_nonzero(rows))
-    is_known = rows if frequency.missing is None else rows & ~frequency.missing
-    return int(read_frequencies(frequency.take(is_known)).sum() + np.count_nonzero(rows & ~is_known))
+    return _take_rows(vectors, ~incomplete), count_people(
+        np.flatnonzero(incomplete & present), vectors.get("frequency")
+    )
 
 
 def _take_rows(vectors: dict[str, Vector], kept: Array) -> dict[str, Vector]:

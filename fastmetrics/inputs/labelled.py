@@ -44,6 +44,7 @@ def read_labelled(
     pos_label: Any = None,
     direction: Direction = "higher",
     sample_weight: Any = None,
+    frequency: Any = None,
     nan_policy: NanPolicy = "raise",
     name: str = "y_score",
 ) -> Labelled:
@@ -55,13 +56,27 @@ def read_labelled(
     if classes is not None and kind != "multiclass":
         raise InputError("classes says which class each column of scores is for, so y_true must be a class per row.")
     picker = ColumnPicker(data)
-    given = {"y_true": y_true, name: y_score, "sample_weight": sample_weight, "cluster": cluster}
+    given = {
+        "y_true": y_true,
+        name: y_score,
+        "sample_weight": sample_weight,
+        "frequency": frequency,
+        "cluster": cluster,
+    }
     warn_if_misaligned({argument: value for argument, value in given.items() if value is not None})
 
     def read_rows(stand_in_labels: Any, label: Any = None) -> Columns:
         numbers = np.arange(scores.rows, dtype=np.int32)
         return read_columns(
-            stand_in_labels, numbers, data, label, direction, sample_weight, nan_policy, cluster=cluster
+            stand_in_labels,
+            numbers,
+            data,
+            label,
+            direction,
+            sample_weight,
+            nan_policy,
+            cluster=cluster,
+            frequency=frequency,
         )
 
     labels: Matrix | Array
@@ -106,7 +121,7 @@ def on_common_cells(models: list[Labelled]) -> list[Labelled]:
         return models
     is_common = np.all([model.by_row(np.ones(len(model.rows.scores), bool)) for model in models], axis=0)
     rows = first.rows.take(is_common[first.rows.scores])
-    rows = rows._replace(n_omitted=first.rows.n_omitted + len(first.rows.scores) - len(rows.scores))
+    rows = rows._replace(n_omitted=first.rows.n_omitted + first.rows.n_people - rows.n_people)
     if not len(rows.scores):
         raise no_rows_error(rows.n_omitted)
     return [

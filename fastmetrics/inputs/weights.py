@@ -36,15 +36,33 @@ def read_weights(vector: Vector) -> tuple[Array, bool]:
 def read_frequencies(vector: Vector) -> Array:
     """As int64."""
     counts = numbers_of(vector).astype(np.float64, copy=False)
-    bad = (counts < 0) | (counts != np.floor(counts))
+    bad = are_no_counts(counts)
     if bad.any():
         raise InputError(
             f"frequency has {np.count_nonzero(bad):,} value(s) that are no count, the first being {counts[bad][0]:g}. "
             "Pass whole numbers from 0 up, or use sample_weight for weights."
         )
-    if counts.sum() >= MOST_PEOPLE:
-        raise InputError(f"frequency sums to {counts.sum():g}; the most is {MOST_PEOPLE - 1:,}.")
+    with np.errstate(over="ignore"):
+        check_people(counts.sum())
     return counts.astype(np.int64)
+
+
+def are_no_counts(numbers: Array) -> Array:
+    flags: Array = (numbers < 0) | (numbers != np.floor(numbers)) | np.isinf(numbers)
+    return flags
+
+
+def count_people(rows: Array, frequency: Vector | None) -> int:
+    """In the rows of these numbers. A row whose frequency is missing counts once."""
+    if frequency is None:
+        return len(rows)
+    known = rows if frequency.missing is None else rows[~frequency.missing[rows]]
+    return int(read_frequencies(frequency.take(known)).sum()) + len(rows) - len(known)
+
+
+def check_people(total: float) -> None:
+    if total >= MOST_PEOPLE:
+        raise InputError(f"frequency sums to {total:g}; the most is {MOST_PEOPLE - 1:,}. Use sample_weight.")
 
 
 def total_weights(weights: Array | None, frequencies: Array | None) -> Array | None:

@@ -18,7 +18,9 @@ class Settings(NamedTuple):
     nan_policy: NanPolicy
     on_undefined: OnUndefined
 
-    def read(self, y_true: Any, y_score: Any, sample_weight: Any, keys: Any = None, data: Any = None) -> Columns:
+    def read(
+        self, y_true: Any, y_score: Any, sample_weight: Any, keys: Any = None, data: Any = None, frequency: Any = None
+    ) -> Columns:
         """One batch, which may be empty."""
         return read_columns(
             y_true,
@@ -30,6 +32,7 @@ class Settings(NamedTuple):
             nan_policy=self.nan_policy,
             groups=None if keys is None else ("groups", keys),
             allow_empty=True,
+            frequency=frequency,
         )
 
 

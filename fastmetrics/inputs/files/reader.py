@@ -18,6 +18,7 @@ from fastmetrics.inputs.files.numerals import NumberColumn
 from fastmetrics.inputs.files.source import CellError
 from fastmetrics.inputs.groups import combine_keys
 from fastmetrics.inputs.vectors import Vector, join
+from fastmetrics.inputs.weights import are_no_counts, check_people, count_people
 from fastmetrics.inputs.widening import common_scale
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.typing import Direction, NanPolicy
@@ -38,6 +39,7 @@ class Request:
     nan_policy: NanPolicy = "raise"
     encoding: str = "utf-8"
     sheet: str | None = None
+    frequency: str | None = None
 
     @property
     def keys(self) -> list[str]:
@@ -70,13 +72,17 @@ class Reader:
 
     def __init__(self, request: Request) -> None:
         self.request = request
-        weight = [] if request.weight is None else [request.weight]
-        self.required = [request.label, *request.scores, *weight]
+        weighing = [name for name in (request.weight, request.frequency) if name is not None]
+        self.required = [request.label, *request.scores, *weighing]
         if not all(isinstance(name, str) for name in self.required):
-            raise InputError("The columns of a file are given by name; pass text for label, score and weight.")
+            raise InputError(
+                "The columns of a file are given by name; pass text for label, score and weight or frequency."
+            )
         self.labels = LabelColumn(request.label, request.pos_label)
         self.scores = [NumberColumn() for _ in request.scores]
         self.weights = NumberColumn()
+        self.frequencies = NumberColumn()
+        self.n_people = 0
         self.keys = [GroupColumn(name) for name in request.keys]
         self.key_codes: list[list[Array]] = [[] for _ in self.keys]
         """For each key, the codes of each batch's kept rows."""
@@ -159,18 +165,22 @@ class Reader:
     def _convert(self, cells: dict[str, Any]) -> list[Columns]:
         request = self.request
         weights = None
-        absent = None
+        frequencies = None
         if request.weight is not None:
             weights = self._located(request.weight, self.weights.read, cells[request.weight])
             self._located(request.weight, _check_weights, weights)
-            absent = _weightless(weights)
+        if request.frequency is not None:
+            frequencies = self._located(request.frequency, self.frequencies.read, cells[request.frequency])
+            self._located(request.frequency, _check_frequencies, frequencies)
+        weighing = [vector for vector in (weights, frequencies) if vector is not None]
+        absent = _weightless(weighing)
         if absent is not None:
             cells = {name: _emptied(column, absent) for name, column in cells.items()}
 
         flags, no_label = self._located(request.label, self.labels.read, cells[request.label])
         scores = [self._located(name, column.read, cells[name]) for name, column in zip(request.scores, self.scores)]
-        numbers = scores if weights is None else [*scores, weights]
-        kept = self._complete_rows([no_label, *(vector.missing for vector in numbers)], absent, cells)
+        gaps = [no_label, *(vector.missing for vector in scores + weighing)]
+        kept = self._complete_rows(gaps, absent, cells, frequencies)
         for key, codes in zip(self.keys, self.key_codes):
             codes.append(self._located(key.name, key.encode, cells[key.name])[kept])
 
@@ -187,17 +197,22 @@ class Reader:
             sample_weight=kept_weights,
             nan_policy="raise",
             allow_empty=True,
+            frequency=None if frequencies is None else frequencies.values[kept],
         )
+        self.n_people += models[0].n_people
+        check_people(self.n_people)
         return [_with_half(model, vector.half) for model, vector in zip(models, scores)]
 
-    def _complete_rows(self, gaps: list[Array | None], absent: Array | None, cells: dict[str, Any]) -> Any:
+    def _complete_rows(
+        self, gaps: list[Array | None], absent: Array | None, cells: dict[str, Any], frequencies: Vector | None
+    ) -> Any:
         """The rows to keep. Blank rows and those of no weight are no rows; the others with a gap are counted."""
         missing = np.logical_or.reduce([gap for gap in gaps if gap is not None])
         if not missing.any():
             return slice(None)
         rows = np.flatnonzero(missing if absent is None else missing & ~absent)
         rows = rows[~self._are_blank(rows, gaps)]
-        self.n_omitted += len(rows)
+        self.n_omitted += count_people(rows, frequencies)
         if len(rows) and self.first_missing is None:
             row = int(rows[0])
             name = next(name for name, gap in zip(self.required, gaps) if gap is not None and gap[row])
@@ -230,11 +245,19 @@ def _check_weights(weights: Vector) -> None:
         raise CellError(row, weights.values[row].item(), "is no weight; it must be finite and not negative")
 
 
-def _weightless(weights: Vector) -> Array | None:
-    """The rows of weight zero, if there are any."""
-    zero = weights.values == 0
-    if weights.missing is not None:
-        zero &= ~weights.missing
+def _check_frequencies(frequencies: Vector) -> None:
+    bad = are_no_counts(frequencies.values)
+    if frequencies.missing is not None:
+        bad &= ~frequencies.missing
+    if bad.any():
+        row = int(bad.argmax())
+        raise CellError(row, frequencies.values[row].item(), "is no count; it must be a whole number from 0 up")
+
+
+def _weightless(weighing: list[Vector]) -> Array | None:
+    """The rows whose weight or frequency is zero, if there are any."""
+    zeros = [each.values == 0 if each.missing is None else (each.values == 0) & ~each.missing for each in weighing]
+    zero = np.logical_or.reduce(zeros)
     return zero if zero.any() else None
 
 
