@@ -1,6 +1,8 @@
 """`average=`: the metrics of a matrix of labels or classes as one number each."""
 
+import copy
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,7 @@ from fastmetrics.samples.whole import Whole
 from fastmetrics.typing import OnUndefined
 from fastmetrics.uncertainty.averaged import CurvesTrial, MeanTrial, PooledTrial, sorted_columns, units_of_matrix
 from fastmetrics.uncertainty.bootstrap import Plan, Replicates, Resampling, replicate
+from fastmetrics.uncertainty.resamples import Units
 
 AVERAGES = {
     "multilabel": ("macro", "weighted", "micro", "samples"),
@@ -81,6 +84,12 @@ class Averaged:
                 values[key] = self._by_row.settled(self.metrics[key], parts)
         return {key: values[key] for key in self.metrics}
 
+    def as_drawn(self, units: Units) -> "Averaged":
+        """With each row weighing what one draw of its unit brings."""
+        drawn = copy.copy(self)
+        drawn.labelled = replace(self.labelled, rows=units.as_drawn(self.labelled.rows))
+        return drawn
+
     def trials(self, unit_of_row: Array) -> list[Resampling]:
         """For resamples that draw rows, the same for every column. `unit_of_row` covers the rows that count."""
         trials: list[Resampling] = []
@@ -131,7 +140,7 @@ def replicate_averages(models: Sequence[Averaged], plan: Plan, bca: bool) -> lis
     """Each model's metrics, all on the same resamples of the rows."""
     values = [model.values() for model in models]  # with the user's rule for what is undefined
     units = units_of_matrix(models[0].labelled, plan.stratified)
-    trials = [model.trials(units.of_row) for model in models]
+    trials = [model.as_drawn(units).trials(units.of_row) for model in models]
     replicates = iter(replicate([trial for of_model in trials for trial in of_model], units, plan, bca))
     found = [{key: next(replicates) for trial in of_model for key in trial.metrics} for of_model in trials]
     return [

@@ -1,6 +1,7 @@
 """Resamples as counts of how often each *unit* was drawn, applied to rows that were sorted once.
 
-A unit is a row, or a cluster of rows. `times` has a row per resample and a column per unit.
+A unit is a row, or a cluster of rows. `times` has a row per resample and a column per unit. It is bytes, unless
+the rows have weights, which are summed as floats: then it may hold any numbers.
 """
 
 import functools
@@ -51,7 +52,7 @@ class SortedModel:
         ranking = rank_rows(columns)
         assert ranking.rows is not None
         self.scale = columns.scale
-        self.is_weighted = columns.weights is not None
+        self.is_weighted = columns.is_weighted
         counts = count(cut(ranking))
         self.scores = counts.thresholds
         self.positives_called = np.append(0, counts.tp)
@@ -192,7 +193,7 @@ class Resampled(CountedSample):
 
     def roc_area(self) -> Array:
         """Without weights, pairs are counted with no curve per resample, in half the time."""
-        if self.is_weighted:
+        if self.model.positives.weights is not None:
             return self._areas.roc
         model = self.model
         found = np.empty((self.size, 3), np.int64)

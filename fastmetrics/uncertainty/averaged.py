@@ -14,7 +14,7 @@ from fastmetrics.metrics.averages import Averaging, Terms
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.samples.resampled import Resampled, SortedModel
 from fastmetrics.uncertainty.bootstrap import Trial
-from fastmetrics.uncertainty.resamples import BATCH_CELLS, Units, unit_codes, units_in_strata
+from fastmetrics.uncertainty.resamples import BATCH_CELLS, Units, people_to_draw, unit_codes, units_in_strata
 
 
 class SortedColumn(NamedTuple):
@@ -27,7 +27,8 @@ def units_of_matrix(labelled: Labelled, stratified: bool) -> Units:
     rows = labelled.rows
     codes = unit_codes(rows)
     size = int(codes.max()) + 1
-    if size < 2:
+    people = people_to_draw(rows)
+    if (size if people is None else people.sum()) < 2:
         raise InputError("The bootstrap needs at least 2 rows or clusters; collect more.")
     strata = np.zeros(size, np.int64)
     if stratified:
@@ -36,7 +37,7 @@ def units_of_matrix(labelled: Labelled, stratified: bool) -> Units:
                 "stratified keeps the size of each class, so each row or cluster must have just one class."
             )
         strata = labelled.labels[rows.scores]
-    return units_in_strata(codes, strata)
+    return units_in_strata(codes, strata, people)
 
 
 def sorted_columns(labelled: Labelled, unit_of_row: Array) -> list[SortedColumn]:

@@ -30,7 +30,7 @@ def choose_in_resamples(model: SortedModel, units: Units, rule: CutpointRule, pl
         times = units.draw(seeds[some])
         chosen = rule.choose(Resampled(model, times)).first_of_each()
         points = np.where(chosen.cells.called > 0, model.points_of(chosen.thresholds), 0)
-        out_of_bag = Resampled(model, (times == 0).view(np.uint8))
+        out_of_bag = Resampled(model, units.left_out_of(times))
         found = np.full((len(times), 5), np.nan)
         found[chosen.owners] = np.column_stack([points, *out_of_bag.cells_of_points(chosen.owners, points)])
         return found

@@ -1,12 +1,13 @@
 """Metrics with units left out in turn, from which BCa takes its acceleration."""
 
-from collections.abc import Callable
-from itertools import pairwise
+from collections.abc import Callable, Iterator
+from itertools import islice, pairwise
 
 import numpy as np
 
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.uncertainty.resamples import Units, in_batches
+from fastmetrics.uncertainty.progress import progress_bar
+from fastmetrics.uncertainty.resamples import Units, batch_size, in_batches
 
 JACKKNIFE_GROUPS = 1000
 """Per stratum. Larger strata leave out random groups in place of single units, so the cost stays linear."""
@@ -15,8 +16,9 @@ Measure = Callable[[Array], Array]
 
 
 def jackknife(measure: Measure, units: Units, rng: np.random.Generator, progress: bool | None) -> list[Array]:
-    """For each stratum, a row of the metrics for each group of its units that is left out."""
-    return [_of_stratum(measure, units, start, stop, rng, progress) for start, stop in pairwise(units.strata)]
+    """For each stratum, a row of the metrics for each group of its units, or of its people, that is left out."""
+    of_stratum = _of_stratum if units.people is None else _of_people
+    return [of_stratum(measure, units, start, stop, rng, progress) for start, stop in pairwise(units.strata)]
 
 
 def _of_stratum(
@@ -38,3 +40,34 @@ def _jackknife_groups(units: Units, start: int, stop: int, rng: np.random.Genera
     groups = np.full(units.size, -1, np.int16)
     groups[start:stop] = rng.permutation(stop - start) % JACKKNIFE_GROUPS
     return groups
+
+
+def _of_people(
+    measure: Measure, units: Units, start: int, stop: int, rng: np.random.Generator, progress: bool | None
+) -> Array:
+    """The metrics with each group of one stratum's people left out in turn."""
+    everyone = units.once_each()
+    people = everyone[0, start:stop]
+    groups = _groups_of_people(people, rng)
+    found = []
+    with progress_bar(min(int(people.sum()), JACKKNIFE_GROUPS), progress) as advance:
+        while batch := list(islice(groups, batch_size(units))):
+            times = everyone.repeat(len(batch), axis=0)
+            times[:, start:stop] -= np.array(batch)
+            found.append(measure(times))
+            advance(len(batch))
+    return np.concatenate(found)
+
+
+def _groups_of_people(people: Array, rng: np.random.Generator) -> Iterator[Array]:
+    """Each group's people, counted by row. Everyone is in one group: alone if they are few, and else at random."""
+    if people.sum() <= JACKKNIFE_GROUPS:
+        rows = np.arange(len(people))
+        for row in rows.repeat(people):
+            yield rows == row
+        return
+    ungrouped = people
+    for groups_left in range(JACKKNIFE_GROUPS, 0, -1):
+        group = rng.binomial(ungrouped, 1 / groups_left)
+        ungrouped = ungrouped - group
+        yield group

@@ -1,4 +1,7 @@
-"""Draws resamples. A *unit* is what is drawn: a row, or a cluster of rows."""
+"""Draws resamples. A *unit* is a row, or a cluster of rows.
+
+Units are drawn whole, unless they are rows with frequencies: then their people are drawn, and counted by row.
+"""
 
 from collections.abc import Callable
 from itertools import pairwise
@@ -29,6 +32,8 @@ class Units(NamedTuple):
     """The edges of the runs of units that keep their size in a resample."""
     tiles: Array
     """Finer edges. A stratum's draws are first shared among its tiles, so that each is drawn inside the L1 cache."""
+    people: Array | None = None
+    """Where people are drawn: how many each unit has."""
 
     @property
     def size(self) -> int:
@@ -36,24 +41,45 @@ class Units(NamedTuple):
 
     def model_of(self, columns: Columns) -> SortedModel:
         """These rows, ready for resamples of these units."""
-        return SortedModel(columns, self.of_row)
+        return SortedModel(self.as_drawn(columns), self.of_row)
+
+    def as_drawn(self, columns: Columns) -> Columns:
+        """Each row with the weight that one draw of its unit brings."""
+        return columns if self.people is None else columns.one_person_each()
 
     def once_each(self) -> Array:
-        return np.ones((1, self.size), np.uint8)
+        """The data themselves, as a resample."""
+        return np.ones((1, self.size), np.uint8) if self.people is None else self.people[None]
+
+    def left_out_of(self, times: Array) -> Array:
+        """What each resample did not draw. Which of a row's people were drawn is not known, so this is their mean."""
+        if self.people is None:
+            return (times == 0).view(np.uint8)
+        from scipy.special import xlog1py
+
+        chance_of_no_draw = np.exp(xlog1py(times, -1 / self.people))
+        return np.asarray(self.people * chance_of_no_draw)
 
     def draw(self, seeds: Array) -> Array:
         """How often each unit is taken, in one resample per seed. One that lacks a class is drawn again."""
         rng = np.random.default_rng(seeds[0])
-        draws_per_tile = self._share_among_tiles(rng, len(seeds))
-        times = np.empty((len(seeds), self.size), np.uint8)
-        scratch = np.empty(draws.STRIP, np.uint64)
-        draws.draw(seeds, self.tiles, draws_per_tile, tuning.TILE_UNITS, scratch, times)
+        if self.people is None:
+            times = self._draw_units(rng, seeds)
+        else:
+            times = _draw_people(self.people, self.strata, rng, len(seeds))
 
         _, first_mixed, first_all_negative, _ = self.kinds.tolist()
         lacking = np.empty(len(seeds), bool)
         draws.find_lacking(times, first_all_negative, first_mixed, lacking)
         if lacking.any():
             times[lacking] = self.draw(rng.integers(2**64, size=lacking.sum(), dtype=np.uint64))
+        return times
+
+    def _draw_units(self, rng: np.random.Generator, seeds: Array) -> Array:
+        draws_per_tile = self._share_among_tiles(rng, len(seeds))
+        times = np.empty((len(seeds), self.size), np.uint8)
+        scratch = np.empty(draws.STRIP, np.uint64)
+        draws.draw(seeds, self.tiles, draws_per_tile, tuning.TILE_UNITS, scratch, times)
         return times
 
     def _share_among_tiles(self, rng: np.random.Generator, resamples: int) -> Array:
@@ -66,13 +92,24 @@ class Units(NamedTuple):
         return draws_per_tile
 
 
+def _draw_people(people: Array, strata: Array, rng: np.random.Generator, resamples: int) -> Array:
+    """A multinomial over each stratum's rows, whose time does not grow with the number of people."""
+    times = np.empty((resamples, len(people)), np.int64)
+    for start, stop in pairwise(strata.tolist()):
+        # NumPy takes each chance from what the earlier ones left, which would lose a small one after a large one.
+        smallest_first = start + people[start:stop].argsort(kind="stable")
+        total = people[start:stop].sum()
+        times[:, smallest_first] = rng.multinomial(total, people[smallest_first] / total, resamples)
+    return times
+
+
 def in_order(columns: Columns) -> Columns:
     """The rows from the strictest score on, so that a resample of them is read straight through."""
     return columns.take(rank_rows(columns).rows)
 
 
 def units_of(columns: Columns, stratified: bool) -> Units:
-    """The units to draw: the clusters if there are any, and else the rows."""
+    """The units to draw: the clusters if there are any, and else the rows or their people."""
     codes = unit_codes(columns)
     rows = np.bincount(codes)
     positives = np.bincount(codes, columns.labels)
@@ -80,36 +117,49 @@ def units_of(columns: Columns, stratified: bool) -> Units:
     lacks_positives = positives == 0
     kind = has_negatives.astype(np.uint8) + lacks_positives  # 0: all positive, 1: mixed, 2: all negative
     units_by_kind = np.bincount(kind, minlength=3)
-    all_positive, mixed, all_negative = units_by_kind.tolist()
+    people = people_to_draw(columns)
+    all_positive, mixed, all_negative = np.bincount(kind, people, minlength=3).astype(np.int64).tolist()
     unit = "rows" if columns.clusters is None else "clusters"
     require_both_classes(all_positive + mixed, mixed + all_negative, "The bootstrap", unit)
 
     kinds = np.append(0, units_by_kind.cumsum())
-    return _numbered(codes, kind, kinds, np.unique(kinds) if stratified else kinds[[0, -1]])
+    return _numbered(codes, kind, kinds, np.unique(kinds) if stratified else kinds[[0, -1]], people)
 
 
 def unit_codes(columns: Columns) -> Array:
     return np.arange(len(columns.labels)) if columns.clusters is None else group_codes(columns.clusters)[0]
 
 
-def units_in_strata(codes: Array, stratum_of_code: Array) -> Units:
+def people_to_draw(columns: Columns) -> Array | None:
+    """For each row. A cluster is drawn with all its people."""
+    return columns.frequencies if columns.clusters is None else None
+
+
+def units_in_strata(codes: Array, stratum_of_code: Array, people: Array | None = None) -> Units:
     """Units that may each hold any classes, so that no resample is drawn again."""
     size = len(stratum_of_code)
     strata = np.unique(np.append(0, np.bincount(stratum_of_code).cumsum()))
-    return _numbered(codes, stratum_of_code, np.array([0, 0, size, size]), strata)
+    return _numbered(codes, stratum_of_code, np.array([0, 0, size, size]), strata, people)
 
 
-def _numbered(codes: Array, order_by: Array, kinds: Array, strata: Array) -> Units:
+def _numbered(codes: Array, order_by: Array, kinds: Array, strata: Array, people: Array | None) -> Units:
+    code_of_number = order_by.argsort(kind="stable")
     number_of_code = np.empty(len(order_by), np.uint32)
-    number_of_code[order_by.argsort(kind="stable")] = np.arange(len(order_by))
+    number_of_code[code_of_number] = np.arange(len(order_by))
     tile_starts = [np.arange(start, stop, tuning.TILE_UNITS) for start, stop in pairwise(strata)]
     tiles = np.concatenate([*tile_starts, [len(order_by)]])
-    return Units(of_row=number_of_code[codes], kinds=kinds, strata=strata, tiles=tiles)
+    people_of_unit = None if people is None else people[code_of_number]
+    return Units(of_row=number_of_code[codes], kinds=kinds, strata=strata, tiles=tiles, people=people_of_unit)
+
+
+def batch_size(units: Units) -> int:
+    """The resamples that a thread holds at a time."""
+    return max(BATCH_CELLS // len(units.of_row), 1)
 
 
 def in_batches(work: Callable[[slice], Array], resamples: int, units: Units, progress: bool | None) -> Array:
     """Batches are short, so that memory is bounded and Ctrl-C is answered between two of them."""
-    size = max(BATCH_CELLS // len(units.of_row), 1)
+    size = batch_size(units)
     with progress_bar(resamples, progress) as advance:
 
         def run(start: int) -> Array:
