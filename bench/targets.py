@@ -54,6 +54,8 @@ TARGETS = {
     "evaluate_large": Ceiling(1.4, goal=1.1),
     "evaluate_small": Ceiling(15, goal=5),
     "curve_counts_alone": Ceiling(0.1),
+    "clustered_delong": Ceiling(3, goal=1.5),
+    "group_intervals": Ceiling(3),
     "bootstrap_ks": Ceiling(3, goal=1.5),
     "bootstrap_best_youden": Ceiling(3, goal=1.5),
     # Other inputs, against the usual one

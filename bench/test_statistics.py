@@ -29,6 +29,35 @@ def test_paired_delong(race):
     )
 
 
+def test_clustered_delong(race):
+    labels, first = draw(scaled(MILLION))
+    rng = np.random.default_rng(1)
+    models = {"a": first, "b": score(labels, rng).astype(np.float32)}
+    design = {
+        "sample_weight": rng.uniform(0.5, 2, len(labels)),
+        "cluster": rng.integers(len(labels) // 10, size=len(labels)),
+    }
+    race.relative(
+        "Paired DeLong test, 1M, weights and 100,000 clusters",
+        lambda: fm.compare(labels, models, method="robust", **design),
+        "without them",
+        lambda: fm.compare(labels, models),
+        turns=9,
+    )
+
+
+def test_group_intervals(race):
+    labels, scores = draw(scaled(MILLION))
+    groups = np.random.default_rng(1).integers(len(labels) // 100, size=len(labels))
+    race.relative(
+        "`by_group` with AUC intervals, 1M rows, 10,000 groups",
+        lambda: fm.by_group(labels, scores, groups, "roc_auc", intervals=True),
+        "without them",
+        lambda: fm.by_group(labels, scores, groups, "roc_auc"),
+        turns=9,
+    )
+
+
 def bootstrap(labels, scores, metric):
     return fm.interval(labels, scores, metric, method="bootstrap", n_resamples=RESAMPLES, rng=0)
 

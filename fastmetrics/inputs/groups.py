@@ -106,5 +106,5 @@ def _factorize_dense(values: Array, low: int, high: int) -> tuple[Array, Array]:
     distinct = (np.flatnonzero(present).astype(wide.dtype) + low).astype(values.dtype)
     if present.all():
         return offsets.astype(np.uint32), distinct
-    code_of_offset = present.cumsum() - 1
-    return code_of_offset.take(offsets).astype(np.uint32), distinct
+    code_of_offset = (present.cumsum() - 1).astype(np.uint32)
+    return code_of_offset[offsets], distinct

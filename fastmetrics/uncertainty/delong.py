@@ -12,7 +12,7 @@ from fastmetrics.engine.ranking import rank_numbered
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.walk import place_rows
-from fastmetrics.uncertainty.design import Clusters, Design, Spread
+from fastmetrics.uncertainty.design import Clusters, Design, Spread, Summary
 from fastmetrics.uncertainty.inference import Outcome, require_both_classes
 
 
@@ -20,14 +20,14 @@ class Placements(NamedTuple):
     """One model, in each slice of a design whose sides are the classes."""
 
     design: Design
-    stricter: Array
-    """For each row, twice the weight of the other class that is stricter than it, a tie counting half."""
+    stricter: Summary
+    """Of each row: twice the weight of the other class that is stricter than it, a tie counting half."""
     auc: Array
     """NaN with one class."""
 
     def spread(self, minus: "Placements | None" = None) -> Spread:
         """Of the AUC, or of a difference: taken row by row, since var + var - 2 cov cancels for similar models."""
-        values = self.stricter if minus is None else self.stricter - minus.stricter
+        values = self.stricter if minus is None else self.stricter.minus(minus.stricter)
         positives, negatives = self.design.totals.T
         # Negatives ahead of a positive lower the AUC, and positives ahead of a negative raise it.
         slopes = np.stack([share(-0.5, negatives), share(0.5, positives)], axis=1)
@@ -51,9 +51,10 @@ def place_sorted(blocks: Blocks, rows: Array, design: Design) -> Placements:
     threads.run(walk, blocks.tasks())
     if design.is_weighted:
         stricter *= design.weight_unit
-    _, of_negatives = design.means(stricter).T
+    summary = design.summarise(stricter)
+    _, of_negatives = summary.means.T
     auc = np.minimum(share(of_negatives, 2 * design.totals[:, 0]), 1.0)
-    return Placements(design, stricter, np.where(design.totals.all(axis=1), auc, np.nan))
+    return Placements(design, summary, np.where(design.totals.all(axis=1), auc, np.nan))
 
 
 def require_variance(design: Design) -> None:

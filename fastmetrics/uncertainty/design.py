@@ -57,6 +57,17 @@ class Spread(NamedTuple):
     df: Array
 
 
+class Summary(NamedTuple):
+    """What a design keeps of a value per row. It is linear in the values."""
+
+    values: Array
+    """By row, or summed by cluster and side."""
+    means: Array
+
+    def minus(self, other: "Summary") -> "Summary":
+        return Summary(self.values - other.values, self.means - other.means)
+
+
 class Design:
     """Independent rows, which may be weighted or stand for several people."""
 
@@ -112,12 +123,12 @@ class Design:
     def effective_units(self) -> Array:
         return self.effective_people
 
-    def means(self, values: Array) -> Array:
-        return share(self._sums(values, self.weights), self.totals)
+    def summarise(self, values: Array) -> Summary:
+        return Summary(values, share(self._sums(values, self.weights), self.totals))
 
-    def spread(self, values: Array, slopes: Array) -> Spread:
-        """Of the sum of the two sides' means of `values`, each times its slope."""
-        squares = self._squares(values, self.means(values), share(slopes, self.totals))
+    def spread(self, summary: Summary, slopes: Array) -> Spread:
+        """Of the sum of the two sides' means, each times its slope."""
+        squares = self._squares(summary.values, summary.means, share(slopes, self.totals))
         parts = self._unbiased(squares, slopes)
         return Spread(_without_rounding(parts.sum(axis=1)), self._welch_df(parts))
 
@@ -153,12 +164,12 @@ class PlainRows(Design):
         by_task = threads.run(add_up, range(0, len(values), tuning.TASK_ROWS))
         return np.sum(by_task, axis=0).reshape(2, 1, 2)
 
-    def means(self, values: Array) -> Array:
+    def summarise(self, values: Array) -> Summary:
         sums, _ = self._centred_sums(values, np.zeros(2))
-        return share(sums, self.totals)
+        return Summary(values, share(sums, self.totals))
 
-    def spread(self, values: Array, slopes: Array) -> Spread:
-        _, squares = self._centred_sums(values, self.means(values))
+    def spread(self, summary: Summary, slopes: Array) -> Spread:
+        _, squares = self._centred_sums(summary.values, summary.means)
         parts = self._unbiased(squares * share(slopes, self.totals) ** 2, slopes)
         return Spread(parts.sum(axis=1), self._welch_df(parts))
 
@@ -174,7 +185,8 @@ class Clusters(Design):
         self._cluster_totals = self._by_cluster(None)
 
     def _by_cluster(self, values: Array | None) -> Array:
-        return _sums_by_bin(self._cluster_bins, values, self.weights, len(self._slice_of_cluster))
+        """A row per side, since NumPy is slow along an axis of two."""
+        return _sums_by_bin(self._cluster_bins, values, self.weights, len(self._slice_of_cluster)).T.copy()
 
     def _by_slice(self, of_clusters: Array) -> Array:
         if self.slices.codes is None:
@@ -182,10 +194,10 @@ class Clusters(Design):
         return np.bincount(self._slice_of_cluster, of_clusters, self.slices.size)
 
     def _by_slice_and_side(self, of_clusters: Array) -> Array:
-        return np.stack([self._by_slice(side) for side in of_clusters.T], axis=1)
+        return np.stack([self._by_slice(side) for side in of_clusters], axis=1)
 
     def _of_own_slice(self, of_slices: Array) -> Array:
-        return of_slices if self.slices.codes is None else of_slices[self._slice_of_cluster]
+        return of_slices.T if self.slices.codes is None else of_slices.T[:, self._slice_of_cluster]
 
     @functools.cached_property
     def totals(self) -> Array:
@@ -198,23 +210,22 @@ class Clusters(Design):
     @functools.cached_property
     def clusters(self) -> Array:
         """By slice."""
-        return np.bincount(self._slice_of_cluster, minlength=self.slices.size)
+        return self._by_slice(np.ones(len(self._slice_of_cluster)))
 
     @functools.cached_property
     def effective_units(self) -> Array:
         squared_shares = self._by_slice_and_side(share(self._cluster_totals, self._of_own_slice(self.totals)) ** 2)
         return share(squared_shares > 0, squared_shares)
 
-    def means(self, values: Array) -> Array:
-        return share(self._by_slice_and_side(self._by_cluster(values)), self.totals)
-
-    def spread(self, values: Array, slopes: Array) -> Spread:
+    def summarise(self, values: Array) -> Summary:
         sums = self._by_cluster(values)
-        means = share(self._by_slice_and_side(sums), self.totals)
-        deviations = sums - self._cluster_totals * self._of_own_slice(means)
+        return Summary(sums, share(self._by_slice_and_side(sums), self.totals))
+
+    def spread(self, summary: Summary, slopes: Array) -> Spread:
+        deviations = summary.values - self._cluster_totals * self._of_own_slice(summary.means)
         deviations *= self._of_own_slice(share(slopes, self.totals))
         parts = self._unbiased(self._by_slice_and_side(deviations**2), slopes)
-        products = self._by_slice(deviations[:, 0] * deviations[:, 1])
+        products = self._by_slice(deviations[0] * deviations[1])
         covariance = products * share(self.clusters, self.clusters - 1)
         variance = _without_rounding(parts.sum(axis=1) + 2 * covariance)
         # Clusters that hold both sides count once.

@@ -44,13 +44,13 @@ def effective_discordance(design: Design, first_hits: Array, second_hits: Array)
 
 
 def _proportion(design: Design, flags: Array) -> Array:
-    found = np.minimum(design.means(flags.astype(float))[:, 0], 1.0)
+    found = np.minimum(design.summarise(flags.astype(float)).means[:, 0], 1.0)
     return np.where(design.totals[:, 0] > 0, found, np.nan)
 
 
 def _effective_rows(design: Design, values: Array, variance_of_a_row: Array) -> tuple[Array, Array | None]:
     """As many independent rows would give the mean the same variance. They are never more than Kish's count."""
-    variance, df = design.spread(values, np.tile([1.0, 0.0], (design.slices.size, 1)))
+    variance, df = design.spread(design.summarise(values), np.tile([1.0, 0.0], (design.slices.size, 1)))
     most = design.effective_people[:, 0]
     if not isinstance(design, Clusters):
         people = design.people[:, 0]

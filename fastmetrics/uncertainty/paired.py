@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastmetrics import threads
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.kernels.compiler import Array
@@ -66,7 +67,9 @@ def by_delong(models: Sequence[Columns], design: Design, metric: Metric, method:
     is_single = design.slices.codes is None
     if is_single:
         delong.require_variance(design)
-    placed = [delong.place(model, design) for model in models]
+    rows = len(design.first_side)
+    # Side by side, one model's serial steps overlap another's.
+    placed = threads.run(lambda model: delong.place(model, design), models, rows)
     slope = slope_of(metric)
 
     @functools.cache
@@ -95,7 +98,7 @@ def by_delong(models: Sequence[Columns], design: Design, metric: Metric, method:
         return delong.joint_test(aucs, variances, None if method == "delong" else least_df)
 
     own_method = "delong" if method == "delong" else "logit"
-    estimates = [auc_estimates(each, metric, own_method, level).estimate for each in placed]
+    estimates = threads.run(lambda each: auc_estimates(each, metric, own_method, level).estimate, placed, rows)
     return Contest(method, estimates, contrast, joint() if is_single else None)
 
 
