@@ -38,3 +38,9 @@ RARE_ROWS = 1 << 16
 
 RARE_CURVE_ROWS = 256
 """The same for the rows of each curve in a batch."""
+
+SHORT_COLUMN_ROWS = 1 << 11
+"""Up to this length, rounding a column's scores to 31 bits seldom ties a positive. At most 2**16, for 32-bit sums."""
+
+MANY_COLUMNS = 32
+"""From this many short columns in a batch on, sorting their rounded scores repays trying it on a few."""

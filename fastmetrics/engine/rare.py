@@ -9,7 +9,7 @@ from fastmetrics import threads, tuning
 from fastmetrics.engine.areas import Areas, areas_of_blocks
 from fastmetrics.engine.blocks import cut_runs
 from fastmetrics.engine.counts import count
-from fastmetrics.engine.partition import SAMPLE_ROWS, lay_grid
+from fastmetrics.engine.partition import SAMPLE_ROWS, Grid, lay_grid
 from fastmetrics.engine.ranking import Runs, rank_segments
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.scores import scale_for
@@ -36,7 +36,7 @@ def positives_are_rare(columns: Columns, curves: int) -> bool:
 def areas_of_rare_positives(columns: Columns, offsets: Array) -> tuple[Areas, Array]:
     """The areas and the class totals of each segment of the rows."""
     curves = len(offsets) - 1
-    positive_rows = np.flatnonzero(columns.labels)
+    positive_rows = _flagged_rows(columns.labels, curves)
     positives = cut_runs(rank_segments(columns.take(positive_rows), positive_rows.searchsorted(offsets)))
     levels, tp, _, _ = count(positives)
     owners = positives.owners.repeat(positives.distinct)
@@ -56,12 +56,24 @@ def areas_of_rare_positives(columns: Columns, offsets: Array) -> tuple[Areas, Ar
     return areas_of_blocks(blocks), blocks.totals
 
 
+def _flagged_rows(flags: Array, curves: int) -> Array:
+    """`np.flatnonzero`. One curve has the threads to itself, while a batch of them shares them with others."""
+    tasks = threads.slices(len(flags)) if curves == 1 else [slice(0, len(flags))]
+    return np.concatenate(threads.run(lambda rows: rows.start + np.flatnonzero(flags[rows]), tasks))
+
+
+def _grid_over(columns: Columns, levels: Array, buckets: int) -> Grid:
+    """A good model's positives lie beyond a sample of the rows. In one end bucket, they would take a search per row."""
+    samples = [scores[:: 2 * len(scores) // SAMPLE_ROWS | 1] for scores in (columns.scores, levels)]
+    return lay_grid(columns._replace(scores=np.concatenate(samples)), buckets)
+
+
 def _rows_in_slots(columns: Columns, offsets: Array, levels: Array, level_offsets: Array) -> Array:
     scale = columns.scale
     bits = columns.scores.view(scale.word)
     curves = len(offsets) - 1
     buckets = min(BUCKETS_PER_LEVEL * len(levels), len(bits) // ROWS_PER_BUCKET) // curves
-    grid = lay_grid(columns, min(max(buckets, 64), MOST_BUCKETS))
+    grid = _grid_over(columns, levels, min(max(buckets, 64), MOST_BUCKETS))
 
     def count_segments(segments: Array) -> Array:
         slots = np.zeros(2 * len(levels) + curves, np.int64)

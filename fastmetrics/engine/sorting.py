@@ -38,29 +38,19 @@ def sort_rows(
 
 def sort_segments(columns: Columns, offsets: Array, payload: Array | None, keys: Array, moved: Array | None) -> Array:
     """Fill `keys` with each segment of the rows in order, and `moved` with their payload. Returns their edges."""
-    is_filled = offsets[1:] > offsets[:-1]
-    edges = offsets.astype(np.int64).repeat(2)[:-1]  # an empty segment's sign boundary is its start
-    if is_filled.any():
-        filled_offsets = np.append(offsets[:-1][is_filled], offsets[-1])
-        edges[1::2][is_filled] = _pack_filled_segments(columns, filled_offsets, payload, keys, moved)
-        _sort_partitions(keys, moved, edges, depth_left=MOST_DEPTH)
-    return edges
-
-
-def _pack_filled_segments(
-    columns: Columns, offsets: Array, payload: Array | None, keys: Array, moved: Array | None
-) -> Array:
-    """Returns the sign boundary of each segment. The kernel takes no empty one."""
     scale = columns.scale
     bits = columns.scores.view(scale.word)
-    edges = np.empty(2 * len(offsets) - 1, np.int64)
+    edges = np.zeros(2 * len(offsets) - 1, np.int64)
+    if not len(bits):
+        return edges
     destination = moved
     if payload is not None and moved is not None and _is_all_on_first_side(columns):
         moved[:] = payload  # no row changes its place, and packing without a payload runs in SIMD lanes
         payload = destination = None
     if not pack_segments(bits, columns.labels, scale.encoding, payload, offsets, keys, destination, edges):
         raise changed_error()
-    return edges[1::2]
+    _sort_partitions(keys, moved, edges, depth_left=MOST_DEPTH)
+    return edges
 
 
 def _is_all_on_first_side(columns: Columns) -> bool:

@@ -54,7 +54,7 @@ class Classified:
 
         def on_entries(entries: Entries) -> None:
             cells = to_vector(entries.values, matrix.name)
-            work(self._batch(entries.span, entries.offsets, cells, self.codes.take(entries.rows), entries.rows))
+            work(self._batch(entries.span, entries.offsets, cells, entries.of_rows(self.codes), entries.rows))
 
         def on_columns(span: slice) -> None:
             """The columns are read many at a time for the cache's sake, but sorted in fewer, to spare memory."""

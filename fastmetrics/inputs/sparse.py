@@ -1,5 +1,6 @@
 """The stored entries of a SciPy sparse matrix, a batch of columns at a time. The matrix is only read."""
 
+import math
 from collections.abc import Callable
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
@@ -15,7 +16,7 @@ from fastmetrics.kernels.compiler import Array
 
 Result = TypeVar("Result")
 
-BATCH_ENTRIES = 100_000
+BATCH_ENTRIES = 1 << 17
 ENTRIES_PER_COUNT = 32  # each band of rows has a count per column, which must stay small beside the matrix
 PANELS = 8
 """CSR becomes CSC in about this many ranges of columns. Each costs a pass over the rows, and its share of memory."""
@@ -39,6 +40,12 @@ class Entries(NamedTuple):
         offsets = np.flatnonzero(kept).searchsorted(self.offsets)
         return Entries(self.span, offsets, self.rows[kept], self.values[kept])
 
+    def of_rows(self, by_row: Array) -> Array:
+        """Each entry's value in an array with one per row."""
+        found = np.empty(len(self.rows), by_row.dtype)
+        transposition.look_up(by_row, self.rows, found)
+        return found
+
     def owners(self) -> Array:
         """Each entry's column, counted from the first of these."""
         return np.arange(len(self.offsets) - 1).repeat(np.diff(self.offsets))
@@ -59,16 +66,19 @@ def map_entries(matrix: Any, name: str, work: Callable[[Entries], Result], colum
     height, width = matrix.shape
     offsets, indices, values = _arrays_of(matrix, name)
 
-    def work_through(panel: Entries) -> list[Result]:
+    def work_through(panel: Entries, is_canonical: bool) -> list[Result]:
+        def on_span(span: slice) -> Result:
+            entries = panel.columns(span)
+            return work(entries if is_canonical else _canonical(entries, height, name))
+
         costs = panel.offsets + column_cost * np.arange(len(panel.offsets))
-        spans = _spans(costs, BATCH_ENTRIES, panel.span.start)
-        return threads.run(lambda span: work(_canonical(panel.columns(span), height, name)), spans)
+        return threads.run(on_span, _spans(costs, BATCH_ENTRIES, panel.span.start))
 
     if matrix.format == "csc":
-        return work_through(Entries(slice(0, width), offsets, indices, values))
+        return work_through(Entries(slice(0, width), offsets, indices, values), is_canonical=False)
     by_row = _Transposer(offsets, indices, values, width, name)
-    panels = _spans(by_row.column_offsets, max(len(values) // PANELS, BATCH_ENTRIES))
-    return [result for span in panels for result in work_through(by_row.next_panel(span))]
+    panels = _spans(by_row.column_offsets, max(len(values) // PANELS + 1, BATCH_ENTRIES))
+    return [result for span in panels for result in work_through(by_row.next_panel(span), by_row.is_sorted)]
 
 
 def _arrays_of(matrix: Any, name: str) -> tuple[Array, Array, Array]:
@@ -91,8 +101,10 @@ def _damaged_error(name: str) -> InputError:
 
 
 def _spans(running_costs: Array, most: int, first: int = 0) -> list[slice]:
-    """Runs of columns that each cost about `most`, given the cost before each column and after the last."""
-    marks = np.arange(most, running_costs[-1], most)
+    """Runs of columns of even cost, about `most` or less, given the cost before each column and after the last."""
+    total = int(running_costs[-1])
+    runs = max(math.ceil(total / most), 1)
+    marks = np.arange(1, runs) * total // runs
     edges = first + np.unique([0, *running_costs.searchsorted(marks), len(running_costs) - 1])
     return [slice(start, stop) for start, stop in pairwise(edges.tolist())]
 
@@ -134,7 +146,7 @@ class _Transposer:
         found = threads.run(count, range(bands))
         if transposition.OUT_OF_RANGE in found:
             raise _damaged_error(name)
-        self._is_sorted = transposition.UNSORTED not in found
+        self.is_sorted = transposition.UNSORTED not in found
         self.column_offsets = np.append(0, self._counts.sum(axis=0).cumsum())
 
     def next_panel(self, span: slice) -> Entries:
@@ -149,7 +161,7 @@ class _Transposer:
             some = self._bands[band]
             cursors = ends[band] - counts[band]
             source = (self._starts[some], self._stops[some], some.start, self._columns, self._values.view(word))
-            transposition.scatter_by_column(*source, span.start, self._is_sorted, cursors, rows, values.view(word))
+            transposition.scatter_by_column(*source, span.start, self.is_sorted, cursors, rows, values.view(word))
             if not np.array_equal(cursors, ends[band]):
                 raise InputError(f"{self._name} changed while it was read; pass a copy that nothing writes to.")
 

@@ -82,7 +82,7 @@ def _pack_in_row_order(bits: Array, labels: Array, encoding: Array, keys: Out) -
 @helper
 def _pack(bits: Array, labels: Array, encoding: Array, payload: Array | None, keys: Out, moved: Out | None) -> int:
     sign_boundary = _pack_in_row_order(bits, labels, encoding, keys)
-    if payload is None and sign_boundary == uint64(len(bits)):
+    if len(bits) == 0 or (payload is None and sign_boundary == uint64(len(bits))):
         return len(bits)
 
     word = keys.dtype.type

@@ -4,8 +4,8 @@ from numpy import uint64
 
 from fastmetrics.kernels.compiler import Array, Out, kernel, prefetch
 
-TILE = uint64(16)  # rows read at a time, so that each column's writes fill whole cache lines
-ROWS_AHEAD = uint64(32)
+TILE = 8  # rows read at a time: a constant, so that their loop is unrolled, and few enough for the registers
+ROWS_AHEAD = 16
 
 
 @kernel
@@ -17,17 +17,20 @@ def gather_columns(cells: Array, width: int, first: int, out: Out) -> None:
     columns, rows = uint64(out.shape[0]), uint64(out.shape[1])
     stride = uint64(width)
     per_line = uint64(64 // cells.itemsize)
-    for top in range(uint64(0), rows, TILE):
-        bottom = top + TILE if top + TILE < rows else rows
-        for row in range(top, bottom):
-            ahead = (uint64(row) + ROWS_AHEAD) * stride + uint64(first)
-            for column in range(uint64(0), columns + per_line - uint64(1), per_line):
+    tiled_rows = rows - rows % uint64(TILE)
+    for top in range(uint64(0), tiled_rows, uint64(TILE)):
+        corner = uint64(top) * stride + uint64(first)
+        for row in range(TILE):
+            ahead = corner + uint64(row + ROWS_AHEAD) * stride
+            for column in range(uint64(0), columns, per_line):
                 prefetch(cells, ahead + uint64(column))
+            prefetch(cells, ahead + columns - uint64(1))
         for column in range(columns):
-            at = uint64(top) * stride + uint64(first) + uint64(column)
-            for row in range(top, bottom):
-                out[uint64(column), uint64(row)] = cells[at]
-                at += stride
+            for row in range(TILE):
+                out[uint64(column), uint64(top) + uint64(row)] = cells[corner + uint64(column) + uint64(row) * stride]
+    for row in range(tiled_rows, rows):
+        for column in range(columns):
+            out[uint64(column), uint64(row)] = cells[uint64(row) * stride + uint64(first) + uint64(column)]
 
 
 @kernel

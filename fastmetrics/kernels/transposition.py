@@ -16,20 +16,28 @@ OUT_OF_RANGE = 2
 
 @kernel
 def count_by_column(row_offsets: Array, columns: Array, counts: Out) -> int:
-    """Add each entry to its column's count, and tell whether the columns rise in every row."""
+    """Add each entry to its column's count, and tell whether the columns rise in every row, none coming twice."""
     width = uint64(len(counts))
     is_unsorted = False
     for row in range(len(row_offsets) - 1):
-        previous = uint64(0)
+        least = uint64(0)
         for entry in range(uint64(row_offsets[row]), uint64(row_offsets[row + 1])):
             column = uint64(int64(columns[entry]))
             if column >= width:
                 return OUT_OF_RANGE
             counts[column] += 1
-            if column < previous:
-                is_unsorted = True
-            previous = column
+            is_unsorted |= column < least
+            least = column + ONE
     return UNSORTED if is_unsorted else SORTED
+
+
+@kernel
+def look_up(by_row: Array, rows: Array, found: Out) -> None:
+    """`by_row[rows]`, for which NumPy would first copy the rows to 64 bits."""
+    last = uint64(len(by_row) - 1)
+    for entry in range(len(rows)):
+        row = uint64(int64(rows[entry]))
+        found[entry] = by_row[row if row < last else last]  # in case the matrix changed since its check
 
 
 @kernel

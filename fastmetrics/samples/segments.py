@@ -10,6 +10,7 @@ from fastmetrics.engine.areas import Areas
 from fastmetrics.engine.blocks import Blocks, cut_runs
 from fastmetrics.engine.ranking import rank_segments
 from fastmetrics.engine.rare import areas_of_rare_positives, positives_are_rare
+from fastmetrics.engine.short_columns import RoundedRanking, rank_rounded
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.labelled import Batch
 from fastmetrics.kernels.compiler import Array
@@ -35,11 +36,33 @@ class Segments(RowSample):
     def _cut(self) -> Blocks:
         return cut_runs(rank_segments(self.columns, self.offsets))
 
+    @functools.cached_property
+    def _has_rare_positives(self) -> bool:
+        return positives_are_rare(self.columns, self.size)
+
+    @functools.cached_property
+    def _rounded(self) -> RoundedRanking | None:
+        """Asked for only while the rows are unsorted."""
+        ranking = None if self._has_rare_positives else rank_rounded(self.columns, self.offsets)
+        if ranking is not None:
+            self._totals = ranking.totals()
+        return ranking
+
+    @property
+    def _is_unsorted(self) -> bool:
+        return self._areas is None and self._blocks is None
+
     def areas(self) -> Areas:
-        is_unsorted = self._areas is None and self._blocks is None
-        if is_unsorted and positives_are_rare(self.columns, self.size):
+        if self._is_unsorted and self._has_rare_positives:
             self._areas, self._totals = areas_of_rare_positives(self.columns, self.offsets)
+        elif self._is_unsorted and self._rounded is not None:
+            self._areas = self._rounded.areas()
         return super().areas()
+
+    def roc_area(self) -> Array:
+        if self._is_unsorted and self._rounded is not None:
+            return self._rounded.roc_area()
+        return super().roc_area()
 
     def totals(self) -> Array:
         if self._blocks is not None:
