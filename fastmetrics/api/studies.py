@@ -2,17 +2,27 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from fastmetrics.api.comparisons import compare
+from fastmetrics.api.groups import table_with_intervals
 from fastmetrics.api.intervals import interval
+from fastmetrics.errors import InputError
 from fastmetrics.inputs.columns import Columns
+from fastmetrics.inputs.groups import group_codes
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.metrics.spelling import MetricLike
+from fastmetrics.metrics.metric import Metric
+from fastmetrics.metrics.spelling import MetricLike, read_metrics
 from fastmetrics.results.comparisons import Comparison
+from fastmetrics.results.group_tables import key_columns_of
 from fastmetrics.results.intervals import Interval
+from fastmetrics.uncertainty.bootstrap import read_plan
+from fastmetrics.uncertainty.methods import choose_method
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 REPORTED = (
     "roc_auc",
@@ -38,14 +48,43 @@ def resamples_for(rows: int) -> int:
     return min(max(in_whole_hundreds, 200), 2000)
 
 
-def _options(columns: Columns, seed: int, progress: bool) -> dict[str, Any]:
+class GroupIntervals(NamedTuple):
+    ends: dict[str, "pa.ChunkedArray"]
+    """The columns `<metric>_low` and `<metric>_high`, with the groups in the order of their keys."""
+    methods: dict[str, str]
+
+
+def method_for(asked: str | None, metric: Metric, columns: Columns, paired: bool = False) -> str | None:
+    """The method that was asked for, or "robust" if it cannot serve this metric."""
+    try:
+        choose_method(asked, metric, columns, paired)
+    except InputError:
+        return "robust"
+    return asked
+
+
+def _by_method(asked: str | None, metrics: Mapping[str, Metric], columns: Columns) -> dict[Any, dict[str, Metric]]:
+    shares: dict[str | None, dict[str, Metric]] = {}
+    for key, metric in metrics.items():
+        shares.setdefault(method_for(asked, metric, columns), {})[key] = metric
+    return shares
+
+
+def _options(columns: Columns, seed: int) -> dict[str, Any]:
     return {
         "sample_weight": columns.one_person_each().weights if columns.is_weighted else None,
         "frequency": columns.frequencies,
+        "cluster": None if columns.clusters is None else columns.clusters.values,
         "n_resamples": resamples_for(len(columns.labels)),
         "rng": seed,
-        "progress": progress,
     }
+
+
+def _keys_by_row(columns: Columns) -> dict[str, "pa.Array"] | None:
+    if columns.groups is None:
+        return None
+    codes, keys = group_codes(columns.groups)
+    return {name: column.take(codes) for name, column in key_columns_of(keys).items()}
 
 
 def _stored_scores(columns: Columns) -> Array:
@@ -54,31 +93,57 @@ def _stored_scores(columns: Columns) -> Array:
 
 
 def reported_intervals(
-    columns: Columns, threshold: float, seed: int, progress: bool, also: Iterable[MetricLike] = ()
+    columns: Columns, threshold: float, method: str | None, seed: int, also: Iterable[MetricLike] = ()
 ) -> dict[str, Interval]:
     """Of the metrics in `also`, then of the usual ones. All share their resamples."""
-    found = interval(
-        columns.labels,
-        _stored_scores(columns),
-        (*also, *REPORTED),
-        threshold=threshold,
-        direction=columns.scale.direction,
-        **_options(columns, seed, progress),
-    )
-    return {name: replace(each, n_omitted=columns.n_omitted) for name, each in found.items()}
+    metrics = read_metrics((*also, *REPORTED))
+    found: dict[str, Interval] = {}
+    for its_method, served in _by_method(method, metrics, columns).items():
+        found |= interval(
+            columns.labels,
+            _stored_scores(columns),
+            list(served.values()),
+            method=its_method,
+            threshold=threshold,
+            direction=columns.scale.direction,
+            **_options(columns, seed),
+        )
+    return {key: replace(found[key], n_omitted=columns.n_omitted) for key in metrics}
+
+
+def group_intervals(
+    columns: Columns, metrics: Mapping[str, Metric], threshold: float, method: str | None, seed: int
+) -> GroupIntervals:
+    """Without a method, they are robust."""
+    found = GroupIntervals({}, {})
+    for its_method, served in _by_method(method or "robust", metrics, columns).items():
+        plan = read_plan(0.95, resamples_for(len(columns.labels)), stratified=False, rng=seed, progress=None)
+        table = table_with_intervals(columns, served, threshold, its_method, plan, "nan")
+        for key in served:
+            found.ends.update({name: table[name] for name in (f"{key}_low", f"{key}_high")})
+            found.methods[key] = table.schema.metadata[f"{key}_method".encode()].decode()
+    return found
 
 
 def compare_models(
-    models: Mapping[str, Columns], metric: str, thresholds: Mapping[str, float], seed: int, progress: bool
+    models: Mapping[str, Columns],
+    metric: str,
+    thresholds: Mapping[str, float],
+    method: Any,
+    seed: int,
+    baseline: str | None = None,
 ) -> Comparison:
-    """Each model keeps its own direction. One without an entry in `thresholds` has the default."""
+    """In each group, if there are groups. Each model keeps its own direction, and its threshold if it has one."""
     first = next(iter(models.values()))
     result = compare(
         first.labels,
         {name: _stored_scores(columns) for name, columns in models.items()},
         metric,
+        method=method,
+        by=_keys_by_row(first),
+        baseline=baseline,
         threshold=thresholds,
         direction={name: columns.scale.direction for name, columns in models.items()},
-        **_options(first, seed, progress),
+        **_options(first, seed),
     )
     return replace(result, n_omitted=first.n_omitted)

@@ -1,18 +1,21 @@
 """`fastmetrics evaluate`."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from fastmetrics.api.curves import evaluate_columns
 from fastmetrics.api.files import evaluate_stream
-from fastmetrics.api.groups import table_of_columns
 from fastmetrics.api.studies import reported_intervals
 from fastmetrics.cli import options, output
 from fastmetrics.cli.hints import hint_if_backwards, hint_if_outside
+from fastmetrics.cli.methods import read_method, refuse_if_unused
+from fastmetrics.cli.output import Part
+from fastmetrics.cli.prevalence import with_population
+from fastmetrics.cli.slices import subgroups
 from fastmetrics.cli.study import Study, read_scores
-from fastmetrics.errors import InputError, listing, warn
+from fastmetrics.errors import InputError, warn
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.scores import read_number
 from fastmetrics.metrics.metric import Metric
@@ -24,14 +27,6 @@ if TYPE_CHECKING:
     from fastmetrics.inputs.files.reader import Reader
 
 EXAMPLE = "evaluate study.csv --label status --score risk --positive ill --ci"
-GROUP_METRICS = read_metrics(["roc_auc", "average_precision", "sensitivity", "specificity", "ppv", "npv"])
-
-
-class Part(NamedTuple):
-    """A part of the result, for JSON and for reading."""
-
-    values: dict[str, Any]
-    sections: list[Section]
 
 
 def evaluate(
@@ -41,6 +36,9 @@ def evaluate(
     metric: options.Metrics = None,
     by: options.By = None,
     ci: Annotated[bool, Option("--ci", help="Add 95% confidence intervals.")] = False,
+    method: options.Method = None,
+    cluster: options.Cluster = None,
+    prevalence: options.Prevalence = None,
     as_json: options.Json = False,
     memory_limit: options.MemoryLimit = None,
     max_bins: options.MaxBins = None,
@@ -49,13 +47,17 @@ def evaluate(
 ) -> None:
     """Show the confusion matrix, the metrics and the best cut-points."""
     read_number(threshold, "--threshold")
-    wanted = read_metrics(metric or ())
+    wanted = read_metrics(with_population(metric, prevalence))
+    for flag, value in {"--method": method, "--cluster": cluster}.items():
+        if value is not None and not ci:
+            raise InputError(f"{flag} changes only the intervals; add --ci, or leave it out.")
+    method = read_method(method, robust_by_default=cluster is not None)
     streams = memory_limit is not None or max_bins is not None
     if streams and (ci or by):
         raise InputError("--ci and --by need all rows in memory; leave them out, or --memory-limit and --max-bins.")
 
     extras = []
-    with study.opened([score], [direction], by or ()) as reader:
+    with study.opened([score], [direction], by or (), cluster) as reader:
         if streams:
             result = _streamed(reader, wanted, threshold, max_bins, memory_limit)
         else:
@@ -64,9 +66,9 @@ def evaluate(
             with output.busy("Evaluating"):
                 result = evaluate_columns(models[score], threshold, "warn", wanted)
             if ci:
-                extras.append(_intervals(models[score], wanted, threshold, seed))
+                extras.append(_intervals(models[score], wanted, threshold, method, seed))
             if by:
-                extras.append(_groups(models[score], wanted, threshold, by))
+                extras.append(subgroups(models[score], wanted, threshold, by, ci, method, seed))
 
     parts = [_overall(result, score), *extras]
     if as_json:
@@ -96,27 +98,9 @@ def _overall(result: Evaluation, score: str) -> Part:
     return Part({"score": score} | result.to_dict(), [named, *rest])
 
 
-def _intervals(columns: Columns, wanted: Mapping[str, Metric], threshold: float, seed: int) -> Part:
-    found = reported_intervals(columns, threshold, seed, output.shows_progress(), also=wanted.values())
+def _intervals(columns: Columns, wanted: Mapping[str, Metric], threshold: float, method: str | None, seed: int) -> Part:
+    refuse_if_unused(method, columns, wanted.values())
+    found = reported_intervals(columns, threshold, method, seed, also=wanted.values())
     rows = [(name, each.estimate, each.low, each.high, each.method) for name, each in found.items()]
     section = Section("95% intervals", ("", "estimate", "low", "high", "method"), rows)
     return Part({"intervals": {name: each.to_dict() for name, each in found.items()}}, [section])
-
-
-def _groups(columns: Columns, wanted: Mapping[str, Metric], threshold: float, by: list[str]) -> Part:
-    """Rows that lack a key count in the overall result, and are left out only here."""
-    assert columns.groups is not None
-    lacking = columns.groups.missing
-    grouped = columns if lacking is None else columns.take(~lacking)
-    n_without_group = len(columns.labels) - len(grouped.labels)
-    if not len(grouped.labels):
-        raise InputError(f"No row has a value in {' and '.join(map(repr, by))}; choose another --by.")
-
-    title = f"By group of {listing(by, len(by))}"
-    if n_without_group:
-        rows = "1 row" if n_without_group == 1 else f"{n_without_group:,} rows"
-        title += f", leaving out {rows} with a missing group"
-        warn(f"The groups leave out {rows} with a missing --by value, which the overall result includes.")
-    table = table_of_columns(grouped, GROUP_METRICS | dict(wanted), threshold, "nan")
-    values = {"by": by, "groups": table.to_pylist(), "n_without_group": n_without_group}
-    return Part(values, [output.table_section(title, table, n_keys=len(by))])

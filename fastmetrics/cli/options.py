@@ -47,6 +47,21 @@ Metrics = Annotated[
     Option(metavar="M", help="Add a metric, such as eer or recall@fpr=0.01; may be repeated. See fastmetrics explain."),
 ]
 Weight = Annotated[str | None, Option(metavar="COL", help="A column of weights.")]
+Frequency = Annotated[str | None, Option(metavar="COL", help="A column of how many people each row stands for.")]
+Cluster = Annotated[
+    str | None, Option(metavar="COL", help="A column, such as the patient, whose rows are not independent.")
+]
+Method = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="For the intervals: robust, delong, logit, wilson, exact, log, score, bootstrap or bca. A metric that it "
+        "cannot serve gets robust.",
+    ),
+]
+Prevalence = Annotated[
+    float | None, Option(metavar="P", help="Add PPV and NPV in a population with this prevalence, such as 0.02.")
+]
 DropMissing = Annotated[bool, Option("--drop-missing", help="Leave out rows with a missing value.")]
 Encoding = Annotated[str, Option(metavar="NAME", help="The text's encoding, such as gbk or utf-16.")]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet, by name or number.")]

@@ -2,11 +2,12 @@
 
 import json
 import math
+import re
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from typing import Any
+from typing import Any, NamedTuple
 
 import typer
 from rich import box
@@ -20,6 +21,13 @@ from fastmetrics.results.display import Section, as_text, format_cell
 
 MOST_RULED_ROWS = 200
 """Rich takes about a millisecond a row, so a longer table is printed plain."""
+
+
+class Part(NamedTuple):
+    """A part of the result, for JSON and for reading."""
+
+    values: dict[str, Any]
+    sections: list[Section]
 
 
 def show(sections: Sequence[Section]) -> None:
@@ -81,6 +89,11 @@ def busy(doing: str) -> Any:
     return Console(stderr=True).status(Text(format_cell(doing)))  # a plain string would be read as markup
 
 
+def _in_flags(message: str) -> str:
+    message = re.sub(r"""(^|(?<=[Pp]ass ))method[= ]['"](\w+)['"]""", r"--method \2", message)
+    return with_flags(message.replace("frequency= (--frequency)", "--frequency"))
+
+
 @contextmanager
 def plain_messages() -> Iterator[None]:
     """Bad input ends in one message and status 2. Warnings become notes. Both name flags, not Python's arguments."""
@@ -91,10 +104,10 @@ def plain_messages() -> Iterator[None]:
     except BrokenPipeError:
         raise
     except (InputError, OSError, ModuleNotFoundError, MemoryError) as error:
-        note(f"Error: {with_flags(str(error)) or 'There is not enough memory; try evaluate --memory-limit.'}")
+        note(f"Error: {_in_flags(str(error)) or 'There is not enough memory; try evaluate --memory-limit.'}")
         raise typer.Exit(2) from None
     except KeyboardInterrupt:
         note("Interrupted.")
         raise typer.Exit(130) from None
-    for message in dict.fromkeys(with_flags(str(each.message)) for each in caught):
+    for message in dict.fromkeys(_in_flags(str(each.message)) for each in caught):
         note(message if message.startswith("Hint: ") else f"Note: {message}")

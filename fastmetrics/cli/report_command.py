@@ -5,9 +5,11 @@ from typing import Annotated
 
 from typer import Option
 
-from fastmetrics.cli import options, output
+from fastmetrics.cli import options
 from fastmetrics.cli.destinations import check_destination, writing
 from fastmetrics.cli.hints import hint_if_outside
+from fastmetrics.cli.methods import read_method, refuse_if_unused
+from fastmetrics.cli.prevalence import with_population
 from fastmetrics.cli.study import Study, read_scores
 from fastmetrics.errors import InputError
 
@@ -21,20 +23,27 @@ def report(
     score: options.Scores,
     destination: Annotated[Path, Option("--output", "-o", help="The HTML file to write.")],
     threshold: Annotated[list[float] | None, Option(metavar="T", help=THRESHOLD_HELP)] = None,
+    method: options.Method = None,
+    cluster: options.Cluster = None,
+    prevalence: options.Prevalence = None,
     lang: options.Lang = options.Language.EN,
     seed: options.Seed = 0,
     direction: options.Directions = None,
 ) -> None:
     """Write a self-contained HTML report in plain words."""
-    from fastmetrics.present.report.page import render
+    from fastmetrics.present.report.page import Analysis, render
 
     if len(score) > MOST_SCORES:
         raise InputError(f"A report holds up to {MOST_SCORES} scores; use compare for more.")
     thresholds = options.thresholds_per_score(threshold, score)
+    method = read_method(method, robust_by_default=True)
+    in_population = with_population((), prevalence)
     check_destination(destination, study.file)
-    with study.opened(score, direction) as reader:
+    with study.opened(score, direction, cluster=cluster) as reader:
         models = read_scores(reader)
         hint_if_outside(thresholds, models)
-        page = render(reader.request, models, thresholds, lang.value, seed, output.shows_progress())
+        refuse_if_unused(method, models[score[0]], in_population, compares_aucs=len(score) > 1)
+        analysis = Analysis(method=method, seed=seed, cluster=cluster, also=in_population)
+        page = render(reader.request, models, thresholds, lang.value, analysis)
     with writing(destination) as file:
         file.write(page.encode(errors="replace"))

@@ -23,15 +23,21 @@ class Study:
     label: options.Label
     positive: options.Positive = None
     weight: options.Weight = None
+    frequency: options.Frequency = None
     drop_missing: options.DropMissing = False
     encoding: options.Encoding = "utf-8"
     sheet: options.Sheet = None
 
     @contextmanager
     def opened(
-        self, scores: Sequence[str], ways: Sequence[options.Way] | None, by: Sequence[str] = ()
+        self,
+        scores: Sequence[str],
+        ways: Sequence[options.Way] | None,
+        by: Sequence[str] = (),
+        cluster: str | None = None,
     ) -> Iterator["Reader"]:
         """A reader of these columns. However the work inside ends, the rows that were left out are mentioned."""
+        from fastmetrics.cli.clusters import ClusteredReader
         from fastmetrics.inputs.files.reader import Reader, Request
 
         _check_distinct("--score", scores)
@@ -44,6 +50,7 @@ class Study:
             self.label,
             scores,
             weight=self.weight,
+            frequency=self.frequency,
             by=by,
             pos_label=self.positive,
             direction=directions,
@@ -51,7 +58,7 @@ class Study:
             encoding=self.encoding,
             sheet=self.sheet,
         )
-        reader = Reader(request)
+        reader = Reader(request) if cluster is None else ClusteredReader(request, cluster)
         with reader.mentioning_omitted():
             yield reader
         if reader.n_omitted:

@@ -12,6 +12,7 @@ from fastmetrics.api.curves import curve_of_columns
 from fastmetrics.cli import options, output
 from fastmetrics.cli.destinations import check_destination, writing
 from fastmetrics.cli.hints import hint_if_backwards
+from fastmetrics.cli.prevalence import with_population
 from fastmetrics.cli.study import Study, read_scores
 from fastmetrics.errors import InputError, warn
 from fastmetrics.metrics.spelling import read_cell_metric
@@ -30,13 +31,14 @@ def table(
     score: options.Score,
     step: Annotated[float | None, Option(help="The spacing of the thresholds. [default: every score]")] = None,
     metric: Annotated[list[str] | None, Option(metavar="M", help=METRIC_HELP)] = None,
+    prevalence: options.Prevalence = None,
     destination: Annotated[Path | None, Option("--output", "-o", help="A .csv or .parquet to write.")] = None,
     direction: options.Direction = options.Way.HIGHER,
 ) -> None:
     """List the counts and metrics at each threshold. In a pipe, as CSV."""
     from pyarrow import csv, parquet
 
-    added = [read_cell_metric(each) for each in metric or ()]
+    added = [read_cell_metric(each) for each in with_population(metric, prevalence)]
     writers = {".csv": csv.write_csv, ".parquet": parquet.write_table}
     if destination is not None:
         if destination.suffix.lower() not in writers:

@@ -1,23 +1,27 @@
 """Gathers the report's figures and fills its template."""
 
 import math
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 import jinja2
 import numpy as np
 
 from fastmetrics import __version__
 from fastmetrics.api.curves import curve_of_columns
-from fastmetrics.api.studies import BACKWARDS_AUC, compare_models, reported_intervals, resamples_for
+from fastmetrics.api.studies import BACKWARDS_AUC, compare_models, method_for, reported_intervals, resamples_for
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.files.reader import Request
 from fastmetrics.metrics.spelling import read_metric
-from fastmetrics.metrics.texts import words_of
+from fastmetrics.metrics.texts import label_of, words_of
 from fastmetrics.present.plots import estimates, ranking
 from fastmetrics.present.report.figures import svg
-from fastmetrics.present.report.phrases import PHRASES
+from fastmetrics.present.report.methods import methods_used
+from fastmetrics.present.report.phrases import say
+from fastmetrics.results.comparisons import Comparison
 from fastmetrics.results.curves import Curve
+from fastmetrics.results.differences import Difference
 from fastmetrics.results.two_by_two import CELLS
 from fastmetrics.uncertainty.inference import require_both_classes
 
@@ -26,20 +30,29 @@ TABLE_ROWS = 15
 RATES = ("sensitivity", "specificity", "ppv", "npv")
 
 
+class Analysis(NamedTuple):
+    method: str | None = "robust"
+    seed: int = 0
+    cluster: str | None = None
+    """The name of its column."""
+    also: Sequence[str] = ()
+    """Metrics to give besides the usual ones."""
+
+
 def render(
     request: Request,
     models: Mapping[str, Columns],
     thresholds: Mapping[str, float],
     lang: str,
-    seed: int,
-    progress: bool,
+    analysis: Analysis,
 ) -> str:
     """The page. A score without an entry in `thresholds` gets 0.5 or Youden's best."""
     first = next(iter(models.values()))
-    scores = [_score(name, columns, thresholds.get(name), seed, progress) for name, columns in models.items()]
+    scores = [_score(name, columns, thresholds.get(name), analysis) for name, columns in models.items()]
     curves = {each["name"]: each["curve"] for each in scores}
     tables = [each["table"] for each in scores]
-    comparison = compare_models(models, "roc_auc", {}, seed, progress) if len(models) > 1 else None
+    comparison = _compare_aucs(models, analysis) if len(models) > 1 else None
+    resampling = {"resamples": _count(resamples_for(len(first.labels))), "seed": analysis.seed}
     figures = {
         "roc": svg(ranking.roc, curves, lang, [(table.fpr, table.tpr) for table in tables]),
         "pr": svg(ranking.precision_recall, curves, lang, [(table.recall, table.ppv) for table in tables]),
@@ -52,23 +65,44 @@ def render(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"count": _count, "figure": _figure}
+    environment.filters |= {"count": _count, "figure": _figure, "p_value": _p_value}
+    environment.tests["nan"] = math.isnan
     return environment.get_template("page.html").render(
-        say=lambda phrase, **values: PHRASES[phrase][lang == "zh"].format(**values),
+        say=partial(say, lang),
+        title=lambda name: _title(name, lang, analysis),
         words=lambda name: words_of(read_metric(name), lang),
         lang=lang,
         request=request,
         columns=first,
+        people=first.n_people,
+        cluster=analysis.cluster,
         scores=scores,
-        comparison=comparison and comparison.to_dict(),
+        comparison=comparison and comparison._pairs,
         figures=figures,
         rates=RATES,
-        resampling={"resamples": _count(resamples_for(len(first.labels))), "seed": seed},
+        methods=methods_used(
+            {each["name"]: each["intervals"] for each in scores},
+            None if comparison is None else comparison.method,
+            lambda name: _title(name, lang, analysis),
+            resampling,
+            lang,
+        ),
         version=__version__,
     )
 
 
-def _score(name: str, columns: Columns, given: float | None, seed: int, progress: bool) -> dict[str, Any]:
+def _title(name: str, lang: str, analysis: Analysis) -> str:
+    metric = read_metric(name)
+    return label_of(metric, lang) if name in analysis.also else words_of(metric, lang).title
+
+
+def _compare_aucs(models: Mapping[str, Columns], analysis: Analysis) -> Comparison:
+    first = next(iter(models.values()))
+    method = method_for(analysis.method, read_metric("roc_auc"), first, paired=True)
+    return compare_models(models, "roc_auc", {}, method, analysis.seed)
+
+
+def _score(name: str, columns: Columns, given: float | None, analysis: Analysis) -> dict[str, Any]:
     curve = curve_of_columns(columns, "nan")
     require_both_classes(int(columns.labels.sum()), int((~columns.labels).sum()), "A report")
     best = curve.best("youden").threshold
@@ -76,7 +110,7 @@ def _score(name: str, columns: Columns, given: float | None, seed: int, progress
     chosen = given is None and not look_like_probabilities
     default = 0.5 if look_like_probabilities else best
     threshold = default if given is None else given
-    intervals = reported_intervals(columns, threshold, seed, progress)
+    intervals = reported_intervals(columns, threshold, analysis.method, analysis.seed, analysis.also)
     table = curve.at(threshold)
     stops = _rows(curve, SLIDER_STOPS, threshold, best)
     return {
@@ -124,6 +158,14 @@ def _count(value: float) -> str:
     if isinstance(value, int):
         return f"{value:,}"
     return f"{value:.3g}" if 0 < value < 1 else f"{value:,.2f}"
+
+
+def _p_value(found: Difference) -> str:
+    if found.p_adjusted < 0.001:
+        return "< 0.001"
+    if found.p_is_upper_bound:
+        return f"< {math.ceil(1000 * found.p_adjusted) / 1000:.3f}"  # rounded up, so that it stays a bound
+    return _figure(found.p_adjusted)
 
 
 def _figure(value: float) -> str:

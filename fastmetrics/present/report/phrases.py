@@ -57,6 +57,13 @@ PHRASES = {
     "estimate": ("Estimate", "估计值"),
     "interval": ("95% interval", "95% 置信区间"),
     "to": ("{low} to {high}", "{low} ～ {high}"),
+    "no_interval": ("not available", "无法估计"),
+    "no_test": ("not testable", "无法检验"),
+    "no_test_note": (
+        "A difference is not testable where these data show no variation in it, as when both scores are perfect. More "
+        "people are needed.",
+        "若某项差异在本数据中没有任何变异（例如两项得分都完全正确），则无法检验，需要更多样本。",
+    ),
     "meaning": ("Meaning", "含义"),
     "curves": ("ROC and precision-recall curves", "ROC 曲线与精确率-召回率曲线"),
     "curves_note": (
@@ -87,22 +94,28 @@ PHRASES = {
         "Tied scores enter together and count half in the AUC. Average precision is not interpolated.",
         "得分相同者同时计入，在 AUC 中各算一半。平均精确率不作插值。",
     ),
-    "closed": (
-        "Intervals are DeLong's for the AUC, Wilson's for proportions, by the log method for likelihood ratios, and "
-        "otherwise from a percentile bootstrap ({resamples} resamples, seed {seed}).",
-        "置信区间：AUC 用 DeLong 法，比例用 Wilson 法，似然比用对数法，"
-        "其余用百分位自助法（重抽样 {resamples} 次，随机种子 {seed}）。",
-    ),
+    "frequency": ("Each row stands for the number of people in {frequency}.", "每行代表的人数见 {frequency}。"),
     "weighted": (
-        "Rows are weighted by {weight}, and those of zero weight are ignored. Intervals and tests are from a "
-        "percentile bootstrap ({resamples} resamples, seed {seed}).",
-        "各行按 {weight} 加权，权重为零的行不计。"
-        "置信区间和检验均用百分位自助法（重抽样 {resamples} 次，随机种子 {seed}）。",
+        "Rows are weighted by {weight}, and those of zero weight are ignored.",
+        "各行按 {weight} 加权，权重为零的行不计。",
     ),
-    "delong": ("AUCs are compared by DeLong's paired test.", "AUC 的比较采用配对 DeLong 检验。"),
+    "independent": ("People are taken to be independent.", "假定各个体相互独立。"),
+    "clustered": (
+        "Rows with the same {cluster} form a cluster. Intervals and tests take only the clusters to be independent.",
+        "{cluster} 相同的行属于同一个群。置信区间和检验只假定各群之间相互独立。",
+    ),
+    "intervals_by": ("Intervals for {metrics}: {method}.", "{metrics}的置信区间：{method}。"),
+    "of_scores": ("{metric} (of {scores})", "{metric}（{scores}）"),
+    "comma": (", ", "、"),
+    "compared_by": ("AUCs are compared by {method}.", "AUC 的比较采用{method}。"),
+    "resamples": (
+        "The bootstrap draws {resamples} resamples, with seed {seed}.",
+        "自助法重抽样 {resamples} 次，随机种子 {seed}。",
+    ),
     "holm": ("P-values have Holm's adjustment.", "p 值经 Holm 法校正。"),
-    "software": (
-        "Rows are taken to be independent people. Computed with fastmetrics {version}.",
-        "假定各行来自相互独立的个体。由 fastmetrics {version} 计算。",
-    ),
+    "software": ("Computed with fastmetrics {version}.", "由 fastmetrics {version} 计算。"),
 }
+
+
+def say(lang: str, phrase: str, **values: object) -> str:
+    return PHRASES[phrase][lang == "zh"].format(**values)

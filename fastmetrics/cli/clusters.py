@@ -1,0 +1,40 @@
+"""Reading the column of `--cluster`."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fastmetrics.errors import InputError
+from fastmetrics.inputs.columns import Columns
+from fastmetrics.inputs.files.reader import Reader, Request
+from fastmetrics.inputs.groups import combine_keys
+from fastmetrics.inputs.vectors import join
+from fastmetrics.kernels.compiler import Array
+
+
+class ClusteredReader(Reader):
+    """Reads the cluster as one more key, but one that no row may lack."""
+
+    def __init__(self, request: Request, cluster: str) -> None:
+        self.by = request.keys
+        self.cluster = cluster
+        super().__init__(replace(request, by=list(dict.fromkeys([*self.by, cluster]))))
+
+    def whole(self) -> list[Columns]:
+        models = super().whole()
+        keys = {key.name: key.vector(join(codes)) for key, codes in zip(self.keys, self.key_codes)}
+        groups = combine_keys({name: keys[name] for name in self.by}, "--by") if self.by else None
+        clusters = keys[self.cluster]
+        models = [columns._replace(groups=groups, clusters=clusters) for columns in models]
+        return models if clusters.missing is None else self._without(clusters.missing, models)
+
+    def _without(self, lacking: Array, models: list[Columns]) -> list[Columns]:
+        if lacking.all():
+            raise InputError(f"No row has a value in {self.cluster!r}; choose another --cluster.")
+        if self.request.nan_policy == "raise":
+            raise InputError(
+                f"Column {self.cluster!r} has a missing value in {np.count_nonzero(lacking):,} of its rows. Fill them "
+                "in, or leave them out with --drop-missing."
+            )
+        self.n_omitted += models[0].take(lacking).n_people
+        return [columns.take(~lacking)._replace(n_omitted=self.n_omitted) for columns in models]

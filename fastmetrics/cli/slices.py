@@ -1,0 +1,95 @@
+"""What `--by` adds to `evaluate` and `compare`."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from fastmetrics.api.groups import table_of_columns
+from fastmetrics.api.studies import GroupIntervals, group_intervals
+from fastmetrics.cli.output import Part, table_section
+from fastmetrics.errors import InputError, listing, warn
+from fastmetrics.inputs.columns import Columns
+from fastmetrics.metrics.metric import Metric
+from fastmetrics.metrics.spelling import read_metrics
+from fastmetrics.results.comparisons import Comparison
+from fastmetrics.results.display import Section
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+GROUP_METRICS = read_metrics(["roc_auc", "average_precision", "sensitivity", "specificity", "ppv", "npv"])
+SIGNIFICANCE = 0.05
+
+
+def with_keys(columns: Columns, by: Sequence[str]) -> tuple[Columns, int]:
+    """The rows that have every key, and how many people that leaves out."""
+    assert columns.groups is not None
+    lacking = columns.groups.missing
+    if lacking is None:
+        return columns, 0
+    if lacking.all():
+        raise InputError(f"No row has a value in {' and '.join(map(repr, by))}; choose another --by.")
+    return columns.take(~lacking), columns.take(lacking).n_people
+
+
+def rows_in_words(count: int) -> str:
+    return "1 row" if count == 1 else f"{count:,} rows"
+
+
+def subgroups(
+    columns: Columns,
+    wanted: Mapping[str, Metric],
+    threshold: float,
+    by: list[str],
+    ci: bool,
+    method: str | None,
+    seed: int,
+) -> Part:
+    """Rows that lack a key count in the overall result, and are left out only here."""
+    grouped, n_without_group = with_keys(columns, by)
+    title = f"By group of {listing(by, len(by))}"
+    if n_without_group:
+        rows = rows_in_words(n_without_group)
+        title += f", leaving out {rows} with a missing group"
+        warn(f"The groups leave out {rows} with a missing --by value, which the overall result includes.")
+    metrics = GROUP_METRICS | dict(wanted)
+    table = table_of_columns(grouped, metrics, threshold, "nan")
+    sections = [table_section(title, table, n_keys=len(by))]
+    methods = {}
+    if ci:
+        intervals = group_intervals(grouped, metrics, threshold, method, seed)
+        table = _with_ends(table, intervals)
+        sections += [_intervals_section(table, len(by), key, intervals.methods[key]) for key in metrics]
+        methods = {"group_methods": intervals.methods}
+    return Part({"by": by, "groups": table.to_pylist(), "n_without_group": n_without_group, **methods}, sections)
+
+
+def _with_ends(table: "pa.Table", intervals: GroupIntervals) -> "pa.Table":
+    for key in intervals.methods:
+        after = table.column_names.index(key) + 1
+        for position, name in enumerate((f"{key}_low", f"{key}_high"), start=after):
+            table = table.add_column(position, name, intervals.ends[name])
+    return table
+
+
+def _intervals_section(table: "pa.Table", n_keys: int, metric: str, method: str) -> Section:
+    keys = table.column_names[:n_keys]
+    shown = table.select([*keys, metric, f"{metric}_low", f"{metric}_high"])
+    shown = shown.rename_columns([*keys, "estimate", "low", "high"])
+    return table_section(f"{metric} by group: 95% intervals ({method})", shown, n_keys)
+
+
+def where_worse(result: Comparison, metric: Metric, n_keys: int) -> Section:
+    """The slices in which one model is shown to be worse, the surest first."""
+    values = result.to_dict()
+    keys = list(values["pairs"][0])[:n_keys]
+    estimates = {(*map(row.get, keys), row["model"]): row["estimate"] for row in values["models"]}
+    shown = [each for each in zip(values["pairs"], result._pairs) if each[0]["p_adjusted"] < SIGNIFICANCE]
+    rows = []
+    for pair, (first, second, found) in sorted(shown, key=lambda each: each[0]["p_adjusted"]):
+        slice_ = [pair[key] for key in keys]
+        worse, better = sorted((first, second), key=lambda model: metric.merit(estimates[*slice_, model]))
+        rows.append((*map(str, slice_), worse, better, abs(found.difference), found._shown_p_values()["p_adjusted"]))
+    title = f"Where one score is worse (adjusted p below {SIGNIFICANCE})"
+    if not rows:
+        return Section(title, (), [("No slice shows it, which is no proof that the scores are equally good.",)])
+    return Section(title, (*keys, "worse", "better", "gap", "adjusted p"), rows)
