@@ -1,7 +1,7 @@
 """Metrics of the 2x2 table: a formula, and where on the curve it is taken."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from fastmetrics.metrics.multiclass import MulticlassForm
 from fastmetrics.samples.goals import Goal, Limit
 from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.steps import Cells, Points
+
+ScoreForm = Literal["ratio_of_shares", "odds_ratio", "sum_of_shares", "overlap", "monotone"]
 
 
 class Where(Protocol):
@@ -32,6 +34,8 @@ class CellMetric(Metric):
     """Whether, at fixed class totals, more TP never makes it worse and more FP never better. Searches then skip."""
     multiplies_cells = False
     """Whether the formula is free of scale and multiplies cells. They are then scaled down, lest weights overflow."""
+    score_form: ClassVar[ScoreForm | None] = None
+    """The shape of the formula, which says how a table gives its "score" interval. Any but `None` is free of scale."""
 
     where: Where | None = field(default=None, kw_only=True)
 
@@ -128,11 +132,27 @@ class CellMetric(Metric):
 
     @property
     def robust_table_interval(self) -> str | None:
-        return next(iter(self.table_intervals), None)
+        return "score" if self.score_form else next(iter(self.table_intervals), None)
 
     @property
     def is_maximum(self) -> bool:
         return self.where == Best()
+
+    def rows_past_limit(self, positives: float, negatives: float) -> float:
+        totals = np.array([[positives, negatives]])
+        halves = Cells.between(totals / 2, totals / 2)
+        fewest = np.inf
+        for limit in self.where.limits if isinstance(self.where, Best) else ():
+            if isinstance(limit.metric, Proportion) and not limit.metric.is_share_of_calls:
+                hits, misses = limit.metric.hits_and_misses(halves)
+                allowed = limit.bound if limit.side < 0 else 1 - limit.bound
+                fewest = min(fewest, allowed * (hits + misses).item())
+        return fewest
+
+    def rows_called(self, rows: float) -> float:
+        if not isinstance(self.where, Top):
+            return np.inf
+        return self.where.amount * rows if self.where.is_share else self.where.amount
 
 
 class Proportion(CellMetric):

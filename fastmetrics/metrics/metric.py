@@ -195,6 +195,14 @@ class Metric:
         """Whether it is the best of many values, which a sample overstates."""
         return False
 
+    def rows_past_limit(self, positives: float, negatives: float) -> float:
+        """How many mistakes its limit allows in classes of these sizes, such as the false positives of `@fpr=`."""
+        return np.inf
+
+    def rows_called(self, rows: float) -> float:
+        """How many of so many rows it calls, where it fixes that itself."""
+        return np.inf
+
     @property
     def is_auc(self) -> bool:
         """Whether it is the whole AUC, or rises linearly with it by `of_auc`, so that DeLong's variance serves."""

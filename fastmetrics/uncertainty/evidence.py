@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmetrics.inputs.columns import Columns
+from fastmetrics.metrics.metric import Metric
 from fastmetrics.uncertainty.design import Clusters, Design, design_of
 
 
@@ -18,6 +19,8 @@ class Evidence(NamedTuple):
     """The clusters that hold a positive; without clusters, the positives."""
     negative_units: float
     clusters: float = math.inf
+    knows_classes: bool = True
+    """False for an average, where both sides count all the rows or groups."""
 
     @property
     def cases(self) -> float:
@@ -27,6 +30,14 @@ class Evidence(NamedTuple):
     @property
     def units(self) -> float:
         return min(self.positive_units, self.negative_units)
+
+    def rows_past_limit(self, metric: Metric) -> float:
+        return metric.rows_past_limit(self.positives, self.negatives) if self.knows_classes else math.inf
+
+    def units_behind(self, metric: Metric) -> float:
+        """The most that a sample without a single mistake can be said to rest on."""
+        called = metric.rows_called(self.positives + self.negatives) if self.knows_classes else math.inf
+        return max(min(self.units, called), 1)
 
 
 def evidence_of(design: Design, index: int = 0) -> Evidence:
@@ -40,4 +51,6 @@ def evidence_of(design: Design, index: int = 0) -> Evidence:
 def evidence_of_rows(rows: Columns) -> Evidence:
     """For an average, whose resamples draw rows or groups whatever classes they hold."""
     on_one_side = evidence_of(design_of(rows, np.ones(len(rows.labels), bool)))
-    return on_one_side._replace(negatives=on_one_side.positives, negative_units=on_one_side.positive_units)
+    return on_one_side._replace(
+        negatives=on_one_side.positives, negative_units=on_one_side.positive_units, knows_classes=False
+    )

@@ -1,13 +1,26 @@
-"""What `method="robust"` makes of resamples."""
+"""What `method="robust"` makes of resamples.
+
+An interval reaches as far as either of two others. Percentiles follow a skewed or lumpy statistic, but are too close
+together with few cases or clusters. Student's t allows for those, but knows only the resamples' spread.
+"""
 
 import math
 
 import numpy as np
 
+from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric
-from fastmetrics.uncertainty.bootstrap import Replicates
+from fastmetrics.uncertainty.bootstrap import TIE, Replicates
 from fastmetrics.uncertainty.evidence import Evidence
-from fastmetrics.uncertainty.inference import Estimate, Outcome, Question, critical_value
+from fastmetrics.uncertainty.inference import Estimate, Outcome, Question, critical_value, wald_test
+from fastmetrics.uncertainty.proportions import wilson
+
+BIASES_OF_A_MAXIMUM = 2
+"""Resamples overstate the sample's maximum, which overstates the population's by more still."""
+FEWEST_PAST_A_LIMIT = 0.5
+"""With fewer rows expected past a limit, its threshold lies far beyond the data."""
+
+Ends = tuple[float, float]
 
 
 def name_for(metric: Metric) -> str:
@@ -19,23 +32,121 @@ def degrees_of_freedom(evidence: Evidence) -> float:
 
 
 def robust_interval(replicates: Replicates, metric: Metric, evidence: Evidence, level: float) -> Estimate:
-    found = _corrected(replicates, metric, evidence, level).interval(level)
-    low, high = np.clip([found.low, found.high], *metric.bounds).tolist()
-    return found._replace(low=low, high=high)
+    value = replicates.value
+    shift = _shift(replicates, metric)
+    percentiles = replicates._replace(resampled=replicates.resampled - shift).interval(level)
+    if math.isnan(percentiles.low):
+        return percentiles
+
+    reached = [value, percentiles.low, percentiles.high]
+    df = degrees_of_freedom(evidence)
+    reached += _student_ends(replicates, value - shift, metric, evidence, level, df)
+
+    # Few rows past a limit show little of the tail in which its threshold lies, and no resample goes beyond them.
+    past_limit = evidence.rows_past_limit(metric)
+    if past_limit < FEWEST_PAST_A_LIMIT:
+        reached.append(metric.worst)
+    elif 2 * past_limit < df:
+        ends = _student_ends(replicates, value, metric, evidence, level, 2 * past_limit)
+        reached.append(min(ends, key=metric.merit))
+
+    if _judges_the_whole_order(metric):
+        reached.append(min(value, _end_of_perfect_sample(metric, evidence, level), key=metric.merit))
+    low, high = np.clip([min(reached), max(reached)], *metric.bounds).tolist()
+    return Estimate(value, low, high, percentiles.standard_error * _inflation(evidence))
 
 
 def robust_contrast(
     first: Replicates, second: Replicates, metric: Metric, evidence: Evidence, question: Question, level: float
 ) -> tuple[Estimate, Outcome]:
-    difference = _corrected(first.minus(second), metric, evidence, level)
-    return difference.interval(level), difference.test(question)
+    """The p-value is the larger of two, as the interval is the wider, so the one always agrees with the other."""
+    difference = first.minus(second)
+    value = difference.value
+    shifted = difference._replace(resampled=difference.resampled - _shift(difference, metric))
+    percentiles = shifted.interval(level)
+    counted = shifted.test(question)
+    error = _spread(difference.resampled) * _inflation(evidence)
+    if not math.isfinite(value + error):
+        return percentiles, counted
 
-
-def _corrected(replicates: Replicates, metric: Metric, evidence: Evidence, level: float) -> Replicates:
-    values = replicates.resampled
-    if not math.isfinite(replicates.value) or not np.isfinite(values).any():
-        return replicates
     df = degrees_of_freedom(evidence)
-    widening = math.sqrt((df + 1) / df) * critical_value(level, df) / critical_value(level)
-    bias = values[np.isfinite(values)].mean() - replicates.value if metric.is_maximum else 0.0
-    return replicates._replace(resampled=replicates.value - bias + widening * (values - bias - replicates.value))
+    reach = critical_value(level, df) * error
+    span = metric.bounds[1] - metric.bounds[0]
+    low = max(min(percentiles.low, value - reach), -span)
+    high = min(max(percentiles.high, value + reach), span)
+    student = wald_test(value, error, question, df)
+    outcome = Outcome(
+        statistic=student.statistic,
+        p_value=max(counted.p_value, student.p_value),
+        is_at_floor=counted.is_at_floor and student.p_value <= counted.p_value,
+    )
+    return Estimate(value, low, high, percentiles.standard_error * _inflation(evidence)), outcome
+
+
+def _inflation(evidence: Evidence) -> float:
+    """Resampling n units finds only (n - 1) / n of the variance."""
+    df = degrees_of_freedom(evidence)
+    return math.sqrt((df + 1) / df)
+
+
+def _spread(values: Array) -> float:
+    finite = values[np.isfinite(values)]
+    return float(finite.std(ddof=1)) if len(finite) > 1 else math.nan
+
+
+def _shift(replicates: Replicates, metric: Metric) -> float:
+    finite = replicates.resampled[np.isfinite(replicates.resampled)]
+    if not (metric.is_maximum and math.isfinite(replicates.value) and len(finite)):
+        return 0.0
+    return BIASES_OF_A_MAXIMUM * float(finite.mean() - replicates.value)
+
+
+def _student_ends(
+    replicates: Replicates, centre: float, metric: Metric, evidence: Evidence, level: float, df: float
+) -> Ends:
+    """On a scale that suits the metric's bounds. Where there is no spread to go on, both are the value."""
+    lowest, highest = metric.bounds
+    errors = float(critical_value(level, df)) * _inflation(evidence)
+    spread = _spread(replicates.resampled)
+    if math.isfinite(highest - lowest):
+        return _wilson_ends(centre, errors * spread, metric, evidence, level)
+
+    is_at_bound = replicates.value == highest or replicates.value <= lowest + TIE
+    if is_at_bound and not spread > TIE:
+        return lowest, highest  # nothing shows the scale of what was not seen
+    with np.errstate(all="ignore"):
+        if lowest == 0 and centre > 0:
+            factor = np.exp(errors * _spread(np.log(replicates.resampled)))
+            ends = centre / factor, centre * factor
+        else:
+            ends = centre - errors * spread, centre + errors * spread
+    return (replicates.value, replicates.value) if np.isnan(ends).any() else ends
+
+
+def _wilson_ends(centre: float, reach: float, metric: Metric, evidence: Evidence, level: float) -> Ends:
+    """The metric as a share of its range, among as many rows as would give the same reach.
+
+    At a bound, or without any spread, those are the units that the sample has.
+    """
+    lowest, highest = metric.bounds
+    span = highest - lowest
+    share = min(max((centre - lowest) / span, 0.0), 1.0)
+    variance_of_a_row = share * (1 - share)
+    if variance_of_a_row > TIE and reach > TIE:
+        rows = variance_of_a_row * (critical_value(level) * span / reach) ** 2
+    else:
+        rows = evidence.units_behind(metric)
+    low, high = wilson(rows * share, rows * (1 - share), level)
+    return lowest + span * float(low), lowest + span * float(high)
+
+
+def _judges_the_whole_order(metric: Metric) -> bool:
+    """One row can then cost next to nothing, so a nearly perfect sample varies far less than its population does."""
+    is_bounded = math.isfinite(metric.bounds[1] - metric.bounds[0])
+    return is_bounded and metric.ranks_only and not metric.chooses_cutpoint
+
+
+def _end_of_perfect_sample(metric: Metric, evidence: Evidence, level: float) -> float:
+    """No sample of this size proves more."""
+    best = max(metric.bounds, key=metric.merit)
+    return min(_wilson_ends(best, 0.0, metric, evidence, level), key=metric.merit)
