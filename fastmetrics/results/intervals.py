@@ -114,7 +114,13 @@ def heading(level: float, method: str, n_omitted: int, n_groups: int | None = No
 
 
 def warn_if_degenerate(name: str, low: float, high: float) -> None:
+    if message := degeneracy_of(name, low, high):
+        warn(message)
+
+
+def degeneracy_of(name: str, low: float, high: float) -> str | None:
     if low == high:
-        warn(f"The interval of {name} has zero width, which is not informative: these rows show no variation in it.")
-    elif (low, high) == (0, math.inf):
-        warn(f"The interval of {name} is unbounded, because a cell of the 2x2 table is empty.")
+        return f"The interval of {name} has zero width, which is not informative: these rows show no variation in it."
+    if (low, high) == (0, math.inf):
+        return f"The interval of {name} is unbounded, because a cell of the 2x2 table is empty."
+    return None

@@ -21,6 +21,7 @@ TWO_CLASSES_ANYWHERE = Margin(
 
 class BalancedAccuracy(CellMetric):
     name = "balanced_accuracy"
+    score_form = "sum_of_shares"
     multiclass_form = multiclass.BALANCED_ACCURACY
     is_symmetric = True
     needs = BOTH_CLASSES
@@ -32,6 +33,7 @@ class BalancedAccuracy(CellMetric):
 
 class Youden(CellMetric):
     name = "youden"
+    score_form = "sum_of_shares"
     is_symmetric = True
     bounds = (-1.0, 1.0)
     needs = BOTH_CLASSES
@@ -43,6 +45,7 @@ class Youden(CellMetric):
 
 class CornerDistance(CellMetric):
     name = "corner_distance"
+    score_form = "monotone"
     is_symmetric = True
     bounds = (0.0, math.sqrt(2))
     better = "lower"
@@ -61,6 +64,7 @@ def f_score(cells: Cells, beta: float) -> Any:
 
 class F1(CellMetric):
     name = "f1"
+    score_form = "overlap"
     needs = (ANY_POSITIVE,)
     is_monotone = True
 
@@ -71,6 +75,7 @@ class F1(CellMetric):
 @dataclass(frozen=True)
 class FBeta(CellMetric):
     name = "fbeta"
+    score_form = "monotone"
     needs = (ANY_POSITIVE,)
     is_monotone = True
 
@@ -85,6 +90,7 @@ class FBeta(CellMetric):
 
 class Matthews(CellMetric):
     name = "mcc"
+    score_form = "monotone"
     multiclass_form = multiclass.MATTHEWS
     is_symmetric = True
     bounds = (-1.0, 1.0)
@@ -100,6 +106,7 @@ class Matthews(CellMetric):
 
 class Kappa(CellMetric):
     name = "kappa"
+    score_form = "monotone"
     multiclass_form = multiclass.KAPPA
     is_symmetric = True
     bounds = (-1.0, 1.0)

@@ -104,6 +104,10 @@ class PredictiveValue(AtPrevalence, Proportion):
     def table_intervals(self) -> tuple[str, ...]:
         return super().table_intervals if self.prevalence is None else ("logit",)
 
+    @property
+    def robust_table_interval(self) -> str | None:
+        return super().robust_table_interval if self.prevalence is None else "score"
+
 
 class PositivePredictiveValue(PredictiveValue):
     name = "ppv"

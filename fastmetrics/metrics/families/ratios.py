@@ -9,8 +9,21 @@ from fastmetrics.metrics.undefined import CALLED_POSITIVE, POSITIVES
 from fastmetrics.samples.steps import Cells
 
 
-class PositiveLikelihoodRatio(Ratio):
+class LikelihoodRatio(Ratio):
+    """The share of the positives that have some result, over that of the negatives."""
+
+    score_form = "ratio_of_shares"
+
+    def counts_by_class(self, cells: Cells) -> tuple[tuple[Any, Any], tuple[Any, Any]]:
+        """The rows with that result and without it: among the positives, and then among the negatives."""
+        raise NotImplementedError
+
+
+class PositiveLikelihoodRatio(LikelihoodRatio):
     name = "lr_pos"
+
+    def counts_by_class(self, cells: Cells) -> tuple[tuple[Any, Any], tuple[Any, Any]]:
+        return (cells.tp, cells.fn), (cells.fp, cells.tn)
 
     def formula(self, cells: Cells) -> Any:
         return cells.tp * cells.negatives / (cells.fp * cells.positives)
@@ -19,9 +32,12 @@ class PositiveLikelihoodRatio(Ratio):
         return 1 / cells.tp - 1 / cells.positives + 1 / cells.fp - 1 / cells.negatives
 
 
-class NegativeLikelihoodRatio(Ratio):
+class NegativeLikelihoodRatio(LikelihoodRatio):
     name = "lr_neg"
     better = "lower"
+
+    def counts_by_class(self, cells: Cells) -> tuple[tuple[Any, Any], tuple[Any, Any]]:
+        return (cells.fn, cells.tp), (cells.tn, cells.fp)
 
     def formula(self, cells: Cells) -> Any:
         return cells.fn * cells.negatives / (cells.tn * cells.positives)
@@ -32,6 +48,7 @@ class NegativeLikelihoodRatio(Ratio):
 
 class DiagnosticOddsRatio(Ratio):
     name = "dor"
+    score_form = "odds_ratio"
     is_symmetric = True
 
     def formula(self, cells: Cells) -> Any:
@@ -43,6 +60,7 @@ class DiagnosticOddsRatio(Ratio):
 
 class Lift(CellMetric):
     name = "lift"
+    score_form = "monotone"
     bounds = (0.0, math.inf)
     needs = (POSITIVES, CALLED_POSITIVE)
     is_monotone = True

@@ -1,0 +1,116 @@
+"""The intervals that a `Confusion` offers, and what the user is told of them."""
+
+import math
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fastmetrics.errors import InputError, SmallSampleWarning, check_choice, warn
+from fastmetrics.metrics.cell_metric import CellMetric
+from fastmetrics.metrics.families.proportions import PredictiveValue
+from fastmetrics.metrics.metric import Metric
+from fastmetrics.metrics.undefined import settle_undefined
+from fastmetrics.results.attributes import STANDARD
+from fastmetrics.results.intervals import Interval, degeneracy_of
+from fastmetrics.samples.steps import Cells
+from fastmetrics.typing import OnUndefined
+from fastmetrics.uncertainty.inference import NO_ESTIMATE, Estimate
+from fastmetrics.uncertainty.methods import is_classic_default
+from fastmetrics.uncertainty.proportions import table_interval
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+def at_prevalence(metric: Metric, prevalence: float) -> PredictiveValue:
+    if not isinstance(metric, PredictiveValue) or metric.prevalence is not None:
+        raise InputError(f"prevalence applies to 'ppv' and 'npv', not to {metric.key!r}; leave it out.")
+    return replace(metric, prevalence=prevalence)
+
+
+def choose_table_method(method: str | None, metric: CellMetric) -> str:
+    robust = metric.robust_table_interval
+    assert robust is not None
+    if is_classic_default(method, metric) and metric.table_intervals:
+        return metric.table_intervals[0]
+    if method is None or method == "robust":
+        return robust
+    check_choice("method", method, tuple(dict.fromkeys((*metric.table_intervals, robust, "robust"))))
+    return method
+
+
+def one_interval(
+    metric: CellMetric,
+    cells: Cells,
+    *,
+    method: str,
+    level: float,
+    n_omitted: int,
+    on_undefined: OnUndefined,
+    call_on_rows: str | None,
+) -> Interval:
+    estimate = _estimate(metric, cells, method, level)
+    reading = metric.read_cells(cells)
+    if reading.is_undefined:
+        estimate = estimate._replace(value=reading.settled(metric.key, on_undefined))
+    notes = _notes_on_choice(call_on_rows)
+    if not reading.is_undefined:
+        notes += _notes_on_width(metric, estimate, method)
+    if notes:
+        warn(" ".join(notes), SmallSampleWarning)
+    return Interval(*estimate, method, metric=metric.key, confidence_level=level, n_omitted=n_omitted)
+
+
+def all_intervals(
+    cells: Cells, *, prevalence: float | None, level: float, on_undefined: OnUndefined, call_on_rows: str | None
+) -> "pa.Table":
+    import pyarrow as pa
+
+    rows = []
+    undefined = []
+    for name, metric in STANDARD.items():
+        if prevalence is not None and isinstance(metric, PredictiveValue):
+            metric = at_prevalence(metric, prevalence)
+        method = choose_table_method("robust", metric)
+        if np.isnan(metric.of_cells_or_nan(cells)):
+            undefined.append(name)
+            found = NO_ESTIMATE
+        else:
+            found = _estimate(metric, cells, method, level)
+        rows.append({"metric": name, "estimate": found.value, "low": found.low, "high": found.high, "method": method})
+
+    notes = _notes_on_choice(call_on_rows)
+    if undefined:
+        problem = f"A row or column of the 2x2 table is empty, which leaves {', '.join(undefined)} undefined"
+        if notes and on_undefined == "warn":
+            notes.append(f"{problem}.")
+        else:
+            settle_undefined(problem, math.nan, on_undefined)
+    if notes:
+        warn(" ".join(notes), SmallSampleWarning)
+    return pa.Table.from_pylist(rows)
+
+
+def _estimate(metric: CellMetric, cells: Cells, method: str, level: float) -> Estimate:
+    return Estimate._make(map(float, table_interval(metric, cells, method, level)))
+
+
+def _notes_on_choice(call_on_rows: str | None) -> list[str]:
+    if call_on_rows is None:
+        return []
+    return [
+        "This table is at a threshold chosen on the same rows. Its intervals ignore the choice of threshold, and are "
+        f"too confident. Call {call_on_rows}, which chooses it again in every resample."
+    ]
+
+
+def _notes_on_width(metric: CellMetric, estimate: Estimate, method: str) -> list[str]:
+    note = degeneracy_of(metric.key, estimate.low, estimate.high)
+    if method == "logit" and (estimate.low, estimate.high) == (0, 1):
+        note = f"The interval of {metric.key} is 0 to 1, because a cell of the 2x2 table is empty."
+    if note is None:
+        return []
+    if method == metric.robust_table_interval:
+        return [note]
+    return [note, 'Pass method="robust" for the score interval, which allows for an empty cell.']
