@@ -12,6 +12,7 @@ from fastmetrics.api.comparisons import compare
 from fastmetrics.api.curves import average_precision, curve, evaluate, roc_auc
 from fastmetrics.api.cutpoint_intervals import cutpoint_interval
 from fastmetrics.api.files import evaluate_file
+from fastmetrics.api.group_comparisons import compare_groups
 from fastmetrics.api.groups import by_group, group_auc
 from fastmetrics.api.intervals import interval
 from fastmetrics.api.labels import by_class, by_column, class_confusion
@@ -56,6 +57,7 @@ __all__ = [
     "class_confusion",
     "compare",
     "compare_folds",
+    "compare_groups",
     "compare_independent",
     "confusion_matrix",
     "curve",

@@ -23,10 +23,14 @@ classes : array-like, optional
     For multiclass input, the class of each column. By default the sorted classes; labels from 0 to k - 1 number the
     columns, even if one is absent, and a table's columns may be named by their classes.""",
     "average": """\
-average : {"macro", "weighted", "micro", "samples"}, optional
+average : {"macro", "weighted", "micro", "samples", "rows"}, optional
     For a matrix of scores, with a matrix of labels (multilabel) or a class per row (multiclass): the plain mean over
     the columns, their mean weighted by positives, all cells pooled, or for multilabel input the mean over the rows.
     Multilabel input may have a `threshold` per column. Multiclass input calls each row's best score.""",
+    "per": """\
+per : array-like, column name, list, dict or table, optional
+    Keys, as for `by_group`, such as the user. The metric is taken within each group, and averaged over the groups on
+    which it is defined. `average` is then "rows" (weighted by their rows; the default), "macro" or "weighted".""",
     "threshold": """\
 threshold : float or Cutpoint, default 0.5
     Scores that reach it are called positive, for metrics of the 2x2 table that have no ``@``.""",

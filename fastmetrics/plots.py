@@ -6,6 +6,7 @@ Okabe and Ito's colours, so they stay apart for colour-blind readers and in grey
 
 from fastmetrics.present.plots.error_tradeoff import det
 from fastmetrics.present.plots.estimates import comparison
+from fastmetrics.present.plots.forest import groups
 from fastmetrics.present.plots.probabilities import calibration, decision_curve
 from fastmetrics.present.plots.ranking import gains, precision_recall, roc
 from fastmetrics.present.plots.threshold_metrics import thresholds
@@ -18,6 +19,7 @@ __all__ = [
     "decision_curve",
     "det",
     "gains",
+    "groups",
     "precision_recall",
     "roc",
     "thresholds",

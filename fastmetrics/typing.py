@@ -12,6 +12,7 @@ OnUndefined = Literal["warn", "nan", "raise"]
 Alternative = Literal["two-sided", "better", "worse"]
 IntervalMethod = Literal["robust", "delong", "wilson", "exact", "log", "logit", "score", "bootstrap", "bca"]
 ComparisonMethod = Literal["robust", "delong", "delong_t", "mcnemar", "bootstrap", "bca"]
+GroupComparisonMethod = Literal["robust", "delong", "delong_t", "bootstrap", "bca"]
 Adjustment = Literal["holm", "bh"]
 Language = Literal["en", "zh"]
 
@@ -54,7 +55,7 @@ Column: TypeAlias = ArrayLike | Sequence[object] | ArrowArray | ArrowStream
 """One value per row, in an array, a list, a series or a tensor; or with `data=`, the name of a column."""
 Matrix: TypeAlias = Column | Table | SparseMatrix
 """A row per case and a column per label or score: an array, a tensor, a table or a sparse matrix; or column names."""
-Average = Literal["macro", "weighted", "micro", "samples"]
+Average = Literal["macro", "weighted", "micro", "samples", "rows"]
 Label: TypeAlias = Hashable
 ModelName: TypeAlias = Hashable
 Threshold: TypeAlias = float | np.floating[Any] | np.integer[Any] | HasThreshold
@@ -79,3 +80,4 @@ class UsualOptions(TypedDict, total=False):
 class MatrixOptions(UsualOptions, total=False):
     average: Average | None
     classes: Column | None
+    per: Column | Table | None

@@ -8,6 +8,7 @@ from typing import Any
 from fastmetrics.api.averages import Averaged, is_matrix_call, replicate_averages
 from fastmetrics.api.contests import Request, Setting, comparison_of
 from fastmetrics.api.paired_models import compare_slices, compare_whole
+from fastmetrics.api.per_group import PerGroup, is_per_call
 from fastmetrics.api.t_tests import compare_folds, compare_independent  # noqa: F401 (pickles of 0.1.0 look here)
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, check_choice, check_on_undefined, listing
@@ -58,6 +59,7 @@ def compare(
     threshold: Thresholds | Mapping[Any, Thresholds] = 0.5,
     average: Average | None = None,
     classes: Column | None = None,
+    per: Column | Table | None = None,
     confidence_level: float = 0.95,
     n_resamples: int = 2000,
     stratified: bool = False,
@@ -101,6 +103,7 @@ def compare(
         For a metric of the 2x2 table that has no ``@``: one for all models, or a dict by model.
     {average}
     {classes}
+    {per}
     {resampling}
     {data}
     {pos_label}
@@ -132,7 +135,7 @@ def compare(
     wanted = read_metric(metric)
     scores = name_models(y_score, data)
     names = list(scores)
-    question = _read_question(alternative, margin, wanted)
+    question = read_question(alternative, margin, wanted)
     pairs = read_pairs(names, baseline)
     thresholds = for_each_model(threshold, names, "threshold", 0.5)
     directions = for_each_model(direction, names, "direction", "higher")
@@ -140,7 +143,8 @@ def compare(
 
     request = Request(wanted, names, pairs, question, adjust, plan.level)
 
-    if is_matrix_call(y_true, scores[names[0]], data, average, classes):
+    is_per = is_per_call(per, scores[names[0]], data, average, classes, by)
+    if not is_per and is_matrix_call(y_true, scores[names[0]], data, average, classes):
         if by is not None:
             raise InputError("by takes one score per row, and y_score holds matrices; compare each slice by itself.")
         read = partial(
@@ -162,17 +166,29 @@ def compare(
         return _compare_matrices(matrices, request, average, method, plan, on_undefined)
 
     thresholds = list(map(read_threshold, thresholds))
-    if by is None:
+    if by is None and not is_per:
         models = read_models(
             y_true, arguments, data, pos_label, sample_weight, nan_policy, cluster=cluster, frequency=frequency
         )
     else:
+        keys_name = "per" if is_per else "by"
         models = read_grouped_models(
-            y_true, arguments, by, data, pos_label, sample_weight, nan_policy, cluster, frequency, "by"
+            y_true,
+            arguments,
+            per if is_per else by,
+            data,
+            pos_label,
+            sample_weight,
+            nan_policy,
+            cluster,
+            frequency,
+            keys_name,
         )
     if wanted.uses_call_threshold:
         for argument, model, model_threshold in zip(arguments, models, thresholds):
             warn_if_predicted_labels(model, model_threshold, pos_label, argument)
+    if is_per:
+        return PerGroup(models[0], average, on_undefined).compare(models, thresholds, request, method, plan)
     if by is None:
         return compare_whole(models, thresholds, request, method, plan, on_undefined)
     return compare_slices(models, thresholds, request, method or "robust", plan, on_undefined)
@@ -196,7 +212,7 @@ def _compare_matrices(
     return comparison_of(contest, request, Setting(rows.n_omitted, is_robust=method == ROBUST_BOOTSTRAP))
 
 
-def _read_question(alternative: Alternative, margin: float, metric: Metric) -> Question:
+def read_question(alternative: Alternative, margin: float, metric: Metric) -> Question:
     check_choice("alternative", alternative, ("two-sided", "better", "worse"))
     lowest, highest = metric.bounds
     span = highest - lowest

@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Unpack, overload
 
 from fastmetrics.api.averages import Averaged, is_matrix_call, replicate_averages
 from fastmetrics.api.cutpoint_intervals import cutpoint_interval  # noqa: F401 (pickles of 0.1.0 look here)
+from fastmetrics.api.per_group import PerGroup, is_per_call
 from fastmetrics.api.points import confusion_of_columns
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import check_on_undefined
 from fastmetrics.inputs.columns import Columns, read_columns
+from fastmetrics.inputs.keys import read_grouped
 from fastmetrics.inputs.labelled import read_labelled
 from fastmetrics.inputs.predictions import warn_if_predicted_labels
 from fastmetrics.inputs.scores import read_threshold
@@ -74,6 +77,7 @@ def interval(
     threshold: Thresholds = 0.5,
     average: Average | None = None,
     classes: Column | None = None,
+    per: Column | Table | None = None,
     confidence_level: float = 0.95,
     n_resamples: int = 2000,
     stratified: bool = False,
@@ -105,6 +109,7 @@ def interval(
     {threshold}
     {average}
     {classes}
+    {per}
     {resampling}
     {usual}
 
@@ -123,7 +128,18 @@ def interval(
     check_on_undefined(on_undefined)
     plan = read_plan(confidence_level, n_resamples, stratified, rng, progress)
     metrics = read_metrics(metric)
-    if is_matrix_call(y_true, y_score, data, average, classes):
+    if is_per_call(per, y_score, data, average, classes):
+        cutoff = read_threshold(threshold)
+        columns = read_grouped(
+            y_true, y_score, per, data, pos_label, direction, sample_weight, nan_policy, cluster, frequency, "per"
+        )
+        if uses_call_threshold(metrics):
+            warn_if_predicted_labels(columns, cutoff, pos_label)
+        found = {}
+        for key, mean in PerGroup(columns, average, on_undefined).estimates(metrics, cutoff, method, plan).items():
+            of_mean = interval_from(mean.estimate, key, mean.method, plan.level, columns.n_omitted)
+            found[key] = replace(of_mean, n_groups=mean.n_groups)
+    elif is_matrix_call(y_true, y_score, data, average, classes):
         labelled = read_labelled(
             y_true,
             y_score,

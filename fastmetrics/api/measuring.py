@@ -4,9 +4,11 @@ from collections.abc import Iterable
 from typing import Unpack, overload
 
 from fastmetrics.api.averages import Averaged, is_matrix_call
+from fastmetrics.api.per_group import PerGroup, is_per_call
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import check_on_undefined
 from fastmetrics.inputs.columns import read_columns
+from fastmetrics.inputs.keys import read_grouped
 from fastmetrics.inputs.labelled import read_labelled
 from fastmetrics.inputs.predictions import warn_if_predicted_labels
 from fastmetrics.inputs.scores import read_threshold
@@ -44,6 +46,7 @@ def measure(
     *,
     average: Average | None = None,
     classes: Column | None = None,
+    per: Column | Table | None = None,
     data: Table | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
@@ -62,6 +65,7 @@ def measure(
     {threshold}
     {average}
     {classes}
+    {per}
     {usual}
 
     Returns
@@ -82,7 +86,24 @@ def measure(
     """
     check_on_undefined(on_undefined)
     wanted = read_metrics(metrics)
-    if is_matrix_call(y_true, y_score, data, average, classes):
+    if is_per_call(per, y_score, data, average, classes):
+        cutoff = read_threshold(threshold)
+        columns = read_grouped(
+            y_true,
+            y_score,
+            per,
+            data,
+            pos_label,
+            direction,
+            sample_weight,
+            nan_policy,
+            frequency=frequency,
+            argument="per",
+        )
+        if uses_call_threshold(wanted):
+            warn_if_predicted_labels(columns, cutoff, pos_label)
+        values = PerGroup(columns, average, on_undefined).values(wanted, cutoff)
+    elif is_matrix_call(y_true, y_score, data, average, classes):
         labelled = read_labelled(
             y_true,
             y_score,
@@ -99,7 +120,9 @@ def measure(
         values = Averaged(labelled, wanted, average, on_undefined).values()
     else:
         cutoff = read_threshold(threshold)
-        columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, frequency=frequency)
+        columns = read_columns(
+            y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, frequency=frequency
+        )
         if uses_call_threshold(wanted):
             warn_if_predicted_labels(columns, cutoff, pos_label)
         values = values_of(Whole(columns, cutoff), wanted, on_undefined)

@@ -1,7 +1,7 @@
 """Estimates with their intervals, one to a line."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -19,7 +19,7 @@ from fastmetrics.typing import Language
 LONGEST_LINE = 30  # characters of a metric's label that leave room for the confidence level
 
 
-class _Row(NamedTuple):
+class Row(NamedTuple):
     label: str
     estimate: float
     low: float
@@ -32,7 +32,8 @@ def comparison(result: OneOrNamed[Comparison | Interval], ax: Axes | None = None
     Parameters
     ----------
     result : Comparison, Interval or dict of them
-        Each model or interval gets a line. If all share a metric and a confidence level, the axis names them.
+        Each model (in each slice) or interval gets a line.
+        If all share a metric and a confidence level, the axis names them.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
     lang : {"en", "zh"}, default "en"
@@ -51,34 +52,45 @@ def comparison(result: OneOrNamed[Comparison | Interval], ax: Axes | None = None
     'Sensitivity at threshold 0.7 (95% CI)'
     """
     results = by_name(result, Comparison, Interval)
-    rows = [row for name, each in results for row in _rows_of(name, each)]
+    rows = [row for name, each in results for row in model_rows(name, each)]
     ax = labelled_axes(ax, "Value", "", lang, size=(4.8, 1.1 + 0.4 * len(rows)))
     measures = {(each.metric, each.confidence_level) for _, each in results}
     if len(measures) == 1:
         key, level = measures.pop()
-        ax.set_xlabel(_axis_label(key, level, lang), parse_math=False)
-    _draw_rows(ax, rows)
+        ax.set_xlabel(axis_label(key, level, lang), parse_math=False)
+    draw_rows(ax, rows)
     return ax
 
 
-def _rows_of(name: str, result: Comparison | Interval) -> Iterator[_Row]:
+def model_rows(name: str, result: Comparison | Interval) -> Iterator[Row]:
     if isinstance(result, Interval):
-        yield _Row(name, result.estimate, result.low, result.high)
+        yield Row(name, result.estimate, result.low, result.high)
         return
+    keys = [] if result._slices is None else result._slices.column_names
     for model in result.to_dict()["models"]:
-        yield _Row(series_label(name, str(model["model"])), model["estimate"], model["low"], model["high"])
+        label = series_label(slice_label(model, keys), str(model["model"]))
+        yield Row(series_label(name, label), model["estimate"], model["low"], model["high"])
 
 
-def _axis_label(key: str, level: float, lang: str) -> str:
+def slice_label(row: Mapping[str, Any], keys: Sequence[str]) -> str:
+    """Several keys are named, since a bare number says little."""
+    if len(keys) == 1:
+        return str(row[keys[0]])
+    return ", ".join(f"{key} {row[key]}" for key in keys)
+
+
+def axis_label(key: str, level: float | None, lang: str) -> str:
     try:
         label = label_of(read_metric(key), lang)
     except InputError:  # a result keeps only the name of the user's own metric
         label = key
+    if level is None:
+        return label
     separator = "\n" if len(label) > LONGEST_LINE else " "
     return f"{label}{separator}({100 * level:g}% {say('CI', lang)})"
 
 
-def _draw_rows(ax: Axes, rows: list[_Row]) -> None:
+def draw_rows(ax: Axes, rows: list[Row]) -> None:
     labels, estimates, lows, highs = zip(*rows)
     lines = np.arange(len(rows))
     values = np.array([estimates, lows, highs], float)

@@ -13,6 +13,8 @@ CHINESE = {
     "Perfect model": "完美模型",
     "Threshold": "阈值",
     "Value": "数值",
+    "Difference": "差值",
+    "Positive / negative": "阳性 / 阴性",
     "CI": "置信区间",
     "Predicted probability": "预测概率",
     "Observed rate": "实际发生率",
