@@ -39,7 +39,7 @@ def test_json_is_strict_and_standard_input_is_read():
 
 @pytest.mark.compiled
 def test_readable_output():
-    result = run("evaluate", "--ci", "--by", "fold")
+    result = run("evaluate", "--ci", "--by", "fold", "--method", "robust")
     for part in ("actual positive", "Best cut-points", "wilson", "By group"):
         assert part in result.stdout
     assert "\x1b" not in result.stdout and not result.stderr

@@ -50,7 +50,8 @@ def test_each_score_has_its_direction(saved):
     result = run("compare", "--score", "health", "--direction", "higher", "--direction", "lower", "--json", file=file)
     expected = {"forest": sk.roc_auc_score(ILL, DATA["forest"]), "health": sk.roc_auc_score(ILL, DATA["logistic"])}
     assert estimates(result) == approx(expected)
-    assert not result.stderr
+    (note,) = result.stderr.splitlines()  # and so no hint at the direction
+    assert note.endswith("Pass --method robust.")
 
 
 def test_each_score_has_its_threshold():

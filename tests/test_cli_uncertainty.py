@@ -68,7 +68,7 @@ def test_notes_name_flags():
     counts = run("evaluate", "--weight", "people", "--ci", file="-", input=COUNTS).stderr
     assert counts.count("--frequency") == 1 and "frequency=" not in counts
     small = run("evaluate", "--ci", file="-", input=DATA.sample(40, random_state=0).to_csv(index=False)).stderr
-    assert small.count("--method robust") == 1 and "method=" not in small
+    assert small.count("too confident") == 1 and "--method robust" in small and "method=" not in small
 
 
 def test_a_method_serves_the_metrics_that_it_can():
@@ -160,8 +160,9 @@ def test_refusals(arguments, cause):
 
 def test_a_report_of_counts(report):
     page = report("--frequency", "people", "--prevalence", 0.02, text=COUNTS)
-    for part in ("150 people", "0.786 to 0.957", "0.155", "on the logit scale", "Koopman", "widened", "in people"):
+    for part in ("150 people", "0.786 to 0.957", "0.155", "on the logit scale", "Koopman", "widened", "column people"):
         assert part in page
+    assert "Youden's index: Miettinen and Nurminen" in page
 
 
 def test_a_report_names_the_methods_used(report):

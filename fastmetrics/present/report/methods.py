@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
+from fastmetrics.metrics.spelling import read_metric
 from fastmetrics.present.report.phrases import say
 from fastmetrics.results.intervals import Interval
 
@@ -19,11 +20,18 @@ INTERVALS = BOOTSTRAPS | {
     "effective_wilson": ("Wilson's method at the effective sample size", "基于有效样本量的 Wilson 法"),
     "exact": ("Clopper and Pearson's exact method", "Clopper-Pearson 精确法"),
     "log": ("the log method", "对数法"),
-    "score": ("Koopman's score method", "Koopman 得分法"),
+    "score": ("the score method", "得分法"),
 }
-INTERVALS_OF_AUC = INTERVALS | {
-    "logit": ("DeLong's variance on the logit scale, with Student's t", "logit 尺度上的 DeLong 方差，结合 t 分布"),
+KOOPMAN = {"score": ("Koopman's score method", "Koopman 得分法")}
+OWN_NAMES = {
+    "roc_auc": {
+        "logit": ("DeLong's variance on the logit scale, with Student's t", "logit 尺度上的 DeLong 方差，结合 t 分布")
+    },
+    "youden": {"score": ("Miettinen and Nurminen's score method", "Miettinen-Nurminen 得分法")},
+    "f1": {"score": ("Wilson's score method, transformed", "经变换的 Wilson 得分法")},
+    **dict.fromkeys(("lr_pos", "lr_neg", "ppv", "npv"), KOOPMAN),
 }
+"""By metric, since one name of a method may stand for a different formula in each."""
 TESTS = BOOTSTRAPS | {
     "delong": ("DeLong's paired test", "配对 DeLong 检验"),
     "delong_t": ("DeLong's paired test with Student's t", "基于 t 分布的配对 DeLong 检验"),
@@ -42,7 +50,7 @@ def methods_used(
     comma = say(lang, "comma")
     served: dict[str, list[str]] = {}
     for metric in next(iter(intervals.values())):
-        names = INTERVALS_OF_AUC if metric == "roc_auc" else INTERVALS
+        names = INTERVALS | OWN_NAMES.get(read_metric(metric).name, {})
         scores_by_method = _scores_by_method(intervals, metric)
         for method, scores in scores_by_method.items():
             subject = title(metric)

@@ -94,7 +94,10 @@ PHRASES = {
         "Tied scores enter together and count half in the AUC. Average precision is not interpolated.",
         "得分相同者同时计入，在 AUC 中各算一半。平均精确率不作插值。",
     ),
-    "frequency": ("Each row stands for the number of people in {frequency}.", "每行代表的人数见 {frequency}。"),
+    "frequency": (
+        "The column {frequency} says how many people each row stands for.",
+        "每行代表的人数见 {frequency} 列。",
+    ),
     "weighted": (
         "Rows are weighted by {weight}, and those of zero weight are ignored.",
         "各行按 {weight} 加权，权重为零的行不计。",
