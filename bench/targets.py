@@ -69,6 +69,7 @@ TARGETS = {
     "heavy_tailed_scores": Ceiling(1.5),
     "saturated_scores": Ceiling(1.5),
     "overconfident_scores": Ceiling(1.5),
+    "calibration": Ceiling(20, goal=6),
     "int64_labels": Ceiling(1.5),
     "float64_labels": Ceiling(1.5),
     "periods_against_dates": Ceiling(3),

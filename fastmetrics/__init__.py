@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from fastmetrics.api.accumulators import Accumulator
+from fastmetrics.api.calibrations import calibration
 from fastmetrics.api.comparisons import compare
 from fastmetrics.api.curves import average_precision, curve, evaluate, roc_auc
 from fastmetrics.api.cutpoint_intervals import cutpoint_interval
@@ -25,6 +26,7 @@ from fastmetrics.api.youden_table import youden_index
 from fastmetrics.errors import InputError, SmallSampleWarning, UndefinedMetricWarning
 from fastmetrics.metrics.custom import threshold_metric
 from fastmetrics.old_pickles import register_moved_modules
+from fastmetrics.results.calibrations import Calibration
 from fastmetrics.results.comparisons import Comparison
 from fastmetrics.results.curves import Curve
 from fastmetrics.results.differences import Difference, Omnibus
@@ -37,6 +39,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Accumulator",
+    "Calibration",
     "Comparison",
     "Confusion",
     "Curve",
@@ -54,6 +57,7 @@ __all__ = [
     "by_class",
     "by_column",
     "by_group",
+    "calibration",
     "class_confusion",
     "compare",
     "compare_folds",

@@ -9,6 +9,7 @@ from fastmetrics.present.plots.estimates import comparison
 from fastmetrics.present.plots.forest import groups
 from fastmetrics.present.plots.probabilities import calibration, decision_curve
 from fastmetrics.present.plots.ranking import gains, precision_recall, roc
+from fastmetrics.present.plots.score_distributions import distributions
 from fastmetrics.present.plots.threshold_metrics import thresholds
 from fastmetrics.present.plots.two_by_two import confusion
 
@@ -18,6 +19,7 @@ __all__ = [
     "confusion",
     "decision_curve",
     "det",
+    "distributions",
     "gains",
     "groups",
     "precision_recall",

@@ -8,7 +8,7 @@ import math
 from fractions import Fraction
 from itertools import pairwise
 
-from tests import oracle
+from tests import oracle, oracle_calibration
 
 ALIASES = {"recall": "sensitivity", "tpr": "sensitivity", "tnr": "specificity", "precision": "ppv"}
 ALIASES["auprc"] = "average_precision"
@@ -101,6 +101,12 @@ OVER_ALL_THRESHOLDS = {
     "average_precision": lambda rows: oracle.average_precision(rows) if totals(rows)[0] else None,
     "brier": lambda rows: mean_loss(rows, lambda right: (1 - right) ** 2),
     "log_loss": lambda rows: mean_loss(rows, lambda right: -math.log(right)),
+    "oe_ratio": oracle_calibration.oe_ratio,
+    "calibration_intercept": with_both_classes(oracle_calibration.intercept),
+    "calibration_slope": with_both_classes(oracle_calibration.slope),
+    "scaled_brier": with_both_classes(oracle_calibration.scaled_brier),
+    "ici": with_both_classes(oracle_calibration.ici),
+    "ece": oracle_calibration.ece,
 }
 
 

@@ -18,11 +18,13 @@ from tests.oracle_spellings import value_of
 from tests.routes import route_settings
 from tests.strategies import Case
 
-OPTION_VALUES = {"prevalence": 0.125, "beta": 2, "fp": 2, "fn": 7}
+OPTION_VALUES = {"prevalence": 0.125, "beta": 2, "fp": 2, "fn": 7, "bins": 4, "strategy": "uniform"}
 """A value to try for each option that has no default. Others may be listed too."""
 PLACES = ["threshold=0.625", "best", "fpr=0.25", "recall=0.75", "precision=0.625", "alert_rate=0.4", "k=5", "top=0.3"]
 OTHER_SPELLINGS = ["auprc", "f0.5", "roc_auc@fpr=0.3", "roc_auc@tpr=0.6", "tpr@fpr=0", "ppv@fpr=0", "precision@k=1000"]
 PROFIT = fm.threshold_metric(lambda tp, fp, tn, fn: 40 * tp - 3 * fp, name="profit")
+FOLLOWING_ROUTES = ["scorer", "xgboost", "lightgbm"]
+"""They report the distance from the ideal of a metric that has one."""
 ENGINE_ROUTES = ["measure_together", "measure_alone", "evaluate", "by_group", "by_column", "resample", "spilled_file"]
 
 
@@ -82,6 +84,9 @@ def check(route, case_name):
     expected = expected_of(case_name)
     found = ROUTES[route](make_case(case_name), list(expected))
     by_key = {read_metric(spelling).key: value for spelling, value in expected.items()}
+    if route in FOLLOWING_ROUTES:
+        ideals = {key: read_metric(spelling).ideal for key, spelling in zip(by_key, expected)}
+        by_key |= {key: abs(by_key[key] - ideal) for key, ideal in ideals.items() if ideal is not None}
     assert len(found) == len(by_key) or (route == "command_line" and found)
     wrong = {key: (value, by_key[key]) for key, value in found.items() if value != close_to(by_key[key])}
     assert not wrong

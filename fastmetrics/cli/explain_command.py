@@ -20,6 +20,7 @@ CAPTIONS = {
         "names": "Names: {}",
         "higher": "Range: {} to {}; higher is better",
         "lower": "Range: {} to {}; lower is better",
+        "nearer": "Range: {} to {}; nearer to {ideal:g} is better",
         "required": "{} (required)",
         "optional": "{} (optional)",
         "default": "{} = {} (default)",
@@ -31,6 +32,7 @@ CAPTIONS = {
         "names": "名称：{}",
         "higher": "范围：{} 到 {}，越高越好",
         "lower": "范围：{} 到 {}，越低越好",
+        "nearer": "范围：{} 到 {}，越接近 {ideal:g} 越好",
         "required": "{}（必填）",
         "optional": "{}（可选）",
         "default": "{} = {}（默认）",
@@ -94,7 +96,8 @@ def _entry(metric: Metric | type[Metric], lang: str) -> str:
     if isinstance(metric, Metric):
         lines += _place_lines(metric, lang)
     lines.append(captions["names"].format(", ".join(names)))
-    lines.append(captions[metric.better].format(*(f"{bound:.3g}" for bound in metric.bounds)))
+    bounds = [f"{bound:.3g}" for bound in metric.bounds]
+    lines.append(captions[metric.better].format(*bounds, ideal=metric.ideal))
     lines.append(words.relations)
     return "\n  ".join(line for line in lines if line)
 

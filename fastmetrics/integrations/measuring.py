@@ -56,7 +56,7 @@ class Measure:
         check_on_undefined(on_undefined)
         self.as_given = name
         self.metric = read_metric(name)
-        self.name = self.metric.key
+        self.name = self.metric.key if self.metric.ideal is None else f"{self.metric.key}_distance"
         self.higher_is_better = self.metric.better == "higher"
         self.limited = at_least is not None or at_most is not None
         self.rule = read_rule(self.metric, at_least, at_most) if self.limited else None
@@ -138,6 +138,9 @@ class Measure:
         return as_logits(columns) if self.from_logits else columns
 
     def read(self, sample: Sample) -> Reading:
+        if self.metric.ideal is not None:  # a search or early stopping can follow only the distance from the ideal
+            reading = self.metric.read(sample)
+            return reading._replace(values=-self.metric.merit(reading.values))
         if self.rule is None:
             return self.metric.read(sample)
         if self.rule.metric.where is not None:  # the limits have joined those after the @

@@ -61,7 +61,7 @@ class MeasuringMetric(RowMetric):
 
     @property
     def higher_is_better(self) -> bool | None:
-        """Whether higher values are better; `None` if the metrics disagree.
+        """Whether higher values are better; `None` if the metrics disagree, or one is best near a value.
 
         Examples
         --------
@@ -70,7 +70,9 @@ class MeasuringMetric(RowMetric):
         False
         """
         directions = {metric.better for metric in self._metrics().values()}
-        return directions == {"higher"} if len(directions) == 1 else None
+        if len(directions) != 1 or "nearer" in directions:
+            return None
+        return directions == {"higher"}
 
     @property
     def _works_on_device(self) -> bool:

@@ -3,11 +3,13 @@
 import numpy as np
 
 from fastmetrics.engine.counts import Counts
+from fastmetrics.inputs.scores import Scale
 from fastmetrics.kernels.compiler import Array
+from fastmetrics.metrics.score_bins import quantile_bins, uniform_bins
 from fastmetrics.results.attributes import STANDARD
 from fastmetrics.results.two_by_two import without_warning
 from fastmetrics.samples.goals import WEIGHT_SLACK
-from fastmetrics.samples.steps import Cells
+from fastmetrics.samples.steps import Cells, owner_starts
 from fastmetrics.typing import OnUndefined
 from fastmetrics.uncertainty.proportions import wilson
 
@@ -36,21 +38,26 @@ def gains_columns(counts: Counts, parts: int, on_undefined: OnUndefined) -> dict
     }
 
 
-def calibration_columns(counts: Counts, bins: int, strategy: str, level: float) -> dict[str, Array]:
-    """Bins include their upper edge and never part a tie; empty ones are left out."""
-    scores = counts.thresholds[::-1].astype(np.float64)
+def calibration_columns(counts: Counts, scale: Scale, bins: int, strategy: str, level: float) -> dict[str, Array]:
+    """Empty bins are left out."""
+    scores = counts.thresholds[::-1]
     positives, negatives = (rows[::-1] for rows in counts.steps())
     rows = positives + negatives
-    shares = np.arange(1, bins + 1)
     if strategy == "uniform":
-        edges = (shares / bins).astype(counts.thresholds.dtype if counts.thresholds.dtype.kind == "f" else float)
-        ends = scores.searchsorted(edges, "right")
+        bin_of_score = uniform_bins(scores, scale, bins)
     else:
-        reached = rows.cumsum()
-        one_row = 1 if np.all(rows == np.floor(rows)) else 0  # whole weights are repeated rows
-        ends = reached.searchsorted(shares * float(reached[-1] - one_row) / bins, "right" if one_row else "left") + 1
-    starts = np.unique(np.append(0, ends[:-1]))
-    starts = starts[starts < len(scores)]
-    hits, size, total = (np.add.reduceat(values, starts) for values in (positives, rows, rows * scores))
-    low, high = wilson(hits, size - hits, level) if rows.dtype.kind == "i" else np.full((2, len(size)), np.nan)
-    return {"mean_score": total / size, "observed_rate": hits / size, "low": low, "high": high, "count": size}
+        reached = rows.cumsum(dtype=float)
+        bin_of_score = quantile_bins(np.append(0, reached[:-1]), reached[-1], np.all(rows % 1 == 0), bins)
+    starts = owner_starts(bin_of_score)
+    hits = np.add.reduceat(positives, starts)
+    size = np.add.reduceat(rows, starts)
+    expected = np.add.reduceat(rows * scale.probabilities(scores), starts)
+    rate = hits / size
+    if rows.dtype.kind == "i":
+        low, high = wilson(hits, size - hits, level)
+    else:
+        # Kish's effective size. A curve has merged the tied rows of a class, which can only make it smaller.
+        size_of_bin = size.repeat(np.diff(starts, append=len(scores)))
+        effective = 1 / np.add.reduceat((positives / size_of_bin) ** 2 + (negatives / size_of_bin) ** 2, starts)
+        low, high = wilson(effective * rate, effective * (1 - rate), level)
+    return {"mean_score": expected / size, "observed_rate": rate, "low": low, "high": high, "count": size}

@@ -24,6 +24,7 @@ from fastmetrics.metrics.cell_metric import CellMetric, Top
 from fastmetrics.metrics.cutpoints import read_rule
 from fastmetrics.metrics.families.areas import RocAuc, Span
 from fastmetrics.metrics.families.costs import NetBenefit
+from fastmetrics.metrics.score_bins import MOST_BINS, STRATEGIES
 from fastmetrics.metrics.spelling import MetricLike, read_cell_metric, read_metric, read_metrics
 from fastmetrics.results.attributes import STANDARD, ThresholdMetrics
 from fastmetrics.results.curve_tables import calibration_columns, gains_columns
@@ -38,7 +39,6 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 SHOWN_ROWS = 10
-MOST_BINS = 1_000_000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -374,12 +374,13 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
         strategy : {"quantile", "uniform"}, default "quantile"
             Bins of equal rows, or of equal width.
         confidence_level : float, default 0.95
-            For Wilson's interval of each observed rate.
+            For Wilson's interval of each observed rate. With weights it rests on Kish's effective size, in which the
+            rows of one class and score count as one, so ties widen it.
 
         Returns
         -------
         pyarrow.Table
-            ``mean_score``, ``observed_rate``, its ``low`` and ``high`` (NaN with weights), and ``count``.
+            ``mean_score``, ``observed_rate``, its ``low`` and ``high``, and ``count``.
 
         Examples
         --------
@@ -390,9 +391,10 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
         import pyarrow as pa
 
         check_probabilities(self.thresholds, self._scale, "calibration")
-        check_choice("strategy", strategy, ("quantile", "uniform"))
+        check_choice("strategy", strategy, STRATEGIES)
         level = read_fraction(confidence_level, "confidence_level")
-        return pa.table(calibration_columns(self._counts, read_count(bins, "bins", MOST_BINS), strategy, level))
+        bins = read_count(bins, "bins", MOST_BINS)
+        return pa.table(calibration_columns(self._counts, self._scale, bins, strategy, level))
 
     def net_benefit(self, thresholds: ArrayLike, *, prevalence: float | None = None) -> "pa.Table":
         """A decision curve. The scores must be probabilities.

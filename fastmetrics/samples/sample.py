@@ -39,6 +39,10 @@ class Sample:
         """`work` on one chunk of steps after another, at least once, by curve and then strictest first."""
         raise NotImplementedError
 
+    def scan(self, work: Callable[[Steps], Result]) -> list[Result]:
+        """A walk for `work` that reads no `before` or `after`: a curve's scores may come in any order, and repeat."""
+        return self.walk(work)
+
     def score_range(self) -> Array:
         """The least and the greatest score of all."""
         raise NotImplementedError

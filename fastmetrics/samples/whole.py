@@ -11,7 +11,7 @@ from fastmetrics.engine.areas import Areas, roc_area_of_keys
 from fastmetrics.engine.blocks import Blocks, Outside, block_totals, cut
 from fastmetrics.engine.histogram import Histogram, histogram_of
 from fastmetrics.engine.ranking import Ranking, may_have_few_scores, rank
-from fastmetrics.engine.rare import areas_of_rare_positives, positives_are_rare
+from fastmetrics.engine.rare import areas_of_rare_positives, is_rare, roc_area_of_rare_negatives
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.samples.rows import RowSample, walk_blocks
@@ -55,12 +55,18 @@ class Whole(RowSample):
 
     @functools.cached_property
     def _has_rare_positives(self) -> bool:
+        return self._is_rare(True)
+
+    def _is_rare(self, label: bool) -> bool:
         """Few distinct scores are counted sooner still."""
-        return positives_are_rare(self.columns, 1) and not may_have_few_scores(
-            self.columns.scores.view(self.scale.word)
-        )
+        bits = self.columns.scores.view(self.scale.word)
+        return is_rare(label, self.columns, 1) and not may_have_few_scores(bits)
 
     def roc_area(self) -> Array:
+        is_unsorted = self._areas is None and self._ranking is None
+        if is_unsorted and not self._has_rare_positives and self._is_rare(False):
+            roc, self._totals = roc_area_of_rare_negatives(self.columns, np.array([0, len(self.columns.labels)]))
+            return roc
         if self._areas is not None or self._is_worth_sorting_positives_only() or self.ranking().weights is not None:
             return super().roc_area()
         area, positives, negatives = roc_area_of_keys(self.ranking())
@@ -89,6 +95,14 @@ class Whole(RowSample):
         blocks = self._sorted_within(within) if within is not None and self._is_worth_a_histogram() else None
         return walk_blocks(blocks or self.blocks(), work, within)
 
+    def scan(self, work: Callable[[Steps], Result]) -> list[Result]:
+        length = len(self.columns.labels)
+        has_few_steps = self._blocks is not None and self._blocks.distinct.sum() < length // 2
+        if has_few_steps or not length:
+            return self.walk(work)
+        chunks = [slice(start, start + tuning.CHUNK_STEPS) for start in range(0, length, tuning.CHUNK_STEPS)]
+        return threads.run(lambda chunk: work(RowSteps(self.columns.take(chunk))), chunks, length)
+
     def _is_worth_a_histogram(self) -> bool:
         is_large = len(self.columns.labels) >= tuning.HISTOGRAM_ROWS
         return is_large and self._ranking is None and self.columns.weights is None
@@ -111,6 +125,19 @@ class Whole(RowSample):
         if inside[first : last + 1].sum() > MOST_SELECTED * len(self.columns.labels):
             return None
         return cut(rank(self._histogram.rows_in(first, last)), Outside(before[first], after[last]))
+
+
+class RowSteps(Steps):
+    """Unsorted rows, each a step of its own."""
+
+    def __init__(self, rows: Columns) -> None:
+        self.scale = rows.scale
+        self.owners = np.broadcast_to(0, len(rows.labels))
+        self.scores = rows.scores
+        self.positives = rows.labels.astype(np.float64)
+        if rows.weights is not None:
+            self.positives *= rows.weights
+        self.negatives = (1 if rows.weights is None else rows.weights) - self.positives
 
 
 class Range(Whole):

@@ -18,6 +18,8 @@ CHINESE = {
     "CI": "置信区间",
     "Predicted probability": "预测概率",
     "Observed rate": "实际发生率",
+    "Score": "得分",
+    "Share of the outcome's rows": "占该结局的比例",
     "Threshold probability": "阈值概率",
     "Net benefit": "净获益",
     "Treat all": "全部干预",

@@ -1,11 +1,13 @@
 """Whether predicted probabilities can be believed, and whether acting on them pays."""
 
 from itertools import cycle
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 
+from fastmetrics.errors import InputError
 from fastmetrics.present.plots.arguments import OneOrNamed, by_name, table_columns
 from fastmetrics.present.plots.phrases import say
 from fastmetrics.present.plots.style import (
@@ -18,6 +20,7 @@ from fastmetrics.present.plots.style import (
     name_series,
     unit_square,
 )
+from fastmetrics.results.calibrations import Calibration
 from fastmetrics.results.curves import Curve
 from fastmetrics.typing import Language
 
@@ -27,13 +30,16 @@ if TYPE_CHECKING:
 RISKS = np.arange(1, 100) / 100
 
 
-def calibration(result: "OneOrNamed[Curve | pa.Table]", ax: Axes | None = None, *, lang: Language = "en") -> Axes:
-    """Observed against predicted rates, with their intervals.
+def calibration(
+    result: "OneOrNamed[Calibration | Curve | pa.Table]", ax: Axes | None = None, *, lang: Language = "en"
+) -> Axes:
+    """Observed against predicted rates: a smooth curve with its band, or bins with their intervals.
 
     Parameters
     ----------
-    result : Curve, pyarrow.Table or dict of them
-        A curve, or its table from `Curve.calibration`. The keys of a dict go in the legend.
+    result : Calibration, Curve, pyarrow.Table or dict of them
+        A `Calibration` or its `smooth` table gives the smooth curve. A curve or its table from `Curve.calibration`
+        gives bins. The keys of a dict go in the legend.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
     lang : {"en", "zh"}, default "en"
@@ -55,12 +61,29 @@ def calibration(result: "OneOrNamed[Curve | pa.Table]", ax: Axes | None = None, 
     ax = unit_square(ax, "Predicted probability", "Observed rate", lang)
     draw_diagonal(ax)
     for (name, model), style, marker in zip(models, line_styles(), cycle("os^Dv")):
-        table = model.calibration() if isinstance(model, Curve) else model
-        predicted, observed, low, high = table_columns(table, "mean_score", "observed_rate", "low", "high")
-        ax.vlines(predicted, low, high, color=style["color"], linewidth=0.8)
-        (line,) = ax.plot(predicted, observed, marker=marker, markersize=4, **style)
+        table = model.smooth if isinstance(model, Calibration) else model
+        if "score" in getattr(table, "column_names", ()):
+            line = _draw_smooth(ax, table, style, marker)
+        else:
+            line = _draw_bins(ax, table.calibration() if isinstance(table, Curve) else table, style, marker)
         name_series(ax, line, name)
     return draw_legend(ax, "upper left")
+
+
+def _draw_bins(ax: Axes, table: "pa.Table", style: dict[str, Any], marker: str) -> Line2D:
+    predicted, observed, low, high = table_columns(table, "mean_score", "observed_rate", "low", "high")
+    ax.vlines(predicted, low, high, color=style["color"], linewidth=0.8)
+    return ax.plot(predicted, observed, marker=marker, markersize=4, **style)[0]
+
+
+def _draw_smooth(ax: Axes, table: "pa.Table", style: dict[str, Any], marker: str) -> Line2D:
+    predicted, observed, low, high = table_columns(table, "score", "observed_rate", "low", "high")
+    if not len(predicted):
+        raise InputError("These rows have no smooth curve, since ici is undefined; pass their Curve to draw bins.")
+    if len(predicted) == 1:  # constant scores
+        return _draw_bins(ax, table.append_column("mean_score", table["score"]), style, marker)
+    ax.fill_between(predicted, low, high, color=style["color"], alpha=0.18, linewidth=0)
+    return ax.plot(predicted, observed, **style)[0]
 
 
 def decision_curve(result: "OneOrNamed[Curve | pa.Table]", ax: Axes | None = None, *, lang: Language = "en") -> Axes:

@@ -1,0 +1,120 @@
+"""The sums behind logistic fits. Curve `c` of a chunk has the entries from `edges[c]` up to `edges[c + 1]`."""
+
+from fastmetrics.kernels.compiler import Array, Out, helper, kernel, summing_helper
+
+
+@helper
+def _cube_above_zero(value: float) -> float:
+    above = value if value > 0 else 0.0
+    return above * above * above
+
+
+@kernel
+def spline_terms(logits: Array, edges: Array, knots: Array, terms: Out) -> None:
+    """Harrell's restricted cubic spline, a row per term, on a scale where each curve's outer knots are 0 and 1."""
+    count = knots.shape[1]
+    terms[0, :] = 1.0
+    if count == 1:
+        return
+    for curve in range(len(knots)):
+        first = knots[curve, 0]
+        per_span = 1 / (knots[curve, count - 1] - first)
+        given = logits[edges[curve] : edges[curve + 1]]
+        linear = terms[1, edges[curve] : edges[curve + 1]]
+        for i in range(len(given)):
+            linear[i] = (given[i] - first) * per_span
+        last_inner = (knots[curve, count - 2] - first) * per_span
+        for term in range(2, count):
+            knot = (knots[curve, term - 2] - first) * per_span
+            of_inner = (1 - knot) / (1 - last_inner)
+            cubic = terms[term, edges[curve] : edges[curve + 1]]
+            for i in range(len(linear)):
+                # Beyond the last knot the cubes would cancel, so the straight line is written out.
+                inside = linear[i] if linear[i] < 1 else 1.0
+                bend = _cube_above_zero(inside - knot) - of_inner * _cube_above_zero(inside - last_inner)
+                cubic[i] = bend + 3 * (1 - knot) * (last_inner - knot) * (linear[i] - inside)
+
+
+@kernel
+def add_predictions(terms: Array, edges: Array, coefficients: Array, log_odds: Out) -> None:
+    for curve in range(len(coefficients)):
+        sums = log_odds[edges[curve] : edges[curve + 1]]
+        for term in range(len(terms)):
+            values = terms[term, edges[curve] : edges[curve + 1]]
+            coefficient = coefficients[curve, term]
+            for i in range(len(sums)):
+                sums[i] += coefficient * values[i]
+
+
+@kernel
+def likelihood_parts(
+    log_odds: Array, lesser_odds: Array, positives: Array, negatives: Array, losses: Out, residuals: Out, variances: Out
+) -> None:
+    """`lesser_odds` is exp(-|log odds|), and `losses` comes in as log(1 + that). Both tails keep their precision."""
+    for i in range(len(log_odds)):
+        likelier = 1 / (1 + lesser_odds[i])
+        rarer = lesser_odds[i] * likelier
+        is_likely = log_odds[i] > 0
+        rate = likelier if is_likely else rarer
+        complement = rarer if is_likely else likelier
+        surprising = negatives[i] if is_likely else positives[i]
+        rows = positives[i] + negatives[i]
+        losses[i] = rows * losses[i] + surprising * abs(log_odds[i])
+        residuals[i] = positives[i] * complement - negatives[i] * rate
+        variances[i] = rows * likelier * rarer
+
+
+@summing_helper
+def _sum_of_products(first: Array, second: Array, third: Array) -> float:
+    total = 0.0
+    for i in range(len(first)):
+        total += first[i] * second[i] * third[i]
+    return total
+
+
+@kernel
+def cross_products(terms: Array, edges: Array, weights: Array, sums: Out) -> None:
+    """For each curve, the weighted sums of products of two terms, in as many first rows as `sums` has."""
+    for curve in range(len(sums)):
+        start = edges[curve]
+        stop = edges[curve + 1]
+        for row in range(sums.shape[1]):
+            for column in range(row, len(terms)):
+                total = _sum_of_products(terms[row, start:stop], terms[column, start:stop], weights[start:stop])
+                sums[curve, row, column] = total
+                if column < sums.shape[1]:
+                    sums[curve, column, row] = total
+
+
+@kernel
+def survey_classes(logits: Array, edges: Array, weights: Array, lowest: Out, highest: Out, lightest: Out) -> None:
+    """For each curve, the extreme logits and the least weight among the entries that weigh anything."""
+    for curve in range(len(lowest)):
+        low = lowest[curve]
+        high = highest[curve]
+        light = lightest[curve]
+        for i in range(edges[curve], edges[curve + 1]):
+            is_present = weights[i] > 0
+            for_low = logits[i] if is_present else low
+            for_high = logits[i] if is_present else high
+            for_light = weights[i] if is_present else light
+            low = for_low if for_low < low else low
+            high = for_high if for_high > high else high
+            light = for_light if for_light < light else light
+        lowest[curve] = low
+        highest[curve] = high
+        lightest[curve] = light
+
+
+@kernel
+def pool_logits(logits: Array, positives: Array, negatives: Array, reach: float, sums: Out) -> None:
+    """In even bins from `-reach` to `reach`: the positives, the negatives, and the sum of the logits of each."""
+    last = len(sums) - 1
+    for i in range(len(logits)):
+        place = (logits[i] + reach) * (last / (2 * reach))
+        place = place if place > 0 else 0.0
+        at = int(place if place < last else last)
+        sums[at, 0] += positives[i]
+        sums[at, 1] += negatives[i]
+        sums[at, 2] += positives[i] * logits[i]
+        sums[at, 3] += negatives[i] * logits[i]

@@ -1,0 +1,177 @@
+"""Logistic regressions of the outcome on the logit of the score, by Newton's method, for all curves at once."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from fastmetrics.kernels import logistic
+from fastmetrics.kernels.compiler import Array
+from fastmetrics.metrics.logit_rows import LogitRows, Survey, logit_quantiles, rates_of, sum_over_logits
+from fastmetrics.samples.sample import Sample
+
+KNOT_SHARES = ((0.05, 0.275, 0.5, 0.725, 0.95), (0.05, 0.35, 0.65, 0.95), (0.1, 0.5, 0.9))
+"""Harrell's quantiles for five, four and three knots."""
+LEAST_KNOT_GAP = 1e-6  # of the distance between the outer knots
+MOST_STEPS = 60
+LAST_STEP = 3e-6
+"""In log odds. The error left after a step is about its square."""
+LONGEST_STEP = 10.0
+"""In log odds, beyond doubling those reached so far."""
+SINGULAR = 1e-12
+LOSS_SLACK = 1e-10
+
+
+class Model(NamedTuple):
+    """A restricted cubic spline per curve, with as many terms as knots: two give a line, and one a constant."""
+
+    knots: Array
+    has_offset: bool = False
+    """Whether the logit itself is added."""
+
+    def terms(self, rows: LogitRows) -> Array:
+        terms = np.empty((self.knots.shape[1], len(rows.logits)))
+        logistic.spline_terms(rows.logits, rows.edges, self.knots[rows.curves], terms)
+        return terms
+
+    def log_odds(self, coefficients: Array, rows: LogitRows, terms: Array) -> Array:
+        log_odds = rows.logits.copy() if self.has_offset else np.zeros(len(rows.logits))
+        logistic.add_predictions(terms, rows.edges, coefficients[rows.curves], log_odds)
+        return log_odds
+
+    def terms_at(self, logits: Array) -> Array:
+        """For a row of logits per curve: an array by curve, logit and term."""
+        size, length = logits.shape
+        terms = np.empty((self.knots.shape[1], logits.size))
+        logistic.spline_terms(logits.ravel(), np.arange(size + 1) * length, np.ascontiguousarray(self.knots), terms)
+        return terms.T.reshape(size, length, -1)
+
+
+class Fit(NamedTuple):
+    model: Model
+    coefficients: Array
+    information: Array
+    converged: Array
+    """For the other curves, the coefficients mean nothing."""
+
+    def rates(self, rows: LogitRows) -> Array:
+        return rates_of(self.model.log_odds(self.coefficients, rows, self.model.terms(rows)))
+
+
+def fit_intercept(sample: Sample, survey: Survey) -> Fit:
+    """With the logit as an offset."""
+    model = Model(np.zeros((sample.size, 1)), has_offset=True)
+    return _fit(sample, survey, model, survey.has_both_classes & (survey.certain_and_wrong == 0))
+
+
+def fit_line(sample: Sample, survey: Survey, wanted: Array | bool = True) -> Fit:
+    return _fit(sample, survey, Model(survey.span), _has_a_line(survey) & wanted)
+
+
+def fit_smooth(sample: Sample, survey: Survey) -> list[Fit]:
+    """Each curve has converged in at most one of these: that with the most knots that its rows can carry."""
+    fits = []
+    waiting = _has_a_line(survey)
+    for shares in KNOT_SHARES:
+        if not waiting.any():
+            break
+        knots = logit_quantiles(sample, survey, shares)
+        with np.errstate(invalid="ignore"):
+            are_apart = np.diff(knots).min(axis=1) > LEAST_KNOT_GAP * np.ptp(knots, axis=1)
+        fits.append(_fit(sample, survey, Model(knots), waiting & are_apart))
+        waiting = waiting & ~fits[-1].converged
+    fits.append(fit_line(sample, survey, waiting))
+    fits.append(_fit(sample, survey, Model(np.zeros((sample.size, 1))), survey.has_both_classes & survey.is_constant))
+    return [fit for fit in fits if fit.converged.any()]
+
+
+def cross_products(terms: Array, rows: LogitRows, weights: Array, first_rows: int | None = None) -> Array:
+    """The first term is 1, so the first row holds the weighted sums of the terms themselves."""
+    sums = np.empty((len(rows.curves), first_rows or len(terms), len(terms)))
+    logistic.cross_products(terms, rows.edges, weights, sums)
+    return sums
+
+
+def _has_a_line(survey: Survey) -> Array:
+    return survey.has_both_classes & ~survey.is_constant & ~survey.is_separated
+
+
+def _fit(sample: Sample, survey: Survey, model: Model, wanted: Array) -> Fit:
+    start = np.zeros(model.knots.shape)
+    positives, negatives = survey.totals[wanted].T
+    start[wanted, 0] = np.log(positives) - np.log(negatives)
+    if model.has_offset:  # none, unless even the extreme logit could not give the observed rate without one
+        level = start[wanted, 0]
+        start[wanted, 0] = level - np.clip(level, *survey.span[wanted].T)
+    pooled = survey.pooled
+    if pooled is not None:
+        rough = _newton(lambda add_up, _: add_up(pooled), model, start, wanted)
+        start = rough.coefficients if rough.converged.all() else start
+    return _newton(partial(sum_over_logits, sample), model, start, wanted)
+
+
+def _newton(
+    sum_over: Callable[[Callable[[LogitRows], Array], Array], Array], model: Model, start: Array, wanted: Array
+) -> Fit:
+    """One pass per step. A step that loses likelihood is halved, and a curve drops out once it settles or cannot."""
+    size, count = start.shape
+    accepted = start.copy()
+    steps = np.zeros_like(start)
+    least_loss = np.full(size, np.inf)
+    information = np.full((size, count, count), np.nan)
+    converged = np.zeros(size, bool)
+    active = wanted.copy()
+    at_knots = model.terms_at(model.knots)
+    for _ in range(MOST_STEPS):
+        if not active.any():
+            break
+        trial = accepted + steps
+        sums = sum_over(partial(_likelihood_sums, model, trial), active.copy())
+        loss = sums[:, -1, 0]
+        has_gained = active & (loss <= least_loss * (1 + LOSS_SLACK))
+        steps[active & ~has_gained] /= 2
+
+        moved = np.flatnonzero(has_gained)
+        accepted[moved] = trial[moved]
+        least_loss[moved] = loss[moved]
+        information[moved] = sums[moved, :count]
+        full_steps, is_solvable = _solve(information[moved], sums[moved, count])
+        length = _largest_log_odds(at_knots[moved], full_steps)
+        longest = LONGEST_STEP + _largest_log_odds(at_knots[moved], accepted[moved])
+        steps[moved] = full_steps * (longest / np.maximum(length, longest))[:, None]
+        converged[moved] = is_solvable & (length < LAST_STEP)
+        active[moved] = is_solvable & ~converged[moved]
+    return Fit(model, accepted + steps, information, converged)
+
+
+def _largest_log_odds(at_knots: Array, coefficients: Array) -> Array:
+    return np.asarray(np.abs(at_knots @ coefficients[..., None]).max(axis=(1, 2)))
+
+
+def _solve(information: Array, gradient: Array) -> tuple[Array, Array]:
+    """Newton's steps, and whether the rows determine them."""
+    with np.errstate(all="ignore"):
+        spread = np.sqrt(np.diagonal(information, axis1=1, axis2=2))
+        correlation = information / spread[:, :, None] / spread[:, None, :]
+        scaled_gradient = gradient / spread
+    is_solvable = np.isfinite(correlation).all(axis=(1, 2)) & np.isfinite(scaled_gradient).all(axis=1)
+    is_solvable[is_solvable] = np.linalg.eigvalsh(correlation[is_solvable])[:, 0] > SINGULAR
+    steps = np.zeros_like(gradient)
+    scaled_steps = np.linalg.solve(correlation[is_solvable], scaled_gradient[is_solvable, :, None])
+    steps[is_solvable] = scaled_steps[..., 0] / spread[is_solvable]
+    return steps, is_solvable
+
+
+def _likelihood_sums(model: Model, coefficients: Array, rows: LogitRows) -> Array:
+    """For each curve: the rows of the information matrix, then the gradient, then a row that starts with the loss."""
+    terms = model.terms(rows)
+    log_odds = model.log_odds(coefficients, rows, terms)
+    lesser_odds = np.exp(-np.abs(log_odds))  # NumPy's exp and log run in SIMD lanes, and a kernel's do not
+    losses = np.log1p(lesser_odds)
+    residuals, variances = np.empty((2, len(log_odds)))
+    logistic.likelihood_parts(log_odds, lesser_odds, rows.positives, rows.negatives, losses, residuals, variances)
+    information = cross_products(terms, rows, variances)
+    gradient = cross_products(terms, rows, residuals, first_rows=1)
+    loss = cross_products(terms[:1], rows, losses)
+    return np.concatenate([information, gradient, np.broadcast_to(loss, gradient.shape)], axis=1)

@@ -1,0 +1,73 @@
+"""How the scores of the two outcomes lie."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from fastmetrics.errors import InputError
+from fastmetrics.inputs.scores import read_count
+from fastmetrics.kernels.compiler import Array
+from fastmetrics.present.plots.arguments import OneOrNamed, by_name
+from fastmetrics.present.plots.phrases import say, series_label
+from fastmetrics.present.plots.style import draw_legend, labelled_axes, line_styles, name_series
+from fastmetrics.results.curves import Curve
+from fastmetrics.typing import Language
+
+MOST_BINS = 1000
+
+
+def distributions(result: OneOrNamed[Curve], ax: Axes | None = None, *, bins: int = 30, lang: Language = "en") -> Axes:
+    """A histogram of the scores for each outcome, as shares of that outcome, so that a rare one shows too.
+
+    Parameters
+    ----------
+    result : Curve or dict of them
+        The keys of a dict go in the legend.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+    bins : int, default 30
+        Bins of equal width; the outer ones take infinite scores too. Ratings that fit in as many get one each.
+    lang : {"en", "zh"}, default "en"
+        The language of the labels. Chinese needs a Chinese font in Matplotlib's ``font.family``.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> from matplotlib.figure import Figure
+    >>> curve = fm.curve([1, 1, 0, 1, 0, 0], [0.9, 0.8, 0.7, 0.4, 0.3, 0.1])
+    >>> ax = fm.plots.distributions(curve, Figure().subplots())
+    >>> [text.get_text() for text in ax.get_legend().get_texts()]
+    ['Negative', 'Positive']
+    """
+    models = by_name(result, Curve)
+    scores = np.concatenate([curve.thresholds.astype(float) for _, curve in models])
+    edges = _edges(scores, read_count(bins, "bins", MOST_BINS))
+    ax = labelled_axes(ax, "Score", "Share of the outcome's rows", lang)
+    styles = line_styles()
+    for name, curve in models:
+        inside = curve.thresholds.astype(float).clip(edges[0], edges[-1])
+        positives, negatives = curve._counts.steps()
+        for outcome, rows in (("Negative", negatives), ("Positive", positives)):
+            style = next(styles)
+            if not rows.any():
+                continue
+            shares, _ = np.histogram(inside, edges, weights=rows / rows.sum())
+            outline = edges.repeat(2), np.pad(shares.repeat(2), 1)
+            ax.fill(*outline, color=style["color"], alpha=0.15, linewidth=0)
+            (line,) = ax.plot(*outline, **style)
+            name_series(ax, line, series_label(name, say(outcome, lang)))
+    ax.set_ylim(bottom=0, auto=None)
+    return draw_legend(ax, "best")
+
+
+def _edges(scores: Array, bins: int) -> Array:
+    finite = scores[np.isfinite(scores)]
+    if not len(finite):
+        raise InputError("Every score is infinite, so there is no axis to draw them on; pass finite scores.")
+    are_ratings = np.ptp(finite) < bins and np.all(finite == np.round(finite))
+    if are_ratings:
+        return np.arange(finite.min() - 0.5, finite.max() + 1)
+    return np.histogram_bin_edges(finite, bins)
