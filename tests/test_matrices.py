@@ -326,6 +326,7 @@ def test_stratified_resamples_keep_each_class():
     ("changes", "message"),
     [
         ({"average": None}, "'macro' or 'weighted' or 'micro' or 'samples'.*by_column"),
+        ({"average": None}, r"single 2-D mask, pass y_true.ravel\(\)"),
         ({"average": None, "y_true": CLASSES}, "'macro' or 'weighted' or 'micro', or use fm.by_class"),
         ({"average": None, "y_true": LABELS[:, 0], "y_score": SCORES[:, :2]}, r"\[:, 1\]"),
         ({"average": "samples", "y_true": CLASSES}, "choose one of"),
@@ -368,6 +369,18 @@ def test_rare_positives(dtype, shape, monkeypatch):
         assert fm.by_column(labels, scores, name)[name].to_pylist() == approx(expected, rel=1e-12)
         pooled = fm.measure(labels.ravel(), -scores.ravel(), name, direction="lower")
         assert pooled == approx(peer(labels.ravel(), scores.ravel().astype(float)), rel=1e-12)
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("shape", [lambda z: z, special.expit, lambda z: z.round(4)], ids=["logits", "risks", "tied"])
+def test_rare_negatives(shape):
+    rng = np.random.default_rng(2)
+    labels = rng.random(300_000) > 0.004
+    scores = shape(rng.normal(size=len(labels)) + 2 * labels)
+    found = fm.measure(labels, scores, ["roc_auc", "auprc"])
+    assert found["roc_auc"] == approx(sk.roc_auc_score(labels, scores), rel=1e-12)
+    assert found["auprc"] == approx(sk.average_precision_score(labels, scores), rel=1e-12)
+    assert fm.roc_auc(labels, -scores, direction="lower") == approx(found["roc_auc"], rel=1e-12)
 
 
 @pytest.mark.compiled

@@ -6,6 +6,7 @@ from pytest import approx
 from sklearn import metrics as sk
 
 import fastmetrics as fm
+from fastmetrics.engine.ranking import rank_segments
 from fastmetrics.engine.short_columns import TRIED_COLUMNS, rank_rounded
 from fastmetrics.inputs.columns import read_columns
 
@@ -57,3 +58,10 @@ def test_only_columns_with_a_tied_positive_are_sorted_in_full():
     ranking = rank_rounded(read_columns(labels.T.ravel(), scores.T.ravel()), offsets)
     assert (np.flatnonzero(ranking.is_doubtful) - TRIED_COLUMNS).tolist() == [0, 1, 2, 3, 4]
     assert rank_rounded(read_columns(labels.T.ravel(), scores.T.ravel().round()), offsets) is None
+
+
+@pytest.mark.parametrize("weights", [None, np.ones(3)])
+def test_segments_without_rows(weights):
+    columns = read_columns([0, 1, 1], [-1.0, 2.0, 3.0], sample_weight=weights)
+    runs = rank_segments(columns, np.array([0, 0, 2, 2, 3, 3]))
+    assert runs.edges.tolist() == [0, 0, 0, 1, 2, 2, 2, 3, 3, 3, 3]

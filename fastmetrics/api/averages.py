@@ -155,8 +155,10 @@ def _check_average(average: str | None, labelled: Labelled, to_average: Mapping[
     elif to_average:
         table = "by_class" if labelled.kind == "multiclass" else "by_column"
         is_binary = labelled.kind == "multiclass" and labelled.scores.width == 2
-        binary = " For two classes, pass the positive one's column, y_score[:, 1]." if is_binary else ""
+        advice = " For two classes, pass the positive one's column, y_score[:, 1]." if is_binary else ""
+        if labelled.kind == "multilabel":
+            advice = " For a single 2-D mask, pass y_true.ravel() and y_score.ravel()."
         raise InputError(
             f"y_score has shape {labelled.scores.shape}, which gives {next(iter(to_average))} a value per column. Pass "
-            f"average={' or '.join(map(repr, choices))}, or use fm.{table} for a table.{binary}"
+            f"average={' or '.join(map(repr, choices))}, or use fm.{table} for a table.{advice}"
         )

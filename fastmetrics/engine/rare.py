@@ -1,13 +1,14 @@
-"""The areas when positives are rare. Only they are sorted, and the other rows are counted around them.
+"""The areas when one class is rare. Only its rows are sorted, and the others are counted around them.
 
-Neither area depends on the order of the negatives that lie between two positives, so both are exact.
+Neither area depends on the order of the negatives that lie between two positives, so both are exact when positives are
+rare. When negatives are, only the ROC area is: precision changes from one positive to the next.
 """
 
 import numpy as np
 
 from fastmetrics import threads, tuning
 from fastmetrics.engine.areas import Areas, areas_of_blocks
-from fastmetrics.engine.blocks import cut_runs
+from fastmetrics.engine.blocks import Blocks, cut_runs
 from fastmetrics.engine.counts import count
 from fastmetrics.engine.partition import SAMPLE_ROWS, Grid, lay_grid
 from fastmetrics.engine.ranking import Runs, rank_segments
@@ -17,53 +18,74 @@ from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.keys import NEAR, STRIP, count_into_slots
 
 SLOT_SCALE = scale_for(np.dtype(np.uint32), "lower", None)
-BUCKETS_PER_LEVEL = 64  # so that most rows fall in a bucket without a positive
+BUCKETS_PER_LEVEL = 64  # so that most rows fall in a bucket without a level
 MOST_BUCKETS = 1 << 17  # their sizes fit the L2 cache
 ROWS_PER_BUCKET = 4  # at the least, since each curve clears and sweeps them all
 
 
-def positives_are_rare(columns: Columns, curves: int) -> bool:
-    """Whether this route beats a sort."""
+def is_rare(label: bool, columns: Columns, curves: int) -> bool:
+    """Whether the rows with this label are so few that this route beats a sort."""
     rows = len(columns.labels)
     if columns.weights is not None or rows < max(tuning.RARE_ROWS, tuning.RARE_CURVE_ROWS * curves):
         return False
     sample = columns.labels[:: rows // SAMPLE_ROWS | 1]
-    if np.count_nonzero(sample) > 4 * tuning.RARE_SHARE * len(sample):  # common positives need no full count
+    if _rows_with(label, sample) > 4 * tuning.RARE_SHARE * len(sample):  # a common class needs no full count
         return False
-    return 0 < int(np.count_nonzero(columns.labels)) <= tuning.RARE_SHARE * rows
+    return 0 < _rows_with(label, columns.labels) <= tuning.RARE_SHARE * rows
+
+
+def _rows_with(label: bool, labels: Array) -> int:
+    positives = int(np.count_nonzero(labels))
+    return positives if label else len(labels) - positives
 
 
 def areas_of_rare_positives(columns: Columns, offsets: Array) -> tuple[Areas, Array]:
     """The areas and the class totals of each segment of the rows."""
+    blocks = _blocks_of_slots(True, columns, offsets)
+    return areas_of_blocks(blocks), blocks.totals
+
+
+def roc_area_of_rare_negatives(columns: Columns, offsets: Array) -> tuple[Array, Array]:
+    """The same for the ROC area alone."""
+    blocks = _blocks_of_slots(False, columns, offsets)
+    return areas_of_blocks(blocks).roc, blocks.totals
+
+
+def _blocks_of_slots(rare_label: bool, columns: Columns, offsets: Array) -> Blocks:
     curves = len(offsets) - 1
-    positive_rows = _flagged_rows(columns.labels, curves)
-    positives = cut_runs(rank_segments(columns.take(positive_rows), positive_rows.searchsorted(offsets)))
-    levels, tp, _, _ = count(positives)
-    owners = positives.owners.repeat(positives.distinct)
+    rare_rows = _find_rows(rare_label, columns.labels, curves)
+    rare = cut_runs(rank_segments(columns.take(rare_rows), rare_rows.searchsorted(offsets)))
+    levels, tp, fp, _ = count(rare)
+    owners = rare.owners.repeat(rare.distinct)
     level_offsets = owners.searchsorted(np.arange(curves + 1))
     rows_in_slots = _rows_in_slots(columns, offsets, levels, level_offsets)
 
-    earlier_curves = positives.totals[:, 0].cumsum() - positives.totals[:, 0]
-    positives_in_slots = np.zeros_like(rows_in_slots)
+    sizes = rare.totals.sum(axis=1)
+    earlier_curves = sizes.cumsum() - sizes
+    rare_in_slots = np.zeros_like(rows_in_slots)
     tied_slots = 2 * np.arange(len(levels)) + 1 + owners
-    positives_in_slots[tied_slots] = np.diff(tp + earlier_curves[owners], prepend=0)
+    rare_in_slots[tied_slots] = np.diff(tp + fp + earlier_curves[owners], prepend=0)
+    positives_in_slots = rare_in_slots if rare_label else rows_in_slots - rare_in_slots
 
     # Each slot becomes one tied score: a key for its negatives and one for its positives, weighing as many.
     weights = np.stack([rows_in_slots - positives_in_slots, positives_in_slots], axis=1).reshape(-1)
     first_keys = 2 * (2 * level_offsets + np.arange(curves + 1))
     edges = first_keys.repeat(2)[1:]  # no key is past a sign boundary
-    blocks = cut_runs(Runs(np.arange(len(weights), dtype=np.uint32), edges, SLOT_SCALE, weights))
-    return areas_of_blocks(blocks), blocks.totals
+    return cut_runs(Runs(np.arange(len(weights), dtype=np.uint32), edges, SLOT_SCALE, weights))
 
 
-def _flagged_rows(flags: Array, curves: int) -> Array:
-    """`np.flatnonzero`. One curve has the threads to itself, while a batch of them shares them with others."""
-    tasks = threads.slices(len(flags)) if curves == 1 else [slice(0, len(flags))]
-    return np.concatenate(threads.run(lambda rows: rows.start + np.flatnonzero(flags[rows]), tasks))
+def _find_rows(label: bool, labels: Array, curves: int) -> Array:
+    """One curve has the threads to itself, while a batch of curves shares them with other batches."""
+
+    def find(rows: slice) -> Array:
+        return rows.start + np.flatnonzero(labels[rows] if label else ~labels[rows])
+
+    tasks = threads.slices(len(labels)) if curves == 1 else [slice(0, len(labels))]
+    return np.concatenate(threads.run(find, tasks))
 
 
 def _grid_over(columns: Columns, levels: Array, buckets: int) -> Grid:
-    """A good model's positives lie beyond a sample of the rows. In one end bucket, they would take a search per row."""
+    """A good model puts the levels beyond a sample of the rows. In one end bucket, they would be slow to search."""
     samples = [scores[:: 2 * len(scores) // SAMPLE_ROWS | 1] for scores in (columns.scores, levels)]
     return lay_grid(columns._replace(scores=np.concatenate(samples)), buckets)
 

@@ -1,7 +1,7 @@
 """The areas of many short columns of floats, from rounded keys that one call of NumPy's sort puts in order.
 
-These keys are half as wide as a float64's and have no sign boundary. The areas depend only on where the positives stand,
-so they are exact unless a positive is tied. The few columns in which one is are *doubtful*, and are sorted in full.
+These keys are half as wide as a float64's and have no sign boundary. The areas depend only on where the positives
+stand, so they are exact unless a positive is tied. The few columns with such a tie are *doubtful*, and sorted in full.
 """
 
 from typing import NamedTuple

@@ -26,7 +26,8 @@ def count_by_column(row_offsets: Array, columns: Array, counts: Out) -> int:
             if column >= width:
                 return OUT_OF_RANGE
             counts[column] += 1
-            is_unsorted |= column < least
+            if column < least:
+                is_unsorted = True
             least = column + ONE
     return UNSORTED if is_unsorted else SORTED
 

@@ -9,7 +9,7 @@ from fastmetrics import tuning
 from fastmetrics.engine.areas import Areas
 from fastmetrics.engine.blocks import Blocks, cut_runs
 from fastmetrics.engine.ranking import rank_segments
-from fastmetrics.engine.rare import areas_of_rare_positives, positives_are_rare
+from fastmetrics.engine.rare import areas_of_rare_positives, is_rare
 from fastmetrics.engine.short_columns import RoundedRanking, rank_rounded
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.labelled import Batch
@@ -38,7 +38,7 @@ class Segments(RowSample):
 
     @functools.cached_property
     def _has_rare_positives(self) -> bool:
-        return positives_are_rare(self.columns, self.size)
+        return is_rare(True, self.columns, self.size)
 
     @functools.cached_property
     def _rounded(self) -> RoundedRanking | None:
