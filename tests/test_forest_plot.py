@@ -39,6 +39,8 @@ def test_slices_of_a_comparison_are_named():
 def test_independent_groups():
     result = fm.compare_groups(Y, SCORE, SITE)
     assert drawn(fm.plots.groups, result)[1] == result.models["model"].to_pylist()
+    by_two_keys = fm.compare_groups(Y, SCORE, {"site": SITE, "week": [1] * 120})
+    assert sorted(drawn(fm.plots.groups, by_two_keys)[1]) == ["$\\bad$, 1", "_b, 1"]
 
 
 def test_refusals():

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from matplotlib.axes import Axes
 
 from fastmetrics.errors import InputError, listing
-from fastmetrics.present.plots.estimates import Row, axis_label, draw_rows, model_rows, slice_label
+from fastmetrics.present.plots.estimates import Row, axis_label, draw_rows, slice_label
 from fastmetrics.present.plots.phrases import say, series_label
 from fastmetrics.present.plots.style import GUIDE, labelled_axes
 from fastmetrics.results.comparisons import Comparison
@@ -54,7 +54,9 @@ def groups(
         raise InputError(f"metric is {metric!r}, but this comparison is by {result.metric}; leave it out.")
     label = axis_label(result.metric, result.confidence_level, lang)
     if result._slices is None:
-        return _forest(list(model_rows("", result)), label, ax, lang)
+        models = result.to_dict()["models"]
+        rows = [Row(_name(each["model"]), each["estimate"], each["low"], each["high"]) for each in models]
+        return _forest(rows, label, ax, lang)
     pairs = result.to_dict()["pairs"]
     names = [f"{pair['first']} − {pair['second']}" for pair in pairs]
     is_one_pair = len(set(names)) == 1
@@ -112,6 +114,10 @@ def _check_lines(lines: int) -> None:
             f"A forest plot has 1 to {MOST_LINES} lines, and this would have {lines:,}. Merge groups, pass baseline= "
             "to compare, or plot a part of a table, such as table.sort_by('roc_auc').slice(0, 30)."
         )
+
+
+def _name(group: object) -> str:
+    return ", ".join(map(str, group)) if isinstance(group, tuple) else str(group)
 
 
 def _shortened(label: str) -> str:
