@@ -12,11 +12,13 @@ from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.uncertainty.bootstrap import TIE, Replicates
 from fastmetrics.uncertainty.evidence import Evidence
-from fastmetrics.uncertainty.inference import Estimate, Outcome, Question, critical_value, wald_test
+from fastmetrics.uncertainty.inference import Estimate, Outcome, Question, critical_value, wald_interval, wald_test
 from fastmetrics.uncertainty.proportions import wilson
 
-BIASES_OF_A_MAXIMUM = 2
-"""Resamples overstate the sample's maximum, which overstates the population's by more still."""
+BIASES_OFF_PERCENTILES = 2
+"""Resamples overstate the sample's maximum, which overstates the population's."""
+BIASES_OFF_STUDENT = 3
+"""The second overstatement is the larger, and a lucky sample shows the least spread. Set by the coverage study."""
 FEWEST_PAST_A_LIMIT = 0.5
 """With fewer rows expected past a limit, its threshold lies far beyond the data."""
 
@@ -33,21 +35,22 @@ def degrees_of_freedom(evidence: Evidence) -> float:
 
 def robust_interval(replicates: Replicates, metric: Metric, evidence: Evidence, level: float) -> Estimate:
     value = replicates.value
-    shift = _shift(replicates, metric)
-    percentiles = replicates._replace(resampled=replicates.resampled - shift).interval(level)
+    percentiles = _without_bias(replicates, metric).interval(level)
     if math.isnan(percentiles.low):
         return percentiles
 
     reached = [value, percentiles.low, percentiles.high]
     df = degrees_of_freedom(evidence)
-    reached += _student_ends(replicates, value - shift, metric, evidence, level, df)
+    centre = value - BIASES_OFF_STUDENT * _bias(replicates, metric)
+    reached += _student_ends(replicates, centre, metric, evidence, level, df)
 
     # Few rows past a limit show little of the tail in which its threshold lies, and no resample goes beyond them.
     past_limit = evidence.rows_past_limit(metric)
+    df_of_tail = min(2 * past_limit, past_limit + 1)
     if past_limit < FEWEST_PAST_A_LIMIT:
         reached.append(metric.worst)
-    elif 2 * past_limit < df:
-        ends = _student_ends(replicates, value, metric, evidence, level, 2 * past_limit)
+    elif df_of_tail < df:
+        ends = _student_ends(replicates, value, metric, evidence, level, df_of_tail)
         reached.append(min(ends, key=metric.merit))
 
     if _judges_the_whole_order(metric):
@@ -59,28 +62,26 @@ def robust_interval(replicates: Replicates, metric: Metric, evidence: Evidence, 
 def robust_contrast(
     first: Replicates, second: Replicates, metric: Metric, evidence: Evidence, question: Question, level: float
 ) -> tuple[Estimate, Outcome]:
-    """The p-value is the larger of two, as the interval is the wider, so the one always agrees with the other."""
+    """The p-value is the largest of those whose intervals are joined, so that the two always agree."""
     difference = first.minus(second)
     value = difference.value
-    shifted = difference._replace(resampled=difference.resampled - _shift(difference, metric))
-    percentiles = shifted.interval(level)
-    counted = shifted.test(question)
+    # The biases of two maxima may differ, but their difference is known too poorly to rely on it.
+    views = [difference, _without_bias(difference, metric)] if metric.is_maximum else [difference]
+    estimates = [view.interval(level) for view in views]
+    outcomes = [view.test(question) for view in views]
     error = _spread(difference.resampled) * _inflation(evidence)
     if not math.isfinite(value + error):
-        return percentiles, counted
+        return estimates[0], outcomes[0]
 
     df = degrees_of_freedom(evidence)
-    reach = critical_value(level, df) * error
+    estimates.append(wald_interval(value, error, level, df))
+    outcomes.append(wald_test(value, error, question, df))
     span = metric.bounds[1] - metric.bounds[0]
-    low = max(min(percentiles.low, value - reach), -span)
-    high = min(max(percentiles.high, value + reach), span)
-    student = wald_test(value, error, question, df)
-    outcome = Outcome(
-        statistic=student.statistic,
-        p_value=max(counted.p_value, student.p_value),
-        is_at_floor=counted.is_at_floor and student.p_value <= counted.p_value,
-    )
-    return Estimate(value, low, high, percentiles.standard_error * _inflation(evidence)), outcome
+    low = max(min(each.low for each in estimates), -span)
+    high = min(max(each.high for each in estimates), span)
+    weakest = max(outcomes, key=lambda outcome: outcome.p_value)
+    estimate = Estimate(value, low, high, difference.error() * _inflation(evidence))
+    return estimate, Outcome(outcomes[-1].statistic, weakest.p_value, is_at_floor=weakest.is_at_floor)
 
 
 def _inflation(evidence: Evidence) -> float:
@@ -94,11 +95,15 @@ def _spread(values: Array) -> float:
     return float(finite.std(ddof=1)) if len(finite) > 1 else math.nan
 
 
-def _shift(replicates: Replicates, metric: Metric) -> float:
+def _bias(replicates: Replicates, metric: Metric) -> float:
     finite = replicates.resampled[np.isfinite(replicates.resampled)]
     if not (metric.is_maximum and math.isfinite(replicates.value) and len(finite)):
         return 0.0
-    return BIASES_OF_A_MAXIMUM * float(finite.mean() - replicates.value)
+    return float(finite.mean() - replicates.value)
+
+
+def _without_bias(replicates: Replicates, metric: Metric) -> Replicates:
+    return replicates._replace(resampled=replicates.resampled - BIASES_OFF_PERCENTILES * _bias(replicates, metric))
 
 
 def _student_ends(
@@ -147,6 +152,7 @@ def _judges_the_whole_order(metric: Metric) -> bool:
 
 
 def _end_of_perfect_sample(metric: Metric, evidence: Evidence, level: float) -> float:
-    """No sample of this size proves more."""
+    """No sample of this size proves more, even if its rows are independent."""
+    as_rows = evidence._replace(positive_units=evidence.positives, negative_units=evidence.negatives)
     best = max(metric.bounds, key=metric.merit)
-    return min(_wilson_ends(best, 0.0, metric, evidence, level), key=metric.merit)
+    return min(_wilson_ends(best, 0.0, metric, as_rows, level), key=metric.merit)
