@@ -15,7 +15,7 @@ from fastmetrics.metrics.families.calibrations import (
     ScaledBrier,
 )
 from fastmetrics.metrics.logistic_fits import Fit, fit_intercept, fit_line, fit_smooth
-from fastmetrics.metrics.logit_rows import Survey, logits_of, rates_of, survey_of
+from fastmetrics.metrics.logit_rows import Survey, logits_of, on_logit_scale, rates_of, survey_of
 from fastmetrics.results.calibrations import SMOOTH_COLUMNS, Calibration
 from fastmetrics.results.intervals import Interval
 from fastmetrics.samples.whole import Whole
@@ -71,16 +71,17 @@ def calibration(
     sample = Whole(columns)
     check_probabilities(sample.score_range(), sample.scale, "calibration")
 
-    survey = survey_of(sample)
-    offset_fit = fit_intercept(sample, survey)
-    line = fit_line(sample, survey)
-    smooth_fits = fit_smooth(sample, survey)
+    logits = Whole(on_logit_scale(columns))
+    survey = survey_of(logits)
+    offset_fit = fit_intercept(logits, survey)
+    line = fit_line(logits, survey)
+    smooth_fits = fit_smooth(logits, survey, to_sort=sample)
     readings = {
         "oe_ratio": ObservedOverExpected().read(sample),
         "calibration_intercept": CalibrationIntercept().of_fit(offset_fit, survey),
         "calibration_slope": CalibrationSlope().of_fit(line, survey),
         "scaled_brier": ScaledBrier().read(sample),
-        "ici": IntegratedCalibrationIndex().of_fits(smooth_fits, sample, survey),
+        "ici": IntegratedCalibrationIndex().of_fits(smooth_fits, logits, survey),
         "ece": ExpectedCalibrationError().read(sample),
     }
     values = {name: reading.settled(name, on_undefined) for name, reading in readings.items()}

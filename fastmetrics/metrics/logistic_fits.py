@@ -22,6 +22,8 @@ LONGEST_STEP = 10.0
 SINGULAR = 1e-12
 LOSS_SLACK = 1e-10
 
+SumOver = Callable[[Callable[[LogitRows], Array], Array], Array]
+
 
 class Model(NamedTuple):
     """A restricted cubic spline per curve, with as many terms as knots: two give a line, and one a constant."""
@@ -69,14 +71,17 @@ def fit_line(sample: Sample, survey: Survey, wanted: Array | bool = True) -> Fit
     return _fit(sample, survey, Model(survey.span), _has_a_line(survey) & wanted)
 
 
-def fit_smooth(sample: Sample, survey: Survey) -> list[Fit]:
-    """Each curve has converged in at most one of these: that with the most knots that its rows can carry."""
+def fit_smooth(sample: Sample, survey: Survey, to_sort: Sample | None = None) -> list[Fit]:
+    """Each curve has converged in at most one of these: that with the most knots that its rows can carry.
+
+    `to_sort` holds the same rows on a scale that is quicker to sort.
+    """
     fits = []
     waiting = _has_a_line(survey)
     for shares in KNOT_SHARES:
         if not waiting.any():
             break
-        knots = logit_quantiles(sample, survey, shares)
+        knots = logit_quantiles(to_sort or sample, survey, shares)
         with np.errstate(invalid="ignore"):
             are_apart = np.diff(knots).min(axis=1) > LEAST_KNOT_GAP * np.ptp(knots, axis=1)
         fits.append(_fit(sample, survey, Model(knots), waiting & are_apart))
@@ -107,14 +112,16 @@ def _fit(sample: Sample, survey: Survey, model: Model, wanted: Array) -> Fit:
     pooled = survey.pooled
     if pooled is not None:
         rough = _newton(lambda add_up, _: add_up(pooled), model, start, wanted)
-        start = rough.coefficients if rough.converged.all() else start
+        if rough.converged.all():
+            return _newton(partial(sum_over_logits, sample), model, rough.coefficients, wanted, is_close=True)
     return _newton(partial(sum_over_logits, sample), model, start, wanted)
 
 
-def _newton(
-    sum_over: Callable[[Callable[[LogitRows], Array], Array], Array], model: Model, start: Array, wanted: Array
-) -> Fit:
-    """One pass per step. A step that loses likelihood is halved, and a curve drops out once it settles or cannot."""
+def _newton(sum_over: SumOver, model: Model, start: Array, wanted: Array, is_close: bool = False) -> Fit:
+    """One pass per step. A step that loses likelihood is halved, and a curve drops out once it settles or cannot.
+
+    From a start that `is_close`, the first step is usually the last, and is spared the logarithms of the loss.
+    """
     size, count = start.shape
     accepted = start.copy()
     steps = np.zeros_like(start)
@@ -123,12 +130,13 @@ def _newton(
     converged = np.zeros(size, bool)
     active = wanted.copy()
     at_knots = model.terms_at(model.knots)
-    for _ in range(MOST_STEPS):
+    for taken in range(MOST_STEPS):
         if not active.any():
             break
         trial = accepted + steps
-        sums = sum_over(partial(_likelihood_sums, model, trial), active.copy())
-        loss = sums[:, -1, 0]
+        with_loss = taken > 0 or not is_close
+        sums = sum_over(partial(_likelihood_sums, model, trial, with_loss), active.copy())
+        loss = sums[:, -1, 0] if with_loss else np.full(size, np.inf)
         has_gained = active & (loss <= least_loss * (1 + LOSS_SLACK))
         steps[active & ~has_gained] /= 2
 
@@ -163,12 +171,13 @@ def _solve(information: Array, gradient: Array) -> tuple[Array, Array]:
     return steps, is_solvable
 
 
-def _likelihood_sums(model: Model, coefficients: Array, rows: LogitRows) -> Array:
+def _likelihood_sums(model: Model, coefficients: Array, with_loss: bool, rows: LogitRows) -> Array:
     """For each curve: the rows of the information matrix, then the gradient, then a row that starts with the loss."""
     terms = model.terms(rows)
     log_odds = model.log_odds(coefficients, rows, terms)
-    lesser_odds = np.exp(-np.abs(log_odds))  # NumPy's exp and log run in SIMD lanes, and a kernel's do not
-    losses = np.log1p(lesser_odds)
+    lesser_odds = np.copysign(log_odds, -1)
+    np.exp(lesser_odds, out=lesser_odds)
+    losses = np.log1p(lesser_odds) if with_loss else np.zeros(len(log_odds))
     residuals, variances = np.empty((2, len(log_odds)))
     logistic.likelihood_parts(log_odds, lesser_odds, rows.positives, rows.negatives, losses, residuals, variances)
     information = cross_products(terms, rows, variances)

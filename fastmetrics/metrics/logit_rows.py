@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastmetrics import threads, tuning
+from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.scores import Scale
 from fastmetrics.kernels import logistic
 from fastmetrics.kernels.compiler import Array
@@ -17,6 +19,7 @@ POOLED_FROM = 1 << 16
 """From this many entries on, a fit is sooner found by starting from one on bins."""
 POOL_BINS = 1 << 13
 POOL_REACH = 12.0
+"""Logits further from 0 share the outer bins."""
 
 
 class LogitRows(NamedTuple):
@@ -30,11 +33,24 @@ class LogitRows(NamedTuple):
 
 
 def logits_of(scores: Array, scale: Scale) -> Array:
-    values = scores.astype(np.float64)
+    values = np.ascontiguousarray(scores, np.float64)
     if scale.logits:
         return values
     with np.errstate(divide="ignore"):
         return np.log(values / (1 - values))
+
+
+def on_logit_scale(columns: Columns) -> Columns:
+    """For many passes over the same rows, in each of which the logarithm would take a good part of the time."""
+    length = len(columns.scores)
+    logits = np.empty(length)
+
+    def fill(start: int) -> None:
+        chunk = slice(start, start + tuning.CHUNK_STEPS)
+        logits[chunk] = logits_of(columns.scores[chunk], columns.scale)
+
+    threads.run(fill, range(0, length, tuning.CHUNK_STEPS), length)
+    return columns._replace(scores=logits, scale=Scale(logits.dtype, "higher", logits=True))
 
 
 def rates_of(log_odds: Array) -> Array:
@@ -130,7 +146,8 @@ def survey_of(sample: Sample) -> Survey:
         lowest[curves] = np.minimum(lowest[curves], part.lowest)
         highest[curves] = np.maximum(highest[curves], part.highest)
         lightest[curves] = np.minimum(lightest[curves], part.lightest)
-    pooled = _pooled(sample) if sample.size == 1 and entries >= POOLED_FROM else None
+    reach = float(np.clip(max(-lowest.min(), highest.max()), 1, POOL_REACH))
+    pooled = _pooled(sample, reach) if sample.size == 1 and entries >= POOLED_FROM and totals.any() else None
     return Survey(totals, lowest, highest, lightest, at_zero, at_one, pooled)
 
 
@@ -152,9 +169,9 @@ def _survey_of_chunk(steps: Steps) -> tuple[Array, int, Survey]:
     return curves, len(logits), Survey(totals.T, lowest.T, highest.T, lightest.T, at_zero.T, at_one.T, None)
 
 
-def _pooled(sample: Sample) -> LogitRows:
+def _pooled(sample: Sample, reach: float) -> LogitRows:
     """Each class of each bin stands at its own mean, which leaves only an error of the second order."""
-    sums = sum_over_logits(sample, _pool_chunk)[0]
+    sums = sum_over_logits(sample, partial(_pool_chunk, reach))[0]
     weights = sums[:, :2].ravel()
     filled = np.flatnonzero(weights)
     weights = weights[filled]
@@ -164,9 +181,9 @@ def _pooled(sample: Sample) -> LogitRows:
     return LogitRows(np.zeros(1, int), edges, logits, weights * (1 - is_negative), weights * is_negative)
 
 
-def _pool_chunk(rows: LogitRows) -> Array:
+def _pool_chunk(reach: float, rows: LogitRows) -> Array:
     sums = np.zeros((POOL_BINS, 4))
-    logistic.pool_logits(rows.logits, rows.positives, rows.negatives, POOL_REACH, sums)
+    logistic.pool_logits(rows.logits, rows.positives, rows.negatives, reach, sums)
     return sums[None][: len(rows.curves)]
 
 

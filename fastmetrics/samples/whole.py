@@ -170,7 +170,7 @@ def class_totals(columns: Columns) -> Array:
 
 def losses_of_rows(rows: Columns, loss: Loss) -> Array:
     of_a_positive, of_a_negative = loss(rows.scores, rows.scale)
-    lost = np.where(rows.labels, of_a_positive, of_a_negative)
+    lost = of_a_positive if of_a_positive is of_a_negative else np.where(rows.labels, of_a_positive, of_a_negative)
     return lost if rows.weights is None else lost * rows.weights
 
 
