@@ -121,7 +121,8 @@ def _smooth_columns(fits: list[Fit], sample: Whole, survey: Survey, spread: Spre
     if not fits:
         return {name: [] for name in SMOOTH_COLUMNS}
     span = survey.span[0]
-    scores = np.unique(np.linspace(*rates_of(span), SMOOTH_POINTS))
+    least, greatest = rates_of(span)
+    scores = np.unique(np.linspace(least, greatest, SMOOTH_POINTS))
     logits = logits_of(scores, sample.scale).clip(*span)
     columns = scores, *spread.band(fits[0], logits)
     return {name: values.tolist() for name, values in zip(SMOOTH_COLUMNS, columns)}

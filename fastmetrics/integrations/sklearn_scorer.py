@@ -165,7 +165,8 @@ def scorer(
     Returns
     -------
     callable
-        A scikit-learn scorer. A metric where lower is better is negated, as usual.
+        A scikit-learn scorer. A metric where lower is better is negated, as usual. So is the distance from the
+        ideal, for one that is best at 1 or 0.
 
     Examples
     --------

@@ -1,6 +1,11 @@
 """The sums behind logistic fits. Curve `c` of a chunk has the entries from `edges[c]` up to `edges[c + 1]`."""
 
+import numpy as np
+
 from fastmetrics.kernels.compiler import Array, Out, helper, kernel, summing_helper
+
+OUT_OF_REACH = np.array([np.inf, 0.0])
+"""What is added to an absent entry, and to a present one."""
 
 
 @helper
@@ -94,10 +99,11 @@ def survey_classes(logits: Array, edges: Array, weights: Array, lowest: Out, hig
         high = highest[curve]
         light = lightest[curve]
         for i in range(edges[curve], edges[curve + 1]):
-            is_present = weights[i] > 0
-            for_low = logits[i] if is_present else low
-            for_high = logits[i] if is_present else high
-            for_light = weights[i] if is_present else light
+            # A branch on the class would be mispredicted half the time, so absent entries are moved out of reach.
+            away = OUT_OF_REACH[int(weights[i] > 0)]
+            for_low = logits[i] + away
+            for_high = logits[i] - away
+            for_light = weights[i] + away
             low = for_low if for_low < low else low
             high = for_high if for_high > high else high
             light = for_light if for_light < light else light
