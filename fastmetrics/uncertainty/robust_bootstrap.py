@@ -67,7 +67,7 @@ def robust_contrast(
     value = difference.value
     # The biases of two maxima may differ, but their difference is known too poorly to rely on it.
     views = [difference, _without_bias(difference, metric)] if metric.is_maximum else [difference]
-    estimates = [view.interval(level) for view in views]
+    estimates = [_not_rejected(view, level) for view in views]
     outcomes = [view.test(question) for view in views]
     error = _spread(difference.resampled) * _inflation(evidence)
     if not math.isfinite(value + error):
@@ -82,6 +82,16 @@ def robust_contrast(
     weakest = max(outcomes, key=lambda outcome: outcome.p_value)
     estimate = Estimate(value, low, high, difference.error() * _inflation(evidence))
     return estimate, Outcome(outcomes[-1].statistic, weakest.p_value, is_at_floor=weakest.is_at_floor)
+
+
+def _not_rejected(replicates: Replicates, level: float) -> Estimate:
+    """The percentiles at which the test just rejects. Interpolated ones may lie a resample further in."""
+    found = replicates.interval(level)
+    if math.isnan(found.low):
+        return found
+    ordered = np.sort(replicates.resampled[~np.isnan(replicates.resampled)])
+    rank = max(math.floor((1 - level) / 2 * (len(ordered) + 1)), 1)
+    return found._replace(low=float(ordered[rank - 1]), high=float(ordered[-rank]))
 
 
 def _inflation(evidence: Evidence) -> float:

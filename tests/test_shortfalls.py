@@ -1,0 +1,94 @@
+"""A call warns once where its method falls short in the coverage study, and is silent where it holds."""
+
+import warnings
+
+import numpy as np
+import pytest
+from scipy import special
+
+import fastmetrics as fm
+
+
+def sample(cases, controls, auc):
+    """Normal quantiles, so that the observed AUC is near the one asked for."""
+
+    def quantiles(size):
+        return special.ndtri((np.arange(size) + 0.5) / size)
+
+    latent = np.append(quantiles(cases) + np.sqrt(2) * special.ndtri(auc), quantiles(controls))
+    return np.arange(cases + controls) < cases, special.expit(latent - 0.5)
+
+
+def messages(call, *arguments, **options):
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        call(*arguments, n_resamples=50, rng=0, **options)
+    return [str(each.message) for each in caught if each.category is fm.SmallSampleWarning]
+
+
+SHORT = [
+    ((12, 40, 0.95), "roc_auc", {}, "12 in the smaller class"),
+    ((40, 12, 0.7), "roc_auc", {}, "12 in the smaller class"),
+    ((100, 100, 0.99), "roc_auc", {}, "at 0.99"),
+    ((100, 100, 0.01), "roc_auc", {}, "at 0.00"),
+    ((100, 100, 0.99), "gini", {}, "at 0.98"),
+    ((20, 60, 0.8), ["average_precision", "roc_auc", "f1"], {}, "20 in the smaller class"),
+    ((300, 300, 0.8), "ks", {}, "maximum"),
+    ((90, 90, 0.8), "roc_auc", {"cluster": np.arange(180) % 3}, "3 clusters"),
+    ((40, 40, 0.7), "roc_auc", {"sample_weight": np.tile([0.1, 0.1, 0.1, 9.5], 20)}, "in effect 11"),
+]
+
+
+@pytest.mark.parametrize(("sizes", "metric", "options", "reason"), SHORT)
+def test_the_classic_default_warns_once_and_the_robust_method_does_not(sizes, metric, options, reason):
+    (message,) = messages(fm.interval, *sample(*sizes), metric, **options)
+    assert reason in message
+    assert "method='robust'" in message
+    assert not messages(fm.interval, *sample(*sizes), metric, method="robust", **options)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "metric"),
+    [
+        ((41, 72, 0.73), "roc_auc"),
+        ((41, 72, 0.82), "roc_auc"),
+        ((300, 300, 0.99), "roc_auc"),
+        ((300, 300, 0.9), ["average_precision", "f1", "brier", "log_loss"]),
+        ((10, 40, 0.8), ["sensitivity", "specificity", "ppv"]),
+        ((50, 100, 0.8), ["recall@fpr=0.05", "f1@best", "precision@k=10"]),
+    ],
+)
+def test_silence_where_the_default_holds(sizes, metric):
+    assert not messages(fm.interval, *sample(*sizes), metric)
+
+
+@pytest.mark.parametrize("method", ["delong", "bootstrap", "bca"])
+def test_a_method_asked_for_by_name_is_not_questioned(method):
+    assert not messages(fm.interval, *sample(12, 40, 0.95), method=method)
+
+
+def test_a_comparison_warns_once_for_all_its_models():
+    labels, scores = sample(12, 40, 0.9)
+    noise = np.random.default_rng(0).normal(0, 0.2, (3, 52))
+    models = dict(zip("abc", scores + noise))
+    (message,) = messages(fm.compare, labels, models)
+    assert "method='robust'" in message
+    assert not messages(fm.compare, labels, models, method="robust")
+
+
+@pytest.mark.parametrize(
+    ("sizes", "metric", "reason"),
+    [
+        ((3, 40, 0.8), "roc_auc", "rests on 3 rows"),
+        ((100, 1000, 0.9), "recall@fpr=1e-4", "allows 0.1 mistakes"),
+        ((10, 200, 0.98), "roc_auc", "tail of hard ones"),
+    ],
+)
+def test_the_robust_method_warns_where_nothing_holds(sizes, metric, reason):
+    (message,) = messages(fm.interval, *sample(*sizes), metric, method="robust")
+    assert reason in message
+    assert "method='robust'" not in message
+
+
+def test_counts_given_as_weights_get_a_hint():
+    (message,) = messages(fm.interval, [1, 1, 0, 0], [0.9, 0.1, 0.9, 0.1], sample_weight=[45, 5, 10, 90])
+    assert "frequency=" in message
