@@ -193,6 +193,7 @@ def test_pickles_of_results_name_no_private_module():
         comparison,
         comparison.omnibus,
         comparison.pair("a", "b"),
+        fm.calibration(labels, scores),
         fm.confusion_matrix(labels, scores),
         fm.evaluate(labels, scores, cutpoint, metrics=["eer", own]),
         fm.interval(labels, scores, own, n_resamples=20, rng=0),
