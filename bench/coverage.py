@@ -1,107 +1,153 @@
 """Simulates the coverage of each 95% interval and the size of each 5% test, and writes docs/coverage.md.
 
-Run as `python -m bench.coverage`. Scores are sigmoid(N(0, 1) + 1.2 y - 1), so the true values are known.
+Run as `python -m bench.coverage [SECTION ...] [--keep FOLDER]`.
 """
 
+import argparse
+import functools
 import warnings
-from collections import defaultdict
-from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from scipy import integrate, special
-from scipy.stats import norm
 
 import fastmetrics as fm
+from bench import coverage_calls, coverage_closed_forms, coverage_resamples
+from bench.coverage_resamples import AREAS, CONSTRAINED, MAXIMA, METRICS_OF, OTHERS, RARE_ALARMS
 from bench.pages import markdown, write_into
+from fastmetrics.metrics.spelling import read_metric
+from fastmetrics.uncertainty.inference import Question, stacked
+from fastmetrics.uncertainty.proportions import wilson
+from fastmetrics.uncertainty.robust_bootstrap import robust_contrast, robust_interval
 
-SHIFT, SIMULATIONS, RESAMPLES, CLUSTER_SIZE = 1.2, 1000, 1000, 5
-SETTINGS = [(1000, 0.3, False), (1000, 0.05, False), (100, 0.3, False), (100, 0.05, False)]
-SETTINGS += [(1000, 0.3, True), (100, 0.3, True)]
-RESAMPLED = ["roc_auc", "average_precision", "f1", "sensitivity", "ks"]
+LEVEL = 0.95
+FIGURES = ["Covers, classic", "robust", "Width, classic", "robust", "Rejects, classic", "robust"]
 
-
-def truth(prevalence):
-    def precision(at):
-        found = prevalence * norm.sf(at - SHIFT)
-        return found / (found + (1 - prevalence) * norm.sf(at))
-
-    tpr, fpr = norm.sf(1 - SHIFT), norm.sf(1)
-    table = fm.Confusion(*np.array([tpr, fpr, 1 - fpr, 1 - tpr]) * ([prevalence, *[1 - prevalence] * 2, prevalence]))
-    return table.to_dict() | {
-        "roc_auc": norm.cdf(SHIFT / 2**0.5),
-        "average_precision": integrate.quad(lambda at: precision(at) * norm.pdf(at - SHIFT), -9, 12)[0],
-        "ks": 2 * norm.cdf(SHIFT / 2) - 1,
-        "cutpoint": special.expit(SHIFT / 2 - 1),
-    }
+resamplings = functools.cache(coverage_resamples.resamplings)
+studies_of = functools.lru_cache(maxsize=1)(coverage_closed_forms.Studies)
 
 
-def study(rng, rows, prevalence, clustered):
-    """Three equally good models. A cluster shares its label and half of the variance of each model's noise."""
-    size = CLUSTER_SIZE if clustered else 1
-    while not 2 <= (labels := rng.random(rows // size) < prevalence).sum() <= rows // size - 2:
-        pass
-    noise = (rng.normal(size=(4, rows // size)).repeat(size, axis=1) + rng.normal(size=(4, rows))) / 2**0.5
-    labels = labels.repeat(size)
-    scores = special.expit((noise[0] + noise[1:]) / 2**0.5 + SHIFT * labels - 1)
-    return labels, dict(zip("abc", scores)), np.arange(rows) // size if clustered else None
+class Figures(NamedTuple):
+    """Of one method in one population, as printed."""
+
+    coverage: str = ""
+    width: str = ""
+    size: str = ""
 
 
-def intervals(labels, scores, prevalence, options):
-    """(method, name of the true value, interval)"""
-    clustered = options["cluster"] is not None
-    closed = {"delong": ["roc_auc"], "wilson": ["sensitivity", "specificity", "ppv"], "exact": ["sensitivity"]}
-    for method, names in (closed | {"log": ["lr_pos", "dor"]}).items():
-        yield from ((method, *each) for each in fm.interval(labels, scores, names, method=method).items())
-    yield "logit", "ppv", fm.confusion_matrix(labels, scores).interval("ppv", prevalence=prevalence)
-    for method, names in (("bootstrap", RESAMPLED), ("bca", RESAMPLED[:2])):
-        yield from ((method, *each) for each in fm.interval(labels, scores, names, method=method, **options).items())
-    yield "stratified bootstrap", "roc_auc", fm.interval(labels, scores, method="bootstrap", stratified=True, **options)
-    if not clustered:
-        weights = options["rng"].uniform(0.5, 2, len(labels))
-        yield "weighted bootstrap", "roc_auc", fm.interval(labels, scores, sample_weight=weights, **options)
-    yield "bootstrap", "cutpoint", fm.cutpoint_interval(labels, scores, **options | {"n_resamples": 200})
+def percent(share):
+    return f"{100 * share:.1f}"
 
 
-def simulate(setting, seed):
-    fm.set_num_threads(1)
-    warnings.simplefilter("ignore")
-    rng, true, found = np.random.default_rng(seed), truth(setting[1]), defaultdict(list)
-    for _ in range(SIMULATIONS // 2):
-        labels, models, cluster = study(rng, *setting)
-        options, two = {"cluster": cluster, "n_resamples": RESAMPLES, "rng": rng}, {name: models[name] for name in "ab"}
-        for method, name, result in intervals(labels, models["a"], setting[1], options):
-            found["coverage", f"`{name}`, {method}"].append(result.low <= true[name] <= result.high)
-        other_labels, others, _ = study(rng, *setting)
-        delong, mcnemar = fm.compare(labels, models), fm.compare(labels, two, "accuracy").pair("a", "b")
-        worse = two | {"a": special.expit(special.logit(models["a"]) - 0.3 * labels)}
-        margin = true["sensitivity"] - norm.sf(1.3 - SHIFT)
-        tests = {
-            "`roc_auc`, paired delong": delong.pair("a", "b"),
-            "`roc_auc`, joint delong of 3": delong.omnibus,
-            "`roc_auc`, unpaired delong": fm.compare_independent((labels, models["a"]), (other_labels, others["a"])),
-            "`accuracy`, mcnemar": mcnemar,
-            "`sensitivity`, tango at its margin": fm.compare(
-                labels, worse, "sensitivity", alternative="better", margin=margin
-            ).pair("a", "b"),
-        }
-        for name, method in (*((name, "bootstrap") for name in RESAMPLED[:3]), ("f1", "bca")):
-            tests[f"`{name}`, {method}"] = fm.compare(labels, two, name, method=method, **options).pair("a", "b")
-        for title, test in tests.items():
-            found["size", title].append(test.p_value <= 0.05)
-        for title, test in (("`roc_auc`, delong", delong.pair("a", "b")), ("`accuracy`, tango", mcnemar)):
-            found["coverage", f"difference in {title}"].append(test.low <= 0 <= test.high)
-    return found
+def figures_of(low, high, true, p_values=None):
+    coverage = np.mean((low <= true) & (true <= high))
+    size = "" if p_values is None else percent(np.mean(np.asarray(p_values) <= 1 - LEVEL))
+    return Figures(percent(coverage), f"{np.mean(high - low):.3f}", size)
+
+
+def side_by_side(classic, robust):
+    return [cell for pair in zip(classic, robust) for cell in pair]
+
+
+def truth_of(population, name):
+    """The top k rows of a study stand for the same share of the population."""
+    metric, _, k = name.partition("@k=")
+    (true,) = population.truth([f"{metric}@top={int(k) / population.rows}" if k else name]).values()
+    return true
+
+
+def by_closed_form(population, name, method):
+    results = studies_of(population).results(name, method)
+    if results is None:
+        return Figures()
+    intervals, p_values = results
+    return figures_of(intervals.low, intervals.high, truth_of(population, name), p_values)
+
+
+def by_resamples(population, name, is_robust, folder):
+    metric = read_metric(name)
+    intervals = []
+    p_values = []
+    for evidence, pairs in resamplings(population, folder):
+        first, second = pairs[name]
+        if is_robust:
+            intervals += [robust_interval(model, metric, evidence, LEVEL) for model in (first, second)]
+            _, outcome = robust_contrast(first, second, metric, evidence, Question(), LEVEL)
+        else:
+            intervals += [model.interval(LEVEL) for model in (first, second)]
+            outcome = first.minus(second).test(Question())
+        p_values.append(outcome.p_value)
+    found = stacked(intervals)
+    return figures_of(found.low, found.high, truth_of(population, name), p_values)
+
+
+def closed_form_table(name, folder):
+    """With weights or clusters the classic method resamples, so it is run in only some populations."""
+    resampled = [population for population, names in METRICS_OF.items() if name in names]
+    rows = []
+    for population in dict.fromkeys([*coverage_closed_forms.POPULATIONS, *resampled]):
+        if population in resampled:
+            classic = by_resamples(population, name, False, folder)
+        else:
+            classic = by_closed_form(population, name, None)
+        rows.append([population.title, *side_by_side(classic, by_closed_form(population, name, "robust"))])
+    return markdown(["Cases + controls", *FIGURES], rows)
+
+
+def resampled_table(names, folder):
+    rows = []
+    for name in names:
+        for population in sorted(each for each, its_names in METRICS_OF.items() if name in its_names):
+            classic, robust = (by_resamples(population, name, is_robust, folder) for is_robust in (False, True))
+            rows.append([f"`{name}`", population.title, *side_by_side(classic, robust)])
+    return markdown(["Metric", "Cases + controls", *FIGURES], rows)
+
+
+def chosen_table(folder):
+    """Wilson's interval of the 2x2 table at the chosen threshold, which ignores that it was chosen."""
+    name = RARE_ALARMS[0]
+    rows = []
+    for population in sorted(each for each, names in METRICS_OF.items() if name in names):
+        recall = np.array([model.value for study in resamplings(population, folder) for model in study.pairs[name]])
+        low, high = wilson(population.cases * recall, population.cases * (1 - recall), LEVEL)
+        found = figures_of(low, high, truth_of(population, name))
+        rows.append([population.title, found.coverage, found.width])
+    return markdown(["Cases + controls", "Covers", "Width"], rows)
+
+
+def calls_table(_folder):
+    rows = []
+    for population in coverage_calls.POPULATIONS:
+        for title, shares in coverage_calls.outcomes(population).items():
+            robust = percent(shares["robust"]) if "robust" in shares else ""
+            rows.append([title, population.title, percent(shares[None]), robust])
+    return markdown(["", "Cases + controls", "Classic", "Robust"], sorted(rows))
+
+
+SECTIONS = {
+    "auc": functools.partial(closed_form_table, "roc_auc"),
+    "proportions": functools.partial(closed_form_table, "sensitivity"),
+    "areas": functools.partial(resampled_table, AREAS),
+    "maxima": functools.partial(resampled_table, MAXIMA),
+    "constrained": functools.partial(resampled_table, (*CONSTRAINED, "recall@precision=0.9")),
+    "rare": functools.partial(resampled_table, RARE_ALARMS),
+    "chosen": chosen_table,
+    "losses": functools.partial(resampled_table, (*OTHERS, "lr_pos")),
+    "calls": calls_table,
+}
 
 
 def main():
-    with ProcessPoolExecutor() as pool:
-        halves = list(pool.map(simulate, [each for each in SETTINGS for _ in range(2)], range(2 * len(SETTINGS))))
-    header = ["", *(f"{rows:,} rows, {share:.0%}" + ", clustered" * flag for rows, share, flag in SETTINGS)]
-    tables = defaultdict(list)
-    for key in list(halves[0]):
-        outcomes = [first[key] + second[key] for first, second in zip(halves[::2], halves[1::2])]
-        tables[key[0]].append([key[1], *(f"{100 * np.mean(each):.1f}" if each else "" for each in outcomes)])
-    write_into("coverage.md", {name: markdown(header, rows) for name, rows in tables.items()})
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)}; all by default")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="an existing folder that keeps the resamples")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.sections) - set(SECTIONS):
+        parser.error(f"there is no section {', '.join(sorted(unknown))}")
+    fm.set_num_threads(1)
+    warnings.simplefilter("ignore")
+    for section in arguments.sections or SECTIONS:
+        write_into("coverage.md", {section: SECTIONS[section](arguments.keep)})
 
 
 if __name__ == "__main__":

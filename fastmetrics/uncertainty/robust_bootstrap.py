@@ -73,7 +73,8 @@ def robust_contrast(
     if not math.isfinite(value + error):
         return estimates[0], outcomes[0]
 
-    df = degrees_of_freedom(evidence)
+    # A limit that allows no mistake sets each threshold by a single row.
+    df = 1 if evidence.rows_past_limit(metric) < 1 else degrees_of_freedom(evidence)
     estimates.append(wald_interval(value, error, level, df))
     outcomes.append(wald_test(value, error, question, df))
     span = metric.bounds[1] - metric.bounds[0]
