@@ -11,6 +11,8 @@ from fastmetrics.uncertainty.resamples import Units, batch_size, in_batches
 
 JACKKNIFE_GROUPS = 1000
 """Per stratum. Larger strata leave out random groups in place of single units, so the cost stays linear."""
+HYPERGEOMETRIC_LIMIT = 10**9
+"""NumPy's. Groups of unequal size add skew of their own, but that vanishes among so many people."""
 
 Measure = Callable[[Array], Array]
 
@@ -60,14 +62,13 @@ def _of_people(
 
 
 def _groups_of_people(people: Array, rng: np.random.Generator) -> Iterator[Array]:
-    """Each group's people, counted by row. Everyone is in one group: alone if they are few, and else at random."""
-    if people.sum() <= JACKKNIFE_GROUPS:
-        rows = np.arange(len(people))
-        for row in rows.repeat(people):
-            yield rows == row
-        return
+    """Each random group's people, counted by row. Everyone is in one group, and alone if there are few."""
     ungrouped = people
-    for groups_left in range(JACKKNIFE_GROUPS, 0, -1):
-        group = rng.binomial(ungrouped, 1 / groups_left)
+    for groups_left in range(min(int(people.sum()), JACKKNIFE_GROUPS), 0, -1):
+        total = int(ungrouped.sum())
+        if total < HYPERGEOMETRIC_LIMIT:
+            group = rng.multivariate_hypergeometric(ungrouped, total // groups_left)
+        else:
+            group = rng.binomial(ungrouped, 1 / groups_left)
         ungrouped = ungrouped - group
         yield group
