@@ -19,6 +19,7 @@ from fastmetrics.samples.sample import Loss, Result, Within
 from fastmetrics.samples.steps import Cells, Steps, Stretches
 
 MOST_SELECTED = 0.25  # of the rows; selecting more of them to sort costs about as much as sorting all
+CHUNKS_PER_SCAN = 4  # a scan's work is many short calls, between which threads queue for the GIL
 
 
 class Whole(RowSample):
@@ -100,7 +101,8 @@ class Whole(RowSample):
         has_few_steps = self._blocks is not None and self._blocks.distinct.sum() < length // 2
         if has_few_steps or not length:
             return self.walk(work)
-        chunks = [slice(start, start + tuning.CHUNK_STEPS) for start in range(0, length, tuning.CHUNK_STEPS)]
+        size = CHUNKS_PER_SCAN * tuning.CHUNK_STEPS
+        chunks = [slice(start, start + size) for start in range(0, length, size)]
         return threads.run(lambda chunk: work(RowSteps(self.columns.take(chunk))), chunks, length)
 
     def _is_worth_a_histogram(self) -> bool:
