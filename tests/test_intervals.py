@@ -242,7 +242,7 @@ def test_a_prevalence_in_the_name_gets_the_logit_interval():
     ppv = 0.8 * 0.02 / (0.8 * 0.02 + 0.1 * 0.98)
     error = math.sqrt(0.2 / 0.8 / 50 + 0.9 / 0.1 / 100)
     ends = special.expit(stats.norm.interval(0.95, special.logit(ppv), error))
-    found = fm.interval(labels, scores, "ppv:prevalence=0.02")
+    found = fm.interval(labels, scores, "ppv:prevalence=0.02", method="logit")
     assert (found.estimate, found.low, found.high, found.method) == approx((ppv, *ends, "logit"))
 
 

@@ -293,7 +293,7 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
             raise rule.unmet()
         if isinstance(rule.metric.where, Top):
             ties = ties._replace(cells=sample.cells_at(ties.thresholds.item()))
-        cutpoint = cutpoint_of(ties, rule.metric, sample, self.n_omitted, self.on_undefined)
+        cutpoint = cutpoint_of(ties, rule.metric, sample, self.n_omitted, self.on_undefined, rule.limits)
         if not (self.n_pos and self.n_neg):
             cutpoint.confusion._metric(rule.metric)  # warns or raises, if the metric needs the absent class
         return cutpoint

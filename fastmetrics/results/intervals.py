@@ -83,6 +83,7 @@ class CutpointInterval(Interval):
     confidence_level : float
     n_omitted : int
         The rows that were left out for a missing value.
+    n_groups : None
     oob_sensitivity, oob_specificity : float
         Out of bag: the mean over the resamples, on the rows that each left out.
 
