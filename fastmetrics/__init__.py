@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from fastmetrics.api.accumulators import Accumulator
+from fastmetrics.api.benchmarking import benchmark
 from fastmetrics.api.calibrations import calibration
 from fastmetrics.api.comparisons import compare
 from fastmetrics.api.curves import average_precision, curve, evaluate, roc_auc
@@ -26,6 +27,8 @@ from fastmetrics.api.youden_table import youden_index
 from fastmetrics.errors import InputError, SmallSampleWarning, UndefinedMetricWarning
 from fastmetrics.metrics.custom import threshold_metric
 from fastmetrics.old_pickles import register_moved_modules
+from fastmetrics.present.tables.showing import Shown, show
+from fastmetrics.results.benchmarks import Benchmark
 from fastmetrics.results.calibrations import Calibration
 from fastmetrics.results.comparisons import Comparison
 from fastmetrics.results.curves import Curve
@@ -39,6 +42,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Accumulator",
+    "Benchmark",
     "Calibration",
     "Comparison",
     "Confusion",
@@ -50,10 +54,12 @@ __all__ = [
     "InputError",
     "Interval",
     "Omnibus",
+    "Shown",
     "SmallSampleWarning",
     "UndefinedMetricWarning",
     "accuracy",
     "average_precision",
+    "benchmark",
     "by_class",
     "by_column",
     "by_group",
@@ -80,6 +86,7 @@ __all__ = [
     "screen",
     "sensitivity",
     "set_num_threads",
+    "show",
     "specificity",
     "threshold_metric",
     "warmup",

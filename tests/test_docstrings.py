@@ -23,7 +23,7 @@ POINT_METRICS = ("accuracy", "precision", "recall", "f1", "sensitivity", "specif
 HOSTS = ("sklearn", "torch", "xgboost", "lightgbm", "dask")
 """Each has a public module of its name in `fastmetrics.integrations`."""
 MADE_BY_THE_PACKAGE = (
-    *(fm.Calibration, fm.Comparison, fm.Curve, fm.Cutpoint, fm.CutpointInterval),
+    *(fm.Benchmark, fm.Calibration, fm.Comparison, fm.Curve, fm.Cutpoint, fm.CutpointInterval),
     *(fm.Difference, fm.Evaluation, fm.Interval, fm.Omnibus),
 )
 """Users read their attributes, and never call their constructors."""
@@ -188,6 +188,7 @@ def test_pickles_of_results_name_no_private_module():
     cutpoint = curve.best(own)
     comparison = fm.compare(labels, {"a": scores, "b": scores.round(1)})
     results = [
+        fm.benchmark({"m": ["a", "b"] * 6, "d": sorted([*range(6)] * 2)}, model="m", dataset="d", value=[2, 1] * 6),
         curve,
         cutpoint,
         comparison,

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastmetrics.errors import InputError, listing
 from fastmetrics.results.differences import Difference, Omnibus
-from fastmetrics.results.display import Displayed, Section
+from fastmetrics.results.display import Displayed, Section, Verbatim
 from fastmetrics.results.intervals import heading
 from fastmetrics.typing import ModelName
 from fastmetrics.uncertainty.inference import Estimate
@@ -189,11 +189,22 @@ class Comparison(Displayed):
 
     def _section(self, title: str, rows: list[dict[str, Any]]) -> Section:
         rows = self._with_keys(rows)
-        return Section(title, tuple(rows[0]), [tuple(row.values()) for row in rows])
+        n_keys = 0 if self._slices is None else self._slices.num_columns
+        cells = [list(row.values()) for row in rows]
+        return Section(
+            title, tuple(rows[0]), [(*map(Verbatim, row[:n_keys]), *row[n_keys:]) for row in cells], n_keys + 1
+        )
 
     def _models_section(self) -> Section:
         title = f"{self.metric}: {heading(self.confidence_level, self.method, self.n_omitted, self.n_groups)}"
-        return self._section(title, [row | {"model": str(row["model"])} for row in self._model_rows()])
+        section = self._section(title, [row | {"model": str(row["model"])} for row in self._model_rows()])
+        return section._replace(best=frozenset((row, section.n_keys) for row in self._leading_rows()))
+
+    def _leading_rows(self) -> list[int]:
+        """In each slice, the first model and any that equal it."""
+        values = np.array([found.value for _, found in self._leaderboard])
+        by_slice = values.reshape(1 if self._slices is None else self._slices.num_rows, -1)
+        return np.flatnonzero(by_slice == by_slice[:, :1]).tolist()
 
     def _pairs_section(self) -> Section:
         margin = f", margin {self.margin:g}" if self.margin > 0 else ""

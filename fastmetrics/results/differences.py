@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, asdict, dataclass
 from typing import Any
 
 from fastmetrics.errors import SmallSampleWarning, warn
-from fastmetrics.results.display import Displayed, Section
+from fastmetrics.results.display import Displayed, Section, with_ends
 from fastmetrics.uncertainty.inference import Estimate, Outcome
 
 
@@ -77,6 +77,10 @@ class Difference(Displayed):
         if self.only_first is None:
             del figures["only_first"], figures["only_second"]
         return figures
+
+    def __format__(self, spec: str) -> str:
+        """With a format such as ``.3f``, one line: ``0.020 (-0.014 to 0.054)``."""
+        return with_ends(*(format(end, spec) for end in (self.difference, self.low, self.high))) if spec else str(self)
 
     def _shown_p_values(self) -> dict[str, float | str]:
         p_values = {"p_value": self.p_value, "p_adjusted": self.p_adjusted}
@@ -163,7 +167,7 @@ class Omnibus(Displayed):
     def _sections(self) -> list[Section]:
         return [
             Section(
-                "Are all AUCs equal?" if self.method.startswith("delong") else "Are all groups equal?",
+                "Are all AUCs equal?" if self.method.startswith("delong") else "Are they all equal?",
                 (),
                 list(self.to_dict().items()),
             )

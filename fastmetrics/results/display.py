@@ -1,69 +1,167 @@
-"""One renderer for every result: plain text for a terminal, HTML for a notebook."""
+"""What every result is made of when it is shown: sections of cells. And their plain text and HTML."""
 
 import html
+import math
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
+
+DIGITS = 4
+MOST_SCREEN_ROWS = 60
+MOST_SCREEN_COLUMNS = 30
 
 
 class Section(NamedTuple):
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[Any]]
+    n_keys: int = 1
+    """The first columns name the row, and stand to the left. The others stand to the right."""
+    best: frozenset[tuple[int, int]] = frozenset()
+    """The row and column of each cell that is set in bold."""
+    note: str = ""
+
+    @property
+    def width(self) -> int:
+        return len(self.header or (self.rows[0] if self.rows else ()))
 
 
-def format_cell(value: Any) -> str:
+class Figure:
+    """A cell that is more than one plain number."""
+
+    def text(self, digits: int) -> str:
+        raise NotImplementedError
+
+    def for_spreadsheet(self, digits: int) -> Any:
+        return self.text(digits)
+
+
+@dataclass(frozen=True)
+class Verbatim(Figure):
+    """A key or a threshold, which rounding or a thousands separator would change."""
+
+    value: Any
+
+    def text(self, digits: int) -> str:
+        return format_cell(None if self.value is None else str(self.value))
+
+    def for_spreadsheet(self, digits: int) -> Any:
+        return self.value
+
+
+@dataclass(frozen=True)
+class MeanAndSpread(Figure):
+    mean: float
+    sd: float
+
+    def text(self, digits: int) -> str:
+        mean = format_cell(self.mean, digits)
+        return mean if math.isnan(self.sd) else f"{mean} ± {self.sd:.{digits}f}"
+
+
+def with_ends(estimate: str, low: str, high: str) -> str:
+    return f"{estimate} ({low} to {high})"
+
+
+def format_cell(value: Any, digits: int = DIGITS) -> str:
     if isinstance(value, float):
-        return _format_float(value)
+        return _format_float(value, digits)
     if isinstance(value, int) and not isinstance(value, bool):
         return f"{value:,}"
+    if isinstance(value, Figure):
+        return value.text(digits)
     text = "" if value is None else str(value)
-    return text if text.isprintable() else repr(text)[1:-1]  # a name must not steer the terminal
+    return text if text.isprintable() else "".join(map(_visible, text))  # a name must not steer the terminal
 
 
-def _format_float(value: float) -> str:
-    if value == 0 or 1e-3 <= abs(value) < 1e3:
-        return f"{value:.4f}"
+def _visible(letter: str) -> str:
+    is_harmless = letter.isprintable() or unicodedata.category(letter) == "Zs"
+    return letter if is_harmless else repr(letter)[1:-1]
+
+
+def _format_float(value: float, digits: int) -> str:
+    if value == 0 or 10.0 ** -min(digits, 3) <= abs(value) < 1e3:
+        return f"{value:.{digits}f}"
     if 1e3 <= abs(value) < 1e12:
         return f"{value:,.1f}"
     return f"{value:.3g}"
 
 
-def _width(text: str) -> int:
+def texts_of(section: Section, digits: int = DIGITS) -> list[list[str]]:
+    return [[format_cell(cell, digits) for cell in row] for row in section.rows]
+
+
+def for_screen(section: Section) -> Section:
+    """A long or wide table is cut, and says so."""
+    rows, columns = len(section.rows), section.width
+    cuts = []
+    if rows > MOST_SCREEN_ROWS:
+        cuts.append(f"{MOST_SCREEN_ROWS} of {rows:,} rows")
+    if columns > MOST_SCREEN_COLUMNS:
+        cuts.append(f"{MOST_SCREEN_COLUMNS} of {columns:,} columns")
+    if not cuts:
+        return section
+    notice = f"Cut to the first {' and '.join(cuts)}; a saved table has them all."
+    return section._replace(
+        header=section.header[:MOST_SCREEN_COLUMNS],
+        rows=[row[:MOST_SCREEN_COLUMNS] for row in section.rows[:MOST_SCREEN_ROWS]],
+        note=f"{notice} {section.note}".rstrip(),
+    )
+
+
+def screen_width(text: str) -> int:
     """In a terminal, where a Chinese character takes two columns."""
+    if text.isascii():
+        return len(text)
     return sum(2 if unicodedata.east_asian_width(letter) in ("W", "F") else 1 for letter in text)
 
 
-def as_text(sections: Sequence[Section]) -> str:
-    return "\n\n".join(map(_section_as_text, sections))
+def padded(table: Sequence[Sequence[str]], n_keys: int) -> list[list[str]]:
+    """Each cell as wide as its column."""
+    widths = [max(map(screen_width, column)) for column in zip(*table)]
+
+    def pad(position: int, cell: str) -> str:
+        padding = " " * (widths[position] - screen_width(cell))
+        return cell + padding if position < n_keys else padding + cell
+
+    return [[pad(position, cell) for position, cell in enumerate(row)] for row in table]
 
 
-def _section_as_text(section: Section) -> str:
-    rows = [section.header, *section.rows] if section.header else section.rows
-    table = [[format_cell(cell) for cell in row] for row in rows]
-    widths = [max(map(_width, column)) for column in zip(*table)]
-    lines = [section.title] if section.title else []
-    lines += [_aligned(row, widths) for row in table]
-    return "\n".join(lines)
+def as_text(sections: Sequence[Section], digits: int = DIGITS) -> str:
+    return "\n\n".join(_section_as_text(section, digits) for section in sections)
 
 
-def _aligned(row: list[str], widths: list[int]) -> str:
-    """The first cell names the row and stands to the left. The others stand to the right."""
-    line = ""
-    for position, (cell, width) in enumerate(zip(row, widths)):
-        padding = " " * (width - _width(cell))
-        line += "  " + (cell + padding if position == 0 else padding + cell)
-    return line.rstrip()
+def _section_as_text(section: Section, digits: int) -> str:
+    header = [list(map(format_cell, section.header))] if section.header else []
+    rows = [("  " + "  ".join(row)).rstrip() for row in padded(header + texts_of(section, digits), section.n_keys)]
+    title = [format_cell(section.title)] if section.title else []
+    note = [format_cell(section.note)] if section.note else []
+    return "\n".join(title + rows + note)
 
 
-def as_html(sections: Sequence[Section]) -> str:
-    def line(tag: str, cells: Sequence[Any]) -> str:
-        return "<tr>" + "".join(f"<{tag}>{html.escape(format_cell(cell))}</{tag}>" for cell in cells) + "</tr>"
+def as_html(sections: Sequence[Section], digits: int = DIGITS) -> str:
+    return "\n".join(_section_as_html(section, digits) for section in sections)
 
-    def table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
-        return "<table>" + line("th", header) + "".join(line("td", row) for row in rows) + "</table>"
 
-    return "".join(f"<p><b>{html.escape(title)}</b></p>{table(header, rows)}" for title, header, rows in sections)
+def _section_as_html(section: Section, digits: int) -> str:
+    def escaped(text: str) -> str:
+        return html.escape(format_cell(text))
+
+    def cell(tag: str, row: int, column: int, text: str) -> str:
+        side = "left" if column < section.n_keys else "right"
+        content = f"<strong>{escaped(text)}</strong>" if (row, column) in section.best else escaped(text)
+        return f'<{tag} style="text-align: {side}">{content}</{tag}>'
+
+    def line(tag: str, row: int, texts: Sequence[str]) -> str:
+        return "<tr>" + "".join(cell(tag, row, column, text) for column, text in enumerate(texts)) + "</tr>"
+
+    title = f"<p><strong>{escaped(section.title)}</strong></p>" if section.title else ""
+    head = f"<thead>{line('th', -1, section.header)}</thead>" if section.header else ""
+    body = "\n".join(line("td", row, texts) for row, texts in enumerate(texts_of(section, digits)))
+    note = f"<p>{escaped(section.note)}</p>" if section.note else ""
+    # The classes keep a notebook from reading a name between dollar signs as a formula.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{title}<table>{head}<tbody>{body}</tbody></table>{note}</div>'
 
 
 class Displayed:
@@ -72,8 +170,12 @@ class Displayed:
     def _sections(self) -> list[Section]:
         raise NotImplementedError
 
+    def _sheets(self) -> list[Section]:
+        """For a spreadsheet, where each number should have a cell of its own."""
+        return self._sections()
+
     def __repr__(self) -> str:
-        return as_text(self._sections())
+        return as_text(list(map(for_screen, self._sections())))
 
     def _repr_html_(self) -> str:
-        return as_html(self._sections())
+        return as_html(list(map(for_screen, self._sections())))

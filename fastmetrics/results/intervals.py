@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, asdict, dataclass
 from typing import Any
 
 from fastmetrics.errors import warn
-from fastmetrics.results.display import Displayed, Section
+from fastmetrics.results.display import Displayed, Section, with_ends
 
 
 @dataclass(frozen=True, repr=False)
@@ -61,6 +61,10 @@ class Interval(Displayed):
         'wilson'
         """
         return {name: value for name, value in asdict(self).items() if value is not None}
+
+    def __format__(self, spec: str) -> str:
+        """With a format such as ``.3f``, one line: ``0.731 (0.630 to 0.833)``."""
+        return with_ends(*(format(end, spec) for end in (self.estimate, self.low, self.high))) if spec else str(self)
 
     def _sections(self) -> list[Section]:
         header = "", "estimate", "low", "high", "standard error"

@@ -1,0 +1,1 @@
+"""Tables for people: one set of sections, written in each format."""

@@ -1,0 +1,188 @@
+"""`show`, and the `Shown` that it returns."""
+
+import os
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from fastmetrics.atomic import replacing
+from fastmetrics.errors import InputError
+from fastmetrics.present.tables.markup import as_latex, as_markdown
+from fastmetrics.present.tables.sources import sections_of
+from fastmetrics.present.tables.spreadsheets import write_csv, write_excel
+from fastmetrics.present.tables.word import write_word
+from fastmetrics.results.display import DIGITS, Displayed, Section, as_html, as_text, for_screen
+from fastmetrics.typing import Table
+
+SUFFIXES = (".docx", ".xlsx", ".csv", ".md", ".tex", ".html")
+MOST_DIGITS = 15
+PAGE = """<!DOCTYPE html>
+<meta charset="utf-8">
+<title>Table</title>
+<style>
+body {{ font-family: system-ui, sans-serif; }}
+table {{ border-collapse: collapse; border-block: 2px solid; font-variant-numeric: tabular-nums; }}
+thead {{ border-bottom: 1px solid; }}
+th, td {{ padding: 0.2em 0.7em; }}
+</style>
+{}
+"""
+Showable = Displayed | Table | Sequence[Mapping[str, Any]]
+
+
+class Shown:
+    """A table or a result as people read it. It prints aligned, and renders in a notebook.
+
+    On a screen a long table is cut, and says so. The methods give all of it.
+
+    Parameters
+    ----------
+    shown : result or table
+        As for `show`.
+    digits : int, default 4
+        The decimals of each number.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> isinstance(fm.show({"roc_auc": 0.75}), fm.Shown)
+    True
+    """
+
+    def __init__(self, shown: Showable, *, digits: int = DIGITS) -> None:
+        if not (isinstance(digits, Integral) and 1 <= digits <= MOST_DIGITS):
+            raise InputError(f"digits is {digits!r}; pass a whole number from 1 to {MOST_DIGITS}.")
+        self._shown: Any = shown._shown if isinstance(shown, Shown) else shown
+        self._digits = int(digits)
+        self._sections = self._lay_out(for_spreadsheet=False)
+
+    def _lay_out(self, for_spreadsheet: bool) -> list[Section]:
+        return sections_of(self._shown, for_spreadsheet)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"shown": self._shown, "digits": self._digits}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Shown.__init__(self, **state)
+
+    def __repr__(self) -> str:
+        return as_text(list(map(for_screen, self._sections)), self._digits)
+
+    def _repr_html_(self) -> str:
+        return as_html(list(map(for_screen, self._sections)), self._digits)
+
+    def to_markdown(self) -> str:
+        """As Markdown's pipe tables, with the best values in bold.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> print(fm.show({"model": ["a|b", "c"], "brier": [0.2, 0.1]}, digits=2).to_markdown(), end="")
+        | model |    brier |
+        | :---- | -------: |
+        | a\\|b  |     0.20 |
+        | c     | **0.10** |
+        """
+        return as_markdown(self._sections, self._digits)
+
+    def to_latex(self) -> str:
+        """As LaTeX tables for the package booktabs, with the best values in bold. Past 40 rows they need longtable.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> "roc\\\\_auc & 0.7500" in fm.show({"roc_auc": 0.75}).to_latex()
+        True
+        """
+        return as_latex(self._sections, self._digits)
+
+    def to_html(self) -> str:
+        """As HTML tables, to be put into a page.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> "&lt;b&gt;" in fm.show({"model": ["<b>"]}).to_html()
+        True
+        """
+        return as_html(self._sections, self._digits)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a file, in the format that its name ends in. It appears whole or not at all.
+
+        Parameters
+        ----------
+        path : str or path
+            Ending in .docx, .xlsx, .csv, .md, .tex or .html. Word needs python-docx, and Excel needs XlsxWriter.
+            Excel and CSV hold the numbers in full. In CSV, text that starts like a formula gets an apostrophe first.
+
+        Examples
+        --------
+        >>> import pathlib, tempfile
+        >>> import fastmetrics as fm
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = pathlib.Path(folder, "table.csv")
+        ...     fm.show({"roc_auc": 0.75}).save(path)
+        ...     path.read_text(encoding="utf-8-sig").split()
+        ['metric,value', 'roc_auc,0.75']
+        """
+        suffix = format_of(path)
+        with replacing(path) as file:
+            self._write(file, suffix)
+
+    def _write(self, file: BinaryIO, suffix: str) -> None:
+        spreadsheets = {".csv": write_csv, ".xlsx": write_excel}
+        texts = {".md": self.to_markdown, ".tex": self.to_latex, ".html": lambda: PAGE.format(self.to_html())}
+        if suffix in spreadsheets:
+            spreadsheets[suffix](self._lay_out(for_spreadsheet=True), file, self._digits)
+        elif suffix in texts:
+            file.write(texts[suffix]().encode())
+        else:
+            write_word(self._sections, file, self._digits)
+
+
+def format_of(path: str | os.PathLike[str]) -> str:
+    suffix = Path(path).suffix.lower()
+    if suffix not in SUFFIXES:
+        raise InputError(f"The output {os.fspath(path)} must end in {', '.join(SUFFIXES[:-1])} or {SUFFIXES[-1]}.")
+    return suffix
+
+
+def show(table_or_result: Showable, *, digits: int = DIGITS) -> Shown:
+    """Any table or result, for the terminal, a notebook, Markdown, LaTeX, HTML, CSV, Excel or Word.
+
+    Parameters
+    ----------
+    table_or_result : result or table
+        Anything that this package returns but a bare number; or an Arrow table, a pandas or Polars frame, a dict of
+        columns, or a list of dicts.
+    digits : int, default 4
+        The decimals of each number. Keys and thresholds are shown in full.
+
+    Returns
+    -------
+    Shown
+        Print it, or call `to_markdown`, `to_latex`, `to_html` or `save`.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> fm.show(fm.by_group([1, 0, 1, 0], [0.9, 0.2, 0.3, 0.6], ["a", "a", "b", "b"], "roc_auc"), digits=2)
+      group  n_pos  n_neg  roc_auc
+      a          1      1     1.00
+      b          1      1     0.00
+    """
+    return Shown(table_or_result, digits=digits)

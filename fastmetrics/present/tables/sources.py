@@ -1,0 +1,97 @@
+"""Anything that can be shown, as sections."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastmetrics.errors import InputError
+from fastmetrics.inputs.tables import is_instance
+from fastmetrics.metrics.spelling import read_metric
+from fastmetrics.results.benchmarks import best_of_benchmark_table
+from fastmetrics.results.display import Displayed, Section
+from fastmetrics.results.intervals import Interval
+from fastmetrics.results.table_sections import section_of_table
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+RIVALS = ("model", "column", "score")
+"""Where the first column has one of these names, the rows compete."""
+
+
+def sections_of(shown: Any, for_spreadsheet: bool) -> list[Section]:
+    if isinstance(shown, Displayed):
+        return shown._sheets() if for_spreadsheet else shown._sections()
+    if isinstance(shown, Mapping) and shown:
+        if all(isinstance(value, Interval) for value in shown.values()):
+            return [_section_of_intervals(shown)]
+        if all(np.isscalar(value) or value is None for value in shown.values()):
+            return [Section("", ("metric", "value"), [(str(key), _plain(value)) for key, value in shown.items()])]
+    table = _as_table(shown)
+    section = section_of_table("", table, _n_keys(table))
+    return [section._replace(best=best_of_benchmark_table(table) or _best_of_rivals(table), note=_note_of(table))]
+
+
+def _plain(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _section_of_intervals(intervals: Mapping[Any, Interval]) -> Section:
+    levels = " or ".join(dict.fromkeys(f"{100 * found.confidence_level:g}%" for found in intervals.values()))
+    rows = [(str(key), found.estimate, found.low, found.high, found.method) for key, found in intervals.items()]
+    return Section(f"{levels} intervals", ("metric", "estimate", "low", "high", "method"), rows)
+
+
+def _as_table(shown: Any) -> "pa.Table":
+    import pyarrow as pa
+
+    try:
+        if is_instance(shown, "pandas", "DataFrame"):
+            has_labelled_rows = any(shown.index.names) or shown.index.dtype.kind not in "iu"
+            table = pa.Table.from_pandas(shown.reset_index() if has_labelled_rows else shown, preserve_index=False)
+        elif isinstance(shown, list) and all(isinstance(row, Mapping) for row in shown):
+            names = dict.fromkeys(name for row in shown for name in row)
+            table = pa.table({str(name): [row.get(name) for row in shown] for name in names})
+        else:
+            table = pa.table(shown)
+    except (TypeError, ValueError, pa.ArrowException) as error:
+        raise InputError(
+            f"A {type(shown).__name__} cannot be shown ({error}). Pass a result, an Arrow table, a pandas or Polars "
+            "frame, a dict of columns or of numbers, or a list of dicts."
+        ) from None
+    if not table.num_columns:
+        raise InputError("The table has no columns, so there is nothing to show.")
+    return table
+
+
+def _n_keys(table: "pa.Table") -> int:
+    """The columns before the class sizes, or else the leading ones that hold no numbers."""
+    import pyarrow as pa
+
+    if "n_pos" in table.column_names:
+        return table.column_names.index("n_pos")
+    holds_numbers = [pa.types.is_integer(kind) or pa.types.is_floating(kind) for kind in table.schema.types]
+    return holds_numbers.index(True) if any(holds_numbers) else table.num_columns
+
+
+def _best_of_rivals(table: "pa.Table") -> frozenset[tuple[int, int]]:
+    import pyarrow as pa
+
+    if table.column_names[0] not in RIVALS or table.num_rows < 2:
+        return frozenset()
+    best: set[tuple[int, int]] = set()
+    for position, (name, column) in enumerate(zip(table.column_names, table.columns)):
+        if not pa.types.is_floating(column.type):
+            continue
+        try:
+            merits = read_metric(name).merit(column.to_numpy())
+        except InputError:  # no metric, so no direction
+            continue
+        best |= {(row, position) for row in np.flatnonzero(merits == np.fmax.reduce(merits)).tolist()}
+    return frozenset(best)
+
+
+def _note_of(table: "pa.Table") -> str:
+    omitted = (table.schema.metadata or {}).get(b"n_omitted", b"0")
+    return "" if omitted == b"0" else f"Rows omitted for a missing value: {omitted.decode()}."

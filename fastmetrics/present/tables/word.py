@@ -1,0 +1,126 @@
+"""Word: three-line tables, as journals print them."""
+
+from collections.abc import Sequence
+from typing import Any, BinaryIO
+
+from fastmetrics.errors import InputError, needs
+from fastmetrics.results.display import Section, format_cell, screen_width, texts_of
+
+MOST_CELLS = 50_000
+MOST_COLUMNS = 63  # Word's own limit
+LATIN_FONT = "Times New Roman"
+CHINESE_FONT = "SimSun"
+FONT_SIZES = (10, 9, 8, 7)
+LETTER_WIDTH = 0.52  # of the font's size
+CELL_MARGINS = 12  # in points, as are the sizes below
+A4 = (595, 842)
+PAGE_MARGIN = 56
+WIDEST_NAME = 28  # letters; longer text wraps
+THICK, THIN = 12, 6  # eighths of a point
+
+
+def write_word(sections: Sequence[Section], file: BinaryIO, digits: int) -> None:
+    with needs("python-docx"):
+        import docx
+
+    cells = sum(len(section.rows) * section.width for section in sections)
+    columns = max(section.width for section in sections)
+    if cells > MOST_CELLS or columns > MOST_COLUMNS:
+        raise InputError(
+            f"The table has {cells:,} cells in {columns:,} columns; for Word the most are {MOST_CELLS:,} and "
+            f"{MOST_COLUMNS}. Save it as .xlsx or .csv."
+        )
+    document = docx.Document()
+    document.core_properties.author = document.core_properties.comments = ""
+    letters = [_letters_by_column(section, digits) for section in sections]
+    room = _lay_out_page(document, needed=max(sum(_widths(each, FONT_SIZES[0])) for each in letters))
+    for section, of_columns in zip(sections, letters):
+        if section.title:
+            _add_paragraph(document, section.title, bold=True).paragraph_format.keep_with_next = True
+        _add_table(document, section, digits, of_columns, room)
+        _add_paragraph(document, section.note)  # even if empty, or Word would join two tables
+    document.save(file)
+
+
+def _letters_by_column(section: Section, digits: int) -> list[int]:
+    """A header may wrap between its words."""
+    longest_words = [max(format_cell(name).split() or [""], key=screen_width) for name in section.header]
+    rows = filter(None, [longest_words, *texts_of(section, digits)])
+    return [min(max(map(screen_width, column)), WIDEST_NAME) for column in zip(*rows)]
+
+
+def _widths(letters: list[int], font_size: int) -> list[float]:
+    return [count * font_size * LETTER_WIDTH + CELL_MARGINS for count in letters]
+
+
+def _lay_out_page(document: Any, needed: float) -> float:
+    """Turns the page if a table needs it, and returns the width between the margins."""
+    from docx.enum.section import WD_ORIENT
+    from docx.oxml.ns import qn
+    from docx.shared import Pt
+
+    page = document.sections[0]
+    width, height = A4
+    if needed > width - 2 * PAGE_MARGIN:
+        page.orientation = WD_ORIENT.LANDSCAPE
+        width, height = height, width
+    page.page_width, page.page_height = Pt(width), Pt(height)
+    page.left_margin = page.right_margin = Pt(PAGE_MARGIN)
+
+    style = document.styles["Normal"]
+    style.font.name = LATIN_FONT
+    style.font.size = Pt(FONT_SIZES[0])
+    style.element.rPr.rFonts.set(qn("w:eastAsia"), CHINESE_FONT)
+    style.paragraph_format.space_before = style.paragraph_format.space_after = Pt(2)
+    return width - 2 * PAGE_MARGIN
+
+
+def _add_paragraph(document: Any, text: str, bold: bool = False) -> Any:
+    paragraph = document.add_paragraph()
+    paragraph.add_run(format_cell(text)).bold = bold
+    return paragraph
+
+
+def _add_table(document: Any, section: Section, digits: int, letters: list[int], room: float) -> None:
+    from docx.enum.text import WD_ALIGN_PARAGRAPH
+    from docx.oxml import OxmlElement
+    from docx.shared import Pt
+
+    font_size = next((size for size in FONT_SIZES[:-1] if sum(_widths(letters, size)) <= room), FONT_SIZES[-1])
+    wanted = _widths(letters, font_size)
+    shrinking = min(room / sum(wanted), 1.15)
+    header = [list(map(format_cell, section.header))] if section.header else []
+    lines = header + texts_of(section, digits)
+    table = document.add_table(rows=0, cols=section.width)
+    table.autofit = False
+    for column, width in zip(table.columns, wanted):
+        column.width = Pt(width * shrinking)
+    for line, texts in enumerate(lines):
+        row = table.add_row()
+        is_header = line < len(header)
+        if is_header:
+            row._tr.get_or_add_trPr().append(OxmlElement("w:tblHeader"))  # repeats on each page
+        rules = {"top": THICK} if line == 0 else {}
+        if is_header or line == len(lines) - 1:
+            rules["bottom"] = THICK if line == len(lines) - 1 else THIN
+        for column, (cell, text) in enumerate(zip(row.cells, texts)):
+            paragraph = cell.paragraphs[0]
+            paragraph.alignment = WD_ALIGN_PARAGRAPH.LEFT if column < section.n_keys else WD_ALIGN_PARAGRAPH.RIGHT
+            run = paragraph.add_run(text)
+            run.font.size = Pt(font_size)
+            run.bold = is_header or (line - len(header), column) in section.best
+            if rules:
+                _draw_rules(cell, rules)
+
+
+def _draw_rules(cell: Any, rules: dict[str, int]) -> None:
+    """python-docx has no call for borders."""
+    from docx.oxml import OxmlElement
+    from docx.oxml.ns import qn
+
+    borders = OxmlElement("w:tcBorders")
+    for side, size in rules.items():
+        borders.append(
+            OxmlElement(f"w:{side}", {qn("w:val"): "single", qn("w:sz"): str(size), qn("w:color"): "000000"})
+        )
+    cell._tc.get_or_add_tcPr().append(borders)
