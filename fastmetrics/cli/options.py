@@ -65,6 +65,8 @@ Prevalence = Annotated[
 DropMissing = Annotated[bool, Option("--drop-missing", help="Leave out rows with a missing value.")]
 Encoding = Annotated[str, Option(metavar="NAME", help="The text's encoding, such as gbk or utf-16.")]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet, by name or number.")]
+NoHeader = Annotated[bool, Option("--no-header", help="The file has no header; its columns are named 1, 2, ...")]
+Rest = Annotated[bool, Option("--rest", help="Take every outcome but --positive as negative.")]
 Seed = Annotated[int, Option(min=0, metavar="N", help="The seed for resampling.")]
 MemoryLimit = Annotated[str | None, Option(metavar="SIZE", help="Spill to disk past this, such as 256MB; still exact.")]
 MaxBins = Annotated[int | None, Option(metavar="N", help="Keep at most N bins of scores, and bound the AUC.")]

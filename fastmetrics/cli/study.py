@@ -27,6 +27,8 @@ class Study:
     drop_missing: options.DropMissing = False
     encoding: options.Encoding = "utf-8"
     sheet: options.Sheet = None
+    no_header: options.NoHeader = False
+    rest: options.Rest = False
 
     @contextmanager
     def opened(
@@ -57,6 +59,8 @@ class Study:
             nan_policy="omit" if self.drop_missing else "raise",
             encoding=self.encoding,
             sheet=self.sheet,
+            no_header=self.no_header,
+            rest=self.rest,
         )
         reader = Reader(request) if cluster is None else ClusteredReader(request, cluster)
         with reader.mentioning_omitted():

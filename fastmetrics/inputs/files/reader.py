@@ -40,6 +40,8 @@ class Request:
     encoding: str = "utf-8"
     sheet: str | None = None
     frequency: str | None = None
+    no_header: bool = False
+    rest: bool = False
 
     @property
     def keys(self) -> list[str]:
