@@ -92,3 +92,11 @@ def test_the_robust_method_warns_where_nothing_holds(sizes, metric, reason):
 def test_counts_given_as_weights_get_a_hint():
     (message,) = messages(fm.interval, [1, 1, 0, 0], [0.9, 0.1, 0.9, 0.1], sample_weight=[45, 5, 10, 90])
     assert "frequency=" in message
+
+
+def test_calls_without_a_robust_method_warn_of_few_cases():
+    labels, scores = [1, 1, 1, 0, 0, 0] * 4, [9, 7, 3, 6, 2, 1] * 4
+    with pytest.warns(fm.SmallSampleWarning, match="12 in the smaller class. fm.compare_groups"):
+        fm.compare_independent((labels, scores), (labels * 9, scores * 9))
+    with pytest.warns(fm.SmallSampleWarning, match="cut-point is too confident"):
+        fm.cutpoint_interval(labels, scores, n_resamples=50, rng=0)

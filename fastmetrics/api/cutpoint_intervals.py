@@ -23,7 +23,9 @@ from fastmetrics.typing import (
 )
 from fastmetrics.uncertainty.bootstrap import read_plan
 from fastmetrics.uncertainty.cutpoint_spread import choose_in_resamples
+from fastmetrics.uncertainty.design import design_of
 from fastmetrics.uncertainty.resamples import in_order, units_of
+from fastmetrics.uncertainty.shortfalls import warn_if_few_cases
 
 
 @with_shared_parameters
@@ -83,6 +85,7 @@ def cutpoint_interval(
     units = units_of(columns, stratified)
     best = curve_of_columns(columns, on_undefined).best(metric, at_least=at_least, at_most=at_most)
     spread = choose_in_resamples(units.model_of(columns), units, rule, plan)
+    warn_if_few_cases([design_of(columns, columns.labels)], "The interval of a cut-point", "Collect more rows.")
     tails = [(1 - plan.level) / 2, (1 + plan.level) / 2]
     low, high = np.quantile(spread.thresholds, tails, method="inverted_cdf").tolist()
     warn_if_degenerate("the threshold", low, high)

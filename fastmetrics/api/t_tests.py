@@ -24,6 +24,7 @@ from fastmetrics.uncertainty import delong
 from fastmetrics.uncertainty.design import design_of
 from fastmetrics.uncertainty.inference import NO_OUTCOME, Question, wald_interval, wald_test
 from fastmetrics.uncertainty.paired import ROUNDING
+from fastmetrics.uncertainty.shortfalls import warn_if_few_cases
 
 
 @with_shared_parameters
@@ -86,6 +87,8 @@ def compare_independent(
         delong.require_variance(design)
     of_first, of_second = map(delong.place, samples, designs)
     error, df = delong.unpaired(of_first, of_second)
+    if error:
+        warn_if_few_cases(designs, "DeLong's unpaired test", "fm.compare_groups holds better.")
     n_omitted = sum(sample.n_omitted for sample in samples)
     difference = (of_first.auc - of_second.auc).item()
     return _student(

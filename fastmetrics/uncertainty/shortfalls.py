@@ -8,7 +8,8 @@ import numpy as np
 from fastmetrics.errors import SmallSampleWarning, warn
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.metrics.metric import Metric
-from fastmetrics.uncertainty.evidence import Evidence
+from fastmetrics.uncertainty.design import Design
+from fastmetrics.uncertainty.evidence import Evidence, evidence_of
 from fastmetrics.uncertainty.inference import Estimate
 from fastmetrics.uncertainty.methods import is_classic_default
 from fastmetrics.uncertainty.robust_bootstrap import FEWEST_PAST_A_LIMIT
@@ -54,6 +55,13 @@ def warn_of_shortfalls(columns: Columns, evidence: Evidence, findings: Iterable[
         if message := _shortfall(finding, evidence, paired):
             warn(message, SmallSampleWarning)
             return
+
+
+def warn_if_few_cases(designs: Iterable[Design], what: str, advice: str) -> None:
+    """For a call that has no robust method."""
+    cases = min(evidence_of(design).cases for design in designs)
+    if cases < ENOUGH_CASES["delong"]:
+        warn(f"{what} is too confident with {cases:.0f} in the smaller class. {advice}", SmallSampleWarning)
 
 
 def warn_if_counts(columns: Columns) -> bool:
