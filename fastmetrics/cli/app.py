@@ -9,7 +9,14 @@ from typing import Annotated
 import typer
 
 import fastmetrics
-from fastmetrics.cli import compare_command, evaluate_command, explain_command, report_command, table_command
+from fastmetrics.cli import (
+    benchmark_command,
+    compare_command,
+    evaluate_command,
+    explain_command,
+    report_command,
+    table_command,
+)
 from fastmetrics.cli.commands import NotingRepeats, as_command
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True, rich_markup_mode=None)
@@ -26,6 +33,7 @@ def _add(function: Callable[..., None], example: str) -> None:
 _add(evaluate_command.evaluate, evaluate_command.EXAMPLE)
 _add(table_command.table, table_command.EXAMPLE)
 _add(compare_command.compare, compare_command.EXAMPLE)
+_add(benchmark_command.benchmark, benchmark_command.EXAMPLE)
 _add(report_command.report, report_command.EXAMPLE)
 _add(explain_command.explain, explain_command.EXAMPLE)
 

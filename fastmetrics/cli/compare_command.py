@@ -8,8 +8,10 @@ from typer import Option
 
 from fastmetrics.api.studies import compare_models
 from fastmetrics.cli import options, output
+from fastmetrics.cli.gates import enforce
 from fastmetrics.cli.hints import hint_if_backwards, hint_if_outside
 from fastmetrics.cli.methods import read_method
+from fastmetrics.cli.non_inferiority import check_margin, non_inferiority_gate
 from fastmetrics.cli.prevalence import in_population
 from fastmetrics.cli.slices import rows_in_words, where_worse, with_keys
 from fastmetrics.cli.study import Study, read_scores
@@ -24,6 +26,7 @@ from fastmetrics.typing import Direction
 EXAMPLE = "compare study.csv --label status --score old --score new --positive ill"
 BY_HELP = "Compare within each group of this column; may be repeated."
 METHOD_HELP = "For the tests: robust, delong, delong_t, mcnemar, bootstrap or bca."
+GATE_HELP = "Exit with status 1 unless the others are shown to be within this of --baseline, or of the first."
 PREVALENCE_HELP = "Take a --metric such as ppv or npv in a population with this prevalence."
 
 
@@ -39,6 +42,7 @@ def compare(
     method: Annotated[str | None, Option(metavar="NAME", help=METHOD_HELP)] = None,
     cluster: options.Cluster = None,
     prevalence: Annotated[float | None, Option(metavar="P", help=PREVALENCE_HELP)] = None,
+    fail_if_worse: Annotated[float | None, Option(metavar="MARGIN", help=GATE_HELP)] = None,
     as_json: options.Json = False,
     seed: options.Seed = 0,
     direction: options.Directions = None,
@@ -48,10 +52,12 @@ def compare(
         raise InputError("compare needs two scores or more; repeat --score.")
     if baseline is not None and baseline not in score:
         raise InputError(f"--baseline is {baseline!r}; name one that is given as --score: {listing(score)}.")
+    gate_method = read_method(method, robust_by_default=True)
     method = read_method(method, robust_by_default=bool(by) or cluster is not None)
     if prevalence is not None:
         metric = in_population(metric, prevalence)
     wanted = read_metric(metric)
+    check_margin(fail_if_worse, wanted)
     thresholds = options.thresholds_per_score(threshold or [0.5], score)
     if not wanted.uses_call_threshold:
         thresholds = {}
@@ -66,18 +72,23 @@ def compare(
             models, n_without_group = _in_slices(models, by)
             slicing = {"by": by, "n_without_group": n_without_group}
         result = compare_models(models, metric, thresholds, method, seed, baseline)
+        gates = []
+        if fail_if_worse is not None:
+            gates.append(non_inferiority_gate(models, wanted, fail_if_worse, thresholds, gate_method, seed, baseline))
 
     directions = {name: columns.scale.direction for name, columns in models.items()}
     values = _values_of(result)
-    if as_json:
-        output.show_json(values | {"directions": directions, "thresholds": thresholds} | slicing)
-    else:
-        verdict = [where_worse(result, wanted, len(by))] if by else []
-        output.show([*result._sections(), *verdict, _rules(directions, thresholds)])
+    worse = [where_worse(result, wanted, len(by))] if by else []
+    comparison = output.Part(
+        values | {"directions": directions, "thresholds": thresholds} | slicing,
+        [*result._sections(), *worse, _rules(directions, thresholds)],
+    )
+    output.show_parts([comparison, *(gate.part() for gate in gates)], as_json)
     if wanted == RocAuc():
         for name in score:
             aucs = [row["estimate"] for row in values["models"] if row["model"] == name]
             hint_if_backwards(np.fmax.reduce(aucs), name)  # one small slice may be backwards by chance
+    enforce(gates)
 
 
 def _in_slices(models: Mapping[str, Columns], by: list[str]) -> tuple[dict[str, Columns], int]:

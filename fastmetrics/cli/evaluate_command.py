@@ -9,10 +9,12 @@ from fastmetrics.api.curves import evaluate_columns
 from fastmetrics.api.files import evaluate_stream
 from fastmetrics.api.studies import reported_intervals
 from fastmetrics.cli import options, output
+from fastmetrics.cli.gates import enforce
 from fastmetrics.cli.hints import hint_if_backwards, hint_if_outside
 from fastmetrics.cli.methods import read_method, refuse_if_unused
 from fastmetrics.cli.output import Part
 from fastmetrics.cli.prevalence import with_population
+from fastmetrics.cli.requirements import gate_of, metrics_for, read_requirement, takes_own_prevalence, without_required
 from fastmetrics.cli.slices import subgroups
 from fastmetrics.cli.study import Study, read_scores
 from fastmetrics.errors import InputError, warn
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
     from fastmetrics.inputs.files.reader import Reader
 
 EXAMPLE = "evaluate study.csv --label status --score risk --positive ill --ci"
+REQUIRE_HELP = "Exit with status 1 unless this holds over all rows, such as 'roc_auc>=0.9' in quotes; may be repeated."
 
 
 def evaluate(
@@ -39,6 +42,7 @@ def evaluate(
     method: options.Method = None,
     cluster: options.Cluster = None,
     prevalence: options.Prevalence = None,
+    require: Annotated[list[str] | None, Option(metavar="RULE", help=REQUIRE_HELP)] = None,
     as_json: options.Json = False,
     memory_limit: options.MemoryLimit = None,
     max_bins: options.MaxBins = None,
@@ -48,6 +52,10 @@ def evaluate(
     """Show the confusion matrix, the metrics and the best cut-points."""
     read_number(threshold, "--threshold")
     wanted = read_metrics(with_population(metric, prevalence))
+    requirements = [read_requirement(each) for each in require or ()]
+    measured = wanted | metrics_for(requirements)
+    if prevalence is not None and any(map(takes_own_prevalence, requirements)):
+        warn(f"--prevalence does not change --require; for that, write a metric such as ppv:prevalence={prevalence:g}.")
     for flag, value in {"--method": method, "--cluster": cluster}.items():
         if value is not None and not ci:
             raise InputError(f"{flag} changes only the intervals; add --ci, or leave it out.")
@@ -59,23 +67,22 @@ def evaluate(
     extras = []
     with study.opened([score], [direction], by or (), cluster) as reader:
         if streams:
-            result = _streamed(reader, wanted, threshold, max_bins, memory_limit)
+            result = _streamed(reader, measured, threshold, max_bins, memory_limit)
         else:
             models = read_scores(reader)
             hint_if_outside({score: threshold}, models)
             with output.busy("Evaluating"):
-                result = evaluate_columns(models[score], threshold, "warn", wanted)
+                result = evaluate_columns(models[score], threshold, "warn", measured)
             if ci:
                 extras.append(_intervals(models[score], wanted, threshold, method, seed))
             if by:
                 extras.append(subgroups(models[score], wanted, threshold, by, ci, method, seed))
 
-    parts = [_overall(result, score), *extras]
-    if as_json:
-        output.show_json({key: value for part in parts for key, value in part.values.items()})
-    else:
-        output.show([section for part in parts for section in part.sections])
+    gates = [gate_of(result, requirements, has_groups=bool(by))] if requirements else []
+    overall = _overall(without_required(result, requirements), score)
+    output.show_parts([overall, *extras, *(gate.part() for gate in gates)], as_json)
     hint_if_backwards(result.roc_auc, score)
+    enforce(gates)
 
 
 def _streamed(

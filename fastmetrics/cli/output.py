@@ -17,10 +17,11 @@ from rich.text import Text
 
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.files.terms import with_flags
-from fastmetrics.results.display import Section, as_text, format_cell
+from fastmetrics.results.display import Section, as_text, for_screen, format_cell
 
-MOST_RULED_ROWS = 200
-"""Rich takes about a millisecond a row, so a longer table is printed plain."""
+
+class FailedGateError(Exception):
+    """Its arguments are the reasons."""
 
 
 class Part(NamedTuple):
@@ -30,35 +31,43 @@ class Part(NamedTuple):
     sections: list[Section]
 
 
-def show(sections: Sequence[Section]) -> None:
-    """Ruled tables on a terminal, plain text in a pipe."""
+def show(sections: Sequence[Section], flag_for_all: str = "--json") -> None:
+    """On a terminal, ruled tables that are cut if they are long. In a pipe, all of them as plain text."""
     if not sys.stdout.isatty():
         print(as_text(sections))
         return
     console = Console(width=10_000)  # a wide table runs on rather than losing digits
-    for section in sections:
-        if len(section.rows) > MOST_RULED_ROWS:
-            print(as_text([section]), end="\n\n")
-            continue
+    for whole in sections:
+        section = _cut(whole, flag_for_all)
         if section.title:
-            console.print(Text(section.title, "bold"))
-        console.print(_ruled(section), "")
+            console.print(Text(format_cell(section.title), "bold"))
+        console.print(_ruled(section))
+        if section.note:
+            console.print(Text(format_cell(section.note)))
+        console.print()
+
+
+def _cut(section: Section, flag_for_all: str) -> Section:
+    if for_screen(section) is section:
+        return section
+    return for_screen(section._replace(note=f"So do a pipe and {flag_for_all}. {section.note}"))
 
 
 def _ruled(section: Section) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_header=bool(section.header), show_edge=False, padding=(0, 0, 0, 2))
-    for index, name in enumerate(section.header or [""] * len(section.rows[0])):
-        table.add_column(Text(format_cell(name)), justify="right" if index else "left")
-    for row in section.rows:
-        table.add_row(*(Text(format_cell(cell)) for cell in row))
+    for column, name in enumerate(section.header or [""] * section.width):
+        table.add_column(Text(format_cell(name)), justify="left" if column < section.n_keys else "right")
+    for row, cells in enumerate(section.rows):
+        styles = ["bold" if (row, column) in section.best else "" for column in range(len(cells))]
+        table.add_row(*map(Text, map(format_cell, cells), styles))
     return table
 
 
-def table_section(title: str, table: Any, n_keys: int) -> Section:
-    """The first `n_keys` columns tell the rows apart, so they are neither rounded nor grouped in thousands."""
-    columns = [column.to_pylist() for column in table.columns]
-    keys = [[str(key) for key in column] for column in columns[:n_keys]]
-    return Section(title, table.column_names, list(zip(*keys, *columns[n_keys:])))
+def show_parts(parts: Sequence[Part], as_json: bool) -> None:
+    if as_json:
+        show_json({key: value for part in parts for key, value in part.values.items()})
+    else:
+        show([section for part in parts for section in part.sections])
 
 
 def show_json(value: Any) -> None:
@@ -91,16 +100,26 @@ def busy(doing: str) -> Any:
 
 def _in_flags(message: str) -> str:
     message = re.sub(r"""(^|(?<=[Pp]ass ))method[= ]['"](\w+)['"]""", r"--method \2", message)
+    message = message.replace("pass better='lower'", "pass --better lower").replace(
+        "pass a baseline", "pass --baseline"
+    )
+    message = message.replace("named as model and dataset", "named as --model and --dataset")
     return with_flags(message.replace("frequency= (--frequency)", "--frequency"))
 
 
 @contextmanager
 def plain_messages() -> Iterator[None]:
-    """Bad input ends in one message and status 2. Warnings become notes. Both name flags, not Python's arguments."""
+    """Bad input ends in one message and status 2. Warnings become notes. Both name flags, not Python's arguments.
+
+    A failed gate ends in its reasons, after the notes, and status 1.
+    """
+    failures: tuple[str, ...] = ()
     try:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
             yield
+    except FailedGateError as failed:
+        failures = failed.args
     except BrokenPipeError:
         raise
     except (InputError, OSError, ModuleNotFoundError, MemoryError) as error:
@@ -111,3 +130,7 @@ def plain_messages() -> Iterator[None]:
         raise typer.Exit(130) from None
     for message in dict.fromkeys(_in_flags(str(each.message)) for each in caught):
         note(message if message.startswith("Hint: ") else f"Note: {message}")
+    for failure in failures:
+        note(f"Failed: {format_cell(failure)}")
+    if failures:
+        raise typer.Exit(1)

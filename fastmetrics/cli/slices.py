@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING
 
 from fastmetrics.api.groups import table_of_columns
 from fastmetrics.api.studies import GroupIntervals, group_intervals
-from fastmetrics.cli.output import Part, table_section
+from fastmetrics.cli.output import Part
 from fastmetrics.errors import InputError, listing, warn
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import read_metrics
 from fastmetrics.results.comparisons import Comparison
 from fastmetrics.results.display import Section
+from fastmetrics.results.table_sections import section_of_table
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -53,7 +54,7 @@ def subgroups(
         warn(f"The groups leave out {rows} with a missing --by value, which the overall result includes.")
     metrics = GROUP_METRICS | dict(wanted)
     table = table_of_columns(grouped, metrics, threshold, "nan")
-    sections = [table_section(title, table, n_keys=len(by))]
+    sections = [section_of_table(title, table, n_keys=len(by))]
     methods = {}
     if ci:
         intervals = group_intervals(grouped, metrics, threshold, method, seed)
@@ -75,7 +76,7 @@ def _intervals_section(table: "pa.Table", n_keys: int, metric: str, method: str)
     keys = table.column_names[:n_keys]
     shown = table.select([*keys, metric, f"{metric}_low", f"{metric}_high"])
     shown = shown.rename_columns([*keys, "estimate", "low", "high"])
-    return table_section(f"{metric} by group: 95% intervals ({method})", shown, n_keys)
+    return section_of_table(f"{metric} by group: 95% intervals ({method})", shown, n_keys)
 
 
 def where_worse(result: Comparison, metric: Metric, n_keys: int) -> Section:
@@ -92,4 +93,4 @@ def where_worse(result: Comparison, metric: Metric, n_keys: int) -> Section:
     title = f"Where one score is worse (adjusted p below {SIGNIFICANCE})"
     if not rows:
         return Section(title, (), [("No slice shows it, which is no proof that the scores are equally good.",)])
-    return Section(title, (*keys, "worse", "better", "gap", "adjusted p"), rows)
+    return Section(title, (*keys, "worse", "better", "gap", "adjusted p"), rows, n_keys + 2)

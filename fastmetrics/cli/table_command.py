@@ -18,6 +18,7 @@ from fastmetrics.errors import InputError, warn
 from fastmetrics.metrics.spelling import read_cell_metric
 from fastmetrics.results.attributes import STANDARD
 from fastmetrics.results.curves import Curve
+from fastmetrics.results.table_sections import section_of_table
 
 EXAMPLE = "table study.csv --label status --score risk --positive ill --step 0.05 -o table.csv"
 SHOWN_METRICS = ("sensitivity", "specificity", "ppv", "npv", "accuracy", "f1", "youden")
@@ -60,7 +61,7 @@ def table(
         raise InputError(f"The table has over {MOST_SHOWN_ROWS:,} rows; pass a wide --step, or write it with -o.")
     else:
         shown = curve.table(levels, [*SHOWN_METRICS, *added])
-        output.show([output.table_section(f"Thresholds of {score!r}", shown, n_keys=1)])
+        output.show([section_of_table(f"Thresholds of {score!r}", shown, n_keys=1)], flag_for_all="-o")
     hint_if_backwards(curve.roc_auc, score)
 
 

@@ -1,0 +1,82 @@
+"""The runs of a benchmark, from a file of predictions or of figures."""
+
+from typing import Any
+
+import numpy as np
+
+from fastmetrics.api.benchmark_runs import Runs, runs_of_figures, runs_of_predictions
+from fastmetrics.cli.hints import hint_if_outside
+from fastmetrics.cli.slices import rows_in_words, with_keys
+from fastmetrics.cli.study import read_scores
+from fastmetrics.errors import InputError, listing, warn
+from fastmetrics.inputs.files.categories import ABSENT
+from fastmetrics.inputs.files.reader import Reader, Request
+from fastmetrics.inputs.vectors import join
+from fastmetrics.kernels.compiler import Array
+from fastmetrics.metrics.metric import Metric
+from fastmetrics.results.group_tables import as_column
+
+ROLES = ("dataset", "model", "run")
+"""What the keys of a request are, in their order."""
+
+
+def read_predictions(request: Request, metric: Metric, threshold: float) -> Runs:
+    reader = Reader(request)
+    with reader.mentioning_omitted():
+        models = read_scores(reader)
+        if metric.uses_call_threshold:
+            hint_if_outside(dict.fromkeys(models, threshold), models)
+        (columns,) = models.values()
+        assert columns.groups is not None
+        lacking = columns.groups.missing
+        if lacking is not None and (lacking.all() or request.nan_policy == "raise"):
+            names = [key.name for key, codes in zip(reader.keys, reader.key_codes) if (join(codes) == ABSENT).any()]
+            raise InputError(
+                f"Column {listing(names)} has a missing value in {rows_in_words(np.count_nonzero(lacking))}. Fill them "
+                "in, or leave them out with --drop-missing."
+            )
+    columns, n_without_key = with_keys(columns, request.keys)
+    reader.n_omitted += n_without_key
+    if reader.n_omitted:
+        warn(reader.omission())
+    return runs_of_predictions(columns._replace(n_omitted=reader.n_omitted), metric, threshold)
+
+
+class FigureReader(Reader):
+    """Reads the request's one score as a figure for each run. There are no labels."""
+
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        self.required = [*request.scores, *request.keys]
+        self.figures: list[Array] = []
+
+    def runs(self) -> Runs:
+        list(self._converted(whole=True))
+        if self.first_missing is not None and self.request.nan_policy == "raise":
+            raise self._missing_error(self.first_missing)
+        if not sum(map(len, self.figures)):
+            raise InputError(f"{self.request.path} has no complete row; it needs one for each model on each data set.")
+        keys = {}
+        for role, key, codes in zip(ROLES, self.keys, self.key_codes):
+            vector = key.vector(join(codes))
+            keys[role] = as_column(vector.categories).take(vector.values)
+        if self.n_omitted:
+            warn(self.omission())
+        return runs_of_figures(keys, join(self.figures), self.request.nan_policy)._replace(n_omitted=self.n_omitted)
+
+    def _convert(self, cells: dict[str, Any]) -> list[Any]:
+        (name,) = self.request.scores
+        vector = self._located(name, self.scores[0].read, cells[name])
+        figures = vector.values.astype(float)
+        if vector.missing is not None:
+            figures[vector.missing] = np.nan
+        codes = [self._located(key.name, key.encode, cells[key.name]) for key in self.keys]
+        lacks_keys = [each == ABSENT for each in codes]
+        lacks_figure = np.isnan(figures)
+        if self.request.nan_policy == "omit":  # a run that has its keys stays, so that the result can name it
+            lacks_figure &= np.logical_or.reduce(lacks_keys)
+        kept = self._complete_rows([lacks_figure, *lacks_keys], None, cells, None)
+        self.figures.append(figures[kept])
+        for so_far, each in zip(self.key_codes, codes):
+            so_far.append(each[kept])
+        return []
