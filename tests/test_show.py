@@ -181,3 +181,30 @@ def test_refusals_leave_a_file_as_it_was(tmp_path):
     with pytest.raises(fm.InputError, match="cannot be shown"):
         fm.show(0.5)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def benchmark_of_long_names(n_models):
+    datasets, models, _ = np.indices((20, n_models, 3)).reshape(3, -1)
+    names = [f'Boosting "{model}" (α = 0.1, tuned)' for model in models]
+    values = models + np.random.default_rng(0).random(len(models))
+    return fm.benchmark({"m": names, "d": datasets, "v": values / 20}, model="m", dataset="d", value="v")
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
+@pytest.mark.parametrize(("n_models", "packages"), [(5, "booktabs,graphicx"), (12, "booktabs,graphicx,longtable")])
+def test_latex_fits_the_line(n_models, packages, tmp_path):
+    latex = fm.show(benchmark_of_long_names(n_models)).to_latex()
+    assert latex.splitlines()[0].endswith(packages)
+    assert latex.count(r"$\pm$ 0.") == 20 * n_models and latex.count(r"\textbf") == 20 + 2
+    for loaded in (packages.replace(",graphicx", ""), packages):
+        source = rf"\documentclass{{article}}\usepackage{{{loaded}}}\begin{{document}}{latex}\end{{document}}"
+        (tmp_path / "t.tex").write_text(source, encoding="utf-8")
+        log = subprocess.run(["pdflatex", "-halt-on-error", "t.tex"], cwd=tmp_path, check=True, capture_output=True)
+    assert b"Overfull" not in log.stdout
+
+
+def test_a_tiny_p_is_a_bound_for_readers_and_whole_in_a_spreadsheet(tmp_path):
+    shown = fm.show(benchmark_of_long_names(2), digits=2)
+    assert repr(shown).split()[-4:] == ["<", "0.001", "<", "0.001"]
+    shown.save(tmp_path / "t.csv")
+    assert float((tmp_path / "t.csv").read_text("utf-8").split(",")[-1]) == pytest.approx(2 / 2**20)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastmetrics.results.differences import Omnibus
-from fastmetrics.results.display import Displayed, MeanAndSpread, Section, Verbatim, format_cell
+from fastmetrics.results.display import DIGITS, Displayed, MeanAndSpread, PValue, Section, Verbatim
 from fastmetrics.results.table_sections import section_of_table
 from fastmetrics.typing import ModelName
 
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 BETTER = b"fastmetrics.better"
 """In the metadata of `cells` and `models`: "higher", "lower", or the ideal value."""
+HEADINGS = {"mean_rank": "mean rank", "mean_difference": "difference", "p_value": "p", "p_adjusted": "adjusted p"}
+"""For readers. A spreadsheet keeps the names of the columns."""
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -82,7 +84,9 @@ class Benchmark(Displayed):
         return vars(self) | tables | {"omnibus": self.omnibus.to_dict(), "notes": list(self.notes)}
 
     def _sections(self) -> list[Section]:
-        return [self._grid(), self._models_section(), self._pairs_section()]
+        models, pairs = self._models_section(), self._pairs_section()
+        pair_rows = [(*figures, PValue(p_value), PValue(p_adjusted)) for *figures, p_value, p_adjusted in pairs.rows]
+        return [self._grid(), _with_headings(models), _with_headings(pairs._replace(rows=pair_rows))]
 
     def _sheets(self) -> list[Section]:
         cells = section_of_table(self.metric, self.cells, n_keys=2)._replace(best=best_of_benchmark_table(self.cells))
@@ -114,7 +118,8 @@ class Benchmark(Displayed):
 
     def _models_section(self) -> Section:
         test = self.omnibus
-        friedman = f"Friedman's test: chi-square {test.statistic:.2f}, df {test.df}, p = {format_cell(test.p_value)}."
+        p_value = PValue(test.p_value).statement(DIGITS)
+        friedman = f"Friedman's test: chi-square {test.statistic:.2f}, df {test.df}, {p_value}."
         section = section_of_table(f"Over {self.n_datasets:,} data sets", self.models, n_keys=1)
         return section._replace(
             best=best_of_benchmark_table(self.models), note="" if math.isnan(test.p_value) else friedman
@@ -123,6 +128,10 @@ class Benchmark(Displayed):
     def _pairs_section(self) -> Section:
         section = section_of_table("Wilcoxon's test of each pair, with Holm's adjustment", self.pairs, n_keys=2)
         return section._replace(note=" ".join(self.notes))
+
+
+def _with_headings(section: Section) -> Section:
+    return section._replace(header=[HEADINGS.get(name, name) for name in section.header])
 
 
 def best_of_benchmark_table(table: "pa.Table") -> frozenset[tuple[int, int]]:

@@ -60,6 +60,25 @@ class MeanAndSpread(Figure):
         return mean if math.isnan(self.sd) else f"{mean} ± {self.sd:.{digits}f}"
 
 
+@dataclass(frozen=True)
+class PValue(Figure):
+    """With at least three decimals, or 0.046 would pass for 0.05."""
+
+    value: float
+
+    def text(self, digits: int) -> str:
+        digits = max(digits, 3)
+        least = 10.0**-digits
+        return f"< {least:.{digits}f}" if self.value < least else f"{self.value:.{digits}f}"
+
+    def statement(self, digits: int) -> str:
+        text = self.text(digits)
+        return f"p {text}" if text.startswith("<") else f"p = {text}"
+
+    def for_spreadsheet(self, digits: int) -> Any:
+        return self.value
+
+
 def with_ends(estimate: str, low: str, high: str) -> str:
     return f"{estimate} ({low} to {high})"
 

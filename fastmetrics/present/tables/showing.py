@@ -8,7 +8,8 @@ from typing import Any, BinaryIO
 
 from fastmetrics.atomic import replacing
 from fastmetrics.errors import InputError
-from fastmetrics.present.tables.markup import as_latex, as_markdown
+from fastmetrics.present.tables.latex import as_latex
+from fastmetrics.present.tables.markup import as_markdown
 from fastmetrics.present.tables.sources import sections_of
 from fastmetrics.present.tables.spreadsheets import write_csv, write_excel
 from fastmetrics.present.tables.word import write_word
@@ -54,8 +55,8 @@ class Shown:
         if not (isinstance(digits, Integral) and 1 <= digits <= MOST_DIGITS):
             raise InputError(f"digits is {digits!r}; pass a whole number from 1 to {MOST_DIGITS}.")
         self._shown: Any = shown._shown if isinstance(shown, Shown) else shown
-        self._digits = int(digits)
-        self._sections = self._lay_out(for_spreadsheet=False)
+        self._digits: int = int(digits)
+        self._sections: list[Section] = self._lay_out(for_spreadsheet=False)
 
     def _lay_out(self, for_spreadsheet: bool) -> list[Section]:
         return sections_of(self._shown, for_spreadsheet)
@@ -91,7 +92,10 @@ class Shown:
         return as_markdown(self._sections, self._digits)
 
     def to_latex(self) -> str:
-        """As LaTeX tables for the package booktabs, with the best values in bold. Past 40 rows they need longtable.
+        """As LaTeX tables for the package booktabs, with the best values in bold.
+
+        With graphicx, a wide table shrinks to the line. Past 40 rows they need longtable. The first line names the
+        packages.
 
         Returns
         -------

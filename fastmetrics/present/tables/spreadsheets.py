@@ -15,6 +15,7 @@ MOST_EXCEL_COLUMNS = 16_384
 MOST_EXCEL_LETTERS = 32_767
 EXACT_IN_EXCEL = 10**15
 WIDEST_COLUMN = 60
+WIDEST_UPRIGHT_PAGE = 110
 ROWS_MEASURED = 200
 
 
@@ -86,6 +87,10 @@ class _Sheet:
         for column, name in enumerate(section.header):
             self._write_cell(top, column, name, top=2, bottom=1, bold=True)
         first = top + bool(section.header)
+        self.sheet.fit_to_pages(1, 0)  # printed one page wide
+        if section.header:
+            self.sheet.freeze_panes(first, 0)
+            self.sheet.repeat_rows(top)
         for row, cells in enumerate(section.rows):
             rules = {"top": 2 if first + row == top else 0, "bottom": 2 if row == len(section.rows) - 1 else 0}
             for column, cell in enumerate(cells):
@@ -122,9 +127,12 @@ class _Sheet:
 
     def _fit_columns(self) -> None:
         rows = filter(None, [self.section.header, *self.section.rows[:ROWS_MEASURED]])
-        for column, cells in enumerate(zip(*rows)):
-            widest = max(screen_width(format_cell(cell, self.digits)) for cell in cells)
-            self.sheet.set_column(column, column, min(widest + 3, WIDEST_COLUMN))
+        widest = [max(screen_width(format_cell(cell, self.digits)) for cell in cells) for cells in zip(*rows)]
+        widths = [min(letters + 3, WIDEST_COLUMN) for letters in widest]
+        for column, width in enumerate(widths):
+            self.sheet.set_column(column, column, width)
+        if sum(widths) > WIDEST_UPRIGHT_PAGE:
+            self.sheet.set_landscape()
 
 
 def _fits_a_number(value: Any) -> bool:

@@ -11,11 +11,12 @@ MOST_COLUMNS = 63  # Word's own limit
 LATIN_FONT = "Times New Roman"
 CHINESE_FONT = "SimSun"
 FONT_SIZES = (10, 9, 8, 7)
-LETTER_WIDTH = 0.52  # of the font's size
+LETTER_WIDTH = 0.6  # of the font's size; enough for bold, and for a wider font in its place
 CELL_MARGINS = 12  # in points, as are the sizes below
 A4 = (595, 842)
 PAGE_MARGIN = 56
 WIDEST_NAME = 28  # letters; longer text wraps
+MOST_ROWS_KEPT_TOGETHER = 20
 THICK, THIN = 12, 6  # eighths of a point
 
 
@@ -36,7 +37,7 @@ def write_word(sections: Sequence[Section], file: BinaryIO, digits: int) -> None
     room = _lay_out_page(document, needed=max(sum(_widths(each, FONT_SIZES[0])) for each in letters))
     for section, of_columns in zip(sections, letters):
         if section.title:
-            _add_paragraph(document, section.title, bold=True).paragraph_format.keep_with_next = True
+            _add_title(document, section.title)
         _add_table(document, section, digits, of_columns, room)
         _add_paragraph(document, section.note)  # even if empty, or Word would join two tables
     document.save(file)
@@ -72,6 +73,7 @@ def _lay_out_page(document: Any, needed: float) -> float:
     style.font.size = Pt(FONT_SIZES[0])
     style.element.rPr.rFonts.set(qn("w:eastAsia"), CHINESE_FONT)
     style.paragraph_format.space_before = style.paragraph_format.space_after = Pt(2)
+    style.paragraph_format.line_spacing = 1
     return width - 2 * PAGE_MARGIN
 
 
@@ -79,6 +81,14 @@ def _add_paragraph(document: Any, text: str, bold: bool = False) -> Any:
     paragraph = document.add_paragraph()
     paragraph.add_run(format_cell(text)).bold = bold
     return paragraph
+
+
+def _add_title(document: Any, title: str) -> None:
+    from docx.shared import Pt
+
+    layout = _add_paragraph(document, title, bold=True).paragraph_format
+    layout.keep_with_next = True
+    layout.space_before = Pt(10)
 
 
 def _add_table(document: Any, section: Section, digits: int, letters: list[int], room: float) -> None:
@@ -106,6 +116,7 @@ def _add_table(document: Any, section: Section, digits: int, letters: list[int],
         for column, (cell, text) in enumerate(zip(row.cells, texts)):
             paragraph = cell.paragraphs[0]
             paragraph.alignment = WD_ALIGN_PARAGRAPH.LEFT if column < section.n_keys else WD_ALIGN_PARAGRAPH.RIGHT
+            paragraph.paragraph_format.keep_with_next = len(lines) <= MOST_ROWS_KEPT_TOGETHER
             run = paragraph.add_run(text)
             run.font.size = Pt(font_size)
             run.bold = is_header or (line - len(header), column) in section.best
