@@ -7,6 +7,7 @@ Okabe and Ito's colours, so they stay apart for colour-blind readers and in grey
 from fastmetrics.present.plots.error_tradeoff import det
 from fastmetrics.present.plots.estimates import comparison
 from fastmetrics.present.plots.forest import groups
+from fastmetrics.present.plots.mean_ranks import critical_difference
 from fastmetrics.present.plots.probabilities import calibration, decision_curve
 from fastmetrics.present.plots.ranking import gains, precision_recall, roc
 from fastmetrics.present.plots.score_distributions import distributions
@@ -17,6 +18,7 @@ __all__ = [
     "calibration",
     "comparison",
     "confusion",
+    "critical_difference",
     "decision_curve",
     "det",
     "distributions",

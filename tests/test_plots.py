@@ -19,16 +19,26 @@ CURVE = fm.curve(LABELS, SCORES)
 NAMES = ["$x$ and $\\oops$", "_hidden"]
 
 
+def with_names(plot):
+    """What the plot takes, with NAMES for its series, groups or models."""
+    if plot == "groups":
+        return fm.by_group(LABELS, SCORES, NAMES * 100, "roc_auc", intervals=True)
+    if plot == "critical_difference":
+        figures = {"model": NAMES * 100, "task": np.arange(200) // 2, "auc": SCORES}
+        return fm.benchmark(figures, model="model", dataset="task", value="auc")
+    result = {"confusion": fm.evaluate(LABELS, SCORES), "comparison": fm.interval(LABELS, SCORES)}.get(plot, CURVE)
+    return dict.fromkeys(NAMES, result)
+
+
 @pytest.mark.parametrize("name", plots.__all__)
 def test_names_stay_text(name):
-    result = {"confusion": fm.evaluate(LABELS, SCORES), "comparison": fm.interval(LABELS, SCORES)}.get(name, CURVE)
     ax, text = Figure().subplots(), io.StringIO()
-    assert getattr(plots, name)(dict.fromkeys(NAMES, result), ax) is ax
+    assert getattr(plots, name)(with_names(name), ax=ax) is ax
     with matplotlib.rc_context({"svg.fonttype": "none"}):
         ax.figure.savefig(text, format="svg")
     assert all(f">{each}" in text.getvalue() for each in NAMES)
     with pytest.raises(fm.InputError, match="This plot takes"):
-        getattr(plots, name)(SCORES, ax)
+        getattr(plots, name)(SCORES, ax=ax)
 
 
 def test_the_steps_of_a_precision_recall_curve_enclose_the_average_precision():

@@ -29,6 +29,18 @@ CHINESE = {
     "Actual": "实际",
     "Positive": "阳性",
     "Negative": "阴性",
+    "Mean rank": "平均秩次",
+    "baseline": "基线",
+    "A bar joins models of which no pair differs at {alpha}.": "横线连接的模型两两之间均无显著差异（α = {alpha}）。",
+    "A filled dot differs from the baseline at {alpha}. No other pair was tested.": (
+        "实心点表示与基线有显著差异（α = {alpha}）。其余模型之间未作检验。"
+    ),
+    "Wilcoxon's test over {datasets:,} data set(s), with Holm's adjustment.": (
+        "基于 {datasets:,} 个数据集的 Wilcoxon 检验，经 Holm 校正。"
+    ),
+    "Too few data sets: no adjusted p can reach {alpha}, whatever the results.": (
+        "数据集太少：无论结果如何，校正后的 p 值都达不到 {alpha}。"
+    ),
 }
 
 
