@@ -56,6 +56,7 @@ TARGETS = {
     "curve_counts_alone": Ceiling(0.1),
     "clustered_delong": Ceiling(3, goal=1.5),
     "group_intervals": Ceiling(3),
+    "benchmark_of_models": Ceiling(3),
     "bootstrap_ks": Ceiling(3, goal=1.5),
     "bootstrap_best_youden": Ceiling(3, goal=1.5),
     # Other inputs, against the usual one
