@@ -6,7 +6,7 @@ import numpy as np
 
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.columns import Columns
-from fastmetrics.inputs.files.reader import Reader, Request
+from fastmetrics.inputs.files.reader import Opener, Reader, Request
 from fastmetrics.inputs.groups import combine_keys
 from fastmetrics.inputs.vectors import join
 from fastmetrics.kernels.compiler import Array
@@ -15,10 +15,10 @@ from fastmetrics.kernels.compiler import Array
 class ClusteredReader(Reader):
     """Reads the cluster as one more key, but one that no row may lack."""
 
-    def __init__(self, request: Request, cluster: str) -> None:
+    def __init__(self, request: Request, cluster: str, opener: Opener) -> None:
         self.by = request.keys
         self.cluster = cluster
-        super().__init__(replace(request, by=list(dict.fromkeys([*self.by, cluster]))))
+        super().__init__(replace(request, by=list(dict.fromkeys([*self.by, cluster]))), opener)
 
     def whole(self) -> list[Columns]:
         models = super().whole()

@@ -9,9 +9,6 @@ from typing import Any
 from typer.core import TyperCommand
 
 from fastmetrics.cli import output
-from fastmetrics.cli.study import Study
-
-STUDY_OPTIONS = inspect.signature(Study).parameters
 
 
 class NotingRepeats(TyperCommand):
@@ -29,15 +26,16 @@ class NotingRepeats(TyperCommand):
 
 
 def as_command(function: Callable[..., None]) -> Callable[..., None]:
-    """The function as Typer should see it, with the fields of `Study` in place of a parameter `study`."""
+    """The function as Typer should see it, with the fields of its parameter `study` in place of that."""
     own = dict(inspect.signature(function).parameters)
-    shared = {} if own.pop("study", None) is None else STUDY_OPTIONS
+    study = own.pop("study", None)
+    shared = {} if study is None else dict(inspect.signature(study.annotation).parameters)
 
     @functools.wraps(function)
     def command(**given: Any) -> None:
         arguments = {name: given[name] for name in own}
-        if shared:
-            arguments["study"] = Study(**{name: given[name] for name in shared})
+        if study is not None:
+            arguments["study"] = study.annotation(**{name: given[name] for name in shared})
         with output.plain_messages():
             function(**arguments)
 

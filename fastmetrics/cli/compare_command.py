@@ -14,7 +14,7 @@ from fastmetrics.cli.methods import read_method
 from fastmetrics.cli.non_inferiority import check_margin, non_inferiority_gate
 from fastmetrics.cli.prevalence import in_population
 from fastmetrics.cli.slices import rows_in_words, where_worse, with_keys
-from fastmetrics.cli.study import Study, read_scores
+from fastmetrics.cli.study import Models, read_scores
 from fastmetrics.errors import InputError, listing, warn
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.metrics.families.areas import RocAuc
@@ -31,7 +31,7 @@ PREVALENCE_HELP = "Take a --metric such as ppv or npv in a population with this 
 
 
 def compare(
-    study: Study,
+    study: Models,
     score: options.Scores,
     metric: Annotated[
         str, Option(metavar="M", help="Such as f2 or recall@fpr=0.01; see fastmetrics explain.")
@@ -48,10 +48,12 @@ def compare(
     direction: options.Directions = None,
 ) -> None:
     """Rank several scores on the same rows, and test their differences."""
+    study, score = study.named(score, cluster, *(by or ()))
+    baseline = study.model_called(baseline, score)
     if len(score) < 2:
-        raise InputError("compare needs two scores or more; repeat --score.")
+        raise InputError("compare needs two scores or more; repeat --score, or give a file for each.")
     if baseline is not None and baseline not in score:
-        raise InputError(f"--baseline is {baseline!r}; name one that is given as --score: {listing(score)}.")
+        raise InputError(f"--baseline is {baseline!r}; name one that is given as --score or as a file: {listing(score)}.")
     gate_method = read_method(method, robust_by_default=True)
     method = read_method(method, robust_by_default=bool(by) or cluster is not None)
     if prevalence is not None:

@@ -13,17 +13,18 @@ from fastmetrics.cli.output import note
 from fastmetrics.errors import InputError
 
 
-def check_destination(destination: Path, source: Path) -> None:
-    overwrites = destination.exists() and _is_input(destination.stat(), source)
-    if overwrites or _joins_folder(destination.resolve(), source):
-        raise InputError(f"The output {destination} would overwrite or join the input; choose another name.")
+def check_destination(destination: Path, *sources: Path) -> None:
+    for source in sources:
+        overwrites = destination.exists() and _is_input(destination.stat(), source)
+        if overwrites or _joins_folder(destination.resolve(), source):
+            raise InputError(f"The output {destination} would overwrite or join the input; choose another name.")
     if not destination.resolve().parent.is_dir() or (destination.exists() and not destination.is_file()):
         raise InputError(f"The output {destination} is not a file in an existing folder; choose another.")
 
 
-def check_standard_output(source: Path) -> None:
+def check_standard_output(*sources: Path) -> None:
     redirected = _file_behind(sys.stdout)
-    if redirected is not None and _is_input(redirected, source):
+    if redirected is not None and any(_is_input(redirected, source) for source in sources):
         raise InputError("Standard output is redirected into the input; choose another name.")
 
 

@@ -23,7 +23,12 @@ class Language(StrEnum):
     ZH = "zh"
 
 
-File = Annotated[Path, Argument(help="CSV, TSV, Parquet (file or folder), Arrow or xlsx; - for standard input.")]
+File = Annotated[Path, Argument(help="CSV, TSV, JSON Lines, Parquet (file or folder), Arrow or xlsx; - for standard input.")]
+OtherFiles = Annotated[
+    list[Path] | None, Argument(metavar="[FILE]...", help="More files; each is then one model, named by the file.")
+]
+Labels = Annotated[Path | None, Option(metavar="FILE", help="A file that holds the outcomes apart from the scores.")]
+On = Annotated[str | None, Option(metavar="COL", help="Join the files by this column of ids. [default: by position]")]
 Label = Annotated[str, Option(metavar="COL", help="The column of outcomes.")]
 Score = Annotated[str, Option(metavar="COL", help="The column of scores.")]
 Scores = Annotated[list[str], Option(metavar="COL", help="A column of scores; repeat for each.")]

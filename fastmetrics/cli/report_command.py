@@ -10,7 +10,7 @@ from fastmetrics.cli.destinations import check_destination, writing
 from fastmetrics.cli.hints import hint_if_outside
 from fastmetrics.cli.methods import read_method, refuse_if_unused
 from fastmetrics.cli.prevalence import with_population
-from fastmetrics.cli.study import Study, read_scores
+from fastmetrics.cli.study import Models, read_scores
 from fastmetrics.errors import InputError
 
 EXAMPLE = "report study.csv --label status --score risk --positive ill -o report.html --lang zh"
@@ -19,7 +19,7 @@ THRESHOLD_HELP = "Once, or once per --score. [default: 0.5 for scores in [0, 1],
 
 
 def report(
-    study: Study,
+    study: Models,
     score: options.Scores,
     destination: Annotated[Path, Option("--output", "-o", help="The HTML file to write.")],
     threshold: Annotated[list[float] | None, Option(metavar="T", help=THRESHOLD_HELP)] = None,
@@ -33,12 +33,13 @@ def report(
     """Write a self-contained HTML report in plain words."""
     from fastmetrics.present.report.page import Analysis, render
 
+    study, score = study.named(score, cluster)
     if len(score) > MOST_SCORES:
         raise InputError(f"A report holds up to {MOST_SCORES} scores; use compare for more.")
     thresholds = options.thresholds_per_score(threshold, score)
     method = read_method(method, robust_by_default=True)
     in_population = with_population((), prevalence)
-    check_destination(destination, study.file)
+    check_destination(destination, *study.inputs)
     with study.opened(score, direction, cluster=cluster) as reader:
         models = read_scores(reader)
         hint_if_outside(thresholds, models)

@@ -1,18 +1,22 @@
-"""The file that a command reads, and the options that say how."""
+"""The files that a command reads, and the options that say how."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fastmetrics.cli import options, output
 from fastmetrics.cli.destinations import check_standard_output
+from fastmetrics.cli.model_files import is_named, model_names
 from fastmetrics.errors import InputError, warn
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.typing import Direction
 
 if TYPE_CHECKING:
-    from fastmetrics.inputs.files.reader import Reader
+    from fastmetrics.inputs.files.joins import Join
+    from fastmetrics.inputs.files.reader import Reader, Request
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,8 @@ class Study:
     file: options.File
     label: options.Label
     positive: options.Positive = None
+    labels: options.Labels = None
+    on: options.On = None
     weight: options.Weight = None
     frequency: options.Frequency = None
     drop_missing: options.DropMissing = False
@@ -29,6 +35,11 @@ class Study:
     sheet: options.Sheet = None
     no_header: options.NoHeader = False
     rest: options.Rest = False
+
+    @property
+    def inputs(self) -> list[Path]:
+        """Every file that is read, and that no output may replace."""
+        return [self.file] if self.labels is None else [self.file, self.labels]
 
     @contextmanager
     def opened(
@@ -40,11 +51,12 @@ class Study:
     ) -> Iterator["Reader"]:
         """A reader of these columns. However the work inside ends, the rows that were left out are mentioned."""
         from fastmetrics.cli.clusters import ClusteredReader
-        from fastmetrics.inputs.files.reader import Reader, Request
+        from fastmetrics.inputs.files.joins import JoinedSource
+        from fastmetrics.inputs.files.reader import Opener, Reader, Request, open_requested
 
         _check_distinct("--score", scores)
         _check_distinct("--by", by)
-        check_standard_output(self.file)
+        check_standard_output(*self.inputs)
         given = options.per_score("--direction", ways, scores)
         directions: list[Direction] = ["lower" if given.get(name) == "lower" else "higher" for name in scores]
         request = Request(
@@ -62,11 +74,77 @@ class Study:
             no_header=self.no_header,
             rest=self.rest,
         )
-        reader = Reader(request) if cluster is None else ClusteredReader(request, cluster)
-        with reader.mentioning_omitted():
+        opener: Opener = open_requested
+        spools = ExitStack()
+        if len(self.inputs) > 1:
+            opener = partial(JoinedSource, self._join(scores), spools)
+            request = self._as_joined(request)
+        elif self.on is not None:
+            raise InputError("--on joins files, and there is only one; add --labels FILE, or leave it out.")
+        reader = Reader(request, opener) if cluster is None else ClusteredReader(request, cluster, opener)
+        with spools, reader.mentioning_omitted():
             yield reader
         if reader.n_omitted:
             warn(reader.omission())
+
+    def _score_columns(self, scores: Sequence[str]) -> list[tuple[Path, str]]:
+        return [(self.file, column) for column in scores]
+
+    def _join(self, scores: Sequence[str]) -> "Join":
+        from fastmetrics.inputs.files.joins import Join, Place
+
+        places = {name: Place(*place) for name, place in zip(scores, self._score_columns(scores))}
+        return Join(places, self.label, self.labels, self.on)
+
+    def _as_joined(self, request: "Request") -> "Request":
+        """The joined table is named after all its files, and no two of its columns may share a name."""
+        if self.labels is not None and self.label in request.scores:
+            request = replace(request, label=f"{self.label} of {self.labels.name}")
+        return replace(request, path=Path(" + ".join(path.name for path in self.inputs)))
+
+
+@dataclass(frozen=True)
+class Models(Study):
+    """For a command that takes several models: the `--score` columns of one file, or one file each."""
+
+    other_files: options.OtherFiles = None
+
+    @property
+    def files(self) -> list[Path]:
+        return [self.file, *(self.other_files or ())]
+
+    @property
+    def inputs(self) -> list[Path]:
+        return self.files if self.labels is None else [*self.files, self.labels]
+
+    def named(self, score: Sequence[str], *keys: str | None) -> tuple["Models", list[str]]:
+        """The study to open, and its models' names, which stand for the scores from here on. No name is a key's."""
+        if not self.other_files:
+            return self, list(score)
+        if len(score) not in (1, len(self.files)):
+            raise InputError(
+                f"--score is given {len(score)} times for {len(self.files)} files; give it once, or once per file in "
+                "the same order."
+            )
+        columns = list(score) * len(self.files) if len(score) == 1 else list(score)
+        names = model_names(self.files, taken={self.label, self.weight, self.frequency, *keys})
+        return _FilePerModel(**vars(self), columns=columns), names
+
+    def model_called(self, name: str | None, models: Sequence[str]) -> str | None:
+        """The model that `--baseline` means, by its own name, its file's or its path. Any other name is kept."""
+        if name is None or name in models or not self.other_files:
+            return name
+        meant = [model for model, file in zip(models, self.files) if is_named(file, name)]
+        return meant[0] if len(meant) == 1 else name
+
+
+@dataclass(frozen=True)
+class _FilePerModel(Models):
+    columns: Sequence[str] = ()
+    """Each file's column of scores."""
+
+    def _score_columns(self, scores: Sequence[str]) -> list[tuple[Path, str]]:
+        return list(zip(self.files, self.columns))
 
 
 def read_scores(reader: "Reader") -> dict[str, Columns]:

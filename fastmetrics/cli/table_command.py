@@ -44,7 +44,7 @@ def table(
     if destination is not None:
         if destination.suffix.lower() not in writers:
             raise InputError(f"The output {destination} must end in .csv or .parquet.")
-        check_destination(destination, study.file)
+        check_destination(destination, *study.inputs)
     with study.opened([score], [direction]) as reader:
         curve = curve_of_columns(read_scores(reader)[score], "warn")
 

@@ -1,13 +1,12 @@
 """CSV and its relatives. pyarrow parses the rows; Python's `csv` finds the header and, after an error, the line."""
 
-import codecs
 import csv
 import functools
 import io
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,38 +14,45 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.files.source import HEADER_ROWS, Source, find_columns, fold, late_header, unknown_columns
+from fastmetrics.inputs.files.headers import (
+    SEPARATORS,
+    SPACES,
+    find_layout,
+    has_text,
+    headless_layout,
+    likely_headers,
+    records_of,
+)
+from fastmetrics.inputs.files.lines import LONGEST_ROW, SingleSpaced, codec_name, wrong_encoding
+from fastmetrics.inputs.files.selection import positions_of, select
+from fastmetrics.inputs.files.source import HEADER_ROWS, Source, fold, late_header, unknown_columns
 from fastmetrics.kernels.compiler import Array
 
-SEPARATORS = ",;\t|"
-LONGEST_ROW = 1 << 20
 LATE_HEADER_SEARCH = 8 << 20
 """How many characters are searched for a header past the limit, so that the refusal can say where it is."""
-HEADER_SEARCHES = (HEADER_ROWS // 100, HEADER_ROWS)
-"""The header is nearly always at the top, so a few rows are tried before all that are allowed."""
-
-
-class Record(NamedTuple):
-    """A row, which takes several lines if a quoted cell holds line breaks."""
-
-    first_line: int
-    last_line: int
-    cells: list[str]
 
 
 class Delimited(Source):
-    def __init__(self, open_bytes: Callable[[], Any], wanted: Sequence[str], encoding: str) -> None:
-        try:
-            "".encode(encoding)
-        except (LookupError, ValueError):
-            raise InputError(f"--encoding {encoding!r} is unknown; try utf-8, gbk, utf-16 or cp1252.") from None
+    def __init__(
+        self, open_bytes: Callable[[], Any], wanted: Sequence[str], encoding: str, no_header: bool = False
+    ) -> None:
         self.open_bytes = open_bytes
-        self.encoding = codecs.lookup(encoding).name.removesuffix("-sig")
+        self.file_encoding = codec_name(encoding)
+        self.encoding = self.file_encoding
+        """That of `open_bytes`."""
         head = self._head()
-        header, self.separator, self.positions = self._find_header(head, wanted)
-        self.header_lines = header.last_line
-        self.n_named = len(header.cells)
-        self.width = self._width(head, header.cells)
+        layout = headless_layout(head, wanted) if no_header else find_layout(head, wanted)
+        if layout is None:
+            raise self._no_header(head, likely_headers(head), wanted)
+        self.separator = layout.separator
+        self.header_lines = layout.header_lines
+        self.matches = layout.matches
+        self.n_named = len(layout.names)
+        self.width = layout.width
+        self.width_set_by = "most rows have" if no_header else "the header has"
+        if self.separator == SPACES:
+            self.open_bytes = lambda: io.BufferedReader(SingleSpaced(open_bytes, codec_name(encoding)))
+            self.encoding = "utf-8"
 
     def _head(self) -> str:
         """The whole lines in which the header must be."""
@@ -58,18 +64,6 @@ class Delimited(Source):
             last_break = max(head.rfind("\n"), head.rfind("\r"))
             head = head[: last_break + 1]
         return head
-
-    def _find_header(self, head: str, wanted: Sequence[str]) -> tuple[Record, str, list[int]]:
-        """The first row that holds the wanted names under some separator, that separator, and their positions."""
-        for n_rows in HEADER_SEARCHES:
-            candidates = sorted(
-                (record, separator) for separator in SEPARATORS for record in _first_records(head, separator, n_rows)
-            )
-            for record, separator in candidates:
-                positions = find_columns(record.cells, wanted)
-                if positions:
-                    return record, separator, positions
-        raise self._no_header(head, [record.cells for record, _ in candidates], wanted)
 
     def _no_header(self, head: str, rows: list[list[str]], wanted: Sequence[str]) -> InputError:
         with self._text() as text:
@@ -86,24 +80,13 @@ class Delimited(Source):
             advice += f" The header must be within the first {HEADER_ROWS:,} rows and 1 MB."
         return unknown_columns(rows, wanted, advice)
 
-    def _width(self, head: str, header: list[str]) -> int:
-        """The cells in a row: the header's, unless only the header or only the rows end with separators."""
-        records = _first_records(head, self.separator, HEADER_ROWS)
-        body = (record.cells for record in records if record.first_line > self.header_lines)
-        row = next(filter(_has_text, body), header)
-        spare = header[len(row) :] + row[len(header) :]
-        return len(header) if _has_text(spare) else len(row)
-
     @contextmanager
     def _text(self) -> Iterator[Any]:
         try:
             with io.TextIOWrapper(self.open_bytes(), self.encoding, newline="") as text:
                 yield text
         except UnicodeError:
-            raise InputError(
-                f"The file is not {self.encoding} text. Pass its encoding with --encoding: often gbk for Chinese, "
-                "cp1252 for Western European, or utf-16 for Excel's Unicode text."
-            ) from None
+            raise wrong_encoding(self.file_encoding) from None
 
     def _tables(self, positions: Sequence[int], whole: bool) -> Iterator[Any]:
         def on_ragged(row: Any) -> str:
@@ -136,12 +119,16 @@ class Delimited(Source):
         unnamed = range(self.n_named, self.width)
         last_position = self.width - 1
         last_cell = ""
-        for table in self._tables(sorted({*self.positions, *unnamed, last_position}), whole):
+        positions = positions_of(self.matches)
+        start = 0
+        for table in self._tables(sorted({*positions, *unnamed, last_position}), whole):
             if len(table):
                 if not all(_empty(table[str(position)]).all() for position in unnamed):
                     self._check_rows()
                 last_cell = table.columns[-1][-1].as_py()
-                yield [table[str(position)] for position in self.positions]
+                stored = {position: table[str(position)] for position in positions}
+                yield select(self.matches, stored, self.where, start)
+                start += len(table)
         if "\n" in last_cell or "\r" in last_cell:  # pyarrow lets a quote that never closes swallow the last rows
             self._check_rows()
 
@@ -163,15 +150,15 @@ class Delimited(Source):
                 has_ended = True
 
             try:
-                for record in _records(lines(), self.separator):
+                for record in records_of(lines(), self.separator):
                     cells = record.cells
                     if has_ended:  # only an open quote makes the reader look past the last line
                         raise csv.Error
-                    if len(cells) == self.width and not _has_text(cells[self.n_named :]):
+                    if len(cells) == self.width and not has_text(cells[self.n_named :]):
                         yield line
-                    elif _has_text(cells):
+                    elif has_text(cells):
                         raise InputError(
-                            f"line {line} has {len(cells)} cell(s) but the header has {self.n_named}: "
+                            f"line {line} has {len(cells)} cell(s) but {self.width_set_by} {self.n_named}: "
                             f"{self.separator.join(cells)[:80]!r}. Remove or complete it, and quote any cell that "
                             f"holds {self.separator!r}."
                         )
@@ -183,6 +170,15 @@ class Delimited(Source):
 
     def where(self, row: int) -> str:
         return f"line {next(islice(self._row_lines(), row, None))}"
+
+    def places_among_empty_lines(self) -> Array | None:
+        if self.width > 1:
+            return None
+        with self._text() as text:
+            lines = text.read().rstrip()
+        if not any(empty_line in lines for empty_line in ("\n\n", "\n\r", "\r\r")) and lines[:1] not in "\r\n":
+            return None
+        return np.fromiter(self._row_lines(), np.int64) - self.header_lines - 1
 
     def blank(self, rows: Array) -> Array:
         known = self._blank_rows  # ascending, so a batch costs its own rows and not the whole file's
@@ -199,10 +195,6 @@ class Delimited(Source):
         return np.concatenate(found)
 
 
-def _has_text(cells: Sequence[str]) -> bool:
-    return bool("".join(cells).strip())
-
-
 def _empty(cells: Any) -> Array:
     return pc.equal(pc.utf8_trim_whitespace(cells), "").to_numpy()
 
@@ -215,20 +207,7 @@ def _line_with_columns(text: str, wanted: Sequence[str]) -> int | None:
         return None
     for number, line in enumerate(io.StringIO(folded, newline=""), start=1):
         if all(word in line for word in words):
-            for separator in SEPARATORS:
+            for separator in SEPARATORS + SPACES:
                 if set(map(fold, wanted)) <= set(map(fold, line.split(separator))):
                     return number
     return None
-
-
-def _records(lines: Any, separator: str) -> Iterator[Record]:
-    reader = csv.reader(lines, delimiter=separator)
-    first_line = 1
-    for cells in reader:
-        yield Record(first_line, reader.line_num, cells)
-        first_line = reader.line_num + 1
-
-
-def _first_records(head: str, separator: str, most: int) -> Iterator[Record]:
-    with suppress(csv.Error):  # with the wrong separator, a quote may seem to run on
-        yield from islice(_records(io.StringIO(head, newline=""), separator), most)

@@ -15,7 +15,7 @@ from fastmetrics.inputs.columns import Columns, join_columns, read_models
 from fastmetrics.inputs.files.categories import GroupColumn, LabelColumn
 from fastmetrics.inputs.files.formats import open_source
 from fastmetrics.inputs.files.numerals import NumberColumn
-from fastmetrics.inputs.files.source import CellError
+from fastmetrics.inputs.files.source import CellError, Source
 from fastmetrics.inputs.groups import combine_keys
 from fastmetrics.inputs.vectors import Vector, join
 from fastmetrics.inputs.weights import are_no_counts, check_people, count_people
@@ -69,18 +69,37 @@ def joined(parts: Sequence[Columns]) -> Columns:
     return join_columns(parts, common_scale([part.scale for part in parts], [part.scores for part in parts]))
 
 
+def open_requested(request: Request, wanted: Sequence[str]) -> Source:
+    """These columns of the requested file."""
+    return open_source(request.path, wanted, request.encoding, request.sheet, request.no_header)
+
+
+Opener = Callable[[Request, Sequence[str]], Source]
+
+
+@contextmanager
+def readable(path: Path) -> Iterator[None]:
+    """A failure to read becomes a plain message."""
+    try:
+        yield
+    except (OSError, EOFError, UnicodeError, lzma.LZMAError, pa.ArrowException) as error:
+        cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error).strip()
+        raise InputError(f"{path} cannot be read ({cause}). Check that it exists and is not damaged.") from None
+
+
 class Reader:
     """Reads a file once. A row that lacks its label, a score or its weight is omitted; one that lacks a key is not."""
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, opener: Opener = open_requested) -> None:
         self.request = request
+        self.opener = opener
         weighing = [name for name in (request.weight, request.frequency) if name is not None]
         self.required = [request.label, *request.scores, *weighing]
         if not all(isinstance(name, str) for name in self.required):
             raise InputError(
                 "The columns of a file are given by name; pass text for label, score and weight or frequency."
             )
-        self.labels = LabelColumn(request.label, request.pos_label)
+        self.labels = LabelColumn(request.label, request.pos_label, request.rest)
         self.scores = [NumberColumn() for _ in request.scores]
         self.weights = NumberColumn()
         self.frequencies = NumberColumn()
@@ -117,6 +136,7 @@ class Reader:
         if not any_rows:
             why = "all have a missing value or no weight" if self.start else "there is only the header"
             raise InputError(f"{self.request.path} has no rows to evaluate: {why}.")
+        self.labels.check_positive_found()
 
     def omission(self) -> str:
         """A sentence on the rows that have been left out; empty if there are none."""
@@ -137,23 +157,19 @@ class Reader:
 
     def _converted(self, whole: bool) -> Iterator[list[Columns]]:
         request = self.request
-        try:
-            self.source = open_source(request.path, self.required + request.keys, request.encoding, request.sheet)
+        with readable(request.path):
+            self.source = self.opener(request, self.required + request.keys)
             for cells in self.source.batches(whole):
                 if len(cells[0]):
                     yield self._convert(dict(zip(self.required + request.keys, cells)))
                 self.start += len(cells[0])
-        except (OSError, EOFError, UnicodeError, lzma.LZMAError, pa.ArrowException) as error:
-            cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error).strip()
-            raise InputError(
-                f"{request.path} cannot be read ({cause}). Check that it exists and is not damaged."
-            ) from None
 
     def _missing_error(self, first: MissingCell) -> InputError:
         rows = "1 row has" if self.n_omitted == 1 else f"{self.n_omitted:,} rows have"
         value = repr(first.value) if first.value else "empty"
+        place = self.source.where_cell(first.row, first.column)
         return InputError(
-            f"{rows} a missing value, the first at {self.source.where(first.row)}, column {first.column!r} ({value}). "
+            f"{rows} a missing value, the first at {place}, column {first.column!r} ({value}). "
             "Fill them in, or leave them out with --drop-missing."
         )
 
@@ -161,7 +177,7 @@ class Reader:
         try:
             return read(cells)
         except CellError as error:
-            place = self.source.where(self.start + error.row)
+            place = self.source.where_cell(self.start + error.row, name)
             raise InputError(f"{place}, column {name!r}: {repr(error.value)[:80]} {error.problem}.") from None
 
     def _convert(self, cells: dict[str, Any]) -> list[Columns]:

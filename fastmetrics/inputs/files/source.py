@@ -1,8 +1,9 @@
 """What every file format offers, and how the user's names find their columns."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,15 @@ from fastmetrics.kernels.compiler import Array
 
 HEADER_ROWS = 1000
 """The header must be among this many first rows."""
+ELEMENT = re.compile(r"(?P<column>.+)\[\s*(?P<index>[0-9]{1,9})\s*\]\s*")
+
+
+class Match(NamedTuple):
+    """A wanted name, each column that has it, and the index if it names an element of a list."""
+
+    name: str
+    positions: list[int]
+    element: int | None = None
 
 
 class Source:
@@ -24,9 +34,23 @@ class Source:
         """A row as the user would find it."""
         raise NotImplementedError
 
+    def where_cell(self, row: int, name: str) -> str:
+        """The row that holds this cell, which depends on the column only if several files are joined."""
+        return self.where(row)
+
+    def places_among_empty_lines(self) -> Array | None:
+        """For a table of one column with empty lines that `batches` skips: each row's number if those counted."""
+        return None
+
     def blank(self, rows: Array) -> Array:
         """Which of these rows have nothing in any cell, wanted or not."""
         return np.zeros(len(rows), bool)
+
+
+class UnknownColumnsError(InputError):
+    """The file lacks some of the wanted columns."""
+
+    absent: Sequence[str] = ()
 
 
 class CellError(Exception):
@@ -37,6 +61,16 @@ class CellError(Exception):
         self.value = value
         self.problem = problem
 
+    def at(self, place: str, column: str) -> InputError:
+        """The error for the user."""
+        return InputError(f"{place}, column {column!r}: {repr(self.value)[:80]} {self.problem}.")
+
+
+def name_an_element(column: str) -> str:
+    """Advice for a column of lists."""
+    example = f"{column}[1]"
+    return f"name one element, counted from 0, as in {example!r}"
+
 
 def fold(text: str) -> str:
     """Without case, padding, invisible marks or full-width forms."""
@@ -44,20 +78,45 @@ def fold(text: str) -> str:
     return " ".join(visible.casefold().split()).strip('"')
 
 
-def find_columns(header: Sequence[str], wanted: Sequence[str]) -> list[int] | None:
-    """The position of each wanted name, if the row holds them all. An exact match wins over a loose one."""
+def find_columns(header: Sequence[str], wanted: Sequence[str]) -> list[Match] | None:
+    """Where each wanted name is, if the row holds them all."""
     folded = [fold(cell) for cell in header]
-    if not all(fold(name) in folded for name in wanted):
-        return None
-    positions = []
+    matches = []
     for name in wanted:
-        exact = [index for index, cell in enumerate(header) if cell.strip() == name]
-        matches = exact or [index for index, cell in enumerate(folded) if cell == fold(name)]
-        if len(matches) > 1:
-            numbers = " and ".join(str(index + 1) for index in matches)
-            raise InputError(f"Columns {numbers} are each named {name!r}; rename all but one.")
-        positions.append(matches[0])
-    return positions
+        match = _match(header, folded, name)
+        if not match.positions:
+            return None
+        matches.append(match)
+    return matches
+
+
+def _match(header: Sequence[str], folded: list[str], name: str) -> Match:
+    """An exact match wins over a loose one, and a column named `p[1]` over an element of `p`."""
+
+    def positions(column: str) -> list[int]:
+        loose = fold(column)
+        if loose not in folded:
+            return []
+        exact = [index for index, cell in enumerate(header) if cell.strip() == column]
+        return exact or [index for index, cell in enumerate(folded) if cell == loose]
+
+    named = positions(name)
+    element = None if named else ELEMENT.fullmatch(name)
+    if element is None:
+        return Match(name, named)
+    return Match(name, positions(element["column"]), int(element["index"]))
+
+
+def numbered_columns(width: int, wanted: Sequence[str]) -> list[Match]:
+    """The wanted columns of a table without a header."""
+    if not width:
+        raise InputError("The file is empty; it needs rows of data.")
+    names = [str(number) for number in range(1, width + 1)]
+    matches = find_columns(names, wanted)
+    if matches is None:
+        absent = [name for name in wanted if not find_columns(names, [name])]
+        raise InputError(f"There is no column {listing(absent)}. With --no-header, the columns are named 1 to {width}.")
+    return matches
 
 
 def late_header(place: str) -> InputError:
@@ -80,5 +139,11 @@ def unknown_columns(rows: Iterable[Sequence[str]], wanted: Sequence[str], advice
     header = max(filled, key=likeness, default=[])
     if not header:
         return InputError("The file is empty; it needs a header row and rows of data.")
-    absent = [name for name in wanted if fold(name) not in map(fold, header)]
-    return InputError(f"There is no column {listing(absent)}. The columns found are {listing(header, 40)}.{advice}")
+    absent = [name for name in wanted if not find_columns(header, [name])]
+    holds_numbers = any(re.fullmatch(r"[-+]?[\d.,]*\d(e[-+]?\d+)?%?", cell) for cell in header)
+    if holds_numbers or any(name.isdecimal() for name in absent):
+        advice += " If the file has no header, pass --no-header, and name the columns 1, 2, ..."
+    found = f"The columns found are {listing(header, 40)}."
+    error = UnknownColumnsError(f"There is no column {listing(absent)}. {found}{advice}")
+    error.absent = absent
+    return error

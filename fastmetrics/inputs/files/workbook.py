@@ -9,42 +9,63 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import ParseError
 
+import numpy as np
 import pyarrow as pa
 from python_calamine import CalamineError
 
 from fastmetrics.errors import InputError, listing
 from fastmetrics.inputs.files.ods import Ods
+from fastmetrics.inputs.files.selection import positions_of, select
 from fastmetrics.inputs.files.sheets import MOST_BYTES, UNCALCULATED, Book, Merge, Sheet, SheetTooLargeError, cell_text
-from fastmetrics.inputs.files.source import HEADER_ROWS, Source, find_columns, fold, late_header, unknown_columns
+from fastmetrics.inputs.files.source import (
+    HEADER_ROWS,
+    Match,
+    Source,
+    find_columns,
+    fold,
+    late_header,
+    numbered_columns,
+    unknown_columns,
+)
 from fastmetrics.inputs.files.xlsx import Xlsx
+from fastmetrics.kernels.compiler import Array
 
 UNREADABLE = (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, KeyError, ValueError, RuntimeError, EOFError)
 LAST_ROW = (1 << 20) - 1
 
 
 class Table(NamedTuple):
-    """A sheet, the row of its header and the positions of the wanted columns."""
+    """A sheet, the row of its header (-1 if it has none) and the wanted columns."""
 
     sheet: Sheet
     header: int
-    positions: list[int]
+    matches: list[Match]
+
+    @property
+    def positions(self) -> list[int]:
+        return positions_of(self.matches)
 
 
 class Workbook(Source):
     """Without `sheet`, the one sheet that holds the wanted columns."""
 
-    def __init__(self, data: bytes, wanted: Sequence[str], sheet: str | None) -> None:
+    def __init__(self, data: bytes, wanted: Sequence[str], sheet: str | None, no_header: bool = False) -> None:
         try:
             book = _open_book(data)
-            self.sheet, table = _find_table(book, _chosen(book.names, sheet), wanted)
+            find = _headless_table if no_header else _find_table
+            self.sheet, table = find(book, _chosen(book.names, sheet), wanted)
         except InputError:
             raise
         except UNREADABLE as error:
             raise InputError(f"The file is no readable workbook ({error}); save it again as xlsx or CSV.") from None
         body = _Body(table)
         self.numbers = body.numbers
-        self.columns = [body.under_heading(position, name) for position, name in zip(table.positions, wanted)]
-        for name, cells in zip(wanted, self.columns):
+        self.first_number = table.header + 1
+        self.has_one_column = sum(map(bool, table.sheet.rows[table.header])) == 1
+        self.matches = table.matches
+        names = {position: match.name for match in table.matches for position in match.positions}
+        self.columns = {position: body.under_heading(position, name) for position, name in names.items()}
+        for name, cells in zip(names.values(), self.columns.values()):
             if UNCALCULATED in cells:
                 raise InputError(
                     f"{self.where(cells.index(UNCALCULATED))}, column {name!r} is a formula that was saved without "
@@ -52,10 +73,14 @@ class Workbook(Source):
                 )
 
     def batches(self, whole: bool) -> Iterator[list[Any]]:
-        yield [pa.chunked_array([cells], pa.string()) for cells in self.columns]
+        stored = {position: pa.chunked_array([cells], pa.string()) for position, cells in self.columns.items()}
+        yield select(self.matches, stored, self.where, 0)
 
     def where(self, row: int) -> str:
         return f"line {self.numbers[row] + 1} of sheet {self.sheet!r}"
+
+    def places_among_empty_lines(self) -> Array | None:
+        return np.array(self.numbers) - self.first_number if self.has_one_column else None
 
 
 def _open_book(data: bytes) -> Book:
@@ -115,6 +140,17 @@ def _find_table(book: Book, names: list[str], wanted: Sequence[str]) -> tuple[st
     return tables.popitem()
 
 
+def _headless_table(book: Book, names: list[str], wanted: Sequence[str]) -> tuple[str, Table]:
+    """The one sheet that holds anything. Column A is 1."""
+    sheets = {name: book.sheet(name) for name in names}
+    filled = [name for name, sheet in sheets.items() if sheet.rows] or names[:1]
+    if len(filled) > 1:
+        raise InputError(f"The sheets {listing(filled)} each hold rows; choose one with --sheet.")
+    sheet = sheets[filled[0]]
+    width = max(map(len, sheet.rows.values()), default=0)
+    return filled[0], Table(sheet, -1, numbered_columns(width, wanted))
+
+
 def _head(sheet: Sheet) -> dict[int, list[str]]:
     """The rows that may be the header. A heading that is merged downwards stands in each of its rows."""
     head = {number: list(map(cell_text, row)) for number, row in sheet.rows.items() if number < HEADER_ROWS}
@@ -144,7 +180,7 @@ class _Body:
         at_header = [merge for merge in self.sheet.merges if merge.top <= table.header <= merge.bottom]
         self.headings = {merge.left: merge for merge in at_header if merge.left in table.positions}
         header_end = max([table.header, *(merge.bottom for merge in self.headings.values())])
-        headed = [column for column, cell in enumerate(self.sheet.rows[table.header]) if cell != ""]
+        headed = [column for column, cell in enumerate(self.sheet.rows.get(table.header, [])) if cell != ""]
         headed += table.positions
         self.edges = (min(headed), max(headed))
         self.merges = [merge for merge in self.sheet.merges if merge.top > header_end and not self._is_banner(merge)]
