@@ -49,15 +49,17 @@ def evaluate_file(
     on_undefined: OnUndefined = "warn",
     encoding: str = "utf-8",
     sheet: str | None = None,
+    no_header: bool = False,
+    rest: bool = False,
 ) -> Evaluation:
-    r"""Evaluate columns of a CSV, Parquet, Arrow or Excel file, or of a Parquet folder.
+    r"""Evaluate columns of a CSV, JSON Lines, Parquet, Arrow or Excel file, or of a Parquet folder.
 
     Parameters
     ----------
     path : str or path
         The file or folder. Its format is told from its content.
     label, score : str
-        The names of the columns of outcomes and of scores.
+        The names of the columns of outcomes and of scores. ``"probability[1]"`` is an element of a column of lists.
     weight : str, optional
         The name of a column of weights. A row of weight zero is absent.
     frequency : str, optional
@@ -78,6 +80,10 @@ def evaluate_file(
         The encoding of a text file.
     sheet : str, optional
         A workbook's sheet, by name or number.
+    no_header : bool, default False
+        The table has no header, and its columns are named "1", "2", ...
+    rest : bool, default False
+        Every label but `pos_label` is negative, however many there are.
 
     Returns
     -------
@@ -111,10 +117,13 @@ def evaluate_file(
         nan_policy=nan_policy,
         encoding=encoding,
         sheet=sheet,
+        no_header=no_header,
+        rest=rest,
     )
     if max_bins is not None and memory_limit is not None:
         warn("memory_limit has no effect beside max_bins, whose bins bound the memory.")
-    reader = Reader(request)
+    with errors_with_arguments():
+        reader = Reader(request)
     with errors_with_arguments(), reader.mentioning_omitted():
         if max_bins is None and memory_limit is None:
             return evaluate_columns(reader.whole()[0], threshold, on_undefined, wanted)

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.arrow_arrays import FLOAT_DIGITS, decimals_as_floats
+from fastmetrics.inputs.files.source import name_an_element
 
 SPARK_VECTOR_FIELDS = ["type", "size", "indices", "values"]
 
@@ -93,12 +94,24 @@ def _from_decimals(column: Any) -> Any:
     return decimals_as_floats(column)
 
 
+def is_list(kind: Any) -> bool:
+    types = pa.types
+    tests = (types.is_list, types.is_large_list, types.is_fixed_size_list, types.is_list_view, types.is_large_list_view)
+    return any(test(kind) for test in tests)
+
+
+def is_spark_vector(kind: Any) -> bool:
+    return pa.types.is_struct(kind) and [field.name for field in kind] == SPARK_VECTOR_FIELDS
+
+
 def _not_single_values(name: str, kind: Any) -> InputError:
-    if pa.types.is_struct(kind) and [field.name for field in kind] == SPARK_VECTOR_FIELDS:
+    if is_spark_vector(kind):
         return InputError(
-            f"Column {name!r} is a Spark ML vector, with one value for each class. Save the positive class's value "
-            f"as a column of its own; for class 1, pyspark.ml.functions.vector_to_array({name!r})[1]."
+            f"Column {name!r} is a Spark ML vector, with one value for each class; {name_an_element(name)}. "
+            "That is the value that Spark's vector_to_array gives at this index."
         )
+    if is_list(kind):
+        return InputError(f"Column {name!r} has the nested type {kind}; {name_an_element(name)}.")
     return InputError(
         f"Column {name!r} has the nested type {kind}, which is not a single value in each row; "
         "save the value to use as a column of its own."

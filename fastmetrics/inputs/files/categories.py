@@ -21,7 +21,10 @@ from fastmetrics.kernels.compiler import Array
 ABSENT = 0  # the code of a missing cell
 MOST_LABELS = 100
 """A column with more is no label column with a few slips in it, and is not read to its end."""
+MOST_CLASSES = 100_000
+"""The same, where all labels but one are negative."""
 FIRST_LOOK_ROWS = 1000
+REST_ADVICE = "To judge one class against all others, pass --rest with --positive"
 WHOLE_NUMBER = re.compile(r"[+-]?\d{1,20}([.,]0{0,2}|\.0+(e\+00)?)?|0e-\d{1,2}")  # a decimal zero prints as 0E-10
 PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
@@ -122,8 +125,11 @@ class GroupColumn(CategoryColumn):
 
 
 class LabelColumn(CategoryColumn):
-    def __init__(self, name: str, pos_label: Any) -> None:
+    def __init__(self, name: str, pos_label: Any, rest: bool = False) -> None:
         super().__init__()
+        if rest and pos_label is None:
+            raise InputError("--rest takes every label but one as negative; say which is positive with --positive.")
+        self.rest = rest
         self.name = name
         self.pos_label = pos_label
         self.settled: set[Any] = set()  # what earlier batches took for labels
@@ -141,18 +147,35 @@ class LabelColumn(CategoryColumn):
         """Which rows are positive, and which are missing."""
         self.encode(cells.slice(0, FIRST_LOOK_ROWS))  # refuses a column of ids before all of it is hashed
         codes = self.encode(cells)
+        if self.rest:
+            return codes == self.codes.get(self.positive, -1), codes == ABSENT
         labels = {key: code for key, code in self.codes.items() if key is not None}
         self._check(labels, codes, cells)
         self.settled = set(labels)
         return codes == labels.get(self.positive, -1), codes == ABSENT
 
+    def check_positive_found(self) -> None:
+        """After the last row. Against the rest, a mistyped positive would make every row negative."""
+        if self.rest and self.positive not in self.codes:
+            raise self._positive_absent()
+
+    def _positive_absent(self) -> InputError:
+        found = listing(self.spellings[1:])
+        return InputError(f"--positive is {self.pos_label!r}, but column {self.name!r} holds {found}.")
+
     def _code(self, value: Any) -> int:
         code = super()._code(value)
-        if code > MOST_LABELS:
+        if self.rest and code > MOST_CLASSES:
+            raise InputError(
+                f"Column {self.name!r} holds over {MOST_CLASSES:,} different values. Check that --label names the "
+                "column of outcomes."
+            )
+        if not self.rest and code > MOST_LABELS:
             examples = listing(self.spellings[1:4])
             raise InputError(
                 f"Column {self.name!r} holds over {MOST_LABELS} different values, such as {examples}, but there must "
-                "be two labels. Check that --label names the column of outcomes."
+                "be two labels. Check that --label names the column of outcomes. "
+                f"{REST_ADVICE}."
             )
         return code
 
@@ -160,12 +183,13 @@ class LabelColumn(CategoryColumn):
         found = listing([self.spellings[code] for code in labels.values()])
         if len(labels) > 2:
             row = self._row_of_stray(labels, codes)
-            problem = f"is a third label (found: {found}); there must be two, so correct it or remove its row"
+            problem = f"is a third label (found: {found}); there must be two, so correct it or remove its row. "
+            problem += REST_ADVICE
             raise CellError(row, cells[row].as_py(), problem)
         if self.pos_label is None and not is_inferable(labels):
             raise InputError(f"Column {self.name!r} holds {found}; say which is positive with --positive.")
         if len(labels) == 2 and self.positive not in labels:
-            raise InputError(f"--positive is {self.pos_label!r}, but column {self.name!r} holds {found}.")
+            raise InputError(f"{self._positive_absent()} If it comes further down as a third label, pass --rest.")
 
     def _row_of_stray(self, labels: dict[Any, int], codes: Array) -> int:
         """The first row of the likeliest slip: the rarest label that is new in this batch, or the latest of those."""

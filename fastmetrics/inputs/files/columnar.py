@@ -11,7 +11,8 @@ import pyarrow.parquet as pq
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.files.arrow_types import plain_column
 from fastmetrics.inputs.files.folders import list_parts
-from fastmetrics.inputs.files.source import Source, find_columns, unknown_columns
+from fastmetrics.inputs.files.selection import positions_of, select
+from fastmetrics.inputs.files.source import Match, Source, find_columns, unknown_columns
 
 BATCH_ROWS = 1 << 19
 STREAM_BUFFER_BYTES = 1 << 20
@@ -42,12 +43,13 @@ class Parquet(Source):
                 self.starts.append(FileStart(rows, of_file))
                 stored = file.schema_arrow.names
                 header = stored + [key for key in keys if key not in stored]
-                names = _names(header, self.wanted, f" These are the columns{of_file}." if of_file else "")
-                read = [name for name in stored if name in names]
+                matches = _matches(header, self.wanted, f" These are the columns{of_file}." if of_file else "")
+                names = {header[position] for position in positions_of(matches)}
+                read = [name for name in dict.fromkeys(stored) if name in names]
                 tables = [file.read(read)] if whole else map(pa.table, file.iter_batches(BATCH_ROWS, columns=read))
                 for table in tables:
+                    yield select(matches, _stored_columns(table, header, matches, keys), self.where, rows)
                     rows += len(table)
-                    yield [_column(table, name, keys) for name in names]
 
     def where(self, row: int) -> str:
         start = next(start for start in reversed(self.starts) if start.row <= row)
@@ -65,31 +67,47 @@ class Ipc(Source):
     def batches(self, whole: bool) -> Iterator[list[Any]]:
         open_reader = pa.ipc.open_stream if self.is_stream else pa.ipc.open_file
         with _known_types(), open_reader(self.open_bytes()) as reader:
-            names = _names(reader.schema.names, self.wanted)
+            header = reader.schema.names
+            matches = _matches(header, self.wanted)
+            rows = 0
             batches = reader if self.is_stream else map(reader.get_batch, range(reader.num_record_batches))
             for batch in batches:
-                for name in names:
-                    batch[name].validate(full=True)  # IPC buffers come unchecked from the file
+                for position in positions_of(matches):
+                    batch[position].validate(full=True)  # IPC buffers come unchecked from the file
                 for start in range(0, len(batch), BATCH_ROWS):
                     table = pa.table(batch.slice(start, BATCH_ROWS))
-                    yield [_column(table, name, {}) for name in names]
+                    yield select(matches, _stored_columns(table, header, matches, {}), self.where, rows)
+                    rows += len(table)
 
     def where(self, row: int) -> str:
         return f"row {row + 1}"
 
 
-def _names(header: list[str], wanted: Sequence[str], advice: str = "") -> list[str]:
-    positions = find_columns(header, wanted)
-    if positions is None:
+def _matches(header: list[str], wanted: Sequence[str], advice: str = "") -> list[Match]:
+    matches = find_columns(header, wanted)
+    if matches is None:
         raise unknown_columns([header], wanted, advice)
-    return [header[position] for position in positions]
+    return matches
 
 
-def _column(table: Any, name: str, partition_keys: dict[str, Any]) -> Any:
-    if name in table.schema.names:
-        return plain_column(table[name], table.schema.field(name))
-    key = partition_keys[name]
-    return pa.chunked_array([pa.nulls(len(table), pa.string()) if key is None else pa.repeat(key, len(table))])
+def _stored_columns(table: Any, header: list[str], matches: list[Match], keys: dict[str, Any]) -> dict[int, Any]:
+    """By their positions in the header. The table may hold only some columns, and partition keys are in none."""
+    used_whole = positions_of([match for match in matches if match.element is None])
+    columns = {}
+    for position in positions_of(matches):
+        name = header[position]
+        copies = table.schema.get_all_field_indices(name)
+        if not copies:
+            columns[position] = _key_column(keys[name], len(table))
+            continue
+        index = copies[header[:position].count(name)]
+        column = table.column(index)
+        columns[position] = plain_column(column, table.field(index)) if position in used_whole else column
+    return columns
+
+
+def _key_column(key: Any, n_rows: int) -> Any:
+    return pa.chunked_array([pa.nulls(n_rows, pa.string()) if key is None else pa.repeat(key, n_rows)])
 
 
 def _open_parquet(place: Any, whole: bool) -> Any:

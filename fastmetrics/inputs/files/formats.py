@@ -12,6 +12,7 @@ import pyarrow as pa
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.files.columnar import Ipc, Parquet
 from fastmetrics.inputs.files.delimited import Delimited
+from fastmetrics.inputs.files.json_lines import JsonLines, is_json_lines
 from fastmetrics.inputs.files.source import Source
 
 START_BYTES = 512
@@ -52,10 +53,11 @@ OTHER_FORMATS = {
 """Formats that are not read, but that would otherwise be taken for text in a wrong encoding."""
 
 
-def open_source(path: Path, wanted: Sequence[str], encoding: str, sheet: str | None) -> Source:
+def open_source(path: Path, wanted: Sequence[str], encoding: str, sheet: str | None, no_header: bool = False) -> Source:
     """The wanted columns of a file, a Parquet folder, or standard input if the path is `-`."""
     if str(path) != "-" and path.is_dir():
         _refuse_sheet(sheet)
+        _refuse_no_header(no_header)
         return Parquet(path, wanted)
     piped = _piped_bytes(path)
 
@@ -68,11 +70,13 @@ def open_source(path: Path, wanted: Sequence[str], encoding: str, sheet: str | N
         from fastmetrics.inputs.files.workbook import Workbook
 
         with raw() as file:
-            return Workbook(file.read(), wanted, sheet)
+            return Workbook(file.read(), wanted, sheet, no_header)
     _refuse_sheet(sheet)
     if start.startswith(PARQUET):
+        _refuse_no_header(no_header)
         return Parquet(raw(), wanted)
     if start.startswith((IPC_FILE, IPC_STREAM)):
+        _refuse_no_header(no_header)
         return Ipc(raw, wanted, is_stream=start.startswith(IPC_STREAM))
     compression = next((name for magic, name in COMPRESSIONS.items() if start.startswith(magic)), None)
 
@@ -80,8 +84,12 @@ def open_source(path: Path, wanted: Sequence[str], encoding: str, sheet: str | N
         return lzma.open(raw()) if compression == "xz" else pa.input_stream(raw(), compression)
 
     with unpacked() as file:
-        _refuse_other_format(file.read(START_BYTES), compression)
-    return Delimited(unpacked, wanted, encoding)
+        start = file.read(START_BYTES)
+    _refuse_other_format(start, compression)
+    if is_json_lines(start, encoding):
+        _refuse_no_header(no_header)
+        return JsonLines(unpacked, wanted, encoding)
+    return Delimited(unpacked, wanted, encoding, no_header)
 
 
 def _piped_bytes(path: Path) -> bytes | None:
@@ -94,6 +102,11 @@ def _piped_bytes(path: Path) -> bytes | None:
 def _refuse_sheet(sheet: str | None) -> None:
     if sheet is not None:
         raise InputError("--sheet is for workbooks, and this file is none; leave it out.")
+
+
+def _refuse_no_header(no_header: bool) -> None:
+    if no_header:
+        raise InputError("--no-header is for text tables and workbooks. This file names its columns; leave it out.")
 
 
 def _refuse_other_format(start: bytes, compression: str | None) -> None:

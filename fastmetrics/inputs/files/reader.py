@@ -1,6 +1,7 @@
 """A file's wanted columns as `Columns`, in batches or whole."""
 
 import lzma
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -15,7 +16,7 @@ from fastmetrics.inputs.columns import Columns, join_columns, read_models
 from fastmetrics.inputs.files.categories import GroupColumn, LabelColumn
 from fastmetrics.inputs.files.formats import open_source
 from fastmetrics.inputs.files.numerals import NumberColumn
-from fastmetrics.inputs.files.source import CellError, Source
+from fastmetrics.inputs.files.source import CellError, Source, name_an_element
 from fastmetrics.inputs.groups import combine_keys
 from fastmetrics.inputs.vectors import Vector, join
 from fastmetrics.inputs.weights import are_no_counts, check_people, count_people
@@ -24,6 +25,7 @@ from fastmetrics.kernels.compiler import Array
 from fastmetrics.typing import Direction, NanPolicy
 
 Result = TypeVar("Result")
+WRITTEN_AS_LIST = re.compile(r"\s*(\[.*\]|\([^,]*,.*\))\s*", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -177,8 +179,9 @@ class Reader:
         try:
             return read(cells)
         except CellError as error:
-            place = self.source.where_cell(self.start + error.row, name)
-            raise InputError(f"{place}, column {name!r}: {repr(error.value)[:80]} {error.problem}.") from None
+            if isinstance(error.value, str) and WRITTEN_AS_LIST.fullmatch(error.value):
+                error.problem = f"is a list, not a single value; {name_an_element(name)}"
+            raise error.at(self.source.where_cell(self.start + error.row, name), name) from None
 
     def _convert(self, cells: dict[str, Any]) -> list[Columns]:
         request = self.request

@@ -32,6 +32,8 @@ ARGUMENTS = {
     "--memory-limit": "memory_limit",
     "--encoding": "encoding=",
     "--sheet": "sheet=",
+    "--no-header": "no_header=True",
+    "--rest": "rest=True",
 }
 QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 WITHOUT_A_FLAG = re.compile(r" on_undefined='nan' or 'raise' changes this\.|, or None(?=\.$)")
