@@ -46,6 +46,7 @@ SAVERS = {
     "commas.csv": lambda path: RUNS.to_csv(path, sep=";", decimal=","),
     "percent.tsv": lambda path: RUNS.assign(auc=RUNS["auc"].map("{:.2%}".format)).to_csv(path, sep="\t", index=False),
     "runs.parquet": lambda path: RUNS.astype({"model": "category"}).to_parquet(path),
+    "runs.arrow": lambda path: RUNS.to_feather(path),
     "runs.xlsx": lambda path: RUNS.to_excel(path, index=False),
 }
 
@@ -73,7 +74,7 @@ def test_figures_as_people_save_them(name, tmp_path):
     ],
 )
 def test_predictions(options, oracle):
-    runs = ROWS.groupby(KEYS).apply(lambda rows: oracle(rows["y"] == "ill", rows["p"], rows["w"]))
+    runs = ROWS.groupby(KEYS)[["y", "p", "w"]].apply(lambda rows: oracle(rows["y"] == "ill", rows["p"], rows["w"]))
     cells = {(row["dataset"], row["model"]): row["mean"] for row in as_json(ROWS, *PREDICTIONS, *options)["cells"]}
     assert cells == approx(runs.groupby(["task", "model"]).mean().to_dict())
 

@@ -137,7 +137,7 @@ def test_every_slice_must_pass():
     assert gate(*arguments, data=DATA.assign(site=sites))["passed"]
     sites[[*np.flatnonzero(ILL)[:2], *np.flatnonzero(~ILL)[:2]]] = "tiny"
     checks = gate(*arguments, data=DATA.assign(site=sites))["checks"]
-    assert [(each["slice"], each["p_value"]) for each in checks if not each["passed"]] == [({"site": "tiny"}, None)]
+    assert [(each["slice"], each["p_value"]) for each in checks if not each["passed"]] == [({"group": "tiny"}, None)]
 
 
 @pytest.mark.parametrize("margin", [-0.01, 5, "nan"])

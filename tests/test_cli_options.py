@@ -120,10 +120,14 @@ def test_a_key_that_no_row_has_is_refused(saved, options):
     assert "No row has" in run("evaluate", "--by", "ward", *options, file=saved(DATA.assign(ward=None))).stderr
 
 
-def test_a_terminal_shows_every_one_of_many_groups_without_ruling_them(saved):
+def test_a_terminal_cuts_many_groups_and_a_pipe_gets_them_all(saved):
     file = saved(pd.DataFrame({"y": [0, 1] * 600, "s": [0.2, 0.8] * 600, "id": range(1200)}))
     shown = on_a_terminal("evaluate", file, "--label", "y", "--score", "s", "--by", "id")
-    rows = shown.split("By group")[1].strip().splitlines()[2:]
+    *rows, notice = shown.split("By group")[1].strip().splitlines()[3:]
+    assert [row.split()[0] for row in rows] == [str(key) for key in range(60)]
+    assert "60 of 1,200 rows" in notice and "--json" in notice
+    piped = CliRunner().invoke(app, ["evaluate", str(file), "--label", "y", "--score", "s", "--by", "id"]).stdout
+    rows = piped.split("By group")[1].strip().splitlines()[2:]
     assert [row.split()[0] for row in rows] == [str(key) for key in range(1200)]
 
 

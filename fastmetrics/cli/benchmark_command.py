@@ -57,7 +57,7 @@ def benchmark(
     rest: options.Rest = False,
 ) -> None:
     """Rank several models over several data sets, and test their differences."""
-    from fastmetrics.cli.benchmark_files import FigureReader, read_predictions
+    from fastmetrics.cli.benchmark_files import FigureReader, PredictionReader
     from fastmetrics.inputs.files.reader import Request
 
     if value is not None:
@@ -100,12 +100,14 @@ def benchmark(
         no_header=no_header,
         rest=rest,
     )
-    if value is None:
-        runs = read_predictions(request, wanted, 0.5 if threshold is None else threshold)
-    else:
-        runs = FigureReader(request).runs()
     on_undefined: OnUndefined = "warn" if value is None or drop_missing else "raise"
-    result = benchmark_of(runs, wanted, _model_named(baseline, runs), request.nan_policy, on_undefined)
+    reader = PredictionReader(request) if value is None else FigureReader(request)
+    cutoff = 0.5 if threshold is None else threshold
+    with reader.mentioning_omitted():
+        runs = reader.runs() if isinstance(reader, FigureReader) else reader.runs(wanted, cutoff)
+        result = benchmark_of(runs, wanted, _model_named(baseline, runs), request.nan_policy, on_undefined)
+    if reader.n_omitted:
+        warn(reader.omission())
 
     if destination is not None:
         with writing(destination) as written:

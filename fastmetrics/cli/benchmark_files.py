@@ -8,7 +8,7 @@ from fastmetrics.api.benchmark_runs import Runs, runs_of_figures, runs_of_predic
 from fastmetrics.cli.hints import hint_if_outside
 from fastmetrics.cli.slices import rows_in_words, with_keys
 from fastmetrics.cli.study import read_scores
-from fastmetrics.errors import InputError, listing, warn
+from fastmetrics.errors import InputError, listing
 from fastmetrics.inputs.files.categories import ABSENT
 from fastmetrics.inputs.files.reader import Reader, Request
 from fastmetrics.inputs.vectors import join
@@ -20,26 +20,26 @@ ROLES = ("dataset", "model", "run")
 """What the keys of a request are, in their order."""
 
 
-def read_predictions(request: Request, metric: Metric, threshold: float) -> Runs:
-    reader = Reader(request)
-    with reader.mentioning_omitted():
-        models = read_scores(reader)
+class PredictionReader(Reader):
+    """Reads a row for each prediction. No row may lack a key."""
+
+    def runs(self, metric: Metric, threshold: float) -> Runs:
+        models = read_scores(self)
         if metric.uses_call_threshold:
             hint_if_outside(dict.fromkeys(models, threshold), models)
         (columns,) = models.values()
         assert columns.groups is not None
         lacking = columns.groups.missing
-        if lacking is not None and (lacking.all() or request.nan_policy == "raise"):
-            names = [key.name for key, codes in zip(reader.keys, reader.key_codes) if (join(codes) == ABSENT).any()]
+        if lacking is not None and (lacking.all() or self.request.nan_policy == "raise"):
+            names = [key.name for key, codes in zip(self.keys, self.key_codes) if (join(codes) == ABSENT).any()]
+            advice = "" if lacking.all() else ", or leave them out with --drop-missing"
             raise InputError(
-                f"Column {listing(names)} has a missing value in {rows_in_words(np.count_nonzero(lacking))}. Fill them "
-                "in, or leave them out with --drop-missing."
+                f"Column {listing(names)} has a missing value in {rows_in_words(int(lacking.sum()))}. "
+                f"Fill them in{advice}."
             )
-    columns, n_without_key = with_keys(columns, request.keys)
-    reader.n_omitted += n_without_key
-    if reader.n_omitted:
-        warn(reader.omission())
-    return runs_of_predictions(columns._replace(n_omitted=reader.n_omitted), metric, threshold)
+        columns, n_without_key = with_keys(columns, self.request.keys)
+        self.n_omitted += n_without_key
+        return runs_of_predictions(columns._replace(n_omitted=self.n_omitted), metric, threshold)
 
 
 class FigureReader(Reader):
@@ -60,8 +60,6 @@ class FigureReader(Reader):
         for role, key, codes in zip(ROLES, self.keys, self.key_codes):
             vector = key.vector(join(codes))
             keys[role] = as_column(vector.categories).take(vector.values)
-        if self.n_omitted:
-            warn(self.omission())
         return runs_of_figures(keys, join(self.figures), self.request.nan_policy)._replace(n_omitted=self.n_omitted)
 
     def _convert(self, cells: dict[str, Any]) -> list[Any]:
