@@ -79,6 +79,12 @@ TARGETS = {
     # Files
     "csv_numbers": Ceiling(1.5),
     "csv_text": Ceiling(1.5),
+    "join_integer_ids": Ceiling(2),
+    "join_integer_ids_shuffled": Ceiling(2),
+    "join_text_ids": Ceiling(2),
+    "join_text_ids_shuffled": Ceiling(2),
+    "join_parquet_long_ids": Ceiling(2),
+    "join_parquet_text_ids": Ceiling(2),
     "report_size": Ceiling(1),
     "parquet_100m": Ceiling(3),
     "parquet_100m/peak": Ceiling(1),
