@@ -52,6 +52,7 @@ def savetxt(**options):
         text("A table of y and p\nid y p\n", "{id} {y} {p}\n"),
         text('"full name" "y" "p"\n', '"{id}" "J.  \\"Jo\\" Doe, jr" {y} {p}\n'),
         text('"y"\t"p"\n', '"{id}"\t{y}\t{p}\n'),
+        text("y\tp\t\n", "{id}\t{y}\t{p}\t\n"),
         text('"y","p"\n', '"{id}",{y},{p}\n'),
         text('"","y","p"\n', '"{id}",{y},{p}\n'),
         text("y;p\n", "{id};{y};{p}\n").replace(".", ","),
@@ -151,6 +152,7 @@ def test_an_element_of_a_json_array_and_a_column_really_so_named(tmp_path):
         ("id y p\na 1 0.5\nb   0.5\nc 0 0.1\n", "p", "line 3 has 2 cell"),
         ("id y risk\na 1 0.5\n", "p", "no column 'p'.*'id', 'y', 'risk'"),
         ("id,y,p\na,1,0,91\nb,0,0,12\n", "p", "line 2 has 4 cell"),
+        ("p,y\n12,5,1\n13,7,0\n", "p", "line 2 has 3 cell"),
         ("y,p,p\n1,0.5,0.5\n0,0.2,0.3\n", "p", "each named 'p', and differ at line 3"),
         ("y,p\n1,0.5\n0,0.2\n2,0.1\n", "p", "third label.*rest=True"),
         (FRAME.to_json(orient="records"), "p", "JSON array"),
@@ -188,6 +190,11 @@ def test_many_blocks_keep_every_row_and_line(tmp_path, monkeypatch, header, row)
         fm.evaluate_file(saved(tmp_path, content + row.format(1, '"low"')), "y", "p", max_bins=100)
 
 
+def test_long_json_integers_stay_distinct(tmp_path):
+    content = "".join(json.dumps({"y": label, "p": 2**63 + label}) + "\n" for label in LABELS)
+    assert fm.evaluate_file(saved(tmp_path, content), "y", "p").roc_auc == 1
+
+
 def test_one_class_against_the_rest(tmp_path):
     path = saved(tmp_path, "y,p\ncat,1\ndog,0.25\nCat,0.125\nNA,0.5\nbird,0\n")
     check(path, pos_label="cat", rest=True, nan_policy="omit")
@@ -201,5 +208,5 @@ def test_the_flags_reach_the_reader(tmp_path):
     from fastmetrics.cli.app import app
 
     path = saved(tmp_path, "cat 1\ndog 0.25\ncat 0.125\nbird 0\n")
-    flags = "--no-header --label 1 --score 2 --positive cat --rest --json".split()
+    flags = ["--no-header", "--label", "1", "--score", "2", "--positive", "cat", "--rest", "--json"]
     assert json.loads(CliRunner().invoke(app, ["evaluate", str(path), *flags]).stdout)["roc_auc"] == 0.75

@@ -1,6 +1,7 @@
 """How a text file is laid out: its separator, its header if it has one, and whether rows start with a row name."""
 
 import csv
+import functools
 import io
 import re
 from collections import Counter
@@ -85,10 +86,10 @@ def _layout_under(header: Record, separator: str, head: str, wanted: Sequence[st
         names = names[1:]
     elif is_comment and not find_columns(names, wanted):
         names = [names[0].lstrip("#"), *names[1:]]
-    if not find_columns(names, wanted) or _is_row_of_numbers(header, separator, head, wanted):
+    if not has_text(names) or not find_columns(names, wanted) or _is_row_of_numbers(header, separator, head, wanted):
         return None
     rows = _rows_below(header.last_line, head, separator)
-    if _have_row_names(rows, len(names), separator):
+    if _have_row_names(rows, names, separator):
         names = ["", *names]
     first_row = rows[0] if rows else names
     spare = names[len(first_row) :] + first_row[len(names) :]
@@ -104,12 +105,15 @@ def _is_row_of_numbers(header: Record, separator: str, head: str, wanted: Sequen
     return any(len(row.cells) == len(header.cells) and all(row.cells) for row in above)
 
 
-def _have_row_names(rows: list[list[str]], n_names: int, separator: str) -> bool:
+def _have_row_names(rows: list[list[str]], names: list[str], separator: str) -> bool:
     """R starts each row with a name that is its own, and gives that column no heading."""
-    longer = [row for row in rows if len(row) == n_names + 1]
+    longer = [row for row in rows if len(row) == len(names) + 1]
     if 2 * len(longer) <= len(rows) or len({row[0] for row in longer}) < len(longer):
         return False
-    if 2 * sum(has_text(row[-1:]) for row in longer) <= len(longer):  # separators at the end, or a few remarks
+    last_named = max(position for position, name in enumerate(names) if name.strip())
+    if 2 * sum(has_text(row[last_named + 1 :]) for row in longer) <= len(
+        longer
+    ):  # separators at the end, or a few remarks
         return False
     return not (separator == "," and _may_hold_decimal_commas(longer))
 
@@ -117,10 +121,12 @@ def _have_row_names(rows: list[list[str]], n_names: int, separator: str) -> bool
 def _may_hold_decimal_commas(rows: list[list[str]]) -> bool:
     """Whether the extra cell could come from a number such as 0,91 that was not quoted."""
     columns = list(zip(*rows))
+    if columns[0] == tuple(_numbers(len(rows))):  # R's own row numbers
+        columns = columns[1:]
     return any(
         all(re.fullmatch(r"-?\d+,\d+", f"{whole},{decimals}") for whole, decimals in zip(left, right))
         and not set(right) <= {"0", "1"}
-        for left, right in pairwise(columns[1:])
+        for left, right in pairwise(columns)
     )
 
 
@@ -150,7 +156,12 @@ def records_of(lines: Any, separator: str) -> Iterator[Record]:
         first_line = reader.line_num + 1
 
 
+@functools.lru_cache(1)
+def _single_spaced_head(head: str) -> str:
+    return single_spaced(head.encode()).decode()
+
+
 def first_records(head: str, separator: str, most: int) -> Iterator[Record]:
-    text = single_spaced(head.encode()).decode() if separator == SPACES else head
+    text = _single_spaced_head(head) if separator == SPACES else head
     with suppress(csv.Error):  # with the wrong separator, a quote may seem to run on
         yield from islice(records_of(io.StringIO(text, newline=""), separator), most)

@@ -9,12 +9,14 @@ from itertools import islice
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.json
 
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.files.lines import codec_name, line_blocks, wrong_encoding
 from fastmetrics.inputs.files.selection import positions_of, select
 from fastmetrics.inputs.files.source import HEADER_ROWS, Match, Source, find_columns, name_an_element, unknown_columns
+from fastmetrics.inputs.vectors import EXACT_FLOAT_LIMIT
 
 KEY_SEARCH_ROWS = 100_000
 """A wanted key must be in one of this many first rows."""
@@ -90,6 +92,8 @@ class JsonLines(Source):
                     pa.json.ReadOptions(use_threads=False, block_size=PARSE_BYTES),
                     pa.json.ParseOptions(explicit_schema=pa.schema(types), unexpected_field_behavior="ignore"),
                 )
+                if any(map(_may_be_rounded, table.columns)):
+                    return None
                 return {position: table[key] for position, key in self.keys.items()}
         return None
 
@@ -146,6 +150,11 @@ def _type_of(values: list[Any], integer: Any) -> Any:
     if str in found:
         return pa.string()
     return pa.bool_() if bool in found else integer
+
+
+def _may_be_rounded(column: Any) -> bool:
+    """Whether floats could stand for integers with more digits than they hold, such as 64-bit ids."""
+    return pa.types.is_float64(column.type) and (pc.max(pc.abs(column)).as_py() or 0) >= EXACT_FLOAT_LIMIT
 
 
 def _as_text(value: Any) -> str | None:
