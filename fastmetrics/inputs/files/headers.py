@@ -111,9 +111,8 @@ def _have_row_names(rows: list[list[str]], names: list[str], separator: str) -> 
     if 2 * len(longer) <= len(rows) or len({row[0] for row in longer}) < len(longer):
         return False
     last_named = max(position for position, name in enumerate(names) if name.strip())
-    if 2 * sum(has_text(row[last_named + 1 :]) for row in longer) <= len(
-        longer
-    ):  # separators at the end, or a few remarks
+    n_overflowing = sum(has_text(row[last_named + 1 :]) for row in longer)
+    if 2 * n_overflowing <= len(longer):  # separators at the end, or a few remarks
         return False
     return not (separator == "," and _may_hold_decimal_commas(longer))
 

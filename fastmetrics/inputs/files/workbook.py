@@ -61,7 +61,7 @@ class Workbook(Source):
         body = _Body(table)
         self.numbers = body.numbers
         self.first_number = table.header + 1
-        self.has_one_column = sum(map(bool, table.sheet.rows.get(table.header, []))) == 1
+        self.has_one_column = all(len(row) - row.count("") == 1 for row in table.sheet.rows.values())
         self.matches = table.matches
         names = {position: match.name for match in table.matches for position in match.positions}
         self.columns = {position: body.under_heading(position, name) for position, name in names.items()}
