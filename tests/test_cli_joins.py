@@ -274,7 +274,7 @@ def test_a_report_of_several_files():
 def test_text_ids_paired_by_their_hashes(monkeypatch, hashes_collide):
     monkeypatch.setattr("fastmetrics.inputs.files.ids.FEWEST_SORTED_IDS", 1)
     monkeypatch.setattr("fastmetrics.inputs.files.id_hashes.CHECKED_ROWS", 7)
-    if hashes_collide:  # all ids of one length but the last, which alone has its length
+    if hashes_collide:  # only the last id keeps a hash of its own
 
         def by_length(offsets, text, hashes):
             hashes[:] = np.diff(offsets).astype(np.uint64) << np.uint64(40)
@@ -292,3 +292,21 @@ def test_text_ids_paired_by_their_hashes(monkeypatch, hashes_collide):
     save("scores.csv", repeating, "id", "new")
     save("labels.parquet", repeating, "id", "y")
     assert "1 id is repeated" in refusal(command)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_single_columns_without_a_header(suffix):
+    write = pd.Series.to_excel if suffix == "xlsx" else pd.Series.to_csv
+    write(ROWS["new"].mask(ROWS["id"] == 3), f"scores.{suffix}", header=False, index=False)
+    write(ROWS["y"].mask(ROWS["id"] == 30), f"labels.{suffix}", header=False, index=False)
+    kept = ROWS.drop([3, 30])
+    found = answer(f"evaluate scores.{suffix} --labels labels.{suffix} --no-header --label 1 --score 1 --drop-missing")
+    assert found["roc_auc"] == approx(roc_auc_score(kept["y"], kept["new"]))
+
+
+def test_json_lines_a_list_element_and_the_rest():
+    lists = SHUFFLED.assign(p=[[1 - each, each] for each in SHUFFLED["new"]])
+    lists[["id", "p"]].to_json("scores.jsonl", orient="records", lines=True)
+    save("labels.csv", ROWS.assign(y=np.array(["cat", "dog", "bird", "dog"])[ROWS["id"] % 4]), "id", "y")
+    found = answer("evaluate scores.jsonl --labels labels.csv --on id --label y --score p[1] --positive dog --rest")
+    assert found["roc_auc"] == approx(AUC["new"])

@@ -38,7 +38,7 @@ def compare(
     ] = "roc_auc",
     threshold: options.Thresholds = None,
     by: Annotated[list[str] | None, Option(metavar="COL", help=BY_HELP)] = None,
-    baseline: Annotated[str | None, Option(metavar="NAME", help="Compare each --score with this one only.")] = None,
+    baseline: Annotated[str | None, Option(metavar="NAME", help="Compare each model with this one only.")] = None,
     method: Annotated[str | None, Option(metavar="NAME", help=METHOD_HELP)] = None,
     cluster: options.Cluster = None,
     prevalence: Annotated[float | None, Option(metavar="P", help=PREVALENCE_HELP)] = None,

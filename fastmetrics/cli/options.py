@@ -25,7 +25,7 @@ class Language(StrEnum):
 
 File = Annotated[Path, Argument(help="CSV, TSV, JSON Lines, Parquet (file or folder), Arrow or xlsx; - for standard input.")]
 OtherFiles = Annotated[
-    list[Path] | None, Argument(metavar="[FILE]...", help="More files; each is then one model, named by the file.")
+    list[Path] | None, Argument(metavar="file", help="More files; each is then one model, named by the file.")
 ]
 Labels = Annotated[Path | None, Option(metavar="FILE", help="A file that holds the outcomes apart from the scores.")]
 On = Annotated[str | None, Option(metavar="COL", help="Join the files by this column of ids. [default: by position]")]

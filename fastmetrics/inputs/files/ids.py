@@ -80,14 +80,16 @@ def pair_rows(first: Ids, other: Ids) -> Array:
         return rows
     _refuse_repeats(first)
     _refuse_repeats(other)
-    loose_first = _loosened(first.values)
-    loose_other = _loosened(other.values)
-    rows = _one_to_one(loose_first, loose_other)
-    if rows is not None:
-        _note_loose_match(first, other, rows)
-        return rows
-    # The count is of the ids that no spelling would match, if there are any.
-    gaps = _unmatched(first, other, loose_first, loose_other) or _unmatched(first, other, first.values, other.values)
+    gaps = []
+    if is_text(first.values) or is_text(other.values):
+        loose_first = _loosened(first.values)
+        loose_other = _loosened(other.values)
+        rows = _one_to_one(loose_first, loose_other)
+        if rows is not None:
+            _note_loose_match(first, other, rows)
+            return rows
+        gaps = _unmatched(first, other, loose_first, loose_other)  # ids that no spelling would match
+    gaps = gaps or _unmatched(first, other, first.values, other.values)
     raise InputError(f"{' '.join(gaps)} Every id of --on must be in every file; add or remove those rows.")
 
 
