@@ -22,6 +22,7 @@ from fastmetrics.api.measuring import measure
 from fastmetrics.api.points import accuracy, confusion_matrix, f1, npv, ppv, precision, recall, sensitivity, specificity
 from fastmetrics.api.precompile import warmup
 from fastmetrics.api.screening import screen
+from fastmetrics.api.summaries import summary
 from fastmetrics.api.t_tests import compare_folds, compare_independent
 from fastmetrics.api.youden_table import youden_index
 from fastmetrics.errors import InputError, SmallSampleWarning, UndefinedMetricWarning
@@ -88,6 +89,7 @@ __all__ = [
     "set_num_threads",
     "show",
     "specificity",
+    "summary",
     "threshold_metric",
     "warmup",
     "youden_index",

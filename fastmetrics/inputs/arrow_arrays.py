@@ -108,7 +108,7 @@ def _from_dictionary(column: Any, name: str) -> Vector:
         indices = chunk.indices.cast(pa.int64()).fill_null(-first_entry)
         entry_of_rows.append(indices.to_numpy() + first_entry)
     entries = from_arrow(pa.chunked_array(dictionaries), name)
-    vector = entries.take(join(entry_of_rows))
+    vector = entries.take(join(entry_of_rows))._replace(is_ordered=column.type.ordered)
     assert vector.missing is not None
     return vector if vector.missing.any() else vector._replace(missing=None)
 

@@ -10,6 +10,7 @@ import numpy as np
 from fastmetrics import threads, tuning
 from fastmetrics.errors import InputError, check_choice
 from fastmetrics.inputs.arrays import to_vector, unmixed, unwrap_tensor
+from fastmetrics.inputs.lab_results import read_results
 from fastmetrics.inputs.labels import flag_positives
 from fastmetrics.inputs.masks import Shape, are_contiguous_masks, mask_shape, to_cells
 from fastmetrics.inputs.scores import Scale, numbers_of, read_scores, scale_for
@@ -212,6 +213,8 @@ def read_models(
         given["cluster"] = cluster
     vectors, shape = _read_vectors(given, models, data)
     n_given = len(vectors["y_true"].values)
+    if any(vectors[name].categories is not None for name in models):
+        vectors["row"] = Vector("row", np.arange(n_given))  # so that a message can name a row after others have gone
     vectors, n_omitted = _complete_rows(vectors, nan_policy, shape)
     vectors, weights, frequencies = _weighed_rows(vectors)
     flags, found = flag_positives(vectors["y_true"], pos_label)
@@ -219,7 +222,8 @@ def read_models(
     clusters = vectors.get("cluster")
     read = []
     for name, (_, direction) in models.items():
-        scores, scale = read_scores(unmixed(vectors[name]), direction)
+        results = read_results(vectors[name], found, pos_label, lambda row: f"row {vectors['row'].values[row]}")
+        scores, scale = read_scores(unmixed(results), direction)
         read.append(
             Columns(
                 flags,

@@ -9,15 +9,15 @@ from fastmetrics.inputs.tables import column_names
 MOST_MODELS = 200
 
 
-def name_models(y_score: Any, data: Any) -> dict[Any, Any]:
+def name_models(y_score: Any, data: Any, fewest: int = 2) -> dict[Any, Any]:
     """Each model's scores, or its column of `data`, by name. Names of mixed types become text."""
     listed = data is not None and isinstance(y_score, list | tuple) and all(isinstance(n, str | int) for n in y_score)
     names = list(y_score) if listed else column_names(y_score)
     if names is None:
         raise InputError("y_score must name the models; pass a dict of scores, or a list of columns with data=.")
     has_repeats = len(set(map(str, names))) < len(names)
-    if has_repeats or not 2 <= len(names) <= MOST_MODELS:
-        raise InputError(f"The models are {listing(names) or 'none'}; pass 2 to {MOST_MODELS}, each named once.")
+    if has_repeats or not fewest <= len(names) <= MOST_MODELS:
+        raise InputError(f"The models are {listing(names) or 'none'}; pass {fewest} to {MOST_MODELS}, each named once.")
     alike = len(set(map(type, names))) == 1 and isinstance(names[0], str | int | float)
     keys = names if alike else [str(name) for name in names]
     scores = names if listed else [y_score[name] for name in names]

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
@@ -31,6 +31,12 @@ class Scale:
     """The 16-bit float type that the scores were widened from."""
     logits: bool = False
     """Whether the scores are log odds, while thresholds and losses speak of probabilities."""
+    words: tuple[tuple[float, str], ...] = ()
+    """The scores that stand for a grade or a limit, each with its text."""
+
+    def spelled(self, threshold: float) -> float | str:
+        """As the user knows it."""
+        return dict(self.words).get(threshold, threshold)
 
     @functools.cached_property
     def word(self) -> Any:
@@ -146,7 +152,8 @@ def read_scores(vector: Vector, direction: Direction) -> tuple[Array, Scale]:
     scores = numbers_of(vector)
     if scores.dtype.itemsize < 4:
         scores = scores.astype(np.int32)
-    return scores, scale_for(scores.dtype, direction, vector.half)
+    scale = scale_for(scores.dtype, direction, vector.half)
+    return scores, replace(scale, words=vector.words) if vector.words else scale
 
 
 def read_number(value: Any, name: str) -> float:

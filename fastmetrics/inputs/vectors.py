@@ -21,6 +21,10 @@ class Vector(NamedTuple):
     categories: list[Any] | None = None
     half: str | None = None
     """The 16-bit float type that the values were widened from."""
+    is_ordered: bool = False
+    """Whether the categories are grades, in rising order."""
+    words: tuple[tuple[float, str], ...] = ()
+    """The values that stand for a grade or a limit, each with its text."""
 
     def take(self, rows: Array | slice) -> "Vector":
         return self._replace(values=self.values[rows], missing=None if self.missing is None else self.missing[rows])
