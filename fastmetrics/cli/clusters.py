@@ -37,4 +37,5 @@ class ClusteredReader(Reader):
                 "in, or leave them out with --drop-missing."
             )
         self.n_omitted += models[0].take(lacking).n_people
+        self.score_gaps = [[join(parts)[~lacking]] if parts else [] for parts in self.score_gaps]
         return [columns.take(~lacking)._replace(n_omitted=self.n_omitted) for columns in models]

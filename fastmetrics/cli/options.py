@@ -1,5 +1,6 @@
 """The options that commands share."""
 
+import re
 from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
@@ -72,11 +73,22 @@ Encoding = Annotated[str, Option(metavar="NAME", help="The text's encoding, such
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet, by name or number.")]
 NoHeader = Annotated[bool, Option("--no-header", help="The file has no header; its columns are named 1, 2, ...")]
 Rest = Annotated[bool, Option("--rest", help="Take every outcome but --positive as negative.")]
+Levels = Annotated[
+    str | None, Option(metavar="A,B,C", help="The grades that a score holds, lowest first, such as low,medium,high.")
+]
+TestPositive = Annotated[
+    str | None, Option(metavar="A,B", help="The results of a qualitative test that are positive; others are negative.")
+]
 Seed = Annotated[int, Option(min=0, metavar="N", help="The seed for resampling.")]
 MemoryLimit = Annotated[str | None, Option(metavar="SIZE", help="Spill to disk past this, such as 256MB; still exact.")]
 MaxBins = Annotated[int | None, Option(metavar="N", help="Keep at most N bins of scores, and bound the AUC.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Lang = Annotated[Language, Option(help="English or Chinese.")]
+
+
+def listed(text: str | None) -> list[str]:
+    """The items of an option such as --levels, between commas of any width."""
+    return [] if text is None else [item.strip() for item in re.split("[,，、]", text)]
 
 
 def per_score(flag: str, values: Sequence[Value] | None, scores: Sequence[str]) -> dict[str, Value]:

@@ -16,6 +16,7 @@ from fastmetrics.typing import Direction
 
 if TYPE_CHECKING:
     from fastmetrics.inputs.files.joins import Join
+    from fastmetrics.inputs.files.markers import Markers
     from fastmetrics.inputs.files.reader import Reader, Request
 
 
@@ -35,6 +36,8 @@ class Study:
     sheet: options.Sheet = None
     no_header: options.NoHeader = False
     rest: options.Rest = False
+    levels: options.Levels = None
+    test_positive: options.TestPositive = None
 
     @property
     def inputs(self) -> list[Path]:
@@ -73,6 +76,8 @@ class Study:
             sheet=self.sheet,
             no_header=self.no_header,
             rest=self.rest,
+            levels=options.listed(self.levels),
+            test_positive=options.listed(self.test_positive),
         )
         opener: Opener = open_requested
         spools = ExitStack()
@@ -151,6 +156,20 @@ def read_scores(reader: "Reader") -> dict[str, Columns]:
     """All rows, by the name of the score."""
     with output.busy(f"Reading {reader.request.path.name}"):
         return dict(zip(reader.request.scores, reader.whole()))
+
+
+def read_each(reader: "Reader") -> "Markers":
+    """A `dict[str, Columns]`: each score on its own complete rows, with its own `n_omitted`.
+
+    Its method `common(names)` gives any of the scores on the rows that they share, as another such dict. Rows without
+    a label are omitted for all. As everywhere, a gap is an error without --drop-missing.
+    """
+    with output.busy(f"Reading {reader.request.path.name}"):
+        markers = reader.each()
+    if any(columns.n_omitted > reader.n_omitted for columns in markers.values()):
+        used = ", ".join(f"{columns.n_people:,} for {name!r}" for name, columns in markers.items())
+        warn(f"With --drop-missing, each score uses the rows that have it: {used}.")
+    return markers
 
 
 def _check_distinct(flag: str, names: Sequence[str]) -> None:

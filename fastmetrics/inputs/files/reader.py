@@ -15,6 +15,7 @@ from fastmetrics.errors import InputError
 from fastmetrics.inputs.columns import Columns, join_columns, read_models
 from fastmetrics.inputs.files.categories import GroupColumn, LabelColumn
 from fastmetrics.inputs.files.formats import open_source
+from fastmetrics.inputs.files.markers import Markers
 from fastmetrics.inputs.files.numerals import NumberColumn
 from fastmetrics.inputs.files.source import CellError, Source, name_an_element
 from fastmetrics.inputs.groups import combine_keys
@@ -44,6 +45,10 @@ class Request:
     frequency: str | None = None
     no_header: bool = False
     rest: bool = False
+    levels: Sequence[str] = ()
+    """Grades in rising order, for the scores that hold them."""
+    test_positive: Sequence[str] = ()
+    """The results of a qualitative test that are positive."""
 
     @property
     def keys(self) -> list[str]:
@@ -114,6 +119,18 @@ class Reader:
         self.ends: list[Columns] = []
         """While streaming: each batch's least and greatest score."""
         self.first_missing: MissingCell | None = None
+        self.keeps_gaps = False
+        """Whether a row that lacks a score stays, for the other scores."""
+        self.score_gaps: list[list[Array]] = [[] for _ in request.scores]
+        """If so: for each score, which of each batch's kept rows lack it."""
+
+    def each(self) -> Markers:
+        """Each score on its own complete rows."""
+        self.keeps_gaps = self.request.nan_policy == "omit"
+        names = self.request.scores
+        models = self.whole()
+        gaps = [join(parts) if parts else np.zeros(len(models[0].labels), bool) for parts in self.score_gaps]
+        return Markers(dict(zip(names, models)), dict(zip(names, gaps)))
 
     def whole(self) -> list[Columns]:
         """One `Columns` per score. Their `groups` marks as missing the rows that lack a key."""
@@ -202,6 +219,8 @@ class Reader:
         scores = [self._located(name, column.read, cells[name]) for name, column in zip(request.scores, self.scores)]
         gaps = [no_label, *(vector.missing for vector in scores + weighing)]
         kept = self._complete_rows(gaps, absent, cells, frequencies)
+        if self.keeps_gaps:
+            scores = [self._gaps_filled(vector, kept, parts) for vector, parts in zip(scores, self.score_gaps)]
         for key, codes in zip(self.keys, self.key_codes):
             codes.append(self._located(key.name, key.encode, cells[key.name])[kept])
 
@@ -224,11 +243,22 @@ class Reader:
         check_people(self.n_people)
         return [_with_half(model, vector.half) for model, vector in zip(models, scores)]
 
+    @staticmethod
+    def _gaps_filled(scores: Vector, kept: Any, gaps: list[Array]) -> Vector:
+        """Adds the kept rows' gaps to `gaps`."""
+        if scores.missing is None:
+            gaps.append(np.zeros(len(scores.values), bool)[kept])
+            return scores
+        gaps.append(scores.missing[kept])
+        return scores._replace(values=np.where(scores.missing, scores.values.dtype.type(0), scores.values))
+
     def _complete_rows(
         self, gaps: list[Array | None], absent: Array | None, cells: dict[str, Any], frequencies: Vector | None
     ) -> Any:
         """The rows to keep. Blank rows and those of no weight are no rows; the others with a gap are counted."""
-        missing = np.logical_or.reduce([gap for gap in gaps if gap is not None])
+        no_label, *others = gaps
+        deciding = [no_label, *others[len(self.scores) :]] if self.keeps_gaps else gaps
+        missing = np.logical_or.reduce([gap for gap in deciding if gap is not None])
         if not missing.any():
             return slice(None)
         rows = np.flatnonzero(missing if absent is None else missing & ~absent)
