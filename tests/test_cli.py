@@ -90,8 +90,8 @@ def test_explain():
         return CliRunner().invoke(app, ["explain", *arguments]).stdout
 
     for term in (
-        "敏感性",
-        "特异性",
+        "灵敏度",
+        "特异度",
         "阳性预测值",
         "阴性预测值",
         "约登指数",

@@ -145,7 +145,7 @@ def test_thresholds_takes_options_and_the_users_own_metric():
     [
         ("recall@fpr=0.01", "en", "Sensitivity at fpr ≤ 0.01 (95% CI)"),
         ("lift@top=0.07", "en", "Lift in the top 7% (95% CI)"),
-        ("recall@fpr=0.01", "zh", "敏感性（假阳性率 ≤ 0.01） (95% 置信区间)"),
+        ("recall@fpr=0.01", "zh", "灵敏度（假阳性率 ≤ 0.01） (95% 置信区间)"),
         ("profit@best", "en", "profit@best (95% CI)"),
     ],
 )

@@ -1,17 +1,19 @@
 """`fastmetrics explain`."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import MISSING
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Exit
 
-from fastmetrics.cli import options
+from fastmetrics.cli import options, output
+from fastmetrics.errors import InputError
 from fastmetrics.metrics.catalog import BY_NAME, CLASSES
 from fastmetrics.metrics.metric import Metric
-from fastmetrics.metrics.spelling import options_of, read_metric
-from fastmetrics.metrics.texts import number_text, place_of, words_of
+from fastmetrics.metrics.spelling import F_BETA, LONGEST, options_of, read_metric
+from fastmetrics.metrics.texts import name_meant, name_nearest, number_text, place_of, words_of
 
 EXAMPLE = "explain recall@fpr=0.01 --lang zh"
 CAPTIONS = {
@@ -37,16 +39,27 @@ CAPTIONS = {
         "optional": "{}（可选）",
         "default": "{} = {}（默认）",
         "means": "{}：{}",
-        "spelling": "指标写作 名称[:选项=值,...][@取值位置]。例如：",
+        "spelling": "评价指标写作 名称[:选项=值,...][@取值位置]。例如：",
     },
 }
 LEGEND = {
-    "en": "TP: has the condition, tests positive.   FN: has it, tests negative; a missed diagnosis (漏诊).\n"
-    "TN: free of it, tests negative.          FP: free of it, tests positive; a false diagnosis (误诊).",
-    "zh": "TP：真阳性，患病且检测为阳性。    FN：假阴性，患病但检测为阴性，即漏诊。\n"
-    "TN：真阴性，未患病且检测为阴性。  FP：假阳性，未患病但检测为阳性，即误诊。",
+    "en": "TP, true positive: has the condition, and tests positive.\n"
+    "FN, false negative: has it, and tests negative; a missed diagnosis (漏诊).\n"
+    "TN, true negative: is free of it, and tests negative.\n"
+    "FP, false positive: is free of it, and tests positive; a false diagnosis (误诊).",
+    "zh": "真阳性（TP）：患病且检测为阳性。    假阴性（FN）：患病但检测为阴性，即漏诊。\n"
+    "真阴性（TN）：未患病且检测为阴性。  假阳性（FP）：未患病但检测为阳性，即误诊。",
 }
-OTHER_NAMES = {"auc": "roc_auc", "精确率": "ppv", "召回率": "recall", "灵敏度": "sensitivity", "特异度": "specificity"}
+CHINESE_ERRORS = {
+    "error": "错误：{}",
+    "long": "名称长达 {:,} 个字符，最多只能有 {} 个。",
+    "unknown": "没有名为 {!r} 的评价指标。",
+    "nearest": "是否想查“{}”（{}）？",
+    "all": "运行 fastmetrics explain --lang zh 可列出全部评价指标。",
+    "no options": "{}没有选项，请去掉 {!r} 中的冒号及其后的选项。",
+    "options": "{!r} 的选项缺失或有误。选项写作 名称:选项=值，{}的选项有：",
+    "place": "{!r} 中 @ 之后的取值位置有误，或不适用于{}。",
+}
 ONE_OF_EACH_PLACE = (
     "f1@threshold=0.3",
     "f1@best",
@@ -63,7 +76,13 @@ def explain(
     lang: options.Lang = options.Language.EN,
 ) -> None:
     """Say what a metric means, with its formula, options, other names and relations."""
-    print(explanation(metric, lang.value))
+    try:
+        print(explanation(metric, lang.value))
+    except InputError:
+        if metric is None or lang.value == "en":
+            raise
+        output.note(CHINESE_ERRORS["error"].format(_fault_in_chinese(metric)))
+        raise Exit(2) from None
 
 
 def explanation(text: str | None, lang: str) -> str:
@@ -77,11 +96,42 @@ def explanation(text: str | None, lang: str) -> str:
 
 def _look_up(text: str) -> Metric | type[Metric]:
     """A bare name gives the class, since its options may have no default."""
-    titles = {words_of(kind, lang).title.casefold(): kind.name for kind in CLASSES for lang in CAPTIONS}
-    names = titles | OTHER_NAMES
-    name, *rest = re.split("(?=[:@])", text.strip().casefold())
-    spelling = names.get(name, name) + "".join(rest)
+    spelling = _in_catalog_names(text)
     return BY_NAME.get(spelling) or read_metric(spelling)
+
+
+def _in_catalog_names(text: str) -> str:
+    """The metric's name, and that of a limit after the @, may be any that people use."""
+    plain = unicodedata.normalize("NFKC", text).strip().casefold()
+    return re.sub(r"(?:^|(?<=@))[^:@=]+", lambda name: name_meant(name[0]) or name[0], plain)
+
+
+def _fault_in_chinese(text: str) -> str:
+    """Which part cannot be read (the name, the options or the place), and what may stand there."""
+    spelling = _in_catalog_names(text)
+    if len(spelling) > LONGEST:
+        return CHINESE_ERRORS["long"].format(len(spelling), LONGEST)
+    head = spelling.partition("@")[0]
+    name = head.partition(":")[0]
+    kind = BY_NAME.get("fbeta" if F_BETA.fullmatch(name) and name not in BY_NAME else name)
+    if kind is None:
+        return _unknown_in_chinese(name)
+    title = words_of(kind, "zh").title
+    try:
+        read_metric(head)
+    except InputError:
+        if not options_of(kind):
+            return CHINESE_ERRORS["no options"].format(title, text)
+        return "\n  ".join([CHINESE_ERRORS["options"].format(text, title), *_option_lines(kind, "zh")])
+    return CHINESE_ERRORS["place"].format(text, title) + _spelling_guide("zh")
+
+
+def _unknown_in_chinese(name: str) -> str:
+    sentences = [CHINESE_ERRORS["unknown"].format(name)]
+    nearest = name_nearest(name)
+    if nearest is not None:
+        sentences.append(CHINESE_ERRORS["nearest"].format(words_of(BY_NAME[nearest], "zh").title, nearest))
+    return "".join([*sentences, CHINESE_ERRORS["all"]])
 
 
 def _entry(metric: Metric | type[Metric], lang: str) -> str:

@@ -1,17 +1,23 @@
 """What each metric means, in words. The texts are in `texts.toml`, apart from the formulas."""
 
+import difflib
 import functools
 import inspect
+import re
 import tomllib
+import unicodedata
 from collections.abc import Mapping
 from importlib.resources import files
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+from fastmetrics.metrics.catalog import CLASSES
 from fastmetrics.metrics.cell_metric import Best, CellMetric, FixedThreshold, Top
 from fastmetrics.metrics.families.areas import RocAuc
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import options_of
+
+LANGUAGES = ("en", "zh")
 
 
 class Words(NamedTuple):
@@ -56,6 +62,36 @@ def place_of(metric: Metric, lang: str) -> Place | None:
     kind, values = _kind_of_place(metric, spelt, lang)
     templates = _texts()[f"@{kind}"][lang]
     return Place(templates["label"].format(**values), templates["meaning"].format(**values))
+
+
+def name_meant(typed: str) -> str | None:
+    """The catalog's name for a title or a usual name in either language, whatever its case, width and spacing."""
+    return _usual_names().get(_folded(typed))
+
+
+def name_nearest(typed: str) -> str | None:
+    """The catalog's name for the title or usual name that is most like this one, if any is."""
+    close = difflib.get_close_matches(_folded(typed), _usual_names(), n=1)
+    return _usual_names()[close[0]] if close else None
+
+
+@functools.cache
+def _usual_names() -> dict[str, str]:
+    found = {}
+    for kind in CLASSES:
+        titles = [words_of(kind, lang).title for lang in LANGUAGES]
+        others = _texts().get(kind.name, {}).get("other_names", [])
+        found |= {_folded(name): kind.name for name in (*titles, *others)}
+        found |= {_folded(name): name for name in (kind.name, *kind.aliases)}
+    return found
+
+
+def _folded(name: str) -> str:
+    """A hyphen at either end is kept, since it is the minus of LR-."""
+    plain = unicodedata.normalize("NFKC", name).casefold()
+    plain = re.sub("[\N{MINUS SIGN}\N{EN DASH}]", "-", plain)
+    plain = re.sub(r"[\s_'\N{RIGHT SINGLE QUOTATION MARK}()]", "", plain)
+    return re.sub("(?<=.)-(?=.)", "", plain)
 
 
 def number_text(value: object) -> str:
