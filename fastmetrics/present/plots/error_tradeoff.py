@@ -1,6 +1,6 @@
 """The DET curve of Martin and others (1997), and its normal-deviate axes."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,8 +9,17 @@ from scipy.special import ndtr, ndtri
 
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.present.plots.arguments import OneOrNamed, by_name
-from fastmetrics.present.plots.phrases import series_label
-from fastmetrics.present.plots.style import SQUARE, draw_diagonal, draw_legend, labelled_axes, line_styles, name_series
+from fastmetrics.present.plots.cutpoints import Cutpoints, mark_point, read_cutpoints
+from fastmetrics.present.plots.legends import draw_legend
+from fastmetrics.present.plots.phrases import say, series_label
+from fastmetrics.present.plots.style import (
+    SQUARE,
+    LineStyle,
+    draw_diagonal,
+    draw_series,
+    labelled_axes,
+    read_style,
+)
 from fastmetrics.present.plots.thinning import thinned
 from fastmetrics.results.curves import Curve
 from fastmetrics.typing import Language
@@ -23,7 +32,14 @@ CHARACTERS_ACROSS = 42
 TIE_LEVELS = ndtr(np.linspace(-7, 7, 401))
 
 
-def det(result: OneOrNamed[Curve], ax: Axes | None = None, *, lang: Language = "en") -> Axes:
+def det(
+    result: OneOrNamed[Curve],
+    ax: Axes | None = None,
+    *,
+    lang: Language = "en",
+    cutpoint: Cutpoints = None,
+    **style: Unpack[LineStyle],
+) -> Axes:
     """The detection error trade-off: FNR against FPR on normal-deviate axes, with each equal error rate.
 
     Normal scores give a straight line. A dot marks the equal error rate. A rate of 0 lies infinitely far out, so
@@ -36,7 +52,11 @@ def det(result: OneOrNamed[Curve], ax: Axes | None = None, *, lang: Language = "
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
     lang : {"en", "zh"}, default "en"
-        The language of the labels. Chinese needs a Chinese font in Matplotlib's ``font.family``.
+        The language of the labels.
+    cutpoint : Cutpoint, float, grade or dict of them, optional
+        A threshold to mark: one for all curves, or a dict by name.
+    **style
+        Matplotlib's arguments for the lines, such as ``color``, ``linestyle``, ``linewidth`` and ``label``.
 
     Returns
     -------
@@ -52,21 +72,27 @@ def det(result: OneOrNamed[Curve], ax: Axes | None = None, *, lang: Language = "
     ['new: EER 33.3%']
     """
     curves = by_name(result, Curve)
+    given_style = read_style(style, len(curves))
+    cutoffs = read_cutpoints(cutpoint, curves)
     ax = labelled_axes(ax, "False positive rate", "False negative rate", lang, SQUARE)
     has_earlier_curves = ax.get_xscale() == "function"
     limits = list(ax.get_xlim()) if has_earlier_curves else []
     ax.set_xscale("function", functions=(_deviate, ndtr))
     ax.set_yscale("function", functions=(_deviate, ndtr))
-    for (name, curve), style in zip(curves, line_styles()):
+    lines = []
+    for name, curve in curves:
         fpr = np.append(0, curve.fpr)
         fnr = np.append(1, curve.fnr)
         eer = curve["eer"]
-        (line,) = ax.plot(*thinned(*_with_bent_ties(fpr, fnr)), **style)
-        name_series(ax, line, series_label(name, f"EER {_percent(eer, digits=3)}"))
-        _mark_equal_errors(ax, eer, style["color"])
+        label = series_label(name, f"{say('EER', lang)} {_percent(eer, digits=3)}")
+        line = draw_series(ax, thinned(*_with_bent_ties(fpr, fnr)), label, given_style)
+        lines.append(line)
+        _mark_equal_errors(ax, eer, line.get_color())
         limits += _limits(fpr, fnr, eer)
     draw_diagonal(ax)
     _frame(ax, min(limits), max(limits))
+    for line, (_, curve), cutoff in zip(lines, curves, cutoffs):
+        mark_point(ax, line, curve, cutoff, ("fpr", "fnr"), lang)
     return draw_legend(ax, "best", opaque=True)
 
 
@@ -92,7 +118,7 @@ def _with_bent_ties(fpr: Array, fnr: Array) -> tuple[Array, Array]:
     return with_crossings(fpr), with_crossings(fnr)
 
 
-def _mark_equal_errors(ax: Axes, eer: float, colour: str) -> None:
+def _mark_equal_errors(ax: Axes, eer: float, colour: Any) -> None:
     if eer in (0, 1):
         # In the axes' own coordinates 0 and 1 are the corners. The triangle points off the scale.
         ax.plot(

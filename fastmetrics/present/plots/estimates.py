@@ -4,18 +4,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.axes import Axes
 
 from fastmetrics.errors import InputError
 from fastmetrics.metrics.spelling import read_metric
 from fastmetrics.metrics.texts import label_of
 from fastmetrics.present.plots.arguments import OneOrNamed, by_name
+from fastmetrics.present.plots.fonts import with_chinese_font
 from fastmetrics.present.plots.phrases import say, series_label
 from fastmetrics.present.plots.style import COLOURS, labelled_axes
+from fastmetrics.present.plots.wrapping import width_of, wrapped
 from fastmetrics.results.comparisons import Comparison
 from fastmetrics.results.intervals import Interval
 from fastmetrics.typing import Language
 
+WIDEST_LABEL = 18  # in units of the font's size
 LONGEST_LINE = 30  # characters of a metric's label that leave room for the confidence level
 
 
@@ -37,7 +41,7 @@ def comparison(result: OneOrNamed[Comparison | Interval], ax: Axes | None = None
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
     lang : {"en", "zh"}, default "en"
-        The language of the labels. Chinese needs a Chinese font in Matplotlib's ``font.family``.
+        The language of the labels.
 
     Returns
     -------
@@ -53,13 +57,35 @@ def comparison(result: OneOrNamed[Comparison | Interval], ax: Axes | None = None
     """
     results = by_name(result, Comparison, Interval)
     rows = [row for name, each in results for row in model_rows(name, each)]
-    ax = labelled_axes(ax, "Value", "", lang, size=(4.8, 1.1 + 0.4 * len(rows)))
+    rows = with_wrapped_labels(rows, ax)
+    label_width, label_height = inches_of_labels(rows)
+    size = (max(4.8, 3.8 + label_width), 1.1 + max(0.4, label_height) * len(rows))
+    ax = labelled_axes(ax, "Value", "", lang, size=size)
     measures = {(each.metric, each.confidence_level) for _, each in results}
     if len(measures) == 1:
         key, level = measures.pop()
         ax.set_xlabel(axis_label(key, level, lang), parse_math=False)
     draw_rows(ax, rows)
-    return ax
+    return with_chinese_font(ax)
+
+
+def with_wrapped_labels(rows: list[Row], ax: Axes | None) -> list[Row]:
+    """On the caller's axes the labels take at most two fifths of the figure."""
+    width = (
+        WIDEST_LABEL if ax is None else min(WIDEST_LABEL, 0.4 * ax.figure.bbox.width / ax.figure.dpi / _font_inches())
+    )
+    return [row._replace(label=wrapped(row.label, width)) for row in rows]
+
+
+def inches_of_labels(rows: list[Row]) -> tuple[float, float]:
+    """The width and the height that hold any one of them."""
+    width = max(width_of(row.label) for row in rows)
+    lines = 1 + max(row.label.count("\n") for row in rows)
+    return width * _font_inches(), (1.25 * lines + 0.6) * _font_inches()
+
+
+def _font_inches() -> float:
+    return rcParams["font.size"] / 72
 
 
 def model_rows(name: str, result: Comparison | Interval) -> Iterator[Row]:

@@ -5,7 +5,15 @@ from typing import TYPE_CHECKING, Any
 from matplotlib.axes import Axes
 
 from fastmetrics.errors import InputError, listing
-from fastmetrics.present.plots.estimates import Row, axis_label, draw_rows, slice_label
+from fastmetrics.present.plots.estimates import (
+    Row,
+    axis_label,
+    draw_rows,
+    inches_of_labels,
+    slice_label,
+    with_wrapped_labels,
+)
+from fastmetrics.present.plots.fonts import with_chinese_font
 from fastmetrics.present.plots.phrases import say, series_label
 from fastmetrics.present.plots.style import GUIDE, labelled_axes
 from fastmetrics.results.comparisons import Comparison
@@ -34,7 +42,7 @@ def groups(
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
     lang : {"en", "zh"}, default "en"
-        The language of the labels. Chinese needs a Chinese font in Matplotlib's ``font.family``.
+        The language of the labels.
 
     Returns
     -------
@@ -69,7 +77,7 @@ def groups(
     subject = names[0] if is_one_pair else say("Difference", lang)
     ax = _forest(rows, f"{subject}\n{label}", ax, lang)
     ax.axvline(0, **GUIDE)
-    return ax
+    return with_chinese_font(ax)
 
 
 def _of_table(table: Any, metric: str | None, ax: Axes | None, lang: str) -> Axes:
@@ -94,18 +102,19 @@ def _of_table(table: Any, metric: str | None, ax: Axes | None, lang: str) -> Axe
     sizes.spines["right"].set_visible(False)
     heading = say("Positive / negative", lang)
     ax.annotate(heading, (1, 1), (3, 3), xycoords="axes fraction", textcoords="offset points", fontsize="small")
-    return ax
+    return with_chinese_font(ax)
 
 
 def _forest(rows: list[Row], label: str, ax: Axes | None, lang: str, beside: float = 0.0) -> Axes:
     """`beside` is the inches to leave for text on the right."""
     _check_lines(len(rows))
     rows = [row._replace(label=_shortened(row.label)) for row in rows]
-    width = 4.2 + 0.09 * max(len(row.label) for row in rows) + beside
-    ax = labelled_axes(ax, "", "", lang, size=(width, 1.3 + 0.26 * len(rows)))
+    rows = with_wrapped_labels(rows, ax)
+    label_width, label_height = inches_of_labels(rows)
+    ax = labelled_axes(ax, "", "", lang, size=(4.2 + label_width + beside, 1.3 + label_height * len(rows)))
     ax.set_xlabel(label, parse_math=False)
     draw_rows(ax, rows)
-    return ax
+    return with_chinese_font(ax)
 
 
 def _check_lines(lines: int) -> None:

@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from fastmetrics.api.benchmarking import ALPHA
 from fastmetrics.errors import InputError
 from fastmetrics.kernels.compiler import Array
+from fastmetrics.present.plots.fonts import with_chinese_font
 from fastmetrics.present.plots.phrases import say
 from fastmetrics.present.plots.style import COLOURS, labelled_axes
 from fastmetrics.results.benchmarks import Benchmark
@@ -44,7 +45,7 @@ def critical_difference(benchmark: Benchmark, ax: Axes | None = None, *, lang: L
     ax : matplotlib.axes.Axes, optional
         Where to draw; the names stand outside it. By default, a new figure of a size that fits them.
     lang : {"en", "zh"}, default "en"
-        The language of the labels. Chinese needs a Chinese font in Matplotlib's ``font.family``.
+        The language of the labels.
 
     Returns
     -------
@@ -91,7 +92,7 @@ def critical_difference(benchmark: Benchmark, ax: Axes | None = None, *, lang: L
     if baseline is not None:
         _draw_verdicts(ax, stems, p_values[baseline], baseline)
     _write(ax, "\n".join(caption), (0.5, 0), (0, -4), xycoords="axes fraction", ha="center", va="top", size="small")
-    return ax
+    return with_chinese_font(ax)
 
 
 def _adjusted_p_values(benchmark: Benchmark, models: list[Any]) -> Array:

@@ -1,23 +1,22 @@
 """Whether predicted probabilities can be believed, and whether acting on them pays."""
 
-from itertools import cycle
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 
 from fastmetrics.errors import InputError
 from fastmetrics.present.plots.arguments import OneOrNamed, by_name, table_columns
+from fastmetrics.present.plots.legends import draw_legend, marked
 from fastmetrics.present.plots.phrases import say
 from fastmetrics.present.plots.style import (
     GUIDE,
+    LineStyle,
     draw_diagonal,
-    draw_legend,
+    draw_series,
     labelled_axes,
-    line_styles,
     name_guide,
-    name_series,
+    read_style,
     unit_square,
 )
 from fastmetrics.results.calibrations import Calibration
@@ -27,11 +26,16 @@ from fastmetrics.typing import Language
 if TYPE_CHECKING:
     import pyarrow as pa
 
+MARKERS = "os^DvPX<>*"
 RISKS = np.arange(1, 100) / 100
 
 
 def calibration(
-    result: "OneOrNamed[Calibration | Curve | pa.Table]", ax: Axes | None = None, *, lang: Language = "en"
+    result: "OneOrNamed[Calibration | Curve | pa.Table]",
+    ax: Axes | None = None,
+    *,
+    lang: Language = "en",
+    **style: Unpack[LineStyle],
 ) -> Axes:
     """Observed against predicted rates: a smooth curve with its band, or bins with their intervals.
 
@@ -43,7 +47,9 @@ def calibration(
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
     lang : {"en", "zh"}, default "en"
-        The language of the labels. Chinese needs a Chinese font in Matplotlib's ``font.family``.
+        The language of the labels.
+    **style
+        Matplotlib's arguments for the lines, such as ``color``, ``linestyle``, ``linewidth`` and ``label``.
 
     Returns
     -------
@@ -58,35 +64,39 @@ def calibration(
     'Observed rate'
     """
     models = by_name(result)
+    given_style = read_style(style, len(models))
     ax = unit_square(ax, "Predicted probability", "Observed rate", lang)
     draw_diagonal(ax)
-    for (name, model), style, marker in zip(models, line_styles(), cycle("os^Dv")):
+    for name, model in models:
         table = model.smooth if isinstance(model, Calibration) else model
         if "score" in getattr(table, "column_names", ()):
-            line = _draw_smooth(ax, table, style, marker)
+            _draw_smooth(ax, table, name, given_style)
         else:
-            line = _draw_bins(ax, table.calibration() if isinstance(table, Curve) else table, style, marker)
-        name_series(ax, line, name)
+            _draw_bins(ax, table.calibration() if isinstance(table, Curve) else table, name, given_style)
     return draw_legend(ax, "upper left")
 
 
-def _draw_bins(ax: Axes, table: "pa.Table", style: dict[str, Any], marker: str) -> Line2D:
+def _draw_bins(ax: Axes, table: "pa.Table", name: str, style: dict[str, Any]) -> None:
     predicted, observed, low, high = table_columns(table, "mean_score", "observed_rate", "low", "high")
-    ax.vlines(predicted, low, high, color=style["color"], linewidth=0.8)
-    return ax.plot(predicted, observed, marker=marker, markersize=4, **style)[0]
+    marker = MARKERS[len(marked(ax, "series")) % len(MARKERS)]
+    line = draw_series(ax, (predicted, observed), name, style, marker=marker, markersize=4)
+    ax.vlines(predicted, low, high, color=line.get_color(), linewidth=0.8)
 
 
-def _draw_smooth(ax: Axes, table: "pa.Table", style: dict[str, Any], marker: str) -> Line2D:
+def _draw_smooth(ax: Axes, table: "pa.Table", name: str, style: dict[str, Any]) -> None:
     predicted, observed, low, high = table_columns(table, "score", "observed_rate", "low", "high")
     if not len(predicted):
         raise InputError("These rows have no smooth curve, since ici is undefined; pass their Curve to draw bins.")
     if len(predicted) == 1:  # constant scores
-        return _draw_bins(ax, table.append_column("mean_score", table["score"]), style, marker)
-    ax.fill_between(predicted, low, high, color=style["color"], alpha=0.18, linewidth=0)
-    return ax.plot(predicted, observed, **style)[0]
+        _draw_bins(ax, table.append_column("mean_score", table["score"]), name, style)
+        return
+    line = draw_series(ax, (predicted, observed), name, style)
+    ax.fill_between(predicted, low, high, color=line.get_color(), alpha=0.18, linewidth=0)
 
 
-def decision_curve(result: "OneOrNamed[Curve | pa.Table]", ax: Axes | None = None, *, lang: Language = "en") -> Axes:
+def decision_curve(
+    result: "OneOrNamed[Curve | pa.Table]", ax: Axes | None = None, *, lang: Language = "en", **style: Unpack[LineStyle]
+) -> Axes:
     """Net benefit beside that of treating all and of treating none.
 
     Parameters
@@ -96,7 +106,9 @@ def decision_curve(result: "OneOrNamed[Curve | pa.Table]", ax: Axes | None = Non
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
     lang : {"en", "zh"}, default "en"
-        The language of the labels. Chinese needs a Chinese font in Matplotlib's ``font.family``.
+        The language of the labels.
+    **style
+        Matplotlib's arguments for the lines, such as ``color``, ``linestyle``, ``linewidth`` and ``label``.
 
     Returns
     -------
@@ -112,14 +124,14 @@ def decision_curve(result: "OneOrNamed[Curve | pa.Table]", ax: Axes | None = Non
     ['new', 'Treat all', 'Treat none']
     """
     models = by_name(result)
+    given_style = read_style(style, len(models))
     ax = labelled_axes(ax, "Threshold probability", "Net benefit", lang)
     highest = 0.01
     treating_all = {}  # by its values, so that models on the same rows share one guide
-    for (name, model), style in zip(models, line_styles()):
+    for name, model in models:
         table = model.net_benefit(RISKS) if isinstance(model, Curve) else model
         risks, benefit, treat_all = table_columns(table, "threshold", "model", "treat_all")
-        (line,) = ax.plot(risks, benefit, **style)
-        name_series(ax, line, name or say("Model", lang))
+        draw_series(ax, (risks, benefit), name or say("Model", lang), given_style)
         treating_all[treat_all.tobytes()] = risks, treat_all
         highest = max(highest, benefit.max(), treat_all.max())
     for points in treating_all.values():

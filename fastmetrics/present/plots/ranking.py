@@ -1,32 +1,47 @@
 """How well the scores rank the rows: the ROC, precision-recall and gains curves."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Unpack
 
 import numpy as np
 from matplotlib.axes import Axes
 
+from fastmetrics.errors import InputError
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.present.plots.arguments import OneOrNamed, by_name, table_columns
+from fastmetrics.present.plots.arguments import OneOrNamed, by_name, for_each, table_columns
+from fastmetrics.present.plots.cutpoints import Cutpoints, mark_point, read_cutpoints
+from fastmetrics.present.plots.legends import draw_legend
 from fastmetrics.present.plots.phrases import say, series_label
 from fastmetrics.present.plots.style import (
     GUIDE,
     SOLID_GUIDE,
+    LineStyle,
     draw_diagonal,
-    draw_legend,
-    line_styles,
+    draw_series,
     name_guide,
-    name_series,
+    read_style,
     unit_square,
 )
 from fastmetrics.present.plots.thinning import thinned
 from fastmetrics.results.curves import Curve
+from fastmetrics.results.intervals import Interval
 from fastmetrics.typing import Language
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+SAME_AREA = 5e-4
+"""A curve of binned scores has nearly, but not exactly, the AUC of its rows."""
 
-def roc(result: OneOrNamed[Curve], ax: Axes | None = None, *, lang: Language = "en") -> Axes:
+
+def roc(
+    result: OneOrNamed[Curve],
+    ax: Axes | None = None,
+    *,
+    lang: Language = "en",
+    cutpoint: Cutpoints = None,
+    interval: OneOrNamed[Interval] | None = None,
+    **style: Unpack[LineStyle],
+) -> Axes:
     """ROC curves, with each AUC in the legend.
 
     Parameters
@@ -36,7 +51,13 @@ def roc(result: OneOrNamed[Curve], ax: Axes | None = None, *, lang: Language = "
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
     lang : {"en", "zh"}, default "en"
-        The language of the labels. Chinese needs a Chinese font in Matplotlib's ``font.family``.
+        The language of the labels.
+    cutpoint : Cutpoint, float, grade or dict of them, optional
+        A threshold to mark: one for all curves, or a dict by name.
+    interval : Interval or dict of Interval, optional
+        The AUC's, from `fastmetrics.interval`, to show in the legend.
+    **style
+        Matplotlib's arguments for the lines, such as ``color``, ``linestyle``, ``linewidth`` and ``label``.
 
     Returns
     -------
@@ -52,15 +73,27 @@ def roc(result: OneOrNamed[Curve], ax: Axes | None = None, *, lang: Language = "
     ['new: AUC 0.889']
     """
     curves = by_name(result, Curve)
+    given_style = read_style(style, len(curves))
+    cutoffs = read_cutpoints(cutpoint, curves)
+    intervals = for_each(interval, curves, "interval")
+    areas = [_area_text(curve, found, lang) for (_, curve), found in zip(curves, intervals)]
     ax = unit_square(ax, "1 − Specificity", "Sensitivity", lang)
     draw_diagonal(ax)
-    for (name, curve), style in zip(curves, line_styles()):
-        (line,) = ax.plot(*thinned(np.append(0, curve.fpr), np.append(0, curve.tpr)), **style)
-        name_series(ax, line, series_label(name, f"AUC {curve.roc_auc:.3f}"))
+    for (name, curve), area, cutoff in zip(curves, areas, cutoffs):
+        points = thinned(np.append(0, curve.fpr), np.append(0, curve.tpr))
+        line = draw_series(ax, points, series_label(name, area), given_style)
+        mark_point(ax, line, curve, cutoff, ("fpr", "recall"), lang)
     return draw_legend(ax, "lower right")
 
 
-def precision_recall(result: OneOrNamed[Curve], ax: Axes | None = None, *, lang: Language = "en") -> Axes:
+def precision_recall(
+    result: OneOrNamed[Curve],
+    ax: Axes | None = None,
+    *,
+    lang: Language = "en",
+    cutpoint: Cutpoints = None,
+    **style: Unpack[LineStyle],
+) -> Axes:
     """Steps, whose area is the average precision, over a guide at the prevalence.
 
     Parameters
@@ -70,7 +103,11 @@ def precision_recall(result: OneOrNamed[Curve], ax: Axes | None = None, *, lang:
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
     lang : {"en", "zh"}, default "en"
-        The language of the labels. Chinese needs a Chinese font in Matplotlib's ``font.family``.
+        The language of the labels.
+    cutpoint : Cutpoint, float, grade or dict of them, optional
+        A threshold to mark: one for all curves, or a dict by name.
+    **style
+        Matplotlib's arguments for the lines, such as ``color``, ``linestyle``, ``linewidth`` and ``label``.
 
     Returns
     -------
@@ -86,18 +123,28 @@ def precision_recall(result: OneOrNamed[Curve], ax: Axes | None = None, *, lang:
     ['new: AP 0.917']
     """
     curves = by_name(result, Curve)
+    given_style = read_style(style, len(curves))
+    cutoffs = read_cutpoints(cutpoint, curves)
     ax = unit_square(ax, "Recall (sensitivity)", "Precision (PPV)", lang)
-    for (name, curve), style in zip(curves, line_styles()):
+    for (name, curve), cutoff in zip(curves, cutoffs):
         precision = curve.ppv
         points = thinned(np.append(0, curve.recall), np.append(precision[0], precision))
-        (line,) = ax.plot(*points, drawstyle="steps-pre", **style)
-        name_series(ax, line, series_label(name, f"AP {curve.average_precision:.3f}"))
+        label = series_label(name, f"{say('AP', lang)} {curve.average_precision:.3f}")
+        line = draw_series(ax, points, label, given_style, drawstyle="steps-pre")
+        mark_point(ax, line, curve, cutoff, ("recall", "ppv"), lang)
     for prevalence in {_prevalence(curve) for _, curve in curves}:
         ax.axhline(prevalence, **GUIDE)
     return draw_legend(ax, "best")
 
 
-def gains(result: "OneOrNamed[Curve | pa.Table]", ax: Axes | None = None, *, lang: Language = "en") -> Axes:
+def gains(
+    result: "OneOrNamed[Curve | pa.Table]",
+    ax: Axes | None = None,
+    *,
+    lang: Language = "en",
+    cutpoint: Cutpoints = None,
+    **style: Unpack[LineStyle],
+) -> Axes:
     """The share of the positives that the top rows capture, between guides for chance and for a perfect model.
 
     Parameters
@@ -107,7 +154,11 @@ def gains(result: "OneOrNamed[Curve | pa.Table]", ax: Axes | None = None, *, lan
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
     lang : {"en", "zh"}, default "en"
-        The language of the labels. Chinese needs a Chinese font in Matplotlib's ``font.family``.
+        The language of the labels.
+    cutpoint : Cutpoint, float, grade or dict of them, optional
+        A threshold to mark: one for all curves, or a dict by name.
+    **style
+        Matplotlib's arguments for the lines, such as ``color``, ``linestyle``, ``linewidth`` and ``label``.
 
     Returns
     -------
@@ -122,17 +173,31 @@ def gains(result: "OneOrNamed[Curve | pa.Table]", ax: Axes | None = None, *, lan
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['new', 'Chance', 'Perfect model']
     """
-    models = [(name, _gains_of(each)) for name, each in by_name(result)]
+    results = by_name(result)
+    models = [(name, _gains_of(each)) for name, each in results]
+    given_style = read_style(style, len(results))
+    cutoffs = read_cutpoints(cutpoint, results)
     ax = unit_square(ax, "Share of rows called positive", "Share of positives captured", lang)
-    for (name, model), style in zip(models, line_styles()):
-        (line,) = ax.plot(*thinned(np.append(0, model.top), np.append(0, model.capture)), **style)
-        name_series(ax, line, name or say("Model", lang))
+    for (name, model), (_, curve), cutoff in zip(models, results, cutoffs):
+        points = thinned(np.append(0, model.top), np.append(0, model.capture))
+        line = draw_series(ax, points, name or say("Model", lang), given_style)
+        mark_point(ax, line, curve, cutoff, ("alert_rate", "recall"), lang)
     name_guide(ax, draw_diagonal(ax), say("Chance", lang))
     for prevalence in {model.prevalence for _, model in models}:
         top = np.append(0, np.geomspace(1e-6, 1, 200))  # many points, for a logarithmic axis
         (perfect,) = ax.plot(np.append(top * prevalence, 1), np.append(top, 1), **SOLID_GUIDE)
         name_guide(ax, perfect, say("Perfect model", lang))
     return draw_legend(ax, "lower right")
+
+
+def _area_text(curve: Curve, interval: object, lang: str) -> str:
+    area = curve.roc_auc
+    if interval is None:
+        return f"AUC {area:.3f}"
+    if not isinstance(interval, Interval) or abs(interval.estimate - area) > SAME_AREA:
+        raise InputError(f"interval is not that of this curve's AUC, {area:.3f}; pass fm.interval of the same rows.")
+    level = f"{100 * interval.confidence_level:g}%"
+    return f"AUC {area:.3f} ({level} {say('CI', lang)} {interval.low:.3f}–{interval.high:.3f})"
 
 
 class _Gains(NamedTuple):

@@ -1,5 +1,7 @@
 """How the scores of the two outcomes lie."""
 
+from typing import Unpack
+
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -7,15 +9,30 @@ from fastmetrics.errors import InputError
 from fastmetrics.inputs.scores import read_count
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.present.plots.arguments import OneOrNamed, by_name
+from fastmetrics.present.plots.cutpoints import Cutpoints, mark_score, read_cutpoints
+from fastmetrics.present.plots.legends import draw_legend
 from fastmetrics.present.plots.phrases import say, series_label
-from fastmetrics.present.plots.style import draw_legend, labelled_axes, line_styles, name_series
+from fastmetrics.present.plots.style import (
+    LineStyle,
+    draw_series,
+    labelled_axes,
+    read_style,
+)
 from fastmetrics.results.curves import Curve
 from fastmetrics.typing import Language
 
 MOST_BINS = 1000
 
 
-def distributions(result: OneOrNamed[Curve], ax: Axes | None = None, *, bins: int = 30, lang: Language = "en") -> Axes:
+def distributions(
+    result: OneOrNamed[Curve],
+    ax: Axes | None = None,
+    *,
+    bins: int = 30,
+    lang: Language = "en",
+    cutpoint: Cutpoints = None,
+    **style: Unpack[LineStyle],
+) -> Axes:
     """A histogram of the scores for each outcome, as shares of that outcome, so that a rare one shows too.
 
     Parameters
@@ -27,7 +44,11 @@ def distributions(result: OneOrNamed[Curve], ax: Axes | None = None, *, bins: in
     bins : int, default 30
         Bins of equal width; the outer ones take infinite scores too. Ratings that fit in as many get one each.
     lang : {"en", "zh"}, default "en"
-        The language of the labels. Chinese needs a Chinese font in Matplotlib's ``font.family``.
+        The language of the labels.
+    cutpoint : Cutpoint, float, grade or dict of them, optional
+        A threshold to mark: one for all curves, or a dict by name.
+    **style
+        Matplotlib's arguments for the lines, such as ``color``, ``linestyle``, ``linewidth`` and ``label``.
 
     Returns
     -------
@@ -43,22 +64,23 @@ def distributions(result: OneOrNamed[Curve], ax: Axes | None = None, *, bins: in
     ['Negative', 'Positive']
     """
     models = by_name(result, Curve)
+    given_style = read_style(style, len(models))
+    cutoffs = read_cutpoints(cutpoint, models)
     scores = np.concatenate([curve.thresholds.astype(float) for _, curve in models])
     edges = _edges(scores, read_count(bins, "bins", MOST_BINS))
     ax = labelled_axes(ax, "Score", "Share of the outcome's rows", lang)
-    styles = line_styles()
-    for name, curve in models:
+    label = given_style.pop("label", None)  # it names the curve, which has a line for each outcome
+    for (name, curve), cutoff in zip(models, cutoffs):
         inside = curve.thresholds.astype(float).clip(edges[0], edges[-1])
         positives, negatives = curve._counts.steps()
         for outcome, rows in (("Negative", negatives), ("Positive", positives)):
-            style = next(styles)
             if not rows.any():
                 continue
             shares, _ = np.histogram(inside, edges, weights=rows / rows.sum())
             outline = edges.repeat(2), np.pad(shares.repeat(2), 1)
-            ax.fill(*outline, color=style["color"], alpha=0.15, linewidth=0)
-            (line,) = ax.plot(*outline, **style)
-            name_series(ax, line, series_label(name, say(outcome, lang)))
+            line = draw_series(ax, outline, series_label(label or name, say(outcome, lang)), given_style)
+            ax.fill(*outline, color=line.get_color(), alpha=0.15, linewidth=0)
+        mark_score(ax, line, curve, cutoff, lang)
     ax.set_ylim(bottom=0, auto=None)
     return draw_legend(ax, "best")
 

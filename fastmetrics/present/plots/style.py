@@ -1,27 +1,60 @@
-"""The look that the plots share: axes, lines, guides and the legend."""
+"""The look that the plots share: axes, lines and guides."""
 
-from collections.abc import Iterator
-from itertools import cycle
-from typing import Any
+from collections.abc import Iterator, Mapping
+from itertools import count, islice
+from typing import Any, TypedDict
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.cbook import normalize_kwargs
 from matplotlib.lines import Line2D
+from matplotlib.typing import ColorType, LineStyleType, MarkerType
 
-from fastmetrics.errors import check_choice
+from fastmetrics.errors import InputError, check_choice
+from fastmetrics.present.plots.legends import let_grow, mark, marked
 from fastmetrics.present.plots.phrases import say
 
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-"""Okabe and Ito's."""
-DASHES = ("-", "--", "-.", (0, (1, 1)), (0, (5, 1, 1, 1, 1, 1)))
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#882255", "#777711", "#332288")
+"""Okabe and Ito's, and three dark ones."""
+DASHES = (
+    "-",
+    "--",
+    "-.",
+    (0, (1, 1)),
+    (0, (5, 1, 1, 1, 1, 1)),
+    (0, (9, 2)),
+    (0, (1, 2.5)),
+    (0, (2.5, 3)),
+    (0, (3, 1, 3, 4)),
+    (0, (1, 1, 1, 4)),
+)
 GUIDE: dict[str, Any] = {"color": "0.55", "linewidth": 0.8, "linestyle": (0, (4, 3)), "zorder": 1}
 SOLID_GUIDE: dict[str, Any] = GUIDE | {"linestyle": "-"}
 SQUARE = (4.2, 4.2)
 
 
+class LineStyle(TypedDict, total=False):
+    """Matplotlib's arguments for a line."""
+
+    color: ColorType
+    c: ColorType
+    linestyle: LineStyleType
+    ls: LineStyleType
+    linewidth: float
+    lw: float
+    label: str
+    alpha: float
+    marker: MarkerType
+    markersize: float
+    ms: float
+    zorder: float
+
+
 def line_styles() -> Iterator[dict[str, Any]]:
-    for colour, dash in zip(cycle(COLOURS), cycle(DASHES)):
-        yield {"color": colour, "linestyle": dash, "linewidth": 1.6}
+    """Each round of the colours starts one dash later, so that no pair comes twice in a hundred."""
+    for index in count():
+        rounds, position = divmod(index, len(COLOURS))
+        yield {"color": COLOURS[position], "linestyle": DASHES[(position + rounds) % len(DASHES)], "linewidth": 1.6}
 
 
 def labelled_axes(ax: Axes | None, x: str, y: str, lang: str, size: tuple[float, float] = (4.8, 3.8)) -> Axes:
@@ -30,7 +63,8 @@ def labelled_axes(ax: Axes | None, x: str, y: str, lang: str, size: tuple[float,
     if ax is None:
         from matplotlib import pyplot
 
-        _, ax = pyplot.subplots(figsize=size, layout="compressed")
+        figure, ax = pyplot.subplots(figsize=size, layout="compressed")
+        let_grow(figure)
     ax.set(xlabel=say(x, lang), ylabel=say(y, lang))
     ax.spines[["top", "right"]].set_visible(False)
     return ax
@@ -51,33 +85,27 @@ def draw_diagonal(ax: Axes) -> Line2D:
     return diagonal
 
 
-def name_series(ax: Axes, line: Line2D, label: str) -> None:
-    """Give the line an entry in the legend, unless the label is empty."""
-    _mark(ax, line, label, "series")
+def draw_series(ax: Axes, points: tuple[Any, Any], label: str, style: Mapping[str, Any], **defaults: Any) -> Line2D:
+    """A line in the next style that these axes have not used, under the caller's `style`, which may relabel it."""
+    unused = next(islice(line_styles(), len(marked(ax, "series")), None))
+    (line,) = ax.plot(*points, **{**unused, **defaults, **style})
+    label = style.get("label", label)
+    mark(ax, line, "" if label in (None, "_nolegend_") else str(label), "series")
+    return line
 
 
 def name_guide(ax: Axes, line: Line2D, label: str) -> None:
-    """Guides with the same label share an entry, after those of the series."""
-    _mark(ax, line, label, "guide")
+    """Guides with the same label share an entry in the legend, after those of the series."""
+    mark(ax, line, label, "guide")
 
 
-def draw_legend(ax: Axes, place: Any, opaque: bool = False) -> Axes:
-    """Also of the lines that an earlier call drew. An opaque one hides the grid behind it."""
-    guides = {line.get_label(): line for line in _marked(ax, "guide")}
-    lines = [*_marked(ax, "series"), *guides.values()]
-    if lines:
-        # The labels go in afterwards, since Matplotlib drops one with a leading underscore and reads `$` as maths.
-        legend = ax.legend(lines, ["-"] * len(lines), loc=place, frameon=opaque, edgecolor="none", fontsize="small")
-        for text, line in zip(legend.get_texts(), lines):
-            text.set(text=line.get_label(), parse_math=False)
-    return ax
-
-
-def _mark(ax: Axes, line: Line2D, label: str, role: str) -> None:
-    if label:
-        line.set_label(label)
-        line.set_gid(f"{role}-{ax.lines.index(line)}")
-
-
-def _marked(ax: Axes, role: str) -> list[Line2D]:
-    return [line for line in ax.lines if (line.get_gid() or "").startswith(f"{role}-")]
+def read_style(style: Mapping[str, Any], n_results: int) -> dict[str, Any]:
+    """Matplotlib's arguments under their full names, checked before anything is drawn."""
+    given = normalize_kwargs(dict(style), Line2D)
+    try:
+        Line2D([], []).set(**{name: value for name, value in given.items() if value is not None})
+    except AttributeError as error:
+        raise TypeError(f"This plot takes its own arguments and those of a line: {error}") from None
+    if given.get("label") not in (None, "", "_nolegend_") and n_results > 1:
+        raise InputError("label names one result, and there are several; name them by the keys of the dict.")
+    return {name: value for name, value in given.items() if value is not None}

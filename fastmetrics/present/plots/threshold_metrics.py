@@ -1,6 +1,7 @@
 """Metrics of the 2x2 table against the threshold."""
 
 from collections.abc import Iterable
+from typing import Unpack
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,8 +11,15 @@ from fastmetrics.metrics.cell_metric import CellMetric
 from fastmetrics.metrics.spelling import MetricLike, read_cell_metric, read_metrics
 from fastmetrics.metrics.texts import label_of
 from fastmetrics.present.plots.arguments import OneOrNamed, by_name
+from fastmetrics.present.plots.cutpoints import Cutpoints, mark_score, read_cutpoints
+from fastmetrics.present.plots.legends import draw_legend
 from fastmetrics.present.plots.phrases import series_label
-from fastmetrics.present.plots.style import draw_legend, labelled_axes, line_styles, name_series
+from fastmetrics.present.plots.style import (
+    LineStyle,
+    draw_series,
+    labelled_axes,
+    read_style,
+)
 from fastmetrics.present.plots.thinning import thinned
 from fastmetrics.results.curves import Curve
 from fastmetrics.typing import Language
@@ -23,6 +31,8 @@ def thresholds(
     *,
     metrics: MetricLike | Iterable[MetricLike] = ("sensitivity", "specificity"),
     lang: Language = "en",
+    cutpoint: Cutpoints = None,
+    **style: Unpack[LineStyle],
 ) -> Axes:
     """Threshold metrics against the threshold.
 
@@ -35,7 +45,11 @@ def thresholds(
     metrics : str or list of str, default ("sensitivity", "specificity")
         Metrics of the 2x2 table, with any options but no ``@``, or made by `fastmetrics.threshold_metric`.
     lang : {"en", "zh"}, default "en"
-        The language of the labels. Chinese needs a Chinese font in Matplotlib's ``font.family``.
+        The language of the labels.
+    cutpoint : Cutpoint, float, grade or dict of them, optional
+        A threshold to mark: one for all curves, or a dict by name.
+    **style
+        Matplotlib's arguments for the lines, such as ``color``, ``linestyle``, ``linewidth`` and ``label``.
 
     Returns
     -------
@@ -51,13 +65,16 @@ def thresholds(
     ['new: Sensitivity', 'new: F-beta score (beta=2)']
     """
     curves = by_name(result, Curve)
+    given_style = read_style(style, len(curves))
+    cutoffs = read_cutpoints(cutpoint, curves)
     wanted = [read_cell_metric(metric) for metric in read_metrics(metrics).values()]
     ax = labelled_axes(ax, "Threshold", "Value", lang)
-    styles = line_styles()
-    for name, curve in curves:
+    label = given_style.pop("label", None)  # it names the curve, which has a line for each metric
+    for (name, curve), cutoff in zip(curves, cutoffs):
         for metric in wanted:
-            (line,) = ax.plot(*thinned(*_points(curve, metric)), drawstyle="steps-post", **next(styles))
-            name_series(ax, line, series_label(name, label_of(metric, lang)))
+            entry = series_label(label or name, label_of(metric, lang))
+            line = draw_series(ax, thinned(*_points(curve, metric)), entry, given_style, drawstyle="steps-post")
+        mark_score(ax, line, curve, cutoff, lang)
     return draw_legend(ax, "best")
 
 

@@ -4,13 +4,16 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from fastmetrics.present.plots.arguments import OneOrNamed, by_name
+from fastmetrics.present.plots.fonts import with_chinese_font
 from fastmetrics.present.plots.phrases import say
 from fastmetrics.present.plots.style import labelled_axes
+from fastmetrics.present.plots.wrapping import wrapped
 from fastmetrics.results.display import format_cell
 from fastmetrics.results.evaluations import Evaluation
 from fastmetrics.results.two_by_two import Confusion, Cutpoint
 from fastmetrics.typing import Language
 
+WIDEST_NAME = 15  # in units of the font's size
 TABLE_SPACING = 2.4  # two cells and a gap
 
 
@@ -26,7 +29,7 @@ def confusion(
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
     lang : {"en", "zh"}, default "en"
-        The language of the labels. Chinese needs a Chinese font in Matplotlib's ``font.family``.
+        The language of the labels.
 
     Returns
     -------
@@ -41,25 +44,26 @@ def confusion(
     ['TP', '1', '50.0%']
     """
     tables = by_name({name: getattr(each, "confusion", each) for name, each in by_name(result)}, Confusion)
-    ax = labelled_axes(ax, "Predicted", "Actual", lang, size=(1.2 + 2.7 * len(tables), 3.4))
+    extra_lines = max(wrapped(name, WIDEST_NAME).count("\n") for name, _ in tables)
+    ax = labelled_axes(ax, "Predicted", "Actual", lang, size=(1.2 + 2.7 * len(tables), 3.4 + 0.18 * extra_lines))
     left_edges = TABLE_SPACING * np.arange(len(tables))
     for (name, table), left in zip(tables, left_edges):
-        _draw_table(ax, table, left)
-        ax.text(left + 1, -0.06, name, ha="center", va="bottom", parse_math=False)
+        _draw_table(ax, table, left, lang)
+        ax.text(left + 1, -0.06, wrapped(name, WIDEST_NAME), ha="center", va="bottom", parse_math=False)
     classes = [say("Positive", lang), say("Negative", lang)]
     ax.set_xticks([left + centre for left in left_edges for centre in (0.5, 1.5)], classes * len(tables))
     ax.set_yticks([0.5, 1.5], classes)
     ax.set(ylim=(2, 0), aspect="equal", frame_on=False)
     ax.tick_params(length=0)
-    return ax
+    return with_chinese_font(ax)
 
 
-def _draw_table(ax: Axes, table: Confusion, left: float) -> None:
+def _draw_table(ax: Axes, table: Confusion, left: float, lang: str) -> None:
     counts = np.array([[table.tp, table.fn], [table.fp, table.tn]])
     class_sizes = counts.sum(axis=1, keepdims=True)
     shares = counts / np.where(class_sizes > 0, class_sizes, 1)
     ax.pcolormesh(left + np.arange(3), np.arange(3), shares, cmap="Blues", vmin=0, vmax=1, edgecolor="white")
     for (row, column), cell in np.ndenumerate([["TP", "FN"], ["FP", "TN"]]):
-        text = f"{cell}\n{format_cell(counts[row, column].item())}\n{shares[row, column]:.1%}"
+        text = f"{say(cell, lang)}\n{format_cell(counts[row, column].item())}\n{shares[row, column]:.1%}"
         colour = "white" if shares[row, column] > 0.6 else "black"
         ax.text(left + column + 0.5, row + 0.5, text, ha="center", va="center", color=colour)

@@ -1,0 +1,105 @@
+"""Marks at a cut-point: a dot on a curve, or a line across an axis of scores."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from fastmetrics.errors import InputError
+from fastmetrics.inputs.lab_results import score_of_word
+from fastmetrics.inputs.scores import read_threshold
+from fastmetrics.present.plots.arguments import for_each
+from fastmetrics.present.plots.phrases import say
+from fastmetrics.results.curves import Curve
+from fastmetrics.typing import Threshold
+
+Cutpoints: TypeAlias = Threshold | str | Mapping[Any, Threshold | str | None] | None
+
+# Shares of the axes.
+LABEL_WIDTH = 0.36
+LABEL_HEIGHT = 0.055
+OFFSET = 0.04
+
+
+def read_cutpoints(cutpoint: Cutpoints, curves: Sequence[tuple[str, Any]]) -> list[float | None]:
+    """Each curve's threshold, if it has one."""
+    given = for_each(cutpoint, curves, "cutpoint")
+    return [None if each is None else _threshold(each, curve) for each, (_, curve) in zip(given, curves)]
+
+
+def mark_point(ax: Axes, line: Line2D, curve: Curve, threshold: float | None, rates: Sequence[str], lang: str) -> None:
+    """A dot where the two metrics `rates` are at the threshold. The axes' limits must be final."""
+    if threshold is None:
+        return
+    table = curve.table([threshold], rates)
+    point = tuple(column[0].as_py() for column in table.columns[-2:])
+    ax.plot(*point, "o", color=line.get_color(), markeredgecolor="white", markersize=7, zorder=3)
+    x, y = np.clip((ax.transScale + ax.transLimits).transform(point), 0, 1)
+    left = x + OFFSET if x + OFFSET + LABEL_WIDTH < 1 else x - OFFSET - LABEL_WIDTH
+    _write(ax, _label(curve, threshold, lang), point, "data", (left, y - 1.5 * OFFSET), line.get_color())
+
+
+def mark_score(ax: Axes, line: Line2D, curve: Curve, threshold: float | None, lang: str) -> None:
+    if threshold is None:
+        return
+    if not np.isfinite(threshold):
+        raise InputError("An infinite cutpoint has no place on an axis of scores; pass a finite one.")
+    ax.axvline(threshold, color=line.get_color(), linewidth=0.9, linestyle=":")
+    low, high = ax.get_xlim()
+    x = (threshold - low) / (high - low)
+    left = x + OFFSET if x + OFFSET + LABEL_WIDTH < 1 else x - OFFSET - LABEL_WIDTH
+    _write(
+        ax, _label(curve, threshold, lang), (threshold, 0.97), ax.get_xaxis_transform(), (left, 0.97), line.get_color()
+    )
+
+
+def _threshold(given: Any, curve: Any) -> float:
+    if not isinstance(curve, Curve):
+        raise InputError("A table holds no cut-point; pass the Curve itself, or leave cutpoint out.")
+    return score_of_word(given, curve._scale.words) if isinstance(given, str) else read_threshold(given)
+
+
+def _label(curve: Curve, threshold: float, lang: str) -> str:
+    spelled = curve._scale.spelled(threshold)
+    text = spelled if isinstance(spelled, str) else _shortest(curve, threshold)
+    sign = "≥" if curve.direction == "higher" else "≤"
+    return f"{say('Cut-off', lang)} {sign} {text}"
+
+
+def _shortest(curve: Curve, threshold: float) -> str:
+    """Six significant digits, or as many more as it takes to call the same rows."""
+
+    def called(cutoff: float) -> tuple[float, float]:
+        table = curve.at(cutoff)
+        return table.tp, table.fp
+
+    spellings = (f"{threshold:.{digits}g}" for digits in range(6, 18))
+    return next((text for text in spellings if called(float(text)) == called(threshold)), str(threshold))
+
+
+def _write(ax: Axes, label: str, point: Any, coordinates: Any, wanted: tuple[float, float], colour: Any) -> None:
+    """At the nearest height that no other label has taken."""
+    left, height = wanted
+    others = [text.get_position() for text in ax.texts if (text.get_gid() or "").startswith("cutpoint-")]
+    taken = [y for x, y in others if abs(x - left) < LABEL_WIDTH]
+    steps = [step for distance in range(20) for step in (-distance, distance)]
+    heights = [height + step * LABEL_HEIGHT for step in steps]
+    free = (y for y in heights if 0.02 < y < 0.99 and all(abs(y - other) > 0.99 * LABEL_HEIGHT for other in taken))
+    ax.annotate(
+        label,
+        point,
+        (left, next(free, height)),
+        xycoords=coordinates,
+        textcoords="axes fraction",
+        arrowprops={"arrowstyle": "-", "color": colour, "linewidth": 0.6, "relpos": (0, 0.5), "shrinkA": 0},
+        bbox={"facecolor": "white", "alpha": 0.8, "edgecolor": "none", "pad": 1},
+        color=colour,
+        fontsize="small",
+        va="center",
+        parse_math=False,
+        in_layout=False,
+        annotation_clip=False,
+        gid=f"cutpoint-{len(others)}",
+    )
