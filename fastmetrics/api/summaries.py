@@ -1,7 +1,9 @@
 """`summary`: the usual table of a diagnostic study, with a row per marker."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Mapping, Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -10,9 +12,8 @@ from fastmetrics.api.intervals import intervals_of
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, check_on_undefined
 from fastmetrics.inputs.columns import Columns, read_models
-from fastmetrics.inputs.lab_results import score_of_word
 from fastmetrics.inputs.models import for_each_model, name_models
-from fastmetrics.inputs.scores import read_fraction, read_threshold
+from fastmetrics.inputs.scores import read_fraction, threshold_on
 from fastmetrics.inputs.tables import column_names
 from fastmetrics.metrics.cutpoints import read_rule
 from fastmetrics.metrics.spelling import read_metric
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 AT_THRESHOLD = ("youden", "sensitivity", "specificity", "ppv", "npv", "lr_pos", "lr_neg")
+MEASURED_DIGITS = 6
+"""A cut-off of no more digits is printed as it was measured."""
 SETTINGS = b"fastmetrics.summary"
 """In the table's metadata, as JSON: what its notes must say."""
 
@@ -148,10 +151,10 @@ def judge_marker(
     design = design_of(columns, columns.labels)
     try:
         delong.require_variance(design)
+        cutoff = _threshold_of(columns, threshold)
     except InputError as error:
         raise InputError(f"For {name!r}: {error}") from None
     is_chosen = threshold is None and not _is_qualitative(columns)
-    cutoff = _threshold_of(columns, threshold)
     spellings = {name: name for name in ("roc_auc", *AT_THRESHOLD)}
     if is_chosen:
         spellings["youden"] = "youden@best"
@@ -165,16 +168,18 @@ def judge_marker(
 
 def _is_qualitative(columns: Columns) -> bool:
     """Two results leave no threshold to choose."""
-    return [score for score, _ in columns.scale.words] == [0, 1]
+    return columns.scale.is_graded and len(columns.scale.words) == 2
+
+
+def _strictest_of_two(columns: Columns) -> int:
+    return 1 if columns.scale.direction == "higher" else 0
 
 
 def _threshold_of(columns: Columns, given: Any) -> float:
-    if isinstance(given, str):
-        return score_of_word(given, columns.scale.words)
     if given is not None:
-        return read_threshold(given)
+        return threshold_on(columns.scale, given)
     if _is_qualitative(columns):
-        return 1 if columns.scale.direction == "higher" else 0
+        return _strictest_of_two(columns)
     best = read_rule("youden", None, None).choose(Whole(columns)).thresholds[0]
     return float(str(best)) if isinstance(best, np.float32) else best.item()  # through text, a float32 0.1 stays 0.1
 
@@ -187,14 +192,43 @@ def summary_table(markers: Mapping[ModelName, Marker], prevalence: float | None,
     for row in rows:
         row["threshold"] = str(row["threshold"]) if has_words else float(row["threshold"])
     settings = {
+        "columns": list(rows[0]),
+        "rows": {str(name): _described(marker) for name, marker in markers.items()},
         "confidence_level": level,
-        "prevalence": prevalence,
-        "lower": _names(name for name, marker in markers.items() if marker.columns.scale.direction == "lower"),
-        "chosen": _names(name for name, marker in markers.items() if marker.is_chosen),
-        "qualitative": _names(name for name, marker in markers.items() if _is_qualitative(marker.columns)),
+        "prevalence": None if prevalence is None else float(prevalence),
+        "clustered": any(marker.columns.clusters is not None for marker in markers.values()),
+        "weighted": any(isinstance(row["n_pos"], float) for row in rows),
     }
     return pa.Table.from_pylist(rows, metadata={SETTINGS: json.dumps(settings)})
 
 
-def _names(names: Iterable[ModelName]) -> list[str]:
-    return list(map(str, names))
+def _described(marker: Marker) -> dict[str, Any]:
+    methods = {name: interval.method for name, interval in marker.intervals.items()}
+    return {"rule": _rule_of(marker), "is_chosen": marker.is_chosen, "methods": methods}
+
+
+def _rule_of(marker: Marker) -> str:
+    """Which results are positive, as a paper writes it."""
+    scale = marker.columns.scale
+    sign, beyond = ("≥", ">") if scale.direction == "higher" else ("≤", "<")
+    word = scale.spelled(marker.threshold)
+    if not isinstance(word, str):
+        number = _shortened(marker) if marker.is_chosen else marker.threshold
+        return sign + str(number).removesuffix(".0")
+    is_only_positive = _is_qualitative(marker.columns) and marker.threshold == _strictest_of_two(marker.columns)
+    is_limit = not scale.is_graded and word.startswith(beyond)
+    return word if is_only_positive or is_limit else sign + word
+
+
+def _shortened(marker: Marker) -> float:
+    """A computed score has 17 digits. This is the nearest threshold of few digits that calls the same rows."""
+    scale = marker.columns.scale
+    if scale.dtype.kind != "f" or not math.isfinite(marker.threshold):
+        return marker.threshold
+    called = scale.called(marker.columns.scores, marker.threshold)
+    leniently = ROUND_FLOOR if scale.direction == "higher" else ROUND_CEILING
+    for digits in range(MEASURED_DIGITS, 17):
+        shorter = float(Context(digits, leniently).create_decimal(repr(marker.threshold)))
+        if np.array_equal(scale.called(marker.columns.scores, shorter), called):
+            return shorter
+    return marker.threshold

@@ -12,9 +12,11 @@ import fastmetrics
 from fastmetrics.cli import (
     benchmark_command,
     compare_command,
+    counts_command,
     evaluate_command,
     explain_command,
     report_command,
+    summary_command,
     table_command,
 )
 from fastmetrics.cli.commands import NotingRepeats, as_command
@@ -34,6 +36,8 @@ _add(evaluate_command.evaluate, evaluate_command.EXAMPLE)
 _add(table_command.table, table_command.EXAMPLE)
 _add(compare_command.compare, compare_command.EXAMPLE)
 _add(benchmark_command.benchmark, benchmark_command.EXAMPLE)
+_add(summary_command.summary, summary_command.EXAMPLE)
+_add(counts_command.counts, counts_command.EXAMPLE)
 _add(report_command.report, report_command.EXAMPLE)
 _add(explain_command.explain, explain_command.EXAMPLE)
 

@@ -16,9 +16,13 @@ def with_population(metrics: Sequence[str] | None, prevalence: float | None) -> 
     return list(dict.fromkeys([*given, *carried]))
 
 
-def in_population(metric: str, prevalence: float) -> str:
-    if not 0 < prevalence < 1:
+def check_prevalence(prevalence: float | None) -> None:
+    if prevalence is not None and not 0 < prevalence < 1:
         raise InputError(f"--prevalence is {prevalence:g}; pass a share between 0 and 1, such as 0.02 for 2%.")
+
+
+def in_population(metric: str, prevalence: float) -> str:
+    check_prevalence(prevalence)
     if not _takes_prevalence(metric):
         raise InputError(
             f"--prevalence has no effect on {metric!r}; leave it out, or give --metric one of "

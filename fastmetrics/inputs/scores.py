@@ -12,6 +12,7 @@ import numpy as np
 
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.arrays import to_vector, unmixed, values_like
+from fastmetrics.inputs.lab_results import score_of_word
 from fastmetrics.inputs.labels import UNSIGNED
 from fastmetrics.inputs.vectors import Vector
 from fastmetrics.kernels.compiler import Array
@@ -33,6 +34,11 @@ class Scale:
     """Whether the scores are log odds, while thresholds and losses speak of probabilities."""
     words: tuple[tuple[float, str], ...] = ()
     """The scores that stand for a grade or a limit, each with its text."""
+
+    @property
+    def is_graded(self) -> bool:
+        """Whether every score is the position of a grade, and not a measurement."""
+        return bool(self.words) and self.dtype.kind != "f"
 
     def spelled(self, threshold: float) -> float | str:
         """As the user knows it."""
@@ -169,6 +175,19 @@ def read_threshold(value: Any) -> float:
     if type(value) is float and value == value:
         return value
     return read_number(getattr(value, "threshold", value), "threshold")
+
+
+def threshold_on(scale: Scale, value: Any) -> float:
+    """As `read_threshold`; or one of the grades or limits that these scores were read from."""
+    if not scale.words:
+        return read_threshold(value)
+    if isinstance(value, str):
+        return score_of_word(value, scale.words)
+    number = read_threshold(value)
+    namesake = {word: score for score, word in scale.words}.get(f"{number:g}", number)
+    if namesake != number and not hasattr(value, "threshold"):
+        raise InputError(f"threshold is the number {number:g}, but the grades are text; pass '{number:g}'.")
+    return number
 
 
 def read_count(value: Any, name: str, most: int) -> int:

@@ -61,6 +61,17 @@ class MeanAndSpread(Figure):
 
 
 @dataclass(frozen=True)
+class Stacked(Figure):
+    """An estimate, and its interval, which a page sets on a line of its own."""
+
+    above: str
+    below: str
+
+    def text(self, digits: int) -> str:
+        return f"{self.above} {self.below}".rstrip()
+
+
+@dataclass(frozen=True)
 class PValue(Figure):
     """With at least three decimals, or 0.046 would pass for 0.05."""
 

@@ -1,5 +1,6 @@
 """The intervals that a `Confusion` offers, and what the user is told of them."""
 
+import json
 import math
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -21,6 +22,9 @@ from fastmetrics.uncertainty.proportions import table_interval
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+TABLE_SETTINGS = b"fastmetrics.intervals"
+"""In the metadata of a table of all intervals, as JSON: what its layout for a paper needs."""
 
 
 def at_prevalence(metric: Metric, prevalence: float) -> PredictiveValue:
@@ -89,7 +93,14 @@ def all_intervals(
             settle_undefined(problem, math.nan, on_undefined)
     if notes:
         warn(" ".join(notes), SmallSampleWarning)
-    return pa.Table.from_pylist(rows)
+    settings = {
+        "columns": list(rows[0]),
+        "rows": list(STANDARD),
+        "cells": {name: int(getattr(cells, name)) for name in ("tp", "fp", "tn", "fn")},
+        "confidence_level": level,
+        "prevalence": prevalence,
+    }
+    return pa.Table.from_pylist(rows, metadata={TABLE_SETTINGS: json.dumps(settings)})
 
 
 def _estimate(metric: CellMetric, cells: Cells, method: str, level: float) -> Estimate:

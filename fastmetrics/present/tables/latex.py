@@ -14,7 +14,8 @@ SPECIALS = str.maketrans(
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "`": r"\textasciigrave{}", '"': r"\texttt{\char34}"}
     | {"[": "{[}", "]": "{]}", "*": "{*}"}  # after a line break they would be read as its options
-    | {"±": r"$\pm$", "≤": r"$\leq$", "≥": r"$\geq$", "\N{MINUS SIGN}": "$-$"}
+    | {"±": r"$\pm$", "∞": r"$\infty$", "\N{EN DASH}": r"\textendash{}"}
+    | {"≤": r"$\leq$", "≥": r"$\geq$", "\N{MINUS SIGN}": "$-$"}
     | {letter: f"$\\{name}$" for letter, name in GREEK.items()}
 )
 MOST_FLOATING_ROWS = 40

@@ -7,14 +7,16 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from fastmetrics.atomic import replacing
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, check_choice, warn
 from fastmetrics.present.tables.latex import as_latex
 from fastmetrics.present.tables.markup import as_markdown
+from fastmetrics.present.tables.paper_words import words_in
+from fastmetrics.present.tables.papers import PAPER_DIGITS, is_for_paper, paper_sections, screen_sections
 from fastmetrics.present.tables.sources import sections_of
 from fastmetrics.present.tables.spreadsheets import write_csv, write_excel
 from fastmetrics.present.tables.word import write_word
 from fastmetrics.results.display import DIGITS, Displayed, Section, as_html, as_text, for_screen
-from fastmetrics.typing import Table
+from fastmetrics.typing import Language, Table
 
 SUFFIXES = (".docx", ".xlsx", ".csv", ".md", ".tex", ".html")
 MOST_DIGITS = 15
@@ -41,8 +43,10 @@ class Shown:
     ----------
     shown : result or table
         As for `show`.
-    digits : int, default 4
-        The decimals of each number.
+    digits : int, optional
+        As for `show`.
+    lang : {"en", "zh"}, default "en"
+        As for `show`.
 
     Examples
     --------
@@ -51,24 +55,40 @@ class Shown:
     True
     """
 
-    def __init__(self, shown: Showable, *, digits: int = DIGITS) -> None:
+    def __init__(self, shown: Showable, *, digits: int | None = None, lang: Language = "en") -> None:
+        self._shown: Any = shown._shown if isinstance(shown, Shown) else shown
+        self._is_for_paper: bool = is_for_paper(self._shown)
+        if digits is None:
+            digits = PAPER_DIGITS if self._is_for_paper else DIGITS
         if not (isinstance(digits, Integral) and 1 <= digits <= MOST_DIGITS):
             raise InputError(f"digits is {digits!r}; pass a whole number from 1 to {MOST_DIGITS}.")
-        self._shown: Any = shown._shown if isinstance(shown, Shown) else shown
+        check_choice("lang", lang, ("en", "zh"))
+        if lang != "en" and not self._is_for_paper:
+            warn("lang has no effect here; only whole tables of summary and Confusion.intervals are translated.")
         self._digits: int = int(digits)
-        self._sections: list[Section] = self._lay_out(for_spreadsheet=False)
+        self._lang: Language = lang if self._is_for_paper else "en"
+        self._sections: list[Section] = self._lay_out()
 
-    def _lay_out(self, for_spreadsheet: bool) -> list[Section]:
-        return sections_of(self._shown, for_spreadsheet)
+    def _lay_out(self) -> list[Section]:
+        if self._is_for_paper:
+            return paper_sections(self._shown, self._lang, self._digits)
+        return sections_of(self._shown, for_spreadsheet=False)
+
+    def _sheets(self, suffix: str) -> list[Section]:
+        plain = sections_of(self._shown, for_spreadsheet=True)
+        if not self._is_for_paper or suffix == ".csv":
+            return plain
+        return [*self._sections, plain[0]._replace(title=words_in(self._lang)["full_title"], best=frozenset())]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"shown": self._shown, "digits": self._digits}
+        return {"shown": self._shown, "digits": self._digits, "lang": self._lang}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Shown.__init__(self, **state)
 
     def __repr__(self) -> str:
-        return as_text(list(map(for_screen, self._sections)), self._digits)
+        sections = screen_sections(self._shown, self._lang, self._digits) if self._is_for_paper else self._sections
+        return as_text(list(map(for_screen, sections)), self._digits)
 
     def _repr_html_(self) -> str:
         return as_html(list(map(for_screen, self._sections)), self._digits)
@@ -151,7 +171,7 @@ class Shown:
         spreadsheets = {".csv": write_csv, ".xlsx": write_excel}
         texts = {".md": self.to_markdown, ".tex": self.to_latex, ".html": lambda: PAGE.format(self.to_html())}
         if suffix in spreadsheets:
-            spreadsheets[suffix](self._lay_out(for_spreadsheet=True), file, self._digits)
+            spreadsheets[suffix](self._sheets(suffix), file, self._digits)
         elif suffix in texts:
             file.write(texts[suffix]().encode())
         else:
@@ -165,7 +185,7 @@ def format_of(path: str | os.PathLike[str]) -> str:
     return suffix
 
 
-def show(table_or_result: Showable, *, digits: int = DIGITS) -> Shown:
+def show(table_or_result: Showable, *, digits: int | None = None, lang: Language = "en") -> Shown:
     """Any table or result, for the terminal, a notebook, Markdown, LaTeX, HTML, CSV, Excel or Word.
 
     Parameters
@@ -173,8 +193,10 @@ def show(table_or_result: Showable, *, digits: int = DIGITS) -> Shown:
     table_or_result : result or table
         Anything that this package returns but a bare number; or an Arrow table, a pandas or Polars frame, a dict of
         columns, or a list of dicts.
-    digits : int, default 4
-        The decimals of each number. Keys and thresholds are shown in full.
+    digits : int, optional
+        The decimals of each number: 4, or 3 for a paper. Keys and thresholds are shown in full.
+    lang : {"en", "zh"}, default "en"
+        For the tables of `summary` and `Confusion.intervals`, which are laid out for a paper.
 
     Returns
     -------
@@ -189,4 +211,4 @@ def show(table_or_result: Showable, *, digits: int = DIGITS) -> Shown:
       a          1      1     1.00
       b          1      1     0.00
     """
-    return Shown(table_or_result, digits=digits)
+    return Shown(table_or_result, digits=digits, lang=lang)

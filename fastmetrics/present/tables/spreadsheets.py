@@ -17,6 +17,7 @@ EXACT_IN_EXCEL = 10**15
 WIDEST_COLUMN = 60
 WIDEST_UPRIGHT_PAGE = 110
 ROWS_MEASURED = 200
+LINE_HEIGHT = 15  # points
 
 
 def write_csv(sections: Sequence[Section], file: BinaryIO, digits: int) -> None:
@@ -95,9 +96,18 @@ class _Sheet:
             rules = {"top": 2 if first + row == top else 0, "bottom": 2 if row == len(section.rows) - 1 else 0}
             for column, cell in enumerate(cells):
                 self._write_cell(first + row, column, cell, bold=(row, column) in section.best, **rules)
+        widths = self._fit_columns()
         if section.note:
-            self._write_text(first + len(section.rows), 0, section.note, self._format(italic=True))
-        self._fit_columns()
+            self._write_note(first + len(section.rows), sum(widths))
+
+    def _write_note(self, row: int, room: int) -> None:
+        """Wrapped under the table, or a long note would run off the page."""
+        note = self.section.note
+        style = self._format(italic=True, text_wrap=True, valign="top")
+        if self.section.width > 1:
+            self.sheet.merge_range(row, 0, row, self.section.width - 1, "", style)
+        self.sheet.set_row(row, LINE_HEIGHT * (1 + math.ceil(screen_width(note) / room)))
+        self._write_text(row, 0, note, style)
 
     def _write_cell(self, row: int, column: int, cell: Any, **style: Any) -> None:
         value = _plain(cell, self.digits)
@@ -125,7 +135,7 @@ class _Sheet:
             self._formats[key] = self.workbook.add_format(style)
         return self._formats[key]
 
-    def _fit_columns(self) -> None:
+    def _fit_columns(self) -> list[int]:
         rows = filter(None, [self.section.header, *self.section.rows[:ROWS_MEASURED]])
         widest = [max(screen_width(format_cell(cell, self.digits)) for cell in cells) for cells in zip(*rows)]
         widths = [min(letters + 3, WIDEST_COLUMN) for letters in widest]
@@ -133,6 +143,7 @@ class _Sheet:
             self.sheet.set_column(column, column, width)
         if sum(widths) > WIDEST_UPRIGHT_PAGE:
             self.sheet.set_landscape()
+        return widths
 
 
 def _fits_a_number(value: Any) -> bool:

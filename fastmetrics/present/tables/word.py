@@ -1,10 +1,11 @@
 """Word: three-line tables, as journals print them."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, BinaryIO
 
 from fastmetrics.errors import InputError, needs
-from fastmetrics.results.display import Section, format_cell, screen_width, texts_of
+from fastmetrics.results.display import Section, Stacked, format_cell, screen_width
 
 MOST_CELLS = 50_000
 MOST_COLUMNS = 63  # Word's own limit
@@ -12,10 +13,12 @@ LATIN_FONT = "Times New Roman"
 CHINESE_FONT = "SimSun"
 FONT_SIZES = (10, 9, 8, 7)
 LETTER_WIDTH = 0.6  # of the font's size; enough for bold, and for a wider font in its place
+FIGURE_WIDTH = 0.8  # of a letter's, for an interval's digits, points and brackets
 CELL_MARGINS = 12  # in points, as are the sizes below
 A4 = (595, 842)
 PAGE_MARGIN = 56
 WIDEST_NAME = 28  # letters; longer text wraps
+WIDEST_NAME_BESIDE_INTERVALS = 16
 MOST_ROWS_KEPT_TOGETHER = 20
 THICK, THIN = 12, 6  # eighths of a point
 
@@ -46,8 +49,30 @@ def write_word(sections: Sequence[Section], file: BinaryIO, digits: int) -> None
 def _letters_by_column(section: Section, digits: int) -> list[int]:
     """A header may wrap between its words."""
     longest_words = [max(format_cell(name).split() or [""], key=screen_width) for name in section.header]
-    rows = filter(None, [longest_words, *texts_of(section, digits)])
-    return [min(max(map(screen_width, column)), WIDEST_NAME) for column in zip(*rows)]
+    rows = filter(None, [longest_words, *section.rows])
+    widest = WIDEST_NAME_BESIDE_INTERVALS if _has_intervals(section) else WIDEST_NAME
+    letters = [max(_letters(cell, digits) for cell in column) for column in zip(*rows)]
+    return [min(count, widest if column < section.n_keys else WIDEST_NAME) for column, count in enumerate(letters)]
+
+
+def _has_intervals(section: Section) -> bool:
+    return bool(section.rows) and any(isinstance(cell, Stacked) for cell in section.rows[0])
+
+
+def _letters(cell: Any, digits: int) -> int:
+    if isinstance(cell, Stacked):
+        return max(screen_width(cell.above), math.ceil(FIGURE_WIDTH * len(cell.below)))
+    return screen_width(format_cell(cell, digits))
+
+
+def _text(cell: Any, digits: int) -> str:
+    return f"{cell.above}\n{cell.below}".rstrip() if isinstance(cell, Stacked) else format_cell(cell, digits)
+
+
+def _heading(name: str, section: Section) -> str:
+    """Like the intervals below it, their level has a line of its own."""
+    text = format_cell(name)
+    return text.replace(" (", "\n(") if _has_intervals(section) else text
 
 
 def _widths(letters: list[int], font_size: int) -> list[float]:
@@ -99,8 +124,8 @@ def _add_table(document: Any, section: Section, digits: int, letters: list[int],
     font_size = next((size for size in FONT_SIZES[:-1] if sum(_widths(letters, size)) <= room), FONT_SIZES[-1])
     wanted = _widths(letters, font_size)
     shrinking = min(room / sum(wanted), 1.15)
-    header = [list(map(format_cell, section.header))] if section.header else []
-    lines = header + texts_of(section, digits)
+    header = [[_heading(name, section) for name in section.header]] if section.header else []
+    lines = header + [[_text(cell, digits) for cell in row] for row in section.rows]
     table = document.add_table(rows=0, cols=section.width)
     table.autofit = False
     for column, width in zip(table.columns, wanted):
