@@ -173,7 +173,14 @@ def test_a_refusal_names_its_cause(tmp_path, message):
 
 @pytest.mark.parametrize(
     ("cell", "cause"),
-    [("<0.5", "limit"), ("≥ 100", "limit"), ("+", "a grade"), ("2+", "a grade"), ("high", "grades"), ("5 mg", "units")],
+    [
+        ("<LOD", "limit"),
+        ("≥ 9 mg", "limit"),
+        ("+", "a grade"),
+        ("2+", "a grade"),
+        ("high", "grades"),
+        ("5 mg", "units"),
+    ],
 )
 def test_no_advice_to_drop_a_result(tmp_path, cell, cause):
     (tmp_path / "study").write_bytes(CSV + f"1,{cell}\n".encode())

@@ -109,7 +109,7 @@ def test_missing_values(read):
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        (SAVED["line breaks in cells"] + "\ne,well,<0.05\n", {}, "line 9, column 'risk': '<0.05' is not a number"),
+        (SAVED["line breaks in cells"] + "\ne,well,0.05 mg\n", {}, "line 9, column 'risk': '0.05 mg' is not a number"),
         (CLEAN + "Total,4,1.8\n", {}, "line 6, column 'status': '4' is a third label"),
         (CLEAN.replace("a,ill", "a,wel") + "e,well,1\n", {}, "line 2, column 'status': 'wel'"),
         (CLEAN + "e,none,1\n", {"nan_policy": "omit"}, "'none' is a third label"),

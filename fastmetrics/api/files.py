@@ -1,7 +1,7 @@
 """`evaluate_file`."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -51,6 +51,8 @@ def evaluate_file(
     sheet: str | None = None,
     no_header: bool = False,
     rest: bool = False,
+    levels: Sequence[str] = (),
+    test_positive: str | Sequence[str] = (),
 ) -> Evaluation:
     r"""Evaluate columns of a CSV, JSON Lines, Parquet, Arrow or Excel file, or of a Parquet folder.
 
@@ -84,6 +86,10 @@ def evaluate_file(
         The table has no header, and its columns are named "1", "2", ...
     rest : bool, default False
         Every label but `pos_label` is negative, however many there are.
+    levels : list of str, optional
+        The grades that the score holds, lowest first. They score 0, 1, 2 and so on.
+    test_positive : str or list of str, optional
+        The results of a qualitative test that are positive. They score 1, and all others 0.
 
     Returns
     -------
@@ -119,6 +125,8 @@ def evaluate_file(
         sheet=sheet,
         no_header=no_header,
         rest=rest,
+        levels=_as_list(levels),
+        test_positive=_as_list(test_positive),
     )
     if max_bins is not None and memory_limit is not None:
         warn("memory_limit has no effect beside max_bins, whose bins bound the memory.")
@@ -128,6 +136,10 @@ def evaluate_file(
         if max_bins is None and memory_limit is None:
             return evaluate_columns(reader.whole()[0], threshold, on_undefined, wanted)
         return evaluate_stream(reader, threshold, max_bins, memory_limit, on_undefined, wanted)
+
+
+def _as_list(results: str | Sequence[str]) -> list[str]:
+    return [results] if isinstance(results, str) else list(results)
 
 
 def evaluate_stream(

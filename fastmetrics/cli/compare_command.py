@@ -8,6 +8,7 @@ from typer import Option
 
 from fastmetrics.api.studies import compare_models
 from fastmetrics.cli import options, output
+from fastmetrics.cli.cutoffs import is_qualitative, read_cutoff, spelled
 from fastmetrics.cli.gates import enforce
 from fastmetrics.cli.hints import hint_if_backwards, hint_if_outside
 from fastmetrics.cli.methods import read_method
@@ -25,6 +26,10 @@ from fastmetrics.typing import Direction
 
 EXAMPLE = "compare study.csv --label status --score old --score new --positive ill"
 BY_HELP = "Compare within each group of this column; may be repeated."
+METRIC_HELP = (
+    "Such as f2 or recall@fpr=0.01; see fastmetrics explain. [default: roc_auc; for qualitative tests, sensitivity and "
+    "specificity]"
+)
 METHOD_HELP = "For the tests: robust, delong, delong_t, mcnemar, bootstrap or bca."
 GATE_HELP = "Exit with status 1 unless the others are shown to be within this of --baseline, or of the first."
 PREVALENCE_HELP = "Take a --metric such as ppv or npv in a population with this prevalence."
@@ -33,10 +38,8 @@ PREVALENCE_HELP = "Take a --metric such as ppv or npv in a population with this 
 def compare(
     study: Models,
     score: options.Scores,
-    metric: Annotated[
-        str, Option(metavar="M", help="Such as f2 or recall@fpr=0.01; see fastmetrics explain.")
-    ] = "roc_auc",
-    threshold: options.Thresholds = None,
+    metric: Annotated[str | None, Option(metavar="M", help=METRIC_HELP)] = None,
+    threshold: options.Cutoffs = None,
     by: Annotated[list[str] | None, Option(metavar="COL", help=BY_HELP)] = None,
     baseline: Annotated[str | None, Option(metavar="NAME", help="Compare each model with this one only.")] = None,
     method: Annotated[str | None, Option(metavar="NAME", help=METHOD_HELP)] = None,
@@ -53,44 +56,77 @@ def compare(
     if len(score) < 2:
         raise InputError("compare needs two scores or more; repeat --score, or give a file for each.")
     if baseline is not None and baseline not in score:
-        raise InputError(f"--baseline is {baseline!r}; name one that is given as --score or as a file: {listing(score)}.")
+        raise InputError(
+            f"--baseline is {baseline!r}; name one that is given as --score or as a file: {listing(score)}."
+        )
     gate_method = read_method(method, robust_by_default=True)
     method = read_method(method, robust_by_default=bool(by) or cluster is not None)
+    metrics = ["roc_auc" if metric is None else metric]
     if prevalence is not None:
-        metric = in_population(metric, prevalence)
-    wanted = read_metric(metric)
-    check_margin(fail_if_worse, wanted)
-    thresholds = options.thresholds_per_score(threshold or [0.5], score)
-    if not wanted.uses_call_threshold:
-        thresholds = {}
-        if threshold:
-            warn(f"--threshold has no effect on {metric}; name a threshold metric without an @ with --metric.")
+        metrics = [in_population(metrics[0], prevalence)]
+    check_margin(fail_if_worse, read_metric(metrics[0]))
+    given = options.per_score("--threshold", threshold, score)
 
     slicing = {}
     with study.opened(score, direction, by or (), cluster) as reader:
         models = read_scores(reader)
-        hint_if_outside(thresholds, models)
+        _note_common_rows(models)
+        if metric is None and all(is_qualitative(columns.scale) for columns in models.values()):
+            metrics = ["sensitivity", "specificity"]
+        thresholds = _thresholds(given, models, metrics[0])
         if by:
             models, n_without_group = _in_slices(models, by)
             slicing = {"by": by, "n_without_group": n_without_group}
-        result = compare_models(models, metric, thresholds, method, seed, baseline)
-        gates = []
-        if fail_if_worse is not None:
-            gates.append(non_inferiority_gate(models, wanted, fail_if_worse, thresholds, gate_method, seed, baseline))
+        results = {name: compare_models(models, name, thresholds, method, seed, baseline) for name in metrics}
+        gates = {
+            name: non_inferiority_gate(
+                models, read_metric(name), fail_if_worse, thresholds, gate_method, seed, baseline
+            )
+            for name in metrics
+            if fail_if_worse is not None
+        }
 
     directions = {name: columns.scale.direction for name, columns in models.items()}
-    values = _values_of(result)
-    worse = [where_worse(result, wanted, len(by))] if by else []
-    comparison = output.Part(
-        values | {"directions": directions, "thresholds": thresholds} | slicing,
-        [*result._sections(), *worse, _rules(directions, thresholds)],
-    )
-    output.show_parts([comparison, *(gate.part() for gate in gates)], as_json)
-    if wanted == RocAuc():
+    cutoffs = {name: spelled(value, models[name].scale) for name, value in thresholds.items()}
+    rules = output.Part({"directions": directions, "thresholds": cutoffs} | slicing, [_rules(directions, cutoffs)])
+    parts = {name: _part_of(result, name, by) for name, result in results.items()}
+    verdicts = {name: gate.part() for name, gate in gates.items()}
+    if len(metrics) > 1:
+        parts = {name: _under(name, part, verdicts.pop(name, None)) for name, part in parts.items()}
+    output.show_parts([*parts.values(), rules, *verdicts.values()], as_json)
+    if read_metric(metrics[0]) == RocAuc():
         for name in score:
-            aucs = [row["estimate"] for row in values["models"] if row["model"] == name]
+            aucs = [row["estimate"] for row in parts[metrics[0]].values["models"] if row["model"] == name]
             hint_if_backwards(np.fmax.reduce(aucs), name)  # one small slice may be backwards by chance
-    enforce(gates)
+    enforce(list(gates.values()))
+
+
+def _note_common_rows(models: Mapping[str, Columns]) -> None:
+    columns = next(iter(models.values()))
+    if columns.n_omitted:
+        warn(f"The scores are compared on the {rows_in_words(columns.n_people)} that they have in common.")
+
+
+def _thresholds(given: Mapping[str, str], models: Mapping[str, Columns], metric: str) -> dict[str, float]:
+    """Empty for a metric that takes none."""
+    thresholds = {name: read_cutoff(given.get(name), columns.scale, name) for name, columns in models.items()}
+    if not read_metric(metric).uses_call_threshold:
+        if given:
+            warn(f"--threshold has no effect on {metric}; name a threshold metric without an @ with --metric.")
+        return {}
+    hint_if_outside(thresholds, models)
+    return thresholds
+
+
+def _part_of(result: Comparison, metric: str, by: list[str] | None) -> output.Part:
+    worse = [where_worse(result, read_metric(metric), len(by))] if by else []
+    return output.Part(_values_of(result), [*result._sections(), *worse])
+
+
+def _under(metric: str, comparison: output.Part, verdict: output.Part | None) -> output.Part:
+    """Where several metrics are compared, each has a key of its own in JSON."""
+    verdict = verdict or output.Part({}, [])
+    return output.Part({metric: comparison.values | verdict.values}, [*comparison.sections, *verdict.sections])
 
 
 def _in_slices(models: Mapping[str, Columns], by: list[str]) -> tuple[dict[str, Columns], int]:
@@ -111,7 +147,7 @@ def _values_of(result: Comparison) -> dict[str, Any]:
     return values
 
 
-def _rules(directions: Mapping[str, Direction], thresholds: Mapping[str, float]) -> Section:
+def _rules(directions: Mapping[str, Direction], thresholds: Mapping[str, float | str]) -> Section:
     """Shows which option went with which score."""
     title = "How each score is read"
     if not thresholds:

@@ -1,7 +1,8 @@
 """`fastmetrics evaluate`."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -9,6 +10,7 @@ from fastmetrics.api.curves import evaluate_columns
 from fastmetrics.api.files import evaluate_stream
 from fastmetrics.api.studies import reported_intervals
 from fastmetrics.cli import options, output
+from fastmetrics.cli.cutoffs import DEFAULT_THRESHOLD, position_among, read_cutoff, read_cutoff_number, spelled
 from fastmetrics.cli.gates import enforce
 from fastmetrics.cli.hints import hint_if_backwards, hint_if_outside
 from fastmetrics.cli.methods import read_method, refuse_if_unused
@@ -19,7 +21,7 @@ from fastmetrics.cli.slices import subgroups
 from fastmetrics.cli.study import Study, read_scores
 from fastmetrics.errors import InputError, warn
 from fastmetrics.inputs.columns import Columns
-from fastmetrics.inputs.scores import read_number
+from fastmetrics.inputs.scores import Scale
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import read_metrics
 from fastmetrics.results.display import Section
@@ -35,7 +37,7 @@ REQUIRE_HELP = "Exit with status 1 unless this holds over all rows, such as 'roc
 def evaluate(
     study: Study,
     score: options.Score,
-    threshold: options.Threshold = 0.5,
+    threshold: options.Cutoff = None,
     metric: options.Metrics = None,
     by: options.By = None,
     ci: Annotated[bool, Option("--ci", help="Add 95% confidence intervals.")] = False,
@@ -50,7 +52,6 @@ def evaluate(
     direction: options.Direction = options.Way.HIGHER,
 ) -> None:
     """Show the confusion matrix, the metrics and the best cut-points."""
-    read_number(threshold, "--threshold")
     wanted = read_metrics(with_population(metric, prevalence))
     requirements = [read_requirement(each) for each in require or ()]
     measured = wanted | metrics_for(requirements)
@@ -67,36 +68,66 @@ def evaluate(
     extras = []
     with study.opened([score], [direction], by or (), cluster) as reader:
         if streams:
-            result = _streamed(reader, measured, threshold, max_bins, memory_limit)
+            result, scale = _streamed(reader, measured, threshold, max_bins, memory_limit)
         else:
             models = read_scores(reader)
-            hint_if_outside({score: threshold}, models)
+            scale = models[score].scale
+            cutoff = read_cutoff(threshold, scale, score)
+            hint_if_outside({score: cutoff}, models)
             with output.busy("Evaluating"):
-                result = evaluate_columns(models[score], threshold, "warn", measured)
+                result = evaluate_columns(models[score], cutoff, "warn", measured)
             if ci:
-                extras.append(_intervals(models[score], wanted, threshold, method, seed))
+                extras.append(_intervals(models[score], wanted, cutoff, method, seed))
             if by:
-                extras.append(subgroups(models[score], wanted, threshold, by, ci, method, seed))
+                extras.append(subgroups(models[score], wanted, cutoff, by, ci, method, seed))
 
     gates = [gate_of(result, requirements, has_groups=bool(by))] if requirements else []
-    overall = _overall(without_required(result, requirements), score)
+    overall = _overall(_in_words(without_required(result, requirements), scale), score)
     output.show_parts([overall, *extras, *(gate.part() for gate in gates)], as_json)
     hint_if_backwards(result.roc_auc, score)
     enforce(gates)
 
 
 def _streamed(
-    reader: "Reader", wanted: Mapping[str, Metric], threshold: float, max_bins: int | None, memory_limit: str | None
-) -> Evaluation:
+    reader: "Reader", wanted: Mapping[str, Metric], text: str | None, max_bins: int | None, memory_limit: str | None
+) -> tuple[Evaluation, Scale]:
     from fastmetrics.inputs.files.reader import joined
 
     if max_bins is not None and memory_limit is not None:
         warn("--memory-limit has no effect beside --max-bins, whose bins bound the memory.")
+    threshold = _cutoff_before_reading(text, reader.request.levels)
     with output.busy(f"Streaming {reader.request.path.name}"):
         result = evaluate_stream(reader, threshold, max_bins, memory_limit, "warn", wanted)
     (score,) = reader.request.scores
-    hint_if_outside({score: threshold}, {score: joined(reader.ends)})
-    return result
+    ends = reader.with_grades(0, joined(reader.ends))
+    if read_cutoff(text, ends.scale, score) != threshold:
+        raise InputError("With --memory-limit or --max-bins, a grade in --threshold needs the grades in --levels.")
+    hint_if_outside({score: threshold}, {score: ends})
+    return result, ends.scale
+
+
+def _cutoff_before_reading(text: str | None, levels: Sequence[str]) -> float:
+    if text is None:
+        return DEFAULT_THRESHOLD
+    rank = position_among(text, levels)
+    return read_cutoff_number(text) if rank is None else rank
+
+
+def _in_words(result: Evaluation, scale: Scale) -> Evaluation:
+    """For showing only: each threshold as its grade or limit."""
+    if not scale.words:
+        return result
+
+    def cutpoint(found: Any) -> Any:
+        ties = tuple(spelled(tie, scale) for tie in found.ties)
+        return replace(found, threshold=spelled(found.threshold, scale), ties=ties)
+
+    return replace(
+        result,
+        threshold=spelled(result.threshold, scale),
+        best_youden=cutpoint(result.best_youden),
+        best_f1=cutpoint(result.best_f1),
+    )
 
 
 def _overall(result: Evaluation, score: str) -> Part:

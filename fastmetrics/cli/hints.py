@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from fastmetrics.api.studies import BACKWARDS_AUC
+from fastmetrics.cli.cutoffs import has_grades, spelled
 from fastmetrics.errors import warn
 from fastmetrics.inputs.columns import Columns
 
@@ -22,7 +23,11 @@ def hint_if_outside(thresholds: Mapping[str, float], models: Mapping[str, Column
         scale = models[name].scale
         ends = np.array([models[name].scores.min(), models[name].scores.max()])
         lowest_called, highest_called = scale.called(ends, threshold)
-        if lowest_called == highest_called and scale.cutoff(threshold) not in ends.tolist():
+        if lowest_called != highest_called or scale.cutoff(threshold) in ends.tolist():
+            continue
+        if has_grades(scale):
+            warn(f"Hint: at the grade {spelled(threshold, scale)!r}, every row of {name!r} gets the same result.")
+        else:
             warn(
                 f"Hint: the threshold {threshold:g} is outside the range of {name!r} ({ends[0]:g} to {ends[1]:g}), so "
                 "every row gets the same result. Choose another with --threshold."

@@ -24,7 +24,9 @@ class Language(StrEnum):
     ZH = "zh"
 
 
-File = Annotated[Path, Argument(help="CSV, TSV, JSON Lines, Parquet (file or folder), Arrow or xlsx; - for standard input.")]
+File = Annotated[
+    Path, Argument(help="CSV, TSV, JSON Lines, Parquet (file or folder), Arrow or xlsx; - for standard input.")
+]
 OtherFiles = Annotated[
     list[Path] | None, Argument(metavar="file", help="More files; each is then one model, named by the file.")
 ]
@@ -36,6 +38,13 @@ Scores = Annotated[list[str], Option(metavar="COL", help="A column of scores; re
 Threshold = Annotated[float, Option(metavar="T", help="A score of T or more is positive (or less, if lower).")]
 Thresholds = Annotated[
     list[float] | None, Option(metavar="T", help="The threshold: once, or once per --score. [default: 0.5]")
+]
+Cutoff = Annotated[
+    str | None,
+    Option(metavar="T", help="A score or grade of T or more is positive (or less, if lower). [default: 0.5]"),
+]
+Cutoffs = Annotated[
+    list[str] | None, Option(metavar="T", help="A number or a grade: once, or once per --score. [default: 0.5]")
 ]
 Positive = Annotated[str | None, Option(metavar="VALUE", help="The outcome that is positive, unless 1 or true.")]
 Direction = Annotated[Way, Option(help="Which scores point to a positive.")]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from fastmetrics.api.groups import table_of_columns
 from fastmetrics.api.studies import GroupIntervals, group_intervals
+from fastmetrics.cli.cutoffs import with_spelled_thresholds
 from fastmetrics.cli.output import Part
 from fastmetrics.errors import InputError, listing, warn
 from fastmetrics.inputs.columns import Columns
@@ -53,7 +54,7 @@ def subgroups(
         title += f", leaving out {rows} with a missing group"
         warn(f"The groups leave out {rows} with a missing --by value, which the overall result includes.")
     metrics = GROUP_METRICS | dict(wanted)
-    table = table_of_columns(grouped, metrics, threshold, "nan")
+    table = with_spelled_thresholds(table_of_columns(grouped, metrics, threshold, "nan"), columns.scale)
     sections = [section_of_table(title, table, n_keys=len(by))]
     methods = {}
     if ci:

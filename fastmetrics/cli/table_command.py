@@ -1,25 +1,34 @@
 """`fastmetrics table`."""
 
 import math
+import re
 import sys
+from collections.abc import Iterable
+from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from fastmetrics.api.curves import curve_of_columns
 from fastmetrics.cli import options, output
+from fastmetrics.cli.cutoffs import has_grades, with_spelled_thresholds
 from fastmetrics.cli.destinations import check_destination, writing
 from fastmetrics.cli.hints import hint_if_backwards
 from fastmetrics.cli.prevalence import with_population
 from fastmetrics.cli.study import Study, read_scores
 from fastmetrics.errors import InputError, warn
+from fastmetrics.inputs.scores import Scale
 from fastmetrics.metrics.spelling import read_cell_metric
 from fastmetrics.results.attributes import STANDARD
 from fastmetrics.results.curves import Curve
 from fastmetrics.results.table_sections import section_of_table
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+FORMULA = re.compile(r"[=@]|[-+].*\w", re.DOTALL)
 EXAMPLE = "table study.csv --label status --score risk --positive ill --step 0.05 -o table.csv"
 SHOWN_METRICS = ("sensitivity", "specificity", "ppv", "npv", "accuracy", "f1", "youden")
 MOST_SHOWN_ROWS = 2000
@@ -46,23 +55,37 @@ def table(
             raise InputError(f"The output {destination} must end in .csv or .parquet.")
         check_destination(destination, *study.inputs)
     with study.opened([score], [direction]) as reader:
-        curve = curve_of_columns(read_scores(reader)[score], "warn")
+        columns = read_scores(reader)[score]
+        curve = curve_of_columns(columns, "warn")
+    if step is not None and has_grades(columns.scale):
+        raise InputError(f"--step spaces numbers, but {score!r} holds grades; leave it out to list each grade.")
 
     levels = None if step is None else _steps_over(curve, step)
     if any(each.needs_probabilities for each in added):
         levels = _below_certainty(curve.thresholds.tolist() if levels is None else levels)
+
+    def rows(metrics: Iterable[Any], is_csv: bool = False) -> "pa.Table":
+        scale = _as_spreadsheet_text(columns.scale) if is_csv else columns.scale
+        return with_spelled_thresholds(curve.table(levels, [*metrics, *added]), scale)
+
     if destination is not None:
         write = writers[destination.suffix.lower()]
         with writing(destination) as file, output.busy("Writing"):
-            write(curve.table(levels, [*STANDARD, *added]), file)
+            write(rows(STANDARD, is_csv=write is csv.write_csv), file)
     elif not sys.stdout.isatty():
-        csv.write_csv(curve.table(levels, [*STANDARD, *added]), sys.stdout.buffer)
+        csv.write_csv(rows(STANDARD, is_csv=True), sys.stdout.buffer)
     elif len(curve if levels is None else levels) > MOST_SHOWN_ROWS:
         raise InputError(f"The table has over {MOST_SHOWN_ROWS:,} rows; pass a wide --step, or write it with -o.")
     else:
-        shown = curve.table(levels, [*SHOWN_METRICS, *added])
+        shown = rows(SHOWN_METRICS)
         output.show([section_of_table(f"Thresholds of {score!r}", shown, n_keys=1)], flag_for_all="-o")
     hint_if_backwards(curve.roc_auc, score)
+
+
+def _as_spreadsheet_text(scale: Scale) -> Scale:
+    """A grade that a spreadsheet would run as a formula gets an apostrophe."""
+    words = tuple((score, f"'{word}" if FORMULA.match(word) else word) for score, word in scale.words)
+    return replace(scale, words=words)
 
 
 def _below_certainty(levels: list[float]) -> list[float]:

@@ -15,7 +15,9 @@ from fastmetrics.inputs.vectors import Vector
 from fastmetrics.kernels.compiler import Array
 
 NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
-RESULT = re.compile(rf"(?:(?P<below><=?|[≤⩽≦])|(?P<above>>=?|[≥⩾≧]))?\s*(?P<number>{NUMBER})")
+BELOW_SIGN = "<=?|[≤⩽≦]"
+ABOVE_SIGN = ">=?|[≥⩾≧]"
+RESULT = re.compile(rf"(?:(?P<below>{BELOW_SIGN})|(?P<above>{ABOVE_SIGN}))?\s*(?P<number>{NUMBER})")
 BELOW, MEASURED, ABOVE = -1, 0, 1
 MOST_NAMED_ROWS = 5
 
@@ -35,7 +37,7 @@ def read_results(vector: Vector, labels: Collection[Any], pos_label: Any, name_r
         is_positive = np.array([category == positive for category in vector.categories])
         (negative, *_) = [label for label in labels if label != positive] or ["negative"]
         return as_grades(vector.name, is_positive[vector.values], [negative, positive])
-    readings = list(map(_reading_of, results))
+    readings = list(map(reading_of, results))
     if None in readings or all(side == MEASURED for side, _ in filter(None, readings)):
         return vector
     by_category = np.zeros((len(vector.categories), 2))
@@ -46,10 +48,14 @@ def read_results(vector: Vector, labels: Collection[Any], pos_label: Any, name_r
 
 def as_grades(name: str, positions: Array, grades: list[Any]) -> Vector:
     """The lowest grade scores 0, the next 1, and so on."""
-    return Vector(name, positions.astype(np.int32), words=tuple(enumerate(map(str, grades))))
+    return Vector(name, positions.astype(np.int32), words=words_of_grades(grades))
 
 
-def _reading_of(result: Any) -> tuple[int, float] | None:
+def words_of_grades(grades: list[Any]) -> tuple[tuple[float, str], ...]:
+    return tuple(enumerate(map(str, grades)))
+
+
+def reading_of(result: Any) -> tuple[int, float] | None:
     """On which side of its number a result lies, and that number."""
     if isinstance(result, NUMBER_TYPES):
         return MEASURED, float(result)  # type: ignore[arg-type]

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from fastmetrics import threads
 from fastmetrics.inputs.arrays import to_vector
 from fastmetrics.inputs.files.source import CellError
+from fastmetrics.inputs.lab_results import ABOVE, ABOVE_SIGN, BELOW, BELOW_SIGN, MEASURED
 from fastmetrics.inputs.vectors import EXACT_FLOAT_LIMIT, Vector, join
 from fastmetrics.kernels.compiler import Array
 
@@ -59,29 +60,30 @@ def is_text(cells: Any) -> bool:
 def _why_no_number(text: str) -> str:
     """Never advises leaving the row out: such cells are mostly the lowest or highest results."""
     if re.match(r"([<>≤≥⩽⩾]|(less|more|greater) than|below|above|under|over|[小大低高]于)", text):
-        return (
-            "is not a number but a limit; write a number that ranks it beyond the measured values on that side. "
-            "Leaving such rows out would bias the result"
-        )
+        return "is not a number; in a score, write a limit as a sign and one number, such as <0.5, without units"
     if re.fullmatch(r"\d?[-+±/()]+\d?", text) and not re.fullmatch(r"\d[-/]\d", text):
-        return "is not a number but a grade; write every grade, '-' too, as a number in their order, such as 0, 1, 2"
+        return "is not a number but a grade; list every grade, lowest first, with --levels, as in -,±,+,++"
     if text.startswith("="):
         return "is not a number but a formula; save its result instead"
     if re.search(r"\d", text):
         return "is not a number; write it as one number, without units or remarks"
     return (
-        "is not a number; if the column holds grades or results in words, write every one as a number in their "
-        "order, such as 0, 1, 2, and otherwise correct the cell"
+        "is not a number; if the column holds grades, list them with --levels, lowest first; if it holds qualitative "
+        "results, name the positive ones with --test-positive; and otherwise correct the cell"
     )
 
 
 class NumberColumn:
     """Reads one column batch by batch, and remembers its decimal mark."""
 
-    def __init__(self) -> None:
+    def __init__(self, takes_limits: bool = False) -> None:
         self.mark: str | None = None
+        self.takes_limits = takes_limits
+        self.sides: Array | None = None
+        """If the last batch had limits such as <0.5: on which side of its number each result lies."""
 
     def read(self, cells: Any) -> Vector:
+        self.sides = None
         if not is_text(cells):
             vector = to_vector(cells, "A score or weight column")
             if vector.categories is not None:
@@ -106,6 +108,8 @@ class NumberColumn:
         """Text that Arrow casts strictly to the nearest float, with nulls for what is missing."""
         refuse = partial(_refuse, cells)
         text = _normalized(cells)
+        if self.takes_limits:
+            text, self.sides = _without_limit_signs(text)
         is_percent = pc.ends_with(text, "%")
         has_percents = _any(is_percent)
         if has_percents:
@@ -178,6 +182,18 @@ def _normalized(text: Any) -> Any:
     text = pc.ascii_lower(pc.utf8_trim(text, PADDING))
     is_missing = pc.is_in(text, pa.array(MISSING + MISSING_NUMBER, text.type))
     return pc.if_else(is_missing, None, text)
+
+
+def _without_limit_signs(text: Any) -> tuple[Any, Array | None]:
+    """The numbers, and the side of each if any has a sign."""
+    before_number = r"\s*([-+]?[.,]?\d[^a-df-z]*)$"
+    limit = f"^(?:{BELOW_SIGN}|{ABOVE_SIGN}){before_number}"
+    is_limit = _matches(text, limit).fill_null(False)
+    if not _any(is_limit):
+        return text, None
+    is_below = _matches(text, f"^(?:{BELOW_SIGN})").fill_null(False)
+    sides = pc.if_else(is_limit, pc.if_else(is_below, BELOW, ABOVE), MEASURED)
+    return pc.replace_substring_regex(text, limit, r"\1"), sides.to_numpy().astype(np.int8)
 
 
 def _grouped_pattern(thousands: str, decimal: str) -> str:

@@ -5,20 +5,25 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, listing
 from fastmetrics.inputs.columns import Columns, join_columns, read_models
 from fastmetrics.inputs.files.categories import GroupColumn, LabelColumn
 from fastmetrics.inputs.files.formats import open_source
+from fastmetrics.inputs.files.grades import check_listed
+from fastmetrics.inputs.files.limits import KeptRows, with_limits_ranked
 from fastmetrics.inputs.files.markers import Markers
 from fastmetrics.inputs.files.numerals import NumberColumn
+from fastmetrics.inputs.files.score_column import ScoreColumn
 from fastmetrics.inputs.files.source import CellError, Source, name_an_element
 from fastmetrics.inputs.groups import combine_keys
+from fastmetrics.inputs.lab_results import words_of_grades
 from fastmetrics.inputs.vectors import Vector, join
 from fastmetrics.inputs.weights import are_no_counts, check_people, count_people
 from fastmetrics.inputs.widening import common_scale
@@ -107,7 +112,10 @@ class Reader:
                 "The columns of a file are given by name; pass text for label, score and weight or frequency."
             )
         self.labels = LabelColumn(request.label, request.pos_label, request.rest)
-        self.scores = [NumberColumn() for _ in request.scores]
+        check_listed("--levels", request.levels, fewest=2)
+        check_listed("--test-positive", request.test_positive, fewest=1)
+        self.scores = [ScoreColumn(self.labels, request.levels, request.test_positive) for _ in request.scores]
+        self.kept_rows: list[KeptRows] = []
         self.weights = NumberColumn()
         self.frequencies = NumberColumn()
         self.n_people = 0
@@ -137,7 +145,37 @@ class Reader:
         batches = list(self.batches(whole=True))
         keys = {key.name: key.vector(join(codes)) for key, codes in zip(self.keys, self.key_codes)}
         groups = combine_keys(keys, "--by") if keys else None
-        return [joined(parts)._replace(groups=groups, n_omitted=self.n_omitted) for parts in zip(*batches)]
+        models = [self._ranked(index, joined(parts)) for index, parts in enumerate(zip(*batches))]
+        return [columns._replace(groups=groups, n_omitted=self.n_omitted) for columns in models]
+
+    def with_grades(self, index: int, columns: Columns) -> Columns:
+        """After the last row: a score's rows with the words for its grades, if it has any."""
+        grading = self.scores[index].grading
+        if grading is None:
+            return columns
+        scale = replace(columns.scale, dtype=np.dtype(np.int32), words=words_of_grades(grading.grades))
+        return columns._replace(scores=columns.scores.astype(np.int32, copy=False), scale=scale)
+
+    def _ranked(self, index: int, columns: Columns) -> Columns:
+        if all(batch.sides[index] is None for batch in self.kept_rows):
+            return self.with_grades(index, columns)
+        name = self.request.scores[index]
+        gaps = join(self.score_gaps[index]) if self.keeps_gaps else None
+        return with_limits_ranked(
+            columns, name, self.kept_rows, index, gaps, lambda row: self.source.where_cell(row, name)
+        )
+
+    def _finish_gradings(self) -> None:
+        """An option that suits no score is probably mistyped."""
+        request = self.request
+        for name, column in zip(request.scores, self.scores):
+            if column.grading is not None:
+                column.grading.finish(name)
+        advice = f"suits none of {listing(list(request.scores))}; spell the results as the file does"
+        if request.levels and not any(column.grading is column.levels for column in self.scores):
+            raise InputError(f"--levels {advice} and list them all, or leave it out.")
+        if request.test_positive and not any(column.grading is column.positives for column in self.scores):
+            raise InputError(f"--test-positive {advice}, or leave it out. It does not apply to grades of --levels.")
 
     def batches(self, whole: bool = False) -> Iterator[list[Columns]]:
         """Batches that have rows. Missing values are reported at the end, when they have been counted."""
@@ -156,6 +194,7 @@ class Reader:
             why = "all have a missing value or no weight" if self.start else "there is only the header"
             raise InputError(f"{self.request.path} has no rows to evaluate: {why}.")
         self.labels.check_positive_found()
+        self._finish_gradings()
 
     def omission(self) -> str:
         """A sentence on the rows that have been left out; empty if there are none."""
@@ -180,7 +219,7 @@ class Reader:
             self.source = self.opener(request, self.required + request.keys)
             for cells in self.source.batches(whole):
                 if len(cells[0]):
-                    yield self._convert(dict(zip(self.required + request.keys, cells)))
+                    yield self._convert(dict(zip(self.required + request.keys, cells)), whole)
                 self.start += len(cells[0])
 
     def _missing_error(self, first: MissingCell) -> InputError:
@@ -200,7 +239,7 @@ class Reader:
                 error.problem = f"is a list, not a single value; {name_an_element(name)}"
             raise error.at(self.source.where_cell(self.start + error.row, name), name) from None
 
-    def _convert(self, cells: dict[str, Any]) -> list[Columns]:
+    def _convert(self, cells: dict[str, Any], whole: bool) -> list[Columns]:
         request = self.request
         weights = None
         frequencies = None
@@ -219,6 +258,11 @@ class Reader:
         scores = [self._located(name, column.read, cells[name]) for name, column in zip(request.scores, self.scores)]
         gaps = [no_label, *(vector.missing for vector in scores + weighing)]
         kept = self._complete_rows(gaps, absent, cells, frequencies)
+        sides = [column.sides for column in self.scores]
+        if whole:
+            self.kept_rows.append(KeptRows(self.start, len(flags), kept, sides))
+        elif sides[0] is not None:
+            self._located(request.scores[0], partial(_refuse_limits, sides[0]), cells[request.scores[0]])
         if self.keeps_gaps:
             scores = [self._gaps_filled(vector, kept, parts) for vector, parts in zip(scores, self.score_gaps)]
         for key, codes in zip(self.keys, self.key_codes):
@@ -285,6 +329,12 @@ def _ends_of(columns: Columns) -> Columns:
 
 def _with_half(columns: Columns, half: str | None) -> Columns:
     return columns if half is None else columns._replace(scale=replace(columns.scale, half=half))
+
+
+def _refuse_limits(sides: Array, cells: Any) -> None:
+    row = int(np.flatnonzero(sides)[0])
+    problem = "is a limit, and ranking it needs all rows in memory; leave out --memory-limit and --max-bins"
+    raise CellError(row, cells[row].as_py(), problem)
 
 
 def _check_weights(weights: Vector) -> None:

@@ -34,6 +34,8 @@ ARGUMENTS = {
     "--sheet": "sheet=",
     "--no-header": "no_header=True",
     "--rest": "rest=True",
+    "--levels": "levels",
+    "--test-positive": "test_positive",
 }
 QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 WITHOUT_A_FLAG = re.compile(r" on_undefined='nan' or 'raise' changes this\.|, or None(?=\.$)")

@@ -1,0 +1,87 @@
+"""Cut-offs as the user knows them: a number, a grade or a limit."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from fastmetrics.errors import InputError, listing, warn
+from fastmetrics.inputs.lab_results import ABOVE, BELOW, reading_of
+from fastmetrics.inputs.scores import Scale, read_number
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+DEFAULT_THRESHOLD = 0.5
+"""Among grades, it sets the lowest apart from the others."""
+
+
+def has_grades(scale: Scale) -> bool:
+    """Words for limits stand for floats."""
+    return bool(scale.words) and scale.dtype.kind == "i"
+
+
+def is_qualitative(scale: Scale) -> bool:
+    return has_grades(scale) and len(scale.words) == 2
+
+
+def read_cutoff(text: str | None, scale: Scale, name: str) -> float:
+    """The score that `--threshold` stands for in this column."""
+    if text is None:
+        return DEFAULT_THRESHOLD
+    if has_grades(scale):
+        return _rank_of(text, scale, name)
+    for score, limit in scale.words:
+        if reading_of(text) == reading_of(limit):
+            return score
+    threshold = read_cutoff_number(text)
+    for _, limit in scale.words:
+        side, number = reading_of(limit) or (0, 0.0)
+        if (side == BELOW and threshold < number) or (side == ABOVE and threshold > number):
+            warn(f"The threshold {text} lies beyond the limit {limit} of {name!r}; such results count as at the limit.")
+    return threshold
+
+
+def read_cutoff_number(text: str) -> float:
+    try:
+        number = float(text)
+    except ValueError:
+        raise InputError(f"--threshold is {text!r}; pass a number, or a grade that is listed in --levels.") from None
+    return read_number(number, "--threshold")
+
+
+def position_among(text: str, grades: Sequence[str]) -> int | None:
+    from fastmetrics.inputs.files.grades import Grading
+
+    return Grading(grades).rank(text)
+
+
+def _rank_of(text: str, scale: Scale, name: str) -> float:
+    """Ranks are our own, so a number is taken only where it can mean nothing else."""
+    grades = [grade for _, grade in scale.words]
+    rank = position_among(text, grades)
+    if rank is not None:
+        return rank
+    with suppress(ValueError):
+        if is_qualitative(scale) and 0 < float(text) < 1:
+            return float(text)
+    raise InputError(f"--threshold is {text!r}, but {name!r} holds grades; pass one of {listing(grades, 20)}.")
+
+
+def spelled(threshold: Any, scale: Scale) -> Any:
+    """A threshold between two grades is the first grade that it calls positive."""
+    if has_grades(scale) and threshold is not None and 0 <= threshold < len(scale.words):
+        return scale.spelled(int(scale.cutoff(threshold)))
+    return scale.spelled(threshold)
+
+
+def with_spelled_thresholds(table: "pa.Table", scale: Scale) -> "pa.Table":
+    """Where the scores have words, each column of thresholds becomes text."""
+    import pyarrow as pa
+
+    if not scale.words:
+        return table
+    for position, name in enumerate(table.column_names):
+        if name.endswith("threshold") and not pa.types.is_string(table[position].type):
+            cutoffs = [None if each is None else str(spelled(each, scale)) for each in table[position].to_pylist()]
+            table = table.set_column(position, name, pa.array(cutoffs, pa.string()))
+    return table
