@@ -77,7 +77,7 @@ def name_nearest(typed: str) -> str | None:
 
 @functools.cache
 def _usual_names() -> dict[str, str]:
-    found = {}
+    found: dict[str, str] = {}
     for kind in CLASSES:
         titles = [words_of(kind, lang).title for lang in LANGUAGES]
         others = _texts().get(kind.name, {}).get("other_names", [])
