@@ -15,6 +15,7 @@ from fastmetrics.cli import (
     counts_command,
     evaluate_command,
     explain_command,
+    plot_command,
     report_command,
     summary_command,
     table_command,
@@ -38,6 +39,7 @@ _add(compare_command.compare, compare_command.EXAMPLE)
 _add(benchmark_command.benchmark, benchmark_command.EXAMPLE)
 _add(summary_command.summary, summary_command.EXAMPLE)
 _add(counts_command.counts, counts_command.EXAMPLE)
+_add(plot_command.plot, plot_command.EXAMPLE)
 _add(report_command.report, report_command.EXAMPLE)
 _add(explain_command.explain, explain_command.EXAMPLE)
 

@@ -41,7 +41,9 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
 
     required = [each for each in shared.values() if each.default is each.empty]
     optional = [each for each in shared.values() if each.default is not each.empty]
-    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*required, *own.values(), *optional)]
+    before_study = list(inspect.signature(function).parameters).index("study") if shared else 0
+    leading, trailing = list(own.values())[:before_study], list(own.values())[before_study:]
+    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*leading, *required, *trailing, *optional)]
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {each.name: each.annotation for each in parameters}
     return command

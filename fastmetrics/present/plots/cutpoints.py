@@ -38,7 +38,7 @@ def mark_point(ax: Axes, line: Line2D, curve: Curve, threshold: float | None, ra
     ax.plot(*point, "o", color=line.get_color(), markeredgecolor="white", markersize=7, zorder=3)
     x, y = np.clip((ax.transScale + ax.transLimits).transform(point), 0, 1)
     left = x + OFFSET if x + OFFSET + LABEL_WIDTH < 1 else x - OFFSET - LABEL_WIDTH
-    _write(ax, _label(curve, threshold, lang), point, "data", (left, y - 1.5 * OFFSET), line.get_color())
+    _write(ax, cutpoint_label(curve, threshold, lang), point, "data", (left, y - 1.5 * OFFSET), line.get_color())
 
 
 def mark_score(ax: Axes, line: Line2D, curve: Curve, threshold: float | None, lang: str) -> None:
@@ -51,7 +51,12 @@ def mark_score(ax: Axes, line: Line2D, curve: Curve, threshold: float | None, la
     x = (threshold - low) / (high - low)
     left = x + OFFSET if x + OFFSET + LABEL_WIDTH < 1 else x - OFFSET - LABEL_WIDTH
     _write(
-        ax, _label(curve, threshold, lang), (threshold, 0.97), ax.get_xaxis_transform(), (left, 0.97), line.get_color()
+        ax,
+        cutpoint_label(curve, threshold, lang),
+        (threshold, 0.97),
+        ax.get_xaxis_transform(),
+        (left, 0.97),
+        line.get_color(),
     )
 
 
@@ -61,7 +66,7 @@ def _threshold(given: Any, curve: Any) -> float:
     return score_of_word(given, curve._scale.words) if isinstance(given, str) else read_threshold(given)
 
 
-def _label(curve: Curve, threshold: float, lang: str) -> str:
+def cutpoint_label(curve: Curve, threshold: float, lang: str) -> str:
     spelled = curve._scale.spelled(threshold)
     text = spelled if isinstance(spelled, str) else _shortest(curve, threshold)
     sign = "≥" if curve.direction == "higher" else "≤"

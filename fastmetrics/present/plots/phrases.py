@@ -32,6 +32,7 @@ CHINESE = {
     "Treat all": "全部干预",
     "Treat none": "均不干预",
     "Model": "模型",
+    "score": "指标",
     "Predicted": "预测",
     "Actual": "实际",
     "Positive": "阳性",
