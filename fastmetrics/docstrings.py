@@ -32,10 +32,10 @@ per : array-like, column name, list, dict or table, optional
     Keys, as for `by_group`, such as the user. The metric is taken within each group, and averaged over the groups on
     which it is defined. `average` is then "rows" (weighted by their rows; the default), "macro" or "weighted".""",
     "threshold": """\
-threshold : float or Cutpoint, default 0.5
+threshold : float, grade or Cutpoint, default 0.5
     Scores that reach it are called positive, for metrics of the 2x2 table that have no ``@``.""",
     "cut": """\
-threshold : float or Cutpoint, default 0.5
+threshold : float, grade or Cutpoint, default 0.5
     Scores that reach it are called positive. For predicted labels, pass ``y_pred == pos_label`` as the scores.""",
     "data": """\
 data : table, optional

@@ -58,7 +58,7 @@ Matrix: TypeAlias = Column | Table | SparseMatrix
 Average = Literal["macro", "weighted", "micro", "samples", "rows"]
 Label: TypeAlias = Hashable
 ModelName: TypeAlias = Hashable
-Threshold: TypeAlias = float | np.floating[Any] | np.integer[Any] | HasThreshold
+Threshold: TypeAlias = float | np.floating[Any] | np.integer[Any] | str | HasThreshold
 """A number, or a `Cutpoint`."""
 Thresholds: TypeAlias = Threshold | ArrayLike | Sequence[Threshold] | ArrowStream | Mapping[Any, Threshold]
 """One threshold, or one for each column of a matrix."""

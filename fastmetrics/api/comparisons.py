@@ -17,7 +17,7 @@ from fastmetrics.inputs.keys import read_grouped_models
 from fastmetrics.inputs.labelled import Labelled, on_common_cells, read_labelled
 from fastmetrics.inputs.models import for_each_model, name_models
 from fastmetrics.inputs.predictions import warn_if_predicted_labels
-from fastmetrics.inputs.scores import read_number, read_threshold
+from fastmetrics.inputs.scores import read_number, threshold_on
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import MetricLike, read_metric
 from fastmetrics.results.comparisons import Comparison
@@ -165,7 +165,6 @@ def compare(
         ]
         return _compare_matrices(matrices, request, average, method, plan, on_undefined)
 
-    thresholds = list(map(read_threshold, thresholds))
     if by is None and not is_per:
         models = read_models(
             y_true, arguments, data, pos_label, sample_weight, nan_policy, cluster=cluster, frequency=frequency
@@ -184,6 +183,7 @@ def compare(
             frequency,
             keys_name,
         )
+    thresholds = [threshold_on(model.scale, given) for model, given in zip(models, thresholds)]
     if wanted.uses_call_threshold:
         for argument, model, model_threshold in zip(arguments, models, thresholds):
             warn_if_predicted_labels(model, model_threshold, pos_label, argument)

@@ -9,7 +9,7 @@ from fastmetrics.engine.ranking import rank_plain
 from fastmetrics.errors import check_on_undefined
 from fastmetrics.inputs.columns import Columns, read_columns
 from fastmetrics.inputs.predictions import warn_if_predicted_labels
-from fastmetrics.inputs.scores import read_fraction, read_threshold
+from fastmetrics.inputs.scores import read_fraction, threshold_on
 from fastmetrics.metrics.families.areas import AveragePrecision, RocAuc
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import MetricLike, read_metrics
@@ -145,7 +145,7 @@ def evaluate(
     check_on_undefined(on_undefined)
     wanted = read_metrics(metrics)
     columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, frequency=frequency)
-    threshold = read_threshold(threshold)
+    threshold = threshold_on(columns.scale, threshold)
     warn_if_predicted_labels(columns, threshold, pos_label)
     return evaluate_columns(columns, threshold, on_undefined, wanted)
 

@@ -12,7 +12,7 @@ from fastmetrics.inputs.groups import group_codes
 from fastmetrics.inputs.keys import read_grouped
 from fastmetrics.inputs.nesting import outer_of_each
 from fastmetrics.inputs.predictions import warn_if_predicted_labels
-from fastmetrics.inputs.scores import read_threshold
+from fastmetrics.inputs.scores import threshold_on
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.cell_metric import Proportion
 from fastmetrics.metrics.metric import Metric
@@ -126,10 +126,10 @@ def compare_groups(
     if method in ("delong", "delong_t") and not wanted.is_auc:
         raise InputError(f"method {method!r} compares AUCs; for {wanted.key} use 'robust', 'bootstrap' or 'bca'.")
     question = read_question(alternative, margin, wanted)
-    cutoff = read_threshold(threshold)
     columns = read_grouped(
         y_true, y_score, groups, data, pos_label, direction, sample_weight, nan_policy, cluster, frequency
     )
+    cutoff = threshold_on(columns.scale, threshold)
     if wanted.uses_call_threshold:
         warn_if_predicted_labels(columns, cutoff, pos_label)
     assert columns.groups is not None

@@ -11,7 +11,7 @@ from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.groups import group_codes
 from fastmetrics.inputs.keys import read_grouped
 from fastmetrics.inputs.predictions import warn_if_predicted_labels
-from fastmetrics.inputs.scores import read_threshold
+from fastmetrics.inputs.scores import threshold_on
 from fastmetrics.metrics.families.areas import RocAuc
 from fastmetrics.metrics.metric import Metric, uses_call_threshold
 from fastmetrics.metrics.spelling import MetricLike, read_metrics
@@ -106,13 +106,13 @@ def by_group(
     """
     check_on_undefined(on_undefined)
     wanted = read_metrics(metrics)
-    threshold = read_threshold(threshold)
     plan = read_plan(confidence_level, n_resamples, stratified, rng, progress)
     if not intervals:
         _refuse_options_of_intervals(method, cluster, plan)
     columns = read_grouped(
         y_true, y_score, groups, data, pos_label, direction, sample_weight, nan_policy, cluster, frequency
     )
+    threshold = threshold_on(columns.scale, threshold)
     if uses_call_threshold(wanted):
         warn_if_predicted_labels(columns, threshold, pos_label)
     if intervals:

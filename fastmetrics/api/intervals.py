@@ -15,7 +15,7 @@ from fastmetrics.inputs.columns import Columns, read_columns
 from fastmetrics.inputs.keys import read_grouped
 from fastmetrics.inputs.labelled import read_labelled
 from fastmetrics.inputs.predictions import warn_if_predicted_labels
-from fastmetrics.inputs.scores import read_threshold
+from fastmetrics.inputs.scores import read_threshold, threshold_on
 from fastmetrics.metrics.cell_metric import CellMetric, Proportion
 from fastmetrics.metrics.metric import Metric, uses_call_threshold
 from fastmetrics.metrics.spelling import MetricLike, is_one_metric, read_metrics
@@ -156,10 +156,10 @@ def interval(
         )
         found = _intervals_of_averages(Averaged(labelled, metrics, average, on_undefined), method, plan)
     else:
-        cutoff = read_threshold(threshold)
         columns = read_columns(
             y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, cluster=cluster, frequency=frequency
         )
+        cutoff = threshold_on(columns.scale, threshold)
         if uses_call_threshold(metrics):
             warn_if_predicted_labels(columns, cutoff, pos_label)
         found = intervals_of(columns, metrics, cutoff, method, plan, on_undefined)

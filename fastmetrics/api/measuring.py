@@ -11,7 +11,7 @@ from fastmetrics.inputs.columns import read_columns
 from fastmetrics.inputs.keys import read_grouped
 from fastmetrics.inputs.labelled import read_labelled
 from fastmetrics.inputs.predictions import warn_if_predicted_labels
-from fastmetrics.inputs.scores import read_threshold
+from fastmetrics.inputs.scores import read_threshold, threshold_on
 from fastmetrics.metrics.metric import uses_call_threshold, values_of
 from fastmetrics.metrics.spelling import MetricLike, MetricList, is_one_metric, read_metrics
 from fastmetrics.samples.whole import Whole
@@ -119,10 +119,10 @@ def measure(
         )
         values = Averaged(labelled, wanted, average, on_undefined).values()
     else:
-        cutoff = read_threshold(threshold)
         columns = read_columns(
             y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, frequency=frequency
         )
+        cutoff = threshold_on(columns.scale, threshold)
         if uses_call_threshold(wanted):
             warn_if_predicted_labels(columns, cutoff, pos_label)
         values = values_of(Whole(columns, cutoff), wanted, on_undefined)

@@ -5,7 +5,7 @@ from typing import Protocol
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.inputs.columns import Columns, read_columns
 from fastmetrics.inputs.predictions import warn_if_predicted_labels
-from fastmetrics.inputs.scores import read_threshold
+from fastmetrics.inputs.scores import threshold_on
 from fastmetrics.results.two_by_two import Confusion, confusion_of
 from fastmetrics.samples.whole import Whole
 from fastmetrics.typing import (
@@ -76,7 +76,7 @@ def confusion_matrix(
     1
     """
     columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, frequency=frequency)
-    threshold = read_threshold(threshold)
+    threshold = threshold_on(columns.scale, threshold)
     warn_if_predicted_labels(columns, threshold, pos_label)
     return confusion_of_columns(columns, threshold, on_undefined)
 

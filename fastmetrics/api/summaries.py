@@ -63,7 +63,7 @@ class Marker(NamedTuple):
 def summary(
     y_true: Column,
     scores: Table | Sequence[str] | Column,
-    threshold: Threshold | str | Mapping[Any, Threshold | str | None] | None = None,
+    threshold: Threshold | Mapping[Any, Threshold | None] | None = None,
     direction: Direction | Mapping[Any, Direction] = "higher",
     *,
     prevalence: float | None = None,

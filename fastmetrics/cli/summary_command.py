@@ -48,6 +48,7 @@ def summary(
             markers = {
                 name: judge_marker(name, models[name], thresholds[name], prevalence, plan, "warn") for name in score
             }
+        reader.n_omitted = 0  # the note below counts them, and names no flag that was not given
 
     rows = [{"score": name} | marker.row() for name, marker in markers.items()]
     deliver(summary_table(markers, prevalence, LEVEL), rows if as_json else None, lang, destination)

@@ -12,6 +12,9 @@ def from_periods_or_intervals(series: Any, name: str) -> Vector:
     import pandas as pd
 
     keys = pd.Series(series, copy=False).array
+    if isinstance(keys, pd.Categorical) and keys.ordered and len(keys.categories):  # as pd.cut makes
+        codes = np.maximum(keys.codes, 0).astype(np.intp)
+        return from_codes(codes, list(keys.categories), keys.isna(), name)._replace(is_ordered=True)
     if isinstance(keys, pd.arrays.IntervalArray):
         codes, distinct = _factorize_intervals(keys)
     else:

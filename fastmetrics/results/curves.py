@@ -1,7 +1,7 @@
 """`Curve`: the counts at every distinct score, and the questions that can be asked of them."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -16,8 +16,8 @@ from fastmetrics.inputs.scores import (
     read_count,
     read_fraction,
     read_numbers,
-    read_threshold,
     scale_for,
+    threshold_on,
 )
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.cell_metric import CellMetric, Top
@@ -92,6 +92,7 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
             "weight_sums": weight_sums and tuple(weight_sums),
             "direction": self.direction,
             "half": self._scale.half,
+            "words": self._scale.words,
             "n_omitted": self.n_omitted,
             "on_undefined": self.on_undefined,
             "exact": self.exact,
@@ -101,6 +102,8 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
         weight_sums = state["weight_sums"] and WeightSums(*state["weight_sums"])
         counts = Counts(state["thresholds"], state["tp"], state["fp"], weight_sums)
         scale = scale_for(counts.thresholds.dtype, state["direction"], state["half"])
+        if state.get("words"):
+            scale = replace(scale, words=state["words"])
         Curve.__init__(self, counts, scale, state["n_omitted"], state["on_undefined"], state["exact"])
 
     def __len__(self) -> int:
@@ -195,7 +198,7 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
 
         Parameters
         ----------
-        threshold : float or Cutpoint
+        threshold : float, grade or Cutpoint
             Scores that reach it are called positive. It need not be an observed score.
 
         Returns
@@ -209,7 +212,7 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
         (2, 1, 1, 0)
         """
         sample = self._sample()
-        cells = sample.cells_at(read_threshold(threshold))
+        cells = sample.cells_at(threshold_on(self._scale, threshold))
         return confusion_of(cells, sample.is_weighted, self.n_omitted, self.on_undefined)
 
     def table(
@@ -472,7 +475,8 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
     def _sections(self) -> list[Section]:
         shown = np.unique(np.linspace(0, len(self) - 1, SHOWN_ROWS).astype(int))
         cells = [cell.astype(self.tp.dtype).tolist() for cell in self._sample().cells_of_scores(shown)]
-        rows = list(zip(map(repr, self.thresholds[shown].tolist()), *cells))
+        thresholds = [str(self._scale.spelled(each)) for each in self.thresholds[shown].tolist()]
+        rows = list(zip(thresholds, *cells))
         return [
             overview("Curve", self.n_pos, self.n_neg, self.n_omitted),
             Section(f"{len(rows)} of {len(self):,} thresholds", ("threshold", *CELLS), rows),

@@ -131,7 +131,7 @@ class Evaluation(Displayed, ThresholdMetrics[float]):
         if not self.exact:
             bounds = [f"{end:.6f}" for end in self.roc_auc_bounds]
             sections.append(Section("Binned, so approximate", (), [("roc_auc lies in", *bounds)]))
-        rule = f"score {'>=' if self.direction == 'higher' else '<='} {self.threshold}"
+        rule = f"score {'>=' if self.direction == 'higher' else '<='} {self.best_youden._spelled(self.threshold)}"
         sections += self.confusion._sections(f"Predicted positive when {rule}")
         return [*sections, cutpoint_table([self.best_youden, self.best_f1])]
 
@@ -192,7 +192,7 @@ def _small_evaluation(summary: SmallSummary, sample: Whole, n_omitted: int, on_u
         table = table_at(points[0])
         ties = tuple([summary.scores.item(point - 1) for point in points])
         value = STANDARD[name].formula(Cells(table.tp, table.fp, table.tn, table.fn))
-        return Cutpoint(name, ties[0], value, table, ties)
+        return Cutpoint(name, ties[0], value, table, ties)._knowing(sample.scale.words)
 
     scores_called = np.count_nonzero(sample.scale.called(summary.scores, sample.threshold))
     return Evaluation(

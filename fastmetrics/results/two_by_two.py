@@ -47,6 +47,9 @@ class Cutpoint(Displayed):
     confusion: Confusion
     ties: tuple[float, ...]
 
+    # The scores that stand for a grade or a limit. It has no annotation, so that it is no field.
+    _words = ()
+
     def __post_init__(self) -> None:
         if self.confusion._call_on_rows is None:
             marked = self.confusion._at_chosen_threshold(_interval_call(self.metric))
@@ -74,6 +77,16 @@ class Cutpoint(Displayed):
         head = {"metric": self.metric, "threshold": self.threshold, "value": self.value, "ties": list(self.ties)}
         return head | {"confusion": confusion}
 
+    def _knowing(self, words: tuple[tuple[float, str], ...]) -> "Cutpoint":
+        if words:
+            object.__setattr__(self, "_words", words)
+        return self
+
+    def _spelled(self, threshold: float) -> str:
+        """As its grade, or in full, so that it can be typed back in."""
+        words: dict[float, str] = dict(self._words)
+        return words.get(threshold, str(threshold))
+
     def _sections(self) -> list[Section]:
         return [cutpoint_table([self]), self.confusion._table("")]
 
@@ -83,7 +96,7 @@ def cutpoint_table(cutpoints: list[Cutpoint]) -> Section:
     rows = [
         (
             f"{cut.metric} (first of {len(cut.ties):,} ties)" if len(cut.ties) > 1 else cut.metric,
-            repr(cut.threshold),  # in full, so that it can be typed back in
+            cut._spelled(cut.threshold),
             cut.value,
             *(cut.confusion._quietly(STANDARD[name]) for name in shown),
         )
@@ -108,7 +121,8 @@ def cutpoint_of(
         thresholds[0] = sample.scale.calling_none
     name = metric.name if metric.key in metric.aliases else metric.key
     confusion = confusion._at_chosen_threshold(_call_on_rows(metric, limits))
-    return Cutpoint(name, thresholds[0], confusion._quietly(metric), confusion, tuple(thresholds))
+    cutpoint = Cutpoint(name, thresholds[0], confusion._quietly(metric), confusion, tuple(thresholds))
+    return cutpoint._knowing(sample.scale.words)
 
 
 def _call_on_rows(metric: CellMetric, limits: tuple[Limit, ...]) -> str:

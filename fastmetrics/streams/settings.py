@@ -22,7 +22,7 @@ class Settings(NamedTuple):
         self, y_true: Any, y_score: Any, sample_weight: Any, keys: Any = None, data: Any = None, frequency: Any = None
     ) -> Columns:
         """One batch, which may be empty."""
-        return read_columns(
+        batch = read_columns(
             y_true,
             y_score,
             data=data,
@@ -34,6 +34,12 @@ class Settings(NamedTuple):
             allow_empty=True,
             frequency=frequency,
         )
+        if batch.scale.words:
+            raise InputError(
+                "y_score holds grades or limits such as '<0.5', whose order can differ from batch to batch. Pass "
+                "numbers, such as an ordered categorical's codes, or pass all rows at once to fm.evaluate."
+            )
+        return batch
 
 
 def read_settings(
