@@ -63,6 +63,8 @@ def test_a_cutpoint_is_spelled_as_its_grade_and_direction(ax):
     grades = pd.Series(pd.Categorical(list("aabbccc"), list("abc"), ordered=True))
     curve = fm.curve(LABELS, grades, direction="lower")
     assert plots.roc(curve, ax, cutpoint="b").texts[0].get_text() == "Cut-off ≤ b"
+    histogram = plots.distributions(curve, Figure().subplots())
+    assert [label.get_text() for label in histogram.get_xticklabels()] == ["a", "b", "c"]
 
 
 def test_a_label_keeps_the_digits_that_decide_the_rows(ax):

@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -139,8 +140,15 @@ def _check_fits(ax: "Axes") -> None:
     page = figure.bbox_inches.padded(0.03)
     is_inside = page.contains(*drawn.min) and page.contains(*drawn.max)
     is_squeezed = ax.get_legend() is not None and min(ax.bbox.size) / figure.dpi < SMALLEST_AXES_INCHES
-    if is_squeezed or not is_inside:
+    if is_squeezed or not is_inside or _has_overlapping_text(ax):
         raise _too_small()
+
+
+def _has_overlapping_text(ax: "Axes") -> bool:
+    """Such as the cells of a 2x2 table, or the lines of a forest plot."""
+    texts = [text for text in (*ax.texts, *ax.get_yticklabels()) if text.get_text() and text.get_in_layout()]
+    boxes = [text.get_window_extent() for text in texts]
+    return any(first.fully_overlaps(second) for first, second in combinations(boxes, 2))
 
 
 def _too_small() -> InputError:

@@ -118,7 +118,8 @@ def _group_table(models: Mapping[str, Columns], drawing: Drawing) -> "pa.Table":
             table = table.rename_columns([*drawing.by, *table.column_names[len(drawing.by) :]])
             table = table.add_column(0, say("score", drawing.lang), pa.array([name] * table.num_rows))
         tables.append(table)
-    return pa.concat_tables(tables, promote_options="permissive")
+    joined = pa.concat_tables(tables, promote_options="permissive")
+    return joined.replace_schema_metadata({"confidence_level": str(LEVEL)})
 
 
 def _calibration(name: str, columns: Columns) -> Calibration | Curve:

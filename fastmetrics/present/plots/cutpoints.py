@@ -60,6 +60,14 @@ def mark_score(ax: Axes, line: Line2D, curve: Curve, threshold: float | None, la
     )
 
 
+def name_grades(ax: Axes, curves: Sequence[tuple[str, Curve]]) -> None:
+    """On an axis of scores, if every curve has the same grades."""
+    scales = [curve._scale for _, curve in curves]
+    if all(scale.is_graded and scale.words == scales[0].words for scale in scales):
+        scores, grades = zip(*scales[0].words)
+        ax.set_xticks(scores, grades, parse_math=False)
+
+
 def _threshold(given: Any, curve: Any) -> float:
     if not isinstance(curve, Curve):
         raise InputError("A table holds no cut-point; pass the Curve itself, or leave cutpoint out.")

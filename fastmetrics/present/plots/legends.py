@@ -21,7 +21,7 @@ AXIS_LABELS = 4.2
 NARROWEST = 8
 
 SMALLEST_FONT = 5  # points
-CORNER = 1.15
+CORNER = 1.12
 """A legend whose shares of the axes' width and height add up to more would reach well past the diagonal."""
 
 
@@ -92,6 +92,10 @@ def _points_of(ax: Axes) -> tuple[float, float]:
     """The axes' width and height."""
     box = ax.get_position(original=True).transformed(ax.figure.transSubfigure)
     width, height = box.size * 72 / ax.figure.dpi
+    figure: Any = ax.figure
+    if figure in _ROOMS:  # the layout has yet to spread the axes over the figure
+        margin = (AXIS_LABELS + 1.5) * FontProperties(size="small").get_size_in_points()
+        width, height = 72 * figure.get_size_inches() - margin
     is_square = ax.get_aspect() == 1 or ax.get_box_aspect() == 1
     return (min(width, height),) * 2 if is_square else (width, height)
 

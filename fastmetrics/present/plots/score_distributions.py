@@ -9,7 +9,7 @@ from fastmetrics.errors import InputError
 from fastmetrics.inputs.scores import read_count
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.present.plots.arguments import OneOrNamed, by_name
-from fastmetrics.present.plots.cutpoints import Cutpoints, mark_score, read_cutpoints
+from fastmetrics.present.plots.cutpoints import Cutpoints, mark_score, name_grades, read_cutpoints
 from fastmetrics.present.plots.legends import draw_legend
 from fastmetrics.present.plots.phrases import say, series_label
 from fastmetrics.present.plots.style import (
@@ -82,6 +82,7 @@ def distributions(
             ax.fill(*outline, color=line.get_color(), alpha=0.15, linewidth=0)
         mark_score(ax, line, curve, cutoff, lang)
     ax.set_ylim(bottom=0, auto=None)
+    name_grades(ax, models)
     return draw_legend(ax, "best")
 
 

@@ -11,7 +11,7 @@ from fastmetrics.metrics.cell_metric import CellMetric
 from fastmetrics.metrics.spelling import MetricLike, read_cell_metric, read_metrics
 from fastmetrics.metrics.texts import label_of
 from fastmetrics.present.plots.arguments import OneOrNamed, by_name
-from fastmetrics.present.plots.cutpoints import Cutpoints, mark_score, read_cutpoints
+from fastmetrics.present.plots.cutpoints import Cutpoints, mark_score, name_grades, read_cutpoints
 from fastmetrics.present.plots.legends import draw_legend
 from fastmetrics.present.plots.phrases import series_label
 from fastmetrics.present.plots.style import (
@@ -75,6 +75,7 @@ def thresholds(
             entry = series_label(label or name, label_of(metric, lang))
             line = draw_series(ax, thinned(*_points(curve, metric)), entry, given_style, drawstyle="steps-post")
         mark_score(ax, line, curve, cutoff, lang)
+    name_grades(ax, curves)
     return draw_legend(ax, "best")
 
 
