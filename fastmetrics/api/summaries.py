@@ -184,10 +184,10 @@ def _threshold_of(columns: Columns, given: Any) -> float:
     return float(str(best)) if isinstance(best, np.float32) else best.item()  # through text, a float32 0.1 stays 0.1
 
 
-def summary_table(markers: Mapping[ModelName, Marker], prevalence: float | None, level: float) -> "pa.Table":
+def summary_table(markers: Mapping[Any, Marker], prevalence: float | None, level: float) -> "pa.Table":
     import pyarrow as pa
 
-    rows = [{"score": name} | marker.row() for name, marker in markers.items()]
+    rows: list[dict[str, Any]] = [{"score": name} | marker.row() for name, marker in markers.items()]
     has_words = any(isinstance(row["threshold"], str) for row in rows)
     for row in rows:
         row["threshold"] = str(row["threshold"]) if has_words else float(row["threshold"])

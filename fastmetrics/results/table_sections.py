@@ -22,7 +22,7 @@ class _Rows(Sequence[Any]):
         return self._table.num_rows
 
     def __getitem__(self, index: Any) -> Any:
-        part = self._table[index] if isinstance(index, slice) else self._table.take([range(len(self))[index]])
+        part = self._table[index] if isinstance(index, slice) else self._table.slice(range(len(self))[index], 1)
         columns = [column.to_pylist() for column in part.columns]
         for position in self._verbatim:
             columns[position] = list(map(Verbatim, columns[position]))

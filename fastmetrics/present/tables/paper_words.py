@@ -55,8 +55,8 @@ TERMS = {
     "comma": (", ", "、"),
     "semicolon": ("; ", "；"),
     "space": (" ", ""),
-    "method_for": ("{method} for {metrics}", "{metrics}：{method}"),
-    "methods": ("Confidence intervals (CI): {}.", "置信区间（CI）的算法。{}。"),
+    "method_for": ("{method} for {metrics}", "{method}，用于{metrics}"),
+    "methods": ("Confidence intervals (CI): {}.", "置信区间（CI）的算法：{}。"),
     "abbreviations": (
         "PPV and NPV, positive and negative predictive value; LR, likelihood ratio.",
         "",

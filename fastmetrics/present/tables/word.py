@@ -18,7 +18,7 @@ CELL_MARGINS = 12  # in points, as are the sizes below
 A4 = (595, 842)
 PAGE_MARGIN = 56
 WIDEST_NAME = 28  # letters; longer text wraps
-WIDEST_NAME_BESIDE_INTERVALS = 16
+NAME_BESIDE_INTERVALS = (8, 16)  # the fewest and the most letters
 MOST_ROWS_KEPT_TOGETHER = 20
 THICK, THIN = 12, 6  # eighths of a point
 
@@ -50,9 +50,11 @@ def _letters_by_column(section: Section, digits: int) -> list[int]:
     """A header may wrap between its words."""
     longest_words = [max(format_cell(name).split() or [""], key=screen_width) for name in section.header]
     rows = filter(None, [longest_words, *section.rows])
-    widest = WIDEST_NAME_BESIDE_INTERVALS if _has_intervals(section) else WIDEST_NAME
     letters = [max(_letters(cell, digits) for cell in column) for column in zip(*rows)]
-    return [min(count, widest if column < section.n_keys else WIDEST_NAME) for column, count in enumerate(letters)]
+    if _has_intervals(section):
+        narrowest, widest = NAME_BESIDE_INTERVALS
+        letters[0] = min(max(letters[0], narrowest), widest)
+    return [min(count, WIDEST_NAME) for count in letters]
 
 
 def _has_intervals(section: Section) -> bool:
