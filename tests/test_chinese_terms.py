@@ -11,7 +11,8 @@ import fastmetrics as fm
 from fastmetrics.cli.app import app
 from fastmetrics.cli.explain_command import explanation
 from fastmetrics.metrics.catalog import CLASSES
-from fastmetrics.metrics.texts import name_meant, words_of
+from fastmetrics.metrics.spelling import read_metric
+from fastmetrics.metrics.texts import label_of, name_meant, words_of
 
 PACKAGE = Path(fm.__file__).parent
 # A decision curve's threshold probability, 阈值概率, is no cut-off of a marker.
@@ -32,6 +33,10 @@ def test_no_text_uses_another_term():
 def test_chinese_formulas_spell_out_the_cells():
     abbreviated = [kind.name for kind in CLASSES if re.search("[TF][PN]", words_of(kind, "zh").equation)]
     assert abbreviated == []
+
+
+def test_a_label_gives_the_prevalence_in_chinese():
+    assert label_of(read_metric("ppv:prevalence=0.07"), "zh") == "阳性预测值（患病率 7%）"
 
 
 def test_the_brier_score_is_said_to_be_squared():

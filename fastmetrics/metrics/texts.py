@@ -101,9 +101,17 @@ def number_text(value: object) -> str:
 
 def _title_with_options(metric: Metric, lang: str) -> str:
     values = {name: getattr(metric, name) for name in options_of(type(metric))}
-    options = ", ".join(f"{name}={number_text(value)}" for name, value in values.items() if value is not None)
+    options = [_option_text(name, value, lang) for name, value in values.items() if value is not None]
     title = words_of(metric, lang).title
-    return f"{title} ({options})" if options else title
+    if not options:
+        return title
+    return f"{title}（{'，'.join(options)}）" if lang == "zh" else f"{title} ({', '.join(options)})"
+
+
+def _option_text(name: str, value: Any, lang: str) -> str:
+    if lang == "zh" and name == "prevalence":
+        return f"患病率 {100 * value:.12g}%"
+    return f"{name}={number_text(value)}"
 
 
 def _kind_of_place(metric: Metric, spelt: str, lang: str) -> tuple[str, dict[str, str]]:
