@@ -1,69 +1,112 @@
+"""What the report says. tests/test_report_browser.py has how it looks and behaves."""
+
 import html
-import json
-import os
 import re
-import shutil
-import subprocess
+from xml.etree import ElementTree
 
+import numpy as np
+import pandas as pd
 import pytest
+from scipy import stats
+from sklearn.metrics import brier_score_loss, roc_auc_score
 
+from fastmetrics.present.report import numerals
+from fastmetrics.present.report.phrases import PHRASES
 from tests.test_cli import DATA, ILL, run
 
 pytestmark = pytest.mark.compiled
-HOSTILE = "<script>alert(1)</script> $x$ {0} '"
-DRIVE = """<script>
-const seen = [];
-for (const slider of document.querySelectorAll(".slider")) {
-  const input = slider.querySelector("input");
-  for (let at = 0; at <= input.max; at++) {
-    input.value = at;
-    input.dispatchEvent(new Event("input"));
-    seen.push([[...document.querySelectorAll(".slider")].indexOf(slider),
-      ...["threshold", "tp", "fp", "tn", "fn"].map(name => slider.querySelector(`[data-cell=${name}]`).textContent)]);
-  }
-}
-document.title = JSON.stringify({seen, fetched: performance.getEntriesByType("resource").length});
-</script>"""
+HOSTILE = "=<script>alert(1)</script> $x$ {0} '"
 
 
-@pytest.fixture(scope="module", params=["en", "zh"])
-def page(request, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("report")
-    data = DATA.rename(columns={"forest": HOSTILE}).reindex(range(570)).assign(note="x")
-    data.to_csv(folder / "study.csv", index=False)
-    arguments = "--score", "mean_radius", "--drop-missing", "--lang", request.param, "-o", folder / "report.html"
-    assert run("report", *arguments, file=folder / "study.csv", score=HOSTILE).exit_code == 0
-    return folder / "report.html"
+@pytest.fixture
+def report(tmp_path):
+    def page(scores, *arguments, ill=ILL, code=0):
+        frame = pd.DataFrame({"diagnosis": np.where(ill, "malignant", "benign"), **scores})
+        frame.to_csv(tmp_path / "study.csv", index=False)
+        first, *others = (name for name in scores if name != "site")
+        more = [word for name in others for word in ("--score", name)]
+        result = run("report", *more, *arguments, "-o", tmp_path / "r.html", file=tmp_path / "study.csv", score=first)
+        assert result.exit_code == code, result.stderr
+        return result.stderr if code else (tmp_path / "r.html").read_text(encoding="utf-8")
+
+    return page
 
 
-def test_content(page):
-    text, found = page.read_text(encoding="utf-8"), round(100 * (DATA["forest"][ILL] >= 0.5).mean())
-    english = f"the test finds {found} ", "missing value: 1.", "flatters the test", "Difference in AUC"
-    chinese = f"检测能发现 {found} 人", "排除的行数：1。", "高估", "AUC 之差"
-    assert all(part in text for part in (english if 'lang="en"' in text else chinese))
-    assert text.count("<script") == 1 and HOSTILE in html.unescape(text)
-    assert "http" not in text
+def rows_of(page, table):
+    body = re.search(rf'(?s)data-name="{table}".*?<tbody>(.*?)</tbody>', page)[1]
+    return [list(map(html.unescape, re.findall("<td>(.*?)</td>", row))) for row in body.split("</tr>")[:-1]]
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-def test_the_slider_in_a_browser(page, tmp_path):
-    driven = tmp_path / "driven.html"
-    driven.write_text(page.read_text(encoding="utf-8") + DRIVE, encoding="utf-8")
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
-    flags += " disable-sync enable-logging=stderr dump-dom" + " no-sandbox" * (
-        hasattr(os, "geteuid") and not os.geteuid()
-    )
-    command = ["chromium", *(f"--{flag}" for flag in flags.split()), f"--user-data-dir={tmp_path / 'profile'}"]
-    browser = subprocess.run(
-        [*command, driven.as_uri()], capture_output=True, encoding="utf-8", timeout=120, check=True
-    )
-    state = json.loads(html.unescape(re.search("<title>(.*?)</title>", browser.stdout)[1]))
-    assert "CONSOLE" not in browser.stderr and state["fetched"] == 0
-    assert len(state["seen"]) == DATA["forest"].nunique() + DATA["mean_radius"].nunique() + (
-        0.5 not in set(DATA["forest"])
-    )
-    for slider, threshold, *cells in state["seen"]:
-        called = DATA[["forest", "mean_radius"][slider]] >= float(threshold)
-        assert [*map(int, cells)] == [
-            each.sum() for each in (called & ILL, called & ~ILL, ~called & ~ILL, ~called & ILL)
-        ]
+def test_each_score_has_its_own_rows_and_each_pair_its_common_ones(report):
+    gappy = DATA["forest"].mask(DATA.index < 40)
+    page = report({HOSTILE: gappy, "radius": DATA["mean_radius"]}, "--drop-missing")
+    own, whole = rows_of(page, "summary")
+    assert own[:2] == [HOSTILE, str(ILL[40:].sum())] and whole[1] == str(ILL.sum())
+    assert whole[3].startswith(f"{roc_auc_score(ILL, DATA['mean_radius']):.3f} (")
+    (pair,) = rows_of(page, "comparison")
+    difference = roc_auc_score(ILL[40:], gappy[40:]) - roc_auc_score(ILL[40:], DATA["mean_radius"][40:])
+    assert (pair[1], pair[-1]) == (f"{difference:.3f}", str(len(DATA) - 40))
+    opening = html.unescape(page[: page.index("<svg")])
+    assert f"{HOSTILE} has a higher AUC than radius" in opening and "missing value: 40." in opening
+    assert "0.5 is only a default" in opening
+    assert page.count("<script") == 1
+    for svg in re.findall("(?s)<svg.*?</svg>", page):
+        assert ElementTree.fromstring(svg).tag == "{http://www.w3.org/2000/svg}svg"
+
+
+def test_qualitative_tests_are_compared_by_their_discordant_results(report):
+    ill = np.arange(200) < 100
+    first = ill ^ np.isin(np.arange(200), [0, 1, 100, 101, 102])
+    second = ill ^ np.isin(np.arange(200), [*range(2, 12), 103, 104, 105, 106])
+    results = {name: np.where(called, "pos", "neg") for name, called in (("a", first), ("b", second))}
+    page = report(results, "--test-positive", "pos", "--method", "exact", ill=ill)
+    sensitivity, specificity = rows_of(page, "comparison")
+    assert sensitivity[1:3] == ["0.080", "sensitivity"] and sensitivity[-2:] == ["10", "2"]
+    assert specificity[-2:] == ["4", "3"]
+    p = stats.binomtest(2, 12).pvalue
+    assert sensitivity[4:6] == [f"{p:.3f}", f"{2 * p:.3f}"]
+    assert "yet the adjusted p is not under 0.05" in page and "flatters" not in page
+
+
+def test_grades_and_limits_keep_their_names(report):
+    ill = np.arange(60) < 30
+    grades = {"grade": ["3"] * 20 + ["2"] * 15 + ["1"] * 25}
+    page = report(grades, "--levels", "1,2,3", "--threshold", "2", ill=ill)
+    assert rows_of(page, "counts")[1][1] == "5" and "grade is 2 or more" in page and "flatters" not in page
+    assert "no grade" in report(grades, "--levels", "1,2,3", "--threshold", "0", ill=ill, code=2)
+    page = html.unescape(report({"crp": [">100"] * 28 + ["7"] * 20 + ["<0.5"] * 12}, ill=ill))
+    assert "positive when crp is >100." in page and "recorded as <0.5: 12." in page
+
+
+def test_youden_replaces_a_default_outside_the_data_and_is_written_shortly(report):
+    ill = np.arange(40) < 20
+    scores = np.concatenate([np.linspace(0.2345678912, 0.28, 20), np.linspace(0.01, 0.2123456789, 20)])
+    page = report({"low": scores}, ill=ill)
+    assert "low is 0.23 or more" in page and "finds 100 and misses 0" in page and "flatters" in page
+    assert "is -0.23 or less" in report({"high": -scores}, "--direction", "lower", ill=ill)
+
+
+def test_rounding_keeps_the_few():
+    assert numerals.crowd(1996 / 2000) == ("1,000", "998", "2")
+    assert numerals.crowd(1) == ("100", "100", "0")
+    assert [numerals.figure(value) for value in (0.9998, 0.00002, 1, -1e-17)] == ["0.9998", "0.00002", "1.000", "0.000"]
+    assert numerals.percent(0.9999) == "99.99%"
+
+
+def test_risks_and_subgroups(report):
+    site = np.where(DATA.index % 2, "odd", "even")
+    page = report({"forest": DATA["forest"], "site": site}, "--risk", "--by", "site", "--prevalence", 0.1)
+    (row,) = rows_of(page, "calibration")
+    assert row[1].startswith(f"{ILL.sum() / DATA['forest'].sum():.3f} (")
+    assert row[-1] == f"{brier_score_loss(ILL, DATA['forest']):.3f}"
+    for name, _, _, auc, *_ in rows_of(page, "subgroups"):
+        assert auc.startswith(f"{roc_auc_score(ILL[site == name], DATA['forest'][site == name]):.3f} (")
+    assert page.count("<svg") == 6 and "prevalence of 10%" in page
+    assert "--risk takes probabilities" in report({"radius": DATA["mean_radius"]}, "--risk", code=2)
+    assert "up to 100" in report({"forest": DATA["forest"], "site": DATA.index}, "--by", "site", code=2)
+
+
+def test_the_languages_agree_and_the_chinese_is_the_clinicians():
+    for english, chinese in PHRASES.values():
+        assert set(re.findall(r"{\w+}", english)) == set(re.findall(r"{\w+}", chinese))
+        assert not re.search("阈值|自助法|得分|敏感性|[TF][PN]", chinese)

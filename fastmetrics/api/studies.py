@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from fastmetrics.api.calibrations import calibration
 from fastmetrics.api.comparisons import compare
 from fastmetrics.api.groups import table_with_intervals
 from fastmetrics.api.intervals import interval
@@ -14,7 +15,8 @@ from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.groups import group_codes
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric
-from fastmetrics.metrics.spelling import MetricLike, read_metrics
+from fastmetrics.metrics.spelling import MetricLike, read_metric, read_metrics
+from fastmetrics.results.calibrations import Calibration
 from fastmetrics.results.comparisons import Comparison
 from fastmetrics.results.group_tables import key_columns_of
 from fastmetrics.results.intervals import Interval
@@ -93,10 +95,20 @@ def _stored_scores(columns: Columns) -> Array:
 
 
 def reported_intervals(
-    columns: Columns, threshold: float, method: str | None, seed: int, also: Iterable[MetricLike] = ()
+    columns: Columns,
+    threshold: float,
+    method: str | None,
+    seed: int,
+    also: Iterable[MetricLike] = (),
+    is_chosen: bool = False,
 ) -> dict[str, Interval]:
-    """Of the metrics in `also`, then of the usual ones. All share their resamples."""
-    metrics = read_metrics((*also, *REPORTED))
+    """Of the metrics in `also`, then of the usual ones. All share their resamples.
+
+    If the threshold `is_chosen` by Youden's index on these rows, the interval of that index allows for the choice.
+    """
+    metrics = dict(read_metrics((*also, *REPORTED)))
+    if is_chosen:
+        metrics["youden"] = read_metric("youden@best")
     found: dict[str, Interval] = {}
     for its_method, served in _by_method(method, metrics, columns).items():
         found |= interval(
@@ -108,7 +120,18 @@ def reported_intervals(
             direction=columns.scale.direction,
             **_options(columns, seed),
         )
-    return {key: replace(found[key], n_omitted=columns.n_omitted) for key in metrics}
+    return {key: replace(found[metric.key], n_omitted=columns.n_omitted) for key, metric in metrics.items()}
+
+
+def calibration_of(columns: Columns) -> Calibration:
+    """Its intervals take the rows to be independent, whatever their clusters."""
+    return calibration(
+        columns.labels,
+        _stored_scores(columns),
+        sample_weight=columns.one_person_each().weights if columns.is_weighted else None,
+        frequency=columns.frequencies,
+        on_undefined="nan",
+    )
 
 
 def group_intervals(

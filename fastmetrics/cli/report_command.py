@@ -10,41 +10,76 @@ from fastmetrics.cli.destinations import check_destination, writing
 from fastmetrics.cli.hints import hint_if_outside
 from fastmetrics.cli.methods import read_method, refuse_if_unused
 from fastmetrics.cli.prevalence import with_population
-from fastmetrics.cli.study import Models, read_scores
-from fastmetrics.errors import InputError
+from fastmetrics.cli.study import Models, read_each
+from fastmetrics.errors import InputError, listing
+from fastmetrics.inputs.lab_results import score_of_word
+from fastmetrics.inputs.scores import Scale, read_number
 
 EXAMPLE = "report study.csv --label status --score risk --positive ill -o report.html --lang zh"
 MOST_SCORES = 10
-THRESHOLD_HELP = "Once, or once per --score. [default: 0.5 for scores in [0, 1], else Youden's best]"
+THRESHOLD_HELP = (
+    "A number or a grade; once, or once per --score. [default: 0.5 for scores in [0, 1] that lie on both sides of it, "
+    "else Youden's best]"
+)
+RISK_HELP = "The scores are probabilities: add calibration, the decision curve and the distributions of risk."
 
 
 def report(
     study: Models,
     score: options.Scores,
     destination: Annotated[Path, Option("--output", "-o", help="The HTML file to write.")],
-    threshold: Annotated[list[float] | None, Option(metavar="T", help=THRESHOLD_HELP)] = None,
+    threshold: Annotated[list[str] | None, Option(metavar="T", help=THRESHOLD_HELP)] = None,
     method: options.Method = None,
     cluster: options.Cluster = None,
     prevalence: options.Prevalence = None,
     lang: options.Lang = options.Language.EN,
     seed: options.Seed = 0,
     direction: options.Directions = None,
+    risk: Annotated[bool, Option("--risk", help=RISK_HELP)] = False,
+    by: options.By = None,
 ) -> None:
     """Write a self-contained HTML report in plain words."""
-    from fastmetrics.present.report.page import Analysis, render
+    from fastmetrics.present.report.analysis import Analysis
+    from fastmetrics.present.report.page import render
 
-    study, score = study.named(score, cluster)
+    by = by or []
+    study, score = study.named(score, cluster, *by)
     if len(score) > MOST_SCORES:
         raise InputError(f"A report holds up to {MOST_SCORES} scores; use compare for more.")
-    thresholds = options.thresholds_per_score(threshold, score)
+    typed = options.per_score("--threshold", threshold, score)
     method = read_method(method, robust_by_default=True)
     in_population = with_population((), prevalence)
     check_destination(destination, *study.inputs)
-    with study.opened(score, direction, cluster=cluster) as reader:
-        models = read_scores(reader)
+    with study.opened(score, direction, by, cluster) as reader:
+        models = read_each(reader)
+        thresholds = {name: _read_threshold(text, name, models[name].scale) for name, text in typed.items()}
         hint_if_outside(thresholds, models)
         refuse_if_unused(method, models[score[0]], in_population, compares_aucs=len(score) > 1)
-        analysis = Analysis(method=method, seed=seed, cluster=cluster, also=in_population)
-        page = render(reader.request, models, thresholds, lang.value, analysis)
+        analysis = Analysis(
+            lang=lang.value,
+            method=method,
+            seed=seed,
+            cluster=cluster,
+            prevalence=prevalence,
+            in_population=in_population,
+            risk=risk,
+        )
+        page = render(reader.request, models, models.common, thresholds, by, analysis)
     with writing(destination) as file:
         file.write(page.encode(errors="replace"))
+
+
+def _read_threshold(text: str, name: str, scale: Scale) -> float:
+    """Grades go by their names alone: the number 2 could mean the grade 2 or the third grade."""
+    from fastmetrics.present.report.cutoffs import is_graded
+
+    words = [word for _, word in scale.words]
+    if text in words:
+        return score_of_word(text, scale.words)
+    if is_graded(scale):
+        raise InputError(f"--threshold is {text!r}, which is no grade of {name!r}; pass one of {listing(words)}.")
+    try:
+        number = float(text)
+    except ValueError:
+        raise InputError(f"--threshold is {text!r}, and {name!r} holds numbers; pass a number.") from None
+    return read_number(number, "--threshold")

@@ -1,0 +1,69 @@
+"""What `--risk` adds: calibration, the decision curve and the distributions of risk."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from fastmetrics.api.studies import calibration_of
+from fastmetrics.errors import InputError
+from fastmetrics.inputs.columns import Columns
+from fastmetrics.present.plots import probabilities, score_distributions
+from fastmetrics.present.report import numerals
+from fastmetrics.present.report.analysis import Analysis
+from fastmetrics.present.report.blocks import Table
+from fastmetrics.present.report.figures import Picture, picture
+from fastmetrics.present.report.scores import Score
+from fastmetrics.results.calibrations import Calibration
+
+WITH_INTERVALS = ("oe_ratio", "calibration_intercept", "calibration_slope")
+
+
+class Risks(NamedTuple):
+    table: Table
+    decision: Picture
+    pictures: dict[str, list[Picture]]
+    """Each score's calibration and distributions."""
+
+
+def check_risks(models: Mapping[str, Columns]) -> None:
+    for name, columns in models.items():
+        are_probabilities = not columns.scale.words and 0 <= columns.scores.min() <= columns.scores.max() <= 1
+        if not are_probabilities or columns.scale.direction == "lower":
+            raise InputError(
+                f"--risk takes probabilities of the condition, from 0 to 1 and with --direction higher, which {name!r} "
+                "does not hold. Leave out --risk or that --score."
+            )
+
+
+def judge_risks(scores: Sequence[Score], analysis: Analysis) -> Risks:
+    lang = analysis.lang
+    notes = [analysis.say("calibration_note")]
+    if analysis.cluster:
+        notes.append(analysis.say("calibration_clustered"))
+    rows = []
+    pictures = {}
+    for index, score in enumerate(scores, 1):
+        found = calibration_of(score.columns)
+        rows.append([score.name, *_cells(found, analysis), numerals.figure(score.curve.brier)])
+        if {0, 1} & set(score.curve.thresholds[[0, -1]].tolist()):
+            notes.append(analysis.say("about", subject=score.name, note=analysis.say("certain_rows")))
+        observed = found if found.smooth.num_rows else score.curve
+        pictures[score.name] = [
+            picture(f"calibration-{index}", probabilities.calibration, observed, lang),
+            picture(f"distributions-{index}", score_distributions.distributions, score.curve, lang),
+        ]
+    benefits = {
+        score.name: score.curve.net_benefit(probabilities.RISKS, prevalence=analysis.prevalence) for score in scores
+    }
+    header = [analysis.say("score"), *map(analysis.title, (*WITH_INTERVALS, "ici", "brier"))]
+    decision = picture("decision-curve", probabilities.decision_curve, benefits, lang)
+    return Risks(Table("calibration", header, rows, notes), decision, pictures)
+
+
+def _cells(found: Calibration, analysis: Analysis) -> list[str]:
+    cells = []
+    for name in WITH_INTERVALS:
+        interval = getattr(found, name)
+        low, high = (math.nan, math.nan) if analysis.cluster else (interval.low, interval.high)
+        cells.append(numerals.with_span(interval.estimate, low, high, analysis.lang))
+    return [*cells, numerals.figure(found.ici)]

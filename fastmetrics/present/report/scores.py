@@ -1,0 +1,141 @@
+"""One score's results, and what must be said beside them."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from fastmetrics.api.curves import curve_of_columns
+from fastmetrics.api.studies import BACKWARDS_AUC, reported_intervals
+from fastmetrics.inputs.columns import Columns
+from fastmetrics.present.report import cutoffs, numerals
+from fastmetrics.present.report.analysis import Analysis
+from fastmetrics.present.report.blocks import noting_small_samples
+from fastmetrics.present.report.cutoffs import Cutoff
+from fastmetrics.results.curves import Curve
+from fastmetrics.results.intervals import Interval
+from fastmetrics.results.two_by_two import Confusion
+from fastmetrics.uncertainty.inference import require_both_classes
+
+
+@dataclass(frozen=True)
+class Score:
+    name: str
+    columns: Columns
+    curve: Curve
+    cutoff: Cutoff
+    best: Cutoff
+    table: Confusion
+    intervals: dict[str, Interval]
+    cautions: list[str]
+    """On its rows and its AUC, which all its figures share."""
+    analysis: Analysis
+
+    @property
+    def is_qualitative(self) -> bool:
+        return cutoffs.is_qualitative(self.curve, self.columns.scale)
+
+    @property
+    def _calls_one_result(self) -> bool:
+        """Nothing lies beyond a limit, or beyond the positive of two results."""
+        scale = self.columns.scale
+        is_limit = not cutoffs.is_graded(scale) and self.cutoff.value in dict(scale.words)
+        return (is_limit or self.cutoff.origin == "qualitative") and self.point_of(self.cutoff) <= 0
+
+    @property
+    def rule(self) -> str:
+        way = "equal" if self._calls_one_result else self.curve.direction
+        return self.analysis.say(f"rule_{way}", score=self.name, threshold=self.cutoff.text)
+
+    @property
+    def short_rule(self) -> str:
+        sign = "≥" if self.curve.direction == "higher" else "≤"
+        return self.cutoff.text if self._calls_one_result else f"{sign} {self.cutoff.text}"
+
+    @property
+    def origin(self) -> str:
+        """Where a cut-off came from, if the user did not give it."""
+        if self.cutoff.origin == "youden":
+            return self.analysis.say("chosen")
+        if self.cutoff.origin != "default":
+            return ""
+        at_best = self.curve.at(self.best.value)
+        rates = {rate: numerals.figure(at_best[rate]) for rate in ("sensitivity", "specificity")}
+        return self.analysis.say("default", best=self.best.text, **rates)
+
+    def point_of(self, cutoff: Cutoff) -> int:
+        return cutoffs.last_called(self.curve, self.columns.scale, cutoff.value)
+
+    def estimate(self, metric: str) -> float:
+        """A rate that has no denominator is NaN, and not its conventional value."""
+        return self.table[metric] if metric in self.analysis.rates.values() else self.intervals[metric].estimate
+
+    def with_span(self, metric: str) -> str:
+        found = self.intervals[metric]
+        return numerals.with_span(self.estimate(metric), found.low, found.high, self.analysis.lang)
+
+    def plain_words(self) -> list[str]:
+        rates = {rate: self.estimate(spelling) for rate, spelling in self.analysis.rates.items()}
+        crowds = {rate: numerals.crowd(value) for rate, value in rates.items() if not math.isnan(value)}
+        return [self.analysis.say(rate, **crowd._asdict()) for rate, crowd in crowds.items()]
+
+    @property
+    def prevalence_note(self) -> str:
+        share = numerals.percent(self.curve.n_pos / (self.curve.n_pos + self.curve.n_neg))
+        if self.analysis.prevalence is None:
+            return self.analysis.say("prevalence", share=share)
+        return self.analysis.say("given_prevalence", share=share, given=numerals.percent(self.analysis.prevalence))
+
+    def uninformative(self, metrics: list[str]) -> list[str]:
+        notes = []
+        for metric in metrics:
+            found = self.intervals[metric]
+            if found.low == found.high:
+                notes.append(self.analysis.say("zero_width", metric=self.analysis.title(metric)))
+            elif found.high == math.inf:
+                notes.append(self.analysis.say("unbounded", metric=self.analysis.title(metric)))
+        return notes
+
+    def explorer(self, most_stops: int) -> dict[str, Any]:
+        """What the page's script needs to try other cut-offs."""
+        scale = self.columns.scale
+        reported = self.point_of(self.cutoff)
+        points = cutoffs.spread_points(self.curve, most_stops, reported, self.point_of(self.best))
+        return {
+            "stops": cutoffs.stops_at(self.curve, scale, points),
+            "start": self.cutoff.text,
+            "reported": [self.table.tp, self.table.fp, self.table.tn, self.table.fn],
+            "higher": scale.direction == "higher",
+            "graded": cutoffs.is_graded(scale),
+            "complete": len(points) == len(self.curve),
+            "counted": not self.columns.is_weighted and self.columns.clusters is None,
+            "prevalence": self.analysis.prevalence,
+        }
+
+
+def judge(name: str, columns: Columns, given: float | None, analysis: Analysis) -> Score:
+    positives = int(columns.labels.sum())
+    require_both_classes(positives, len(columns.labels) - positives, f"A report of {name!r}")
+    curve = curve_of_columns(columns, "nan")
+    cutoff = cutoffs.reported_cutoff(curve, columns.scale, given)
+    is_chosen = cutoff.origin == "youden"
+    best = cutoff if is_chosen else cutoffs.youden_cutoff(curve, columns.scale)
+    cautions = _notes_on_rows(columns, analysis)
+    with noting_small_samples(cautions, analysis.say("small_sample")):
+        intervals = reported_intervals(
+            columns, cutoff.value, analysis.method, analysis.seed, analysis.in_population, is_chosen
+        )
+    if intervals["roc_auc"].estimate < BACKWARDS_AUC:
+        cautions.append(analysis.say("backwards"))
+    table = curve.at(cutoff.value)
+    if not (table.tp + table.fp and table.tn + table.fn):
+        cautions.append(analysis.say("same_result"))
+    return Score(name, columns, curve, cutoff, best, table, intervals, cautions, analysis)
+
+
+def _notes_on_rows(columns: Columns, analysis: Analysis) -> list[str]:
+    notes = [analysis.say("omitted", omitted=numerals.count(columns.n_omitted))] if columns.n_omitted else []
+    if not cutoffs.is_graded(columns.scale):
+        for score, limit in columns.scale.words:
+            beyond = columns.take(columns.scores == score).n_people
+            notes.append(analysis.say("limit", limit=limit, results=numerals.count(beyond)))
+    return notes

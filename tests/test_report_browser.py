@@ -1,0 +1,99 @@
+"""The report in Chromium: its layout, its explorer and what it saves."""
+
+import csv
+import io
+import shutil
+from xml.etree import ElementTree
+
+import pytest
+from scipy import stats
+
+from tests.test_cli import DATA, ILL, run
+from tests.test_report import HOSTILE
+
+playwright = pytest.importorskip("playwright.sync_api")
+pytestmark = [pytest.mark.compiled, pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")]
+LONG = "mean_radius_of_the_nuclei_in_the_first_aspirate_of_day_1"
+OVERFLOWING = """() => [...document.querySelectorAll("table, td, th, svg, p, dd")].filter(element =>
+  element.getBoundingClientRect().right > innerWidth + 1 ||
+  element.tagName !== "svg" && element.scrollWidth > element.clientWidth + 1).map(element => element.outerHTML.slice(0, 99))"""
+EVERY_STOP = """slider => {
+  const range = slider.querySelector("[type=range]");
+  return Array.from({length: +range.max + 1}, (_, at) => {
+    range.value = at;
+    range.dispatchEvent(new Event("input"));
+    return ["threshold", "tp", "fp", "tn", "fn"].map(name => slider.querySelector(`[data-cell=${name}]`).textContent);
+  });
+}"""
+
+
+@pytest.fixture(scope="module", params=["en", "zh"])
+def page(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report")
+    DATA.rename(columns={"forest": HOSTILE, "mean_radius": LONG}).to_csv(folder / "study.csv", index=False)
+    arguments = "--score", LONG, "--lang", request.param, "-o", folder / "report.html"
+    assert run("report", *arguments, file=folder / "study.csv", score=HOSTILE).exit_code == 0
+    with playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
+        opened = browser.new_page()
+        errors = []
+        opened.on("pageerror", lambda error: errors.append(error))
+        opened.goto((folder / "report.html").as_uri())
+        assert opened.evaluate("performance.getEntriesByType('resource').length") == 0
+        yield opened
+        browser.close()
+    assert not errors
+
+
+@pytest.mark.parametrize(("media", "width"), [("print", 673), ("screen", 390), ("screen", 880)])
+def test_nothing_overflows(page, media, width):
+    page.emulate_media(media=media)
+    page.set_viewport_size({"width": width, "height": 800})
+    overflowing = page.evaluate(OVERFLOWING)
+    page.emulate_media(media="screen")
+    assert overflowing == []
+
+
+def test_the_slider_stops_at_every_value(page):
+    for slider, score in zip(page.locator(".slider").all(), ("forest", "mean_radius"), strict=True):
+        stops = slider.evaluate(EVERY_STOP)
+        assert len(stops) == DATA[score].nunique()
+        for threshold, *cells in stops:
+            called = DATA[score] >= float(threshold)
+            expected = called & ILL, called & ~ILL, ~called & ~ILL, ~called & ILL
+            assert list(map(int, cells)) == [each.sum() for each in expected]
+
+
+def test_the_interval_and_the_dot_follow_a_typed_cutoff(page):
+    slider = page.locator(".slider").last
+
+    def dot_at(typed):
+        slider.locator("[type=text]").fill(typed)
+        return page.evaluate("""() => {
+          const dot = document.querySelector("#roc-dot-1 use").getBoundingClientRect();
+          const curves = document.querySelectorAll("[data-name=roc] [id^=series-] path");
+          const square = curves[0].getBoundingClientRect();
+          return [(dot.x + dot.width / 2 - square.x) / square.width, (square.bottom - dot.y - dot.height / 2) / square.height];
+        }""")
+
+    called = DATA["mean_radius"] >= 12.3456
+    assert dot_at("12.3456") == pytest.approx([called[~ILL].mean(), called[ILL].mean()], abs=0.005)
+    low, high = stats.binomtest(int((~called)[~ILL].sum()), int((~ILL).sum())).proportion_ci(method="wilson")
+    shown = slider.locator("[data-cell=specificity-interval]").text_content()
+    assert shown.startswith(f"({low:.3f}") and shown.endswith(f"{high:.3f})")
+    assert dot_at("99") == pytest.approx([0, 0], abs=0.005)
+    dot_at("many")
+    assert slider.locator("[data-problem]").is_visible()
+
+
+def saved(page, name, kind):
+    with page.expect_download() as download:
+        page.locator(f"[data-name={name}] [data-save={kind}]").click()
+    return download.value.path().read_bytes()
+
+
+def test_figures_and_tables_are_saved(page):
+    assert ElementTree.fromstring(saved(page, "roc", "svg")).tag == "{http://www.w3.org/2000/svg}svg"
+    assert saved(page, "auc", "png").startswith(b"\x89PNG")
+    _, hostile, long, *_ = csv.reader(io.StringIO(saved(page, "summary", "csv").decode("utf-8-sig")))
+    assert (hostile[0], long[0], long[1]) == (f"'{HOSTILE}", LONG, str(ILL.sum()))
