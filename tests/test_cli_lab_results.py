@@ -122,6 +122,9 @@ def test_ordered_categories_and_keywords(sheet):
     assert values("evaluate", path, "--threshold", "high")["tp"] == 2
     path = sheet(a=spelled(GRADES))
     assert fm.evaluate_file(path, "status", "a", pos_label="ill", levels=GRADES).roc_auc == approx(AUC)
+    for limit in (None, "64MB"):
+        options = {"pos_label": "ill", "levels": GRADES, "memory_limit": limit}
+        assert fm.evaluate_file(path, "status", "a", threshold="high", **options).confusion.tp == 2
     with pytest.warns(UserWarning, match="all count as negative"):
         assert fm.evaluate_file(path, "status", "a", pos_label="ill", test_positive="high").confusion.tp == 2
 

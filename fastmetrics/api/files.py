@@ -5,13 +5,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from fastmetrics.api.accumulators import evaluate_store
 from fastmetrics.api.curves import evaluate_columns
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import check_on_undefined, warn
 from fastmetrics.inputs.columns import check_options
 from fastmetrics.inputs.files.terms import errors_with_arguments
-from fastmetrics.inputs.scores import read_threshold
+from fastmetrics.inputs.lab_results import words_of_grades
+from fastmetrics.inputs.scores import Scale, read_threshold, threshold_on
 from fastmetrics.inputs.sizes import read_bytes
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import MetricLike, read_metrics
@@ -110,7 +113,9 @@ def evaluate_file(
 
     check_on_undefined(on_undefined)
     check_options(direction, nan_policy)
-    threshold = read_threshold(threshold)
+    streams = max_bins is not None or memory_limit is not None
+    if not isinstance(threshold, str):
+        read_threshold(threshold)  # refuses a bad one before the file is read
     wanted = read_metrics(metrics)
     request = Request(
         Path(path),
@@ -133,9 +138,11 @@ def evaluate_file(
     with errors_with_arguments():
         reader = Reader(request)
     with errors_with_arguments(), reader.mentioning_omitted():
-        if max_bins is None and memory_limit is None:
-            return evaluate_columns(reader.whole()[0], threshold, on_undefined, wanted)
-        return evaluate_stream(reader, threshold, max_bins, memory_limit, on_undefined, wanted)
+        if not streams:
+            (columns,) = reader.whole()
+            return evaluate_columns(columns, threshold_on(columns.scale, threshold), on_undefined, wanted)
+        stated = Scale(np.dtype(np.int32), direction, words=words_of_grades(_as_list(levels)))
+        return evaluate_stream(reader, threshold_on(stated, threshold), max_bins, memory_limit, on_undefined, wanted)
 
 
 def _as_list(results: str | Sequence[str]) -> list[str]:

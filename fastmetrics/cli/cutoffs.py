@@ -15,20 +15,15 @@ DEFAULT_THRESHOLD = 0.5
 """Among grades, it sets the lowest apart from the others."""
 
 
-def has_grades(scale: Scale) -> bool:
-    """Words for limits stand for floats."""
-    return bool(scale.words) and scale.dtype.kind == "i"
-
-
 def is_qualitative(scale: Scale) -> bool:
-    return has_grades(scale) and len(scale.words) == 2
+    return scale.is_graded and len(scale.words) == 2
 
 
 def read_cutoff(text: str | None, scale: Scale, name: str) -> float:
     """The score that `--threshold` stands for in this column."""
     if text is None:
         return DEFAULT_THRESHOLD
-    if has_grades(scale):
+    if scale.is_graded:
         return _rank_of(text, scale, name)
     for score, limit in scale.words:
         if reading_of(text) == reading_of(limit):
@@ -69,7 +64,7 @@ def _rank_of(text: str, scale: Scale, name: str) -> float:
 
 def spelled(threshold: Any, scale: Scale) -> Any:
     """A threshold between two grades is the first grade that it calls positive."""
-    if has_grades(scale) and threshold is not None and 0 <= threshold < len(scale.words):
+    if scale.is_graded and threshold is not None and 0 <= threshold < len(scale.words):
         return scale.spelled(int(scale.cutoff(threshold)))
     return scale.spelled(threshold)
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from fastmetrics.api.studies import BACKWARDS_AUC
-from fastmetrics.cli.cutoffs import has_grades, spelled
+from fastmetrics.cli.cutoffs import spelled
 from fastmetrics.errors import warn
 from fastmetrics.inputs.columns import Columns
 
@@ -25,7 +25,7 @@ def hint_if_outside(thresholds: Mapping[str, float], models: Mapping[str, Column
         lowest_called, highest_called = scale.called(ends, threshold)
         if lowest_called != highest_called or scale.cutoff(threshold) in ends.tolist():
             continue
-        if has_grades(scale):
+        if scale.is_graded:
             warn(f"Hint: at the grade {spelled(threshold, scale)!r}, every row of {name!r} gets the same result.")
         else:
             warn(

@@ -13,7 +13,7 @@ from typer import Option
 
 from fastmetrics.api.curves import curve_of_columns
 from fastmetrics.cli import options, output
-from fastmetrics.cli.cutoffs import has_grades, with_spelled_thresholds
+from fastmetrics.cli.cutoffs import with_spelled_thresholds
 from fastmetrics.cli.destinations import check_destination, writing
 from fastmetrics.cli.hints import hint_if_backwards
 from fastmetrics.cli.prevalence import with_population
@@ -57,7 +57,7 @@ def table(
     with study.opened([score], [direction]) as reader:
         columns = read_scores(reader)[score]
         curve = curve_of_columns(columns, "warn")
-    if step is not None and has_grades(columns.scale):
+    if step is not None and columns.scale.is_graded:
         raise InputError(f"--step spaces numbers, but {score!r} holds grades; leave it out to list each grade.")
 
     levels = None if step is None else _steps_over(curve, step)
