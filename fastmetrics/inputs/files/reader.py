@@ -127,6 +127,7 @@ class Reader:
         self.ends: list[Columns] = []
         """While streaming: each batch's least and greatest score."""
         self.first_missing: MissingCell | None = None
+        self.streams = False
         self.keeps_gaps = False
         """Whether a row that lacks a score stays, for the other scores."""
         self.score_gaps: list[list[Array]] = [[] for _ in request.scores]
@@ -179,6 +180,7 @@ class Reader:
 
     def batches(self, whole: bool = False) -> Iterator[list[Columns]]:
         """Batches that have rows. Missing values are reported at the end, when they have been counted."""
+        self.streams = not whole
         any_rows = False
         for models in self._converted(whole):
             if not len(models[0].labels):
@@ -219,7 +221,7 @@ class Reader:
             self.source = self.opener(request, self.required + request.keys)
             for cells in self.source.batches(whole):
                 if len(cells[0]):
-                    yield self._convert(dict(zip(self.required + request.keys, cells)), whole)
+                    yield self._convert(dict(zip(self.required + request.keys, cells)))
                 self.start += len(cells[0])
 
     def _missing_error(self, first: MissingCell) -> InputError:
@@ -239,7 +241,7 @@ class Reader:
                 error.problem = f"is a list, not a single value; {name_an_element(name)}"
             raise error.at(self.source.where_cell(self.start + error.row, name), name) from None
 
-    def _convert(self, cells: dict[str, Any], whole: bool) -> list[Columns]:
+    def _convert(self, cells: dict[str, Any]) -> list[Columns]:
         request = self.request
         weights = None
         frequencies = None
@@ -259,7 +261,7 @@ class Reader:
         gaps = [no_label, *(vector.missing for vector in scores + weighing)]
         kept = self._complete_rows(gaps, absent, cells, frequencies)
         sides = [column.sides for column in self.scores]
-        if whole:
+        if not self.streams:
             self.kept_rows.append(KeptRows(self.start, len(flags), kept, sides))
         elif sides[0] is not None:
             self._located(request.scores[0], partial(_refuse_limits, sides[0]), cells[request.scores[0]])
