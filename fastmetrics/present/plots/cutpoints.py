@@ -1,12 +1,14 @@
 """Marks at a cut-point: a dot on a curve, or a line across an axis of scores."""
 
 from collections.abc import Mapping, Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import Any, TypeAlias
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from fastmetrics.api.summaries import MEASURED_DIGITS
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.lab_results import score_of_word
 from fastmetrics.inputs.scores import read_threshold
@@ -76,20 +78,30 @@ def _threshold(given: Any, curve: Any) -> float:
 
 def cutpoint_label(curve: Curve, threshold: float, lang: str) -> str:
     spelled = curve._scale.spelled(threshold)
+    sign, beyond = ("≥", ">") if curve.direction == "higher" else ("≤", "<")
     text = spelled if isinstance(spelled, str) else _shortest(curve, threshold)
-    sign = "≥" if curve.direction == "higher" else "≤"
-    return f"{say('Cut-off', lang)} {sign} {text}"
+    is_limit = not curve._scale.is_graded and text.startswith(beyond)  # such as >1000, which has its own sign
+    rule = text if is_limit else f"{sign} {text}"
+    return f"{say('Cut-off', lang)} {rule}"
 
 
 def _shortest(curve: Curve, threshold: float) -> str:
-    """Six significant digits, or as many more as it takes to call the same rows."""
+    """As in the summary's table: the digits of a measurement, or as many more as it takes to call the same rows."""
+    if curve._scale.dtype.kind != "f" or not np.isfinite(threshold):
+        return str(threshold).removesuffix(".0")
 
     def called(cutoff: float) -> tuple[float, float]:
         table = curve.at(cutoff)
         return table.tp, table.fp
 
-    spellings = (f"{threshold:.{digits}g}" for digits in range(6, 18))
-    return next((text for text in spellings if called(float(text)) == called(threshold)), str(threshold))
+    if curve._scale.dtype == np.float32 and float(np.float32(threshold)) == threshold:
+        threshold = float(str(np.float32(threshold)))  # through text, a float32 0.1 stays 0.1
+    leniently = ROUND_FLOOR if curve.direction == "higher" else ROUND_CEILING
+    rounded = (
+        float(Context(digits, leniently).create_decimal(str(threshold))) for digits in range(MEASURED_DIGITS, 17)
+    )
+    shortest = next((each for each in rounded if called(each) == called(threshold)), threshold)
+    return str(shortest).removesuffix(".0")
 
 
 def _write(ax: Axes, label: str, point: Any, coordinates: Any, wanted: tuple[float, float], colour: Any) -> None:

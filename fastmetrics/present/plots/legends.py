@@ -91,7 +91,8 @@ def draw_legend(ax: Axes, place: Any, opaque: bool = False) -> Axes:
 def _points_of(ax: Axes) -> tuple[float, float]:
     """The axes' width and height."""
     box = ax.get_position(original=True).transformed(ax.figure.transSubfigure)
-    width, height = box.size * 72 / ax.figure.dpi
+    width = 72 * box.width / ax.figure.dpi
+    height = 72 * box.height / ax.figure.dpi
     figure: Any = ax.figure
     if figure in _ROOMS:  # the layout has yet to spread the axes over the figure
         margin = (AXIS_LABELS + 1.5) * FontProperties(size="small").get_size_in_points()
