@@ -21,8 +21,8 @@ AXIS_LABELS = 4.2
 NARROWEST = 8
 
 SMALLEST_FONT = 5  # points
-CORNER = 1.12
-"""A legend whose shares of the axes' width and height add up to more would reach well past the diagonal."""
+CORNER = 1.02
+"""A legend whose shares of the axes' width and height add up to more would cross the diagonal."""
 
 
 class Room(NamedTuple):
