@@ -103,6 +103,12 @@ def test_bins_of_pandas_are_grades():
     assert fm.roc_auc([1, 0, 1, 0], pd.cut([25, 1, 11, 12], [0, 10, 20, 30])) == 0.875
 
 
+def test_bins_beside_a_gap_name_their_groups_as_pandas_does():
+    bins = pd.cut([25, 1, np.nan], [0, 10, 20, 30])
+    table = fm.by_group([1, 0, 1], [0.9, 0.1, 0.5], bins, "accuracy", nan_policy="omit")
+    assert table["group"].to_pylist() == ["(0.0, 10.0]", "(20.0, 30.0]"]
+
+
 def test_limits_rank_beyond_the_measured_values():
     with pytest.warns(UserWarning, match="2 values lie below the limit of 0.5"):
         assert fm.roc_auc([0, 1, 0, 1], ["<0.5", "\uff1c0.5", "0.5", ">9"]) == 0.625

@@ -14,12 +14,19 @@ def from_periods_or_intervals(series: Any, name: str) -> Vector:
     keys = pd.Series(series, copy=False).array
     if isinstance(keys, pd.Categorical) and keys.ordered and len(keys.categories):  # as pd.cut makes
         codes = np.maximum(keys.codes, 0).astype(np.intp)
-        return from_codes(codes, list(keys.categories), keys.isna(), name)._replace(is_ordered=True)
+        return from_codes(codes, _categories_as_printed(keys), keys.isna(), name)._replace(is_ordered=True)
     if isinstance(keys, pd.arrays.IntervalArray):
         codes, distinct = _factorize_intervals(keys)
     else:
         codes, distinct = keys.factorize()
     return from_codes(codes, list(distinct) or [None], keys.isna(), name)
+
+
+def _categories_as_printed(keys: Any) -> list[Any]:
+    """Beside a missing value, pandas gives intervals of integers float ends, and groups are named so."""
+    count = len(keys.categories)
+    codes = [*range(count), -1] if keys.isna().any() else list(range(count))
+    return list(np.asarray(keys.from_codes(codes, dtype=keys.dtype))[:count])
 
 
 def _factorize_intervals(intervals: Any) -> tuple[Array, Any]:
