@@ -160,3 +160,11 @@ def test_each_score_has_its_own_rows(sheet):
     assert markers["a"].scale.spelled(markers["a"].scores.min()) == "<0.5"
     common = markers.common(["a", "b"])["b"]
     assert (common.scores.tolist(), common.n_omitted) == ([2, 5, 6, 7, 8], 3)
+
+
+def test_a_benchmark_value_is_no_limit(tmp_path):
+    path = tmp_path / "runs.csv"
+    path.write_text("model,data,auc\na,x,0.9\nb,x,<0.5\na,y,0.8\nb,y,0.7\n")
+    options = ["--model", "model", "--dataset", "data", "--value", "auc"]
+    result = CliRunner().invoke(app, ["benchmark", str(path), *options])
+    assert result.exit_code == 2 and "'<0.5' is not a number" in result.stderr

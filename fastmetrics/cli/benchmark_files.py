@@ -10,6 +10,7 @@ from fastmetrics.cli.slices import rows_in_words, with_keys
 from fastmetrics.cli.study import read_scores
 from fastmetrics.errors import InputError, listing
 from fastmetrics.inputs.files.categories import ABSENT
+from fastmetrics.inputs.files.numerals import NumberColumn
 from fastmetrics.inputs.files.reader import Reader, Request
 from fastmetrics.inputs.vectors import join
 from fastmetrics.kernels.compiler import Array
@@ -48,6 +49,7 @@ class FigureReader(Reader):
     def __init__(self, request: Request) -> None:
         super().__init__(request)
         self.required = [*request.scores, *request.keys]
+        self.numbers = NumberColumn()  # a figure is never a limit or a grade
         self.figures: list[Array] = []
 
     def runs(self) -> Runs:
@@ -64,7 +66,7 @@ class FigureReader(Reader):
 
     def _convert(self, cells: dict[str, Any]) -> list[Any]:
         (name,) = self.request.scores
-        vector = self._located(name, self.scores[0].read, cells[name])
+        vector = self._located(name, self.numbers.read, cells[name])
         figures = vector.values.astype(float)
         if vector.missing is not None:
             figures[vector.missing] = np.nan
