@@ -128,6 +128,7 @@ def _newton(sum_over: SumOver, model: Model, start: Array, wanted: Array, is_clo
     least_loss = np.full(size, np.inf)
     information = np.full((size, count, count), np.nan)
     converged = np.zeros(size, bool)
+    is_near = np.full(size, is_close)
     active = wanted.copy()
     at_knots = model.terms_at(model.knots)
     for taken in range(MOST_STEPS):
@@ -148,7 +149,9 @@ def _newton(sum_over: SumOver, model: Model, start: Array, wanted: Array, is_clo
         length = _largest_log_odds(at_knots[moved], full_steps)
         longest = LONGEST_STEP + _largest_log_odds(at_knots[moved], accepted[moved])
         steps[moved] = full_steps * (longest / np.maximum(length, longest))[:, None]
-        converged[moved] = is_solvable & (length < LAST_STEP)
+        # The information is that before the last step, so a fit from afar takes one more, to have it as precisely.
+        converged[moved] = is_solvable & (length < LAST_STEP) & is_near[moved]
+        is_near[moved] |= length < LAST_STEP
         active[moved] = is_solvable & ~converged[moved]
     return Fit(model, accepted + steps, information, converged)
 

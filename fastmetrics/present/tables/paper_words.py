@@ -29,7 +29,7 @@ TERMS = {
     "newcombe": ("Newcombe's method", "Newcombe 法"),
     "wilson": ("Wilson's method", "Wilson 法"),
     "effective_wilson": ("Wilson's method at the effective sample size", "Wilson 法（有效样本量）"),
-    "score_method": ("the score method", "Score 法"),
+    "score_method": ("the score method", "得分法"),
     "bootstrap": ("the bootstrap", "Bootstrap 法"),
     "bias_corrected_bootstrap": ("a bootstrap corrected for the choice of cut-off", "Bootstrap 法（校正截断值的选择）"),
     "summary_title": ("Diagnostic performance of each marker", "各指标的诊断效能"),
