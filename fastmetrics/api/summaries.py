@@ -1,9 +1,7 @@
 """`summary`: the usual table of a diagnostic study, with a row per marker."""
 
 import json
-import math
 from collections.abc import Mapping, Sequence
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -18,6 +16,7 @@ from fastmetrics.inputs.tables import column_names
 from fastmetrics.metrics.cutpoints import read_rule
 from fastmetrics.metrics.spelling import read_metric
 from fastmetrics.results.intervals import Interval
+from fastmetrics.results.short_thresholds import shortest_threshold
 from fastmetrics.samples.whole import Whole
 from fastmetrics.typing import Column, Direction, Label, ModelName, NanPolicy, OnUndefined, Seed, Table, Threshold
 from fastmetrics.uncertainty import delong
@@ -29,8 +28,6 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 AT_THRESHOLD = ("youden", "sensitivity", "specificity", "ppv", "npv", "lr_pos", "lr_neg")
-MEASURED_DIGITS = 6
-"""A cut-off of no more digits is printed as it was measured."""
 SETTINGS = b"fastmetrics.summary"
 """In the table's metadata, as JSON: what its notes must say."""
 
@@ -132,6 +129,8 @@ def summary(
         (columns,) = read_models(
             y_true, argument, data, pos_label, sample_weight, nan_policy, cluster=cluster, frequency=frequency
         )
+        # A seed starts anew for each marker, so that its row does not depend on the others.
+        plan = plan._replace(rng=np.random.default_rng(rng))
         markers[name] = judge_marker(name, columns, its_threshold, prevalence, plan, on_undefined)
     return summary_table(markers, prevalence, plan.level)
 
@@ -151,7 +150,7 @@ def judge_marker(
     design = design_of(columns, columns.labels)
     try:
         delong.require_variance(design)
-        cutoff = _threshold_of(columns, threshold)
+        cutoff = marker_threshold(columns, threshold)
     except InputError as error:
         raise InputError(f"For {name!r}: {error}") from None
     is_chosen = threshold is None and not _is_qualitative(columns)
@@ -175,7 +174,7 @@ def _strictest_of_two(columns: Columns) -> int:
     return 1 if columns.scale.direction == "higher" else 0
 
 
-def _threshold_of(columns: Columns, given: Any) -> float:
+def marker_threshold(columns: Columns, given: Any) -> float:
     if given is not None:
         return threshold_on(columns.scale, given)
     if _is_qualitative(columns):
@@ -213,22 +212,10 @@ def _rule_of(marker: Marker) -> str:
     sign, beyond = ("≥", ">") if scale.direction == "higher" else ("≤", "<")
     word = scale.spelled(marker.threshold)
     if not isinstance(word, str):
-        number = _shortened(marker) if marker.is_chosen else marker.threshold
+        number = marker.threshold
+        if marker.is_chosen:
+            number = shortest_threshold(number, marker.columns.scores, marker.columns.scale)
         return sign + str(number).removesuffix(".0")
     is_only_positive = _is_qualitative(marker.columns) and marker.threshold == _strictest_of_two(marker.columns)
     is_limit = not scale.is_graded and word.startswith(beyond)
     return word if is_only_positive or is_limit else sign + word
-
-
-def _shortened(marker: Marker) -> float:
-    """A computed score has 17 digits. This is the nearest threshold of few digits that calls the same rows."""
-    scale = marker.columns.scale
-    if scale.dtype.kind != "f" or not math.isfinite(marker.threshold):
-        return marker.threshold
-    called = scale.called(marker.columns.scores, marker.threshold)
-    leniently = ROUND_FLOOR if scale.direction == "higher" else ROUND_CEILING
-    for digits in range(MEASURED_DIGITS, 17):
-        shorter = float(Context(digits, leniently).create_decimal(repr(marker.threshold)))
-        if np.array_equal(scale.called(marker.columns.scores, shorter), called):
-            return shorter
-    return marker.threshold

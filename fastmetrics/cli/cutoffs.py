@@ -36,6 +36,13 @@ def read_cutoff(text: str | None, scale: Scale, name: str) -> float:
     return threshold
 
 
+def read_cutoff_or_youden(text: str | None, scale: Scale, name: str) -> float | str | None:
+    """As `summary` takes it: a grade by its name, and `None` for the cut-off with the best Youden's index."""
+    if text is None or text.lower() == "youden":
+        return None
+    return spelled(read_cutoff(text, scale, name), scale)
+
+
 def read_cutoff_number(text: str) -> float:
     try:
         number = float(text)

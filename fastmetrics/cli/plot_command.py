@@ -7,14 +7,14 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from fastmetrics.api.summaries import _threshold_of
+from fastmetrics.api.summaries import marker_threshold
 from fastmetrics.cli import options, output
+from fastmetrics.cli.cutoffs import read_cutoff_or_youden
 from fastmetrics.cli.destinations import check_destination, writing
 from fastmetrics.cli.figure_files import drawing, encoded, read_page
 from fastmetrics.cli.hints import hint_if_outside
 from fastmetrics.cli.plot_kinds import KINDS, MARKED, OF_ESTIMATES, Drawing, draw, read_kind
 from fastmetrics.cli.study import Models
-from fastmetrics.cli.summary_command import _read_threshold
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.metrics.spelling import read_metric
@@ -97,8 +97,8 @@ def _check_options(
 def _cutoffs(models: Mapping[str, Columns], typed: Mapping[str, str]) -> dict[str, float]:
     cutoffs = {}
     for name, columns in models.items():
-        given = _read_threshold(typed.get(name), name, columns)
-        cutoffs[name] = _threshold_of(columns, given)
+        given = read_cutoff_or_youden(typed.get(name), columns.scale, name)
+        cutoffs[name] = marker_threshold(columns, given)
         if given is None:
             output.note(f"The cut-off of {name!r} is Youden's, chosen on these rows, which flatters it somewhat.")
     hint_if_outside(cutoffs, models)

@@ -8,13 +8,12 @@ from typer import Option
 from fastmetrics.api.studies import resamples_for
 from fastmetrics.api.summaries import judge_marker, summary_table
 from fastmetrics.cli import options, output
+from fastmetrics.cli.cutoffs import read_cutoff_or_youden
 from fastmetrics.cli.hints import hint_if_backwards, hint_if_outside
 from fastmetrics.cli.paper_output import Destination, Prevalence, check_table_destination, deliver
 from fastmetrics.cli.prevalence import check_prevalence
 from fastmetrics.cli.study import Study
-from fastmetrics.errors import InputError, listing, warn
-from fastmetrics.inputs.columns import Columns
-from fastmetrics.inputs.scores import read_number
+from fastmetrics.errors import warn
 from fastmetrics.uncertainty.bootstrap import read_plan
 
 EXAMPLE = "summary study.xlsx --label status --positive ill --score crp --score pct -o table.docx"
@@ -41,13 +40,13 @@ def summary(
     with replace(study, drop_missing=True).opened(score, direction, cluster=cluster) as reader:
         with output.busy(f"Reading {study.file.name}"):
             models = reader.each()
-        thresholds = {name: _read_threshold(typed.get(name), name, models[name]) for name in score}
+        thresholds = {name: read_cutoff_or_youden(typed.get(name), models[name].scale, name) for name in score}
         hint_if_outside({name: given for name, given in thresholds.items() if isinstance(given, int | float)}, models)
-        plan = read_plan(LEVEL, resamples_for(max(len(each.labels) for each in models.values())), False, seed, None)
+        markers = {}
         with output.busy("Evaluating"):
-            markers = {
-                name: judge_marker(name, models[name], thresholds[name], prevalence, plan, "warn") for name in score
-            }
+            for name in score:
+                plan = read_plan(LEVEL, resamples_for(len(models[name].labels)), False, seed, None)
+                markers[name] = judge_marker(name, models[name], thresholds[name], prevalence, plan, "warn")
         reader.n_omitted = 0  # the note below counts them, and names no flag that was not given
 
     rows = [{"score": name} | marker.row() for name, marker in markers.items()]
@@ -57,21 +56,3 @@ def summary(
         warn(f"Each score uses its own complete rows: {used}.")
     for name, marker in markers.items():
         hint_if_backwards(marker.intervals["roc_auc"].estimate, name)
-
-
-def _read_threshold(typed: str | None, name: str, columns: Columns) -> float | str | None:
-    """A grade comes first, since it may look like a number."""
-    grades = [word for _, word in columns.scale.words]
-    if typed in grades:
-        return typed
-    if typed is None or typed.lower() == "youden":
-        return None
-    if not columns.scale.is_graded:
-        try:
-            return read_number(int(typed) if typed.isdecimal() else float(typed), "--threshold")
-        except ValueError:
-            pass
-    wanted = f"one of {listing(grades)}" if columns.scale.is_graded else "a number"
-    raise InputError(
-        f"--threshold is {typed!r} for {name!r}; pass {wanted}, or youden. Give it once per --score where they differ."
-    )

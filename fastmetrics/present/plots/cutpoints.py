@@ -1,20 +1,19 @@
 """Marks at a cut-point: a dot on a curve, or a line across an axis of scores."""
 
 from collections.abc import Mapping, Sequence
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import Any, TypeAlias
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from fastmetrics.api.summaries import MEASURED_DIGITS
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.lab_results import score_of_word
 from fastmetrics.inputs.scores import read_threshold
 from fastmetrics.present.plots.arguments import for_each
 from fastmetrics.present.plots.phrases import say
 from fastmetrics.results.curves import Curve
+from fastmetrics.results.short_thresholds import shortest_threshold
 from fastmetrics.typing import Threshold
 
 Cutpoints: TypeAlias = Threshold | str | Mapping[Any, Threshold | str | None] | None
@@ -86,21 +85,9 @@ def cutpoint_label(curve: Curve, threshold: float, lang: str) -> str:
 
 
 def _shortest(curve: Curve, threshold: float) -> str:
-    """As in the summary's table: the digits of a measurement, or as many more as it takes to call the same rows."""
-    if curve._scale.dtype.kind != "f" or not np.isfinite(threshold):
-        return str(threshold).removesuffix(".0")
-
-    def called(cutoff: float) -> tuple[float, float]:
-        table = curve.at(cutoff)
-        return table.tp, table.fp
-
     if curve._scale.dtype == np.float32 and float(np.float32(threshold)) == threshold:
         threshold = float(str(np.float32(threshold)))  # through text, a float32 0.1 stays 0.1
-    leniently = ROUND_FLOOR if curve.direction == "higher" else ROUND_CEILING
-    rounded = (
-        float(Context(digits, leniently).create_decimal(str(threshold))) for digits in range(MEASURED_DIGITS, 17)
-    )
-    shortest = next((each for each in rounded if called(each) == called(threshold)), threshold)
+    shortest = shortest_threshold(threshold, curve.thresholds, curve._scale)
     return str(shortest).removesuffix(".0")
 
 

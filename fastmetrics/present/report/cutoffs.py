@@ -1,17 +1,15 @@
 """Which cut-off a report uses, how it is written, and which others the reader can try."""
 
 import math
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from fastmetrics.inputs.scores import Scale
 from fastmetrics.results.curves import Curve
+from fastmetrics.results.short_thresholds import shortest_threshold
 
 DEFAULT = 0.5
-MEASURED_DIGITS = 6
-"""A score with no more digits is a reading that people know, and stays as it was recorded."""
 
 
 class Cutoff(NamedTuple):
@@ -67,17 +65,8 @@ def number_at(curve: Curve, point: int) -> float:
 
 def text_at(curve: Curve, scale: Scale, point: int) -> str:
     """A grade, a limit or a reading as recorded; else the shortest number that gives the same counts."""
-    value = number_at(curve, point)
-    is_reading = isinstance(value, int) or float(f"{value:.{MEASURED_DIGITS}g}") == value
-    if is_reading or value in dict(scale.words):
-        return _as_recorded(value, scale)
     neighbours = curve.thresholds[point : point + 2]
-    lenient = ROUND_FLOOR if scale.direction == "higher" else ROUND_CEILING
-    for digits in range(1, 17):
-        short = float(Context(digits, lenient).create_decimal(str(value)))
-        if scale.called(neighbours, short).tolist() in ([True, False], [True]):
-            return _as_recorded(short, scale)
-    return _as_recorded(value, scale)
+    return _as_recorded(shortest_threshold(number_at(curve, point), neighbours, scale), scale)
 
 
 def spread_points(curve: Curve, most: int, *kept: int) -> list[int]:

@@ -1,6 +1,5 @@
 """Word: three-line tables, as journals print them."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, BinaryIO
 
@@ -13,10 +12,9 @@ LATIN_FONT = "Times New Roman"
 CHINESE_FONT = "SimSun"
 FONT_SIZES = (10, 9, 8, 7)
 LETTER_WIDTH = 0.6  # of the font's size; enough for bold, and for a wider font in its place
-FIGURE_WIDTH = 0.8  # of a letter's, for an interval's digits, points and brackets
-CELL_MARGINS = 12  # in points, as are the sizes below
+CELL_MARGINS = 12  # in points, as are the sizes below; half is padding, and half is room for a wide letter
 A4 = (595, 842)
-PAGE_MARGIN = 56
+PAGE_MARGIN = 36
 WIDEST_NAME = 28  # letters; longer text wraps
 NAME_BESIDE_INTERVALS = (8, 16)  # the fewest and the most letters
 MOST_ROWS_KEPT_TOGETHER = 20
@@ -63,7 +61,7 @@ def _has_intervals(section: Section) -> bool:
 
 def _letters(cell: Any, digits: int) -> int:
     if isinstance(cell, Stacked):
-        return max(screen_width(cell.above), math.ceil(FIGURE_WIDTH * len(cell.below)))
+        return max(screen_width(cell.above), len(cell.below))
     return screen_width(format_cell(cell, digits))
 
 
@@ -130,6 +128,7 @@ def _add_table(document: Any, section: Section, digits: int, letters: list[int],
     lines = header + [[_text(cell, digits) for cell in row] for row in section.rows]
     table = document.add_table(rows=0, cols=section.width)
     table.autofit = False
+    _pad_cells(table)
     for column, width in zip(table.columns, wanted):
         column.width = Pt(width * shrinking)
     for line, texts in enumerate(lines):
@@ -149,6 +148,17 @@ def _add_table(document: Any, section: Section, digits: int, letters: list[int],
             run.bold = is_header or (line - len(header), column) in section.best
             if rules:
                 _draw_rules(cell, rules)
+
+
+def _pad_cells(table: Any) -> None:
+    from docx.oxml import OxmlElement
+    from docx.oxml.ns import qn
+
+    margins = OxmlElement("w:tblCellMar")
+    twips = str(20 * CELL_MARGINS // 4)
+    for side in ("left", "right"):
+        margins.append(OxmlElement(f"w:{side}", {qn("w:w"): twips, qn("w:type"): "dxa"}))
+    table._tbl.tblPr.insert_element_before(margins, "w:tblLook")
 
 
 def _draw_rules(cell: Any, rules: dict[str, int]) -> None:
