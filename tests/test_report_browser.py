@@ -16,7 +16,8 @@ pytestmark = [pytest.mark.compiled, pytest.mark.skipif(not shutil.which("chromiu
 LONG = "mean_radius_of_the_nuclei_in_the_first_aspirate_of_day_1"
 OVERFLOWING = """() => [...document.querySelectorAll("table, td, th, svg, p, dd")].filter(element =>
   element.getBoundingClientRect().right > innerWidth + 1 ||
-  element.tagName !== "svg" && element.scrollWidth > element.clientWidth + 1).map(element => element.outerHTML.slice(0, 99))"""
+  element.tagName !== "svg" && element.scrollWidth > element.clientWidth + 1
+).map(element => element.outerHTML.slice(0, 99))"""
 EVERY_STOP = """slider => {
   const range = slider.querySelector("[type=range]");
   return Array.from({length: +range.max + 1}, (_, at) => {
@@ -73,7 +74,8 @@ def test_the_interval_and_the_dot_follow_a_typed_cutoff(page):
           const dot = document.querySelector("#roc-dot-1 use").getBoundingClientRect();
           const curves = document.querySelectorAll("[data-name=roc] [id^=series-] path");
           const square = curves[0].getBoundingClientRect();
-          return [(dot.x + dot.width / 2 - square.x) / square.width, (square.bottom - dot.y - dot.height / 2) / square.height];
+          const across = (dot.x + dot.width / 2 - square.x) / square.width;
+          return [across, (square.bottom - dot.y - dot.height / 2) / square.height];
         }""")
 
     called = DATA["mean_radius"] >= 12.3456

@@ -1,7 +1,7 @@
 """One score's results, and what must be said beside them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from fastmetrics.api.curves import curve_of_columns
@@ -115,7 +115,8 @@ class Score:
 def judge(name: str, columns: Columns, given: float | None, analysis: Analysis) -> Score:
     positives = int(columns.labels.sum())
     require_both_classes(positives, len(columns.labels) - positives, f"A report of {name!r}")
-    curve = curve_of_columns(columns, "nan")
+    # Cut-offs are scores by now. A curve that knew the grades could take the score 1 for the grade "1".
+    curve = curve_of_columns(columns._replace(scale=replace(columns.scale, words=())), "nan")
     cutoff = cutoffs.reported_cutoff(curve, columns.scale, given)
     is_chosen = cutoff.origin == "youden"
     best = cutoff if is_chosen else cutoffs.youden_cutoff(curve, columns.scale)

@@ -1,8 +1,8 @@
 """The report's sentences, each in English and in Chinese. What a metric means comes from the catalog."""
 
-from fastmetrics.present.report.phrases import accuracy, comparisons, extras
+from fastmetrics.present.report.phrases import comparisons, extras, scores
 
-PHRASES = accuracy.PHRASES | comparisons.PHRASES | extras.PHRASES
+PHRASES = scores.PHRASES | comparisons.PHRASES | extras.PHRASES
 
 
 def say(lang: str, phrase: str, **values: object) -> str:
