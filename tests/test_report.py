@@ -33,7 +33,7 @@ def report(tmp_path):
 
 
 def rows_of(page, table):
-    body = re.search(rf'(?s)data-name="{table}".*?<tbody>(.*?)</tbody>', page)[1]
+    body = re.search(rf'(?s)"block" data-name="{table}".*?<tbody>(.*?)</tbody>', page)[1]
     return [list(map(html.unescape, re.findall("<td>(.*?)</td>", row))) for row in body.split("</tr>")[:-1]]
 
 
