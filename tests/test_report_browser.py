@@ -46,7 +46,7 @@ def page(request, tmp_path_factory):
     assert not errors
 
 
-@pytest.mark.parametrize(("media", "width"), [("print", 673), ("screen", 390), ("screen", 880)])
+@pytest.mark.parametrize(("media", "width"), [("print", 673), ("screen", 390), ("screen", 880), ("screen", 1001)])
 def test_nothing_overflows(page, media, width):
     page.emulate_media(media=media)
     page.set_viewport_size({"width": width, "height": 800})
