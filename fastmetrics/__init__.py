@@ -4,40 +4,10 @@ The names in `__all__`, `fastmetrics.plots` and the modules of `fastmetrics.inte
 """
 
 import importlib
-from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from fastmetrics.api.accumulators import Accumulator
-from fastmetrics.api.benchmarking import benchmark
-from fastmetrics.api.calibrations import calibration
-from fastmetrics.api.comparisons import compare
-from fastmetrics.api.curves import average_precision, curve, evaluate, roc_auc
-from fastmetrics.api.cutpoint_intervals import cutpoint_interval
-from fastmetrics.api.files import evaluate_file
-from fastmetrics.api.group_comparisons import compare_groups
-from fastmetrics.api.groups import by_group, group_auc
-from fastmetrics.api.intervals import interval
-from fastmetrics.api.labels import by_class, by_column, class_confusion
-from fastmetrics.api.measuring import measure
-from fastmetrics.api.points import accuracy, confusion_matrix, f1, npv, ppv, precision, recall, sensitivity, specificity
-from fastmetrics.api.precompile import warmup
-from fastmetrics.api.screening import screen
-from fastmetrics.api.summaries import summary
-from fastmetrics.api.t_tests import compare_folds, compare_independent
-from fastmetrics.api.youden_table import youden_index
-from fastmetrics.errors import InputError, SmallSampleWarning, UndefinedMetricWarning
-from fastmetrics.metrics.custom import threshold_metric
+from fastmetrics.exports import MODULE_OF, public
 from fastmetrics.old_pickles import register_moved_modules
-from fastmetrics.present.tables.showing import Shown, show
-from fastmetrics.results.benchmarks import Benchmark
-from fastmetrics.results.calibrations import Calibration
-from fastmetrics.results.comparisons import Comparison
-from fastmetrics.results.curves import Curve
-from fastmetrics.results.differences import Difference, Omnibus
-from fastmetrics.results.evaluations import Evaluation
-from fastmetrics.results.intervals import CutpointInterval, Interval
-from fastmetrics.results.two_by_two import Confusion, Cutpoint
-from fastmetrics.threads import set_num_threads
 
 __version__ = "0.1.0"
 
@@ -97,18 +67,58 @@ __all__ = [
 
 register_moved_modules()
 
-for _name in __all__:
-    globals()[_name].__module__ = __name__  # so that pickles name the public place, and private modules can move
-
 if TYPE_CHECKING:
     from fastmetrics import plots as plots
+    from fastmetrics.api.accumulators import Accumulator
+    from fastmetrics.api.benchmarking import benchmark
+    from fastmetrics.api.calibrations import calibration
+    from fastmetrics.api.comparisons import compare
+    from fastmetrics.api.curves import average_precision, curve, evaluate, roc_auc
+    from fastmetrics.api.cutpoint_intervals import cutpoint_interval
+    from fastmetrics.api.files import evaluate_file
+    from fastmetrics.api.group_comparisons import compare_groups
+    from fastmetrics.api.groups import by_group, group_auc
+    from fastmetrics.api.intervals import interval
+    from fastmetrics.api.labels import by_class, by_column, class_confusion
+    from fastmetrics.api.measuring import measure
+    from fastmetrics.api.points import (
+        accuracy,
+        confusion_matrix,
+        f1,
+        npv,
+        ppv,
+        precision,
+        recall,
+        sensitivity,
+        specificity,
+    )
+    from fastmetrics.api.precompile import warmup
+    from fastmetrics.api.screening import screen
+    from fastmetrics.api.summaries import summary
+    from fastmetrics.api.t_tests import compare_folds, compare_independent
+    from fastmetrics.api.youden_table import youden_index
+    from fastmetrics.errors import InputError, SmallSampleWarning, UndefinedMetricWarning
+    from fastmetrics.metrics.custom import threshold_metric
+    from fastmetrics.present.tables.showing import Shown, show
+    from fastmetrics.results.benchmarks import Benchmark
+    from fastmetrics.results.calibrations import Calibration
+    from fastmetrics.results.comparisons import Comparison
+    from fastmetrics.results.curves import Curve
+    from fastmetrics.results.differences import Difference, Omnibus
+    from fastmetrics.results.evaluations import Evaluation
+    from fastmetrics.results.intervals import CutpointInterval, Interval
+    from fastmetrics.results.two_by_two import Confusion, Cutpoint
+    from fastmetrics.threads import set_num_threads
 else:
 
-    def __getattr__(name: str) -> ModuleType:
-        """`plots` needs Matplotlib, and so loads on first use."""
+    def __getattr__(name: str) -> Any:
         if name == "plots":
             return importlib.import_module("fastmetrics.plots")
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        if name not in MODULE_OF:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        found = public(getattr(importlib.import_module(f"fastmetrics.{MODULE_OF[name]}"), name))
+        globals()[name] = found
+        return found
 
 
 def __dir__() -> list[str]:

@@ -8,9 +8,12 @@ from contextlib import contextmanager
 from itertools import islice
 from types import FrameType
 
+from fastmetrics.exports import public
+
 _PACKAGE = os.path.dirname(__file__) + os.sep
 
 
+@public
 class InputError(ValueError):
     """Bad input. The message names the argument, what was found and what to do.
 
@@ -25,6 +28,7 @@ class InputError(ValueError):
     """
 
 
+@public
 class UndefinedMetricWarning(UserWarning):
     """A metric had nothing to be computed from, and took its conventional value.
 
@@ -38,6 +42,7 @@ class UndefinedMetricWarning(UserWarning):
     """
 
 
+@public
 class SmallSampleWarning(UserWarning):
     """An interval or a test has too little to go on to hold as often as it says. The message names what to do.
 

@@ -1,6 +1,7 @@
 """One pool of threads, shared by every call. Kernels and NumPy's sort release the GIL."""
 
 import functools
+import math
 import os
 import threading
 from collections import deque
@@ -8,6 +9,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from numbers import Integral
+from pathlib import Path
 from typing import Any, TypeVar
 
 from fastmetrics import tuning
@@ -17,6 +19,8 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 MOST_THREADS = 1024
+CGROUP = "/sys/fs/cgroup"
+QUOTA_FILES = ("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us")  # of cgroups v2 and v1
 _requested: int | None = None
 
 
@@ -36,7 +40,8 @@ def set_num_threads(n: int | None) -> None:
     Parameters
     ----------
     n : int or None
-        The most threads. `None` goes back to ``OMP_NUM_THREADS``, or else to the CPUs that this process may use.
+        The most threads. `None` goes back to ``OMP_NUM_THREADS``, or else to the CPUs that this process may use,
+        within a container's quota.
 
     Examples
     --------
@@ -56,7 +61,19 @@ def thread_count() -> int:
     outermost = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
     if outermost.isdecimal() and int(outermost) > 0:
         return min(int(outermost), MOST_THREADS)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cpus, _cpu_quota())
+
+
+@functools.cache
+def _cpu_quota() -> int:
+    """The CPUs whose time a container may use. More threads would only be stopped in turn."""
+    for files in QUOTA_FILES:
+        with suppress(OSError, ValueError):  # no such cgroup, or a quota of "max"
+            quota, period = map(int, " ".join(Path(CGROUP, name).read_text() for name in files).split())
+            if quota > 0:
+                return math.ceil(quota / period)
+    return MOST_THREADS
 
 
 def run(work: Callable[[Task], Result], tasks: Sequence[Task], rows: int | None = None) -> list[Result]:

@@ -3,12 +3,14 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from fastmetrics.kernels.interpreter import stop_interpreting
 from tests.routes import ROUTES, route_settings
 
 settings.register_profile(
     "quick", max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+stop_interpreting()  # so that no test depends on its place in the run; test_start.py has processes of its own
 
 
 @pytest.fixture(params=list(ROUTES))

@@ -7,7 +7,19 @@ import fastmetrics as fm
 
 PACKAGE = Path(fm.__file__).parent
 LAYERS = [
-    *("errors", "typing", "docstrings", "atomic", "tuning", "threads", "kernels", "inputs", "engine", "samples"),
+    *(
+        "exports",
+        "errors",
+        "typing",
+        "docstrings",
+        "atomic",
+        "tuning",
+        "threads",
+        "kernels",
+        "inputs",
+        "engine",
+        "samples",
+    ),
     *("streams", "metrics", "uncertainty", "results", "api", "old_pickles", "present", "plots"),
     *("integrations", "cli", "__main__", "__init__"),
 ]

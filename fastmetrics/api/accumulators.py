@@ -12,6 +12,7 @@ from fastmetrics.api.curves import curve_of_columns, evaluate_columns
 from fastmetrics.atomic import replacing
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError
+from fastmetrics.exports import public
 from fastmetrics.inputs.arrays import unwrap_tensor
 from fastmetrics.inputs.masks import are_contiguous_masks
 from fastmetrics.inputs.predictions import warn_if_predicted_labels
@@ -48,6 +49,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_renew_locks)
 
 
+@public
 @with_shared_parameters
 class Accumulator:
     """Collects batches, and gives the result of one call on all their rows.

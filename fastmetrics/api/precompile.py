@@ -10,6 +10,7 @@ from fastmetrics.api.groups import by_group
 from fastmetrics.api.intervals import interval
 from fastmetrics.api.measuring import measure
 from fastmetrics.kernels.compiler import Array
+from fastmetrics.kernels.interpreter import stop_interpreting
 
 LABEL_TYPES = (bool, np.int8, np.int32, np.int64, np.float32, np.float64)
 METRICS = ("roc_auc", "average_precision", "f1", "recall@fpr=0.1", "brier")
@@ -19,7 +20,7 @@ METRICS = ("roc_auc", "average_precision", "f1", "recall@fpr=0.1", "brier")
 def warmup() -> None:
     """Compile now what float32 and float64 scores need, or load it from the disk cache.
 
-    Otherwise each kernel is compiled on its first use, which may be in the middle of a training run or a request.
+    Otherwise kernels are compiled once the calls grow large or many, which may be in the middle of a request.
     It covers evaluations, accumulators, groups, intervals and comparisons, with and without weights.
 
     Examples
@@ -27,6 +28,7 @@ def warmup() -> None:
     >>> import fastmetrics as fm
     >>> fm.warmup()
     """
+    stop_interpreting()
     rng = np.random.default_rng(0)
     for dtype in (np.float32, np.float64):
         few = rng.random(64).astype(dtype)

@@ -21,6 +21,7 @@ from fastmetrics.cli import (
     table_command,
 )
 from fastmetrics.cli.commands import NotingRepeats, as_command
+from fastmetrics.cli.start import spare_pandas
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True, rich_markup_mode=None)
 
@@ -61,4 +62,5 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every console can show Chinese
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a spill or a half-written file is removed
+    spare_pandas()
     app(prog_name="fastmetrics")

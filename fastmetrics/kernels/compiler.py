@@ -1,5 +1,7 @@
 """Compiles a kernel with Numba on its first call, through a disk cache that may be missing, shared or damaged.
 
+Small calls are interpreted at first: see `interpreter.py`.
+
 Three gains in speed lean on Numba's internals: no reference counts, one dispatcher for all of a kernel's variants, and
 `prefetch`. If those change, kernels compile through the documented interface alone, and give the same results.
 """
@@ -10,6 +12,7 @@ import inspect
 import os
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from types import FunctionType
@@ -18,6 +21,8 @@ from typing import Annotated, Any, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from fastmetrics.kernels.interpreter import interpret, is_worth_interpreting, stop_interpreting
+
 Array = NDArray[Any]
 Out = Annotated[Array, "written by the kernel"]
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -25,10 +30,12 @@ Signature = tuple[Any, ...]
 
 DOCUMENTED_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
 INTERNAL_OPTIONS: dict[str, Any] = {"no_cfunc_wrapper": True, "_nrt": False}  # helpers inherit `_nrt` from the kernel
+PATIENCE = 1.0  # seconds of compiling, after which a terminal is told why it waits
 
 _compiling = threading.RLock()
 _unregistered_helpers: list[tuple[Callable[..., Any], set[str]]] = []
 _emits_prefetch = True
+_seconds_compiling = 0.0
 
 if hasattr(os, "register_at_fork"):
     # A child forked in the middle of a compile would wait for Numba's locks for ever.
@@ -49,6 +56,11 @@ def summing_helper(function: Function) -> Function:
     return function
 
 
+def in_order(function: Function) -> Function:
+    """The twin of a summing helper that adds as Python does. Calls that could be interpreted take it, to agree."""
+    return helper(cast(Function, _renamed(cast(FunctionType, function), f"{function.__name__}_in_order")))
+
+
 def prefetch(array: Array, index: Any) -> None:
     """Inside a kernel, start to fetch `array[index]` into the cache. The index may lie past the end."""
 
@@ -66,12 +78,16 @@ def kernel(function: Function) -> Function:
         nonlocal dispatch
         import numba
 
+        stop_interpreting()
         if numba.config.DISABLE_JIT:
-            dispatch = np.errstate(all="ignore")(function)  # machine arithmetic wraps in silence
+            dispatch = functools.partial(interpret, function)
             return
         signature = tuple(map(_numba_type, inspect.get_annotations(function).values(), arguments))
         if signature not in signatures:
+            start = time.perf_counter()
             variant = _compile(cast(FunctionType, function), signature)
+            if not variant.stats.cache_hits:
+                _tell_of_compiling(time.perf_counter() - start)
             dispatch = _joined(dispatch, variant, signature)
             signatures.add(signature)
 
@@ -80,11 +96,22 @@ def kernel(function: Function) -> Function:
         try:
             return dispatch(*arguments)
         except TypeError:  # no variant takes these types yet
-            with _compiling:
-                add_variant(arguments)
+            pass
+        if is_worth_interpreting(arguments):
+            return interpret(function, *arguments)
+        with _compiling:
+            add_variant(arguments)
         return dispatch(*arguments)
 
     return cast(Function, call)
+
+
+def _tell_of_compiling(seconds: float) -> None:
+    global _seconds_compiling
+    has_told = _seconds_compiling >= PATIENCE
+    _seconds_compiling += seconds
+    if not has_told and _seconds_compiling >= PATIENCE and sys.stderr is not None and sys.stderr.isatty():
+        print("fastmetrics is compiling for this kind of input. Later runs load the result.", file=sys.stderr)
 
 
 def _not_compiled(*arguments: Any) -> Any:
@@ -201,6 +228,10 @@ def _named_for(function: FunctionType, signature: Signature) -> FunctionType:
     target = (llvmlite.binding.get_host_cpu_name(), numba.config.CPU_NAME, numba.config.CPU_FEATURES)
     source = inspect.getsource(sys.modules[function.__module__])
     variant = repr((signature, target, numba.__version__, numba.config.BOUNDSCHECK, source))
+    return _renamed(function, f"{function.__name__}_{hashlib.sha256(variant.encode()).hexdigest()[:12]}")
+
+
+def _renamed(function: FunctionType, name: str) -> FunctionType:
     copy = FunctionType(function.__code__, function.__globals__)
-    copy.__qualname__ = f"{function.__name__}_{hashlib.sha256(variant.encode()).hexdigest()[:12]}"
+    copy.__qualname__ = name
     return copy

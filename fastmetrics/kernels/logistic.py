@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from fastmetrics.kernels.compiler import Array, Out, helper, kernel, summing_helper
+from fastmetrics.kernels.compiler import Array, Out, helper, in_order, kernel, summing_helper
+from fastmetrics.kernels.interpreter import MOST_ITEMS
 
 OUT_OF_REACH = np.array([np.inf, 0.0])
 """What is added to an absent entry, and to a present one."""
@@ -77,6 +78,9 @@ def _sum_of_products(first: Array, second: Array, third: Array) -> float:
     return total
 
 
+_sum_of_products_in_order = in_order(_sum_of_products)
+
+
 @kernel
 def cross_products(terms: Array, edges: Array, weights: Array, sums: Out) -> None:
     """For each curve, the weighted sums of products of two terms, in as many first rows as `sums` has."""
@@ -85,7 +89,8 @@ def cross_products(terms: Array, edges: Array, weights: Array, sums: Out) -> Non
         stop = edges[curve + 1]
         for row in range(sums.shape[1]):
             for column in range(row, len(terms)):
-                total = _sum_of_products(terms[row, start:stop], terms[column, start:stop], weights[start:stop])
+                factors = terms[row, start:stop], terms[column, start:stop], weights[start:stop]
+                total = _sum_of_products_in_order(*factors) if terms.size <= MOST_ITEMS else _sum_of_products(*factors)
                 sums[curve, row, column] = total
                 if column < sums.shape[1]:
                     sums[curve, column, row] = total

@@ -1,6 +1,7 @@
 """Sums and sums of squares, by class or by bin."""
 
-from fastmetrics.kernels.compiler import Array, Out, kernel, summing_helper
+from fastmetrics.kernels.compiler import Array, Out, in_order, kernel, summing_helper
+from fastmetrics.kernels.interpreter import MOST_ITEMS
 
 
 @summing_helper
@@ -18,9 +19,14 @@ def _sums(labels: Array, values: Array, pos_mean: float, neg_mean: float) -> tup
     return pos, neg, pos_squares, neg_squares
 
 
+_sums_in_order = in_order(_sums)
+
+
 @kernel
 def centred_sums(labels: Array, values: Array, pos_mean: float, neg_mean: float) -> tuple[float, ...]:
     """About each class's mean: the sum over positives and over negatives, then those of squares."""
+    if len(labels) <= MOST_ITEMS:
+        return _sums_in_order(labels, values, pos_mean, neg_mean)
     return _sums(labels, values, pos_mean, neg_mean)
 
 

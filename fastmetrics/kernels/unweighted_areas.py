@@ -7,7 +7,8 @@ from typing import Any
 
 from numpy import uint64
 
-from fastmetrics.kernels.compiler import Array, Out, helper, kernel, summing_helper
+from fastmetrics.kernels.compiler import Array, Out, helper, in_order, kernel, summing_helper
+from fastmetrics.kernels.interpreter import MOST_ITEMS
 
 ONE = uint64(1)
 STRIP = 1024  # short enough for 32-bit sums of positions
@@ -105,6 +106,9 @@ def _areas(tp: Array, tie_starts: Array, tie_stops: Array, ties: Any, tp_before:
     return misordered, precision
 
 
+_areas_in_order = in_order(_areas)
+
+
 @kernel
 def areas_of_keys(
     keys: Array, starts: Array, stops: Array, before: Array, tp: Out, tie_starts: Out, tie_stops: Out, sums: Out
@@ -140,6 +144,9 @@ def areas_of_keys(
         positives = float(found)
         negatives = rows - positives
         tp_before, fp_before = float(before[block, 0]), float(before[block, 1])
-        misordered, precision = _areas(tp, tie_starts, tie_stops, ties, tp_before, tp_before + fp_before)
+        if len(keys) <= MOST_ITEMS:
+            misordered, precision = _areas_in_order(tp, tie_starts, tie_stops, ties, tp_before, tp_before + fp_before)
+        else:
+            misordered, precision = _areas(tp, tie_starts, tie_stops, ties, tp_before, tp_before + fp_before)
         sums[block, 0] = 2 * negatives * (tp_before + positives) - misordered
         sums[block, 1] = precision

@@ -8,7 +8,8 @@ from typing import Any
 
 from numpy import int64, uint64
 
-from fastmetrics.kernels.compiler import Array, Out, helper, kernel, prefetch, summing_helper
+from fastmetrics.kernels.compiler import Array, Out, helper, in_order, kernel, prefetch, summing_helper
+from fastmetrics.kernels.interpreter import MOST_ITEMS
 
 ONE = uint64(1)
 AHEAD = uint64(24)
@@ -189,13 +190,23 @@ def _areas(tp: Array, fp: Array, first: Any, stop: Any, pos_unit: float, neg_uni
     return pairs, precision
 
 
+_areas_in_order = in_order(_areas)
+
+
+@helper
+def _areas_of_steps(tp: Array, fp: Array, first: Any, stop: Any, units: Array, items: int) -> tuple[float, float]:
+    if items <= MOST_ITEMS:
+        return _areas_in_order(tp, fp, first, stop, units[0], units[1])
+    return _areas(tp, fp, first, stop, units[0], units[1])
+
+
 @kernel
 def areas_of_counts(tp: Array, fp: Array, units: Array, sums: Out) -> None:
     """The sums of each of several equally long curves that start at the origin, with counts taken in `units`."""
     points = uint64(len(tp) // len(sums))
     for curve in range(len(sums)):
         first = uint64(curve) * points
-        sums[curve, 0], sums[curve, 1] = _areas(tp, fp, first, first + points, units[curve, 0], units[curve, 1])
+        sums[curve, 0], sums[curve, 1] = _areas_of_steps(tp, fp, first, first + points, units[curve], len(tp))
 
 
 @kernel
@@ -206,7 +217,7 @@ def areas_of_keys(
     for block in range(len(starts)):
         tp[0], fp[0] = before[block, 0], before[block, 1]
         stop = _cumulate(keys, weights, uint64(starts[block]), uint64(stops[block]), (tp[0], fp[0]), ONE, tp, fp, None)
-        sums[block, 0], sums[block, 1] = _areas(tp, fp, uint64(0), stop, units[block, 0], units[block, 1])
+        sums[block, 0], sums[block, 1] = _areas_of_steps(tp, fp, uint64(0), stop, units[block], len(keys))
 
 
 @kernel

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fastmetrics.exports import public
 from fastmetrics.results.differences import Omnibus
 from fastmetrics.results.display import DIGITS, Displayed, MeanAndSpread, PValue, Section, Verbatim
 from fastmetrics.results.table_sections import section_of_table
@@ -20,6 +21,7 @@ HEADINGS = {"mean_rank": "mean rank", "mean_difference": "difference", "p_value"
 """For readers. A spreadsheet keeps the names of the columns."""
 
 
+@public
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Benchmark(Displayed):
     """Several models on several data sets, as `benchmark` returns them.

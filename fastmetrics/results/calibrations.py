@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from fastmetrics.exports import public
 from fastmetrics.results.display import Displayed, Section
 from fastmetrics.results.intervals import Interval
 
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 SMOOTH_COLUMNS = ("score", "observed_rate", "low", "high")
 
 
+@public
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Calibration(Displayed):
     """How well predicted probabilities match what happened. `fastmetrics.calibration` makes it.

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastmetrics.errors import InputError, listing
+from fastmetrics.exports import public
 from fastmetrics.results.differences import Difference, Omnibus
 from fastmetrics.results.display import Displayed, Section, Verbatim
 from fastmetrics.results.intervals import heading
@@ -21,6 +22,7 @@ NamedDifference = tuple[ModelName, ModelName, Difference]
 """The first model, the second, and first minus second."""
 
 
+@public
 @dataclass(frozen=True, repr=False)
 class Comparison(Displayed):
     """Several models on the same rows, as `compare` returns them, or the groups of `compare_groups`.

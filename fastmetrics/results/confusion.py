@@ -6,6 +6,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from fastmetrics.errors import InputError, check_on_undefined
+from fastmetrics.exports import public
 from fastmetrics.inputs.scores import read_fraction, read_number
 from fastmetrics.metrics.cell_metric import CellMetric
 from fastmetrics.metrics.spelling import MetricLike, read_cell_metric, read_metric
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 CELLS = ("tp", "fp", "tn", "fn")
 
 
+@public
 @dataclass(frozen=True, repr=False)
 class Confusion(Displayed, ThresholdMetrics[float]):
     """A 2x2 table. It unpacks as ``tp, fp, tn, fn``, and has the usual threshold metrics as attributes.

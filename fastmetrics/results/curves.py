@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from fastmetrics import threads, tuning
 from fastmetrics.engine.counts import Counts, WeightSums
 from fastmetrics.errors import InputError, check_choice
+from fastmetrics.exports import public
 from fastmetrics.inputs.scores import (
     Scale,
     check_probabilities,
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
 SHOWN_ROWS = 10
 
 
+@public
 @dataclass(frozen=True, repr=False, eq=False)
 class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
     """One point per distinct score, strictest first. `fastmetrics.curve` makes it.

@@ -4,10 +4,12 @@ from dataclasses import KW_ONLY, asdict, dataclass
 from typing import Any
 
 from fastmetrics.errors import SmallSampleWarning, warn
+from fastmetrics.exports import public
 from fastmetrics.results.display import Displayed, Section, with_ends
 from fastmetrics.uncertainty.inference import Estimate, Outcome
 
 
+@public
 @dataclass(frozen=True, repr=False)
 class Difference(Displayed):
     """First minus second, with a two-sided interval and a test.
@@ -119,6 +121,7 @@ def difference_of(
     )
 
 
+@public
 @dataclass(frozen=True, repr=False)
 class Omnibus(Displayed):
     """The joint test that all models, or all groups, are equal.

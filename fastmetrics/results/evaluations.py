@@ -10,6 +10,7 @@ import numpy as np
 from fastmetrics import tuning
 from fastmetrics.engine.small import SmallSummary, summarise_small
 from fastmetrics.errors import InputError
+from fastmetrics.exports import public
 from fastmetrics.metrics.cell_metric import CellMetric
 from fastmetrics.metrics.cutpoints import CutpointRule
 from fastmetrics.metrics.families.areas import gini_of
@@ -28,6 +29,7 @@ OVER_ALL_THRESHOLDS = read_metrics(["average_precision", "roc_auc", "ks", "gini"
 SHOWN = ("roc_auc", "average_precision", "ks", "gini")
 
 
+@public
 @dataclass(frozen=True, repr=False)
 class Evaluation(Displayed, ThresholdMetrics[float]):
     """A whole evaluation. The usual threshold metrics are attributes too, taken at `threshold`.

@@ -5,9 +5,11 @@ from dataclasses import KW_ONLY, asdict, dataclass
 from typing import Any
 
 from fastmetrics.errors import warn
+from fastmetrics.exports import public
 from fastmetrics.results.display import Displayed, Section, with_ends
 
 
+@public
 @dataclass(frozen=True, repr=False)
 class Interval(Displayed):
     """An estimate with its two-sided confidence interval.
@@ -72,6 +74,7 @@ class Interval(Displayed):
         return [Section(heading(self.confidence_level, self.method, self.n_omitted, self.n_groups), header, [row])]
 
 
+@public
 @dataclass(frozen=True, repr=False, kw_only=True)
 class CutpointInterval(Interval):
     """The best threshold with its bootstrap interval, and how such a choice does on rows that had no say in it.

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from fastmetrics.exports import public
 from fastmetrics.metrics.cell_metric import Best, CellMetric
 from fastmetrics.metrics.custom import CustomMetric
 from fastmetrics.results.attributes import STANDARD
@@ -16,6 +17,7 @@ from fastmetrics.typing import OnUndefined
 __all__ = ["CELLS", "Confusion", "Cutpoint", "confusion_of", "cutpoint_of", "cutpoint_table", "without_warning"]
 
 
+@public
 @dataclass(frozen=True, repr=False)
 class Cutpoint(Displayed):
     """The threshold at which a metric is best. It serves as the `threshold` of any function.

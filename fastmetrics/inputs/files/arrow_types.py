@@ -43,6 +43,8 @@ def _plain(array: Any, field: Any) -> Any:
         return _plain(pc.run_end_decode(array), field)
     if pa.types.is_nested(kind):
         raise _not_single_values(field.name, kind)
+    if getattr(kind, "unit", None) == "ns":
+        array[:0].to_pandas()  # pyarrow gives nanoseconds only through pandas, which a command has not loaded yet
     if pa.types.is_string_view(kind):
         return array.cast(pa.large_string())
     if _is_bytes(kind):

@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 
 from fastmetrics.atomic import replacing
 from fastmetrics.errors import InputError, check_choice, warn
+from fastmetrics.exports import public
 from fastmetrics.present.tables.latex import as_latex
 from fastmetrics.present.tables.markup import as_markdown
 from fastmetrics.present.tables.paper_words import words_in
@@ -34,6 +35,7 @@ th, td {{ padding: 0.2em 0.7em; }}
 Showable = Displayed | Table | Sequence[Mapping[str, Any]]
 
 
+@public
 class Shown:
     """A table or a result as people read it. It prints aligned, and renders in a notebook.
 
