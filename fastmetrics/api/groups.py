@@ -8,7 +8,7 @@ import numpy as np
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, check_choice, check_on_undefined
 from fastmetrics.inputs.columns import Columns
-from fastmetrics.inputs.groups import group_codes
+from fastmetrics.inputs.groups import group_codes, group_numbers
 from fastmetrics.inputs.keys import read_grouped
 from fastmetrics.inputs.predictions import warn_if_predicted_labels
 from fastmetrics.inputs.scores import threshold_on
@@ -211,8 +211,7 @@ def group_auc(
         y_true, y_score, groups, data, pos_label, direction, sample_weight, nan_policy, frequency=frequency
     )
     assert columns.groups is not None
-    codes, keys = group_codes(columns.groups)
-    grouped = Grouped(columns, codes, len(keys))
+    grouped = Grouped(columns, *group_numbers(columns.groups))
     aucs = RocAuc().read(grouped).or_nan()
     has_both_classes = ~np.isnan(aucs)
     if not has_both_classes.any():

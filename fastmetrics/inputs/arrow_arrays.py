@@ -1,12 +1,13 @@
 """Arrow arrays as vectors, without a copy where their memory will do."""
 
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 
 import numpy as np
 
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.periods import from_periods_or_intervals
+from fastmetrics.inputs.text_keys import number_many_texts
 from fastmetrics.inputs.vectors import Vector, from_numbers, join
 from fastmetrics.kernels.compiler import Array
 
@@ -64,6 +65,10 @@ def _as_categories(column: Any, name: str) -> Vector:
     """Text, bytes or times."""
     import pyarrow as pa
 
+    many = number_many_texts(column)
+    if many is not None:
+        codes, texts = many
+        return Vector(name, codes, categories=cast(list[Any], texts))
     without_views = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
     coded = column.cast(without_views.get(column.type, column.type)).dictionary_encode()
     codes = join([_buffer_values(chunk.indices.fill_null(0)) for chunk in coded.chunks if len(chunk)])

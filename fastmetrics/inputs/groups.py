@@ -7,6 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from fastmetrics.errors import InputError
+from fastmetrics.inputs.text_keys import Texts
 from fastmetrics.inputs.vectors import Vector
 from fastmetrics.kernels.compiler import Array
 
@@ -68,12 +69,24 @@ def group_codes(keys: Vector) -> tuple[Array, Any]:
         return codes, distinct
     if isinstance(keys.categories, Combinations):
         return codes, keys.categories.take(distinct)
+    if isinstance(keys.categories, Texts):
+        import pyarrow.compute as pc
+
+        texts = keys.categories.array.take(distinct)
+        by_text = pc.sort_indices(texts)  # by UTF-8 bytes, which is Python's order too
+        return _recoded(codes, by_text.to_numpy()), Texts(texts.take(by_text))
     names = [keys.categories[code] for code in distinct.tolist()]
     try:
         order = sorted(range(len(names)), key=names.__getitem__)
     except TypeError:
         raise InputError(f"{keys.name} mixes keys that cannot be sorted; convert them all to text.") from None
     return _recoded(codes, order), [names[index] for index in order]
+
+
+def group_numbers(keys: Vector) -> tuple[Array, int]:
+    """Each row's group and the number of groups, where their order does not matter. Many texts are then not sorted."""
+    codes, distinct = _factorize(keys.values) if isinstance(keys.categories, Texts) else group_codes(keys)
+    return codes, len(distinct)
 
 
 def _recoded(codes: Array, order: Any) -> Array:

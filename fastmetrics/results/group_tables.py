@@ -7,6 +7,7 @@ import numpy as np
 
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.groups import Combinations
+from fastmetrics.inputs.text_keys import Texts
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric, read_all
 from fastmetrics.samples.sample import Sample
@@ -87,6 +88,8 @@ def key_columns_of(keys: Any) -> dict[str, "pa.Array"]:
 def as_column(keys: Any) -> "pa.Array":
     import pyarrow as pa
 
+    if isinstance(keys, Texts):
+        return keys.array.cast(pa.string())
     try:
         return pa.array(keys)
     except (pa.ArrowException, OverflowError):  # keys of mixed or foreign types
