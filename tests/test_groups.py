@@ -106,3 +106,11 @@ def test_reference(block):
     rows = fm.by_group("y", block.scores[0], block.params["by"], data=data).to_pylist()
     (row,) = (row for row in rows if row["group"] == block.params["group"])
     block.check(auc=row["roc_auc"], n_pos=row["n_pos"], n_neg=row["n_neg"])
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i4", "i8", "u8"])
+def test_integer_keys_at_the_ends_of_their_type(dtype):
+    limits = np.iinfo(dtype)
+    for distinct in ([limits.min, limits.min + 200], [limits.max - 200, limits.max]):
+        keys = np.array(distinct * 60, dtype)
+        assert fm.by_group([1, 1, 0, 0] * 30, range(120), keys)["group"].to_pylist() == distinct

@@ -146,23 +146,38 @@ def _gathered(values: Array, rows: Array) -> Array:
 
 def _part_by_group(ranking: Ranking, codes: Array, groups: int) -> tuple[Runs, Array | None]:
     """A stable counting sort by the keys' group codes. Their row numbers, if they have any, move with them."""
-    sizes = np.zeros(groups, np.uint32)
-    grouping.histogram(codes, sizes)
-    stops = sizes.cumsum(dtype=np.uint32)
-    cursors = stops - sizes
+    tasks = _tasks_by_side(ranking, groups)
+    sizes = np.zeros((len(tasks), groups), np.uint32)
+    threads.run(lambda task: grouping.histogram(codes[tasks[task]], sizes[task]), range(len(tasks)), len(codes))
+    edges = np.zeros(2 * groups + 1, np.int64)
+    edges[2::2] = sizes.sum(axis=0).cumsum()
+    # Within a group the tasks follow in order, so the sort is stable.
+    cursors = np.empty_like(sizes)
+    reached = edges[:-1:2].copy()
+    edges[1::2] = reached
+    for task, stretch in enumerate(tasks):
+        cursors[task] = reached
+        reached += sizes[task]
+        if stretch.stop == ranking.sign_boundary:
+            edges[1::2] = reached
     keys = np.empty_like(ranking.keys)
     rows = None if ranking.rows is None else np.empty_like(ranking.rows)
 
-    def scatter(side: slice) -> None:
-        side_rows = None if ranking.rows is None else ranking.rows[side]
-        grouping.scatter(ranking.keys[side], codes[side], side_rows, cursors, keys, rows)
+    def scatter(task: int) -> None:
+        stretch = tasks[task]
+        its_rows = None if ranking.rows is None else ranking.rows[stretch]
+        grouping.scatter(ranking.keys[stretch], codes[stretch], its_rows, cursors[task], keys, rows)
 
-    edges = np.zeros(2 * groups + 1, np.int64)
-    edges[2::2] = stops
-    scatter(slice(0, ranking.sign_boundary))
-    edges[1::2] = cursors  # each now stands at its group's sign boundary
-    scatter(slice(ranking.sign_boundary, None))
+    threads.run(scatter, range(len(tasks)), len(codes))
     return Runs(keys, edges, ranking.scale), rows
+
+
+def _tasks_by_side(ranking: Ranking, groups: int) -> list[slice]:
+    """None spans the sign boundary. Each has a cursor for every group, so many groups allow only few tasks."""
+    length = len(ranking.keys)
+    parts = max(min(threads.thread_count(), length // tuning.TASK_ROWS, length // (4 * groups + 1)), 1)
+    cuts = {length * part // parts for part in range(parts + 1)} | {ranking.sign_boundary}
+    return [slice(start, stop) for start, stop in pairwise(sorted(cuts))]
 
 
 def _sorted(columns: Columns, payload: Array | None) -> tuple[Array, int, Array | None]:

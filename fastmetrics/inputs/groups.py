@@ -6,9 +6,11 @@ from typing import Any, cast
 
 import numpy as np
 
+from fastmetrics import threads
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.text_keys import Texts
 from fastmetrics.inputs.vectors import Vector
+from fastmetrics.kernels import grouping
 from fastmetrics.kernels.compiler import Array
 
 
@@ -97,9 +99,10 @@ def _recoded(codes: Array, order: Any) -> Array:
 
 def _factorize(values: Array) -> tuple[Array, Array]:
     if values.dtype.kind in "iu" and len(values):
-        low = int(values.min())
-        high = int(values.max())
-        if high - low < 4 * len(values):  # dense integers need no sort
+        ends = threads.run(lambda rows: (int(values[rows].min()), int(values[rows].max())), threads.slices(len(values)))
+        low = min(least for least, _ in ends)
+        high = max(greatest for _, greatest in ends)
+        if high - low < min(4 * len(values), 2**32):  # dense integers need no sort
             return _factorize_dense(values, low, high)
     import pyarrow as pa
 
@@ -112,12 +115,15 @@ def _factorize(values: Array) -> tuple[Array, Array]:
 
 
 def _factorize_dense(values: Array, low: int, high: int) -> tuple[Array, Array]:
-    wide = values if values.itemsize == 8 else values.astype(np.int64)
-    offsets = (wide - low if low else wide).view(np.int64)
+    values = np.ascontiguousarray(values)
+    offsets = np.empty(len(values), np.uint32)
     present = np.zeros(high - low + 1, bool)
-    present[offsets] = True
-    distinct = (np.flatnonzero(present).astype(wide.dtype) + low).astype(values.dtype)
-    if present.all():
-        return offsets.astype(np.uint32), distinct
-    code_of_offset = (present.cumsum() - 1).astype(np.uint32)
-    return code_of_offset[offsets], distinct
+    origin = values.dtype.type(low)
+    tasks = threads.slices(len(values))
+    if not all(threads.run(lambda rows: grouping.mark(values[rows], origin, present, offsets[rows]), tasks)):
+        raise InputError("The keys changed while they were being read. Pass a copy, or stop what writes them.")
+    distinct = np.flatnonzero(present).astype(values.dtype) + origin  # a narrow type wraps round, and back
+    if len(distinct) < len(present):
+        code_of_offset = (present.cumsum() - 1).astype(np.uint32)
+        threads.run(lambda rows: grouping.gather(code_of_offset, offsets[rows], offsets[rows]), tasks)
+    return offsets, distinct

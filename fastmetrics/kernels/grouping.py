@@ -1,12 +1,27 @@
-"""Parts sorted keys by group, keeping their order."""
+"""Numbers groups, and parts sorted keys by group, keeping their order."""
 
-from numpy import uint32, uint64
+from typing import Any
+
+from numpy import int64, uint32, uint64
 
 from fastmetrics.kernels.compiler import Array, Out, kernel, prefetch
 
 ONE = uint64(1)
 ROWS_AHEAD = uint64(32)  # how early a row's cursor is prefetched
 AHEAD = uint64(4)  # how far past a write to prefetch
+
+
+@kernel
+def mark(keys: Array, low: Any, present: Out, offsets: Out) -> bool:
+    """Write each integer key's offset from the lowest, and flag it. False if one lies outside `present`."""
+    for i in range(len(keys)):
+        offset = uint64(int64(keys[i]) - int64(low))
+        if offset >= uint64(len(present)):
+            return False
+        offsets[i] = offset
+        if not present[offset]:  # a write would take the cache line from the other threads
+            present[offset] = True
+    return True
 
 
 @kernel
