@@ -17,6 +17,8 @@ from tests.strategies import sample
 
 AUC = """
 import numpy as np, fastmetrics as fm
+from fastmetrics.kernels.interpreter import stop_interpreting
+stop_interpreting()
 def auc(dtype="f8", repeats=1):
     return fm.roc_auc(np.tile([1, 0, 1, 0], repeats), np.arange(4 * repeats, 0, -1).astype(dtype))
 """

@@ -21,7 +21,7 @@ from typing import Annotated, Any, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from fastmetrics.kernels.interpreter import interpret, is_worth_interpreting, stop_interpreting
+from fastmetrics.kernels.interpreter import MOST_ITEMS, interpret, is_worth_interpreting, stop_interpreting
 
 Array = NDArray[Any]
 Out = Annotated[Array, "written by the kernel"]
@@ -227,7 +227,7 @@ def _named_for(function: FunctionType, signature: Signature) -> FunctionType:
 
     target = (llvmlite.binding.get_host_cpu_name(), numba.config.CPU_NAME, numba.config.CPU_FEATURES)
     source = inspect.getsource(sys.modules[function.__module__])
-    variant = repr((signature, target, numba.__version__, numba.config.BOUNDSCHECK, source))
+    variant = repr((signature, target, numba.__version__, numba.config.BOUNDSCHECK, MOST_ITEMS, source))
     return _renamed(function, f"{function.__name__}_{hashlib.sha256(variant.encode()).hexdigest()[:12]}")
 
 
