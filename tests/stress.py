@@ -13,6 +13,7 @@ import numpy as np
 
 import fastmetrics as fm
 from fastmetrics.integrations import sklearn as drop_in
+from fastmetrics.kernels.interpreter import stop_interpreting
 from tests.routes import route_settings
 from tests.strategies import Case
 from tests.test_spill import spilled
@@ -85,6 +86,6 @@ def check(seed):
 
 
 if __name__ == "__main__":
-    with ProcessPoolExecutor() as pool:
+    with ProcessPoolExecutor(initializer=stop_interpreting) as pool:
         results = list(pool.map(check, range(int(sys.argv[1])), chunksize=500))
     print(f"{len(results):,} inputs and {sum(results):,} results agree with the oracle.")
