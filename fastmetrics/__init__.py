@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from fastmetrics.exports import MODULE_OF, public
 from fastmetrics.old_pickles import register_moved_modules
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Accumulator",
