@@ -67,7 +67,7 @@ fm.measure(y, s, "eer", direction="hgher")  # slip
 fm.recall(y, s, direction="hgher")  # slip
 fm.interval(y, s, method="bootsrap")  # slip
 fm.compare(y, frame, adjust="hlom")  # slip
-fm.evaluate(y, s, threshold="0.5")  # slip
+fm.evaluate(y, s, threshold=[0.5])  # slip
 fm.rocauc(y, s)  # slip
 """
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from fastmetrics.api.curves import curve_of_columns
 from fastmetrics.api.studies import BACKWARDS_AUC, reported_intervals
+from fastmetrics.errors import InputError
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.present.report import cutoffs, numerals
 from fastmetrics.present.report.analysis import Analysis
@@ -113,8 +114,7 @@ class Score:
 
 
 def judge(name: str, columns: Columns, given: float | None, analysis: Analysis) -> Score:
-    positives = int(columns.labels.sum())
-    require_both_classes(positives, len(columns.labels) - positives, f"A report of {name!r}")
+    _require_both_classes(name, columns)
     # Cut-offs are scores by now. A curve that knew the grades could take the score 1 for the grade "1".
     curve = curve_of_columns(columns._replace(scale=replace(columns.scale, words=())), "nan")
     cutoff = cutoffs.reported_cutoff(curve, columns.scale, given)
@@ -131,6 +131,16 @@ def judge(name: str, columns: Columns, given: float | None, analysis: Analysis) 
     if not (table.tp + table.fp and table.tn + table.fn):
         cautions.append(analysis.say("same_result"))
     return Score(name, columns, curve, cutoff, best, table, intervals, cautions, analysis)
+
+
+def _require_both_classes(name: str, columns: Columns) -> None:
+    positives = columns.take(columns.labels).n_people
+    try:
+        require_both_classes(positives, columns.n_people - positives, f"A report of {name!r}")
+    except InputError as error:
+        if not columns.n_omitted:
+            raise
+        raise InputError(f"{error} For it, {columns.n_omitted:,} rows with a missing value were omitted.") from None
 
 
 def _notes_on_rows(columns: Columns, analysis: Analysis) -> list[str]:
