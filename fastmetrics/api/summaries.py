@@ -153,7 +153,7 @@ def judge_marker(
         cutoff = marker_threshold(columns, threshold)
     except InputError as error:
         raise InputError(f"For {name!r}: {error}") from None
-    is_chosen = threshold is None and not _is_qualitative(columns)
+    is_chosen = threshold is None and not columns.scale.is_qualitative
     spellings = {name: name for name in ("roc_auc", *AT_THRESHOLD)}
     if is_chosen:
         spellings["youden"] = "youden@best"
@@ -165,11 +165,6 @@ def judge_marker(
     return Marker(columns, cutoff, is_chosen, intervals, p_value_against_chance(delong.place(columns, design)).item())
 
 
-def _is_qualitative(columns: Columns) -> bool:
-    """Two results leave no threshold to choose."""
-    return columns.scale.is_graded and len(columns.scale.words) == 2
-
-
 def _strictest_of_two(columns: Columns) -> int:
     return 1 if columns.scale.direction == "higher" else 0
 
@@ -177,7 +172,7 @@ def _strictest_of_two(columns: Columns) -> int:
 def marker_threshold(columns: Columns, given: Any) -> float:
     if given is not None:
         return threshold_on(columns.scale, given)
-    if _is_qualitative(columns):
+    if columns.scale.is_qualitative:
         return _strictest_of_two(columns)
     best = read_rule("youden", None, None).choose(Whole(columns)).thresholds[0]
     return float(str(best)) if isinstance(best, np.float32) else best.item()  # through text, a float32 0.1 stays 0.1
@@ -216,6 +211,6 @@ def _rule_of(marker: Marker) -> str:
         if marker.is_chosen:
             number = shortest_threshold(number, marker.columns.scores, marker.columns.scale)
         return sign + str(number).removesuffix(".0")
-    is_only_positive = _is_qualitative(marker.columns) and marker.threshold == _strictest_of_two(marker.columns)
+    is_only_positive = marker.columns.scale.is_qualitative and marker.threshold == _strictest_of_two(marker.columns)
     is_limit = not scale.is_graded and word.startswith(beyond)
     return word if is_only_positive or is_limit else sign + word

@@ -8,7 +8,7 @@ from typer import Option
 
 from fastmetrics.api.studies import compare_models
 from fastmetrics.cli import options, output
-from fastmetrics.cli.cutoffs import is_qualitative, read_cutoff, spelled
+from fastmetrics.cli.cutoffs import read_cutoff, spelled
 from fastmetrics.cli.gates import enforce
 from fastmetrics.cli.hints import hint_if_backwards, hint_if_outside
 from fastmetrics.cli.methods import read_method
@@ -71,7 +71,7 @@ def compare(
     with study.opened(score, direction, by or (), cluster) as reader:
         models = read_scores(reader)
         _note_common_rows(models)
-        if metric is None and all(is_qualitative(columns.scale) for columns in models.values()):
+        if metric is None and all(columns.scale.is_qualitative for columns in models.values()):
             metrics = ["sensitivity", "specificity"]
         thresholds = _thresholds(given, models, metrics[0])
         if by:

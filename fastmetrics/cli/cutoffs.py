@@ -15,10 +15,6 @@ DEFAULT_THRESHOLD = 0.5
 """Among grades, it sets the lowest apart from the others."""
 
 
-def is_qualitative(scale: Scale) -> bool:
-    return scale.is_graded and len(scale.words) == 2
-
-
 def read_cutoff(text: str | None, scale: Scale, name: str) -> float:
     """The score that `--threshold` stands for in this column."""
     if text is None:
@@ -64,7 +60,7 @@ def _rank_of(text: str, scale: Scale, name: str) -> float:
     if rank is not None:
         return rank
     with suppress(ValueError):
-        if is_qualitative(scale) and 0 < float(text) < 1:
+        if scale.is_qualitative and 0 < float(text) < 1:
             return float(text)
     raise InputError(f"--threshold is {text!r}, but {name!r} holds grades; pass one of {listing(grades, 20)}.")
 

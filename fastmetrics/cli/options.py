@@ -9,7 +9,6 @@ from typing import Annotated, TypeVar
 from typer import Argument, Option
 
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.scores import read_number
 
 Value = TypeVar("Value")
 
@@ -112,8 +111,3 @@ def per_score(flag: str, values: Sequence[Value] | None, scores: Sequence[str]) 
             "same order."
         )
     return dict(zip(scores, values))
-
-
-def thresholds_per_score(values: Sequence[float] | None, scores: Sequence[str]) -> dict[str, float]:
-    given = per_score("--threshold", values, scores)
-    return {name: read_number(value, "--threshold") for name, value in given.items()}

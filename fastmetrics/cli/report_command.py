@@ -71,12 +71,10 @@ def report(
 
 def _read_threshold(text: str, name: str, scale: Scale) -> float:
     """Grades go by their names alone: the number 2 could mean the grade 2 or the third grade."""
-    from fastmetrics.present.report.cutoffs import is_graded
-
     words = [word for _, word in scale.words]
     if text in words:
         return score_of_word(text, scale.words)
-    if is_graded(scale):
+    if scale.is_graded:
         raise InputError(f"--threshold is {text!r}, which is no grade of {name!r}; pass one of {listing(words)}.")
     try:
         number = float(text)

@@ -40,6 +40,11 @@ class Scale:
         """Whether every score is the position of a grade, and not a measurement."""
         return bool(self.words) and self.dtype.kind != "f"
 
+    @property
+    def is_qualitative(self) -> bool:
+        """Whether there are just two grades, which leave no threshold to choose."""
+        return self.is_graded and len(self.words) == 2
+
     def spelled(self, threshold: float) -> float | str:
         """As the user knows it."""
         return dict(self.words).get(threshold, threshold)

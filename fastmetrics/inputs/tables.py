@@ -59,11 +59,6 @@ class ColumnPicker:
         return self.data[column]
 
 
-def pandas_index(value: Any) -> Any:
-    """The index of a pandas series or frame; `None` for anything else."""
-    return value.index if is_instance(value, "pandas", "Series", "DataFrame") else None
-
-
 def warn_if_misaligned(arguments: Mapping[str, Any]) -> None:
     """Warn if two pandas arguments label the same rows in different orders, as after sorting one of them."""
     pandas = sys.modules.get("pandas")

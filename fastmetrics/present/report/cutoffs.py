@@ -18,14 +18,9 @@ class Cutoff(NamedTuple):
     origin: Literal["given", "default", "youden", "qualitative"]
 
 
-def is_graded(scale: Scale) -> bool:
-    """Whether the scores are only the places of words. Limits, the other words, lie among measurements."""
-    return bool(scale.words) and scale.dtype.kind != "f"
-
-
 def is_qualitative(curve: Curve, scale: Scale) -> bool:
-    if is_graded(scale):
-        return len(scale.words) == 2
+    if scale.is_graded:
+        return scale.is_qualitative
     return len(curve) == 2 and set(curve.thresholds.tolist()) == {0, 1}
 
 

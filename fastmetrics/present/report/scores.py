@@ -39,7 +39,7 @@ class Score:
     def _calls_one_result(self) -> bool:
         """Nothing lies beyond a limit, or beyond the positive of two results."""
         scale = self.columns.scale
-        is_limit = not cutoffs.is_graded(scale) and self.cutoff.value in dict(scale.words)
+        is_limit = not scale.is_graded and self.cutoff.value in dict(scale.words)
         return (is_limit or self.cutoff.origin == "qualitative") and self.point_of(self.cutoff) <= 0
 
     @property
@@ -106,7 +106,7 @@ class Score:
             "start": self.cutoff.text,
             "reported": [self.table.tp, self.table.fp, self.table.tn, self.table.fn],
             "higher": scale.direction == "higher",
-            "graded": cutoffs.is_graded(scale),
+            "graded": scale.is_graded,
             "complete": len(points) == len(self.curve),
             "counted": not self.columns.is_weighted and self.columns.clusters is None,
             "prevalence": self.analysis.prevalence,
@@ -145,7 +145,7 @@ def _require_both_classes(name: str, columns: Columns) -> None:
 
 def _notes_on_rows(columns: Columns, analysis: Analysis) -> list[str]:
     notes = [analysis.say("omitted", omitted=numerals.count(columns.n_omitted))] if columns.n_omitted else []
-    if not cutoffs.is_graded(columns.scale):
+    if not columns.scale.is_graded:
         for score, limit in columns.scale.words:
             beyond = columns.take(columns.scores == score).n_people
             notes.append(analysis.say("limit", limit=limit, results=numerals.count(beyond)))
