@@ -11,6 +11,7 @@ from sklearn.metrics import roc_auc_score
 from typer.testing import CliRunner
 
 from fastmetrics.cli.app import app
+from fastmetrics.cli.study import Models, read_each
 
 N_ROWS = 40
 RANDOM = np.random.default_rng(0)
@@ -310,3 +311,24 @@ def test_json_lines_a_list_element_and_the_rest():
     save("labels.csv", ROWS.assign(y=np.array(["cat", "dog", "bird", "dog"])[ROWS["id"] % 4]), "id", "y")
     found = answer("evaluate scores.jsonl --labels labels.csv --on id --label y --score p[1] --positive dog --rest")
     assert found["roc_auc"] == approx(AUC["new"])
+
+
+def test_each_joined_score_keeps_its_own_rows():
+    gappy = ROWS.assign(old=ROWS["old"].mask(ROWS["id"] < 3), new=ROWS["new"].mask(ROWS["id"].between(2, 6)))
+    save("old.csv", gappy, "id", p="old")
+    save("new.parquet", gappy.loc[SHUFFLED.index], "id", p="new")
+    save("labels.csv", ROWS.assign(y=ROWS["y"].mask(ROWS["id"] == 30))[::-1], "id", "y")
+    files = {"other_files": [Path("new.parquet")], "labels": Path("labels.csv"), "on": "id"}
+    study, names = Models(Path("old.csv"), "y", drop_missing=True, **files).named(["p"])
+    with pytest.warns(UserWarning), study.opened(names, None) as reader:
+        markers = read_each(reader)
+
+    labelled = gappy[gappy["id"] != 30]
+    for name in ("old", "new"):
+        for found, rows in [
+            (markers[name], labelled.dropna(subset=name)),
+            (markers.common(names)[name], labelled.dropna()),
+        ]:
+            assert found.scores.tolist() == rows[name].tolist()
+            assert found.labels.tolist() == rows["y"].tolist()
+            assert found.n_omitted == N_ROWS - len(rows)

@@ -3,6 +3,7 @@
 import csv
 import functools
 import io
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
@@ -18,18 +19,18 @@ from fastmetrics.inputs.files.headers import (
     SEPARATORS,
     SPACES,
     find_layout,
-    has_text,
     headless_layout,
     likely_headers,
     records_of,
 )
 from fastmetrics.inputs.files.lines import LONGEST_ROW, SingleSpaced, codec_name, wrong_encoding
 from fastmetrics.inputs.files.selection import positions_of, select
-from fastmetrics.inputs.files.source import HEADER_ROWS, Source, fold, late_header, unknown_columns
+from fastmetrics.inputs.files.source import HEADER_ROWS, Source, fold, has_text, late_header, unknown_columns
 from fastmetrics.kernels.compiler import Array
 
 LATE_HEADER_SEARCH = 8 << 20
 """How many characters are searched for a header past the limit, so that the refusal can say where it is."""
+JSON_LINE = re.compile(r'^\{\s*"[^"\n]*"\s*:', re.MULTILINE)
 
 
 class Delimited(Source):
@@ -71,6 +72,8 @@ class Delimited(Source):
         line = _line_with_columns(searched, wanted)
         if line is not None and line > min(HEADER_ROWS, len(head.splitlines())):
             return late_header(f"line {line}")
+        if JSON_LINE.search(head):
+            return InputError("The file looks like JSON Lines, but other text comes first; remove those lines.")
         advice = ""
         if not head[:200].isascii() or "\0" in head:
             advice = " If they look garbled, pass --encoding."
@@ -157,16 +160,21 @@ class Delimited(Source):
                     if len(cells) == self.width and not has_text(cells[self.n_named :]):
                         yield line
                     elif has_text(cells):
-                        raise InputError(
-                            f"line {line} has {len(cells)} cell(s) but {self.width_set_by} {self.n_named}: "
-                            f"{self.separator.join(cells)[:80]!r}. Remove or complete it, and quote any cell that "
-                            f"holds {self.separator!r}."
-                        )
+                        raise self._ragged_row(line, cells)
                     line = self.header_lines + record.last_line + 1
             except csv.Error:
                 raise InputError(
                     f"line {line} opens a quote that does not close, or has a huge cell; mend it."
                 ) from None
+
+    def _ragged_row(self, line: int, cells: list[str]) -> InputError:
+        advice = f"Remove or complete it, and quote any cell that holds {self.separator!r}."
+        if len(cells) == self.width == self.n_named + 1:
+            advice += " If each row starts with a row name, as R writes them, add a heading for those first."
+        return InputError(
+            f"line {line} has {len(cells)} cell(s) but {self.width_set_by} {self.n_named}: "
+            f"{self.separator.join(cells)[:80]!r}. {advice}"
+        )
 
     def where(self, row: int) -> str:
         return f"line {next(islice(self._row_lines(), row, None))}"

@@ -3,15 +3,15 @@
 import csv
 import functools
 import io
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import islice, pairwise, takewhile
+from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
 from fastmetrics.inputs.files.lines import single_spaced
-from fastmetrics.inputs.files.source import HEADER_ROWS, Match, find_columns, numbered_columns
+from fastmetrics.inputs.files.row_names import have_row_names, refuse_doubtful_row_names
+from fastmetrics.inputs.files.source import HEADER_ROWS, Match, find_columns, has_text, numbered_columns
 
 SEPARATORS = ",;\t|"
 SPACES = " "
@@ -89,8 +89,11 @@ def _layout_under(header: Record, separator: str, head: str, wanted: Sequence[st
     if not has_text(names) or not find_columns(names, wanted) or _is_row_of_numbers(header, separator, head, wanted):
         return None
     rows = _rows_below(header.last_line, head, separator)
-    if _have_row_names(rows, names, separator):
+    if have_row_names(rows, names, separator):
         names = ["", *names]
+    else:
+        in_full = _with_empty_last_cells(rows, header, head) if separator == SPACES else rows
+        refuse_doubtful_row_names(in_full, names, find_columns(names, wanted) or [])
     first_row = rows[0] if rows else names
     spare = names[len(first_row) :] + first_row[len(names) :]
     width = len(names) if has_text(spare) else len(first_row)
@@ -105,28 +108,13 @@ def _is_row_of_numbers(header: Record, separator: str, head: str, wanted: Sequen
     return any(len(row.cells) == len(header.cells) and all(row.cells) for row in above)
 
 
-def _have_row_names(rows: list[list[str]], names: list[str], separator: str) -> bool:
-    """R starts each row with a name that is its own, and gives that column no heading."""
-    longer = [row for row in rows if len(row) == len(names) + 1]
-    if 2 * len(longer) <= len(rows) or len({row[0] for row in longer}) < len(longer):
-        return False
-    last_named = max(position for position, name in enumerate(names) if name.strip())
-    n_overflowing = sum(has_text(row[last_named + 1 :]) for row in longer)
-    if 2 * n_overflowing <= len(longer):  # separators at the end, or a few remarks
-        return False
-    return not (separator == "," and _may_hold_decimal_commas(longer))
-
-
-def _may_hold_decimal_commas(rows: list[list[str]]) -> bool:
-    """Whether the extra cell could come from a number such as 0,91 that was not quoted."""
-    columns = list(zip(*rows))
-    if columns[0] == tuple(_numbers(len(rows))):  # R's own row numbers
-        columns = columns[1:]
-    return any(
-        all(re.fullmatch(r"-?\d+,\d+", f"{whole},{decimals}") for whole, decimals in zip(left, right))
-        and not set(right) <= {"0", "1"}
-        for left, right in pairwise(columns)
-    )
+def _with_empty_last_cells(rows: list[list[str]], header: Record, head: str) -> list[list[str]]:
+    """Between spaces, an empty last cell shows only as a space that ends the rows but not the header."""
+    lines = islice(io.StringIO(head, newline=""), header.last_line - 1, header.last_line + len(rows))
+    header_has_space, *rows_have_space = (line.rstrip("\r\n").endswith(" ") for line in lines)
+    if header_has_space or 2 * sum(rows_have_space) <= len(rows):
+        return rows
+    return [[*row, ""] if len(row) == len(header.cells) else row for row in rows]
 
 
 def _rows_below(line: int, head: str, separator: str) -> list[list[str]]:
@@ -141,10 +129,6 @@ def _usual_width(rows: list[list[str]]) -> int:
 
 def _numbers(width: int) -> list[str]:
     return [str(number) for number in range(1, width + 1)]
-
-
-def has_text(cells: Sequence[str]) -> bool:
-    return bool("".join(cells).strip())
 
 
 def records_of(lines: Any, separator: str) -> Iterator[Record]:

@@ -14,7 +14,7 @@ from fastmetrics.inputs.files.categories import ABSENT, CategoryColumn, LabelCol
 from fastmetrics.inputs.files.ids import pair_rows
 from fastmetrics.inputs.files.members import Member
 from fastmetrics.inputs.files.numerals import NumberColumn
-from fastmetrics.inputs.files.reader import Request
+from fastmetrics.inputs.files.request import Request
 from fastmetrics.inputs.files.source import CellError, Source, fold
 from fastmetrics.kernels.compiler import Array
 

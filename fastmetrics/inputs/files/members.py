@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.files.ids import Ids, read_ids
 from fastmetrics.inputs.files.numerals import is_text
-from fastmetrics.inputs.files.reader import Request, open_requested, readable
+from fastmetrics.inputs.files.request import Request, open_requested, readable
 from fastmetrics.inputs.files.source import UnknownColumnsError
 from fastmetrics.kernels.compiler import Array
 

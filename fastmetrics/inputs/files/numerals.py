@@ -104,6 +104,20 @@ class NumberColumn:
                     return to_vector(text.cast(whole), "")
         return to_vector(values, "")
 
+    def check_beside_decimal_commas(self, cells: Any) -> None:
+        """Where another column has decimal commas, 1.200 may well be 1200, unless its own column shows otherwise."""
+        if self.mark is not None or not is_text(cells):
+            return
+        text = _normalized(cells.cast(pa.large_string()))
+        if self.takes_limits:
+            text, _ = _without_limit_signs(text)
+        has_point = pc.match_substring(text, ".")
+        if _any(pc.and_not(has_point, _matches(text, EITHER_WAY))):
+            self.mark = "."
+            return
+        problem = "has a '.' that could be a thousands separator, since another column has decimal commas"
+        _refuse(cells, has_point, f"{problem}; save the file with one decimal mark and without thousands separators")
+
     def _tidied(self, cells: Any) -> Any:
         """Text that Arrow casts strictly to the nearest float, with nulls for what is missing."""
         refuse = partial(_refuse, cells)

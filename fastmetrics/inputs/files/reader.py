@@ -1,69 +1,36 @@
 """A file's wanted columns as `Columns`, in batches or whole."""
 
-import lzma
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-import pyarrow as pa
 
 from fastmetrics.errors import InputError, listing
 from fastmetrics.inputs.columns import Columns, join_columns, read_models
 from fastmetrics.inputs.files.categories import GroupColumn, LabelColumn
-from fastmetrics.inputs.files.formats import open_source
 from fastmetrics.inputs.files.grades import check_listed
 from fastmetrics.inputs.files.limits import KeptRows, with_limits_ranked
 from fastmetrics.inputs.files.markers import Markers
 from fastmetrics.inputs.files.numerals import NumberColumn
+from fastmetrics.inputs.files.request import Opener, Request, open_requested, readable
 from fastmetrics.inputs.files.score_column import ScoreColumn
-from fastmetrics.inputs.files.source import CellError, Source, name_an_element
+from fastmetrics.inputs.files.source import CellError, name_an_element
+from fastmetrics.inputs.files.weighing import check_frequencies, check_weights, emptied, weightless
 from fastmetrics.inputs.groups import combine_keys
 from fastmetrics.inputs.lab_results import words_of_grades
 from fastmetrics.inputs.vectors import Vector, join
-from fastmetrics.inputs.weights import are_no_counts, check_people, count_people
+from fastmetrics.inputs.weights import check_people, count_people
 from fastmetrics.inputs.widening import common_scale
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.typing import Direction, NanPolicy
+
+__all__ = ["Opener", "Reader", "Request", "joined", "open_requested", "read_whole"]
 
 Result = TypeVar("Result")
 WRITTEN_AS_LIST = re.compile(r"\s*(\[.*\]|\([^,]*,.*\))\s*", re.DOTALL)
-
-
-@dataclass(frozen=True)
-class Request:
-    path: Path
-    label: str
-    scores: Sequence[str]
-    weight: str | None = None
-    by: str | Sequence[str] = ()
-    pos_label: Any = None
-    direction: Direction | Sequence[Direction] = "higher"
-    """One for all scores, or one for each."""
-    nan_policy: NanPolicy = "raise"
-    encoding: str = "utf-8"
-    sheet: str | None = None
-    frequency: str | None = None
-    no_header: bool = False
-    rest: bool = False
-    levels: Sequence[str] = ()
-    """Grades in rising order, for the scores that hold them."""
-    test_positive: Sequence[str] = ()
-    """The results of a qualitative test that are positive."""
-
-    @property
-    def keys(self) -> list[str]:
-        return [self.by] if isinstance(self.by, str) else list(self.by)
-
-    @property
-    def directions(self) -> list[Direction]:
-        if isinstance(self.direction, str):
-            return [self.direction] * len(self.scores)  # type: ignore[list-item]
-        return list(self.direction)
 
 
 class MissingCell(NamedTuple):
@@ -79,24 +46,6 @@ def read_whole(request: Request) -> list[Columns]:
 
 def joined(parts: Sequence[Columns]) -> Columns:
     return join_columns(parts, common_scale([part.scale for part in parts], [part.scores for part in parts]))
-
-
-def open_requested(request: Request, wanted: Sequence[str]) -> Source:
-    """These columns of the requested file."""
-    return open_source(request.path, wanted, request.encoding, request.sheet, request.no_header)
-
-
-Opener = Callable[[Request, Sequence[str]], Source]
-
-
-@contextmanager
-def readable(path: Path) -> Iterator[None]:
-    """A failure to read becomes a plain message."""
-    try:
-        yield
-    except (OSError, EOFError, UnicodeError, lzma.LZMAError, pa.ArrowException) as error:
-        cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error).strip()
-        raise InputError(f"{path} cannot be read ({cause}). Check that it exists and is not damaged.") from None
 
 
 class Reader:
@@ -148,6 +97,11 @@ class Reader:
         groups = combine_keys(keys, "--by") if keys else None
         models = [self._ranked(index, joined(parts)) for index, parts in enumerate(zip(*batches))]
         return [columns._replace(groups=groups, n_omitted=self.n_omitted) for columns in models]
+
+    def where_kept(self, row: int, name: str) -> str:
+        """The place in the file of a row of `whole`."""
+        row_numbers = np.concatenate([batch.row_numbers() for batch in self.kept_rows])
+        return self.source.where_cell(int(row_numbers[row]), name)
 
     def with_grades(self, index: int, columns: Columns) -> Columns:
         """After the last row: a score's rows with the words for its grades, if it has any."""
@@ -247,17 +201,18 @@ class Reader:
         frequencies = None
         if request.weight is not None:
             weights = self._located(request.weight, self.weights.read, cells[request.weight])
-            self._located(request.weight, _check_weights, weights)
+            self._located(request.weight, check_weights, weights)
         if request.frequency is not None:
             frequencies = self._located(request.frequency, self.frequencies.read, cells[request.frequency])
-            self._located(request.frequency, _check_frequencies, frequencies)
+            self._located(request.frequency, check_frequencies, frequencies)
         weighing = [vector for vector in (weights, frequencies) if vector is not None]
-        absent = _weightless(weighing)
+        absent = weightless(weighing)
         if absent is not None:
-            cells = {name: _emptied(column, absent) for name, column in cells.items()}
+            cells = {name: emptied(column, absent) for name, column in cells.items()}
 
         flags, no_label = self._located(request.label, self.labels.read, cells[request.label])
         scores = [self._located(name, column.read, cells[name]) for name, column in zip(request.scores, self.scores)]
+        self._check_decimal_marks(cells)
         gaps = [no_label, *(vector.missing for vector in scores + weighing)]
         kept = self._complete_rows(gaps, absent, cells, frequencies)
         sides = [column.sides for column in self.scores]
@@ -288,6 +243,15 @@ class Reader:
         self.n_people += models[0].n_people
         check_people(self.n_people)
         return [_with_half(model, vector.half) for model, vector in zip(models, scores)]
+
+    def _check_decimal_marks(self, cells: dict[str, Any]) -> None:
+        request = self.request
+        numeric = {name: score.numbers for name, score in zip(request.scores, self.scores) if score.grading is None}
+        weighing = {request.weight: self.weights, request.frequency: self.frequencies}
+        numeric |= {name: column for name, column in weighing.items() if name is not None}
+        if any(column.mark == "," for column in numeric.values()):
+            for name, column in numeric.items():
+                self._located(name, column.check_beside_decimal_commas, cells[name])
 
     @staticmethod
     def _gaps_filled(scores: Vector, kept: Any, gaps: list[Array]) -> Vector:
@@ -337,35 +301,3 @@ def _refuse_limits(sides: Array, cells: Any) -> None:
     row = int(np.flatnonzero(sides)[0])
     problem = "is a limit, and ranking it needs all rows in memory; leave out --memory-limit and --max-bins"
     raise CellError(row, cells[row].as_py(), problem)
-
-
-def _check_weights(weights: Vector) -> None:
-    bad = (weights.values < 0) | (weights.values == np.inf)
-    if weights.missing is not None:
-        bad &= ~weights.missing
-    if bad.any():
-        row = int(bad.argmax())
-        raise CellError(row, weights.values[row].item(), "is no weight; it must be finite and not negative")
-
-
-def _check_frequencies(frequencies: Vector) -> None:
-    bad = are_no_counts(frequencies.values)
-    if frequencies.missing is not None:
-        bad &= ~frequencies.missing
-    if bad.any():
-        row = int(bad.argmax())
-        raise CellError(row, frequencies.values[row].item(), "is no count; it must be a whole number from 0 up")
-
-
-def _weightless(weighing: list[Vector]) -> Array | None:
-    """The rows whose weight or frequency is zero, if there are any."""
-    zeros = [each.values == 0 if each.missing is None else (each.values == 0) & ~each.missing for each in weighing]
-    zero = np.logical_or.reduce(zeros)
-    return zero if zero.any() else None
-
-
-def _emptied(cells: Any, rows: Array) -> Any:
-    """The column with nulls in these rows, so that nothing in them is judged and the others keep their numbers."""
-    if pa.types.is_string_view(cells.type):  # which Arrow cannot pick from
-        cells = cells.cast(pa.large_string())
-    return cells.take(pa.array(np.arange(len(rows)), mask=rows))

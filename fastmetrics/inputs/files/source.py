@@ -78,6 +78,10 @@ def fold(text: str) -> str:
     return " ".join(visible.casefold().split()).strip('"')
 
 
+def has_text(cells: Sequence[str]) -> bool:
+    return bool("".join(cells).strip())
+
+
 def find_columns(header: Sequence[str], wanted: Sequence[str]) -> list[Match] | None:
     """Where each wanted name is, if the row holds them all."""
     folded = [fold(cell) for cell in header]
