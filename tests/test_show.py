@@ -208,3 +208,14 @@ def test_a_tiny_p_is_a_bound_for_readers_and_whole_in_a_spreadsheet(tmp_path):
     assert repr(shown).split()[-4:] == ["<", "0.001", "<", "0.001"]
     shown.save(tmp_path / "t.csv")
     assert float((tmp_path / "t.csv").read_text("utf-8").split(",")[-1]) == pytest.approx(2 / 2**20)
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
+def test_latex_compiles_the_signs_in_names_of_markers(tmp_path):
+    greek = "αβγδεζηθικλμνξοπρςστυφχψω"
+    names = ["SpO₂", "CD4⁺", "PIVKA-Ⅱ", "10⁹/L", "µg/m²", "≠ ≈", greek, greek.upper()]
+    body = fm.show({"marker": names}).to_latex()
+    assert all(text in body for text in ("SpO$_{2}$", "CD4$^{+}$", "PIVKA-II", r"$\eta$$\theta$", r"$\Psi$$\Omega$"))
+    source = r"\documentclass{article}\usepackage{booktabs}\begin{document}" + body + r"\end{document}"
+    (tmp_path / "t.tex").write_text(source, encoding="utf-8")
+    subprocess.run(["pdflatex", "-halt-on-error", "t.tex"], cwd=tmp_path, check=True, capture_output=True)

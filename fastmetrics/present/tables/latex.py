@@ -1,23 +1,12 @@
-"""LaTeX tables that fit the page, and in which users' text stays text."""
+"""LaTeX tables that fit the page."""
 
-import re
 import textwrap
 from collections.abc import Sequence
 
+from fastmetrics.present.tables.latex_text import escaped
 from fastmetrics.present.tables.markup import marked_up
 from fastmetrics.results.display import Section, format_cell, screen_width, texts_of
 
-GREEK = {"α": "alpha", "β": "beta", "γ": "gamma", "δ": "delta", "ε": "varepsilon", "η": "eta", "κ": "kappa"}
-GREEK |= {"λ": "lambda", "μ": "mu", "ρ": "rho", "σ": "sigma", "τ": "tau", "χ": "chi", "Δ": "Delta"}
-SPECIALS = str.maketrans(
-    {letter: "\\" + letter for letter in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "`": r"\textasciigrave{}", '"': r"\texttt{\char34}"}
-    | {"[": "{[}", "]": "{]}", "*": "{*}"}  # after a line break they would be read as its options
-    | {"±": r"$\pm$", "∞": r"$\infty$", "\N{EN DASH}": r"\textendash{}"}
-    | {"≤": r"$\leq$", "≥": r"$\geq$", "\N{MINUS SIGN}": "$-$"}
-    | {letter: f"$\\{name}$" for letter, name in GREEK.items()}
-)
 MOST_FLOATING_ROWS = 40
 """A longer table would run off the page."""
 # Widths in letters, for the line of LaTeX's article class.
@@ -154,15 +143,15 @@ def _head(section: Section, digits: int) -> list[str]:
 
 
 def _cells(section: Section, digits: int) -> list[list[str]]:
-    return marked_up(section, digits, _escaped, bold=r"\textbf{{{}}}")
+    return marked_up(section, digits, escaped, bold=r"\textbf{{{}}}")
 
 
 def _caption(section: Section, then: str) -> list[str]:
-    return [rf"\caption{{{_escaped(section.title)}}}{then}"] if section.title else []
+    return [rf"\caption{{{escaped(section.title)}}}{then}"] if section.title else []
 
 
 def _note(section: Section) -> list[str]:
-    return [rf"\par\smallskip{{\footnotesize {_escaped(section.note)}\par}}"] if section.note else []
+    return [rf"\par\smallskip{{\footnotesize {escaped(section.note)}\par}}"] if section.note else []
 
 
 def _row(cells: Sequence[str]) -> str:
@@ -170,11 +159,5 @@ def _row(cells: Sequence[str]) -> str:
 
 
 def _stacked(lines: list[str], side: str) -> str:
-    text = r"\\".join(map(_escaped, lines))
+    text = r"\\".join(map(escaped, lines))
     return text if len(lines) == 1 else rf"\shortstack[{side}]{{{text}}}"
-
-
-def _escaped(text: str) -> str:
-    text = format_cell(text).translate(SPECIALS)
-    text = re.sub(r"-(?=-)|'(?=')", r"\g<0>{}", text)  # or they would join into a dash or a quotation mark
-    return re.sub(r"^-(?=[\d.,]+(e[-+]\d+)?($| \$\\pm))", "$-$", text)
