@@ -81,12 +81,33 @@ def test_a_comparison_warns_once_for_all_its_models():
         ((3, 40, 0.8), "roc_auc", "rests on 3 rows"),
         ((100, 1000, 0.9), "recall@fpr=1e-4", "allows 0.1 mistakes"),
         ((10, 200, 0.98), "roc_auc", "tail of hard ones"),
+        ((10, 40, 0.97), "roc_auc", "tail of hard ones"),
+        ((30, 60, 0.985), "roc_auc", "tail of hard ones"),
+        ((50, 50, 0.992), "roc_auc", "tail of hard ones"),
     ],
 )
 def test_the_robust_method_warns_where_nothing_holds(sizes, metric, reason):
     (message,) = messages(fm.interval, *sample(*sizes), metric, method="robust")
     assert reason in message
     assert "method='robust'" not in message
+
+
+def test_a_high_auc_of_few_rows_has_a_wide_interval_and_no_warning():
+    assert not messages(fm.interval, *sample(15, 15, 0.97), method="robust")
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize(("cases", "controls", "auc"), [(10, 40, 0.9), (30, 60, 0.95)])
+def test_the_robust_interval_seldom_misses_a_high_auc_in_silence(cases, controls, auc):
+    """Cases that spread twice as wide as the controls make it miss in one study of ten."""
+    labels = np.arange(cases + controls) < cases
+    noise = np.random.default_rng(0).normal(size=(400, len(labels)))
+    silent_misses = 0
+    for scores in np.where(labels, 2 * noise + np.sqrt(5) * special.ndtri(auc), noise):
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            found = fm.interval(labels, scores, method="robust")
+        silent_misses += not (caught or found.low <= auc <= found.high)
+    assert silent_misses / len(noise) < 0.05
 
 
 def test_counts_given_as_weights_get_a_hint():

@@ -25,9 +25,9 @@ MANY_CASES = 200
 ENOUGH_ERRORS_OF_MANY = 2
 ENOUGH_FOR_A_MAXIMUM = 20_000
 """Its bias falls against its standard error only as the sixth root of the rows."""
-NEARLY_NO_ERRORS = 0.3
-LOPSIDED = 5
-"""Rows of the larger class to one of the smaller, from which the smaller decides an AUC's variance."""
+NEARLY_NO_ERRORS = 0.5
+FEWEST_FOR_A_NARROW_INTERVAL = 30
+"""Of the larger class. With fewer, the interval of a high AUC is wide enough to hold."""
 MOST_ROWS_OF_A_TABLE = 50
 LEAST_MEAN_COUNT = 3
 USE_ROBUST = "Pass method='robust'."
@@ -117,9 +117,9 @@ def _why_nothing_holds(finding: Finding, evidence: Evidence) -> str | None:
             f"cannot say how bad it may be: the limit allows {past_limit:.2g} mistakes in these rows, so its threshold "
             "lies beyond them. Loosen the limit, or collect more rows."
         )
-    is_lopsided = max(evidence.positives, evidence.negatives) >= LOPSIDED * evidence.cases
+    can_be_narrow = max(evidence.positives, evidence.negatives) >= FEWEST_FOR_A_NARROW_INTERVAL
     is_logit_auc = finding.method == "logit" and finding.metric.is_auc
-    if is_logit_auc and is_lopsided and _errors(finding, evidence) < NEARLY_NO_ERRORS:
+    if is_logit_auc and can_be_narrow and _errors(finding, evidence) < NEARLY_NO_ERRORS:
         return (
             f"may be too narrow: {evidence.cases:.0f} rows of the smaller class, nearly all ranked right, "
             "can miss a tail of hard ones. Collect more."
