@@ -122,6 +122,16 @@ def test_several_keys_and_a_baseline(study):
     assert mixed.pairs["p_value"] == result.pairs["p_value"]
 
 
+@pytest.mark.parametrize("name", [("10", 1), ("10", "1"), ["10", "1"]])
+def test_keys_of_mixed_types_name_a_group_as_given_or_as_shown(study, name):
+    y, score, site = study
+    half = np.arange(290) % 2
+    expected = fm.compare_groups(y, score, {"site": site, "half": half}, "accuracy", baseline=(10, 1))
+    mixed = fm.compare_groups(y, score, {"site": site.astype(str), "half": half}, "accuracy", baseline=name)
+    assert mixed.pair(("30", 0), name) == expected.pair((30, 0), (10, 1))
+    assert mixed.pair(name, ("30", 0)) == expected.pair([10, 1], [30, 0])
+
+
 def test_refusals(study):
     y, score, site = study
     with pytest.raises(fm.InputError, match="not independent"):

@@ -149,3 +149,9 @@ def test_a_row_of_no_weight_in_a_file_is_absent(tmp_path):
     (tmp_path / "study").write_text("y,s,w\n0,0.1,1\n-100,0.5,0\n1,,0\n1,0.9,2\n")
     result = fm.evaluate_file(tmp_path / "study", "y", "s", weight="w")
     assert (result.roc_auc, result.n_pos, result.n_neg, result.n_omitted) == (1, 2, 1, 0)
+
+
+def test_times_a_nanosecond_apart_stay_distinct_in_the_table():
+    times = np.array([1, 1, 2, 2], "datetime64[ns]")
+    table = fm.by_group([1, 0, 1, 0], [0.9, 0.2, 0.3, 0.6], times, "roc_auc")
+    assert np.array_equal(table["group"].to_numpy(), times[::2])

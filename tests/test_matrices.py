@@ -397,3 +397,53 @@ def test_no_value_depends_on_the_threads(monkeypatch):
         assert fm.by_column(labels, scores).equals(alone)
     finally:
         fm.set_num_threads(None)
+
+
+def named(matrix):
+    return {f"c{column}": values for column, values in enumerate(np.ascontiguousarray(matrix.T))}
+
+
+def in_chunks(columns):
+    table = pa.table(columns)
+    return pa.concat_tables([table[:7], table[7:]])
+
+
+@pytest.mark.parametrize("table", [pa.table, pa.record_batch, in_chunks, pl.DataFrame])
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i1"])
+def test_a_table_of_one_type_is_read_as_its_array(table, dtype):
+    scores = (10 * SCORES).astype(dtype)
+    found = fm.by_column(table(named(LABELS)), table(named(scores)), "roc_auc")
+    assert found["group"].to_pylist() == list(named(scores))
+    assert found["roc_auc"].to_pylist() == approx(sk.roc_auc_score(LABELS, scores, average=None))
+
+
+def test_a_null_in_a_table_of_one_type_belongs_to_its_own_column():
+    is_null = np.arange(ROWS) == 3
+    labels = pa.table(named(LABELS) | {"c1": pa.array(LABELS[:, 1], mask=is_null)})
+    scores = pa.table(named(SCORES) | {"c2": pa.array(SCORES[:, 2], mask=is_null)})
+    with pytest.raises(fm.InputError, match=r"column 'c1' has 1 missing value .* row 3"):
+        fm.by_column(labels, scores)
+    expected = sk.roc_auc_score(LABELS, SCORES, average=None)
+    expected[1:3] = sk.roc_auc_score(LABELS[~is_null, 1:3], SCORES[~is_null, 1:3], average=None)
+    assert fm.by_column(labels, scores, nan_policy="omit")["roc_auc"].to_pylist() == approx(expected)
+
+
+def test_each_column_of_a_table_spells_its_labels_in_its_own_way():
+    labels = named(LABELS.astype(int)) | {"c1": np.where(LABELS[:, 1], 1, -1)}
+    found = fm.measure(pa.table(labels), SCORES, "roc_auc", average="macro")
+    assert found == approx(sk.roc_auc_score(LABELS, SCORES))
+    with pytest.raises(fm.InputError, match="column 'c3' holds"):
+        fm.measure(pa.table(labels | {"c3": np.arange(ROWS)}), SCORES, "roc_auc", average="macro")
+
+
+def test_a_series_of_thresholds_is_paired_by_its_index():
+    scores = pd.DataFrame(named(SCORES))
+    thresholds = pd.Series([0.2, 0.4, 0.5, 0.6, 0.9], scores.columns)
+    expected = sk.recall_score(LABELS, thresholds.to_numpy() <= SCORES, average=None)
+    for given in (thresholds[::-1], thresholds.reset_index(drop=True)):
+        assert fm.by_column(LABELS, scores, "recall", given)["recall"].to_pylist() == approx(expected)
+
+
+def test_classes_of_mixed_types_have_a_confusion_table():
+    table = fm.class_confusion(["a", "a"], [[0.9, 0.1], [0.2, 0.8]], classes=["a", 1])
+    assert table.to_pydict() == {"actual": ["a", "1"], "a": [1, 0], "1": [1, 0]}

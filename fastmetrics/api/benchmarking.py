@@ -19,7 +19,7 @@ from fastmetrics.errors import (
 from fastmetrics.inputs.columns import NAN_POLICIES
 from fastmetrics.inputs.keys import read_grouped
 from fastmetrics.inputs.predictions import warn_if_predicted_labels
-from fastmetrics.inputs.scores import read_threshold
+from fastmetrics.inputs.scores import read_threshold, threshold_on
 from fastmetrics.inputs.tables import ColumnPicker
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric
@@ -117,19 +117,17 @@ def benchmark(
     picker = ColumnPicker(data)
     given = {"dataset": dataset, "model": model, "run": run}
     keys = {name: picker.pick(key, name) for name, key in given.items() if key is not None}
-    cutoff = read_threshold(threshold)
     if value is not None:
-        of_predictions = {
-            "label": label,
-            "score": score,
-            "pos_label": pos_label,
-            "sample_weight": sample_weight,
-            "frequency": frequency,
+        is_given = {
+            "label": label is not None,
+            "score": score is not None,
+            "pos_label": pos_label is not None,
+            "sample_weight": sample_weight is not None,
+            "frequency": frequency is not None,
+            "threshold": read_threshold(threshold) != 0.5,
+            "direction": direction != "higher",
         }
-        unused = [name for name, option in of_predictions.items() if option is not None]
-        unused += [
-            name for name, is_given in (("threshold", cutoff != 0.5), ("direction", direction != "higher")) if is_given
-        ]
+        unused = [option for option in is_given if is_given[option]]
         if unused:
             raise InputError(f"{unused[0]} is for predictions, and value holds figures; leave one of them out.")
         wanted = metric_of_figures(value if isinstance(value, str) else "value", metric, better)
@@ -144,6 +142,7 @@ def benchmark(
     columns = read_grouped(
         label, score, keys, data, pos_label, direction, sample_weight, nan_policy, frequency=frequency
     )
+    cutoff = threshold_on(columns.scale, threshold)
     if wanted.uses_call_threshold:
         warn_if_predicted_labels(columns, cutoff, pos_label)
     return benchmark_of(runs_of_predictions(columns, wanted, cutoff), wanted, baseline, nan_policy, on_undefined)

@@ -17,9 +17,9 @@ from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.cell_metric import Proportion
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import MetricLike, read_metric
-from fastmetrics.results.comparisons import Comparison, NamedDifference
+from fastmetrics.results.comparisons import Comparison, NamedDifference, is_named
 from fastmetrics.results.differences import Omnibus, difference_of
-from fastmetrics.results.group_tables import figures_of, group_table, key_columns_of
+from fastmetrics.results.group_tables import figures_of, key_columns_of, refuse_undefined
 from fastmetrics.samples.grouped import NumberedGroups
 from fastmetrics.typing import (
     Adjustment,
@@ -84,7 +84,8 @@ def compare_groups(
     ----------
     {rows}
     groups : array-like, column name, list, dict or table
-        One key or several, as for `by_group`. With several a group is named by a tuple, of text if their types differ.
+        One key or several, as for `by_group`. With several a group is named by a tuple. If their types differ, the
+        result's tables show them as text; `baseline` and `Comparison.pair` take either.
     metric : str, default "roc_auc"
         Any metric.
     baseline : key or tuple of keys, optional
@@ -141,7 +142,7 @@ def compare_groups(
     metrics = {wanted.key: wanted}
     figures = figures_of(sample, metrics)
     if on_undefined == "raise":
-        group_table(keys, figures, columns.n_omitted, on_undefined)
+        refuse_undefined(figures, key_columns_of(keys))
     found = estimate_groups(sample, metrics, "robust" if method == "delong_t" else method, plan)[wanted.key]
     estimate = found.estimate.where(~figures.undefined[wanted.key])._replace(value=figures.columns[wanted.key])
     judged = _judge(sample, wanted, found._replace(estimate=estimate), method, plan.level)
@@ -161,14 +162,15 @@ def _names_and_pairs(keys: Any, baseline: ModelName | None) -> tuple[list[ModelN
         )
     by_key = [column.to_pylist() for column in key_columns_of(keys).values()]
     names: list[Any] = by_key[0] if len(by_key) == 1 else list(zip(*by_key))
-    if isinstance(baseline, list):
-        baseline = tuple(baseline)
-    if baseline is not None and baseline not in names:
-        raise InputError(f"baseline is {baseline!r}; name one of the groups {listing(names)}.")
-    pairs = read_pairs(names, baseline)
+    shown = names
     if len({type(values[0]) for values in by_key}) > 1:  # a column of a table holds one type
-        names = [tuple(map(str, name)) for name in names]
-    return names, pairs
+        shown = [tuple(map(str, name)) for name in names]
+    if baseline is None:
+        return shown, read_pairs(shown, None)
+    for name, as_shown in zip(names, shown):
+        if is_named(name, baseline) or is_named(as_shown, baseline):
+            return shown, read_pairs(shown, as_shown)
+    raise InputError(f"baseline is {baseline!r}; name one of the groups {listing(names)}.")
 
 
 def _refuse_shared_clusters(sample: NumberedGroups) -> None:

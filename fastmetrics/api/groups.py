@@ -128,8 +128,9 @@ def _refuse_options_of_intervals(method: str | None, cluster: object, plan: Plan
         "n_resamples": plan.n_resamples != 2000,
         "stratified": plan.stratified,
     }
-    for option in filter(is_given.get, is_given):
-        raise InputError(f"{option} is an option of the intervals; pass intervals=True with it.")
+    for option in is_given:
+        if is_given[option]:
+            raise InputError(f"{option} is an option of the intervals; pass intervals=True with it.")
 
 
 def table_with_intervals(

@@ -15,7 +15,7 @@ from fastmetrics.inputs.columns import Columns, read_columns
 from fastmetrics.inputs.keys import read_grouped
 from fastmetrics.inputs.labelled import read_labelled
 from fastmetrics.inputs.predictions import warn_if_predicted_labels
-from fastmetrics.inputs.scores import read_threshold, threshold_on
+from fastmetrics.inputs.scores import threshold_on
 from fastmetrics.metrics.cell_metric import CellMetric, Proportion
 from fastmetrics.metrics.metric import Metric, uses_call_threshold
 from fastmetrics.metrics.spelling import MetricLike, is_one_metric, read_metrics
@@ -129,10 +129,10 @@ def interval(
     plan = read_plan(confidence_level, n_resamples, stratified, rng, progress)
     metrics = read_metrics(metric)
     if is_per_call(per, y_score, data, average, classes):
-        cutoff = read_threshold(threshold)
         columns = read_grouped(
             y_true, y_score, per, data, pos_label, direction, sample_weight, nan_policy, cluster, frequency, "per"
         )
+        cutoff = threshold_on(columns.scale, threshold)
         if uses_call_threshold(metrics):
             warn_if_predicted_labels(columns, cutoff, pos_label)
         found = {}
@@ -174,6 +174,8 @@ def intervals_of(
     plan: Plan,
     on_undefined: OnUndefined,
 ) -> dict[str, Interval]:
+    for metric in metrics.values():
+        metric.check_scale(columns.scale)
     methods = {key: choose_method(method, metric, columns) for key, metric in metrics.items()}
     design = design_of(columns, columns.labels)
     evidence = evidence_of(design)

@@ -1,7 +1,7 @@
 """Tables with a row per column of a matrix: markers, labels or classes."""
 
 from collections.abc import Iterable, Mapping
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from fastmetrics.inputs.labelled import Batch, Labelled, read_labelled
 from fastmetrics.inputs.predictions import misread_labels, warn_of_labels
 from fastmetrics.metrics.metric import Metric, uses_call_threshold
 from fastmetrics.metrics.spelling import MetricLike, read_metrics
-from fastmetrics.results.group_tables import Figures, figures_of, group_table, join_figures
+from fastmetrics.results.group_tables import Figures, as_column, figures_of, group_table, join_figures
 from fastmetrics.samples.segments import sample_of
 from fastmetrics.typing import Column, Direction, Label, Matrix, NanPolicy, OnUndefined, Table, Thresholds
 
@@ -174,7 +174,7 @@ def class_confusion(
     actual = np.asarray(labelled.labels)[rows.scores].astype(np.int64)
     counts = np.bincount(called + size * actual, rows.weights, size * size)
     counts = counts if rows.is_weighted else counts.astype(np.int64, copy=False)
-    columns = [pa.array(labelled.names), *counts.reshape(size, size).T]
+    columns = [as_column(labelled.names), *counts.reshape(size, size).T]
     names = ["actual", *map(str, labelled.names)]
     return pa.table(columns, names=names, metadata={"n_omitted": str(rows.n_omitted)})
 
@@ -216,8 +216,10 @@ def table_of_labelled(labelled: Labelled, metrics: Mapping[str, Metric], on_unde
     def tabulate(batch: Batch) -> tuple[Figures, list[tuple[Any, list[Any]]]]:
         return figures_of(sample_of(batch), metrics), _misread_columns(batch, labelled) if may_misread else []
 
-    figures, misread = zip(*labelled.map(tabulate, compact=True))
-    for name, labels in [column for columns in misread for column in columns][:1]:
+    figures, misread_by_batch = zip(*labelled.map(tabulate, compact=True))
+    misread = list(chain.from_iterable(misread_by_batch))
+    if misread:
+        name, labels = misread[0]
         warn_of_labels(labels, labelled.threshold, labelled.pos_label, f"column {name!r}")
     return group_table(labelled.names, join_figures(figures), labelled.rows.n_omitted, on_undefined)
 

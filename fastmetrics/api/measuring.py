@@ -11,7 +11,7 @@ from fastmetrics.inputs.columns import read_columns
 from fastmetrics.inputs.keys import read_grouped
 from fastmetrics.inputs.labelled import read_labelled
 from fastmetrics.inputs.predictions import warn_if_predicted_labels
-from fastmetrics.inputs.scores import read_threshold, threshold_on
+from fastmetrics.inputs.scores import threshold_on
 from fastmetrics.metrics.metric import uses_call_threshold, values_of
 from fastmetrics.metrics.spelling import MetricLike, MetricList, is_one_metric, read_metrics
 from fastmetrics.samples.whole import Whole
@@ -87,7 +87,6 @@ def measure(
     check_on_undefined(on_undefined)
     wanted = read_metrics(metrics)
     if is_per_call(per, y_score, data, average, classes):
-        cutoff = read_threshold(threshold)
         columns = read_grouped(
             y_true,
             y_score,
@@ -100,6 +99,7 @@ def measure(
             frequency=frequency,
             argument="per",
         )
+        cutoff = threshold_on(columns.scale, threshold)
         if uses_call_threshold(wanted):
             warn_if_predicted_labels(columns, cutoff, pos_label)
         values = PerGroup(columns, average, on_undefined).values(wanted, cutoff)

@@ -4,14 +4,13 @@ import numpy as np
 
 from fastmetrics.api.contests import Request, Setting, comparison_of
 from fastmetrics.api.intervals import settled
-from fastmetrics.errors import InputError
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.groups import group_codes
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.cell_metric import Proportion
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.results.comparisons import Comparison
-from fastmetrics.results.group_tables import figures_of, group_table, key_columns_of
+from fastmetrics.results.group_tables import figures_of, group_table, key_columns_of, refuse_taken_names
 from fastmetrics.samples.grouped import Grouped
 from fastmetrics.typing import OnUndefined
 from fastmetrics.uncertainty import paired
@@ -61,8 +60,7 @@ def compare_slices(
     assert models[0].groups is not None
     codes, keys = group_codes(models[0].groups)
     key_columns = key_columns_of(keys)
-    for name in RESULT_COLUMNS & key_columns.keys():
-        raise InputError(f"The key {name!r} has the name of a column of the result; rename the key.")
+    refuse_taken_names(key_columns, RESULT_COLUMNS)
     metric = request.metric
     design = design_of(models[0], models[0].labels, Slices(codes, len(keys)))
     contest = _hold_contest(models, design, metric, thresholds, method, plan)
@@ -97,6 +95,8 @@ def compare_slices(
 def _hold_contest(
     models: list[Columns], design: Design, metric: Metric, thresholds: list[float], method: str | None, plan: Plan
 ) -> paired.Contest:
+    for model in models:
+        metric.check_scale(model.scale)
     chosen = choose_method(method, metric, models[0], paired=True)
     if chosen in RESAMPLING:
         return paired.by_bootstrap(models, design, metric, thresholds, chosen, plan)

@@ -12,7 +12,7 @@ from fastmetrics.api.groups import table_with_intervals
 from fastmetrics.api.intervals import interval
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.columns import Columns
-from fastmetrics.inputs.groups import group_codes
+from fastmetrics.inputs.groups import Combinations, group_codes
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import MetricLike, read_metric, read_metrics
@@ -20,6 +20,7 @@ from fastmetrics.results.calibrations import Calibration
 from fastmetrics.results.comparisons import Comparison
 from fastmetrics.results.group_tables import key_columns_of
 from fastmetrics.results.intervals import Interval
+from fastmetrics.typing import Adjustment, Alternative, OnUndefined
 from fastmetrics.uncertainty.bootstrap import read_plan
 from fastmetrics.uncertainty.methods import choose_method
 
@@ -72,14 +73,26 @@ def _by_method(asked: str | None, metrics: Mapping[str, Metric], columns: Column
     return shares
 
 
+def _sample_weight(columns: Columns) -> Array | None:
+    return columns.one_person_each().weights if columns.is_weighted else None
+
+
 def _options(columns: Columns, seed: int) -> dict[str, Any]:
     return {
-        "sample_weight": columns.one_person_each().weights if columns.is_weighted else None,
+        "sample_weight": _sample_weight(columns),
         "frequency": columns.frequencies,
         "cluster": None if columns.clusters is None else columns.clusters.values,
         "n_resamples": resamples_for(len(columns.labels)),
         "rng": seed,
     }
+
+
+def key_names(columns: Columns) -> list[str]:
+    """The columns that tell the slices of a comparison apart."""
+    if columns.groups is None:
+        return []
+    combinations = columns.groups.categories
+    return list(combinations.names) if isinstance(combinations, Combinations) else ["group"]
 
 
 def _keys_by_row(columns: Columns) -> dict[str, "pa.Array"] | None:
@@ -109,6 +122,8 @@ def reported_intervals(
     metrics = dict(read_metrics((*also, *REPORTED)))
     if is_chosen:
         metrics["youden"] = read_metric("youden@best")
+    for metric in metrics.values():
+        metric.check_scale(columns.scale)
     found: dict[str, Interval] = {}
     for its_method, served in _by_method(method, metrics, columns).items():
         found |= interval(
@@ -128,7 +143,7 @@ def calibration_of(columns: Columns) -> Calibration:
     return calibration(
         columns.labels,
         _stored_scores(columns),
-        sample_weight=columns.one_person_each().weights if columns.is_weighted else None,
+        sample_weight=_sample_weight(columns),
         frequency=columns.frequencies,
         on_undefined="nan",
     )
@@ -150,23 +165,37 @@ def group_intervals(
 
 def compare_models(
     models: Mapping[str, Columns],
-    metric: str,
+    metric: MetricLike,
     thresholds: Mapping[str, float],
     method: Any,
     seed: int,
     baseline: str | None = None,
+    *,
+    alternative: Alternative = "two-sided",
+    margin: float = 0.0,
+    adjust: Adjustment | None = "holm",
+    confidence_level: float = 0.95,
+    on_undefined: OnUndefined = "warn",
 ) -> Comparison:
     """In each group, if there are groups. Each model keeps its own direction, and its threshold if it has one."""
+    wanted = read_metric(metric)
+    for columns in models.values():
+        wanted.check_scale(columns.scale)  # the stored scores do not tell that they stand for grades
     first = next(iter(models.values()))
     result = compare(
         first.labels,
         {name: _stored_scores(columns) for name, columns in models.items()},
-        metric,
+        wanted,
         method=method,
         by=_keys_by_row(first),
         baseline=baseline,
+        alternative=alternative,
+        margin=margin,
+        adjust=adjust,
+        confidence_level=confidence_level,
         threshold=thresholds,
         direction={name: columns.scale.direction for name, columns in models.items()},
+        on_undefined=on_undefined,
         **_options(first, seed),
     )
     return replace(result, n_omitted=first.n_omitted)

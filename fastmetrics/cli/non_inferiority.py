@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastmetrics.api.comparisons import compare
-from fastmetrics.api.studies import _keys_by_row, _options, _stored_scores
+from fastmetrics.api.studies import compare_models, key_names
 from fastmetrics.cli.gates import Check, Gate
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.columns import Columns
@@ -37,26 +36,21 @@ def non_inferiority_gate(
 ) -> Gate:
     """Each other model, in each slice, must be shown to be less than `margin` worse than the baseline."""
     baseline = next(iter(models)) if baseline is None else baseline
-    rows = models[baseline]
-    slices = _keys_by_row(rows)
-    result = compare(
-        rows.labels,
-        {name: _stored_scores(columns) for name, columns in models.items()},
+    result = compare_models(
+        models,
         metric,
-        method=method,
-        by=slices,
-        baseline=baseline,
+        thresholds,
+        method,
+        seed,
+        baseline,
         alternative="better",
         margin=margin,
         adjust=None,  # all tests must pass, so a worse model gets through with a chance of ALPHA at most
         confidence_level=1 - 2 * ALPHA,  # each end is then the bound of a one-sided test
-        threshold=thresholds,
-        direction={name: columns.scale.direction for name, columns in models.items()},
         on_undefined="nan",
-        **_options(rows, seed),
     ).to_dict()
 
-    keys = list(slices or ())
+    keys = key_names(models[baseline])
     estimates = {(*map(row.get, keys), row["model"]): row["estimate"] for row in result["models"]}
     copies = {name for name in models if _are_identical(name, baseline, models, thresholds)}
     checks = []

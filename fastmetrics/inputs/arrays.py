@@ -111,12 +111,15 @@ def _from_sequence(value: Any, name: str) -> Vector:
         raise InputError(f"{name} is not an array ({error}); pass one value per row.") from None
     if array.ndim == 0:
         raise InputError(f"{name} is a single {type(value).__name__}; pass an array or a list, one value per row.")
-    if isinstance(value, list | tuple):
-        # NumPy spells NaN as "nan" beside text, and rounds huge integers beside floats.
-        huge = array.dtype == np.float64 and (np.abs(array) >= EXACT_FLOAT_LIMIT).any()
-        if huge or array.dtype.kind in "US":
-            array = np.array(value, dtype=object)
-    return _from_numpy(array, name)
+    return _from_numpy(as_written(value, array), name)
+
+
+def as_written(value: Any, array: Array) -> Array:
+    """A list's array, or its Python objects if NumPy has made text of numbers or rounded huge integers."""
+    if not isinstance(value, list | tuple):
+        return array
+    may_be_rounded = array.dtype == np.float64 and (np.abs(array) >= EXACT_FLOAT_LIMIT).any()
+    return np.array(value, dtype=object) if may_be_rounded or array.dtype.kind in "US" else array
 
 
 def _from_pandas(series: Any, name: str) -> Vector:

@@ -1,13 +1,12 @@
 """Which column of a score matrix belongs to which class."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from fastmetrics.errors import InputError, listing
 from fastmetrics.inputs.arrays import to_vector
-from fastmetrics.inputs.groups import group_codes
+from fastmetrics.inputs.groups import group_codes, keys_as_list
 from fastmetrics.inputs.matrices import Matrix
 from fastmetrics.inputs.vectors import Vector
 from fastmetrics.kernels.compiler import Array
@@ -16,7 +15,7 @@ from fastmetrics.kernels.compiler import Array
 def class_columns(labels: Vector, rows: Array, scores: Matrix, classes: Any) -> tuple[Array, list[Any]]:
     """The column of each of these rows, which are those that count, and each column's class."""
     codes, distinct = group_codes(labels.take(rows))
-    found = _as_list(distinct)
+    found = keys_as_list(distinct)
     names = _default_classes(found, labels, scores) if classes is None else _read_classes(classes, scores)
     column_of = {name: column for column, name in enumerate(names)}
     outside = [label for label in found if label not in column_of]
@@ -33,7 +32,7 @@ def _default_classes(found: list[Any], labels: Vector, scores: Matrix) -> list[A
     are_numbers = set(found) <= set(numbers)
     if len(found) == scores.width:
         return numbers if are_numbers else found
-    written = _as_list(group_codes(labels if labels.missing is None else labels.take(~labels.missing))[1])
+    written = keys_as_list(group_codes(labels if labels.missing is None else labels.take(~labels.missing))[1])
     if len(written) == scores.width:
         if are_numbers and written[0] not in numbers:  # such as -100, which may be a class or mark padding
             raise InputError(
@@ -51,15 +50,9 @@ def _default_classes(found: list[Any], labels: Vector, scores: Matrix) -> list[A
 
 def _read_classes(classes: Any, scores: Matrix) -> list[Any]:
     vector = to_vector(classes, "classes")
-    names = vector.values.tolist()
-    if vector.categories is not None:
-        names = [vector.categories[code] for code in names]
+    names = vector.to_list()
     if vector.missing is not None or len(set(names)) != len(names) or len(names) != scores.width:
         raise InputError(
             f"classes is {listing(names)}, but y_score has {scores.width:,} columns; name the class of each, once."
         )
     return names
-
-
-def _as_list(values: Array | Sequence[Any]) -> list[Any]:
-    return values.tolist() if isinstance(values, np.ndarray) else list(values)

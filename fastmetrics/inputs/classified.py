@@ -10,7 +10,7 @@ from fastmetrics import threads
 from fastmetrics.errors import InputError, listing
 from fastmetrics.inputs.arrays import to_vector, unmixed
 from fastmetrics.inputs.columns import check_options, check_size, missing_error
-from fastmetrics.inputs.groups import group_codes
+from fastmetrics.inputs.groups import group_codes, keys_as_list
 from fastmetrics.inputs.labels import plain_label
 from fastmetrics.inputs.matrices import Matrix, SparseMatrix, read_matrix
 from fastmetrics.inputs.scores import Scale, read_scores
@@ -120,7 +120,7 @@ def read_classified(
 
     has_class = _rows_with_a_class(vector, nan_policy)
     found_codes, distinct = group_codes(vector.take(has_class))
-    tested = distinct.tolist() if isinstance(distinct, np.ndarray) else list(distinct)
+    tested = keys_as_list(distinct)
     if pos_label is not None:
         positive = plain_label(pos_label)
         if positive not in tested:
@@ -159,5 +159,4 @@ def _read_names(names: Any, matrix: Matrix) -> list[Any]:
     if len(vector.values) != matrix.width or vector.missing is not None:
         given = len(vector.values) if vector.missing is None else np.count_nonzero(~vector.missing)
         raise InputError(f"names has {given:,} names, but matrix has {matrix.width:,} columns; pass one for each.")
-    listed = vector.values.tolist()
-    return listed if vector.categories is None else [vector.categories[code] for code in listed]
+    return vector.to_list()

@@ -85,6 +85,11 @@ def group_codes(keys: Vector) -> tuple[Array, Any]:
     return _recoded(codes, order), [names[index] for index in order]
 
 
+def keys_as_list(keys: Any) -> list[Any]:
+    """The distinct keys of `group_codes` as Python values."""
+    return keys.tolist() if isinstance(keys, np.ndarray) else list(keys)
+
+
 def group_numbers(keys: Vector) -> tuple[Array, int]:
     """Each row's group and the number of groups, where their order does not matter. Many texts are then not sorted."""
     codes, distinct = _factorize(keys.values) if isinstance(keys.categories, Texts) else group_codes(keys)

@@ -62,8 +62,10 @@ def reading_of(result: Any) -> tuple[int, float] | None:
     found = RESULT.fullmatch(unicodedata.normalize("NFKC", result).strip()) if isinstance(result, str) else None
     if found is None:
         return None
-    side = BELOW if found["below"] else ABOVE
-    return side if found["below"] or found["above"] else MEASURED, float(found["number"])
+    number = float(found["number"])
+    if found["below"]:
+        return BELOW, number
+    return ABOVE if found["above"] else MEASURED, number
 
 
 class _Side(NamedTuple):
@@ -85,9 +87,8 @@ def rank_beyond_limits(name: str, numbers: Array, sides: Array, name_row: NameRo
         if not is_beyond.any():
             continue
         limits = np.unique(numbers[is_beyond])[:: side.sign].tolist()  # the innermost first
-        _refuse_unknown_order(
-            name, ~is_beyond & (side.sign * numbers > side.sign * limits[0]), numbers, side, limits[0], name_row
-        )
+        is_unordered = ~is_beyond & (side.sign * numbers > side.sign * limits[0])
+        _refuse_unknown_order(name, is_unordered, numbers, side, limits[0], name_row)
         score = math.nextafter(limits[-1], side.sign * math.inf)
         scores[is_beyond] = score
         words.append((score, f"{side.symbol}{limits[0]:.15g}"))

@@ -1,5 +1,6 @@
 """Reads a matrix of scores with its labels, weights and thresholds as a `Labelled`, which `batches.py` defines."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -15,7 +16,7 @@ from fastmetrics.inputs.labels import flag_positives
 from fastmetrics.inputs.matrices import ArrayMatrix, Matrix, TableMatrix, read_matrix, width_of
 from fastmetrics.inputs.row_survey import row_sums, survey_rows
 from fastmetrics.inputs.scores import read_threshold
-from fastmetrics.inputs.tables import ColumnPicker, warn_if_misaligned
+from fastmetrics.inputs.tables import ColumnPicker, is_instance, warn_if_misaligned
 from fastmetrics.inputs.vectors import Vector
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.typing import Direction, NanPolicy
@@ -152,12 +153,25 @@ def _read_label_matrix(y_true: Any, data: Any, scores: Matrix, pos_label: Any) -
         labels = read_matrix(by_name, data, "y_true")
     if not isinstance(labels, TableMatrix):
         return labels, pos_label
+    return _flag_table(labels, pos_label), None
+
+
+def _flag_table(labels: TableMatrix, pos_label: Any) -> ArrayMatrix:
+    """Each column may spell its two labels in a way of its own."""
     flags, gaps = np.zeros((2, labels.width, labels.rows), bool)
-    for column, vector in enumerate(labels.vectors):  # one by one, since their types may differ
-        if vector.missing is not None:
-            gaps[column] = vector.missing
-        flags[column, ~gaps[column]] = flag_positives(vector.take(~gaps[column]), pos_label)[0]
-    return ArrayMatrix("y_true", np.ma.MaskedArray(flags.T, gaps.T), labels.names), None
+
+    def flag(columns: slice, vector: Vector) -> None:
+        is_known = np.ones(len(vector.values), bool) if vector.missing is None else ~vector.missing
+        gaps[columns].reshape(-1)[:] = ~is_known
+        flags[columns].reshape(-1)[is_known] = flag_positives(vector.take(is_known), pos_label)[0]
+
+    for span in labels.batches():
+        try:
+            flag(span, labels.read(span))
+        except InputError:  # text, labels that differ between columns, or a fault whose column must be named
+            for column in range(span.start, span.stop):
+                flag(slice(column, column + 1), labels.vectors[column])
+    return ArrayMatrix("y_true", np.ma.MaskedArray(flags.T, gaps.T), labels.names)
 
 
 def _check_shapes(shape: tuple[int, ...], scores: Matrix) -> None:
@@ -171,8 +185,10 @@ def _check_shapes(shape: tuple[int, ...], scores: Matrix) -> None:
 
 
 def _read_thresholds(threshold: Any, labelled: Labelled) -> Any:
-    """One threshold, or an array with one per column: from a list, or a dict by column."""
+    """One threshold, or an array with one per column: from a list, or from a dict or a pandas series by column."""
     names = labelled.names
+    if is_instance(threshold, "pandas", "Series") and Counter(threshold.index) == Counter(names):
+        threshold = dict(threshold.items())
     if isinstance(threshold, Mapping):
         if set(threshold) != set(names):
             raise InputError(f"threshold has entries for {listing(threshold)}, but the columns are {listing(names)}.")

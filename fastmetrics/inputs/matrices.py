@@ -1,5 +1,6 @@
 """Many columns for the same rows, read a batch of columns at a time."""
 
+import functools
 import threading
 from collections.abc import Callable, Sequence
 from itertools import groupby
@@ -8,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.arrays import tensor_to_numpy, to_vector, unmixed
+from fastmetrics.inputs.arrays import as_written, tensor_to_numpy, to_vector, unmixed
 from fastmetrics.inputs.labels import UNSIGNED
 from fastmetrics.inputs.scores import numbers_of
 from fastmetrics.inputs.sparse import Entries, Result, map_entries
 from fastmetrics.inputs.tables import ColumnPicker, column_names, is_instance, warn_if_misaligned
-from fastmetrics.inputs.vectors import EXACT_FLOAT_LIMIT, Vector
+from fastmetrics.inputs.vectors import Vector
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.segments import gather_columns
 
@@ -133,6 +134,28 @@ class TableMatrix(Matrix):
         return batches
 
 
+class ArrowMatrix(TableMatrix):
+    """A table of one type of numbers. Arrow joins a batch, since reading a short column costs more than sorting it."""
+
+    def __init__(self, name: str, table: Any) -> None:
+        Matrix.__init__(self, name, table.num_rows, table.num_columns, table.column_names)
+        self._table = table
+
+    @functools.cached_property
+    def vectors(self) -> list[Vector]:  # type: ignore[override]
+        return [to_vector(column, f"column {key!r}") for key, column in zip(self.names, self._table.columns)]
+
+    def read(self, columns: slice) -> Vector:
+        import pyarrow as pa
+
+        chosen = self._table.select(range(columns.start, columns.stop))
+        chunks = [chunk for column in chosen.columns for chunk in column.chunks]
+        return to_vector(pa.concat_arrays(chunks), self.name)
+
+    def batches(self) -> list[slice]:
+        return Matrix.batches(self)
+
+
 class SparseMatrix(Matrix):
     """A SciPy sparse matrix, of which `read` fills in only the columns asked for."""
 
@@ -213,18 +236,16 @@ def read_matrix(value: Any, data: Any, name: str) -> Matrix:
         return TableMatrix(name, {column: picker.pick(column, name) for column in names})
     if _is_one_block_of_numbers(value):
         return ArrayMatrix(name, value.to_numpy(), names)
+    arrow_table = _as_arrow_of_one_type(value)
+    if arrow_table is not None:
+        return ArrowMatrix(name, arrow_table)
     return TableMatrix(name, {column: value[column] for column in names})
 
 
 def _read_unnamed(name: str, value: Any) -> Matrix:
     """Python objects are read column by column, so that text or a float in one changes no other."""
     matrix = ArrayMatrix(name, value)
-    array = matrix.array
-    if isinstance(value, list | tuple):
-        # NumPy turns numbers beside text into text, and rounds huge integers beside floats.
-        is_huge = array.dtype == np.float64 and (np.abs(array) >= EXACT_FLOAT_LIMIT).any()
-        if is_huge or array.dtype.kind in "US":
-            array = np.array(value, object)
+    array = as_written(value, matrix.array)
     if array.dtype != object or is_instance(value, "numpy.ma", "MaskedArray"):
         return matrix
     by_column = TableMatrix(name, dict(enumerate(array.T)))
@@ -238,3 +259,22 @@ def _is_one_block_of_numbers(table: Any) -> bool:
         return False
     dtypes = set(table.dtypes)
     return len(dtypes) == 1 and all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes)
+
+
+def _as_arrow_of_one_type(table: Any) -> Any:
+    """An Arrow or Polars table whose columns are all numbers of one type, as an Arrow table; else `None`."""
+    if is_instance(table, "polars", "DataFrame"):
+        dtypes = set(table.dtypes)
+        is_plain = len(dtypes) == 1 and dtypes.pop().to_python() in (float, int, bool)
+        return table.to_arrow() if is_plain else None
+    if not is_instance(table, "pyarrow", "Table", "RecordBatch"):
+        return None
+    import pyarrow as pa
+
+    types = table.schema.types
+    if not types or types.count(types[0]) < len(types):
+        return None
+    is_plain = pa.types.is_floating(types[0]) or pa.types.is_integer(types[0]) or pa.types.is_boolean(types[0])
+    if not is_plain:
+        return None
+    return pa.Table.from_batches([table]) if isinstance(table, pa.RecordBatch) else table

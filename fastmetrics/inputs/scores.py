@@ -189,10 +189,14 @@ def threshold_on(scale: Scale, value: Any) -> float:
     if isinstance(value, str):
         return score_of_word(value, scale.words)
     number = read_threshold(value)
-    namesake = {word: score for score, word in scale.words}.get(f"{number:g}", number)
-    if namesake != number and not hasattr(value, "threshold"):
+    if spells_another_grade(scale, number) and not hasattr(value, "threshold"):
         raise InputError(f"threshold is the number {number:g}, but the grades are text; pass '{number:g}'.")
     return number
+
+
+def spells_another_grade(scale: Scale, number: float) -> bool:
+    """Whether the number could mean two grades, as 2 could among "1", "2" and "3", which score 0, 1 and 2."""
+    return any(word == f"{number:g}" and score != number for score, word in scale.words)
 
 
 def read_count(value: Any, name: str, most: int) -> int:

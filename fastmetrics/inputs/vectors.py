@@ -29,6 +29,11 @@ class Vector(NamedTuple):
     def take(self, rows: Array | slice) -> "Vector":
         return self._replace(values=self.values[rows], missing=None if self.missing is None else self.missing[rows])
 
+    def to_list(self) -> list[Any]:
+        """The values as the user wrote them."""
+        listed: list[Any] = self.values.tolist()
+        return listed if self.categories is None else [self.categories[code] for code in listed]
+
     def with_missing(self, missing: Array) -> "Vector":
         """With these rows missing too."""
         if not missing.any():

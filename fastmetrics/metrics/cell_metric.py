@@ -7,6 +7,7 @@ import numpy as np
 
 from fastmetrics.engine.areas import share, unit_of
 from fastmetrics.errors import InputError
+from fastmetrics.inputs.scores import Scale, spells_another_grade
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Gaps, Metric, Reading
 from fastmetrics.metrics.multiclass import MulticlassForm
@@ -86,6 +87,13 @@ class CellMetric(Metric):
 
     def fixed_threshold(self, of_the_call: float) -> float:
         return self.where.threshold if isinstance(self.where, FixedThreshold) else of_the_call
+
+    def check_scale(self, scale: Scale) -> None:
+        if isinstance(self.where, FixedThreshold) and spells_another_grade(scale, self.where.threshold):
+            raise InputError(
+                f"The threshold in {self.key!r} is a number, but the grades are text. Leave out the @, and pass the "
+                f"grade '{self.where.threshold:g}' as the threshold."
+            )
 
     @property
     def uses_call_threshold(self) -> bool:
@@ -210,6 +218,7 @@ class FixedThreshold(NamedTuple):
         return False
 
     def read(self, metric: CellMetric, sample: Sample) -> Reading:
+        metric.check_scale(sample.scale)
         return metric.for_threshold(self.threshold).read_cells(sample.cells_at(self.threshold))
 
 

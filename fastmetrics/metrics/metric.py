@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.scores import check_probabilities
+from fastmetrics.inputs.scores import Scale, check_probabilities
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.multiclass import MulticlassForm
 from fastmetrics.metrics.undefined import Margin, settle_undefined
@@ -84,6 +84,9 @@ class Metric:
         values = self.compute(sample)
         totals = sample.totals()
         return Reading(values, self.gaps(Cells.between(totals, np.zeros_like(totals))))
+
+    def check_scale(self, scale: Scale) -> None:
+        """Refuse scores of a kind that the metric would misread. The default takes all."""
 
     def check_scores(self, sample: Sample) -> None:
         if self.needs_probabilities:

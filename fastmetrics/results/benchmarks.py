@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastmetrics.exports import public
+from fastmetrics.kernels.compiler import Array
 from fastmetrics.results.differences import Omnibus
 from fastmetrics.results.display import DIGITS, Displayed, MeanAndSpread, PValue, Section, Verbatim
 from fastmetrics.results.table_sections import section_of_table
@@ -136,6 +137,14 @@ def _with_headings(section: Section) -> Section:
     return section._replace(header=[HEADINGS.get(name, name) for name in section.header])
 
 
+def _merits(means: Array, better: bytes) -> Array:
+    if better == b"higher":
+        return means
+    if better == b"lower":
+        return -means
+    return -abs(means - float(better))
+
+
 def best_of_benchmark_table(table: "pa.Table") -> frozenset[tuple[int, int]]:
     """The best mean of each data set in `cells`; the best mean and mean rank in `models`. None in other tables."""
     better = (table.schema.metadata or {}).get(BETTER)
@@ -143,7 +152,7 @@ def best_of_benchmark_table(table: "pa.Table") -> frozenset[tuple[int, int]]:
     if better is None or "mean" not in names or not table.num_rows:
         return frozenset()
     means = table["mean"].to_numpy()
-    merits = {"mean": {b"higher": means, b"lower": -means}[better] if better.isalpha() else -abs(means - float(better))}
+    merits = {"mean": _merits(means, better)}
     if "mean_rank" in names:
         merits["mean_rank"] = -table["mean_rank"].to_numpy()
     contests = np.zeros(table.num_rows, int)

@@ -110,7 +110,7 @@ class Comparison(Displayed):
         """
         of_slice = self._pairs_of(by)
         for one, other, difference in self._pairs[of_slice] + self._reversed_pairs[of_slice]:
-            if (one, other) == (first, second):
+            if is_named(one, first) and is_named(other, second):
                 return difference
         compared = listing([(one, other) for one, other, _ in self._pairs[of_slice]])
         raise InputError(f"{first!r} and {second!r} were not compared; the pairs are {compared}, in either order.")
@@ -121,7 +121,7 @@ class Comparison(Displayed):
                 raise InputError(f"by is {by!r}, but this comparison has no slices; leave it out.")
             return slice(None)
         keys = [tuple(row.values()) for row in self._slices.to_pylist()]
-        wanted = by if isinstance(by, tuple) else (by,)
+        wanted = tuple(by) if isinstance(by, tuple | list) else (by,)
         if wanted not in keys:
             raise InputError(f"by is {by!r}; name one of the slices {listing(keys)}, or read the table `pairs`.")
         per_slice = len(self._pairs) // len(keys)
@@ -218,3 +218,10 @@ class Comparison(Displayed):
                 row |= {"only first": found.only_first, "only second": found.only_second}
             rows.append(row)
         return self._section(f"Differences ({self.alternative}{margin}, adjustment {self.adjust})", rows)
+
+
+def is_named(name: ModelName, given: object) -> bool:
+    """Several keys may be given in their own types, or as the tables show them: a list, of text if they differ."""
+    if isinstance(name, tuple) and isinstance(given, tuple | list):
+        return name in (tuple(given), tuple(map(str, given)))
+    return name == given

@@ -1,17 +1,79 @@
-"""Tables of a curve's rows in bins."""
+"""The arrays and the tables that a `Curve` computes from its counts."""
+
+from collections.abc import Mapping
 
 import numpy as np
 
+from fastmetrics import threads, tuning
 from fastmetrics.engine.counts import Counts
+from fastmetrics.errors import InputError
 from fastmetrics.inputs.scores import Scale
 from fastmetrics.kernels.compiler import Array
+from fastmetrics.metrics.cell_metric import CellMetric
+from fastmetrics.metrics.families.costs import NetBenefit
+from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.score_bins import quantile_bins, uniform_bins
+from fastmetrics.metrics.spelling import read_cell_metric
 from fastmetrics.results.attributes import STANDARD
-from fastmetrics.results.two_by_two import without_warning
+from fastmetrics.results.confusion import CELLS, without_warning
+from fastmetrics.samples.counted import HeldCurve
 from fastmetrics.samples.goals import WEIGHT_SLACK
 from fastmetrics.samples.steps import Cells, owner_starts
 from fastmetrics.typing import OnUndefined
 from fastmetrics.uncertainty.proportions import wilson
+
+
+def at_every_score(metric: CellMetric, counts: Counts, scale: Scale, on_undefined: OnUndefined) -> Array:
+    """A piece at a time, so that the formula's intermediate arrays stay in the cache."""
+    sample = HeldCurve(counts, scale)
+    metric.check_scores(sample)
+    values = np.empty(len(counts.thresholds))
+
+    def fill(task: slice) -> None:
+        for start in range(task.start, task.stop, tuning.CHUNK_STEPS):
+            piece = slice(start, min(start + tuning.CHUNK_STEPS, task.stop))
+            at_scores = metric.for_threshold(counts.thresholds[piece])
+            values[piece] = without_warning(at_scores, sample.cells_of_scores(piece), on_undefined)
+
+    threads.run(fill, threads.slices(len(values)))
+    return values
+
+
+def threshold_columns(
+    counts: Counts, scale: Scale, thresholds: Array | None, metrics: Mapping[str, Metric], on_undefined: OnUndefined
+) -> dict[str, Array]:
+    """Without thresholds, at every distinct score."""
+    sample = HeldCurve(counts, scale)
+    if thresholds is None:
+        thresholds = counts.thresholds
+        cells = sample.cells_of_scores(slice(None))
+    else:
+        cells = sample.cells_at_each(thresholds.tolist())
+
+    columns = {"threshold": thresholds}
+    columns |= {name: cell.astype(counts.tp.dtype, copy=False) for name, cell in zip(CELLS, cells)}
+    for key, each in metrics.items():
+        metric = read_cell_metric(each)
+        metric.check_scores(sample)
+        columns[key] = without_warning(metric.for_threshold(thresholds), cells, on_undefined)
+    return columns
+
+
+def net_benefit_columns(counts: Counts, scale: Scale, risks: list[float], prevalence: float | None) -> dict[str, Array]:
+    metric = NetBenefit(prevalence)
+    sample = HeldCurve(counts, scale)
+    metric.check_scores(sample)
+    positives, negatives = counts.totals.tolist()
+    if prevalence is not None and not (positives and negatives):
+        raise InputError("A net benefit at another prevalence needs rows of both classes; check pos_label.")
+
+    policies = {
+        "model": sample.cells_at_each(risks),
+        "treat_all": Cells.of(tp=positives, fp=negatives, tn=0, fn=0),
+        "treat_none": Cells.of(tp=0, fp=0, tn=negatives, fn=positives),
+    }
+    benefits = {name: metric.for_threshold(risks).of_cells(cells) for name, cells in policies.items()}
+    return {"threshold": np.array(risks), **benefits}
 
 
 def gains_columns(counts: Counts, parts: int, on_undefined: OnUndefined) -> dict[str, Array]:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastmetrics import threads, tuning
 from fastmetrics.engine.counts import Counts, WeightSums
 from fastmetrics.errors import InputError, check_choice
 from fastmetrics.exports import public
@@ -24,16 +23,21 @@ from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.cell_metric import CellMetric, Top
 from fastmetrics.metrics.cutpoints import read_rule
 from fastmetrics.metrics.families.areas import RocAuc, Span
-from fastmetrics.metrics.families.costs import NetBenefit
 from fastmetrics.metrics.score_bins import MOST_BINS, STRATEGIES
-from fastmetrics.metrics.spelling import MetricLike, read_cell_metric, read_metric, read_metrics
+from fastmetrics.metrics.spelling import MetricLike, read_metric, read_metrics
 from fastmetrics.results.attributes import STANDARD, ThresholdMetrics
-from fastmetrics.results.curve_tables import calibration_columns, gains_columns
+from fastmetrics.results.confusion import CELLS, Confusion, confusion_of
+from fastmetrics.results.curve_tables import (
+    at_every_score,
+    calibration_columns,
+    gains_columns,
+    net_benefit_columns,
+    threshold_columns,
+)
 from fastmetrics.results.display import Displayed, Section
 from fastmetrics.results.evaluations import overview
-from fastmetrics.results.two_by_two import CELLS, Confusion, Cutpoint, confusion_of, cutpoint_of, without_warning
+from fastmetrics.results.two_by_two import Cutpoint, cutpoint_of
 from fastmetrics.samples.counted import HeldCurve
-from fastmetrics.samples.steps import Cells
 from fastmetrics.typing import Direction, OnUndefined, Threshold
 
 if TYPE_CHECKING:
@@ -243,20 +247,8 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
         import pyarrow as pa
 
         wanted = STANDARD if metrics is None else read_metrics(metrics)
-        sample = self._sample()
-        if thresholds is None:
-            levels = self.thresholds
-            cells = sample.cells_of_scores(slice(None))
-        else:
-            levels = read_numbers(thresholds, "thresholds")
-            cells = sample.cells_at_each(levels.tolist())
-        columns = {"threshold": levels}
-        columns |= {name: cell.astype(self.tp.dtype, copy=False) for name, cell in zip(CELLS, cells)}
-        for key, each in wanted.items():
-            metric = read_cell_metric(each)
-            metric.check_scores(sample)
-            columns[key] = without_warning(metric.for_threshold(levels), cells, self.on_undefined)
-        return pa.table(columns)
+        levels = None if thresholds is None else read_numbers(thresholds, "thresholds")
+        return pa.table(threshold_columns(self._counts, self._scale, levels, wanted, self.on_undefined))
 
     def best(
         self,
@@ -425,18 +417,9 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
         import pyarrow as pa
 
         risks = [read_fraction(risk, "thresholds", zero=True) for risk in read_numbers(thresholds, "thresholds")]
-        metric = NetBenefit(None if prevalence is None else read_fraction(prevalence, "prevalence"))
-        sample = self._sample()
-        metric.check_scores(sample)
-        policies = {
-            "model": sample.cells_at_each(risks),
-            "treat_all": Cells.of(self.n_pos, self.n_neg, 0, 0),
-            "treat_none": Cells.of(0, 0, self.n_neg, self.n_pos),
-        }
-        if prevalence is not None and not (self.n_pos and self.n_neg):
-            raise InputError("A net benefit at another prevalence needs rows of both classes; check pos_label.")
-        benefits = {name: metric.for_threshold(risks).of_cells(cells) for name, cells in policies.items()}
-        return pa.table({"threshold": np.array(risks), **benefits})
+        if prevalence is not None:
+            prevalence = read_fraction(prevalence, "prevalence")
+        return pa.table(net_benefit_columns(self._counts, self._scale, risks, prevalence))
 
     def to_dict(self) -> dict[str, Any]:
         """The curve as plain values.
@@ -460,19 +443,7 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
         return HeldCurve(self._counts, self._scale)
 
     def _metric(self, metric: CellMetric) -> NDArray[np.float64]:
-        """A piece at a time, so that the formula's intermediate arrays stay in the cache."""
-        sample = self._sample()
-        metric.check_scores(sample)
-        values = np.empty(len(self))
-
-        def fill(task: slice) -> None:
-            for start in range(task.start, task.stop, tuning.CHUNK_STEPS):
-                piece = slice(start, min(start + tuning.CHUNK_STEPS, task.stop))
-                at_scores = metric.for_threshold(self.thresholds[piece])
-                values[piece] = without_warning(at_scores, sample.cells_of_scores(piece), self.on_undefined)
-
-        threads.run(fill, threads.slices(len(self)))
-        return values
+        return at_every_score(metric, self._counts, self._scale, self.on_undefined)
 
     def _sections(self) -> list[Section]:
         shown = np.unique(np.linspace(0, len(self) - 1, SHOWN_ROWS).astype(int))

@@ -168,13 +168,8 @@ class Omnibus(Displayed):
         return asdict(self)
 
     def _sections(self) -> list[Section]:
-        return [
-            Section(
-                "Are all AUCs equal?" if self.method.startswith("delong") else "Are they all equal?",
-                (),
-                list(self.to_dict().items()),
-            )
-        ]
+        title = "Are all AUCs equal?" if self.method.startswith("delong") else "Are they all equal?"
+        return [Section(title, (), list(self.to_dict().items()))]
 
 
 def warn_of_no_variance(name: str) -> None:

@@ -1,6 +1,6 @@
 """The table of `by_group` and `by_column`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -62,15 +62,19 @@ def group_table(keys: Any, figures: Figures, n_omitted: int, on_undefined: OnUnd
     import pyarrow as pa
 
     key_columns = key_columns_of(keys)
-    for name in key_columns:
-        if name in figures.columns:
-            raise InputError(f"The key {name!r} has the name of a column of the result; rename the key.")
+    refuse_taken_names(key_columns, figures.columns)
     if on_undefined == "raise":
-        _refuse_undefined(figures, key_columns)
+        refuse_undefined(figures, key_columns)
     return pa.table(key_columns | figures.columns, metadata={"n_omitted": str(n_omitted)})
 
 
-def _refuse_undefined(figures: Figures, key_columns: dict[str, "pa.Array"]) -> None:
+def refuse_taken_names(key_names: Iterable[str], result_columns: Container[str]) -> None:
+    for name in key_names:
+        if name in result_columns:
+            raise InputError(f"The key {name!r} has the name of a column of the result; rename the key.")
+
+
+def refuse_undefined(figures: Figures, key_columns: dict[str, "pa.Array"]) -> None:
     for name, undefined in figures.undefined.items():
         if undefined.any():
             first = int(undefined.argmax())
@@ -91,6 +95,9 @@ def as_column(keys: Any) -> "pa.Array":
     if isinstance(keys, Texts):
         return keys.array.cast(pa.string())
     try:
-        return pa.array(keys)
+        column = pa.array(keys)
     except (pa.ArrowException, OverflowError):  # keys of mixed or foreign types
         return pa.array(map(str, keys))
+    if pa.types.is_timestamp(column.type) and any(getattr(key, "nanosecond", 0) for key in keys):
+        return pa.array(keys, pa.timestamp("ns", column.type.tz))  # Arrow would stop at microseconds, and merge keys
+    return column

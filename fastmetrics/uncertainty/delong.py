@@ -13,7 +13,7 @@ from fastmetrics.inputs.columns import Columns
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.walk import place_rows
 from fastmetrics.uncertainty.design import Clusters, Design, Spread, Summary
-from fastmetrics.uncertainty.inference import Outcome, require_both_classes
+from fastmetrics.uncertainty.inference import Outcome, require_both_classes, welch_df
 
 
 class Placements(NamedTuple):
@@ -91,10 +91,9 @@ def joint_test(aucs: Array, variances: Array, df_of_variances: float | None = No
 
 def unpaired(first: Placements, second: Placements) -> tuple[float, float]:
     """The standard error of the difference, and Welch's degrees of freedom, as pROC takes them."""
-    first_variance, second_variance = (each.spread().variance.item() for each in (first, second))
+    first_error, second_error = (math.sqrt(each.spread().variance.item()) for each in (first, second))
     first_df, second_df = (int(each.design.people.sum()) - 1 for each in (first, second))
-    total = first_variance + second_variance
-    if not total:
+    error = math.hypot(first_error, second_error)
+    if not error:
         return 0.0, first_df + second_df
-    welch_df = total**2 / (first_variance**2 / first_df + second_variance**2 / second_df)
-    return math.sqrt(total), welch_df
+    return error, float(welch_df(first_error, first_df, second_error, second_df))

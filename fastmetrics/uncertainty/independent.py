@@ -18,6 +18,7 @@ from fastmetrics.uncertainty.inference import (
     furthest_inside,
     standardised,
     wald_test,
+    welch_df,
 )
 
 ANGLES = np.linspace(0, np.pi / 2, 65)
@@ -154,12 +155,6 @@ class TwoSidedErrors(NamedTuple):
 
         common = furthest_inside(lambda at: np.sum(weights_at(at) * (values - at)) >= 0, values.min(), values.max())
         return welch_test(values, weights_at(common), self.df[tested])
-
-
-def welch_df(one_error: Array, one_df: Array, other_error: Array, other_df: Array) -> Array:
-    with np.errstate(all="ignore"):
-        one_share = (one_error / np.hypot(one_error, other_error)) ** 2
-        return 1 / (one_share**2 / one_df + (1 - one_share) ** 2 / other_df)
 
 
 def welch_test(values: Array, weights: Array, df: Array) -> Outcome:

@@ -109,6 +109,13 @@ def wald_interval(value: Any, error: Any, level: float, df: Any = None) -> Estim
     return Estimate(value, value - reach, value + reach, error)
 
 
+def welch_df(one_error: Any, one_df: Any, other_error: Any, other_df: Any) -> Any:
+    """Of the difference of two independent estimates."""
+    with np.errstate(all="ignore"):
+        one_share = (one_error / np.hypot(one_error, other_error)) ** 2
+        return 1 / (one_share**2 / one_df + (1 - one_share) ** 2 / other_df)
+
+
 def standardised(gap: Any, error: Any) -> Any:
     """The gap in standard errors. Without any error, a gap is infinitely many and no gap is none."""
     with np.errstate(all="ignore"):
@@ -137,6 +144,11 @@ def furthest_inside(is_inside: Callable[[Array], Array], start: Array, bound: An
 
 
 def adjusted(p_values: Sequence[float] | Array, method: str | None) -> list[float]:
+    """`adjusted_array` as plain numbers."""
+    return adjusted_array(p_values, method).tolist()
+
+
+def adjusted_array(p_values: Sequence[float] | Array, method: str | None) -> Array:
     """Holm's or Benjamini and Hochberg's adjustment. NaN stays NaN and is not counted."""
     result: Array = np.array(p_values, float)
     tests = np.count_nonzero(~np.isnan(result))
@@ -149,7 +161,7 @@ def adjusted(p_values: Sequence[float] | Array, method: str | None) -> list[floa
     elif method == "bh":
         scaled = rising * tests / rank
         result[order] = np.minimum.accumulate(scaled[::-1])[::-1]
-    return np.minimum(result, 1.0).tolist()
+    return np.minimum(result, 1.0)
 
 
 def require_both_classes(positives: int, negatives: int, method: str, unit: str = "rows") -> None:

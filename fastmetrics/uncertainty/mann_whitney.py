@@ -5,6 +5,7 @@ import numpy as np
 from fastmetrics import threads
 from fastmetrics.engine.rank_sums import PairCounts
 from fastmetrics.kernels.compiler import Array
+from fastmetrics.uncertainty.inference import adjusted_array
 
 CONTINUITY = 0.5
 
@@ -22,14 +23,10 @@ def areas_and_p_values(counts: PairCounts) -> tuple[Array, Array]:
 
 def benjamini_hochberg(p_values: Array) -> Array:
     """Each row is a family of tests. A NaN is no test, and stays NaN."""
-    from scipy.stats import false_discovery_control
-
-    adjusted = np.full_like(p_values, np.nan)
+    adjusted = np.empty_like(p_values)
 
     def adjust(family: int) -> None:
-        is_tested = ~np.isnan(p_values[family])
-        if is_tested.any():
-            adjusted[family, is_tested] = false_discovery_control(p_values[family, is_tested])
+        adjusted[family] = adjusted_array(p_values[family], "bh")
 
     threads.run(adjust, range(len(p_values)), p_values.size)
     return adjusted

@@ -26,8 +26,10 @@ def choose_method(method: str | None, metric: Metric, columns: Columns, paired: 
     if method in (None, "robust"):
         return _robust_method(metric, robust_form, is_counted=not obstacle)
 
-    named = tuple(dict.fromkeys((*closed_forms, *filter(None, [robust_form]))))
-    serving = (*(named if metric.is_auc or not obstacle else ()), *CLASSIC_RESAMPLING, "robust")
+    named = [form for form in (*closed_forms, robust_form) if form is not None]
+    if obstacle and not metric.is_auc:
+        named = []
+    serving = dict.fromkeys((*named, *CLASSIC_RESAMPLING, "robust"))
     if method not in serving:
         job = f"compare models by {metric.key}" if paired else f"give an interval for {metric.key}"
         raise InputError(f"method {method!r} cannot {job}{obstacle}; use {' or '.join(map(repr, serving))}.")

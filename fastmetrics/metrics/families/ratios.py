@@ -18,18 +18,20 @@ class LikelihoodRatio(Ratio):
         """The rows with that result and without it: among the positives, and then among the negatives."""
         raise NotImplementedError
 
+    def formula(self, cells: Cells) -> Any:
+        (of_positives, _), (of_negatives, _) = self.counts_by_class(cells)
+        return of_positives * cells.negatives / (of_negatives * cells.positives)
+
+    def log_variance(self, cells: Cells) -> Any:
+        (of_positives, _), (of_negatives, _) = self.counts_by_class(cells)
+        return 1 / of_positives - 1 / cells.positives + 1 / of_negatives - 1 / cells.negatives
+
 
 class PositiveLikelihoodRatio(LikelihoodRatio):
     name = "lr_pos"
 
     def counts_by_class(self, cells: Cells) -> tuple[tuple[Any, Any], tuple[Any, Any]]:
         return (cells.tp, cells.fn), (cells.fp, cells.tn)
-
-    def formula(self, cells: Cells) -> Any:
-        return cells.tp * cells.negatives / (cells.fp * cells.positives)
-
-    def log_variance(self, cells: Cells) -> Any:
-        return 1 / cells.tp - 1 / cells.positives + 1 / cells.fp - 1 / cells.negatives
 
 
 class NegativeLikelihoodRatio(LikelihoodRatio):
@@ -38,12 +40,6 @@ class NegativeLikelihoodRatio(LikelihoodRatio):
 
     def counts_by_class(self, cells: Cells) -> tuple[tuple[Any, Any], tuple[Any, Any]]:
         return (cells.fn, cells.tp), (cells.tn, cells.fp)
-
-    def formula(self, cells: Cells) -> Any:
-        return cells.fn * cells.negatives / (cells.tn * cells.positives)
-
-    def log_variance(self, cells: Cells) -> Any:
-        return 1 / cells.fn - 1 / cells.positives + 1 / cells.tn - 1 / cells.negatives
 
 
 class DiagnosticOddsRatio(Ratio):
