@@ -72,6 +72,57 @@ rng : int or numpy.random.Generator, optional
     The seed of the resamples. The results then do not depend on the number of threads.
 progress : bool, optional
     Whether to show a bar on standard error while resampling. By default a terminal shows one after a second.""",
+    "loop_limits": """\
+threshold : float or Cutpoint, default 0.5
+    Scores that reach it are called positive, for a metric of the 2x2 table that has no ``@``.
+at_least, at_most : mapping of str to float, optional
+    Limits on other metrics. The value is then the best under those limits, or the worst possible if no threshold
+    meets them. They add to a limit after the ``@``, and conflict with a place that it fixes.
+max_fpr : float, optional
+    For "roc_auc" without an ``@``: the standardised partial area up to this false positive rate.""",
+    "booster": """\
+from_logits : bool, default False
+    Whether the booster passes raw margins, as it does under a custom objective.
+    `threshold` and the losses still speak of probabilities.
+pos_label : label, optional
+    The positive class, which is judged by its own probability. By default, the class that the booster predicts.
+direction : {"higher", "lower"}, default "higher"
+    Which end of the scores means positive.
+nan_policy : {"raise", "omit"}, default "raise"
+    What to do with a row that has a missing value.
+on_undefined : {"warn", "nan", "raise"}, default "warn"
+    What to do when the metric has nothing to be computed from.""",
+    "sklearn_score": """\
+y_true : array-like
+    A label per row, or an indicator matrix with a column per label.
+y_score : array-like
+    A score per row, or a matrix with a column per class or label.
+average : {"micro", "macro", "weighted", "samples"} or None, default "macro"
+    How the values of several classes or labels are averaged. With `None`, each is returned.""",
+    "sklearn_curve": """\
+y_true : array-like
+    The labels, of two classes.
+y_score : array-like
+    The scores. Higher ones point to the positive class.
+pos_label : label, optional
+    The positive class. Needed unless the labels are booleans, {0, 1} or {-1, 1}.
+sample_weight : array-like, optional
+    A weight per row.""",
+    "curves": """\
+result : Curve or dict of Curve
+    The keys of a dict name the curves in the legend.""",
+    "ax": """\
+ax : matplotlib.axes.Axes, optional
+    Where to draw. By default, a new figure.""",
+    "plot_lang": """\
+lang : {"en", "zh"}, default "en"
+    The language of the labels.""",
+    "cutpoint": """\
+cutpoint : Cutpoint, float, grade or dict of them, optional
+    A threshold to mark: one for all curves, or a dict by name.""",
+    "line_style": """\
+**style
+    Matplotlib's arguments for the lines, such as ``color``, ``linestyle``, ``linewidth`` and ``label``.""",
 }
 USUAL_OPTIONS = ("data", "pos_label", "direction", "sample_weight", "frequency", "nan_policy", "on_undefined")
 SHARED["rows"] = "\n".join(SHARED[name] for name in ("y_true", "y_score"))

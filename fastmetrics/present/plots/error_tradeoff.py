@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator, FuncFormatter
 from scipy.special import ndtr, ndtri
 
+from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.present.plots.arguments import OneOrNamed, by_name
 from fastmetrics.present.plots.cutpoints import Cutpoints, mark_point, read_cutpoints
@@ -32,6 +33,7 @@ CHARACTERS_ACROSS = 42
 TIE_LEVELS = ndtr(np.linspace(-7, 7, 401))
 
 
+@with_shared_parameters
 def det(
     result: OneOrNamed[Curve],
     ax: Axes | None = None,
@@ -47,16 +49,11 @@ def det(
 
     Parameters
     ----------
-    result : Curve or dict of Curve
-        The keys of a dict name the curves in the legend.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, a new figure.
-    lang : {"en", "zh"}, default "en"
-        The language of the labels.
-    cutpoint : Cutpoint, float, grade or dict of them, optional
-        A threshold to mark: one for all curves, or a dict by name.
-    **style
-        Matplotlib's arguments for the lines, such as ``color``, ``linestyle``, ``linewidth`` and ``label``.
+    {curves}
+    {ax}
+    {plot_lang}
+    {cutpoint}
+    {line_style}
 
     Returns
     -------

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib import rcParams
 from matplotlib.axes import Axes
 
+from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError
 from fastmetrics.metrics.spelling import read_metric
 from fastmetrics.metrics.texts import label_of
@@ -30,6 +31,7 @@ class Row(NamedTuple):
     high: float
 
 
+@with_shared_parameters
 def comparison(result: OneOrNamed[Comparison | Interval], ax: Axes | None = None, *, lang: Language = "en") -> Axes:
     """Estimates with their intervals. An unbounded interval ends in an arrow.
 
@@ -38,10 +40,8 @@ def comparison(result: OneOrNamed[Comparison | Interval], ax: Axes | None = None
     result : Comparison, Interval or dict of them
         Each model (in each slice) or interval gets a line.
         If all share a metric and a confidence level, the axis names them.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, a new figure.
-    lang : {"en", "zh"}, default "en"
-        The language of the labels.
+    {ax}
+    {plot_lang}
 
     Returns
     -------

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from matplotlib.axes import Axes
 
+from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, listing
 from fastmetrics.present.plots.estimates import (
     Row,
@@ -26,6 +27,7 @@ MOST_LINES = 100
 LONGEST_LABEL = 60
 
 
+@with_shared_parameters
 def groups(
     result: "pa.Table | Comparison", metric: str | None = None, ax: Axes | None = None, *, lang: Language = "en"
 ) -> Axes:
@@ -39,10 +41,8 @@ def groups(
         estimate.
     metric : str, optional
         Which of a table's metrics. By default its first.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, a new figure.
-    lang : {"en", "zh"}, default "en"
-        The language of the labels.
+    {ax}
+    {plot_lang}
 
     Returns
     -------

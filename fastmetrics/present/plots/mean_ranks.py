@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from fastmetrics.api.benchmarking import ALPHA
+from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.present.plots.fonts import with_chinese_font
@@ -32,6 +33,7 @@ MARGIN = 0.05
 """On each side of the ranks, as a share of their range."""
 
 
+@with_shared_parameters
 def critical_difference(benchmark: Benchmark, ax: Axes | None = None, *, lang: Language = "en") -> Axes:
     """Models on an axis of mean ranks. A bar joins neighbours of which no pair differs.
 
@@ -44,8 +46,7 @@ def critical_difference(benchmark: Benchmark, ax: Axes | None = None, *, lang: L
         Of at most 100 models.
     ax : matplotlib.axes.Axes, optional
         Where to draw; the names stand outside it. By default, a new figure of a size that fits them.
-    lang : {"en", "zh"}, default "en"
-        The language of the labels.
+    {plot_lang}
 
     Returns
     -------

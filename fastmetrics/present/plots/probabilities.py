@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 from matplotlib.axes import Axes
 
+from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError
 from fastmetrics.present.plots.arguments import OneOrNamed, by_name, table_columns
 from fastmetrics.present.plots.legends import draw_legend, marked
@@ -30,6 +31,7 @@ MARKERS = "os^DvPX<>*"
 RISKS = np.arange(1, 100) / 100
 
 
+@with_shared_parameters
 def calibration(
     result: "OneOrNamed[Calibration | Curve | pa.Table]",
     ax: Axes | None = None,
@@ -44,12 +46,9 @@ def calibration(
     result : Calibration, Curve, pyarrow.Table or dict of them
         A `Calibration` or its `smooth` table gives the smooth curve. A curve or its table from `Curve.calibration`
         gives bins. The keys of a dict go in the legend.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, a new figure.
-    lang : {"en", "zh"}, default "en"
-        The language of the labels.
-    **style
-        Matplotlib's arguments for the lines, such as ``color``, ``linestyle``, ``linewidth`` and ``label``.
+    {ax}
+    {plot_lang}
+    {line_style}
 
     Returns
     -------
@@ -94,6 +93,7 @@ def _draw_smooth(ax: Axes, table: "pa.Table", name: str, style: dict[str, Any]) 
     ax.fill_between(predicted, low, high, color=line.get_color(), alpha=0.18, linewidth=0)
 
 
+@with_shared_parameters
 def decision_curve(
     result: "OneOrNamed[Curve | pa.Table]", ax: Axes | None = None, *, lang: Language = "en", **style: Unpack[LineStyle]
 ) -> Axes:
@@ -103,12 +103,9 @@ def decision_curve(
     ----------
     result : Curve, pyarrow.Table or dict of them
         A curve, or its table from `Curve.net_benefit`. The keys of a dict go in the legend.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, a new figure.
-    lang : {"en", "zh"}, default "en"
-        The language of the labels.
-    **style
-        Matplotlib's arguments for the lines, such as ``color``, ``linestyle``, ``linewidth`` and ``label``.
+    {ax}
+    {plot_lang}
+    {line_style}
 
     Returns
     -------

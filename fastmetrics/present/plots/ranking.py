@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple, Unpack
 import numpy as np
 from matplotlib.axes import Axes
 
+from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.present.plots.arguments import OneOrNamed, by_name, for_each, table_columns
@@ -33,6 +34,7 @@ SAME_AREA = 5e-4
 """A curve of binned scores has nearly, but not exactly, the AUC of its rows."""
 
 
+@with_shared_parameters
 def roc(
     result: OneOrNamed[Curve],
     ax: Axes | None = None,
@@ -46,18 +48,13 @@ def roc(
 
     Parameters
     ----------
-    result : Curve or dict of Curve
-        The keys of a dict name the curves in the legend.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, a new figure.
-    lang : {"en", "zh"}, default "en"
-        The language of the labels.
-    cutpoint : Cutpoint, float, grade or dict of them, optional
-        A threshold to mark: one for all curves, or a dict by name.
+    {curves}
+    {ax}
+    {plot_lang}
+    {cutpoint}
     interval : Interval or dict of Interval, optional
         The AUC's, from `fastmetrics.interval`, to show in the legend.
-    **style
-        Matplotlib's arguments for the lines, such as ``color``, ``linestyle``, ``linewidth`` and ``label``.
+    {line_style}
 
     Returns
     -------
@@ -86,6 +83,7 @@ def roc(
     return draw_legend(ax, "lower right")
 
 
+@with_shared_parameters
 def precision_recall(
     result: OneOrNamed[Curve],
     ax: Axes | None = None,
@@ -98,16 +96,11 @@ def precision_recall(
 
     Parameters
     ----------
-    result : Curve or dict of Curve
-        The keys of a dict name the curves in the legend.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, a new figure.
-    lang : {"en", "zh"}, default "en"
-        The language of the labels.
-    cutpoint : Cutpoint, float, grade or dict of them, optional
-        A threshold to mark: one for all curves, or a dict by name.
-    **style
-        Matplotlib's arguments for the lines, such as ``color``, ``linestyle``, ``linewidth`` and ``label``.
+    {curves}
+    {ax}
+    {plot_lang}
+    {cutpoint}
+    {line_style}
 
     Returns
     -------
@@ -137,6 +130,7 @@ def precision_recall(
     return draw_legend(ax, "best")
 
 
+@with_shared_parameters
 def gains(
     result: "OneOrNamed[Curve | pa.Table]",
     ax: Axes | None = None,
@@ -151,14 +145,10 @@ def gains(
     ----------
     result : Curve, pyarrow.Table or dict of them
         A curve, or its table from `Curve.gains`. The keys of a dict go in the legend.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, a new figure.
-    lang : {"en", "zh"}, default "en"
-        The language of the labels.
-    cutpoint : Cutpoint, float, grade or dict of them, optional
-        A threshold to mark: one for all curves, or a dict by name.
-    **style
-        Matplotlib's arguments for the lines, such as ``color``, ``linestyle``, ``linewidth`` and ``label``.
+    {ax}
+    {plot_lang}
+    {cutpoint}
+    {line_style}
 
     Returns
     -------

@@ -5,6 +5,7 @@ from typing import Unpack
 import numpy as np
 from matplotlib.axes import Axes
 
+from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.scores import read_count
 from fastmetrics.kernels.compiler import Array
@@ -24,6 +25,7 @@ from fastmetrics.typing import Language
 MOST_BINS = 1000
 
 
+@with_shared_parameters
 def distributions(
     result: OneOrNamed[Curve],
     ax: Axes | None = None,
@@ -37,18 +39,13 @@ def distributions(
 
     Parameters
     ----------
-    result : Curve or dict of them
-        The keys of a dict go in the legend.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, a new figure.
+    {curves}
+    {ax}
     bins : int, default 30
         Bins of equal width; the outer ones take infinite scores too. Ratings that fit in as many get one each.
-    lang : {"en", "zh"}, default "en"
-        The language of the labels.
-    cutpoint : Cutpoint, float, grade or dict of them, optional
-        A threshold to mark: one for all curves, or a dict by name.
-    **style
-        Matplotlib's arguments for the lines, such as ``color``, ``linestyle``, ``linewidth`` and ``label``.
+    {plot_lang}
+    {cutpoint}
+    {line_style}
 
     Returns
     -------

@@ -6,6 +6,7 @@ from typing import Unpack
 import numpy as np
 from matplotlib.axes import Axes
 
+from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.cell_metric import CellMetric
 from fastmetrics.metrics.spelling import MetricLike, read_cell_metric, read_metrics
@@ -25,6 +26,7 @@ from fastmetrics.results.curves import Curve
 from fastmetrics.typing import Language
 
 
+@with_shared_parameters
 def thresholds(
     result: OneOrNamed[Curve],
     ax: Axes | None = None,
@@ -38,18 +40,13 @@ def thresholds(
 
     Parameters
     ----------
-    result : Curve or dict of Curve
-        The keys of a dict name the curves in the legend.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, a new figure.
+    {curves}
+    {ax}
     metrics : str or list of str, default ("sensitivity", "specificity")
         Metrics of the 2x2 table, with any options but no ``@``, or made by `fastmetrics.threshold_metric`.
-    lang : {"en", "zh"}, default "en"
-        The language of the labels.
-    cutpoint : Cutpoint, float, grade or dict of them, optional
-        A threshold to mark: one for all curves, or a dict by name.
-    **style
-        Matplotlib's arguments for the lines, such as ``color``, ``linestyle``, ``linewidth`` and ``label``.
+    {plot_lang}
+    {cutpoint}
+    {line_style}
 
     Returns
     -------

@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.present.plots.arguments import OneOrNamed, by_name
 from fastmetrics.present.plots.fonts import with_chinese_font
 from fastmetrics.present.plots.phrases import say
@@ -17,6 +18,7 @@ WIDEST_NAME = 15  # in units of the font's size
 TABLE_SPACING = 2.4  # two cells and a gap
 
 
+@with_shared_parameters
 def confusion(
     result: OneOrNamed[Confusion | Evaluation | Cutpoint], ax: Axes | None = None, *, lang: Language = "en"
 ) -> Axes:
@@ -26,10 +28,8 @@ def confusion(
     ----------
     result : Confusion, Evaluation, Cutpoint or dict of them
         The tables of a dict stand side by side, under their keys.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, a new figure.
-    lang : {"en", "zh"}, default "en"
-        The language of the labels.
+    {ax}
+    {plot_lang}
 
     Returns
     -------
