@@ -144,3 +144,9 @@ def test_the_command_counts():
     assert found["ppv"] == pytest.approx(0.018 / (0.018 + 0.098))
     assert "45 (true positive)" in counts("45").stdout
     assert [counts(bad).exit_code for bad in ("-1", "4.5")] == [2, 2]
+
+
+def test_the_note_says_which_marker_had_which_method():
+    note = fm.show(summary(Y, {"chosen": GRADED, "fixed": GRADED}, {"fixed": "mid"})).to_markdown()
+    assert "choice of cut-off for Youden's index (of chosen);" in note
+    assert "score method for Youden's index (of fixed), LR+" in note

@@ -1,7 +1,7 @@
 """Figures as a paper prints them, and the notes that its tables share."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from fastmetrics.results.display import Stacked
 
@@ -49,14 +49,20 @@ def level_heading(level: float) -> str:
     return f"({100 * level:g}% CI)"
 
 
-def note_on_methods(methods: Mapping[str, Sequence[str]], words: Words) -> str:
-    """`methods` are those used for each metric."""
+def note_on_methods(methods: Mapping[str, Mapping[str, str]], words: Words) -> str:
+    """`methods` is by metric and then by marker. Where the markers differ in one, each method names its own."""
     served: dict[str, list[str]] = {}
     for metric, used in methods.items():
-        for method in used:
-            served.setdefault(_method_name(method, words), []).append(words.get(metric, metric))
+        markers_by_method: dict[str, list[str]] = {}
+        for marker, method in used.items():
+            markers_by_method.setdefault(_method_name(method, words), []).append(marker)
+        for method, markers in markers_by_method.items():
+            subject = words.get(metric, metric)
+            if len(markers_by_method) > 1:
+                subject = words["of_markers"].format(metric=subject, markers=words["comma"].join(markers))
+            served.setdefault(method, []).append(subject)
     clauses = [
-        words["method_for"].format(method=method, metrics=words["comma"].join(dict.fromkeys(metrics)))
+        words["method_for"].format(method=method, metrics=words["comma"].join(metrics))
         for method, metrics in served.items()
     ]
     return words["methods"].format(words["semicolon"].join(clauses))

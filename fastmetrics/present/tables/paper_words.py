@@ -55,6 +55,7 @@ TERMS = {
     "comma": (", ", "、"),
     "semicolon": ("; ", "；"),
     "space": (" ", ""),
+    "of_markers": ("{metric} (of {markers})", "{metric}（{markers}）"),
     "method_for": ("{method} for {metrics}", "{method}，用于{metrics}"),
     "methods": ("Confidence intervals (CI): {}.", "置信区间（CI）的算法：{}。"),
     "abbreviations": (

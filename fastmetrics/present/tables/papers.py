@@ -95,7 +95,10 @@ def _count(size: float) -> str:
 
 def _summary_note(rows: list[Row], settings: Row, words: Words) -> str:
     markers = {str(row["score"]): settings["rows"][str(row["score"])] for row in rows}
-    methods = {metric: [each["methods"][metric] for each in markers.values()] for metric in ("roc_auc", *AT_THRESHOLD)}
+    methods = {
+        metric: {name: marker["methods"][metric] for name, marker in markers.items()}
+        for metric in ("roc_auc", *AT_THRESHOLD)
+    }
     chosen = [name for name, marker in markers.items() if marker["is_chosen"]]
     omitted = [
         words["omitted_of"].format(name=row["score"], count=row["n_omitted"]) for row in rows if row["n_omitted"]
@@ -128,7 +131,7 @@ def _intervals(rows: list[Row], settings: Row, digits: int, words: Words) -> Sec
         lines.append((heading(row["metric"], words), found.above, found.below.strip("()")))
     notes = [
         words["abbreviations"],
-        note_on_methods({row["metric"]: [row["method"]] for row in rows}, words),
+        note_on_methods({row["metric"]: {"": row["method"]} for row in rows}, words),
         note_on_prevalence(settings["prevalence"], words),
     ]
     return Section(words["intervals_title"], header, lines, note=words["space"].join(notes))
