@@ -218,3 +218,24 @@ def test_dropped_rows_are_mentioned(saved, tmp_path):
         assert omitted in run(*arguments, "--drop-missing", file=file).stderr
     with pytest.raises(fm.InputError, match=f"{omitted} by nan_policy='omit'"):
         fm.evaluate_file(file, "diagnosis", "forest", pos_label="malignant", nan_policy="omit", on_undefined="raise")
+
+
+@pytest.mark.parametrize("command", [["summary"], ["plot", "confusion", "-o", "a.svg"]])
+def test_commands_that_need_no_flag_for_gaps_count_them_and_name_none(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "study.csv").write_text("y,s\n,5\n" + "1,9\n1,3\n0,4\n0,1\n" * 5)
+
+    def notes(threshold):
+        arguments = [*command, "study.csv", "--label", "y", "--score", "s", "--threshold", threshold]
+        return CliRunner().invoke(app, arguments).stderr
+
+    passed = notes("4")
+    refused = notes("high")
+    assert "20" in passed
+    assert "omitted for a missing value: 1." in refused
+    assert "--drop-missing" not in passed + refused
+
+
+def test_the_list_of_commands_cuts_no_description():
+    listed = CliRunner().invoke(app, ["--help"]).stdout.partition("Commands:")[2]
+    assert "..." not in listed and "differences." in listed

@@ -34,6 +34,7 @@ def report(tmp_path):
 
 def rows_of(page, table):
     body = re.search(rf'(?s)"block" data-name="{table}".*?<tbody>(.*?)</tbody>', page)[1]
+    body = re.sub("</?span.*?>", "", body)
     return [list(map(html.unescape, re.findall("<td>(.*?)</td>", row))) for row in body.split("</tr>")[:-1]]
 
 
@@ -52,6 +53,31 @@ def test_each_score_has_its_own_rows_and_each_pair_its_common_ones(report):
     assert page.count("<script") == 1
     for svg in re.findall("(?s)<svg.*?</svg>", page):
         assert ElementTree.fromstring(svg).tag == "{http://www.w3.org/2000/svg}svg"
+
+
+def test_a_gap_is_refused_with_what_the_flag_would_do(report):
+    error = report({"gappy": DATA["forest"].mask(DATA.index < 40)}, code=2)
+    assert "--drop-missing. Each score then uses its own complete rows, as summary and plot do" in error
+
+
+def test_of_many_differences_the_verdict_names_the_leader_and_the_table_shades_all(report):
+    noise = np.random.default_rng(0).normal(size=(5, len(ILL)))
+    shifts = {"d": 0.7, "a": 4, "b": 2.2, "c": 1.4, "e": 0}
+    page = report({name: row + shift * ILL for (name, shift), row in zip(shifts.items(), noise)}, "--threshold", 1)
+    assert [row[4] for row in rows_of(page, "comparison")] == ["< 0.001"] * 10
+    verdict = re.search('verdict">(.*)</p>', page)[1]
+    assert "10 of 10. a has a higher AUC than d, b, c, e. The comparison below shades these and the 6 more" in verdict
+    assert verdict.count("higher") == 1
+    assert page[: page.index("<svg")].count('<tr class="reported">') == 10
+
+
+def test_a_threshold_is_read_as_in_the_other_commands(report):
+    ill = np.arange(60) < 30
+    results = {"test": ["Pos"] * 35 + ["Neg"] * 25}
+    for typed in ("Pos", "pos", "0.5"):
+        page = report(results, "--test-positive", "Pos", "--threshold", typed, ill=ill)
+        assert rows_of(page, "counts")[1][1] == "5" and "when test is Pos" in page
+    assert "pass a number for 'radius'" in report({"radius": DATA["mean_radius"]}, "--threshold", "high", code=2)
 
 
 def test_qualitative_tests_are_compared_by_their_discordant_results(report):
@@ -73,7 +99,7 @@ def test_grades_and_limits_keep_their_names(report):
     grades = {"grade": ["3"] * 20 + ["2"] * 15 + ["1"] * 25}
     page = report(grades, "--levels", "1,2,3", "--threshold", "2", ill=ill)
     assert rows_of(page, "counts")[1][1] == "5" and "grade is 2 or more" in page and "flatters" not in page
-    assert "no grade" in report(grades, "--levels", "1,2,3", "--threshold", "0", ill=ill, code=2)
+    assert "pass one of '1', '2', '3'" in report(grades, "--levels", "1,2,3", "--threshold", "0", ill=ill, code=2)
     page = html.unescape(report({"crp": [">100"] * 28 + ["7"] * 20 + ["<0.5"] * 12}, ill=ill))
     assert "positive when crp is >100." in page and "recorded as <0.5: 12." in page
 
@@ -101,6 +127,8 @@ def test_risks_and_subgroups(report):
     assert row[-1] == f"{brier_score_loss(ILL, DATA['forest']):.3f}"
     for name, _, _, auc, *_ in rows_of(page, "subgroups"):
         assert auc.startswith(f"{roc_auc_score(ILL[site == name], DATA['forest'][site == name]):.3f} (")
+    titles = {row[0] for row in rows_of(page, "metrics")}
+    assert {"Positive predictive value (prevalence 10%)", "Positive predictive value (this sample)"} <= titles
     assert page.count("<svg") == 6 and "prevalence of 10%" in page
     assert "--risk takes probabilities" in report({"radius": DATA["mean_radius"]}, "--risk", code=2)
     assert "up to 100" in report({"forest": DATA["forest"], "site": DATA.index}, "--by", "site", code=2)

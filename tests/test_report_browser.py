@@ -18,6 +18,7 @@ OVERFLOWING = """() => [...document.querySelectorAll("table, td, th, svg, p, dd"
   element.getBoundingClientRect().right > innerWidth + 1 ||
   element.tagName !== "svg" && element.scrollWidth > element.clientWidth + 1
 ).map(element => element.outerHTML.slice(0, 99))"""
+LINES = "spans => spans.map(span => Math.round(span.offsetHeight / parseFloat(getComputedStyle(span).lineHeight)))"
 EVERY_STOP = """slider => {
   const range = slider.querySelector("[type=range]");
   return Array.from({length: +range.max + 1}, (_, at) => {
@@ -51,8 +52,10 @@ def test_nothing_overflows(page, media, width):
     page.emulate_media(media=media)
     page.set_viewport_size({"width": width, "height": 800})
     overflowing = page.evaluate(OVERFLOWING)
+    lines_of_intervals = page.locator(".summary .interval").evaluate_all(LINES)
     page.emulate_media(media="screen")
     assert overflowing == []
+    assert set(lines_of_intervals) == {1}
 
 
 def test_the_slider_stops_at_every_value(page):

@@ -31,7 +31,8 @@ def _epilog(example: str) -> str:
 
 
 def _add(function: Callable[..., None], example: str) -> None:
-    app.command(cls=NotingRepeats, epilog=_epilog(example))(as_command(function))
+    # Without a short help of its own, the list of commands cuts each description to one line.
+    app.command(cls=NotingRepeats, short_help=function.__doc__, epilog=_epilog(example))(as_command(function))
 
 
 _add(evaluate_command.evaluate, evaluate_command.EXAMPLE)

@@ -24,7 +24,7 @@ def read_cutoff(text: str | None, scale: Scale, name: str) -> float:
     for score, limit in scale.words:
         if reading_of(text) == reading_of(limit):
             return score
-    threshold = read_cutoff_number(text)
+    threshold = read_cutoff_number(text, name)
     for _, limit in scale.words:
         side, number = reading_of(limit) or (0, 0.0)
         if (side == BELOW and threshold < number) or (side == ABOVE and threshold > number):
@@ -39,11 +39,12 @@ def read_cutoff_or_youden(text: str | None, scale: Scale, name: str) -> float | 
     return spelled(read_cutoff(text, scale, name), scale)
 
 
-def read_cutoff_number(text: str) -> float:
+def read_cutoff_number(text: str, name: str) -> float:
     try:
         number = float(text)
     except ValueError:
-        raise InputError(f"--threshold is {text!r}; pass a number, or a grade that is listed in --levels.") from None
+        advice = f"pass a number for {name!r}, or one of its grades from --levels"
+        raise InputError(f"--threshold is {text!r}; {advice}.") from None
     return read_number(number, "--threshold")
 
 
@@ -56,7 +57,7 @@ def position_among(text: str, grades: Sequence[str]) -> int | None:
 def _rank_of(text: str, scale: Scale, name: str) -> float:
     """Ranks are our own, so a number is taken only where it can mean nothing else."""
     grades = [grade for _, grade in scale.words]
-    rank = position_among(text, grades)
+    rank = grades.index(text) if text in grades else position_among(text, grades)  # categories may differ in case alone
     if rank is not None:
         return rank
     with suppress(ValueError):

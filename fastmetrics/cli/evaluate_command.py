@@ -95,10 +95,10 @@ def _streamed(
 
     if max_bins is not None and memory_limit is not None:
         warn("--memory-limit has no effect beside --max-bins, whose bins bound the memory.")
-    threshold = _cutoff_before_reading(text, reader.request.levels)
+    (score,) = reader.request.scores
+    threshold = _cutoff_before_reading(text, reader.request.levels, score)
     with output.busy(f"Streaming {reader.request.path.name}"):
         result = evaluate_stream(reader, threshold, max_bins, memory_limit, "warn", wanted)
-    (score,) = reader.request.scores
     ends = reader.with_grades(0, joined(reader.ends))
     if read_cutoff(text, ends.scale, score) != threshold:
         raise InputError("With --memory-limit or --max-bins, a grade in --threshold needs the grades in --levels.")
@@ -106,11 +106,11 @@ def _streamed(
     return result, ends.scale
 
 
-def _cutoff_before_reading(text: str | None, levels: Sequence[str]) -> float:
+def _cutoff_before_reading(text: str | None, levels: Sequence[str], name: str) -> float:
     if text is None:
         return DEFAULT_THRESHOLD
     rank = position_among(text, levels)
-    return read_cutoff_number(text) if rank is None else rank
+    return read_cutoff_number(text, name) if rank is None else rank
 
 
 def _in_words(result: Evaluation, scale: Scale) -> Evaluation:

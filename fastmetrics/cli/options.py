@@ -34,10 +34,6 @@ On = Annotated[str | None, Option(metavar="COL", help="Join the files by this co
 Label = Annotated[str, Option(metavar="COL", help="The column of outcomes.")]
 Score = Annotated[str, Option(metavar="COL", help="The column of scores.")]
 Scores = Annotated[list[str], Option(metavar="COL", help="A column of scores; repeat for each.")]
-Threshold = Annotated[float, Option(metavar="T", help="A score of T or more is positive (or less, if lower).")]
-Thresholds = Annotated[
-    list[float] | None, Option(metavar="T", help="The threshold: once, or once per --score. [default: 0.5]")
-]
 Cutoff = Annotated[
     str | None,
     Option(metavar="T", help="A score or grade of T or more is positive (or less, if lower). [default: 0.5]"),
@@ -76,7 +72,9 @@ Method = Annotated[
 Prevalence = Annotated[
     float | None, Option(metavar="P", help="Add PPV and NPV in a population with this prevalence, such as 0.02.")
 ]
-DropMissing = Annotated[bool, Option("--drop-missing", help="Leave out rows with a missing value.")]
+DropMissing = Annotated[
+    bool, Option("--drop-missing", help="Leave out rows with a missing value; summary and plot always do.")
+]
 Encoding = Annotated[str, Option(metavar="NAME", help="The text's encoding, such as gbk or utf-16.")]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet, by name or number.")]
 NoHeader = Annotated[bool, Option("--no-header", help="The file has no header; its columns are named 1, 2, ...")]

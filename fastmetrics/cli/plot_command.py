@@ -1,7 +1,6 @@
 """`fastmetrics plot`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -54,9 +53,7 @@ def plot(
     page = read_page(destination, width, height, dpi)
     check_destination(destination, *study.inputs)
 
-    with drawing(page), replace(study, drop_missing=True).opened(score, direction, by, cluster) as reader:
-        with output.busy(f"Reading {study.file.name}"):
-            models = reader.each()
+    with drawing(page), study.opened_with_gaps(score, direction, by, cluster) as models:
         needs_cutoffs = mark or bool(typed) or kind == "confusion"
         cutoffs = _cutoffs(models, typed) if needs_cutoffs else {}
         with output.busy("Drawing"):

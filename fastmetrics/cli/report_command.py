@@ -6,14 +6,13 @@ from typing import Annotated
 from typer import Option
 
 from fastmetrics.cli import options
+from fastmetrics.cli.cutoffs import read_cutoff
 from fastmetrics.cli.destinations import check_destination, writing
 from fastmetrics.cli.hints import hint_if_outside
 from fastmetrics.cli.methods import read_method, refuse_if_unused
 from fastmetrics.cli.prevalence import with_population
 from fastmetrics.cli.study import Models, read_each
-from fastmetrics.errors import InputError, listing
-from fastmetrics.inputs.lab_results import score_of_word
-from fastmetrics.inputs.scores import Scale, read_number
+from fastmetrics.errors import InputError
 
 EXAMPLE = "report study.csv --label status --score risk --positive ill -o report.html --lang zh"
 MOST_SCORES = 10
@@ -52,7 +51,7 @@ def report(
     check_destination(destination, *study.inputs)
     with study.opened(score, direction, by, cluster) as reader:
         models = read_each(reader)
-        thresholds = {name: _read_threshold(text, name, models[name].scale) for name, text in typed.items()}
+        thresholds = {name: read_cutoff(text, models[name].scale, name) for name, text in typed.items()}
         hint_if_outside(thresholds, models)
         refuse_if_unused(method, models[score[0]], in_population, compares_aucs=len(score) > 1)
         analysis = Analysis(
@@ -67,17 +66,3 @@ def report(
         page = render(reader.request, models, models.common, thresholds, by, analysis)
     with writing(destination) as file:
         file.write(page.encode(errors="replace"))
-
-
-def _read_threshold(text: str, name: str, scale: Scale) -> float:
-    """Grades go by their names alone: the number 2 could mean the grade 2 or the third grade."""
-    words = [word for _, word in scale.words]
-    if text in words:
-        return score_of_word(text, scale.words)
-    if scale.is_graded:
-        raise InputError(f"--threshold is {text!r}, which is no grade of {name!r}; pass one of {listing(words)}.")
-    try:
-        number = float(text)
-    except ValueError:
-        raise InputError(f"--threshold is {text!r}, and {name!r} holds numbers; pass a number.") from None
-    return read_number(number, "--threshold")

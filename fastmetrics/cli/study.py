@@ -92,6 +92,27 @@ class Study:
         if reader.n_omitted:
             warn(reader.omission())
 
+    @contextmanager
+    def opened_with_gaps(
+        self,
+        scores: Sequence[str],
+        ways: Sequence[options.Way] | None,
+        by: Sequence[str] = (),
+        cluster: str | None = None,
+    ) -> Iterator["Markers"]:
+        """Each score on its own complete rows, for a command that needs no --drop-missing and counts them itself."""
+        with replace(self, drop_missing=True).opened(scores, ways, by, cluster) as reader:
+            try:
+                with output.busy(f"Reading {self.file.name}"):
+                    markers = reader.each()
+                yield markers
+            except InputError as error:
+                if reader.n_omitted:
+                    error.args = (f"{error} Rows omitted for a missing value: {reader.n_omitted:,}.",)
+                raise
+            finally:
+                reader.n_omitted = 0  # the reader's own mention would name a flag that was not given
+
     def _score_columns(self, scores: Sequence[str]) -> list[tuple[Path, str]]:
         return [(self.file, column) for column in scores]
 
@@ -162,10 +183,15 @@ def read_each(reader: "Reader") -> "Markers":
     """A `dict[str, Columns]`: each score on its own complete rows, with its own `n_omitted`.
 
     Its method `common(names)` gives any of the scores on the rows that they share, as another such dict. Rows without
-    a label are omitted for all. As everywhere, a gap is an error without --drop-missing.
+    a label are omitted for all. A gap is an error without --drop-missing.
     """
-    with output.busy(f"Reading {reader.request.path.name}"):
-        markers = reader.each()
+    try:
+        with output.busy(f"Reading {reader.request.path.name}"):
+            markers = reader.each()
+    except InputError as error:
+        if str(error).endswith("with --drop-missing."):
+            error.args = (f"{error} Each score then uses its own complete rows, as summary and plot do unasked.",)
+        raise
     if any(columns.n_omitted > reader.n_omitted for columns in markers.values()):
         used = ", ".join(f"{columns.n_people:,} for {name!r}" for name, columns in markers.items())
         warn(f"With --drop-missing, each score uses the rows that have it: {used}.")

@@ -1,6 +1,5 @@
 """`fastmetrics summary`."""
 
-from dataclasses import replace
 from typing import Annotated
 
 from typer import Option
@@ -37,9 +36,7 @@ def summary(
     typed = options.per_score("--threshold", threshold, score)
     check_prevalence(prevalence)
     check_table_destination(destination, *study.inputs)
-    with replace(study, drop_missing=True).opened(score, direction, cluster=cluster) as reader:
-        with output.busy(f"Reading {study.file.name}"):
-            models = reader.each()
+    with study.opened_with_gaps(score, direction, cluster=cluster) as models:
         thresholds = {name: read_cutoff_or_youden(typed.get(name), models[name].scale, name) for name in score}
         hint_if_outside({name: given for name, given in thresholds.items() if isinstance(given, int | float)}, models)
         markers = {}
@@ -47,7 +44,6 @@ def summary(
             for name in score:
                 plan = read_plan(LEVEL, resamples_for(len(models[name].labels)), False, seed, None)
                 markers[name] = judge_marker(name, models[name], thresholds[name], prevalence, plan, "warn")
-        reader.n_omitted = 0  # the note below counts them, and names no flag that was not given
 
     rows = [{"score": name} | marker.row() for name, marker in markers.items()]
     deliver(summary_table(markers, prevalence, LEVEL), rows if as_json else None, lang, destination)

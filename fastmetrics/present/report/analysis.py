@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from fastmetrics.metrics.spelling import read_metric
-from fastmetrics.metrics.texts import label_of, words_of
+from fastmetrics.metrics.texts import words_of
 from fastmetrics.present.report.phrases import say
 
 
@@ -24,8 +24,13 @@ class Analysis(NamedTuple):
         return say(self.lang, phrase, **values)
 
     def title(self, spelling: str) -> str:
-        metric = read_metric(spelling)
-        return label_of(metric, self.lang) if spelling in self.in_population else words_of(metric, self.lang).title
+        """With a prevalence there are two of each predictive value, so each says whose it is."""
+        title = words_of(read_metric(spelling), self.lang).title
+        if self.prevalence is None:
+            return title
+        if spelling in self.in_population:
+            return self.say("in_population", metric=title, percent=f"{100 * self.prevalence:.10g}")
+        return self.say("in_sample", metric=title) if spelling in ("ppv", "npv") else title
 
     def meaning(self, spelling: str) -> str:
         return words_of(read_metric(spelling), self.lang).meaning

@@ -1,20 +1,22 @@
 """The pieces that the template lays out."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from fastmetrics.errors import SmallSampleWarning, warn
+from fastmetrics.present.report.numerals import Estimate
 
 
 class Table(NamedTuple):
     name: str
     """Of the file that it is saved as."""
     header: Sequence[str]
-    rows: Sequence[Sequence[str]]
+    rows: Sequence[Sequence[str | Estimate]]
     notes: Sequence[str] = ()
-    shaded: int | None = None
+    shaded: Collection[int] = ()
+    """The numbers of the rows that stand out."""
 
 
 @contextmanager

@@ -26,6 +26,8 @@ def is_qualitative(curve: Curve, scale: Scale) -> bool:
 
 def reported_cutoff(curve: Curve, scale: Scale, given: float | None) -> Cutoff:
     if given is not None:
+        if scale.is_graded:
+            given = int(scale.cutoff(given))  # between two grades, the first that it calls positive
         return Cutoff(given, _as_recorded(given, scale), "given")
     if is_qualitative(curve, scale):
         positive = int(scale.direction == "higher")

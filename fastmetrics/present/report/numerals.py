@@ -41,8 +41,15 @@ def span(low: float, high: float, lang: str) -> str:
     return say(lang, "to", low=figure(low), high=figure(high))
 
 
-def with_span(estimate: float, low: float, high: float, lang: str) -> str:
-    return figure(estimate) if math.isnan(estimate) else f"{figure(estimate)} ({span(low, high, lang)})"
+class Estimate(NamedTuple):
+    """A table's cell, in which the interval has a line of its own."""
+
+    value: str
+    interval: str
+
+
+def with_span(estimate: float, low: float, high: float, lang: str) -> str | Estimate:
+    return figure(estimate) if math.isnan(estimate) else Estimate(figure(estimate), span(low, high, lang))
 
 
 def p_value(p: float, found: Difference, lang: str) -> str:

@@ -21,6 +21,8 @@ from fastmetrics.uncertainty.inference import adjusted
 CommonRows = Callable[[Sequence[str]], Mapping[str, Columns]]
 """Gives these scores on the rows that have them all."""
 UNTESTED = Difference(math.nan, math.nan, math.nan, math.nan, math.nan, None, math.nan, math.nan, "")
+MOST_NAMED = 6
+"""The differences that the verdict spells out, which is all those of four scores."""
 
 
 class Pair(NamedTuple):
@@ -33,6 +35,10 @@ class Pair(NamedTuple):
     @property
     def holds(self) -> bool:
         return self.found.p_adjusted < ALPHA
+
+    @property
+    def is_tested(self) -> bool:
+        return not math.isnan(self.found.p_adjusted)
 
     @property
     def name(self) -> str:
@@ -53,6 +59,7 @@ def compare_scores(scores: Sequence[Score], common_rows: CommonRows, analysis: A
     pairs = [pair._replace(found=replace(pair.found, p_adjusted=p)) for pair, p in zip(pairs, p_values)]
     if any(map(math.isnan, p_values)):
         notes.append(analysis.say("no_test_note"))
+    notes += _disagreements(pairs, analysis)
     return Comparisons(pairs, _verdict(pairs, analysis), _table(pairs, notes, analysis))
 
 
@@ -89,8 +96,8 @@ def metric_name(metric: str, analysis: Analysis) -> str:
 
 
 def _verdict(pairs: Sequence[Pair], analysis: Analysis) -> list[str]:
-    """The differences that hold, what the rest do not show, and why an interval may seem to say otherwise."""
-    tested = [pair for pair in pairs if not math.isnan(pair.found.p_adjusted)]
+    """The differences that hold, and what the rest do not show."""
+    tested = [pair for pair in pairs if pair.is_tested]
     held = [pair for pair in tested if pair.holds]
     if not tested:
         return [analysis.say("none_tested")]
@@ -102,31 +109,44 @@ def _verdict(pairs: Sequence[Pair], analysis: Analysis) -> list[str]:
         sentences.append(analysis.say("others_open"))
     if len(tested) < len(pairs):
         sentences.append(analysis.say("some_untested", untested=len(pairs) - len(tested)))
-    return sentences + _disagreements(tested, analysis)
+    return sentences
 
 
 def _leads(held: Sequence[Pair], analysis: Analysis) -> list[str]:
+    """Of many differences, only those of the score that leads most often."""
     beaten: dict[tuple[str, str], list[str]] = {}
     for pair in held:
         better, worse = (pair.first, pair.second) if pair.found.difference > 0 else (pair.second, pair.first)
         beaten.setdefault((better, pair.metric), []).append(worse)
+    leads = sorted(beaten.items(), key=lambda lead: len(lead[1]), reverse=True)
+    if len(held) > MOST_NAMED:
+        leads = leads[:1]
     comma = analysis.say("comma")
-    return [
+    sentences = [
         analysis.say("leads", better=better, metric=metric_name(metric, analysis), worse=comma.join(worse))
-        for (better, metric), worse in beaten.items()
+        for (better, metric), worse in leads
     ]
+    unnamed = len(held) - sum(len(worse) for _, worse in leads)
+    if unnamed:
+        sentences.append(analysis.say("more_hold", more=unnamed))
+    return sentences
 
 
-def _disagreements(tested: Sequence[Pair], analysis: Analysis) -> list[str]:
-    by_reason: dict[str, list[str]] = {}
+def _disagreements(pairs: Sequence[Pair], analysis: Analysis) -> list[str]:
+    """Why an interval may seem to say otherwise than its adjusted p."""
+    tested = [pair for pair in pairs if pair.is_tested]
+    names: dict[tuple[str, str], list[str]] = {}
     for pair in tested:
         excludes_zero = pair.found.low > 0 or pair.found.high < 0
         if excludes_zero != pair.holds:
             reason = "lost_to_holm" if excludes_zero and pair.found.p_value < ALPHA else "borderline"
-            named = analysis.say("of_scores", metric=metric_name(pair.metric, analysis), scores=pair.name)
-            by_reason.setdefault(reason, []).append(named)
-    comma = analysis.say("comma")
-    return [analysis.say(reason, pairs=comma.join(named), tests=len(tested)) for reason, named in by_reason.items()]
+            names.setdefault((reason, pair.metric), []).append(pair.name)
+    sentences = []
+    for (reason, metric), named in names.items():
+        scores = analysis.say("comma").join(named)
+        subject = analysis.say("of_scores", metric=metric_name(metric, analysis), scores=scores)
+        sentences.append(analysis.say(reason, pairs=subject, tests=len(tested)))
+    return sentences
 
 
 def _table(pairs: Sequence[Pair], notes: list[str], analysis: Analysis) -> Table:
@@ -139,7 +159,10 @@ def _table(pairs: Sequence[Pair], notes: list[str], analysis: Analysis) -> Table
         columns += ["only_first", "only_second"]
         notes = [*notes, say("discordant")]
     rows = [[cells[column] for column in columns] for cells in (_cells(pair, analysis) for pair in pairs)]
-    return Table("comparison", [say(column) for column in columns], rows, notes)
+    held = [row for row, pair in enumerate(pairs) if pair.holds]
+    if held:
+        notes = [say("holds_mark"), *notes]
+    return Table("comparison", [say(column) for column in columns], rows, notes, held)
 
 
 def _cells(pair: Pair, analysis: Analysis) -> dict[str, str]:

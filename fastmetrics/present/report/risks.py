@@ -60,7 +60,7 @@ def judge_risks(scores: Sequence[Score], analysis: Analysis) -> Risks:
     return Risks(Table("calibration", header, rows, notes), decision, pictures)
 
 
-def _cells(found: Calibration, analysis: Analysis) -> list[str]:
+def _cells(found: Calibration, analysis: Analysis) -> list[str | numerals.Estimate]:
     cells = []
     for name in WITH_INTERVALS:
         interval = getattr(found, name)

@@ -70,7 +70,7 @@ class Score:
         """A rate that has no denominator is NaN, and not its conventional value."""
         return self.table[metric] if metric in self.analysis.rates.values() else self.intervals[metric].estimate
 
-    def with_span(self, metric: str) -> str:
+    def with_span(self, metric: str) -> str | numerals.Estimate:
         found = self.intervals[metric]
         return numerals.with_span(self.estimate(metric), found.low, found.high, self.analysis.lang)
 

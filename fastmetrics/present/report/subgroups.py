@@ -48,14 +48,15 @@ def judge_subgroups(score: Score, by: Sequence[str], number: int) -> Subgroups:
     for name, ends in found.ends.items():
         table = table.append_column(name, ends)
     keys = table.column_names[: table.column_names.index("n_pos")]
-    groups = table.to_pylist()
     rows = []
-    for group in groups:
+    small = []
+    for group in table.to_pylist():
         name = ", ".join(say("no_value") if group[key] is None else str(group[key]) for key in keys)
         sizes = [numerals.count(group[size]) for size in ("n_pos", "n_neg")]
         rows.append([name, *sizes, *(_cell(group, metric, analysis.lang) for metric in METRICS)])
+        if min(group["n_pos"], group["n_neg"]) < FEW_CASES:
+            small.append(name)
     notes = [say("subgroups_note"), *group_methods(found.methods, analysis)]
-    small = [row[0] for row, group in zip(rows, groups) if min(group["n_pos"], group["n_neg"]) < FEW_CASES]
     if small:
         notes.append(say("small_groups", few=FEW_CASES, groups=say("semicolon").join(small)))
     header = [", ".join(by), say("with"), say("without"), "AUC", *map(analysis.title, METRICS[1:])]
@@ -64,7 +65,7 @@ def judge_subgroups(score: Score, by: Sequence[str], number: int) -> Subgroups:
     return Subgroups(Table("subgroups", header, rows, notes), plot)
 
 
-def _cell(group: Mapping[str, Any], metric: str, lang: str) -> str:
+def _cell(group: Mapping[str, Any], metric: str, lang: str) -> str | numerals.Estimate:
     figures = [group[metric + end] for end in ("", "_low", "_high")]
     estimate, low, high = (math.nan if value is None else value for value in figures)
     return numerals.with_span(estimate, low, high, lang)

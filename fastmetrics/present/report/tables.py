@@ -83,4 +83,5 @@ def thresholds(score: Score) -> Table:
         counts = [count(getattr(table, cell)) for cell in CELLS]
         rows.append([f"{text} ★" if point == best else text, *counts, *(figure(table[rate]) for rate in rates)])
     header = [analysis.say("threshold"), *map(analysis.say, CELLS), *map(analysis.title, rates)]
-    return Table("thresholds", header, rows, [analysis.say("marks")], points.index(reported) if reported >= 0 else None)
+    shaded = [row for row, point in enumerate(points) if point == reported]
+    return Table("thresholds", header, rows, [analysis.say("marks")], shaded)

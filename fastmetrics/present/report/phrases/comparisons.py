@@ -36,6 +36,11 @@ PHRASES = {
         "经 Holm 法校正，{tested} 项比较中有 {held} 项差异有统计学意义（检验水准 0.05）。",
     ),
     "leads": ("{better} has a higher {metric} than {worse}.", "{metric}：{better} 高于 {worse}。"),
+    "more_hold": (
+        "The comparison below shades these and the {more} more that hold.",
+        "另有 {more} 项差异有统计学意义，见下文比较表中的底色行。",
+    ),
+    "holds_mark": ("Shaded: the adjusted p is under 0.05.", "底色行：校正后的 p 值小于 0.05。"),
     "others_open": ("The rest could be chance.", "其余差异可能由偶然造成。"),
     "some_untested": ("Differences that cannot be tested: {untested}.", "另有 {untested} 项差异无法检验。"),
     "lost_to_holm": (

@@ -28,7 +28,7 @@ PHRASES = {
     "decision_note": (
         "A model helps at the threshold probabilities where its net benefit is above those of treating all and "
         "treating none.",
-        "在某一阈概率下，若模型的净获益高于全部干预和全不干预，则使用该模型有益。",
+        "在某一阈概率下，若模型的净获益高于全部干预和均不干预，则使用该模型有益。",
     ),
     "decision_prevalence": ("Net benefit is at the prevalence given.", "净获益按指定的患病率计算。"),
     "risk_pictures": ("Calibration curve and distributions of risk", "校准曲线与风险分布"),

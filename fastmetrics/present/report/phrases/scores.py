@@ -102,6 +102,8 @@ PHRASES = {
     ),
     "intervals_by": ("Intervals for {metrics}: {method}.", "{metrics}的置信区间：{method}。"),
     "of_scores": ("{metric} (of {scores})", "{metric}（{scores}）"),
+    "in_population": ("{metric} (prevalence {percent}%)", "{metric}（患病率 {percent}%）"),
+    "in_sample": ("{metric} (this sample)", "{metric}（本样本）"),
     "comma": (", ", "、"),
     "resamples": (
         "The bootstrap draws {resamples} resamples, with seed {seed}.",
