@@ -116,3 +116,9 @@ def test_a_frame_that_changes_between_the_passes():
     result = evaluate(frame, "y", "s")
     assert result.roc_auc == approx(AUC)
     assert result.n_pos == DATA["y"].sum()
+
+
+def test_a_series_beside_a_frame_is_refused_with_advice():
+    frame = dd.from_dict({"y": [0, 1], "s": [0.1, 0.9]}, npartitions=1)
+    with pytest.raises(fm.InputError, match="With a frame, columns are given by name"):
+        evaluate(frame, "y", 1 - frame["s"])

@@ -101,3 +101,11 @@ def one_rank(rank, folder):
 @pytest.mark.filterwarnings("ignore:.*before the ``update``")
 def test_two_processes_with_uneven_and_empty_ranks(tmp_path):
     assert torch.multiprocessing.spawn(one_rank, (tmp_path,), nprocs=2) is None  # a rank's failure raises here
+
+
+@pytest.mark.filterwarnings("error")
+def test_arrays_that_run_backwards_or_are_read_only():
+    scores = np.array([0.1, 0.4, 0.3, 0.9])[::-1]
+    labels = np.array([1, 1, 0, 0])
+    labels.flags.writeable = False
+    assert BinaryMetrics("roc_auc")(scores, labels)["roc_auc"].item() == 0.75

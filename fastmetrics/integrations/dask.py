@@ -57,7 +57,7 @@ def evaluate(
     frame : Dask frame, dict of Dask arrays or series, 2-D Dask array, or None
         What holds the columns. With `None`, the columns are Dask arrays or series themselves.
     label, score : column
-        A name, a number in a 2-D array, or a Dask array or series.
+        A name, a number in a 2-D array or, without a frame, a Dask array or series.
     {threshold}
     metrics : str or list of str, optional
         Each written ``name[:option=value,...][@where]``, or made by `fastmetrics.threshold_metric`.
@@ -122,7 +122,7 @@ def by_group(
     frame : Dask frame, dict of Dask arrays or series, 2-D Dask array, or None
         What holds the columns. With `None`, the columns are Dask arrays or series themselves.
     label, score : column
-        A name, a number in a 2-D array, or a Dask array or series.
+        A name, a number in a 2-D array or, without a frame, a Dask array or series.
     groups : column, list, dict or Dask frame
         Each row's group key. For several keys, a list or a dict of columns, or a frame of them.
     metrics : str or iterable of str

@@ -30,6 +30,11 @@ def parts_of(frame: Any, *wanted: Any) -> list[list[Any]]:
     """For each partition, its piece of each wanted column, or `None` where `None` is wanted."""
     named = [each for each in wanted if each is not None]
     if isinstance(frame, dd.DataFrame | Mapping):
+        if any(map(dask.is_dask_collection, named)):
+            raise InputError(
+                "With a frame, columns are given by name. Add the series or array to the frame, or pass None as the "
+                "frame and every column as a series or an array."
+            )
         known = list(frame.columns if isinstance(frame, dd.DataFrame) else frame)
         absent = [name for name in named if not isinstance(name, str | int) or name not in known]
         if absent:

@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, listing
 from fastmetrics.inputs.labels import plain_label
 from fastmetrics.integrations.boosting import BoostingMeasure, Queries
@@ -105,6 +106,7 @@ def _built_in_metrics(booster: Any) -> list[str]:
     return names
 
 
+@with_shared_parameters
 def metric(
     name: MetricLike,
     *,
@@ -125,24 +127,8 @@ def metric(
     ----------
     name : str or metric
         Written ``name[:option=value,...][@where]``, or made by `fastmetrics.threshold_metric`.
-    threshold : float or Cutpoint, default 0.5
-        Scores that reach it are called positive, for a metric of the 2x2 table that has no ``@``.
-    at_least, at_most : mapping of str to float, optional
-        Limits on other metrics. The value is then the best under those limits, or the worst possible if no threshold
-        meets them. They add to a limit after the ``@``, and conflict with a place that it fixes.
-    max_fpr : float, optional
-        For "roc_auc" without an ``@``: the standardised partial area up to this false positive rate.
-    from_logits : bool, default False
-        Whether the booster passes raw margins, as it does under a custom objective.
-        `threshold` and the losses still speak of probabilities.
-    pos_label : label, optional
-        The positive class, which is judged by its own probability. By default, the class that the booster predicts.
-    direction : {"higher", "lower"}, default "higher"
-        Which end of the scores means positive.
-    nan_policy : {"raise", "omit"}, default "raise"
-        What to do with a row that has a missing value.
-    on_undefined : {"warn", "nan", "raise"}, default "warn"
-        What to do when the metric has nothing to be computed from.
+    {loop_limits}
+    {booster}
     per_query : bool, optional
         On data with a `group`: the mean over queries, or one value for all rows. By default the latter, as in
         LightGBM's own "auc", with a warning.

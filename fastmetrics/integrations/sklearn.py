@@ -7,20 +7,19 @@ is given only a label that has one class.
 
 import functools
 from collections.abc import Callable
-from itertools import combinations
 from numbers import Real
 from typing import Any, Literal, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastmetrics.engine.blocks import cut
-from fastmetrics.engine.counts import Counts, corners, count
-from fastmetrics.engine.ranking import rank
+from fastmetrics.docstrings import with_shared_parameters
+from fastmetrics.engine.counts import corners
 from fastmetrics.errors import InputError, needs
-from fastmetrics.inputs.columns import Columns, read_columns
-from fastmetrics.integrations.sklearn_averages import averaged
+from fastmetrics.integrations.sklearn_averages import averaged, binary_value, one_vs_one
+from fastmetrics.integrations.sklearn_curves import from_origin, threshold_counts, without_level_runs
 from fastmetrics.integrations.sklearn_inputs import (
+    LABEL_KINDS,
     UnusualError,
     as_array,
     as_vector,
@@ -32,8 +31,6 @@ from fastmetrics.integrations.sklearn_inputs import (
 from fastmetrics.integrations.sklearn_scorer import ScoreFunction, scorer
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.families.areas import AveragePrecision, RocAuc
-from fastmetrics.metrics.metric import Metric
-from fastmetrics.samples.whole import Whole
 from fastmetrics.typing import Label
 
 with needs("scikit-learn"):
@@ -44,7 +41,6 @@ __all__ = ["average_precision_score", "det_curve", "precision_recall_curve", "ro
 Function = TypeVar("Function", bound=Callable[..., Any])
 _Average = Literal["micro", "macro", "weighted", "samples"]
 AVERAGES = (None, "micro", "macro", "weighted", "samples")
-LABEL_KINDS = "biufUO"
 ROC_AUC = RocAuc()
 AVERAGE_PRECISION = AveragePrecision()
 
@@ -62,6 +58,7 @@ def _drop_in(function: Function) -> Function:
 
 
 @_drop_in
+@with_shared_parameters
 def roc_auc_score(
     y_true: ArrayLike,
     y_score: ArrayLike,
@@ -76,12 +73,7 @@ def roc_auc_score(
 
     Parameters
     ----------
-    y_true : array-like
-        A label per row, or an indicator matrix with a column per label.
-    y_score : array-like
-        A score per row, or a matrix with a column per class or label.
-    average : {"micro", "macro", "weighted", "samples"} or None, default "macro"
-        How the values of several classes or labels are averaged. With `None`, each is returned.
+    {sklearn_score}
     sample_weight : array-like, optional
         A weight per row.
     max_fpr : float, optional
@@ -114,7 +106,7 @@ def roc_auc_score(
     if truth.ndim == scores.ndim == 1:
         greatest = truth.max() if truth.dtype.kind in "biuf" else classes_of(truth)[0][-1]
         pos_label = None if greatest == 1 else greatest
-        return _value(metric, binary_columns(truth, scores, pos_label, sample_weight))
+        return binary_value(metric, binary_columns(truth, scores, pos_label, sample_weight))
     expect(average != "samples" or not is_partial)
 
     def of_one_class(*rows: Array, sample_weight: Array | None) -> float:
@@ -131,28 +123,11 @@ def roc_auc_score(
     if multi_class == "ovr":
         return averaged(metric, of_one_class, codes, scores, average, sample_weight)
     expect(average in ("macro", "weighted") and sample_weight is None)
-    return _one_vs_one(codes, scores, by_size=average == "weighted")
-
-
-def _value(metric: Metric, columns: Columns) -> float:
-    """Of rows that hold both classes, on which the metric is defined."""
-    return metric.compute(Whole(columns)).item()
-
-
-def _one_vs_one(codes: Array, scores: Array, by_size: bool) -> Any:
-    """The mean over pairs of classes. Each pair has two AUCs, one by the scores of each class."""
-    members = [np.flatnonzero(codes == code) for code in range(scores.shape[1])]
-    aucs = []
-    sizes = []
-    for pair in combinations(range(len(members)), 2):
-        rows = np.concatenate([members[code] for code in pair])
-        both_ways = [_value(ROC_AUC, read_columns(codes[rows] == code, scores[rows, code])) for code in pair]
-        aucs.append(np.mean(both_ways))
-        sizes.append(len(rows))
-    return np.average(aucs, weights=sizes if by_size else None)
+    return one_vs_one(ROC_AUC, codes, scores, by_size=average == "weighted")
 
 
 @_drop_in
+@with_shared_parameters
 def average_precision_score(
     y_true: ArrayLike,
     y_score: ArrayLike,
@@ -165,12 +140,7 @@ def average_precision_score(
 
     Parameters
     ----------
-    y_true : array-like
-        A label per row, or an indicator matrix with a column per label.
-    y_score : array-like
-        A score per row, or a matrix with a column per class or label.
-    average : {"micro", "macro", "weighted", "samples"} or None, default "macro"
-        How the values of several classes or labels are averaged. With `None`, each is returned.
+    {sklearn_score}
     pos_label : label, default 1
         The positive class of binary labels.
     sample_weight : array-like, optional
@@ -191,7 +161,7 @@ def average_precision_score(
     truth = as_vector(as_array(y_true, LABEL_KINDS))
     scores = as_vector(as_array(y_score, "biuf"))
     if truth.ndim == scores.ndim == 1:
-        return _value(AVERAGE_PRECISION, binary_columns(truth, scores, pos_label, sample_weight))
+        return binary_value(AVERAGE_PRECISION, binary_columns(truth, scores, pos_label, sample_weight))
     expect(isinstance(pos_label, int) and pos_label == 1)
 
     def of_one_class(*rows: Array, sample_weight: Array | None) -> float:
@@ -205,31 +175,8 @@ def average_precision_score(
     return averaged(AVERAGE_PRECISION, of_one_class, codes, scores, average, sample_weight)
 
 
-def _counts(y_true: Any, y_score: Any, pos_label: Any, sample_weight: Any, drop_intermediate: Any) -> Counts:
-    """With float64 counts, and thresholds in the scores' own dtype."""
-    expect(isinstance(drop_intermediate, bool | np.bool_) and not hasattr(getattr(y_score, "dtype", None), "na_value"))
-    truth = as_array(y_true, LABEL_KINDS)
-    scores = as_array(y_score, "biuf")
-    expect(truth.ndim == scores.ndim == 1)
-    blocks = cut(rank(binary_columns(truth, scores, pos_label, sample_weight)))
-    counts = count(blocks._replace(summed_after=None))  # scikit-learn gets FN and TN by subtraction
-    thresholds = counts.thresholds.astype(scores.dtype, copy=False)
-    return Counts(thresholds, np.asarray(counts.tp, float), np.asarray(counts.fp, float))
-
-
-def _from_origin(counts: Counts) -> Counts:
-    return Counts(np.append(np.inf, counts.thresholds), np.append(0.0, counts.tp), np.append(0.0, counts.fp))
-
-
-def _without_level_runs(counts: Counts) -> Counts:
-    """Drop the points that have the same TP as both their neighbours."""
-    rises = np.diff(counts.tp) != 0
-    kept = np.ones(len(counts.tp), bool)
-    kept[1:-1] = rises[:-1] | rises[1:]
-    return counts.take(kept)
-
-
 @_drop_in
+@with_shared_parameters
 def roc_curve(
     y_true: ArrayLike,
     y_score: ArrayLike,
@@ -242,14 +189,7 @@ def roc_curve(
 
     Parameters
     ----------
-    y_true : array-like
-        The labels, of two classes.
-    y_score : array-like
-        The scores. Higher ones point to the positive class.
-    pos_label : label, optional
-        The positive class. Needed unless the labels are booleans, {0, 1} or {-1, 1}.
-    sample_weight : array-like, optional
-        A weight per row.
+    {sklearn_curve}
     drop_intermediate : bool, default True
         Whether to drop points that lie on a straight line between their neighbours.
 
@@ -265,15 +205,16 @@ def roc_curve(
     >>> fpr.tolist(), tpr.tolist()
     ([0.0, 0.0, 0.5, 0.5, 1.0], [0.0, 0.5, 0.5, 1.0, 1.0])
     """
-    counts = _counts(y_true, y_score, pos_label, sample_weight, drop_intermediate)
+    counts = threshold_counts(y_true, y_score, pos_label, sample_weight, drop_intermediate)
     if drop_intermediate:
         counts = counts.take(corners(counts.tp, counts.fp))
-    counts = _from_origin(counts)
+    counts = from_origin(counts)
     positives, negatives = counts.totals
     return counts.fp / negatives, counts.tp / positives, counts.thresholds
 
 
 @_drop_in
+@with_shared_parameters
 def precision_recall_curve(
     y_true: ArrayLike,
     y_score: ArrayLike,
@@ -286,14 +227,7 @@ def precision_recall_curve(
 
     Parameters
     ----------
-    y_true : array-like
-        The labels, of two classes.
-    y_score : array-like
-        The scores. Higher ones point to the positive class.
-    pos_label : label, optional
-        The positive class. Needed unless the labels are booleans, {0, 1} or {-1, 1}.
-    sample_weight : array-like, optional
-        A weight per row.
+    {sklearn_curve}
     drop_intermediate : bool, default False
         Whether to drop the points that have the same TP as both their neighbours.
 
@@ -309,10 +243,10 @@ def precision_recall_curve(
     >>> precision.round(2).tolist(), recall.tolist()
     ([0.5, 0.67, 0.5, 1.0, 1.0], [1.0, 1.0, 0.5, 0.5, 0.0])
     """
-    counts = _counts(y_true, y_score, pos_label, sample_weight, drop_intermediate)
+    counts = threshold_counts(y_true, y_score, pos_label, sample_weight, drop_intermediate)
     positives, _ = counts.totals
     if drop_intermediate:
-        counts = _without_level_runs(counts)
+        counts = without_level_runs(counts)
     rising = counts.take(slice(None, None, -1))
     precision = np.append(rising.tp / (rising.tp + rising.fp), 1.0)
     recall = np.append(rising.tp / positives, 0.0)
@@ -320,6 +254,7 @@ def precision_recall_curve(
 
 
 @_drop_in
+@with_shared_parameters
 def det_curve(
     y_true: ArrayLike,
     y_score: ArrayLike,
@@ -331,14 +266,7 @@ def det_curve(
 
     Parameters
     ----------
-    y_true : array-like
-        The labels, of two classes.
-    y_score : array-like
-        The scores. Higher ones point to the positive class.
-    pos_label : label, optional
-        The positive class. Needed unless the labels are booleans, {0, 1} or {-1, 1}.
-    sample_weight : array-like, optional
-        A weight per row.
+    {sklearn_curve}
     drop_intermediate : bool, default False
         Whether to drop the points that have the same TP as both their neighbours.
 
@@ -354,10 +282,10 @@ def det_curve(
     >>> fpr.tolist(), fnr.tolist()
     ([0.5, 0.5, 0.0], [0.0, 0.5, 0.5])
     """
-    counts = _from_origin(_counts(y_true, y_score, pos_label, sample_weight, drop_intermediate))
+    counts = from_origin(threshold_counts(y_true, y_score, pos_label, sample_weight, drop_intermediate))
     positives, negatives = counts.totals
     if drop_intermediate:
-        counts = _without_level_runs(counts)
+        counts = without_level_runs(counts)
     last_without_fp = counts.fp.searchsorted(0, "right") - 1
     first_without_fn = counts.tp.searchsorted(positives)
     rising = counts.take(np.arange(first_without_fn, last_without_fp - 1, -1))

@@ -1,10 +1,12 @@
 """scikit-learn's averages over the labels, the classes or the rows of a matrix."""
 
 from collections.abc import Callable
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
+from fastmetrics.inputs.columns import Columns, read_columns
 from fastmetrics.inputs.labelled import Batch, read_labelled
 from fastmetrics.integrations.sklearn_inputs import as_weights, binary_columns, expect
 from fastmetrics.kernels.compiler import Array
@@ -32,6 +34,24 @@ def averaged(
     expect(support is None or not np.isclose(support.sum(), 0))
     _settle_one_class(values, totals, original, lambda column: (_column_of(truth, column), scores[:, column]), weights)
     return values if average is None else _mean(values, support)
+
+
+def binary_value(metric: Metric, columns: Columns) -> float:
+    """Of rows that hold both classes, on which the metric is defined."""
+    return metric.compute(Whole(columns)).item()
+
+
+def one_vs_one(metric: Metric, codes: Array, scores: Array, by_size: bool) -> Any:
+    """The mean over pairs of classes. Each pair has two AUCs, one by the scores of each class."""
+    members = [np.flatnonzero(codes == code) for code in range(scores.shape[1])]
+    aucs = []
+    sizes = []
+    for pair in combinations(range(len(members)), 2):
+        rows = np.concatenate([members[code] for code in pair])
+        both_ways = [binary_value(metric, read_columns(codes[rows] == code, scores[rows, code])) for code in pair]
+        aucs.append(np.mean(both_ways))
+        sizes.append(len(rows))
+    return np.average(aucs, weights=sizes if by_size else None)
 
 
 def _of_columns(metric: Metric, truth: Any, scores: Array, weights: Array | None) -> tuple[Array, Array]:
@@ -73,7 +93,7 @@ def _pooled(metric: Metric, truth: Array, scores: Array, weights: Array | None) 
     width = scores.shape[1]
     labels = truth if truth.ndim == 2 else _sparse_indicator(truth, width).toarray()
     cell_weights = None if weights is None else weights.repeat(width)
-    return metric.compute(Whole(binary_columns(labels.ravel(), scores.ravel(), None, cell_weights))).item()
+    return binary_value(metric, binary_columns(labels.ravel(), scores.ravel(), None, cell_weights))
 
 
 def _sparse_indicator(columns_of_rows: Array, width: int) -> Any:

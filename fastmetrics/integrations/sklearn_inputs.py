@@ -8,6 +8,8 @@ from fastmetrics.inputs.columns import Columns, read_columns
 from fastmetrics.inputs.matrices import BATCH_CELLS
 from fastmetrics.kernels.compiler import Array
 
+LABEL_KINDS = "biufUO"
+
 
 class UnusualError(Exception):
     """scikit-learn may raise, warn or follow a convention of its own here."""

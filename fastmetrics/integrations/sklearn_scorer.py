@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, needs
 from fastmetrics.inputs.columns import read_columns
 from fastmetrics.inputs.labels import check_labels, is_inferable, plain_label
@@ -118,6 +119,7 @@ def _default_methods(function: ScoreFunction) -> str | tuple[str, ...]:
     return "predict_proba"
 
 
+@with_shared_parameters
 def scorer(
     metric: MetricLike,
     *,
@@ -143,13 +145,7 @@ def scorer(
         that needs only the order of the scores prefers `decision_function`, and any other uses `predict_proba`. At the
         default threshold, an estimator without probabilities is judged by `predict`. Pass "predict" for one with a
         threshold of its own.
-    threshold : float or Cutpoint, default 0.5
-        Scores that reach it are called positive, for a metric of the 2x2 table that has no ``@``.
-    at_least, at_most : mapping of str to float, optional
-        Limits on other metrics. The value is then the best under those limits, or the worst possible if no threshold
-        meets them. They add to a limit after the ``@``, and conflict with a place that it fixes.
-    max_fpr : float, optional
-        For "roc_auc" without an ``@``: the standardised partial area up to this false positive rate.
+    {loop_limits}
     from_logits : bool, default False
         Whether to read `decision_function` as log odds.
         `threshold` and the losses still speak of probabilities.

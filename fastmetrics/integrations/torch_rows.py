@@ -47,7 +47,8 @@ class Rows(NamedTuple):
 
 def read_tensor(value: Batch, name: str) -> torch.Tensor:
     """One argument of `update`, without its graph. Even a torch call that changes nothing costs, so none is made."""
-    tensor = value if isinstance(value, torch.Tensor) else torch.as_tensor(np.asarray(value))
+    # A copy, since torch refuses an array that runs backwards and warns of one that is read-only.
+    tensor = value if isinstance(value, torch.Tensor) else torch.as_tensor(np.asarray(value).copy())
     if tensor.dtype.is_complex or tensor.dtype in (torch.uint32, torch.uint64):
         raise InputError(f"{name} has dtype {tensor.dtype}; pass floats or signed integers.")
     return tensor.detach() if tensor.requires_grad else tensor

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.integrations.boosting import BoostingMeasure, Queries
 from fastmetrics.integrations.logits import DEFAULT_THRESHOLD
 from fastmetrics.metrics.spelling import MetricLike
@@ -55,6 +56,7 @@ class _Metric(BoostingMeasure):
         return self.of_round(labels, scores, weights, self.pos_label, Queries(query_sizes))
 
 
+@with_shared_parameters
 def metric(
     name: MetricLike,
     *,
@@ -76,24 +78,8 @@ def metric(
     ----------
     name : str or metric
         Written ``name[:option=value,...][@where]``, or made by `fastmetrics.threshold_metric`.
-    threshold : float or Cutpoint, default 0.5
-        Scores that reach it are called positive, for a metric of the 2x2 table that has no ``@``.
-    at_least, at_most : mapping of str to float, optional
-        Limits on other metrics. The value is then the best under those limits, or the worst possible if no threshold
-        meets them. They add to a limit after the ``@``, and conflict with a place that it fixes.
-    max_fpr : float, optional
-        For "roc_auc" without an ``@``: the standardised partial area up to this false positive rate.
-    from_logits : bool, default False
-        Whether the booster passes raw margins, as it does under a custom objective.
-        `threshold` and the losses still speak of probabilities.
-    pos_label : label, optional
-        The positive class, which is judged by its own probability. By default, the class that the booster predicts.
-    direction : {"higher", "lower"}, default "higher"
-        Which end of the scores means positive.
-    nan_policy : {"raise", "omit"}, default "raise"
-        What to do with a row that has a missing value.
-    on_undefined : {"warn", "nan", "raise"}, default "warn"
-        What to do when the metric has nothing to be computed from.
+    {loop_limits}
+    {booster}
 
     Returns
     -------
