@@ -14,13 +14,8 @@ from pyarrow import feather
 from pytest import approx
 
 import fastmetrics as fm
-from tests import stress
 from tests.strategies import sample
 from tests.test_files import SAVED, TABLE
-
-
-def test_a_slice_of_the_stress_run():
-    assert [stress.check(seed) for seed in range(150)] == [8] * 150
 
 
 def mutated(data, rng):

@@ -1,0 +1,104 @@
+"""Stress checks of DeLong's variance and of the bootstrap, with weights, frequencies and clusters."""
+
+import numpy as np
+
+import fastmetrics as fm
+from fastmetrics.inputs.columns import read_columns
+from fastmetrics.uncertainty.resamples import in_order
+from tests.plain_bootstrap import drawn_rows
+from tests.stress_groups import curves_by_key, group_numbers
+from tests.stress_inputs import Rows, any_score, binary_rows, pick, scores_for
+from tests.stress_oracle import Claim, Curve, delong_variance, exactly
+from tests.stress_whole import some_metrics
+
+RESAMPLES = 4  # so few that each one shows in the interval or the standard error
+
+
+def clusters_for(rng, rows):
+    """`None`, or clusters of which at least two hold each class."""
+    if rng.random() < 0.6:
+        return None
+    clusters = group_numbers(rng, len(rows.labels))
+    for label in (0, 1):
+        members = np.flatnonzero((rows.labels == label) & (rows.masses > 0))
+        clusters[members[:2]] = 0, 1
+    return clusters
+
+
+def delong(rng, size):
+    rows = binary_rows(rng, size, each_class=2)
+    clusters = clusters_for(rng, rows)
+    options = rows.options | {"method": "delong", "cluster": clusters}
+    auc = Curve(rows).value("roc_auc")
+    found = fm.interval(rows.labels, rows.scores, **options)
+    yield Claim("estimate", found.estimate, auc)
+    yield Claim("variance", found.standard_error**2, max(delong_variance(rows, clusters), 0))
+
+    other = scores_for(rng, rows.labels, rows.scores.dtype)
+    pair = fm.compare(rows.labels, {"first": rows.scores, "other": other}, **options).pair("first", "other")
+    yield Claim("difference", pair.difference, auc - Curve(rows._replace(scores=other)).value("roc_auc"))
+    yield Claim("variance of the difference", pair.standard_error**2, max(delong_variance(rows, clusters, other), 0))
+
+
+def delong_by_group(rng, size):
+    """Each group has the interval that it would have alone."""
+    parts = [binary_rows(rng, size // 3, each_class=2, dtypes=["f8"]) for _ in range(3)]
+    weights = pick(rng, [None, np.concatenate([part.masses for part in parts])])
+    labels = np.concatenate([part.labels for part in parts])
+    scores = np.concatenate([part.scores for part in parts])
+    groups = np.arange(3).repeat([len(part.labels) for part in parts])
+    mixed = rng.permutation(len(groups))
+    rows = Rows(labels, scores, parts[0].direction, weights).take(mixed)
+    groups = groups[mixed]
+
+    table = fm.by_group(rows.labels, rows.scores, groups, "roc_auc", intervals=True, method="delong", **rows.options)
+    _, curves = curves_by_key(rows, groups)
+    aucs = np.array([curve.value("roc_auc") for curve in curves])
+    variances = np.array([delong_variance(rows.take(groups == group)) for group in range(3)])
+    reach = 1.959963984540054 * np.sqrt(variances)
+    yield Claim("estimates", table["roc_auc"].to_numpy(), aucs)
+    yield Claim("low", table["roc_auc_low"].to_numpy(), np.maximum(aucs - reach, 0), tolerance=1e-12)
+    yield Claim("high", table["roc_auc_high"].to_numpy(), np.minimum(aucs + reach, 1), tolerance=1e-12)
+
+
+def resamples_of(rows, clusters, seed):
+    """What `interval` draws with this seed, as repeated rows. No public function tells that."""
+    columns = read_columns(
+        rows.labels,
+        rows.scores,
+        direction=rows.direction,
+        sample_weight=rows.weights,
+        cluster=clusters,
+        frequency=rows.frequency,
+    )
+    columns = in_order(columns)
+    weights = columns.weights
+    if rows.frequency is not None and clusters is None:  # people are drawn, one at a time
+        weights = weights / columns.frequencies
+    ordered = Rows(columns.labels, columns.scores, rows.direction, weights)
+    return [ordered.take(drawn) for drawn in drawn_rows(columns, RESAMPLES, seed)]
+
+
+def bootstrap(rng, size):
+    rows = binary_rows(rng, size, each_class=2)
+    clusters = clusters_for(rng, rows)
+    threshold = any_score(rng, rows.scores)
+    metrics = some_metrics(rng)
+    seed = int(rng.integers(2**32))
+    options = rows.options | {"threshold": threshold, "cluster": clusters, "n_resamples": RESAMPLES, "rng": seed}
+    intervals = fm.interval(rows.labels, rows.scores, metrics, method="bootstrap", **options)
+
+    resamples = resamples_of(rows, clusters, seed)
+    if clusters is None:
+        people = rows._replace(weights=rows.masses > 0).masses.sum()
+        yield exactly("sizes of the resamples", [len(each.labels) for each in resamples], [people] * RESAMPLES)
+    whole = Curve(rows)
+    curves = [Curve(resample) for resample in resamples]
+    for metric in metrics:
+        found = intervals[metric]
+        yield Claim(f"{metric}: estimate", found.estimate, whole.value(metric, threshold))
+        values = np.array([curve.value(metric, threshold) for curve in curves])
+        values = values[~np.isnan(values)]
+        if len(values) > 1:
+            yield Claim(f"{metric}: ends", [found.low, found.high], np.quantile(values, [0.025, 0.975]))
+            yield Claim(f"{metric}: standard error", found.standard_error, values.std(ddof=1))
