@@ -447,3 +447,12 @@ def test_a_series_of_thresholds_is_paired_by_its_index():
 def test_classes_of_mixed_types_have_a_confusion_table():
     table = fm.class_confusion(["a", "a"], [[0.9, 0.1], [0.2, 0.8]], classes=["a", 1])
     assert table.to_pydict() == {"actual": ["a", "1"], "a": [1, 0], "1": [1, 0]}
+
+
+@pytest.mark.skipif(not hasattr(pl, "Int128"), reason="this Polars has no 128-bit integers")
+def test_integers_of_128_bits():
+    scores = (10 * SCORES).astype(int)
+    frame = pl.DataFrame(named(scores)).cast(pl.Int128)
+    expected = sk.roc_auc_score(LABELS, scores, average=None)
+    assert fm.by_column(LABELS, frame)["roc_auc"].to_pylist() == approx(expected)
+    assert fm.roc_auc(LABELS[:, 0], frame["c0"]) == approx(expected[0])

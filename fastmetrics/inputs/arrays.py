@@ -38,10 +38,16 @@ def to_vector(value: Any, name: str) -> Vector:
     if is_instance(value, "polars", "Series"):
         if is_instance(value.dtype, "polars", "Object"):  # Arrow would be given the objects' addresses
             return _from_numpy(value.to_numpy(), name)
+        if is_too_wide_for_arrow(value.dtype):
+            return _from_numpy(np.array(value.to_list(), object), name)
         return from_arrow(value.to_arrow(), name)  # older releases export categories wrongly through the C stream
     if hasattr(value, "__arrow_c_array__") or hasattr(value, "__arrow_c_stream__"):
         return from_arrow(value, name)
     return _from_sequence(value, name)
+
+
+def is_too_wide_for_arrow(polars_type: Any) -> bool:
+    return is_instance(polars_type, "polars", "Int128", "UInt128")
 
 
 def unmixed(vector: Vector) -> Vector:

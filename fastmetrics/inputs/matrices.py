@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.arrays import as_written, tensor_to_numpy, to_vector, unmixed
+from fastmetrics.inputs.arrays import as_written, is_too_wide_for_arrow, tensor_to_numpy, to_vector, unmixed
 from fastmetrics.inputs.labels import UNSIGNED
 from fastmetrics.inputs.scores import numbers_of
 from fastmetrics.inputs.sparse import Entries, Result, map_entries
@@ -265,7 +265,10 @@ def _as_arrow_of_one_type(table: Any) -> Any:
     """An Arrow or Polars table whose columns are all numbers of one type, as an Arrow table; else `None`."""
     if is_instance(table, "polars", "DataFrame"):
         dtypes = set(table.dtypes)
-        is_plain = len(dtypes) == 1 and dtypes.pop().to_python() in (float, int, bool)
+        if len(dtypes) != 1:
+            return None
+        (dtype,) = dtypes
+        is_plain = dtype.to_python() in (float, int, bool) and not is_too_wide_for_arrow(dtype)
         return table.to_arrow() if is_plain else None
     if not is_instance(table, "pyarrow", "Table", "RecordBatch"):
         return None
