@@ -39,6 +39,7 @@ SHARES = {
     stress_uncertainty.delong: 3,
     stress_uncertainty.delong_by_group: 1,
     stress_uncertainty.bootstrap: 3,
+    stress_uncertainty.other_bootstraps: 1,
     stress_calibration.calibration_sums: 1,
     stress_calibration.calibration_fits: 1,
 }

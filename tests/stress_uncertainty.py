@@ -8,10 +8,12 @@ from fastmetrics.uncertainty.resamples import in_order
 from tests.plain_bootstrap import drawn_rows
 from tests.stress_groups import curves_by_key, group_numbers
 from tests.stress_inputs import Rows, any_score, binary_rows, pick, scores_for
+from tests.stress_matrices import expected_average, score_matrix
 from tests.stress_oracle import Claim, Curve, delong_variance, exactly
 from tests.stress_whole import some_metrics
 
 RESAMPLES = 4  # so few that each one shows in the interval or the standard error
+MOST_JACKKNIFED_ROWS = 400
 
 
 def clusters_for(rng, rows):
@@ -102,3 +104,19 @@ def bootstrap(rng, size):
         if len(values) > 1:
             yield Claim(f"{metric}: ends", [found.low, found.high], np.quantile(values, [0.025, 0.975]))
             yield Claim(f"{metric}: standard error", found.standard_error, values.std(ddof=1))
+
+
+def other_bootstraps(rng, size):
+    """The jackknife, strata and averages. Their estimates come from the resampling code, with each row drawn once."""
+    rows = binary_rows(rng, min(size, MOST_JACKKNIFED_ROWS), each_class=2)
+    metric = pick(rng, ["roc_auc", "average_precision", "f1@best", "recall@fpr=0.25"])
+    method = pick(rng, ["bootstrap", "bca"])
+    options = rows.options | {"method": method, "n_resamples": 20, "rng": int(rng.integers(2**32))}
+    found = fm.interval(rows.labels, rows.scores, metric, stratified=True, **options)
+    yield Claim(f"stratified {method}: {metric}", found.estimate, Curve(rows).value(metric))
+
+    labels = np.column_stack([rows.labels == 1, rows.labels == 0, rng.random(len(rows.labels)) < 0.3])
+    matrix = rows._replace(labels=labels, scores=score_matrix(rng, labels))
+    average = pick(rng, ["macro", "weighted", "micro"])
+    found = fm.interval(matrix.labels, matrix.scores, metric, average=average, **options)
+    yield Claim(f"{average} {method}: {metric}", found.estimate, expected_average(matrix, average, metric))
