@@ -3,6 +3,8 @@
 import gzip
 import io
 import pickle
+import subprocess
+import sys
 import tarfile
 import tracemalloc
 import uuid
@@ -200,3 +202,19 @@ def test_asking_for_blank_rows_does_not_copy_all_of_them(tmp_path):
     tracemalloc.stop()
     assert blank.tolist() == [False, True] * 500
     assert peak < 100_000
+
+
+def test_python_waits_at_exit_for_what_a_thread_still_holds():
+    """As Arrow's threads hold the handler of ragged rows. One that outlives Python aborts the process."""
+    program = """
+import os, threading, time
+from fastmetrics.inputs.files import lending
+
+def hold(handler):
+    time.sleep(0.2)
+    os.write(1, b"returned")
+
+lending.LONGEST_WAIT = 60
+threading.Thread(target=hold, args=[lending.lent(lambda: None)], daemon=True).start()
+"""
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, check=True).stdout == b"returned"

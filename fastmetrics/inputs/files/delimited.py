@@ -23,6 +23,7 @@ from fastmetrics.inputs.files.headers import (
     likely_headers,
     records_of,
 )
+from fastmetrics.inputs.files.lending import lent
 from fastmetrics.inputs.files.lines import LONGEST_ROW, SingleSpaced, codec_name, wrong_encoding
 from fastmetrics.inputs.files.selection import positions_of, select
 from fastmetrics.inputs.files.source import HEADER_ROWS, Source, fold, has_text, late_header, unknown_columns
@@ -91,7 +92,7 @@ class Delimited(Source):
         except UnicodeError:
             raise wrong_encoding(self.file_encoding) from None
 
-    def _tables(self, positions: Sequence[int], whole: bool) -> Iterator[Any]:
+    def _parsed_by(self, parse: Callable[..., Any], positions: Sequence[int]) -> Any:
         def on_ragged(row: Any) -> str:
             content = row.text.replace(self.separator, "").replace('""', "")
             return "error" if content.strip() else "skip"
@@ -102,17 +103,21 @@ class Delimited(Source):
                 skip_rows=self.header_lines, column_names=names, encoding=self.encoding, block_size=LONGEST_ROW
             ),
             "parse_options": pa.csv.ParseOptions(
-                delimiter=self.separator, newlines_in_values=True, invalid_row_handler=on_ragged
+                delimiter=self.separator, newlines_in_values=True, invalid_row_handler=lent(on_ragged)
             ),
             "convert_options": pa.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()), include_columns=[names[each] for each in positions]
             ),
         }
+        file = self.open_bytes()
+        return parse(file if isinstance(file, pa.NativeFile) else lent(file), **options)
+
+    def _tables(self, positions: Sequence[int], whole: bool) -> Iterator[Any]:
         try:
             if whole:
-                yield pa.csv.read_csv(self.open_bytes(), **options)
+                yield self._parsed_by(pa.csv.read_csv, positions)
             else:
-                yield from (pa.table(batch) for batch in pa.csv.open_csv(self.open_bytes(), **options))
+                yield from map(pa.table, self._parsed_by(pa.csv.open_csv, positions))
         except (pa.ArrowInvalid, UnicodeError) as error:
             n_rows = self._check_rows()  # which raises if it can name the line
             if n_rows:

@@ -2,8 +2,10 @@
 
 import lzma
 import re
+import shutil
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -92,11 +94,15 @@ def open_source(path: Path, wanted: Sequence[str], encoding: str, sheet: str | N
     return Delimited(unpacked, wanted, encoding, no_header)
 
 
-def _piped_bytes(path: Path) -> bytes | None:
-    """A pipe can be read only once, so it is kept in memory."""
-    if str(path) == "-":
-        return sys.stdin.buffer.read()
-    return None if path.is_file() else path.read_bytes()
+def _piped_bytes(path: Path) -> Any:
+    """A pipe can be read only once, so it is kept in memory: in Arrow's own, which its threads free without the GIL."""
+    is_standard_input = str(path) == "-"
+    if not is_standard_input and path.is_file():
+        return None
+    kept = pa.BufferOutputStream()
+    with nullcontext(sys.stdin.buffer) if is_standard_input else path.open("rb") as pipe:
+        shutil.copyfileobj(pipe, kept)
+    return kept.getvalue()
 
 
 def _refuse_sheet(sheet: str | None) -> None:

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.json
 
 from fastmetrics.errors import InputError
+from fastmetrics.inputs.files.lending import lent
 from fastmetrics.inputs.files.lines import codec_name, line_blocks, wrong_encoding
 from fastmetrics.inputs.files.selection import positions_of, select
 from fastmetrics.inputs.files.source import HEADER_ROWS, Match, Source, find_columns, name_an_element, unknown_columns
@@ -88,7 +89,7 @@ class JsonLines(Source):
                 return None
             with suppress(pa.ArrowInvalid):
                 table = pa.json.read_json(
-                    pa.BufferReader(block),
+                    pa.BufferReader(lent(memoryview(block))),
                     pa.json.ReadOptions(use_threads=False, block_size=PARSE_BYTES),
                     pa.json.ParseOptions(explicit_schema=pa.schema(types), unexpected_field_behavior="ignore"),
                 )
