@@ -32,9 +32,10 @@ class ClusteredReader(Reader):
         if lacking.all():
             raise InputError(f"No row has a value in {self.cluster!r}; choose another --cluster.")
         if self.request.nan_policy == "raise":
+            first = self.where_kept(int(lacking.argmax()), self.cluster)
             raise InputError(
-                f"Column {self.cluster!r} has a missing value in {np.count_nonzero(lacking):,} of its rows. Fill them "
-                "in, or leave them out with --drop-missing."
+                f"Column {self.cluster!r} has a missing value in {np.count_nonzero(lacking):,} of its rows, the first "
+                f"at {first}. Fill them in, or leave them out with --drop-missing."
             )
         self.n_omitted += models[0].take(lacking).n_people
         self.score_gaps = [[join(parts)[~lacking]] if parts else [] for parts in self.score_gaps]
