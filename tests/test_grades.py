@@ -94,3 +94,35 @@ def test_a_grade_serves_as_the_threshold(call, grades):
 def test_a_number_that_spells_another_grade_is_refused(call, metric, threshold):
     with pytest.raises(fm.InputError, match="the grades are text"):
         call(in_pandas(DIGITS), metric, threshold)
+
+
+def in_chunks(*dictionaries):
+    """Every grade of each dictionary once, in a chunk of its own."""
+    return pa.chunked_array(
+        [pa.DictionaryArray.from_arrays(np.arange(len(grades)), grades, ordered=True) for grades in dictionaries]
+    )
+
+
+@pytest.mark.parametrize(
+    "dictionaries",
+    [
+        (["none", "severe"], WORDS),
+        (["moderate", "severe"], ["none", "mild", "moderate"]),
+        (["mild", "moderate"], ["moderate", "severe"], ["none", "mild"]),
+    ],
+)
+def test_chunks_that_hold_some_grades_each_settle_one_order(dictionaries):
+    scores = in_chunks(*dictionaries)
+    positions = [WORDS.index(grade) for grade in scores.to_pylist()]
+    labels = np.arange(len(positions)) % 3 == 1
+    assert fm.roc_auc(labels, scores) == approx(sk.roc_auc_score(labels, positions))
+    assert fm.measure(labels, scores, "recall", "moderate") == sk.recall_score(labels, np.array(positions) >= 2)
+
+
+@pytest.mark.parametrize("second", [["mild", "none"], ["none", "severe"]], ids=["clashing", "open"])
+def test_chunks_that_settle_no_order_are_keys_but_no_scores(second):
+    grades = in_chunks(["none", "mild"], second)
+    with pytest.raises(fm.InputError, match="chunks of y_score order its grades"):
+        fm.roc_auc([0, 1, 0, 1], grades)
+    table = fm.by_group([1, 1, 1, 1], [0.1, 0.2, 0.3, 0.4], grades, "recall")
+    assert set(table["group"].to_pylist()) == {"none", "mild", *second}

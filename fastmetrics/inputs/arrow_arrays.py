@@ -1,5 +1,7 @@
 """Arrow arrays as vectors, without a copy where their memory will do."""
 
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
 from typing import Any, cast
 from uuid import UUID
 
@@ -113,9 +115,31 @@ def _from_dictionary(column: Any, name: str) -> Vector:
         indices = chunk.indices.cast(pa.int64()).fill_null(-first_entry)
         entry_of_rows.append(indices.to_numpy() + first_entry)
     entries = from_arrow(pa.chunked_array(dictionaries), name)
-    vector = entries.take(join(entry_of_rows))._replace(is_ordered=column.type.ordered)
+    if column.type.ordered and entries.categories is not None:
+        entries = _in_one_order(entries, list(map(len, dictionaries)))
+    vector = entries.take(join(entry_of_rows))
     assert vector.missing is not None
     return vector if vector.missing.any() else vector._replace(missing=None)
+
+
+def _in_one_order(entries: Vector, lengths: list[int]) -> Vector:
+    """Each dictionary orders the grades that it holds. Together they may settle the order of all, or not."""
+    assert entries.categories is not None and entries.missing is not None
+    ends = np.cumsum(lengths)[:-1]
+    steps: set[tuple[int, int]] = set()
+    for codes, is_null in zip(np.split(entries.values, ends), np.split(entries.missing, ends)):
+        steps.update(pairwise(dict.fromkeys(codes[~is_null].tolist())))
+    sorter: TopologicalSorter[int] = TopologicalSorter({code: () for code in range(len(entries.categories))})
+    for lower, higher in steps:
+        sorter.add(higher, lower)
+    try:
+        order = list(sorter.static_order())
+    except CycleError:
+        return entries._replace(has_unsettled_order=True)
+    if not steps.issuperset(pairwise(order)):
+        return entries._replace(has_unsettled_order=True)
+    grades = [entries.categories[code] for code in order]
+    return entries._replace(values=np.argsort(order)[entries.values], categories=grades, is_ordered=True)
 
 
 def _buffer_values(chunk: Any) -> Array:

@@ -28,6 +28,11 @@ def read_results(vector: Vector, labels: Collection[Any], pos_label: Any, name_r
     """Numbers that rank the results, with the `words` for those that were no numbers. Other text is left as it is."""
     if vector.categories is None:
         return vector
+    if vector.has_unsettled_order:
+        raise InputError(
+            f"The chunks of {vector.name} order its grades in different ways, or leave their order open; "
+            "give every chunk the same ordered categories."
+        )
     if vector.is_ordered:
         return as_grades(vector.name, vector.values, vector.categories)
     (used,) = np.bincount(vector.values, minlength=1).nonzero()

@@ -25,6 +25,8 @@ class Vector(NamedTuple):
     """Whether the categories are grades, in rising order."""
     words: tuple[tuple[float, str], ...] = ()
     """The values that stand for a grade or a limit, each with its text."""
+    has_unsettled_order: bool = False
+    """Whether the categories are grades, in chunks whose orders clash or leave it open. They still serve as keys."""
 
     def take(self, rows: Array | slice) -> "Vector":
         return self._replace(values=self.values[rows], missing=None if self.missing is None else self.missing[rows])
