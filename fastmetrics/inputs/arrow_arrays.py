@@ -129,7 +129,7 @@ def _in_one_order(entries: Vector, lengths: list[int]) -> Vector:
     steps: set[tuple[int, int]] = set()
     for codes, is_null in zip(np.split(entries.values, ends), np.split(entries.missing, ends)):
         steps.update(pairwise(dict.fromkeys(codes[~is_null].tolist())))
-    sorter: TopologicalSorter[int] = TopologicalSorter({code: () for code in range(len(entries.categories))})
+    sorter: TopologicalSorter[int] = TopologicalSorter(dict.fromkeys(range(len(entries.categories)), ()))
     for lower, higher in steps:
         sorter.add(higher, lower)
     try:
