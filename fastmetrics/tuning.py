@@ -6,8 +6,23 @@ TASK_ROWS = 1 << 17
 NUMPY_SORT_BYTES = 3 << 20
 """Below this, keys without a payload are packed in one pass and sorted by NumPy, which beats partitioning them."""
 
+TABLE_ROWS = 1 << 15
+"""From this many float32 scores on, the AUC alone is found sooner from a table of one class than from a sort."""
+
+MOST_TABLE_ROWS = 1 << 18
+"""And up to this many, where the table outgrows the caches and a sort has the threads."""
+
+PAIRED_ROWS = 1 << 14
+"""From this many rows in groups on, comparing all pairs of each group repays compiling for it."""
+
+MOST_PAIRS_PER_ROW = 64
+"""And up to this many pairs for each row, as in groups of 250 to 300, it is quicker than a sort."""
+
 PARTITION_ROWS = 1 << 14
 """Rows in a partition: a range of scores that is sorted alone."""
+
+BUCKETED_ROWS = 1 << 18
+"""The longest partition whose table of buckets is still near enough in the caches."""
 
 CACHED_ROWS = 1 << 19
 """The longest partition that the radix sort orders faster than NumPy does. A longer one is oversized."""

@@ -15,6 +15,7 @@ ROUTES = {
             "TASK_ROWS": 2,
             "NUMPY_SORT_BYTES": 16,
             "PARTITION_ROWS": 6,
+            "BUCKETED_ROWS": 7,
             "CACHED_ROWS": 8,
             "TILE_UNITS": 4,
             "HISTOGRAM_ROWS": 2,
@@ -25,7 +26,7 @@ ROUTES = {
         },
         3,
     ),
-    "tally": ({"BLOCK_ROWS": 3, "TASK_ROWS": 4, "TALLY_SCORES": 64}, 2),
+    "tally": ({"BLOCK_ROWS": 3, "TASK_ROWS": 4, "TALLY_SCORES": 64, "PAIRED_ROWS": 1}, 2),
 }
 
 

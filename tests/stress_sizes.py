@@ -16,8 +16,9 @@ OTHER_SIZES = {
     "fastmetrics.inputs.text_keys.FIRST_SLOTS": 16,
     "fastmetrics.metrics.logit_rows.POOLED_FROM": 1,
     "fastmetrics.samples.whole.MOST_SELECTED": 1,
+    "fastmetrics.tuning.TABLE_ROWS": 1,
 }
-"""Those outside `tuning.py`. Each is used for half of the inputs."""
+"""Those that no route sets. Each is used for half of the inputs."""
 
 
 def smallest_sizes():

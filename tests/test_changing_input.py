@@ -29,6 +29,7 @@ for rows in (60_000, 1_000_000):
         lambda: fm.interval(labels, scores),
         lambda: fm.interval(labels, scores, "auprc", n_resamples=2),
         lambda: fm.by_group(labels, scores, groups),
+        lambda: fm.group_auc(labels, scores, np.arange(rows) // 20),
     ]
     try:
         for call in calls * 6:

@@ -130,7 +130,7 @@ Dispatcher.add_overload = for_numba_alone
 from fastmetrics.kernels import compiler
 def broken(*arguments):
     raise AttributeError("the builder has changed")
-compiler._emit_prefetch = broken
+compiler.Buffer.address = broken
 """,
 }
 
@@ -142,11 +142,23 @@ def test_kernels_compile_when_numbas_internals_have_changed(tmp_path, changes):
 from fastmetrics.kernels import grouping
 print(auc("f8"), auc("f4"), auc("f8"))
 grouped = np.empty(3, np.uint32)  # this kernel prefetches
-grouping.scatter(np.uint32([7, 8, 9]), np.uint32([1, 0, 1]), None, np.uint32([0, 1]), grouped, None)
+grouping.gather(np.uint32([7, 8, 9]), np.uint32([1, 0, 2]), grouped)
 print(*grouped)
 """
     prelude = "".join(CHANGED_INTERNALS[name] for name in changes)
     assert finish(start(prelude + code, tmp_path)).splitlines() == ["0.75 0.75 0.75", "8 7 9"]
+
+
+@pytest.mark.compiled
+def test_every_twin_compiles_with_the_installed_numba(tmp_path):
+    code = """
+from fastmetrics.kernels import compiler
+del compiler._compile_without_internals
+scores = np.random.default_rng(0).random(1 << 20)
+for rows in (scores, scores.astype("f4"), scores[:50_000].astype("f4"), (scores * 1e5).astype("i4")):
+    print(fm.roc_auc(rows > np.median(rows), rows))
+"""
+    assert finish(start(code, tmp_path)).split() == ["1.0"] * 4
 
 
 def test_no_module_uses_numbas_code_generation_helpers():

@@ -19,9 +19,21 @@ def clustered_scores(rng, size, dtype):
     return np.where(scores == scores, scores, dtype.type(0))
 
 
-def check_sort(seed, size):
+def spread_scores(rng, size, dtype):
+    """Evenly over a range of bit patterns, as a bucket sort wants them, with some ties that overfill a bucket."""
+    word = np.dtype(f"u{dtype.itemsize}")
+    largest = np.iinfo(word).max
+    low = rng.integers(0, largest, 1, word)
+    bits = low + (rng.integers(0, largest, size, word) >> word.type(rng.integers(8 * dtype.itemsize - 12)))
+    for tie in rng.integers(1, 60, 3):
+        bits[rng.integers(size, size=tie)] = bits[rng.integers(size)]
+    scores = bits.view(dtype)
+    return np.where(scores == scores, scores, dtype.type(0))
+
+
+def check_sort(seed, size, draw=clustered_scores):
     rng = np.random.default_rng(seed)
-    scores = clustered_scores(rng, size, np.dtype(rng.choice(["f4", "f8", "i4", "u8"])))
+    scores = draw(rng, size, np.dtype(rng.choice(["f4", "f8", "i4", "u8"])))
     labels, direction = rng.random(size) < 0.4, str(rng.choice(["higher", "lower"]))
     levels = np.unique(scores, return_inverse=True)[1]
     expected = np.lexsort((labels, levels if direction == "lower" else -levels))
@@ -39,10 +51,18 @@ def test_small_inputs(route):
         check_sort(seed, 1 + seed * 5)
 
 
+@pytest.mark.parametrize("seeds", [4, pytest.param(300, marks=pytest.mark.compiled)])
+def test_evenly_spread_scores(seeds, monkeypatch):
+    monkeypatch.setattr(tuning, "NUMPY_SORT_BYTES", 16)
+    monkeypatch.setattr(tuning, "PARTITION_ROWS", 1000)
+    for seed in range(seeds):
+        check_sort(seed, 2000 + 37 * seed, spread_scores)
+
+
 @pytest.mark.compiled
 @pytest.mark.parametrize("shrink", [1, 16, 256])
 def test_large_inputs(shrink, monkeypatch):
-    for name in ("TASK_ROWS", "NUMPY_SORT_BYTES", "PARTITION_ROWS", "CACHED_ROWS"):
+    for name in ("TASK_ROWS", "NUMPY_SORT_BYTES", "PARTITION_ROWS", "BUCKETED_ROWS", "CACHED_ROWS"):
         monkeypatch.setattr(tuning, name, getattr(tuning, name) // shrink)
     for seed in range(4 * int(shrink**0.75)):
         check_sort(seed, 900_000 // shrink)

@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Mapping
 
 from fastmetrics.docstrings import with_shared_parameters
-from fastmetrics.engine.areas import roc_area_of_keys
 from fastmetrics.engine.counts import count_columns
-from fastmetrics.engine.ranking import rank_plain
+from fastmetrics.engine.plain_auc import plain_roc_area
 from fastmetrics.errors import check_on_undefined
 from fastmetrics.inputs.columns import Columns, read_columns
 from fastmetrics.inputs.predictions import warn_if_predicted_labels
@@ -57,9 +56,9 @@ def roc_auc(
     has_no_extras = max_fpr is None and data is None and pos_label is None
     counts_rows_once = sample_weight is None and frequency is None
     if has_no_extras and counts_rows_once and direction == "higher" and nan_policy == "raise":
-        ranking = rank_plain(y_true, y_score)
-        if ranking is not None:
-            area, positives, negatives = roc_area_of_keys(ranking)
+        found = plain_roc_area(y_true, y_score)
+        if found is not None:
+            area, positives, negatives = found
             if positives and negatives:
                 return area
     columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, frequency=frequency)

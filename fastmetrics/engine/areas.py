@@ -38,13 +38,12 @@ def areas_of_blocks(blocks: Blocks) -> Areas:
 
     def add_up(some: slice) -> None:
         part = blocks.take(some)
+        where = part.starts, part.stops, part.before
         if part.weights is None:
-            tp, tie_starts, tie_stops = np.empty((3, part.distinct.max() + 1), np.int32)
-            unweighted_areas.areas_of_keys(
-                part.keys, part.starts, part.stops, part.before, tp, tie_starts, tie_stops, sums[some]
-            )
+            tallies = np.empty((2, unweighted_areas.TALLIED), np.uint32)
+            tp, called = np.empty((2, part.distinct.max() + 1), np.int32)
+            unweighted_areas.areas_of_keys(part.keys, *where, tallies, tp, called, sums[some])
         else:
-            where = part.starts, part.stops, part.before
             walk.areas_of_keys(part.keys, part.weights, *where, units[part.owners], *part.scratch(), sums[some])
 
     threads.run(add_up, blocks.tasks())
@@ -82,16 +81,20 @@ def roc_area_of_keys(ranking: Ranking) -> tuple[float, int, int]:
         blocks = cut(ranking)
         positives, negatives = blocks.totals[0].tolist()
         return min(areas_of_blocks(blocks).roc.item(), 1.0), positives, negatives
-    if len(keys) < tuning.TASK_ROWS and ranking.sign_boundary in (0, len(keys)):
-        positives, misordered = map(int, unweighted_areas.misordered_pairs(keys))
-    else:
-        positives, misordered = _misordered_in_parts(ranking)
-    negatives = len(keys) - positives
+    return roc_area_of_pairs(*misordered_of_keys(ranking), len(keys))
+
+
+def roc_area_of_pairs(positives: int, misordered: int, rows: int) -> tuple[float, int, int]:
+    """The ROC area, the positives and the negatives."""
+    negatives = rows - positives
     pairs = 2 * positives * negatives
     return share(pairs - misordered, pairs), positives, negatives
 
 
-def _misordered_in_parts(ranking: Ranking) -> tuple[int, int]:
+def misordered_of_keys(ranking: Ranking) -> tuple[int, int]:
+    """Without weights: the positives, and twice the pairs whose negative is stricter, a tie counting half."""
+    if len(ranking.keys) < tuning.TASK_ROWS and ranking.sign_boundary in (0, len(ranking.keys)):
+        return unweighted_areas.misordered_pairs(ranking.keys)
     parts = ranking.parts()
     walked = threads.run(lambda part: unweighted_areas.misordered_pairs(ranking.keys[part]), parts, len(ranking.keys))
     positives = misordered = 0  # Python integers, since pairs pass 64 bits

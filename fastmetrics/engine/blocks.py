@@ -81,13 +81,9 @@ def cut(ranking: Ranking, outside: Outside | None = None) -> Blocks:
 def cut_runs(runs: Runs, outside: Outside | None = None) -> Blocks:
     """The blocks of a curve per ranking. A ranking without rows has none."""
     keys, edges, scale, weights = runs
-    most = len(keys) // tuning.BLOCK_ROWS + len(edges)
-    offsets = np.empty(most + 1, np.int64)
-    run_of_block = np.empty(most, np.int64)
-    size = walk.cut_blocks(keys, edges, tuning.BLOCK_ROWS, offsets, run_of_block)
-    starts, stops = offsets[:size], offsets[1 : size + 1]
-    owners = run_of_block[:size] >> 1
-    sides = run_of_block[:size] & 1
+    starts, stops, run_of_block = _cut_every(tuning.BLOCK_ROWS, keys, edges[:-1], edges[1:])
+    owners = run_of_block >> 1
+    sides = run_of_block & 1
     inside, distinct = block_totals(keys, weights, starts, stops)
 
     stricter, more_lenient = np.zeros((2, 2), inside.dtype) if outside is None else np.array(outside, inside.dtype)
@@ -99,6 +95,24 @@ def cut_runs(runs: Runs, outside: Outside | None = None) -> Blocks:
         summed_after = from_the_end[::-1].copy()
     totals += more_lenient
     return Blocks(keys, weights, scale, totals, starts, stops, owners, sides, distinct, before, inside, summed_after)
+
+
+def cut_finer(blocks: Blocks, rows: int) -> Blocks:
+    """The same keys, which must have no weights, in blocks of about so many rows."""
+    starts, stops, parents = _cut_every(rows, blocks.keys, blocks.starts, blocks.stops)
+    inside, distinct = block_totals(blocks.keys, None, starts, stops)
+    within_parent, _ = _running_totals(inside, parents, np.zeros(2, inside.dtype), len(blocks.starts))
+    finer = blocks.take(parents)
+    before = finer.before + within_parent
+    return finer._replace(starts=starts, stops=stops, distinct=distinct, before=before, inside=inside)
+
+
+def _cut_every(rows: int, keys: Array, run_starts: Array, run_stops: Array) -> tuple[Array, Array, Array]:
+    """The start, the stop and the run of each block."""
+    most = int((run_stops - run_starts).sum()) // rows + len(run_starts)
+    starts, stops, runs = np.empty((3, most), np.int64)
+    size = walk.cut_blocks(keys, run_starts, run_stops, rows, starts, stops, runs)
+    return starts[:size], stops[:size], runs[:size]
 
 
 def block_totals(keys: Array, weights: Array | None, starts: Array, stops: Array) -> tuple[Array, Array]:

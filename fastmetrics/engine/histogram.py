@@ -7,8 +7,8 @@ import numpy as np
 from fastmetrics import threads
 from fastmetrics.engine.partition import Grid, changed_error, lay_grid
 from fastmetrics.inputs.columns import Columns
+from fastmetrics.kernels.buckets import STRIP, histogram_by_class, select_rows
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.kernels.keys import STRIP, histogram_by_class, select_rows
 
 MOST_BUCKETS = 4096  # their counts fit the L1 cache
 

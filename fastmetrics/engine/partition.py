@@ -4,6 +4,7 @@ A sample lays a fine grid of buckets over the scores. A histogram counts the row
 buckets are joined into partitions of even size. A poor sample costs balance, never correctness.
 """
 
+import mmap
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,8 @@ import numpy as np
 from fastmetrics import threads, tuning
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.columns import Columns
+from fastmetrics.kernels.buckets import STRIP, histogram, scatter
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.kernels.keys import STRIP, histogram, scatter
 
 SAMPLE_ROWS = 2048
 MOST_PARTITIONS = 512  # each is a stream of writes, and more of them fall out of the cache
@@ -28,7 +29,7 @@ class Grid(NamedTuple):
     """
 
     bounds: Array
-    """For kernels: the shift from ordered bits to leading bits, then the lowest and highest of those on each side."""
+    """For kernels, as signed: the shift from ordered bits to leading bits, then their range on each side."""
     first_side_buckets: int
     buckets: int
 
@@ -42,6 +43,9 @@ def partition(columns: Columns, payload: Array | None, keys: Array, moved: Array
     grid = lay_grid(columns, partitions * BUCKETS_PER_PARTITION)
 
     def count(rows: slice) -> Array:
+        _touch_pages(keys[rows])
+        if moved is not None:
+            _touch_pages(moved[rows])
         sizes = np.zeros(grid.buckets, np.uint32)
         histogram(bits[rows], scale.encoding, grid.bounds, np.empty(STRIP, scale.word), sizes)
         return sizes
@@ -55,21 +59,9 @@ def partition(columns: Columns, payload: Array | None, keys: Array, moved: Array
         rows = tasks[task]
         labels = columns.labels[rows]
         carried = None if payload is None else payload[rows]
-        strip_keys, targets = np.empty((2, STRIP), scale.word)
+        scratch = np.empty((2, STRIP), scale.word)
         cursors = starts[task].astype(np.uint32)
-        scatter(
-            bits[rows],
-            labels,
-            scale.encoding,
-            carried,
-            grid.bounds,
-            partition_of,
-            strip_keys,
-            targets,
-            cursors,
-            keys,
-            moved,
-        )
+        scatter(bits[rows], labels, scale.encoding, carried, grid.bounds, partition_of, scratch, cursors, keys, moved)
         if not np.array_equal(cursors, stops[task]):
             raise changed_error()
 
@@ -77,6 +69,11 @@ def partition(columns: Columns, payload: Array | None, keys: Array, moved: Array
     edges = np.append(starts[0], len(keys))
     sign_boundary = int(edges[partition_of[grid.first_side_buckets]])
     return edges, sign_boundary
+
+
+def _touch_pages(array: Array) -> None:
+    """Threads that scatter into fresh memory all fault on the same huge pages, and each clears a copy of its own."""
+    array[:: mmap.PAGESIZE // array.itemsize] = 0
 
 
 def changed_error() -> InputError:
@@ -98,10 +95,17 @@ def lay_grid(columns: Columns, most_buckets: int) -> Grid:
 
     span = (first_high - first_low) + (second_high - second_low)
     shift = (span // most_buckets).bit_length()
-    first_side_buckets = (first_high >> shift) - (first_low >> shift) + 1
-    second_side_buckets = (second_high >> shift) - (second_low >> shift) + 1
-    bounds = [shift, first_low >> shift, first_high >> shift, second_low >> shift, second_high >> shift]
-    return Grid(np.array(bounds, scale.word), first_side_buckets, first_side_buckets + second_side_buckets)
+    return grid_of(
+        scale.word, shift, first_low >> shift, first_high >> shift, second_low >> shift, second_high >> shift
+    )
+
+
+def grid_of(word: type, shift: int, first_low: int, first_high: int, second_low: int, second_high: int) -> Grid:
+    """From the lowest and the highest leading bits on each side."""
+    bounds: Array = np.array([shift, first_low, first_high, second_low, second_high], word)
+    first_side_buckets = first_high - first_low + 1
+    second_side_buckets = second_high - second_low + 1
+    return Grid(bounds.view(f"i{bounds.itemsize}"), first_side_buckets, first_side_buckets + second_side_buckets)
 
 
 def _trimmed_ends(sample: Array) -> tuple[int, int]:

@@ -6,14 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmetrics import threads, tuning
-from fastmetrics.engine.sorting import sort_each_side, sort_rows, sort_segments
-from fastmetrics.inputs.columns import Columns, are_plain
-from fastmetrics.inputs.scores import Scale, scale_for
+from fastmetrics.engine.group_sort import GroupSort
+from fastmetrics.engine.sorting import sort_rows, sort_segments
+from fastmetrics.inputs.columns import Columns
+from fastmetrics.inputs.scores import Scale
 from fastmetrics.kernels import grouping, hash_count
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.kernels.keys import CHANGED, IRREGULAR, check_and_pack
 
-PLAIN_SCALES = {size: scale_for(np.dtype(f"f{size}"), "higher", None) for size in (4, 8)}
 MOST_DISTINCT_IN_SAMPLE = 0.92  # a sample from `TALLY_SCORES` scores or fewer has more repeats than this leaves
 
 
@@ -56,37 +55,9 @@ class Ranking(NamedTuple):
 def rank(columns: Columns) -> Ranking:
     """Rank the rows with their weights. Rows with few distinct scores are counted first."""
     if columns.weights is None and len(columns.scores) >= tuning.TASK_ROWS:
-        columns = _tallied(columns) or columns
+        columns = tallied(columns) or columns
     keys, sign_boundary, weights = _sorted(columns, columns.weights)
     return Ranking(keys, sign_boundary, columns.scale, weights=weights)
-
-
-def rank_plain(labels: Any, scores: Any) -> Ranking | None:
-    """`rank(read_columns(labels, scores))` with the checks folded in, for few rows or few distinct scores.
-
-    `None` for any other input, and for one that fails a check.
-    """
-    if not are_plain(labels, scores):
-        return None
-    scale = PLAIN_SCALES[scores.itemsize]
-    if len(labels) >= tuning.TASK_ROWS:
-        return _rank_plain_by_tally(labels, scores, scale)
-    keys = np.empty(len(labels), scale.word)
-    sign_boundary = check_and_pack(labels, scores, scale.encoding, keys)
-    if sign_boundary in (IRREGULAR, CHANGED):
-        return None
-    sort_each_side(keys, sign_boundary)
-    return Ranking(keys, sign_boundary, scale)
-
-
-def _rank_plain_by_tally(labels: Array, scores: Array, scale: Scale) -> Ranking | None:
-    """Once the rows are counted, only their few distinct scores need the check for NaN."""
-    if labels.itemsize != 1:
-        return None
-    counted = _tallied(Columns(labels.view(bool), scores, scale))
-    if counted is None or labels.view(np.uint8).max() > 1 or np.isnan(counted.scores).any():
-        return None
-    return rank(counted)
 
 
 def rank_rows(columns: Columns) -> Ranking:
@@ -145,39 +116,13 @@ def _gathered(values: Array, rows: Array) -> Array:
 
 
 def _part_by_group(ranking: Ranking, codes: Array, groups: int) -> tuple[Runs, Array | None]:
-    """A stable counting sort by the keys' group codes. Their row numbers, if they have any, move with them."""
-    tasks = _tasks_by_side(ranking, groups)
-    sizes = np.zeros((len(tasks), groups), np.uint32)
-    threads.run(lambda task: grouping.histogram(codes[tasks[task]], sizes[task]), range(len(tasks)), len(codes))
-    edges = np.zeros(2 * groups + 1, np.int64)
-    edges[2::2] = sizes.sum(axis=0).cumsum()
-    # Within a group the tasks follow in order, so the sort is stable.
-    cursors = np.empty_like(sizes)
-    reached = edges[:-1:2].copy()
-    edges[1::2] = reached
-    for task, stretch in enumerate(tasks):
-        cursors[task] = reached
-        reached += sizes[task]
-        if stretch.stop == ranking.sign_boundary:
-            edges[1::2] = reached
-    keys = np.empty_like(ranking.keys)
-    rows = None if ranking.rows is None else np.empty_like(ranking.rows)
-
-    def scatter(task: int) -> None:
-        stretch = tasks[task]
-        its_rows = None if ranking.rows is None else ranking.rows[stretch]
-        grouping.scatter(ranking.keys[stretch], codes[stretch], its_rows, cursors[task], keys, rows)
-
-    threads.run(scatter, range(len(tasks)), len(codes))
+    """`codes` are those of the sorted keys. Their row numbers, if they have any, move with them."""
+    by_group = GroupSort(codes, groups, split=ranking.sign_boundary)
+    edges = np.empty(2 * groups + 1, np.int64)
+    edges[::2] = by_group.starts
+    edges[1::2] = by_group.starts[:-1] + by_group.sizes_before_split
+    keys, rows = by_group.moved(ranking.keys, ranking.rows)
     return Runs(keys, edges, ranking.scale), rows
-
-
-def _tasks_by_side(ranking: Ranking, groups: int) -> list[slice]:
-    """None spans the sign boundary. Each has a cursor for every group, so many groups allow only few tasks."""
-    length = len(ranking.keys)
-    parts = max(min(threads.thread_count(), length // tuning.TASK_ROWS, length // (4 * groups + 1)), 1)
-    cuts = {length * part // parts for part in range(parts + 1)} | {ranking.sign_boundary}
-    return [slice(start, stop) for start, stop in pairwise(sorted(cuts))]
 
 
 def _sorted(columns: Columns, payload: Array | None) -> tuple[Array, int, Array | None]:
@@ -188,7 +133,7 @@ def _sorted(columns: Columns, payload: Array | None) -> tuple[Array, int, Array 
     return keys, sign_boundary, moved
 
 
-def _tallied(columns: Columns) -> Columns | None:
+def tallied(columns: Columns) -> Columns | None:
     """One row per score and label with its count as the weight; `None` if too many scores are distinct."""
     scale = columns.scale
     bits = columns.scores.view(scale.word)

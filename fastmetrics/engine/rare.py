@@ -14,8 +14,9 @@ from fastmetrics.engine.partition import SAMPLE_ROWS, Grid, lay_grid
 from fastmetrics.engine.ranking import Runs, rank_segments
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.scores import scale_for
+from fastmetrics.kernels.buckets import STRIP
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.kernels.keys import NEAR, STRIP, count_into_slots
+from fastmetrics.kernels.slots import NEAR, count_into_slots
 
 SLOT_SCALE = scale_for(np.dtype(np.uint32), "lower", None)
 BUCKETS_PER_LEVEL = 64  # so that most rows fall in a bucket without a level

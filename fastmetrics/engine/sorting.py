@@ -9,10 +9,11 @@ from fastmetrics import threads, tuning
 from fastmetrics.engine.partition import changed_error, partition
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.scores import scale_for
-from fastmetrics.kernels import radix_sort
+from fastmetrics.kernels import bucket_sort, radix_sort
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.keys import CHANGED, pack, pack_segments
 
+FEW_LEFT = 0.4  # of a task's rows, as in the tails; NumPy sorts so few, to spare compiling the radix sort
 MOST_DEPTH = 4  # partitions inside partitions, in case a sample keeps missing where the keys cluster
 
 
@@ -22,7 +23,10 @@ def sort_rows(
     """Fill `keys` in order, and `moved` with their payload. Returns the sign boundary."""
     if _is_worth_partitioning(keys, payload):
         edges, sign_boundary = partition(columns, payload, keys, moved)
-        threads.run(partial(_sort_partitions, keys, moved, depth_left=depth_left - 1), _tasks(edges))
+        if moved is None:
+            threads.run(partial(_sort_narrow_partitions, keys), _tasks(edges))
+        else:
+            threads.run(partial(_sort_partitions, keys, moved, depth_left=depth_left - 1), _tasks(edges))
         return sign_boundary
 
     scale = columns.scale
@@ -84,6 +88,20 @@ def _tasks(edges: Array) -> list[Array]:
     return sorted(tasks, key=lambda task: task[-1] - task[0], reverse=True)
 
 
+def _sort_narrow_partitions(keys: Array, edges: Array) -> None:
+    """Each holds so narrow a range of the scores that its keys are most likely spread evenly."""
+    lengths = np.diff(edges)
+    longest = int(lengths.max(initial=0, where=lengths <= tuning.BUCKETED_ROWS))
+    table = np.empty(bucket_sort.table_length(longest), keys.dtype)
+    cursors = np.empty(bucket_sort.tiles_for(longest) * bucket_sort.LANES + 1, np.uint32)
+    strip = np.empty(bucket_sort.STRIP, np.uint32)
+    is_left = np.empty(len(lengths), bool)
+    bucket_sort.sort_partitions(keys, edges, longest, table, cursors, strip, is_left)
+    are_few_left = lengths[is_left].sum() <= FEW_LEFT * lengths.sum()
+    for index in np.flatnonzero(is_left):
+        _sort_alone(keys, slice(edges[index], edges[index + 1]), may_use_radix=not are_few_left)
+
+
 def _sort_partitions(keys: Array, payload: Array | None, edges: Array, depth_left: int) -> None:
     lengths = np.diff(edges)
     room = int(lengths.max())
@@ -98,21 +116,24 @@ def _sort_partitions(keys: Array, payload: Array | None, edges: Array, depth_lef
     for index in np.flatnonzero(lengths > room):
         oversized = slice(edges[index], edges[index + 1])
         if payload is None:
-            share_of_threads = round(threads.thread_count() * lengths[index] / len(keys))
-            _sort_oversized(keys[oversized], max(share_of_threads, 1))
+            _sort_alone(keys, oversized, may_use_radix=False)
         else:
             _sort_oversized_with_payload(keys[oversized], payload[oversized], depth_left)
 
 
-def _sort_oversized(keys: Array, workers: int) -> None:
-    """Sort a partition that is too long for the cache, with at most a byte a row of spare memory."""
+def _sort_alone(all_keys: Array, part: slice, may_use_radix: bool) -> None:
+    """Sort a partition that the kernels left. One too long for the cache takes at most a byte a row of spare memory."""
+    keys = all_keys[part]
     low = keys.min()
     span = int(keys.max() - low) + 1
-    bytes_of_counts = 4 * span
-    if bytes_of_counts <= len(keys):
+    most_counts = max(len(keys) // 4, bucket_sort.DENSE_SPAN * min(len(keys), tuning.BUCKETED_ROWS))
+    if span <= most_counts:
         radix_sort.counting_sort(keys, low, np.zeros(span, np.uint32))
+    elif may_use_radix and len(keys) <= tuning.CACHED_ROWS:
+        _sort_partitions(keys, None, np.array([0, len(keys)]), depth_left=0)
     else:
-        _sort_with_numpy(keys, workers)
+        share_of_threads = round(threads.thread_count() * len(keys) / len(all_keys))
+        _sort_with_numpy(keys, max(share_of_threads, 1))
 
 
 def _sort_oversized_with_payload(keys: Array, payload: Array, depth_left: int) -> None:

@@ -3,7 +3,7 @@
 Small calls are interpreted at first: see `interpreter.py`.
 
 Three gains in speed lean on Numba's internals: no reference counts, one dispatcher for all of a kernel's variants, and
-`prefetch`. If those change, kernels compile through the documented interface alone, and give the same results.
+`emitted_by`. If those change, kernels compile through the documented interface alone, and give the same results.
 """
 
 import functools
@@ -27,6 +27,7 @@ Array = NDArray[Any]
 Out = Annotated[Array, "written by the kernel"]
 Function = TypeVar("Function", bound=Callable[..., Any])
 Signature = tuple[Any, ...]
+Emitter = Callable[..., Any]
 
 DOCUMENTED_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
 INTERNAL_OPTIONS: dict[str, Any] = {"no_cfunc_wrapper": True, "_nrt": False}  # helpers inherit `_nrt` from the kernel
@@ -34,7 +35,8 @@ PATIENCE = 1.0  # seconds of compiling, after which a terminal is told why it wa
 
 _compiling = threading.RLock()
 _unregistered_helpers: list[tuple[Callable[..., Any], set[str]]] = []
-_emits_prefetch = True
+_unregistered_twins: list[tuple[Callable[..., Any], Emitter]] = []
+_emits_twins = True
 _seconds_compiling = 0.0
 
 if hasattr(os, "register_at_fork"):
@@ -45,7 +47,7 @@ if hasattr(os, "register_at_fork"):
 
 
 def helper(function: Function) -> Function:
-    """Let kernels in the same file call this function."""
+    """Let kernels call this function."""
     _unregistered_helpers.append((function, set()))
     return function
 
@@ -61,8 +63,79 @@ def in_order(function: Function) -> Function:
     return helper(cast(Function, _renamed(cast(FunctionType, function), f"{function.__name__}_in_order")))
 
 
+def emitted_by(emit: Emitter) -> Callable[[Function], Function]:
+    """A helper that has a faster twin that `emit` writes in LLVM's own instructions.
+
+    `emit` takes an llvmlite builder and the helper's arguments, with a `Buffer` for each array. Both return nothing,
+    a bool or a uint64. The helper itself runs where the twin cannot: when interpreted, under bounds checks, and if
+    Numba's internals have changed.
+    """
+
+    def register(function: Function) -> Function:
+        _unregistered_twins.append((function, emit))
+        return function
+
+    return register
+
+
+class Buffer:
+    """The memory of an array, for an emitter."""
+
+    def __init__(self, builder: Any, element: Any, data: Any) -> None:
+        self.builder = builder
+        self.element = element
+        self.data = data
+
+    def address(self, kind: Any, index: Any, offset: int = 0) -> Any:
+        item = self.builder.gep(self.builder.gep(self.data, [index]), [index.type(offset)])
+        return self.builder.bitcast(item, kind.as_pointer())
+
+    def load(self, kind: Any, index: Any, offset: int = 0) -> Any:
+        return self.builder.load(self.address(kind, index, offset), align=1)
+
+    def store(self, value: Any, index: Any, offset: int = 0) -> None:
+        self.builder.store(value, self.address(value.type, index, offset), align=1)
+
+
+def splat(builder: Any, value: Any, lanes: int) -> Any:
+    """For an emitter: a vector with this value in every lane."""
+    from llvmlite import ir
+
+    empty = ir.VectorType(value.type, lanes)(None)
+    first = builder.insert_element(empty, value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), lanes)(None))
+
+
+def _emit_prefetch(builder: Any, array: Buffer, index: Any) -> None:
+    from llvmlite import ir
+
+    flag = ir.IntType(32)
+    address = array.address(ir.IntType(8), index)
+    declared = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+    instruction = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=declared)
+    for_reading = flag(0)
+    keep_in_l1 = flag(3)
+    is_data = flag(1)
+    builder.call(instruction, [address, for_reading, keep_in_l1, is_data])
+
+
+@emitted_by(_emit_prefetch)
 def prefetch(array: Array, index: Any) -> None:
     """Inside a kernel, start to fetch `array[index]` into the cache. The index may lie past the end."""
+
+
+def _emit_is_rare(builder: Any, condition: Any) -> Any:
+    from llvmlite import ir
+
+    bit = condition.type
+    expect = builder.module.declare_intrinsic("llvm.expect", [bit], ir.FunctionType(bit, [bit, bit]))
+    return builder.call(expect, [condition, bit(0)])
+
+
+@emitted_by(_emit_is_rare)
+def is_rare(condition: bool) -> bool:
+    """The condition itself. Inside a kernel, it moves what follows from it out of the hot loop's way."""
+    return condition
 
 
 def kernel(function: Function) -> Function:
@@ -139,7 +212,6 @@ def _compile(function: FunctionType, signature: Signature) -> Any:
     """A dispatcher that takes this signature, and raises `TypeError` for others."""
     import numba
 
-    _register_prefetch()
     _register_helpers()
     with suppress(Exception):  # no folder can be written
         return _compile_cached(function, signature)
@@ -162,14 +234,14 @@ def _compile_cached(function: FunctionType, signature: Signature) -> Any:
 
 
 def _compile_without_internals(function: FunctionType, signature: Signature) -> Any:
-    global _emits_prefetch
+    global _emits_twins
     import numba
 
-    _emits_prefetch = False
+    _emits_twins = False
     try:
         return numba.njit([signature], **DOCUMENTED_OPTIONS)(function)
     finally:
-        _emits_prefetch = True
+        _emits_twins = True
 
 
 def _register_helpers() -> None:
@@ -178,37 +250,37 @@ def _register_helpers() -> None:
     while _unregistered_helpers:
         function, fastmath = _unregistered_helpers.pop()
         register_jitable(error_model="numpy", fastmath=fastmath)(function)
+    while _unregistered_twins:
+        _register_twin(*_unregistered_twins.pop())
 
 
-@functools.cache
-def _register_prefetch() -> None:
-    from numba import types
+def _register_twin(function: Callable[..., Any], emit: Emitter) -> None:
+    import numba
     from numba.extending import lower_builtin, type_callable
 
-    @type_callable(prefetch)
-    def returns_none(context: Any) -> Any:
-        return lambda array, index: types.none
+    returned = {None: numba.none, bool: numba.boolean}.get(inspect.get_annotations(function)["return"], numba.uint64)
 
-    @lower_builtin(prefetch, types.Array, types.Integer)
+    @type_callable(function)
+    def typed(context: Any) -> Any:
+        def typer(*arguments: Any, **keywords: Any) -> Any:
+            return returned
+
+        typer.pysig = inspect.signature(function)  # type: ignore[attr-defined]
+        return typer
+
+    @lower_builtin(function, numba.types.VarArg(numba.types.Any))
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        if _emits_prefetch:
-            array, index = arguments
-            data = context.make_array(signature.args[0])(context, builder, array).data
-            _emit_prefetch(builder, builder.gep(data, [index]))
-        return context.get_dummy_value()
+        if numba.config.BOUNDSCHECK or not _emits_twins:
+            return context.compile_internal(builder, function, signature, arguments)
 
+        def for_emitter(kind: Any, value: Any) -> Any:
+            if not isinstance(kind, numba.types.Array):
+                return value
+            data = context.make_array(kind)(context, builder, value).data
+            return Buffer(builder, context.get_data_type(kind.dtype), data)
 
-def _emit_prefetch(builder: Any, pointer: Any) -> None:
-    from llvmlite import ir
-
-    flag = ir.IntType(32)
-    address = builder.bitcast(pointer, ir.IntType(8).as_pointer())
-    declared = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
-    instruction = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=declared)
-    for_reading = flag(0)
-    keep_in_l1 = flag(3)
-    is_data = flag(1)
-    builder.call(instruction, [address, for_reading, keep_in_l1, is_data])
+        result = emit(builder, *map(for_emitter, signature.args, arguments))
+        return context.get_dummy_value() if result is None else result
 
 
 def _numba_type(annotation: Any, argument: Any) -> Any:
@@ -226,9 +298,18 @@ def _named_for(function: FunctionType, signature: Signature) -> FunctionType:
     import numba
 
     target = (llvmlite.binding.get_host_cpu_name(), numba.config.CPU_NAME, numba.config.CPU_FEATURES)
-    source = inspect.getsource(sys.modules[function.__module__])
+    source = _source_with_helpers(function.__module__)
     variant = repr((signature, target, numba.__version__, numba.config.BOUNDSCHECK, MOST_ITEMS, source))
     return _renamed(function, f"{function.__name__}_{hashlib.sha256(variant.encode()).hexdigest()[:12]}")
+
+
+@functools.cache
+def _source_with_helpers(name: str) -> str:
+    """Numba's cache watches only a kernel's own file, and would go stale when a helper in another changed."""
+    module = sys.modules[name]
+    homes = {value.__module__ for value in vars(module).values() if isinstance(value, FunctionType)}
+    others = sorted(home for home in homes - {name} if home.startswith(f"{__package__}."))
+    return "".join([inspect.getsource(module), *map(_source_with_helpers, others)])
 
 
 def _renamed(function: FunctionType, name: str) -> FunctionType:

@@ -6,9 +6,11 @@ import numpy as np
 from numpy import uint64
 
 from fastmetrics.kernels.compiler import Array, Out, helper, kernel
+from fastmetrics.kernels.eights import count_each
 
 STRIP = 1024
 ONE, LOW, HALF = uint64(1), uint64(0xFFFFFFFF), uint64(32)
+QUARTER = uint64(0xFFFF)
 GAMMA, FIRST_MIX, SECOND_MIX = uint64(0x9E3779B97F4A7C15), uint64(0xBF58476D1CE4E5B9), uint64(0x94D049BB133111EB)
 
 
@@ -34,18 +36,22 @@ def _draw_any(state: Any, wanted: int, words: Out, taken: Out) -> None:
     for i in range((wanted + 1) // 2):
         bits = _splitmix(state + uint64(i) * GAMMA)
         words[i] = (bits & LOW) * span >> HALF | (bits >> HALF) * span & ~LOW
-    for i in range(wanted):
-        taken[picks[i]] += np.uint8(1)
+    count_each(picks, wanted, taken)
 
 
 @helper
-def _draw_tile(state: Any, wanted: int, words: Out, taken: Out) -> None:
-    """Four draws from each word, by a mask."""
-    picks, mask = words.view(np.uint16), uint64(len(taken) - 1) * uint64(0x0001000100010001)
-    for i in range((wanted + 3) // 4):
-        words[i] = _splitmix(state + uint64(i) * GAMMA) & mask
-    for i in range(wanted):
-        taken[picks[i]] += np.uint8(1)
+def _draw_tile(state: Any, wanted: int, taken: Out) -> None:
+    """Four draws from each word, by a mask. The multiplications run while the processor waits for the counts."""
+    mask = uint64(len(taken) - 1) * uint64(0x0001000100010001)
+    word = _splitmix(state) & mask
+    for _ in range(wanted // 4):
+        state += GAMMA
+        following = _splitmix(state) & mask
+        for quarter in range(4):
+            taken[word >> uint64(16 * quarter) & QUARTER] += np.uint8(1)
+        word = following
+    for quarter in range(wanted % 4):
+        taken[word >> uint64(16 * quarter) & QUARTER] += np.uint8(1)
 
 
 @kernel
@@ -62,7 +68,7 @@ def draw(seeds: Array, edges: Array, wanted: Array, tile: int, words: Out, times
                 taken[unit] = 0
             for left in range(wanted[row, part], 0, -STRIP):
                 if len(taken) == tile:
-                    _draw_tile(state, min(left, STRIP), words, taken)
+                    _draw_tile(state, min(left, STRIP), taken)
                 else:
                     _draw_any(state, min(left, STRIP), words, taken)
                 state += uint64(STRIP) * GAMMA

@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from numpy import int64, uint32, uint64
+from numpy import int64, uint64
 
 from fastmetrics.kernels.compiler import Array, Out, kernel, prefetch
+from fastmetrics.kernels.eights import advance, count_each
 
 ONE = uint64(1)
-ROWS_AHEAD = uint64(32)  # how early a row's cursor is prefetched
-AHEAD = uint64(4)  # how far past a write to prefetch
+STRIP = 64
+ROWS_AHEAD = uint64(48)  # how early a row's value is prefetched
 
 
 @kernel
@@ -27,30 +28,45 @@ def mark(keys: Array, low: Any, present: Out, offsets: Out) -> bool:
 @kernel
 def histogram(groups: Array, sizes: Out) -> None:
     """Add each row to `sizes[group]`."""
-    for i in range(len(groups)):
-        sizes[groups[i]] += uint32(1)
+    count_each(groups, len(groups), sizes)
 
 
 @kernel
 def scatter(
-    keys: Array, groups: Array, row_numbers: Array | None, cursors: Out, grouped_keys: Out, grouped_rows: Out | None
+    keys: Array,
+    groups: Array,
+    row_numbers: Array | None,
+    cursors: Out,
+    places: Out,
+    grouped_keys: Out,
+    grouped_rows: Out | None,
 ) -> None:
-    """Write each key, and its row number, at the cursor of its group."""
-    rows = uint64(len(keys))
-    for i in range(rows):
-        if i + ROWS_AHEAD < rows:
-            prefetch(cursors, groups[i + ROWS_AHEAD])
-        group = groups[i]
-        at = uint64(cursors[group])
-        cursors[group] = at + ONE
-        grouped_keys[at] = keys[i]
-        prefetch(grouped_keys, at + AHEAD)
-        if row_numbers is not None and grouped_rows is not None:
-            grouped_rows[at] = row_numbers[i]
-            prefetch(grouped_rows, at + AHEAD)
+    """Write each key, and its row number, at the cursor of its group. `places` is scratch space for one strip.
+
+    With many groups both the cursor and its place miss the cache, so each is fetched a strip before it is needed.
+    """
+    length = uint64(len(keys))
+    strip = uint64(STRIP)
+    for start in range(uint64(0), length, strip):
+        rows = min(length - start, strip)
+        for row in range(start + rows, min(start + rows + strip, length)):
+            prefetch(cursors, groups[row])
+        for i in range(rows):
+            at = advance(cursors, groups[start + i], ONE)
+            places[i] = at
+            prefetch(grouped_keys, at)
+            if grouped_rows is not None:
+                prefetch(grouped_rows, at)
+        for i in range(rows):
+            grouped_keys[places[i]] = keys[start + i]
+            if row_numbers is not None and grouped_rows is not None:
+                grouped_rows[places[i]] = row_numbers[start + i]
 
 
 @kernel
 def gather(values: Array, rows: Array, gathered: Out) -> None:
-    for i in range(len(rows)):
+    length = uint64(len(rows))
+    for i in range(length):
+        if i + ROWS_AHEAD < length:
+            prefetch(values, rows[i + ROWS_AHEAD])
         gathered[i] = values[rows[i]]

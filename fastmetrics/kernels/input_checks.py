@@ -10,12 +10,18 @@ SAW_ONE = 2
 SAW_IRREGULAR = 4  # a label that is neither, or a score that is NaN
 
 
+@helper
+def any_nan(values: Array) -> bool:
+    """A count stays in lanes as wide as the values, where a flag would be packed into narrower ones at every step."""
+    found = np.uint32(0)
+    for i in range(len(values)):
+        found = np.uint32(found + np.uint32(values[i] != values[i]))
+    return bool(found)
+
+
 @kernel
 def has_nan(values: Array) -> bool:
-    found = False
-    for i in range(len(values)):
-        found |= values[i] != values[i]
-    return found
+    return any_nan(values)
 
 
 @helper
@@ -29,8 +35,7 @@ def _screen(labels: Array, scores: Array, is_positive: Out | None) -> int:
         any_irregular |= (labels[i] != zero) & (labels[i] != one)
         if is_positive is not None:
             is_positive[i] = labels[i] == one
-    for i in range(len(scores)):
-        any_irregular |= scores[i] != scores[i]
+    any_irregular |= any_nan(scores)
 
     seen = 0
     if any_zero:

@@ -5,9 +5,11 @@ One *round* sorts by two digits of `width` bits each, which lie above the lowest
 
 from typing import Any
 
-from numpy import int64, uint32, uint64
+from numpy import uint32, uint64
 
 from fastmetrics.kernels.compiler import Array, Out, helper, kernel
+from fastmetrics.kernels.eights import EIGHT, eight_from, whole_eights
+from fastmetrics.kernels.lanes import fill_eight
 
 ZERO = uint64(0)
 ONE = uint64(1)
@@ -30,7 +32,7 @@ def sort_partitions(
         rows = stop - start
         if rows <= ONE or rows > uint64(len(spare)):
             continue
-        low, high = _extremes(keys, start, stop)
+        low, high = extremes(keys, start, stop)
         if low == high:
             continue
         shift, width = _choose_digits(low, high, rows)
@@ -41,7 +43,7 @@ def sort_partitions(
 
 
 @helper
-def _extremes(keys: Array, start: Any, stop: Any) -> tuple[Any, Any]:
+def extremes(keys: Array, start: Any, stop: Any) -> tuple[Any, Any]:
     low = high = keys[start]
     for i in range(start, stop):
         key = keys[i]
@@ -51,7 +53,7 @@ def _extremes(keys: Array, start: Any, stop: Any) -> tuple[Any, Any]:
 
 
 @helper
-def _bit_length(value: Any) -> Any:
+def bit_length(value: Any) -> Any:
     bits = ZERO
     while value:
         value >>= ONE
@@ -69,8 +71,8 @@ def _reaches_top(low: Any, high: Any, shift: Any, width: Any) -> bool:
 @helper
 def _choose_digits(low: Any, high: Any, rows: Any) -> tuple[Any, Any]:
     """The shift and the width of a round that tells nearly all the keys apart. Wider digits would cost more counts."""
-    varying_bits = _bit_length(high - low)
-    enough_bits = _bit_length(rows) + SPARE_BITS
+    varying_bits = bit_length(high - low)
+    enough_bits = bit_length(rows) + SPARE_BITS
     sorted_bits = varying_bits if varying_bits < enough_bits else enough_bits
     width = (sorted_bits >> ONE) + ONE
     width = width if width < DIGIT_BITS else DIGIT_BITS
@@ -209,11 +211,19 @@ def _insertion_sort(keys: Out, payload: Out | None, start: Any, stop: Any) -> bo
 @kernel
 def counting_sort(keys: Out, low: Any, counts: Out) -> None:
     """Sort keys of few values, from `low` on, by writing each as often as it came. `counts` come as zeros."""
-    for i in range(len(keys)):
+    for first in range(ZERO, whole_eights(len(keys)), EIGHT):
+        for key in eight_from(keys, first):
+            counts[uint64(key - low)] += uint32(1)
+    for i in range(whole_eights(len(keys)), uint64(len(keys))):
         counts[uint64(keys[i] - low)] += uint32(1)
-    at = 0
+    at = ZERO
     for value in range(len(counts)):
-        run = keys[at : at + int64(counts[value])]
-        for i in range(len(run)):
-            run[i] = uint64(low) + uint64(value)
-        at += len(run)
+        key = uint64(low) + uint64(value)
+        stop = at + counts[value]
+        if at + EIGHT <= uint64(len(keys)):
+            # One SIMD store, whose surplus the next value overwrites, spares a mispredicted branch on the count.
+            fill_eight(keys, at, key)
+            at += EIGHT
+        for i in range(at, stop):
+            keys[i] = key
+        at = stop

@@ -5,14 +5,21 @@ Two keys have the same score if their XOR is at most 1, and also differ in label
 
 from typing import Any
 
-from numpy import uint64
+from numpy import int32, uint32, uint64
 
 from fastmetrics.kernels.compiler import Array, Out, helper, in_order, kernel, summing_helper
+from fastmetrics.kernels.eights import EIGHT, eight_from, whole_eights
 from fastmetrics.kernels.interpreter import MOST_ITEMS
 
 ONE = uint64(1)
 STRIP = 1024  # short enough for 32-bit sums of positions
 LONGEST_LAG = 12
+
+# A *tally* packs three counts of a strip's keys so far: those that end a run of positives, the positives, and all.
+TALLIED = 1023
+FIELD = uint32(TALLIED)
+POSITIVES_AT = uint32(10)
+KEYS_AT = uint32(20)
 
 
 @helper
@@ -91,19 +98,49 @@ def misordered_pairs(keys: Array) -> tuple[Any, Any]:
     return positives, uint64(2) * positions - twice_the_pairs_of_positives - tied
 
 
+@helper
+def _list_runs(keys: Array, start: Any, rows: Any, tallies: Out) -> Any:
+    """Write the tally at the end of each run of equal positives in a strip, and last at its end. Returns the runs.
+
+    Every key writes and only the end of a run advances, which leaves no branch to mispredict.
+    """
+    word = keys.dtype.type
+    steps, kept = tallies[0], tallies[1]
+    is_last_strip = start + rows == uint64(len(keys))
+    for i in range(rows - uint64(is_last_strip)):
+        label = uint32(keys[start + i] & word(1))
+        ends_run = label if keys[start + i] != keys[start + i + ONE] else uint32(0)
+        steps[i] = _tally(label, ends_run)
+    if is_last_strip:
+        label = uint32(keys[start + rows - ONE] & word(1))
+        steps[rows - ONE] = _tally(label, label)
+
+    tally = uint64(0)
+    for first in range(uint64(0), whole_eights(rows), EIGHT):
+        for step in eight_from(steps, first):
+            kept[tally & FIELD] = tally + step
+            tally += step
+    for i in range(whole_eights(rows), rows):
+        kept[tally & FIELD] = tally + steps[i]
+        tally += steps[i]
+    return tally
+
+
+@helper
+def _tally(label: Any, ends_run: Any) -> Any:
+    return uint32(1) << KEYS_AT | label << POSITIVES_AT | ends_run
+
+
 @summing_helper
-def _areas(tp: Array, tie_starts: Array, tie_stops: Array, ties: Any, tp_before: float, called_before: float) -> Any:
-    """Summed over the positives: twice the negatives before each, a tie counting half, and the precision at each."""
-    misordered = precision = 0.0
-    for i in range(ties):
-        tp_from, tp_to = float(tp[i]), float(tp[i + ONE])
-        called = float(tie_stops[i])
-        fp_from = float(tie_starts[i]) - tp_from
-        fp_to = called - tp_to
-        positives = tp_to - tp_from
-        misordered += positives * (fp_from + fp_to)
-        precision += positives * ((tp_before + tp_to) / (called_before + called))
-    return misordered, precision
+def _areas(tp: Array, called: Array, runs: Any, tp_before: float, called_before: float) -> tuple[float, float]:
+    """Summed over the positives: the negatives before each or tied with it, and the precision at each."""
+    negatives = precision = 0.0
+    for i in range(runs):
+        tp_to, called_to = float(tp[i + ONE]), float(called[i])
+        positives = tp_to - float(tp[i])
+        negatives += positives * (called_to - tp_to)
+        precision += positives * ((tp_before + tp_to) / (called_before + called_to))
+    return negatives, precision
 
 
 _areas_in_order = in_order(_areas)
@@ -111,42 +148,33 @@ _areas_in_order = in_order(_areas)
 
 @kernel
 def areas_of_keys(
-    keys: Array, starts: Array, stops: Array, before: Array, tp: Out, tie_starts: Out, tie_stops: Out, sums: Out
+    keys: Array, starts: Array, stops: Array, before: Array, tallies: Out, tp: Out, called: Out, sums: Out
 ) -> None:
-    """`walk.areas_of_keys` in units of one row. Only a tie that ends in a positive holds any, so only those are kept.
+    """`walk.areas_of_keys` in units of one row. Only the end of each run of equal positives adds to the areas.
 
-    The scratch arrays take each such tie's TP, start and stop. Every key writes and only the end of a kept tie
-    advances, which leaves no branch to mispredict.
+    `tp` and `called` are scratch space for the counts at a block's runs, and `tallies` for two strips.
     """
     tp[0] = 0
     for block in range(len(starts)):
-        start = uint64(starts[block])
-        rows = uint64(stops[block]) - start
-        found = ties = tie_start = uint64(0)
-        for i in range(ONE, rows):
-            key = uint64(keys[start + i - ONE])
-            label = key & ONE
-            difference = key ^ keys[start + i]
-            found += label
-            tp[ties + ONE] = found
-            tie_starts[ties] = tie_start
-            tie_stops[ties] = i
-            ties += label & uint64(difference != 0)
-            tie_start = uint64(i) if difference > ONE else tie_start
-
-        last_label = keys[start + rows - ONE] & ONE
-        found += last_label
-        tp[ties + ONE] = found
-        tie_starts[ties] = tie_start
-        tie_stops[ties] = rows
-        ties += last_label
+        own_keys = keys[starts[block] : stops[block]]
+        length = uint64(len(own_keys))
+        found = runs = uint64(0)
+        for start in range(uint64(0), length, uint64(TALLIED)):
+            rows = length - start if length - start < uint64(TALLIED) else uint64(TALLIED)
+            total = _list_runs(own_keys, uint64(start), rows, tallies)
+            for i in range(total & FIELD):
+                tp[runs + i + ONE] = int32(found) + int32(tallies[1, i] >> POSITIVES_AT & FIELD)
+                called[runs + i] = int32(start) + int32(tallies[1, i] >> KEYS_AT)
+            found += total >> POSITIVES_AT & FIELD
+            runs += total & FIELD
 
         positives = float(found)
-        negatives = rows - positives
+        negatives = length - positives
         tp_before, fp_before = float(before[block, 0]), float(before[block, 1])
         if len(keys) <= MOST_ITEMS:
-            misordered, precision = _areas_in_order(tp, tie_starts, tie_stops, ties, tp_before, tp_before + fp_before)
+            not_behind, precision = _areas_in_order(tp, called, runs, tp_before, tp_before + fp_before)
         else:
-            misordered, precision = _areas(tp, tie_starts, tie_stops, ties, tp_before, tp_before + fp_before)
+            not_behind, precision = _areas(tp, called, runs, tp_before, tp_before + fp_before)
+        misordered = 2 * not_behind - float(_tied_pairs(own_keys))
         sums[block, 0] = 2 * negatives * (tp_before + positives) - misordered
         sums[block, 1] = precision

@@ -31,18 +31,18 @@ def _end_of_tie(keys: Array, at: int, limit: int) -> int:
 
 
 @kernel
-def cut_blocks(keys: Array, edges: Array, rows: int, offsets: Out, runs: Out) -> int:
-    """Cut each run between two edges about every `rows` keys. Notes each block's run, and returns their number."""
+def cut_blocks(keys: Array, run_starts: Array, run_stops: Array, rows: int, starts: Out, stops: Out, runs: Out) -> int:
+    """Cut each run of the keys about every `rows` keys. Notes each block's run, and returns their number."""
     blocks = 0
-    offsets[0] = 0
-    for run in range(len(edges) - 1):
-        at = edges[run]
-        limit = edges[run + 1]
+    for run in range(len(run_starts)):
+        at = run_starts[run]
+        limit = run_stops[run]
         while at < limit:
+            starts[blocks] = at
             at = _end_of_tie(keys, at + rows, limit) if at + rows < limit else limit
+            stops[blocks] = at
             runs[blocks] = run
             blocks += 1
-            offsets[blocks] = at
     return blocks
 
 

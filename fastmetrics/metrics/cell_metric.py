@@ -180,6 +180,11 @@ class Proportion(CellMetric):
         return share(hits, hits + misses)
 
     @property
+    def counts_rows(self) -> bool:
+        """Whether it is the share of the table's own rows, and not of a population that the table is carried to."""
+        return True
+
+    @property
     def table_intervals(self) -> tuple[str, ...]:
         return ("wilson", "exact")
 

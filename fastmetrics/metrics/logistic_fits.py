@@ -8,7 +8,7 @@ import numpy as np
 
 from fastmetrics.kernels import logistic
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.metrics.logit_rows import LogitRows, Survey, logit_quantiles, rates_of, sum_over_logits
+from fastmetrics.metrics.logit_rows import LogitRows, Survey, lesser_odds_of, logit_quantiles, rates_of, sum_over_logits
 from fastmetrics.samples.sample import Sample
 
 KNOT_SHARES = ((0.05, 0.275, 0.5, 0.725, 0.95), (0.05, 0.35, 0.65, 0.95), (0.1, 0.5, 0.9))
@@ -178,8 +178,7 @@ def _likelihood_sums(model: Model, coefficients: Array, with_loss: bool, rows: L
     """For each curve: the rows of the information matrix, then the gradient, then a row that starts with the loss."""
     terms = model.terms(rows)
     log_odds = model.log_odds(coefficients, rows, terms)
-    lesser_odds = np.copysign(log_odds, -1)
-    np.exp(lesser_odds, out=lesser_odds)
+    lesser_odds = lesser_odds_of(log_odds)
     losses = np.log1p(lesser_odds) if with_loss else np.zeros(len(log_odds))
     residuals, variances = np.empty((2, len(log_odds)))
     logistic.likelihood_parts(log_odds, lesser_odds, rows.positives, rows.negatives, losses, residuals, variances)

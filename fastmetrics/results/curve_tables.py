@@ -9,7 +9,8 @@ from fastmetrics.engine.counts import Counts
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.scores import Scale
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.metrics.cell_metric import CellMetric
+from fastmetrics.kernels.shares import linear_shares
+from fastmetrics.metrics.cell_metric import CellMetric, Proportion
 from fastmetrics.metrics.families.costs import NetBenefit
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.score_bins import quantile_bins, uniform_bins
@@ -28,6 +29,10 @@ def at_every_score(metric: CellMetric, counts: Counts, scale: Scale, on_undefine
     sample = HeldCurve(counts, scale)
     metric.check_scores(sample)
     values = np.empty(len(counts.thresholds))
+    is_long_and_whole = len(values) >= tuning.TASK_ROWS and not sample.is_weighted
+    if is_long_and_whole and on_undefined != "nan" and isinstance(metric, Proportion) and metric.counts_rows:
+        _fill_with_proportion(metric, counts, values)
+        return values
 
     def fill(task: slice) -> None:
         for start in range(task.start, task.stop, tuning.CHUNK_STEPS):
@@ -37,6 +42,15 @@ def at_every_score(metric: CellMetric, counts: Counts, scale: Scale, on_undefine
 
     threads.run(fill, threads.slices(len(values)))
     return values
+
+
+def _fill_with_proportion(metric: Proportion, counts: Counts, values: Array) -> None:
+    """Its hits and misses are linear in TP and FP, so three tables tell them all along the curve, and exactly."""
+    called = np.array([[0, 0], [1, 0], [0, 1]])
+    hits, misses = metric.hits_and_misses(Cells.between(called, counts.totals - called))
+    part, whole = (np.append(rows[0], rows[1:] - rows[0]) for rows in (hits, hits + misses))
+    tasks = threads.slices(len(values))
+    threads.run(lambda some: linear_shares(counts.tp[some], counts.fp[some], part, whole, values[some]), tasks)
 
 
 def threshold_columns(

@@ -1,15 +1,17 @@
 """Many groups of rows at once. One sort serves them all."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from fastmetrics.engine.blocks import Blocks, cut_runs
 from fastmetrics.engine.ranking import rank_in_groups, rank_numbered
+from fastmetrics.engine.small_groups import roc_areas_of_small_groups
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.samples.rows import RowSample
-from fastmetrics.samples.sample import Loss
+from fastmetrics.samples.sample import Loss, Result
 from fastmetrics.samples.steps import Cells
 from fastmetrics.samples.whole import losses_of_rows
 
@@ -20,6 +22,8 @@ class Grouped(RowSample):
     def __init__(self, columns: Columns, codes: Array, size: int, threshold: Any = 0.5) -> None:
         super().__init__(columns, size, threshold)
         self.codes = codes
+        self._totals: Array | None = None
+        self._may_skip_sort = True
 
     def _cut(self) -> Blocks:
         return cut_runs(rank_in_groups(self.columns, self.codes, self.size))
@@ -27,7 +31,21 @@ class Grouped(RowSample):
     def totals(self) -> Array:
         if self._blocks is not None:
             return self._blocks.totals
-        return self._count(2 * self.codes.astype(np.int64) + ~self.columns.labels, 2)
+        if self._totals is None:
+            self._totals = self._count(2 * self.codes.astype(np.int64) + ~self.columns.labels, 2)
+        return self._totals
+
+    def together(self, computations: Sequence[Callable[[], Result]]) -> list[Result]:
+        self._may_skip_sort = len(computations) == 1  # another metric would most likely need the sort after all
+        return super().together(computations)
+
+    def roc_area(self) -> Array:
+        may_skip_sort = self._may_skip_sort and self._blocks is None
+        found = roc_areas_of_small_groups(self.columns, self.codes, self.size) if may_skip_sort else None
+        if found is None:
+            return super().roc_area()
+        areas, self._totals = found
+        return areas
 
     def cells_at(self, threshold: Any) -> Cells:
         return self.cells_of_calls(self.scale.called_by_owner(self.columns.scores, threshold, self.codes))
@@ -51,6 +69,9 @@ class NumberedGroups(Grouped):
     def _cut(self) -> Blocks:
         runs, self._rows = rank_numbered(self.columns, self.codes, self.size)
         return cut_runs(runs)
+
+    def roc_area(self) -> Array:
+        return self.areas().roc
 
     def rows(self) -> Array:
         """The row number of each key of `blocks`."""

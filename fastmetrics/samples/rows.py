@@ -9,12 +9,14 @@ import numpy as np
 
 from fastmetrics import threads, tuning
 from fastmetrics.engine.areas import Areas, areas_of_blocks
-from fastmetrics.engine.blocks import Blocks
+from fastmetrics.engine.blocks import Blocks, cut_finer
 from fastmetrics.engine.counts import count
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.samples.sample import Result, Sample, Within
 from fastmetrics.samples.steps import Cells, Steps, Stretches
+
+PARTS_OF_A_BLOCK = 8  # the tighter bounds of more parts would cost more than the steps that they spare
 
 
 class RowSample(Sample):
@@ -73,13 +75,37 @@ class RowSample(Sample):
 def walk_blocks(blocks: Blocks, work: Callable[[Steps], Result], within: Within | None) -> list[Result]:
     """Count only the blocks that matter, a chunk at a time, so that no whole curve is held."""
     if within is not None and len(blocks.starts) > 1:
-        chosen = np.flatnonzero(within(_stretches_of(blocks)))
-        blocks = blocks.take(chosen if len(chosen) else slice(1))
+        blocks = _narrowed(blocks, within)
     if not len(blocks.starts):
         return [work(BlockSteps(blocks))]
     steps = blocks.distinct.cumsum()
     chunks = chunks_of(steps)
     return threads.run(lambda chunk: work(BlockSteps(blocks.take(chunk))), chunks, int(steps[-1]))
+
+
+def _narrowed(blocks: Blocks, within: Within) -> Blocks:
+    """The blocks that matter. A long curve is narrowed in three rounds: by strides, by blocks, and by parts of them."""
+    is_long = len(blocks.totals) == 1 and len(blocks.starts) >= tuning.SEARCH_STRIDE**2
+    if is_long:
+        blocks = _chosen(blocks, within(_strides_of(blocks)).repeat(tuning.SEARCH_STRIDE)[: len(blocks.starts)])
+    blocks = _chosen(blocks, within(_stretches_of(blocks)))
+    is_worth_parting = is_long and blocks.weights is None and len(blocks.starts) < tuning.SEARCH_STRIDE**2
+    if is_worth_parting:
+        blocks = cut_finer(blocks, tuning.BLOCK_ROWS // PARTS_OF_A_BLOCK + 1)
+        blocks = _chosen(blocks, within(_stretches_of(blocks)))
+    return blocks
+
+
+def _chosen(blocks: Blocks, flags: Array) -> Blocks:
+    """A walk needs at least one block."""
+    return blocks.take(np.flatnonzero(flags) if flags.any() else slice(1))
+
+
+def _strides_of(blocks: Blocks) -> Stretches:
+    size = len(blocks.starts)
+    firsts = np.arange(0, size, tuning.SEARCH_STRIDE)
+    lasts = np.minimum(firsts + tuning.SEARCH_STRIDE, size) - 1
+    return _stretches_of(blocks.take(firsts))._replace(end=_stretches_of(blocks.take(lasts)).end)
 
 
 def chunks_of(steps_so_far: Array) -> list[slice]:

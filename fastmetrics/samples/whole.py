@@ -10,6 +10,7 @@ from fastmetrics import threads, tuning
 from fastmetrics.engine.areas import Areas, roc_area_of_keys
 from fastmetrics.engine.blocks import Blocks, Outside, block_totals, cut
 from fastmetrics.engine.histogram import Histogram, histogram_of
+from fastmetrics.engine.pair_table import fits_a_table, roc_area_from_table
 from fastmetrics.engine.ranking import Ranking, may_have_few_scores, rank
 from fastmetrics.engine.rare import areas_of_rare_positives, is_rare, roc_area_of_rare_negatives
 from fastmetrics.inputs.columns import Columns
@@ -64,13 +65,18 @@ class Whole(RowSample):
         return is_rare(label, self.columns, 1) and not may_have_few_scores(bits)
 
     def roc_area(self) -> Array:
-        is_unsorted = self._areas is None and self._ranking is None
-        if is_unsorted and not self._has_rare_positives and self._is_rare(False):
+        if self._areas is not None or self._is_worth_sorting_positives_only():
+            return super().roc_area()
+        is_unsorted = self._ranking is None
+        if is_unsorted and self._is_rare(False):
             roc, self._totals = roc_area_of_rare_negatives(self.columns, np.array([0, len(self.columns.labels)]))
             return roc
-        if self._areas is not None or self._is_worth_sorting_positives_only() or self.ranking().weights is not None:
+        found = None
+        if is_unsorted and self.columns.weights is None and fits_a_table(self.columns.scores):
+            found = roc_area_from_table(self.columns.labels, self.columns.scores, self.scale)
+        if found is None and self.ranking().weights is not None:
             return super().roc_area()
-        area, positives, negatives = roc_area_of_keys(self.ranking())
+        area, positives, negatives = found or roc_area_of_keys(self.ranking())
         self._totals = np.array([[positives, negatives]])
         return np.array([area])
 

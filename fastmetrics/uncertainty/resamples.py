@@ -19,7 +19,9 @@ from fastmetrics.samples.resampled import SortedModel
 from fastmetrics.uncertainty.inference import require_both_classes
 from fastmetrics.uncertainty.progress import progress_bar
 
-BATCH_CELLS = 1 << 20  # resamples x rows held at a time by each thread
+BATCH_CELLS = 1 << 20  # resamples x rows drawn at a time; what a seed draws depends on it
+TASK_RESAMPLES = 32  # together where memory allows: a search takes as many NumPy calls for few as for many
+MOST_BATCHES_IN_A_TASK = 4
 
 
 class Units(NamedTuple):
@@ -62,25 +64,29 @@ class Units(NamedTuple):
 
     def draw(self, seeds: Array) -> Array:
         """How often each unit is taken, in one resample per seed. One that lacks a class is drawn again."""
+        size = batch_size(self)
+        times = np.empty((len(seeds), self.size), np.uint8 if self.people is None else np.int64)
+        for start in range(0, len(seeds), size):
+            self._draw_batch(seeds[start : start + size], times[start : start + size])
+        return times
+
+    def _draw_batch(self, seeds: Array, times: Array) -> None:
         rng = np.random.default_rng(seeds[0])
         if self.people is None:
-            times = self._draw_units(rng, seeds)
+            self._draw_units(rng, seeds, times)
         else:
-            times = _draw_people(self.people, self.strata, rng, len(seeds))
+            _draw_people(self.people, self.strata, rng, times)
 
         _, first_mixed, first_all_negative, _ = self.kinds.tolist()
         lacking = np.empty(len(seeds), bool)
         draws.find_lacking(times, first_all_negative, first_mixed, lacking)
         if lacking.any():
             times[lacking] = self.draw(rng.integers(2**64, size=lacking.sum(), dtype=np.uint64))
-        return times
 
-    def _draw_units(self, rng: np.random.Generator, seeds: Array) -> Array:
+    def _draw_units(self, rng: np.random.Generator, seeds: Array, times: Array) -> None:
         draws_per_tile = self._share_among_tiles(rng, len(seeds))
-        times = np.empty((len(seeds), self.size), np.uint8)
         scratch = np.empty(draws.STRIP, np.uint64)
         draws.draw(seeds, self.tiles, draws_per_tile, tuning.TILE_UNITS, scratch, times)
-        return times
 
     def _share_among_tiles(self, rng: np.random.Generator, resamples: int) -> Array:
         """How many of its stratum's draws fall in each tile, in a row per resample."""
@@ -92,15 +98,13 @@ class Units(NamedTuple):
         return draws_per_tile
 
 
-def _draw_people(people: Array, strata: Array, rng: np.random.Generator, resamples: int) -> Array:
+def _draw_people(people: Array, strata: Array, rng: np.random.Generator, times: Array) -> None:
     """A multinomial over each stratum's rows, whose time does not grow with the number of people."""
-    times = np.empty((resamples, len(people)), np.int64)
     for start, stop in pairwise(strata.tolist()):
         # NumPy takes each chance from what the earlier ones left, which would lose a small one after a large one.
         smallest_first = start + people[start:stop].argsort(kind="stable")
         total = people[start:stop].sum()
-        times[:, smallest_first] = rng.multinomial(total, people[smallest_first] / total, resamples)
-    return times
+        times[:, smallest_first] = rng.multinomial(total, people[smallest_first] / total, len(times))
 
 
 def in_order(columns: Columns) -> Columns:
@@ -153,13 +157,20 @@ def _numbered(codes: Array, order_by: Array, kinds: Array, strata: Array, people
 
 
 def batch_size(units: Units) -> int:
-    """The resamples that a thread holds at a time."""
+    """The resamples that are drawn at a time."""
     return max(BATCH_CELLS // len(units.of_row), 1)
+
+
+def _task_size(units: Units) -> int:
+    """The resamples that a thread holds at a time: whole batches."""
+    size = batch_size(units)
+    fitting = MOST_BATCHES_IN_A_TASK * BATCH_CELLS // len(units.of_row)
+    return size * max(min(TASK_RESAMPLES, fitting) // size, 1)
 
 
 def in_batches(work: Callable[[slice], Array], resamples: int, units: Units, progress: bool | None) -> Array:
     """Batches are short, so that memory is bounded and Ctrl-C is answered between two of them."""
-    size = batch_size(units)
+    size = _task_size(units)
     with progress_bar(resamples, progress) as advance:
 
         def run(start: int) -> Array:

@@ -147,13 +147,19 @@ class ExpectedCalibrationError(Metric):
 
     def _excess_by_bin(self, rows: Array, are_whole: Array, steps: Steps) -> tuple[Array, Array]:
         """The observed less the expected positives of each bin in a chunk, with a key for its curve and bin."""
-        if self.strategy == "uniform":
-            bins = uniform_bins(steps.scores, steps.scale, self.bins)
-        else:
-            owners = steps.owners if len(rows) > 1 else 0
-            bins = quantile_bins(rows_below(steps.after), rows[owners], are_whole[owners], self.bins)
         excess = steps.positives - (steps.positives + steps.negatives) * steps.probabilities
-        return _sum_runs(steps.owners.astype(np.int64, copy=False) * self.bins + bins, excess)
+        ends = self._keys(rows, are_whole, steps, np.array([0, -1] if len(excess) else [], int))
+        if len(ends) and ends[0] == ends[1]:  # most chunks of a long curve lie in one bin
+            return ends[:1], excess.sum(keepdims=True)
+        return _sum_runs(self._keys(rows, are_whole, steps, slice(None)), excess)
+
+    def _keys(self, rows: Array, are_whole: Array, steps: Steps, chosen: slice | Array) -> Array:
+        owners = steps.owners[chosen].astype(np.int64, copy=False)
+        if self.strategy == "uniform":
+            bins = uniform_bins(steps.scores[chosen], steps.scale, self.bins)
+        else:
+            bins = quantile_bins(rows_below(steps.after.take(chosen)), rows[owners], are_whole[owners], self.bins)
+        return owners * self.bins + bins
 
 
 def _sum_runs(keys: Array, values: Array) -> tuple[Array, Array]:

@@ -101,6 +101,10 @@ class PredictiveValue(AtPrevalence, Proportion):
         return super().formula(self.in_population(cells))
 
     @property
+    def counts_rows(self) -> bool:
+        return self.prevalence is None
+
+    @property
     def table_intervals(self) -> tuple[str, ...]:
         return super().table_intervals if self.prevalence is None else ("logit",)
 

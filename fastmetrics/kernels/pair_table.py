@@ -1,0 +1,250 @@
+"""Counts the pairs behind the AUC without a sort, for float32 scores whose table fits the cache.
+
+The rows of the smaller class are *tabled*: a bucket is one SIMD vector, with an *entry* and then `SLOTS` for the lowest
+ordered bits of its scores. A row of the other class is compared with all slots of its bucket at once, and the entry
+tells it how many rows lie in the buckets before. Pairs are counted twice, so that a tie can count once.
+
+Each quarter of a power of two is a *range*, which is cut into as many buckets as a sample calls for. A range's *rule*
+holds its first bucket, and below that the shift that cuts it. Ranges far from any sampled score *share* one bucket.
+
+A row *spills* into a list if its bucket is full, or is a shared one, where the lowest bits would not tell the order.
+"""
+
+from typing import Any
+
+from numpy import add, bitwise_and, bitwise_or, int16, int64, multiply, right_shift, uint32, uint64
+
+from fastmetrics.kernels.buckets import STRIP, strip_length
+from fastmetrics.kernels.compiler import Array, Out, helper, is_rare, kernel
+from fastmetrics.kernels.eights import EIGHT, advance_eight, eight_from, whole_eights
+from fastmetrics.kernels.keys import to_ordered
+from fastmetrics.kernels.lanes import (
+    HALVES,
+    SET_BITS_FIRST,
+    WORDS,
+    compare_eight,
+    items_to_skip,
+    part_eight,
+    translate_eight,
+)
+
+ZERO = uint64(0)
+ONE = uint64(1)
+FIRST_SLOT = 2  # after the two halves of the entry, which comes with its slots in one read from the cache
+SLOTS = HALVES - FIRST_SLOT
+RANGE_BITS = 21
+RANGES = 1 << (32 - RANGE_BITS)
+SHIFT_BITS = 5  # in a rule
+SHIFT_MASK = uint32((1 << SHIFT_BITS) - 1)
+MOST_SHIFT = 15  # the 16th bit makes a score negative, and so stricter than an empty slot
+SAMPLED = 16  # one tabled row in so many
+REACH = 5  # ranges on either side of a sampled score that get buckets of their own
+FULLEST = 6  # rows expected in a bucket, at the most; then one in 700 spills
+HAS_SPILLED = uint32(1 << 31)  # in a bucket's entry, above the sum of any eight
+MOST_SPILLED = STRIP
+MOST_COMPARISONS = 16  # with spilled rows, for each row; beyond that, a sort is quicker
+GAVE_UP = -1
+
+# The parts of the scratch space, which lie at fixed distances so that one register points to them all.
+PLACES = 0
+DOUBLED = STRIP
+SPILLED_PLACES = 2 * STRIP
+SPILLED_SCORES = 3 * STRIP
+RULES = 4 * STRIP
+SUMS = RULES + RANGES
+TABLE = SUMS + 2 * WORDS
+
+
+@kernel
+def misordered_pairs(bits: Array, labels: Array, encoding: Array, parted: Out, scratch: Out) -> Any:
+    """The positives, and twice the pairs whose negative is the stricter, or else `GAVE_UP`.
+
+    `parted` has room for the rows. `scratch` has `WORDS` past `TABLE` for each bucket that is allowed.
+    """
+    positives = _part_by_class(bits, labels, parted)
+    negatives = len(bits) - positives
+    are_positives_tabled = positives <= negatives
+    tabled = parted[:positives] if are_positives_tabled else parted[positives:]
+    others = parted[positives:] if are_positives_tabled else parted[:positives]
+
+    scratch = scratch[items_to_skip(scratch) :]
+    buckets = _make_rules(tabled, encoding, scratch[RULES:SUMS]) + 1  # the last one pads the last eight rows
+    if TABLE + WORDS * buckets > len(scratch):
+        return positives, GAVE_UP
+    scratch = scratch[: TABLE + WORDS * buckets]
+    spilled = _fill(tabled, encoding, scratch)
+    if spilled > MOST_SPILLED:
+        return positives, GAVE_UP
+    _sizes_to_entries(scratch[TABLE:], scratch[SPILLED_PLACES : SPILLED_PLACES + spilled])
+    tabled_first = _look_up(others, encoding, scratch, spilled)
+    if tabled_first == GAVE_UP or not are_positives_tabled:
+        return positives, tabled_first
+    return positives, 2 * positives * negatives - tabled_first
+
+
+@helper
+def _part_by_class(bits: Array, labels: Array, parted: Out) -> int:
+    """Write the positives' scores first and the negatives' last. Returns the number of positives."""
+    length = uint64(len(bits))
+    front, back = ZERO, length
+    rest = whole_eights(length - EIGHT) if length > EIGHT else ZERO  # the two ends stay 16 places apart
+    for start in range(ZERO, rest, EIGHT):
+        positives = part_eight(bits, labels, uint64(start), SET_BITS_FIRST, parted, front, back)
+        front += positives
+        back -= EIGHT - positives
+    for i in range(rest, length):
+        is_positive = uint64(labels[i])
+        back -= ONE - is_positive
+        parted[front if is_positive else back] = bits[i]
+        front += is_positive
+    return int(int64(front))
+
+
+@helper
+def _make_rules(tabled: Array, encoding: Array, rules: Out) -> int:
+    """Returns the number of buckets."""
+    sign, flip = encoding[0], encoding[1]
+    for index in range(RANGES):
+        rules[index] = 0
+    for i in range(ZERO, uint64(len(tabled)), uint64(SAMPLED)):
+        rules[to_ordered(tabled[i], sign, flip) >> uint32(RANGE_BITS)] += uint32(SAMPLED)
+
+    buckets = 1
+    own_until = -1
+    for index in range(-REACH, RANGES):
+        if index + REACH < RANGES and rules[uint64(index + REACH)]:
+            own_until = index + 2 * REACH
+        if index < 0:
+            continue
+        if index > own_until:
+            rules[uint64(index)] = (buckets - 1) << SHIFT_BITS | RANGE_BITS
+            continue
+        expected_rows = int64(rules[uint64(index)])
+        shift = MOST_SHIFT
+        while shift and expected_rows > FULLEST << (RANGE_BITS - shift):
+            shift -= 1
+        rules[uint64(index)] = buckets << SHIFT_BITS | shift
+        buckets += 1 << (RANGE_BITS - shift)
+        if index == own_until:
+            buckets += 1  # for the ranges after it to share
+    return buckets
+
+
+@helper
+def _encode_strip(bits: Array, start: Any, encoding: Array, scratch: Out) -> Any:
+    """Write the place of each row's bucket, and twice over what its slot would hold. Returns the number of rows."""
+    sign, flip = encoding[0], encoding[1]
+    places, doubled, rules = scratch[PLACES:], scratch[DOUBLED:], scratch[RULES:]
+    rows = strip_length(bits, start)
+    for i in range(rows):
+        ordered = to_ordered(bits[start + i], sign, flip)
+        doubled[i] = ordered
+        places[i] = right_shift(ordered, uint32(RANGE_BITS))
+    for first in range(ZERO, whole_eights(rows), EIGHT):
+        translate_eight(places, uint64(first), rules)
+    for i in range(whole_eights(rows), rows):
+        places[i] = rules[places[i]]
+    for i in range(rows):
+        ordered, rule = doubled[i], places[i]
+        in_range = bitwise_and(ordered, uint32((1 << RANGE_BITS) - 1))
+        bucket = add(right_shift(rule, uint32(SHIFT_BITS)), right_shift(in_range, bitwise_and(rule, SHIFT_MASK)))
+        places[i] = multiply(bucket, uint32(WORDS))
+        in_slot = bitwise_or(bitwise_and(ordered, uint32(0xFFFF)), uint32(1 << MOST_SHIFT))
+        doubled[i] = multiply(in_slot, uint32(0x10001))
+    return rows
+
+
+@helper
+def _fill(tabled: Array, encoding: Array, scratch: Out) -> int:
+    """Table or spill each row, and count those of each bucket in its entry. Returns the number spilled."""
+    places, doubled, table = scratch[PLACES:], scratch[DOUBLED:], scratch[TABLE:]
+    slots = table.view(int16)[FIRST_SLOT:]
+    for word in range(len(table)):
+        table[word] = 0
+    for rule in scratch[RULES:SUMS]:
+        if rule & SHIFT_MASK == RANGE_BITS:
+            table[WORDS * (rule >> uint32(SHIFT_BITS))] = HAS_SPILLED  # as if it were full
+
+    spilled = 0
+    for start in range(ZERO, uint64(len(tabled)), uint64(STRIP)):
+        strip = tabled[start:]
+        rows = _encode_strip(tabled, start, encoding, scratch)
+        for first in range(ZERO, whole_eights(rows), EIGHT):
+            i = uint64(first)
+            for depth in advance_eight(table, eight_from(places, i), ONE):
+                if is_rare(depth >= SLOTS):
+                    spilled = _spill(places[i], to_ordered(strip[i], encoding[0], encoding[1]), scratch, spilled)
+                else:
+                    slots[uint64(2) * places[i] + depth] = int16(doubled[i])
+                i += ONE
+        for last in range(whole_eights(rows), rows):  # too few to need a way of their own into the slots
+            table[places[last]] += uint32(1)
+            spilled = _spill(places[last], to_ordered(strip[last], encoding[0], encoding[1]), scratch, spilled)
+        if spilled > MOST_SPILLED:
+            break
+    return spilled
+
+
+@helper
+def _spill(place: Any, ordered: Any, scratch: Out, spilled: int) -> int:
+    """Past `MOST_SPILLED`, rows overwrite each other."""
+    at = uint64(spilled) % uint64(MOST_SPILLED)
+    scratch[uint64(SPILLED_PLACES) + at] = place
+    scratch[uint64(SPILLED_SCORES) + at] = ordered
+    return spilled + 1
+
+
+@helper
+def _sizes_to_entries(table: Out, spilled_places: Array) -> None:
+    """A bucket's entry is what a row in it adds to the sums of `compare_eight`.
+
+    That is twice the rows in the buckets before, and `SLOTS`, since an empty slot takes 1 and a tie nothing.
+    """
+    entry = uint32(SLOTS)
+    for place in range(ZERO, uint64(len(table)), uint64(WORDS)):
+        size = table[place]
+        table[place] = entry
+        entry = uint32(entry + size + size)  # doubling drops the mark of a shared bucket
+    table[-WORDS] = SLOTS
+    for place in spilled_places:
+        table[place] |= HAS_SPILLED
+
+
+@helper
+def _look_up(others: Array, encoding: Array, scratch: Out, spilled: int) -> Any:
+    """Twice the pairs whose tabled row is the stricter, or `GAVE_UP`."""
+    places, doubled, table = scratch[PLACES:], scratch[DOUBLED:], scratch[TABLE:]
+    sums = scratch[SUMS:TABLE].view(int16)
+    comparisons_left = MOST_COMPARISONS * len(others)
+    pairs = int64(0)
+    for start in range(ZERO, uint64(len(others)), uint64(STRIP)):
+        rows = _encode_strip(others, start, encoding, scratch)
+        for i in range(rows, whole_eights(rows + EIGHT - ONE)):
+            places[i] = len(table) - WORDS
+            doubled[i] = doubled[0]
+        for half in range(HALVES):
+            sums[half] = 0
+        for first in range(ZERO, rows, EIGHT):
+            total = compare_eight(table, places, doubled, uint64(first), sums)
+            pairs += int64(total % uint64(HAS_SPILLED))
+            if is_rare(total >= HAS_SPILLED):
+                for i in range(first, first + EIGHT):  # the padding's bucket has not spilled
+                    if table[places[i]] >= HAS_SPILLED:
+                        ordered = to_ordered(others[start + i], encoding[0], encoding[1])
+                        pairs += _pairs_with_spilled(ordered, places[i], scratch, spilled)
+                        comparisons_left -= spilled
+        if comparisons_left < 0:
+            return GAVE_UP
+        for half in range(FIRST_SLOT, HALVES):
+            pairs += int64(sums[half])
+    return pairs
+
+
+@helper
+def _pairs_with_spilled(ordered: Any, place: Any, scratch: Array, spilled: int) -> Any:
+    places, scores = scratch[SPILLED_PLACES:], scratch[SPILLED_SCORES:]
+    pairs = uint32(0)
+    for i in range(spilled):
+        twice = uint32(scores[i] < ordered) + uint32(scores[i] <= ordered)
+        pairs = uint32(pairs + (twice if places[i] == place else uint32(0)))
+    return int64(pairs)

@@ -1,0 +1,47 @@
+"""The AUCs of small groups, from all their pairs, against the oracle."""
+
+import numpy as np
+import pytest
+from pytest import approx
+
+import fastmetrics as fm
+from fastmetrics import tuning
+from fastmetrics.engine.small_groups import roc_areas_of_small_groups
+from fastmetrics.inputs.columns import read_columns
+from tests import oracle
+from tests.test_sorting import clustered_scores
+
+SIZES = [1, 2, 5, 13, 30, 31, 70, 100, 3, 40]  # on either side of a SIMD stride, and one that ends the array
+
+
+@pytest.fixture(autouse=True)
+def at_any_size(monkeypatch):
+    monkeypatch.setattr(tuning, "PAIRED_ROWS", 1)
+    monkeypatch.setattr(tuning, "TASK_ROWS", 32)
+
+
+@pytest.mark.parametrize("direction", ["higher", "lower"])
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i1", "i4", "i8", "u8"])
+def test_each_group(dtype, direction):
+    rng = np.random.default_rng(0)
+    groups = rng.permutation(np.arange(len(SIZES)).repeat(SIZES))
+    labels = rng.random(len(groups)) < rng.random(len(SIZES))[groups]
+    scores = rng.choice(clustered_scores(rng, 150, np.dtype(dtype)), len(groups))
+    areas, totals = roc_areas_of_small_groups(read_columns(labels, scores, direction=direction), groups, len(SIZES))
+    for group, size in enumerate(SIZES):
+        own = groups == group
+        positives = labels[own].sum()
+        assert totals[group].tolist() == [positives, size - positives]
+        if 0 < positives < size:
+            assert areas[group] == approx(oracle.roc_auc(oracle.rows_of(labels[own], scores[own], None, direction)))
+
+
+def test_both_zeros_tie_and_so_do_infinities():
+    table = fm.by_group([1, 0, 1, 0], [0.0, -0.0, np.inf, np.inf], [0, 0, 1, 1], "roc_auc")
+    assert table["roc_auc"].to_pylist() == [0.5, 0.5]
+
+
+def test_one_large_group_among_small_ones_is_sorted():
+    groups = np.append(np.arange(100), np.zeros(1000, int))
+    columns = read_columns(np.arange(1100) % 2, np.arange(1100.0))
+    assert roc_areas_of_small_groups(columns, groups, 100) is None
