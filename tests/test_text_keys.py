@@ -1,6 +1,7 @@
 """Many distinct texts group the rows as the integers that they stand for do."""
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pytest
 from pytest import approx
@@ -36,6 +37,16 @@ def test_text_keys(kind, pattern):
     assert table["group"].to_pylist() == distinct.tolist()
     assert table["n_pos"].to_pylist() == np.bincount(positions, LABELS).tolist()
     assert fm.group_auc(LABELS, SCORES, keys) == approx(fm.group_auc(LABELS, SCORES, positions))
+
+
+@pytest.mark.parametrize("pattern", ["{}", "12 bytes{:04}", "13 bytes {:04}"])
+def test_polars_text_after_slicing_and_with_a_gap(pattern):
+    whole = pl.Series([f"{pattern.format(number)} and more" for number in NUMBERS]).str.strip_suffix(" and more")
+    keys = pl.concat([whole[:700], whole[700:]], rechunk=False)
+    assert fm.group_auc(LABELS, SCORES, keys) == approx(fm.group_auc(LABELS, SCORES, NUMBERS))
+    with_gap = keys.scatter(5, None)
+    expected = fm.group_auc(*(np.delete(column, 5) for column in (LABELS, SCORES, NUMBERS)))
+    assert fm.group_auc(LABELS, SCORES, with_gap, nan_policy="omit") == approx(expected)
 
 
 def test_text_keys_beside_others_and_after_omitted_rows():

@@ -40,6 +40,8 @@ def to_vector(value: Any, name: str) -> Vector:
             return _from_numpy(value.to_numpy(), name)
         if is_too_wide_for_arrow(value.dtype):
             return _from_numpy(np.array(value.to_list(), object), name)
+        if is_instance(value.dtype, "polars", "String"):  # the C stream hands over views, where `to_arrow` copies
+            return from_arrow(value, name)
         return from_arrow(value.to_arrow(), name)  # older releases export categories wrongly through the C stream
     if hasattr(value, "__arrow_c_array__") or hasattr(value, "__arrow_c_stream__"):
         return from_arrow(value, name)
