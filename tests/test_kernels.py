@@ -1,12 +1,14 @@
 """Kernels that stand in for a plain expression, against that expression."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from scipy.special import expit
 
 import fastmetrics as fm
 from fastmetrics import tuning
-from fastmetrics.kernels import logistic, network
+from fastmetrics.kernels import network, odds
 from fastmetrics.metrics.logit_rows import rates_of
 from tests import oracle
 from tests.strategies import sample
@@ -16,9 +18,9 @@ def test_the_exponential_is_right_to_its_last_digit_but_one():
     rng = np.random.default_rng(0)
     ends = [0, -0.0, 1e-300, 708, 709, 744, 745, 746, 1e300, np.inf, -np.inf]
     log_odds = np.concatenate([rng.normal(size=1000), rng.uniform(-760, 760, 1000), ends])
-    odds = np.empty_like(log_odds)
-    logistic.lesser_odds(log_odds, odds)
-    np.testing.assert_array_max_ulp(odds, np.exp(-np.abs(log_odds)), 3)
+    found = np.empty_like(log_odds)
+    odds.write_lesser_odds(log_odds, found)
+    np.testing.assert_array_max_ulp(found, np.exp(-np.abs(log_odds)), 3)
 
 
 @pytest.mark.parametrize("shape", [(7,), (3, 5), (130, 130)])
@@ -38,7 +40,7 @@ def test_the_network_sorts_every_column_of_zeros_and_ones():
 
     rows = network.merge_sorted(range(network.DEPTH), bits_at, lambda one, other: (one & other, one | other))
     assert len(rows) == network.DEPTH
-    assert not any((upper & ~lower).any() for upper, lower in zip(rows, rows[1:]))
+    assert not any((upper & ~lower).any() for upper, lower in pairwise(rows))
 
 
 @pytest.mark.parametrize("rate", ["tpr", "fpr", "specificity", "ppv", "npv", "accuracy"])

@@ -1,47 +1,19 @@
-"""The sums behind logistic fits. Curve `c` of a chunk has the entries from `edges[c]` up to `edges[c + 1]`."""
+"""The sums behind logistic fits. Curve `c` of a chunk has the entries from `edges[c]` up to `edges[c + 1]`.
 
-import math
-from decimal import Context, Decimal
+The steps of a fit take a *strip* of entries at a time, in `scratch` rows that stay in the L1 cache.
+"""
 
 import numpy as np
 
 from fastmetrics.kernels.compiler import Array, Out, helper, in_order, kernel, summing_helper
 from fastmetrics.kernels.interpreter import MOST_ITEMS
+from fastmetrics.kernels.odds import write_lesser_odds, write_rates
 
 OUT_OF_REACH = np.array([np.inf, 0.0])
 """What is added to an absent entry, and to a present one."""
 
-LEAST_EXPONENT = -746.0  # whose exponential rounds to 0
-ROUNDER = 1.5 * 2.0**52  # adding it rounds to a whole number, which then stands in the lowest bits
-LN2_LEADING = math.ldexp(round(math.ldexp(math.log(2), 32)), -32)  # short enough to multiply exactly
-LN2_REST = float(Decimal(2).ln(Context(prec=40)) - Decimal(LN2_LEADING))
-EXPONENTIAL_SERIES = tuple((1 / math.factorial(power), 1 / math.factorial(power + 1)) for power in range(12, -1, -2))
-
-
-@kernel
-def lesser_odds(log_odds: Array, odds: Out) -> None:
-    """exp(-|log odds|), to the last digit but one. Without AVX-512, NumPy's `exp` takes one number at a time."""
-    for i in range(len(log_odds)):
-        exponent = -abs(log_odds[i])
-        exponent = LEAST_EXPONENT if exponent < LEAST_EXPONENT else exponent
-        rounded = exponent * (1 / math.log(2)) + ROUNDER
-        halvings = rounded - ROUNDER
-        rest = exponent - halvings * LN2_LEADING - halvings * LN2_REST
-        even = odd = 0.0  # two series, since each step of one waits for the step before
-        for of_even, of_odd in EXPONENTIAL_SERIES:
-            even = even * (rest * rest) + of_even
-            odd = odd * (rest * rest) + of_odd
-        total = even + rest * odd
-        # The power of two is made 2**100 too large, since the least ones have no exponent bits of their own.
-        power = np.int64((np.float64(rounded).view(np.int64) + 1123) << 52).view(np.float64)
-        odds[i] = total * power * 2.0**-100
-
-
-@kernel
-def rates(log_odds: Array, odds: Out) -> None:
-    """Turn the lesser odds into the rates."""
-    for i in range(len(log_odds)):
-        odds[i] = (1.0 if log_odds[i] > 0 else odds[i]) / (1 + odds[i])
+STRIP = 320
+SPARE_ROWS = 3  # of the scratch space, after one for each term
 
 
 @helper
@@ -50,85 +22,156 @@ def _cube_above_zero(value: float) -> float:
     return above * above * above
 
 
-@kernel
-def spline_terms(logits: Array, edges: Array, knots: Array, terms: Out) -> None:
-    """Harrell's restricted cubic spline, a row per term, on a scale where each curve's outer knots are 0 and 1."""
-    count = knots.shape[1]
-    terms[0, :] = 1.0
+@helper
+def _write_terms(logits: Array, knots: Array, terms: Out, at: int) -> None:
+    """Harrell's restricted cubic spline, a row per term, on a scale where the outer knots are 0 and 1."""
+    count = len(knots)
+    constant = terms[0, at:]
+    for i in range(len(logits)):
+        constant[i] = 1.0
     if count == 1:
         return
+    first = knots[0]
+    per_span = 1 / (knots[count - 1] - first)
+    linear = terms[1, at:]
+    for i in range(len(logits)):
+        linear[i] = (logits[i] - first) * per_span
+    last_inner = (knots[count - 2] - first) * per_span
+    for term in range(2, count):
+        knot = (knots[term - 2] - first) * per_span
+        of_inner = (1 - knot) / (1 - last_inner)
+        cubic = terms[term, at:]
+        for i in range(len(logits)):
+            # Beyond the last knot the cubes would cancel, so the straight line is written out.
+            inside = linear[i] if linear[i] < 1 else 1.0
+            bend = _cube_above_zero(inside - knot) - of_inner * _cube_above_zero(inside - last_inner)
+            cubic[i] = bend + 3 * (1 - knot) * (last_inner - knot) * (linear[i] - inside)
+
+
+@kernel
+def spline_terms(logits: Array, edges: Array, knots: Array, terms: Out) -> None:
     for curve in range(len(knots)):
-        first = knots[curve, 0]
-        per_span = 1 / (knots[curve, count - 1] - first)
-        given = logits[edges[curve] : edges[curve + 1]]
-        linear = terms[1, edges[curve] : edges[curve + 1]]
-        for i in range(len(given)):
-            linear[i] = (given[i] - first) * per_span
-        last_inner = (knots[curve, count - 2] - first) * per_span
-        for term in range(2, count):
-            knot = (knots[curve, term - 2] - first) * per_span
-            of_inner = (1 - knot) / (1 - last_inner)
-            cubic = terms[term, edges[curve] : edges[curve + 1]]
-            for i in range(len(linear)):
-                # Beyond the last knot the cubes would cancel, so the straight line is written out.
-                inside = linear[i] if linear[i] < 1 else 1.0
-                bend = _cube_above_zero(inside - knot) - of_inner * _cube_above_zero(inside - last_inner)
-                cubic[i] = bend + 3 * (1 - knot) * (last_inner - knot) * (linear[i] - inside)
+        _write_terms(logits[edges[curve] : edges[curve + 1]], knots[curve], terms, edges[curve])
+
+
+@helper
+def _predict(logits: Array, knots: Array, coefficients: Array, has_offset: bool, scratch: Out) -> Array:
+    """Write a strip's terms. Returns its log odds, in the row after them."""
+    _write_terms(logits, knots, scratch, 0)
+    log_odds = scratch[len(knots), : len(logits)]
+    for i in range(len(logits)):
+        log_odds[i] = logits[i] if has_offset else 0.0
+    for term in range(len(knots)):
+        values, coefficient = scratch[term], coefficients[term]
+        for i in range(len(logits)):
+            log_odds[i] += coefficient * values[i]
+    return log_odds
+
+
+@helper
+def _strip_at(start: int, end: int) -> slice:
+    return slice(start, start + STRIP if start + STRIP < end else end)
 
 
 @kernel
-def add_predictions(terms: Array, edges: Array, coefficients: Array, log_odds: Out) -> None:
-    for curve in range(len(coefficients)):
-        sums = log_odds[edges[curve] : edges[curve + 1]]
-        for term in range(len(terms)):
-            values = terms[term, edges[curve] : edges[curve + 1]]
-            coefficient = coefficients[curve, term]
-            for i in range(len(sums)):
-                sums[i] += coefficient * values[i]
-
-
-@kernel
-def likelihood_parts(
-    log_odds: Array, lesser_odds: Array, positives: Array, negatives: Array, losses: Out, residuals: Out, variances: Out
+def fitted_rates(
+    logits: Array, edges: Array, knots: Array, coefficients: Array, has_offset: bool, scratch: Out, rates: Out
 ) -> None:
-    """`lesser_odds` is exp(-|log odds|), and `losses` comes in as log(1 + that). Both tails keep their precision."""
+    for curve in range(len(knots)):
+        for start in range(edges[curve], edges[curve + 1], STRIP):
+            strip = _strip_at(start, edges[curve + 1])
+            write_rates(_predict(logits[strip], knots[curve], coefficients[curve], has_offset, scratch), rates[strip])
+
+
+@kernel
+def rates_to_distances(logits: Array, positives: Array, negatives: Array, scratch: Out, rates: Out) -> None:
+    """Replace each fitted rate by its distance from the entry's own probability, times the entry's rows."""
+    for start in range(0, len(logits), STRIP):
+        strip = _strip_at(start, len(logits))
+        write_rates(logits[strip], scratch)
+        fitted, of_positives, of_negatives = rates[strip], positives[strip], negatives[strip]
+        for i in range(len(fitted)):
+            fitted[i] = abs(fitted[i] - scratch[i]) * (of_positives[i] + of_negatives[i])
+
+
+@kernel
+def likelihood_sums(
+    logits: Array,
+    positives: Array,
+    negatives: Array,
+    edges: Array,
+    knots: Array,
+    coefficients: Array,
+    has_offset: bool,
+    scratch: Out,
+    lesser_odds: Out,
+    sums: Out,
+) -> None:
+    """Add to each curve's `sums` the rows of the information matrix, then the gradient, then a part of the loss.
+
+    The rest of the loss is log(1 + `lesser_odds`) for each row.
+    """
+    count = knots.shape[1]
+    residuals, variances = scratch[count + 1], scratch[count + 2]
+    is_short = len(logits) <= MOST_ITEMS
+    for curve in range(len(knots)):
+        own = sums[curve]
+        for start in range(edges[curve], edges[curve + 1], STRIP):
+            strip = _strip_at(start, edges[curve + 1])
+            log_odds = _predict(logits[strip], knots[curve], coefficients[curve], has_offset, scratch)
+            rows = len(log_odds)
+            write_lesser_odds(log_odds, lesser_odds[strip])
+            _likelihood_parts(log_odds, lesser_odds[strip], positives[strip], negatives[strip], residuals, variances)
+            _add_products(scratch[:count], 0, variances[:rows], own[:count], is_short)
+            _add_products(scratch[:count], 0, residuals[:rows], own[count : count + 1], is_short)
+            _add_products(scratch[:1], 0, log_odds, own[count + 1 :], is_short)
+
+
+@helper
+def _likelihood_parts(
+    log_odds: Out, lesser_odds: Array, positives: Array, negatives: Array, residuals: Out, variances: Out
+) -> None:
+    """The log odds make way for their part of the loss. Both tails keep their precision."""
     for i in range(len(log_odds)):
         likelier = 1 / (1 + lesser_odds[i])
         rarer = lesser_odds[i] * likelier
         is_likely = log_odds[i] > 0
         rate = likelier if is_likely else rarer
         complement = rarer if is_likely else likelier
-        surprising = negatives[i] if is_likely else positives[i]
-        rows = positives[i] + negatives[i]
-        losses[i] = rows * losses[i] + surprising * abs(log_odds[i])
-        residuals[i] = positives[i] * complement - negatives[i] * rate
-        variances[i] = rows * likelier * rarer
+        positive, negative = positives[i], negatives[i]
+        log_odds[i] = (negative if is_likely else positive) * abs(log_odds[i])
+        residuals[i] = positive * complement - negative * rate
+        variances[i] = (positive + negative) * likelier * rarer
 
 
 @summing_helper
-def _sum_of_products(first: Array, second: Array, third: Array) -> float:
+def _sum_of_products(first: Array, second: Array, weights: Array) -> float:
     total = 0.0
-    for i in range(len(first)):
-        total += first[i] * second[i] * third[i]
+    for i in range(len(weights)):
+        total += first[i] * second[i] * weights[i]
     return total
 
 
 _sum_of_products_in_order = in_order(_sum_of_products)
 
 
+@helper
+def _add_products(terms: Array, at: int, weights: Array, sums: Out, is_short: bool) -> None:
+    """The weighted sums of products of two terms, from `at` on, in as many first rows as `sums` has."""
+    for row in range(len(sums)):
+        for column in range(row, len(terms)):
+            factors = terms[row, at:], terms[column, at:], weights
+            sums[row, column] += _sum_of_products_in_order(*factors) if is_short else _sum_of_products(*factors)
+            if column < len(sums):
+                sums[column, row] = sums[row, column]
+
+
 @kernel
 def cross_products(terms: Array, edges: Array, weights: Array, sums: Out) -> None:
-    """For each curve, the weighted sums of products of two terms, in as many first rows as `sums` has."""
+    """Add to each curve's `sums` the weighted sums of products of two terms."""
     for curve in range(len(sums)):
-        start = edges[curve]
-        stop = edges[curve + 1]
-        for row in range(sums.shape[1]):
-            for column in range(row, len(terms)):
-                factors = terms[row, start:stop], terms[column, start:stop], weights[start:stop]
-                total = _sum_of_products_in_order(*factors) if terms.size <= MOST_ITEMS else _sum_of_products(*factors)
-                sums[curve, row, column] = total
-                if column < sums.shape[1]:
-                    sums[curve, column, row] = total
+        own_weights = weights[edges[curve] : edges[curve + 1]]
+        _add_products(terms, edges[curve], own_weights, sums[curve], terms.size <= MOST_ITEMS)
 
 
 @kernel

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastmetrics.kernels import logistic
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.metrics.logit_rows import LogitRows, Survey, lesser_odds_of, logit_quantiles, rates_of, sum_over_logits
+from fastmetrics.metrics.logit_rows import LogitRows, Survey, logit_quantiles, sum_over_logits
 from fastmetrics.samples.sample import Sample
 
 KNOT_SHARES = ((0.05, 0.275, 0.5, 0.725, 0.95), (0.05, 0.35, 0.65, 0.95), (0.1, 0.5, 0.9))
@@ -37,10 +37,10 @@ class Model(NamedTuple):
         logistic.spline_terms(rows.logits, rows.edges, self.knots[rows.curves], terms)
         return terms
 
-    def log_odds(self, coefficients: Array, rows: LogitRows, terms: Array) -> Array:
-        log_odds = rows.logits.copy() if self.has_offset else np.zeros(len(rows.logits))
-        logistic.add_predictions(terms, rows.edges, coefficients[rows.curves], log_odds)
-        return log_odds
+    def for_kernel(self, coefficients: Array, rows: LogitRows) -> tuple[Array, Array, Array, bool, Array]:
+        """The edges, the knots and the coefficients of these rows' curves, the offset, and scratch space."""
+        scratch = np.empty((self.knots.shape[1] + logistic.SPARE_ROWS, logistic.STRIP))
+        return rows.edges, self.knots[rows.curves], coefficients[rows.curves], self.has_offset, scratch
 
     def terms_at(self, logits: Array) -> Array:
         """For a row of logits per curve: an array by curve, logit and term."""
@@ -58,7 +58,15 @@ class Fit(NamedTuple):
     """For the other curves, the coefficients mean nothing."""
 
     def rates(self, rows: LogitRows) -> Array:
-        return rates_of(self.model.log_odds(self.coefficients, rows, self.model.terms(rows)))
+        rates = np.empty(len(rows.logits))
+        logistic.fitted_rates(rows.logits, *self.model.for_kernel(self.coefficients, rows), rates)
+        return rates
+
+    def distances(self, rows: LogitRows) -> Array:
+        """For each curve, the sum over its rows of the distance between the fitted rate and the probability."""
+        found = self.rates(rows)
+        logistic.rates_to_distances(rows.logits, rows.positives, rows.negatives, np.empty(logistic.STRIP), found)
+        return np.add.reduceat(found, rows.edges[:-1])
 
 
 def fit_intercept(sample: Sample, survey: Survey) -> Fit:
@@ -91,9 +99,8 @@ def fit_smooth(sample: Sample, survey: Survey, to_sort: Sample | None = None) ->
     return [fit for fit in fits if fit.converged.any()]
 
 
-def cross_products(terms: Array, rows: LogitRows, weights: Array, first_rows: int | None = None) -> Array:
-    """The first term is 1, so the first row holds the weighted sums of the terms themselves."""
-    sums = np.empty((len(rows.curves), first_rows or len(terms), len(terms)))
+def cross_products(terms: Array, rows: LogitRows, weights: Array) -> Array:
+    sums = np.zeros((len(rows.curves), len(terms), len(terms)))
     logistic.cross_products(terms, rows.edges, weights, sums)
     return sums
 
@@ -176,13 +183,11 @@ def _solve(information: Array, gradient: Array) -> tuple[Array, Array]:
 
 def _likelihood_sums(model: Model, coefficients: Array, with_loss: bool, rows: LogitRows) -> Array:
     """For each curve: the rows of the information matrix, then the gradient, then a row that starts with the loss."""
-    terms = model.terms(rows)
-    log_odds = model.log_odds(coefficients, rows, terms)
-    lesser_odds = lesser_odds_of(log_odds)
-    losses = np.log1p(lesser_odds) if with_loss else np.zeros(len(log_odds))
-    residuals, variances = np.empty((2, len(log_odds)))
-    logistic.likelihood_parts(log_odds, lesser_odds, rows.positives, rows.negatives, losses, residuals, variances)
-    information = cross_products(terms, rows, variances)
-    gradient = cross_products(terms, rows, residuals, first_rows=1)
-    loss = cross_products(terms[:1], rows, losses)
-    return np.concatenate([information, gradient, np.broadcast_to(loss, gradient.shape)], axis=1)
+    count = model.knots.shape[1]
+    sums = np.zeros((len(rows.curves), count + 2, count))
+    lesser_odds = np.empty(len(rows.logits))
+    arguments = model.for_kernel(coefficients, rows)
+    logistic.likelihood_sums(rows.logits, rows.positives, rows.negatives, *arguments, lesser_odds, sums)
+    if with_loss:
+        sums[:, -1, 0] += np.add.reduceat(np.log1p(lesser_odds) * (rows.positives + rows.negatives), rows.edges[:-1])
+    return sums

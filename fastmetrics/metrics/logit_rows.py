@@ -9,9 +9,8 @@ import numpy as np
 from fastmetrics import threads, tuning
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.scores import Scale
-from fastmetrics.kernels import logistic
+from fastmetrics.kernels import logistic, odds
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.kernels.interpreter import MOST_ITEMS
 from fastmetrics.samples.goals import WEIGHT_SLACK
 from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.steps import Cells, Steps, Stretches, owner_starts
@@ -54,20 +53,10 @@ def on_logit_scale(columns: Columns) -> Columns:
     return columns._replace(scores=logits, scale=Scale(logits.dtype, "higher", logits=True))
 
 
-def lesser_odds_of(log_odds: Array) -> Array:
-    """exp(-|log odds|), which cannot overflow."""
-    odds = np.empty(log_odds.shape)
-    if log_odds.size <= MOST_ITEMS:  # so few may be interpreted, and then NumPy is far quicker
-        np.exp(-np.abs(log_odds), out=odds)
-    else:
-        logistic.lesser_odds(log_odds.ravel(), odds.ravel())
-    return odds
-
-
 def rates_of(log_odds: Array) -> Array:
-    odds = lesser_odds_of(log_odds)
-    logistic.rates(log_odds.ravel(), odds.ravel())
-    return odds
+    rates = np.empty(log_odds.shape)
+    odds.rates(log_odds.ravel(), rates.ravel())
+    return rates
 
 
 def curve_edges(owners: Array) -> tuple[Array, Array]:

@@ -150,23 +150,24 @@ class BlockSteps(Steps):
 
     @functools.cached_property
     def before(self) -> Cells:
+        return Cells(*map(self._shifted, self.after, _stretches_of(self._blocks).start))
+
+    def _shifted(self, after: Array, at_block_starts: Array) -> Array:
         distinct = self._blocks.distinct
-        block_starts = distinct.cumsum() - distinct
+        before = np.empty_like(after)
+        before[1:] = after[:-1]
+        before[distinct.cumsum() - distinct] = at_block_starts
+        return before
 
-        def shifted(after: Array, at_block_starts: Array) -> Array:
-            before = np.empty_like(after)
-            before[1:] = after[:-1]
-            before[block_starts] = at_block_starts
-            return before
-
-        return Cells(*map(shifted, self.after, _stretches_of(self._blocks).start))
+    def _rises(self, counted: Array, at_block_starts: Array) -> Array:
+        return (counted - self._shifted(counted, at_block_starts)).astype(float)
 
     @functools.cached_property
     def positives(self) -> Array:
         sums = self._counts.weight_sums
-        return super().positives if sums is None else sums.positives
+        return self._rises(self._counts.tp, self._blocks.before[:, 0]) if sums is None else sums.positives
 
     @functools.cached_property
     def negatives(self) -> Array:
         sums = self._counts.weight_sums
-        return super().negatives if sums is None else sums.negatives
+        return self._rises(self._counts.fp, self._blocks.before[:, 1]) if sums is None else sums.negatives

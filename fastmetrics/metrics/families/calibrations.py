@@ -11,7 +11,7 @@ from fastmetrics.inputs.scores import Scale
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.families.losses import Brier
 from fastmetrics.metrics.logistic_fits import Fit, fit_intercept, fit_line, fit_smooth
-from fastmetrics.metrics.logit_rows import LogitRows, Survey, rates_of, rows_below, sum_over_logits, survey_of
+from fastmetrics.metrics.logit_rows import Survey, rows_below, sum_over_logits, survey_of
 from fastmetrics.metrics.metric import Gaps, Metric, Reading, require
 from fastmetrics.metrics.score_bins import MOST_BINS, STRATEGIES, quantile_bins, uniform_bins
 from fastmetrics.metrics.undefined import BOTH_CLASSES, NEGATIVES, POSITIVES
@@ -117,7 +117,7 @@ class IntegratedCalibrationIndex(Fitted):
         distance = survey.certain_and_wrong
         is_fitted = np.zeros(sample.size, bool)
         for fit in fits:
-            distance = distance + sum_over_logits(sample, partial(_distance_from_curve, fit), fit.converged)
+            distance = distance + sum_over_logits(sample, fit.distances, fit.converged)
             is_fitted |= fit.converged
         gaps = _class_gaps(survey) | {SEPARATED: survey.is_separated, UNSETTLED: ~is_fitted}
         return _nan_where_undefined(share(distance, sample.totals().sum(axis=1)), gaps)
@@ -174,11 +174,6 @@ def _has_a_fraction(steps: Steps) -> Array:
 def _probability(scores: Array, scale: Scale) -> tuple[Array, Array]:
     probabilities = scale.probabilities(scores)
     return probabilities, probabilities
-
-
-def _distance_from_curve(fit: Fit, rows: LogitRows) -> Array:
-    distances = np.abs(fit.rates(rows) - rates_of(rows.logits))
-    return np.add.reduceat(distances * (rows.positives + rows.negatives), rows.edges[:-1])
 
 
 def _class_gaps(survey: Survey) -> Gaps:
