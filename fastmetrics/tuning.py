@@ -24,6 +24,12 @@ PARTITION_ROWS = 1 << 14
 BUCKETED_ROWS = 1 << 18
 """The longest partition whose table of buckets is still near enough in the caches."""
 
+PILED_ROWS = 1 << 19
+"""From this many 64-bit scores on, the AUC alone is found sooner from piles than from sorted keys."""
+
+INDEXED_ROWS = 1 << 22
+"""The longest pile that is indexed, and not sorted."""
+
 CACHED_ROWS = 1 << 19
 """The longest partition that the radix sort orders faster than NumPy does. A longer one is oversized."""
 

@@ -11,9 +11,9 @@ import numpy as np, fastmetrics as fm
 
 warnings.simplefilter("ignore")
 rng = np.random.default_rng(0)
-for rows in (60_000, 1_000_000):
+for rows, dtype in (60_000, np.float32), (1_000_000, np.float32), (600_000, np.float64):
     labels, groups = (rng.random(rows) < 0.3).astype(np.int8), rng.integers(50, size=rows)
-    scores, weights = rng.random(rows, np.float32), rng.random(rows)
+    scores, weights = rng.random(rows, dtype), rng.random(rows)
     versions, done = [scores.copy(), -scores, scores * 1e-3, scores.round(1)], threading.Event()
 
     def rewrite():

@@ -1,10 +1,13 @@
 """Functions of one data set, which sort the scores at most once."""
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.engine.counts import count_columns
 from fastmetrics.engine.plain_auc import plain_roc_area
+from fastmetrics.engine.ranking import Ranking
+from fastmetrics.engine.unscanned import read_and_rank
 from fastmetrics.errors import check_on_undefined
 from fastmetrics.inputs.columns import Columns, read_columns
 from fastmetrics.inputs.predictions import warn_if_predicted_labels
@@ -53,9 +56,7 @@ def roc_auc(
     0.75
     """
     check_on_undefined(on_undefined)
-    has_no_extras = max_fpr is None and data is None and pos_label is None
-    counts_rows_once = sample_weight is None and frequency is None
-    if has_no_extras and counts_rows_once and direction == "higher" and nan_policy == "raise":
+    if max_fpr is None and _are_defaults(data, pos_label, direction, sample_weight, nan_policy, frequency):
         found = plain_roc_area(y_true, y_score)
         if found is not None:
             area, positives, negatives = found
@@ -100,9 +101,11 @@ def average_precision(
     0.75
     """
     check_on_undefined(on_undefined)
-    columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, frequency=frequency)
+    columns, ranking = _read_for_sorting(
+        y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, frequency
+    )
     metric = AveragePrecision()
-    return metric.read(Whole(columns)).settled(metric.name, on_undefined)
+    return metric.read(Whole(columns, ranking=ranking)).settled(metric.name, on_undefined)
 
 
 @with_shared_parameters
@@ -143,10 +146,12 @@ def evaluate(
     """
     check_on_undefined(on_undefined)
     wanted = read_metrics(metrics)
-    columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, frequency=frequency)
+    columns, ranking = _read_for_sorting(
+        y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, frequency
+    )
     threshold = threshold_on(columns.scale, threshold)
     warn_if_predicted_labels(columns, threshold, pos_label)
-    return evaluate_columns(columns, threshold, on_undefined, wanted)
+    return evaluation_of(Whole(columns, threshold, ranking), wanted, columns.n_omitted, on_undefined)
 
 
 @with_shared_parameters
@@ -183,6 +188,33 @@ def curve(
     check_on_undefined(on_undefined)
     columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, frequency=frequency)
     return curve_of_columns(columns, on_undefined)
+
+
+def _read_for_sorting(
+    y_true: Any,
+    y_score: Any,
+    data: Any,
+    pos_label: Any,
+    direction: Direction,
+    sample_weight: Any,
+    nan_policy: NanPolicy,
+    frequency: Any,
+) -> tuple[Columns, Ranking | None]:
+    """`read_columns`, and their ranking where that can stand in for a check."""
+    if _are_defaults(data, pos_label, direction, sample_weight, nan_policy, frequency):
+        ranked = read_and_rank(y_true, y_score)
+        if ranked is not None:
+            return ranked
+    return read_columns(
+        y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, frequency=frequency
+    ), None
+
+
+def _are_defaults(
+    data: Any, pos_label: Any, direction: Any, sample_weight: Any, nan_policy: Any, frequency: Any
+) -> bool:
+    counts_rows_once = sample_weight is None and frequency is None
+    return data is None and pos_label is None and counts_rows_once and direction == "higher" and nan_policy == "raise"
 
 
 def evaluate_columns(

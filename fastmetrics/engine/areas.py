@@ -1,5 +1,6 @@
 """The areas under the ROC and the precision-recall curve, by kernels that keep no curve."""
 
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -97,9 +98,14 @@ def misordered_of_keys(ranking: Ranking) -> tuple[int, int]:
         return unweighted_areas.misordered_pairs(ranking.keys)
     parts = ranking.parts()
     walked = threads.run(lambda part: unweighted_areas.misordered_pairs(ranking.keys[part]), parts, len(ranking.keys))
-    positives = misordered = 0  # Python integers, since pairs pass 64 bits
-    for part, (found, inside) in zip(parts, walked):
-        negatives_before = part.start - positives
-        misordered += int(inside) + 2 * int(found) * negatives_before
+    return join_pairs([part.stop - part.start for part in parts], walked)
+
+
+def join_pairs(sizes: list[int], counts: Iterable[Sequence[int]]) -> tuple[int, int]:
+    """The same from that of each range of the scores, strictest first, and its rows."""
+    positives = negatives = misordered = 0  # Python integers, since pairs pass 64 bits
+    for rows, (found, inside) in zip(sizes, counts):
+        misordered += int(inside) + 2 * int(found) * negatives
         positives += int(found)
+        negatives += rows - int(found)
     return positives, misordered

@@ -48,7 +48,7 @@ def histogram_of(columns: Columns) -> Histogram:
     """Count the rows, which must have no weights."""
     scale = columns.scale
     bits = columns.scores.view(scale.word)
-    grid = lay_grid(columns, MOST_BUCKETS)
+    grid = lay_grid(columns.scores, scale, MOST_BUCKETS)
     tasks = threads.slices(len(bits))
 
     def count(rows: slice) -> Array:

@@ -11,7 +11,8 @@ import numpy as np
 
 from fastmetrics import threads, tuning
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.columns import Columns
+from fastmetrics.inputs.chunks import Chunks
+from fastmetrics.inputs.scores import Scale
 from fastmetrics.kernels.buckets import STRIP, histogram, scatter
 from fastmetrics.kernels.compiler import Array
 
@@ -34,34 +35,29 @@ class Grid(NamedTuple):
     buckets: int
 
 
-def partition(columns: Columns, payload: Array | None, keys: Array, moved: Array | None) -> tuple[Array, int]:
+def partition(chunks: Chunks, payload: Array | None, keys: Array, moved: Array | None) -> tuple[Array, int]:
     """Fill `keys`, and `moved` with their payload. Returns the partitions' edges, and the sign boundary among them."""
-    scale = columns.scale
-    bits = columns.scores.view(scale.word)
+    scale = chunks.scale
     tasks = threads.slices(len(keys))
-    partitions = min(len(keys) // tuning.PARTITION_ROWS + 1, MOST_PARTITIONS)
-    grid = lay_grid(columns, partitions * BUCKETS_PER_PARTITION)
+    grid, partition_rows = plan_partitions(chunks, MOST_PARTITIONS)
 
     def count(rows: slice) -> Array:
         _touch_pages(keys[rows])
         if moved is not None:
             _touch_pages(moved[rows])
-        sizes = np.zeros(grid.buckets, np.uint32)
-        histogram(bits[rows], scale.encoding, grid.bounds, np.empty(STRIP, scale.word), sizes)
-        return sizes
+        return bucket_sizes(chunks, grid, rows)
 
     sizes_by_task = np.array(threads.run(count, tasks))
-    bucket_sizes = sizes_by_task.sum(axis=0, dtype=np.uint32)
-    partition_of = _join_buckets(bucket_sizes, len(keys) // partitions + 1, grid.first_side_buckets)
+    partition_of = join_buckets(sizes_by_task.sum(axis=0, dtype=np.uint32), partition_rows, grid.first_side_buckets)
     starts, stops = _stretches(sizes_by_task, partition_of)
 
     def write(task: int) -> None:
-        rows = tasks[task]
-        labels = columns.labels[rows]
-        carried = None if payload is None else payload[rows]
         scratch = np.empty((2, STRIP), scale.word)
         cursors = starts[task].astype(np.uint32)
-        scatter(bits[rows], labels, scale.encoding, carried, grid.bounds, partition_of, scratch, cursors, keys, moved)
+        for rows, labels, scores in chunks.within(tasks[task]):
+            bits = scores.view(scale.word)
+            carried = None if payload is None else payload[rows]
+            scatter(bits, labels, scale.encoding, carried, grid.bounds, partition_of, scratch, cursors, keys, moved)
         if not np.array_equal(cursors, stops[task]):
             raise changed_error()
 
@@ -69,6 +65,24 @@ def partition(columns: Columns, payload: Array | None, keys: Array, moved: Array
     edges = np.append(starts[0], len(keys))
     sign_boundary = int(edges[partition_of[grid.first_side_buckets]])
     return edges, sign_boundary
+
+
+def plan_partitions(chunks: Chunks, most: int) -> tuple[Grid, int]:
+    """A grid over the scores, and the rows that a partition should hold."""
+    partitions = min(chunks.rows // tuning.PARTITION_ROWS + 1, most)
+    sample = chunks.every(chunks.rows // SAMPLE_ROWS | 1)
+    grid = lay_grid(sample.scores[0], chunks.scale, partitions * BUCKETS_PER_PARTITION)
+    return grid, chunks.rows // partitions + 1
+
+
+def bucket_sizes(chunks: Chunks, grid: Grid, rows: slice | None = None) -> Array:
+    """How many of these rows, by default all, fall in each bucket."""
+    scale = chunks.scale
+    sizes = np.zeros(grid.buckets, np.uint32)
+    scratch = np.empty(STRIP, scale.word)
+    for _, _, scores in chunks.within(rows or slice(0, chunks.rows)):
+        histogram(scores.view(scale.word), scale.encoding, grid.bounds, scratch, sizes)
+    return sizes
 
 
 def _touch_pages(array: Array) -> None:
@@ -83,11 +97,10 @@ def changed_error() -> InputError:
     )
 
 
-def lay_grid(columns: Columns, most_buckets: int) -> Grid:
+def lay_grid(scores: Array, scale: Scale, most_buckets: int) -> Grid:
     """About `most_buckets` or fewer, over the scores that a sample finds."""
-    scale = columns.scale
-    stride = (len(columns.scores) // SAMPLE_ROWS) | 1  # odd, lest it follow a pattern in the rows
-    sample = np.sort(scale.ordered_bits(columns.scores[::stride]))
+    stride = (len(scores) // SAMPLE_ROWS) | 1  # odd, lest it follow a pattern in the rows
+    sample = np.sort(scale.ordered_bits(scores[::stride]))
     distinct = sample[np.append(True, sample[1:] != sample[:-1])]
     sign_boundary = distinct.searchsorted(scale.word(scale.top_bit))
     first_low, first_high = _trimmed_ends(distinct[:sign_boundary])
@@ -115,7 +128,7 @@ def _trimmed_ends(sample: Array) -> tuple[int, int]:
     return int(sample[outliers]), int(sample[-1 - outliers])
 
 
-def _join_buckets(sizes: Array, partition_rows: int, first_side_buckets: int) -> Array:
+def join_buckets(sizes: Array, partition_rows: int, first_side_buckets: int) -> Array:
     """Each bucket's partition. An oversized bucket stands alone, and no partition spans the sign boundary."""
     partitions_filled = sizes.cumsum() // partition_rows
     fills_one = partitions_filled[1:] > partitions_filled[:-1]

@@ -1,4 +1,4 @@
-"""The AUC of NumPy vectors, with the checks folded in, at sizes where the general route costs as much as the work."""
+"""The AUC of plain vectors, with the checks folded into the work."""
 
 from typing import Any
 
@@ -7,8 +7,13 @@ import numpy as np
 from fastmetrics import tuning
 from fastmetrics.engine.areas import roc_area_of_keys, roc_area_of_pairs
 from fastmetrics.engine.pair_table import fits_a_table, roc_area_from_table
+from fastmetrics.engine.piles import is_worth_piling, roc_area_from_piles
 from fastmetrics.engine.ranking import Ranking, rank, tallied
+from fastmetrics.engine.rare import areas_of_rare_positives, is_rare
 from fastmetrics.engine.sorting import sort_each_side
+from fastmetrics.engine.unscanned import chunks_to_sort, rank_chunks
+from fastmetrics.errors import InputError
+from fastmetrics.inputs.chunks import Chunks, with_flags
 from fastmetrics.inputs.columns import Columns, are_plain
 from fastmetrics.inputs.scores import Scale, scale_for
 from fastmetrics.kernels.compiler import Array
@@ -20,16 +25,16 @@ PLAIN_SCALES = {size: scale_for(np.dtype(f"f{size}"), "higher", None) for size i
 
 
 def plain_roc_area(labels: Any, scores: Any) -> tuple[float, int, int] | None:
-    """The ROC area, the positives and the negatives, of few rows or few distinct scores.
+    """The ROC area, the positives and the negatives.
 
-    `None` for any other input, and for one that fails a check.
+    `None` for input that the general route serves as well, and for one that fails a check.
     """
     if not are_plain(labels, scores):
-        return None
+        return _from_chunks(labels, scores)
     rows = len(labels)
     scale = PLAIN_SCALES[scores.itemsize]
     if rows >= tuning.TASK_ROWS:
-        return _from_tally(labels, scores, scale)
+        return _from_chunks(labels, scores) or _from_tally(labels, scores, scale) or _from_slots(labels, scores, scale)
     if rows >= tuning.TABLE_ROWS and fits_a_table(scores):
         found = _from_table(labels, scores, scale)
         if found is not None:
@@ -47,11 +52,37 @@ def plain_roc_area(labels: Any, scores: Any) -> tuple[float, int, int] | None:
     return roc_area_of_keys(Ranking(keys, sign_boundary, scale))
 
 
+def _from_chunks(labels: Any, scores: Any) -> tuple[float, int, int] | None:
+    chunks = chunks_to_sort(labels, scores)
+    if chunks is None:
+        return None
+    found = roc_area_from_piles(chunks) if is_worth_piling(chunks.scores[0], chunks.rows) else None
+    if found is not None:
+        return found
+    ranking = rank_chunks(chunks)
+    return None if ranking is None else roc_area_of_keys(ranking)
+
+
 def _from_table(labels: Array, scores: Array, scale: Scale) -> tuple[float, int, int] | None:
     flags = None if labels.itemsize == 1 else np.empty(len(labels), bool)
     if screen(labels, scores, flags) & SAW_IRREGULAR:
         return None
     return roc_area_from_table(labels.view(bool) if flags is None else flags, scores, scale)
+
+
+def _from_slots(labels: Array, scores: Array, scale: Scale) -> tuple[float, int, int] | None:
+    """For rare positives."""
+    if not is_rare(True, Columns(labels, scores, scale), 1):
+        return None
+    flagged = with_flags(Chunks([labels], [scores], scale))
+    if flagged is None:
+        return None
+    try:
+        areas, totals = areas_of_rare_positives(Columns(flagged.labels[0], scores, scale), np.array([0, len(labels)]))
+    except InputError:  # a NaN, which the general route will name
+        return None
+    positives, negatives = totals[0].tolist()
+    return min(areas.roc.item(), 1.0), positives, negatives
 
 
 def _from_tally(labels: Array, scores: Array, scale: Scale) -> tuple[float, int, int] | None:

@@ -158,8 +158,15 @@ def tallied(columns: Columns) -> Columns | None:
 
 
 def may_have_few_scores(bits: Array) -> bool:
-    """Judged by the repeats in a sample of about a quarter of `TALLY_SCORES`."""
-    stride = (len(bits) // tuning.TALLY_SCORES * 4) | 1
-    sample = np.sort(bits[::stride])
+    return has_many_repeats(bits[:: tally_stride(len(bits))])
+
+
+def tally_stride(rows: int) -> int:
+    """For a sample of about a quarter of `TALLY_SCORES`."""
+    return (rows // tuning.TALLY_SCORES * 4) | 1
+
+
+def has_many_repeats(sampled_bits: Array) -> bool:
+    sample = np.sort(sampled_bits)
     changes = int(np.count_nonzero(sample[1:] != sample[:-1]))
     return changes <= MOST_DISTINCT_IN_SAMPLE * len(sample)

@@ -10,7 +10,7 @@ from fastmetrics import threads, tuning
 from fastmetrics.engine.areas import Areas, areas_of_blocks
 from fastmetrics.engine.blocks import Blocks, cut_runs
 from fastmetrics.engine.counts import count
-from fastmetrics.engine.partition import SAMPLE_ROWS, Grid, lay_grid
+from fastmetrics.engine.partition import SAMPLE_ROWS, Grid, changed_error, lay_grid
 from fastmetrics.engine.ranking import Runs, rank_segments
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.scores import scale_for
@@ -29,10 +29,14 @@ def is_rare(label: bool, columns: Columns, curves: int) -> bool:
     rows = len(columns.labels)
     if columns.weights is not None or rows < max(tuning.RARE_ROWS, tuning.RARE_CURVE_ROWS * curves):
         return False
-    sample = columns.labels[:: rows // SAMPLE_ROWS | 1]
-    if _rows_with(label, sample) > 4 * tuning.RARE_SHARE * len(sample):  # a common class needs no full count
+    if not looks_rare(label, columns.labels[:: rows // SAMPLE_ROWS | 1]):  # a common class needs no full count
         return False
-    return 0 < _rows_with(label, columns.labels) <= tuning.RARE_SHARE * rows
+    counts = threads.run(lambda some: _rows_with(label, columns.labels[some]), _tasks(rows, curves))
+    return 0 < sum(counts) <= tuning.RARE_SHARE * rows
+
+
+def looks_rare(label: bool, sample: Array) -> bool:
+    return _rows_with(label, sample) <= 4 * tuning.RARE_SHARE * len(sample)
 
 
 def _rows_with(label: bool, labels: Array) -> int:
@@ -76,26 +80,28 @@ def _blocks_of_slots(rare_label: bool, columns: Columns, offsets: Array) -> Bloc
 
 
 def _find_rows(label: bool, labels: Array, curves: int) -> Array:
-    """One curve has the threads to itself, while a batch of curves shares them with other batches."""
-
     def find(rows: slice) -> Array:
         return rows.start + np.flatnonzero(labels[rows] if label else ~labels[rows])
 
-    tasks = threads.slices(len(labels)) if curves == 1 else [slice(0, len(labels))]
-    return np.concatenate(threads.run(find, tasks))
+    return np.concatenate(threads.run(find, _tasks(len(labels), curves)))
+
+
+def _tasks(rows: int, curves: int) -> list[slice]:
+    """One curve has the threads to itself, while a batch of curves shares them with other batches."""
+    return threads.slices(rows) if curves == 1 else [slice(0, rows)]
 
 
 def _grid_over(columns: Columns, levels: Array, buckets: int) -> Grid:
     """A good model puts the levels beyond a sample of the rows. In one end bucket, they would be slow to search."""
     samples = [scores[:: 2 * len(scores) // SAMPLE_ROWS | 1] for scores in (columns.scores, levels)]
-    return lay_grid(columns._replace(scores=np.concatenate(samples)), buckets)
+    return lay_grid(np.concatenate(samples), columns.scale, buckets)
 
 
 def _rows_in_slots(columns: Columns, offsets: Array, levels: Array, level_offsets: Array) -> Array:
     scale = columns.scale
-    bits = columns.scores.view(scale.word)
+    scores = columns.scores
     curves = len(offsets) - 1
-    buckets = min(BUCKETS_PER_LEVEL * len(levels), len(bits) // ROWS_PER_BUCKET) // curves
+    buckets = min(BUCKETS_PER_LEVEL * len(levels), len(scores) // ROWS_PER_BUCKET) // curves
     grid = _grid_over(columns, levels, min(max(buckets, 64), MOST_BUCKETS))
 
     def count_segments(segments: Array) -> Array:
@@ -104,12 +110,12 @@ def _rows_in_slots(columns: Columns, offsets: Array, levels: Array, level_offset
         entries = np.empty(grid.buckets, np.uint32)
         ordered = np.empty(len(levels) + NEAR + 1, scale.word)
         level_bits = levels.view(scale.word)
-        count_into_slots(
-            bits, segments, level_bits, level_offsets, scale.encoding, grid.bounds, scratch, entries, ordered, slots
-        )
+        layout = level_bits, level_offsets, scale.encoding, grid.bounds
+        if not count_into_slots(scores, segments, *layout, scratch, entries, ordered, slots):
+            raise changed_error()  # since they were checked
         return slots
 
     if curves > 1:
         return count_segments(offsets)
-    tasks = [np.array([rows.start, rows.stop]) for rows in threads.slices(len(bits))]
+    tasks = [np.array([rows.start, rows.stop]) for rows in threads.slices(len(scores))]
     return np.sum(threads.run(count_segments, tasks), axis=0)

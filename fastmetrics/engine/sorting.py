@@ -7,6 +7,7 @@ import numpy as np
 
 from fastmetrics import threads, tuning
 from fastmetrics.engine.partition import changed_error, partition
+from fastmetrics.inputs.chunks import Chunks
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.scores import scale_for
 from fastmetrics.kernels import bucket_sort, radix_sort
@@ -22,11 +23,10 @@ def sort_rows(
 ) -> int:
     """Fill `keys` in order, and `moved` with their payload. Returns the sign boundary."""
     if _is_worth_partitioning(keys, payload):
-        edges, sign_boundary = partition(columns, payload, keys, moved)
         if moved is None:
-            threads.run(partial(_sort_narrow_partitions, keys), _tasks(edges))
-        else:
-            threads.run(partial(_sort_partitions, keys, moved, depth_left=depth_left - 1), _tasks(edges))
+            return sort_chunks(Chunks.of(columns), keys)
+        edges, sign_boundary = partition(Chunks.of(columns), payload, keys, moved)
+        threads.run(partial(_sort_partitions, keys, moved, depth_left=depth_left - 1), _tasks(edges))
         return sign_boundary
 
     scale = columns.scale
@@ -37,6 +37,13 @@ def sort_rows(
         sort_each_side(keys, sign_boundary)
     else:
         _sort_partitions(keys, moved, np.array([0, sign_boundary, len(keys)]), depth_left=0)
+    return sign_boundary
+
+
+def sort_chunks(chunks: Chunks, keys: Array) -> int:
+    """The same for rows that are worth partitioning, and have no payload."""
+    edges, sign_boundary = partition(chunks, None, keys, None)
+    threads.run(partial(_sort_narrow_partitions, keys), _tasks(edges))
     return sign_boundary
 
 
@@ -99,7 +106,7 @@ def _sort_narrow_partitions(keys: Array, edges: Array) -> None:
     bucket_sort.sort_partitions(keys, edges, longest, table, cursors, strip, is_left)
     are_few_left = lengths[is_left].sum() <= FEW_LEFT * lengths.sum()
     for index in np.flatnonzero(is_left):
-        _sort_alone(keys, slice(edges[index], edges[index + 1]), may_use_radix=not are_few_left)
+        sort_alone(keys, slice(edges[index], edges[index + 1]), may_use_radix=not are_few_left)
 
 
 def _sort_partitions(keys: Array, payload: Array | None, edges: Array, depth_left: int) -> None:
@@ -116,12 +123,12 @@ def _sort_partitions(keys: Array, payload: Array | None, edges: Array, depth_lef
     for index in np.flatnonzero(lengths > room):
         oversized = slice(edges[index], edges[index + 1])
         if payload is None:
-            _sort_alone(keys, oversized, may_use_radix=False)
+            sort_alone(keys, oversized, may_use_radix=False)
         else:
             _sort_oversized_with_payload(keys[oversized], payload[oversized], depth_left)
 
 
-def _sort_alone(all_keys: Array, part: slice, may_use_radix: bool) -> None:
+def sort_alone(all_keys: Array, part: slice, may_use_radix: bool) -> None:
     """Sort a partition that the kernels left. One too long for the cache takes at most a byte a row of spare memory."""
     keys = all_keys[part]
     low = keys.min()

@@ -49,6 +49,19 @@ def from_arrow(value: Any, name: str) -> Vector:
     return vector.with_missing(column.is_null().to_numpy()) if column.null_count else vector
 
 
+def number_chunks(column: Any, most: int) -> list[Array]:
+    """The memory of each chunk that has rows. There is none unless they are so few, and hold numbers without a null."""
+    import pyarrow as pa
+
+    column = pa.chunked_array([column] if isinstance(column, pa.Array) else column)
+    are_numbers = (
+        pa.types.is_boolean(column.type) or pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+    )
+    if not are_numbers or column.null_count or column.num_chunks > most:
+        return []
+    return [_buffer_values(chunk) for chunk in column.chunks if len(chunk)]
+
+
 def decimals_as_floats(column: Any) -> Any:
     """Through text, since a direct cast makes 0.35 into 0.35000000000000003."""
     import pyarrow as pa

@@ -6,6 +6,7 @@ from numpy import int64, uint32, uint64
 
 from fastmetrics.kernels.buckets import STRIP, encode_strip
 from fastmetrics.kernels.compiler import Array, Out, helper, kernel, prefetch
+from fastmetrics.kernels.input_checks import any_nan
 from fastmetrics.kernels.keys import to_ordered
 
 ONE = uint64(1)
@@ -49,14 +50,17 @@ def _slot_of(score: Any, ordered: Array, first: Any, levels: Any) -> Any:
 
 @helper
 def _count_into_slots(
-    bits: Array, levels: Array, encoding: Array, grid: Array, scratch: Out, entries: Out, ordered: Out, slots: Out
-) -> None:
+    scores: Array, levels: Array, encoding: Array, grid: Array, scratch: Out, entries: Out, ordered: Out, slots: Out
+) -> bool:
+    bits = scores.view(levels.dtype)
     word = bits.dtype.type
     sign, flip = encoding[0], encoding[1]
     buckets, flagged_rows = scratch[0], scratch[1]
     _flag_buckets(levels, encoding, grid, buckets, entries, ordered)
     strip = uint64(STRIP)
     for start in range(uint64(0), uint64(len(bits)), strip):
+        if any_nan(scores[start : start + strip]):
+            return False
         flagged = uint64(0)
         for i in range(encode_strip(bits, None, start, encoding, grid, None, buckets)):
             prefetch(bits, start + strip + i)
@@ -83,11 +87,12 @@ def _count_into_slots(
         else:
             between += uint64(entry)
     slots[2 * len(levels)] += int64(between)
+    return True
 
 
 @kernel
 def count_into_slots(
-    bits: Array,
+    scores: Array,
     offsets: Array,
     levels: Array,
     level_offsets: Array,
@@ -97,14 +102,16 @@ def count_into_slots(
     entries: Out,
     ordered: Out,
     slots: Out,
-) -> None:
-    """Count each segment's rows around its own *levels*: a few distinct scores, strictest first.
+) -> bool:
+    """Count each segment's rows around its own *levels*: a few distinct scores, strictest first. False at a NaN.
 
     A segment with L levels has 2 L + 1 slots: before the first level, tied with it, before the second, and so on. Rows
     are counted by bucket, and only those that share a bucket with a level are looked at one by one.
     """
     for segment in range(len(offsets) - 1):
         first, stop = level_offsets[segment], level_offsets[segment + 1]
-        rows = bits[offsets[segment] : offsets[segment + 1]]
+        rows = scores[offsets[segment] : offsets[segment + 1]]
         own_slots = slots[2 * first + segment :]
-        _count_into_slots(rows, levels[first:stop], encoding, grid, scratch, entries, ordered, own_slots)
+        if not _count_into_slots(rows, levels[first:stop], encoding, grid, scratch, entries, ordered, own_slots):
+            return False
+    return True

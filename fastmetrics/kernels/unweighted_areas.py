@@ -29,16 +29,14 @@ def _tied_pairs_by_lags(keys: Array) -> tuple[bool, Any]:
     pairs = uint64(0)
     for lag in range(1, LONGEST_LAG):
         later = keys[lag:]
-        same_score = other_label = word(0)
+        found = word(0)
         for i in range(len(later)):
-            difference = word(keys[i] ^ later[i])
-            other_label = word(other_label + word(difference == word(1)))
-            same_score = word(same_score + word(difference <= word(1)))
-        pairs += uint64(other_label)
-        if same_score == 0:
+            found = word(found + word(word(keys[i] ^ later[i]) == word(1)))
+        if found == 0:  # a tie that has such a pair further apart has one at every lesser lag
             return True, pairs
-        if same_score > len(keys) * 2 // 3:  # the ties are long, so more lags would be wasted
+        if lag == 2 and uint64(found) > pairs + pairs // uint64(2):  # the ties are long, so more lags would be wasted
             break
+        pairs += uint64(found)
     return False, pairs
 
 

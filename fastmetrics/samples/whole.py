@@ -11,8 +11,10 @@ from fastmetrics.engine.areas import Areas, roc_area_of_keys
 from fastmetrics.engine.blocks import Blocks, Outside, block_totals, cut
 from fastmetrics.engine.histogram import Histogram, histogram_of
 from fastmetrics.engine.pair_table import fits_a_table, roc_area_from_table
+from fastmetrics.engine.piles import is_worth_piling, roc_area_from_piles
 from fastmetrics.engine.ranking import Ranking, may_have_few_scores, rank
 from fastmetrics.engine.rare import areas_of_rare_positives, is_rare, roc_area_of_rare_negatives
+from fastmetrics.inputs.chunks import Chunks
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.samples.rows import RowSample, walk_blocks
@@ -26,9 +28,9 @@ CHUNKS_PER_SCAN = 4  # a scan's work is many short calls, between which threads 
 class Whole(RowSample):
     """Each question takes the cheapest way: none sorts that need not, and the rows are sorted at most once."""
 
-    def __init__(self, columns: Columns, threshold: float = 0.5) -> None:
+    def __init__(self, columns: Columns, threshold: float = 0.5, ranking: Ranking | None = None) -> None:
         super().__init__(columns, 1, threshold)
-        self._ranking: Ranking | None = None
+        self._ranking = ranking
         self._histogram: Histogram | None = None
         self._totals: Array | None = None
 
@@ -71,14 +73,20 @@ class Whole(RowSample):
         if is_unsorted and self._is_rare(False):
             roc, self._totals = roc_area_of_rare_negatives(self.columns, np.array([0, len(self.columns.labels)]))
             return roc
-        found = None
-        if is_unsorted and self.columns.weights is None and fits_a_table(self.columns.scores):
-            found = roc_area_from_table(self.columns.labels, self.columns.scores, self.scale)
+        found = self._roc_area_without_ranking() if is_unsorted and self.columns.weights is None else None
         if found is None and self.ranking().weights is not None:
             return super().roc_area()
         area, positives, negatives = found or roc_area_of_keys(self.ranking())
         self._totals = np.array([[positives, negatives]])
         return np.array([area])
+
+    def _roc_area_without_ranking(self) -> tuple[float, int, int] | None:
+        labels, scores = self.columns.labels, self.columns.scores
+        if fits_a_table(scores):
+            return roc_area_from_table(labels, scores, self.scale)
+        if is_worth_piling(scores, len(scores)) and not may_have_few_scores(scores.view(self.scale.word)):
+            return roc_area_from_piles(Chunks.of(self.columns))
+        return None
 
     def cells_at(self, threshold: Any) -> Cells:
         if self._blocks is None:
