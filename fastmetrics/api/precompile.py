@@ -36,11 +36,12 @@ def warmup() -> None:
         oversized = many.clip(0.8)
         few_distinct = many.round(1)
         _read_each_type_of_label(few)
-        for scores in (few, oversized, few_distinct):
+        for scores in (few, many[: tuning.TABLE_ROWS], many, oversized, few_distinct):
             for weights in (None, np.ones(len(scores))):
                 _evaluate(scores, weights)
         for weights in (None, np.ones(len(few))):
             _group_and_resample(few, weights)
+        by_group(_alternating_labels(many), many, np.arange(len(many)) // 8, "roc_auc")  # small groups need no sort
         interval(_alternating_labels(oversized), oversized)  # a large sort that carries the row numbers
 
 
@@ -66,7 +67,7 @@ def _evaluate(scores: Array, weights: Array | None) -> None:
     accumulator.update(labels, scores, weights)
     accumulator.compute()
     accumulator.compute(metrics=METRICS)
-    accumulator.curve()
+    accumulator.curve()["tpr"]
 
 
 def _group_and_resample(scores: Array, weights: Array | None) -> None:

@@ -18,6 +18,7 @@ from fastmetrics.kernels.compiler import Array
 
 SAMPLE_ROWS = 2048
 MOST_PARTITIONS = 512  # each is a stream of writes, and more of them fall out of the cache
+SHORTER_WITH_PAYLOAD = 4  # times, so that the radix sort's writes stay in the L1 cache
 BUCKETS_PER_PARTITION = 16
 OUTLIERS = 128  # one sampled score in this many, at each end, does not stretch the grid
 
@@ -39,7 +40,8 @@ def partition(chunks: Chunks, payload: Array | None, keys: Array, moved: Array |
     """Fill `keys`, and `moved` with their payload. Returns the partitions' edges, and the sign boundary among them."""
     scale = chunks.scale
     tasks = threads.slices(len(keys))
-    grid, partition_rows = plan_partitions(chunks, MOST_PARTITIONS)
+    wanted_rows = tuning.PARTITION_ROWS if moved is None else tuning.PARTITION_ROWS // SHORTER_WITH_PAYLOAD + 1
+    grid, partition_rows = plan_partitions(chunks, wanted_rows, MOST_PARTITIONS)
 
     def count(rows: slice) -> Array:
         _touch_pages(keys[rows])
@@ -67,9 +69,9 @@ def partition(chunks: Chunks, payload: Array | None, keys: Array, moved: Array |
     return edges, sign_boundary
 
 
-def plan_partitions(chunks: Chunks, most: int) -> tuple[Grid, int]:
-    """A grid over the scores, and the rows that a partition should hold."""
-    partitions = min(chunks.rows // tuning.PARTITION_ROWS + 1, most)
+def plan_partitions(chunks: Chunks, wanted_rows: int, most: int) -> tuple[Grid, int]:
+    """A grid over the scores, and the rows that each of at most so many partitions should hold."""
+    partitions = min(chunks.rows // wanted_rows + 1, most)
     sample = chunks.every(chunks.rows // SAMPLE_ROWS | 1)
     grid = lay_grid(sample.scores[0], chunks.scale, partitions * BUCKETS_PER_PARTITION)
     return grid, chunks.rows // partitions + 1

@@ -38,7 +38,7 @@ def is_worth_piling(scores: Array, rows: int) -> bool:
 
 def roc_area_from_piles(chunks: Chunks) -> tuple[float, int, int] | None:
     """The ROC area, the positives and the negatives of unweighted rows; `None` if the scores cluster, or one is NaN."""
-    grid, partition_rows = plan_partitions(chunks, MOST_PARTITIONS)
+    grid, partition_rows = plan_partitions(chunks, tuning.PARTITION_ROWS, MOST_PARTITIONS)
     stride = tuning.PARTITION_ROWS // SAMPLED_PER_PARTITION | 1
     expected = bucket_sizes(chunks.every(stride), grid) * np.int64(stride)
     if expected[expected > OVERSIZED * partition_rows].sum() > MOST_OVERSIZED * chunks.rows:

@@ -9,11 +9,10 @@ from fastmetrics.engine.areas import roc_area_of_keys, roc_area_of_pairs
 from fastmetrics.engine.pair_table import fits_a_table, roc_area_from_table
 from fastmetrics.engine.piles import is_worth_piling, roc_area_from_piles
 from fastmetrics.engine.ranking import Ranking, rank, tallied
-from fastmetrics.engine.rare import areas_of_rare_positives, is_rare
+from fastmetrics.engine.rare import areas_around, rare_rows
 from fastmetrics.engine.sorting import sort_each_side
 from fastmetrics.engine.unscanned import chunks_to_sort, rank_chunks
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.chunks import Chunks, with_flags
 from fastmetrics.inputs.columns import Columns, are_plain
 from fastmetrics.inputs.scores import Scale, scale_for
 from fastmetrics.kernels.compiler import Array
@@ -34,7 +33,10 @@ def plain_roc_area(labels: Any, scores: Any) -> tuple[float, int, int] | None:
     rows = len(labels)
     scale = PLAIN_SCALES[scores.itemsize]
     if rows >= tuning.TASK_ROWS:
-        return _from_chunks(labels, scores) or _from_tally(labels, scores, scale) or _from_slots(labels, scores, scale)
+        found = _from_chunks(labels, scores)
+        if found is None and labels.itemsize == 1:
+            return _from_tally(labels, scores, scale) or _from_slots(labels, scores, scale)
+        return found
     if rows >= tuning.TABLE_ROWS and fits_a_table(scores):
         found = _from_table(labels, scores, scale)
         if found is not None:
@@ -71,15 +73,14 @@ def _from_table(labels: Array, scores: Array, scale: Scale) -> tuple[float, int,
 
 
 def _from_slots(labels: Array, scores: Array, scale: Scale) -> tuple[float, int, int] | None:
-    """For rare positives."""
-    if not is_rare(True, Columns(labels, scores, scale), 1):
-        return None
-    flagged = with_flags(Chunks([labels], [scores], scale))
-    if flagged is None:
+    """For rare positives. Only the labels that are not 0 need a check, and the count meets any NaN."""
+    columns = Columns(labels.view(bool), scores, scale)
+    positive_rows = rare_rows(True, columns, 1)
+    if positive_rows is None or (labels[positive_rows] != 1).any():
         return None
     try:
-        areas, totals = areas_of_rare_positives(Columns(flagged.labels[0], scores, scale), np.array([0, len(labels)]))
-    except InputError:  # a NaN, which the general route will name
+        areas, totals = areas_around(True, positive_rows, columns, np.array([0, len(labels)]))
+    except InputError:  # the general route will name the row
         return None
     positives, negatives = totals[0].tolist()
     return min(areas.roc.item(), 1.0), positives, negatives
@@ -87,8 +88,6 @@ def _from_slots(labels: Array, scores: Array, scale: Scale) -> tuple[float, int,
 
 def _from_tally(labels: Array, scores: Array, scale: Scale) -> tuple[float, int, int] | None:
     """Once the rows are counted, only their few distinct scores need the check for NaN."""
-    if labels.itemsize != 1:
-        return None
     counted = tallied(Columns(labels.view(bool), scores, scale))
     if counted is None or labels.view(np.uint8).max() > 1 or np.isnan(counted.scores).any():
         return None

@@ -24,42 +24,31 @@ MOST_BUCKETS = 1 << 17  # their sizes fit the L2 cache
 ROWS_PER_BUCKET = 4  # at the least, since each curve clears and sweeps them all
 
 
-def is_rare(label: bool, columns: Columns, curves: int) -> bool:
-    """Whether the rows with this label are so few that this route beats a sort."""
+def rare_rows(label: bool, columns: Columns, curves: int) -> Array | None:
+    """The rows with this label, if they are so few that this route beats a sort."""
     rows = len(columns.labels)
     if columns.weights is not None or rows < max(tuning.RARE_ROWS, tuning.RARE_CURVE_ROWS * curves):
-        return False
-    if not looks_rare(label, columns.labels[:: rows // SAMPLE_ROWS | 1]):  # a common class needs no full count
-        return False
-    counts = threads.run(lambda some: _rows_with(label, columns.labels[some]), _tasks(rows, curves))
-    return 0 < sum(counts) <= tuning.RARE_SHARE * rows
+        return None
+    if not looks_rare(label, columns.labels[:: rows // SAMPLE_ROWS | 1]):
+        return None
+    found = _find_rows(label, columns.labels, curves)
+    return found if 0 < len(found) <= tuning.RARE_SHARE * rows else None
 
 
 def looks_rare(label: bool, sample: Array) -> bool:
-    return _rows_with(label, sample) <= 4 * tuning.RARE_SHARE * len(sample)
+    positives = int(np.count_nonzero(sample))
+    return (positives if label else len(sample) - positives) <= 2 * tuning.RARE_SHARE * len(sample)
 
 
-def _rows_with(label: bool, labels: Array) -> int:
-    positives = int(np.count_nonzero(labels))
-    return positives if label else len(labels) - positives
-
-
-def areas_of_rare_positives(columns: Columns, offsets: Array) -> tuple[Areas, Array]:
-    """The areas and the class totals of each segment of the rows."""
-    blocks = _blocks_of_slots(True, columns, offsets)
+def areas_around(label: bool, rows: Array, columns: Columns, offsets: Array) -> tuple[Areas, Array]:
+    """The areas and the class totals of each segment, given the `rare_rows`. For negatives, only the ROC area holds."""
+    blocks = _blocks_of_slots(label, rows, columns, offsets)
     return areas_of_blocks(blocks), blocks.totals
 
 
-def roc_area_of_rare_negatives(columns: Columns, offsets: Array) -> tuple[Array, Array]:
-    """The same for the ROC area alone."""
-    blocks = _blocks_of_slots(False, columns, offsets)
-    return areas_of_blocks(blocks).roc, blocks.totals
-
-
-def _blocks_of_slots(rare_label: bool, columns: Columns, offsets: Array) -> Blocks:
+def _blocks_of_slots(rare_label: bool, rows: Array, columns: Columns, offsets: Array) -> Blocks:
     curves = len(offsets) - 1
-    rare_rows = _find_rows(rare_label, columns.labels, curves)
-    rare = cut_runs(rank_segments(columns.take(rare_rows), rare_rows.searchsorted(offsets)))
+    rare = cut_runs(rank_segments(columns.take(rows), rows.searchsorted(offsets)))
     levels, tp, fp, _ = count(rare)
     owners = rare.owners.repeat(rare.distinct)
     level_offsets = owners.searchsorted(np.arange(curves + 1))
@@ -80,15 +69,13 @@ def _blocks_of_slots(rare_label: bool, columns: Columns, offsets: Array) -> Bloc
 
 
 def _find_rows(label: bool, labels: Array, curves: int) -> Array:
+    """One curve has the threads to itself, while a batch of curves shares them with other batches."""
+
     def find(rows: slice) -> Array:
         return rows.start + np.flatnonzero(labels[rows] if label else ~labels[rows])
 
-    return np.concatenate(threads.run(find, _tasks(len(labels), curves)))
-
-
-def _tasks(rows: int, curves: int) -> list[slice]:
-    """One curve has the threads to itself, while a batch of curves shares them with other batches."""
-    return threads.slices(rows) if curves == 1 else [slice(0, rows)]
+    tasks = threads.slices(len(labels)) if curves == 1 else [slice(0, len(labels))]
+    return np.concatenate(threads.run(find, tasks))
 
 
 def _grid_over(columns: Columns, levels: Array, buckets: int) -> Grid:

@@ -82,7 +82,7 @@ def sort_each_side(keys: Array, sign_boundary: int) -> None:
 def _is_worth_partitioning(keys: Array, payload: Array | None) -> bool:
     if payload is None:
         return keys.nbytes >= tuning.NUMPY_SORT_BYTES
-    return len(keys) >= 2 * tuning.TASK_ROWS
+    return len(keys) >= 2 * min(tuning.TASK_ROWS, 2 * tuning.PARTITION_ROWS)
 
 
 def _tasks(edges: Array) -> list[Array]:

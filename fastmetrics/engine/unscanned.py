@@ -38,7 +38,8 @@ def rank_chunks(chunks: Chunks) -> Ranking | None:
 
 def read_and_rank(y_true: Any, y_score: Any) -> tuple[Columns, Ranking] | None:
     """Of long NumPy vectors that pass every check and need a sort; else `None`."""
-    chunks = chunks_to_sort(y_true, y_score) if type(y_score) is np.ndarray else None
+    is_long = type(y_score) is np.ndarray and y_score.nbytes >= tuning.NUMPY_SORT_BYTES
+    chunks = chunks_to_sort(y_true, y_score) if is_long else None
     ranking = None if chunks is None else rank_chunks(chunks)
     if chunks is None or ranking is None:
         return None

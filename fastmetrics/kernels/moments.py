@@ -8,10 +8,9 @@ from fastmetrics.kernels.interpreter import MOST_ITEMS
 def _sums(labels: Array, values: Array, pos_mean: float, neg_mean: float) -> tuple[float, ...]:
     pos = neg = pos_squares = neg_squares = 0.0
     for i in range(len(labels)):
-        value = values[i]
-        positive = 1.0 if labels[i] else 0.0
-        pos_gap = positive * (value - pos_mean)
-        neg_gap = (1 - positive) * (value - neg_mean)
+        value = float(values[i])
+        pos_gap = value - pos_mean if labels[i] else 0.0
+        neg_gap = 0.0 if labels[i] else value - neg_mean
         pos += pos_gap
         neg += neg_gap
         pos_squares += pos_gap * pos_gap

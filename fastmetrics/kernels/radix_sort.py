@@ -32,14 +32,22 @@ def sort_partitions(
         rows = stop - start
         if rows <= ONE or rows > uint64(len(spare)):
             continue
-        low, high = extremes(keys, start, stop)
-        if low == high:
+        if _is_in_order(keys, start, stop):
             continue
+        low, high = extremes(keys, start, stop)
         shift, width = _choose_digits(low, high, rows)
         scratch = (counts, spare)
         if shift > ZERO and _sort_leading_bits(keys, payload, start, stop, low, shift, width, scratch, spare_payload):
             continue
         _sort_all_bits(keys, payload, start, stop, low, high, width, scratch, spare_payload)
+
+
+@helper
+def _is_in_order(keys: Array, start: Any, stop: Any) -> bool:
+    at = start + ONE
+    while at < stop and keys[at - ONE] <= keys[at]:
+        at += ONE
+    return bool(at == stop)
 
 
 @helper

@@ -7,13 +7,15 @@ from typing import Any
 
 from numpy import int32, uint32, uint64
 
-from fastmetrics.kernels.compiler import Array, Out, helper, in_order, kernel, summing_helper
+from fastmetrics.kernels.compiler import Array, Out, helper, in_order, kernel, prefetch, summing_helper
 from fastmetrics.kernels.eights import EIGHT, eight_from, whole_eights
 from fastmetrics.kernels.interpreter import MOST_ITEMS
+from fastmetrics.kernels.lanes import CACHE_LINE
 
 ONE = uint64(1)
 STRIP = 1024  # short enough for 32-bit sums of positions
 LONGEST_LAG = 12
+LINES_PER_LAG = 16  # of the keys that follow, fetched while these are compared; more at once would stall
 
 # A *tally* packs three counts of a strip's keys so far: those that end a run of positives, the positives, and all.
 TALLIED = 1023
@@ -28,6 +30,8 @@ def _tied_pairs_by_lags(keys: Array) -> tuple[bool, Any]:
     word = keys.dtype.type
     pairs = uint64(0)
     for lag in range(1, LONGEST_LAG):
+        for line in range((lag - 1) * LINES_PER_LAG, lag * LINES_PER_LAG):
+            prefetch(keys, len(keys) + line * (CACHE_LINE // keys.itemsize))
         later = keys[lag:]
         found = word(0)
         for i in range(len(later)):
@@ -115,6 +119,7 @@ def _list_runs(keys: Array, start: Any, rows: Any, tallies: Out) -> Any:
 
     tally = uint64(0)
     for first in range(uint64(0), whole_eights(rows), EIGHT):
+        prefetch(keys, start + uint64(STRIP) + first)
         for step in eight_from(steps, first):
             kept[tally & FIELD] = tally + step
             tally += step

@@ -53,22 +53,27 @@ def block_totals(keys: Array, weights: Array | None, starts: Array, stops: Array
     count = totals.dtype.type
     for block in range(len(starts)):
         start, stop = uint64(starts[block]), uint64(stops[block])
+        scores = word(start < stop)  # counts as wide as the keys fill the SIMD lanes
+        positives = word(keys[start] & word(1)) if start < stop else word(0)
+        for i in range(start + ONE, stop):
+            scores = word(scores + word(word(keys[i] ^ keys[i - ONE]) > word(1)))
+            positives = word(positives + word(keys[i] & word(1)))
+        distinct[block] = scores
+        if weights is None:
+            totals[block, 0] = positives
+            totals[block, 1] = stop - start - positives
+            continue
         pos_total = neg_total = count(0)
         for strip in range(start, stop, STRIP):
             pos = neg = count(0)
             for i in range(uint64(strip), min(uint64(strip) + STRIP, stop)):
-                weight = count(1) if weights is None else weights[i]
-                positive_weight = weight * count(keys[i] & word(1))
+                positive_weight = weights[i] * count(keys[i] & word(1))
                 pos += positive_weight
-                neg += weight - positive_weight
+                neg += weights[i] - positive_weight
             pos_total += pos
             neg_total += neg
-        scores = int64(start < stop)
-        for i in range(start + ONE, stop):
-            scores += int64(word(keys[i] ^ keys[i - ONE]) > word(1))
         totals[block, 0] = pos_total
         totals[block, 1] = neg_total
-        distinct[block] = scores
 
 
 @kernel

@@ -59,8 +59,8 @@ class SortedModel:
         """At each point of the curve, how many of the sorted positives are called."""
         self.negatives_called = np.append(0, counts.fp)
         is_positive = (ranking.keys & 1).astype(bool)
-        self.positives = _sorted_class(columns, unit_of_row, ranking.rows[is_positive])
-        self.negatives = _sorted_class(columns, unit_of_row, ranking.rows[~is_positive])
+        self.positives = _sorted_class(columns, unit_of_row, ranking.rows.compress(is_positive))
+        self.negatives = _sorted_class(columns, unit_of_row, ranking.rows.compress(~is_positive))
         self.size = len(columns.labels)
         self.by_cell: list[SortedClass] | None = None
         """Where the rows carry their decisions: those of TP, FP, TN and FN."""
@@ -102,7 +102,7 @@ class SortedModel:
 
 def _sorted_class(columns: Columns, unit_of_row: Array, rows: Array) -> SortedClass:
     weights = None if columns.weights is None else columns.weights[rows].astype(np.float64, copy=False)
-    return SortedClass(unit_of_row[rows], weights, columns.scores[rows])
+    return SortedClass(unit_of_row.take(rows), weights, columns.scores.take(rows))
 
 
 def _reweighted(rows: SortedClass, factors: Array) -> SortedClass:
@@ -197,7 +197,7 @@ class Resampled(CountedSample):
             return self._areas.roc
         model = self.model
         found = np.empty((self.size, 3), np.int64)
-        running = np.empty(len(model.negatives.units) + 1, np.uint32)
+        running = np.empty(len(model.negatives.units) + 1, np.uint64)
         draws.pair_totals(
             self.times, model.negatives.units, model.positives.units, model.tied_negatives, running, found
         )

@@ -9,7 +9,7 @@ from fastmetrics import tuning
 from fastmetrics.engine.areas import Areas
 from fastmetrics.engine.blocks import Blocks, cut_runs
 from fastmetrics.engine.ranking import rank_segments
-from fastmetrics.engine.rare import areas_of_rare_positives, is_rare
+from fastmetrics.engine.rare import areas_around, rare_rows
 from fastmetrics.engine.short_columns import RoundedRanking, rank_rounded
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.labelled import Batch
@@ -37,13 +37,13 @@ class Segments(RowSample):
         return cut_runs(rank_segments(self.columns, self.offsets))
 
     @functools.cached_property
-    def _has_rare_positives(self) -> bool:
-        return is_rare(True, self.columns, self.size)
+    def _rare_positives(self) -> Array | None:
+        return rare_rows(True, self.columns, self.size)
 
     @functools.cached_property
     def _rounded(self) -> RoundedRanking | None:
         """Asked for only while the rows are unsorted."""
-        ranking = None if self._has_rare_positives else rank_rounded(self.columns, self.offsets)
+        ranking = rank_rounded(self.columns, self.offsets) if self._rare_positives is None else None
         if ranking is not None:
             self._totals = ranking.totals()
         return ranking
@@ -53,8 +53,8 @@ class Segments(RowSample):
         return self._areas is None and self._blocks is None
 
     def areas(self) -> Areas:
-        if self._is_unsorted and self._has_rare_positives:
-            self._areas, self._totals = areas_of_rare_positives(self.columns, self.offsets)
+        if self._is_unsorted and self._rare_positives is not None:
+            self._areas, self._totals = areas_around(True, self._rare_positives, self.columns, self.offsets)
         elif self._is_unsorted and self._rounded is not None:
             self._areas = self._rounded.areas()
         return super().areas()

@@ -13,7 +13,7 @@ from fastmetrics.engine.histogram import Histogram, histogram_of
 from fastmetrics.engine.pair_table import fits_a_table, roc_area_from_table
 from fastmetrics.engine.piles import is_worth_piling, roc_area_from_piles
 from fastmetrics.engine.ranking import Ranking, may_have_few_scores, rank
-from fastmetrics.engine.rare import areas_of_rare_positives, is_rare, roc_area_of_rare_negatives
+from fastmetrics.engine.rare import areas_around, rare_rows
 from fastmetrics.inputs.chunks import Chunks
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.kernels.compiler import Array
@@ -50,29 +50,34 @@ class Whole(RowSample):
         return self._totals
 
     def areas(self) -> Areas:
-        if self._areas is None and self._is_worth_sorting_positives_only():
-            self._areas, self._totals = areas_of_rare_positives(self.columns, np.array([0, len(self.columns.labels)]))
+        if self._areas is None and self._may_skip_sort and self._rare_positives is not None:
+            self._areas = self._areas_around(True, self._rare_positives)
         return super().areas()
 
-    def _is_worth_sorting_positives_only(self) -> bool:
-        return self._ranking is None and self._has_rare_positives
+    @property
+    def _may_skip_sort(self) -> bool:
+        return self._ranking is None
 
     @functools.cached_property
-    def _has_rare_positives(self) -> bool:
-        return self._is_rare(True)
+    def _rare_positives(self) -> Array | None:
+        return self._rare_rows(True)
 
-    def _is_rare(self, label: bool) -> bool:
+    def _rare_rows(self, label: bool) -> Array | None:
         """Few distinct scores are counted sooner still."""
-        bits = self.columns.scores.view(self.scale.word)
-        return is_rare(label, self.columns, 1) and not may_have_few_scores(bits)
+        rows = rare_rows(label, self.columns, 1)
+        return None if rows is None or may_have_few_scores(self.columns.scores.view(self.scale.word)) else rows
+
+    def _areas_around(self, label: bool, rows: Array) -> Areas:
+        areas, self._totals = areas_around(label, rows, self.columns, np.array([0, len(self.columns.labels)]))
+        return areas
 
     def roc_area(self) -> Array:
-        if self._areas is not None or self._is_worth_sorting_positives_only():
+        is_unsorted = self._may_skip_sort
+        if self._areas is not None or (is_unsorted and self._rare_positives is not None):
             return super().roc_area()
-        is_unsorted = self._ranking is None
-        if is_unsorted and self._is_rare(False):
-            roc, self._totals = roc_area_of_rare_negatives(self.columns, np.array([0, len(self.columns.labels)]))
-            return roc
+        rare_negatives = self._rare_rows(False) if is_unsorted else None
+        if rare_negatives is not None:
+            return self._areas_around(False, rare_negatives).roc
         found = self._roc_area_without_ranking() if is_unsorted and self.columns.weights is None else None
         if found is None and self.ranking().weights is not None:
             return super().roc_area()
@@ -121,7 +126,7 @@ class Whole(RowSample):
 
     def _is_worth_a_histogram(self) -> bool:
         is_large = len(self.columns.labels) >= tuning.HISTOGRAM_ROWS
-        return is_large and self._ranking is None and self.columns.weights is None
+        return is_large and self._may_skip_sort and self.columns.weights is None
 
     def _sorted_within(self, within: Within) -> Blocks | None:
         """The blocks of only the range of scores that matters; `None` if that is much of the rows."""
@@ -169,10 +174,8 @@ class Range(Whole):
     def roc_area(self) -> Array:
         return self.areas().roc
 
-    def _is_worth_sorting_positives_only(self) -> bool:
-        return False
-
-    def _is_worth_a_histogram(self) -> bool:
+    @property
+    def _may_skip_sort(self) -> bool:
         return False
 
 

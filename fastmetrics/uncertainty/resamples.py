@@ -115,14 +115,16 @@ def in_order(columns: Columns) -> Columns:
 def units_of(columns: Columns, stratified: bool) -> Units:
     """The units to draw: the clusters if there are any, and else the rows or their people."""
     codes = unit_codes(columns)
-    rows = np.bincount(codes)
-    positives = np.bincount(codes, columns.labels)
-    has_negatives = positives < rows
-    lacks_positives = positives == 0
+    has_negatives = lacks_positives = ~columns.labels
+    if columns.clusters is not None:
+        positives = np.bincount(codes, columns.labels)
+        has_negatives = positives < np.bincount(codes)
+        lacks_positives = positives == 0
     kind = has_negatives.astype(np.uint8) + lacks_positives  # 0: all positive, 1: mixed, 2: all negative
-    units_by_kind = np.bincount(kind, minlength=3)
+    units_by_kind = np.array([np.count_nonzero(kind == each) for each in range(3)])
     people = people_to_draw(columns)
-    all_positive, mixed, all_negative = np.bincount(kind, people, minlength=3).astype(np.int64).tolist()
+    drawn_by_kind = units_by_kind if people is None else np.bincount(kind, people, minlength=3)
+    all_positive, mixed, all_negative = drawn_by_kind.astype(np.int64).tolist()
     unit = "rows" if columns.clusters is None else "clusters"
     require_both_classes(all_positive + mixed, mixed + all_negative, "The bootstrap", unit)
 
