@@ -61,8 +61,23 @@ def test_spread_scores_are_tabled(size, kind, direction):
 
 @pytest.mark.parametrize("label", [False, True])
 def test_one_class(label):
-    labels, scores = np.full(100, label), np.arange(100, dtype=FLOAT32)
-    assert from_table(labels, scores) == (0, 100 * label, 100 - 100 * label)
+    labels, scores = np.full(20, label), np.arange(20, dtype=FLOAT32)
+    assert from_table(labels, scores) == (0, 20 * label, 20 - 20 * label)
+
+
+def test_a_rare_class_and_a_long_tie_are_left_to_the_sort():
+    rng = np.random.default_rng(0)
+    chances, scores = rng.random(2000), rng.random(2000, FLOAT32)
+    assert from_table(chances < 0.01, scores) is None
+    assert from_table(chances < 0.5, scores.clip(0.2)) is None
+
+
+@pytest.mark.parametrize("nan", [np.nan, -np.nan], ids=["positive", "negative"])
+@pytest.mark.parametrize("row", [0, 1, 98, 99])
+def test_a_nan_in_either_class_is_met(row, nan):
+    scores = np.arange(100, dtype=FLOAT32)
+    scores[row] = nan
+    assert from_table(np.arange(100) % 3 == 0, scores) is None
 
 
 @pytest.mark.compiled

@@ -19,7 +19,7 @@ def fits_a_table(scores: Array) -> bool:
 
 
 def roc_area_from_table(labels: Array, scores: Array, scale: Scale) -> tuple[float, int, int] | None:
-    """The ROC area, the positives and the negatives of unweighted rows; `None` if the scores tie or cluster."""
+    """The ROC area, the positives and the negatives of unweighted rows; `None` for ties, clusters or a NaN."""
     rows = len(scores)
     buckets = rows // ROWS_PER_BUCKET + SPARE_BUCKETS
     parted = np.empty(rows, np.uint32)

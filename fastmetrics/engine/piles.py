@@ -37,10 +37,13 @@ def is_worth_piling(scores: Array, rows: int) -> bool:
 
 
 def roc_area_from_piles(chunks: Chunks) -> tuple[float, int, int] | None:
-    """The ROC area, the positives and the negatives of unweighted rows; `None` if the scores cluster, or one is NaN."""
+    """The ROC area, the positives and the negatives of unweighted rows; `None` for ties, clusters or a NaN."""
     grid, partition_rows = plan_partitions(chunks, tuning.PARTITION_ROWS, MOST_PARTITIONS)
     stride = tuning.PARTITION_ROWS // SAMPLED_PER_PARTITION | 1
-    expected = bucket_sizes(chunks.every(stride), grid) * np.int64(stride)
+    sample = chunks.every(stride)
+    if _rows_per_score(sample.scores[0], stride) > WINDOW:
+        return None
+    expected = bucket_sizes(sample, grid) * np.int64(stride)
     if expected[expected > OVERSIZED * partition_rows].sum() > MOST_OVERSIZED * chunks.rows:
         return None
     piles = _deal(chunks, grid, join_buckets(expected, partition_rows, grid.first_side_buckets))
@@ -49,6 +52,13 @@ def roc_area_from_piles(chunks: Chunks) -> tuple[float, int, int] | None:
     sizes = (piles.full_pages * PAGE + piles.cursors % PAGE).sum(axis=0, dtype=np.int64).reshape(-1, 2)
     counts = zip(sizes[:, 1].tolist(), _misordered(piles, sizes).tolist())
     return roc_area_of_pairs(*join_pairs(sizes.sum(axis=1).tolist(), counts), chunks.rows)
+
+
+def _rows_per_score(sample: Array, stride: int) -> float:
+    """About how many rows tie with each. Any of a sampled row's equals is sampled too with a chance of 1 / `stride`."""
+    in_order = np.sort(sample)
+    repeats = int(np.count_nonzero(in_order[1:] == in_order[:-1]))
+    return 1 + 2 * repeats * stride / len(sample)
 
 
 def _deal(chunks: Chunks, grid: Grid, partition_of: Array) -> Piles | None:

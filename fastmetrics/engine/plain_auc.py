@@ -67,7 +67,7 @@ def _from_chunks(labels: Any, scores: Any) -> tuple[float, int, int] | None:
 
 def _from_table(labels: Array, scores: Array, scale: Scale) -> tuple[float, int, int] | None:
     flags = None if labels.itemsize == 1 else np.empty(len(labels), bool)
-    if screen(labels, scores, flags) & SAW_IRREGULAR:
+    if screen(labels, scores[:0], flags) & SAW_IRREGULAR:  # the table meets any NaN
         return None
     return roc_area_from_table(labels.view(bool) if flags is None else flags, scores, scale)
 

@@ -1,4 +1,4 @@
-"""Puts keys in order: by a radix sort inside partitions that fit the cache, and by NumPy where that is quicker."""
+"""Puts keys in order: by a bucket or a radix sort inside partitions that fit the cache, or by NumPy if quicker."""
 
 from functools import partial
 from itertools import pairwise

@@ -43,7 +43,13 @@ FULLEST = 7  # rows expected in a bucket, at the most; then one in 700 spills
 HAS_SPILLED = uint32(1 << 31)  # in a bucket's entry, above the sum of any eight
 MOST_SPILLED = STRIP
 MOST_COMPARISONS = 16  # with spilled rows, for each row; beyond that, a sort is quicker
+LEAST_CHARGE = 64  # comparisons that a row in a bucket with spills is worth, before the first is made
+MOST_OTHERS = 24  # for each tabled row; a sample of fewer would miss ranges that many others lie in
+FIRST_ROWS = 8192
+MOST_REPEATS = 4  # of those, that equal the one before; more tell of ties that would overfill a bucket
 GAVE_UP = -1
+MAGNITUDE = uint32(0x7FFFFFFF)
+INFINITY = uint32(0x7F800000)  # the bits of any NaN are more
 
 # The parts of the scratch space, which lie at fixed distances so that one register points to them all.
 PLACES = 0
@@ -52,12 +58,13 @@ SPILLED_PLACES = 2 * STRIP
 SPILLED_SCORES = 3 * STRIP
 RULES = 4 * STRIP
 SUMS = RULES + RANGES
-TABLE = SUMS + 2 * WORDS
+LARGEST = SUMS + WORDS  # the bits of the largest magnitude so far
+TABLE = LARGEST + WORDS
 
 
 @kernel
 def misordered_pairs(bits: Array, labels: Array, encoding: Array, parted: Out, scratch: Out) -> Any:
-    """The positives, and twice the pairs whose negative is the stricter, or else `GAVE_UP`.
+    """The positives, and twice the pairs whose negative is the stricter, or else `GAVE_UP`, as for a NaN.
 
     `parted` has room for the rows. `scratch` has `WORDS` past `TABLE` for each bucket that is allowed.
     """
@@ -67,19 +74,24 @@ def misordered_pairs(bits: Array, labels: Array, encoding: Array, parted: Out, s
     tabled = parted[:positives] if are_positives_tabled else parted[positives:]
     others = parted[positives:] if are_positives_tabled else parted[:positives]
 
+    if len(others) > MOST_OTHERS * max(len(tabled), 1) or _early_repeats(tabled) > MOST_REPEATS:
+        return positives, GAVE_UP
+
     scratch = scratch[items_to_skip(scratch) :]
     buckets = _make_rules(tabled, encoding, scratch[RULES:SUMS]) + 1  # the last one pads the last eight rows
     if TABLE + WORDS * buckets > len(scratch):
         return positives, GAVE_UP
     scratch = scratch[: TABLE + WORDS * buckets]
+    scratch[LARGEST] = 0
     spilled = _fill(tabled, encoding, scratch)
-    if spilled > MOST_SPILLED:
+    are_spills_costly = spilled * (spilled + LEAST_CHARGE) > MOST_COMPARISONS * max(len(tabled), STRIP)
+    if spilled > MOST_SPILLED or are_spills_costly:
         return positives, GAVE_UP
     _sizes_to_entries(scratch[TABLE:], scratch[SPILLED_PLACES : SPILLED_PLACES + spilled])
     tabled_first = _look_up(others, encoding, scratch, spilled)
-    if tabled_first == GAVE_UP or not are_positives_tabled:
-        return positives, tabled_first
-    return positives, 2 * positives * negatives - tabled_first
+    if tabled_first == GAVE_UP or scratch[LARGEST] > INFINITY:
+        return positives, GAVE_UP
+    return positives, 2 * positives * negatives - tabled_first if are_positives_tabled else tabled_first
 
 
 @helper
@@ -98,6 +110,15 @@ def _part_by_class(bits: Array, labels: Array, parted: Out) -> int:
         parted[front if is_positive else back] = bits[i]
         front += is_positive
     return int(int64(front))
+
+
+@helper
+def _early_repeats(tabled: Array) -> int:
+    later = tabled[1 : FIRST_ROWS + 1]
+    repeats = uint32(0)
+    for i in range(len(later)):
+        repeats = uint32(repeats + uint32(later[i] == tabled[i]))
+    return int(repeats)
 
 
 @helper
@@ -136,10 +157,14 @@ def _encode_strip(bits: Array, start: Any, encoding: Array, scratch: Out) -> Any
     sign, flip = encoding[0], encoding[1]
     places, doubled, rules = scratch[PLACES:], scratch[DOUBLED:], scratch[RULES:]
     rows = strip_length(bits, start)
+    largest = scratch[LARGEST]
     for i in range(rows):
+        magnitude = bitwise_and(bits[start + i], MAGNITUDE)
+        largest = magnitude if magnitude > largest else largest
         ordered = to_ordered(bits[start + i], sign, flip)
         doubled[i] = ordered
         places[i] = right_shift(ordered, uint32(RANGE_BITS))
+    scratch[LARGEST] = largest
     for first in range(ZERO, whole_eights(rows), EIGHT):
         translate_eight(places, uint64(first), rules)
     for i in range(whole_eights(rows), rows):
@@ -214,8 +239,8 @@ def _sizes_to_entries(table: Out, spilled_places: Array) -> None:
 def _look_up(others: Array, encoding: Array, scratch: Out, spilled: int) -> Any:
     """Twice the pairs whose tabled row is the stricter, or `GAVE_UP`."""
     places, doubled, table = scratch[PLACES:], scratch[DOUBLED:], scratch[TABLE:]
-    sums = scratch[SUMS:TABLE].view(int16)
-    comparisons_left = MOST_COMPARISONS * len(others)
+    sums = scratch[SUMS:LARGEST].view(int16)
+    comparisons_left = MOST_COMPARISONS * max(len(others), STRIP)
     pairs = int64(0)
     for start in range(ZERO, uint64(len(others)), uint64(STRIP)):
         rows = _encode_strip(others, start, encoding, scratch)
@@ -232,7 +257,7 @@ def _look_up(others: Array, encoding: Array, scratch: Out, spilled: int) -> Any:
                     if table[places[i]] >= HAS_SPILLED:
                         ordered = to_ordered(others[start + i], encoding[0], encoding[1])
                         pairs += _pairs_with_spilled(ordered, places[i], scratch, spilled)
-                        comparisons_left -= spilled
+                        comparisons_left -= spilled + LEAST_CHARGE
         if comparisons_left < 0:
             return GAVE_UP
         for half in range(FIRST_SLOT, HALVES):
