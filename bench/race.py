@@ -9,6 +9,9 @@ from bench.targets import TARGETS
 
 CLOSE = 1.6  # a rival within this many times the fastest could be the fastest
 SLOW_SECONDS = 2  # a library that takes longer is timed once
+SHORT_SECONDS = 0.1  # after a shorter turn, a pause would cool the processor more than it helps
+WAIT_SECONDS = 0.01
+MOST_WAITS = 50
 SLOW_RUNS = {}  # (job, library): (seconds, answer)
 
 
@@ -16,6 +19,15 @@ def timed(call):
     start = time.perf_counter()
     result = call()
     return time.perf_counter() - start, result
+
+
+def wait_until_idle():
+    """After a matrix product, BLAS's threads spin for a tenth of a second, on a core that the next contender needs."""
+    for _ in range(MOST_WAITS):
+        used = time.process_time()
+        time.sleep(WAIT_SECONDS)
+        if time.process_time() - used < WAIT_SECONDS / 4:
+            return
 
 
 def near(ours, theirs):
@@ -58,7 +70,10 @@ class Race:
         def rivals_turn():
             if next(rounds) % calls == 0:
                 for name, call in rivals.items():
-                    times[name].append(timed(call)[0])
+                    seconds, _ = timed(call)
+                    times[name].append(seconds)
+                    if seconds > SHORT_SECONDS:
+                        wait_until_idle()
 
         self.benchmark.pedantic(ours, setup=rivals_turn, rounds=total)
         return self.benchmark.stats["median"], {name: statistics.median(taken) for name, taken in times.items()}

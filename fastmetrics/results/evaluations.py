@@ -1,13 +1,13 @@
 """`Evaluation`: the areas, one 2x2 table, the usual cut-points and any other metrics that were asked for."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from fastmetrics import threads, tuning
+from fastmetrics import tuning
 from fastmetrics.engine.small import SmallSummary, summarise_small
 from fastmetrics.errors import InputError
 from fastmetrics.exports import public
@@ -159,8 +159,7 @@ def evaluation_of(
     computations: list[Any] = [partial(metric.read, sample) for metric in wanted.values()]
     computations += [partial(rule.choose, sample) for rule in rules]
     computations.append(sample.cells)
-    answers = _beside_areas(sample, computations) if isinstance(sample, Whole) else sample.together(computations)
-    *readings, best_youden, best_f1, cells = answers
+    *readings, best_youden, best_f1, cells = sample.together(computations)
     values = {key: reading.settled(key, on_undefined) for key, reading in zip(wanted, readings)}
     n_pos, n_neg = sample.totals()[0].tolist()
     return Evaluation(
@@ -178,15 +177,6 @@ def evaluation_of(
         best_f1=cutpoint_of(best_f1, STANDARD["f1"], sample, n_omitted, on_undefined),
         _measured=tuple((key, values[key]) for key in metrics),
     )
-
-
-def _beside_areas(sample: Whole, computations: list[Callable[[], Any]]) -> list[Any]:
-    """The cut-points and the table, which come last, hold the GIL. So one thread finds them as others sum the areas."""
-    sample.blocks()
-    *of_metrics, youden, f1, cells = computations
-    jobs: list[list[Callable[[], Any]]] = [[sample.areas], [youden, f1, cells]]
-    _, found = threads.run(sample.together, jobs, len(sample.ranking().keys))
-    return sample.together(of_metrics) + found
 
 
 def _is_small(sample: Whole) -> bool:
