@@ -9,15 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmetrics import tuning
-from fastmetrics.engine.areas import Areas, areas_of_blocks, share
+from fastmetrics.engine.areas import Areas, areas_of_blocks, roc_area_of_keys, share
 from fastmetrics.engine.blocks import cut_runs
-from fastmetrics.engine.ranking import Runs, rank_segments
+from fastmetrics.engine.ranking import Runs, rank, rank_segments
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.scores import scale_for
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.short_columns import pack_rounded, survey_sorted
 
 KEY_SCALE = scale_for(np.dtype(np.uint32), "lower", None)
+FEW_DOUBTFUL = 6  # columns, which are sooner sorted one by one
 TRIED_COLUMNS = 8  # if most of the first few are doubtful, the scores have real ties and rounding would be wasted
 
 
@@ -33,10 +34,15 @@ class RoundedRanking(NamedTuple):
         return np.stack([self.positives, self.keys.shape[1] - self.positives], axis=1)
 
     def roc_area(self) -> Array:
-        pairs = self.totals().prod(axis=1)
+        pairs = self.positives * (self.keys.shape[1] - self.positives)
         roc = share(pairs - self.misordered, pairs)
-        if self.is_doubtful.any():
-            roc[self.is_doubtful] = self._areas_of_doubtful().roc
+        doubtful = np.flatnonzero(self.is_doubtful).tolist()
+        if len(doubtful) > FEW_DOUBTFUL:
+            roc[doubtful] = self._areas_of_doubtful().roc
+            return roc
+        length = self.keys.shape[1]
+        for column in doubtful:
+            roc[column], _, _ = roc_area_of_keys(rank(self.columns.take(slice(column * length, (column + 1) * length))))
         return roc
 
     def areas(self) -> Areas:

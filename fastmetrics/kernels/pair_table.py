@@ -14,7 +14,6 @@ from typing import Any
 
 from numpy import add, bitwise_and, bitwise_or, int16, int64, multiply, right_shift, uint32, uint64
 
-from fastmetrics.kernels.buckets import STRIP, strip_length
 from fastmetrics.kernels.compiler import Array, Out, helper, is_rare, kernel
 from fastmetrics.kernels.eights import EIGHT, advance_eight, eight_from, whole_eights
 from fastmetrics.kernels.keys import to_ordered
@@ -30,6 +29,7 @@ from fastmetrics.kernels.lanes import (
 
 ZERO = uint64(0)
 ONE = uint64(1)
+STRIP = 512  # rows encoded at a time
 FIRST_SLOT = 2  # after the two halves of the entry, which comes with its slots in one read from the cache
 SLOTS = HALVES - FIRST_SLOT
 RANGE_BITS = 21
@@ -37,11 +37,11 @@ RANGES = 1 << (32 - RANGE_BITS)
 SHIFT_BITS = 5  # in a rule
 SHIFT_MASK = uint32((1 << SHIFT_BITS) - 1)
 MOST_SHIFT = 15  # the 16th bit makes a score negative, and so stricter than an empty slot
-SAMPLED = 8  # one tabled row in so many
+SAMPLED = 12  # one tabled row in so many
 REACH = 5  # ranges on either side of a sampled score that get buckets of their own
 FULLEST = 7  # rows expected in a bucket, at the most; then one in 700 spills
 HAS_SPILLED = uint32(1 << 31)  # in a bucket's entry, above the sum of any eight
-MOST_SPILLED = STRIP
+MOST_SPILLED = 1024
 MOST_COMPARISONS = 16  # with spilled rows, for each row; beyond that, a sort is quicker
 LEAST_CHARGE = 64  # comparisons that a row in a bucket with spills is worth, before the first is made
 MOST_OTHERS = 24  # for each tabled row; a sample of fewer would miss ranges that many others lie in
@@ -55,8 +55,8 @@ INFINITY = uint32(0x7F800000)  # the bits of any NaN are more
 PLACES = 0
 DOUBLED = STRIP
 SPILLED_PLACES = 2 * STRIP
-SPILLED_SCORES = 3 * STRIP
-RULES = 4 * STRIP
+SPILLED_SCORES = SPILLED_PLACES + MOST_SPILLED
+RULES = SPILLED_SCORES + MOST_SPILLED
 SUMS = RULES + RANGES
 LARGEST = SUMS + WORDS  # the bits of the largest magnitude so far
 TABLE = LARGEST + WORDS
@@ -84,7 +84,7 @@ def misordered_pairs(bits: Array, labels: Array, encoding: Array, parted: Out, s
     scratch = scratch[: TABLE + WORDS * buckets]
     scratch[LARGEST] = 0
     spilled = _fill(tabled, encoding, scratch)
-    are_spills_costly = spilled * (spilled + LEAST_CHARGE) > MOST_COMPARISONS * max(len(tabled), STRIP)
+    are_spills_costly = spilled * (spilled + LEAST_CHARGE) > MOST_COMPARISONS * max(len(tabled), MOST_SPILLED)
     if spilled > MOST_SPILLED or are_spills_costly:
         return positives, GAVE_UP
     _sizes_to_entries(scratch[TABLE:], scratch[SPILLED_PLACES : SPILLED_PLACES + spilled])
@@ -156,7 +156,7 @@ def _encode_strip(bits: Array, start: Any, encoding: Array, scratch: Out) -> Any
     """Write the place of each row's bucket, and twice over what its slot would hold. Returns the number of rows."""
     sign, flip = encoding[0], encoding[1]
     places, doubled, rules = scratch[PLACES:], scratch[DOUBLED:], scratch[RULES:]
-    rows = strip_length(bits, start)
+    rows = min(uint64(len(bits)) - start, uint64(STRIP))
     largest = scratch[LARGEST]
     for i in range(rows):
         magnitude = bitwise_and(bits[start + i], MAGNITUDE)
@@ -240,7 +240,7 @@ def _look_up(others: Array, encoding: Array, scratch: Out, spilled: int) -> Any:
     """Twice the pairs whose tabled row is the stricter, or `GAVE_UP`."""
     places, doubled, table = scratch[PLACES:], scratch[DOUBLED:], scratch[TABLE:]
     sums = scratch[SUMS:LARGEST].view(int16)
-    comparisons_left = MOST_COMPARISONS * max(len(others), STRIP)
+    comparisons_left = MOST_COMPARISONS * max(len(others), MOST_SPILLED)
     pairs = int64(0)
     for start in range(ZERO, uint64(len(others)), uint64(STRIP)):
         rows = _encode_strip(others, start, encoding, scratch)

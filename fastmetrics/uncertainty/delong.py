@@ -11,6 +11,7 @@ from fastmetrics.engine.blocks import Blocks, cut_runs
 from fastmetrics.engine.ranking import rank_numbered
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.kernels.compiler import Array
+from fastmetrics.kernels.unweighted_places import place_whole_rows
 from fastmetrics.kernels.walk import place_rows
 from fastmetrics.uncertainty.design import Clusters, Design, Spread, Summary
 from fastmetrics.uncertainty.inference import Outcome, require_both_classes, welch_df
@@ -46,7 +47,11 @@ def place_sorted(blocks: Blocks, rows: Array, design: Design) -> Placements:
 
     def walk(some: slice) -> None:
         part = blocks.take(some)
-        place_rows(blocks.keys, blocks.weights, rows, part.starts, part.stops, part.before, *part.scratch(), stricter)
+        where = part.starts, part.stops, part.before
+        if is_whole:
+            place_whole_rows(blocks.keys, rows, *where, stricter)
+        else:
+            place_rows(blocks.keys, blocks.weights, rows, *where, *part.scratch(), stricter)
 
     threads.run(walk, blocks.tasks())
     if design.is_weighted:
