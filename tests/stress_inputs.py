@@ -197,6 +197,7 @@ def cut_points(rng, size):
 
 def in_chunks(rng, values, kind=None):
     """Arrow chunks that start inside their buffers, and inside a byte of booleans."""
-    whole = pa.array(np.concatenate([values[:1], values]), kind)[1:]
+    whole = pa.array(np.concatenate([values[:1], values]))
+    whole = (whole if kind is None else whole.cast(kind))[1:]
     edges = cut_points(rng, len(values))
     return pa.chunked_array([whole[start:stop] for start, stop in pairwise(edges)])

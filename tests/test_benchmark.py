@@ -55,7 +55,8 @@ def test_ranks_and_tests_match_scipy(n_datasets, decimals, better):
         gains = merits[row["first"]] - merits[row["second"]]
         assert (row["wins"], row["ties"], row["losses"]) == ((gains > 0).sum(), (gains == 0).sum(), (gains < 0).sum())
         assert row["mean_difference"] == approx((wide[row["first"]] - wide[row["second"]]).mean())
-        assert row["p_value"] == approx(stats.wilcoxon(gains).pvalue)
+        method = stats.PermutationMethod() if len(gains) <= 13 else "auto"  # as SciPy chooses from 1.15 on
+        assert row["p_value"] == approx(stats.wilcoxon(gains, method=method).pvalue)
     assert [row["p_adjusted"] for row in pairs] == approx(
         multipletests([row["p_value"] for row in pairs], method="holm")[1]
     )

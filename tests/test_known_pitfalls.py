@@ -98,3 +98,8 @@ def test_small_weights_after_huge_ones_are_not_lost(route):
     assert curve.calibration(2, "uniform")["count"].to_pylist() == [2e-6, 2e12]
     resampled = fm.interval(*(each * 20 for each in rows), "npv", sample_weight=weights * 20, n_resamples=20, rng=0)
     assert resampled.estimate == approx(0.5)
+
+
+def test_a_few_rows_of_a_very_long_tie_keep_their_digits():
+    found = fm.measure([1, 0, 0], [0.9, 0.9, 0.1], "precision@k=3", frequency=[10**9 + 1, 2 * 10**9, 5])
+    assert found == pytest.approx((10**9 + 1) / (3 * 10**9 + 1), rel=1e-14)

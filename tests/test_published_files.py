@@ -122,6 +122,10 @@ def test_an_element_of_an_arrow_list(tmp_path, kind):
     pq.write_table(table, tmp_path / "parquet")
     with pa.ipc.new_file(tmp_path / "arrow", table.schema) as writer:
         writer.write(table)
+    try:
+        pq.ParquetFile(tmp_path / "parquet").read()
+    except pa.ArrowInvalid:
+        pytest.skip("this pyarrow cannot read a null among lists of a fixed size")
     for name in ("parquet", "arrow"):
         check(tmp_path / name, score="p[1]", nan_policy="omit")
         with pytest.raises(fm.InputError, match=r"row 2.*no element \[2\]"):

@@ -42,10 +42,20 @@ def to_vector(value: Any, name: str) -> Vector:
             return _from_numpy(np.array(value.to_list(), object), name)
         if is_instance(value.dtype, "polars", "String"):  # the C stream hands over views, where `to_arrow` copies
             return from_arrow(value, name)
+        if is_instance(value.dtype, "polars", "Enum"):
+            return _from_polars_grades(value, name)
         return from_arrow(value.to_arrow(), name)  # older releases export categories wrongly through the C stream
     if hasattr(value, "__arrow_c_array__") or hasattr(value, "__arrow_c_stream__"):
         return from_arrow(value, name)
     return _from_sequence(value, name)
+
+
+def _from_polars_grades(series: Any, name: str) -> Vector:
+    """Older releases do not tell Arrow that an `Enum` has an order."""
+    import pyarrow as pa
+
+    codes, grades = series.to_physical().to_arrow(), series.dtype.categories.to_arrow()
+    return from_arrow(pa.DictionaryArray.from_arrays(codes, grades, ordered=True), name)
 
 
 def is_too_wide_for_arrow(polars_type: Any) -> bool:
@@ -134,6 +144,8 @@ def _from_pandas(series: Any, name: str) -> Vector:
     dtype = series.dtype
     if is_instance(dtype, "pandas", "CategoricalDtype"):
         dtype = dtype.categories.dtype
+        if is_instance(dtype, "pandas", "DatetimeTZDtype"):  # older releases of pyarrow drop the categories' time zone
+            series = series.astype(dtype)
     if is_instance(dtype, "pandas", "PeriodDtype", "IntervalDtype"):
         return from_periods_or_intervals(series, name)
     if not isinstance(series.dtype, np.dtype):

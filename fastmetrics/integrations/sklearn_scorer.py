@@ -81,10 +81,12 @@ class Scorer(_Scorer):
         pos_label = self._positive_class(estimator, metadata.get("pos_label", function.pos_label))
         sample_weight = metadata.get("sample_weight")
 
-        # Scorers share predictions by method alone, whichever class they were for. A name that no estimator has
-        # keeps each class's apart.
-        methods = (method, f"for class {pos_label!r}")
-        response = method_caller(estimator, methods, X, pos_label=pos_label if is_classifier(estimator) else None)
+        if is_classifier(estimator):
+            # Scorers share predictions by method alone, whichever class they were for. A name that no estimator has
+            # keeps each class's apart.
+            response = method_caller(estimator, (method, f"for class {pos_label!r}"), X, pos_label=pos_label)
+        else:
+            response = method_caller(estimator, method, X, pos_label=None)
         if method == "predict" and _are_labels(estimator, response):
             return self._sign * function.of_decisions(y_true, response, sample_weight, pos_label)
         return self._sign * function.of_scores(y_true, response, sample_weight, pos_label)

@@ -142,5 +142,10 @@ def _crossings(rising: Callable[[Cells], Array], steps: Steps) -> Points:
     before, after = steps.before.take(at), steps.after.take(at)
     short_by, beyond = np.maximum(-rising(before), 0), rising(after)
     left_out = np.where(beyond > WEIGHT_SLACK, share(beyond, short_by + beyond), 0)  # the share of the step
-    cells = Cells(*(end + left_out * (start - end) for start, end in zip(before, after)))
+    taken = share(short_by, short_by + np.maximum(beyond, 0))
+
+    def from_nearer_end(start: Array, end: Array) -> Array:  # lest a few rows be lost in the rounding of a long tie
+        return np.where(left_out > 0.5, start + taken * (end - start), end + left_out * (start - end))
+
+    cells = Cells(*map(from_nearer_end, before, after))
     return Points(steps.owners[at], steps.scores[at], cells)

@@ -103,7 +103,7 @@ def is_list(kind: Any) -> bool:
 
 
 def is_spark_vector(kind: Any) -> bool:
-    return pa.types.is_struct(kind) and [field.name for field in kind] == SPARK_VECTOR_FIELDS
+    return pa.types.is_struct(kind) and sorted(field.name for field in kind) == sorted(SPARK_VECTOR_FIELDS)
 
 
 def _not_single_values(name: str, kind: Any) -> InputError:

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastmetrics.inputs.files.arrow_types import is_list, is_spark_vector, plain_column
+from fastmetrics.inputs.files.arrow_types import SPARK_VECTOR_FIELDS, is_list, is_spark_vector, plain_column
 from fastmetrics.inputs.files.numerals import MISSING, MISSING_NUMBER, is_text
 from fastmetrics.inputs.files.source import CellError
 from fastmetrics.kernels.compiler import Array
@@ -59,7 +59,7 @@ def _of_lists(lists: Any, index: int) -> Any:
 
 def _of_spark_vectors(vectors: Any, index: int) -> Any:
     """A dense vector lists every value. A sparse one lists those that are not zero, with their indices."""
-    kinds, sizes, indices, values = vectors.flatten()
+    kinds, sizes, indices, values = (pc.struct_field(vectors, name) for name in SPARK_VECTOR_FIELDS)
     is_missing = values.is_null().to_numpy(zero_copy_only=False)
     is_sparse = pc.equal(kinds, SPARK_SPARSE).fill_null(False).to_numpy(zero_copy_only=False)
     n_values = _lengths(values)
