@@ -5,7 +5,7 @@ The steps of a fit take a *strip* of entries at a time, in `scratch` rows that s
 
 import numpy as np
 
-from fastmetrics.kernels.compiler import Array, Out, helper, in_order, kernel, summing_helper
+from fastmetrics.kernels.compiler import Array, Out, helper, kernel, summing_helper
 from fastmetrics.kernels.interpreter import MOST_ITEMS
 from fastmetrics.kernels.odds import write_lesser_odds, write_rates
 
@@ -152,7 +152,17 @@ def _sum_of_products(first: Array, second: Array, weights: Array) -> float:
     return total
 
 
-_sum_of_products_in_order = in_order(_sum_of_products)
+@helper
+def _sum_of_products_in_order(first: Array, second: Array, weights: Array) -> float:
+    """For calls that could be interpreted. A spline on few rows magnifies rounding, so Knuth's two-sum keeps it."""
+    total = lost = 0.0
+    for i in range(len(weights)):
+        product = first[i] * second[i] * weights[i]
+        reached = total + product
+        added = reached - total
+        lost += (total - (reached - added)) + (product - added)
+        total = reached
+    return total + lost
 
 
 @helper
