@@ -82,7 +82,7 @@ def roc_area_of_keys(ranking: Ranking) -> tuple[float, int, int]:
         blocks = cut(ranking)
         positives, negatives = blocks.totals[0].tolist()
         return min(areas_of_blocks(blocks).roc.item(), 1.0), positives, negatives
-    return roc_area_of_pairs(*misordered_of_keys(ranking), len(keys))
+    return roc_area_of_pairs(*_misordered_of_keys(ranking), len(keys))
 
 
 def roc_area_of_pairs(positives: int, misordered: int, rows: int) -> tuple[float, int, int]:
@@ -92,7 +92,7 @@ def roc_area_of_pairs(positives: int, misordered: int, rows: int) -> tuple[float
     return share(pairs - misordered, pairs), positives, negatives
 
 
-def misordered_of_keys(ranking: Ranking) -> tuple[int, int]:
+def _misordered_of_keys(ranking: Ranking) -> tuple[int, int]:
     """Without weights: the positives, and twice the pairs whose negative is stricter, a tie counting half."""
     if len(ranking.keys) < tuning.TASK_ROWS and ranking.sign_boundary in (0, len(ranking.keys)):
         return unweighted_areas.misordered_pairs(ranking.keys)

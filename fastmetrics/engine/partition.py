@@ -110,16 +110,10 @@ def lay_grid(scores: Array, scale: Scale, most_buckets: int) -> Grid:
 
     span = (first_high - first_low) + (second_high - second_low)
     shift = (span // most_buckets).bit_length()
-    return grid_of(
-        scale.word, shift, first_low >> shift, first_high >> shift, second_low >> shift, second_high >> shift
-    )
-
-
-def grid_of(word: type, shift: int, first_low: int, first_high: int, second_low: int, second_high: int) -> Grid:
-    """From the lowest and the highest leading bits on each side."""
-    bounds: Array = np.array([shift, first_low, first_high, second_low, second_high], word)
-    first_side_buckets = first_high - first_low + 1
-    second_side_buckets = second_high - second_low + 1
+    first_side_buckets = (first_high >> shift) - (first_low >> shift) + 1
+    second_side_buckets = (second_high >> shift) - (second_low >> shift) + 1
+    leading_bits = [end >> shift for end in (first_low, first_high, second_low, second_high)]
+    bounds = np.array([shift, *leading_bits], scale.word)
     return Grid(bounds.view(f"i{bounds.itemsize}"), first_side_buckets, first_side_buckets + second_side_buckets)
 
 

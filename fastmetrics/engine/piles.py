@@ -7,6 +7,7 @@ import numpy as np
 from fastmetrics import threads, tuning
 from fastmetrics.engine.areas import join_pairs, roc_area_of_pairs
 from fastmetrics.engine.partition import Grid, bucket_sizes, join_buckets, plan_partitions
+from fastmetrics.engine.ranking import changes_of_score
 from fastmetrics.engine.sorting import FEW_LEFT, sort_alone
 from fastmetrics.inputs.chunks import Chunks
 from fastmetrics.kernels import piles as kernels
@@ -56,8 +57,7 @@ def roc_area_from_piles(chunks: Chunks) -> tuple[float, int, int] | None:
 
 def _rows_per_score(sample: Array, stride: int) -> float:
     """About how many rows tie with each. Any of a sampled row's equals is sampled too with a chance of 1 / `stride`."""
-    in_order = np.sort(sample)
-    repeats = int(np.count_nonzero(in_order[1:] == in_order[:-1]))
+    repeats = len(sample) - 1 - changes_of_score(sample)
     return 1 + 2 * repeats * stride / len(sample)
 
 

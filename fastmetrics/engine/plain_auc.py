@@ -37,7 +37,7 @@ def plain_roc_area(labels: Any, scores: Any) -> tuple[float, int, int] | None:
         if found is None and labels.itemsize == 1:
             return _from_tally(labels, scores, scale) or _from_slots(labels, scores, scale)
         return found
-    if rows >= tuning.TABLE_ROWS and fits_a_table(scores):
+    if fits_a_table(scores):
         found = _from_table(labels, scores, scale)
         if found is not None:
             return found

@@ -167,6 +167,10 @@ def tally_stride(rows: int) -> int:
 
 
 def has_many_repeats(sampled_bits: Array) -> bool:
-    sample = np.sort(sampled_bits)
-    changes = int(np.count_nonzero(sample[1:] != sample[:-1]))
-    return changes <= MOST_DISTINCT_IN_SAMPLE * len(sample)
+    return changes_of_score(sampled_bits) <= MOST_DISTINCT_IN_SAMPLE * len(sampled_bits)
+
+
+def changes_of_score(sample: Array) -> int:
+    """How often a sample's score changes once it is sorted: one less than its distinct scores."""
+    in_order = np.sort(sample)
+    return int(np.count_nonzero(in_order[1:] != in_order[:-1]))

@@ -13,7 +13,8 @@ from fastmetrics.kernels.compiler import Array
 def roc_areas_of_small_groups(columns: Columns, codes: Array, groups: int) -> tuple[Array, Array] | None:
     """Each group's ROC area and class totals; `None` for weights, for few rows, and where the pairs are too many."""
     rows = len(codes)
-    if columns.weights is not None or not tuning.PAIRED_ROWS <= rows <= 8 * tuning.MOST_PAIRS_PER_ROW * groups:
+    most_rows = 8 * tuning.MOST_PAIRS_PER_ROW * groups  # larger groups have too many pairs, unless a class is rare
+    if columns.weights is not None or not tuning.PAIRED_ROWS <= rows <= most_rows:
         return None
     by_class = GroupSort(_classes(codes.astype(np.uint32, copy=False), columns.labels), 2 * groups)
     totals = by_class.sizes.astype(np.int64).reshape(groups, 2)

@@ -41,11 +41,7 @@ def from_arrow(value: Any, name: str) -> Vector:
         raise InputError(f"{name} has the nested type {kind}; pass one plain value per row.")
     if pa.types.is_decimal(kind):
         return _from_decimals(column, name)
-    if pa.types.is_boolean(kind) or pa.types.is_integer(kind) or pa.types.is_floating(kind):
-        values = join([_buffer_values(chunk) for chunk in column.chunks if len(chunk)])
-        vector = from_numbers(values, name)
-    else:
-        vector = _as_categories(column, name)
+    vector = from_numbers(join(_buffers_of(column)), name) if _holds_numbers(kind) else _as_categories(column, name)
     return vector.with_missing(column.is_null().to_numpy()) if column.null_count else vector
 
 
@@ -54,11 +50,18 @@ def number_chunks(column: Any, most: int) -> list[Array]:
     import pyarrow as pa
 
     column = pa.chunked_array([column] if isinstance(column, pa.Array) else column)
-    are_numbers = (
-        pa.types.is_boolean(column.type) or pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
-    )
-    if not are_numbers or column.null_count or column.num_chunks > most:
+    if not _holds_numbers(column.type) or column.null_count or column.num_chunks > most:
         return []
+    return _buffers_of(column)
+
+
+def _holds_numbers(kind: Any) -> bool:
+    import pyarrow as pa
+
+    return bool(pa.types.is_boolean(kind) or pa.types.is_integer(kind) or pa.types.is_floating(kind))
+
+
+def _buffers_of(column: Any) -> list[Array]:
     return [_buffer_values(chunk) for chunk in column.chunks if len(chunk)]
 
 
