@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from fastmetrics.kernels import compiler
 from fastmetrics.kernels.interpreter import stop_interpreting
 from tests.routes import ROUTES, route_settings
 
@@ -11,6 +12,20 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 stop_interpreting()  # so that no test depends on its place in the run; test_start.py has processes of its own
+
+
+@pytest.fixture(autouse=True, scope="session")
+def every_kernel_compiles_in_full():
+    """The fallback gives the right numbers, so it would hide a kernel that is slower and compiled in each process."""
+    fallback = compiler._compile_without_internals
+
+    def refuse(function, signature):
+        fallback(function, signature)  # raises any fault of the kernel itself
+        pytest.fail(f"{function.__name__} compiles only with reference counts, for {signature}")
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(compiler, "_compile_without_internals", refuse)
+        yield
 
 
 @pytest.fixture(params=list(ROUTES))

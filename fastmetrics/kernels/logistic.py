@@ -55,8 +55,8 @@ def spline_terms(logits: Array, edges: Array, knots: Array, terms: Out) -> None:
 
 
 @helper
-def _predict(logits: Array, knots: Array, coefficients: Array, has_offset: bool, scratch: Out) -> Array:
-    """Write a strip's terms. Returns its log odds, in the row after them."""
+def _predict(logits: Array, knots: Array, coefficients: Array, has_offset: bool, scratch: Out) -> None:
+    """Write a strip's terms, and its log odds in the row after them."""
     _write_terms(logits, knots, scratch, 0)
     log_odds = scratch[len(knots), : len(logits)]
     for i in range(len(logits)):
@@ -65,7 +65,6 @@ def _predict(logits: Array, knots: Array, coefficients: Array, has_offset: bool,
         values, coefficient = scratch[term], coefficients[term]
         for i in range(len(logits)):
             log_odds[i] += coefficient * values[i]
-    return log_odds
 
 
 @helper
@@ -80,7 +79,8 @@ def fitted_rates(
     for curve in range(len(knots)):
         for start in range(edges[curve], edges[curve + 1], STRIP):
             strip = _strip_at(start, edges[curve + 1])
-            write_rates(_predict(logits[strip], knots[curve], coefficients[curve], has_offset, scratch), rates[strip])
+            _predict(logits[strip], knots[curve], coefficients[curve], has_offset, scratch)
+            write_rates(scratch[knots.shape[1], : strip.stop - start], rates[strip])
 
 
 @kernel
@@ -118,8 +118,9 @@ def likelihood_sums(
         own = sums[curve]
         for start in range(edges[curve], edges[curve + 1], STRIP):
             strip = _strip_at(start, edges[curve + 1])
-            log_odds = _predict(logits[strip], knots[curve], coefficients[curve], has_offset, scratch)
-            rows = len(log_odds)
+            rows = strip.stop - start
+            _predict(logits[strip], knots[curve], coefficients[curve], has_offset, scratch)
+            log_odds = scratch[count, :rows]
             write_lesser_odds(log_odds, lesser_odds[strip])
             _likelihood_parts(log_odds, lesser_odds[strip], positives[strip], negatives[strip], residuals, variances)
             _add_products(scratch[:count], 0, variances[:rows], own[:count], is_short)
