@@ -21,6 +21,7 @@ from typing import Annotated, Any, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from fastmetrics.kernels.emitting import Buffer
 from fastmetrics.kernels.interpreter import MOST_ITEMS, interpret, is_worth_interpreting, stop_interpreting
 
 Array = NDArray[Any]
@@ -47,7 +48,7 @@ if hasattr(os, "register_at_fork"):
 
 
 def helper(function: Function) -> Function:
-    """Let kernels call this function."""
+    """Let kernels call this function. Without reference counts, it cannot return a view of an array."""
     _unregistered_helpers.append((function, set()))
     return function
 
@@ -76,34 +77,6 @@ def emitted_by(emit: Emitter) -> Callable[[Function], Function]:
         return function
 
     return register
-
-
-class Buffer:
-    """The memory of an array, for an emitter."""
-
-    def __init__(self, builder: Any, element: Any, data: Any) -> None:
-        self.builder = builder
-        self.element = element
-        self.data = data
-
-    def address(self, kind: Any, index: Any, offset: int = 0) -> Any:
-        item = self.builder.gep(self.builder.gep(self.data, [index]), [index.type(offset)])
-        return self.builder.bitcast(item, kind.as_pointer())
-
-    def load(self, kind: Any, index: Any, offset: int = 0) -> Any:
-        return self.builder.load(self.address(kind, index, offset), align=1)
-
-    def store(self, value: Any, index: Any, offset: int = 0) -> None:
-        self.builder.store(value, self.address(value.type, index, offset), align=1)
-
-
-def splat(builder: Any, value: Any, lanes: int) -> Any:
-    """For an emitter: a vector with this value in every lane."""
-    from llvmlite import ir
-
-    empty = ir.VectorType(value.type, lanes)(None)
-    first = builder.insert_element(empty, value, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), lanes)(None))
 
 
 def _emit_prefetch(builder: Any, array: Buffer, index: Any) -> None:
@@ -307,7 +280,7 @@ def _named_for(function: FunctionType, signature: Signature) -> FunctionType:
 def _source_with_helpers(name: str) -> str:
     """Numba's cache watches only a kernel's own file, and would go stale when a helper in another changed."""
     module = sys.modules[name]
-    homes = {value.__module__ for value in vars(module).values() if isinstance(value, FunctionType)}
+    homes = {value.__module__ for value in vars(module).values() if isinstance(value, FunctionType | type)}
     others = sorted(home for home in homes - {name} if home.startswith(f"{__package__}."))
     return "".join([inspect.getsource(module), *map(_source_with_helpers, others)])
 

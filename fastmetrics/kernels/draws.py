@@ -82,33 +82,6 @@ def find_lacking(times: Array, with_pos: int, without_neg: int, lacking: Out) ->
 
 
 @kernel
-def pair_totals(times: Array, neg_units: Array, pos_units: Array, ties: Array, running: Out, out: Out) -> None:
-    """For each row of `times`: the positives, the negatives, and twice the pairs whose negative is stricter.
-
-    The sorted negatives from `ties[i, 0]` up to `ties[i, 1]` tie with positive `i`, and count half. Two rows go at
-    once, each in a half of the words of `running`, so that the units and the ties are read half as often.
-    """
-    for row in range(0, len(times), 2):
-        next_row = min(row + 1, len(times) - 1)
-        first, second = times[row], times[next_row]
-        negatives = positives = first_pairs = second_pairs = uint64(0)
-        running[0] = 0
-        for i in range(len(neg_units)):
-            unit = neg_units[i]
-            negatives += uint64(first[unit]) | uint64(second[unit]) << HALF
-            running[uint64(i) + ONE] = negatives
-        for i in range(len(pos_units)):
-            unit = pos_units[i]
-            in_first, in_second = uint64(first[unit]), uint64(second[unit])
-            before, reached = running[ties[i, 0]], running[ties[i, 1]]
-            positives += in_first | in_second << HALF
-            first_pairs += in_first * ((before & LOW) + (reached & LOW))
-            second_pairs += in_second * ((before >> HALF) + (reached >> HALF))
-        out[row, 0], out[row, 1], out[row, 2] = positives & LOW, negatives & LOW, first_pairs
-        out[next_row, 0], out[next_row, 1], out[next_row, 2] = positives >> HALF, negatives >> HALF, second_pairs
-
-
-@kernel
 def running_totals(times: Array, units: Array, weights: Array | None, running: Out) -> None:
     """For each row of `times`: the total of the first 0, 1, 2, ... sorted rows, each taken as often as its unit."""
     count = running.dtype.type

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numpy import uint64
 
-from fastmetrics.kernels.compiler import Array, Buffer, Out, emitted_by, splat
+from fastmetrics.kernels.compiler import Array, Out, emitted_by
 from fastmetrics.kernels.eights import EIGHT
+from fastmetrics.kernels.emitting import Buffer, splat
 
 CACHE_LINE = 64
 WORDS = 8  # of 32 bits, in a vector

@@ -9,8 +9,9 @@ from typing import Any
 
 from numpy import int64, uint32, uint64
 
-from fastmetrics.kernels.compiler import Array, Buffer, Out, emitted_by, helper, is_rare, prefetch, splat
+from fastmetrics.kernels.compiler import Array, Out, emitted_by, helper, is_rare, prefetch
 from fastmetrics.kernels.eights import EIGHT, advance, advance_eight, count_each, eight_from, whole_eights
+from fastmetrics.kernels.emitting import Buffer, splat
 from fastmetrics.kernels.radix_sort import bit_length, extremes
 
 ZERO = uint64(0)

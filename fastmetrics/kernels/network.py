@@ -9,7 +9,8 @@ from typing import Any
 
 from numpy import uint64
 
-from fastmetrics.kernels.compiler import Array, Buffer, Out, emitted_by, helper, splat
+from fastmetrics.kernels.compiler import Array, Out, emitted_by, helper
+from fastmetrics.kernels.emitting import Buffer, splat
 
 Exchange = Callable[[Any, Any], tuple[Any, Any]]
 

@@ -5,6 +5,7 @@ the rows have weights, which are summed as floats: then it may hold any numbers.
 """
 
 import functools
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from fastmetrics.engine.blocks import cut
 from fastmetrics.engine.counts import count, scores_called, scores_reaching
 from fastmetrics.engine.ranking import rank_rows
 from fastmetrics.inputs.columns import Columns
-from fastmetrics.kernels import draws
+from fastmetrics.kernels import draws, resampled_pairs
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.samples.counted import CountedSample
 from fastmetrics.samples.sample import Loss
@@ -82,10 +83,25 @@ class SortedModel:
         return np.flatnonzero(np.concatenate([[True], rises | np.append(rises[1:], True)]))
 
     @functools.cached_property
-    def tied_negatives(self) -> Array:
-        """For each sorted positive, where the negatives that tie with it start and end."""
-        ends = np.stack([self.negatives_called[:-1], self.negatives_called[1:]], axis=1)
-        return ends.astype(np.uint32).repeat(np.diff(self.positives_called), axis=0)
+    def _ends_of_ties(self) -> tuple[Array, Array]:
+        """Where the negatives that tie with each sorted positive start and end, as `pair_totals` takes it."""
+        strip = resampled_pairs.STRIP
+        at_each_score = np.stack([self.negatives_called[:-1], self.negatives_called[1:]]).astype(np.uint32)
+        ends = at_each_score.repeat(np.diff(self.positives_called), axis=1)
+        strip_edges = strip * np.arange(len(self.negatives.units) // strip + 2, dtype=np.uint32)
+        return (ends % strip).astype(np.uint16), np.stack([row.searchsorted(strip_edges) for row in ends])
+
+    def count_pairs(self, times: Array) -> tuple[Array, Array, Array]:
+        """In each resample: the positives, the negatives, and twice the pairs whose negative is the stricter."""
+        resamples, units = times.shape
+        lanes = resampled_pairs.LANES
+        words = np.empty(units, np.uint64)
+        running = np.empty((resampled_pairs.STRIP + 1, lanes), np.uint32)
+        sums = np.zeros((math.ceil(resamples / lanes), 3, lanes), np.uint64)
+        classes = self.negatives.units, self.positives.units
+        resampled_pairs.pair_totals(times, *classes, *self._ends_of_ties, words, running, sums)
+        negatives, twice_the_positives, misordered = sums.swapaxes(0, 1).reshape(3, -1)[:, :resamples].astype(np.int64)
+        return twice_the_positives // 2, negatives, misordered
 
     def points_of(self, scores: Array) -> Array:
         """The point of the curve at each of these observed scores."""
@@ -192,17 +208,11 @@ class Resampled(CountedSample):
         return positives.total(self.times) + negatives.total(self.times)
 
     def roc_area(self) -> Array:
-        """Without weights, pairs are counted with no curve per resample, in half the time."""
+        """Without weights, pairs are counted with no curve per resample."""
         if self.model.positives.weights is not None:
             return self._areas.roc
-        model = self.model
-        found = np.empty((self.size, 3), np.int64)
-        running = np.empty(len(model.negatives.units) + 1, np.uint64)
-        draws.pair_totals(
-            self.times, model.negatives.units, model.positives.units, model.tied_negatives, running, found
-        )
-        positives, negatives, misordered = found.T
-        self._totals = found[:, :2]
+        positives, negatives, misordered = self.model.count_pairs(self.times)
+        self._totals = np.stack([positives, negatives], axis=1)
         pairs = 2 * positives * negatives
         return share(pairs - misordered, pairs)
 
