@@ -211,10 +211,11 @@ def pool_logits(logits: Array, positives: Array, negatives: Array, reach: float,
     """In even bins from `-reach` to `reach`: the positives, the negatives, and the sum of the logits of each."""
     last = len(sums) - 1
     for i in range(len(logits)):
-        place = (logits[i] + reach) * (last / (2 * reach))
+        logit, positive, negative = logits[i], positives[i], negatives[i]
+        place = (logit + reach) * (last / (2 * reach))
         place = place if place > 0 else 0.0
-        at = int(place if place < last else last)
-        sums[at, 0] += positives[i]
-        sums[at, 1] += negatives[i]
-        sums[at, 2] += positives[i] * logits[i]
-        sums[at, 3] += negatives[i] * logits[i]
+        own = sums[np.uint32(place if place < last else last)]
+        own[0] += positive
+        own[1] += negative
+        own[2] += positive * logit
+        own[3] += negative * logit
