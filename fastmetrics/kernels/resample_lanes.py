@@ -1,7 +1,7 @@
-"""Counts the pairs behind the AUC in eight resamples at once, each in a SIMD lane.
+"""Sums over rows without weights in eight resamples at once, each in a SIMD lane.
 
-A unit's *word* holds how often each of the eight drew it, in a byte each. The sorted negatives are taken a *strip* at
-a time, so that their running totals stay in the L1 cache while the positives among them read those.
+A unit's *word* holds how often each of the eight drew it, in a byte each. `words` is scratch space with one
+for each unit, and a class is given as the units of its sorted rows.
 """
 
 from typing import Any
@@ -16,23 +16,39 @@ STRIP = 512
 
 
 @kernel
-def pair_totals(
-    times: Array, negatives: Array, positives: Array, places: Array, edges: Array, words: Out, running: Out, sums: Out
+def running_totals(
+    times: Array, positives: Array, negatives: Array, words: Out, of_positives: Out, of_negatives: Out
 ) -> None:
-    """For each row of `times`: the negatives, twice the positives, and twice the pairs whose negative is stricter.
+    """For every eight rows of `times`, in each lane: the total of a class's first 0, 1, 2, ... rows."""
+    for eight in range(len(of_positives)):
+        _interleave(times[eight * LANES :], words)
+        for lane in range(LANES):
+            of_positives[eight, 0, lane] = of_negatives[eight, 0, lane] = 0
+        _run_through(words, positives, len(positives), of_positives[eight])
+        _run_through(words, negatives, len(negatives), of_negatives[eight])
 
-    `negatives` and `positives` are the units of the sorted rows. Each positive counts once with the negatives before
-    its tie and once with those up to its end, and `places` and `edges` have a row for either. `edges` parts the
-    positives by the strip in which that place lies. `sums` come as zeros, by eight resamples, figure and lane.
+
+@kernel
+def pair_totals(times: Array, negatives: Array, lists: Any, words: Out, running: Out, totals: Out, sums: Out) -> None:
+    """For every eight rows of `times`: add up the negatives in `totals`, and two `sums` for each list of positives.
+
+    Those are the list's total, and its pairs with the negatives before each positive's place. The negatives are taken
+    a *strip* at a time, so that their `running` totals stay in the L1 cache. Places count from the start of their
+    strip, and a row of edges parts a list by strip.
     """
-    for eight in range(len(sums)):
+    positives, places, edges = lists
+    for eight in range(len(totals)):
         _interleave(times[eight * LANES :], words)
         for strip in range(edges.shape[1] - 1):
             units = negatives[strip * STRIP : (strip + 1) * STRIP]
-            _run_through(words, units, len(units), running, sums[eight, 0])
-            for end in range(2):
-                start, stop = edges[end, strip], edges[end, strip + 1]
-                _add_pairs(words, positives[start:], places[end, start:], stop - start, running, sums[eight, 1:])
+            for lane in range(LANES):
+                running[0, lane] = totals[eight, lane]
+            _run_through(words, units, len(units), running)
+            for lane in range(LANES):
+                totals[eight, lane] = running[len(units), lane]
+            for listed in range(len(edges)):
+                start, stop = edges[listed, strip], edges[listed, strip + 1]
+                _add_pairs(words, positives[start:], places[start:], stop - start, running, sums[eight, listed])
 
 
 @helper
@@ -64,29 +80,26 @@ def _emit_times(builder: Any, words: Buffer, units: Buffer, index: Any, vector: 
     return builder.zext(words.load(ir.VectorType(ir.IntType(8), LANES), unit), vector)
 
 
-def _emit_run_through(builder: Any, words: Buffer, units: Buffer, rows: Any, running: Buffer, totals: Buffer) -> None:
+def _emit_run_through(builder: Any, words: Buffer, units: Buffer, rows: Any, running: Buffer) -> None:
     from llvmlite import ir
 
-    narrow, wide = (ir.VectorType(each.element, LANES) for each in (running, totals))
-    zero, lanes = rows.type(0), rows.type(LANES)
+    vector = ir.VectorType(running.element, LANES)
 
-    def turn(row: Any, reached: Any) -> list[Any]:
-        running.store(reached, builder.mul(row, lanes))
-        return [builder.add(reached, _emit_times(builder, words, units, row, narrow))]
+    def turn(row: Any, before: Any) -> list[Any]:
+        reached = builder.add(before, _emit_times(builder, words, units, row, vector))
+        running.store(reached, builder.mul(row, row.type(LANES)), LANES)
+        return [reached]
 
-    (reached,) = loop(builder, rows, [builder.trunc(totals.load(wide, zero), narrow)], turn)
-    running.store(reached, builder.mul(rows, lanes))
-    totals.store(builder.zext(reached, wide), zero)
+    loop(builder, rows, [running.load(vector, rows.type(0))], turn)
 
 
 @emitted_by(_emit_run_through)
-def _run_through(words: Array, units: Array, rows: int, running: Out, totals: Out) -> None:
-    """Add so many rows to the `totals`, and write what those were before each row and after the last."""
-    for lane in range(LANES):
-        for row in range(rows):
-            running[row, lane] = uint32(totals[lane])
-            totals[lane] += _in_lane(words[units[row]], lane)
-        running[rows, lane] = uint32(totals[lane])
+def _run_through(words: Array, units: Array, rows: int, running: Out) -> None:
+    """Go on from the totals in the first row of `running`, and write those after each of so many rows."""
+    for row in range(rows):
+        word = words[units[row]]
+        for lane in range(LANES):
+            running[row + 1, lane] = running[row, lane] + uint32(_in_lane(word, lane))
 
 
 def _emit_add_pairs(

@@ -63,15 +63,19 @@ class CountedSample(Sample):
             hint = within if is_worth_narrowing else None
             if hint is None and longest <= tuning.CHUNK_STEPS:
                 return owners, starts, stops
-            edges = starts[:, None] + (stops - starts)[:, None] * np.arange(FAN_OUT + 1) // FAN_OUT
-            owners = owners.repeat(FAN_OUT)
-            starts, stops = edges[:, :-1].ravel(), edges[:, 1:].ravel()
-            kept = starts < stops
-            if hint is not None:
-                ends = self.cells_of_points(owners, starts), self.cells_of_points(owners, stops)
-                kept &= hint(Stretches(owners, *ends))
-            chosen = np.flatnonzero(kept) if kept.any() else [FAN_OUT - 1]  # the last part is never empty
-            owners, starts, stops = owners[chosen], starts[chosen], stops[chosen]
+            owners, starts, stops = self._cut_finer(owners, starts, stops, hint)
+
+    def _cut_finer(self, owners: Array, starts: Array, stops: Array, hint: Within | None) -> tuple[Array, Array, Array]:
+        """The parts of the stretches that matter. Each edge is looked up once, for the parts on both of its sides."""
+        edges = (starts[:, None] + (stops - starts)[:, None] * np.arange(FAN_OUT + 1) // FAN_OUT).ravel()
+        owners = owners.repeat(FAN_OUT + 1)
+        kept = edges[:-1] < edges[1:]
+        kept[FAN_OUT :: FAN_OUT + 1] = False  # from one stretch's last edge to the next one's first
+        if hint is not None:
+            cells = self.cells_of_points(owners, edges)
+            kept &= hint(Stretches(owners[1:], cells.take(slice(-1)), cells.take(slice(1, None))))
+        chosen = np.flatnonzero(kept) if kept.any() else np.array([FAN_OUT - 1])  # the last part is never empty
+        return owners[chosen], edges[chosen], edges[chosen + 1]
 
 
 class PointSteps(Steps):

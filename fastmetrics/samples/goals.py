@@ -112,7 +112,9 @@ def _best_of_owner(merit: Array, owners: Array) -> Any:
     if owners[0] == owners[-1]:
         return np.fmax.reduce(merit)
     starts = owner_starts(owners)
-    return np.fmax.reduceat(merit, starts).repeat(np.diff(starts, append=len(owners)))
+    best = np.empty(owners[-1] + 1)
+    best[owners[starts]] = np.fmax.reduceat(merit, starts)
+    return best.take(owners)
 
 
 def _best_by(merit: Array, points: Points, slack: float) -> Points:

@@ -5,17 +5,19 @@ the rows have weights, which are summed as floats: then it may hold any numbers.
 """
 
 import functools
-import math
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastmetrics import tuning
 from fastmetrics.engine.areas import Areas, areas_of_counts, share
 from fastmetrics.engine.blocks import cut
 from fastmetrics.engine.counts import count, scores_called, scores_reaching
 from fastmetrics.engine.ranking import rank_rows
+from fastmetrics.engine.resample_lanes import LEAST_RESAMPLES, PairCounter, by_resample, running_in_lanes
 from fastmetrics.inputs.columns import Columns
-from fastmetrics.kernels import draws, resampled_pairs
+from fastmetrics.kernels import draws
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.samples.counted import CountedSample
 from fastmetrics.samples.sample import Loss
@@ -83,25 +85,10 @@ class SortedModel:
         return np.flatnonzero(np.concatenate([[True], rises | np.append(rises[1:], True)]))
 
     @functools.cached_property
-    def _ends_of_ties(self) -> tuple[Array, Array]:
-        """Where the negatives that tie with each sorted positive start and end, as `pair_totals` takes it."""
-        strip = resampled_pairs.STRIP
-        at_each_score = np.stack([self.negatives_called[:-1], self.negatives_called[1:]]).astype(np.uint32)
-        ends = at_each_score.repeat(np.diff(self.positives_called), axis=1)
-        strip_edges = strip * np.arange(len(self.negatives.units) // strip + 2, dtype=np.uint32)
-        return (ends % strip).astype(np.uint16), np.stack([row.searchsorted(strip_edges) for row in ends])
-
-    def count_pairs(self, times: Array) -> tuple[Array, Array, Array]:
-        """In each resample: the positives, the negatives, and twice the pairs whose negative is the stricter."""
-        resamples, units = times.shape
-        lanes = resampled_pairs.LANES
-        words = np.empty(units, np.uint64)
-        running = np.empty((resampled_pairs.STRIP + 1, lanes), np.uint32)
-        sums = np.zeros((math.ceil(resamples / lanes), 3, lanes), np.uint64)
-        classes = self.negatives.units, self.positives.units
-        resampled_pairs.pair_totals(times, *classes, *self._ends_of_ties, words, running, sums)
-        negatives, twice_the_positives, misordered = sums.swapaxes(0, 1).reshape(3, -1)[:, :resamples].astype(np.int64)
-        return twice_the_positives // 2, negatives, misordered
+    def pair_counter(self) -> PairCounter:
+        at_each_score = self.negatives_called[:-1], self.negatives_called[1:]
+        before, reached = (called.repeat(np.diff(self.positives_called)) for called in at_each_score)
+        return PairCounter(self.negatives.units, self.positives.units, before, reached)
 
     def points_of(self, scores: Array) -> Array:
         """The point of the curve at each of these observed scores."""
@@ -126,25 +113,38 @@ def _reweighted(rows: SortedClass, factors: Array) -> SortedClass:
 
 
 class _Running:
-    """One class in each resample: the total before any of its sorted rows, and from it on."""
+    """One class in each resample: the total before any of its sorted rows, and from it on.
 
-    def __init__(self, rows: SortedClass, times: Array) -> None:
-        self.rows = rows
-        self.times = times
-        self.called = rows.running_totals(times)
+    `called` holds the former, by run of resamples, number of rows, and resample of the run.
+    """
+
+    def __init__(self, rows: SortedClass, times: Array, called: Array) -> None:
+        self._rows = rows
+        self._times = times
+        self._called = called
+        _, width, self._lanes = called.shape
+        run, lane = np.divmod(np.arange(len(times)), self._lanes)
+        self._starts = run * width * self._lanes + lane
+        self.totals = called[:, -1].ravel()[: len(times)].astype(float)
 
     @functools.cached_property
     def _from_the_end(self) -> Array:
-        return self.rows.take(slice(None, None, -1)).running_totals(self.times)
+        return self._rows.take(slice(None, None, -1)).running_totals(self._times)
+
+    def curves(self, rows_called: Array) -> Iterator[Array]:
+        """For as many resamples at a time as fit the cache, a row with the total of each of these numbers of rows."""
+        runs = tuning.TASK_ROWS // (len(rows_called) * self._lanes) + 1
+        for first in range(0, len(self._called), runs):
+            totals = self._called[first : first + runs].take(rows_called, axis=1)
+            yield by_resample(totals, len(self._times) - first * self._lanes)
 
     def split(self, owners: Array, rows_called: Array) -> tuple[Array, Array]:
         """Weights are summed from either end, since a difference of large sums would lose a small one."""
-        width = self.called.shape[1]
-        row_starts = owners * width
-        called = self.called.take(row_starts + rows_called).astype(float, copy=False)
-        if self.rows.weights is None:
-            return called, self.called[:, -1].astype(float).take(owners) - called
-        return called, self._from_the_end.take(row_starts + (width - 1) - rows_called)
+        starts = self._starts[owners]
+        called = self._called.ravel()[starts + rows_called * self._lanes].astype(float, copy=False)
+        if self._rows.weights is None:
+            return called, self.totals[owners] - called
+        return called, self._from_the_end.take(starts + len(self._rows.units) - rows_called)
 
 
 class Resampled(CountedSample):
@@ -163,15 +163,20 @@ class Resampled(CountedSample):
 
     @functools.cached_property
     def _running(self) -> tuple[_Running, _Running]:
-        positives = _Running(self.model.positives, self.times)
-        negatives = _Running(self.model.negatives, self.times)
-        self._totals = np.stack([positives.called[:, -1], negatives.called[:, -1]], axis=1).astype(float)
+        classes = self.model.positives, self.model.negatives
+        called: Sequence[Array]
+        if self.model.positives.weights is None and self.size >= LEAST_RESAMPLES:
+            called = running_in_lanes(self.times, *(rows.units for rows in classes))
+        else:
+            called = [rows.running_totals(self.times)[..., None] for rows in classes]
+        positives, negatives = (_Running(rows, self.times, its) for rows, its in zip(classes, called))
+        self._totals = np.stack([positives.totals, negatives.totals], axis=1)
         return positives, negatives
 
     def cells_of_points(self, owners: Array, points: Array) -> Cells:
         positives, negatives = self._running
-        tp, fn = positives.split(owners, self.model.positives_called.take(points))
-        fp, tn = negatives.split(owners, self.model.negatives_called.take(points))
+        tp, fn = positives.split(owners, self.model.positives_called[points])
+        fp, tn = negatives.split(owners, self.model.negatives_called[points])
         return Cells(tp, fp, tn, fn)
 
     def scores_of_points(self, points: Array) -> Array:
@@ -211,7 +216,7 @@ class Resampled(CountedSample):
         """Without weights, pairs are counted with no curve per resample."""
         if self.model.positives.weights is not None:
             return self._areas.roc
-        positives, negatives, misordered = self.model.count_pairs(self.times)
+        positives, negatives, misordered = self.model.pair_counter.count(self.times)
         self._totals = np.stack([positives, negatives], axis=1)
         pairs = 2 * positives * negatives
         return share(pairs - misordered, pairs)
@@ -223,6 +228,6 @@ class Resampled(CountedSample):
     def _areas(self) -> Areas:
         model = self.model
         positives, negatives = self._running
-        tp = positives.called.take(model.positives_called[model.bends], axis=1)
-        fp = negatives.called.take(model.negatives_called[model.bends], axis=1)
-        return areas_of_counts(tp, fp)
+        tp = positives.curves(model.positives_called[model.bends])
+        fp = negatives.curves(model.negatives_called[model.bends])
+        return Areas(*map(np.concatenate, zip(*map(areas_of_counts, tp, fp))))

@@ -20,7 +20,7 @@ from fastmetrics.uncertainty.inference import require_both_classes
 from fastmetrics.uncertainty.progress import progress_bar
 
 BATCH_CELLS = 1 << 20  # resamples x rows drawn at a time; what a seed draws depends on it
-TASK_RESAMPLES = 32  # together where memory allows: a search takes as many NumPy calls for few as for many
+TASK_RESAMPLES = 40  # together where memory allows: a search takes as many NumPy calls for few as for many
 MOST_BATCHES_IN_A_TASK = 4
 
 
