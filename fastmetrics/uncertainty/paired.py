@@ -72,10 +72,11 @@ def by_delong(models: Sequence[Columns], design: Design, metric: Metric, method:
     placed = threads.run(lambda model: delong.place(model, design), models, rows)
     slope = slope_of(metric)
 
-    @functools.cache
     def spread(i: int, j: int) -> Spread:
-        if i > j:
-            return spread(j, i)
+        return spread_in_order(min(i, j), max(i, j))
+
+    @functools.cache
+    def spread_in_order(i: int, j: int) -> Spread:
         variance, df = placed[i].spread(minus=placed[j])
         # So few rows may agree by chance, and Welch's rule would then take all its degrees from the other class.
         fewest = design.people.min(axis=1)
