@@ -97,6 +97,12 @@ def cut_runs(runs: Runs, outside: Outside | None = None) -> Blocks:
     return Blocks(keys, weights, scale, totals, starts, stops, owners, sides, distinct, before, inside, summed_after)
 
 
+def totals_before(keys: Array, weights: Array | None, edges: Array) -> Array:
+    """The class totals before each stretch between two edges, within which the keys need not be sorted."""
+    inside, _ = block_totals(keys, weights, edges[:-1], edges[1:])
+    return _running_totals(inside, np.zeros(len(inside), np.int64), np.zeros(2, inside.dtype), 1)[0]
+
+
 def cut_finer(blocks: Blocks, rows: int) -> Blocks:
     """The same keys, which must have no weights, in blocks of about so many rows."""
     starts, stops, parents = _cut_every(rows, blocks.keys, blocks.starts, blocks.stops)

@@ -101,18 +101,18 @@ def rank_numbered(columns: Columns, codes: Array | None, groups: int) -> tuple[R
     if codes is None:
         runs = Runs(ranking.keys, np.array([0, ranking.sign_boundary, len(rows)]), columns.scale)
     else:
-        runs, rows = _part_by_group(ranking, _gathered(codes.astype(np.uint32, copy=False), rows), groups)
+        runs, rows = _part_by_group(ranking, gathered(codes.astype(np.uint32, copy=False), rows), groups)
         assert rows is not None
-    weights = None if columns.weights is None else _gathered(columns.weights, rows)
+    weights = None if columns.weights is None else gathered(columns.weights, rows)
     return runs._replace(weights=weights), rows
 
 
-def _gathered(values: Array, rows: Array) -> Array:
+def gathered(values: Array, rows: Array) -> Array:
     """`values[rows]`, on threads and without widening the row numbers first."""
-    gathered = np.empty(len(rows), values.dtype)
+    found = np.empty(len(rows), values.dtype)
     values = np.ascontiguousarray(values)
-    threads.run(lambda some: grouping.gather(values, rows[some], gathered[some]), threads.slices(len(rows)))
-    return gathered
+    threads.run(lambda some: grouping.gather(values, rows[some], found[some]), threads.slices(len(rows)))
+    return found
 
 
 def _part_by_group(ranking: Ranking, codes: Array, groups: int) -> tuple[Runs, Array | None]:

@@ -16,7 +16,7 @@ def roc_areas_of_small_groups(columns: Columns, codes: Array, groups: int) -> tu
     most_rows = 8 * tuning.MOST_PAIRS_PER_ROW * groups  # larger groups have too many pairs, unless a class is rare
     if columns.weights is not None or not tuning.PAIRED_ROWS <= rows <= most_rows:
         return None
-    by_class = GroupSort(_classes(codes.astype(np.uint32, copy=False), columns.labels), 2 * groups)
+    by_class = GroupSort(classes_of(codes, columns.labels), 2 * groups)
     totals = by_class.sizes.astype(np.int64).reshape(groups, 2)
     pairs = totals[:, 0] * totals[:, 1]
     if pairs.sum() > tuning.MOST_PAIRS_PER_ROW * rows:
@@ -36,7 +36,9 @@ def roc_areas_of_small_groups(columns: Columns, codes: Array, groups: int) -> tu
     return areas, totals
 
 
-def _classes(codes: Array, labels: Array) -> Array:
+def classes_of(codes: Array, labels: Array) -> Array:
+    """Twice each row's group, and one more for a negative."""
+    codes, labels = np.ascontiguousarray(codes, np.uint32), np.ascontiguousarray(labels)
     classes = np.empty(len(codes), np.uint32)
     tasks = threads.slices(len(codes))
     threads.run(lambda rows: small_groups.number_classes(codes[rows], labels[rows], classes[rows]), tasks)

@@ -144,6 +144,29 @@ def scatter(
 
 
 @kernel
+def unscatter(
+    bits: Array,
+    encoding: Array,
+    grid: Array,
+    partition_of: Array,
+    buckets: Out,
+    cursors: Out,
+    values: Array,
+    by_row: Out,
+) -> None:
+    """Read each row's value from where `scatter` wrote its key. Like that, this may stop early."""
+    end = uint64(len(values))
+    for start in range(uint64(0), uint64(len(bits)), uint64(STRIP)):
+        rows = encode_strip(bits, None, start, encoding, grid, None, buckets)
+        for i in range(rows):
+            at = advance(cursors, partition_of[buckets[i]], ONE)
+            if at >= end:
+                return
+            by_row[start + i] = values[at]
+            prefetch(values, at + AHEAD)
+
+
+@kernel
 def select_rows(bits: Array, encoding: Array, grid: Array, first: int, last: int, buckets: Out, found: Out) -> int:
     """List the rows whose bucket lies from `first` to `last`. Returns their number, or `CHANGED` if they do not fit."""
     word = bits.dtype.type

@@ -1,16 +1,25 @@
 """Sums and sums of squares, by class or by bin."""
 
-from fastmetrics.kernels.compiler import Array, Out, in_order, kernel, summing_helper
+from typing import Any
+
+from numpy import uint64
+
+from fastmetrics.kernels.compiler import Array, Out, in_order, kernel, prefetch, summing_helper
 from fastmetrics.kernels.interpreter import MOST_ITEMS
+
+AHEAD = uint64(32)
 
 
 @summing_helper
-def _sums(labels: Array, values: Array, pos_mean: float, neg_mean: float) -> tuple[float, ...]:
+def _sums(labels: Array, values: Array | None, weights: Array | None, centres: Any, scales: Any) -> tuple[float, ...]:
     pos = neg = pos_squares = neg_squares = 0.0
     for i in range(len(labels)):
-        value = float(values[i])
-        pos_gap = value - pos_mean if labels[i] else 0.0
-        neg_gap = 0.0 if labels[i] else value - neg_mean
+        value = 1.0 if values is None else float(values[i])
+        gap = (value - (centres[0] if labels[i] else centres[1])) * (scales[0] if labels[i] else scales[1])
+        if weights is not None:
+            gap *= weights[i]
+        pos_gap = gap if labels[i] else 0.0
+        neg_gap = 0.0 if labels[i] else gap
         pos += pos_gap
         neg += neg_gap
         pos_squares += pos_gap * pos_gap
@@ -22,17 +31,23 @@ _sums_in_order = in_order(_sums)
 
 
 @kernel
-def centred_sums(labels: Array, values: Array, pos_mean: float, neg_mean: float) -> tuple[float, ...]:
-    """About each class's mean: the sum over positives and over negatives, then those of squares."""
+def centred_sums(
+    labels: Array, values: Array | None, weights: Array | None, centres: Array, scales: Array
+) -> tuple[float, ...]:
+    """Both kernels below with a bin for the positives and one for the negatives, in SIMD lanes: sums, then squares."""
+    by_class = (centres[0], centres[1]), (scales[0], scales[1])
     if len(labels) <= MOST_ITEMS:
-        return _sums_in_order(labels, values, pos_mean, neg_mean)
-    return _sums(labels, values, pos_mean, neg_mean)
+        return _sums_in_order(labels, values, weights, *by_class)
+    return _sums(labels, values, weights, *by_class)
 
 
 @kernel
 def add_by_bin(bins: Array, values: Array | None, weights: Array | None, sums: Out) -> None:
     """Add each row's weighted value to the sum of its bin. Either may be `None` for ones."""
-    for i in range(len(bins)):
+    length = uint64(len(bins))
+    for i in range(length):
+        if i + AHEAD < length:
+            prefetch(sums, bins[i + AHEAD])
         value = 1.0 if values is None else float(values[i])
         sums[bins[i]] += value if weights is None else value * weights[i]
 

@@ -12,35 +12,46 @@ ONE = uint64(1)
 
 @kernel
 def place_whole_rows(keys: Array, rows: Array, starts: Array, stops: Array, before: Array, out: Out) -> None:
-    """One loop, whose sums fill the wait for its scattered writes."""
+    """Each row is placed as if nothing tied. That is wrong only where a tie holds both classes, and is mended there."""
     word = keys.dtype.type
     last = uint64(len(rows) - 1)
     for block in range(len(starts)):
-        at, stop = uint64(starts[block]), uint64(stops[block])
+        start, stop = uint64(starts[block]), uint64(stops[block])
         twice_tp, twice_fp = 2 * before[block, 0], 2 * before[block, 1]
+        at = start
+        previous = keys[start]
         while at < stop:
-            prefetch(out, rows[min(at + AHEAD, last)])
-            if is_rare(word(keys[at] ^ keys[min(at + ONE, last)]) <= word(1)):
-                at, twice_tp, twice_fp = _place_tie(keys, rows, at, stop, twice_tp, twice_fp, out)
-                continue
-            is_positive = int64(keys[at] & word(1))
-            out[uint64(rows[at])] = twice_tp + (twice_fp - twice_tp) * is_positive
-            twice_tp += 2 * is_positive
-            twice_fp += 2 - 2 * is_positive
-            at += ONE
+            key = keys[at]
+            if is_rare(word(key ^ previous) == word(1)):
+                negatives, positives = _run_lengths(keys, start, at, stop)
+                _fill(rows, at - negatives, at, twice_tp + int64(positives), out)
+                _fill(rows, at, at + positives, twice_fp - int64(negatives), out)
+                twice_tp += 2 * int64(positives)
+                at += positives
+            else:
+                prefetch(out, rows[min(at + AHEAD, last)])
+                twice_if_positive = 2 * int64(key & word(1))
+                out[uint64(rows[at])] = twice_fp if twice_if_positive else twice_tp
+                twice_tp += twice_if_positive
+                twice_fp += 2 - twice_if_positive
+                at += ONE
+            previous = key
 
 
 @helper
-def _place_tie(keys: Array, rows: Array, start: Any, limit: Any, twice_tp: Any, twice_fp: Any, out: Out) -> Any:
-    """Returns where the tie ends, and the counts there."""
-    word = keys.dtype.type
-    stop = start
-    positives = int64(0)
-    while stop < limit and word(keys[stop] ^ keys[start]) <= word(1):
-        positives += int64(keys[stop] & word(1))
-        stop += ONE
-    negatives = int64(stop - start) - positives
-    for i in range(start, stop):
-        prefetch(out, rows[min(uint64(i) + AHEAD, uint64(len(rows) - 1))])
-        out[uint64(rows[i])] = twice_fp + negatives if keys[i] & word(1) else twice_tp + positives
-    return stop, twice_tp + 2 * positives, twice_fp + 2 * negatives
+def _run_lengths(keys: Array, start: Any, at: Any, stop: Any) -> tuple[Any, Any]:
+    """Of the equal keys that end before `at`, and of those that begin there."""
+    first, end = at - ONE, at + ONE
+    while first > start and keys[first - ONE] == keys[first]:
+        first -= ONE
+    while end < stop and keys[end] == keys[at]:
+        end += ONE
+    return at - first, end - at
+
+
+@helper
+def _fill(rows: Array, start: Any, stop: Any, value: Any, out: Out) -> None:
+    at = start
+    while at < stop:
+        out[uint64(rows[at])] = value
+        at += ONE

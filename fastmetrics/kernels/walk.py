@@ -227,15 +227,7 @@ def areas_of_keys(
 
 @kernel
 def place_rows(
-    keys: Array,
-    weights: Array | None,
-    rows: Array,
-    starts: Array,
-    stops: Array,
-    before: Array,
-    tp: Out,
-    fp: Out,
-    out: Out,
+    keys: Array, weights: Array, rows: Array, starts: Array, stops: Array, before: Array, tp: Out, fp: Out, out: Out
 ) -> None:
     """For each row, twice the weight of the other class that is stricter than it, a tie counting half."""
     word = keys.dtype.type

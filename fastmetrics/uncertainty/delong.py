@@ -5,14 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastmetrics import threads
 from fastmetrics.engine.areas import share
-from fastmetrics.engine.blocks import Blocks, cut_runs
-from fastmetrics.engine.ranking import rank_numbered
+from fastmetrics.engine.blocks import Blocks
+from fastmetrics.engine.placements import stricter_by_row, stricter_in_blocks
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.kernels.unweighted_places import place_whole_rows
-from fastmetrics.kernels.walk import place_rows
 from fastmetrics.uncertainty.design import Clusters, Design, Spread, Summary
 from fastmetrics.uncertainty.inference import Outcome, require_both_classes, welch_df
 
@@ -36,24 +33,15 @@ class Placements(NamedTuple):
 
 
 def place(columns: Columns, design: Design) -> Placements:
-    runs, rows = rank_numbered(columns, design.slices.codes, design.slices.size)
-    return place_sorted(cut_runs(runs), rows, design)
+    return _summarised(stricter_by_row(columns, design.slices.codes, design.slices.size), design)
 
 
 def place_sorted(blocks: Blocks, rows: Array, design: Design) -> Placements:
     """`rows` holds each key's row number."""
-    is_whole = blocks.weights is None and len(rows) < 2**30
-    stricter: Array = np.empty(len(rows), np.int32 if is_whole else np.float64)
+    return _summarised(stricter_in_blocks(blocks, rows), design)
 
-    def walk(some: slice) -> None:
-        part = blocks.take(some)
-        where = part.starts, part.stops, part.before
-        if is_whole:
-            place_whole_rows(blocks.keys, rows, *where, stricter)
-        else:
-            place_rows(blocks.keys, blocks.weights, rows, *where, *part.scratch(), stricter)
 
-    threads.run(walk, blocks.tasks())
+def _summarised(stricter: Array, design: Design) -> Placements:
     if design.is_weighted:
         stricter *= design.weight_unit
     summary = design.summarise(stricter)

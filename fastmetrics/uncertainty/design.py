@@ -11,6 +11,7 @@ import numpy as np
 
 from fastmetrics import threads, tuning
 from fastmetrics.engine.areas import share, unit_of
+from fastmetrics.engine.small_groups import classes_of
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.groups import group_codes
 from fastmetrics.inputs.vectors import Vector
@@ -85,9 +86,12 @@ class Design:
 
     @functools.cached_property
     def _bins(self) -> Array:
-        return _bins_of(self.slices.codes, self.first_side)
+        assert self.slices.codes is not None
+        return classes_of(self.slices.codes, self.first_side)
 
     def _sums(self, values: Array | None, weights: Array | None) -> Array:
+        if self.slices.codes is None:
+            return _sums_by_side(self.first_side, values, weights)
         return _sums_by_bin(self._bins, values, weights, self.slices.size)
 
     def _squares(self, values: Array | None, centres: Array, scales: Array) -> Array:
@@ -95,6 +99,9 @@ class Design:
         weights = self.weights
         if self.frequencies is not None:
             weights = weights / np.sqrt(self.frequencies)
+        if self.slices.codes is None:
+            _, squares = _centred_sums(self.first_side, values, weights, centres.ravel(), scales.ravel())
+            return squares
         sums = np.zeros(2 * self.slices.size)
         moments.add_squares_by_bin(self._bins, values, weights, centres.ravel(), scales.ravel(), sums)
         return sums.reshape(-1, 2)
@@ -130,7 +137,9 @@ class Design:
         """Of the sum of the two sides' means, each times its slope."""
         squares = self._squares(summary.values, summary.means, share(slopes, self.totals))
         parts = self._unbiased(squares, slopes)
-        return Spread(_without_rounding(parts.sum(axis=1)), self._welch_df(parts))
+        is_exact = self.weights is None and self.slices.codes is None  # and may have the rows for so small a variance
+        variance = parts.sum(axis=1)
+        return Spread(variance if is_exact else _without_rounding(variance), self._welch_df(parts))
 
     def _unbiased(self, squares: Array, slopes: Array) -> Array:
         units = self.units
@@ -145,35 +154,6 @@ class Design:
         return np.where(inverse == 0, df.min(axis=1), share(1, inverse))
 
 
-class PlainRows(Design):
-    """One slice without weights, and whole values: the same by a kernel that runs in SIMD lanes, and exactly."""
-
-    @functools.cached_property
-    def totals(self) -> Array:
-        on_first_side = np.count_nonzero(self.first_side)
-        return np.array([[on_first_side, len(self.first_side) - on_first_side]], float)
-
-    def _centred_sums(self, values: Array, centres: Array) -> Array:
-        """A row of sums and a row of sums of squares, by side."""
-        first_centre, second_centre = centres.ravel().tolist()
-
-        def add_up(start: int) -> tuple[float, ...]:
-            rows = slice(start, start + tuning.TASK_ROWS)
-            return moments.centred_sums(self.first_side[rows], values[rows], first_centre, second_centre)
-
-        by_task = threads.run(add_up, range(0, len(values), tuning.TASK_ROWS))
-        return np.sum(by_task, axis=0).reshape(2, 1, 2)
-
-    def summarise(self, values: Array) -> Summary:
-        sums, _ = self._centred_sums(values, np.zeros(2))
-        return Summary(values, share(sums, self.totals))
-
-    def spread(self, summary: Summary, slopes: Array) -> Spread:
-        _, squares = self._centred_sums(summary.values, summary.means)
-        parts = self._unbiased(squares * share(slopes, self.totals) ** 2, slopes)
-        return Spread(parts.sum(axis=1), self._welch_df(parts))
-
-
 class Clusters(Design):
     """Deviations are summed by cluster before they are squared (Obuchowski, 1997)."""
 
@@ -181,7 +161,7 @@ class Clusters(Design):
         super().__init__(columns, first_side, slices)
         assert columns.clusters is not None
         cluster_of_row, self._slice_of_cluster = _clusters_in_slices(columns.clusters, slices)
-        self._cluster_bins = _bins_of(cluster_of_row, first_side)
+        self._cluster_bins = classes_of(cluster_of_row, first_side)
         self._cluster_totals = self._by_cluster(None)
 
     def _by_cluster(self, values: Array | None) -> Array:
@@ -233,17 +213,30 @@ class Clusters(Design):
 
 
 def design_of(columns: Columns, first_side: Array, slices: Slices = ALL_ROWS) -> Design:
-    if columns.clusters is not None:
-        return Clusters(columns, first_side, slices)
-    is_plain = columns.weights is None and slices.codes is None
-    return (PlainRows if is_plain else Design)(columns, first_side, slices)
+    return (Design if columns.clusters is None else Clusters)(columns, first_side, slices)
 
 
-def _bins_of(codes: Array | None, first_side: Array) -> Array:
-    bins = (~first_side).astype(np.uint32)
-    if codes is not None:
-        bins += 2 * codes.astype(np.uint32, copy=False)
-    return bins
+def _sums_by_side(first_side: Array, values: Array | None, weights: Array | None) -> Array:
+    if values is None and weights is None:
+        on_first_side = np.count_nonzero(first_side)
+        return np.array([[on_first_side, len(first_side) - on_first_side]], float)
+    sums, _ = _centred_sums(first_side, values, weights, np.zeros(2), np.ones(2))
+    return sums
+
+
+def _centred_sums(
+    first_side: Array, values: Array | None, weights: Array | None, centres: Array, scales: Array
+) -> tuple[Array, Array]:
+    """The sums and the sums of squares of a single slice."""
+
+    def add_up(start: int) -> tuple[float, ...]:
+        rows = slice(start, start + tuning.TASK_ROWS)
+        own_values, own_weights = (None if each is None else each[rows] for each in (values, weights))
+        return moments.centred_sums(first_side[rows], own_values, own_weights, centres, scales)
+
+    by_task = threads.run(add_up, range(0, max(len(first_side), 1), tuning.TASK_ROWS))
+    sums, squares = np.sum(by_task, axis=0).reshape(2, 1, 2)
+    return sums, squares
 
 
 def _sums_by_bin(bins: Array, values: Array | None, weights: Array | None, size: int) -> Array:

@@ -1,0 +1,73 @@
+"""DeLong's placements: for each row, twice the weight of the other class that is stricter, a tie counting half."""
+
+import numpy as np
+
+from fastmetrics import threads, tuning
+from fastmetrics.engine.blocks import Blocks, cut_runs, totals_before
+from fastmetrics.engine.partition import partition
+from fastmetrics.engine.ranking import gathered, rank_numbered
+from fastmetrics.engine.sorting import are_many_with_payload, runs_of_partitions, sort_numbered
+from fastmetrics.inputs.chunks import Chunks
+from fastmetrics.inputs.columns import Columns
+from fastmetrics.kernels.compiler import Array
+from fastmetrics.kernels.unweighted_places import place_whole_rows
+from fastmetrics.kernels.walk import place_rows
+
+
+def stricter_by_row(columns: Columns, codes: Array | None, groups: int) -> Array:
+    """Within each row's group. Without `codes`, all rows are one."""
+    if codes is None and are_many_with_payload(len(columns.scores)):
+        return _stricter_by_partition(columns)
+    runs, rows = rank_numbered(columns, codes, groups)
+    return stricter_in_blocks(cut_runs(runs), rows)
+
+
+def stricter_in_blocks(blocks: Blocks, rows: Array) -> Array:
+    """`rows` holds each key's row number."""
+    stricter = _room_for(len(rows), blocks.weights)
+
+    def walk(some: slice) -> None:
+        part = blocks.take(some)
+        _place(blocks.keys, blocks.weights, rows, part.starts, part.stops, part.before, stricter)
+
+    threads.run(walk, blocks.tasks())
+    return stricter
+
+
+def _stricter_by_partition(columns: Columns) -> Array:
+    """Each row's placement overwrites its key or weight in the unsorted partition, so no access leaves the cache."""
+    length = len(columns.scores)
+    keys = np.empty(length, columns.scale.word)
+    weights = None if columns.weights is None else np.empty_like(columns.weights)
+    partitions = partition(Chunks.of(columns), columns.weights, keys, weights, is_short=True)
+    edges = np.unique(partitions.edges)  # a block is never empty
+    before = totals_before(keys, weights, edges)
+    placed = keys if weights is None else weights.view(np.float64)
+
+    def place_run(run: slice) -> None:
+        rows = slice(edges[run.start], edges[run.stop])
+        own_edges = edges[run.start : run.stop + 1] - rows.start
+        own_keys = keys[rows].copy()
+        places = sort_numbered(own_keys, own_edges)
+        own_weights = None if weights is None else gathered(weights[rows], places)
+        _place(own_keys, own_weights, places, own_edges[:-1], own_edges[1:], before[run], placed[rows])
+
+    threads.run(place_run, runs_of_partitions(edges, [*range(0, length, tuning.TASK_ROWS), length]))
+    stricter = _room_for(length, weights)
+    partitions.bring_back(placed, stricter)
+    return stricter
+
+
+def _room_for(rows: int, weights: Array | None) -> Array:
+    is_whole = weights is None and rows < 2**30
+    return np.empty(rows, np.int32 if is_whole else np.float64)
+
+
+def _place(
+    keys: Array, weights: Array | None, rows: Array, starts: Array, stops: Array, before: Array, stricter: Array
+) -> None:
+    if weights is None:
+        place_whole_rows(keys, rows, starts, stops, before, stricter)
+    else:
+        tp, fp = np.empty((2, (stops - starts).max() + 1), before.dtype)
+        place_rows(keys, weights, rows, starts, stops, before, tp, fp, stricter)
