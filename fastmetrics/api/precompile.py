@@ -41,7 +41,8 @@ def warmup() -> None:
                 _evaluate(scores, weights)
         for weights in (None, np.ones(len(few))):
             _group_and_resample(few, weights)
-        by_group(_alternating_labels(many), many, np.arange(len(many)) // 8, "roc_auc")  # small groups need no sort
+        for intervals in (False, True):  # small groups need no sort
+            by_group(_alternating_labels(many), many, np.arange(len(many)) // 8, "roc_auc", intervals=intervals)
         interval(_alternating_labels(oversized), oversized)  # a large sort that carries the row numbers
 
 

@@ -31,18 +31,47 @@ def net_wins(scores: Array, starts: Array, wins: Out) -> None:
             wins[group] = -_net_wins(scores, middle, stop, start, middle)
 
 
+@kernel
+def net_wins_by_class(scores: Array, starts: Array, sums: Out, squares: Out) -> None:
+    """Each row has net wins over the other class of its group. For each class: their sum, and their centred squares."""
+    for own in range(len(sums)):
+        start, stop = uint64(starts[own]), uint64(starts[own + 1])
+        others_start, others_stop = uint64(starts[own ^ 1]), uint64(starts[(own ^ 1) + 1])
+        read = _scores_to_read(scores, others_start, others_stop)
+        first = total = int64(0)
+        squared = 0.0
+        for row in range(start, stop):
+            wins = _net_wins_of(scores[row], scores, others_start, others_stop, read)
+            first = wins if row == start else first  # about one of the values, the squares hardly cancel
+            total += wins - first
+            squared += float((wins - first) * (wins - first))
+        rows = int64(stop - start)
+        sums[own] = total + rows * first
+        squares[own] = squared - float(total) * (total / rows) if rows else 0.0
+
+
 @helper
 def _net_wins(scores: Array, start: Any, stop: Any, others_start: Any, others_stop: Any) -> Any:
-    others = others_stop - others_start
-    padded = (others + uint64(STRIDE - 1)) // uint64(STRIDE) * uint64(STRIDE)
-    read = padded if others > FEW and others_start + padded <= len(scores) else others
+    read = _scores_to_read(scores, others_start, others_stop)
     total = int64(0)
     for row in range(start, stop):
-        score = scores[row]
-        wins = int32(0)
-        for i in range(read):
-            other = scores[others_start + i]
-            sign = int32(int32(score > other) - int32(score < other))
-            wins = int32(wins + (sign if int32(i) < int32(others) else int32(0)))
-        total += int64(wins)
+        total += _net_wins_of(scores[row], scores, others_start, others_stop, read)
     return total
+
+
+@helper
+def _scores_to_read(scores: Array, start: Any, stop: Any) -> Any:
+    """Those of a class, and mostly some after them, which do not count."""
+    length = stop - start
+    padded = (length + uint64(STRIDE - 1)) // uint64(STRIDE) * uint64(STRIDE)
+    return padded if length > FEW and start + padded <= len(scores) else length
+
+
+@helper
+def _net_wins_of(score: Any, scores: Array, start: Any, stop: Any, read: Any) -> Any:
+    wins = int32(0)
+    for i in range(read):
+        other = scores[start + i]
+        sign = int32(int32(score > other) - int32(score < other))
+        wins = int32(wins + (sign if int32(i) < int32(stop - start) else int32(0)))
+    return int64(wins)

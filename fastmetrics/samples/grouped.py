@@ -1,13 +1,15 @@
 """Many groups of rows at once. One sort serves them all."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from fastmetrics.engine.areas import share
 from fastmetrics.engine.blocks import Blocks, cut_runs
 from fastmetrics.engine.ranking import rank_in_groups, rank_numbered
-from fastmetrics.engine.small_groups import roc_areas_of_small_groups
+from fastmetrics.engine.small_groups import PlacementSums, SmallGroups, as_small_groups
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.samples.rows import RowSample
@@ -40,12 +42,16 @@ class Grouped(RowSample):
         return super().together(computations)
 
     def roc_area(self) -> Array:
-        may_skip_sort = self._may_skip_sort and self._blocks is None
-        found = roc_areas_of_small_groups(self.columns, self.codes, self.size) if may_skip_sort else None
-        if found is None:
-            return super().roc_area()
-        areas, self._totals = found
-        return areas
+        small = self._as_small_groups()
+        return super().roc_area() if small is None else small.roc_areas()
+
+    def _as_small_groups(self) -> SmallGroups | None:
+        if not self._may_skip_sort or self._blocks is not None:
+            return None
+        small = as_small_groups(self.columns, self.codes, self.size)
+        if small is not None:
+            self._totals = small.totals
+        return small
 
     def cells_at(self, threshold: Any) -> Cells:
         return self.cells_of_calls(self.scale.called_by_owner(self.columns.scores, threshold, self.codes))
@@ -70,8 +76,17 @@ class NumberedGroups(Grouped):
         runs, self._rows = rank_numbered(self.columns, self.codes, self.size)
         return cut_runs(runs)
 
+    @functools.cached_property
+    def placement_sums(self) -> PlacementSums | None:
+        """All that the variance needs of independent rows, if it is found sooner without the sort."""
+        small = self._as_small_groups() if self.columns.clusters is None else None
+        return None if small is None else small.placement_sums()
+
     def roc_area(self) -> Array:
-        return self.areas().roc
+        if self.placement_sums is None:
+            return self.areas().roc
+        positives, negatives = self.totals().T
+        return share(self.placement_sums.sums[:, 1], 2 * positives * negatives)
 
     def rows(self) -> Array:
         """The row number of each key of `blocks`."""

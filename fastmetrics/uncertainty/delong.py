@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmetrics.engine.areas import share
-from fastmetrics.engine.blocks import Blocks
 from fastmetrics.engine.placements import stricter_by_row, stricter_in_blocks
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.kernels.compiler import Array
+from fastmetrics.samples.grouped import NumberedGroups
 from fastmetrics.uncertainty.design import Clusters, Design, Spread, Summary
 from fastmetrics.uncertainty.inference import Outcome, require_both_classes, welch_df
 
@@ -33,18 +33,25 @@ class Placements(NamedTuple):
 
 
 def place(columns: Columns, design: Design) -> Placements:
-    return _summarised(stricter_by_row(columns, design.slices.codes, design.slices.size), design)
+    stricter = stricter_by_row(columns, design.slices.codes, design.slices.size)
+    return _placements(_summary_of(stricter, design), design)
 
 
-def place_sorted(blocks: Blocks, rows: Array, design: Design) -> Placements:
-    """`rows` holds each key's row number."""
-    return _summarised(stricter_in_blocks(blocks, rows), design)
+def place_groups(sample: NumberedGroups, design: Design) -> Placements:
+    """The same from the work that the groups' other figures share. These cannot be subtracted from another model's."""
+    found = sample.placement_sums
+    if found is None:
+        return _placements(_summary_of(stricter_in_blocks(sample.blocks(), sample.rows()), design), design)
+    return _placements(Summary(np.empty(0), share(found.sums, design.totals), found.squares), design)
 
 
-def _summarised(stricter: Array, design: Design) -> Placements:
+def _summary_of(stricter: Array, design: Design) -> Summary:
     if design.is_weighted:
         stricter *= design.weight_unit
-    summary = design.summarise(stricter)
+    return design.summarise(stricter)
+
+
+def _placements(summary: Summary, design: Design) -> Placements:
     _, of_negatives = summary.means.T
     auc = np.minimum(share(of_negatives, 2 * design.totals[:, 0]), 1.0)
     return Placements(design, summary, np.where(design.totals.all(axis=1), auc, np.nan))

@@ -64,6 +64,8 @@ class Summary(NamedTuple):
     values: Array
     """By row, or summed by cluster and side."""
     means: Array
+    squares: Array | None = None
+    """In place of the values, for independent rows without weights: the sums of squares about the means."""
 
     def minus(self, other: "Summary") -> "Summary":
         return Summary(self.values - other.values, self.means - other.means)
@@ -135,7 +137,11 @@ class Design:
 
     def spread(self, summary: Summary, slopes: Array) -> Spread:
         """Of the sum of the two sides' means, each times its slope."""
-        squares = self._squares(summary.values, summary.means, share(slopes, self.totals))
+        scales = share(slopes, self.totals)
+        if summary.squares is None:
+            squares = self._squares(summary.values, summary.means, scales)
+        else:
+            squares = summary.squares * scales**2
         parts = self._unbiased(squares, slopes)
         is_exact = self.weights is None and self.slices.codes is None  # and may have the rows for so small a variance
         variance = parts.sum(axis=1)

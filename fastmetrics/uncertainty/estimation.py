@@ -85,7 +85,7 @@ def estimate_groups(
 
 def _closed_form(sample: NumberedGroups, design: Design, metric: Metric, method: str, level: float) -> Estimates:
     if metric.is_auc:
-        return auc_estimates(delong.place_sorted(sample.blocks(), sample.rows(), design), metric, method, level)
+        return auc_estimates(delong.place_groups(sample, design), metric, method, level)
     if method == "effective_wilson":
         assert isinstance(metric, Proportion)
         return effective_wilson(sample.columns, design.slices, metric, sample.threshold, level)

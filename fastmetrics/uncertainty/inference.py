@@ -6,11 +6,13 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from fastmetrics import threads
 from fastmetrics.errors import InputError
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.typing import Alternative
 
 HALVINGS = 60  # they narrow a span of 2 to below the spacing of floats near 1
+ROWS_PER_QUANTILE = 64  # that could be sorted while SciPy finds one quantile of Student's t
 
 
 class Estimate(NamedTuple):
@@ -101,7 +103,12 @@ def critical_value(level: float, df: Any = None) -> Any:
     from scipy import special
 
     tail = (1 - level) / 2
-    return -float(special.ndtri(tail)) if df is None else -special.stdtrit(df, tail)
+    if df is None:
+        return -float(special.ndtri(tail))
+    if np.ndim(df) != 1:
+        return -special.stdtrit(df, tail)
+    tasks = threads.slices(len(df), ROWS_PER_QUANTILE * len(df))
+    return -np.concatenate(threads.run(lambda some: special.stdtrit(df[some], tail), tasks))
 
 
 def wald_interval(value: Any, error: Any, level: float, df: Any = None) -> Estimate:
