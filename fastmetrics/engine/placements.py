@@ -9,6 +9,7 @@ from fastmetrics.engine.ranking import gathered, rank_numbered
 from fastmetrics.engine.sorting import are_many_with_payload, runs_of_partitions, sort_numbered
 from fastmetrics.inputs.chunks import Chunks
 from fastmetrics.inputs.columns import Columns
+from fastmetrics.kernels import radix_places
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.unweighted_places import place_whole_rows
 from fastmetrics.kernels.walk import place_rows
@@ -45,17 +46,34 @@ def _stricter_by_partition(columns: Columns) -> Array:
     placed = keys if weights is None else weights.view(np.float64)
 
     def place_run(run: slice) -> None:
-        rows = slice(edges[run.start], edges[run.stop])
-        own_edges = edges[run.start : run.stop + 1] - rows.start
-        own_keys = keys[rows].copy()
-        places = sort_numbered(own_keys, own_edges)
-        own_weights = None if weights is None else gathered(weights[rows], places)
-        _place(own_keys, own_weights, places, own_edges[:-1], own_edges[1:], before[run], placed[rows])
+        own_edges, own_before = edges[run.start : run.stop + 1], before[run]
+        done = _place_unsorted(keys, weights, own_edges, own_before, placed)
+        if done < len(own_before):
+            _sort_and_place(keys, weights, own_edges[done:], own_before[done:], placed)
 
     threads.run(place_run, runs_of_partitions(edges, [*range(0, length, tuning.TASK_ROWS), length]))
     stricter = _room_for(length, weights)
     partitions.bring_back(placed, stricter)
     return stricter
+
+
+def _place_unsorted(keys: Array, weights: Array | None, edges: Array, before: Array, placed: Array) -> int:
+    """Returns how many of the partitions were placed."""
+    room = min(int((edges[1:] - edges[:-1]).max()), tuning.CACHED_ROWS)
+    total = np.uint32 if weights is None else np.float64
+    by_row = np.empty((3, room), np.uint32)
+    by_digit = np.empty((2, radix_places.SLOTS), np.uint32)
+    sums, found = np.empty(radix_places.SLOTS, total), np.empty(room, total)
+    return radix_places.place_partitions(keys, weights, edges, before, by_row, by_digit, sums, found, placed)
+
+
+def _sort_and_place(keys: Array, weights: Array | None, edges: Array, before: Array, placed: Array) -> None:
+    rows = slice(edges[0], edges[-1])
+    own_edges = edges - rows.start
+    own_keys = keys[rows].copy()
+    places = sort_numbered(own_keys, own_edges)
+    own_weights = None if weights is None else gathered(weights[rows], places)
+    _place(own_keys, own_weights, places, own_edges[:-1], own_edges[1:], before, placed[rows])
 
 
 def _room_for(rows: int, weights: Array | None) -> Array:

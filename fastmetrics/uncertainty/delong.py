@@ -53,7 +53,7 @@ def _summary_of(stricter: Array, design: Design) -> Summary:
 
 def _placements(summary: Summary, design: Design) -> Placements:
     _, of_negatives = summary.means.T
-    auc = np.minimum(share(of_negatives, 2 * design.totals[:, 0]), 1.0)
+    auc = share(of_negatives, 2 * design.totals[:, 0]).clip(0.0, 1.0)
     return Placements(design, summary, np.where(design.totals.all(axis=1), auc, np.nan))
 
 
