@@ -102,33 +102,35 @@ def _emit_compare_eight(builder: Any, table: Buffer, places: Buffer, doubled: Bu
     from llvmlite import ir
 
     vector = ir.VectorType(sums.element, HALVES)
-    signs = sums.load(vector, start.type(0))
+    name = f"llvm.usub.sat.v{HALVES}i16"
+    subtract_to_zero = builder.module.declare_intrinsic(name, fnty=ir.FunctionType(vector, [vector, vector]))
+    twos = vector([2] * HALVES)
+    summed = sums.load(vector, start.type(0))
     total = start.type(0)
     for i in range(int(EIGHT)):
         place = builder.zext(places.load(places.element, start, i), start.type)
         halves = table.load(vector, place)
         value = builder.bitcast(splat(builder, doubled.load(doubled.element, start, i), WORDS), vector)
-        is_below = builder.sext(builder.icmp_signed("<", halves, value), vector)
-        is_above = builder.sext(builder.icmp_signed(">", halves, value), vector)
-        signs = builder.add(signs, builder.sub(is_above, is_below))  # true is -1
+        excess = builder.call(subtract_to_zero, [halves, value])
+        summed = builder.add(summed, builder.select(builder.icmp_unsigned("<", excess, twos), excess, twos))
         total = builder.add(total, builder.zext(table.load(table.element, place), total.type))
-    sums.store(signs, start.type(0))
+    sums.store(summed, start.type(0))
     return total
 
 
 @emitted_by(_emit_compare_eight)
 def compare_eight(table: Array, places: Array, doubled: Array, start: Any, sums: Out) -> Any:
-    """Compare eight values each with the `WORDS` words at its place in a table, taken as `HALVES` of int16.
+    """Compare eight values each with the `WORDS` words at its place in a table, taken as `HALVES` of uint16.
 
-    A half below the value adds 1 to its own sum, and one above takes 1. `doubled` holds each value in both halves of
-    a word. Returns the sum of the first word at each place.
+    Each half adds to its own sum how far it lies above the value, but 2 at the most. `doubled` holds each value in
+    both halves of a word. Returns the sum of the first word at each place.
     """
-    halves = table.view(np.int16)
+    halves = table.view(np.uint16)
     total = uint64(0)
     for i in range(start, start + EIGHT):
-        value = np.int16(doubled[i])
+        value = int(doubled[i]) & 0xFFFF
         total += table[places[i]]
         for half in range(HALVES):
-            other = halves[2 * int(places[i]) + half]
-            sums[half] += int(other < value) - int(other > value)
+            excess = int(halves[2 * int(places[i]) + half]) - value
+            sums[half] += int(excess > 0) + int(excess > 1)
     return total

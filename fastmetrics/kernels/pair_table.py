@@ -1,8 +1,8 @@
 """Counts the pairs behind the AUC without a sort, for float32 scores whose table fits the cache.
 
 The rows of the smaller class are *tabled*: a bucket is one SIMD vector, with an *entry* and then `SLOTS` for the lowest
-ordered bits of its scores. A row of the other class is compared with all slots of its bucket at once, and the entry
-tells it how many rows lie in the buckets before. Pairs are counted twice, so that a tie can count once.
+ordered bits of its scores. The entry tells a row of the other class how many rows lie in the buckets up to its own,
+and one comparison with all the slots takes off the more lenient. Pairs are counted twice, so that a tie can count once.
 
 Each quarter of a power of two is a *range*, which is cut into as many buckets as a sample calls for. A range's *rule*
 holds its first bucket, and below that the shift that cuts it. Ranges far from any sampled score *share* one bucket.
@@ -12,7 +12,7 @@ A row *spills* into a list if its bucket is full, or is a shared one, where the 
 
 from typing import Any
 
-from numpy import add, bitwise_and, bitwise_or, int16, int64, multiply, right_shift, uint32, uint64
+from numpy import add, bitwise_and, int64, multiply, right_shift, uint16, uint32, uint64
 
 from fastmetrics.kernels.compiler import Array, Out, helper, is_rare, kernel
 from fastmetrics.kernels.eights import EIGHT, advance_eight, eight_from, whole_eights
@@ -36,7 +36,7 @@ RANGE_BITS = 21
 RANGES = 1 << (32 - RANGE_BITS)
 SHIFT_BITS = 5  # in a rule
 SHIFT_MASK = uint32((1 << SHIFT_BITS) - 1)
-MOST_SHIFT = 15  # the 16th bit makes a score negative, and so stricter than an empty slot
+MOST_SHIFT = 15  # a slot holds 1 more than these bits, so that a tie lies 1 above them and an empty slot nowhere
 SAMPLED = 12  # one tabled row in so many
 REACH = 5  # ranges on either side of a sampled score that get buckets of their own
 FULLEST = 7  # rows expected in a bucket, at the most; then one in 700 spills
@@ -153,7 +153,7 @@ def _make_rules(tabled: Array, encoding: Array, rules: Out) -> int:
 
 @helper
 def _encode_strip(bits: Array, start: Any, encoding: Array, scratch: Out) -> Any:
-    """Write the place of each row's bucket, and twice over what its slot would hold. Returns the number of rows."""
+    """Write the place of each row's bucket, and twice over its lowest bits. Returns the number of rows."""
     sign, flip = encoding[0], encoding[1]
     places, doubled, rules = scratch[PLACES:], scratch[DOUBLED:], scratch[RULES:]
     rows = min(uint64(len(bits)) - start, uint64(STRIP))
@@ -174,8 +174,7 @@ def _encode_strip(bits: Array, start: Any, encoding: Array, scratch: Out) -> Any
         in_range = bitwise_and(ordered, uint32((1 << RANGE_BITS) - 1))
         bucket = add(right_shift(rule, uint32(SHIFT_BITS)), right_shift(in_range, bitwise_and(rule, SHIFT_MASK)))
         places[i] = multiply(bucket, uint32(WORDS))
-        in_slot = bitwise_or(bitwise_and(ordered, uint32(0xFFFF)), uint32(1 << MOST_SHIFT))
-        doubled[i] = multiply(in_slot, uint32(0x10001))
+        doubled[i] = multiply(bitwise_and(ordered, uint32((1 << MOST_SHIFT) - 1)), uint32(0x10001))
     return rows
 
 
@@ -183,7 +182,7 @@ def _encode_strip(bits: Array, start: Any, encoding: Array, scratch: Out) -> Any
 def _fill(tabled: Array, encoding: Array, scratch: Out) -> int:
     """Table or spill each row, and count those of each bucket in its entry. Returns the number spilled."""
     places, doubled, table = scratch[PLACES:], scratch[DOUBLED:], scratch[TABLE:]
-    slots = table.view(int16)[FIRST_SLOT:]
+    slots = table.view(uint16)[FIRST_SLOT:]
     for word in range(len(table)):
         table[word] = 0
     for rule in scratch[RULES:SUMS]:
@@ -200,7 +199,7 @@ def _fill(tabled: Array, encoding: Array, scratch: Out) -> int:
                 if is_rare(depth >= SLOTS):
                     spilled = _spill(places[i], to_ordered(strip[i], encoding[0], encoding[1]), scratch, spilled)
                 else:
-                    slots[uint64(2) * places[i] + depth] = int16(doubled[i])
+                    slots[uint64(2) * places[i] + depth] = uint16(doubled[i] + uint32(1))
                 i += ONE
         for last in range(whole_eights(rows), rows):  # too few to need a way of their own into the slots
             table[places[last]] += uint32(1)
@@ -221,16 +220,13 @@ def _spill(place: Any, ordered: Any, scratch: Out, spilled: int) -> int:
 
 @helper
 def _sizes_to_entries(table: Out, spilled_places: Array) -> None:
-    """A bucket's entry is what a row in it adds to the sums of `compare_eight`.
-
-    That is twice the rows in the buckets before, and `SLOTS`, since an empty slot takes 1 and a tie nothing.
-    """
-    entry = uint32(SLOTS)
+    """A bucket's entry is twice the rows in it and in those before."""
+    entry = uint32(0)
     for place in range(ZERO, uint64(len(table)), uint64(WORDS)):
         size = table[place]
-        table[place] = entry
         entry = uint32(entry + size + size)  # doubling drops the mark of a shared bucket
-    table[-WORDS] = SLOTS
+        table[place] = entry
+    table[-WORDS] = 0
     for place in spilled_places:
         table[place] |= HAS_SPILLED
 
@@ -239,7 +235,7 @@ def _sizes_to_entries(table: Out, spilled_places: Array) -> None:
 def _look_up(others: Array, encoding: Array, scratch: Out, spilled: int) -> Any:
     """Twice the pairs whose tabled row is the stricter, or `GAVE_UP`."""
     places, doubled, table = scratch[PLACES:], scratch[DOUBLED:], scratch[TABLE:]
-    sums = scratch[SUMS:LARGEST].view(int16)
+    sums = scratch[SUMS:LARGEST].view(uint16)
     comparisons_left = MOST_COMPARISONS * max(len(others), MOST_SPILLED)
     pairs = int64(0)
     for start in range(ZERO, uint64(len(others)), uint64(STRIP)):
@@ -256,20 +252,21 @@ def _look_up(others: Array, encoding: Array, scratch: Out, spilled: int) -> Any:
                 for i in range(first, first + EIGHT):  # the padding's bucket has not spilled
                     if table[places[i]] >= HAS_SPILLED:
                         ordered = to_ordered(others[start + i], encoding[0], encoding[1])
-                        pairs += _pairs_with_spilled(ordered, places[i], scratch, spilled)
+                        pairs -= _pairs_with_spilled(ordered, places[i], scratch, spilled)
                         comparisons_left -= spilled + LEAST_CHARGE
         if comparisons_left < 0:
             return GAVE_UP
         for half in range(FIRST_SLOT, HALVES):
-            pairs += int64(sums[half])
+            pairs -= int64(sums[half])
     return pairs
 
 
 @helper
 def _pairs_with_spilled(ordered: Any, place: Any, scratch: Array, spilled: int) -> Any:
+    """Twice those whose spilled row is the more lenient."""
     places, scores = scratch[SPILLED_PLACES:], scratch[SPILLED_SCORES:]
     pairs = uint32(0)
     for i in range(spilled):
-        twice = uint32(scores[i] < ordered) + uint32(scores[i] <= ordered)
+        twice = uint32(scores[i] > ordered) + uint32(scores[i] >= ordered)
         pairs = uint32(pairs + (twice if places[i] == place else uint32(0)))
     return int64(pairs)
