@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
+import fastmetrics as fm
 from fastmetrics.engine.placements import stricter_by_row
 from fastmetrics.inputs.columns import read_columns
 
@@ -51,3 +52,41 @@ def test_on_every_route(kind, dtype, route):
 @pytest.mark.parametrize("kind", SCORES)
 def test_with_oversized_partitions(kind):
     check(650_000, kind, "f4")
+
+
+WEIGHTS = {
+    "by class": lambda rng, labels: np.where(labels, 1 / 0.3, 1 / 0.7),
+    "random": lambda rng, labels: rng.random(len(labels)),
+    "a few heavy": lambda rng, labels: np.where(np.arange(len(labels)) < 6, 1e4, 0.1),
+}
+
+
+def weighted(rows, kind, seed):
+    rng = np.random.default_rng(seed)
+    labels = rng.random(rows) < 0.3
+    return labels, rng.normal(labels), {"sample_weight": WEIGHTS[kind](rng, labels), "method": "robust"}
+
+
+@pytest.mark.compiled
+@pytest.mark.filterwarnings("ignore::fastmetrics.SmallSampleWarning")
+@pytest.mark.parametrize("kind", WEIGHTS)
+@pytest.mark.parametrize("rows", [1000, 100_000, 600_000])
+class TestRoundingOfWeights:
+    def test_models_that_rank_alike_are_equal(self, rows, kind):
+        for seed in (0, 1, 88):
+            labels, scores, options = weighted(rows, kind, seed)
+            with pytest.warns(UserWarning, match="zero width"):
+                pair = fm.compare(labels, {"a": scores, "b": 3 * scores + 1}, **options).pair("a", "b")
+            assert (pair.difference, pair.low, pair.high, pair.p_value) == (0, 0, 0, 1)
+
+    def test_scores_without_variance_get_newcombes_interval(self, rows, kind):
+        labels, scores, options = weighted(rows, kind, seed=0)
+        separated = labels + np.tanh(scores) / 3
+        for given, auc in [
+            (separated, 1),
+            (-separated, 0),
+            (labels * 0.5, 1),
+            (np.zeros(rows), approx(0.5, abs=1e-13)),
+        ]:
+            found = fm.interval(labels, given, **options)
+            assert (found.estimate, found.method) == (auc, "newcombe")

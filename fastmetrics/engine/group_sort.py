@@ -45,6 +45,15 @@ class GroupSort:
         return moved_keys, moved_rows
 
 
+def sides_in_groups(codes: Array, first_side: Array) -> Array:
+    """Parts each group in two, as by class: twice each row's code, and one more unless it is on the first side."""
+    codes, first_side = np.ascontiguousarray(codes, np.uint32), np.ascontiguousarray(first_side)
+    sides = np.empty(len(codes), np.uint32)
+    tasks = threads.slices(len(codes))
+    threads.run(lambda rows: grouping.number_sides(codes[rows], first_side[rows], sides[rows]), tasks)
+    return sides
+
+
 def _tasks(length: int, groups: int, split: int) -> list[slice]:
     """None spans the split. Each has a cursor for every group, so many groups allow only few tasks."""
     parts = max(min(threads.thread_count(), length // tuning.TASK_ROWS, length // (2 * groups + 1)), 1)

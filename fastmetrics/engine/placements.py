@@ -36,7 +36,7 @@ def stricter_in_blocks(blocks: Blocks, rows: Array) -> Array:
 
 
 def _stricter_by_partition(columns: Columns) -> Array:
-    """Each row's placement overwrites its key or weight in the unsorted partition, so no access leaves the cache."""
+    """Each row's placement overwrites its key or weight in the unsorted partition, so no pass jumps about."""
     length = len(columns.scores)
     keys = np.empty(length, columns.scale.word)
     weights = None if columns.weights is None else np.empty_like(columns.weights)

@@ -37,7 +37,7 @@ class PairCounter:
     """`negatives` and `positives` are the units of the sorted rows.
 
     The negatives that tie with a positive stand from its place in `before` up to its place in `reached`. The positives
-    make three lists: those without a tie, and those with one at either place.
+    make three lists: those without a tie, those with one at its start, and the same again at its end.
     """
 
     def __init__(self, negatives: Array, positives: Array, before: Array, reached: Array) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastmetrics import threads, tuning
 from fastmetrics.engine.areas import share
-from fastmetrics.engine.group_sort import GroupSort
+from fastmetrics.engine.group_sort import GroupSort, sides_in_groups
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.kernels import small_groups
 from fastmetrics.kernels.compiler import Array
@@ -61,19 +61,10 @@ def as_small_groups(columns: Columns, codes: Array, groups: int) -> SmallGroups 
     most_rows = 8 * tuning.MOST_PAIRS_PER_ROW * groups  # larger groups have too many pairs, unless a class is rare
     if columns.weights is not None or not tuning.PAIRED_ROWS <= rows <= most_rows:
         return None
-    by_class = GroupSort(classes_of(codes, columns.labels), 2 * groups)
+    by_class = GroupSort(sides_in_groups(codes, columns.labels), 2 * groups)
     totals = by_class.sizes.astype(np.int64).reshape(groups, 2)
     if totals[:, 0] @ totals[:, 1] > tuning.MOST_PAIRS_PER_ROW * rows:
         return None
     bits, _ = by_class.moved(columns.scores.view(columns.scale.word))
     stricter_sign = 1 if columns.scale.direction == "higher" else -1
     return SmallGroups(bits.view(columns.scores.dtype), by_class.starts, totals, stricter_sign)
-
-
-def classes_of(codes: Array, labels: Array) -> Array:
-    """Twice each row's group, and one more for a negative."""
-    codes, labels = np.ascontiguousarray(codes, np.uint32), np.ascontiguousarray(labels)
-    classes = np.empty(len(codes), np.uint32)
-    tasks = threads.slices(len(codes))
-    threads.run(lambda rows: small_groups.number_classes(codes[rows], labels[rows], classes[rows]), tasks)
-    return classes

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from numpy import int64, uint64
+from numpy import add, int64, uint32, uint64
 
 from fastmetrics.kernels.compiler import Array, Out, kernel, prefetch
 from fastmetrics.kernels.eights import advance, count_each
@@ -23,6 +23,13 @@ def mark(keys: Array, low: Any, present: Out, offsets: Out) -> bool:
         if not present[offset]:  # a write would take the cache line from the other threads
             present[offset] = True
     return True
+
+
+@kernel
+def number_sides(groups: Array, is_first: Array, sides: Out) -> None:
+    """Each group's first side gets one number, and its other side the next."""
+    for i in range(len(groups)):
+        sides[i] = add(groups[i], groups[i]) + uint32(1) - uint32(is_first[i])
 
 
 @kernel

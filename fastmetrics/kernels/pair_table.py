@@ -252,7 +252,7 @@ def _look_up(others: Array, encoding: Array, scratch: Out, spilled: int) -> Any:
                 for i in range(first, first + EIGHT):  # the padding's bucket has not spilled
                     if table[places[i]] >= HAS_SPILLED:
                         ordered = to_ordered(others[start + i], encoding[0], encoding[1])
-                        pairs -= _pairs_with_spilled(ordered, places[i], scratch, spilled)
+                        pairs -= _more_lenient_spills(ordered, places[i], scratch, spilled)
                         comparisons_left -= spilled + LEAST_CHARGE
         if comparisons_left < 0:
             return GAVE_UP
@@ -262,8 +262,8 @@ def _look_up(others: Array, encoding: Array, scratch: Out, spilled: int) -> Any:
 
 
 @helper
-def _pairs_with_spilled(ordered: Any, place: Any, scratch: Array, spilled: int) -> Any:
-    """Twice those whose spilled row is the more lenient."""
+def _more_lenient_spills(ordered: Any, place: Any, scratch: Array, spilled: int) -> Any:
+    """Twice the bucket's spilled rows that are more lenient than this one, a tie counting half."""
     places, scores = scratch[SPILLED_PLACES:], scratch[SPILLED_SCORES:]
     pairs = uint32(0)
     for i in range(spilled):

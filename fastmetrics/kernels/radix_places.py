@@ -18,9 +18,10 @@ DIGIT_BITS = 11  # the widest whose counts stay in the L1 cache
 DIGITS = 1 << DIGIT_BITS
 SLOTS = 2 * DIGITS
 SPARE_BITS = uint64(6)  # in a cell, beyond those that count the rows
-HALF = uint32(16)  # a row's *code* has its slot above this bit, and its lower digit below
-LOWER = uint32((1 << 16) - 1)
+SLOT_SHIFT = uint32(16)  # a row's *code* has its slot above this bit, and its lower digit below
+LOWER_MASK = uint32((1 << 16) - 1)
 MOST_MENDED = 2  # pairs for each row; beyond that, a sort is quicker
+MOST_SUMMED = 2048  # weights in one slot, lest their rounding pile up
 
 
 @kernel
@@ -47,6 +48,8 @@ def place_partitions(
         if rows > uint64(len(found)):
             return index
         digits = _write_codes(keys, first, rows, codes)
+        if weights is not None and _fullest_slot(codes, rows, digits, latest) > MOST_SUMMED:
+            return index
         _count(codes, weights, first, rows, digits, starts, sums)
         _accumulate(before[index], digits, starts, sums, latest)
         _order_by_lower_digit(codes, rows, starts, order)
@@ -71,8 +74,17 @@ def _write_codes(keys: Array, first: Any, rows: Any, codes: Out) -> Any:
         key = keys[first + row]
         cell = uint32(right_shift(word(key - word(origin)), shift))
         slot = bitwise_or(left_shift(right_shift(cell, width), uint32(1)), uint32(key & word(1)))
-        codes[row] = bitwise_or(left_shift(slot, HALF), bitwise_and(cell, mask))
+        codes[row] = bitwise_or(left_shift(slot, SLOT_SHIFT), bitwise_and(cell, mask))
     return ONE << width
+
+
+@helper
+def _fullest_slot(codes: Array, rows: Any, digits: Any, sizes: Out) -> Any:
+    for slot in range(digits + digits):
+        sizes[slot] = 0
+    for row in range(rows):
+        sizes[uint64(codes[row] >> SLOT_SHIFT)] += uint32(1)
+    return extremes(sizes, ZERO, digits + digits)[1]
 
 
 @helper
@@ -88,8 +100,8 @@ def _count(codes: Array, weights: Array | None, first: Any, rows: Any, digits: A
         sums[slot] = 0
     for row in range(rows):
         code = codes[row]
-        starts[uint64(code & LOWER)] += uint32(1)
-        sums[uint64(code >> HALF)] += _weight(weights, first + row, sums)
+        starts[uint64(code & LOWER_MASK)] += uint32(1)
+        sums[uint64(code >> SLOT_SHIFT)] += _weight(weights, first + row, sums)
 
 
 @helper
@@ -114,7 +126,7 @@ def _accumulate(before: Array, digits: Any, starts: Out, sums: Out, latest: Out)
 def _order_by_lower_digit(codes: Array, rows: Any, starts: Out, order: Out) -> None:
     """Each digit's rows are filled in from its end, which leaves `starts` at its start."""
     for row in range(rows):
-        digit = uint64(codes[row] & LOWER)
+        digit = uint64(codes[row] & LOWER_MASK)
         at = uint64(starts[digit]) - ONE
         starts[digit] = at
         order[at] = row
@@ -127,7 +139,7 @@ def _visit(keys: Array, weights: Array | None, first: Any, rows: Any, lists: Any
     left_to_mend = MOST_MENDED * int(rows)
     for visit in range(rows):
         row = uint64(order[visit])
-        slot, start = uint64(codes[row] >> HALF), starts[uint64(codes[row] & LOWER)]
+        slot, start = uint64(codes[row] >> SLOT_SHIFT), starts[uint64(codes[row] & LOWER_MASK)]
         stricter, earlier = sums[slot ^ ONE], latest[slot ^ ONE]
         weight = _weight(weights, first + row, sums)
         found[row] = stricter + stricter

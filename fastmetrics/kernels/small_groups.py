@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from numpy import add, int32, int64, uint32, uint64
+from numpy import int32, int64, uint64
 
 from fastmetrics.kernels.compiler import Array, Out, helper, kernel
 
@@ -11,17 +11,10 @@ FEW = 12  # scores that are sooner taken so
 
 
 @kernel
-def number_classes(groups: Array, labels: Array, classes: Out) -> None:
-    """Each group's positives get one number, and its negatives the next."""
-    for i in range(len(groups)):
-        classes[i] = add(groups[i], groups[i]) + uint32(1) - uint32(labels[i])
-
-
-@kernel
 def net_wins(scores: Array, starts: Array, wins: Out) -> None:
     """For each group, the pairs whose positive has the higher score, less those whose negative has.
 
-    The scores stand in the order of `number_classes`, and each class begins at one of the `starts`.
+    The scores stand by group with its positives first, and each class begins at one of the `starts`.
     """
     for group in range(len(wins)):
         start, middle, stop = uint64(starts[2 * group]), uint64(starts[2 * group + 1]), uint64(starts[2 * group + 2])

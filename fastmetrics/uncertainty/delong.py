@@ -1,4 +1,4 @@
-"""The variance of an AUC and of differences of AUCs (DeLong, DeLong and Clarke-Pearson, 1988), from one sort each."""
+"""The variance of an AUC and of differences of AUCs (DeLong, DeLong and Clarke-Pearson, 1988)."""
 
 import math
 from typing import NamedTuple
@@ -9,6 +9,7 @@ from fastmetrics.engine.areas import share
 from fastmetrics.engine.placements import stricter_by_row, stricter_in_blocks
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.kernels.compiler import Array
+from fastmetrics.samples.goals import WEIGHT_SLACK
 from fastmetrics.samples.grouped import NumberedGroups
 from fastmetrics.uncertainty.design import Clusters, Design, Spread, Summary
 from fastmetrics.uncertainty.inference import Outcome, require_both_classes, welch_df
@@ -29,7 +30,18 @@ class Placements(NamedTuple):
         positives, negatives = self.design.totals.T
         # Negatives ahead of a positive lower the AUC, and positives ahead of a negative raise it.
         slopes = np.stack([share(-0.5, negatives), share(0.5, positives)], axis=1)
-        return self.design.spread(values, slopes)
+        variance, df = self.design.spread(values, slopes)
+        return Spread(np.where(variance < _rounding(self.design) ** 2, 0.0, variance), df)
+
+    def difference(self, other: "Placements") -> Array:
+        """Of the AUCs. Models that rank the rows alike differ by exactly 0, however their weights were summed."""
+        difference = self.auc - other.auc
+        return np.where(np.abs(difference) < _rounding(self.design), 0.0, difference)
+
+
+def _rounding(design: Design) -> float:
+    """How far rounding alone may move an AUC, or a row's share of it."""
+    return WEIGHT_SLACK if design.is_weighted else 0.0
 
 
 def place(columns: Columns, design: Design) -> Placements:
@@ -53,7 +65,9 @@ def _summary_of(stricter: Array, design: Design) -> Summary:
 
 def _placements(summary: Summary, design: Design) -> Placements:
     _, of_negatives = summary.means.T
-    auc = share(of_negatives, 2 * design.totals[:, 0]).clip(0.0, 1.0)
+    auc = share(of_negatives, 2 * design.totals[:, 0])
+    auc[auc < _rounding(design)] = 0.0
+    auc[auc > 1 - _rounding(design)] = 1.0
     return Placements(design, summary, np.where(design.totals.all(axis=1), auc, np.nan))
 
 

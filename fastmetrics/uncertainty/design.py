@@ -11,7 +11,7 @@ import numpy as np
 
 from fastmetrics import threads, tuning
 from fastmetrics.engine.areas import share, unit_of
-from fastmetrics.engine.small_groups import classes_of
+from fastmetrics.engine.group_sort import sides_in_groups
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.groups import group_codes
 from fastmetrics.inputs.vectors import Vector
@@ -68,6 +68,7 @@ class Summary(NamedTuple):
     """In place of the values, for independent rows without weights: the sums of squares about the means."""
 
     def minus(self, other: "Summary") -> "Summary":
+        assert self.squares is None  # they are not linear
         return Summary(self.values - other.values, self.means - other.means)
 
 
@@ -89,7 +90,7 @@ class Design:
     @functools.cached_property
     def _bins(self) -> Array:
         assert self.slices.codes is not None
-        return classes_of(self.slices.codes, self.first_side)
+        return sides_in_groups(self.slices.codes, self.first_side)
 
     def _sums(self, values: Array | None, weights: Array | None) -> Array:
         if self.slices.codes is None:
@@ -143,9 +144,10 @@ class Design:
         else:
             squares = summary.squares * scales**2
         parts = self._unbiased(squares, slopes)
-        is_exact = self.weights is None and self.slices.codes is None  # and may have the rows for so small a variance
+        # With a hundred million plain rows, one misordered pair gives a true variance below `ROUNDING`.
+        is_plain = self.weights is None and self.slices.codes is None
         variance = parts.sum(axis=1)
-        return Spread(variance if is_exact else _without_rounding(variance), self._welch_df(parts))
+        return Spread(variance if is_plain else _without_rounding(variance), self._welch_df(parts))
 
     def _unbiased(self, squares: Array, slopes: Array) -> Array:
         units = self.units
@@ -167,7 +169,7 @@ class Clusters(Design):
         super().__init__(columns, first_side, slices)
         assert columns.clusters is not None
         cluster_of_row, self._slice_of_cluster = _clusters_in_slices(columns.clusters, slices)
-        self._cluster_bins = classes_of(cluster_of_row, first_side)
+        self._cluster_bins = sides_in_groups(cluster_of_row, first_side)
         self._cluster_totals = self._by_cluster(None)
 
     def _by_cluster(self, values: Array | None) -> Array:

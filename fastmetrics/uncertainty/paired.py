@@ -83,7 +83,7 @@ def by_delong(models: Sequence[Columns], design: Design, metric: Metric, method:
         return Spread(variance, np.where(fewest < FEWEST_TO_TEST, np.minimum(df, np.maximum(fewest - 1, 1)), df))
 
     def contrast(i: int, j: int, question: Question) -> Contrast:
-        difference = slope * (placed[i].auc - placed[j].auc)
+        difference = slope * placed[i].difference(placed[j])
         error = slope * np.sqrt(spread(i, j).variance)
         df = None if method == "delong" else spread(i, j).df
         estimate = wald_interval(difference, error, level, df)
