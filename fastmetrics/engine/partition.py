@@ -5,7 +5,6 @@ buckets are joined into partitions of even size. A poor sample costs balance, ne
 """
 
 import mmap
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ from fastmetrics import threads, tuning
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.chunks import Chunks
 from fastmetrics.inputs.scores import Scale
-from fastmetrics.kernels.buckets import STRIP, histogram, scatter, unscatter
+from fastmetrics.kernels.buckets import STRIP, histogram, scatter
 from fastmetrics.kernels.compiler import Array
 
 SAMPLE_ROWS = 2048
@@ -37,55 +36,17 @@ class Grid(NamedTuple):
     buckets: int
 
 
-class Partitions(NamedTuple):
-    """Where the rows went. Within a partition they keep their order."""
+def partition(
+    chunks: Chunks, payload: Array | None, keys: Array, moved: Array | None, destinations: Array | None = None
+) -> tuple[Array, int]:
+    """Fill `keys`, `moved` with their payload, and `destinations` with where each row went.
 
-    chunks: Chunks
-    grid: Grid
-    partition_of: Array
-    """For each bucket."""
-    tasks: list[slice]
-    starts: Array
-    """Where each task's rows start in each partition."""
-    stops: Array
-
-    @property
-    def edges(self) -> Array:
-        return np.append(self.starts[0], self.chunks.rows)
-
-    @property
-    def sign_boundary(self) -> int:
-        return int(self.starts[0, self.partition_of[self.grid.first_side_buckets]])
-
-    def follow(self, move: Callable[[slice, Array, Array, Array, Array], None]) -> None:
-        """`move(rows, labels, bits, scratch, cursors)` for each run of rows. It must advance a cursor for each row."""
-        word = self.chunks.scale.word
-
-        def follow_task(task: int) -> None:
-            scratch = np.empty((2, STRIP), word)
-            cursors = self.starts[task].astype(np.uint32)
-            for rows, labels, scores in self.chunks.within(self.tasks[task]):
-                move(rows, labels, scores.view(word), scratch, cursors)
-            if not np.array_equal(cursors, self.stops[task]):
-                raise changed_error()
-
-        threads.run(follow_task, range(len(self.tasks)))
-
-    def bring_back(self, values: Array, by_row: Array) -> None:
-        """Undo the scatter for a value per key. It reads a stream per partition, where row numbers would jump about."""
-        layout = self.chunks.scale.encoding, self.grid.bounds, self.partition_of
-
-        def read(rows: slice, _: Array, bits: Array, scratch: Array, cursors: Array) -> None:
-            unscatter(bits, *layout, scratch[0], cursors, values, by_row[rows])
-
-        self.follow(read)
-
-
-def partition(chunks: Chunks, payload: Array | None, keys: Array, moved: Array | None, is_short: bool) -> Partitions:
-    """Fill `keys`, and `moved` with their payload. Partitions that will be sorted with a payload should be short."""
+    Returns the partitions' edges, and the sign boundary among them.
+    """
     scale = chunks.scale
     tasks = threads.slices(len(keys))
-    wanted_rows = tuning.PARTITION_ROWS // SHORTER_WITH_PAYLOAD + 1 if is_short else tuning.PARTITION_ROWS
+    are_keys_alone = moved is None and destinations is None
+    wanted_rows = tuning.PARTITION_ROWS if are_keys_alone else tuning.PARTITION_ROWS // SHORTER_WITH_PAYLOAD + 1
     grid, partition_rows = plan_partitions(chunks, wanted_rows, MOST_PARTITIONS)
 
     def count(rows: slice) -> Array:
@@ -96,14 +57,23 @@ def partition(chunks: Chunks, payload: Array | None, keys: Array, moved: Array |
 
     sizes_by_task = np.array(threads.run(count, tasks))
     partition_of = join_buckets(sizes_by_task.sum(axis=0, dtype=np.uint32), partition_rows, grid.first_side_buckets)
-    partitions = Partitions(chunks, grid, partition_of, tasks, *_stretches(sizes_by_task, partition_of))
+    starts, stops = _stretches(sizes_by_task, partition_of)
 
-    def write(rows: slice, labels: Array, bits: Array, scratch: Array, cursors: Array) -> None:
-        carried = None if payload is None else payload[rows]
-        scatter(bits, labels, scale.encoding, carried, grid.bounds, partition_of, scratch, cursors, keys, moved)
+    def write(task: int) -> None:
+        scratch = np.empty((2, STRIP), scale.word)
+        cursors = starts[task].astype(np.uint32)
+        for rows, labels, scores in chunks.within(tasks[task]):
+            bits = scores.view(scale.word)
+            carried, noted = (None if each is None else each[rows] for each in (payload, destinations))
+            layout = grid.bounds, partition_of
+            scatter(bits, labels, scale.encoding, carried, *layout, scratch, cursors, keys, moved, noted)
+        if not np.array_equal(cursors, stops[task]):
+            raise changed_error()
 
-    partitions.follow(write)
-    return partitions
+    threads.run(write, range(len(tasks)))
+    edges = np.append(starts[0], len(keys))
+    sign_boundary = int(edges[partition_of[grid.first_side_buckets]])
+    return edges, sign_boundary
 
 
 def plan_partitions(chunks: Chunks, wanted_rows: int, most: int) -> tuple[Grid, int]:

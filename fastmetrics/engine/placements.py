@@ -1,15 +1,17 @@
 """DeLong's placements: for each row, twice the weight of the other class that is stricter, a tie counting half."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from fastmetrics import threads, tuning
 from fastmetrics.engine.blocks import Blocks, cut_runs, totals_before
 from fastmetrics.engine.partition import partition
 from fastmetrics.engine.ranking import gathered, rank_numbered
-from fastmetrics.engine.sorting import are_many_with_payload, runs_of_partitions, sort_numbered
+from fastmetrics.engine.sorting import are_many_with_payload, sort_numbered
 from fastmetrics.inputs.chunks import Chunks
 from fastmetrics.inputs.columns import Columns
-from fastmetrics.kernels import radix_places
+from fastmetrics.kernels import grouping, radix_places
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.unweighted_places import place_whole_rows
 from fastmetrics.kernels.walk import place_rows
@@ -25,7 +27,7 @@ def stricter_by_row(columns: Columns, codes: Array | None, groups: int) -> Array
 
 def stricter_in_blocks(blocks: Blocks, rows: Array) -> Array:
     """`rows` holds each key's row number."""
-    stricter = _room_for(len(rows), blocks.weights)
+    stricter = np.empty(len(rows), np.int32 if _are_whole(len(rows), blocks.weights) else np.float64)
 
     def walk(some: slice) -> None:
         part = blocks.take(some)
@@ -40,8 +42,9 @@ def _stricter_by_partition(columns: Columns) -> Array:
     length = len(columns.scores)
     keys = np.empty(length, columns.scale.word)
     weights = None if columns.weights is None else np.empty_like(columns.weights)
-    partitions = partition(Chunks.of(columns), columns.weights, keys, weights, is_short=True)
-    edges = np.unique(partitions.edges)  # a block is never empty
+    destinations = np.empty(length, np.uint32)
+    edges, _ = partition(Chunks.of(columns), columns.weights, keys, weights, destinations)
+    edges = np.unique(edges)  # a block is never empty
     before = totals_before(keys, weights, edges)
     placed = keys if weights is None else weights.view(np.float64)
 
@@ -51,9 +54,11 @@ def _stricter_by_partition(columns: Columns) -> Array:
         if done < len(own_before):
             _sort_and_place(keys, weights, own_edges[done:], own_before[done:], placed)
 
-    threads.run(place_run, runs_of_partitions(edges, [*range(0, length, tuning.TASK_ROWS), length]))
-    stricter = _room_for(length, weights)
-    partitions.bring_back(placed, stricter)
+    cuts = np.unique(edges.searchsorted([*range(0, length, tuning.TASK_ROWS), length]))
+    threads.run(place_run, [slice(first, stop) for first, stop in pairwise(cuts.tolist())])
+
+    stricter = destinations.view(np.int32) if _are_whole(length, weights) else np.empty(length)
+    threads.run(lambda rows: grouping.gather(placed, destinations[rows], stricter[rows]), threads.slices(length))
     return stricter
 
 
@@ -76,9 +81,9 @@ def _sort_and_place(keys: Array, weights: Array | None, edges: Array, before: Ar
     _place(own_keys, own_weights, places, own_edges[:-1], own_edges[1:], before, placed[rows])
 
 
-def _room_for(rows: int, weights: Array | None) -> Array:
-    is_whole = weights is None and rows < 2**30
-    return np.empty(rows, np.int32 if is_whole else np.float64)
+def _are_whole(rows: int, weights: Array | None) -> bool:
+    """Whether the placements fit an int32."""
+    return weights is None and rows < 2**30
 
 
 def _place(

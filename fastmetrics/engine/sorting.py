@@ -1,6 +1,5 @@
 """Puts keys in order: by a bucket or a radix sort inside partitions that fit the cache, or by NumPy if quicker."""
 
-from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
 
@@ -26,9 +25,9 @@ def sort_rows(
     if _is_worth_partitioning(keys, payload):
         if moved is None:
             return sort_chunks(Chunks.of(columns), keys)
-        partitions = partition(Chunks.of(columns), payload, keys, moved, is_short=True)
-        threads.run(partial(_sort_partitions, keys, moved, depth_left=depth_left - 1), _tasks(partitions.edges))
-        return partitions.sign_boundary
+        edges, sign_boundary = partition(Chunks.of(columns), payload, keys, moved)
+        threads.run(partial(_sort_partitions, keys, moved, depth_left=depth_left - 1), _tasks(edges))
+        return sign_boundary
 
     scale = columns.scale
     sign_boundary = pack(columns.scores.view(scale.word), columns.labels, scale.encoding, payload, keys, moved)
@@ -43,9 +42,9 @@ def sort_rows(
 
 def sort_chunks(chunks: Chunks, keys: Array) -> int:
     """The same for rows that are worth partitioning, and have no payload."""
-    partitions = partition(chunks, None, keys, None, is_short=False)
-    threads.run(partial(_sort_narrow_partitions, keys), _tasks(partitions.edges))
-    return partitions.sign_boundary
+    edges, sign_boundary = partition(chunks, None, keys, None)
+    threads.run(partial(_sort_narrow_partitions, keys), _tasks(edges))
+    return sign_boundary
 
 
 def sort_segments(columns: Columns, offsets: Array, payload: Array | None, keys: Array, moved: Array | None) -> Array:
@@ -92,18 +91,13 @@ def are_many_with_payload(rows: int) -> bool:
 
 
 def _tasks(edges: Array) -> list[Array]:
-    """The edges of runs of partitions with about equal rows."""
+    """The edges of runs of partitions with about equal rows, the longest first. An oversized one is a task alone."""
     even_stops = [task.stop for task in threads.slices(int(edges[-1]))]
-    return [edges[run.start : run.stop + 1] for run in runs_of_partitions(edges, even_stops)]
-
-
-def runs_of_partitions(edges: Array, stops: Sequence[int]) -> list[slice]:
-    """Runs that end near these rows, the longest first. A partition that spans one, and may be oversized, is alone."""
-    edge_after = edges.searchsorted(stops)
-    edge_before = edges.searchsorted(stops, "right") - 1
-    cuts = np.unique([0, *edge_before, *edge_after]).tolist()
-    runs = [slice(first, last) for first, last in pairwise(cuts)]
-    return sorted(runs, key=lambda run: edges[run.stop] - edges[run.start], reverse=True)
+    edge_after = edges.searchsorted(even_stops)
+    edge_before = edges.searchsorted(even_stops, "right") - 1
+    cuts = np.unique([0, *edge_before, *edge_after])
+    tasks = [edges[first : last + 1] for first, last in pairwise(cuts)]
+    return sorted(tasks, key=lambda task: task[-1] - task[0], reverse=True)
 
 
 def sort_numbered(keys: Array, edges: Array) -> Array:

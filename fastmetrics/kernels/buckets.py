@@ -118,8 +118,9 @@ def scatter(
     cursors: Out,
     keys: Out,
     moved: Out | None,
+    destinations: Out | None,
 ) -> None:
-    """Write each row's key, and its payload to `moved`, at the cursor of its bucket's partition.
+    """Write each row's key, and its payload to `moved`, at the cursor of its bucket's partition, and note that place.
 
     `scratch` has room for two strips. If the scores changed this may stop early, as the cursors will show.
     """
@@ -135,35 +136,16 @@ def scatter(
                 if at >= end:
                     return
                 write_row(strip_keys[i], payload, start + i, at, keys, moved)
+                if destinations is not None:
+                    destinations[start + i] = at
                 i += ONE
         for last in range(whole_eights(rows), rows):
             at = advance(cursors, partition_of[buckets[last]], ONE)
             if at >= end:
                 return
             write_row(strip_keys[last], payload, start + last, at, keys, moved)
-
-
-@kernel
-def unscatter(
-    bits: Array,
-    encoding: Array,
-    grid: Array,
-    partition_of: Array,
-    buckets: Out,
-    cursors: Out,
-    values: Array,
-    by_row: Out,
-) -> None:
-    """Read each row's value from where `scatter` wrote its key. Like that, this may stop early."""
-    end = uint64(len(values))
-    for start in range(uint64(0), uint64(len(bits)), uint64(STRIP)):
-        rows = encode_strip(bits, None, start, encoding, grid, None, buckets)
-        for i in range(rows):
-            at = advance(cursors, partition_of[buckets[i]], ONE)
-            if at >= end:
-                return
-            by_row[start + i] = values[at]
-            prefetch(values, at + AHEAD)
+            if destinations is not None:
+                destinations[start + last] = at
 
 
 @kernel

@@ -236,13 +236,14 @@ def _centred_sums(
     first_side: Array, values: Array | None, weights: Array | None, centres: Array, scales: Array
 ) -> tuple[Array, Array]:
     """The sums and the sums of squares of a single slice."""
+    size = 2 * tuning.TASK_ROWS  # since a row takes so little time
 
     def add_up(start: int) -> tuple[float, ...]:
-        rows = slice(start, start + tuning.TASK_ROWS)
+        rows = slice(start, start + size)
         own_values, own_weights = (None if each is None else each[rows] for each in (values, weights))
         return moments.centred_sums(first_side[rows], own_values, own_weights, centres, scales)
 
-    by_task = threads.run(add_up, range(0, max(len(first_side), 1), tuning.TASK_ROWS))
+    by_task = threads.run(add_up, range(0, max(len(first_side), 1), size))
     sums, squares = np.sum(by_task, axis=0).reshape(2, 1, 2)
     return sums, squares
 

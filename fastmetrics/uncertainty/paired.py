@@ -68,8 +68,14 @@ def by_delong(models: Sequence[Columns], design: Design, metric: Metric, method:
     if is_single:
         delong.require_variance(design)
     rows = len(design.first_side)
+    own_method = "delong" if method == "delong" else "logit"
+
+    def judge(model: Columns) -> tuple[delong.Placements, Estimate]:
+        placements = delong.place(model, design)
+        return placements, auc_estimates(placements, metric, own_method, level).estimate
+
     # Side by side, one model's serial steps overlap another's.
-    placed = threads.run(lambda model: delong.place(model, design), models, rows)
+    placed, estimates = zip(*threads.run(judge, models, rows))
     slope = slope_of(metric)
 
     def spread(i: int, j: int) -> Spread:
@@ -98,9 +104,7 @@ def by_delong(models: Sequence[Columns], design: Design, metric: Metric, method:
         aucs = np.concatenate([each.auc for each in placed])
         return delong.joint_test(aucs, variances, None if method == "delong" else least_df)
 
-    own_method = "delong" if method == "delong" else "logit"
-    estimates = threads.run(lambda each: auc_estimates(each, metric, own_method, level).estimate, placed, rows)
-    return Contest(method, estimates, contrast, joint() if is_single else None)
+    return Contest(method, list(estimates), contrast, joint() if is_single else None)
 
 
 def by_discordance(
