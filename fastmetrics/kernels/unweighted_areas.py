@@ -11,10 +11,12 @@ from fastmetrics.kernels.compiler import Array, Out, helper, in_order, kernel, p
 from fastmetrics.kernels.eights import EIGHT, eight_from, whole_eights
 from fastmetrics.kernels.interpreter import MOST_ITEMS
 from fastmetrics.kernels.lanes import CACHE_LINE
+from fastmetrics.kernels.walk import end_of_tie
 
 ONE = uint64(1)
 STRIP = 1024  # short enough for 32-bit sums of positions
 LONGEST_LAG = 12
+LEAP = uint64(64)  # keys that are taken at once if they are all equal
 LINES_PER_LAG = 16  # of the keys that follow, fetched while these are compared; more at once would stall
 
 # A *tally* packs three counts of a strip's keys so far: those that end a run of positives, the positives, and all.
@@ -49,13 +51,18 @@ def _tied_pairs_by_runs(keys: Array) -> Any:
     word = keys.dtype.type
     pairs = negatives_in_tie = uint64(0)
     previous = keys[0]
-    for i in range(len(keys)):
-        label = uint64(keys[i] & word(1))
-        same_score = word(keys[i] ^ previous) <= word(1)
-        negatives_in_tie = negatives_in_tie if same_score else uint64(0)
-        negatives_in_tie += ONE - label
-        pairs += negatives_in_tie * label
-        previous = keys[i]
+    length = uint64(len(keys))
+    for start in range(uint64(0), length, LEAP):
+        stop = start + LEAP if start + LEAP < length else length
+        are_all_equal = keys[start] == keys[stop - ONE]
+        repeats = stop - start if are_all_equal else ONE
+        for i in range(start, start + ONE if are_all_equal else stop):
+            positives = repeats * uint64(keys[i] & word(1))
+            same_score = word(keys[i] ^ previous) <= word(1)
+            negatives_in_tie = negatives_in_tie if same_score else uint64(0)
+            negatives_in_tie += repeats - positives
+            pairs += negatives_in_tie * positives
+            previous = keys[i]
     return pairs
 
 
@@ -92,8 +99,7 @@ def misordered_pairs(keys: Array) -> tuple[Any, Any]:
 
         stop = start + len(strip)
         if ties_counted_to < stop:
-            while stop < len(keys) and keys[stop] <= (keys[stop - 1] | word(1)):  # to the end of the last tie
-                stop += 1
+            stop = end_of_tie(keys, stop, len(keys))
             tied += _tied_pairs(keys[ties_counted_to:stop])
             ties_counted_to = stop
     twice_the_pairs_of_positives = positives * (positives - ONE)

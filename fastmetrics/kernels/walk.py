@@ -17,7 +17,7 @@ STRIP = uint64(2048)  # weights are summed a strip at a time, lest rounding pile
 
 
 @helper
-def _end_of_tie(keys: Array, at: int, limit: int) -> int:
+def end_of_tie(keys: Array, at: int, limit: int) -> int:
     """Where the tie of `keys[at - 1]` ends. Steps double and then halve, so a long tie costs its logarithm."""
     last_key = keys[at - 1] | keys.dtype.type(1)
     step = 1
@@ -39,7 +39,7 @@ def cut_blocks(keys: Array, run_starts: Array, run_stops: Array, rows: int, star
         limit = run_stops[run]
         while at < limit:
             starts[blocks] = at
-            at = _end_of_tie(keys, at + rows, limit) if at + rows < limit else limit
+            at = end_of_tie(keys, at + rows, limit) if at + rows < limit else limit
             stops[blocks] = at
             runs[blocks] = run
             blocks += 1
