@@ -13,7 +13,7 @@ from fastmetrics import threads, tuning
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.chunks import Chunks
 from fastmetrics.inputs.scores import Scale
-from fastmetrics.kernels.buckets import STRIP, histogram, scatter
+from fastmetrics.kernels.buckets import DECOYS, STRIP, histogram, scatter
 from fastmetrics.kernels.compiler import Array
 
 SAMPLE_ROWS = 2048
@@ -87,11 +87,11 @@ def plan_partitions(chunks: Chunks, wanted_rows: int, most: int) -> tuple[Grid, 
 def bucket_sizes(chunks: Chunks, grid: Grid, rows: slice | None = None) -> Array:
     """How many of these rows, by default all, fall in each bucket."""
     scale = chunks.scale
-    sizes = np.zeros(grid.buckets, np.uint32)
+    sizes = np.zeros(grid.buckets + DECOYS, np.uint32)
     scratch = np.empty(STRIP, scale.word)
     for _, _, scores in chunks.within(rows or slice(0, chunks.rows)):
         histogram(scores.view(scale.word), scale.encoding, grid.bounds, scratch, sizes)
-    return sizes
+    return sizes[: grid.buckets]
 
 
 def _touch_pages(array: Array) -> None:

@@ -19,6 +19,7 @@ from fastmetrics.kernels.keys import CHANGED, to_ordered
 ONE = uint64(1)
 STRIP = 1024  # rows encoded with SIMD before a scalar loop counts or moves them
 AHEAD = uint64(6)  # how far past a write to prefetch
+DECOYS = 16  # counts that nobody reads
 RUN = uint64(32)  # rows tested at once with SIMD, when few are wanted
 
 
@@ -78,10 +79,26 @@ def encode_strip(
 
 @kernel
 def histogram(bits: Array, encoding: Array, grid: Array, buckets: Out, sizes: Out) -> None:
-    """Add each row to `sizes[bucket]`. Here and below, `buckets` is scratch space for one strip."""
+    """Add each row to `sizes[bucket]`, which ends with `DECOYS`. Here and below, `buckets` is scratch for one strip.
+
+    Rows of one bucket wait for each other's counts. So a crowded one is counted with SIMD, and its rows go to decoys.
+    """
+    word = bits.dtype.type
     strip = uint64(STRIP)
+    first_decoy = word(len(sizes) - DECOYS)
+    crowded = first_decoy  # none
     for start in range(uint64(0), uint64(len(bits)), strip):
         rows = encode_strip(bits, None, start, encoding, grid, None, buckets)
+        if crowded == first_decoy and buckets[0] == buckets[rows >> ONE]:
+            crowded = buckets[0]
+        if crowded != first_decoy:
+            found = word(0)
+            for i in range(rows):
+                bucket = buckets[i]
+                found = word(found + word(bucket == crowded))
+                buckets[i] = word(first_decoy + word(word(i) & word(DECOYS - 1))) if bucket == crowded else bucket
+            sizes[crowded] += found
+            crowded = crowded if found > rows // EIGHT else first_decoy
         count_each(buckets, rows, sizes, bits[start + strip :])
 
 
