@@ -161,6 +161,12 @@ for rows in (scores, scores.astype("f4"), scores[:50_000].astype("f4"), (scores 
     assert finish(start(code, tmp_path)).split() == ["1.0"] * 4
 
 
+@pytest.mark.compiled
+def test_compiling_leaves_the_cycle_collector_as_it_was(tmp_path):
+    code = "import gc; auc('f4'); print(gc.isenabled()); gc.disable(); auc('f8'); print(gc.isenabled())"
+    assert finish(start(code, tmp_path)).split() == ["True", "False"]
+
+
 def test_no_module_uses_numbas_code_generation_helpers():
     assert not [path for path in Path(fm.__file__).parent.rglob("*.py") if "cgutils" in path.read_text("utf-8")]
 

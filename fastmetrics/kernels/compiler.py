@@ -7,14 +7,15 @@ Three gains in speed lean on Numba's internals: no reference counts, one dispatc
 """
 
 import functools
+import gc
 import hashlib
 import inspect
 import os
 import sys
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from types import FunctionType
 from typing import Annotated, Any, TypeVar, cast
 
@@ -145,11 +146,23 @@ def kernel(function: Function) -> Function:
             pass
         if is_worth_interpreting(arguments):
             return interpret(function, *arguments)
-        with _compiling:
+        with _compiling, _collector_paused():
             add_variant(arguments)
         return dispatch(*arguments)
 
     return cast(Function, call)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Numba makes so many lasting objects that searching them for cycles would take a tenth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _tell_of_compiling(seconds: float) -> None:
