@@ -26,8 +26,8 @@ def rounded():
 
 
 AUC_ROWS = {
-    "auc_float32": ("10M float32", lambda: rows(LARGE), {"job": "usual AUC"}),
-    "auc_float64": ("10M float64", lambda: rows(LARGE, np.float64), {}),
+    "auc_float32": ("10M float32", lambda: rows(LARGE), {"job": "usual AUC", "turns": 9}),
+    "auc_float64": ("10M float64", lambda: rows(LARGE, np.float64), {"turns": 9}),
     "auc_rounded": ("10M float64, 3 decimals", rounded, {"quick": ["polars-ds"]}),
     "auc_rare": ("10M, 0.1% positives, 2.5 apart", lambda: draw(LARGE, prevalence=0.001, separation=2.5), {}),
     "auc_medium": ("100,000", lambda: draw(100_000), {"turns": 15, "calls": 1, "repeats": 10, "quick": ["scors"]}),
@@ -116,7 +116,7 @@ def test_curve_with_rates(race):
 def test_curve_counts_alone(race):
     data = rows(LARGE)
     with_rates = peers.curve(*data)["rapidstats"]
-    race.relative("`curve`, 10M, no rate read", lambda: fm.curve(*data), "rapidstats with rates", with_rates, turns=3)
+    race.relative("`curve`, 10M, no rate read", lambda: fm.curve(*data), "rapidstats with rates", with_rates, turns=7)
 
 
 def test_sort_all_threads(race):

@@ -43,7 +43,7 @@ def test_csv(race, folder, kind):
         return fm.evaluate_file(path, "y", "s", pos_label=positive)
 
     assert ours() == by_hand()
-    race.relative(f"CSV of 10M rows, labels {kind}", ours, "pyarrow and `evaluate`", by_hand, turns=3)
+    race.relative(f"CSV of 10M rows, labels {kind}", ours, "pyarrow and `evaluate`", by_hand, turns=9)
 
 
 @pytest.mark.huge

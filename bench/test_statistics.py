@@ -24,7 +24,7 @@ def test_paired_delong(race):
         {"NumPy": lambda: by_hand.delong_p_value(labels, first, second)},
         {"MLstatkit": lambda: Delong_test(labels, first, second)[1]},
         agree=lambda ours, theirs: math.isclose(ours, theirs, abs_tol=1e-6),
-        turns=7,
+        turns=21,
         calls=3,
     )
 
@@ -70,7 +70,7 @@ def test_bootstrap_auc(race):
         {"NumPy": lambda: by_hand.bootstrap_auc(labels, scores, RESAMPLES)},
         {"rapidstats": lambda: rapidstats.Bootstrap(iterations=RESAMPLES, seed=0).roc_auc(labels, scores)[::2]},
         agree=lambda ours, theirs: np.allclose([ours.low, ours.high], theirs, atol=ours.standard_error / 2, rtol=0),
-        turns=3,
+        turns=15,
     )
 
 
@@ -84,5 +84,5 @@ def test_maximum(race, metric):
         lambda: bootstrap(labels, scores, metric),
         "of the AUC",
         lambda: bootstrap(labels, scores, "roc_auc"),
-        turns=3,
+        turns=9,
     )
