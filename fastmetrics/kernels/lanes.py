@@ -106,16 +106,17 @@ def _emit_compare_eight(builder: Any, table: Buffer, places: Buffer, doubled: Bu
     subtract_to_zero = builder.module.declare_intrinsic(name, fnty=ir.FunctionType(vector, [vector, vector]))
     twos = vector([2] * HALVES)
     summed = sums.load(vector, start.type(0))
-    total = start.type(0)
+    words = ir.VectorType(table.element, WORDS)
+    totals = words(None)
     for i in range(int(EIGHT)):
         place = builder.zext(places.load(places.element, start, i), start.type)
         halves = table.load(vector, place)
         value = builder.bitcast(splat(builder, doubled.load(doubled.element, start, i), WORDS), vector)
         excess = builder.call(subtract_to_zero, [halves, value])
         summed = builder.add(summed, builder.select(builder.icmp_unsigned("<", excess, twos), excess, twos))
-        total = builder.add(total, builder.zext(table.load(table.element, place), total.type))
+        totals = builder.add(totals, builder.bitcast(halves, words))
     sums.store(summed, start.type(0))
-    return total
+    return builder.zext(builder.extract_element(totals, ir.IntType(32)(0)), start.type)
 
 
 @emitted_by(_emit_compare_eight)
@@ -123,7 +124,7 @@ def compare_eight(table: Array, places: Array, doubled: Array, start: Any, sums:
     """Compare eight values each with the `WORDS` words at its place in a table, taken as `HALVES` of uint16.
 
     Each half adds to its own sum how far it lies above the value, but 2 at the most. `doubled` holds each value in
-    both halves of a word. Returns the sum of the first word at each place.
+    both halves of a word. Returns the sum of the first word at each place, which must fit a word.
     """
     halves = table.view(np.uint16)
     total = uint64(0)

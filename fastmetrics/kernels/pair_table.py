@@ -40,7 +40,8 @@ MOST_SHIFT = 15  # a slot holds 1 more than these bits, so that a tie lies 1 abo
 SAMPLED = 12  # one tabled row in so many
 REACH = 5  # ranges on either side of a sampled score that get buckets of their own
 FULLEST = 7  # rows expected in a bucket, at the most; then one in 700 spills
-HAS_SPILLED = uint32(1 << 31)  # in a bucket's entry, above the sum of any eight
+SHARED = uint32(1 << 31)  # in a bucket's size
+HAS_SPILLED = uint32(1 << 27)  # in a bucket's entry: above the sum of any eight, yet eight such fit a word
 MOST_SPILLED = 1024
 MOST_COMPARISONS = 16  # with spilled rows, for each row; beyond that, a sort is quicker
 LEAST_CHARGE = 64  # comparisons that a row in a bucket with spills is worth, before the first is made
@@ -187,7 +188,7 @@ def _fill(tabled: Array, encoding: Array, scratch: Out) -> int:
         table[word] = 0
     for rule in scratch[RULES:SUMS]:
         if rule & SHIFT_MASK == RANGE_BITS:
-            table[WORDS * (rule >> uint32(SHIFT_BITS))] = HAS_SPILLED  # as if it were full
+            table[WORDS * (rule >> uint32(SHIFT_BITS))] = SHARED  # as if it were full
 
     spilled = 0
     for start in range(ZERO, uint64(len(tabled)), uint64(STRIP)):
