@@ -73,7 +73,7 @@ def resamples_of(rows, clusters, seed):
         cluster=clusters,
         frequency=rows.frequency,
     )
-    columns = in_order(columns)
+    columns, _ = in_order(columns)
     weights = columns.weights
     if rows.frequency is not None and clusters is None:  # people are drawn, one at a time
         weights = weights / columns.frequencies

@@ -220,7 +220,7 @@ def test_weighted_counts_have_no_closed_form():
 
 @pytest.mark.parametrize("metric", SPELLINGS, ids=str)
 def test_any_metric_matches_a_plain_loop_over_the_same_resamples(metric):
-    columns = in_order(read_columns(LABELS, SCORES.round(2)))
+    columns, _ = in_order(read_columns(LABELS, SCORES.round(2)))
     values = [value_on(columns.labels[rows], columns.scores[rows], metric) for rows in drawn_rows(columns, 25, seed=3)]
     found = fm.interval(LABELS, SCORES.round(2), metric, method="bootstrap", n_resamples=25, rng=3)
     assert found.estimate == approx(value_on(LABELS, SCORES.round(2), metric))
@@ -268,7 +268,7 @@ def test_cutpoint_interval_takes_a_limit_in_the_name():
         allowed = [at for at in scores if (scores[labels == 0] >= at).mean() <= 0.1]
         return max(allowed, key=lambda at: ((scores[labels == 1] >= at).sum(), at))
 
-    columns = in_order(read_columns(LABELS, SCORES))
+    columns, _ = in_order(read_columns(LABELS, SCORES))
     chosen = [strictest_of_best(columns.labels[rows], columns.scores[rows]) for rows in drawn_rows(columns, 25, seed=3)]
     found = fm.cutpoint_interval(LABELS, SCORES, "recall@fpr=0.1", n_resamples=25, rng=3)
     assert found.threshold == strictest_of_best(LABELS, SCORES)

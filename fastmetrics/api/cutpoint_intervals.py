@@ -81,10 +81,10 @@ def cutpoint_interval(
     columns = read_columns(
         y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, cluster=cluster, frequency=frequency
     )
-    columns = in_order(columns)
+    columns, ranking = in_order(columns)
     units = units_of(columns, stratified)
     best = curve_of_columns(columns, on_undefined).best(metric, at_least=at_least, at_most=at_most)
-    spread = choose_in_resamples(units.model_of(columns), units, rule, plan)
+    spread = choose_in_resamples(units.model_of(columns, ranking), units, rule, plan)
     warn_if_few_cases([design_of(columns, columns.labels)], "The interval of a cut-point", "Collect more rows.")
     tails = [(1 - plan.level) / 2, (1 + plan.level) / 2]
     low, high = np.quantile(spread.thresholds, tails, method="inverted_cdf").tolist()

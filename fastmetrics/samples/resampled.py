@@ -14,7 +14,7 @@ from fastmetrics import tuning
 from fastmetrics.engine.areas import Areas, areas_of_counts, share
 from fastmetrics.engine.blocks import cut
 from fastmetrics.engine.counts import count, scores_called, scores_reaching
-from fastmetrics.engine.ranking import rank_rows
+from fastmetrics.engine.ranking import Ranking, rank_rows
 from fastmetrics.engine.resample_lanes import LEAST_RESAMPLES, PairCounter, by_resample, running_in_lanes
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.kernels import draws
@@ -51,8 +51,8 @@ class SortedClass(NamedTuple):
 class SortedModel:
     """One model's scores, ready for any resample. What resamples share is worked out once, here."""
 
-    def __init__(self, columns: Columns, unit_of_row: Array) -> None:
-        ranking = rank_rows(columns)
+    def __init__(self, columns: Columns, unit_of_row: Array, ranking: Ranking | None = None) -> None:
+        ranking = ranking or rank_rows(columns)
         assert ranking.rows is not None
         self.scale = columns.scale
         self.is_weighted = columns.is_weighted
@@ -86,8 +86,8 @@ class SortedModel:
 
     @functools.cached_property
     def pair_counter(self) -> PairCounter:
-        at_each_score = self.negatives_called[:-1], self.negatives_called[1:]
-        before, reached = (called.repeat(np.diff(self.positives_called)) for called in at_each_score)
+        point_before = np.arange(len(self.scores)).repeat(np.diff(self.positives_called))  # for each positive
+        before, reached = self.negatives_called[point_before], self.negatives_called[point_before + 1]
         return PairCounter(self.negatives.units, self.positives.units, before, reached)
 
     def points_of(self, scores: Array) -> Array:

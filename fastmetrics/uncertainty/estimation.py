@@ -29,9 +29,10 @@ Result = TypeVar("Result")
 def replicate_metrics(
     columns: Columns, metrics: Mapping[str, Metric], threshold: float, plan: Plan, method: str
 ) -> list[Replicates]:
-    columns = in_order(columns)
+    columns, ranking = in_order(columns)
     units = units_of(columns, plan.stratified)
-    return replicate([Trial(units.model_of(columns), threshold, metrics)], units, plan, bca=method == "bca")
+    trial = Trial(units.model_of(columns, ranking), threshold, metrics)
+    return replicate([trial], units, plan, bca=method == "bca")
 
 
 def resampled_interval(

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmetrics import threads, tuning
-from fastmetrics.engine.ranking import rank_rows
+from fastmetrics.engine.ranking import Ranking, rank_rows
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.groups import group_codes
 from fastmetrics.kernels import draws
@@ -41,9 +41,9 @@ class Units(NamedTuple):
     def size(self) -> int:
         return int(self.kinds[-1])
 
-    def model_of(self, columns: Columns) -> SortedModel:
+    def model_of(self, columns: Columns, ranking: Ranking | None = None) -> SortedModel:
         """These rows, ready for resamples of these units."""
-        return SortedModel(self.as_drawn(columns), self.of_row)
+        return SortedModel(self.as_drawn(columns), self.of_row, ranking)
 
     def as_drawn(self, columns: Columns) -> Columns:
         """Each row with the weight that one draw of its unit brings."""
@@ -107,9 +107,10 @@ def _draw_people(people: Array, strata: Array, rng: np.random.Generator, times: 
         times[:, smallest_first] = rng.multinomial(total, people[smallest_first] / total, len(times))
 
 
-def in_order(columns: Columns) -> Columns:
-    """The rows from the strictest score on, so that a resample of them is read straight through."""
-    return columns.take(rank_rows(columns).rows)
+def in_order(columns: Columns) -> tuple[Columns, Ranking]:
+    """The rows from the strictest score on, so that a resample of them is read straight through; and their ranking."""
+    ranking = rank_rows(columns)
+    return columns.take(ranking.rows), ranking._replace(rows=np.arange(len(ranking.keys), dtype=np.uint32))
 
 
 def units_of(columns: Columns, stratified: bool) -> Units:
