@@ -29,7 +29,7 @@ AUC_ROWS = {
     "auc_float32": ("10M float32", lambda: rows(LARGE), {"job": "usual AUC", "turns": 9}),
     "auc_float64": ("10M float64", lambda: rows(LARGE, np.float64), {"turns": 9}),
     "auc_rounded": ("10M float64, 3 decimals", rounded, {"quick": ["polars-ds"]}),
-    "auc_rare": ("10M, 0.1% positives, 2.5 apart", lambda: draw(LARGE, prevalence=0.001, separation=2.5), {}),
+    "auc_rare": ("10M, 0.1% positives, 2.5 apart", lambda: draw(LARGE, prevalence=0.001, separation=2.5), {"turns": 9}),
     "auc_medium": ("100,000", lambda: draw(100_000), {"turns": 15, "calls": 1, "repeats": 10, "quick": ["scors"]}),
     "auc_small": ("1,000", lambda: draw(1000), {"turns": 31, "calls": 1, "repeats": 200, "quick": ["scors"]}),
 }

@@ -6,6 +6,7 @@ from numpy import int64, uint32, uint64
 
 from fastmetrics.kernels.buckets import STRIP, encode_strip
 from fastmetrics.kernels.compiler import Array, Out, helper, kernel, prefetch
+from fastmetrics.kernels.eights import EIGHT, eight_from, whole_eights
 from fastmetrics.kernels.input_checks import any_nan
 from fastmetrics.kernels.keys import to_ordered
 
@@ -49,6 +50,16 @@ def _slot_of(score: Any, ordered: Array, first: Any, levels: Any) -> Any:
 
 
 @helper
+def _count_or_list(row: Any, bucket: Any, entries: Out, flagged_rows: Out, flagged: Any) -> Any:
+    """Count a row in its bucket, or list it if that has a level. Returns how many are listed."""
+    entry = entries[bucket]
+    is_flagged = entry >> FLAG_BIT
+    entries[bucket] = entry + uint32(1) - is_flagged
+    flagged_rows[flagged] = row  # every row writes and only a flagged one advances, so there is no branch
+    return flagged + uint64(is_flagged)
+
+
+@helper
 def _count_into_slots(
     scores: Array, levels: Array, encoding: Array, grid: Array, scratch: Out, entries: Out, ordered: Out, slots: Out
 ) -> bool:
@@ -62,14 +73,15 @@ def _count_into_slots(
         if any_nan(scores[start : start + strip]):
             return False
         flagged = uint64(0)
-        for i in range(encode_strip(bits, None, start, encoding, grid, None, buckets)):
-            prefetch(bits, start + strip + i)
-            bucket = buckets[i]
-            entry = entries[bucket]
-            is_flagged = entry >> FLAG_BIT
-            entries[bucket] = entry + uint32(1) - is_flagged  # a bucket without a level counts its rows
-            flagged_rows[flagged] = i  # every row writes and only a flagged one advances, so there is no branch
-            flagged += uint64(is_flagged)
+        rows = encode_strip(bits, None, start, encoding, grid, None, buckets)
+        for first in range(uint64(0), whole_eights(rows), EIGHT):
+            row = uint64(first)
+            prefetch(bits, start + strip + row)
+            for bucket in eight_from(buckets, row):
+                flagged = _count_or_list(row, bucket, entries, flagged_rows, flagged)
+                row += ONE
+        for last in range(whole_eights(rows), rows):
+            flagged = _count_or_list(uint64(last), buckets[last], entries, flagged_rows, flagged)
         for index in range(flagged):
             row = uint64(flagged_rows[index])
             score = word(to_ordered(bits[start + row], sign, flip))
