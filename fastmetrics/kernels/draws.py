@@ -34,7 +34,8 @@ def _draw_any(state: Any, wanted: int, words: Out, taken: Out) -> None:
     """Two draws from each word, by a multiplication."""
     picks, span = words.view(np.uint32), uint64(np.uint32(len(taken)))
     for i in range((wanted + 1) // 2):
-        bits = _splitmix(state + uint64(i) * GAMMA)
+        bits = _splitmix(state)
+        state += GAMMA
         words[i] = (bits & LOW) * span >> HALF | (bits >> HALF) * span & ~LOW
     count_each(picks, wanted, taken)
 

@@ -65,28 +65,29 @@ class Units(NamedTuple):
     def draw(self, seeds: Array) -> Array:
         """How often each unit is taken, in one resample per seed. One that lacks a class is drawn again."""
         size = batch_size(self)
+        batches = [slice(start, start + size) for start in range(0, len(seeds), size)]
+        rngs = [np.random.default_rng(seeds[batch.start]) for batch in batches]
         times = np.empty((len(seeds), self.size), np.uint8 if self.people is None else np.int64)
-        for start in range(0, len(seeds), size):
-            self._draw_batch(seeds[start : start + size], times[start : start + size])
+        if self.people is None:
+            shares = [self._share_among_tiles(rng, len(seeds[batch])) for rng, batch in zip(rngs, batches)]
+            scratch = np.empty(draws.STRIP, np.uint64)
+            draws.draw(seeds, self.tiles, np.concatenate(shares), tuning.TILE_UNITS, scratch, times)
+        else:
+            for rng, batch in zip(rngs, batches):
+                _draw_people(self.people, self.strata, rng, times[batch])
+
+        lacking = self._lack_a_class(times)
+        for rng, batch in zip(rngs, batches):
+            again = batch.start + np.flatnonzero(lacking[batch])
+            if len(again):
+                times[again] = self.draw(rng.integers(2**64, size=len(again), dtype=np.uint64))
         return times
 
-    def _draw_batch(self, seeds: Array, times: Array) -> None:
-        rng = np.random.default_rng(seeds[0])
-        if self.people is None:
-            self._draw_units(rng, seeds, times)
-        else:
-            _draw_people(self.people, self.strata, rng, times)
-
+    def _lack_a_class(self, times: Array) -> Array:
         _, first_mixed, first_all_negative, _ = self.kinds.tolist()
-        lacking = np.empty(len(seeds), bool)
+        lacking = np.empty(len(times), bool)
         draws.find_lacking(times, first_all_negative, first_mixed, lacking)
-        if lacking.any():
-            times[lacking] = self.draw(rng.integers(2**64, size=lacking.sum(), dtype=np.uint64))
-
-    def _draw_units(self, rng: np.random.Generator, seeds: Array, times: Array) -> None:
-        draws_per_tile = self._share_among_tiles(rng, len(seeds))
-        scratch = np.empty(draws.STRIP, np.uint64)
-        draws.draw(seeds, self.tiles, draws_per_tile, tuning.TILE_UNITS, scratch, times)
+        return lacking
 
     def _share_among_tiles(self, rng: np.random.Generator, resamples: int) -> Array:
         """How many of its stratum's draws fall in each tile, in a row per resample."""
