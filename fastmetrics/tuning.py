@@ -33,6 +33,9 @@ INDEXED_ROWS = 1 << 22
 CACHED_ROWS = 1 << 19
 """The longest partition that the radix sort orders faster than NumPy does. A longer one is oversized."""
 
+LONG_SEGMENT_ROWS = 3 << 17
+"""From this many rows on, a column of a matrix is sorted sooner in partitions than whole."""
+
 BLOCK_ROWS = 1 << 10
 """Rows per block of the cumulative pass, whose counts then stay in the L1 cache."""
 

@@ -8,7 +8,17 @@ from fastmetrics import tuning
 
 ROUTES = {
     "small": ({"BLOCK_ROWS": tuning.BLOCK_ROWS}, 2),
-    "blocks": ({"BLOCK_ROWS": 1, "TASK_ROWS": 4, "TALLY_SCORES": 1, "CHUNK_STEPS": 3, "SEARCH_STRIDE": 2}, 2),
+    "blocks": (
+        {
+            "BLOCK_ROWS": 1,
+            "TASK_ROWS": 4,
+            "LONG_SEGMENT_ROWS": 20,
+            "TALLY_SCORES": 1,
+            "CHUNK_STEPS": 3,
+            "SEARCH_STRIDE": 2,
+        },
+        2,
+    ),
     "threads": (
         {
             "BLOCK_ROWS": 2,
@@ -17,6 +27,7 @@ ROUTES = {
             "PARTITION_ROWS": 6,
             "BUCKETED_ROWS": 7,
             "CACHED_ROWS": 8,
+            "LONG_SEGMENT_ROWS": 5,
             "TILE_UNITS": 4,
             "HISTOGRAM_ROWS": 2,
             "RARE_SHARE": 1,

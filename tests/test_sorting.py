@@ -1,10 +1,12 @@
 """The sort against NumPy's stable one, on scores that strain the grid and the digits."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
 from fastmetrics import tuning
-from fastmetrics.engine.ranking import rank, rank_rows
+from fastmetrics.engine.ranking import rank, rank_rows, rank_segments
 from fastmetrics.inputs.columns import read_columns
 
 
@@ -44,6 +46,19 @@ def check_sort(seed, size, draw=clustered_scores):
     if not was_tallied:
         assert alone.sign_boundary == with_rows.sign_boundary, seed
         np.testing.assert_array_equal(alone.keys, with_rows.keys, f"seed {seed}")
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i4", "u8"])
+def test_segments_are_sorted_as_if_alone(route, dtype):
+    offsets = np.array([0, 40, 65, 130])
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        columns = read_columns(rng.random(130) < 0.4, clustered_scores(rng, 130, np.dtype(dtype)))
+        runs = rank_segments(columns, offsets)
+        for segment, (start, stop) in enumerate(pairwise(offsets)):
+            alone = rank_rows(columns.take(slice(start, stop)))
+            assert runs.edges[2 * segment :][:3].tolist() == [start, start + alone.sign_boundary, stop], seed
+            np.testing.assert_array_equal(runs.keys[start:stop], alone.keys, f"seed {seed}")
 
 
 def test_small_inputs(route):

@@ -54,6 +54,8 @@ def sort_segments(columns: Columns, offsets: Array, payload: Array | None, keys:
     edges = np.zeros(2 * len(offsets) - 1, np.int64)
     if not len(bits):
         return edges
+    if moved is None and np.diff(offsets).min() >= tuning.LONG_SEGMENT_ROWS:
+        return _sort_long_segments(columns, offsets, keys)
     destination = moved
     if payload is not None and moved is not None and _is_all_on_first_side(columns):
         moved[:] = payload  # no row changes its place, and packing without a payload runs in SIMD lanes
@@ -62,6 +64,14 @@ def sort_segments(columns: Columns, offsets: Array, payload: Array | None, keys:
         raise changed_error()
     _sort_partitions(keys, moved, edges, depth_left=MOST_DEPTH)
     return edges
+
+
+def _sort_long_segments(columns: Columns, offsets: Array, keys: Array) -> Array:
+    edges = [0]
+    for start, stop in pairwise(offsets.tolist()):
+        sign_boundary = sort_chunks(Chunks.of(columns.take(slice(start, stop))), keys[start:stop])
+        edges += [start + sign_boundary, stop]
+    return np.array(edges)
 
 
 def _is_all_on_first_side(columns: Columns) -> bool:
