@@ -44,23 +44,6 @@ def fill_eight(values: Out, at: Any, value: Any) -> None:
         values[at + i] = value
 
 
-def _emit_translate_eight(builder: Any, values: Buffer, start: Any, table: Buffer) -> None:
-    from llvmlite import ir
-
-    found = ir.VectorType(table.element, int(EIGHT))(None)
-    for lane in range(int(EIGHT)):
-        index = builder.zext(values.load(values.element, start, lane), start.type)
-        found = builder.insert_element(found, table.load(table.element, index), ir.IntType(32)(lane))
-    values.store(found, start)
-
-
-@emitted_by(_emit_translate_eight)
-def translate_eight(values: Out, start: Any, table: Array) -> None:
-    """Replace eight indices by what a table of the same type holds there."""
-    for i in range(start, start + EIGHT):
-        values[i] = table[values[i]]
-
-
 def _emit_part_eight(
     builder: Any, values: Buffer, labels: Buffer, start: Any, orders: Buffer, parted: Buffer, front: Any, back: Any
 ) -> Any:

@@ -4,39 +4,37 @@ The rows of the smaller class are *tabled*: a bucket is one SIMD vector, with an
 ordered bits of its scores. The entry tells a row of the other class how many rows lie in the buckets up to its own,
 and one comparison with all the slots takes off the more lenient. Pairs are counted twice, so that a tie can count once.
 
-Each quarter of a power of two is a *range*, which is cut into as many buckets as a sample calls for. A range's *rule*
-holds its first bucket, and below that the shift that cuts it. Ranges far from any sampled score *share* one bucket.
-
-A row *spills* into a list if its bucket is full, or is a shared one, where the lowest bits would not tell the order.
+`pair_places.py` explains ranges and their rules. Ranges far from any sampled score *share* one bucket. A row *spills*
+into a list if its bucket is full, or is a shared one, where the lowest bits would not tell the order.
 """
 
 from typing import Any
 
-from numpy import add, bitwise_and, int64, multiply, right_shift, uint16, uint32, uint64
+from numpy import bitwise_and, int64, right_shift, uint16, uint32, uint64
 
 from fastmetrics.kernels.compiler import Array, Out, helper, is_rare, kernel
 from fastmetrics.kernels.eights import EIGHT, advance_eight, eight_from, whole_eights
 from fastmetrics.kernels.keys import to_ordered
-from fastmetrics.kernels.lanes import (
-    HALVES,
-    SET_BITS_FIRST,
-    WORDS,
-    compare_eight,
-    items_to_skip,
-    part_eight,
-    translate_eight,
+from fastmetrics.kernels.lanes import HALVES, SET_BITS_FIRST, WORDS, compare_eight, items_to_skip, part_eight
+from fastmetrics.kernels.pair_places import (
+    DOUBLED,
+    MOST_SHIFT,
+    PLACES,
+    RANGE_BITS,
+    RANGES,
+    RULES,
+    SHIFT_BITS,
+    SHIFT_MASK,
+    STRIP,
+    place_eight,
 )
 
 ZERO = uint64(0)
 ONE = uint64(1)
-STRIP = 512  # rows encoded at a time
+LEAD = uint64(64)  # rows are placed so far ahead, which keeps the processor busy while it waits for the table
 FIRST_SLOT = 2  # after the two halves of the entry, which comes with its slots in one read from the cache
 SLOTS = HALVES - FIRST_SLOT
-RANGE_BITS = 21
-RANGES = 1 << (32 - RANGE_BITS)
-SHIFT_BITS = 5  # in a rule
-SHIFT_MASK = uint32((1 << SHIFT_BITS) - 1)
-MOST_SHIFT = 15  # a slot holds 1 more than these bits, so that a tie lies 1 above them and an empty slot nowhere
+PADDING = RANGES  # the range of the rows that pad the last eight, whose bucket stays empty
 SAMPLED = 12  # one tabled row in so many
 REACH = 5  # ranges on either side of a sampled score that get buckets of their own
 FULLEST = 7  # rows expected in a bucket, at the most; then one in 700 spills
@@ -52,13 +50,10 @@ GAVE_UP = -1
 MAGNITUDE = uint32(0x7FFFFFFF)
 INFINITY = uint32(0x7F800000)  # the bits of any NaN are more
 
-# The parts of the scratch space, which lie at fixed distances so that one register points to them all.
-PLACES = 0
-DOUBLED = STRIP
-SPILLED_PLACES = 2 * STRIP
+# The later parts of the scratch space.
+SPILLED_PLACES = RULES + RANGES + WORDS
 SPILLED_SCORES = SPILLED_PLACES + MOST_SPILLED
-RULES = SPILLED_SCORES + MOST_SPILLED
-SUMS = RULES + RANGES
+SUMS = SPILLED_SCORES + MOST_SPILLED
 LARGEST = SUMS + WORDS  # the bits of the largest magnitude so far
 TABLE = LARGEST + WORDS
 
@@ -79,7 +74,7 @@ def misordered_pairs(bits: Array, labels: Array, encoding: Array, parted: Out, s
         return positives, GAVE_UP
 
     scratch = scratch[items_to_skip(scratch) :]
-    buckets = _make_rules(tabled, encoding, scratch[RULES:SUMS]) + 1  # the last one pads the last eight rows
+    buckets = _make_rules(tabled, encoding, scratch[RULES:SPILLED_PLACES])
     if TABLE + WORDS * buckets > len(scratch):
         return positives, GAVE_UP
     scratch = scratch[: TABLE + WORDS * buckets]
@@ -149,14 +144,15 @@ def _make_rules(tabled: Array, encoding: Array, rules: Out) -> int:
         buckets += 1 << (RANGE_BITS - shift)
         if index == own_until:
             buckets += 1  # for the ranges after it to share
-    return buckets
+    rules[PADDING] = buckets << SHIFT_BITS
+    return buckets + 1
 
 
 @helper
-def _encode_strip(bits: Array, start: Any, encoding: Array, scratch: Out) -> Any:
-    """Write the place of each row's bucket, and twice over its lowest bits. Returns the number of rows."""
+def _begin_strip(bits: Array, start: Any, encoding: Array, scratch: Out) -> Any:
+    """Write each row's range and ordered bits, padded to whole eights, and place the first few. Returns the rows."""
     sign, flip = encoding[0], encoding[1]
-    places, doubled, rules = scratch[PLACES:], scratch[DOUBLED:], scratch[RULES:]
+    places, doubled = scratch[PLACES:], scratch[DOUBLED:]
     rows = min(uint64(len(bits)) - start, uint64(STRIP))
     largest = scratch[LARGEST]
     for i in range(rows):
@@ -166,17 +162,18 @@ def _encode_strip(bits: Array, start: Any, encoding: Array, scratch: Out) -> Any
         doubled[i] = ordered
         places[i] = right_shift(ordered, uint32(RANGE_BITS))
     scratch[LARGEST] = largest
-    for first in range(ZERO, whole_eights(rows), EIGHT):
-        translate_eight(places, uint64(first), rules)
-    for i in range(whole_eights(rows), rows):
-        places[i] = rules[places[i]]
-    for i in range(rows):
-        ordered, rule = doubled[i], places[i]
-        in_range = bitwise_and(ordered, uint32((1 << RANGE_BITS) - 1))
-        bucket = add(right_shift(rule, uint32(SHIFT_BITS)), right_shift(in_range, bitwise_and(rule, SHIFT_MASK)))
-        places[i] = multiply(bucket, uint32(WORDS))
-        doubled[i] = multiply(bitwise_and(ordered, uint32((1 << MOST_SHIFT) - 1)), uint32(0x10001))
+    for i in range(rows, whole_eights(rows + EIGHT - ONE)):
+        doubled[i] = 0
+        places[i] = PADDING
+    for first in range(ZERO, LEAD, EIGHT):
+        _place_if_any(uint64(first), rows, scratch)
     return rows
+
+
+@helper
+def _place_if_any(first: Any, rows: Any, scratch: Out) -> None:
+    if first < rows:
+        place_eight(scratch, first)
 
 
 @helper
@@ -186,16 +183,17 @@ def _fill(tabled: Array, encoding: Array, scratch: Out) -> int:
     slots = table.view(uint16)[FIRST_SLOT:]
     for word in range(len(table)):
         table[word] = 0
-    for rule in scratch[RULES:SUMS]:
+    for rule in scratch[RULES : RULES + RANGES]:
         if rule & SHIFT_MASK == RANGE_BITS:
             table[WORDS * (rule >> uint32(SHIFT_BITS))] = SHARED  # as if it were full
 
     spilled = 0
     for start in range(ZERO, uint64(len(tabled)), uint64(STRIP)):
         strip = tabled[start:]
-        rows = _encode_strip(tabled, start, encoding, scratch)
+        rows = _begin_strip(tabled, start, encoding, scratch)
         for first in range(ZERO, whole_eights(rows), EIGHT):
             i = uint64(first)
+            _place_if_any(i + LEAD, rows, scratch)
             for depth in advance_eight(table, eight_from(places, i), ONE):
                 if is_rare(depth >= SLOTS):
                     spilled = _spill(places[i], to_ordered(strip[i], encoding[0], encoding[1]), scratch, spilled)
@@ -240,13 +238,11 @@ def _look_up(others: Array, encoding: Array, scratch: Out, spilled: int) -> Any:
     comparisons_left = MOST_COMPARISONS * max(len(others), MOST_SPILLED)
     pairs = int64(0)
     for start in range(ZERO, uint64(len(others)), uint64(STRIP)):
-        rows = _encode_strip(others, start, encoding, scratch)
-        for i in range(rows, whole_eights(rows + EIGHT - ONE)):
-            places[i] = len(table) - WORDS
-            doubled[i] = doubled[0]
+        rows = _begin_strip(others, start, encoding, scratch)
         for half in range(HALVES):
             sums[half] = 0
         for first in range(ZERO, rows, EIGHT):
+            _place_if_any(uint64(first) + LEAD, rows, scratch)
             total = compare_eight(table, places, doubled, uint64(first), sums)
             pairs += int64(total % uint64(HAS_SPILLED))
             if is_rare(total >= HAS_SPILLED):
