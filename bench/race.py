@@ -79,7 +79,7 @@ class Race:
         return self.benchmark.stats["median"], {name: statistics.median(taken) for name, taken in times.items()}
 
     def rivals(self, title, ours, by_hand, libraries, *, agree=near, quick=(), job=None, turns=4, calls=4, repeats=1):
-        """Every rival runs once and must agree. Those that could be the fastest then run again, in turns with us.
+        """Every rival must agree. Those that could be the fastest then run again, in turns with us.
 
         `quick` names the libraries that --quick keeps. Rows of one `job` share the runs of slow libraries.
         """
@@ -96,6 +96,10 @@ class Race:
             assert agree(answer, theirs), name
             if job and name in libraries and times[name] > SLOW_SECONDS:
                 SLOW_RUNS[key] = times[name], theirs
+
+        for name, call in rivals.items():
+            if times[name] <= SLOW_SECONDS:  # one stall must not keep the fastest rival out of the turns
+                times[name] = min(times[name], timed(call)[0])
 
         contenders = close_to_fastest(times) | close_to_fastest({name: times[name] for name in libraries})
         slow = {name for name in libraries if times[name] > SLOW_SECONDS}
