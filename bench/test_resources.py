@@ -73,42 +73,39 @@ def test_light_import(race):
     race.record("`import fastmetrics`", f"loads {loaded}", "of Numba, pyarrow, pandas, SciPy", loaded / 4)
 
 
-def cold_seconds(race, *arguments):
-    """The median time of a process whose compile cache is empty."""
+def cold_process(*arguments):
+    """A call that runs a process whose compile cache is empty."""
     compileall.compile_dir(Path(fm.__file__).parent, quiet=1)  # as installing it would, and did for the rivals
-    times = []
-    for _ in range(race.turns(3)):
+
+    def run():
         with tempfile.TemporaryDirectory() as cache:
-            times.append(timed(functools.partial(python, *arguments, NUMBA_CACHE_DIR=cache))[0])
-    return statistics.median(times)
+            python(*arguments, NUMBA_CACHE_DIR=cache)
+
+    return run
 
 
-def import_seconds(module):
-    return statistics.median(timed(lambda: in_child(f"import {module}"))[0] for _ in range(5))
+def cold_evaluation(size):
+    return cold_process("-c", f"import fastmetrics as fm, bench.data; fm.evaluate(*bench.data.draw({size}))")
 
 
-def evaluation_of(size):
-    return f"import fastmetrics as fm, bench.data; fm.evaluate(*bench.data.draw({size}))"
+def against_the_clock(race, title, process, part=None):
+    seconds = statistics.median(timed(process)[0] for _ in range(race.turns(3)))
+    race.record(title, duration(seconds), f"{COMPILE_SECONDS} s", seconds / COMPILE_SECONDS, part=part)
 
 
 def test_cold_process(race):
-    cold = cold_seconds(race, "-c", evaluation_of(1000))
-    bare = import_seconds("numpy.random")
+    process = cold_evaluation(1000)
     title = "Process that evaluates 1,000 rows, empty compile cache"
-    race.record(title, duration(cold), f"one that imports `numpy.random` {duration(bare)}", cold / bare)
-    limit = f"{COMPILE_SECONDS} s"
-    race.record("The same process against the clock", duration(cold), limit, cold / COMPILE_SECONDS, part="seconds")
+    race.relative(title, process, "one that imports `numpy.random`", lambda: in_child("import numpy.random"), turns=9)
+    against_the_clock(race, "The same process against the clock", process, part="seconds")
 
 
 def test_first_compile(race):
-    cold = cold_seconds(race, "-c", evaluation_of(MILLION))
-    title = "Process that evaluates 1M rows, empty compile cache"
-    race.record(title, duration(cold), f"{COMPILE_SECONDS} s", cold / COMPILE_SECONDS)
+    against_the_clock(race, "Process that evaluates 1M rows, empty compile cache", cold_evaluation(MILLION))
 
 
 def test_cold_command(race):
     arguments = "evaluate docs/examples/breast_cancer.csv --label diagnosis --positive malignant --score logistic"
-    cold = cold_seconds(race, "-m", "fastmetrics", *arguments.split())
-    bare = import_seconds("pandas")
+    process = cold_process("-m", "fastmetrics", *arguments.split())
     title = "`fastmetrics evaluate` on a CSV of 569 rows, empty compile cache"
-    race.record(title, duration(cold), f"a process that imports pandas {duration(bare)}", cold / bare)
+    race.relative(title, process, "a process that imports pandas", lambda: in_child("import pandas"), turns=9)
