@@ -8,12 +8,15 @@ from fastmetrics.kernels.compiler import Array, Out, in_order, kernel, prefetch,
 from fastmetrics.kernels.interpreter import MOST_ITEMS
 
 AHEAD = uint64(32)
+STRIP = uint64(2048)  # rows summed at a time, lest rounding pile up over equal weights in few SIMD lanes
 
 
 @summing_helper
-def _sums(labels: Array, values: Array | None, weights: Array | None, centres: Any, scales: Any) -> tuple[float, ...]:
+def _sums(labels: Array, values: Array | None, weights: Array | None, start: Any, by_class: Any) -> tuple[float, ...]:
+    """Of the strip of rows from `start` on."""
+    centres, scales = by_class
     pos = neg = pos_squares = neg_squares = 0.0
-    for i in range(len(labels)):
+    for i in range(start, min(start + STRIP, uint64(len(labels)))):
         value = 1.0 if values is None else float(values[i])
         gap = (value - (centres[0] if labels[i] else centres[1])) * (scales[0] if labels[i] else scales[1])
         if weights is not None:
@@ -36,9 +39,17 @@ def centred_sums(
 ) -> tuple[float, ...]:
     """Both kernels below with a bin for the positives and one for the negatives, in SIMD lanes: sums, then squares."""
     by_class = (centres[0], centres[1]), (scales[0], scales[1])
-    if len(labels) <= MOST_ITEMS:
-        return _sums_in_order(labels, values, weights, *by_class)
-    return _sums(labels, values, weights, *by_class)
+    pos = neg = pos_squares = neg_squares = 0.0
+    for start in range(uint64(0), uint64(len(labels)), STRIP):
+        if len(labels) <= MOST_ITEMS:
+            of_strip = _sums_in_order(labels, values, weights, uint64(start), by_class)
+        else:
+            of_strip = _sums(labels, values, weights, uint64(start), by_class)
+        pos += of_strip[0]
+        neg += of_strip[1]
+        pos_squares += of_strip[2]
+        neg_squares += of_strip[3]
+    return pos, neg, pos_squares, neg_squares
 
 
 @kernel
