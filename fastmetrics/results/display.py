@@ -11,6 +11,13 @@ DIGITS = 4
 MOST_SCREEN_ROWS = 60
 MOST_SCREEN_COLUMNS = 30
 
+CONTROL_CATEGORIES = ("Cc", "Cf", "Cs", "Zl", "Zp")  # controls, formats, surrogates, line and paragraph separators
+NOT_IN_XML = "\ufffe\uffff"
+JOINERS = "\N{ZERO WIDTH NON-JOINER}\N{ZERO WIDTH JOINER}"
+"""Part of the spelling in Persian, in Indic scripts and in emoji."""
+DIRECTION_MARKS = "\N{LEFT-TO-RIGHT MARK}\N{RIGHT-TO-LEFT MARK}\N{ARABIC LETTER MARK}"
+"""They place the punctuation of right-to-left text, and reach no further than its letters do."""
+
 
 class Section(NamedTuple):
     title: str
@@ -101,13 +108,26 @@ def format_cell(value: Any, digits: int = DIGITS) -> str:
         return f"{value:,}"
     if isinstance(value, Figure):
         return value.text(digits)
-    text = "" if value is None else str(value)
-    return text if text.isprintable() else "".join(map(_visible, text))  # a name must not steer the terminal
+    return "" if value is None else visible(str(value))
 
 
-def _visible(letter: str) -> str:
-    is_harmless = letter.isprintable() or unicodedata.category(letter) == "Zs"
-    return letter if is_harmless else repr(letter)[1:-1]
+def visible(text: str, keep: str = "") -> str:
+    r"""The text with its control characters spelled out, as ``\x1b`` or ``\u202e``, except those in `keep`.
+
+    A name from a file must not steer a terminal, or turn round the numbers beside it. What a script needs for its
+    spelling stays, and a second call changes nothing.
+    """
+    if text.isprintable():
+        return text
+    keep += JOINERS
+    if any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in text if letter.isalpha()):
+        keep += DIRECTION_MARKS
+    return "".join(letter if letter in keep or not _is_control(letter) else ascii(letter)[1:-1] for letter in text)
+
+
+def _is_control(letter: str) -> bool:
+    """Not `isprintable`, which also rejects wide spaces, and Chinese characters that are private or new to Unicode."""
+    return unicodedata.category(letter) in CONTROL_CATEGORIES or letter in NOT_IN_XML
 
 
 def _format_float(value: float, digits: int) -> str:
