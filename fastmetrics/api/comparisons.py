@@ -61,7 +61,7 @@ def compare(
     classes: Column | None = None,
     per: Column | Table | None = None,
     confidence_level: float = 0.95,
-    n_resamples: int = 2000,
+    n_resamples: int | None = None,
     stratified: bool = False,
     cluster: Column | None = None,
     rng: Seed = None,
@@ -83,11 +83,10 @@ def compare(
         The scores of each model, by its name. With `data`, a list names its columns.
     metric : str, default "roc_auc"
         Any metric. One that chooses a cut-point chooses it again for each model in every resample.
-    method : {"robust", "delong", "delong_t", "mcnemar", "bootstrap", "bca"}, optional
-        "robust" picks the method that holds best in small samples, and the result names it. The default gives the
-        textbook's method for the classic metrics, as R does, and a `SmallSampleWarning` where that falls short:
+    method : {"robust", "classic", "delong", "delong_t", "mcnemar", "bootstrap", "bca"}, default "robust"
+        "robust" picks the method that holds best in small samples, and the result names it. "classic" picks R's:
         DeLong's for the AUC, McNemar's for accuracy, sensitivity and specificity, and the percentile bootstrap for
-        the others and whenever there are weights or clusters. For all else, and with `by`, the default is "robust".
+        the others and whenever there are weights or clusters. Each model has the interval that `interval` gives it.
     by : array-like, column name, list, dict or table, optional
         Keys, as for `by_group`. The models are compared within each slice, and the p-values are adjusted over all
         slices. A slice with fewer than five rows of a class is not tested, unless the test is McNemar's exact one.
@@ -191,7 +190,7 @@ def compare(
         return PerGroup(models[0], average, on_undefined).compare(models, thresholds, request, method, plan)
     if by is None:
         return compare_whole(models, thresholds, request, method, plan, on_undefined)
-    return compare_slices(models, thresholds, request, method or "robust", plan, on_undefined)
+    return compare_slices(models, thresholds, request, method, plan, on_undefined)
 
 
 def _compare_matrices(

@@ -24,8 +24,9 @@ from fastmetrics.typing import (
 from fastmetrics.uncertainty.bootstrap import read_plan
 from fastmetrics.uncertainty.cutpoint_spread import choose_in_resamples
 from fastmetrics.uncertainty.design import design_of
+from fastmetrics.uncertainty.evidence import evidence_of
 from fastmetrics.uncertainty.resamples import in_order, units_of
-from fastmetrics.uncertainty.shortfalls import warn_if_few_cases
+from fastmetrics.uncertainty.shortfalls import warn_if_cutpoint_has_few_cases
 
 
 @with_shared_parameters
@@ -37,7 +38,7 @@ def cutpoint_interval(
     at_least: Mapping[str, float] | None = None,
     at_most: Mapping[str, float] | None = None,
     confidence_level: float = 0.95,
-    n_resamples: int = 2000,
+    n_resamples: int | None = None,
     stratified: bool = False,
     cluster: Column | None = None,
     rng: Seed = None,
@@ -85,7 +86,7 @@ def cutpoint_interval(
     units = units_of(columns, stratified)
     best = curve_of_columns(columns, on_undefined).best(metric, at_least=at_least, at_most=at_most)
     spread = choose_in_resamples(units.model_of(columns, ranking), units, rule, plan)
-    warn_if_few_cases([design_of(columns, columns.labels)], "The interval of a cut-point", "Collect more rows.")
+    warn_if_cutpoint_has_few_cases(evidence_of(design_of(columns, columns.labels)))
     tails = [(1 - plan.level) / 2, (1 + plan.level) / 2]
     low, high = np.quantile(spread.thresholds, tails, method="inverted_cdf").tolist()
     warn_if_degenerate("the threshold", low, high)

@@ -35,17 +35,17 @@ from fastmetrics.typing import (
     Table,
     Threshold,
 )
-from fastmetrics.uncertainty.auc_intervals import slope_of
 from fastmetrics.uncertainty.bootstrap import read_plan
 from fastmetrics.uncertainty.design import Clusters, Slices, design_of
 from fastmetrics.uncertainty.effective import hits_and_judged
 from fastmetrics.uncertainty.estimation import estimate_groups
-from fastmetrics.uncertainty.independent import Logits, Proportions, TwoSidedErrors
+from fastmetrics.uncertainty.independent import Logits, Proportions, TwoSidedErrors, can_be_tested
 from fastmetrics.uncertainty.inference import Estimate, Estimates, Outcome, adjusted, unstacked
+from fastmetrics.uncertainty.methods import FAMILIES, choose_method, is_robust
 from fastmetrics.uncertainty.shortfalls import FEWEST_TO_TEST, warn_if_counts
 
 MOST_GROUPS_IN_ALL_PAIRS = 200
-METHODS = (None, "robust", "delong", "delong_t", "bootstrap", "bca")
+METHODS = (None, *FAMILIES, "delong", "delong_t", "bootstrap", "bca")
 
 
 @with_shared_parameters
@@ -62,7 +62,7 @@ def compare_groups(
     margin: float = 0.0,
     threshold: Threshold = 0.5,
     confidence_level: float = 0.95,
-    n_resamples: int = 2000,
+    n_resamples: int | None = None,
     stratified: bool = False,
     cluster: Column | None = None,
     rng: Seed = None,
@@ -90,10 +90,10 @@ def compare_groups(
         Any metric.
     baseline : key or tuple of keys, optional
         Compare each group with this one only. By default all pairs are compared, of at most 200 groups.
-    method : {"robust", "delong", "delong_t", "bootstrap", "bca"}, default "robust"
+    method : {"robust", "classic", "delong", "delong_t", "bootstrap", "bca"}, default "robust"
         "robust" tests AUCs on the logit scale and proportions by Miettinen and Nurminen's score, and for other metrics
         combines the groups' own intervals. "delong" is the unpaired test of R's pROC. "delong_t" is the same with
-        degrees of freedom from the classes.
+        degrees of freedom from the classes. "classic" starts from the intervals that R gives each group.
     adjust : {"holm", "bh"} or None, default "holm"
         How the p-values allow for the number of pairs.
     alternative : {"two-sided", "better", "worse"}, default "two-sided"
@@ -139,6 +139,8 @@ def compare_groups(
     sample = NumberedGroups(columns, codes, len(keys), cutoff)
     _refuse_shared_clusters(sample)
 
+    if method == "classic" and choose_method(method, wanted, columns) == "delong":
+        method = "delong"
     metrics = {wanted.key: wanted}
     figures = figures_of(sample, metrics)
     if on_undefined == "raise":
@@ -192,26 +194,20 @@ class _Judged(NamedTuple):
 
 
 def _judge(sample: NumberedGroups, metric: Metric, found: Estimates, method: str | None, level: float) -> _Judged:
-    from scipy.special import logit
-
     own_method = found.methods[0]
     if own_method in ("wilson", "effective_wilson"):
         assert isinstance(metric, Proportion)
         return _judge_proportions(sample, metric, found)
     design = design_of(sample.columns, sample.columns.labels, Slices(sample.codes, sample.size))
-    error = found.estimate.standard_error
-    is_tested = (design.people.min(axis=1) >= FEWEST_TO_TEST) & (error > 0) & (found.methods != "newcombe")
-    is_tested &= np.isfinite(found.estimate).all(axis=0)
+    is_tested = can_be_tested(found, design.people)
     estimate = found.estimate.where(is_tested)
     value, error = estimate.value, estimate.standard_error
     if method in ("delong", "delong_t"):
         units = design.clusters if isinstance(design, Clusters) else design.effective_units.sum(axis=1)
         df = units - 1.0 if method == "delong" else found.df
         return _Judged(method, TwoSidedErrors(value, error, error, df), is_tested)
-    if metric.is_auc and method in (None, "robust"):
-        span = slope_of(metric)
-        auc = (value - metric.of_auc(0.0)) / span
-        return _Judged("logit", Logits(logit(auc), error / span / (auc * (1 - auc)), found.df, span), is_tested)
+    if metric.is_auc and is_robust(method):
+        return _Judged("logit", Logits.of_aucs(estimate, found.df, metric), is_tested)
     return _Judged(f"{own_method}_mover", TwoSidedErrors.recovered_from(estimate, found.df, level), is_tested)
 
 

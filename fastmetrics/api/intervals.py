@@ -44,15 +44,15 @@ from fastmetrics.uncertainty.effective import effective_wilson
 from fastmetrics.uncertainty.estimation import name_of, replicate_metrics, resampled_interval
 from fastmetrics.uncertainty.evidence import evidence_of, evidence_of_rows
 from fastmetrics.uncertainty.inference import Estimate, unstacked
-from fastmetrics.uncertainty.methods import RESAMPLING, choose_method, choose_resampling
-from fastmetrics.uncertainty.shortfalls import finding_of, warn_of_shortfalls
+from fastmetrics.uncertainty.methods import RESAMPLING, choose_method, choose_resampling, is_robust
+from fastmetrics.uncertainty.shortfalls import Finding, warn_if_counts, warn_of_shortfalls
 
 
 class IntervalOptions(MatrixOptions, total=False):
     method: IntervalMethod | None
     threshold: Thresholds
     confidence_level: float
-    n_resamples: int
+    n_resamples: int | None
     stratified: bool
     cluster: Column | None
     rng: Seed
@@ -79,7 +79,7 @@ def interval(
     classes: Column | None = None,
     per: Column | Table | None = None,
     confidence_level: float = 0.95,
-    n_resamples: int = 2000,
+    n_resamples: int | None = None,
     stratified: bool = False,
     cluster: Column | None = None,
     rng: Seed = None,
@@ -101,11 +101,11 @@ def interval(
     {rows}
     metric : str or list of str, default "roc_auc"
         Any metric. Those in a list share their resamples.
-    method : {"robust", "delong", "wilson", "exact", "log", "logit", "score", "bootstrap", "bca"}, optional
-        "robust" picks the method that holds best in small samples, and the result names it. The default gives the
-        textbook's method for the classic metrics, as R does, and a `SmallSampleWarning` where that falls short:
+    method : str, default "robust"
+        "robust" picks the method that holds best in small samples, and the result names it. "classic" picks R's:
         DeLong's for the AUC, Wilson's for a proportion, the log method for a ratio, and the percentile bootstrap for
-        the others and whenever there are weights or clusters. For all else the default is "robust".
+        the others and whenever there are weights or clusters. Or name one: "delong", "wilson", "exact", "log",
+        "logit", "score", "bootstrap" or "bca".
     {threshold}
     {average}
     {classes}
@@ -123,7 +123,7 @@ def interval(
     >>> import fastmetrics as fm
     >>> found = fm.interval([1, 1, 1, 0, 0, 0] * 10, [0.9, 0.7, 0.3, 0.6, 0.2, 0.1] * 10)
     >>> round(found.estimate, 2), round(found.low, 2), round(found.high, 2)
-    (0.89, 0.81, 0.97)
+    (0.89, 0.78, 0.95)
     """
     check_on_undefined(on_undefined)
     plan = read_plan(confidence_level, n_resamples, stratified, rng, progress)
@@ -204,13 +204,9 @@ def intervals_of(
         return interval_from(estimate, key, name_of(chosen, metric), plan.level, columns.n_omitted)
 
     intervals = {key: interval_of(key, metric) for key, metric in metrics.items()}
-    findings = [
-        finding_of(
-            metrics[key], method, found.method, Estimate(found.estimate, found.low, found.high, found.standard_error)
-        )
-        for key, found in intervals.items()
-    ]
-    warn_of_shortfalls(columns, evidence, findings)
+    if not warn_if_counts(columns) and is_robust(method):
+        findings = [Finding(metrics[key], found.method, found.estimate) for key, found in intervals.items()]
+        warn_of_shortfalls(evidence, findings)
     return intervals
 
 

@@ -18,8 +18,8 @@ from fastmetrics.uncertainty.bootstrap import Plan
 from fastmetrics.uncertainty.design import Design, Slices, design_of
 from fastmetrics.uncertainty.evidence import evidence_of
 from fastmetrics.uncertainty.inference import Question, stacked, unstacked
-from fastmetrics.uncertainty.methods import RESAMPLING, choose_method
-from fastmetrics.uncertainty.shortfalls import FEWEST_TO_TEST, finding_of, warn_if_counts, warn_of_shortfalls
+from fastmetrics.uncertainty.methods import RESAMPLING, choose_method, is_robust
+from fastmetrics.uncertainty.shortfalls import FEWEST_TO_TEST, Finding, warn_if_counts, warn_of_shortfalls
 
 RESULT_COLUMNS = frozenset(
     {"model", "estimate", "low", "high", "first", "second", "pair", "difference", "standard_error", "statistic", "df"}
@@ -42,18 +42,24 @@ def compare_whole(
         settled(unstacked(estimate)[0], metric, model, threshold, on_undefined)
         for estimate, model, threshold in zip(contest.estimates, models, thresholds)
     ]
-    findings = [finding_of(metric, method, contest.method, estimate) for estimate in estimates]
-    warn_of_shortfalls(models[0], evidence_of(design), findings, paired=True)
+    if not warn_if_counts(models[0]) and is_robust(method):
+        findings = [Finding(metric, contest.method, estimate.value) for estimate in estimates]
+        warn_of_shortfalls(evidence_of(design), findings, paired=True)
     setting = Setting(
         n_omitted=models[0].n_omitted,
-        is_robust=findings[0].is_robust,
+        is_robust=is_robust(method),
         have_equal_scores=lambda first, second: _have_equal_scores(models[first], models[second], design.slices),
     )
     return comparison_of(contest._replace(estimates=[stacked([each]) for each in estimates]), request, setting)
 
 
 def compare_slices(
-    models: list[Columns], thresholds: list[float], request: Request, method: str, plan: Plan, on_undefined: OnUndefined
+    models: list[Columns],
+    thresholds: list[float],
+    request: Request,
+    method: str | None,
+    plan: Plan,
+    on_undefined: OnUndefined,
 ) -> Comparison:
     import pyarrow as pa
 
@@ -68,10 +74,11 @@ def compare_slices(
     # A slice that is too small for an interval may still have a value.
     estimates = list(contest.estimates)
     for position, (model, threshold) in enumerate(zip(models, thresholds)):
-        if np.isnan(estimates[position].value).any():
+        has_value = ~np.isnan(estimates[position].value)
+        if not has_value.all():
             figures = figures_of(Grouped(model, codes, len(keys), threshold), {metric.key: metric})
             table = group_table(keys, figures, model.n_omitted, on_undefined)
-            estimates[position] = estimates[position]._replace(value=table[metric.key].to_numpy())
+            estimates[position] = estimates[position].where(has_value)._replace(value=table[metric.key].to_numpy())
 
     def contrast(first: int, second: int, question: Question) -> paired.Contrast:
         found = contest.contrast(first, second, question)
@@ -84,7 +91,7 @@ def compare_slices(
     counts_discordant_rows = contest.method in ("mcnemar", "effective_tango")
     setting = Setting(
         n_omitted=models[0].n_omitted,
-        is_robust=method == "robust",
+        is_robust=is_robust(method),
         have_equal_scores=lambda first, second: _have_equal_scores(models[first], models[second], design.slices),
         slices=pa.table(key_columns),
         is_too_small=not counts_discordant_rows and design.people.min(axis=1) < FEWEST_TO_TEST,
@@ -99,7 +106,8 @@ def _hold_contest(
         metric.check_scale(model.scale)
     chosen = choose_method(method, metric, models[0], paired=True)
     if chosen in RESAMPLING:
-        return paired.by_bootstrap(models, design, metric, thresholds, chosen, plan)
+        own_method = choose_method(method, metric, models[0])
+        return paired.by_bootstrap(models, design, metric, thresholds, chosen, own_method, plan)
     if metric.is_auc:
         return paired.by_delong(models, design, metric, chosen, plan.level)
     assert isinstance(metric, Proportion)

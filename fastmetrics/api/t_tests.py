@@ -1,15 +1,18 @@
 """Differences that Student's t tests: between independent samples, and between cross-validation folds."""
 
 import math
+from collections.abc import Sequence
 from numbers import Number
+from typing import Literal
 
 import numpy as np
 
 from fastmetrics.docstrings import with_shared_parameters
-from fastmetrics.errors import InputError, check_on_undefined
+from fastmetrics.errors import InputError, SmallSampleWarning, check_choice, check_on_undefined, warn
 from fastmetrics.inputs.columns import read_columns
 from fastmetrics.inputs.scores import read_fraction, read_numbers
 from fastmetrics.inputs.tables import warn_if_misaligned
+from fastmetrics.metrics.families.areas import RocAuc
 from fastmetrics.results.differences import Difference, difference_of, warn_of_no_variance
 from fastmetrics.results.intervals import warn_if_degenerate
 from fastmetrics.typing import (
@@ -21,10 +24,22 @@ from fastmetrics.typing import (
     Table,
 )
 from fastmetrics.uncertainty import delong
+from fastmetrics.uncertainty.auc_intervals import auc_estimates
 from fastmetrics.uncertainty.design import design_of
-from fastmetrics.uncertainty.inference import NO_OUTCOME, Question, wald_interval, wald_test
+from fastmetrics.uncertainty.independent import Logits, can_be_tested
+from fastmetrics.uncertainty.inference import (
+    NO_ESTIMATE,
+    NO_OUTCOME,
+    Estimate,
+    Estimates,
+    Question,
+    unstacked,
+    wald_interval,
+    wald_test,
+)
+from fastmetrics.uncertainty.methods import FAMILIES, is_robust
 from fastmetrics.uncertainty.paired import ROUNDING
-from fastmetrics.uncertainty.shortfalls import warn_if_few_cases
+from fastmetrics.uncertainty.shortfalls import FEWEST_TO_TEST
 
 
 @with_shared_parameters
@@ -32,6 +47,7 @@ def compare_independent(
     first: tuple[Column, Column],
     second: tuple[Column, Column],
     *,
+    method: Literal["robust", "classic", "delong"] | None = None,
     confidence_level: float = 0.95,
     data: Table | None = None,
     pos_label: Label | None = None,
@@ -41,12 +57,15 @@ def compare_independent(
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
 ) -> Difference:
-    """The difference of two AUCs taken on different people: DeLong's unpaired test.
+    """The difference of two AUCs taken on different people.
 
     Parameters
     ----------
     first, second : tuple
         The ``(y_true, y_score)`` of each sample, as arrays or as columns of `data`.
+    method : {"robust", "classic", "delong"}, default "robust"
+        "robust" tests on the logit scale, as `compare_groups` does, and needs five rows of each class. "classic" is
+        "delong", the unpaired test of R's pROC.
     confidence_level : float, default 0.95
         The interval is two-sided.
     {data}
@@ -74,6 +93,8 @@ def compare_independent(
     0.139
     """
     check_on_undefined(on_undefined)
+    check_choice("method", method, (None, *FAMILIES, "delong"))
+    level = read_fraction(confidence_level, "confidence_level")
     if sample_weight is not None:
         raise InputError("DeLong's test cannot take sample_weight; use fm.interval's 'bootstrap' on each sample.")
     if not all(isinstance(each, tuple | list) and len(each) == 2 for each in (first, second)):
@@ -86,14 +107,31 @@ def compare_independent(
     for design in designs:
         delong.require_variance(design)
     of_first, of_second = map(delong.place, samples, designs)
-    error, df = delong.unpaired(of_first, of_second)
-    if error:
-        warn_if_few_cases(designs, "DeLong's unpaired test", "fm.compare_groups holds better.")
     n_omitted = sum(sample.n_omitted for sample in samples)
+    if is_robust(method):
+        return _on_logit_scale([of_first, of_second], level, n_omitted)
+    error, df = delong.unpaired(of_first, of_second)
     difference = (of_first.auc - of_second.auc).item()
-    return _student(
-        difference, error, df, confidence_level, method="delong", n_omitted=n_omitted, is_testable=error > 0
-    )
+    return _student(difference, error, df, level, method="delong", n_omitted=n_omitted, is_testable=error > 0)
+
+
+def _on_logit_scale(samples: Sequence[delong.Placements], level: float, n_omitted: int) -> Difference:
+    """The two samples as two groups."""
+    found = Estimates.joined([auc_estimates(sample, RocAuc(), "logit", level) for sample in samples])
+    first_auc, second_auc = found.estimate.value.tolist()
+    difference = first_auc - second_auc
+    if not can_be_tested(found, np.concatenate([sample.design.people for sample in samples])).all():
+        warn(
+            f"The difference cannot be tested, so its p is NaN: a sample has fewer than {FEWEST_TO_TEST} rows of a "
+            "class, or shows no variance. Collect more rows.",
+            SmallSampleWarning,
+        )
+        return difference_of(NO_ESTIMATE._replace(value=difference), NO_OUTCOME, math.nan, "logit", n_omitted)
+    logits = Logits.of_aucs(found.estimate, found.df, RocAuc())
+    low, high, outcomes = logits.contrast(np.array([0]), np.array([1]), Question(), level)
+    estimate = Estimate(difference, low.item(), high.item(), math.hypot(*found.estimate.standard_error))
+    (outcome,) = unstacked(outcomes)
+    return difference_of(estimate, outcome, outcome.p_value, "logit", n_omitted)
 
 
 def _frequency_of_each(frequency: tuple[Column | None, Column | None] | None) -> tuple[Column | None, Column | None]:

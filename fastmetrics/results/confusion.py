@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from fastmetrics.errors import InputError, check_on_undefined
 from fastmetrics.exports import public
@@ -91,8 +91,8 @@ class Confusion(Displayed, ThresholdMetrics[float]):
         ----------
         metric : str
             Any that the table has as an attribute, or an F-score such as ``"f2"``.
-        method : {"robust", "wilson", "exact", "log", "logit", "score"}, optional
-            "robust" is "wilson" for a proportion and "score" for all else. The default is the same, except that it is
+        method : {"robust", "classic", "wilson", "exact", "log", "logit", "score"}, default "robust"
+            "robust" is "wilson" for a proportion and "score" for all else. "classic" is the same, except that it is
             "log" for ``"lr_pos"``, ``"lr_neg"`` and ``"dor"``, and "logit" with `prevalence`, as in R; those two say
             nothing when a cell is empty. "exact" is Clopper and Pearson's interval of a proportion.
         confidence_level : float, default 0.95
@@ -110,7 +110,7 @@ class Confusion(Displayed, ThresholdMetrics[float]):
         >>> found = fm.Confusion(tp=45, fp=10, tn=90, fn=5).interval("sensitivity")
         >>> round(found.low, 3), round(found.high, 3)
         (0.786, 0.957)
-        >>> found = fm.Confusion(tp=90, fp=0, tn=200, fn=10).interval("lr_pos", "robust")
+        >>> found = fm.Confusion(tp=90, fp=0, tn=200, fn=10).interval("lr_pos")
         >>> round(found.low), found.high
         (48, inf)
         """
@@ -121,13 +121,21 @@ class Confusion(Displayed, ThresholdMetrics[float]):
             raise InputError(f"A table gives no interval for {found.key}; use fm.interval on the rows.")
         return self._interval(found, method, read_fraction(confidence_level, "confidence_level"))
 
-    def intervals(self, prevalence: float | None = None, *, confidence_level: float = 0.95) -> "pa.Table":
-        """The usual threshold metrics, each with its robust interval. The cells must be whole counts.
+    def intervals(
+        self,
+        prevalence: float | None = None,
+        *,
+        method: Literal["robust", "classic"] | None = None,
+        confidence_level: float = 0.95,
+    ) -> "pa.Table":
+        """The usual threshold metrics, each with its interval. The cells must be whole counts.
 
         Parameters
         ----------
         prevalence : float, optional
             ``ppv`` and ``npv`` are then at this prevalence. The other metrics stay those of the table.
+        method : {"robust", "classic"}, default "robust"
+            As for `interval`.
         confidence_level : float, default 0.95
             The intervals are two-sided.
 
@@ -145,6 +153,7 @@ class Confusion(Displayed, ThresholdMetrics[float]):
         """
         return all_intervals(
             self._counts(),
+            family=method,
             prevalence=None if prevalence is None else read_fraction(prevalence, "prevalence"),
             level=read_fraction(confidence_level, "confidence_level"),
             on_undefined=self.on_undefined,

@@ -17,7 +17,7 @@ from fastmetrics.results.intervals import Interval, degeneracy_of
 from fastmetrics.samples.steps import Cells
 from fastmetrics.typing import OnUndefined
 from fastmetrics.uncertainty.inference import NO_ESTIMATE, Estimate
-from fastmetrics.uncertainty.methods import is_classic_default
+from fastmetrics.uncertainty.methods import FAMILIES
 from fastmetrics.uncertainty.proportions import table_interval
 
 if TYPE_CHECKING:
@@ -36,11 +36,11 @@ def at_prevalence(metric: Metric, prevalence: float) -> PredictiveValue:
 def choose_table_method(method: str | None, metric: CellMetric) -> str:
     robust = metric.robust_table_interval
     assert robust is not None
-    if is_classic_default(method, metric) and metric.table_intervals:
+    if method == "classic" and metric.table_intervals:
         return metric.table_intervals[0]
-    if method is None or method == "robust":
+    if method is None or method in FAMILIES:
         return robust
-    check_choice("method", method, tuple(dict.fromkeys((*metric.table_intervals, robust, "robust"))))
+    check_choice("method", method, tuple(dict.fromkeys((*metric.table_intervals, robust, *FAMILIES))))
     return method
 
 
@@ -67,16 +67,23 @@ def one_interval(
 
 
 def all_intervals(
-    cells: Cells, *, prevalence: float | None, level: float, on_undefined: OnUndefined, call_on_rows: str | None
+    cells: Cells,
+    *,
+    family: str | None,
+    prevalence: float | None,
+    level: float,
+    on_undefined: OnUndefined,
+    call_on_rows: str | None,
 ) -> "pa.Table":
     import pyarrow as pa
 
+    check_choice("For all metrics at once, method", family, (None, *FAMILIES))
     rows = []
     undefined = []
     for name, metric in STANDARD.items():
         if prevalence is not None and isinstance(metric, PredictiveValue):
             metric = at_prevalence(metric, prevalence)
-        method = choose_table_method("robust", metric)
+        method = choose_table_method(family, metric)
         if np.isnan(metric.of_cells_or_nan(cells)):
             undefined.append(name)
             found = NO_ESTIMATE
@@ -124,4 +131,4 @@ def _notes_on_width(metric: CellMetric, estimate: Estimate, method: str) -> list
         return []
     if method == metric.robust_table_interval:
         return [note]
-    return [note, 'Pass method="robust" for the score interval, which allows for an empty cell.']
+    return [note, "Leave method out for the score interval, which allows for an empty cell."]

@@ -1,5 +1,6 @@
 """Percentile and BCa intervals, and the tests that go with them."""
 
+import copy
 import math
 from collections.abc import Mapping, Sequence
 from numbers import Integral
@@ -17,36 +18,73 @@ from fastmetrics.uncertainty.inference import Estimate, Outcome, Question, stand
 from fastmetrics.uncertainty.jackknife import jackknife
 from fastmetrics.uncertainty.resamples import Units, in_batches
 
+DEFAULT_SEED = 0
+USUAL_RESAMPLES = 2000
+FEWEST_USUAL_RESAMPLES = 200
+MOST_DRAWN_ROWS = 500_000_000
 MOST_RESAMPLES = 1_000_000
 TIE = 1e-12
 """Values this close differ by rounding alone."""
 
 
+def resamples_for(rows: int) -> int:
+    """The default: 2,000, falling to 200 for millions of rows, where intervals are narrow and resamples are slow."""
+    affordable = MOST_DRAWN_ROWS // max(rows, 1)
+    in_whole_hundreds = affordable - affordable % 100
+    return min(max(in_whole_hundreds, FEWEST_USUAL_RESAMPLES), USUAL_RESAMPLES)
+
+
 class Plan(NamedTuple):
-    """The user's options for intervals and resampling, checked."""
+    """The user's options for intervals and resampling, checked. Every use of a plan draws the same resamples."""
 
     level: float
-    n_resamples: int
+    n_resamples: int | None
+    """`None` until `for_rows` has chosen."""
     stratified: bool
     rng: np.random.Generator
+    """Never drawn from: `generator` gives a copy."""
     progress: bool | None
     warns: bool = True
     """Whether each metric that is undefined in some resamples gets a warning of its own."""
 
+    def for_rows(self, rows: int) -> "Plan":
+        return self._replace(n_resamples=self.n_resamples or resamples_for(rows))
+
+    def generator(self) -> np.random.Generator:
+        return copy.deepcopy(self.rng)
+
     def seeds(self) -> Array:
         """One stream per resample, so that threads change nothing."""
-        return self.rng.integers(2**64, size=self.n_resamples, dtype=np.uint64)
+        assert self.n_resamples is not None
+        return _draw_seeds(self.generator(), self.n_resamples)
 
 
-def read_plan(confidence_level: float, n_resamples: int, stratified: bool, rng: Seed, progress: bool | None) -> Plan:
-    if not (isinstance(n_resamples, Integral) and 2 <= n_resamples <= MOST_RESAMPLES):
-        raise InputError(f"n_resamples is {n_resamples!r}; pass a whole number from 2 to {MOST_RESAMPLES:,}.")
+def _draw_seeds(generator: np.random.Generator, n_resamples: int) -> Array:
+    return generator.integers(2**64, size=n_resamples, dtype=np.uint64)
+
+
+def read_plan(
+    confidence_level: float, n_resamples: int | None, stratified: bool, rng: Seed, progress: bool | None
+) -> Plan:
+    if n_resamples is not None:
+        if not (isinstance(n_resamples, Integral) and 2 <= n_resamples <= MOST_RESAMPLES):
+            raise InputError(f"n_resamples is {n_resamples!r}; pass a whole number from 2 to {MOST_RESAMPLES:,}.")
+        n_resamples = int(n_resamples)
+    generator = _read_rng(rng, n_resamples or USUAL_RESAMPLES)
+    return Plan(read_fraction(confidence_level, "confidence_level"), n_resamples, stratified, generator, progress)
+
+
+def _read_rng(rng: Seed, n_resamples: int) -> np.random.Generator:
+    """The plan keeps a copy of a generator. The user's own moves on, so that its next call draws other resamples."""
     try:
-        generator = np.random.default_rng(rng)
+        generator = np.random.default_rng(DEFAULT_SEED if rng is None else rng)
     except (TypeError, ValueError):
-        raise InputError(f"rng is {rng!r}; pass a seed that is not negative, a NumPy Generator, or None.") from None
-    level = read_fraction(confidence_level, "confidence_level")
-    return Plan(level=level, n_resamples=int(n_resamples), stratified=stratified, rng=generator, progress=progress)
+        raise InputError(f"rng is {rng!r}; pass a seed that is not negative, or a NumPy Generator.") from None
+    if generator is not rng:
+        return generator
+    start = copy.deepcopy(generator)
+    _draw_seeds(generator, n_resamples)
+    return start
 
 
 class Replicates(NamedTuple):
@@ -179,10 +217,10 @@ def replicate(trials: Sequence[Resampling], units: Units, plan: Plan, bca: bool)
     def measure(times: Array) -> Array:
         return np.stack([values for trial in trials for values in trial.measure(times)], axis=1)
 
-    seeds = plan.seeds()
+    seeds = plan.for_rows(len(units.of_row)).seeds()
     values = measure(units.once_each())[0].tolist()
     resampled = in_batches(lambda some: measure(units.draw(seeds[some])), len(seeds), units, plan.progress)
-    strata = jackknife(measure, units, plan.rng, plan.progress) if bca else []
+    strata = jackknife(measure, units, plan.generator(), plan.progress) if bca else []
 
     replicates = []
     for index, (name, value) in enumerate(zip(names, values)):

@@ -23,7 +23,7 @@ class Spread(NamedTuple):
 
 
 def choose_in_resamples(model: SortedModel, units: Units, rule: CutpointRule, plan: Plan) -> Spread:
-    seeds = plan.seeds()
+    seeds = plan.for_rows(len(units.of_row)).seeds()
 
     def choose(some: slice) -> Array:
         """For each resample: the point chosen, and the table out of bag. NaN if no threshold qualifies."""

@@ -11,6 +11,7 @@ from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.cell_metric import CellMetric, Proportion
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.samples.grouped import Grouped, NumberedGroups
+from fastmetrics.samples.whole import Whole
 from fastmetrics.uncertainty import delong, robust_bootstrap
 from fastmetrics.uncertainty.auc_intervals import auc_estimates
 from fastmetrics.uncertainty.bootstrap import Plan, Replicates, Trial, replicate
@@ -52,7 +53,7 @@ def in_each_slice(
     design: Design, chosen: Array, plan: Plan, work: Callable[[Array, Plan], Result]
 ) -> list[Result | None]:
     """`work` on the rows of each chosen slice, which is resampled as if it were all the data; else `None`."""
-    quiet = plan._replace(progress=False, warns=False)
+    quiet = plan.for_rows(len(design.first_side))._replace(progress=False, warns=False)
     results: list[Result | None] = []
     with progress_bar(len(design.first_side), plan.progress) as advance:
         for rows, is_chosen in zip(design.slices.rows(), chosen):
@@ -70,10 +71,10 @@ def warn_of_undefined_resamples(key: str, by_slice: Sequence[Replicates | None])
 def estimate_groups(
     sample: NumberedGroups, metrics: Mapping[str, Metric], method: str | None, plan: Plan
 ) -> dict[str, Estimates]:
-    """NaN for the ends where a group has too few units. `None` is the robust method."""
+    """NaN for the ends where a group has too few units."""
     columns = sample.columns
     design = design_of(columns, columns.labels, Slices(sample.codes, sample.size))
-    methods = {key: choose_method(method or "robust", metric, columns) for key, metric in metrics.items()}
+    methods = {key: choose_method(method, metric, columns) for key, metric in metrics.items()}
     resampled = {key: metric for key, metric in metrics.items() if methods[key] in RESAMPLING}
     found = {}
     if resampled:
@@ -87,9 +88,14 @@ def estimate_groups(
 def _closed_form(sample: NumberedGroups, design: Design, metric: Metric, method: str, level: float) -> Estimates:
     if metric.is_auc:
         return auc_estimates(delong.place_groups(sample, design), metric, method, level)
+    return table_estimates(sample, design.slices, metric, method, level)
+
+
+def table_estimates(sample: Whole | Grouped, slices: Slices, metric: Metric, method: str, level: float) -> Estimates:
+    """Of a metric at a given threshold, by a closed form."""
     if method == "effective_wilson":
         assert isinstance(metric, Proportion)
-        return effective_wilson(sample.columns, design.slices, metric, sample.threshold, level)
+        return effective_wilson(sample.columns, slices, metric, sample.threshold, level)
     assert isinstance(metric, CellMetric)
     cells = sample.cells() if metric.uses_call_threshold else sample.cells_at(metric.fixed_threshold(sample.threshold))
     return Estimates.by(method, table_interval(metric, cells, method, level))

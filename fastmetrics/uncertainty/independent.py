@@ -10,8 +10,11 @@ import numpy as np
 
 from fastmetrics.engine.areas import share
 from fastmetrics.kernels.compiler import Array
+from fastmetrics.metrics.metric import Metric
+from fastmetrics.uncertainty.auc_intervals import slope_of
 from fastmetrics.uncertainty.inference import (
     Estimate,
+    Estimates,
     Outcome,
     Question,
     critical_value,
@@ -20,9 +23,17 @@ from fastmetrics.uncertainty.inference import (
     wald_test,
     welch_df,
 )
+from fastmetrics.uncertainty.shortfalls import FEWEST_TO_TEST
 
 ANGLES = np.linspace(0, np.pi / 2, 65)
 LARGEST_STATISTIC = 1e6
+
+
+def can_be_tested(found: Estimates, people_by_class: Array) -> Array:
+    """The groups that have enough of each class, and show a variance."""
+    varies = (found.estimate.standard_error > 0) & (found.methods != "newcombe")
+    is_finite = np.isfinite(found.estimate).all(axis=0)
+    return np.asarray((people_by_class.min(axis=1) >= FEWEST_TO_TEST) & varies & is_finite)
 
 
 class Logits(NamedTuple):
@@ -32,6 +43,15 @@ class Logits(NamedTuple):
     error: Array
     df: Array
     span: float
+
+    @classmethod
+    def of_aucs(cls, estimate: Estimate, df: Array, metric: Metric) -> Self:
+        """Of a metric that is linear in the AUC."""
+        from scipy.special import logit
+
+        span = slope_of(metric)
+        auc = (estimate.value - metric.of_auc(0.0)) / span
+        return cls(logit(auc), estimate.standard_error / span / (auc * (1 - auc)), df, span)
 
     def contrast(self, first: Array, second: Array, question: Question, level: float) -> tuple[Any, Any, Outcome]:
         df = welch_df(self.error[first], self.df[first], self.error[second], self.df[second])

@@ -78,6 +78,12 @@ class Estimates(NamedTuple):
         size = len(estimate.value)
         return cls(estimate, np.full(size, method, object), np.full(size, np.inf) if df is None else df)
 
+    @classmethod
+    def joined(cls, parts: Sequence["Estimates"]) -> "Estimates":
+        """The slices of each in turn."""
+        estimates, methods, df = zip(*parts)
+        return cls(Estimate(*np.concatenate(estimates, axis=1)), np.concatenate(methods), np.concatenate(df))
+
 
 class Question(NamedTuple):
     """A test of the first model against the second. `sign` is 1 if higher values of the metric are better."""

@@ -7,13 +7,14 @@ from fastmetrics.metrics.metric import Metric
 ROBUST_BOOTSTRAP = "robust_bootstrap"
 CLASSIC_RESAMPLING = ("bootstrap", "bca")
 RESAMPLING = (*CLASSIC_RESAMPLING, ROBUST_BOOTSTRAP)
-METHODS = ("robust", "delong", "delong_t", "wilson", "exact", "log", "logit", "score", "mcnemar", *CLASSIC_RESAMPLING)
+FAMILIES = ("robust", "classic")
+"""Each picks a method for any metric: the one that holds best in small samples, or the one that R gives."""
+METHODS = (*FAMILIES, "delong", "delong_t", "wilson", "exact", "log", "logit", "score", "mcnemar", *CLASSIC_RESAMPLING)
 
-WITH_CLASSIC_DEFAULT = frozenset(
-    """roc_auc average_precision auprc ks gini brier log_loss sensitivity recall tpr specificity tnr ppv precision npv
-    accuracy balanced_accuracy fpr fnr f1 youden mcc kappa lr_pos lr_neg dor lift corner_distance""".split()  # noqa: SIM905
-)
-"""The spellings for which `method=None` gives the textbook method, as R does. It is "robust" for all others."""
+
+def is_robust(method: str | None) -> bool:
+    """Whether the user asks for the robust method, which is the default everywhere."""
+    return method in (None, "robust")
 
 
 def choose_method(method: str | None, metric: Metric, columns: Columns, paired: bool = False) -> str:
@@ -21,23 +22,19 @@ def choose_method(method: str | None, metric: Metric, columns: Columns, paired: 
     obstacle = _obstacle_to_counting(columns)
     closed_forms = metric.paired_closed_forms if paired else metric.closed_forms
     robust_form = metric.paired_robust_form if paired else metric.robust_form
-    if is_classic_default(method, metric):
+    if method == "classic":
         return closed_forms[0] if closed_forms and not obstacle else "bootstrap"
-    if method in (None, "robust"):
+    if is_robust(method):
         return _robust_method(metric, robust_form, is_counted=not obstacle)
 
     named = [form for form in (*closed_forms, robust_form) if form is not None]
     if obstacle and not metric.is_auc:
         named = []
-    serving = dict.fromkeys((*named, *CLASSIC_RESAMPLING, "robust"))
+    serving = dict.fromkeys((*named, *CLASSIC_RESAMPLING, *FAMILIES))
     if method not in serving:
         job = f"compare models by {metric.key}" if paired else f"give an interval for {metric.key}"
         raise InputError(f"method {method!r} cannot {job}{obstacle}; use {' or '.join(map(repr, serving))}.")
     return method
-
-
-def is_classic_default(method: str | None, metric: Metric) -> bool:
-    return method is None and metric.key in WITH_CLASSIC_DEFAULT
 
 
 def _robust_method(metric: Metric, robust_form: str | None, is_counted: bool) -> str:
@@ -49,8 +46,10 @@ def _robust_method(metric: Metric, robust_form: str | None, is_counted: bool) ->
 
 def choose_resampling(method: str | None) -> str:
     """An average has no closed form."""
-    check_choice("For an average, method", method, (None, "robust", *CLASSIC_RESAMPLING))
-    return method if method in CLASSIC_RESAMPLING else ROBUST_BOOTSTRAP
+    check_choice("For an average, method", method, (None, *FAMILIES, *CLASSIC_RESAMPLING))
+    if is_robust(method):
+        return ROBUST_BOOTSTRAP
+    return "bca" if method == "bca" else "bootstrap"
 
 
 def _obstacle_to_counting(columns: Columns) -> str:

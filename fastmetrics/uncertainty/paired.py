@@ -13,13 +13,22 @@ from fastmetrics.inputs.columns import Columns
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.cell_metric import Proportion
 from fastmetrics.metrics.metric import Metric
+from fastmetrics.samples.grouped import Grouped
+from fastmetrics.samples.whole import Whole
 from fastmetrics.uncertainty import delong
 from fastmetrics.uncertainty.auc_intervals import auc_estimates, slope_of
 from fastmetrics.uncertainty.bootstrap import Plan, Replicates, Trial, replicate
 from fastmetrics.uncertainty.design import Design, Slices, Spread, design_of
 from fastmetrics.uncertainty.discordance import Discordance
 from fastmetrics.uncertainty.effective import effective_discordance, effective_wilson, hits_and_judged
-from fastmetrics.uncertainty.estimation import in_each_slice, name_of, resampled_interval, warn_of_undefined_resamples
+from fastmetrics.uncertainty.estimation import (
+    in_each_slice,
+    name_of,
+    replicate_metrics,
+    resampled_interval,
+    table_estimates,
+    warn_of_undefined_resamples,
+)
 from fastmetrics.uncertainty.evidence import Evidence, evidence_of
 from fastmetrics.uncertainty.inference import (
     NO_ESTIMATE,
@@ -31,7 +40,7 @@ from fastmetrics.uncertainty.inference import (
     wald_interval,
     wald_test,
 )
-from fastmetrics.uncertainty.methods import ROBUST_BOOTSTRAP
+from fastmetrics.uncertainty.methods import RESAMPLING, ROBUST_BOOTSTRAP
 from fastmetrics.uncertainty.proportions import proportion_interval
 from fastmetrics.uncertainty.resamples import units_of
 from fastmetrics.uncertainty.robust_bootstrap import robust_contrast
@@ -39,6 +48,9 @@ from fastmetrics.uncertainty.shortfalls import FEWEST_TO_TEST
 
 ROUNDING = 1e-14
 """Resampled differences that vary by less than this share of the metric do not vary."""
+
+BySlice = Sequence[Sequence[Replicates] | None]
+"""For each slice, each model's replicates, or `None` if it was not resampled."""
 
 
 class Contrast(NamedTuple):
@@ -147,37 +159,71 @@ def by_discordance(
 
 
 def by_bootstrap(
-    models: Sequence[Columns], design: Design, metric: Metric, thresholds: Sequence[float], method: str, plan: Plan
+    models: Sequence[Columns],
+    design: Design,
+    metric: Metric,
+    thresholds: Sequence[float],
+    method: str,
+    own_method: str,
+    plan: Plan,
 ) -> Contest:
-    def resample(of_models: Sequence[Columns], plan: Plan) -> list[Replicates]:
+    """The differences come from resamples that the models share. Each model has the interval that it has alone."""
+    metrics = {metric.key: metric}
+
+    def together(of_models: Sequence[Columns], plan: Plan) -> list[Replicates]:
         units = units_of(of_models[0], plan.stratified)
-        trials = [Trial(units.model_of(model), at, {metric.key: metric}) for model, at in zip(of_models, thresholds)]
+        trials = [Trial(units.model_of(model), at, metrics) for model, at in zip(of_models, thresholds)]
         return replicate(trials, units, plan, bca=method == "bca")
 
-    by_slice: Sequence[Sequence[Replicates] | None]
-    if design.slices.codes is None:
-        by_slice = [resample(models, plan)]
-    else:
+    def alone(of_models: Sequence[Columns], plan: Plan) -> list[Replicates]:
+        quiet = plan._replace(warns=False)
+        return [replicate_metrics(model, metrics, at, quiet, own_method)[0] for model, at in zip(of_models, thresholds)]
+
+    def by_slice(resample: Callable[[Sequence[Columns], Plan], list[Replicates]]) -> BySlice:
+        if design.slices.codes is None:
+            return [resample(models, plan)]
         has_units = design.units.min(axis=1) >= 2
-        by_slice = in_each_slice(
-            design, has_units, plan, lambda rows, plan: resample([m.take(rows) for m in models], plan)
-        )
-        worst = [max(each, key=lambda one: one.n_undefined) if each else None for each in by_slice]
+        return in_each_slice(design, has_units, plan, lambda rows, plan: resample([m.take(rows) for m in models], plan))
+
+    shared = by_slice(together)
+    if design.slices.codes is not None:
+        worst = [max(each, key=lambda one: one.n_undefined) if each else None for each in shared]
         warn_of_undefined_resamples(metric.key, worst)
     evidence = [evidence_of(design, index) for index in range(design.slices.size)]
-    return of_replicates(by_slice, len(models), metric, method, evidence, plan.level)
+    if own_method in RESAMPLING:
+        estimates = _resampled_estimates(by_slice(alone), len(models), metric, own_method, evidence, plan.level)
+    else:
+        estimates = [
+            _table_estimate(model, design.slices, metric, at, own_method, plan.level)
+            for model, at in zip(models, thresholds)
+        ]
+    return Contest(name_of(method, metric), estimates, _contrast_of(shared, metric, method, evidence, plan.level))
+
+
+def _table_estimate(
+    model: Columns, slices: Slices, metric: Metric, threshold: float, method: str, level: float
+) -> Estimate:
+    """With NaN for the value where the metric is undefined, as resampling has it."""
+    sample = Whole(model, threshold) if slices.codes is None else Grouped(model, slices.codes, slices.size, threshold)
+    return table_estimates(sample, slices, metric, method, level).estimate._replace(value=metric.read(sample).or_nan())
 
 
 def of_replicates(
-    by_slice: Sequence[Sequence[Replicates] | None],
+    by_slice: BySlice,
     n_models: int,
     metric: Metric,
     method: str,
     evidence: Sequence[Evidence],
     level: float,
 ) -> Contest:
-    """For each slice, each model's replicates, or `None` if it was not resampled."""
+    """For an average, whose resamples are the same for a model alone as beside others."""
+    estimates = _resampled_estimates(by_slice, n_models, metric, method, evidence, level)
+    return Contest(name_of(method, metric), estimates, _contrast_of(by_slice, metric, method, evidence, level))
 
+
+def _resampled_estimates(
+    by_slice: BySlice, n_models: int, metric: Metric, method: str, evidence: Sequence[Evidence], level: float
+) -> list[Estimate]:
     def estimates_of(model: int) -> Estimate:
         return stacked(
             [
@@ -188,6 +234,12 @@ def of_replicates(
             ]
         )
 
+    return list(map(estimates_of, range(n_models)))
+
+
+def _contrast_of(
+    by_slice: BySlice, metric: Metric, method: str, evidence: Sequence[Evidence], level: float
+) -> Callable[[int, int, Question], Contrast]:
     def contrast(i: int, j: int, question: Question) -> Contrast:
         found = [
             _resampled_contrast(replicates[i], replicates[j], metric, method, its_evidence, question, level)
@@ -200,7 +252,7 @@ def of_replicates(
             stacked([each.estimate for each in found]), stacked([each.outcome for each in found]), lacks_variance
         )
 
-    return Contest(name_of(method, metric), list(map(estimates_of, range(n_models))), contrast)
+    return contrast
 
 
 def _resampled_contrast(

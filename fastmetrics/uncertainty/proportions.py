@@ -6,6 +6,7 @@ import numpy as np
 
 from fastmetrics.engine.areas import share
 from fastmetrics.metrics.cell_metric import CellMetric, Proportion, Ratio
+from fastmetrics.metrics.families.agreement import FBeta
 from fastmetrics.metrics.families.proportions import PredictiveValue
 from fastmetrics.metrics.families.ratios import LikelihoodRatio
 from fastmetrics.metrics.spelling import read_metric
@@ -81,7 +82,8 @@ def score_interval(metric: CellMetric, cells: Cells, level: float) -> Estimate:
 
 def _score_ends(metric: CellMetric, cells: Cells, level: float) -> Ends:
     z = critical_value(level)
-    match metric.score_form:
+    is_f1 = isinstance(metric, FBeta) and metric.beta == 1
+    match "overlap" if is_f1 else metric.score_form:
         case "ratio_of_shares":
             assert isinstance(metric, LikelihoodRatio)
             return koopman(*metric.counts_by_class(cells), z)

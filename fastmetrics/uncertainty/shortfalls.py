@@ -1,4 +1,4 @@
-"""Warnings for where the coverage study (docs/coverage.md) shows a method to fall short. A call gives at most one."""
+"""Warnings for where the coverage study (docs/coverage.md) shows the robust method to fall short."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -8,29 +8,18 @@ import numpy as np
 from fastmetrics.errors import SmallSampleWarning, warn
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.metrics.metric import Metric
-from fastmetrics.uncertainty.design import Design
-from fastmetrics.uncertainty.evidence import Evidence, evidence_of
-from fastmetrics.uncertainty.inference import Estimate
-from fastmetrics.uncertainty.methods import is_classic_default
+from fastmetrics.uncertainty.evidence import Evidence
 from fastmetrics.uncertainty.robust_bootstrap import FEWEST_PAST_A_LIMIT
 
 FEWEST_TO_TEST = 5
 """Of each class. Below it, the smaller class cannot show how much it varies."""
-ENOUGH_CASES = {"delong": 20, "bootstrap": 30}
-"""For each classic method that can fall short. Wilson's interval and McNemar's test hold at any size."""
-ENOUGH_CLUSTERS = 30
-ENOUGH_ERRORS = 5
-"""An area's errors are its distance from perfection, times the rows of the smaller class."""
-MANY_CASES = 200
-ENOUGH_ERRORS_OF_MANY = 2
-ENOUGH_FOR_A_MAXIMUM = 20_000
-"""Its bias falls against its standard error only as the sixth root of the rows."""
+FEWEST_FOR_A_CUTPOINT = 20
 NEARLY_NO_ERRORS = 0.5
+"""An area's errors are its distance from perfection, times the rows of the smaller class."""
 FEWEST_FOR_A_NARROW_INTERVAL = 30
 """Of the larger class. With fewer, the interval of a high AUC is wide enough to hold."""
 MOST_ROWS_OF_A_TABLE = 50
 LEAST_MEAN_COUNT = 3
-USE_ROBUST = "Pass method='robust'."
 
 
 class Finding(NamedTuple):
@@ -38,30 +27,24 @@ class Finding(NamedTuple):
 
     metric: Metric
     method: str
-    estimate: Estimate
-    is_classic_default: bool
-    is_robust: bool
+    value: float
 
 
-def finding_of(metric: Metric, asked: str | None, used: str, estimate: Estimate) -> Finding:
-    is_classic = is_classic_default(asked, metric)
-    return Finding(metric, used, estimate, is_classic, is_robust=asked in (None, "robust") and not is_classic)
-
-
-def warn_of_shortfalls(columns: Columns, evidence: Evidence, findings: Iterable[Finding], paired: bool = False) -> None:
-    if warn_if_counts(columns):
-        return
+def warn_of_shortfalls(evidence: Evidence, findings: Iterable[Finding], paired: bool = False) -> None:
     for finding in findings:
-        if message := _shortfall(finding, evidence, paired):
-            warn(message, SmallSampleWarning)
+        if reason := _why_nothing_holds(finding, evidence):
+            what = "comparison" if paired else "interval"
+            warn(f"The {what} of {finding.metric.key} by {finding.method!r} {reason}", SmallSampleWarning)
             return
 
 
-def warn_if_few_cases(designs: Iterable[Design], what: str, advice: str) -> None:
-    """For a call that has no robust method."""
-    cases = min(evidence_of(design).cases for design in designs)
-    if cases < ENOUGH_CASES["delong"]:
-        warn(f"{what} is too confident with {cases:.0f} in the smaller class. {advice}", SmallSampleWarning)
+def warn_if_cutpoint_has_few_cases(evidence: Evidence) -> None:
+    if evidence.cases < FEWEST_FOR_A_CUTPOINT:
+        warn(
+            f"The interval of a cut-point is too confident with {evidence.cases:.0f} in the smaller class. "
+            "Collect more rows.",
+            SmallSampleWarning,
+        )
 
 
 def warn_if_counts(columns: Columns) -> bool:
@@ -81,31 +64,6 @@ def _looks_like_counts(columns: Columns) -> bool:
     if weights is None or columns.frequencies is not None or len(weights) > MOST_ROWS_OF_A_TABLE:
         return False
     return bool((weights == np.floor(weights)).all() and weights.mean() >= LEAST_MEAN_COUNT)
-
-
-def _shortfall(finding: Finding, evidence: Evidence, paired: bool) -> str | None:
-    what = f"The {'comparison' if paired else 'interval'} of {finding.metric.key} by {finding.method!r}"
-    if finding.is_classic_default and (reason := _why_classic_falls_short(finding, evidence)):
-        return f"{what} is too confident {reason}. {USE_ROBUST}"
-    if finding.is_robust and (reason := _why_nothing_holds(finding, evidence)):
-        return f"{what} {reason}"
-    return None
-
-
-def _why_classic_falls_short(finding: Finding, evidence: Evidence) -> str | None:
-    if finding.method not in ENOUGH_CASES:
-        return None
-    if evidence.clusters < ENOUGH_CLUSTERS:
-        return f"with {evidence.clusters:.0f} clusters"
-    if evidence.units < ENOUGH_CASES[finding.method]:
-        are_counted = evidence.clusters == np.inf and float(evidence.units).is_integer()
-        return f"with {'' if are_counted else 'in effect '}{evidence.units:.0f} in the smaller class"
-    if finding.metric.is_maximum:
-        return "for a maximum, which resamples overstate" if evidence.cases < ENOUGH_FOR_A_MAXIMUM else None
-    enough_errors = ENOUGH_ERRORS if evidence.cases < MANY_CASES else ENOUGH_ERRORS_OF_MANY
-    if finding.metric.ranks_only and _errors(finding, evidence) < enough_errors:
-        return f"at {finding.estimate.value:.3g} with {evidence.cases:.0f} in the smaller class"
-    return None
 
 
 def _why_nothing_holds(finding: Finding, evidence: Evidence) -> str | None:
@@ -130,5 +88,5 @@ def _why_nothing_holds(finding: Finding, evidence: Evidence) -> str | None:
 def _errors(finding: Finding, evidence: Evidence) -> float:
     """An AUC near 0 is as extreme as one near 1."""
     lowest, highest = finding.metric.bounds
-    missing = (highest - finding.estimate.value) / (highest - lowest)
-    return evidence.cases * (min(missing, 1 - missing) if finding.metric.is_auc else missing)
+    missing = (highest - finding.value) / (highest - lowest)
+    return evidence.cases * min(missing, 1 - missing)
