@@ -225,7 +225,8 @@ def test_torch_metric(task, kind, max_bins, form):
         f1 = peer.f1_score(truth[rows], calls[rows], average="macro" if truth.ndim == 2 else "binary")
         assert found["f1"].item() == pytest.approx(f1)
         if task != "scalar":
-            assert found["roc_auc"].item() == pytest.approx(peer.roc_auc_score(truth[rows], scores[rows]))
+            slack = 2e-3 if has_classes else 1e-12  # the last digit of a softmax decides whether equal rows tie
+            assert found["roc_auc"].item() == pytest.approx(peer.roc_auc_score(truth[rows], scores[rows]), abs=slack)
 
     metric = torch_metric_from(form, task, kind, max_bins, **options)
     assert_of_rows(metric.compute(), STORED)
