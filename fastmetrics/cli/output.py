@@ -15,9 +15,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from fastmetrics.cli.notes import each_fact_once
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.files.terms import with_flags
-from fastmetrics.results.display import Section, as_text, for_screen, format_cell
+from fastmetrics.results.display import Section, as_text, for_screen, format_cell, visible
 
 
 class FailedGateError(Exception):
@@ -85,7 +86,7 @@ def _strict(value: Any) -> Any:
 
 
 def note(message: str) -> None:
-    print(message, file=sys.stderr)
+    print(visible(message, keep="\n"), file=sys.stderr)
 
 
 def shows_progress() -> bool:
@@ -128,7 +129,7 @@ def plain_messages() -> Iterator[None]:
     except KeyboardInterrupt:
         note("Interrupted.")
         raise typer.Exit(130) from None
-    for message in dict.fromkeys(_in_flags(str(each.message)) for each in caught):
+    for message in each_fact_once(_in_flags(str(each.message)) for each in caught):
         note(message if message.startswith("Hint: ") else f"Note: {message}")
     for failure in failures:
         note(f"Failed: {format_cell(failure)}")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from fastmetrics.api.groups import table_of_columns
 from fastmetrics.api.studies import GroupIntervals, group_intervals
 from fastmetrics.cli.cutoffs import with_spelled_thresholds
+from fastmetrics.cli.notes import rows_in_words
 from fastmetrics.cli.output import Part
 from fastmetrics.errors import InputError, listing, warn
 from fastmetrics.inputs.columns import Columns
@@ -31,10 +32,6 @@ def with_keys(columns: Columns, by: Sequence[str]) -> tuple[Columns, int]:
     if lacking.all():
         raise InputError(f"No row has a value in {' and '.join(map(repr, by))}; choose another --by.")
     return columns.take(~lacking), columns.take(lacking).n_people
-
-
-def rows_in_words(count: int) -> str:
-    return "1 row" if count == 1 else f"{count:,} rows"
 
 
 def subgroups(
