@@ -15,13 +15,13 @@ y_score : array-like or column name
     The scores: probabilities, logits or any numbers that rank the rows.""",
     "multiclass": """\
 y_true : array-like of shape (n,) or column name
-    Each row's class.
+    Each row's class, or a one-hot matrix.
 y_score : array-like of shape (n, k), table, or list of column names
     A score for each class.""",
     "classes": """\
 classes : array-like, optional
-    For multiclass input, the class of each column. By default the sorted classes; labels from 0 to k - 1 number the
-    columns, even if one is absent, and a table's columns may be named by their classes.""",
+    For multiclass input, the class of each column. By default a table's names say so, as in ``prob_cat``; labels
+    from 0 to k - 1 number the columns; and any other k labels take them in sorted order.""",
     "average": """\
 average : {"macro", "weighted", "micro", "samples", "rows"}, optional
     For a matrix of scores, with a matrix of labels (multilabel) or a class per row (multiclass): the plain mean over
@@ -32,11 +32,17 @@ per : array-like, column name, list, dict or table, optional
     Keys, as for `by_group`, such as the user. The metric is taken within each group, and averaged over the groups on
     which it is defined. `average` is then "rows" (weighted by their rows; the default), "macro" or "weighted".""",
     "threshold": """\
-threshold : float, grade or Cutpoint, default 0.5
-    Scores that reach it are called positive, for metrics of the 2x2 table that have no ``@``.""",
+threshold : float, grade or Cutpoint, optional
+    Scores that reach it are called positive, for metrics of the 2x2 table that have no ``@``. By default 0.5 for
+    scores within [0, 1] and under `from_logits`. Other scores have no default, and such a metric is refused.""",
     "cut": """\
-threshold : float, grade or Cutpoint, default 0.5
-    Scores that reach it are called positive. For predicted labels, pass ``y_pred == pos_label`` as the scores.""",
+threshold : float, grade or Cutpoint, optional
+    Scores that reach it are called positive. By default 0.5 for scores within [0, 1] and under `from_logits`.
+    Predicted labels need none, and other scores must be given one.""",
+    "from_logits": """\
+from_logits : bool, optional
+    Whether the scores are logits. Thresholds, losses and calibration then speak of their sigmoid, or for classes of
+    their softmax. Class scores outside [0, 1] need it stated for any metric that a softmax would change.""",
     "data": """\
 data : table, optional
     An Arrow table, a pandas or Polars frame or a dict, whose columns the other arguments may name.""",
@@ -68,13 +74,14 @@ stratified : bool, default False
     Whether every resample keeps the size of each class, as suits a case-control study.
 cluster : array-like or column name, optional
     A key per row, or per image of a mask, such as the patient. Rows that share it are not taken to be independent.
-rng : int or numpy.random.Generator, optional
-    The seed of the resamples. The results then do not depend on the number of threads.
+rng : int or numpy.random.Generator, default 0
+    The seed of the resamples. The results do not depend on the number of threads.
 progress : bool, optional
     Whether to show a bar on standard error while resampling. By default a terminal shows one after a second.""",
     "loop_limits": """\
-threshold : float or Cutpoint, default 0.5
-    Scores that reach it are called positive, for a metric of the 2x2 table that has no ``@``.
+threshold : float or Cutpoint, optional
+    Scores that reach it are called positive, for a metric of the 2x2 table that has no ``@``. By default 0.5 for
+    scores within [0, 1] and under `from_logits`; other scores have no default.
 at_least, at_most : mapping of str to float, optional
     Limits on other metrics. The value is then the best under those limits, or the worst possible if no threshold
     meets them. They add to a limit after the ``@``, and conflict with a place that it fixes.
@@ -124,7 +131,16 @@ cutpoint : Cutpoint, float, grade or dict of them, optional
 **style
     Matplotlib's arguments for the lines, such as ``color``, ``linestyle``, ``linewidth`` and ``label``.""",
 }
-USUAL_OPTIONS = ("data", "pos_label", "direction", "sample_weight", "frequency", "nan_policy", "on_undefined")
+USUAL_OPTIONS = (
+    "data",
+    "pos_label",
+    "direction",
+    "from_logits",
+    "sample_weight",
+    "frequency",
+    "nan_policy",
+    "on_undefined",
+)
 SHARED["rows"] = "\n".join(SHARED[name] for name in ("y_true", "y_score"))
 SHARED["usual"] = "\n".join(SHARED[name] for name in USUAL_OPTIONS)
 

@@ -10,9 +10,9 @@ Direction = Literal["higher", "lower"]
 NanPolicy = Literal["raise", "omit"]
 OnUndefined = Literal["warn", "nan", "raise"]
 Alternative = Literal["two-sided", "better", "worse"]
-IntervalMethod = Literal["robust", "delong", "wilson", "exact", "log", "logit", "score", "bootstrap", "bca"]
-ComparisonMethod = Literal["robust", "delong", "delong_t", "mcnemar", "bootstrap", "bca"]
-GroupComparisonMethod = Literal["robust", "delong", "delong_t", "bootstrap", "bca"]
+IntervalMethod = Literal["robust", "classic", "delong", "wilson", "exact", "log", "logit", "score", "bootstrap", "bca"]
+ComparisonMethod = Literal["robust", "classic", "delong", "delong_t", "mcnemar", "bootstrap", "bca"]
+GroupComparisonMethod = Literal["robust", "classic", "delong", "delong_t", "bootstrap", "bca"]
 Adjustment = Literal["holm", "bh"]
 Language = Literal["en", "zh"]
 
@@ -71,6 +71,7 @@ class UsualOptions(TypedDict, total=False):
     data: Table | None
     pos_label: Label | None
     direction: Direction
+    from_logits: bool
     sample_weight: Column | None
     frequency: Column | None
     nan_policy: NanPolicy

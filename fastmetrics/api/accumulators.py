@@ -8,16 +8,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
 from fastmetrics.api.curves import curve_of_columns, evaluate_columns
 from fastmetrics.atomic import replacing
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError
 from fastmetrics.exports import public
 from fastmetrics.inputs.arrays import unwrap_tensor
+from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.masks import are_contiguous_masks
-from fastmetrics.inputs.predictions import warn_if_predicted_labels
-from fastmetrics.inputs.scores import read_threshold
-from fastmetrics.metrics.metric import Metric
+from fastmetrics.inputs.predictions import predicted_labels
+from fastmetrics.inputs.thresholds import (
+    are_probabilities,
+    threshold_if_any,
+)
+from fastmetrics.inputs.vectors import join
+from fastmetrics.metrics.metric import Metric, needing_threshold
 from fastmetrics.metrics.spelling import MetricLike, read_metrics
 from fastmetrics.results.curves import Curve
 from fastmetrics.results.evaluations import Evaluation
@@ -63,6 +70,7 @@ class Accumulator:
         The most bins of neighbouring scores to keep. By default every row is kept.
     {pos_label}
     {direction}
+    {from_logits}
     {nan_policy}
     {on_undefined}
 
@@ -82,10 +90,11 @@ class Accumulator:
         pos_label: Label | None = None,
         *,
         direction: Direction = "higher",
+        from_logits: bool = False,
         nan_policy: NanPolicy = "raise",
         on_undefined: OnUndefined = "warn",
     ) -> None:
-        self._store = Store(read_settings(max_bins, pos_label, direction, nan_policy, on_undefined))
+        self._store = Store(read_settings(max_bins, pos_label, direction, nan_policy, on_undefined, from_logits))
         self._create_lock()
 
     def _create_lock(self) -> None:
@@ -176,7 +185,7 @@ class Accumulator:
         Parameters
         ----------
         *others : Accumulator
-            With the same `max_bins`, `pos_label` and `direction`. They stay as they are.
+            With the same `max_bins`, `pos_label`, `direction` and `from_logits`. They stay as they are.
 
         Returns
         -------
@@ -195,7 +204,7 @@ class Accumulator:
         for other in others:
             if not isinstance(other, Accumulator):
                 raise InputError(f"merge takes accumulators, not a {type(other).__name__}; unpack a list with *.")
-            for name in ("max_bins", "pos_label", "direction"):
+            for name in ("max_bins", "pos_label", "direction", "from_logits"):
                 mine = getattr(self._store.settings, name)
                 theirs = getattr(other._store.settings, name)
                 if mine != theirs:
@@ -206,7 +215,9 @@ class Accumulator:
         return self
 
     @with_shared_parameters
-    def compute(self, threshold: Threshold = 0.5, *, metrics: MetricLike | Iterable[MetricLike] = ()) -> Evaluation:
+    def compute(
+        self, threshold: Threshold | None = None, *, metrics: MetricLike | Iterable[MetricLike] = ()
+    ) -> Evaluation:
         """The evaluation of all rows so far. The state stays.
 
         Parameters
@@ -229,7 +240,12 @@ class Accumulator:
         >>> result.roc_auc, result["f1@best"]
         (0.75, 0.8)
         """
-        return evaluate_store(self._snapshot(folded=True), read_threshold(threshold), read_metrics(metrics))
+        wanted = read_metrics(metrics)
+        store = self._snapshot(folded=True)
+        rows = _rows_of(store)
+        # A bin stands for its scores by one of its ends, but both say whether they are probabilities.
+        with_ends = rows._replace(scores=join(list(store.contents.score_arrays())))
+        return evaluate_store(store, threshold_if_any(with_ends, threshold, needing_threshold(wanted)), wanted)
 
     def curve(self) -> Curve:
         """The curve of all rows so far. The state stays.
@@ -248,7 +264,7 @@ class Accumulator:
         [0.0, 0.5, 0.5, 1.0]
         """
         store = self._snapshot(folded=True)
-        curve = curve_of_columns(store.columns(), store.settings.on_undefined)
+        curve = curve_of_columns(_rows_of(store), store.settings.on_undefined)
         return replace(curve, exact=store.doubt() is None)
 
     def state_dict(self) -> dict[str, Any]:
@@ -351,9 +367,18 @@ class Accumulator:
 
 
 def evaluate_store(store: Store, threshold: float, metrics: Mapping[str, Metric]) -> Evaluation:
-    columns = store.columns()
+    columns = _rows_of(store)
     doubt = store.doubt()
-    if doubt is None:
-        warn_if_predicted_labels(columns, threshold, store.settings.pos_label)
     result = evaluate_columns(columns, threshold, store.settings.on_undefined, metrics)
     return result if doubt is None else replace(result, exact=False, _doubt=doubt + ROUNDING)
+
+
+def _rows_of(store: Store) -> Columns:
+    """Only all the batches together tell whether the scores are predicted labels."""
+    columns = store.columns()
+    if store.doubt() is not None:
+        return columns
+    predicted = predicted_labels(columns.scores, columns.found, store.settings.pos_label)
+    # Booleans were widened to int32, and a batch of integers that could be flags was refused.
+    were_flags = predicted is not None and columns.scores.dtype == np.int32 and are_probabilities(columns.scores)
+    return columns if were_flags else columns.predicting(predicted)

@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from fastmetrics.api.readings import read_for, with_default_threshold
 from fastmetrics.errors import InputError, check_choice
+from fastmetrics.inputs.class_scores import check_distributions, top_k_credit
 from fastmetrics.inputs.columns import Columns
-from fastmetrics.inputs.labelled import Labelled, warn_unless_distributions
+from fastmetrics.inputs.labelled import Labelled
 from fastmetrics.inputs.matrices import width_of
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.averages import Averaging, Terms
-from fastmetrics.metrics.metric import Metric, uses_call_threshold, values_of
+from fastmetrics.metrics.metric import Metric, values_of
 from fastmetrics.samples.decided import Decided
 from fastmetrics.samples.grouped import Grouped
 from fastmetrics.samples.resampled import SortedModel
@@ -53,23 +55,31 @@ class Averaged:
     def __init__(
         self, labelled: Labelled, metrics: Mapping[str, Metric], average: str | None, on_undefined: OnUndefined
     ) -> None:
+        if average == "samples" and labelled.threshold is None:
+            labelled = with_default_threshold(labelled, metrics)
+        if average is None:
+            _check_no_average(labelled, metrics)
+        self._given_scores = labelled.scores
+        labelled = read_for(labelled, metrics)
         is_multiclass = labelled.kind == "multiclass"
         self.metrics = metrics
         self.average = average
         self.on_undefined = on_undefined
-        self.labelled = labelled.with_decisions() if uses_call_threshold(metrics) else labelled
+        self.labelled = labelled
         self.by_curve = Averaging(
             weighting="positives" if average == "weighted" else "uniform",
             curves="classes" if is_multiclass else "labels",
             on_undefined=on_undefined,
         )
-        to_average = {key: metric for key, metric in metrics.items() if not self.by_curve.form_of(metric)}
+        self.of_ranks = {key: metric for key, metric in metrics.items() if is_multiclass and metric.top_classes}
+        others = {key: metric for key, metric in metrics.items() if key not in self.of_ranks}
+        to_average = {key: metric for key, metric in others.items() if not self.by_curve.form_of(metric)}
         _check_average(average, labelled, to_average)
         self.of_cells = to_average if average in ("micro", "samples") else {}
-        self.of_curves = {key: metric for key, metric in metrics.items() if key not in self.of_cells}
+        self.of_curves = {key: metric for key, metric in others.items() if key not in self.of_cells}
         for key, metric in metrics.items():
             if self.by_curve.form_of(metric) and metric.needs_probabilities:
-                warn_unless_distributions(labelled, key)
+                check_distributions(labelled, key)
                 break
 
     def values(self) -> dict[str, float]:
@@ -82,6 +92,8 @@ class Averaged:
         elif self.of_cells:
             for key, parts in self._parts_of_rows().items():
                 values[key] = self._by_row.settled(self.metrics[key], parts)
+        for key, terms in self._terms_of_ranks().items():
+            values[key] = float(np.average(terms.values, weights=terms.weights))
         return {key: values[key] for key in self.metrics}
 
     def as_drawn(self, units: Units) -> "Averaged":
@@ -102,6 +114,8 @@ class Averaged:
         elif self.of_cells:
             terms = {key: Terms(*parts) for key, parts in self._parts_of_rows().items()}
             trials.append(MeanTrial(terms, unit_of_row, self.of_cells))
+        if self.of_ranks:
+            trials.append(MeanTrial(self._terms_of_ranks(), unit_of_row, self.of_ranks))
         return trials
 
     @property
@@ -124,6 +138,17 @@ class Averaged:
         batches = labelled.map(lambda batch: self.by_curve.parts(sample_of(batch), self.of_curves), compact=True)
         return {key: np.concatenate([batch[key] for batch in batches], axis=-1) for key in self.of_curves}
 
+    def _terms_of_ranks(self) -> dict[str, Terms]:
+        """From the scores as they were given, whose ties are exact."""
+        rows: Columns = self.labelled.rows
+        as_given = replace(self.labelled, scores=self._given_scores)
+        weights = np.ones(len(rows.scores)) if rows.weights is None else rows.weights.astype(float)
+        none = np.zeros(len(rows.scores))
+        return {
+            key: Terms(top_k_credit(as_given, metric.top_classes or 1), weights, none, none)
+            for key, metric in self.of_ranks.items()
+        }
+
     def _parts_of_rows(self) -> dict[str, Array]:
         """A row's weight weighs its value, and not its cells."""
         rows: Columns = self.labelled.rows
@@ -138,6 +163,13 @@ class Averaged:
 
 def replicate_averages(models: Sequence[Averaged], plan: Plan, bca: bool) -> list[dict[str, Replicates]]:
     """Each model's metrics, all on the same resamples of the rows."""
+    if len({model.labelled.kind for model in models}) > 1:
+        raise InputError(
+            "The labels are one-hot, but only some models' rows sum to 1. Pass y_true.argmax(1) to compare them by "
+            "class, or a threshold to compare them by label."
+        )
+    for model in models:
+        model.labelled.scores.check_held()
     values = [model.values() for model in models]  # with the user's rule for what is undefined
     units = units_of_matrix(models[0].labelled, plan.stratified)
     trials = [model.as_drawn(units).trials(units.of_row) for model in models]
@@ -148,6 +180,13 @@ def replicate_averages(models: Sequence[Averaged], plan: Plan, bca: bool) -> lis
     ]
 
 
+def _check_no_average(labelled: Labelled, metrics: Mapping[str, Metric]) -> None:
+    """Before the scores' scale is asked about, since for two classes one column may be the better way out."""
+    if labelled.kind == "multiclass":
+        to_average = {key: each for key, each in metrics.items() if not (each.over_classes or each.top_classes)}
+        _check_average(None, labelled, to_average)
+
+
 def _check_average(average: str | None, labelled: Labelled, to_average: Mapping[str, Metric]) -> None:
     choices = AVERAGES[labelled.kind]
     if average is not None:
@@ -155,10 +194,16 @@ def _check_average(average: str | None, labelled: Labelled, to_average: Mapping[
     elif to_average:
         table = "by_class" if labelled.kind == "multiclass" else "by_column"
         is_binary = labelled.kind == "multiclass" and labelled.scores.width == 2
-        advice = " For two classes, pass the positive one's column, y_score[:, 1]." if is_binary else ""
+        advice = f" For two classes, pass {_binary_score(labelled)}." if is_binary else ""
         if labelled.kind == "multilabel":
             advice = " For a single 2-D mask, pass y_true.ravel() and y_score.ravel()."
         raise InputError(
             f"y_score has shape {labelled.scores.shape}, which gives {next(iter(to_average))} a value per column. Pass "
             f"average={' or '.join(map(repr, choices))}, or use fm.{table} for a table.{advice}"
         )
+
+
+def _binary_score(labelled: Labelled) -> str:
+    if labelled.holds_probabilities() and not labelled.from_logits:
+        return "the positive one's column, y_score[:, 1]"
+    return "the difference of their logits, y_score[:, 1] - y_score[:, 0], with from_logits=True"

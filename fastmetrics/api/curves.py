@@ -10,10 +10,10 @@ from fastmetrics.engine.ranking import Ranking
 from fastmetrics.engine.unscanned import read_and_rank
 from fastmetrics.errors import check_on_undefined
 from fastmetrics.inputs.columns import Columns, read_columns
-from fastmetrics.inputs.predictions import warn_if_predicted_labels
-from fastmetrics.inputs.scores import read_fraction, threshold_on
+from fastmetrics.inputs.scores import read_fraction
+from fastmetrics.inputs.thresholds import threshold_if_any
 from fastmetrics.metrics.families.areas import AveragePrecision, RocAuc
-from fastmetrics.metrics.metric import Metric
+from fastmetrics.metrics.metric import Metric, needing_threshold
 from fastmetrics.metrics.spelling import MetricLike, read_metrics
 from fastmetrics.results.curves import Curve
 from fastmetrics.results.evaluations import Evaluation, evaluation_of
@@ -30,6 +30,7 @@ def roc_auc(
     data: Table | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
+    from_logits: bool = False,
     sample_weight: Column | None = None,
     frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
@@ -62,7 +63,17 @@ def roc_auc(
             area, positives, negatives = found
             if positives and negatives:
                 return area
-    columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, frequency=frequency)
+    columns = read_columns(
+        y_true,
+        y_score,
+        data,
+        pos_label,
+        direction,
+        sample_weight,
+        nan_policy,
+        frequency=frequency,
+        from_logits=from_logits,
+    )
     metric = RocAuc()
     if max_fpr is not None:
         metric = metric.taken_at("fpr", read_fraction(max_fpr, "max_fpr", one=True))
@@ -77,6 +88,7 @@ def average_precision(
     data: Table | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
+    from_logits: bool = False,
     sample_weight: Column | None = None,
     frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
@@ -102,7 +114,7 @@ def average_precision(
     """
     check_on_undefined(on_undefined)
     columns, ranking = _read_for_sorting(
-        y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, frequency
+        y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, frequency, from_logits
     )
     metric = AveragePrecision()
     return metric.read(Whole(columns, ranking=ranking)).settled(metric.name, on_undefined)
@@ -112,12 +124,13 @@ def average_precision(
 def evaluate(
     y_true: Column,
     y_score: Column,
-    threshold: Threshold = 0.5,
+    threshold: Threshold | None = None,
     *,
     metrics: MetricLike | Iterable[MetricLike] = (),
     data: Table | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
+    from_logits: bool = False,
     sample_weight: Column | None = None,
     frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
@@ -136,6 +149,7 @@ def evaluate(
     Returns
     -------
     Evaluation
+        Without a 2x2 table if no threshold is given and the scores have no default.
 
     Examples
     --------
@@ -147,11 +161,10 @@ def evaluate(
     check_on_undefined(on_undefined)
     wanted = read_metrics(metrics)
     columns, ranking = _read_for_sorting(
-        y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, frequency
+        y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, frequency, from_logits
     )
-    threshold = threshold_on(columns.scale, threshold)
-    warn_if_predicted_labels(columns, threshold, pos_label)
-    return evaluation_of(Whole(columns, threshold, ranking), wanted, columns.n_omitted, on_undefined)
+    cutoff = threshold_if_any(columns, threshold, needing_threshold(wanted))
+    return evaluation_of(Whole(columns, cutoff, ranking), wanted, columns.n_omitted, on_undefined)
 
 
 @with_shared_parameters
@@ -162,6 +175,7 @@ def curve(
     data: Table | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
+    from_logits: bool = False,
     sample_weight: Column | None = None,
     frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
@@ -186,7 +200,17 @@ def curve(
     ([0.9, 0.6, 0.4, 0.1], [0.0, 0.5, 0.5, 1.0])
     """
     check_on_undefined(on_undefined)
-    columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, frequency=frequency)
+    columns = read_columns(
+        y_true,
+        y_score,
+        data,
+        pos_label,
+        direction,
+        sample_weight,
+        nan_policy,
+        frequency=frequency,
+        from_logits=from_logits,
+    )
     return curve_of_columns(columns, on_undefined)
 
 
@@ -199,14 +223,23 @@ def _read_for_sorting(
     sample_weight: Any,
     nan_policy: NanPolicy,
     frequency: Any,
+    from_logits: bool,
 ) -> tuple[Columns, Ranking | None]:
     """`read_columns`, and their ranking where that can stand in for a check."""
-    if _are_defaults(data, pos_label, direction, sample_weight, nan_policy, frequency):
+    if not from_logits and _are_defaults(data, pos_label, direction, sample_weight, nan_policy, frequency):
         ranked = read_and_rank(y_true, y_score)
         if ranked is not None:
             return ranked
     return read_columns(
-        y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, frequency=frequency
+        y_true,
+        y_score,
+        data,
+        pos_label,
+        direction,
+        sample_weight,
+        nan_policy,
+        frequency=frequency,
+        from_logits=from_logits,
     ), None
 
 

@@ -10,13 +10,14 @@ import numpy as np
 from fastmetrics.api.accumulators import evaluate_store
 from fastmetrics.api.curves import evaluate_columns
 from fastmetrics.docstrings import with_shared_parameters
-from fastmetrics.errors import check_on_undefined, warn
+from fastmetrics.errors import check_on_undefined
 from fastmetrics.inputs.columns import check_options
 from fastmetrics.inputs.files.terms import errors_with_arguments
 from fastmetrics.inputs.lab_results import words_of_grades
 from fastmetrics.inputs.scores import Scale, read_threshold, threshold_on
 from fastmetrics.inputs.sizes import read_bytes
-from fastmetrics.metrics.metric import Metric
+from fastmetrics.inputs.thresholds import NO_THRESHOLD, threshold_if_any
+from fastmetrics.metrics.metric import Metric, needing_threshold
 from fastmetrics.metrics.spelling import MetricLike, read_metrics
 from fastmetrics.results.evaluations import Evaluation, evaluation_of
 from fastmetrics.streams.settings import read_settings
@@ -42,12 +43,13 @@ def evaluate_file(
     *,
     weight: str | None = None,
     frequency: str | None = None,
-    threshold: Threshold = 0.5,
+    threshold: Threshold | None = None,
     metrics: MetricLike | Iterable[MetricLike] = (),
     max_bins: int | None = None,
     memory_limit: int | str | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
+    from_logits: bool = False,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
     encoding: str = "utf-8",
@@ -76,9 +78,10 @@ def evaluate_file(
         Bin the scores as an `Accumulator` does. Memory is then bounded, and no disk is used.
     memory_limit : int or str, optional
         Bytes, or text such as "256MB". Past it the rows spill to a temporary folder, and the result stays exact.
-        Beside `max_bins` it has no effect, and a warning says so.
+        Beside `max_bins` it is not needed, since the bins bound the memory.
     {pos_label}
     {direction}
+    {from_logits}
     {nan_policy}
     {on_undefined}
     encoding : str, default "utf-8"
@@ -114,7 +117,7 @@ def evaluate_file(
     check_on_undefined(on_undefined)
     check_options(direction, nan_policy)
     streams = max_bins is not None or memory_limit is not None
-    if not isinstance(threshold, str):
+    if threshold is not None and not isinstance(threshold, str):
         read_threshold(threshold)  # refuses a bad one before the file is read
     wanted = read_metrics(metrics)
     request = Request(
@@ -133,16 +136,16 @@ def evaluate_file(
         levels=_as_list(levels),
         test_positive=_as_list(test_positive),
     )
-    if max_bins is not None and memory_limit is not None:
-        warn("memory_limit has no effect beside max_bins, whose bins bound the memory.")
     with errors_with_arguments():
         reader = Reader(request)
     with errors_with_arguments(), reader.mentioning_omitted():
         if not streams:
             (columns,) = reader.whole()
-            return evaluate_columns(columns, threshold_on(columns.scale, threshold), on_undefined, wanted)
+            cutoff = threshold_if_any(columns, threshold, needing_threshold(wanted))
+            return evaluate_columns(columns, cutoff, on_undefined, wanted)
         stated = Scale(np.dtype(np.int32), direction, words=words_of_grades(_as_list(levels)))
-        return evaluate_stream(reader, threshold_on(stated, threshold), max_bins, memory_limit, on_undefined, wanted)
+        given = None if threshold is None else threshold_on(stated, threshold)
+        return evaluate_stream(reader, given, max_bins, memory_limit, on_undefined, wanted)
 
 
 def _as_list(results: str | Sequence[str]) -> list[str]:
@@ -151,18 +154,28 @@ def _as_list(results: str | Sequence[str]) -> list[str]:
 
 def evaluate_stream(
     reader: "Reader",
-    threshold: float,
+    threshold: float | None,
     max_bins: int | None,
     memory_limit: int | str | None,
     on_undefined: OnUndefined,
     metrics: Mapping[str, Metric],
 ) -> Evaluation:
     """Batch by batch: in bins if there is a `max_bins`, and else exactly, through spill files."""
+    from fastmetrics.inputs.files.reader import joined
+
     limit = None if memory_limit is None else read_bytes(memory_limit, "memory_limit")
     batches = (models[0] for models in reader.batches())
     direction = reader.request.directions[0]
+
+    def cutoff() -> float:
+        """Once the last row has been read."""
+        if threshold is not None:
+            return threshold
+        return threshold_if_any(reader.with_grades(0, joined(reader.ends)), None, needing_threshold(metrics))
+
     if limit is not None and max_bins is None:
-        with Spill(limit).sample(batches, threshold) as sample:
+        with Spill(limit).sample(batches, NO_THRESHOLD) as sample:
+            sample.threshold = cutoff()
             return evaluation_of(sample, metrics, reader.n_omitted, on_undefined)
     # The reader has applied pos_label and nan_policy already.
     store = Store(
@@ -171,4 +184,4 @@ def evaluate_stream(
     for batch in batches:
         store.add(batch)
     store.n_omitted = reader.n_omitted
-    return evaluate_store(store, threshold, metrics)
+    return evaluate_store(store, cutoff(), metrics)

@@ -10,10 +10,9 @@ from fastmetrics.errors import InputError, check_choice, check_on_undefined
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.groups import group_codes, group_numbers
 from fastmetrics.inputs.keys import read_grouped
-from fastmetrics.inputs.predictions import warn_if_predicted_labels
-from fastmetrics.inputs.scores import threshold_on
+from fastmetrics.inputs.thresholds import threshold_for
 from fastmetrics.metrics.families.areas import RocAuc
-from fastmetrics.metrics.metric import Metric, uses_call_threshold
+from fastmetrics.metrics.metric import Metric, needing_threshold
 from fastmetrics.metrics.spelling import MetricLike, read_metrics
 from fastmetrics.metrics.undefined import settle_undefined
 from fastmetrics.results.group_tables import figures_of, group_table, with_intervals
@@ -45,7 +44,7 @@ def by_group(
     y_score: Column,
     groups: Column | Table,
     metrics: MetricLike | Iterable[MetricLike] = DEFAULT_METRICS,
-    threshold: Threshold = 0.5,
+    threshold: Threshold | None = None,
     *,
     intervals: bool = False,
     method: IntervalMethod | None = None,
@@ -59,6 +58,7 @@ def by_group(
     data: Table | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
+    from_logits: bool = False,
     sample_weight: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
@@ -83,6 +83,7 @@ def by_group(
     {data}
     {pos_label}
     {direction}
+    {from_logits}
     {sample_weight}
     {frequency}
     nan_policy : {"raise", "omit"}, default "raise"
@@ -110,11 +111,19 @@ def by_group(
     if not intervals:
         _refuse_options_of_intervals(method, cluster, plan)
     columns = read_grouped(
-        y_true, y_score, groups, data, pos_label, direction, sample_weight, nan_policy, cluster, frequency
+        y_true,
+        y_score,
+        groups,
+        data,
+        pos_label,
+        direction,
+        sample_weight,
+        nan_policy,
+        cluster,
+        frequency,
+        from_logits=from_logits,
     )
-    threshold = threshold_on(columns.scale, threshold)
-    if uses_call_threshold(wanted):
-        warn_if_predicted_labels(columns, threshold, pos_label)
+    threshold = threshold_for(columns, threshold, needing_threshold(wanted))
     if intervals:
         return table_with_intervals(columns, wanted, threshold, method, plan, on_undefined)
     return table_of_columns(columns, wanted, threshold, on_undefined)
@@ -171,6 +180,7 @@ def group_auc(
     data: Table | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
+    from_logits: bool = False,
     sample_weight: Column | None = None,
     frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
@@ -188,6 +198,7 @@ def group_auc(
     {data}
     {pos_label}
     {direction}
+    {from_logits}
     {sample_weight}
     {frequency}
     nan_policy : {"raise", "omit"}, default "raise"
@@ -209,7 +220,16 @@ def group_auc(
     check_on_undefined(on_undefined)
     check_choice("weighting", weighting, ("rows", "positives", "uniform"))
     columns = read_grouped(
-        y_true, y_score, groups, data, pos_label, direction, sample_weight, nan_policy, frequency=frequency
+        y_true,
+        y_score,
+        groups,
+        data,
+        pos_label,
+        direction,
+        sample_weight,
+        nan_policy,
+        frequency=frequency,
+        from_logits=from_logits,
     )
     assert columns.groups is not None
     grouped = Grouped(columns, *group_numbers(columns.groups))

@@ -1,19 +1,18 @@
 """Tables with a row per column of a matrix: markers, labels or classes."""
 
 from collections.abc import Iterable, Mapping
-from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fastmetrics.api.groups import DEFAULT_METRICS
+from fastmetrics.api.readings import read_for
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, check_on_undefined
-from fastmetrics.inputs.labelled import Batch, Labelled, read_labelled
-from fastmetrics.inputs.predictions import misread_labels, warn_of_labels
-from fastmetrics.metrics.metric import Metric, uses_call_threshold
+from fastmetrics.inputs.labelled import Labelled, read_labelled, with_a_class_per_row
+from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import MetricLike, read_metrics
-from fastmetrics.results.group_tables import Figures, as_column, figures_of, group_table, join_figures
+from fastmetrics.results.group_tables import as_column, figures_of, group_table, join_figures
 from fastmetrics.samples.segments import sample_of
 from fastmetrics.typing import Column, Direction, Label, Matrix, NanPolicy, OnUndefined, Table, Thresholds
 
@@ -28,11 +27,12 @@ def by_column(
     y_true: Matrix,
     matrix_or_table: Matrix,
     metrics: MetricLike | Iterable[MetricLike] = DEFAULT_METRICS,
-    threshold: Thresholds = 0.5,
+    threshold: Thresholds | None = None,
     *,
     data: Table | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
+    from_logits: bool | None = None,
     sample_weight: Column | None = None,
     frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
@@ -48,8 +48,9 @@ def by_column(
         The scores, dense or sparse. With ``nan_policy="omit"``, a missing cell is dropped from its own column only.
     metrics : str or list of str, default ("roc_auc", "average_precision")
         Any metrics.
-    threshold : float, or one per column, default 0.5
-        Scores that reach it are called positive, for metrics of the 2x2 table that have no ``@``.
+    threshold : float, or one per column, optional
+        Scores that reach it are called positive, for metrics of the 2x2 table that have no ``@``. By default 0.5 for
+        scores within [0, 1] and under `from_logits`; other scores have no default.
     {usual}
 
     Returns
@@ -75,6 +76,7 @@ def by_column(
         data=data,
         pos_label=pos_label,
         direction=direction,
+        from_logits=from_logits,
         sample_weight=sample_weight,
         frequency=frequency,
         nan_policy=nan_policy,
@@ -92,6 +94,7 @@ def by_class(
     data: Table | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
+    from_logits: bool | None = None,
     sample_weight: Column | None = None,
     frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
@@ -123,7 +126,7 @@ def by_class(
     check_on_undefined(on_undefined)
     wanted = read_metrics(metrics)
     labelled = _read_multiclass(
-        y_true, y_score, classes, data, pos_label, direction, sample_weight, frequency, nan_policy
+        y_true, y_score, classes, data, pos_label, direction, from_logits, sample_weight, frequency, nan_policy
     )
     return table_of_labelled(labelled, wanted, on_undefined)
 
@@ -137,6 +140,7 @@ def class_confusion(
     data: Table | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
+    from_logits: bool | None = None,
     sample_weight: Column | None = None,
     frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
@@ -165,7 +169,7 @@ def class_confusion(
 
     check_on_undefined(on_undefined)
     labelled = _read_multiclass(
-        y_true, y_score, classes, data, pos_label, direction, sample_weight, frequency, nan_policy
+        y_true, y_score, classes, data, pos_label, direction, from_logits, sample_weight, frequency, nan_policy
     )
     size, rows = len(labelled.names), labelled.rows
     if size > MOST_CLASSES:
@@ -186,6 +190,7 @@ def _read_multiclass(
     data: Any,
     pos_label: Any,
     direction: Direction,
+    from_logits: bool | None,
     sample_weight: Any,
     frequency: Any,
     nan_policy: NanPolicy,
@@ -198,35 +203,18 @@ def _read_multiclass(
         data=data,
         pos_label=pos_label,
         direction=direction,
+        from_logits=from_logits,
         sample_weight=sample_weight,
         frequency=frequency,
         nan_policy=nan_policy,
     )
-    if labelled.kind != "multiclass":
-        raise InputError("y_true is a matrix; pass one class per row, such as y_true.argmax(1), or use fm.by_column.")
-    return labelled
+    return with_a_class_per_row(labelled, "This table")
 
 
 def table_of_labelled(labelled: Labelled, metrics: Mapping[str, Metric], on_undefined: OnUndefined) -> "pa.Table":
-    at_call_threshold = uses_call_threshold(metrics)
-    if at_call_threshold:
-        labelled = labelled.with_decisions()
-    may_misread = at_call_threshold and labelled.pos_label is not None and not np.ndim(labelled.threshold)
-
-    def tabulate(batch: Batch) -> tuple[Figures, list[tuple[Any, list[Any]]]]:
-        return figures_of(sample_of(batch), metrics), _misread_columns(batch, labelled) if may_misread else []
-
-    figures, misread_by_batch = zip(*labelled.map(tabulate, compact=True))
-    misread = list(chain.from_iterable(misread_by_batch))
-    if misread:
-        name, labels = misread[0]
-        warn_of_labels(labels, labelled.threshold, labelled.pos_label, f"column {name!r}")
+    labelled = read_for(labelled, metrics, by_label=True)
+    for key, metric in metrics.items():
+        if labelled.kind == "multiclass" and metric.top_classes:
+            raise InputError(f"{key} is one figure for all the classes; take it with fm.measure.")
+    figures = labelled.map(lambda batch: figures_of(sample_of(batch), metrics), compact=True)
     return group_table(labelled.names, join_figures(figures), labelled.rows.n_omitted, on_undefined)
-
-
-def _misread_columns(batch: Batch, labelled: Labelled) -> list[tuple[Any, list[Any]]]:
-    """The columns that hold predicted labels which the threshold mistakes, each with those labels."""
-    cells = batch.cells if labelled.kind == "multilabel" else batch.cells._replace(found=labelled.rows.found)
-    columns = (cells.take(slice(start, stop)) for start, stop in pairwise(batch.offsets))
-    found = (misread_labels(column, batch.threshold, labelled.pos_label) for column in columns)
-    return [(name, labels) for name, labels in zip(labelled.names[batch.span], found) if labels]

@@ -10,9 +10,8 @@ from fastmetrics.errors import check_on_undefined
 from fastmetrics.inputs.columns import read_columns
 from fastmetrics.inputs.keys import read_grouped
 from fastmetrics.inputs.labelled import read_labelled
-from fastmetrics.inputs.predictions import warn_if_predicted_labels
-from fastmetrics.inputs.scores import threshold_on
-from fastmetrics.metrics.metric import uses_call_threshold, values_of
+from fastmetrics.inputs.thresholds import threshold_for
+from fastmetrics.metrics.metric import needing_threshold, values_of
 from fastmetrics.metrics.spelling import MetricLike, MetricList, is_one_metric, read_metrics
 from fastmetrics.samples.whole import Whole
 from fastmetrics.typing import (
@@ -31,18 +30,26 @@ from fastmetrics.typing import (
 
 @overload
 def measure(
-    y_true: Matrix, y_score: Matrix, metrics: MetricLike, threshold: Thresholds = ..., **options: Unpack[MatrixOptions]
+    y_true: Matrix,
+    y_score: Matrix,
+    metrics: MetricLike,
+    threshold: Thresholds | None = ...,
+    **options: Unpack[MatrixOptions],
 ) -> float: ...
 @overload
 def measure(
-    y_true: Matrix, y_score: Matrix, metrics: MetricList, threshold: Thresholds = ..., **options: Unpack[MatrixOptions]
+    y_true: Matrix,
+    y_score: Matrix,
+    metrics: MetricList,
+    threshold: Thresholds | None = ...,
+    **options: Unpack[MatrixOptions],
 ) -> dict[str, float]: ...
 @with_shared_parameters
 def measure(
     y_true: Matrix,
     y_score: Matrix,
     metrics: MetricLike | Iterable[MetricLike],
-    threshold: Thresholds = 0.5,
+    threshold: Thresholds | None = None,
     *,
     average: Average | None = None,
     classes: Column | None = None,
@@ -50,6 +57,7 @@ def measure(
     data: Table | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
+    from_logits: bool | None = None,
     sample_weight: Column | None = None,
     frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
@@ -98,10 +106,9 @@ def measure(
             nan_policy,
             frequency=frequency,
             argument="per",
+            from_logits=from_logits,
         )
-        cutoff = threshold_on(columns.scale, threshold)
-        if uses_call_threshold(wanted):
-            warn_if_predicted_labels(columns, cutoff, pos_label)
+        cutoff = threshold_for(columns, threshold, needing_threshold(wanted))
         values = PerGroup(columns, average, on_undefined).values(wanted, cutoff)
     elif is_matrix_call(y_true, y_score, data, average, classes):
         labelled = read_labelled(
@@ -113,6 +120,7 @@ def measure(
             data=data,
             pos_label=pos_label,
             direction=direction,
+            from_logits=from_logits,
             sample_weight=sample_weight,
             frequency=frequency,
             nan_policy=nan_policy,
@@ -120,10 +128,16 @@ def measure(
         values = Averaged(labelled, wanted, average, on_undefined).values()
     else:
         columns = read_columns(
-            y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, frequency=frequency
+            y_true,
+            y_score,
+            data,
+            pos_label,
+            direction,
+            sample_weight,
+            nan_policy,
+            frequency=frequency,
+            from_logits=from_logits,
         )
-        cutoff = threshold_on(columns.scale, threshold)
-        if uses_call_threshold(wanted):
-            warn_if_predicted_labels(columns, cutoff, pos_label)
+        cutoff = threshold_for(columns, threshold, needing_threshold(wanted))
         values = values_of(Whole(columns, cutoff), wanted, on_undefined)
     return next(iter(values.values())) if is_one_metric(metrics) else values

@@ -4,8 +4,7 @@ from typing import Protocol
 
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.inputs.columns import Columns, read_columns
-from fastmetrics.inputs.predictions import warn_if_predicted_labels
-from fastmetrics.inputs.scores import threshold_on
+from fastmetrics.inputs.thresholds import threshold_for
 from fastmetrics.results.two_by_two import Confusion, confusion_of
 from fastmetrics.samples.whole import Whole
 from fastmetrics.typing import (
@@ -46,11 +45,12 @@ POINT_DOCSTRING = """{meaning}
 def confusion_matrix(
     y_true: Column,
     y_score: Column,
-    threshold: Threshold = 0.5,
+    threshold: Threshold | None = None,
     *,
     data: Table | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
+    from_logits: bool = False,
     sample_weight: Column | None = None,
     frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
@@ -75,10 +75,18 @@ def confusion_matrix(
     >>> fm.confusion_matrix([1, 1, 0], [0.9, 0.4, 0.2]).fn
     1
     """
-    columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, frequency=frequency)
-    threshold = threshold_on(columns.scale, threshold)
-    warn_if_predicted_labels(columns, threshold, pos_label)
-    return confusion_of_columns(columns, threshold, on_undefined)
+    columns = read_columns(
+        y_true,
+        y_score,
+        data,
+        pos_label,
+        direction,
+        sample_weight,
+        nan_policy,
+        frequency=frequency,
+        from_logits=from_logits,
+    )
+    return confusion_of_columns(columns, threshold_for(columns, threshold, "The 2x2 table"), on_undefined)
 
 
 def confusion_of_columns(columns: Columns, threshold: float, on_undefined: OnUndefined) -> Confusion:
@@ -91,11 +99,12 @@ class PointMetric(Protocol):
         self,
         y_true: Column,
         y_score: Column,
-        threshold: Threshold = 0.5,
+        threshold: Threshold | None = None,
         *,
         data: Table | None = None,
         pos_label: Label | None = None,
         direction: Direction = "higher",
+        from_logits: bool = False,
         sample_weight: Column | None = None,
         frequency: Column | None = None,
         nan_policy: NanPolicy = "raise",
@@ -109,28 +118,29 @@ def _point_metric(name: str, *, meaning: str, formula: str, undefined_if: str | 
     def point_metric(
         y_true: Column,
         y_score: Column,
-        threshold: Threshold = 0.5,
+        threshold: Threshold | None = None,
         *,
         data: Table | None = None,
         pos_label: Label | None = None,
         direction: Direction = "higher",
+        from_logits: bool = False,
         sample_weight: Column | None = None,
         frequency: Column | None = None,
         nan_policy: NanPolicy = "raise",
         on_undefined: OnUndefined = "warn",
     ) -> float:
-        table = confusion_matrix(
+        columns = read_columns(
             y_true,
             y_score,
-            threshold,
-            data=data,
-            pos_label=pos_label,
-            direction=direction,
-            sample_weight=sample_weight,
+            data,
+            pos_label,
+            direction,
+            sample_weight,
+            nan_policy,
             frequency=frequency,
-            nan_policy=nan_policy,
-            on_undefined=on_undefined,
+            from_logits=from_logits,
         )
+        table = confusion_of_columns(columns, threshold_for(columns, threshold, name), on_undefined)
         return float(getattr(table, name))
 
     undefined = f"If {undefined_if} it is undefined, and conventionally 0." if undefined_if else "It is always defined."

@@ -11,7 +11,7 @@ from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, SmallSampleWarning, check_choice, check_on_undefined, warn
 from fastmetrics.inputs.columns import read_columns
 from fastmetrics.inputs.scores import read_fraction, read_numbers
-from fastmetrics.inputs.tables import warn_if_misaligned
+from fastmetrics.inputs.tables import check_aligned
 from fastmetrics.metrics.families.areas import RocAuc
 from fastmetrics.results.differences import Difference, difference_of, warn_of_no_variance
 from fastmetrics.results.intervals import warn_if_degenerate
@@ -176,7 +176,7 @@ def compare_folds(
     are_finite = np.isfinite(first).all() and np.isfinite(second).all()
     if folds != len(second) or folds < 2 or not are_finite:
         raise InputError(f"a has {len(first)} values and b {len(second)}; pass a finite one for each of 2+ folds.")
-    warn_if_misaligned({"a": a, "b": b})
+    check_aligned({"a": a, "b": b})
     fraction = 0 if test_fraction is None else read_fraction(test_fraction, "test_fraction")
     gaps = first - second
     test_to_training = fraction / (1 - fraction)

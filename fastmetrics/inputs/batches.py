@@ -17,10 +17,12 @@ from fastmetrics.inputs.arrays import unmixed
 from fastmetrics.inputs.columns import Columns, join_columns, missing_error
 from fastmetrics.inputs.compact import Compactor, can_be_compact
 from fastmetrics.inputs.labels import check_labels, flag_positives
-from fastmetrics.inputs.matrices import Matrix, SparseMatrix
+from fastmetrics.inputs.matrices import ArrayMatrix, Matrix, SparseMatrix
+from fastmetrics.inputs.predictions import Predicted
 from fastmetrics.inputs.row_survey import survey_rows
 from fastmetrics.inputs.scores import read_scores
 from fastmetrics.inputs.sparse import Entries
+from fastmetrics.inputs.thresholds import are_probabilities
 from fastmetrics.inputs.vectors import Vector
 from fastmetrics.inputs.widening import common_scale
 from fastmetrics.kernels.compiler import Array
@@ -64,12 +66,19 @@ class Labelled:
     direction: Direction
     nan_policy: NanPolicy
     threshold: Any = 0.5
-    """A number, or an array with one per column."""
+    """A number, or an array with one per column; `None` until the default has been settled."""
     top_columns: Array | None = None
     """Multiclass, once `with_decisions`: each row's best column."""
     logits: bool = False
+    """Whether each score is the log odds of its column."""
     rivals: tuple[Matrix, ...] = ()
     """Other models' scores, whose missing cells are dropped here too."""
+    from_logits: bool | None = False
+    """As the user stated it, if at all."""
+    predicted: Predicted | None = None
+    """The two labels, if the scores hold nothing else."""
+    outcomes: list[Any] | None = None
+    """Multilabel: the name of each column's labels, if they were paired by name."""
 
     def map(self, work: Callable[[Batch], Result], *, compact: bool = False) -> list[Result]:
         """`work` on each batch, on threads. Of several faults in the input, the first column's is raised.
@@ -80,7 +89,8 @@ class Labelled:
         def on_batch(batch: Batch) -> tuple[Any, Any]:
             return work(batch), (batch.cells.found, len(batch.cells.labels))
 
-        spans = self.scores.batches()
+        is_compact = compact and self._can_be_compact
+        spans = [] if is_compact else self.scores.batches()
         turns = threading.Semaphore(max(len(spans) // BATCHES_PER_TURN, 2))
 
         def attempt(span: slice) -> tuple[Any, Any]:
@@ -91,7 +101,7 @@ class Labelled:
                     return error, ()
                 return on_batch(batch)
 
-        if compact and isinstance(self.scores, SparseMatrix) and can_be_compact(self):
+        if is_compact and isinstance(self.scores, SparseMatrix):
             outcomes = self._map_compact(self.scores, on_batch, attempt)
         elif self.scores.is_tall_and_narrow:
             outcomes = [attempt(span) for span in spans]
@@ -108,19 +118,45 @@ class Labelled:
             raise InputError("There are no rows left: every score or label is missing. Check the columns.")
         return list(results)
 
+    @property
+    def _can_be_compact(self) -> bool:
+        return isinstance(self.scores, SparseMatrix) and can_be_compact(self)
+
+    def score_range(self) -> Array:
+        """The least and the greatest score of the cells that count."""
+
+        def ends_of(batch: Batch) -> list[float]:
+            scores = batch.cells.scores
+            return [float(scores.min()), float(scores.max())] if len(scores) else []
+
+        undecided = replace(self, threshold=np.nan, top_columns=None)
+        ends = np.concatenate(undecided.map(ends_of, compact=True))
+        return np.array([ends.min(), ends.max()])
+
+    def holds_probabilities(self) -> bool:
+        """Whether the scores of the cells that count lie in [0, 1]."""
+        array = self.scores.array if isinstance(self.scores, ArrayMatrix) else None
+        is_one_block = array is not None and array.dtype.kind in "biuf" and array.flags.forc
+        if array is not None and is_one_block and are_probabilities(array.ravel("K")):
+            return True
+        return are_probabilities(self.score_range())
+
     def pooled(self) -> Columns:
         """All the cells as one data set, compact where they can be."""
+        if not self._can_be_compact:
+            self.scores.check_held()
         return self._joined(self.map(lambda batch: batch.cells, compact=True))
 
     def flattened(self) -> tuple[Columns, Array]:
         """All the cells one by one, and the row of the matrix that each cell is from."""
+        self.scores.check_held()
         batches = self.map(lambda batch: batch)
         row_numbers = np.concatenate([batch.row_numbers() for batch in batches])
         return self._joined([batch.cells for batch in batches]), row_numbers
 
     def _joined(self, parts: list[Columns]) -> Columns:
         scale = common_scale([part.scale for part in parts], [part.scores for part in parts])
-        cells = join_columns(parts, replace(scale, logits=self.logits))
+        cells = join_columns(parts, scale)
         calls = [part.calls for part in parts if part.calls is not None]
         return cells._replace(calls=np.concatenate(calls)) if calls else cells
 
@@ -134,7 +170,7 @@ class Labelled:
 
     def with_decisions(self) -> "Labelled":
         """Multiclass decisions call each row's best score, and the first of equal ones."""
-        if self.kind != "multiclass":
+        if self.kind != "multiclass" or self.top_columns is not None:
             return self
         survey = survey_rows(self.scores, self.direction)
         if survey.has_gap[self.rows.scores].any():
@@ -169,9 +205,7 @@ class Labelled:
         else:
             chosen = kept.reshape(-1)
             offsets = np.append(0, np.count_nonzero(kept, axis=1).cumsum())
-        values, scale = read_scores(unmixed(scores.take(chosen)), self.direction)
-        if self.logits:
-            scale = replace(scale, logits=True)
+        values, scale = read_scores(unmixed(scores.take(chosen)), self.direction, self.logits)
         cells = Columns(labels.values[chosen], values, scale)
         if self.kind == "multilabel":
             flags, found = flag_positives(labels.take(chosen), self.pos_label)

@@ -15,7 +15,7 @@ from fastmetrics.inputs.labels import plain_label
 from fastmetrics.inputs.matrices import Matrix, SparseMatrix, read_matrix
 from fastmetrics.inputs.scores import Scale, read_scores
 from fastmetrics.inputs.sparse import BATCH_ENTRIES, Entries
-from fastmetrics.inputs.tables import ColumnPicker, warn_if_misaligned
+from fastmetrics.inputs.tables import ColumnPicker, check_aligned
 from fastmetrics.inputs.vectors import Vector
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.typing import Direction, NanPolicy
@@ -116,7 +116,7 @@ def read_classified(
     picked = ColumnPicker(data).pick(classes, "classes")
     vector = to_vector(picked, "classes")
     _check_length(len(vector.values), scores)
-    warn_if_misaligned({"classes": picked, "matrix": matrix})
+    check_aligned({"classes": picked, "matrix": matrix})
 
     has_class = _rows_with_a_class(vector, nan_policy)
     found_codes, distinct = group_codes(vector.take(has_class))

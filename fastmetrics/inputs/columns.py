@@ -3,18 +3,20 @@
 import functools
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastmetrics import threads, tuning
-from fastmetrics.errors import InputError, check_choice
+from fastmetrics.errors import InputError, check_choice, listing
 from fastmetrics.inputs.arrays import to_vector, unmixed, unwrap_tensor
 from fastmetrics.inputs.lab_results import read_results
 from fastmetrics.inputs.labels import flag_positives
 from fastmetrics.inputs.masks import Shape, are_contiguous_masks, mask_shape, to_cells
+from fastmetrics.inputs.predictions import Predicted, labels_or_flags_error, predicted_labels
 from fastmetrics.inputs.scores import Scale, numbers_of, read_scores, scale_for
-from fastmetrics.inputs.tables import ColumnPicker, warn_if_misaligned
+from fastmetrics.inputs.tables import ColumnPicker, check_aligned, column_names, lists_columns
 from fastmetrics.inputs.vectors import Vector, join
 from fastmetrics.inputs.weights import MOST_PEOPLE, count_people, read_frequencies, read_weights, total_weights
 from fastmetrics.kernels.compiler import Array
@@ -50,6 +52,8 @@ class Columns(NamedTuple):
     """Which rows are called positive, where no single threshold tells: by label, or by each row's best class."""
     frequencies: Array | None = None
     """The people that each row stands for, as the user gave them. `weights` holds what they weigh together."""
+    predicted: Predicted | None = None
+    """The two labels, if the scores hold nothing else."""
 
     @property
     def is_weighted(self) -> bool:
@@ -77,6 +81,15 @@ class Columns(NamedTuple):
             clusters=None if self.clusters is None else self.clusters.take(rows),
             calls=None if self.calls is None else self.calls[rows],
             frequencies=None if self.frequencies is None else self.frequencies[rows],
+        )
+
+    def predicting(self, labels: Predicted | None) -> "Columns":
+        """With the scores read as these predicted labels, if they are; so the positive one ranks first."""
+        if labels is None or self.scale.logits:
+            return self
+        is_reversed = labels.direction == "lower" and not labels.could_be_flags
+        return self._replace(
+            predicted=labels, scale=replace(self.scale, direction="lower") if is_reversed else self.scale
         )
 
     def copy(self) -> "Columns":
@@ -136,17 +149,30 @@ def read_columns(
     allow_empty: bool = False,
     cluster: Any = None,
     frequency: Any = None,
+    from_logits: bool | None = False,
+    are_scores: bool = False,
 ) -> Columns:
     """`groups` is the name of the argument that holds the group keys, and its value."""
     has_no_keys = groups is None and cluster is None
     counts_rows_once = sample_weight is None and frequency is None
-    if has_no_keys and counts_rows_once and data is None and pos_label is None:
+    if has_no_keys and counts_rows_once and data is None and pos_label is None and not from_logits:
         plain = _read_plain(unwrap_tensor(y_true), unwrap_tensor(y_score), direction, nan_policy)
         if plain is not None:
             return plain
     models = {"y_score": (y_score, direction)}
     return read_models(
-        y_true, models, data, pos_label, sample_weight, nan_policy, groups, allow_empty, cluster, frequency
+        y_true,
+        models,
+        data,
+        pos_label,
+        sample_weight,
+        nan_policy,
+        groups,
+        allow_empty,
+        cluster,
+        frequency,
+        from_logits,
+        are_scores,
     )[0]
 
 
@@ -181,7 +207,7 @@ def _read_plain(labels: Any, scores: Any, direction: Direction, nan_policy: NanP
     if seen & SAW_IRREGULAR:
         return None
     flags = labels.view(bool) if flags is None else flags
-    return Columns(flags, scores, scale_for(scores.dtype, direction, None), None, None, 0, SEEN_LABELS[seen])
+    return Columns(flags, scores, scale_for(scores.dtype, direction, None, False), None, None, 0, SEEN_LABELS[seen])
 
 
 def read_models(
@@ -195,8 +221,14 @@ def read_models(
     allow_empty: bool = False,
     cluster: Any = None,
     frequency: Any = None,
+    from_logits: bool | None = False,
+    are_scores: bool = False,
 ) -> list[Columns]:
-    """Several scores for the same rows. A row that is missing anywhere, or weighs nothing, is dropped everywhere."""
+    """Several scores for the same rows. A row that is missing anywhere, or weighs nothing, is dropped everywhere.
+
+    Scores that hold only the two labels are predicted labels, unless the caller knows that they `are_scores`. One batch
+    of several (`allow_empty`) cannot tell, so its reader calls `Columns.predicting` once it has seen them all.
+    """
     given = {"y_true": y_true}
     for name, (y_score, direction) in models.items():
         check_options(direction, nan_policy)
@@ -223,25 +255,36 @@ def read_models(
     read = []
     for name, (_, direction) in models.items():
         results = read_results(vectors[name], found, pos_label, lambda row: f"row {vectors['row'].values[row]}")
-        scores, scale = read_scores(unmixed(results), direction)
-        read.append(
-            Columns(
-                flags,
-                scores,
-                scale,
-                weights,
-                groups=keys,
-                n_omitted=n_omitted,
-                found=found,
-                clusters=clusters,
-                frequencies=frequencies,
-            )
+        results = unmixed(results)
+        scores, scale = read_scores(results, direction, bool(from_logits))
+        columns = Columns(
+            flags,
+            scores,
+            scale,
+            weights,
+            groups=keys,
+            n_omitted=n_omitted,
+            found=found,
+            clusters=clusters,
+            frequencies=frequencies,
         )
+        may_be_labels = not (are_scores or from_logits or scale.words)
+        predicted = _read_predicted(results, found, pos_label, direction) if may_be_labels else None
+        read.append(columns if allow_empty else columns.predicting(predicted))
     if not (allow_empty or len(flags)):
         raise no_rows_error(
             n_omitted, zero_weights=n_omitted < n_given, name="sample_weight" if frequency is None else "frequency"
         )
     return read
+
+
+def _read_predicted(scores: Vector, found: tuple[Any, ...], pos_label: Any, direction: Direction) -> Predicted | None:
+    """Floats of 0 and 1 may also be probabilities, as a tree gives them, and then lack only a default threshold."""
+    labels = predicted_labels(scores.values, found, pos_label)
+    is_open = labels is not None and labels.could_be_flags and direction == "higher" and len(found) == 2
+    if labels is not None and is_open and scores.values.dtype.kind != "f":
+        raise labels_or_flags_error(scores.name, labels)
+    return labels
 
 
 def _weighed_rows(vectors: dict[str, Vector]) -> tuple[dict[str, Vector], Array | None, Array | None]:
@@ -272,6 +315,8 @@ def _read_vectors(given: dict[str, Any], models: Iterable[str], data: Any) -> tu
     """By argument, and of equal length; and the shape that they had, if they were masks."""
     picker = ColumnPicker(data)
     picked = {name: picker.pick(value, name) for name, value in given.items()}
+    for name in models:
+        _refuse_several_columns(picked[name], name, data)
     shape = mask_shape(picked["y_true"], {name: picked[name] for name in models})
     if shape is None:
         vectors = {name: to_vector(value, name) for name, value in picked.items()}
@@ -287,8 +332,18 @@ def _read_vectors(given: dict[str, Any], models: Iterable[str], data: Any) -> tu
             )
     for name in vectors.keys() & WEIGHING:
         vectors[name] = unmixed(vectors[name])
-    warn_if_misaligned(picked)
+    check_aligned(picked)
     return vectors, shape
+
+
+def _refuse_several_columns(scores: Any, name: str, data: Any) -> None:
+    """The names in a list, or a table's columns, would otherwise be counted as rows."""
+    columns = list(scores) if lists_columns(scores, data) else column_names(scores)
+    if columns is not None and len(columns) > 1:
+        raise InputError(
+            f"{name} has the {len(columns):,} columns {listing(columns)}, but this function takes one. For several "
+            "models use fm.compare or fm.by_column, and for a column per class fm.measure or fm.by_class."
+        )
 
 
 def _complete_rows(

@@ -1,6 +1,5 @@
 """Sparse scores in *compact* form: a column's stored entries, and its zeros as two rows with whole weights."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -61,8 +60,8 @@ class Compactor:
             return None
         if labels is None or vector.missing is not None:
             return None
-        scores, scale = read_scores(vector, labelled.direction)
-        stored = Columns(labels.flags, scores, replace(scale, logits=labelled.logits), found=labels.found)
+        scores, scale = read_scores(vector, labelled.direction, labelled.logits)
+        stored = Columns(labels.flags, scores, scale, found=labels.found)
         return _with_zeros(stored, entries.offsets, labels.positives, self._rows)
 
     def _labels_of(self, entries: Entries) -> EntryLabels | None:

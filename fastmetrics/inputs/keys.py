@@ -11,7 +11,7 @@ from fastmetrics.inputs.arrays import to_vector
 from fastmetrics.inputs.columns import Columns, check_size, read_models
 from fastmetrics.inputs.groups import combine_keys
 from fastmetrics.inputs.masks import is_mask, shape_of, to_cells
-from fastmetrics.inputs.tables import ColumnPicker, column_names, warn_if_misaligned
+from fastmetrics.inputs.tables import ColumnPicker, check_aligned, column_names
 from fastmetrics.inputs.vectors import Vector
 from fastmetrics.typing import Direction, NanPolicy
 
@@ -28,11 +28,12 @@ def read_grouped(
     cluster: Any = None,
     frequency: Any = None,
     argument: str = "groups",
+    from_logits: bool | None = False,
 ) -> Columns:
     """`read_columns` with groups."""
     model = {"y_score": (y_score, direction)}
     return read_grouped_models(
-        y_true, model, groups, data, pos_label, sample_weight, nan_policy, cluster, frequency, argument
+        y_true, model, groups, data, pos_label, sample_weight, nan_policy, cluster, frequency, argument, from_logits
     )[0]
 
 
@@ -47,6 +48,7 @@ def read_grouped_models(
     cluster: Any = None,
     frequency: Any = None,
     argument: str = "groups",
+    from_logits: bool | None = False,
 ) -> list[Columns]:
     """`read_models` with groups. Several keys become one vector, whose categories are their combinations."""
 
@@ -61,6 +63,7 @@ def read_grouped_models(
             groups=(name, key),
             cluster=cluster,
             frequency=frequency,
+            from_logits=from_logits,
         )
 
     picker = ColumnPicker(data)
@@ -70,7 +73,7 @@ def read_grouped_models(
         (only_key,) = given.values()
         return read(argument, only_key)
     arrays = {f"{argument}[{name!r}]": picker.pick(key, argument) for name, key in given.items()}
-    warn_if_misaligned({"y_true": labels} | arrays)
+    check_aligned({"y_true": labels} | arrays)
     shape = shape_of(labels)
     if is_mask(shape):
         check_size(math.prod(shape), "y_true")

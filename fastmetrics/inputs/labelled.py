@@ -3,34 +3,30 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from fastmetrics.errors import InputError, listing, warn
+from fastmetrics.errors import InputError, listing
 from fastmetrics.inputs.arrays import to_vector
 from fastmetrics.inputs.batches import Batch, Kind, Labelled
-from fastmetrics.inputs.classes import class_columns
+from fastmetrics.inputs.class_scores import as_classes, check_distributions, one_hot_classes
+from fastmetrics.inputs.classes import class_columns, label_columns, order_of_categories, read_classes
 from fastmetrics.inputs.columns import Columns, no_rows_error, read_columns
-from fastmetrics.inputs.labels import flag_positives
+from fastmetrics.inputs.labels import flag_positives, plain_label
 from fastmetrics.inputs.matrices import ArrayMatrix, Matrix, TableMatrix, read_matrix, width_of
-from fastmetrics.inputs.row_survey import row_sums, survey_rows
+from fastmetrics.inputs.predictions import GLANCE_ROWS, holds_only, labels_or_flags_error, may_be_predicted
+from fastmetrics.inputs.row_survey import survey_rows
 from fastmetrics.inputs.scores import read_threshold
-from fastmetrics.inputs.tables import ColumnPicker, is_instance, warn_if_misaligned
+from fastmetrics.inputs.tables import ColumnPicker, check_aligned, column_names, is_instance, lists_columns
 from fastmetrics.inputs.vectors import Vector
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.typing import Direction, NanPolicy
 
-__all__ = ["Batch", "Labelled", "on_common_cells", "read_labelled", "warn_unless_distributions"]
+__all__ = ["Batch", "Labelled", "on_common_cells", "read_labelled"]
 
-SUM_TOLERANCE = 0.01  # wide enough for half floats and for probabilities printed to a few digits
-
-
-def warn_unless_distributions(labelled: Labelled, needed_by: str) -> None:
-    sums = row_sums(labelled.scores)[labelled.rows.scores]
-    rows = np.count_nonzero(np.abs(sums - 1) > SUM_TOLERANCE)
-    if rows and not labelled.logits:
-        warn(f"{needed_by} takes each row as the classes' probabilities, but {rows:,} of the rows do not sum to 1.")
+warn_unless_distributions = check_distributions  # to be deleted once no caller is left
 
 
 def read_labelled(
@@ -38,24 +34,26 @@ def read_labelled(
     y_score: Any,
     *,
     vector_kind: Kind,
-    threshold: Any = 0.5,
+    threshold: Any = None,
     classes: Any = None,
     cluster: Any = None,
     data: Any = None,
     pos_label: Any = None,
     direction: Direction = "higher",
+    from_logits: bool | None = None,
     sample_weight: Any = None,
     frequency: Any = None,
     nan_policy: NanPolicy = "raise",
     name: str = "y_score",
 ) -> Labelled:
-    """Labels that are a matrix are multilabel. `vector_kind` says what a vector of them is."""
+    """Labels that are a matrix are multilabel. `vector_kind` says what a vector of them is.
+
+    What the defaults and `from_logits` mean depends on the metrics, so `api/readings.py` settles them.
+    """
     scores = read_matrix(y_score, data, name)
     label_width = width_of(y_true, None if _lists_a_label_per_row(y_true, scores) else data)
     is_matrix = label_width is not None and (label_width > 1 or (scores.width == 1 and vector_kind != "shared"))
     kind = "multilabel" if is_matrix else vector_kind
-    if classes is not None and kind != "multiclass":
-        raise InputError("classes says which class each column of scores is for, so y_true must be a class per row.")
     picker = ColumnPicker(data)
     given = {
         "y_true": y_true,
@@ -64,7 +62,9 @@ def read_labelled(
         "frequency": frequency,
         "cluster": cluster,
     }
-    warn_if_misaligned({argument: value for argument, value in given.items() if value is not None})
+    check_aligned(
+        {argument: _picked(value, picker, argument) for argument, value in given.items() if value is not None}
+    )
 
     def read_rows(stand_in_labels: Any, label: Any = None) -> Columns:
         numbers = np.arange(scores.rows, dtype=np.int32)
@@ -78,27 +78,101 @@ def read_labelled(
             nan_policy,
             cluster=cluster,
             frequency=frequency,
+            are_scores=True,
         )
 
     labels: Matrix | Array
+    stated_positive = pos_label
     names = scores.names
+    outcomes = None
     if kind == "multilabel":
-        labels, pos_label = _read_label_matrix(y_true, data, scores, pos_label)
+        labels, outcomes = _read_label_matrix(y_true, data, scores)
+        if isinstance(labels, TableMatrix):
+            labels, pos_label = _flag_table(labels, pos_label), None
         names = names if scores.has_names else labels.names
         rows = read_rows(np.zeros(scores.rows, bool))
     else:
-        vector = to_vector(picker.pick(y_true, "y_true"), "y_true")
+        picked = picker.pick(y_true, "y_true")
+        vector = to_vector(picked, "y_true")
         _check_shapes((len(vector.values),), scores)
         if kind == "shared":
             rows = read_rows(y_true, pos_label)
             labels = rows.labels
         else:
             rows = read_rows(_with_gaps_of_rows(vector, scores, pos_label, direction, nan_policy))
-            labels, names = class_columns(vector, rows.scores, scores, classes)
-    labelled = Labelled(kind, scores, labels, names, rows, pos_label, direction, nan_policy)
+            labels, names = class_columns(vector, rows.scores, scores, classes, order_of_categories(picked, vector))
+    labelled = Labelled(
+        kind, scores, labels, names, rows, pos_label, direction, nan_policy, from_logits=from_logits, outcomes=outcomes
+    )
     if not isinstance(labels, Matrix):
         labelled = replace(labelled, labels=labelled.by_row(labels))
+    if classes is not None and kind != "multiclass":
+        labelled = replace(with_a_class_per_row(labelled, "classes"), names=read_classes(classes, scores))
+    if labelled.kind != "multiclass" and not from_logits:
+        labelled = _with_predictions(labelled, stated_positive)
     return replace(labelled, threshold=_read_thresholds(threshold, labelled))
+
+
+def with_a_class_per_row(labelled: Labelled, needed_by: str) -> Labelled:
+    """Multiclass input as it is, or from one-hot labels."""
+    if labelled.kind == "multiclass":
+        return labelled
+    classes = one_hot_classes(labelled)
+    if classes is None:
+        raise InputError(
+            f"{needed_by} is for one class per row, but y_true is a matrix that is not one-hot. For many labels, use "
+            "fm.by_column, or fm.measure without classes."
+        )
+    return as_classes(labelled, classes)
+
+
+def _picked(value: Any, picker: ColumnPicker, argument: str) -> Any:
+    """The columns of `data` that the argument names, if it names any."""
+    if lists_columns(value, picker.data):
+        return {name: picker.pick(name, argument) for name in dict.fromkeys(value) if picker.occurrences[name]}
+    return picker.pick(value, argument)
+
+
+def _with_predictions(labelled: Labelled, pos_label: Any) -> Labelled:
+    """Scores that hold only the two labels are predicted labels, by the rules of `read_models`."""
+    scores = labelled.scores
+    found = labelled.rows.found if labelled.kind == "shared" else _first_values(scores, pos_label)
+    labels = may_be_predicted(found, pos_label)
+    if labels is None:
+        return labelled
+
+    def predicts(batch: Batch) -> list[bool]:
+        columns = (batch.cells.scores[start:stop] for start, stop in pairwise(batch.offsets))
+        return [holds_only(column, labels) for column in columns]
+
+    kind = scores.read(slice(0, 1)).values.dtype.kind
+    if kind == "b" and not isinstance(labels.negative, bool):
+        return labelled
+    are_predicted = np.concatenate(labelled.map(predicts, compact=True))
+    if not are_predicted.any():
+        return labelled
+    is_reversed = labels.direction == "lower" and labelled.direction == "higher"
+    if is_reversed and labels.could_be_flags:
+        if kind != "f":
+            raise labels_or_flags_error(scores.name, labels)
+        return replace(labelled, predicted=labels)
+    if are_predicted.all():
+        return replace(labelled, predicted=labels, direction="lower" if is_reversed else labelled.direction)
+    if is_reversed and labelled.kind == "shared":
+        raise InputError(
+            f"Column {labelled.names[int(are_predicted.argmax())]!r} holds predicted labels, beside columns of scores "
+            f"that run the other way; pass it as column == {labels.positive!r}."
+        )
+    return labelled
+
+
+def _first_values(scores: Matrix, pos_label: Any) -> list[Any]:
+    """Of multilabel scores: the two labels that they could be, going by their first column."""
+    first = scores.read(slice(0, 1))
+    values = first.values[:GLANCE_ROWS] if first.categories is None else np.empty(0)
+    glimpsed = {1 if pos_label is None else plain_label(pos_label), *values.tolist()}
+    are_labels = len(glimpsed) == 2 and all(isinstance(each, int | float) and each % 1 == 0 for each in glimpsed)
+    return list(glimpsed) if are_labels else []
 
 
 def _lists_a_label_per_row(y_true: Any, scores: Matrix) -> bool:
@@ -113,11 +187,7 @@ def _lists_a_label_per_row(y_true: Any, scores: Matrix) -> bool:
 def on_common_cells(models: list[Labelled]) -> list[Labelled]:
     """Several models of the same labels. What is missing for one is dropped for all."""
     first = models[0]
-    for model in models:
-        if model.scores.shape != first.scores.shape or model.names != first.names:
-            raise InputError(
-                f"{model.scores.name} and {first.scores.name} differ in their columns; pass the same ones."
-            )
+    models = [_in_order_of(first, model) for model in models]
     if first.nan_policy == "raise":
         return models
     is_common = np.all([model.by_row(np.ones(len(model.rows.scores), bool)) for model in models], axis=0)
@@ -125,10 +195,33 @@ def on_common_cells(models: list[Labelled]) -> list[Labelled]:
     rows = rows._replace(n_omitted=first.rows.n_omitted + first.rows.n_people - rows.n_people)
     if not len(rows.scores):
         raise no_rows_error(rows.n_omitted)
+    if first.kind == "multiclass":
+        return [replace(model, rows=rows) for model in models]
     return [
         replace(model, rows=rows, rivals=tuple(other.scores for other in models if other is not model))
         for model in models
     ]
+
+
+def _in_order_of(first: Labelled, model: Labelled) -> Labelled:
+    """Each model finds its own classes. The columns of labels must agree, so that their gaps can be shared."""
+    wanted, own = (each.outcomes or each.names for each in (first, model))
+    is_by_position = model.kind != "multiclass" and None in (first.outcomes, model.outcomes)
+    if is_by_position and model.scores.shape == first.scores.shape:
+        is_reordered = set(own) == set(wanted) and own != wanted
+        if not is_reordered:
+            return model
+    if model.scores.shape != first.scores.shape or set(own) != set(wanted):
+        raise InputError(f"{model.scores.name} and {first.scores.name} differ in their columns; pass the same ones.")
+    if model.kind == "multiclass" or own == wanted:
+        return model
+    position = {name: column for column, name in enumerate(own)}
+    order = [position[name] for name in wanted]
+    threshold = model.threshold[order] if np.ndim(model.threshold) else model.threshold
+    names = [model.names[column] for column in order]
+    return replace(
+        model, scores=model.scores.take_columns(order), labels=first.labels, names=names, threshold=threshold
+    )
 
 
 def _with_gaps_of_rows(labels: Vector, scores: Matrix, pos_label: Any, direction: Direction, nan_policy: str) -> Any:
@@ -143,17 +236,17 @@ def _with_gaps_of_rows(labels: Vector, scores: Matrix, pos_label: Any, direction
     return np.ma.MaskedArray(np.zeros(scores.rows, bool), gaps)
 
 
-def _read_label_matrix(y_true: Any, data: Any, scores: Matrix, pos_label: Any) -> tuple[Matrix, Any]:
-    """The labels in the order of the scores' columns, and the label that then means positive."""
+def _read_label_matrix(y_true: Any, data: Any, scores: Matrix) -> tuple[Matrix, list[Any] | None]:
+    """The labels in the order of the scores' columns; and their names, if those decided it."""
+    is_listed = lists_columns(y_true, data)
+    label_names = list(y_true) if is_listed else column_names(y_true)
+    are_named = label_names is not None and scores.has_names and len(set(label_names)) == len(label_names)
+    outcomes = label_columns(label_names or [], scores) if are_named else None
+    if outcomes is not None and outcomes != label_names:
+        y_true = outcomes if is_listed else {name: y_true[name] for name in outcomes}
     labels = read_matrix(y_true, data, "y_true")
     _check_shapes(labels.shape, scores)
-    has_same_names = labels.has_names and scores.has_names and set(labels.names) == set(scores.names)
-    if has_same_names and labels.names != scores.names:
-        by_name = scores.names if isinstance(y_true, list | tuple) else {name: y_true[name] for name in scores.names}
-        labels = read_matrix(by_name, data, "y_true")
-    if not isinstance(labels, TableMatrix):
-        return labels, pos_label
-    return _flag_table(labels, pos_label), None
+    return labels, outcomes
 
 
 def _flag_table(labels: TableMatrix, pos_label: Any) -> ArrayMatrix:
@@ -195,14 +288,14 @@ def _read_thresholds(threshold: Any, labelled: Labelled) -> Any:
         threshold = [threshold[name] for name in names]
     is_several = hasattr(threshold, "__len__") and getattr(threshold, "ndim", 1) > 0 and not isinstance(threshold, str)
     if labelled.kind == "multiclass":
-        if is_several or read_threshold(threshold) != 0.5:
+        if threshold is not None:
             raise InputError(
                 "Multiclass metrics call each row's best score, so threshold has no effect. To set one for each class "
                 "against the rest, write it in the metric, as in f1@threshold=0.3."
             )
         return np.nan
     if not is_several:
-        return read_threshold(threshold)
+        return None if threshold is None else read_threshold(threshold)
     if len(threshold) != len(names):
         raise InputError(f"threshold has {len(threshold):,} values for {len(names):,} columns; pass one, or one each.")
     listed = threshold.to_pylist() if hasattr(threshold, "to_pylist") else threshold

@@ -1,5 +1,6 @@
 """Many columns for the same rows, read a batch of columns at a time."""
 
+import copy
 import functools
 import threading
 from collections.abc import Callable, Sequence
@@ -13,13 +14,17 @@ from fastmetrics.inputs.arrays import as_written, is_too_wide_for_arrow, tensor_
 from fastmetrics.inputs.labels import UNSIGNED
 from fastmetrics.inputs.scores import numbers_of
 from fastmetrics.inputs.sparse import Entries, Result, map_entries
-from fastmetrics.inputs.tables import ColumnPicker, column_names, is_instance, warn_if_misaligned
+from fastmetrics.inputs.tables import ColumnPicker, check_aligned, column_names, is_instance, lists_columns
 from fastmetrics.inputs.vectors import Vector
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.segments import gather_columns
 
 BATCH_CELLS = 1 << 18
 CACHE_LINE = 64
+MOST_FILLED_CELLS = 2_000_000_000
+"""Of a sparse matrix whose zeros must be filled in, a few columns at a time. So many take about a minute."""
+MOST_HELD_CELLS = 200_000_000
+"""The same where all are held at once, at 30 bytes each."""
 FEWEST_BATCHES = 32  # never tied to the threads, since a batch's route decides the last bits of its values
 
 
@@ -51,6 +56,13 @@ class Matrix:
     def batches(self) -> list[slice]:
         return _cuts(0, self.width, BATCH_CELLS // self.rows)
 
+    def check_held(self) -> None:
+        """Before every cell is copied."""
+
+    def take_columns(self, order: list[int]) -> "Matrix":
+        """Of a table."""
+        raise NotImplementedError
+
 
 class ArrayMatrix(Matrix):
     """In either memory order. Only a batch at a time is copied."""
@@ -74,6 +86,17 @@ class ArrayMatrix(Matrix):
     def read_rows(self, rows: slice) -> Vector:
         """These rows end to end."""
         return self._cells(lambda array: array[rows].reshape(-1))
+
+    def has_gaps_in(self, rows: Array) -> bool:
+        """Whether any cell of these rows is masked."""
+        return self._mask is not None and bool(self._mask[rows].any())
+
+    def take_columns(self, order: list[int]) -> Matrix:
+        taken = copy.copy(self)
+        taken.array = self.array[:, order]
+        taken._mask = None if self._mask is None else self._mask[:, order]
+        taken.names = [self.names[column] for column in order]
+        return taken
 
     def _cells(self, choose: Callable[[Array], Array]) -> Vector:
         vector = to_vector(choose(self.array), self.name)
@@ -107,7 +130,7 @@ class TableMatrix(Matrix):
     """Each column keeps its own type."""
 
     def __init__(self, name: str, columns: dict[Any, Any]) -> None:
-        warn_if_misaligned({f"{name}[{key!r}]": column for key, column in columns.items()})
+        check_aligned({f"{name}[{key!r}]": column for key, column in columns.items()})
         self.vectors = [to_vector(column, f"column {key!r}") for key, column in columns.items()]
         lengths = {len(vector.values) for vector in self.vectors}
         if len(lengths) != 1:
@@ -122,6 +145,12 @@ class TableMatrix(Matrix):
             missing = np.concatenate([complete if vector.missing is None else vector.missing for vector in vectors])
         values = np.concatenate([numbers_of(unmixed(vector)) for vector in vectors])
         return Vector(self.name, values, missing, None, vectors[0].half)
+
+    def take_columns(self, order: list[int]) -> Matrix:
+        taken = TableMatrix.__new__(TableMatrix)
+        Matrix.__init__(taken, self.name, self.rows, len(order), [self.names[column] for column in order])
+        taken.vectors = [self.vectors[column] for column in order]
+        return taken
 
     def batches(self) -> list[slice]:
         """A batch holds one type, so that no value is rounded."""
@@ -178,6 +207,28 @@ class SparseMatrix(Matrix):
                 self._by_column = self._value.tocsc()
         return self._by_column[:, columns]
 
+    def rows_of(self, rows: Array) -> Any:
+        """A copy of these rows as CSR, without stored zeros."""
+        by_row = self._value.tocsr()[rows]
+        by_row.sum_duplicates()
+        by_row.eliminate_zeros()
+        return by_row
+
+    def batches(self) -> list[slice]:
+        self._check_filled(MOST_FILLED_CELLS, "With weights, in a comparison or for each row's best class")
+        return super().batches()
+
+    def check_held(self) -> None:
+        self._check_filled(MOST_HELD_CELLS, "For an interval, average='samples', a softmax or a weighted micro average")
+
+    def _check_filled(self, most: int, case: str) -> None:
+        cells = self.rows * self.width
+        if cells > most:
+            raise InputError(
+                f"{self.name} is sparse, with {cells:,} cells. {case}, its zeros are filled in, and the most is then "
+                f"{most:,} cells. Pass fewer rows or columns."
+            )
+
     def batches_in(self, columns: slice) -> list[slice]:
         return _cuts(columns.start, columns.stop, BATCH_CELLS // self.rows)
 
@@ -192,18 +243,6 @@ def _cuts(start: int, stop: int, step: int) -> list[slice]:
 
 def is_sparse(value: object) -> bool:
     return is_instance(value, "scipy.sparse", "sparray", "spmatrix")
-
-
-def lists_columns(value: object, data: object) -> bool:
-    """Whether this is a list of names of `data`'s columns."""
-    if data is None or not (isinstance(value, list | tuple) and value):
-        return False
-    names = set(column_names(data) or ())
-    has_text = any(isinstance(name, str) and name in names for name in value)
-    is_wanted = has_text or (
-        all(type(name) is int and name in names for name in value) and len(set(value)) == len(value)
-    )
-    return is_wanted and all(isinstance(name, str | int) for name in value)
 
 
 def width_of(value: Any, data: Any) -> int | None:
@@ -234,6 +273,14 @@ def read_matrix(value: Any, data: Any, name: str) -> Matrix:
     if is_listed:
         picker = ColumnPicker(data)
         return TableMatrix(name, {column: picker.pick(column, name) for column in names})
+    matrix = _read_table(name, value, names)
+    # What pandas and Polars call the columns of a bare array says nothing of them.
+    is_pandas_default = is_instance(getattr(value, "columns", None), "pandas", "RangeIndex") and names[:1] == [0]
+    matrix.has_names = not (is_pandas_default or names == [f"column_{number}" for number in range(len(names))])
+    return matrix
+
+
+def _read_table(name: str, value: Any, names: list[Any]) -> Matrix:
     if _is_one_block_of_numbers(value):
         return ArrayMatrix(name, value.to_numpy(), names)
     arrow_table = _as_arrow_of_one_type(value)

@@ -67,6 +67,32 @@ def row_sums(scores: Matrix) -> Array:
     return _by_columns(scores, lambda block, span: total(block), add)
 
 
+def count_rivals(scores: Matrix, columns_of_rows: Array, direction: Direction) -> tuple[Array, Array]:
+    """For each row, how many of its scores beat the one in its own column, and how many equal it, itself included."""
+
+    def count(values: Array, own: Array) -> Array:
+        beats = values > own[:, None] if direction == "higher" else values < own[:, None]
+        return np.stack([np.count_nonzero(beats, axis=1), np.count_nonzero(values == own[:, None], axis=1)])
+
+    if isinstance(scores, ArrayMatrix):
+
+        def of_rows(rows: slice) -> Array:
+            values = numbers_of(unmixed(scores.read_rows(rows))).reshape(-1, scores.width)
+            return count(values, values[np.arange(len(values)), columns_of_rows[rows]])
+
+        better, tied = np.concatenate(threads.run(of_rows, scores.row_batches()), axis=1)
+        return better, tied
+
+    def own_scores(block: _Block, span: slice) -> Array:
+        inside = (span.start <= columns_of_rows) & (columns_of_rows < span.stop)
+        own = block.values[np.arange(scores.rows), np.where(inside, columns_of_rows - span.start, 0)]
+        return np.where(inside, _comparable(own), 0)
+
+    own = _by_columns(scores, own_scores, np.add)
+    better, tied = _by_columns(scores, lambda block, span: count(block.values, own), np.add)
+    return better, tied
+
+
 def _survey(block: _Block, direction: Direction) -> RowSurvey:
     top_columns = block.values.argmax(axis=1) if direction == "higher" else block.values.argmin(axis=1)
     has_gap = np.zeros(len(top_columns), bool) if block.missing is None else block.missing.any(axis=1)

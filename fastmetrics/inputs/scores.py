@@ -12,14 +12,18 @@ import numpy as np
 
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.arrays import to_vector, unmixed, values_like
-from fastmetrics.inputs.lab_results import score_of_word
+from fastmetrics.inputs.lab_results import BELOW, reading_of, score_of_word
 from fastmetrics.inputs.labels import UNSIGNED
 from fastmetrics.inputs.vectors import Vector
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.keys import encode
 from fastmetrics.typing import Direction
 
-HALF_EPSILONS = {"float16": 2.0**-10, "bfloat16": 2.0**-7}
+
+class _ChosenProbability(float):
+    """A cut-point among logits. Near 1 a probability no longer tells them apart, so it carries its own."""
+
+    log_odds: float
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,8 @@ class Scale:
 
     def cutoff(self, threshold: float) -> Any:
         """The threshold in the scores' own type; `None` if it is stricter than every value of that type."""
+        if self.words:
+            self.check_limits(threshold)
         if self.logits:
             threshold = _log_odds(threshold)
         if self.dtype.kind == "f":
@@ -83,6 +89,42 @@ class Scale:
         if self.direction == "higher":
             return None if threshold > limits.max else self.dtype.type(math.ceil(max(threshold, limits.min)))
         return None if threshold < limits.min else self.dtype.type(math.floor(min(threshold, limits.max)))
+
+    def limit_hiding(self, threshold: float) -> str | None:
+        """The limit, such as <0.5, whose results may lie on either side of this threshold."""
+        for score, word in () if self.is_graded else self.words:
+            reading = reading_of(word)
+            if reading is None or threshold == score or math.isinf(threshold):
+                continue
+            side, limit = reading
+            is_under_any_amount = side == BELOW and threshold <= 0 < limit
+            if side * threshold > side * limit and not is_under_any_amount:
+                return word
+        return None
+
+    def check_limits(self, threshold: float) -> None:
+        limit = self.limit_hiding(threshold)
+        if limit is not None:
+            raise InputError(
+                f"The threshold {threshold:g} lies beyond the limit of the results {limit}, which may be on either "
+                f"side of it. Choose a threshold of {limit[1:]} or {'more' if limit[0] == '<' else 'less'}."
+            )
+
+    def as_thresholds(self, scores: Array) -> Array:
+        """The threshold that just calls each score: the score itself, or for a logit its probability."""
+        if not self.logits:
+            return scores
+        thresholds = self.probabilities(scores)
+        side = 1 if self.direction == "higher" else -1
+        while True:  # rounding may leave a probability a little too strict for its own logit
+            with np.errstate(divide="ignore"):
+                cutoffs = np.log(thresholds / (1 - thresholds)).astype(
+                    scores.dtype if scores.dtype.kind == "f" else float
+                )
+            misses = cutoffs > scores if side > 0 else cutoffs < scores
+            if not misses.any():
+                return thresholds
+            thresholds[misses] = np.nextafter(thresholds[misses], -side * math.inf)
 
     def called(self, scores: Array, threshold: float) -> Array:
         """Which scores are called positive."""
@@ -117,12 +159,8 @@ class Scale:
 
     @property
     def epsilon(self) -> float:
-        """The machine epsilon of the type that the probabilities came in."""
-        if self.logits or self.dtype.kind != "f":
-            return float(np.finfo(np.float64).eps)
-        if self.half is not None:
-            return HALF_EPSILONS[self.half]
-        return float(np.finfo(self.dtype).eps)
+        """The machine epsilon of the type that the probabilities are held in, which for half floats is float32."""
+        return float(np.finfo(self.dtype if self.dtype.kind == "f" and not self.logits else np.float64).eps)
 
     def _rounded(self, threshold: float) -> Any:
         if self.half is None and -1e38 < threshold < 1e38:
@@ -147,9 +185,15 @@ def _nearest_bfloat16(value: Any) -> Any:
 
 
 def _log_odds(probability: float) -> float:
+    if isinstance(probability, _ChosenProbability):
+        return probability.log_odds
     if 0 < probability < 1:
-        return math.log(probability / (1 - probability))
-    return math.inf if probability >= 1 else -math.inf
+        return float(np.log(probability / (1 - probability)))
+    if probability < 0 or probability > 1:
+        if math.isinf(probability):  # calls no row, or all
+            return probability
+        raise InputError(f"threshold is {probability!r}, but with from_logits=True it is a probability in [0, 1].")
+    return math.inf if probability == 1 else -math.inf
 
 
 def numbers_of(vector: Vector) -> Array:
@@ -159,11 +203,14 @@ def numbers_of(vector: Vector) -> Array:
     return vector.values
 
 
-def read_scores(vector: Vector, direction: Direction) -> tuple[Array, Scale]:
+def read_scores(vector: Vector, direction: Direction, from_logits: bool = False) -> tuple[Array, Scale]:
+    """Logits stay as they are, since a sigmoid would round large ones into ties. Thresholds are moved instead."""
     scores = numbers_of(vector)
     if scores.dtype.itemsize < 4:
         scores = scores.astype(np.int32)
-    scale = scale_for(scores.dtype, direction, vector.half)
+    if from_logits and vector.words:
+        raise InputError(f"{vector.name} holds grades or limits, which are no logits; leave out from_logits.")
+    scale = scale_for(scores.dtype, direction, vector.half, bool(from_logits))
     return scores, replace(scale, words=vector.words) if vector.words else scale
 
 
@@ -184,6 +231,8 @@ def read_threshold(value: Any) -> float:
 
 def threshold_on(scale: Scale, value: Any) -> float:
     """As `read_threshold`; or one of the grades or limits that these scores were read from."""
+    if scale.logits:
+        return _probability_threshold(value)
     if not scale.words:
         return read_threshold(value)
     if isinstance(value, str):
@@ -191,7 +240,19 @@ def threshold_on(scale: Scale, value: Any) -> float:
     number = read_threshold(value)
     if spells_another_grade(scale, number) and not hasattr(value, "threshold"):
         raise InputError(f"threshold is the number {number:g}, but the grades are text; pass '{number:g}'.")
+    scale.check_limits(number)
     return number
+
+
+def _probability_threshold(value: Any) -> float:
+    probability = read_threshold(value)
+    log_odds = getattr(value, "_logit", None)
+    if log_odds is None:
+        _log_odds(probability)  # refuses one that is no probability
+        return probability
+    chosen = _ChosenProbability(probability)
+    chosen.log_odds = log_odds
+    return chosen
 
 
 def spells_another_grade(scale: Scale, number: float) -> bool:
@@ -230,7 +291,7 @@ def check_probabilities(scores: Array, scale: Scale, needed_by: str) -> None:
     if not scale.logits and (low < 0 or high > 1):
         raise InputError(
             f"{needed_by} needs probabilities in [0, 1], but the scores run from {low:.6g} to {high:.6g}. "
-            "Convert them first, for logits with scipy.special.expit."
+            "If they are logits, pass from_logits=True."
         )
     if scale.direction == "lower":
         raise InputError(

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from fastmetrics.errors import InputError, listing, warn
+from fastmetrics.errors import InputError, listing
 
 
 def is_instance(value: object, library: str, *names: str) -> bool:
@@ -24,6 +24,18 @@ def column_names(table: Any) -> list[Any] | None:
         return list(table.columns)
     is_like_a_dict = hasattr(table, "keys") and not hasattr(table, "dtype")  # a pandas series has both
     return list(table.keys()) if is_like_a_dict else None
+
+
+def lists_columns(value: object, data: object) -> bool:
+    """Whether this is a list of names of `data`'s columns."""
+    if data is None or not (isinstance(value, list | tuple) and value):
+        return False
+    names = set(column_names(data) or ())
+    has_text = any(isinstance(name, str) and name in names for name in value)
+    is_wanted = has_text or (
+        all(type(name) is int and name in names for name in value) and len(set(value)) == len(value)
+    )
+    return is_wanted and all(isinstance(name, str | int) for name in value)
 
 
 class ColumnPicker:
@@ -59,11 +71,16 @@ class ColumnPicker:
         return self.data[column]
 
 
-def warn_if_misaligned(arguments: Mapping[str, Any]) -> None:
-    """Warn if two pandas arguments label the same rows in different orders, as after sorting one of them."""
+def check_aligned(arguments: Mapping[str, Any]) -> None:
+    """Refuse two pandas arguments that label the same rows in different orders, as after sorting one of them."""
     pandas = sys.modules.get("pandas")
     kinds = (getattr(pandas, "Series", ()), getattr(pandas, "DataFrame", ()))
-    indexes: dict[str, Any] = {name: value.index for name, value in arguments.items() if isinstance(value, kinds)}
+    indexes: dict[str, Any] = {}
+    for name, value in arguments.items():
+        if isinstance(value, kinds):
+            indexes[name] = value.index
+        elif isinstance(value, dict):
+            indexes |= {f"{name}[{key!r}]": each.index for key, each in value.items() if isinstance(each, kinds)}
     if len(indexes) < 2:
         return
     first = next(iter(indexes.values()))
@@ -73,12 +90,10 @@ def warn_if_misaligned(arguments: Mapping[str, Any]) -> None:
     for name, index in indexes.items():
         earlier = first_with_labels.setdefault(_fingerprint(index), name)
         if not index.equals(indexes[earlier]):
-            warn(
-                f"{earlier} and {name} have the same pandas index in different orders, but rows are paired by "
-                f"position. To pair them by index, pass {name}.reindex({earlier}.index); to keep the positions, "
-                f"pass {name}.to_numpy()."
+            raise InputError(
+                f"{earlier} and {name} have the same pandas index in different orders. To pair the rows by index, "
+                f"pass {name}.reindex({earlier}.index); to pair them by position, pass {name}.to_numpy()."
             )
-            return
 
 
 def _fingerprint(index: Any) -> tuple[int, int]:

@@ -38,7 +38,7 @@ def _candidates(dtypes: set[np.dtype[Any]]) -> list[np.dtype[Any]]:
 def _scale_of(dtype: np.dtype[Any], scales: Sequence[Scale]) -> Scale:
     halves = {scale.half for scale in scales}
     shared_half = halves.pop() if len(halves) == 1 else None
-    return scale_for(dtype, scales[0].direction, shared_half)
+    return scale_for(dtype, scales[0].direction, shared_half, scales[0].logits)
 
 
 def widened(scores: Array, scale: Scale) -> Array:

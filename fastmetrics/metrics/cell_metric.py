@@ -293,5 +293,7 @@ def _thresholds_of(chosen: Points, sample: Sample) -> Array:
     """NaN for a curve with no point, and infinity on the strict side for calling no row."""
     calling_none = sample.scale.calling_none
     thresholds = np.full(sample.size, np.nan)
-    thresholds[chosen.owners] = np.where(chosen.cells.called > 0, chosen.thresholds.astype(float), calling_none)
+    thresholds[chosen.owners] = np.where(
+        chosen.cells.called > 0, sample.scale.as_thresholds(chosen.thresholds).astype(float), calling_none
+    )
     return thresholds

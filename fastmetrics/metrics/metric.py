@@ -175,6 +175,16 @@ class Metric:
         return self.multiclass_form
 
     @property
+    def top_classes(self) -> int | None:
+        """Over several classes, how many of a row's best ones count as its answer, if it says so itself."""
+        return None
+
+    @property
+    def ranks_within_rows(self) -> bool:
+        """Whether, over several classes, only their order within each row matters; which a softmax keeps."""
+        return (self.uses_call_threshold and not self.needs_probabilities) or self.top_classes is not None
+
+    @property
     def closed_forms(self) -> tuple[str, ...]:
         """The textbook intervals that need no resampling, the usual one first."""
         return ()
@@ -230,7 +240,12 @@ def values_of(sample: Sample, metrics: Mapping[str, Metric], on_undefined: OnUnd
 
 
 def uses_call_threshold(metrics: Mapping[str, Metric]) -> bool:
-    return any(metric.uses_call_threshold for metric in metrics.values())
+    return needing_threshold(metrics) is not None
+
+
+def needing_threshold(metrics: Mapping[str, Metric]) -> str | None:
+    """The first of these metrics that is taken at the call's threshold."""
+    return next((key for key, metric in metrics.items() if metric.uses_call_threshold), None)
 
 
 def require(metric: Metric, option: str, holds: bool, wanted: str) -> None:

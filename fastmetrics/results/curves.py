@@ -99,6 +99,7 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
             "direction": self.direction,
             "half": self._scale.half,
             "words": self._scale.words,
+            "logits": self._scale.logits,
             "n_omitted": self.n_omitted,
             "on_undefined": self.on_undefined,
             "exact": self.exact,
@@ -107,13 +108,13 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
     def __setstate__(self, state: dict[str, Any]) -> None:
         weight_sums = state["weight_sums"] and WeightSums(*state["weight_sums"])
         counts = Counts(state["thresholds"], state["tp"], state["fp"], weight_sums)
-        scale = scale_for(counts.thresholds.dtype, state["direction"], state["half"])
+        scale = scale_for(counts.thresholds.dtype, state["direction"], state["half"], state.get("logits", False))
         if state.get("words"):
             scale = replace(scale, words=state["words"])
         Curve.__init__(self, counts, scale, state["n_omitted"], state["on_undefined"], state["exact"])
 
     def __len__(self) -> int:
-        return len(self.thresholds)
+        return len(self._counts.thresholds)
 
     def __getitem__(self, metric: MetricLike) -> Any:
         """An array for a metric of the 2x2 table without an ``@``, and a float for any other."""
@@ -124,8 +125,8 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
 
     @property
     def thresholds(self) -> Array:
-        """The distinct scores, strictest first."""
-        return self._counts.thresholds
+        """The distinct scores, strictest first; under ``from_logits``, their probabilities."""
+        return self._scale.as_thresholds(self._counts.thresholds)
 
     @property
     def direction(self) -> Direction:
@@ -289,7 +290,9 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
         if not len(ties.owners):
             raise rule.unmet()
         if isinstance(rule.metric.where, Top):
-            ties = ties._replace(cells=sample.cells_at(ties.thresholds.item()))
+            ties = ties._replace(
+                cells=sample.cells_of_scores(np.flatnonzero(self._counts.thresholds == ties.thresholds))
+            )
         cutpoint = cutpoint_of(ties, rule.metric, sample, self.n_omitted, self.on_undefined, rule.limits)
         if not (self.n_pos and self.n_neg):
             cutpoint.confusion._metric(rule.metric)  # warns or raises, if the metric needs the absent class

@@ -1,5 +1,6 @@
 """`Evaluation`: the areas, one 2x2 table, the usual cut-points and any other metrics that were asked for."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -44,9 +45,10 @@ class Evaluation(Displayed, ThresholdMetrics[float]):
         The rows of each class, or their weight.
     n_omitted : int
         The rows that were left out for a missing value.
-    threshold : float
+    threshold : float or None
+        `None` if none was given and the scores are no probabilities. The threshold metrics are then refused.
     direction : {"higher", "lower"}
-    confusion : Confusion
+    confusion : Confusion or None
         The 2x2 table at `threshold`.
     best_youden, best_f1 : Cutpoint
     exact : bool
@@ -67,9 +69,9 @@ class Evaluation(Displayed, ThresholdMetrics[float]):
     n_pos: float
     n_neg: float
     n_omitted: int
-    threshold: float
+    threshold: float | None
     direction: Direction
-    confusion: Confusion
+    confusion: Confusion | None
     best_youden: Cutpoint
     best_f1: Cutpoint
     exact: bool = True
@@ -108,6 +110,7 @@ class Evaluation(Displayed, ThresholdMetrics[float]):
         -------
         dict
             Flat keys for the counts and each metric, those of ``metrics=`` too, and a dict for each cut-point.
+            Without a threshold, those of the 2x2 table hold `None`.
 
         Examples
         --------
@@ -116,13 +119,22 @@ class Evaluation(Displayed, ThresholdMetrics[float]):
         1
         """
         plain = (*SHOWN, "auprc", "n_pos", "n_neg", "threshold", "direction", "exact")
-        values = {name: getattr(self, name) for name in plain} | self.confusion.to_dict()
+        values = {name: getattr(self, name) for name in plain}
+        if self.confusion is None:
+            values |= dict.fromkeys(self.best_youden.to_dict()["confusion"]) | {"n_omitted": self.n_omitted}
+        else:
+            values |= self.confusion.to_dict()
         values["roc_auc_bounds"] = list(self.roc_auc_bounds)
         values["best_youden"] = self.best_youden.to_dict()
         values["best_f1"] = self.best_f1.to_dict()
         return values | dict(self._measured)
 
     def _metric(self, metric: CellMetric) -> float:
+        if self.confusion is None:
+            raise InputError(
+                f"{metric.key} needs a threshold, and none was given for scores that are no probabilities. Evaluate "
+                f"with a threshold, or with from_logits=True if they are logits, or read best_youden.confusion."
+            )
         return self.confusion._metric(metric)
 
     def _sections(self) -> list[Section]:
@@ -133,8 +145,9 @@ class Evaluation(Displayed, ThresholdMetrics[float]):
         if not self.exact:
             bounds = [f"{end:.6f}" for end in self.roc_auc_bounds]
             sections.append(Section("Binned, so approximate", (), [("roc_auc lies in", *bounds)]))
-        rule = f"score {'>=' if self.direction == 'higher' else '<='} {self.best_youden._spelled(self.threshold)}"
-        sections += self.confusion._sections(f"Predicted positive when {rule}")
+        if self.threshold is not None and self.confusion is not None:
+            rule = f"score {'>=' if self.direction == 'higher' else '<='} {self.best_youden._spelled(self.threshold)}"
+            sections += self.confusion._sections(f"Predicted positive when {rule}")
         return [*sections, cutpoint_table([self.best_youden, self.best_f1])]
 
 
@@ -146,7 +159,7 @@ def overview(title: str, n_pos: float, n_neg: float, n_omitted: int) -> Section:
 def evaluation_of(
     sample: Sample, metrics: Mapping[str, Metric], n_omitted: int, on_undefined: OnUndefined
 ) -> Evaluation:
-    """Of a sample with one curve."""
+    """Of a sample with one curve. One without a threshold gets no 2x2 table."""
     if isinstance(sample, Whole) and not metrics and _is_small(sample):
         summary = summarise_small(sample.ranking())
         if summary is not None:
@@ -158,7 +171,8 @@ def evaluation_of(
     rules = CutpointRule(STANDARD["youden"]), CutpointRule(STANDARD["f1"])
     computations: list[Any] = [partial(metric.read, sample) for metric in wanted.values()]
     computations += [partial(rule.choose, sample) for rule in rules]
-    computations.append(sample.cells)
+    threshold = _threshold_of(sample)
+    computations.append(sample.cells if threshold is not None else lambda: None)
     *readings, best_youden, best_f1, cells = sample.together(computations)
     values = {key: reading.settled(key, on_undefined) for key, reading in zip(wanted, readings)}
     n_pos, n_neg = sample.totals()[0].tolist()
@@ -170,17 +184,25 @@ def evaluation_of(
         n_pos=n_pos,
         n_neg=n_neg,
         n_omitted=n_omitted,
-        threshold=sample.threshold,
+        threshold=threshold,
         direction=sample.scale.direction,
-        confusion=confusion_of(cells, sample.is_weighted, n_omitted, on_undefined),
+        confusion=None if cells is None else confusion_of(cells, sample.is_weighted, n_omitted, on_undefined),
         best_youden=cutpoint_of(best_youden, STANDARD["youden"], sample, n_omitted, on_undefined),
         best_f1=cutpoint_of(best_f1, STANDARD["f1"], sample, n_omitted, on_undefined),
         _measured=tuple((key, values[key]) for key in metrics),
     )
 
 
+def _threshold_of(sample: Sample) -> float | None:
+    threshold = sample.threshold
+    if isinstance(threshold, int):
+        return threshold
+    return None if math.isnan(threshold) else float(threshold)
+
+
 def _is_small(sample: Whole) -> bool:
-    return sample.columns.weights is None and len(sample.columns.labels) < tuning.TASK_ROWS
+    is_plain = sample.columns.weights is None and not sample.scale.logits
+    return is_plain and len(sample.columns.labels) < tuning.TASK_ROWS
 
 
 def _small_evaluation(summary: SmallSummary, sample: Whole, n_omitted: int, on_undefined: OnUndefined) -> Evaluation:
@@ -196,7 +218,10 @@ def _small_evaluation(summary: SmallSummary, sample: Whole, n_omitted: int, on_u
         value = STANDARD[name].formula(Cells(table.tp, table.fp, table.tn, table.fn))
         return Cutpoint(name, ties[0], value, table, ties)._knowing(sample.scale.words)
 
-    scores_called = np.count_nonzero(sample.scale.called(summary.scores, sample.threshold))
+    threshold = _threshold_of(sample)
+    table = (
+        None if threshold is None else table_at(int(np.count_nonzero(sample.scale.called(summary.scores, threshold))))
+    )
     return Evaluation(
         roc_auc=summary.roc_auc,
         average_precision=summary.average_precision,
@@ -205,9 +230,9 @@ def _small_evaluation(summary: SmallSummary, sample: Whole, n_omitted: int, on_u
         n_pos=n_pos,
         n_neg=n_neg,
         n_omitted=n_omitted,
-        threshold=sample.threshold,
+        threshold=threshold,
         direction=sample.scale.direction,
-        confusion=table_at(int(scores_called)),
+        confusion=table,
         best_youden=cutpoint("youden", summary.youden_points),
         best_f1=cutpoint("f1", summary.f1_points),
     )

@@ -27,7 +27,8 @@ class Cutpoint(Displayed):
     metric : str
         What was made best.
     threshold : float
-        An observed score; or, for a metric with an ``@``, infinity if calling no row is best.
+        An observed score, or under ``from_logits`` its probability. For a metric with an ``@``, infinity if calling
+        no row is best.
     value : float
         The metric there.
     confusion : Confusion
@@ -51,6 +52,8 @@ class Cutpoint(Displayed):
 
     # The scores that stand for a grade or a limit. It has no annotation, so that it is no field.
     _words = ()
+    # Under from_logits, the score whose probability is the threshold.
+    _logit = None
 
     def __post_init__(self) -> None:
         if self.confusion._call_on_rows is None:
@@ -118,12 +121,15 @@ def cutpoint_of(
 ) -> Cutpoint:
     """`limits` are those of a metric without an @; one with an @ holds its own."""
     confusion = confusion_of(ties.cells, sample.is_weighted, n_omitted, on_undefined)
-    thresholds = ties.thresholds.tolist()
-    if ties.cells.called[0] == 0:
+    thresholds = sample.scale.as_thresholds(ties.thresholds).tolist()
+    calls_none = ties.cells.called[0] == 0
+    if calls_none:
         thresholds[0] = sample.scale.calling_none
     name = metric.name if metric.key in metric.aliases else metric.key
     confusion = confusion._at_chosen_threshold(_call_on_rows(metric, limits))
     cutpoint = Cutpoint(name, thresholds[0], confusion._quietly(metric), confusion, tuple(thresholds))
+    if sample.scale.logits and not calls_none:
+        object.__setattr__(cutpoint, "_logit", ties.thresholds.item(0))
     return cutpoint._knowing(sample.scale.words)
 
 

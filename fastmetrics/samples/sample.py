@@ -129,7 +129,12 @@ def _cells_of_steps(threshold: Any, steps: Steps) -> tuple[Array, ...]:
 
 def _loss_of_steps(loss: Loss, steps: Steps) -> Array:
     of_a_positive, of_a_negative = loss(steps.scores, steps.scale)
-    return steps.positives * of_a_positive + steps.negatives * of_a_negative
+    return _lost_by(steps.positives, of_a_positive) + _lost_by(steps.negatives, of_a_negative)
+
+
+def _lost_by(rows: Array, loss: Array) -> Array:
+    """No rows lose nothing, even where a row would lose infinitely much."""
+    return rows * np.where(rows > 0, loss, 0)
 
 
 def _may_cross(rising: Callable[[Cells], Array], stretches: Stretches) -> Array:

@@ -17,6 +17,11 @@ class Settings(NamedTuple):
     direction: Direction
     nan_policy: NanPolicy
     on_undefined: OnUndefined
+    from_logits: bool = False
+
+    def stored(self) -> dict[str, Any]:
+        """`from_logits` is written only where it is set, so that other files stay as the format first had them."""
+        return {name: value for name, value in self._asdict().items() if name != "from_logits" or value}
 
     def read(
         self, y_true: Any, y_score: Any, sample_weight: Any, keys: Any = None, data: Any = None, frequency: Any = None
@@ -33,6 +38,7 @@ class Settings(NamedTuple):
             groups=None if keys is None else ("groups", keys),
             allow_empty=True,
             frequency=frequency,
+            from_logits=self.from_logits,
         )
         if batch.scale.words:
             raise InputError(
@@ -43,11 +49,16 @@ class Settings(NamedTuple):
 
 
 def read_settings(
-    max_bins: int | None, pos_label: Any, direction: Direction, nan_policy: NanPolicy, on_undefined: OnUndefined
+    max_bins: int | None,
+    pos_label: Any,
+    direction: Direction,
+    nan_policy: NanPolicy,
+    on_undefined: OnUndefined,
+    from_logits: bool = False,
 ) -> Settings:
     if max_bins is not None and not (isinstance(max_bins, Integral) and 2 <= max_bins <= MOST_BINS):
         raise InputError(f"max_bins is {max_bins!r}; pass a whole number from 2 to {MOST_BINS:,}, or None.")
     check_options(direction, nan_policy)
     check_on_undefined(on_undefined)
     plain_max_bins = None if max_bins is None else int(max_bins)
-    return Settings(plain_max_bins, plain_label(pos_label), direction, nan_policy, on_undefined)
+    return Settings(plain_max_bins, plain_label(pos_label), direction, nan_policy, on_undefined, bool(from_logits))

@@ -31,7 +31,7 @@ def to_bytes(store: Store) -> list[Any]:
     bins = store.contents.bins()
     arrays = [_little_endian(array) for array in _stored_arrays(store.contents)]
     header = {
-        "settings": store.settings._asdict(),
+        "settings": store.settings.stored(),
         "labels": store.found,
         "n_omitted": store.n_omitted,
         "half": store.scale and store.scale.half,
@@ -105,7 +105,7 @@ def _store_of(header: dict[str, Any], body: memoryview) -> Store:
         return Store(settings, contents)
     _require(header["dtypes"][0] in SCORE_TYPES, "its scores have an unknown type")
     _check_counts(arrays[2:])  # rows and bins alike have theirs after two other arrays
-    scale = scale_for(arrays[0].dtype, settings.direction, header["half"])
+    scale = scale_for(arrays[0].dtype, settings.direction, header["half"], settings.from_logits)
     part: Columns | Bins
     if settings.max_bins is None:
         part = _rows_from(arrays, header["coarseness"], scale)

@@ -167,7 +167,7 @@ class Store:
         scale = contents.scale
         return {
             "pickle_version": 1,
-            "settings": self.settings._asdict(),
+            "settings": self.settings.stored(),
             "scale": None if scale is None else (scale.dtype.name, scale.half),
             "found": contents.found,
             "n_omitted": contents.n_omitted,
@@ -191,6 +191,6 @@ def _unpacked(state: dict[str, Any], settings: Settings) -> tuple[Scale | None, 
     if state["scale"] is None:
         return None, []
     dtype, half = state["scale"]
-    scale = scale_for(np.dtype(dtype), settings.direction, half)
+    scale = scale_for(np.dtype(dtype), settings.direction, half, settings.from_logits)
     batches = [Columns(labels, scores, scale, weights) for labels, scores, weights in state["batches"]]
     return scale, [*batches, *(Bins(*fields) for fields in state["bins"])]

@@ -49,6 +49,9 @@ class LogLoss(MeanLoss):
 
     @staticmethod
     def loss(scores: Array, scale: Scale) -> tuple[Array, Array]:
+        if scale.logits:  # which need no clipping, as in torch
+            logits = scores.astype(np.float64)
+            return np.logaddexp(0, -logits), np.logaddexp(0, logits)
         probabilities = scale.probabilities(scores)
         limits = scale.epsilon, 1 - scale.epsilon  # as in scikit-learn
         return -np.log(probabilities.clip(*limits)), -np.log((1 - probabilities).clip(*limits))

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
+from fastmetrics.errors import InputError
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics import multiclass
-from fastmetrics.metrics.cell_metric import CellMetric, Proportion
+from fastmetrics.metrics.cell_metric import CellMetric, Proportion, Top
 from fastmetrics.metrics.metric import Gaps, require
 from fastmetrics.metrics.undefined import BOTH_CLASSES, CALLED_NEGATIVE, CALLED_POSITIVE, NEGATIVES, POSITIVES
 from fastmetrics.samples.steps import Cells
@@ -39,6 +40,14 @@ class Accuracy(Proportion):
 
     def hits_and_misses(self, cells: Cells) -> tuple[Any, Any]:
         return cells.tp + cells.tn, cells.fp + cells.fn
+
+    @property
+    def top_classes(self) -> int | None:
+        if not isinstance(self.where, Top) or self.where.is_share:
+            return None
+        if self.where.amount % 1:
+            raise InputError(f"In {self.key!r}, k counts classes; pass a whole number.")
+        return int(self.where.amount)
 
 
 class FalsePositiveRate(Proportion):
