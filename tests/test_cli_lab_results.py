@@ -125,8 +125,8 @@ def test_ordered_categories_and_keywords(sheet):
     for limit in (None, "64MB"):
         options = {"pos_label": "ill", "levels": GRADES, "memory_limit": limit}
         assert fm.evaluate_file(path, "status", "a", threshold="high", **options).confusion.tp == 2
-    with pytest.warns(UserWarning, match="all count as negative"):
-        assert fm.evaluate_file(path, "status", "a", pos_label="ill", test_positive="high").confusion.tp == 2
+    with pytest.raises(fm.InputError, match="several results that are not positive.*test_negative"):
+        fm.evaluate_file(path, "status", "a", pos_label="ill", test_positive="high")
 
 
 def test_two_qualitative_tests(sheet):

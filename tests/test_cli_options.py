@@ -84,16 +84,22 @@ def test_an_option_without_effect_says_so():
     assert "--threshold has no effect" in run("compare", "--score", "logistic", "--threshold", 0.3).stderr
 
 
-def test_a_repeated_option_keeps_its_last_and_says_so():
-    result = run("evaluate", "--score", "logistic", "--threshold", 0.1, "--threshold=0.7", "--json", "--json")
-    found = json.loads(result.stdout)
-    assert (found["score"], found["threshold"]) == ("logistic", 0.7)
-    assert result.stderr.splitlines() == [
-        "Note: --score is given 2 times; only the last, 'logistic', is used.",
-        "Note: --threshold is given 2 times; only the last, '0.7', is used.",
-    ]
-    assert "'forest'" in run("evaluate").stdout
-    assert "--lang is given 2" in CliRunner().invoke(app, ["explain", "ppv", "--lang", "zh", "--lang", "en"]).stderr
+@pytest.mark.parametrize(
+    "options",
+    [
+        ("--score", "logistic"),
+        ("--threshold", 0.1, "--threshold=0.7"),
+        ("--ci", "--cluster", "fold", "--cluster", "id"),
+    ],
+)
+def test_an_option_repeated_with_another_value_is_refused(options):
+    result = run("evaluate", *options)
+    assert result.exit_code == 2 and "takes one value" in result.stderr and not result.stdout
+
+
+def test_an_option_repeated_with_its_value_is_no_news():
+    result = run("evaluate", "--score", "forest", "--seed", 1, "--seed", "01", "--json", "--json")
+    assert json.loads(result.stdout)["score"] == "forest" and not result.stderr
 
 
 def test_several_keys(saved):
@@ -178,7 +184,7 @@ def test_a_redirection_does_not_write_over_the_input(saved, redirected):
 @pytest.mark.parametrize(
     ("arguments", "flag", "argument"),
     [
-        (["evaluate", "--positive", "sick"], "--positive is 'sick'", "pos_label"),
+        (["evaluate", "--ignore", "malignant"], "--positive", "pos_label"),
         (["evaluate", "--max-bins", 1], "--max-bins is 1", "None"),
         (["evaluate", "--memory-limit", "much"], "--memory-limit is 'much'", "memory_limit"),
         (["evaluate", "--threshold", 2], "undefined", "on_undefined"),

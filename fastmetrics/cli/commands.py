@@ -1,28 +1,42 @@
-"""What makes a function a command: the shared options, plain messages, and a note on each repeated option."""
+"""What makes a function a command: the shared options, plain messages, and one value for each option."""
 
+import copy
 import functools
 import inspect
-from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperOption
 
 from fastmetrics.cli import output
+from fastmetrics.errors import InputError, listing
 
 
-class NotingRepeats(TyperCommand):
-    """An option that takes one value keeps its last, and says so."""
+class RefusingRepeats(TyperCommand):
+    """An option that takes one value may be repeated only with that value."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        values, _, occurrences = self.make_parser(ctx).parse_args(args=list(args))
+        single = [each for each in self.params if isinstance(each, TyperOption) and not (each.multiple or each.is_flag)]
+        given = self._every_value(single, ctx, list(args))
         rest = super().parse_args(ctx, args)
-        for option, times in Counter(occurrences).items():
-            last = values.get(option.name or "")
-            takes_one_value = isinstance(last, str)  # a switch gives a bool, and a repeatable option a list
-            if times > 1 and takes_one_value:
-                output.note(f"Note: {option.opts[0]} is given {times} times; only the last, {last!r}, is used.")
+        for option in single:
+            texts = given.get(option.name, ())
+            if len(texts) > 1 and len({option.process_value(ctx, text) for text in texts}) > 1:
+                with output.plain_messages():
+                    raise InputError(f"{option.opts[0]} is given as {listing(texts)}, but takes one value; keep one.")
         return rest
+
+    def _every_value(self, single: list[TyperOption], ctx: Any, args: list[str]) -> dict[Any, Any]:
+        """Parses as if these options were lists, since the parser would keep only the last value of each."""
+        command = copy.copy(self)
+        command.params = [copy.copy(each) for each in self.params]
+        for original, option in zip(self.params, command.params):
+            option.multiple |= original in single
+        values, _, _ = command.make_parser(ctx).parse_args(args)
+        return values
+
+
+NotingRepeats = RefusingRepeats
 
 
 def as_command(function: Callable[..., None]) -> Callable[..., None]:

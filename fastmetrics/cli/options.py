@@ -34,12 +34,13 @@ On = Annotated[str | None, Option(metavar="COL", help="Join the files by this co
 Label = Annotated[str, Option(metavar="COL", help="The column of outcomes.")]
 Score = Annotated[str, Option(metavar="COL", help="The column of scores.")]
 Scores = Annotated[list[str], Option(metavar="COL", help="A column of scores; repeat for each.")]
+CUTOFF_DEFAULT = "[default: 0.5 for scores within 0 to 1 and with --from-logits; otherwise none]"
 Cutoff = Annotated[
     str | None,
-    Option(metavar="T", help="A score or grade of T or more is positive (or less, if lower). [default: 0.5]"),
+    Option(metavar="T", help=f"A score or grade of T or more is positive (or less, if lower). {CUTOFF_DEFAULT}"),
 ]
 Cutoffs = Annotated[
-    list[str] | None, Option(metavar="T", help="A number or a grade: once, or once per --score. [default: 0.5]")
+    list[str] | None, Option(metavar="T", help=f"A number or a grade: once, or once per --score. {CUTOFF_DEFAULT}")
 ]
 Positive = Annotated[str | None, Option(metavar="VALUE", help="The outcome that is positive, unless 1 or true.")]
 Direction = Annotated[Way, Option(help="Which scores point to a positive.")]
@@ -65,8 +66,8 @@ Method = Annotated[
     str | None,
     Option(
         metavar="NAME",
-        help="For the intervals: robust, delong, logit, wilson, exact, log, score, bootstrap or bca. A metric that it "
-        "cannot serve gets robust.",
+        help="For the intervals: robust, delong, logit, wilson, exact, log, score, bootstrap, bca, or classic, which "
+        "picks R's for each metric. A metric that it cannot serve gets robust. [default: robust]",
     ),
 ]
 Prevalence = Annotated[
@@ -79,11 +80,21 @@ Encoding = Annotated[str, Option(metavar="NAME", help="The text's encoding, such
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet, by name or number.")]
 NoHeader = Annotated[bool, Option("--no-header", help="The file has no header; its columns are named 1, 2, ...")]
 Rest = Annotated[bool, Option("--rest", help="Take every outcome but --positive as negative.")]
+Ignore = Annotated[
+    list[str] | None, Option(metavar="VALUE", help="Leave out the rows with this outcome, such as -1; may be repeated.")
+]
+FromLogits = Annotated[
+    bool, Option("--from-logits", help="The scores are log odds. Thresholds are still probabilities.")
+]
 Levels = Annotated[
-    str | None, Option(metavar="A,B,C", help="The grades that a score holds, lowest first, such as low,medium,high.")
+    list[str] | None,
+    Option(metavar="A,B,C", help="The grades that a score holds, lowest first, such as low,medium,high."),
 ]
 TestPositive = Annotated[
-    str | None, Option(metavar="A,B", help="The results of a qualitative test that are positive; others are negative.")
+    list[str] | None, Option(metavar="A,B", help="The results of a qualitative test that are positive.")
+]
+TestNegative = Annotated[
+    list[str] | None, Option(metavar="A,B", help="Those that are negative, if more than one result is not positive.")
 ]
 Seed = Annotated[int, Option(min=0, metavar="N", help="The seed for resampling.")]
 MemoryLimit = Annotated[str | None, Option(metavar="SIZE", help="Spill to disk past this, such as 256MB; still exact.")]
@@ -92,9 +103,9 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Lang = Annotated[Language, Option(help="English or Chinese.")]
 
 
-def listed(text: str | None) -> list[str]:
-    """The items of an option such as --levels, between commas of any width."""
-    return [] if text is None else [item.strip() for item in re.split("[,，、]", text)]
+def listed(texts: Sequence[str] | None) -> list[str]:
+    """The items of an option such as --levels, between commas of any width. Each new text adds its own."""
+    return [item.strip() for text in dict.fromkeys(texts or ()) for item in re.split("[,，、]", text)]
 
 
 def per_score(flag: str, values: Sequence[Value] | None, scores: Sequence[str]) -> dict[str, Value]:

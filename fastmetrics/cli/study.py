@@ -36,8 +36,11 @@ class Study:
     sheet: options.Sheet = None
     no_header: options.NoHeader = False
     rest: options.Rest = False
+    ignore: options.Ignore = None
+    from_logits: options.FromLogits = False
     levels: options.Levels = None
     test_positive: options.TestPositive = None
+    test_negative: options.TestNegative = None
 
     @property
     def inputs(self) -> list[Path]:
@@ -76,8 +79,11 @@ class Study:
             sheet=self.sheet,
             no_header=self.no_header,
             rest=self.rest,
+            ignore=self.ignore or (),
+            from_logits=self.from_logits,
             levels=options.listed(self.levels),
             test_positive=options.listed(self.test_positive),
+            test_negative=options.listed(self.test_negative),
         )
         opener: Opener = open_requested
         spools = ExitStack()

@@ -1,7 +1,7 @@
 """Cells as labels or group keys, whatever their case or padding."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import Any
 from uuid import UUID
@@ -104,6 +104,27 @@ def _python_values(distinct: Any) -> Iterator[Any]:
             yield str(value) if isinstance(value, UUID) else value
 
 
+class DistinctCells(CategoryColumn):
+    """Keeps every spelling apart."""
+
+    def key(self, value: Any) -> Any:
+        return value if value == value else None  # NaN is missing
+
+
+def grade_key(value: Any) -> Any:
+    """What makes two spellings one listed value. A word for a missing value has a key too, since it may be listed."""
+    found = meaning(value)
+    return fold(str(value)) if found is None else found
+
+
+def are_among(cells: Any, listed: Sequence[Any]) -> Array:
+    """Which cells say one of these, however they spell it."""
+    keys = set(map(grade_key, listed))
+    distinct = DistinctCells()
+    codes = distinct.encode(cells)
+    return np.array([grade_key("" if value is None else value) in keys for value in distinct.spellings])[codes]
+
+
 class GroupColumn(CategoryColumn):
     def __init__(self, name: str) -> None:
         super().__init__()
@@ -154,6 +175,11 @@ class LabelColumn(CategoryColumn):
         self.settled = set(labels)
         return codes == labels.get(self.positive, -1), codes == ABSENT
 
+    @property
+    def negatives(self) -> set[Any]:
+        """The keys of the other labels so far."""
+        return self.codes.keys() - {None, self.positive}
+
     def check_positive_found(self) -> None:
         """After the last row. Against the rest, a mistyped positive would make every row negative."""
         if self.rest and self.positive not in self.codes:
@@ -182,14 +208,24 @@ class LabelColumn(CategoryColumn):
     def _check(self, labels: dict[Any, int], codes: Array, cells: Any) -> None:
         found = listing([self.spellings[code] for code in labels.values()])
         if len(labels) > 2:
-            row = self._row_of_stray(labels, codes)
-            problem = f"is a third label (found: {found}); there must be two, so correct it or remove its row. "
-            problem += REST_ADVICE
-            raise CellError(row, cells[row].as_py(), problem)
+            raise self._third_label(labels, codes, cells, found)
         if self.pos_label is None and not is_inferable(labels):
             raise InputError(f"Column {self.name!r} holds {found}; say which is positive with --positive.")
         if len(labels) == 2 and self.positive not in labels:
-            raise InputError(f"{self._positive_absent()} If it comes further down as a third label, pass --rest.")
+            advice = "If it comes further down as a third label, pass --ignore or --rest."
+            raise InputError(f"{self._positive_absent()} {advice}")
+
+    def _third_label(self, labels: dict[Any, int], codes: Array, cells: Any, found: str) -> CellError:
+        """Beside 0 and 1, a negative number marks rows without a sure outcome, which --rest would count as negative."""
+        problem = f"is a third label (found: {found}); there must be two. Correct it, or leave out"
+        unsure = [key for key in labels if isinstance(key, int) and key < 0] if labels.keys() >= {0, 1} else []
+        marked = np.isin(codes, [labels[key] for key in unsure])
+        row = int(marked.argmax()) if marked.any() else self._row_of_stray(labels, codes)
+        if unsure:
+            return CellError(
+                row, cells[row].as_py(), f"{problem} the rows without an outcome with --ignore {unsure[0]}"
+            )
+        return CellError(row, cells[row].as_py(), f"{problem} such rows with --ignore. {REST_ADVICE}")
 
     def _row_of_stray(self, labels: dict[Any, int], codes: Array) -> int:
         """The first row of the likeliest slip: the rarest label that is new in this batch, or the latest of those."""

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from fastmetrics.errors import InputError, listing
+from fastmetrics.errors import InputError, listing, warn
 from fastmetrics.inputs.columns import Columns, join_columns, read_models
-from fastmetrics.inputs.files.categories import GroupColumn, LabelColumn
+from fastmetrics.inputs.files.categories import GroupColumn, LabelColumn, are_among, grade_key
 from fastmetrics.inputs.files.grades import check_listed
 from fastmetrics.inputs.files.limits import KeptRows, with_limits_ranked
 from fastmetrics.inputs.files.markers import Markers
@@ -19,7 +19,7 @@ from fastmetrics.inputs.files.numerals import NumberColumn
 from fastmetrics.inputs.files.request import Opener, Request, open_requested, readable
 from fastmetrics.inputs.files.score_column import ScoreColumn
 from fastmetrics.inputs.files.source import CellError, name_an_element
-from fastmetrics.inputs.files.weighing import check_frequencies, check_weights, emptied, weightless
+from fastmetrics.inputs.files.weighing import absent_rows, check_frequencies, check_weights, emptied
 from fastmetrics.inputs.groups import combine_keys
 from fastmetrics.inputs.lab_results import words_of_grades
 from fastmetrics.inputs.vectors import Vector, join
@@ -45,7 +45,8 @@ def read_whole(request: Request) -> list[Columns]:
 
 
 def joined(parts: Sequence[Columns]) -> Columns:
-    return join_columns(parts, common_scale([part.scale for part in parts], [part.scores for part in parts]))
+    scale = common_scale([part.scale for part in parts], [part.scores for part in parts])
+    return join_columns(parts, replace(scale, logits=parts[0].scale.logits))
 
 
 class Reader:
@@ -62,8 +63,12 @@ class Reader:
             )
         self.labels = LabelColumn(request.label, request.pos_label, request.rest)
         check_listed("--levels", request.levels, fewest=2)
-        check_listed("--test-positive", request.test_positive, fewest=1)
-        self.scores = [ScoreColumn(self.labels, request.levels, request.test_positive) for _ in request.scores]
+        if self.labels.positive in map(grade_key, request.ignore):
+            raise InputError(
+                f"--ignore names the positive label, {self.labels.positive!r}; name another with --positive."
+            )
+        self.ignores_rows = False
+        self.scores = [ScoreColumn(self.labels, request) for _ in request.scores]
         self.kept_rows: list[KeptRows] = []
         self.weights = NumberColumn()
         self.frequencies = NumberColumn()
@@ -111,8 +116,11 @@ class Reader:
         scale = replace(columns.scale, dtype=np.dtype(np.int32), words=words_of_grades(grading.grades))
         return columns._replace(scores=columns.scores.astype(np.int32, copy=False), scale=scale)
 
+    def _has_limits(self, index: int) -> bool:
+        return any(batch.sides[index] is not None for batch in self.kept_rows)
+
     def _ranked(self, index: int, columns: Columns) -> Columns:
-        if all(batch.sides[index] is None for batch in self.kept_rows):
+        if not self._has_limits(index):
             return self.with_grades(index, columns)
         name = self.request.scores[index]
         gaps = join(self.score_gaps[index]) if self.keeps_gaps else None
@@ -123,14 +131,22 @@ class Reader:
     def _finish_gradings(self) -> None:
         """An option that suits no score is probably mistyped."""
         request = self.request
-        for name, column in zip(request.scores, self.scores):
+        for index, (name, column) in enumerate(zip(request.scores, self.scores)):
             if column.grading is not None:
-                column.grading.finish(name)
+                with self._locating(name, start=0):
+                    column.grading.finish(name)
+            if request.from_logits and (column.grading is not None or self._has_limits(index)):
+                raise InputError(
+                    f"Column {name!r} holds grades or limits, which are no logits; leave out --from-logits."
+                )
         advice = f"suits none of {listing(list(request.scores))}; spell the results as the file does"
         if request.levels and not any(column.grading is column.levels for column in self.scores):
             raise InputError(f"--levels {advice} and list them all, or leave it out.")
-        if request.test_positive and not any(column.grading is column.positives for column in self.scores):
-            raise InputError(f"--test-positive {advice}, or leave it out. It does not apply to grades of --levels.")
+        named = self.scores[0].named
+        if named.listed and not any(column.grading is column.named for column in self.scores):
+            raise InputError(
+                f"{named.flag} {advice}, or leave it out. It applies neither to measurements nor to grades of --levels."
+            )
 
     def batches(self, whole: bool = False) -> Iterator[list[Columns]]:
         """Batches that have rows. Missing values are reported at the end, when they have been counted."""
@@ -147,9 +163,11 @@ class Reader:
         if self.first_missing is not None and self.request.nan_policy == "raise":
             raise self._missing_error(self.first_missing)
         if not any_rows:
-            why = "all have a missing value or no weight" if self.start else "there is only the header"
+            why = "all are ignored, or have a missing value or no weight" if self.start else "there is only the header"
             raise InputError(f"{self.request.path} has no rows to evaluate: {why}.")
         self.labels.check_positive_found()
+        if self.request.ignore and self.request.rest and not self.ignores_rows:  # nothing else would show a slip
+            warn(f"No row has the label {listing(self.request.ignore)} of --ignore; check its spelling.")
         self._finish_gradings()
 
     def omission(self) -> str:
@@ -188,15 +206,23 @@ class Reader:
         )
 
     def _located(self, name: str, read: Callable[[Any], Result], cells: Any) -> Result:
-        try:
+        with self._locating(name, self.start):
             return read(cells)
+
+    @contextmanager
+    def _locating(self, name: str, start: int) -> Iterator[None]:
+        """A bad cell is refused with its place, given the number of the row that it is counted from."""
+        try:
+            yield
         except CellError as error:
             if isinstance(error.value, str) and WRITTEN_AS_LIST.fullmatch(error.value):
                 error.problem = f"is a list, not a single value; {name_an_element(name)}"
-            raise error.at(self.source.where_cell(self.start + error.row, name), name) from None
+            raise error.at(self.source.where_cell(start + error.row, name), name) from None
 
     def _convert(self, cells: dict[str, Any]) -> list[Columns]:
         request = self.request
+        ignored = self._ignored(cells[request.label])
+        cells = _without(cells, ignored)
         weights = None
         frequencies = None
         if request.weight is not None:
@@ -206,12 +232,14 @@ class Reader:
             frequencies = self._located(request.frequency, self.frequencies.read, cells[request.frequency])
             self._located(request.frequency, check_frequencies, frequencies)
         weighing = [vector for vector in (weights, frequencies) if vector is not None]
-        absent = weightless(weighing)
-        if absent is not None:
-            cells = {name: emptied(column, absent) for name, column in cells.items()}
+        absent = absent_rows(weighing, ignored)
+        cells = _without(cells, absent if weighing else None)
 
         flags, no_label = self._located(request.label, self.labels.read, cells[request.label])
-        scores = [self._located(name, column.read, cells[name]) for name, column in zip(request.scores, self.scores)]
+        scores = [
+            self._located(name, partial(column.read, start=self.start), cells[name])
+            for name, column in zip(request.scores, self.scores)
+        ]
         self._check_decimal_marks(cells)
         gaps = [no_label, *(vector.missing for vector in scores + weighing)]
         kept = self._complete_rows(gaps, absent, cells, frequencies)
@@ -242,7 +270,18 @@ class Reader:
         )
         self.n_people += models[0].n_people
         check_people(self.n_people)
-        return [_with_half(model, vector.half) for model, vector in zip(models, scores)]
+        return [
+            model._replace(scale=replace(model.scale, half=vector.half, logits=request.from_logits))
+            for model, vector in zip(models, scores)
+        ]
+
+    def _ignored(self, labels: Any) -> Array | None:
+        """The rows whose label is ignored, if there are any."""
+        if not self.request.ignore:
+            return None
+        ignored = self._located(self.request.label, partial(are_among, listed=self.request.ignore), labels)
+        self.ignores_rows |= bool(ignored.any())
+        return ignored if ignored.any() else None
 
     def _check_decimal_marks(self, cells: dict[str, Any]) -> None:
         request = self.request
@@ -265,7 +304,7 @@ class Reader:
     def _complete_rows(
         self, gaps: list[Array | None], absent: Array | None, cells: dict[str, Any], frequencies: Vector | None
     ) -> Any:
-        """The rows to keep. Blank rows and those of no weight are no rows; the others with a gap are counted."""
+        """The rows to keep. Blank rows and absent ones are no rows; the others with a gap are counted."""
         no_label, *others = gaps
         deciding = [no_label, *others[len(self.scores) :]] if self.keeps_gaps else gaps
         missing = np.logical_or.reduce([gap for gap in deciding if gap is not None])
@@ -293,8 +332,8 @@ def _ends_of(columns: Columns) -> Columns:
     return Columns(np.ones(2, bool), ends, columns.scale)
 
 
-def _with_half(columns: Columns, half: str | None) -> Columns:
-    return columns if half is None else columns._replace(scale=replace(columns.scale, half=half))
+def _without(cells: dict[str, Any], rows: Array | None) -> dict[str, Any]:
+    return cells if rows is None else {name: emptied(column, rows) for name, column in cells.items()}
 
 
 def _refuse_limits(sides: Array, cells: Any) -> None:

@@ -35,6 +35,10 @@ class Request:
     """Grades in rising order, for the scores that hold them."""
     test_positive: Sequence[str] = ()
     """The results of a qualitative test that are positive."""
+    test_negative: Sequence[str] = ()
+    ignore: Sequence[Any] = ()
+    """The labels whose rows are absent."""
+    from_logits: bool = False
 
     @property
     def keys(self) -> list[str]:

@@ -1,30 +1,31 @@
 """A column of scores as a laboratory keeps it: numbers and limits, grades, or qualitative results."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
 
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.files.categories import FIRST_LOOK_ROWS, LabelColumn
-from fastmetrics.inputs.files.grades import DistinctCells, Grading, LabelWords, NamedPositives, grade_key
+from fastmetrics.inputs.files.categories import FIRST_LOOK_ROWS, DistinctCells, LabelColumn, grade_key
+from fastmetrics.inputs.files.grades import Grading, LabelWords, NamedResults
 from fastmetrics.inputs.files.numerals import NumberColumn
+from fastmetrics.inputs.files.request import Request
 from fastmetrics.inputs.files.source import CellError
 from fastmetrics.inputs.vectors import Vector
 from fastmetrics.kernels.compiler import Array
 
 MOST_GRADES = 100
 MOST_NUMBERED_RESULTS = 10
-"""A column with more distinct numbers is a measurement, which --test-positive leaves alone."""
+"""Among several scores, one with more distinct numbers is a measurement, which --test-positive leaves alone."""
 
 
 class ScoreColumn:
     """The first batch that has a value settles what the column holds."""
 
-    def __init__(self, labels: LabelColumn, levels: Sequence[Any], test_positive: Sequence[Any]) -> None:
+    def __init__(self, labels: LabelColumn, request: Request) -> None:
         self.numbers = NumberColumn(takes_limits=True)
-        self.levels = Grading(levels)
-        self.positives = NamedPositives(test_positive)
+        self.levels = Grading(request.levels)
+        self.named = NamedResults(request.test_positive, request.test_negative, labels)
+        self.is_only_score = len(request.scores) == 1
         self.label_words = LabelWords(labels)
         self.grading: Grading | None = None
         self.is_numeric = False
@@ -34,44 +35,46 @@ class ScoreColumn:
         """If the last batch had limits: on which side of its number each result lies."""
         return self.numbers.sides if self.grading is None else None
 
-    def read(self, cells: Any) -> Vector:
+    def read(self, cells: Any, start: int) -> Vector:
+        """`start` is the number of the batch's first row."""
         if self.grading is None and not self.is_numeric:
             self.grading = self._stated_grading(cells)
         if self.grading is not None:
-            return self.grading.read(cells)
+            return self.grading.read(cells, start)
         try:
             numbers = self.numbers.read(cells)
         except CellError:
             self.grading = None if self.is_numeric else self._grading_of_words(cells)
             if self.grading is None:
                 raise
-            return self.grading.read(cells)
+            return self.grading.read(cells, start)
         if self.is_numeric or numbers.missing is None or not numbers.missing.all():
             self.is_numeric = True
         elif self.label_words.fits(_results_of(cells)):  # such as "-", where that is a label
             self.grading = self.label_words
-            return self.grading.read(cells)
+            return self.grading.read(cells, start)
         return numbers
 
     def _stated_grading(self, cells: Any) -> Grading | None:
         """An option that suits the column even if its results could be read as numbers."""
-        if not (self.levels.listed or self.positives.listed):
+        if not (self.levels.listed or self.named.listed):
             return None
         values = _results_of(cells)
         if self.levels.fits(values):
             return self.levels
-        keys = {grade_key(value) for value in values if not self.positives.is_missing(value)}
-        are_codes = len(keys) <= MOST_NUMBERED_RESULTS and all(isinstance(key, int) or key == "-" for key in keys)
-        if are_codes and (any(map(self.positives.lists, values)) or keys == {"-"}):
-            return self.positives
-        return None
+        keys = {grade_key(value) for value in values if not self.named.is_missing(value)}
+        if not (self.named.listed and keys and all(isinstance(key, int) or key == "-" for key in keys)):
+            return None
+        are_few = len(keys) <= MOST_NUMBERED_RESULTS or keys <= {*self.named.ranks, *self.named.labels.codes}
+        holds_named = any(map(self.named.lists, values)) or keys == {"-"}
+        return self.named if self.is_only_score or (are_few and holds_named) else None
 
     def _grading_of_words(self, cells: Any) -> Grading | None:
         """The likeliest one. If it does not suit every cell, reading with it names the first that is amiss."""
         values = _results_of(cells)
         has_measurements = any(_is_number(value) and not isinstance(grade_key(value), int) for value in values)
-        if any(map(self.positives.lists, values)) and not has_measurements:
-            return self.positives
+        if any(map(self.named.lists, values)) and not has_measurements:
+            return self.named
         if self.label_words.fits(values):
             return self.label_words
         words = [value for value in values if not self.levels.is_missing(value) and not _is_number(value)]
@@ -83,18 +86,18 @@ class ScoreColumn:
             return None
         if any(map(self.label_words.lists, words)):
             return self.label_words
-        if self.positives.listed:
-            return self.positives
+        if self.named.listed:
+            return self.named
         return self.levels if self.levels.listed else None
 
 
 class _OrderedCategories(Grading):
     """The order that a Parquet or Arrow file stores."""
 
-    def read(self, cells: Any) -> Vector:
+    def read(self, cells: Any, start: int) -> Vector:
         if not _is_ordered(cells) or any(chunk.dictionary.to_pylist() != self.listed for chunk in cells.chunks):
             raise InputError("The parts of the file store different orders of grades; give the order with --levels.")
-        return super().read(cells)
+        return super().read(cells, start)
 
 
 def _is_ordered(cells: Any) -> bool:

@@ -118,9 +118,13 @@ def numbered_columns(width: int, wanted: Sequence[str]) -> list[Match]:
     names = [str(number) for number in range(1, width + 1)]
     matches = find_columns(names, wanted)
     if matches is None:
-        absent = [name for name in wanted if not find_columns(names, [name])]
+        absent = _absent(names, wanted)
         raise InputError(f"There is no column {listing(absent)}. With --no-header, the columns are named 1 to {width}.")
     return matches
+
+
+def _absent(header: Sequence[str], wanted: Sequence[str]) -> list[str]:
+    return [name for name in dict.fromkeys(wanted) if not find_columns(header, [name])]
 
 
 def late_header(place: str) -> InputError:
@@ -143,7 +147,7 @@ def unknown_columns(rows: Iterable[Sequence[str]], wanted: Sequence[str], advice
     header = max(filled, key=likeness, default=[])
     if not header:
         return InputError("The file is empty; it needs a header row and rows of data.")
-    absent = [name for name in wanted if not find_columns(header, [name])]
+    absent = _absent(header, wanted)
     holds_numbers = any(re.fullmatch(r"[-+]?[\d.,]*\d(e[-+]?\d+)?%?", cell) for cell in header)
     if holds_numbers or any(name.isdecimal() for name in absent):
         advice += " If the file has no header, pass --no-header, and name the columns 1, 2, ..."

@@ -13,6 +13,8 @@ FLAGS = {
     "nan_policy='omit'": "--drop-missing",
     "direction='higher'": "--direction higher",
     "direction='lower'": "--direction lower",
+    "from_logits=True": "--from-logits",
+    "from_logits": "--from-logits",
     "pos_label": "--positive",
     "sample_weight": "--weight",
     "max_bins": "--max-bins",
@@ -36,6 +38,9 @@ ARGUMENTS = {
     "--rest": "rest=True",
     "--levels": "levels",
     "--test-positive": "test_positive",
+    "--test-negative": "test_negative",
+    "--ignore": "ignore_index=",
+    "--from-logits": "from_logits=True",
 }
 QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 WITHOUT_A_FLAG = re.compile(r" on_undefined='nan' or 'raise' changes this\.|, or None(?=\.$)")
@@ -51,7 +56,7 @@ def errors_with_arguments() -> Iterator[None]:
         yield
     except InputError as error:
         message = _reworded(str(error), ARGUMENTS)
-        error.args = (re.sub(r"\b(encoding|sheet)= '", r"\1='", message),)
+        error.args = (re.sub(r"\b(encoding|sheet|ignore_index)= (?=['\d-])", r"\1=", message),)
         raise
 
 

@@ -29,11 +29,11 @@ def check_frequencies(frequencies: Vector) -> None:
         raise CellError(row, frequencies.values[row].item(), "is no count; it must be a whole number from 0 up")
 
 
-def weightless(weighing: list[Vector]) -> Array | None:
-    """The rows whose weight or frequency is zero, if there are any."""
+def absent_rows(weighing: list[Vector], ignored: Array | None) -> Array | None:
+    """The rows that are ignored or whose weight or frequency is zero, if there are any."""
     zeros = [each.values == 0 if each.missing is None else (each.values == 0) & ~each.missing for each in weighing]
-    zero = np.logical_or.reduce(zeros)
-    return zero if zero.any() else None
+    absent = np.logical_or.reduce(zeros if ignored is None else [*zeros, ignored])
+    return absent if absent.any() else None
 
 
 def emptied(cells: Any, rows: Array) -> Any:
