@@ -5,11 +5,12 @@ import math
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from numbers import Integral
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from fastmetrics import tuning
@@ -20,7 +21,9 @@ Result = TypeVar("Result")
 
 MOST_THREADS = 1024
 CGROUP = "/sys/fs/cgroup"
-QUOTA_FILES = ("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us")  # of cgroups v2 and v1
+MEMBERSHIPS = "/proc/self/cgroup"
+QUOTA_FILES = {"": ("cpu.max",), "cpu": ("cpu.cfs_quota_us", "cpu.cfs_period_us")}
+"""By the controller whose folder holds them: none in cgroups v2, and `cpu` in v1."""
 _requested: int | None = None
 
 
@@ -41,7 +44,7 @@ def set_num_threads(n: int | None) -> None:
     ----------
     n : int or None
         The most threads. `None` goes back to ``OMP_NUM_THREADS``, or else to the CPUs that this process may use,
-        within a container's quota.
+        within the quota of its container or service.
 
     Examples
     --------
@@ -67,20 +70,33 @@ def thread_count() -> int:
 
 @functools.cache
 def _cpu_quota() -> int:
-    """The CPUs whose time a container may use. More threads would only be stopped in turn."""
-    for files in QUOTA_FILES:
-        with suppress(OSError, ValueError):  # no such cgroup, or a quota of "max"
-            quota, period = map(int, " ".join(Path(CGROUP, name).read_text() for name in files).split())
-            if quota > 0:
-                return math.ceil(quota / period)
-    return MOST_THREADS
+    """The CPUs whose time this process may use. More threads would only be stopped in turn."""
+    cpus = MOST_THREADS
+    for controller, files in QUOTA_FILES.items():
+        for group in _control_groups(controller):
+            with suppress(OSError, ValueError):  # no such group in view, or a quota of "max"
+                quota, period = map(int, " ".join((group / name).read_text() for name in files).split())
+                if quota > 0:
+                    cpus = min(cpus, math.ceil(quota / period))
+    return cpus
+
+
+def _control_groups(controller: str) -> Iterator[Path]:
+    """The folders of this process's group and of all above it, since each one's quota binds."""
+    own = PurePosixPath()
+    with suppress(OSError):  # not Linux
+        for membership in Path(MEMBERSHIPS).read_bytes().splitlines():
+            _, controllers, path = os.fsdecode(membership).split(":", maxsplit=2)
+            if controller in controllers.split(","):
+                own = PurePosixPath(path.lstrip("/"))
+    return (Path(CGROUP, controller, group) for group in (own, *own.parents))
 
 
 def run(work: Callable[[Task], Result], tasks: Sequence[Task], rows: int | None = None) -> list[Result]:
     """`[work(task) for task in tasks]`, on threads unless the tasks' `rows` in all are too few to gain.
 
     The caller works too and never waits for a helper that has not started, so calls may nest. An error or
-    Ctrl-C drops the tasks not yet begun, and is raised once those under way have ended.
+    Ctrl-C drops the tasks not yet begun, and is raised once those under way have ended, or at a further Ctrl-C.
     """
     if len(tasks) == 1:
         return [work(tasks[0])]
@@ -90,14 +106,11 @@ def run(work: Callable[[Task], Result], tasks: Sequence[Task], rows: int | None 
     try:
         _call_helpers(job, len(tasks) - 1)
         job.drain()
+        job.close()
+    except BaseException:
+        job.close()  # the tasks under way still write to the caller's arrays
+        raise
     finally:
-        # Tasks write to the caller's arrays, so not even Ctrl-C may end the wait.
-        while True:
-            try:
-                job.close()
-                break
-            except (KeyboardInterrupt, SystemExit) as interruption:
-                job.errors.insert(0, interruption)
         results, errors = job.hand_over()
     if errors:
         raise errors[0]
@@ -155,6 +168,30 @@ def _call_helpers(job: _Job, most: int) -> None:
     with suppress(RuntimeError):  # no new threads, at a limit or at interpreter exit: those there are do it all
         for _ in range(min(spare, most)):
             _pool(spare).submit(job.help)
+
+
+def run_sheltered(work: Callable[[], None]) -> None:
+    """Do work that an interruption would leave broken. Ctrl-C ends the wait for it, while the work runs to its end.
+
+    Python raises a signal's exception in the main thread alone, so the work has a thread of its own.
+    """
+    outcome: SimpleQueue[BaseException | None] = SimpleQueue()  # unlike a future's, its lock cannot be left held
+
+    def work_and_report() -> None:
+        try:
+            work()
+        except BaseException as error:
+            outcome.put(error)
+        else:
+            outcome.put(None)
+
+    try:
+        threading.Thread(target=work_and_report, name="fastmetrics-sheltered", daemon=False).start()
+    except RuntimeError:  # no new threads, at a limit or at interpreter exit
+        work_and_report()
+    error = outcome.get()
+    if error is not None:
+        raise error
 
 
 def slices(length: int, rows: int | None = None) -> list[slice]:

@@ -7,6 +7,7 @@ import os
 import pickle
 import pickletools
 import signal
+import subprocess
 import sys
 import threading
 import time
@@ -155,6 +156,44 @@ def test_ctrl_c_waits_for_the_tasks_under_way(two_threads):
         with pytest.raises(KeyboardInterrupt):
             threads.run(slow_on_the_helper(finished, lambda: signal.pthread_kill(caller, signal.SIGINT)), [1, 2])
     assert sorted(finished) == [1, 2]
+
+
+@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
+def test_a_second_ctrl_c_ends_the_wait_for_a_task_that_hangs():
+    code = """
+import os, signal, threading, time
+from fastmetrics import threads
+signal.signal(signal.SIGINT, signal.default_int_handler)
+threads.set_num_threads(2)
+both_at_work, main = threading.Barrier(2), threading.get_ident()
+def work(task):
+    both_at_work.wait()
+    if threading.get_ident() != main:
+        for _ in range(20):
+            time.sleep(0.3)
+            signal.pthread_kill(main, signal.SIGINT)
+        os._exit(1)
+try:
+    threads.run(work, [1, 2])
+except KeyboardInterrupt:
+    os._exit(0)
+os._exit(2)
+"""
+    assert subprocess.run([sys.executable, "-c", code], timeout=120, check=False).returncode == 0
+
+
+@pytest.mark.parametrize("has_threads", [True, False])
+def test_sheltered_work_is_done_and_its_error_raised(monkeypatch, has_threads):
+    def at_the_limit(thread):
+        raise RuntimeError("can't start new thread")
+
+    if not has_threads:
+        monkeypatch.setattr(threading.Thread, "start", at_the_limit)
+    workers = []
+    threads.run_sheltered(lambda: workers.append(threading.get_ident()))
+    assert [worker != threading.get_ident() for worker in workers] == [has_threads]
+    with pytest.raises(ZeroDivisionError):
+        threads.run_sheltered(lambda: 1 / 0)
 
 
 @pytest.mark.parametrize("max_bins", [None, 4])

@@ -22,6 +22,12 @@ stop_interpreting()
 def auc(dtype="f8", repeats=1):
     return fm.roc_auc(np.tile([1, 0, 1, 0], repeats), np.arange(4 * repeats, 0, -1).astype(dtype))
 """
+GATHER = """
+from fastmetrics.kernels import grouping
+grouped = np.empty(3, np.uint32)  # this kernel prefetches
+grouping.gather(np.uint32([7, 8, 9]), np.uint32([1, 0, 2]), grouped)
+print(*grouped)
+"""
 
 
 def start(code, cache, **variables):
@@ -138,13 +144,7 @@ compiler.Buffer.address = broken
 @pytest.mark.compiled
 @pytest.mark.parametrize("changes", [["code generation"], list(CHANGED_INTERNALS)], ids=["one", "all"])
 def test_kernels_compile_when_numbas_internals_have_changed(tmp_path, changes):
-    code = """
-from fastmetrics.kernels import grouping
-print(auc("f8"), auc("f4"), auc("f8"))
-grouped = np.empty(3, np.uint32)  # this kernel prefetches
-grouping.gather(np.uint32([7, 8, 9]), np.uint32([1, 0, 2]), grouped)
-print(*grouped)
-"""
+    code = 'print(auc("f8"), auc("f4"), auc("f8"))' + GATHER
     prelude = "".join(CHANGED_INTERNALS[name] for name in changes)
     assert finish(start(prelude + code, tmp_path)).splitlines() == ["0.75 0.75 0.75", "8 7 9"]
 
@@ -190,6 +190,63 @@ def test_several_processes_compile_at_once(tmp_path):
     assert [finish(process) for process in processes] == ["0.75"] * 4
     assert finish(start(f"print({{auc(dtype) for dtype in {dtypes}}})", tmp_path)) == "{0.75}"
     assert not list(tmp_path.rglob("*.2.nbc"))  # no index holds two variants
+
+
+@pytest.mark.compiled
+def test_hosts_with_one_cpu_name_and_other_features_share_no_cache_file(tmp_path):
+    without_last_feature = """
+from llvmlite import binding
+features = binding.get_host_cpu_features()
+features.popitem()
+binding.get_host_cpu_features = lambda: features
+"""
+    for host in ("", without_last_feature):
+        assert finish(start(host + GATHER, tmp_path)) == "8 7 9"
+    assert len(list(tmp_path.rglob("*.nbi"))) == 2
+
+
+CTRL_C = """
+import os, signal, sys, threading, time
+signal.signal(signal.SIGINT, signal.default_int_handler)
+pressed = []
+def press_once():
+    if not pressed:
+        pressed.append(True)
+        os.kill(os.getpid(), signal.SIGINT)
+        time.sleep(0.2)
+"""
+MOMENTS = {
+    "import": """
+class Watching:
+    def find_spec(self, name, path=None, target=None):
+        if name == "numba.core.dispatcher":
+            press_once()
+sys.meta_path.insert(0, Watching())
+""",
+    "compile": """
+import numba
+from llvmlite.binding import ffi
+ffi.register_lock_callback(lambda: sys._getframe(3).f_code.co_name == "parse_assembly" and press_once(), lambda: None)
+""",
+}
+
+
+@pytest.mark.compiled
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
+@pytest.mark.parametrize("moment", MOMENTS)
+def test_ctrl_c_inside_numba_stops_the_call_and_the_next_works_on_any_thread(tmp_path, moment):
+    code = f"""
+try:
+    exec({GATHER!r})
+except KeyboardInterrupt:
+    print("stopped")
+other = threading.Thread(target=exec, args=({GATHER!r}, globals()), daemon=True)
+other.start()
+other.join(60)
+sys.stdout.flush()
+os._exit(0)
+"""
+    assert finish(start(CTRL_C + MOMENTS[moment] + code, tmp_path)).splitlines() == ["stopped", "8 7 9"]
 
 
 @pytest.mark.compiled

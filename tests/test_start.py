@@ -97,11 +97,17 @@ def test_a_long_compile_is_told_once_on_a_terminal(monkeypatch, is_terminal):
         ({"cpu/cpu.cfs_quota_us": "50000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 1),
         ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, 64),
         ({}, 64),
+        ({"jobs/cpu.max": "200000 100000\n", "jobs/7/step:1/cpu.max": "max 100000\n"}, 2),
+        ({"cpu.max": "800000 100000\n", "jobs/7/cpu.max": "400000 100000\n", "jobs/8/cpu.max": "1 100000\n"}, 4),
+        ({"jobs/cpu.max": "300000 100000\n", "jobs/7/step:1/cpu.max": "500000 100000\n"}, 3),
+        ({"cpu/batch/cpu.cfs_quota_us": "200000\n", "cpu/batch/cpu.cfs_period_us": "100000\n"}, 2),
     ],
 )
-def test_threads_keep_to_a_containers_quota(monkeypatch, tmp_path, files, expected):
-    (tmp_path / "cpu").mkdir()
+def test_threads_keep_to_the_least_quota_above_the_process(monkeypatch, tmp_path, files, expected):
+    (tmp_path / "memberships").write_text("3:cpu,cpuacct:/batch/7\n2:cpuset:/other\n0::/jobs/7/step:1\n")
+    monkeypatch.setattr(threads, "MEMBERSHIPS", str(tmp_path / "memberships"), raising=False)
     for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     monkeypatch.setattr(os, "sched_getaffinity", lambda process: range(64), raising=False)

@@ -22,6 +22,7 @@ from typing import Annotated, Any, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from fastmetrics import threads
 from fastmetrics.kernels.emitting import Buffer
 from fastmetrics.kernels.interpreter import MOST_ITEMS, interpret, is_worth_interpreting, stop_interpreting
 
@@ -121,6 +122,7 @@ def kernel(function: Function) -> Function:
     dispatch: Callable[..., Any] = _not_compiled
     signatures: set[Signature] = set()
 
+    @_compiling_alone()
     def add_variant(arguments: tuple[Any, ...]) -> None:
         nonlocal dispatch
         import numba
@@ -146,23 +148,24 @@ def kernel(function: Function) -> Function:
             pass
         if is_worth_interpreting(arguments):
             return interpret(function, *arguments)
-        with _compiling, _collector_paused():
-            add_variant(arguments)
+        # Interrupted, Numba would stay half imported, or keep a lock for which every other thread then waits.
+        threads.run_sheltered(functools.partial(add_variant, arguments))
         return dispatch(*arguments)
 
     return cast(Function, call)
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Numba makes so many lasting objects that searching them for cycles would take a tenth of its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
+def _compiling_alone() -> Iterator[None]:
+    """And without the cycle collector: searching Numba's many lasting objects would take a tenth of its time."""
+    with _compiling:
+        was_enabled = gc.isenabled()
+        gc.disable()
+        try:
+            yield
+        finally:
+            if was_enabled:
+                gc.enable()
 
 
 def _tell_of_compiling(seconds: float) -> None:
@@ -280,13 +283,21 @@ def _numba_type(annotation: Any, argument: Any) -> Any:
 
 def _named_for(function: FunctionType, signature: Signature) -> FunctionType:
     """A copy with cache files of its own: processes that add variants to one index at once can mix them up."""
-    import llvmlite.binding
     import numba
 
-    target = (llvmlite.binding.get_host_cpu_name(), numba.config.CPU_NAME, numba.config.CPU_FEATURES)
     source = _source_with_helpers(function.__module__)
-    variant = repr((signature, target, numba.__version__, numba.config.BOUNDSCHECK, MOST_ITEMS, source))
+    variant = repr((signature, _target(), numba.__version__, numba.config.BOUNDSCHECK, MOST_ITEMS, source))
     return _renamed(function, f"{function.__name__}_{hashlib.sha256(variant.encode()).hexdigest()[:12]}")
+
+
+def _target() -> tuple[str, str, str]:
+    """What Numba compiles for. Hosts with one CPU name can differ in features, as virtual machines often do."""
+    from llvmlite import binding
+    from numba.core import codegen, config
+
+    name = binding.get_host_cpu_name() if config.CPU_NAME is None else config.CPU_NAME
+    features = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+    return binding.get_process_triple(), name, features
 
 
 @functools.cache
