@@ -1,5 +1,9 @@
 import errno
 import json
+import os
+import signal
+import subprocess
+import sys
 import tempfile
 import tracemalloc
 from collections import Counter
@@ -17,6 +21,7 @@ from fastmetrics.inputs.columns import read_columns
 from fastmetrics.inputs.sizes import read_bytes
 from fastmetrics.results.evaluations import evaluation_of
 from fastmetrics.streams import spill
+from fastmetrics.streams.scratch import ScratchFile, open_scratch
 from tests.strategies import cases, sample
 from tests.test_against_oracle import assert_evaluation
 from tests.test_cli import run
@@ -131,11 +136,10 @@ def test_metrics_of_the_whole_curve_keep_the_limit_in_one_pass(scratch, monkeypa
     assert set(reads.values()) == {1}
 
 
-def test_a_limit_beside_bins_warns_that_it_has_no_effect(scratch):
+def test_a_limit_beside_bins_changes_nothing(scratch):
     labels, scores = sample(3000)
     pq.write_table(pa.table({"y": labels, "s": scores}), scratch / "rows.parquet")
-    with pytest.warns(UserWarning, match="memory_limit.*no effect"):
-        both = fm.evaluate_file(scratch / "rows.parquet", "y", "s", max_bins=64, memory_limit="1MB")
+    both = fm.evaluate_file(scratch / "rows.parquet", "y", "s", max_bins=64, memory_limit="1MB")
     assert flat(both) == flat(fm.evaluate_file(scratch / "rows.parquet", "y", "s", max_bins=64))
 
 
@@ -168,13 +172,56 @@ def test_csv_bins_and_a_folder_whose_types_widen(scratch):
 )
 def test_trouble_leaves_no_spill(scratch, monkeypatch, trouble, raised, message):
     def append(file, piece):
-        file.path.write_bytes(b"half")
+        file.contents.append(memoryview(b"half"))
         raise trouble
 
     pq.write_table(pa.table(dict(zip("ys", sample(3000)))), scratch / "rows.parquet")
     monkeypatch.setattr(spill.SpillFile, "append", append)
     with pytest.raises(raised, match=message):
         fm.evaluate_file(scratch / "rows.parquet", "y", "s", memory_limit=1)
+
+
+KILLED_WHILE_SPILLING = """
+import os, sys
+import fastmetrics as fm
+from fastmetrics.streams.spill import SpillFile
+append = SpillFile.append
+def append_and_die(file, piece):
+    append(file, piece)
+    os.kill(os.getpid(), int(sys.argv[2]))
+SpillFile.append = append_and_die
+fm.evaluate_file(sys.argv[1], "y", "s", memory_limit=1)
+"""
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGKILL"])
+def test_a_killed_program_leaves_no_spill(scratch, name):
+    pq.write_table(pa.table(dict(zip("ys", sample(3000)))), scratch / "rows.parquet")
+    number = signal.Signals[name].value
+    command = [sys.executable, "-c", KILLED_WHILE_SPILLING, scratch / "rows.parquet", str(number)]
+    ended = subprocess.run(command, env=os.environ | {"TMPDIR": str(scratch / "spill")}, timeout=300, check=False)
+    assert ended.returncode == -number
+    assert not list((scratch / "spill").iterdir())
+
+
+def test_scratch_files_keep_their_bytes_and_reuse_those_of_deleted_ones(scratch):
+    rng = np.random.default_rng(0)
+    with open_scratch(page_bytes=7) as pages:
+        files = {ScratchFile(pages): bytearray() for _ in range(3)}
+        for turn in range(300):
+            file, expected = list(files.items())[rng.integers(3)]
+            if len(expected) > 100:
+                file.delete()
+                expected.clear()
+            added = rng.bytes(turn % 20)
+            file.append(memoryview(added))
+            expected += added
+        for file, expected in files.items():
+            found = bytearray(len(expected[5:]))
+            file.read_into(memoryview(found), 5)
+            assert found == expected[5:]
+        assert os.fstat(pages.disk.fileno()).st_size <= 3 * (120 + 7)
 
 
 def test_damage_late_in_a_file(scratch):

@@ -9,8 +9,6 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from io import BufferedIOBase
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,11 +22,13 @@ from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.streamed import Question, Streamed
 from fastmetrics.samples.whole import Range, Whole, class_totals
 from fastmetrics.streams.ranges import divide, ordered, outside_each, pivots_of
+from fastmetrics.streams.scratch import Scratch, ScratchFile, open_scratch
 
 BYTES_PER_ROW = 96  # at the worst: weighted float64 rows while they are joined, sorted and collapsed
 FEWEST_ROWS = 1024
 MOST_RANGES = 128
 SAMPLE_ROWS = 1 << 14
+MOST_PAGE_BYTES = 1 << 20
 
 
 class SpillError(InputError, OSError):
@@ -46,18 +46,16 @@ class Layout(NamedTuple):
 class SpillFile:
     """The rows of one score range, as pieces in the order that they came."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, scratch: Scratch) -> None:
+        self.contents = ScratchFile(scratch)
         self.n_rows = 0
         self.totals = np.zeros(2, np.int64)
         self.layouts: list[Layout] = []
 
     def append(self, piece: Columns) -> None:
-        with self.path.open("ab") as file:
-            file.write(piece.labels.data)
-            file.write(piece.scores.data)
-            if piece.weights is not None:
-                file.write(piece.weights.data)
+        for array in (piece.labels, piece.scores, piece.weights):
+            if array is not None:
+                self.contents.append(array.data)
         weight_type = None if piece.weights is None else piece.weights.dtype
         self.layouts.append(Layout(len(piece.labels), piece.scale.dtype, weight_type))
         self.n_rows += len(piece.labels)
@@ -65,19 +63,20 @@ class SpillFile:
 
     def read(self, scale: Scale) -> Iterator[Columns]:
         """The pieces, with their scores widened to `scale`."""
-        with self.path.open("rb") as file:
-            for n_rows, score_type, weight_type in self.layouts:
-                labels = _read_array(file, bool, n_rows)
-                scores = widened(_read_array(file, score_type, n_rows), scale)
-                weights = None if weight_type is None else _read_array(file, weight_type, n_rows)
-                yield Columns(labels, scores, scale, weights)
+        position = 0
 
+        def read_next(dtype: Any, n_rows: int) -> Array:
+            nonlocal position
+            array = np.empty(n_rows, dtype)
+            self.contents.read_into(array.data, position)
+            position += array.nbytes
+            return array
 
-def _read_array(file: BufferedIOBase, dtype: Any, n_rows: int) -> Array:
-    array = np.empty(n_rows, dtype)
-    if file.readinto(array.data) != array.nbytes:
-        raise OSError("a spill file was cut short")
-    return array
+        for n_rows, score_type, weight_type in self.layouts:
+            labels = read_next(bool, n_rows)
+            scores = widened(read_next(score_type, n_rows), scale)
+            weights = None if weight_type is None else read_next(weight_type, n_rows)
+            yield Columns(labels, scores, scale, weights)
 
 
 class Spill:
@@ -103,10 +102,11 @@ class Spill:
         pivots = pivots_of(first.scores[::stride], MOST_RANGES)
         chunks = _put_back_and_free([first], chunks)
         del first
+        page_bytes = min(self.chunk_rows, MOST_PAGE_BYTES)  # a file then fills several, and wastes little of its last
         try:
-            with tempfile.TemporaryDirectory(prefix="fastmetrics-") as folder:
-                files = self._partition(chunks, pivots, Path(folder) / "range")
-                files = list(self._split_oversized(files))
+            with open_scratch(page_bytes) as scratch:
+                files = self._partition(chunks, pivots, scratch)
+                files = list(self._split_oversized(files, scratch))
                 totals = np.sum([file.totals for file in files], axis=0)
                 score_range = np.array([self._lowest, self._highest])
                 visit = partial(self._visit, files, threshold)
@@ -148,9 +148,9 @@ class Spill:
         held.clear()
         return join_columns(parts, self.scale)
 
-    def _partition(self, chunks: Iterable[Columns], pivots: Array, stem: Path) -> list[SpillFile]:
+    def _partition(self, chunks: Iterable[Columns], pivots: Array, scratch: Scratch) -> list[SpillFile]:
         """A file for each score range that has rows, strictest first."""
-        files = [SpillFile(stem.with_name(f"{stem.name}-{index}")) for index in range(len(pivots) + 1)]
+        files = [SpillFile(scratch) for _ in range(len(pivots) + 1)]
         for chunk in map(ordered, chunks):
             pieces = divide(chunk, widened(pivots, chunk.scale))
             for file, piece in zip(files, pieces):
@@ -159,7 +159,7 @@ class Spill:
             del chunk, pieces, piece  # before the next chunk is read
         return [file for file in files if file.n_rows]
 
-    def _split_oversized(self, files: list[SpillFile]) -> Iterator[SpillFile]:
+    def _split_oversized(self, files: list[SpillFile], scratch: Scratch) -> Iterator[SpillFile]:
         """The files, with any that does not fit in memory partitioned again."""
         for file in files:
             if file.n_rows <= self.chunk_rows:
@@ -168,9 +168,9 @@ class Spill:
             # Aiming at half a chunk each leaves room for the sample to be wrong.
             n_ranges = min(2 * file.n_rows // self.chunk_rows + 2, MOST_RANGES)
             pivots = pivots_of(self._sample_scores(file), n_ranges)
-            smaller = self._partition(self._chunks(file.read(self.scale)), pivots, file.path)
-            file.path.unlink()
-            yield from self._split_oversized(smaller)
+            smaller = self._partition(self._chunks(file.read(self.scale)), pivots, scratch)
+            file.contents.delete()
+            yield from self._split_oversized(smaller, scratch)
 
     def _sample_scores(self, file: SpillFile) -> Array:
         """Scores at even steps through the whole file."""
