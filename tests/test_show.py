@@ -78,6 +78,21 @@ def test_excel_keeps_text_and_numbers(tmp_path):
     assert not rows[1][0].border.bottom.style
 
 
+@pytest.mark.parametrize("direction", ["higher", "lower"])
+def test_a_threshold_as_excel_keeps_it_reproduces_its_counts(direction, tmp_path):
+    rng = np.random.default_rng(0)
+    labels, scores = rng.random(40) < 0.5, np.append(rng.random(37), [0.25, 0.123456789012, 1.23456789012e-20])
+    fm.show(fm.curve(labels, scores, direction=direction).table()).save(tmp_path / "t.xlsx")
+    _, *rows = openpyxl.load_workbook(tmp_path / "t.xlsx").active.rows
+    for cell, tp, fp, *_ in rows:
+        threshold = float(cell.value if cell.data_type == "s" else f"{cell.value:.15g}")  # Excel keeps 15 digits
+        called = scores >= threshold if direction == "higher" else scores <= threshold
+        assert (tp.value, fp.value) == (sum(called & labels), sum(called & ~labels))
+    formats = {row[0].value: row[0].number_format for row in rows}
+    shown_in_full = ["General", "0.000000000000", "0.00000000000E+00"]
+    assert [formats[threshold] for threshold in scores[-3:]] == shown_in_full
+
+
 def test_csv_holds_no_formula(tmp_path):
     fm.show(TABLE | {"gain": [-0.5] * len(NAMES)}).save(tmp_path / "t.csv")
     with open(tmp_path / "t.csv", encoding="utf-8-sig", newline="") as file:
@@ -152,6 +167,10 @@ def test_everything_is_saved_in_every_format(name, tmp_path):
 def test_keys_and_thresholds_are_shown_in_full():
     text = repr(fm.show(fm.by_group([1, 0], [0.123456789, 0.1], [2024, 2024], "f1@best")))
     assert "2024" in text and "0.123456789" in text
+
+
+def test_a_threshold_among_plain_values_is_shown_in_full():
+    assert "0.123456789" in repr(fm.show({"threshold": 0.123456789, "recall": 0.5}))
 
 
 def test_a_long_table_is_cut_on_screen_only():

@@ -51,7 +51,7 @@ class Verbatim(Figure):
     value: Any
 
     def text(self, digits: int) -> str:
-        return format_cell(None if self.value is None else str(self.value))
+        return "" if self.value is None else str(self.value)
 
     def for_spreadsheet(self, digits: int) -> Any:
         return self.value
@@ -107,7 +107,7 @@ def format_cell(value: Any, digits: int = DIGITS) -> str:
     if isinstance(value, int) and not isinstance(value, bool):
         return f"{value:,}"
     if isinstance(value, Figure):
-        return value.text(digits)
+        return visible(value.text(digits))
     return "" if value is None else visible(str(value))
 
 

@@ -11,7 +11,7 @@ from fastmetrics.errors import InputError
 from fastmetrics.inputs.lab_results import score_of_word
 from fastmetrics.inputs.scores import read_threshold
 from fastmetrics.present.plots.arguments import for_each
-from fastmetrics.present.plots.phrases import say
+from fastmetrics.present.plots.phrases import drawable, say
 from fastmetrics.results.curves import Curve
 from fastmetrics.results.short_thresholds import shortest_threshold
 from fastmetrics.typing import Threshold
@@ -66,7 +66,7 @@ def name_grades(ax: Axes, curves: Sequence[tuple[str, Curve]]) -> None:
     scales = [curve._scale for _, curve in curves]
     if all(scale.is_graded and scale.words == scales[0].words for scale in scales):
         scores, grades = zip(*scales[0].words)
-        ax.set_xticks(scores, grades, parse_math=False)
+        ax.set_xticks(scores, list(map(drawable, grades)), parse_math=False)
 
 
 def _threshold(given: Any, curve: Any) -> float:
@@ -81,7 +81,7 @@ def cutpoint_label(curve: Curve, threshold: float, lang: str) -> str:
     text = spelled if isinstance(spelled, str) else _shortest(curve, threshold)
     is_limit = not curve._scale.is_graded and text.startswith(beyond)  # such as >1000, which has its own sign
     rule = text if is_limit else f"{sign} {text}"
-    return f"{say('Cut-off', lang)} {rule}"
+    return f"{say('Cut-off', lang)} {drawable(rule)}"
 
 
 def _shortest(curve: Curve, threshold: float) -> str:

@@ -13,7 +13,7 @@ from fastmetrics.metrics.spelling import read_metric
 from fastmetrics.metrics.texts import label_of
 from fastmetrics.present.plots.arguments import OneOrNamed, by_name
 from fastmetrics.present.plots.fonts import with_chinese_font
-from fastmetrics.present.plots.phrases import say, series_label
+from fastmetrics.present.plots.phrases import drawable, say, series_label
 from fastmetrics.present.plots.style import COLOURS, labelled_axes
 from fastmetrics.present.plots.wrapping import width_of, wrapped
 from fastmetrics.results.comparisons import Comparison
@@ -64,7 +64,7 @@ def comparison(result: OneOrNamed[Comparison | Interval], ax: Axes | None = None
     measures = {(each.metric, each.confidence_level) for _, each in results}
     if len(measures) == 1:
         key, level = measures.pop()
-        ax.set_xlabel(axis_label(key, level, lang), parse_math=False)
+        ax.set_xlabel(drawable(axis_label(key, level, lang)), parse_math=False)
     draw_rows(ax, rows)
     return with_chinese_font(ax)
 
@@ -74,7 +74,7 @@ def with_wrapped_labels(rows: list[Row], ax: Axes | None) -> list[Row]:
     width = (
         WIDEST_LABEL if ax is None else min(WIDEST_LABEL, 0.4 * ax.figure.bbox.width / ax.figure.dpi / _font_inches())
     )
-    return [row._replace(label=wrapped(row.label, width)) for row in rows]
+    return [row._replace(label=wrapped(drawable(row.label), width)) for row in rows]
 
 
 def inches_of_labels(rows: list[Row]) -> tuple[float, float]:

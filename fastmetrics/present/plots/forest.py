@@ -15,7 +15,7 @@ from fastmetrics.present.plots.estimates import (
     with_wrapped_labels,
 )
 from fastmetrics.present.plots.fonts import with_chinese_font
-from fastmetrics.present.plots.phrases import say, series_label
+from fastmetrics.present.plots.phrases import drawable, say, series_label
 from fastmetrics.present.plots.style import GUIDE, labelled_axes
 from fastmetrics.results.comparisons import Comparison
 from fastmetrics.typing import Language
@@ -112,7 +112,7 @@ def _forest(rows: list[Row], label: str, ax: Axes | None, lang: str, beside: flo
     rows = with_wrapped_labels(rows, ax)
     label_width, label_height = inches_of_labels(rows)
     ax = labelled_axes(ax, "", "", lang, size=(4.2 + label_width + beside, 1.3 + label_height * len(rows)))
-    ax.set_xlabel(label, parse_math=False)
+    ax.set_xlabel(drawable(label), parse_math=False)
     draw_rows(ax, rows)
     return with_chinese_font(ax)
 

@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.transforms import ScaledTranslation
 
 from fastmetrics.present.plots.fonts import with_chinese_font
+from fastmetrics.present.plots.phrases import drawable
 from fastmetrics.present.plots.wrapping import width_of, wrapped
 
 # Lengths in units of the legend's font size.
@@ -56,7 +57,7 @@ def plot_height(figure: Any) -> float:
 
 
 def mark(ax: Axes, line: Line2D, label: str, role: str) -> None:
-    line.set_label(label)
+    line.set_label(drawable(label))
     line.set_gid(f"{role}-{ax.lines.index(line)}")
 
 

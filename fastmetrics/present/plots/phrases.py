@@ -1,5 +1,7 @@
 """The plots' own words in Chinese. The titles of metrics are with the metrics."""
 
+from fastmetrics.results.display import visible
+
 CHINESE = {
     "1 − Specificity": "1 − 特异度",
     "Sensitivity": "灵敏度",
@@ -54,6 +56,11 @@ CHINESE = {
 
 def say(text: str, lang: str) -> str:
     return CHINESE.get(text, text) if lang == "zh" else text
+
+
+def drawable(text: str) -> str:
+    """Text that holds a user's names. It may break its lines, but must not turn round the numbers beside it."""
+    return visible(text, keep="\n")
 
 
 def series_label(name: str, detail: str) -> str:

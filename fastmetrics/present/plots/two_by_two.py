@@ -4,9 +4,10 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from fastmetrics.docstrings import with_shared_parameters
+from fastmetrics.errors import InputError
 from fastmetrics.present.plots.arguments import OneOrNamed, by_name
 from fastmetrics.present.plots.fonts import with_chinese_font
-from fastmetrics.present.plots.phrases import say
+from fastmetrics.present.plots.phrases import drawable, say
 from fastmetrics.present.plots.style import labelled_axes
 from fastmetrics.present.plots.wrapping import wrapped
 from fastmetrics.results.display import format_cell
@@ -43,13 +44,14 @@ def confusion(
     >>> fm.plots.confusion(table, Figure().subplots()).texts[0].get_text().split()
     ['TP', '1', '50.0%']
     """
-    tables = by_name({name: getattr(each, "confusion", each) for name, each in by_name(result)}, Confusion)
-    extra_lines = max(wrapped(name, WIDEST_NAME).count("\n") for name, _ in tables)
+    tables = by_name({name: _table_of(each) for name, each in by_name(result)}, Confusion)
+    titles = [wrapped(drawable(name), WIDEST_NAME) for name, _ in tables]
+    extra_lines = max(title.count("\n") for title in titles)
     ax = labelled_axes(ax, "Predicted", "Actual", lang, size=(1.2 + 2.7 * len(tables), 3.4 + 0.18 * extra_lines))
     left_edges = TABLE_SPACING * np.arange(len(tables))
-    for (name, table), left in zip(tables, left_edges):
+    for (_, table), title, left in zip(tables, titles, left_edges):
         _draw_table(ax, table, left, lang)
-        ax.text(left + 1, -0.06, wrapped(name, WIDEST_NAME), ha="center", va="bottom", parse_math=False)
+        ax.text(left + 1, -0.06, title, ha="center", va="bottom", parse_math=False)
     classes = [say("Positive", lang), say("Negative", lang)]
     ax.set_xticks([left + centre for left in left_edges for centre in (0.5, 1.5)], classes * len(tables))
     ax.set_yticks([0.5, 1.5], classes)
@@ -58,12 +60,22 @@ def confusion(
     return with_chinese_font(ax)
 
 
+def _table_of(result: object) -> object:
+    if isinstance(result, Evaluation) and result.confusion is None:
+        raise InputError(
+            "This evaluation has no 2x2 table, since its scores are not probabilities and it was given no threshold. "
+            "Evaluate with threshold=, or with from_logits=True for logits; or plot its best_youden."
+        )
+    return getattr(result, "confusion", result)
+
+
 def _draw_table(ax: Axes, table: Confusion, left: float, lang: str) -> None:
     counts = np.array([[table.tp, table.fn], [table.fp, table.tn]])
     class_sizes = counts.sum(axis=1, keepdims=True)
     shares = counts / np.where(class_sizes > 0, class_sizes, 1)
     ax.pcolormesh(left + np.arange(3), np.arange(3), shares, cmap="Blues", vmin=0, vmax=1, edgecolor="white")
     for (row, column), cell in np.ndenumerate([["TP", "FN"], ["FP", "TN"]]):
-        text = f"{say(cell, lang)}\n{format_cell(counts[row, column].item())}\n{shares[row, column]:.1%}"
+        share = f"{shares[row, column]:.1%}" if class_sizes[row, 0] else ""
+        text = f"{say(cell, lang)}\n{format_cell(counts[row, column].item())}\n{share}".rstrip()
         colour = "white" if shares[row, column] > 0.6 else "black"
         ax.text(left + column + 0.5, row + 0.5, text, ha="center", va="center", color=colour)

@@ -18,7 +18,7 @@ def rounded(value: float, decimals: int, whole: float) -> str:
     if math.isnan(value):
         return "?"
     if math.isinf(value):
-        return "∞"
+        return "∞" if value > 0 else "-∞"
     is_at_an_end = min(abs(value), abs(value - whole)) < ROUNDING_ERROR
     while not is_at_an_end and round(value, decimals) in (0, whole) and decimals < MOST_DECIMALS:
         decimals += 1

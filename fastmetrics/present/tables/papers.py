@@ -1,6 +1,7 @@
 """The tables of `summary` and of `Confusion.intervals`, laid out for a paper."""
 
 import json
+import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -79,7 +80,7 @@ def _summary(rows: list[Row], settings: Row, digits: int, words: Words) -> Secti
 
         name = str(row["score"])
         sizes = f"{_count(row['n_pos'])}/{_count(row['n_neg'])}"
-        p_value = PValue(row["p_value"]).text(digits).replace(" ", "")
+        p_value = _p_value(row["p_value"], digits, words)
         rule = settings["rows"][name]["rule"]
         return [name, sizes, with_ends("roc_auc"), p_value, rule, *map(with_ends, AT_THRESHOLD)]
 
@@ -87,6 +88,10 @@ def _summary(rows: list[Row], settings: Row, digits: int, words: Words) -> Secti
     header += map(with_level, AT_THRESHOLD)
     note = _summary_note(rows, settings, words)
     return Section(words["summary_title"], header, list(map(cells_of, rows)), note=note)
+
+
+def _p_value(value: float, digits: int, words: Words) -> str:
+    return words["undefined"] if math.isnan(value) else PValue(value).text(digits).replace(" ", "")
 
 
 def _count(size: float) -> str:

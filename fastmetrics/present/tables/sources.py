@@ -9,7 +9,7 @@ from fastmetrics.errors import InputError
 from fastmetrics.inputs.tables import is_instance
 from fastmetrics.metrics.spelling import read_metric
 from fastmetrics.results.benchmarks import best_of_benchmark_table
-from fastmetrics.results.display import Displayed, Section
+from fastmetrics.results.display import Displayed, Section, Verbatim
 from fastmetrics.results.intervals import Interval
 from fastmetrics.results.table_sections import section_of_table
 
@@ -27,14 +27,15 @@ def sections_of(shown: Any, for_spreadsheet: bool) -> list[Section]:
         if all(isinstance(value, Interval) for value in shown.values()):
             return [_section_of_intervals(shown)]
         if all(np.isscalar(value) or value is None for value in shown.values()):
-            return [Section("", ("metric", "value"), [(str(key), _plain(value)) for key, value in shown.items()])]
+            return [Section("", ("metric", "value"), [_row_of(str(key), value) for key, value in shown.items()])]
     table = _as_table(shown)
     section = section_of_table("", table, _n_keys(table))
     return [section._replace(best=best_of_benchmark_table(table) or _best_of_rivals(table), note=_note_of(table))]
 
 
-def _plain(value: Any) -> Any:
-    return value.item() if isinstance(value, np.generic) else value
+def _row_of(name: str, value: Any) -> tuple[str, Any]:
+    plain = value.item() if isinstance(value, np.generic) else value
+    return name, Verbatim(plain) if name.endswith("threshold") else plain
 
 
 def _section_of_intervals(intervals: Mapping[Any, Interval]) -> Section:

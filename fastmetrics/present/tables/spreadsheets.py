@@ -1,5 +1,6 @@
 """CSV and Excel: numbers in full, and text that no spreadsheet takes for a formula."""
 
+import codecs
 import csv
 import io
 import math
@@ -7,13 +8,15 @@ from collections.abc import Iterator, Sequence
 from typing import Any, BinaryIO
 
 from fastmetrics.errors import InputError, needs
-from fastmetrics.results.display import Figure, Section, format_cell, screen_width
+from fastmetrics.results.display import Figure, Section, Verbatim, format_cell, screen_width, visible
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 MOST_EXCEL_ROWS = 1_048_576
 MOST_EXCEL_COLUMNS = 16_384
 MOST_EXCEL_LETTERS = 32_767
-EXACT_IN_EXCEL = 10**15
+EXCEL_DIGITS = 15
+GENERAL_LETTERS = 11  # of a number, past which the format General rounds it
+CELL_WHITESPACE = "\t\n\r"
 WIDEST_COLUMN = 60
 WIDEST_UPRIGHT_PAGE = 110
 ROWS_MEASURED = 200
@@ -23,12 +26,10 @@ LINE_HEIGHT = 15  # points
 def write_csv(sections: Sequence[Section], file: BinaryIO, digits: int) -> None:
     """One table is written alone. Several stand under their titles, and all lines are equally wide."""
     width = max(section.width for section in sections)
-    text = io.TextIOWrapper(file, "utf-8-sig", newline="")  # without the mark, Excel misreads Chinese
-    writer = csv.writer(text)
+    writer = csv.writer(codecs.getwriter("utf-8-sig")(file))  # without the mark, Excel misreads Chinese
     for line in _lines(sections):
         cells = [_csv_cell(_plain(cell, digits)) for cell in line]
         writer.writerow(cells + [""] * (width - len(cells)))
-    text.detach()
 
 
 def _lines(sections: Sequence[Section]) -> Iterator[Sequence[Any]]:
@@ -49,7 +50,7 @@ def _plain(cell: Any, digits: int) -> Any:
     value = cell.for_spreadsheet(digits) if isinstance(cell, Figure) else cell
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return None
-    return value if isinstance(value, int | float) else str(value)
+    return value if isinstance(value, int | float) else visible(str(value), keep=CELL_WHITESPACE)
 
 
 def _csv_cell(value: Any) -> Any:
@@ -65,9 +66,11 @@ def write_excel(sections: Sequence[Section], file: BinaryIO, digits: int) -> Non
         if len(section.rows) + 3 > MOST_EXCEL_ROWS or section.width > MOST_EXCEL_COLUMNS:
             size = f"{len(section.rows):,} rows and {section.width:,} columns"
             raise InputError(f"The table has {size}, more than an Excel sheet holds; save it as .csv.")
-    with xlsxwriter.Workbook(file, {"in_memory": True}) as workbook:
+    archive = io.BytesIO()  # XlsxWriter would turn a full disk into an error of its own
+    with xlsxwriter.Workbook(archive, {"in_memory": True}) as workbook:
         for number, section in enumerate(sections, start=1):
             _Sheet(workbook, f"Table {number}", section, digits).write()
+    file.write(archive.getvalue())
 
 
 class _Sheet:
@@ -83,7 +86,7 @@ class _Sheet:
         self.sheet.hide_gridlines(2)
         top = 0
         if section.title:
-            self._write_text(top, 0, section.title, self._format(bold=True))
+            self._write_text(top, 0, visible(section.title), self._format(bold=True))
             top += 1
         for column, name in enumerate(section.header):
             self._write_cell(top, column, name, top=2, bottom=1, bold=True)
@@ -102,7 +105,7 @@ class _Sheet:
 
     def _write_note(self, row: int, room: int) -> None:
         """Wrapped under the table, or a long note would run off the page."""
-        note = self.section.note
+        note = visible(self.section.note)
         style = self._format(italic=True, text_wrap=True, valign="top")
         if self.section.width > 1:
             self.sheet.merge_range(row, 0, row, self.section.width - 1, "", style)
@@ -114,12 +117,14 @@ class _Sheet:
         style["align"] = "left" if column < self.section.n_keys else "right"
         if value is None:
             self.sheet.write_blank(row, column, None, self._format(**style))
-        elif not _fits_a_number(value):
+        elif not _fits_a_number(value, exactly=isinstance(cell, Verbatim)):
             self._write_text(row, column, str(value), self._format(**style))
         else:
             if isinstance(cell, float):
                 is_tiny = 0 < abs(cell) < 10.0**-self.digits
                 style["num_format"] = "0.00E+00" if is_tiny else "0." + "0" * self.digits
+            elif isinstance(cell, Verbatim) and len(str(value)) > GENERAL_LETTERS:
+                style["num_format"] = _format_in_full(value)
             self.sheet.write_number(row, column, value, self._format(**style))
 
     def _write_text(self, row: int, column: int, text: str, style: Any) -> None:
@@ -146,8 +151,16 @@ class _Sheet:
         return widths
 
 
-def _fits_a_number(value: Any) -> bool:
-    """Excel has no infinity, and would round a long id."""
+def _fits_a_number(value: Any, exactly: bool) -> bool:
+    """Excel has no infinity. It would round a long id, and a long threshold, which then calls other rows."""
     if isinstance(value, float):
-        return math.isfinite(value)
-    return type(value) is int and abs(value) < EXACT_IN_EXCEL
+        is_kept = not exactly or float(f"{value:.{EXCEL_DIGITS}g}") == value
+        return math.isfinite(value) and is_kept
+    return type(value) is int and abs(value) < 10**EXCEL_DIGITS
+
+
+def _format_in_full(number: float) -> str:
+    """Excel's number format that shows every digit."""
+    mantissa, has_exponent, _ = str(number).removesuffix(".0").partition("e")
+    decimals = len(mantissa.partition(".")[2])
+    return ("0." + "0" * decimals).removesuffix(".") + ("E+00" if has_exponent else "")

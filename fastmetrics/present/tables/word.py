@@ -1,5 +1,6 @@
 """Word: three-line tables, as journals print them."""
 
+import io
 from collections.abc import Sequence
 from typing import Any, BinaryIO
 
@@ -41,7 +42,9 @@ def write_word(sections: Sequence[Section], file: BinaryIO, digits: int) -> None
             _add_title(document, section.title)
         _add_table(document, section, digits, of_columns, room)
         _add_paragraph(document, section.note)  # even if empty, or Word would join two tables
-    document.save(file)
+    archive = io.BytesIO()  # an archive that a full disk cut short would fail again when it is collected
+    document.save(archive)
+    file.write(archive.getvalue())
 
 
 def _letters_by_column(section: Section, digits: int) -> list[int]:
