@@ -1,7 +1,5 @@
 """The list of commands. Each has a file of its own."""
 
-import io
-import signal
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -21,6 +19,7 @@ from fastmetrics.cli import (
     table_command,
 )
 from fastmetrics.cli.commands import NotingRepeats, as_command
+from fastmetrics.cli.process import delivering_output, end_as_on_ctrl_c, readable
 from fastmetrics.cli.start import spare_pandas
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True, rich_markup_mode=None)
@@ -60,8 +59,9 @@ def overview(
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # not every console can show Chinese
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a spill or a half-written file is removed
+    sys.stdout = readable(sys.stdout)
+    sys.stderr = readable(sys.stderr)
+    end_as_on_ctrl_c()
     spare_pandas()
-    app(prog_name="fastmetrics")
+    with delivering_output():
+        app(prog_name="fastmetrics")
