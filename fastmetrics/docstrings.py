@@ -68,14 +68,15 @@ on_undefined : {"warn", "nan", "raise"}, default "warn"
     "resampling": """\
 confidence_level : float, default 0.95
     Intervals are always two-sided.
-n_resamples : int, default 2000
-    For a bootstrap.
+n_resamples : int, optional
+    For a bootstrap. By default 2,000, falling to 200 between 250,000 and 2.5 million rows.
 stratified : bool, default False
     Whether every resample keeps the size of each class, as suits a case-control study.
 cluster : array-like or column name, optional
     A key per row, or per image of a mask, such as the patient. Rows that share it are not taken to be independent.
+    Without it, the images of a mask are the clusters.
 rng : int or numpy.random.Generator, default 0
-    The seed of the resamples. The results do not depend on the number of threads.
+    The seed of the resamples. It repeats within a release, on any number of threads.
 progress : bool, optional
     Whether to show a bar on standard error while resampling. By default a terminal shows one after a second.""",
     "loop_limits": """\

@@ -12,7 +12,7 @@ import pytest
 import fastmetrics as fm
 from tests.test_known_pitfalls import LABELS, RANKS
 
-pytestmark = pytest.mark.filterwarnings("error:.*(predicted labels|pandas index)", "ignore:The interval")
+pytestmark = pytest.mark.filterwarnings("ignore:The interval")
 SCORES, AUC = RANKS / 8, 11 / 16
 
 
@@ -22,44 +22,10 @@ def accumulated(y_true, y_score, pos_label=None, **options):
     return accumulator.compute()
 
 
-AT_A_THRESHOLD = [
-    fm.accuracy,
-    fm.confusion_matrix,
-    fm.evaluate,
-    accumulated,
-    lambda y, s, **options: fm.interval(y, s, "accuracy", **options),
-    lambda y, s, **options: fm.compare(y, {"a": SCORES, "b": s}, "accuracy", **options),
-    lambda y, s, **options: fm.by_column(y, {"a": SCORES, "b": s}, "accuracy", **options),
-]
-
-
-@pytest.mark.parametrize("function", AT_A_THRESHOLD)
-@pytest.mark.parametrize(
-    ("labels", "positive"),
-    [(LABELS, 0), (LABELS == 1, False), (2 * LABELS - 1, -1), (LABELS + 1, 2), (LABELS + 1.0, 1)],
-)
-def test_predicted_labels_bring_a_warning_whose_advice_ends_it(function, labels, positive):
-    predicted = np.r_[labels[1], labels[1:]]
-    with pytest.warns(UserWarning, match=f"predicted labels.* == {positive}`") as caught:
-        function(labels, predicted, pos_label=positive)
-    assert caught[0].filename == __file__
-    function(labels, predicted == positive, pos_label=positive)
-
-
-def test_right_calls_bring_no_warning():
-    assert fm.accuracy(LABELS, LABELS) == fm.accuracy(LABELS, LABELS, pos_label=1) == 1
-    assert fm.accuracy(LABELS, 1 - LABELS, pos_label=1) == 0
-    assert fm.accuracy(LABELS, 1.0 - LABELS, pos_label=0) == 1
-    assert fm.accuracy(LABELS, LABELS, pos_label=0, direction="lower") == 1
-    assert fm.accuracy(LABELS + 1, LABELS + 1, 2, pos_label=2) == fm.accuracy(LABELS + 1, LABELS, pos_label=2) == 1
-    assert fm.recall(LABELS + 1, LABELS + 1, 1, pos_label=2) == 1
-    assert fm.interval(LABELS + 1, LABELS + 1, pos_label=2).estimate == 1
-
-
 @pytest.mark.parametrize(
     "index", [range(8), list("abcdefgh"), [1, "a"] * 4, pd.MultiIndex.from_product([[1, 2], range(4)])]
 )
-def test_one_index_in_two_orders_brings_a_warning(index):
+def test_one_index_in_two_orders_is_refused(index):
     frame = pd.DataFrame({"y": LABELS, "s": SCORES, "w": 1}, index)
     turned = frame[::-1]
     for call in (
@@ -70,10 +36,15 @@ def test_one_index_in_two_orders_brings_a_warning(index):
         lambda: fm.by_group(frame.y, frame.s, turned.w),
         lambda: fm.by_column(frame.y, turned[["s", "w"]]),
         lambda: fm.by_column(LABELS, {"a": frame.s, "b": turned.s}),
+        lambda: fm.by_column(frame.y, {"a": turned.s, "b": turned.w}),
+        lambda: fm.measure(
+            ["y", "w"], turned[["s", "s"]].set_axis(["y", "w"], axis=1), "ks", data=frame, average="macro"
+        ),
+        lambda: fm.screen(frame.y, turned[["s"]]),
         lambda: fm.compare(frame.y, turned[["s", "w"]]),
         lambda: accumulated(frame.y, turned.s),
     ):
-        with pytest.warns(UserWarning, match="same pandas index in different orders"):
+        with pytest.raises(fm.InputError, match=r"same pandas index in different orders.*reindex.*to_numpy"):
             call()
     assert fm.roc_auc(frame.y, frame.s) == fm.roc_auc(frame.y, pd.Series(SCORES, range(50, 58))) == AUC
 

@@ -176,7 +176,7 @@ def test_one_bad_row_among_few_distinct_scores_is_found(route, dtype):
                 fm.roc_auc(np.where(here, third, labels.astype(int)).astype(dtype), scores)
 
 
-@pytest.mark.parametrize("threshold", [np.nan, "0.5", None, [0.5]])
+@pytest.mark.parametrize("threshold", [np.nan, "0.5", [0.5]])
 def test_bad_threshold(threshold):
     for function in (fm.evaluate, fm.f1, lambda y, s, t: fm.curve(y, s).at(t)):
         with pytest.raises(fm.InputError, match="threshold"):

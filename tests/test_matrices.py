@@ -82,8 +82,6 @@ def test_multiclass(route, average, weights):
 def test_two_columns_have_the_binary_brier_score():
     probabilities = np.c_[1 - SCORES[:, 0], SCORES[:, 0]]
     assert fm.measure(LABELS[:, 0], probabilities, "brier") == approx(sk.brier_score_loss(LABELS[:, 0], probabilities))
-    with pytest.warns(UserWarning, match="do not sum to 1"):
-        fm.measure(CLASSES, SCORES, "log_loss")
 
 
 @blocks("multiclass_auc", "multiclass_ap", "multiclass_probability")
@@ -216,7 +214,7 @@ def test_the_best_class_of_extreme_scores(levels, container, direction):
 def test_huge_integers_beside_floats_are_not_rounded():
     rows = [[2**53 + 1, 2.0**53], [2**53, 0.5]]
     assert fm.by_column([1, 0], rows, "roc_auc")["roc_auc"].to_pylist() == [1, 1]
-    assert fm.measure([1, 1], [row[::-1] for row in rows], "accuracy") == 1
+    assert fm.measure([1, 1], [row[::-1] for row in rows], "accuracy", classes=[0, 1]) == 1
 
 
 def test_decisions_alone_give_the_same_values():

@@ -33,6 +33,8 @@ def profit_of(tp, fp, tn, fn):
         ("cost(fp=1,fn=9)", "cost:fp=1,fn=9"),
         ("auc", "roc_auc"),
         ("F2", "f2"),
+        ("dice", "f1"),
+        ("f1_score", "f1"),
     ],
 )
 def test_a_slip_is_answered_with_the_nearest_spelling(written, meant):
@@ -174,3 +176,10 @@ def test_a_metric_of_ones_own():
         fm.measure(LABELS, SCORES, [profit, fm.threshold_metric(lambda tp, fp, tn, fn: tp, name="profit")])
     with pytest.raises(fm.InputError, match="must take tp, fp, tn, fn"):
         fm.threshold_metric(lambda tp: tp, name="short")
+
+
+@pytest.mark.parametrize("written", ["mrr", "map@k=10", "ndcg", "iou", "fdr", "rmse", "hit_rate", "mce", "tar"])
+def test_no_metric_is_suggested_unless_it_is_plainly_meant(written):
+    with pytest.raises(fm.InputError, match="There is no metric") as caught:
+        fm.measure(LABELS, SCORES, written)
+    assert "Did you mean" not in str(caught.value)

@@ -12,6 +12,7 @@ from fastmetrics.errors import InputError, check_choice
 from fastmetrics.inputs.class_scores import check_distributions, top_k_credit
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.labelled import Labelled
+from fastmetrics.inputs.masks import one_score_of_two
 from fastmetrics.inputs.matrices import width_of
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.averages import Averaging, Terms
@@ -194,16 +195,10 @@ def _check_average(average: str | None, labelled: Labelled, to_average: Mapping[
     elif to_average:
         table = "by_class" if labelled.kind == "multiclass" else "by_column"
         is_binary = labelled.kind == "multiclass" and labelled.scores.width == 2
-        advice = f" For two classes, pass {_binary_score(labelled)}." if is_binary else ""
+        advice = f" For two classes, {one_score_of_two('y_score')}." if is_binary else ""
         if labelled.kind == "multilabel":
             advice = " For a single 2-D mask, pass y_true.ravel() and y_score.ravel()."
         raise InputError(
             f"y_score has shape {labelled.scores.shape}, which gives {next(iter(to_average))} a value per column. Pass "
             f"average={' or '.join(map(repr, choices))}, or use fm.{table} for a table.{advice}"
         )
-
-
-def _binary_score(labelled: Labelled) -> str:
-    if labelled.holds_probabilities() and not labelled.from_logits:
-        return "the positive one's column, y_score[:, 1]"
-    return "the difference of their logits, y_score[:, 1] - y_score[:, 0], with from_logits=True"

@@ -49,7 +49,7 @@ def by_group(
     intervals: bool = False,
     method: IntervalMethod | None = None,
     confidence_level: float = 0.95,
-    n_resamples: int = 2000,
+    n_resamples: int | None = None,
     stratified: bool = False,
     cluster: Column | None = None,
     rng: Seed = None,
@@ -134,7 +134,7 @@ def _refuse_options_of_intervals(method: str | None, cluster: object, plan: Plan
         "method": method is not None,
         "cluster": cluster is not None,
         "confidence_level": plan.level != 0.95,
-        "n_resamples": plan.n_resamples != 2000,
+        "n_resamples": plan.n_resamples not in (None, 2000),
         "stratified": plan.stratified,
     }
     for option in is_given:

@@ -82,11 +82,10 @@ class PerGroup:
         self, metrics: Mapping[str, Metric], threshold: float, method: str | None, plan: Plan
     ) -> dict[str, MeanEstimate]:
         method = choose_resampling(method)
-        seed = plan.rng.integers(2**63)  # metrics that can use the same groups share their resamples
         estimates = {}
         for key, parts in self._parts(self.rows, metrics, threshold).items():
             metric = metrics[key]
-            found = self._resample([parts], metric, method, plan._replace(rng=np.random.default_rng(seed)))
+            found = self._resample([parts], metric, method, plan)
             estimate = resampled_interval(found.by_model[0], metric, method, found.evidence, plan.level)
             estimates[key] = MeanEstimate(estimate, name_of(method, metric), found.n_groups)
         return estimates

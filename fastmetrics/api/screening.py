@@ -29,6 +29,7 @@ def screen(
     data: Table | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
+    from_logits: bool = False,
     sample_weight: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
@@ -47,6 +48,8 @@ def screen(
     pos_label : label, optional
         The only class to test against the rest. By default each class is.
     {direction}
+    from_logits : bool, default False
+        As in the other functions. A column's ranks, and so its test, are the same either way.
     sample_weight : None
         Refused, since Mann and Whitney's test counts rows. `by_column` gives weighted areas.
     nan_policy : {"raise", "omit"}, default "raise"

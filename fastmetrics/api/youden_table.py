@@ -4,10 +4,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastmetrics.api.curves import curve
+from fastmetrics.api.curves import curve_of_columns
 from fastmetrics.engine.counts import corners
 from fastmetrics.errors import InputError
+from fastmetrics.inputs.columns import read_columns
 from fastmetrics.inputs.scores import read_number
+from fastmetrics.inputs.thresholds import are_probabilities
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.results.curves import Curve
 from fastmetrics.typing import (
@@ -64,7 +66,13 @@ def youden_index(
     """
     import pandas as pd
 
-    whole = curve(y_true, y_score, pos_label=pos_label)
+    whole = curve_of_columns(read_columns(y_true, y_score, pos_label=pos_label, are_scores=True), "warn")
+    ends = np.sort(whole.thresholds[[0, -1]])
+    if not are_probabilities(ends):
+        raise InputError(
+            f"youden_index takes its thresholds from 0 to 1, but the scores run from {ends[0]:.6g} to {ends[1]:.6g}. "
+            "Use fm.curve(y_true, y_score).best('youden'), or for logits pass scipy.special.expit(y_score)."
+        )
     thresholds = _thresholds(whole, step)
     table = whole.table(thresholds, METRIC_COLUMNS.values())
     tp, fp, tn, fn = (table[name].to_numpy() for name in ("tp", "fp", "tn", "fn"))

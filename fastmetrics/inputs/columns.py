@@ -13,7 +13,7 @@ from fastmetrics.errors import InputError, check_choice, listing
 from fastmetrics.inputs.arrays import to_vector, unmixed, unwrap_tensor
 from fastmetrics.inputs.lab_results import read_results
 from fastmetrics.inputs.labels import flag_positives
-from fastmetrics.inputs.masks import Shape, are_contiguous_masks, mask_shape, to_cells
+from fastmetrics.inputs.masks import Shape, are_contiguous_masks, mask_shape, one_score_of_two, to_cells
 from fastmetrics.inputs.predictions import Predicted, labels_or_flags_error, predicted_labels
 from fastmetrics.inputs.scores import Scale, numbers_of, read_scores, scale_for
 from fastmetrics.inputs.tables import ColumnPicker, check_aligned, column_names, lists_columns
@@ -340,9 +340,10 @@ def _refuse_several_columns(scores: Any, name: str, data: Any) -> None:
     """The names in a list, or a table's columns, would otherwise be counted as rows."""
     columns = list(scores) if lists_columns(scores, data) else column_names(scores)
     if columns is not None and len(columns) > 1:
+        two_classes = f" For two classes, {one_score_of_two(name)}." if len(columns) == 2 else ""
         raise InputError(
             f"{name} has the {len(columns):,} columns {listing(columns)}, but this function takes one. For several "
-            "models use fm.compare or fm.by_column, and for a column per class fm.measure or fm.by_class."
+            f"models use fm.compare or fm.by_column, and for a column per class fm.measure or fm.by_class.{two_classes}"
         )
 
 

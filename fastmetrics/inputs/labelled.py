@@ -14,9 +14,9 @@ from fastmetrics.inputs.batches import Batch, Kind, Labelled
 from fastmetrics.inputs.class_scores import as_classes, check_distributions, one_hot_classes
 from fastmetrics.inputs.classes import class_columns, label_columns, order_of_categories, read_classes
 from fastmetrics.inputs.columns import Columns, no_rows_error, read_columns
-from fastmetrics.inputs.labels import flag_positives, plain_label
+from fastmetrics.inputs.labels import flag_positives
 from fastmetrics.inputs.matrices import ArrayMatrix, Matrix, TableMatrix, read_matrix, width_of
-from fastmetrics.inputs.predictions import GLANCE_ROWS, holds_only, labels_or_flags_error, may_be_predicted
+from fastmetrics.inputs.predictions import GLANCE_ROWS, Predicted, holds_only, labels_or_flags_error, may_be_predicted
 from fastmetrics.inputs.row_survey import survey_rows
 from fastmetrics.inputs.scores import read_threshold
 from fastmetrics.inputs.tables import ColumnPicker, check_aligned, column_names, is_instance, lists_columns
@@ -82,11 +82,11 @@ def read_labelled(
         )
 
     labels: Matrix | Array
-    stated_positive = pos_label
     names = scores.names
-    outcomes = None
+    outcomes = could_be_predicted = None
     if kind == "multilabel":
         labels, outcomes = _read_label_matrix(y_true, data, scores)
+        could_be_predicted = may_be_predicted(_first_labels(labels), pos_label)
         if isinstance(labels, TableMatrix):
             labels, pos_label = _flag_table(labels, pos_label), None
         names = names if scores.has_names else labels.names
@@ -98,6 +98,7 @@ def read_labelled(
         if kind == "shared":
             rows = read_rows(y_true, pos_label)
             labels = rows.labels
+            could_be_predicted = may_be_predicted(rows.found, pos_label)
         else:
             rows = read_rows(_with_gaps_of_rows(vector, scores, pos_label, direction, nan_policy))
             labels, names = class_columns(vector, rows.scores, scores, classes, order_of_categories(picked, vector))
@@ -108,8 +109,8 @@ def read_labelled(
         labelled = replace(labelled, labels=labelled.by_row(labels))
     if classes is not None and kind != "multiclass":
         labelled = replace(with_a_class_per_row(labelled, "classes"), names=read_classes(classes, scores))
-    if labelled.kind != "multiclass" and not from_logits:
-        labelled = _with_predictions(labelled, stated_positive)
+    if could_be_predicted is not None and not from_logits:
+        labelled = _with_predictions(labelled, could_be_predicted)
     return replace(labelled, threshold=_read_thresholds(threshold, labelled))
 
 
@@ -120,7 +121,7 @@ def with_a_class_per_row(labelled: Labelled, needed_by: str) -> Labelled:
     classes = one_hot_classes(labelled)
     if classes is None:
         raise InputError(
-            f"{needed_by} is for one class per row, but y_true is a matrix that is not one-hot. For many labels, use "
+            f"{needed_by} is for a class per row, but y_true is a matrix that is not one-hot. For many labels, use "
             "fm.by_column, or fm.measure without classes."
         )
     return as_classes(labelled, classes)
@@ -133,12 +134,10 @@ def _picked(value: Any, picker: ColumnPicker, argument: str) -> Any:
     return picker.pick(value, argument)
 
 
-def _with_predictions(labelled: Labelled, pos_label: Any) -> Labelled:
+def _with_predictions(labelled: Labelled, labels: Predicted) -> Labelled:
     """Scores that hold only the two labels are predicted labels, by the rules of `read_models`."""
     scores = labelled.scores
-    found = labelled.rows.found if labelled.kind == "shared" else _first_values(scores, pos_label)
-    labels = may_be_predicted(found, pos_label)
-    if labels is None:
+    if isinstance(scores, ArrayMatrix) and not np.isin(scores.array[:GLANCE_ROWS], labels).any():
         return labelled
 
     def predicts(batch: Batch) -> list[bool]:
@@ -166,13 +165,14 @@ def _with_predictions(labelled: Labelled, pos_label: Any) -> Labelled:
     return labelled
 
 
-def _first_values(scores: Matrix, pos_label: Any) -> list[Any]:
-    """Of multilabel scores: the two labels that they could be, going by their first column."""
-    first = scores.read(slice(0, 1))
-    values = first.values[:GLANCE_ROWS] if first.categories is None else np.empty(0)
-    glimpsed = {1 if pos_label is None else plain_label(pos_label), *values.tolist()}
-    are_labels = len(glimpsed) == 2 and all(isinstance(each, int | float) and each % 1 == 0 for each in glimpsed)
-    return list(glimpsed) if are_labels else []
+def _first_labels(labels: Matrix) -> list[Any]:
+    """Those of the first column, or of an array's first rows."""
+    if isinstance(labels, ArrayMatrix):
+        first = labels.read_rows(slice(0, GLANCE_ROWS))
+    else:
+        first = labels.vectors[0] if isinstance(labels, TableMatrix) else labels.read(slice(0, 1))
+    known = first if first.missing is None else first.take(~first.missing)
+    return known._replace(values=np.unique(known.values)).to_list()
 
 
 def _lists_a_label_per_row(y_true: Any, scores: Matrix) -> bool:

@@ -141,6 +141,14 @@ def _ragged_error(name: str) -> InputError:
     )
 
 
+def one_score_of_two(name: str) -> str:
+    """The advice for a column per class, where there are two. One logit alone does not rank the rows."""
+    return (
+        f"pass the positive class's probability, {name}[:, 1], or the difference of two logits, "
+        f"{name}[:, 1] - {name}[:, 0]"
+    )
+
+
 def _unequal_shapes_error(label_shape: Shape, score_shape: Shape, name: str) -> InputError:
     label_lengths = [length for length in label_shape if length != 1]
     score_lengths = [length for length in score_shape if length != 1]
@@ -149,7 +157,7 @@ def _unequal_shapes_error(label_shape: Shape, score_shape: Shape, name: str) -> 
     elif sorted(label_lengths) == sorted(score_lengths):
         advice = "One looks transposed: put its axes in the other's order, with np.transpose or .permute"
     elif len(score_shape) == len(label_shape) + 1 and score_shape[:1] + score_shape[2:] == label_shape:
-        advice = f"If the second axis holds classes, pass the positive one's scores, such as {name}[:, 1]"
+        advice = f"If the second axis holds two classes, {one_score_of_two(name)}"
     else:
         advice = "Pass a score for each cell of the labels, in the same shape"
     labels = f"has shape {label_shape}" if label_shape else "is no mask"
@@ -169,6 +177,6 @@ def _matrix_error(label_shape: Shape, score_shape: Shape, name: str) -> InputErr
             "use fm.measure(..., average='macro') or fm.by_column for many labels, or .ravel() for a single mask."
         )
     return InputError(
-        f"{name} has shape {score_shape}, but (n,) or (n, 1) is needed; pass the positive class's column, such as "
-        f"{name}[:, 1]. For several classes, use fm.measure(..., average='macro') or fm.by_class."
+        f"{name} has shape {score_shape}, but (n,) or (n, 1) is needed; {one_score_of_two(name)}. "
+        "For several classes, use fm.measure(..., average='macro') or fm.by_class."
     )

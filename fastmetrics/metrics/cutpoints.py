@@ -1,20 +1,31 @@
 """The thresholds at which a metric is best, as `Curve.best` and the adapters ask for them."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from fastmetrics.engine.areas import share
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.scores import read_number
-from fastmetrics.metrics.cell_metric import Best, CellMetric, Top
+from fastmetrics.kernels.compiler import Array
+from fastmetrics.metrics.cell_metric import Best, CellMetric, Proportion, Top
 from fastmetrics.metrics.spelling import MetricLike, read_cell_metric, read_metric
+from fastmetrics.metrics.undefined import NEGATIVES, POSITIVES
 from fastmetrics.samples.goals import Goal, Limit
 from fastmetrics.samples.sample import Sample
-from fastmetrics.samples.steps import Points
+from fastmetrics.samples.steps import Cells, Points
 
 
 class NoThresholdError(InputError):
     """No threshold qualifies."""
+
+
+@dataclass(frozen=True)
+class _RowsCalled(CellMetric):
+    better: str = "higher"
+
+    def formula(self, cells: Cells) -> Array:
+        return share(cells.called, cells.rows)
 
 
 class CutpointRule(NamedTuple):
@@ -34,9 +45,28 @@ class CutpointRule(NamedTuple):
         if isinstance(where, Top):
             return where.boundary(sample)
         is_spelt = where is not None
-        return sample.best(Goal(self.metric, self.limits, defined_only=is_spelt), or_none=is_spelt)
+        return sample.best(Goal(self._to_make_best(sample), self.limits, defined_only=is_spelt), or_none=is_spelt)
 
-    def unmet(self) -> InputError:
+    def _to_make_best(self, sample: Sample) -> CellMetric:
+        """A limit on one class chooses a threshold without the other, as from normal samples alone.
+
+        A share of the absent class can only gain from calling more rows, if they are positives, or else fewer.
+        """
+        metric = self.metric
+        if not (self.limits and sample.size == 1 and isinstance(metric, Proportion)):
+            return metric
+        positives, negatives = sample.totals()[0]
+        if metric.needs == (POSITIVES,) and not positives:
+            return _RowsCalled(better="higher")
+        return _RowsCalled(better="lower") if metric.needs == (NEGATIVES,) and not negatives else metric
+
+    def unmet(self, sample: Sample | None = None) -> InputError:
+        if sample is not None and not sample.totals().all():
+            absent = "negatives" if sample.totals()[0, 0] else "positives"
+            return NoThresholdError(
+                f"There are no {absent}, so {self.metric.key} chooses no threshold. From one class, limit a share of "
+                "that class, as recall@fpr=0.05 does for negatives and specificity@recall=0.95 for positives."
+            )
         wanted = [f"{limit.metric.name} {'>=' if limit.side > 0 else '<='} {limit.bound:g}" for limit in self.limits]
         if not wanted:
             return NoThresholdError(f"{self.metric.key} is undefined at every threshold; choose another metric.")

@@ -24,8 +24,20 @@ LONGEST = 200
 NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 F_BETA = re.compile(r"f([0-9]+\.?[0-9]*|\.[0-9]+)")
 PLACES = ("best", "threshold", "k", "top")
-OTHER_NAMES = {"auc": "roc_auc", "auroc": "roc_auc", "ap": "average_precision", "pr_auc": "average_precision"}
+OTHER_NAMES = {
+    "auc": "roc_auc",
+    "auroc": "roc_auc",
+    "ap": "average_precision",
+    "pr_auc": "average_precision",
+    "acc": "accuracy",
+    "dice": "f1",
+    "nll": "log_loss",
+    "cross_entropy": "log_loss",
+    "matthews_corrcoef": "mcc",
+    "cohen_kappa": "kappa",
+}
 """What other libraries call them. These are only suggested."""
+TYPO_LIKENESS = 0.8  # any less, and one metric's short name passes for another's
 
 
 class _MisspeltError(InputError):
@@ -34,9 +46,17 @@ class _MisspeltError(InputError):
     def __init__(self, problem: str, word: str, known: Collection[str], choices: str) -> None:
         super().__init__(f"{problem} {choices}")
         self.problem, self.word, self.choices = problem, word, choices
-        close = difflib.get_close_matches(word.lower(), known, n=1, cutoff=0.5)
-        other = OTHER_NAMES.get(word.lower())
-        self.nearest = other if other in known else next(iter(close), None)
+        self.nearest = _plainly_meant(word.lower(), known)
+
+
+def _plainly_meant(word: str, known: Collection[str]) -> str | None:
+    """The known word of which this is another name, the only completion, or a slip of the keys."""
+    word = re.sub(r"_score(_loss)?$", "", word)  # as scikit-learn's functions end
+    word = OTHER_NAMES.get(word, word)
+    completions = [each for each in known if len(word) >= 4 and each.startswith(word)]
+    if word in known or len(completions) == 1:
+        return word if word in known else completions[0]
+    return next(iter(difflib.get_close_matches(word, known, n=1, cutoff=TYPO_LIKENESS)), None)
 
 
 def read_metric(metric: object) -> Metric:

@@ -288,7 +288,7 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
         sample = self._sample()
         ties = rule.choose(sample)
         if not len(ties.owners):
-            raise rule.unmet()
+            raise rule.unmet(sample)
         if isinstance(rule.metric.where, Top):
             ties = ties._replace(
                 cells=sample.cells_of_scores(np.flatnonzero(self._counts.thresholds == ties.thresholds))

@@ -22,6 +22,6 @@ def shortest_threshold(threshold: float, scores: Array, scale: Scale) -> float:
     leniently = ROUND_FLOOR if scale.direction == "higher" else ROUND_CEILING
     for digits in range(1, 17):
         shorter = float(Context(digits, leniently).create_decimal(str(threshold)))
-        if np.array_equal(scale.called(scores, shorter), called):
+        if scale.limit_hiding(shorter) is None and np.array_equal(scale.called(scores, shorter), called):
             return shorter
     return threshold
