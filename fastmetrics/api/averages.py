@@ -58,8 +58,6 @@ class Averaged:
     ) -> None:
         if average == "samples" and labelled.threshold is None:
             labelled = with_default_threshold(labelled, metrics)
-        if average is None:
-            _check_no_average(labelled, metrics)
         self._given_scores = labelled.scores
         labelled = read_for(labelled, metrics)
         is_multiclass = labelled.kind == "multiclass"
@@ -179,13 +177,6 @@ def replicate_averages(models: Sequence[Averaged], plan: Plan, bca: bool) -> lis
     return [
         {key: by_key[key]._replace(value=value) for key, value in own.items()} for own, by_key in zip(values, found)
     ]
-
-
-def _check_no_average(labelled: Labelled, metrics: Mapping[str, Metric]) -> None:
-    """Before the scores' scale is asked about, since for two classes one column may be the better way out."""
-    if labelled.kind == "multiclass":
-        to_average = {key: each for key, each in metrics.items() if not (each.over_classes or each.top_classes)}
-        _check_average(None, labelled, to_average)
 
 
 def _check_average(average: str | None, labelled: Labelled, to_average: Mapping[str, Metric]) -> None:

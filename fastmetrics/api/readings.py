@@ -8,6 +8,7 @@ import numpy as np
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.class_scores import as_classes, one_hot_classes, rows_off_one, through_softmax
 from fastmetrics.inputs.labelled import Labelled
+from fastmetrics.inputs.masks import one_score_of_two
 from fastmetrics.inputs.predictions import labels_or_flags_error
 from fastmetrics.inputs.thresholds import NO_THRESHOLD, USUAL_THRESHOLD, no_threshold_error
 from fastmetrics.metrics.metric import Metric, needing_threshold
@@ -57,9 +58,10 @@ def _of_classes(labelled: Labelled, metrics: Mapping[str, Metric]) -> Labelled:
         return through_softmax(labelled)
     if labelled.from_logits is None and not labelled.holds_probabilities():
         low, high = labelled.score_range()
+        two_classes = f" For two classes, {one_score_of_two('y_score')}." if labelled.scores.width == 2 else ""
         raise InputError(
             f"The classes' scores run from {low:.6g} to {high:.6g}, and a softmax would change {changed}. Pass "
-            "from_logits=True if they are logits, or from_logits=False to judge each column as it is."
+            f"from_logits=True if they are logits, or from_logits=False to judge each column as it is.{two_classes}"
         )
     return labelled
 

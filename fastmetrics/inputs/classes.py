@@ -51,8 +51,9 @@ def _named_classes(found: list[Any], scores: Matrix) -> list[Any] | None:
         return scores.names
     match = match_names(found, scores.names)
     if match.size == len(found):
-        are_whole = all(isinstance(label, int | float) for label in found)
-        names: list[Any] = [int(core) if are_whole and core.isdecimal() else core for core in match.cores]
+        are_numbers = all(isinstance(label, int | float) for label in found)
+        cores = [core.strip("_ ") for core in match.cores]
+        names: list[Any] = [int(core) if are_numbers and core.isdecimal() else core for core in cores]
         for label, column in zip(found, match.columns):
             names[column or 0] = label
         return names

@@ -37,6 +37,7 @@ OTHER_NAMES = {
     "cohen_kappa": "kappa",
 }
 """What other libraries call them. These are only suggested."""
+KEYBOARD = "qwertyuiop asdfghjkl zxcvbnm"
 TYPO_LIKENESS = 0.8  # any less, and one metric's short name passes for another's
 
 
@@ -56,7 +57,18 @@ def _plainly_meant(word: str, known: Collection[str]) -> str | None:
     completions = [each for each in known if len(word) >= 4 and each.startswith(word)]
     if word in known or len(completions) == 1:
         return word if word in known else completions[0]
-    return next(iter(difflib.get_close_matches(word, known, n=1, cutoff=TYPO_LIKENESS)), None)
+    close = difflib.get_close_matches(word, known, n=1, cutoff=TYPO_LIKENESS)
+    return next(iter(close or [each for each in known if _is_one_slip(word, each)]), None)
+
+
+def _is_one_slip(typed: str, word: str) -> bool:
+    """Two letters swapped, or one key beside the right one: which leave little likeness in a short word."""
+    slips = [got + meant for got, meant in zip(typed, word) if got != meant]
+    if len(typed) != len(word) or len(word) < 3:
+        return False
+    if len(slips) == 2:
+        return slips[0] == slips[1][::-1]
+    return len(slips) == 1 and (slips[0] in KEYBOARD or slips[0][::-1] in KEYBOARD)
 
 
 def read_metric(metric: object) -> Metric:
