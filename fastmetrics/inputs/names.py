@@ -1,7 +1,7 @@
 """Which column's name stands for which label, as `prob_High` does for "high"."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import product, takewhile
 from typing import Any, NamedTuple
 
@@ -27,8 +27,9 @@ def match_names(labels: Sequence[Any], names: Sequence[Any]) -> Match:
     """
     most = min(len(labels), len(names))
     texts = [WHOLE_FLOAT.sub("", str(name)) for name in names]
+    comparisons: list[Callable[[str], str]] = [str, _folded]
     best = Match([None] * len(labels), texts)
-    for spelled, cores, key in product(list(_spellings(labels)), list(_without_affixes(texts)), (str, _folded)):
+    for spelled, cores, key in product(list(_spellings(labels)), list(_without_affixes(texts)), comparisons):
         column_of = {key(core): column for column, core in enumerate(cores)}
         keys = list(map(key, spelled))
         if len(column_of) < len(names) or len(set(keys)) < len(labels):

@@ -4,6 +4,7 @@ An array is read a few rows at a time. A table or a sparse matrix is read by col
 """
 
 import functools
+import operator
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
@@ -88,8 +89,8 @@ def count_rivals(scores: Matrix, columns_of_rows: Array, direction: Direction) -
         own = block.values[np.arange(scores.rows), np.where(inside, columns_of_rows - span.start, 0)]
         return np.where(inside, _comparable(own), 0)
 
-    own = _by_columns(scores, own_scores, np.add)
-    better, tied = _by_columns(scores, lambda block, span: count(block.values, own), np.add)
+    own: Array = _by_columns(scores, own_scores, operator.add)
+    better, tied = _by_columns(scores, lambda block, span: count(block.values, own), operator.add)
     return better, tied
 
 

@@ -16,7 +16,10 @@ USUAL_THRESHOLD = 0.5
 NO_THRESHOLD = math.nan
 """What a sample holds in place of a threshold that no metric needs, or that does not exist."""
 WAYS_OUT = "Pass a threshold, or from_logits=True if they are logits, or let the metric choose one, as f1@best does."
-BITS_OF_ONE = {np.dtype(np.float32): np.uint32(0x3F800000), np.dtype(np.float64): np.uint64(0x3FF0000000000000)}
+BITS_OF_ONE: dict[Any, Any] = {
+    np.dtype(np.float32): np.uint32(0x3F800000),
+    np.dtype(np.float64): np.uint64(0x3FF0000000000000),
+}
 
 
 def threshold_for(columns: Columns, value: Any, needed_by: str | None) -> float:
