@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
+from scipy.special import expit
 
 import fastmetrics as fm
 
 Figure = pytest.importorskip("matplotlib.figure").Figure
 
 Y = np.tile([1, 0, 0], 40)
-SCORE = np.random.default_rng(0).normal(size=120) + Y
+SCORE = expit(np.random.default_rng(0).normal(size=120) + Y)
 SITE = ["$\\bad$"] * 60 + ["_b"] * 60
 
 

@@ -18,7 +18,7 @@ from fastmetrics.cli import (
     summary_command,
     table_command,
 )
-from fastmetrics.cli.commands import NotingRepeats, as_command
+from fastmetrics.cli.commands import RefusingRepeats, as_command
 from fastmetrics.cli.process import delivering_output, end_as_on_ctrl_c, readable
 from fastmetrics.cli.start import spare_pandas
 
@@ -31,7 +31,7 @@ def _epilog(example: str) -> str:
 
 def _add(function: Callable[..., None], example: str) -> None:
     # Without a short help of its own, the list of commands cuts each description to one line.
-    app.command(cls=NotingRepeats, short_help=function.__doc__, epilog=_epilog(example))(as_command(function))
+    app.command(cls=RefusingRepeats, short_help=function.__doc__, epilog=_epilog(example))(as_command(function))
 
 
 _add(evaluate_command.evaluate, evaluate_command.EXAMPLE)

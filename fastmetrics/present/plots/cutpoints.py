@@ -1,6 +1,7 @@
 """Marks at a cut-point: a dot on a curve, or a line across an axis of scores."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -8,8 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.lab_results import score_of_word
-from fastmetrics.inputs.scores import read_threshold
+from fastmetrics.inputs.scores import Scale, threshold_on
+from fastmetrics.kernels.compiler import Array
+from fastmetrics.metrics.spelling import read_cell_metric
 from fastmetrics.present.plots.arguments import for_each
 from fastmetrics.present.plots.phrases import drawable, say
 from fastmetrics.results.curves import Curve
@@ -34,8 +36,8 @@ def mark_point(ax: Axes, line: Line2D, curve: Curve, threshold: float | None, ra
     """A dot where the two metrics `rates` are at the threshold. The axes' limits must be final."""
     if threshold is None:
         return
-    table = curve.table([threshold], rates)
-    point = tuple(column[0].as_py() for column in table.columns[-2:])
+    cells = curve._sample().cells_at(threshold)
+    point = tuple(read_cell_metric(rate).of_cells(cells).item() for rate in rates)
     ax.plot(*point, "o", color=line.get_color(), markeredgecolor="white", markersize=7, zorder=3)
     x, y = np.clip((ax.transScale + ax.transLimits).transform(point), 0, 1)
     left = x + OFFSET if x + OFFSET + LABEL_WIDTH < 1 else x - OFFSET - LABEL_WIDTH
@@ -72,23 +74,32 @@ def name_grades(ax: Axes, curves: Sequence[tuple[str, Curve]]) -> None:
 def _threshold(given: Any, curve: Any) -> float:
     if not isinstance(curve, Curve):
         raise InputError("A table holds no cut-point; pass the Curve itself, or leave cutpoint out.")
-    return score_of_word(given, curve._scale.words) if isinstance(given, str) else read_threshold(given)
+    return threshold_on(curve._scale, given)
 
 
 def cutpoint_label(curve: Curve, threshold: float, lang: str) -> str:
     spelled = curve._scale.spelled(threshold)
     sign, beyond = ("≥", ">") if curve.direction == "higher" else ("≤", "<")
-    text = spelled if isinstance(spelled, str) else _shortest(curve, threshold)
-    is_limit = not curve._scale.is_graded and text.startswith(beyond)  # such as >1000, which has its own sign
-    rule = text if is_limit else f"{sign} {text}"
-    return f"{say('Cut-off', lang)} {drawable(rule)}"
+    if isinstance(spelled, str):
+        is_limit = not curve._scale.is_graded and spelled.startswith(beyond)  # such as >1000, which has its own sign
+        rule = drawable(spelled if is_limit else f"{sign} {spelled}")
+    else:
+        rule = _shortest_rule(curve, sign, threshold)
+    return f"{say('Cut-off', lang)} {rule}"
 
 
-def _shortest(curve: Curve, threshold: float) -> str:
-    if curve._scale.dtype == np.float32 and float(np.float32(threshold)) == threshold:
+def _shortest_rule(curve: Curve, sign: str, threshold: float) -> str:
+    scale, scores = curve._scale, curve._counts.thresholds
+    if scale.logits and not np.array_equal(scale.called(scores, float(threshold)), scale.called(scores, threshold)):
+        # So near 1, no probability tells this logit from the next.
+        return f"logit {sign} {_shortest(scores, replace(scale, logits=False), scale.cutoff(threshold).item())}"
+    return f"{sign} {_shortest(scores, scale, threshold)}"
+
+
+def _shortest(scores: Array, scale: Scale, threshold: float) -> str:
+    if scale.dtype == np.float32 and not scale.logits and float(np.float32(threshold)) == threshold:
         threshold = float(str(np.float32(threshold)))  # through text, a float32 0.1 stays 0.1
-    shortest = shortest_threshold(threshold, curve.thresholds, curve._scale)
-    return str(shortest).removesuffix(".0")
+    return str(shortest_threshold(threshold, scores, scale)).removesuffix(".0")
 
 
 def _write(ax: Axes, label: str, point: Any, coordinates: Any, wanted: tuple[float, float], colour: Any) -> None:

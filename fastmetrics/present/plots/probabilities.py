@@ -126,7 +126,7 @@ def decision_curve(
     highest = 0.01
     treating_all = {}  # by its values, so that models on the same rows share one guide
     for name, model in models:
-        table = model.net_benefit(RISKS) if isinstance(model, Curve) else model
+        table = model.net_benefit(_risks_of(model)) if isinstance(model, Curve) else model
         risks, benefit, treat_all = table_columns(table, "threshold", "model", "treat_all")
         draw_series(ax, (risks, benefit), name or say("Model", lang), given_style)
         treating_all[treat_all.tobytes()] = risks, treat_all
@@ -137,3 +137,8 @@ def decision_curve(
     name_guide(ax, ax.axhline(0, color="0.2", linewidth=0.8), say("Treat none", lang))
     ax.set_ylim(-0.15 * highest, 1.1 * highest)
     return draw_legend(ax, "best")
+
+
+def _risks_of(curve: Curve) -> list[float]:
+    """Beyond a limit such as <0.05, nobody knows which rows are called."""
+    return [risk for risk in RISKS.tolist() if curve._scale.limit_hiding(risk) is None]

@@ -65,7 +65,8 @@ def distributions(
     cutoffs = read_cutpoints(cutpoint, models)
     scores = np.concatenate([curve.thresholds.astype(float) for _, curve in models])
     edges = _edges(scores, read_count(bins, "bins", MOST_BINS))
-    ax = labelled_axes(ax, "Score", "Share of the outcome's rows", lang)
+    are_from_logits = all(curve._scale.logits for _, curve in models)
+    ax = labelled_axes(ax, "Predicted probability" if are_from_logits else "Score", "Share of the outcome's rows", lang)
     label = given_style.pop("label", None)  # it names the curve, which has a line for each outcome
     for (name, curve), cutoff in zip(models, cutoffs):
         inside = curve.thresholds.astype(float).clip(edges[0], edges[-1])

@@ -55,7 +55,7 @@ def note_on_methods(methods: Mapping[str, Mapping[str, str]], words: Words) -> s
     for metric, used in methods.items():
         markers_by_method: dict[str, list[str]] = {}
         for marker, method in used.items():
-            markers_by_method.setdefault(_method_name(method, words), []).append(marker)
+            markers_by_method.setdefault(_method_name(method, metric, words), []).append(marker)
         for method, markers in markers_by_method.items():
             subject = words.get(metric, metric)
             if len(markers_by_method) > 1:
@@ -68,7 +68,9 @@ def note_on_methods(methods: Mapping[str, Mapping[str, str]], words: Words) -> s
     return words["methods"].format(words["semicolon"].join(clauses))
 
 
-def _method_name(method: str, words: Words) -> str:
+def _method_name(method: str, metric: str, words: Words) -> str:
+    if (method, metric) == ("logit", "roc_auc"):
+        return words["logit_of_auc"]
     if method == "score":
         return words["score_method"]
     return words.get(method, words["bootstrap"] if "bootstrap" in method else method)
