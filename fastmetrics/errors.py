@@ -52,7 +52,7 @@ class SmallSampleWarning(UserWarning):
     >>> import fastmetrics as fm
     >>> with warnings.catch_warnings(action="ignore", category=fm.SmallSampleWarning):
     ...     fm.interval([1, 1, 1, 0, 0, 0], [9, 7, 3, 6, 2, 1]).method
-    'delong'
+    'logit'
     """
 
 

@@ -52,11 +52,11 @@ def expected_average(rows, average, metric, threshold=None):
     return mean_over(curves, weights_in_mean(curves, average), metric, threshold)
 
 
-def claims_of_average(rows, labels, scores, average, metrics, **threshold):
+def claims_of_average(rows, labels, scores, average, metrics, threshold=None, **options):
     """`labels` and `scores` are those of the rows, as the user holds them."""
-    found = fm.measure(labels, scores, metrics, average=average, **threshold, **rows.options)
+    found = fm.measure(labels, scores, metrics, threshold, average=average, **options, **rows.options)
     for metric in metrics:
-        yield Claim(f"{average}: {metric}", found[metric], expected_average(rows, average, metric, **threshold))
+        yield Claim(f"{average}: {metric}", found[metric], expected_average(rows, average, metric, threshold))
 
 
 def multilabel(rng, size):
@@ -121,12 +121,15 @@ def multiclass(rng, size):
     rows = rows._replace(labels=labels, scores=score_matrix(rng, labels))
     scores = pick(rng, LAYOUTS)(rows.scores)
     metrics = pick(rng, [AREAS, pick_some(rng, list(OVER_THRESHOLDS), 3)])
+    as_they_are = {"classes": range(width), "from_logits": False}
 
-    table = fm.by_class(classes, scores, metrics, **rows.options)
+    table = fm.by_class(classes, scores, metrics, **as_they_are, **rows.options)
     yield from claims_of_table("by_class", table, column_curves(rows), metrics)
-    yield from claims_of_average(rows, classes, scores, pick(rng, ["macro", "weighted", "micro"]), metrics)
+    yield from claims_of_average(
+        rows, classes, scores, pick(rng, ["macro", "weighted", "micro"]), metrics, **as_they_are
+    )
     called = rows.scores.argmax(axis=1) if rows.direction == "higher" else rows.scores.argmin(axis=1)
-    found = fm.measure(classes, scores, "accuracy", **rows.options)
+    found = fm.measure(classes, scores, "accuracy", **as_they_are, **rows.options)
     yield Claim("accuracy", found, np.average(called == classes, weights=rows.masses))
 
 

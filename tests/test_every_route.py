@@ -87,6 +87,8 @@ def check(route, case_name):
     if route in FOLLOWING_ROUTES:
         ideals = {key: read_metric(spelling).ideal for key, spelling in zip(by_key, expected)}
         by_key |= {key: abs(by_key[key] - ideal) for key, ideal in ideals.items() if ideal is not None}
+    if route == "by_class":  # where accuracy@k= counts classes, not rows
+        by_key = {key: value for key, value in by_key.items() if not key.startswith("accuracy@k=")}
     assert len(found) == len(by_key) or (route == "command_line" and found)
     wrong = {key: (value, by_key[key]) for key, value in found.items() if value != close_to(by_key[key])}
     assert not wrong

@@ -18,7 +18,7 @@ FOLDER = Path(__file__).parent / "data" / "released-0.1.0"
 RELEASED = json.loads((FOLDER / "interface.json").read_text())
 survey = SimpleNamespace(**runpy.run_path(str(FOLDER / "survey_interface.py")))
 
-CHANGED_DEFAULTS = {"progress": [None]}  # a terminal shows long resampling unasked, which changes no result
+CHANGED_DEFAULTS = {"progress": [None], "threshold": [None], "n_resamples": [None]}  # each now follows the input
 METRIC_OPTIONS = "threshold at_least at_most max_fpr pos_label direction nan_policy on_undefined"
 TORCHMETRICS_OPTIONS = "compute_on_cpu dist_sync_on_step process_group dist_sync_fn sync_on_compute compute_with_cache"
 
@@ -51,8 +51,7 @@ def test_every_released_call_still_binds(path):
         assert kind_now in (kind, "POSITIONAL_OR_KEYWORD"), name
         if kind == "POSITIONAL_OR_KEYWORD":
             assert present[position][0] == name
-        default = CHANGED_DEFAULTS.get(name, default)
-        assert not default or default_now == default, name
+        assert not default or default_now == CHANGED_DEFAULTS.get(name, default), name
 
     for name, kind, *default in present:
         assert name in released_names or default or kind.startswith("VAR_"), f"{name} is new and required"

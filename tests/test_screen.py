@@ -192,9 +192,9 @@ def test_sparse_scores_equal_dense_ones_and_are_not_filled_in(container, labels,
     truth, options = {
         "shared": (np.ma.MaskedArray(classes == 1, gap), {"nan_policy": "omit", "direction": "lower", "threshold": 0}),
         "dense": (flags, {"threshold": np.linspace(-1, 1, 11)}),
-        "sparse": (untidy(flags, sparse.csc_array), {}),
+        "sparse": (untidy(flags, sparse.csc_array), {"threshold": 0.5}),
         "zero is positive": (sparse.csr_array(flags), {"pos_label": 0, "threshold": 1.5}),
-        "multiclass": (np.arange(60) % 11, {}),
+        "multiclass": (np.arange(60) % 11, {"from_logits": False}),
     }[labels]
     metrics = [name for name in METRICS if name != "f1" or labels != "multiclass"]
     tabulate = fm.by_class if labels == "multiclass" else fm.by_column

@@ -15,7 +15,7 @@ from fastmetrics.inputs.class_scores import as_classes, check_distributions, one
 from fastmetrics.inputs.classes import class_columns, label_columns, order_of_categories, read_classes
 from fastmetrics.inputs.columns import Columns, no_rows_error, read_columns
 from fastmetrics.inputs.labels import flag_positives
-from fastmetrics.inputs.matrices import ArrayMatrix, Matrix, TableMatrix, read_matrix, width_of
+from fastmetrics.inputs.matrices import ArrayMatrix, Matrix, SparseMatrix, TableMatrix, read_matrix, width_of
 from fastmetrics.inputs.predictions import GLANCE_ROWS, Predicted, holds_only, labels_or_flags_error, may_be_predicted
 from fastmetrics.inputs.row_survey import survey_rows
 from fastmetrics.inputs.scores import read_threshold
@@ -144,33 +144,36 @@ def _with_predictions(labelled: Labelled, labels: Predicted) -> Labelled:
         columns = (batch.cells.scores[start:stop] for start, stop in pairwise(batch.offsets))
         return [holds_only(column, labels) for column in columns]
 
-    kind = scores.read(slice(0, 1)).values.dtype.kind
-    if kind == "b" and not isinstance(labels.negative, bool):
+    kinds = scores.kinds()
+    are_flags = (kinds == "b") & (not isinstance(labels.negative, bool))
+    are_predicted = np.concatenate(labelled.map(predicts, compact=True)) & ~are_flags
+    # A table's columns may be of several sorts. In an array, one that holds only these values is like the rest.
+    if not (are_predicted.any() if scores.has_names else are_predicted.all()):
         return labelled
-    are_predicted = np.concatenate(labelled.map(predicts, compact=True))
-    if not are_predicted.any():
-        return labelled
+    name = f"Column {labelled.names[int(are_predicted.argmax())]!r}"
     is_reversed = labels.direction == "lower" and labelled.direction == "higher"
     if is_reversed and labels.could_be_flags:
-        if kind != "f":
-            raise labels_or_flags_error(scores.name, labels)
+        if (kinds[are_predicted] != "f").any():
+            raise labels_or_flags_error(name, labels)
         return replace(labelled, predicted=labels)
     if are_predicted.all():
         return replace(labelled, predicted=labels, direction="lower" if is_reversed else labelled.direction)
-    if is_reversed and labelled.kind == "shared":
+    if is_reversed:
         raise InputError(
-            f"Column {labelled.names[int(are_predicted.argmax())]!r} holds predicted labels, beside columns of scores "
-            f"that run the other way; pass it as column == {labels.positive!r}."
+            f"{name} holds predicted labels, beside scores that run the other way; pass column == {labels.positive!r}."
         )
     return labelled
 
 
 def _first_labels(labels: Matrix) -> list[Any]:
     """Those of the first column, or of an array's first rows."""
+    if isinstance(labels, SparseMatrix):
+        return np.unique(np.append(labels.part(slice(0, 1)).data, 0)).tolist()
     if isinstance(labels, ArrayMatrix):
         first = labels.read_rows(slice(0, GLANCE_ROWS))
     else:
-        first = labels.vectors[0] if isinstance(labels, TableMatrix) else labels.read(slice(0, 1))
+        assert isinstance(labels, TableMatrix)
+        first = labels.vectors[0]
     known = first if first.missing is None else first.take(~first.missing)
     return known._replace(values=np.unique(known.values)).to_list()
 

@@ -56,6 +56,10 @@ class Matrix:
     def batches(self) -> list[slice]:
         return _cuts(0, self.width, BATCH_CELLS // self.rows)
 
+    def kinds(self) -> Array:
+        """Each column's kind of number, as `dtype.kind` writes it."""
+        return np.full(self.width, self.read(slice(0, 1)).values.dtype.kind)
+
     def check_held(self) -> None:
         """Before every cell is copied."""
 
@@ -146,6 +150,9 @@ class TableMatrix(Matrix):
         values = np.concatenate([numbers_of(unmixed(vector)) for vector in vectors])
         return Vector(self.name, values, missing, None, vectors[0].half)
 
+    def kinds(self) -> Array:
+        return np.array([vector.values.dtype.kind for vector in self.vectors])
+
     def take_columns(self, order: list[int]) -> Matrix:
         taken = TableMatrix.__new__(TableMatrix)
         Matrix.__init__(taken, self.name, self.rows, len(order), [self.names[column] for column in order])
@@ -206,6 +213,9 @@ class SparseMatrix(Matrix):
             if self._by_column is None:
                 self._by_column = self._value.tocsc()
         return self._by_column[:, columns]
+
+    def kinds(self) -> Array:
+        return np.full(self.width, self._value.dtype.kind)
 
     def rows_of(self, rows: Array) -> Any:
         """A copy of these rows as CSR, without stored zeros."""
