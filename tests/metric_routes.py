@@ -131,7 +131,9 @@ def by_class(case, metrics):
         for key, metric in read_metrics(metrics).items()
         if not metric.top_classes
     }
-    row = fm.by_class(classes, matrix, list(placed.values()), from_logits=False, **options_of(case)).to_pylist()[1]
+    row = fm.by_class(
+        classes, matrix, list(placed.values()), classes=range(3), from_logits=False, **options_of(case)
+    ).to_pylist()[1]
     return {key: row[metric.key] for key, metric in placed.items()}
 
 
