@@ -20,7 +20,7 @@ def test_paired_delong(race):
     second = score(labels, np.random.default_rng(1)).astype(np.float32)
     race.rivals(
         "Paired DeLong test, 2 models, 1M",
-        lambda: fm.compare(labels, {"a": first, "b": second}).pair("a", "b").p_value,
+        lambda: fm.compare(labels, {"a": first, "b": second}, method="delong").pair("a", "b").p_value,
         {"NumPy": lambda: by_hand.delong_p_value(labels, first, second)},
         {"MLstatkit": lambda: Delong_test(labels, first, second)[1]},
         agree=lambda ours, theirs: math.isclose(ours, theirs, abs_tol=1e-6),
@@ -41,7 +41,7 @@ def test_clustered_delong(race):
         "Paired DeLong test, 1M, weights and 100,000 clusters",
         lambda: fm.compare(labels, models, method="robust", **design),
         "without them",
-        lambda: fm.compare(labels, models),
+        lambda: fm.compare(labels, models, method="delong"),
         turns=9,
     )
 
