@@ -47,7 +47,7 @@ def test_readable_output():
 
 def test_hints():
     assert "--direction" in run("evaluate", "--direction", "lower").stderr
-    assert "outside the range" in run("evaluate", score="mean_radius").stderr
+    assert "outside the range" in run("evaluate", "--threshold", 0.5, score="mean_radius").stderr
     assert "outside" not in run("evaluate", "--threshold", 0).stderr
 
 

@@ -9,6 +9,8 @@ from pytest import approx
 from scipy import stats
 from sklearn import metrics as sk
 
+import fastmetrics as fm
+from fastmetrics.cli.prevalence import FREE_OF_PREVALENCE
 from tests.test_cli import DATA, ILL, run
 
 pytestmark = pytest.mark.compiled
@@ -144,3 +146,52 @@ def test_every_slice_must_pass():
 def test_a_bad_margin_is_refused_before_the_file_is_read(margin):
     result = run("compare", "--score", "logistic", "--fail-if-worse", margin, file="absent.csv")
     assert result.exit_code == 2 and "--fail-if-worse is" in result.stderr
+
+
+def in_population(prevalence, called):
+    """By Bayes' rule."""
+    found, flagged = called[ILL].mean(), called[~ILL].mean()
+    tp, fp = prevalence * found, (1 - prevalence) * flagged
+    fn, tn = prevalence - tp, 1 - prevalence - fp
+    return {"ppv": tp / (tp + fp), "npv": tn / (tn + fn), "net_benefit": tp - fp, "dcf": (fn + fp) / prevalence}
+
+
+@pytest.mark.parametrize("route", [(), ("--memory-limit", "1KB")])
+def test_requirements_are_judged_at_the_prevalence(route):
+    rules = "ppv>=0.9", "precision>=0.9", "npv>=0.999", "net_benefit>0", "dcf<1", "ppv:prevalence=0.5>=0.9"
+    arguments = [word for rule in (*rules, "sensitivity>0.9") for word in ("--require", rule)]
+    checks = gate("evaluate", "--prevalence", 0.001, *arguments, *route)["checks"]
+    called = DATA["forest"] >= 0.5
+    rare = in_population(0.001, called)
+    expected = [rare[name] for name in ("ppv", "ppv", "npv", "net_benefit", "dcf")]
+    expected += [in_population(0.5, called)["ppv"], called[ILL].mean()]
+    assert [check["value"] for check in checks] == approx(expected)
+    assert [check["passed"] for check in checks] == [False, False, True, False, False, True, True]
+
+
+def test_a_limit_is_at_the_prevalence_too_and_needs_no_threshold():
+    radius = DATA["mean_radius"]
+    calls = [radius >= threshold for threshold in np.unique(radius)[1:]]
+    best = max(called[ILL].mean() for called in calls if in_population(0.01, called)["ppv"] >= 0.9)
+    found = gate("evaluate", "--prevalence", 0.01, "--require", "recall@ppv=0.9>=0.7", score="mean_radius")
+    assert (found["passed"], found["checks"][0]["value"]) == (False, approx(best))
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "f1", "average_precision", "brier", "ppv@f1=0.5"])
+def test_a_gate_on_what_cannot_be_carried_to_the_prevalence_is_refused(metric):
+    required = run("evaluate", "--prevalence", 0.001, "--require", f"{metric}>=0.01")
+    assert required.exit_code == 2 and "depends on the prevalence" in required.stderr
+    compared = run("compare", "--score", "logistic", "--prevalence", 0.001, "--metric", metric, "--fail-if-worse", 0.1)
+    assert compared.exit_code == 2 and "--prevalence" in compared.stderr
+
+
+def test_what_is_taken_to_be_free_of_the_prevalence_is_so():
+    rare = fm.measure(ILL, DATA["forest"], FREE_OF_PREVALENCE, sample_weight=np.where(ILL, 0.01, 1))
+    assert rare == approx(fm.measure(ILL, DATA["forest"], FREE_OF_PREVALENCE))
+
+
+def test_non_inferiority_is_judged_at_the_prevalence():
+    arguments = "--score", "logistic", "--metric", "ppv", "--prevalence", 0.01, "--fail-if-worse", 0.1
+    (check,) = gate("compare", *arguments)["checks"]
+    expected = [in_population(0.01, DATA[model] >= 0.5)["ppv"] for model in ("logistic", "forest")]
+    assert [check["value"], check["baseline_value"]] == approx(expected)

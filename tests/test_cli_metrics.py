@@ -48,11 +48,11 @@ def test_intervals_and_groups_have_each_metric():
 
 
 @pytest.mark.compiled
-def test_compare_keeps_its_last_metric_and_says_so():
-    result = run("compare", "--score", "logistic", *ASKED, "--json")
+def test_compare_takes_one_metric():
+    result = run("compare", "--score", "logistic", "--metric", "recall@fpr=0.01", "--json")
     for row in json.loads(result.stdout)["models"]:
         assert row["estimate"] == approx(expected_of(DATA, row["model"])["recall@fpr=0.01"])
-    assert "--metric is given 2 times; only the last, 'recall@fpr=0.01'" in result.stderr
+    assert run("compare", "--score", "logistic", *ASKED).exit_code == 2
 
 
 def test_table_adds_columns():

@@ -67,8 +67,8 @@ def test_frequencies_compare_as_repeated_rows():
 def test_notes_name_flags():
     counts = run("evaluate", "--weight", "people", "--ci", file="-", input=COUNTS).stderr
     assert counts.count("--frequency") == 1 and "frequency=" not in counts
-    small = run("evaluate", "--ci", file="-", input=DATA.sample(40, random_state=0).to_csv(index=False)).stderr
-    assert small.count("too confident") == 1 and "--method robust" in small and "method=" not in small
+    refusal = run("compare", *TWO, "--method", "wilson").stderr
+    assert "--method wilson cannot" in refusal
 
 
 def test_a_method_serves_the_metrics_that_it_can():
@@ -77,10 +77,11 @@ def test_a_method_serves_the_metrics_that_it_can():
     assert found["roc_auc"]["method"] == "logit"
 
 
-def test_defaults_are_the_textbook_methods():
-    assert as_json("evaluate", "--ci")["intervals"]["roc_auc"]["method"] == "delong"
-    assert as_json("compare", *TWO)["method"] == "delong"
-    assert as_json("compare", *TWO, "--method", "robust")["method"] == "delong_t"
+def test_the_default_is_robust_and_classic_is_the_textbook():
+    assert as_json("evaluate", "--ci")["intervals"]["roc_auc"]["method"] == "logit"
+    assert as_json("evaluate", "--ci", "--method", "classic")["intervals"]["roc_auc"]["method"] == "delong"
+    assert as_json("compare", *TWO)["method"] == "delong_t"
+    assert as_json("compare", *TWO, "--method", "classic")["method"] == "delong"
 
 
 def test_clusters_reach_the_library():

@@ -66,7 +66,7 @@ def test_the_legend_has_each_scores_robust_interval_on_its_own_rows(plot, monkey
 
     monkeypatch.setattr(plot_command, "encoded", encoded)
     result = plot("roc", "a.svg")
-    assert "'risk' uses 80 rows" in result.output and "'gappy' uses 75 rows; 5 left out" in result.output
+    assert "80 for 'risk'; 75 for 'gappy' (5 omitted)" in result.output
     for entry, first in zip(legend, (0, 5), strict=True):
         found = fm.interval(LABELS[first:], RISKS[first:], method="robust")
         assert entry.endswith(f"AUC {found.estimate:.3f} (95% CI {found.low:.3f}–{found.high:.3f})")
@@ -83,7 +83,8 @@ def test_the_legend_has_each_scores_robust_interval_on_its_own_rows(plot, monkey
         (["confusion", "a.png", "--width", "40mm", "--height", "40mm"], "do not fit"),
         (["roc", "a.png", "--by", "site"], "--by has no effect"),
         (["groups", "a.png"], "needs --by"),
-        (["comparison", "a.png", "--metric", "recall"], "give --threshold"),
+        (["comparison", "a.png", "--threshold", "0.3"], "--threshold has no effect"),
+        (["det", "a.png", "--method", "classic"], "--method has no effect"),
     ],
 )
 def test_refusals_write_nothing(plot, tmp_path, arguments, message):

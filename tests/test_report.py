@@ -1,6 +1,7 @@
 """What the report says. tests/test_report_browser.py has how it looks and behaves."""
 
 import html
+import json
 import re
 from xml.etree import ElementTree
 
@@ -49,7 +50,6 @@ def test_each_score_has_its_own_rows_and_each_pair_its_common_ones(report):
     assert (pair[1], pair[-1]) == (f"{difference:.3f}", str(len(DATA) - 40))
     opening = html.unescape(page[: page.index("<svg")])
     assert f"{HOSTILE} has a higher AUC than radius" in opening and "missing value: 40." in opening
-    assert "0.5 is only a default" in opening
     assert page.count("<script") == 1
     for svg in re.findall("(?s)<svg.*?</svg>", page):
         assert ElementTree.fromstring(svg).tag == "{http://www.w3.org/2000/svg}svg"
@@ -129,9 +129,45 @@ def test_risks_and_subgroups(report):
         assert auc.startswith(f"{roc_auc_score(ILL[site == name], DATA['forest'][site == name]):.3f} (")
     titles = {row[0] for row in rows_of(page, "metrics")}
     assert {"Positive predictive value (prevalence 10%)", "Positive predictive value (this sample)"} <= titles
+    assert "0.5 is only a default" in page
     assert page.count("<svg") == 6 and "prevalence of 10%" in page
     assert "--risk takes probabilities" in report({"radius": DATA["mean_radius"]}, "--risk", code=2)
     assert "up to 100" in report({"forest": DATA["forest"], "site": DATA.index}, "--by", "site", code=2)
+
+
+def test_with_clusters_the_calibration_curve_has_no_band(report):
+    def bands(*arguments):
+        page = report({"forest": DATA["forest"], "site": DATA["fold"]}, "--risk", *arguments)
+        picture = re.search('(?s)data-name="calibration-1".*?</svg>', page)[0]
+        return picture.count("fill-opacity: 0.18")
+
+    assert (bands(), bands("--cluster", "site")) == (1, 0)
+
+
+def test_an_undefined_value_is_no_number(report):
+    page = report({"radius": DATA["mean_radius"]}, "--threshold", 1, "--prevalence", 0.1)
+    assert rows_of(page, "summary")[0][-1] == "–"
+    predictive = [row[1:3] for row in rows_of(page, "metrics") if row[0].startswith("Negative predictive")]
+    assert predictive == [["–", "not available"]] * 2
+
+
+def test_names_cannot_reorder_the_page(report):
+    grades = np.where(ILL ^ (DATA.index % 7 == 0), "high\u202e", np.where(DATA.index % 3, "low\x1b", "mid"))
+    scores = {"a\u202eb": DATA["forest"], "c\x1b[2J": grades, "site": np.where(DATA.index % 2, "x\u202e", "y")}
+    page = report(scores, "--levels", "low\x1b,mid,high\u202e", "--by", "site")
+    assert not {"\u202e", "\x1b"} & set(page)
+    assert [row[0] for row in rows_of(page, "summary")] == ["a\\u202eb", "c\\x1b[2J"]
+    explorer = json.loads(re.findall("data-explorer='(.*?)'", page)[1])
+    assert [stop[1] for stop in explorer["stops"]] == ["low\\x1b", "mid", "high\\u202e"]
+
+
+def test_the_page_gives_each_caution_once(report):
+    gaps = DATA.index < 40
+    scores = {name: DATA[name].mask(gaps) for name in ("forest", "logistic")}
+    page = report(scores | {"radius": DATA["mean_radius"].where(DATA["mean_radius"] >= 10, "<10")}, "--drop-missing")
+    for caution in ("flatters", "case-control", "missing value: 40", "Results recorded as &lt;10:"):
+        assert page.count(caution) == 1, caution
+    assert "forest, logistic: Rows left out" in page
 
 
 def test_the_languages_agree_and_the_chinese_is_the_clinicians():

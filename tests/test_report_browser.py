@@ -91,6 +91,28 @@ def test_the_interval_and_the_dot_follow_a_typed_cutoff(page):
     assert slider.locator("[data-problem]").is_visible()
 
 
+@pytest.mark.parametrize("direction", ["higher", "lower"])
+def test_a_cutoff_beyond_a_limit_is_refused(page, tmp_path, direction):
+    radius = DATA["mean_radius"]
+    recorded = radius.astype(object).mask(radius < 10, "<10").mask(radius > 20, ">20")
+    DATA.assign(recorded=recorded).to_csv(tmp_path / "study.csv", index=False)
+    arguments = "--direction", direction, "-o", tmp_path / "report.html"
+    assert run("report", *arguments, file=tmp_path / "study.csv", score="recorded").exit_code == 0
+    opened = page.context.browser.new_page()
+    opened.goto((tmp_path / "report.html").as_uri())
+
+    def true_positives_at(typed):
+        opened.locator(".slider [type=text]").fill(typed)
+        is_refused = opened.get_by_text("<10").and_(opened.locator(".slider .caution")).is_visible()
+        return None if is_refused else int(opened.locator("[data-cell=tp]").text_content())
+
+    for limit in (10, 20):
+        called = radius >= limit if direction == "higher" else radius <= limit
+        assert true_positives_at(str(limit)) == (called & ILL).sum()
+    assert [true_positives_at(typed) for typed in ("9.9", "5", "20.1")] == [None] * 3
+    assert true_positives_at(">20") == ((radius > 20) & ILL if direction == "higher" else ILL).sum()
+
+
 def saved(page, name, kind):
     with page.expect_download() as download:
         page.locator(f"[data-name={name}] [data-save={kind}]").click()

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from scipy import special, stats
 from typer.testing import CliRunner
 
 import fastmetrics as fm
@@ -150,3 +151,47 @@ def test_the_note_says_which_marker_had_which_method():
     note = fm.show(summary(Y, {"chosen": GRADED, "fixed": GRADED}, {"fixed": "mid"})).to_markdown()
     assert "choice of cut-off for Youden's index (of chosen);" in note
     assert "score method for Youden's index (of fixed), LR+" in note
+
+
+@pytest.mark.parametrize("options", [{}, {"prevalence": 0.1}, {"sample_weight": np.linspace(1, 2, 80)}])
+def test_an_undefined_value_is_no_number(options):
+    scores = {"all": [9, 8, 7, 2, 6, 3, 1, 1] * 10, "some": [9, 8, 7, 2, 6, 3, 0, 0] * 10}
+    with pytest.warns(fm.UndefinedMetricWarning, match="For 'all': .*npv") as caught:
+        everyone, some = summary(Y, scores, 1, **options).to_pylist()
+    assert [each.category for each in caught].count(fm.UndefinedMetricWarning) == 1
+    assert np.isnan([everyone["npv"], everyone["npv_low"], everyone["npv_high"]]).all()
+    assert some["npv"] == 1
+    with pytest.raises(fm.InputError, match=r"npv\S* is undefined"):
+        summary(Y, scores, 1, on_undefined="raise", **options)
+
+
+def test_the_classic_method_is_delongs_interval_and_its_z_test():
+    scores = np.random.default_rng(0).normal(size=80) + Y
+    (row,) = summary(Y, scores, 0.5, method="classic").to_pylist()
+    cases, controls = scores[np.equal(Y, 1)], scores[np.equal(Y, 0)]
+    wins = cases[:, None] > controls
+    error = np.sqrt(wins.mean(axis=0).var(ddof=1) / 40 + wins.mean(axis=1).var(ddof=1) / 40)
+    assert (row["roc_auc_low"], row["roc_auc_high"]) == pytest.approx(stats.norm.interval(0.95, wins.mean(), error))
+    assert row["p_value"] == pytest.approx(2 * stats.norm.sf((wins.mean() - 0.5) / error))
+    with pytest.raises(fm.InputError, match="gives none of these intervals"):
+        summary(Y, scores, method="mcnemar")
+
+
+def test_logits_give_the_table_of_their_probabilities():
+    logits = np.random.default_rng(0).normal(size=80) + 2 * np.array(Y) - 1
+    for threshold in (None, 0.3):
+        (found,) = summary(Y, logits, threshold, from_logits=True).to_pylist()
+        assert found == pytest.approx(summary(Y, special.expit(logits), threshold).to_pylist()[0])
+
+
+def test_counts_takes_a_method():
+    cells = "--tp", "45", "--fp", "10", "--fn", "5", "--tn", "90", "--json"
+
+    def lr_pos(*method):
+        result = CliRunner().invoke(app, ["counts", *cells, *method])
+        return next(row for row in json.loads(result.stdout) if row["metric"] == "lr_pos")
+
+    error = np.sqrt(1 / 45 - 1 / 50 + 1 / 10 - 1 / 100)
+    classic = lr_pos("--method", "classic")
+    assert [classic["low"], classic["high"]] == pytest.approx(np.exp(stats.norm.interval(0.95, np.log(9), error)))
+    assert lr_pos()["method"] == "score"

@@ -1,27 +1,33 @@
-"""The public functions on columns that are read already, as the command line and the report call them."""
+"""What `summary`, the commands and the report share: the public functions, on columns that are read already."""
 
-from collections.abc import Iterable, Mapping
+import math
+import warnings
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from fastmetrics.api.calibrations import calibration
-from fastmetrics.api.comparisons import compare
+from fastmetrics.api.comparisons import read_pairs, read_question
+from fastmetrics.api.contests import Request
 from fastmetrics.api.groups import table_with_intervals
-from fastmetrics.api.intervals import interval
-from fastmetrics.errors import InputError
+from fastmetrics.api.intervals import intervals_of
+from fastmetrics.api.paired_models import compare_slices, compare_whole
+from fastmetrics.errors import InputError, listing, warn
 from fastmetrics.inputs.columns import Columns
-from fastmetrics.inputs.groups import Combinations, group_codes
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.inputs.groups import Combinations
+from fastmetrics.inputs.scores import threshold_on
+from fastmetrics.inputs.thresholds import NO_THRESHOLD, threshold_for
+from fastmetrics.metrics.cutpoints import read_rule
 from fastmetrics.metrics.metric import Metric
-from fastmetrics.metrics.spelling import MetricLike, read_metric, read_metrics
 from fastmetrics.results.calibrations import Calibration
 from fastmetrics.results.comparisons import Comparison
-from fastmetrics.results.group_tables import key_columns_of
 from fastmetrics.results.intervals import Interval
+from fastmetrics.results.two_by_two import cutpoint_of
+from fastmetrics.samples.whole import Whole
 from fastmetrics.typing import Adjustment, Alternative, OnUndefined
-from fastmetrics.uncertainty.bootstrap import read_plan
+from fastmetrics.uncertainty.bootstrap import Plan, read_plan
 from fastmetrics.uncertainty.methods import choose_method
 
 if TYPE_CHECKING:
@@ -41,20 +47,58 @@ REPORTED = (
     "lr_neg",
 )
 BACKWARDS_AUC = 0.4
-MOST_DRAWN_ROWS = 500_000_000
+LEVEL = 0.95
+
+Name = TypeVar("Name")
+Result = TypeVar("Result")
 
 
-def resamples_for(rows: int) -> int:
-    """2,000, falling to 200 for millions of rows, where intervals are narrow and resamples are slow."""
-    affordable = MOST_DRAWN_ROWS // rows
-    in_whole_hundreds = affordable - affordable % 100
-    return min(max(in_whole_hundreds, 200), 2000)
+def plan_with(seed: int, level: float = LEVEL) -> Plan:
+    """The library's defaults, so that a command gives the library's answer."""
+    return read_plan(level, n_resamples=None, stratified=False, rng=seed, progress=None)
 
 
-class GroupIntervals(NamedTuple):
-    ends: dict[str, "pa.ChunkedArray"]
-    """The columns `<metric>_low` and `<metric>_high`, with the groups in the order of their keys."""
-    methods: dict[str, str]
+def for_each_score(names: Collection[Name], work: Callable[[Name], Result]) -> dict[Name, Result]:
+    """The work's result by score. An error names its score; a warning comes once, with the scores that it concerns."""
+    results = {}
+    concerned: dict[tuple[str, type[Warning]], dict[Name, None]] = {}
+    for name in names:
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            try:
+                results[name] = work(name)
+            except InputError as error:
+                if repr(name) not in str(error):
+                    error.args = (f"For {name!r}: {error}",)
+                raise
+        for each in caught:
+            concerned.setdefault((str(each.message), each.category), {})[name] = None
+    for (message, category), scores in concerned.items():
+        subject = f"For {listing(scores, len(scores))}: " if len(scores) < len(names) else ""
+        warn(subject + message, category)
+    return results
+
+
+def has_two_results(columns: Columns) -> bool:
+    """Whether the test says only yes or no, in words or in numbers, which leaves no cut-off to choose."""
+    if columns.scale.words or columns.scale.logits:
+        return columns.scale.is_qualitative
+    scores = columns.scores
+    are_flags = scores.min() == 0 and scores.max() == 1 and np.isin(scores, (0, 1)).all()
+    return bool(are_flags) or columns.predicted is not None
+
+
+def study_cutoff(columns: Columns) -> float:
+    """Where a study cuts a marker unless it is told: at the positive of two results, or else at Youden's best."""
+    if columns.predicted is not None:
+        return threshold_for(columns, None, needed_by="sensitivity")
+    if has_two_results(columns):
+        return 1 if columns.scale.direction == "higher" else 0
+    rule = read_rule("youden", None, None)
+    sample = Whole(columns)
+    best = cutpoint_of(rule.choose(sample), rule.metric, sample, columns.n_omitted, "nan")
+    if columns.scale.dtype == np.float32 and not columns.scale.logits:
+        return float(str(np.float32(best.threshold)))  # through text, a float32 0.1 stays 0.1
+    return threshold_on(columns.scale, best)
 
 
 def method_for(asked: str | None, metric: Metric, columns: Columns, paired: bool = False) -> str | None:
@@ -66,6 +110,16 @@ def method_for(asked: str | None, metric: Metric, columns: Columns, paired: bool
     return asked
 
 
+def refuse_if_unused(method: str | None, columns: Columns, metrics: Collection[Metric]) -> None:
+    """A method must serve one of these metrics."""
+    if all(method_for(method, metric, columns) != method for metric in metrics):
+        is_counted = columns.clusters is None and not columns.is_weighted
+        obstacle = "" if is_counted else " with weights or clusters"
+        raise InputError(
+            f"method {method!r} gives none of these intervals{obstacle}; use robust, classic, bootstrap or bca."
+        )
+
+
 def _by_method(asked: str | None, metrics: Mapping[str, Metric], columns: Columns) -> dict[Any, dict[str, Metric]]:
     shares: dict[str | None, dict[str, Metric]] = {}
     for key, metric in metrics.items():
@@ -73,18 +127,55 @@ def _by_method(asked: str | None, metrics: Mapping[str, Metric], columns: Column
     return shares
 
 
-def _sample_weight(columns: Columns) -> Array | None:
-    return columns.one_person_each().weights if columns.is_weighted else None
+def study_intervals(
+    columns: Columns,
+    metrics: Mapping[str, Metric],
+    threshold: float,
+    method: str | None,
+    plan: Plan,
+    on_undefined: OnUndefined,
+) -> dict[str, Interval]:
+    """Each metric's interval by this method or, where that cannot serve it, by the robust one."""
+    found: dict[str, Interval] = {}
+    for its_method, served in _by_method(method, metrics, columns).items():
+        found |= intervals_of(columns, served, threshold, its_method, plan, on_undefined)
+    return {key: _without_ends_if_undefined(found[key]) for key in metrics}
 
 
-def _options(columns: Columns, seed: int) -> dict[str, Any]:
-    return {
-        "sample_weight": _sample_weight(columns),
-        "frequency": columns.frequencies,
-        "cluster": None if columns.clusters is None else columns.clusters.values,
-        "n_resamples": resamples_for(len(columns.labels)),
-        "rng": seed,
-    }
+def _without_ends_if_undefined(found: Interval) -> Interval:
+    return replace(found, low=math.nan, high=math.nan) if math.isnan(found.estimate) else found
+
+
+class GroupIntervals(NamedTuple):
+    ends: dict[str, "pa.ChunkedArray"]
+    """The columns `<metric>_low` and `<metric>_high`, with the groups in the order of their keys."""
+    methods: dict[str, str]
+
+
+def group_intervals(
+    columns: Columns, metrics: Mapping[str, Metric], threshold: float, method: str | None, seed: int
+) -> GroupIntervals:
+    found = GroupIntervals({}, {})
+    for its_method, served in _by_method(method, metrics, columns).items():
+        table = table_with_intervals(columns, served, threshold, its_method, plan_with(seed), "nan")
+        for key in served:
+            found.ends.update({name: table[name] for name in (f"{key}_low", f"{key}_high")})
+            found.methods[key] = table.schema.metadata[f"{key}_method".encode()].decode()
+    return found
+
+
+def calibration_of(columns: Columns, on_undefined: OnUndefined) -> Calibration:
+    """Its intervals take the rows to be independent, whatever their clusters."""
+    is_half = columns.scale.half == "float16"  # the file's own type decides where a probability is clipped
+    return calibration(
+        columns.labels,
+        columns.scores.astype(np.float16) if is_half else columns.scores,
+        direction=columns.scale.direction,
+        from_logits=columns.scale.logits,
+        sample_weight=columns.one_person_each().weights if columns.is_weighted else None,
+        frequency=columns.frequencies,
+        on_undefined=on_undefined,
+    )
 
 
 def key_names(columns: Columns) -> list[str]:
@@ -95,107 +186,24 @@ def key_names(columns: Columns) -> list[str]:
     return list(combinations.names) if isinstance(combinations, Combinations) else ["group"]
 
 
-def _keys_by_row(columns: Columns) -> dict[str, "pa.Array"] | None:
-    if columns.groups is None:
-        return None
-    codes, keys = group_codes(columns.groups)
-    return {name: column.take(codes) for name, column in key_columns_of(keys).items()}
-
-
-def _stored_scores(columns: Columns) -> Array:
-    """The scores in the file's own type, which decides how a threshold rounds and where a loss is clipped."""
-    return columns.scores.astype(np.float16) if columns.scale.half == "float16" else columns.scores
-
-
-def reported_intervals(
-    columns: Columns,
-    threshold: float,
-    method: str | None,
-    seed: int,
-    also: Iterable[MetricLike] = (),
-    is_chosen: bool = False,
-) -> dict[str, Interval]:
-    """Of the metrics in `also`, then of the usual ones. All share their resamples.
-
-    If the threshold `is_chosen` by Youden's index on these rows, the interval of that index allows for the choice.
-    """
-    metrics = dict(read_metrics((*also, *REPORTED)))
-    if is_chosen:
-        metrics["youden"] = read_metric("youden@best")
-    for metric in metrics.values():
-        metric.check_scale(columns.scale)
-    found: dict[str, Interval] = {}
-    for its_method, served in _by_method(method, metrics, columns).items():
-        found |= interval(
-            columns.labels,
-            _stored_scores(columns),
-            list(served.values()),
-            method=its_method,
-            threshold=threshold,
-            direction=columns.scale.direction,
-            **_options(columns, seed),
-        )
-    return {key: replace(found[metric.key], n_omitted=columns.n_omitted) for key, metric in metrics.items()}
-
-
-def calibration_of(columns: Columns) -> Calibration:
-    """Its intervals take the rows to be independent, whatever their clusters."""
-    return calibration(
-        columns.labels,
-        _stored_scores(columns),
-        sample_weight=_sample_weight(columns),
-        frequency=columns.frequencies,
-        on_undefined="nan",
-    )
-
-
-def group_intervals(
-    columns: Columns, metrics: Mapping[str, Metric], threshold: float, method: str | None, seed: int
-) -> GroupIntervals:
-    """Without a method, they are robust."""
-    found = GroupIntervals({}, {})
-    for its_method, served in _by_method(method or "robust", metrics, columns).items():
-        plan = read_plan(0.95, resamples_for(len(columns.labels)), stratified=False, rng=seed, progress=None)
-        table = table_with_intervals(columns, served, threshold, its_method, plan, "nan")
-        for key in served:
-            found.ends.update({name: table[name] for name in (f"{key}_low", f"{key}_high")})
-            found.methods[key] = table.schema.metadata[f"{key}_method".encode()].decode()
-    return found
-
-
 def compare_models(
     models: Mapping[str, Columns],
-    metric: MetricLike,
+    metric: Metric,
     thresholds: Mapping[str, float],
-    method: Any,
+    method: str | None,
     seed: int,
     baseline: str | None = None,
     *,
     alternative: Alternative = "two-sided",
     margin: float = 0.0,
     adjust: Adjustment | None = "holm",
-    confidence_level: float = 0.95,
+    confidence_level: float = LEVEL,
     on_undefined: OnUndefined = "warn",
 ) -> Comparison:
     """In each group, if there are groups. Each model keeps its own direction, and its threshold if it has one."""
-    wanted = read_metric(metric)
-    for columns in models.values():
-        wanted.check_scale(columns.scale)  # the stored scores do not tell that they stand for grades
-    first = next(iter(models.values()))
-    result = compare(
-        first.labels,
-        {name: _stored_scores(columns) for name, columns in models.items()},
-        wanted,
-        method=method,
-        by=_keys_by_row(first),
-        baseline=baseline,
-        alternative=alternative,
-        margin=margin,
-        adjust=adjust,
-        confidence_level=confidence_level,
-        threshold=thresholds,
-        direction={name: columns.scale.direction for name, columns in models.items()},
-        on_undefined=on_undefined,
-        **_options(first, seed),
-    )
-    return replace(result, n_omitted=first.n_omitted)
+    names: list[Any] = list(models)
+    question = read_question(alternative, margin, metric)
+    request = Request(metric, names, read_pairs(names, baseline), question, adjust, confidence_level)
+    cutoffs = [thresholds.get(name, NO_THRESHOLD) for name in names]
+    compare = compare_whole if models[names[0]].groups is None else compare_slices
+    return compare(list(models.values()), cutoffs, request, method, plan_with(seed, confidence_level), on_undefined)

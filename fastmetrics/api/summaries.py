@@ -1,33 +1,46 @@
 """`summary`: the usual table of a diagnostic study, with a row per marker."""
 
 import json
+import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
-
-from fastmetrics.api.intervals import intervals_of
+from fastmetrics.api.studies import for_each_score, has_two_results, refuse_if_unused, study_cutoff, study_intervals
 from fastmetrics.docstrings import with_shared_parameters
-from fastmetrics.errors import InputError, check_on_undefined
+from fastmetrics.errors import UndefinedMetricWarning, check_choice, check_on_undefined, warn
 from fastmetrics.inputs.columns import Columns, read_models
 from fastmetrics.inputs.models import for_each_model, name_models
 from fastmetrics.inputs.scores import read_fraction, threshold_on
 from fastmetrics.inputs.tables import column_names
-from fastmetrics.metrics.cutpoints import read_rule
+from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import read_metric
 from fastmetrics.results.intervals import Interval
 from fastmetrics.results.short_thresholds import shortest_threshold
 from fastmetrics.samples.whole import Whole
-from fastmetrics.typing import Column, Direction, Label, ModelName, NanPolicy, OnUndefined, Seed, Table, Threshold
+from fastmetrics.typing import (
+    Column,
+    Direction,
+    IntervalMethod,
+    Label,
+    ModelName,
+    NanPolicy,
+    OnUndefined,
+    Seed,
+    Table,
+    Threshold,
+)
 from fastmetrics.uncertainty import delong
 from fastmetrics.uncertainty.auc_intervals import p_value_against_chance
 from fastmetrics.uncertainty.bootstrap import Plan, read_plan
-from fastmetrics.uncertainty.design import design_of
+from fastmetrics.uncertainty.design import Design, design_of
+from fastmetrics.uncertainty.inference import Question, wald_test
+from fastmetrics.uncertainty.methods import METHODS
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 AT_THRESHOLD = ("youden", "sensitivity", "specificity", "ppv", "npv", "lr_pos", "lr_neg")
+ROBUST_FOR_AN_AUC = ("logit", "newcombe")
 SETTINGS = b"fastmetrics.summary"
 """In the table's metadata, as JSON: what its notes must say."""
 
@@ -64,20 +77,22 @@ def summary(
     direction: Direction | Mapping[Any, Direction] = "higher",
     *,
     prevalence: float | None = None,
+    method: IntervalMethod | None = None,
     confidence_level: float = 0.95,
-    n_resamples: int = 2000,
+    n_resamples: int | None = None,
     stratified: bool = False,
     cluster: Column | None = None,
     rng: Seed = 0,
     progress: bool | None = None,
     data: Table | None = None,
     pos_label: Label | None = None,
+    from_logits: bool = False,
     sample_weight: Column | None = None,
     frequency: Column | None = None,
     nan_policy: NanPolicy = "omit",
     on_undefined: OnUndefined = "warn",
 ) -> "pa.Table":
-    """The usual table of a diagnostic study: a row per marker, each on its own complete rows, with robust intervals.
+    """The usual table of a diagnostic study: a row per marker, each on its own complete rows, with intervals.
 
     Where the threshold is chosen here, the interval of Youden's index allows for that. The others take it as given, as
     papers do, and so flatter the marker somewhat.
@@ -94,19 +109,24 @@ def summary(
         Which results point to the positive class: the same for all markers, or a dict by marker.
     prevalence : float, optional
         PPV and NPV are then those in a population with this prevalence, and not in the sample.
+    method : str, default "robust"
+        Any of `interval`'s, such as "classic" for R's. A metric that it cannot serve gets the robust one.
     {resampling}
     {data}
     {pos_label}
+    {from_logits}
     {sample_weight}
     {frequency}
     nan_policy : {"omit", "raise"}, default "omit"
         Whether a row with a missing value is left out of that marker and counted, or is an error.
-    {on_undefined}
+    on_undefined : {"warn", "nan", "raise"}, default "warn"
+        A figure without a denominator, such as the NPV where no result is negative, is NaN and has no interval. This
+        says whether it also warns, or is an error.
 
     Returns
     -------
     pyarrow.Table
-        `score`, `n_pos`, `n_neg`, `n_omitted`, `roc_auc`, `p_value` (against 0.5, in agreement with the interval),
+        `score`, `n_pos`, `n_neg`, `n_omitted`, `roc_auc`, `p_value` (against 0.5, by the interval's own variance),
         `threshold`, `youden`, `sensitivity`, `specificity`, `ppv`, `npv`, `lr_pos` and `lr_neg`; each estimate with
         `_low` and `_high`. If any threshold is a grade, that column is text. `fm.show` lays it out for a paper.
 
@@ -118,21 +138,28 @@ def summary(
     [{'score': 'crp', 'threshold': 7.0, 'specificity': 1.0}]
     """
     check_on_undefined(on_undefined)
+    check_choice("method", method, (None, *METHODS))
     plan = read_plan(confidence_level, n_resamples, stratified, rng, progress)
     given = _name_markers(scores, data)
     names = list(given)
-    thresholds = for_each_model(threshold, names, "threshold", None)
+    thresholds = dict(zip(names, for_each_model(threshold, names, "threshold", None)))
     directions = for_each_model(direction, names, "direction", "higher")
-    markers = {}
-    for name, its_threshold, way in zip(names, thresholds, directions):
-        argument = {f"scores[{name!r}]": (given[name], way)}
-        (columns,) = read_models(
-            y_true, argument, data, pos_label, sample_weight, nan_policy, cluster=cluster, frequency=frequency
+    models = {}
+    for name, way in zip(names, directions):
+        (models[name],) = read_models(
+            y_true,
+            {f"scores[{name!r}]": (given[name], way)},
+            data,
+            pos_label,
+            sample_weight,
+            nan_policy,
+            cluster=cluster,
+            frequency=frequency,
+            from_logits=from_logits,
         )
-        # A seed starts anew for each marker, so that its row does not depend on the others.
-        plan = plan._replace(rng=np.random.default_rng(rng))
-        markers[name] = judge_marker(name, columns, its_threshold, prevalence, plan, on_undefined)
-    return summary_table(markers, prevalence, plan.level)
+    stated = [name for name in names if thresholds[name] is not None]
+    cutoffs = for_each_score(stated, lambda name: threshold_on(models[name].scale, thresholds[name]))
+    return summary_table(judge_markers(models, cutoffs, prevalence, method, plan, on_undefined), prevalence, plan.level)
 
 
 def _name_markers(scores: Any, data: Any) -> dict[ModelName, Any]:
@@ -144,38 +171,58 @@ def _name_markers(scores: Any, data: Any) -> dict[ModelName, Any]:
     return {str(getattr(scores, "name", None) or "score"): scores}
 
 
-def judge_marker(
-    name: ModelName, columns: Columns, threshold: Any, prevalence: float | None, plan: Plan, on_undefined: OnUndefined
-) -> Marker:
-    design = design_of(columns, columns.labels)
-    try:
-        delong.require_variance(design)
-        cutoff = marker_threshold(columns, threshold)
-    except InputError as error:
-        raise InputError(f"For {name!r}: {error}") from None
-    is_chosen = threshold is None and not columns.scale.is_qualitative
+def judge_markers(
+    models: Mapping[Any, Columns],
+    cutoffs: Mapping[Any, float],
+    prevalence: float | None,
+    method: str | None,
+    plan: Plan,
+    on_undefined: OnUndefined,
+) -> dict[Any, Marker]:
+    """A marker without an entry in `cutoffs` gets the `study_cutoff`."""
+    metrics = _metrics(prevalence)
+    refuse_if_unused(method, next(iter(models.values())), metrics.values())
+    return for_each_score(
+        models, lambda name: _judge(models[name], cutoffs.get(name), metrics, method, plan, on_undefined)
+    )
+
+
+def _metrics(prevalence: float | None) -> dict[str, Metric]:
     spellings = {name: name for name in ("roc_auc", *AT_THRESHOLD)}
-    if is_chosen:
-        spellings["youden"] = "youden@best"
     if prevalence is not None:
         share = read_fraction(prevalence, "prevalence")
         spellings |= {name: f"{name}:prevalence={share!r}" for name in ("ppv", "npv")}
-    metrics = {name: read_metric(spelling) for name, spelling in spellings.items()}
-    intervals = intervals_of(columns, metrics, cutoff, "robust", plan, on_undefined)
-    return Marker(columns, cutoff, is_chosen, intervals, p_value_against_chance(delong.place(columns, design)).item())
+    return {name: read_metric(spelling) for name, spelling in spellings.items()}
 
 
-def _strictest_of_two(columns: Columns) -> int:
-    return 1 if columns.scale.direction == "higher" else 0
+def _judge(
+    columns: Columns,
+    given: float | None,
+    metrics: dict[str, Metric],
+    method: str | None,
+    plan: Plan,
+    on_undefined: OnUndefined,
+) -> Marker:
+    design = design_of(columns, columns.labels)
+    delong.require_variance(design)
+    cutoff = study_cutoff(columns) if given is None else given
+    is_chosen = given is None and not has_two_results(columns)
+    if is_chosen:
+        metrics = metrics | {"youden": read_metric("youden@best")}
+    # A paper's table has no place for a conventional value.
+    intervals = study_intervals(columns, metrics, cutoff, method, plan, "raise" if on_undefined == "raise" else "nan")
+    undefined = [name for name, found in intervals.items() if math.isnan(found.estimate)]
+    if undefined and on_undefined == "warn":
+        warn(f"Every row gets the same result, which leaves {', '.join(undefined)} undefined.", UndefinedMetricWarning)
+    auc = intervals["roc_auc"]
+    return Marker(columns, cutoff, is_chosen, intervals, _p_against_chance(auc, columns, design))
 
 
-def marker_threshold(columns: Columns, given: Any) -> float:
-    if given is not None:
-        return threshold_on(columns.scale, given)
-    if columns.scale.is_qualitative:
-        return _strictest_of_two(columns)
-    best = read_rule("youden", None, None).choose(Whole(columns)).thresholds[0]
-    return float(str(best)) if isinstance(best, np.float32) else best.item()  # through text, a float32 0.1 stays 0.1
+def _p_against_chance(auc: Interval, columns: Columns, design: Design) -> float:
+    """The textbook's z test goes with a textbook interval, as long as that has a variance to go on."""
+    if auc.method not in ROBUST_FOR_AN_AUC and auc.standard_error > 0:
+        return float(wald_test(auc.estimate - 0.5, auc.standard_error, Question()).p_value)
+    return p_value_against_chance(delong.place(columns, design)).item()
 
 
 def summary_table(markers: Mapping[Any, Marker], prevalence: float | None, level: float) -> "pa.Table":
@@ -211,6 +258,6 @@ def _rule_of(marker: Marker) -> str:
         if marker.is_chosen:
             number = shortest_threshold(number, marker.columns.scores, marker.columns.scale)
         return sign + str(number).removesuffix(".0")
-    is_only_positive = marker.columns.scale.is_qualitative and marker.threshold == _strictest_of_two(marker.columns)
+    is_only_positive = marker.columns.scale.is_qualitative and marker.threshold == study_cutoff(marker.columns)
     is_limit = not scale.is_graded and word.startswith(beyond)
     return word if is_only_positive or is_limit else sign + word

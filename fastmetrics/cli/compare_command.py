@@ -8,18 +8,20 @@ from typer import Option
 
 from fastmetrics.api.studies import compare_models
 from fastmetrics.cli import options, output
-from fastmetrics.cli.cutoffs import read_cutoff, spelled
+from fastmetrics.cli.cutoffs import cutoffs_for, spelled
 from fastmetrics.cli.gates import enforce
 from fastmetrics.cli.hints import hint_if_backwards, hint_if_outside
-from fastmetrics.cli.methods import read_method
+from fastmetrics.cli.methods import check_method
 from fastmetrics.cli.non_inferiority import check_margin, non_inferiority_gate
-from fastmetrics.cli.prevalence import in_population
-from fastmetrics.cli.slices import rows_in_words, where_worse, with_keys
+from fastmetrics.cli.notes import rows_in_words
+from fastmetrics.cli.prevalence import TAKING_A_PREVALENCE, carried, in_population
+from fastmetrics.cli.slices import where_worse, with_keys
 from fastmetrics.cli.study import Models, read_scores
 from fastmetrics.errors import InputError, listing, warn
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.metrics.families.areas import RocAuc
-from fastmetrics.metrics.spelling import read_metric
+from fastmetrics.metrics.metric import Metric
+from fastmetrics.metrics.spelling import read_metrics
 from fastmetrics.results.comparisons import Comparison
 from fastmetrics.results.display import Section
 from fastmetrics.typing import Direction
@@ -30,7 +32,7 @@ METRIC_HELP = (
     "Such as f2 or recall@fpr=0.01; see fastmetrics explain. [default: roc_auc; for qualitative tests, sensitivity and "
     "specificity]"
 )
-METHOD_HELP = "For the tests: robust, delong, delong_t, mcnemar, bootstrap or bca."
+METHOD_HELP = "For the tests: robust, classic (as R), delong, delong_t, mcnemar, bootstrap or bca. [default: robust]"
 GATE_HELP = "Exit with status 1 unless the others are shown to be within this of --baseline, or of the first."
 PREVALENCE_HELP = "Take a --metric such as ppv or npv in a population with this prevalence."
 
@@ -59,67 +61,81 @@ def compare(
         raise InputError(
             f"--baseline is {baseline!r}; name one that is given as --score or as a file: {listing(score)}."
         )
-    gate_method = read_method(method, robust_by_default=True)
-    method = read_method(method, robust_by_default=bool(by) or cluster is not None)
-    metrics = ["roc_auc" if metric is None else metric]
-    if prevalence is not None:
-        metrics = [in_population(metrics[0], prevalence)]
-    check_margin(fail_if_worse, read_metric(metrics[0]))
-    given = options.per_score("--threshold", threshold, score)
+    check_method(method)
+    wanted = _read_metric("roc_auc" if metric is None else metric, prevalence)
+    check_margin(fail_if_worse, wanted)
+    typed = options.per_score("--threshold", threshold, score)
 
     slicing = {}
+    metrics = {wanted.key: wanted}
     with study.opened(score, direction, by or (), cluster) as reader:
         models = read_scores(reader)
-        _note_common_rows(models)
+        common = rows_in_words(models[score[0]].n_people)
         if metric is None and all(columns.scale.is_qualitative for columns in models.values()):
-            metrics = ["sensitivity", "specificity"]
-        thresholds = _thresholds(given, models, metrics[0])
+            metrics = read_metrics(["sensitivity", "specificity"])
+        leading = next(iter(metrics.values()))
+        thresholds = _thresholds(typed, models, leading)
         if by:
             models, n_without_group = _in_slices(models, by)
             slicing = {"by": by, "n_without_group": n_without_group}
-        results = {name: compare_models(models, name, thresholds, method, seed, baseline) for name in metrics}
+        results = {
+            name: compare_models(models, each, thresholds, method, seed, baseline) for name, each in metrics.items()
+        }
         gates = {
-            name: non_inferiority_gate(
-                models, read_metric(name), fail_if_worse, thresholds, gate_method, seed, baseline
-            )
-            for name in metrics
+            name: non_inferiority_gate(models, each, fail_if_worse, thresholds, method, seed, baseline)
+            for name, each in metrics.items()
             if fail_if_worse is not None
         }
+        if reader.n_omitted:
+            warn(f"{reader.omission()} The scores are compared on the {common} that they have in common.")
+            reader.n_omitted = 0  # or the reader would mention them again
 
     directions = {name: columns.scale.direction for name, columns in models.items()}
     cutoffs = {name: spelled(value, models[name].scale) for name, value in thresholds.items()}
     rules = output.Part({"directions": directions, "thresholds": cutoffs} | slicing, [_rules(directions, cutoffs)])
-    parts = {name: _part_of(result, name, by) for name, result in results.items()}
+    parts = {name: _part_of(result, metrics[name], by) for name, result in results.items()}
     verdicts = {name: gate.part() for name, gate in gates.items()}
     if len(metrics) > 1:
         parts = {name: _under(name, part, verdicts.pop(name, None)) for name, part in parts.items()}
     output.show_parts([*parts.values(), rules, *verdicts.values()], as_json)
-    if read_metric(metrics[0]) == RocAuc():
-        for name in score:
-            aucs = [row["estimate"] for row in parts[metrics[0]].values["models"] if row["model"] == name]
-            hint_if_backwards(np.fmax.reduce(aucs), name)  # one small slice may be backwards by chance
+    if leading == RocAuc():
+        hint_if_backwards(_best_estimates(parts[leading.key]))
     enforce(list(gates.values()))
 
 
-def _note_common_rows(models: Mapping[str, Columns]) -> None:
-    columns = next(iter(models.values()))
-    if columns.n_omitted:
-        warn(f"The scores are compared on the {rows_in_words(columns.n_people)} that they have in common.")
+def _read_metric(spelling: str, prevalence: float | None) -> Metric:
+    if prevalence is not None and carried(spelling, prevalence) == spelling:
+        raise InputError(
+            f"--prevalence has no effect on {spelling!r}; leave it out, or give --metric one of "
+            f"{listing(TAKING_A_PREVALENCE)} without a prevalence of its own."
+        )
+    return in_population(spelling, prevalence)
 
 
-def _thresholds(given: Mapping[str, str], models: Mapping[str, Columns], metric: str) -> dict[str, float]:
+def _thresholds(typed: Mapping[str, str], models: Mapping[str, Columns], metric: Metric) -> dict[str, float]:
     """Empty for a metric that takes none."""
-    thresholds = {name: read_cutoff(given.get(name), columns.scale, name) for name, columns in models.items()}
-    if not read_metric(metric).uses_call_threshold:
-        if given:
-            warn(f"--threshold has no effect on {metric}; name a threshold metric without an @ with --metric.")
+    if not metric.uses_call_threshold:
+        if typed:
+            raise InputError(
+                f"--threshold has no effect on {metric.key}; leave it out, or give --metric one that is taken at a "
+                "threshold and has no @, such as sensitivity."
+            )
         return {}
+    thresholds = cutoffs_for(metric.key, typed, models)
     hint_if_outside(thresholds, models)
     return thresholds
 
 
-def _part_of(result: Comparison, metric: str, by: list[str] | None) -> output.Part:
-    worse = [where_worse(result, read_metric(metric), len(by))] if by else []
+def _best_estimates(comparison: output.Part) -> dict[str, float]:
+    """Each model's over the slices, since one small slice may be backwards by chance."""
+    best: dict[str, float] = {}
+    for row in comparison.values["models"]:
+        best[row["model"]] = np.fmax(best.get(row["model"], np.nan), row["estimate"])
+    return best
+
+
+def _part_of(result: Comparison, metric: Metric, by: list[str] | None) -> output.Part:
+    worse = [where_worse(result, metric, len(by))] if by else []
     return output.Part(_values_of(result), [*result._sections(), *worse])
 
 

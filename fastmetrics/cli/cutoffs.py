@@ -1,42 +1,45 @@
 """Cut-offs as the user knows them: a number, a grade or a limit."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from fastmetrics.errors import InputError, listing, warn
-from fastmetrics.inputs.lab_results import ABOVE, BELOW, reading_of
-from fastmetrics.inputs.scores import Scale, read_number
+from fastmetrics.api.studies import for_each_score
+from fastmetrics.errors import InputError, listing
+from fastmetrics.inputs.columns import Columns
+from fastmetrics.inputs.lab_results import reading_of
+from fastmetrics.inputs.scores import Scale, read_number, threshold_on
+from fastmetrics.inputs.thresholds import threshold_for
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-DEFAULT_THRESHOLD = 0.5
-"""Among grades, it sets the lowest apart from the others."""
 
-
-def read_cutoff(text: str | None, scale: Scale, name: str) -> float:
+def read_cutoff(text: str, scale: Scale, name: str) -> float:
     """The score that `--threshold` stands for in this column."""
-    if text is None:
-        return DEFAULT_THRESHOLD
     if scale.is_graded:
         return _rank_of(text, scale, name)
     for score, limit in scale.words:
         if reading_of(text) == reading_of(limit):
             return score
-    threshold = read_cutoff_number(text, name)
-    for _, limit in scale.words:
-        side, number = reading_of(limit) or (0, 0.0)
-        if (side == BELOW and threshold < number) or (side == ABOVE and threshold > number):
-            warn(f"The threshold {text} lies beyond the limit {limit} of {name!r}; such results count as at the limit.")
-    return threshold
+    return threshold_on(scale, read_cutoff_number(text, name))
 
 
-def read_cutoff_or_youden(text: str | None, scale: Scale, name: str) -> float | str | None:
-    """As `summary` takes it: a grade by its name, and `None` for the cut-off with the best Youden's index."""
-    if text is None or text.lower() == "youden":
-        return None
-    return spelled(read_cutoff(text, scale, name), scale)
+def cutoffs_for(needed_by: str, typed: Mapping[str, str], models: Mapping[str, Columns]) -> dict[str, float]:
+    """For a metric that is taken at a threshold: each score's `--threshold`, or else the library's default."""
+
+    def cutoff_of(name: str) -> float:
+        if name in typed:
+            return read_cutoff(typed[name], models[name].scale, name)
+        return threshold_for(models[name], None, needed_by)
+
+    return for_each_score(models, cutoff_of)
+
+
+def stated_cutoffs(typed: Mapping[str, str], models: Mapping[str, Columns]) -> dict[str, float]:
+    """Those of `--threshold` that are not the word "youden", which leaves the choice to the data."""
+    stated = [name for name, text in typed.items() if text.lower() != "youden"]
+    return for_each_score(stated, lambda name: read_cutoff(typed[name], models[name].scale, name))
 
 
 def read_cutoff_number(text: str, name: str) -> float:
@@ -62,7 +65,7 @@ def _rank_of(text: str, scale: Scale, name: str) -> float:
         return rank
     with suppress(ValueError):
         if scale.is_qualitative and 0 < float(text) < 1:
-            return float(text)
+            return int(scale.cutoff(float(text)))
     raise InputError(f"--threshold is {text!r}, but {name!r} holds grades; pass one of {listing(grades, 20)}.")
 
 

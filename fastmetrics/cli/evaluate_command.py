@@ -8,21 +8,22 @@ from typer import Option
 
 from fastmetrics.api.curves import evaluate_columns
 from fastmetrics.api.files import evaluate_stream
-from fastmetrics.api.studies import reported_intervals
+from fastmetrics.api.studies import REPORTED, plan_with, refuse_if_unused, study_intervals
 from fastmetrics.cli import options, output
-from fastmetrics.cli.cutoffs import DEFAULT_THRESHOLD, position_among, read_cutoff, read_cutoff_number, spelled
+from fastmetrics.cli.cutoffs import position_among, read_cutoff, read_cutoff_number, spelled
 from fastmetrics.cli.gates import enforce
 from fastmetrics.cli.hints import hint_if_backwards, hint_if_outside
-from fastmetrics.cli.methods import read_method, refuse_if_unused
+from fastmetrics.cli.methods import check_method
 from fastmetrics.cli.output import Part
-from fastmetrics.cli.prevalence import with_population
-from fastmetrics.cli.requirements import gate_of, metrics_for, read_requirement, takes_own_prevalence, without_required
-from fastmetrics.cli.slices import subgroups
+from fastmetrics.cli.prevalence import predictive_values, with_population
+from fastmetrics.cli.requirements import gate_of, metrics_for, read_requirement, without_required
+from fastmetrics.cli.slices import GROUP_METRICS, subgroups
 from fastmetrics.cli.study import Study, read_scores
-from fastmetrics.errors import InputError, warn
+from fastmetrics.errors import InputError
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.scores import Scale
-from fastmetrics.metrics.metric import Metric
+from fastmetrics.inputs.thresholds import threshold_if_any
+from fastmetrics.metrics.metric import Metric, needing_threshold
 from fastmetrics.metrics.spelling import read_metrics
 from fastmetrics.results.display import Section
 from fastmetrics.results.evaluations import Evaluation
@@ -31,7 +32,8 @@ if TYPE_CHECKING:
     from fastmetrics.inputs.files.reader import Reader
 
 EXAMPLE = "evaluate study.csv --label status --score risk --positive ill --ci"
-REQUIRE_HELP = "Exit with status 1 unless this holds over all rows, such as 'roc_auc>=0.9' in quotes; may be repeated."
+NO_TABLE = "The scores are no probabilities, so the 2x2 table needs --threshold, or --from-logits for logits."
+REQUIRE_HELP = "Exit with status 1 unless this holds, such as 'roc_auc>=0.9' in quotes; may be repeated."
 
 
 def evaluate(
@@ -51,16 +53,18 @@ def evaluate(
     seed: options.Seed = 0,
     direction: options.Direction = options.Way.HIGHER,
 ) -> None:
-    """Show the confusion matrix, the metrics and the best cut-points."""
+    """Show the areas, the best cut-points and, at a threshold, the confusion matrix and its metrics."""
     wanted = read_metrics(with_population(metric, prevalence))
-    requirements = [read_requirement(each) for each in require or ()]
+    requirements = [read_requirement(each, prevalence) for each in require or ()]
+    in_population = read_metrics(predictive_values(prevalence))
+    asked_for = [*wanted, *(each.metric.key for each in requirements)]
+    if not any("prevalence=" in key for key in asked_for):  # they are then all that --prevalence asks for
+        wanted |= in_population
     measured = wanted | metrics_for(requirements)
-    if prevalence is not None and any(map(takes_own_prevalence, requirements)):
-        warn(f"--prevalence does not change --require; for that, write a metric such as ppv:prevalence={prevalence:g}.")
     for flag, value in {"--method": method, "--cluster": cluster}.items():
         if value is not None and not ci:
             raise InputError(f"{flag} changes only the intervals; add --ci, or leave it out.")
-    method = read_method(method, robust_by_default=cluster is not None)
+    check_method(method)
     streams = memory_limit is not None or max_bins is not None
     if streams and (ci or by):
         raise InputError("--ci and --by need all rows in memory; leave them out, or --memory-limit and --max-bins.")
@@ -68,49 +72,62 @@ def evaluate(
     extras = []
     with study.opened([score], [direction], by or (), cluster) as reader:
         if streams:
-            result, scale = _streamed(reader, measured, threshold, max_bins, memory_limit)
+            result, columns = _streamed(reader, measured, threshold, max_bins, memory_limit)
         else:
-            models = read_scores(reader)
-            scale = models[score].scale
-            cutoff = read_cutoff(threshold, scale, score)
-            hint_if_outside({score: cutoff}, models)
+            columns = read_scores(reader)[score]
+            given = None if threshold is None else read_cutoff(threshold, columns.scale, score)
+            cutoff = threshold_if_any(columns, None, needing_threshold(measured)) if given is None else given
             with output.busy("Evaluating"):
-                result = evaluate_columns(models[score], cutoff, "warn", measured)
-            if ci:
-                extras.append(_intervals(models[score], wanted, cutoff, method, seed))
-            if by:
-                extras.append(subgroups(models[score], wanted, cutoff, by, ci, method, seed))
+                result = evaluate_columns(columns, cutoff, "warn", measured)
+        if result.threshold is not None:
+            hint_if_outside({score: result.threshold}, {score: columns})
+            result = _with_metrics(result, in_population)
+        if ci:
+            metrics = _available(wanted | in_population | read_metrics(REPORTED), result)
+            extras.append(_intervals(columns, metrics, cutoff, method, seed))
+        if by:
+            metrics = _available(GROUP_METRICS | wanted | in_population, result)
+            extras.append(subgroups(columns, metrics, cutoff, by, ci, method, seed))
 
-    gates = [gate_of(result, requirements, has_groups=bool(by))] if requirements else []
-    overall = _overall(_in_words(without_required(result, requirements), scale), score)
+    gates = [gate_of(result, requirements, bool(by), prevalence)] if requirements else []
+    overall = _overall(_in_words(without_required(result, requirements), columns.scale), score)
     output.show_parts([overall, *extras, *(gate.part() for gate in gates)], as_json)
-    hint_if_backwards(result.roc_auc, score)
+    hint_if_backwards({score: result.roc_auc})
     enforce(gates)
 
 
 def _streamed(
     reader: "Reader", wanted: Mapping[str, Metric], text: str | None, max_bins: int | None, memory_limit: str | None
-) -> tuple[Evaluation, Scale]:
+) -> tuple[Evaluation, Columns]:
+    """The evaluation, and the least and the greatest score of each batch."""
     from fastmetrics.inputs.files.reader import joined
 
-    if max_bins is not None and memory_limit is not None:
-        warn("--memory-limit has no effect beside --max-bins, whose bins bound the memory.")
     (score,) = reader.request.scores
-    threshold = _cutoff_before_reading(text, reader.request.levels, score)
+    threshold = None if text is None else _cutoff_before_reading(text, reader.request.levels, score)
     with output.busy(f"Streaming {reader.request.path.name}"):
         result = evaluate_stream(reader, threshold, max_bins, memory_limit, "warn", wanted)
     ends = reader.with_grades(0, joined(reader.ends))
-    if read_cutoff(text, ends.scale, score) != threshold:
-        raise InputError("With --memory-limit or --max-bins, a grade in --threshold needs the grades in --levels.")
-    hint_if_outside({score: threshold}, {score: ends})
-    return result, ends.scale
+    if text is not None and threshold is not None:
+        meant = read_cutoff(text, ends.scale, score)
+        if ends.scale.cutoff(meant) != ends.scale.cutoff(threshold):
+            raise InputError("With --memory-limit or --max-bins, a grade in --threshold needs the grades in --levels.")
+    return result, ends
 
 
-def _cutoff_before_reading(text: str | None, levels: Sequence[str], name: str) -> float:
-    if text is None:
-        return DEFAULT_THRESHOLD
+def _cutoff_before_reading(text: str, levels: Sequence[str], name: str) -> float:
     rank = position_among(text, levels)
     return read_cutoff_number(text, name) if rank is None else rank
+
+
+def _with_metrics(result: Evaluation, of_its_table: Mapping[str, Metric]) -> Evaluation:
+    measured = dict(result._measured) | {key: result[metric] for key, metric in of_its_table.items()}
+    return replace(result, _measured=tuple(measured.items()))
+
+
+def _available(metrics: Mapping[str, Metric], result: Evaluation) -> dict[str, Metric]:
+    """Without a threshold there is no 2x2 table, and none of its metrics."""
+    has_table = result.confusion is not None
+    return {key: metric for key, metric in metrics.items() if has_table or not metric.uses_call_threshold}
 
 
 def _in_words(result: Evaluation, scale: Scale) -> Evaluation:
@@ -133,12 +150,16 @@ def _in_words(result: Evaluation, scale: Scale) -> Evaluation:
 def _overall(result: Evaluation, score: str) -> Part:
     overview, *rest = result._sections()
     named = overview._replace(title=f"{overview.title} of {score!r}")
+    if result.confusion is None:
+        rest[-1] = rest[-1]._replace(note=NO_TABLE)
     return Part({"score": score} | result.to_dict(), [named, *rest])
 
 
-def _intervals(columns: Columns, wanted: Mapping[str, Metric], threshold: float, method: str | None, seed: int) -> Part:
-    refuse_if_unused(method, columns, wanted.values())
-    found = reported_intervals(columns, threshold, method, seed, also=wanted.values())
+def _intervals(
+    columns: Columns, metrics: Mapping[str, Metric], threshold: float, method: str | None, seed: int
+) -> Part:
+    refuse_if_unused(method, columns, metrics.values())
+    found = study_intervals(columns, metrics, threshold, method, plan_with(seed), "warn")
     rows = [(name, each.estimate, each.low, each.high, each.method) for name, each in found.items()]
     section = Section("95% intervals", ("", "estimate", "low", "high", "method"), rows)
     return Part({"intervals": {name: each.to_dict() for name, each in found.items()}}, [section])

@@ -10,10 +10,11 @@ from fastmetrics.errors import warn
 from fastmetrics.inputs.columns import Columns
 
 
-def hint_if_backwards(auc: float, name: str) -> None:
-    if auc < BACKWARDS_AUC:
+def hint_if_backwards(aucs: Mapping[str, float]) -> None:
+    backwards = [f"of {name!r} is {auc:.3f}" for name, auc in aucs.items() if auc < BACKWARDS_AUC]
+    if backwards:
         warn(
-            f"Hint: the AUC of {name!r} is {auc:.3f}, well under the 0.5 of guessing. Check that --positive names the "
+            f"Hint: the AUC {' and '.join(backwards)}, well under the 0.5 of guessing. Check that --positive names the "
             "condition, and whether --direction should be the other way."
         )
 
@@ -28,7 +29,8 @@ def hint_if_outside(thresholds: Mapping[str, float], models: Mapping[str, Column
         if scale.is_graded:
             warn(f"Hint: at the grade {spelled(threshold, scale)!r}, every row of {name!r} gets the same result.")
         else:
+            low, high = scale.as_thresholds(ends)
             warn(
-                f"Hint: the threshold {threshold:g} is outside the range of {name!r} ({ends[0]:g} to {ends[1]:g}), so "
+                f"Hint: the threshold {threshold:g} is outside the range of {name!r} ({low:g} to {high:g}), so "
                 "every row gets the same result. Choose another with --threshold."
             )

@@ -1,6 +1,7 @@
 """The gate of `compare --fail-if-worse`."""
 
 import math
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -30,25 +31,26 @@ def non_inferiority_gate(
     metric: Metric,
     margin: float,
     thresholds: Mapping[str, float],
-    method: Any,
+    method: str | None,
     seed: int,
     baseline: str | None,
 ) -> Gate:
     """Each other model, in each slice, must be shown to be less than `margin` worse than the baseline."""
     baseline = next(iter(models)) if baseline is None else baseline
-    result = compare_models(
-        models,
-        metric,
-        thresholds,
-        method,
-        seed,
-        baseline,
-        alternative="better",
-        margin=margin,
-        adjust=None,  # all tests must pass, so a worse model gets through with a chance of ALPHA at most
-        confidence_level=1 - 2 * ALPHA,  # each end is then the bound of a one-sided test
-        on_undefined="nan",
-    ).to_dict()
+    with warnings.catch_warnings(action="ignore"):  # the comparison beside the gate has given them all
+        result = compare_models(
+            models,
+            metric,
+            thresholds,
+            method,
+            seed,
+            baseline,
+            alternative="better",
+            margin=margin,
+            adjust=None,  # all tests must pass, so a worse model gets through with a chance of ALPHA at most
+            confidence_level=1 - 2 * ALPHA,  # each end is then the bound of a one-sided test
+            on_undefined="nan",
+        ).to_dict()
 
     keys = key_names(models[baseline])
     estimates = {(*map(row.get, keys), row["model"]): row["estimate"] for row in result["models"]}

@@ -13,22 +13,18 @@ def rows_in_words(count: int) -> str:
     return "1 row" if count == 1 else f"{count:,} rows"
 
 
-def counts_by_score(counts: Mapping[str, int]) -> str:
-    """Such as "1 row for 'a', 'b'; 9 rows for 'c'", or just "9 rows" where all scores agree. Empty if all are 0."""
-    scores_by_count: dict[int, list[str]] = {}
-    for name, count in counts.items():
-        scores_by_count.setdefault(count, []).append(name)
-    return "; ".join(
-        rows_in_words(count) + (f" for {listing(names, len(names))}" if len(names) < len(counts) else "")
-        for count, names in scores_by_count.items()
-        if count
-    )
-
-
 def note_omitted(models: Mapping[str, Columns]) -> None:
-    """Where each score is on its own complete rows."""
-    if omitted := counts_by_score({name: columns.n_omitted for name, columns in models.items()}):
-        warn(f"Rows with a missing value were omitted: {omitted}.")
+    """Where each score is on its own complete rows. Scores with equal counts are named together."""
+    if not any(columns.n_omitted for columns in models.values()):
+        return
+    scores_by_counts: dict[tuple[int, int], list[str]] = {}
+    for name, columns in models.items():
+        scores_by_counts.setdefault((columns.n_people, columns.n_omitted), []).append(name)
+    counts = [
+        f"{used:,} for {listing(names, len(names))}" + (f" ({omitted:,} omitted)" if omitted else "")
+        for (used, omitted), names in scores_by_counts.items()
+    ]
+    warn(f"Each score uses its own complete rows: {'; '.join(counts)}.")
 
 
 def each_fact_once(messages: Iterable[str]) -> list[str]:

@@ -18,7 +18,12 @@ from rich.text import Text
 from fastmetrics.cli.notes import each_fact_once
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.files.terms import with_flags
+from fastmetrics.inputs.thresholds import WAYS_OUT
 from fastmetrics.results.display import Section, as_text, for_screen, format_cell, visible
+
+WAYS_OUT_IN_FLAGS = (
+    "Pass --threshold, or --from-logits if they are logits, or let the metric choose one, as f1@best does."
+)
 
 
 class FailedGateError(Exception):
@@ -100,7 +105,9 @@ def busy(doing: str) -> Any:
 
 
 def _in_flags(message: str) -> str:
-    message = re.sub(r"""(^|(?<=[Pp]ass ))method[= ]['"](\w+)['"]""", r"--method \2", message)
+    message = re.sub(r"""(^|(?<=[Pp]ass )|(?<=: ))method[= ]['"](\w+)['"]""", r"--method \2", message)
+    message = message.replace(WAYS_OUT, WAYS_OUT_IN_FLAGS)
+    message = message.replace("pass one of the grades", "pass as --threshold one of the grades")
     message = message.replace("pass better='lower'", "pass --better lower").replace(
         "pass a baseline", "pass --baseline"
     )

@@ -6,21 +6,25 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from fastmetrics.api.summaries import marker_threshold
+from fastmetrics.api.studies import has_two_results, study_cutoff
 from fastmetrics.cli import options, output
-from fastmetrics.cli.cutoffs import read_cutoff_or_youden
+from fastmetrics.cli.cutoffs import cutoffs_for, stated_cutoffs
 from fastmetrics.cli.destinations import check_destination, writing
 from fastmetrics.cli.figure_files import drawing, encoded, read_page
 from fastmetrics.cli.hints import hint_if_outside
-from fastmetrics.cli.plot_kinds import KINDS, MARKED, OF_ESTIMATES, Drawing, draw, read_kind
+from fastmetrics.cli.methods import check_method
+from fastmetrics.cli.notes import note_omitted
+from fastmetrics.cli.plot_kinds import KINDS, MARKED, OF_ESTIMATES, WITH_INTERVALS, Drawing, draw, read_kind
 from fastmetrics.cli.study import Models
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, listing, warn
 from fastmetrics.inputs.columns import Columns
-from fastmetrics.metrics.spelling import read_metric
+from fastmetrics.metrics.metric import needing_threshold
+from fastmetrics.metrics.spelling import read_metrics
 
 EXAMPLE = "plot roc study.csv --label status --positive ill --score crp --score pct --mark -o figure.tiff --width 85mm"
 MOST_SCORES = 10
 THRESHOLD_HELP = "The cut-off to mark or to count at. A number, a grade or 'youden': once, or once per --score."
+METHOD_HELP = "For the intervals of roc, comparison and groups, such as classic (as R) or bca. [default: robust]"
 METRIC_HELP = "For comparison and groups [default: roc_auc]; for thresholds it may be repeated."
 
 
@@ -37,6 +41,7 @@ def plot(
     direction: options.Directions = None,
     metric: Annotated[list[str] | None, Option(metavar="M", help=METRIC_HELP)] = None,
     by: Annotated[list[str] | None, Option(metavar="COL", help="For groups: their column; may be repeated.")] = None,
+    method: Annotated[str | None, Option(metavar="NAME", help=METHOD_HELP)] = None,
     cluster: options.Cluster = None,
     lang: options.Lang = options.Language.EN,
     seed: options.Seed = 0,
@@ -49,54 +54,56 @@ def plot(
     if len(score) > MOST_SCORES:
         raise InputError(f"A figure holds up to {MOST_SCORES} scores; draw the others in another.")
     typed = options.per_score("--threshold", threshold, score)
-    _check_options(kind, bool(typed), mark, metrics, by, cluster)
+    needed_by = needing_threshold(read_metrics(metrics)) if kind in OF_ESTIMATES else None
+    _refuse_ignored(
+        kind,
+        {
+            "--mark": mark and kind not in MARKED,
+            "--threshold": bool(typed) and kind not in (*MARKED, "confusion") and needed_by is None,
+            "--metric": bool(metrics) and kind not in ("thresholds", *OF_ESTIMATES),
+            "--by": bool(by) and kind != "groups",
+            "--method": method is not None and kind not in WITH_INTERVALS,
+            "--cluster": cluster is not None and kind not in WITH_INTERVALS,
+        },
+    )
+    _check_needs(kind, metrics, by)
+    check_method(method)
     page = read_page(destination, width, height, dpi)
     check_destination(destination, *study.inputs)
 
     with drawing(page), study.opened_with_gaps(score, direction, by, cluster) as models:
-        needs_cutoffs = mark or bool(typed) or kind == "confusion"
-        cutoffs = _cutoffs(models, typed) if needs_cutoffs else {}
+        cutoffs = {}
+        if mark or typed or kind == "confusion":
+            cutoffs = _stated_or_chosen(typed, models)
+        elif needed_by is not None:
+            cutoffs = cutoffs_for(needed_by, typed, models)
+        hint_if_outside(cutoffs, models)
         with output.busy("Drawing"):
-            ax = draw(models, Drawing(kind, cutoffs, metrics, by, lang.value, seed))
+            ax = draw(models, Drawing(kind, cutoffs, metrics, by, lang.value, method, seed))
             contents, size = encoded(ax, page)
     with writing(destination) as file:
         file.write(contents)
-    for name, columns in models.items():
-        left_out = f"; {columns.n_omitted:,} left out for a missing value" if columns.n_omitted else ""
-        output.note(f"{name!r} uses {columns.n_people:,} rows{left_out}.")
+    note_omitted(models)
     print(size)
 
 
-def _check_options(
-    kind: str, has_threshold: bool, mark: bool, metrics: Sequence[str], by: Sequence[str], cluster: str | None
-) -> None:
-    """An option that this kind would ignore is refused."""
-    wanted = [read_metric(metric) for metric in metrics]
-    estimates_at_threshold = kind in OF_ESTIMATES and any(metric.uses_call_threshold for metric in wanted)
-    is_ignored = {
-        "--mark": mark and kind not in MARKED,
-        "--threshold": has_threshold and not (kind in (*MARKED, "confusion") or estimates_at_threshold),
-        "--metric": bool(metrics) and kind not in ("thresholds", *OF_ESTIMATES),
-        "--by": bool(by) and kind != "groups",
-        "--cluster": cluster is not None and kind not in ("roc", *OF_ESTIMATES),
-    }
+def _refuse_ignored(kind: str, is_ignored: Mapping[str, bool]) -> None:
     for flag, ignored in is_ignored.items():
         if ignored:
             raise InputError(f"{flag} has no effect on this {kind} plot; leave it out, or see fastmetrics plot --help.")
+
+
+def _check_needs(kind: str, metrics: Sequence[str], by: Sequence[str]) -> None:
     if kind == "groups" and not by:
         raise InputError("The groups plot needs --by, the column of the groups.")
     if kind in OF_ESTIMATES and len(metrics) > 1:
         raise InputError(f"The {kind} plot shows one metric; give --metric once.")
-    if estimates_at_threshold and not has_threshold:
-        raise InputError(f"{metrics[0]} is taken at a threshold; give --threshold.")
 
 
-def _cutoffs(models: Mapping[str, Columns], typed: Mapping[str, str]) -> dict[str, float]:
-    cutoffs = {}
-    for name, columns in models.items():
-        given = read_cutoff_or_youden(typed.get(name), columns.scale, name)
-        cutoffs[name] = marker_threshold(columns, given)
-        if given is None:
-            output.note(f"The cut-off of {name!r} is Youden's, chosen on these rows, which flatters it somewhat.")
-    hint_if_outside(cutoffs, models)
-    return cutoffs
+def _stated_or_chosen(typed: Mapping[str, str], models: Mapping[str, Columns]) -> dict[str, float]:
+    stated = stated_cutoffs(typed, models)
+    chosen = [name for name, columns in models.items() if name not in stated and not has_two_results(columns)]
+    if chosen:
+        names = listing(chosen, len(chosen))
+        warn(f"For {names} the cut-off is Youden's, chosen on these rows, which flatters it; say so in the caption.")
+    return {name: stated[name] if name in stated else study_cutoff(columns) for name, columns in models.items()}

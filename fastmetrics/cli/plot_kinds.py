@@ -1,23 +1,23 @@
 """The plots that a file of labels and scores can give, and what each is drawn from."""
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from fastmetrics.api.calibrations import calibration
 from fastmetrics.api.curves import curve_of_columns
 from fastmetrics.api.groups import table_with_intervals
 from fastmetrics.api.intervals import intervals_of
-from fastmetrics.api.studies import resamples_for
+from fastmetrics.api.studies import LEVEL, calibration_of, for_each_score, plan_with
 from fastmetrics.cli.hints import hint_if_backwards
-from fastmetrics.cli.slices import rows_in_words, with_keys
+from fastmetrics.cli.notes import rows_in_words
+from fastmetrics.cli.slices import with_keys
 from fastmetrics.errors import InputError, warn
 from fastmetrics.inputs.columns import Columns
+from fastmetrics.inputs.thresholds import NO_THRESHOLD
 from fastmetrics.metrics.spelling import read_metrics
 from fastmetrics.results.calibrations import Calibration
 from fastmetrics.results.curves import Curve
 from fastmetrics.results.intervals import Interval
 from fastmetrics.typing import Language
-from fastmetrics.uncertainty.bootstrap import Plan, read_plan
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -27,7 +27,9 @@ MARKED = ("roc", "precision_recall", "det", "gains", "thresholds", "distribution
 """Those that can mark a cut-point."""
 OF_ESTIMATES = ("comparison", "groups")
 KINDS = (*MARKED, "calibration", "decision_curve", "confusion", *OF_ESTIMATES)
-LEVEL = 0.95
+WITH_INTERVALS = ("roc", *OF_ESTIMATES)
+
+Result = TypeVar("Result")
 
 
 class Drawing(NamedTuple):
@@ -36,7 +38,14 @@ class Drawing(NamedTuple):
     metrics: Sequence[str]
     by: Sequence[str]
     lang: Language
+    method: str | None
     seed: int
+
+    def estimated(self, estimate: Callable[..., Result], name: str, columns: Columns) -> Result:
+        """By `intervals_of` or `table_with_intervals`. An undefined value is not drawn."""
+        metrics = read_metrics(self.metrics or "roc_auc")
+        cutoff = self.cutoffs.get(name, NO_THRESHOLD)
+        return estimate(columns, metrics, cutoff, self.method, plan_with(self.seed), "nan")
 
 
 def read_kind(typed: str) -> str:
@@ -55,7 +64,7 @@ def draw(models: Mapping[str, Columns], drawing: Drawing) -> "Axes":
     kind = drawing.kind
     options: dict[str, Any] = {"lang": drawing.lang}
     if kind in MARKED:
-        options["cutpoint"] = drawing.cutoffs
+        options["cutpoint"] = {name: models[name].scale.spelled(cutoff) for name, cutoff in drawing.cutoffs.items()}
     if kind == "thresholds" and drawing.metrics:
         options["metrics"] = drawing.metrics
     if kind == "roc":
@@ -69,7 +78,7 @@ def _result(models: Mapping[str, Columns], drawing: Drawing) -> Any:
     if drawing.kind == "groups":
         return _group_table(models, drawing)
     if drawing.kind == "calibration":
-        return {name: _calibration(name, columns) for name, columns in models.items()}
+        return for_each_score(models, lambda name: _calibration(models[name]))
     curves = {name: curve_of_columns(columns, "warn") for name, columns in models.items()}
     if drawing.kind == "confusion":
         return _tables(curves, drawing)
@@ -82,23 +91,19 @@ def _tables(curves: Mapping[str, Curve], drawing: Drawing) -> dict[str, Any]:
     tables = {}
     for name, curve in curves.items():
         cutoff = drawing.cutoffs[name]
-        tables[f"{name}: {cutpoint_label(curve, cutoff, drawing.lang)}"] = curve.at(cutoff)
+        tables[f"{name}: {cutpoint_label(curve, cutoff, drawing.lang)}"] = curve.at(curve._scale.spelled(cutoff))
     return tables
 
 
-def _plan(columns: Columns, seed: int) -> Plan:
-    return read_plan(LEVEL, resamples_for(len(columns.labels)), stratified=False, rng=seed, progress=None)
-
-
 def _intervals(models: Mapping[str, Columns], drawing: Drawing) -> dict[str, Interval]:
-    metrics = read_metrics(drawing.metrics or "roc_auc")
-    found = {}
-    for name, columns in models.items():
-        cutoff = drawing.cutoffs.get(name, 0.5)
-        (found[name],) = intervals_of(columns, metrics, cutoff, "robust", _plan(columns, drawing.seed), "warn").values()
-        if not drawing.metrics:
-            hint_if_backwards(found[name].estimate, name)
-    return found
+    def interval_of(name: str) -> Interval:
+        (found,) = drawing.estimated(intervals_of, name, models[name]).values()
+        return found
+
+    intervals = for_each_score(models, interval_of)
+    if not drawing.metrics:
+        hint_if_backwards({name: auc.estimate for name, auc in intervals.items()})
+    return intervals
 
 
 def _group_table(models: Mapping[str, Columns], drawing: Drawing) -> "pa.Table":
@@ -106,31 +111,21 @@ def _group_table(models: Mapping[str, Columns], drawing: Drawing) -> "pa.Table":
 
     from fastmetrics.present.plots.phrases import say
 
-    metrics = read_metrics(drawing.metrics or "roc_auc")
-    tables = []
-    for name, columns in models.items():
-        grouped, n_without_group = with_keys(columns, drawing.by)
+    def table_of(name: str) -> "pa.Table":
+        grouped, n_without_group = with_keys(models[name], drawing.by)
         if n_without_group:
-            warn(f"The groups of {name!r} leave out {rows_in_words(n_without_group)} with a missing --by value.")
-        cutoff = drawing.cutoffs.get(name, 0.5)
-        table = table_with_intervals(grouped, metrics, cutoff, "robust", _plan(grouped, drawing.seed), "warn")
-        if len(models) > 1:
-            table = table.rename_columns([*drawing.by, *table.column_names[len(drawing.by) :]])
-            table = table.add_column(0, say("score", drawing.lang), pa.array([name] * table.num_rows))
-        tables.append(table)
-    joined = pa.concat_tables(tables, promote_options="permissive")
+            warn(f"The groups leave out {rows_in_words(n_without_group)} with a missing --by value.")
+        table = drawing.estimated(table_with_intervals, name, grouped)
+        if len(models) == 1:
+            return table
+        table = table.rename_columns([*drawing.by, *table.column_names[len(drawing.by) :]])
+        return table.add_column(0, say("score", drawing.lang), pa.array([name] * table.num_rows))
+
+    joined = pa.concat_tables(for_each_score(models, table_of).values(), promote_options="permissive")
     return joined.replace_schema_metadata({"confidence_level": str(LEVEL)})
 
 
-def _calibration(name: str, columns: Columns) -> Calibration | Curve:
-    found = calibration(
-        columns.labels,
-        columns.scores,
-        direction=columns.scale.direction,
-        sample_weight=columns.one_person_each().weights if columns.is_weighted else None,
-        frequency=columns.frequencies,
-    )
-    if found.smooth.num_rows:
-        return found
-    warn(f"{name!r} has no smooth calibration curve, so it is drawn in bins.")
-    return curve_of_columns(columns, "warn")
+def _calibration(columns: Columns) -> Calibration | Curve:
+    """In bins, where the rows give no smooth curve."""
+    found = calibration_of(columns, "nan")
+    return found if found.smooth.num_rows else curve_of_columns(columns, "warn")

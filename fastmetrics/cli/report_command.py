@@ -6,21 +6,20 @@ from typing import Annotated
 from typer import Option
 
 from fastmetrics.cli import options
-from fastmetrics.cli.cutoffs import read_cutoff
+from fastmetrics.cli.cutoffs import stated_cutoffs
 from fastmetrics.cli.destinations import check_destination, writing
 from fastmetrics.cli.hints import hint_if_outside
-from fastmetrics.cli.methods import read_method, refuse_if_unused
-from fastmetrics.cli.prevalence import with_population
+from fastmetrics.cli.methods import check_method
+from fastmetrics.cli.prevalence import predictive_values
 from fastmetrics.cli.study import Models, read_each
 from fastmetrics.errors import InputError
 
 EXAMPLE = "report study.csv --label status --score risk --positive ill -o report.html --lang zh"
 MOST_SCORES = 10
-THRESHOLD_HELP = (
-    "A number or a grade; once, or once per --score. [default: 0.5 for scores in [0, 1] that lie on both sides of it, "
-    "else Youden's best]"
+THRESHOLD_HELP = "A number, a grade or 'youden': once, or once per --score. [default: youden; with --risk, 0.5]"
+RISK_HELP = (
+    "The scores are probabilities: cut at 0.5, and add calibration, the decision curve and the distributions of risk."
 )
-RISK_HELP = "The scores are probabilities: add calibration, the decision curve and the distributions of risk."
 
 
 def report(
@@ -46,14 +45,13 @@ def report(
     if len(score) > MOST_SCORES:
         raise InputError(f"A report holds up to {MOST_SCORES} scores; use compare for more.")
     typed = options.per_score("--threshold", threshold, score)
-    method = read_method(method, robust_by_default=True)
-    in_population = with_population((), prevalence)
+    check_method(method)
+    in_population = predictive_values(prevalence)
     check_destination(destination, *study.inputs)
     with study.opened(score, direction, by, cluster) as reader:
         models = read_each(reader)
-        thresholds = {name: read_cutoff(text, models[name].scale, name) for name, text in typed.items()}
+        thresholds = stated_cutoffs(typed, models)
         hint_if_outside(thresholds, models)
-        refuse_if_unused(method, models[score[0]], in_population, compares_aucs=len(score) > 1)
         analysis = Analysis(
             lang=lang.value,
             method=method,
@@ -62,6 +60,7 @@ def report(
             prevalence=prevalence,
             in_population=in_population,
             risk=risk,
+            cuts_at_half=risk and not typed,
         )
         page = render(reader.request, models, models.common, thresholds, by, analysis)
     with writing(destination) as file:

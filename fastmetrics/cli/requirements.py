@@ -9,9 +9,10 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from fastmetrics.cli.gates import Check, Gate
+from fastmetrics.cli.prevalence import in_population
 from fastmetrics.errors import InputError
 from fastmetrics.metrics.metric import Metric, Reading
-from fastmetrics.metrics.spelling import NUMBER, options_of, read_metric
+from fastmetrics.metrics.spelling import NUMBER
 from fastmetrics.results.display import Verbatim
 from fastmetrics.results.evaluations import Evaluation
 from fastmetrics.samples.sample import Sample
@@ -42,8 +43,13 @@ class _NanIfUndefined(Metric):
     def read(self, sample: Sample) -> Reading:
         return Reading(self.metric.read(sample).or_nan(), gaps={})
 
+    @property
+    def uses_call_threshold(self) -> bool:
+        return self.metric.uses_call_threshold
 
-def read_requirement(given: str) -> Requirement:
+
+def read_requirement(given: str, prevalence: float | None) -> Requirement:
+    """With a prevalence, it is a requirement on that population."""
     text = re.sub(r" ?([<>=@:,%]) ?", r"\1", " ".join(given.replace("≥", ">=").replace("≤", "<=").split()))
     parts = FORM.fullmatch(text)
     if parts is None:
@@ -51,7 +57,7 @@ def read_requirement(given: str) -> Requirement:
             f"--require is {given!r}; write a metric, one of >=, <=, > and <, and a number, as in 'roc_auc>=0.9'. "
             "Keep the quotes, or the shell takes > and < for itself."
         )
-    metric = read_metric(parts["metric"])
+    metric = in_population(parts["metric"], prevalence)
     number = parts["limit"].removesuffix("%")
     if not NUMBER.fullmatch(number) or not math.isfinite(float(number)):
         raise InputError(f"--require is {given!r}; end it in a number such as 0.9 or 90%, with a decimal point.")
@@ -65,11 +71,6 @@ def read_requirement(given: str) -> Requirement:
     return Requirement(text, metric, parts["relation"], limit)
 
 
-def takes_own_prevalence(requirement: Requirement) -> bool:
-    """Whether it depends on a prevalence, and is judged at that of the rows."""
-    return "prevalence" in options_of(type(requirement.metric)) and "prevalence=" not in requirement.text
-
-
 def metrics_for(requirements: Sequence[Requirement]) -> dict[str, Metric]:
     """To be measured with the others, since a stream is read only once. No metric is spelt like these keys."""
     return {each.text: _NanIfUndefined(metric=each.metric) for each in requirements}
@@ -80,9 +81,13 @@ def without_required(result: Evaluation, requirements: Sequence[Requirement]) ->
     return replace(result, _measured=tuple((key, value) for key, value in result._measured if key not in keys))
 
 
-def gate_of(result: Evaluation, requirements: Sequence[Requirement], has_groups: bool) -> Gate:
+def gate_of(
+    result: Evaluation, requirements: Sequence[Requirement], has_groups: bool, prevalence: float | None
+) -> Gate:
     """`result` has measured `metrics_for(requirements)`."""
     title = "requirements on all rows together" + (", not on each group" if has_groups else "")
+    if prevalence is not None:
+        title += f", at a prevalence of {prevalence:g}"
     checks = [_check(each, result) for each in requirements]
     return Gate(title, ("requirement", "value", "short by"), 1, {"scope": "overall"}, checks)
 

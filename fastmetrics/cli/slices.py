@@ -36,7 +36,7 @@ def with_keys(columns: Columns, by: Sequence[str]) -> tuple[Columns, int]:
 
 def subgroups(
     columns: Columns,
-    wanted: Mapping[str, Metric],
+    metrics: Mapping[str, Metric],
     threshold: float,
     by: list[str],
     ci: bool,
@@ -50,7 +50,6 @@ def subgroups(
         rows = rows_in_words(n_without_group)
         title += f", leaving out {rows} with a missing group"
         warn(f"The groups leave out {rows} with a missing --by value, which the overall result includes.")
-    metrics = GROUP_METRICS | dict(wanted)
     table = with_spelled_thresholds(table_of_columns(grouped, metrics, threshold, "nan"), columns.scale)
     sections = [section_of_table(title, table, n_keys=len(by))]
     methods = {}

@@ -4,20 +4,19 @@ from typing import Annotated
 
 from typer import Option
 
-from fastmetrics.api.studies import resamples_for
-from fastmetrics.api.summaries import judge_marker, summary_table
+from fastmetrics.api.studies import LEVEL, plan_with
+from fastmetrics.api.summaries import judge_markers, summary_table
 from fastmetrics.cli import options, output
-from fastmetrics.cli.cutoffs import read_cutoff_or_youden
+from fastmetrics.cli.cutoffs import stated_cutoffs
 from fastmetrics.cli.hints import hint_if_backwards, hint_if_outside
+from fastmetrics.cli.methods import check_method
+from fastmetrics.cli.notes import note_omitted
 from fastmetrics.cli.paper_output import Destination, Prevalence, check_table_destination, deliver
 from fastmetrics.cli.prevalence import check_prevalence
 from fastmetrics.cli.study import Study
-from fastmetrics.errors import warn
-from fastmetrics.uncertainty.bootstrap import read_plan
 
 EXAMPLE = "summary study.xlsx --label status --positive ill --score crp --score pct -o table.docx"
 THRESHOLD_HELP = "A number, a grade or 'youden': once, or once per --score. [default: youden]"
-LEVEL = 0.95
 
 
 def summary(
@@ -26,6 +25,7 @@ def summary(
     threshold: Annotated[list[str] | None, Option(metavar="T", help=THRESHOLD_HELP)] = None,
     direction: options.Directions = None,
     prevalence: Prevalence = None,
+    method: options.Method = None,
     cluster: options.Cluster = None,
     lang: options.Lang = options.Language.EN,
     as_json: options.Json = False,
@@ -35,20 +35,16 @@ def summary(
     """Make a paper's table: each marker's AUC, cut-off, sensitivity and more, on its own complete rows."""
     typed = options.per_score("--threshold", threshold, score)
     check_prevalence(prevalence)
+    check_method(method)
     check_table_destination(destination, *study.inputs)
     with study.opened_with_gaps(score, direction, cluster=cluster) as models:
-        thresholds = {name: read_cutoff_or_youden(typed.get(name), models[name].scale, name) for name in score}
-        hint_if_outside({name: given for name, given in thresholds.items() if isinstance(given, int | float)}, models)
-        markers = {}
+        cutoffs = stated_cutoffs(typed, models)
+        hint_if_outside(cutoffs, models)
         with output.busy("Evaluating"):
-            for name in score:
-                plan = read_plan(LEVEL, resamples_for(len(models[name].labels)), False, seed, None)
-                markers[name] = judge_marker(name, models[name], thresholds[name], prevalence, plan, "warn")
+            markers = judge_markers(models, cutoffs, prevalence, method, plan_with(seed), "nan")
 
     rows = [{"score": name} | marker.row() for name, marker in markers.items()]
     deliver(summary_table(markers, prevalence, LEVEL), rows if as_json else None, lang, destination)
-    if any(columns.n_omitted for columns in models.values()):
-        used = ", ".join(f"{columns.n_people:,} for {name!r}" for name, columns in models.items())
-        warn(f"Each score uses its own complete rows: {used}.")
-    for name, marker in markers.items():
-        hint_if_backwards(marker.intervals["roc_auc"].estimate, name)
+    if as_json:  # the table counts them in its own note
+        note_omitted(models)
+    hint_if_backwards({name: marker.intervals["roc_auc"].estimate for name, marker in markers.items()})

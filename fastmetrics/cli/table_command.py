@@ -16,13 +16,14 @@ from fastmetrics.cli import options, output
 from fastmetrics.cli.cutoffs import with_spelled_thresholds
 from fastmetrics.cli.destinations import check_destination, writing
 from fastmetrics.cli.hints import hint_if_backwards
-from fastmetrics.cli.prevalence import with_population
+from fastmetrics.cli.prevalence import predictive_values, with_population
 from fastmetrics.cli.study import Study, read_scores
 from fastmetrics.errors import InputError, warn
 from fastmetrics.inputs.scores import Scale
 from fastmetrics.metrics.spelling import read_cell_metric
 from fastmetrics.results.attributes import STANDARD
 from fastmetrics.results.curves import Curve
+from fastmetrics.results.display import visible
 from fastmetrics.results.table_sections import section_of_table
 
 if TYPE_CHECKING:
@@ -48,7 +49,8 @@ def table(
     """List the counts and metrics at each threshold. In a pipe, as CSV."""
     from pyarrow import csv, parquet
 
-    added = [read_cell_metric(each) for each in with_population(metric, prevalence)]
+    spellings = dict.fromkeys([*with_population(metric, prevalence), *predictive_values(prevalence)])
+    added = [read_cell_metric(each) for each in spellings]
     writers = {".csv": csv.write_csv, ".parquet": parquet.write_table}
     if destination is not None:
         if destination.suffix.lower() not in writers:
@@ -60,7 +62,9 @@ def table(
     if step is not None and columns.scale.is_graded:
         raise InputError(f"--step spaces numbers, but {score!r} holds grades; leave it out to list each grade.")
 
-    levels = None if step is None else _steps_over(curve, step)
+    levels = None
+    if step is not None:  # beyond a limit such as <0.5, the counts are unknown
+        levels = [level for level in _steps_over(curve, step) if columns.scale.limit_hiding(level) is None]
     if any(each.needs_probabilities for each in added):
         levels = _below_certainty(curve.thresholds.tolist() if levels is None else levels)
 
@@ -79,12 +83,12 @@ def table(
     else:
         shown = rows(SHOWN_METRICS)
         output.show([section_of_table(f"Thresholds of {score!r}", shown, n_keys=1)], flag_for_all="-o")
-    hint_if_backwards(curve.roc_auc, score)
+    hint_if_backwards({score: curve.roc_auc})
 
 
 def _as_spreadsheet_text(scale: Scale) -> Scale:
     """A grade that a spreadsheet would run as a formula gets an apostrophe."""
-    words = tuple((score, f"'{word}" if FORMULA.match(word) else word) for score, word in scale.words)
+    words = tuple((score, visible(f"'{word}" if FORMULA.match(word) else word)) for score, word in scale.words)
     return replace(scale, words=words)
 
 

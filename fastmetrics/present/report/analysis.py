@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fastmetrics.metrics.spelling import read_metric
+from fastmetrics.api.studies import REPORTED
+from fastmetrics.metrics.metric import Metric
+from fastmetrics.metrics.spelling import read_metric, read_metrics
 from fastmetrics.metrics.texts import words_of
 from fastmetrics.present.report.phrases import say
 
 
 class Analysis(NamedTuple):
     lang: str = "en"
-    method: str | None = "robust"
+    method: str | None = None
     seed: int = 0
     cluster: str | None = None
     """The name of its column."""
@@ -19,6 +21,8 @@ class Analysis(NamedTuple):
     """The spellings of PPV and NPV at that prevalence."""
     risk: bool = False
     """Whether the scores are probabilities."""
+    cuts_at_half: bool = False
+    """Whether risks on both sides of 0.5 are cut there, and not at Youden's best."""
 
     def say(self, phrase: str, **values: object) -> str:
         return say(self.lang, phrase, **values)
@@ -34,6 +38,11 @@ class Analysis(NamedTuple):
 
     def meaning(self, spelling: str) -> str:
         return words_of(read_metric(spelling), self.lang).meaning
+
+    @property
+    def metrics(self) -> dict[str, Metric]:
+        """Those that each score gets an interval for."""
+        return read_metrics((*self.in_population, *REPORTED))
 
     @property
     def rates(self) -> dict[str, str]:

@@ -5,11 +5,15 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from fastmetrics.api.studies import has_two_results, study_cutoff
+from fastmetrics.inputs.columns import Columns
+from fastmetrics.inputs.lab_results import ABOVE, BELOW, MEASURED, reading_of
 from fastmetrics.inputs.scores import Scale
+from fastmetrics.inputs.thresholds import USUAL_THRESHOLD
+from fastmetrics.kernels.compiler import Array
 from fastmetrics.results.curves import Curve
+from fastmetrics.results.display import visible
 from fastmetrics.results.short_thresholds import shortest_threshold
-
-DEFAULT = 0.5
 
 
 class Cutoff(NamedTuple):
@@ -18,52 +22,57 @@ class Cutoff(NamedTuple):
     origin: Literal["given", "default", "youden", "qualitative"]
 
 
-def is_qualitative(curve: Curve, scale: Scale) -> bool:
-    if scale.is_graded:
-        return scale.is_qualitative
-    return len(curve) == 2 and set(curve.thresholds.tolist()) == {0, 1}
+def own_cutoff(columns: Columns, curve: Curve) -> Cutoff:
+    """The one that the data suggest, as in `summary`."""
+    scale = columns.scale
+    value = study_cutoff(columns)
+    if has_two_results(columns):
+        return Cutoff(value, _as_recorded(value, scale), "qualitative")
+    return Cutoff(value, _as_recorded(shortest_threshold(value, _scores_of(curve), scale), scale), "youden")
 
 
-def reported_cutoff(curve: Curve, scale: Scale, given: float | None) -> Cutoff:
+def reported_cutoff(curve: Curve, scale: Scale, given: float | None, own: Cutoff, cuts_at_half: bool) -> Cutoff:
     if given is not None:
-        if scale.is_graded:
-            given = int(scale.cutoff(given))  # between two grades, the first that it calls positive
         return Cutoff(given, _as_recorded(given, scale), "given")
-    if is_qualitative(curve, scale):
-        positive = int(scale.direction == "higher")
-        return Cutoff(positive, _as_recorded(positive, scale), "qualitative")
-    ends = curve.thresholds[[0, -1]]
-    look_like_probabilities = not scale.words and 0 <= ends.min() <= ends.max() <= 1
-    if look_like_probabilities and scale.called(ends, DEFAULT).tolist() == [True, False]:
-        return Cutoff(DEFAULT, str(DEFAULT), "default")
-    return youden_cutoff(curve, scale)
+    if cuts_at_half and own.origin == "youden" and 0 <= last_called(curve, scale, USUAL_THRESHOLD) < len(curve) - 1:
+        return Cutoff(USUAL_THRESHOLD, str(USUAL_THRESHOLD), "default")
+    return own
 
 
-def youden_cutoff(curve: Curve, scale: Scale) -> Cutoff:
-    best = curve.best("youden").threshold
-    point = last_called(curve, scale, best)
-    return Cutoff(best, text_at(curve, scale, point) if point >= 0 else _as_recorded(best, scale), "youden")
+def _scores_of(curve: Curve) -> Array:
+    """The distinct scores, strictest first. For logits, the curve's thresholds are their probabilities."""
+    return curve._counts.thresholds
 
 
 def last_called(curve: Curve, scale: Scale, threshold: float) -> int:
     """The point of the curve that has this threshold's counts; -1 if nobody is positive."""
-    return int(np.count_nonzero(scale.called(curve.thresholds, threshold))) - 1
+    return int(np.count_nonzero(scale.called(_scores_of(curve), threshold))) - 1
 
 
 def _as_recorded(value: float, scale: Scale) -> str:
-    return str(scale.spelled(value)).removesuffix("" if value in dict(scale.words) else ".0")
+    return visible(str(scale.spelled(value)).removesuffix("" if value in dict(scale.words) else ".0"))
 
 
-def number_at(curve: Curve, point: int) -> float:
+def number_at(curve: Curve, scale: Scale, point: int) -> float:
     """Through text, a float32 0.1 stays 0.1."""
-    score = curve.thresholds[point]
-    return float(str(score)) if isinstance(score, np.float32) else score.item()
+    (threshold,) = scale.as_thresholds(_scores_of(curve)[[point]])
+    return float(str(threshold)) if isinstance(threshold, np.float32) else threshold.item()
 
 
 def text_at(curve: Curve, scale: Scale, point: int) -> str:
     """A grade, a limit or a reading as recorded; else the shortest number that gives the same counts."""
-    neighbours = curve.thresholds[point : point + 2]
-    return _as_recorded(shortest_threshold(number_at(curve, point), neighbours, scale), scale)
+    neighbours = _scores_of(curve)[point : point + 2]
+    return _as_recorded(shortest_threshold(number_at(curve, scale, point), neighbours, scale), scale)
+
+
+def allowed_range(scale: Scale) -> list[float | str]:
+    """For the page's script: the least and the greatest cut-off that leave no result, such as <0.5, in doubt."""
+    low, high = -math.inf, math.inf
+    for _, word in () if scale.is_graded else scale.words:
+        side, limit = reading_of(word) or (MEASURED, 0.0)
+        low = limit if side == BELOW else low
+        high = limit if side == ABOVE else high
+    return [_for_script(low), _for_script(high)]
 
 
 def spread_points(curve: Curve, most: int, *kept: int) -> list[int]:
@@ -80,7 +89,7 @@ def stops_at(curve: Curve, scale: Scale, points: list[int]) -> list[list[Any]]:
     """For the page's script: the score, its text, and TP, FP, TN and FN. JSON has no infinity, so that is text."""
     cells = np.column_stack([cell[points] for cell in (curve.tp, curve.fp, curve.tn, curve.fn)]).tolist()
     return [
-        [_for_script(number_at(curve, point)), text_at(curve, scale, point), *map(_shortened, of_point)]
+        [_for_script(number_at(curve, scale, point)), text_at(curve, scale, point), *map(_shortened, of_point)]
         for point, of_point in zip(points, cells)
     ]
 

@@ -3,11 +3,13 @@
 from collections.abc import Mapping, Sequence
 
 import jinja2
+from markupsafe import Markup
 
 from fastmetrics import __version__
-from fastmetrics.api.studies import resamples_for
+from fastmetrics.api.studies import for_each_score, method_for, refuse_if_unused
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.files.reader import Request
+from fastmetrics.metrics.families.areas import RocAuc
 from fastmetrics.present.plots import estimates, ranking
 from fastmetrics.present.report import numerals, tables
 from fastmetrics.present.report.analysis import Analysis
@@ -17,6 +19,8 @@ from fastmetrics.present.report.pairs import CommonRows, compare_scores
 from fastmetrics.present.report.risks import check_risks, judge_risks
 from fastmetrics.present.report.scores import Score, judge
 from fastmetrics.present.report.subgroups import check_subgroups, judge_subgroups
+from fastmetrics.results.display import visible
+from fastmetrics.uncertainty.bootstrap import resamples_for
 
 MOST_STOPS = 10_000
 """The cut-offs that a page holds, over all its scores. They are the only part that could grow with the rows."""
@@ -30,11 +34,14 @@ def render(
     by: Sequence[str],
     analysis: Analysis,
 ) -> str:
-    """The page. Each model has its own complete rows; one without an entry in `thresholds` gets 0.5 or Youden's."""
+    """The page. Each model has its own complete rows; one without an entry in `thresholds` gets a cut-off here."""
     if analysis.risk:
         check_risks(models)
     check_subgroups(models)
-    scores = [judge(name, columns, thresholds.get(name), analysis) for name, columns in models.items()]
+    _check_method(models, analysis)
+    scores = list(
+        for_each_score(models, lambda name: judge(name, models[name], thresholds.get(name), analysis)).values()
+    )
     comparisons = compare_scores(scores, common_rows, analysis) if len(scores) > 1 else None
     tests = [(pair.metric, pair.found.method) for pair in comparisons.pairs if pair.found.method] if comparisons else []
     resamples = sorted({resamples_for(len(columns.labels)) for columns in models.values()})
@@ -56,10 +63,24 @@ def render(
     )
 
 
+def _check_method(models: Mapping[str, Columns], analysis: Analysis) -> None:
+    """It must serve the comparison of the AUCs, or one of the intervals."""
+    columns = next(iter(models.values()))
+    compares = len(models) > 1 and method_for(analysis.method, RocAuc(), columns, paired=True) == analysis.method
+    if not compares:
+        refuse_if_unused(analysis.method, columns, analysis.metrics.values())
+
+
+def _as_shown(value: object) -> object:
+    """A name from the file must not reorder or hide the text around it."""
+    return visible(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("fastmetrics.present.report", "templates"),
         autoescape=True,
+        finalize=_as_shown,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -86,8 +86,9 @@ def _test_pairs(scores: Sequence[Score], common_rows: CommonRows, analysis: Anal
 def _test(models: Mapping[str, Columns], metric: str, thresholds: dict[str, float], analysis: Analysis) -> list[Pair]:
     ungrouped = {name: columns._replace(groups=None) for name, columns in models.items()}
     rows = next(iter(ungrouped.values()))
-    method = method_for(analysis.method, read_metric(metric), rows, paired=True)
-    comparison = compare_models(ungrouped, metric, thresholds, method, analysis.seed)
+    wanted = read_metric(metric)
+    method = method_for(analysis.method, wanted, rows, paired=True)
+    comparison = compare_models(ungrouped, wanted, thresholds, method, analysis.seed)
     return [Pair(str(first), str(second), metric, rows.n_people, found) for first, second, found in comparison._pairs]
 
 

@@ -4,9 +4,13 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
+import pyarrow as pa
+
 from fastmetrics.api.studies import calibration_of
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.columns import Columns
+from fastmetrics.inputs.thresholds import are_probabilities
 from fastmetrics.present.plots import probabilities, score_distributions
 from fastmetrics.present.report import numerals
 from fastmetrics.present.report.analysis import Analysis
@@ -27,11 +31,12 @@ class Risks(NamedTuple):
 
 def check_risks(models: Mapping[str, Columns]) -> None:
     for name, columns in models.items():
-        are_probabilities = not columns.scale.words and 0 <= columns.scores.min() <= columns.scores.max() <= 1
-        if not are_probabilities or columns.scale.direction == "lower":
+        scale = columns.scale
+        are_risks = scale.logits or (not scale.words and are_probabilities(columns.scores))
+        if not are_risks or scale.direction == "lower":
             raise InputError(
                 f"--risk takes probabilities of the condition, from 0 to 1 and with --direction higher, which {name!r} "
-                "does not hold. Leave out --risk or that --score."
+                "does not hold. Pass --from-logits if it holds logits, or leave out --risk or that --score."
             )
 
 
@@ -40,14 +45,17 @@ def judge_risks(scores: Sequence[Score], analysis: Analysis) -> Risks:
     notes = [analysis.say("calibration_note")]
     if analysis.cluster:
         notes.append(analysis.say("calibration_clustered"))
+    if certain := [score.name for score in scores if _has_certain_rows(score.columns)]:
+        subject = analysis.say("comma").join(certain)
+        notes.append(analysis.say("about", subject=subject, note=analysis.say("certain_rows")))
     rows = []
     pictures = {}
     for index, score in enumerate(scores, 1):
-        found = calibration_of(score.columns)
+        found = calibration_of(score.columns, "nan")
         rows.append([score.name, *_cells(found, analysis), numerals.figure(score.curve.brier)])
-        if {0, 1} & set(score.curve.thresholds[[0, -1]].tolist()):
-            notes.append(analysis.say("about", subject=score.name, note=analysis.say("certain_rows")))
-        observed = found if found.smooth.num_rows else score.curve
+        observed = found.smooth if found.smooth.num_rows else score.curve.calibration()
+        if analysis.cluster:
+            observed = _without_band(observed)
         pictures[score.name] = [
             picture(f"calibration-{index}", probabilities.calibration, observed, lang),
             picture(f"distributions-{index}", score_distributions.distributions, score.curve, lang),
@@ -58,6 +66,17 @@ def judge_risks(scores: Sequence[Score], analysis: Analysis) -> Risks:
     header = [analysis.say("score"), *map(analysis.title, (*WITH_INTERVALS, "ici", "brier"))]
     decision = picture("decision-curve", probabilities.decision_curve, benefits, lang)
     return Risks(Table("calibration", header, rows, notes), decision, pictures)
+
+
+def _has_certain_rows(columns: Columns) -> bool:
+    certainties = (-math.inf, math.inf) if columns.scale.logits else (0, 1)
+    return bool(np.isin(columns.scores, certainties).any())
+
+
+def _without_band(observed: pa.Table) -> pa.Table:
+    """It takes the rows to be independent, so with clusters it would be too narrow."""
+    blank = pa.array(np.full(observed.num_rows, np.nan))
+    return observed.drop_columns(["low", "high"]).append_column("low", blank).append_column("high", blank)
 
 
 def _cells(found: Calibration, analysis: Analysis) -> list[str | numerals.Estimate]:

@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from fastmetrics.api.curves import curve_of_columns
-from fastmetrics.api.studies import BACKWARDS_AUC, reported_intervals
+from fastmetrics.api.points import confusion_of_columns
+from fastmetrics.api.studies import BACKWARDS_AUC, plan_with, study_intervals
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.columns import Columns
+from fastmetrics.metrics.spelling import read_metric
 from fastmetrics.present.report import cutoffs, numerals
 from fastmetrics.present.report.analysis import Analysis
 from fastmetrics.present.report.blocks import noting_small_samples
@@ -33,7 +35,7 @@ class Score:
 
     @property
     def is_qualitative(self) -> bool:
-        return cutoffs.is_qualitative(self.curve, self.columns.scale)
+        return self.best.origin == "qualitative"
 
     @property
     def _calls_one_result(self) -> bool:
@@ -53,22 +55,29 @@ class Score:
         return self.cutoff.text if self._calls_one_result else f"{sign} {self.cutoff.text}"
 
     @property
-    def origin(self) -> str:
-        """Where a cut-off came from, if the user did not give it."""
-        if self.cutoff.origin == "youden":
-            return self.analysis.say("chosen")
-        if self.cutoff.origin != "default":
-            return ""
-        at_best = self.curve.at(self.best.value)
+    def own_best(self) -> str:
+        """What Youden's cut-off would give, beside a cut-off of 0.5."""
+        at_best = self.table_at(self.point_of(self.best))
         rates = {rate: numerals.figure(at_best[rate]) for rate in ("sensitivity", "specificity")}
         return self.analysis.say("default", best=self.best.text, **rates)
+
+    @property
+    def limits(self) -> list[str]:
+        """Such as <0.5."""
+        scale = self.columns.scale
+        return [] if scale.is_graded else [limit for _, limit in scale.words]
 
     def point_of(self, cutoff: Cutoff) -> int:
         return cutoffs.last_called(self.curve, self.columns.scale, cutoff.value)
 
+    def table_at(self, point: int) -> Confusion:
+        curve = self.curve
+        tp, fp, tn, fn = (cell[point].item() for cell in (curve.tp, curve.fp, curve.tn, curve.fn))
+        return Confusion(tp, fp, tn, fn, on_undefined="nan")
+
     def estimate(self, metric: str) -> float:
-        """A rate that has no denominator is NaN, and not its conventional value."""
-        return self.table[metric] if metric in self.analysis.rates.values() else self.intervals[metric].estimate
+        """NaN where it is undefined, and never its conventional value."""
+        return self.intervals[metric].estimate
 
     def with_span(self, metric: str) -> str | numerals.Estimate:
         found = self.intervals[metric]
@@ -87,14 +96,9 @@ class Score:
         return self.analysis.say("given_prevalence", share=share, given=numerals.percent(self.analysis.prevalence))
 
     def uninformative(self, metrics: list[str]) -> list[str]:
-        notes = []
-        for metric in metrics:
-            found = self.intervals[metric]
-            if found.low == found.high:
-                notes.append(self.analysis.say("zero_width", metric=self.analysis.title(metric)))
-            elif found.high == math.inf:
-                notes.append(self.analysis.say("unbounded", metric=self.analysis.title(metric)))
-        return notes
+        flat = [metric for metric in metrics if self.intervals[metric].low == self.intervals[metric].high]
+        titles = self.analysis.say("comma").join(map(self.analysis.title, flat))
+        return [self.analysis.say("zero_width", metric=titles)] if flat else []
 
     def explorer(self, most_stops: int) -> dict[str, Any]:
         """What the page's script needs to try other cut-offs."""
@@ -107,6 +111,7 @@ class Score:
             "reported": [self.table.tp, self.table.fp, self.table.tn, self.table.fn],
             "higher": scale.direction == "higher",
             "graded": scale.is_graded,
+            "allowed": cutoffs.allowed_range(scale),
             "complete": len(points) == len(self.curve),
             "counted": not self.columns.is_weighted and self.columns.clusters is None,
             "prevalence": self.analysis.prevalence,
@@ -117,17 +122,17 @@ def judge(name: str, columns: Columns, given: float | None, analysis: Analysis) 
     _require_both_classes(name, columns)
     # Cut-offs are scores by now. A curve that knew the grades could take the score 1 for the grade "1".
     curve = curve_of_columns(columns._replace(scale=replace(columns.scale, words=())), "nan")
-    cutoff = cutoffs.reported_cutoff(curve, columns.scale, given)
-    is_chosen = cutoff.origin == "youden"
-    best = cutoff if is_chosen else cutoffs.youden_cutoff(curve, columns.scale)
+    best = cutoffs.own_cutoff(columns, curve)
+    cutoff = cutoffs.reported_cutoff(curve, columns.scale, given, best, analysis.cuts_at_half)
+    metrics = analysis.metrics
+    if cutoff.origin == "youden":
+        metrics["youden"] = read_metric("youden@best")  # whose interval allows for the choice
     cautions = _notes_on_rows(columns, analysis)
     with noting_small_samples(cautions, analysis.say("small_sample")):
-        intervals = reported_intervals(
-            columns, cutoff.value, analysis.method, analysis.seed, analysis.in_population, is_chosen
-        )
+        intervals = study_intervals(columns, metrics, cutoff.value, analysis.method, plan_with(analysis.seed), "nan")
     if intervals["roc_auc"].estimate < BACKWARDS_AUC:
         cautions.append(analysis.say("backwards"))
-    table = curve.at(cutoff.value)
+    table = confusion_of_columns(columns, cutoff.value, "nan")
     if not (table.tp + table.fp and table.tn + table.fn):
         cautions.append(analysis.say("same_result"))
     return Score(name, columns, curve, cutoff, best, table, intervals, cautions, analysis)

@@ -33,13 +33,23 @@ def summary(scores: Sequence[Score], analysis: Analysis) -> Table:
         notes.append(f"* {say('chosen_mark')} {say('flatters')}")
     if analysis.prevalence is None:
         notes.append(say("sample_share"))
+    return Table("summary", header, rows, [*notes, *_cautions(scores, analysis)])
+
+
+def _cautions(scores: Sequence[Score], analysis: Analysis) -> list[str]:
+    """Each once on the page, with the scores that it concerns."""
+    concerned: dict[str, list[str]] = {}
     for score in scores:
-        own = [*score.cautions, *score.uninformative(["roc_auc", *rates])]
+        own = [*score.cautions, *score.uninformative(["roc_auc", *analysis.rates.values()])]
         if score.cutoff.origin == "default":
-            own.append(score.origin)
-        if own:
-            notes.append(say("about", subject=score.name, note=" ".join(own)))
-    return Table("summary", header, rows, notes)
+            own.append(score.own_best)
+        for caution in own:
+            concerned.setdefault(caution, []).append(score.name)
+    comma = analysis.say("comma")
+    notes = [analysis.say("about", subject=comma.join(names), note=caution) for caution, names in concerned.items()]
+    if any(score.limits for score in scores):
+        notes.append(analysis.say("limits_tie"))
+    return notes
 
 
 def two_by_two(score: Score) -> Table:
@@ -66,7 +76,8 @@ def metrics(score: Score) -> Table:
         ]
         for name, found in score.intervals.items()
     ]
-    return Table("metrics", header, rows, score.uninformative(list(score.intervals)))
+    beyond_summary = [name for name in score.intervals if name not in ("roc_auc", *analysis.rates.values())]
+    return Table("metrics", header, rows, score.uninformative(beyond_summary))
 
 
 def thresholds(score: Score) -> Table:
@@ -78,7 +89,7 @@ def thresholds(score: Score) -> Table:
     points = cutoffs.spread_points(curve, THRESHOLD_ROWS, reported, best)
     rows = []
     for point in points:
-        table = curve.at(curve.thresholds[point].item())
+        table = score.table_at(point)
         text = score.cutoff.text if point == reported else cutoffs.text_at(curve, score.columns.scale, point)
         counts = [count(getattr(table, cell)) for cell in CELLS]
         rows.append([f"{text} ★" if point == best else text, *counts, *(figure(table[rate]) for rate in rates)])

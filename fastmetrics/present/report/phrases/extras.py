@@ -12,10 +12,6 @@ PHRASES = {
         "Calibration has no intervals that allow for clusters.",
         "校准度没有适用于整群数据的置信区间。",
     ),
-    "band_clustered": (
-        "The band takes rows to be independent, so with clusters it may be too narrow.",
-        "置信带假定各行相互独立，对整群数据可能偏窄。",
-    ),
     "certain_rows": (
         "Risks of exactly 0 or 1 have no logit, so the logistic fits cannot use those rows.",
         "恰为 0 或 1 的风险没有 logit 值，logistic 拟合无法使用这些行。",

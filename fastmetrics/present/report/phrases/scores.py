@@ -19,10 +19,6 @@ PHRASES = {
         "The test is positive when {score} is {threshold} or less.",
         "{score} 小于或等于 {threshold} 时判为阳性。",
     ),
-    "chosen": (
-        "No cut-off was given, so this is the one with the best Youden's index in these data.",
-        "由于没有指定截断值，这里采用本数据中约登指数最大的截断值。",
-    ),
     "sensitivity": (
         "Of {people} people with the condition, the test finds {hit} and misses {miss}.",
         "每 {people} 名患者中，检测能发现 {hit} 人，漏诊 {miss} 人。",
@@ -40,11 +36,8 @@ PHRASES = {
         "每 {people} 名检测阴性者中，{hit} 人确实没有患病。",
     ),
     "prevalence": (
-        "What a result means depends on how common the condition is: {share} here. If cases and controls were "
-        "recruited separately, that share is no prevalence and the predictive values do not hold; give the "
-        "population's with --prevalence.",
-        "结果的含义取决于患病率（本样本为 {share}）。若病例与对照是分别入组的（病例对照研究），该比例并非患病率，"
-        "预测值也不成立；请用 --prevalence 指定目标人群的患病率。",
+        "What a result means depends on how common the condition is: {share} here.",
+        "结果的含义取决于患病率（本样本为 {share}）。",
     ),
     "backwards": (
         "The AUC is well under 0.5: check which label is positive, and whether low scores point to the condition.",
@@ -134,17 +127,19 @@ PHRASES = {
     "about": ("{subject}: {note}", "{subject}：{note}"),
     "semicolon": ("; ", "；"),
     "sample_share": (
-        "The predictive values rest on this sample's share of cases, and do not hold for a case-control sample.",
-        "预测值依据本样本的患病比例，不适用于病例对照样本。",
+        "The predictive values rest on this sample's share of cases, and do not hold for a case-control sample; give "
+        "the population's with --prevalence.",
+        "预测值依据本样本的患病比例，不适用于病例对照样本；请用 --prevalence 指定目标人群的患病率。",
     ),
     "given_prevalence": (
         "What a result means is given for a population with a prevalence of {given}. In this sample, {share} have "
         "the condition.",
         "以上预测值按患病率为 {given} 的人群计算。本样本的患病比例为 {share}。",
     ),
-    "limit": (
-        "Results recorded as {limit}: {results}. They rank beyond all measured values, and tie among themselves.",
-        "记录为 {limit} 的结果有 {results} 例，排在所有实测值之外，彼此并列。",
+    "limit": ("Results recorded as {limit}: {results}.", "记录为 {limit} 的结果有 {results} 例。"),
+    "limits_tie": (
+        "Results beyond a limit rank beyond all measured values, and tie among themselves.",
+        "超出检测限的结果排在所有实测值之外，彼此并列。",
     ),
     "small_sample": (
         "These data have too few cases, errors or clusters for some intervals and tests, which may be too confident.",
@@ -154,10 +149,6 @@ PHRASES = {
     "zero_width": (
         "{metric}: the interval has zero width and is not informative, since these rows show no variation in it.",
         "{metric}：置信区间宽度为零，没有参考价值，因为它在本数据中没有变异。",
-    ),
-    "unbounded": (
-        "{metric}: the interval has no upper end, since a cell of the 2×2 table is empty.",
-        "{metric}：四格表中有一格为零，置信区间没有上限。",
     ),
     "save": ("Save {format}", "保存 {format}"),
     "explorer_note": (
@@ -174,6 +165,11 @@ PHRASES = {
     "type_number": (
         "Type a number. The figures are still those of the last cut-off.",
         "请输入数字。以下仍是上一个截断值的结果。",
+    ),
+    "beyond_limit": (
+        "Results recorded as {limits} could lie on either side of a cut-off beyond that limit. The figures are still "
+        "those of the last cut-off.",
+        "截断值超出检测限时，无法判断记录为 {limits} 的结果在它的哪一侧。以下仍是上一个截断值的结果。",
     ),
     "type_grade": (
         "Type a grade that occurs in the data. The figures are still those of the last cut-off.",

@@ -27,7 +27,7 @@ function placesOfDot([tp, fp, tn, fn]) {
 }
 
 function explore(slider) {
-  const { stops, start, reported, higher, graded, complete, counted, prevalence } = JSON.parse(slider.dataset.explorer);
+  const { stops, start, reported, higher, graded, allowed, complete, counted, prevalence } = JSON.parse(slider.dataset.explorer);
   const typed = slider.querySelector("[type=text]");
   const range = slider.querySelector("[type=range]");
   const write = (name, text) => { slider.querySelector(`[data-cell="${name}"]`).textContent = text; };
@@ -63,9 +63,8 @@ function explore(slider) {
     moveDots(cells);
   }
 
-  function warn(problem, nearest) {
-    slider.querySelector("[data-problem]").hidden = !problem;
-    slider.querySelector("[data-nearest]").hidden = !nearest;
+  function caution(shown) {
+    for (const name of ["problem", "beyond", "nearest"]) slider.querySelector(`[data-${name}]`).hidden = name !== shown;
   }
 
   function follow() {
@@ -74,14 +73,16 @@ function explore(slider) {
     const isHeld = at >= 0;
     if (!isHeld) {
       const value = graded || !text ? NaN : Number(text.normalize("NFKC").replace("−", "-").replace("。", "."));
-      if (Number.isNaN(value) && text !== start) return warn(true, false);
+      if (Number.isNaN(value) && text !== start) return caution("problem");
+      const [least, greatest] = allowed.map(Number);
+      if ((value < least || value > greatest) && text !== start) return caution("beyond");
       at = higher ? stops.findIndex(stop => +stop[0] >= value) : stops.findLastIndex(stop => +stop[0] <= value);
     }
     const callsNobody = at < 0;
     const strictest = higher ? stops.length - 1 : 0;
     range.value = callsNobody ? strictest : at;
     const isExact = isHeld || complete || callsNobody || text === start;
-    warn(false, !isExact);
+    caution(isExact ? null : "nearest");
     if (text === start) return show(text, reported);
     show(isExact ? text : stops[at][1], callsNobody ? nobodyPositive : cellsAt(at));
   }
@@ -94,7 +95,7 @@ function explore(slider) {
   typed.addEventListener("input", follow);
   range.addEventListener("input", () => {
     typed.value = stops[range.value][1];
-    warn(false, false);
+    caution(null);
     show(typed.value, cellsAt(range.value));
   });
   addEventListener("beforeprint", reset); // on paper, the dots must be those of the tables
