@@ -238,3 +238,28 @@ def test_latex_compiles_the_signs_in_names_of_markers(tmp_path):
     source = r"\documentclass{article}\usepackage{booktabs}\begin{document}" + body + r"\end{document}"
     (tmp_path / "t.tex").write_text(source, encoding="utf-8")
     subprocess.run(["pdflatex", "-halt-on-error", "t.tex"], cwd=tmp_path, check=True, capture_output=True)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(("lang", "undefined"), [("en", "undefined"), ("zh", "无法计算")])
+@pytest.mark.parametrize(("threshold", "metric", "column"), [(0, "npv", 9), (1, "ppv", 8)])
+@pytest.mark.parametrize("options", [{}, {"prevalence": 0.1}, {"sample_weight": [1.5, 1] * 30}, {"method": "classic"}])
+def test_an_undefined_value_is_no_number_in_a_papers_table(
+    options, threshold, metric, column, lang, undefined, tmp_path
+):
+    shown = fm.show(fm.summary(LABELS, {"crp": SCORES}, threshold, n_resamples=20, **options), lang=lang)
+    assert Cells(shown.to_html()).rows[1][column] == undefined
+    for text in (repr(shown), shown.to_markdown(), shown.to_latex()):
+        assert text.count(undefined) == 2  # with the likelihood ratio of the same result
+    for suffix in (".docx", ".xlsx", ".csv"):
+        shown.save(tmp_path / f"t{suffix}")
+    assert docx.Document(tmp_path / "t.docx").tables[0].cell(1, column).text == undefined
+    assert pd.read_excel(tmp_path / "t.xlsx", skiprows=1).iloc[0, column] == undefined
+    for in_full in (pd.read_csv(tmp_path / "t.csv"), pd.read_excel(tmp_path / "t.xlsx", sheet_name=1, skiprows=1)):
+        assert in_full[[metric, f"{metric}_low", f"{metric}_high"]].isna().all(axis=None)
+
+
+def test_a_papers_note_names_the_classic_methods():
+    note = repr(fm.show(fm.summary(LABELS, {"crp": SCORES}, 0.5, prevalence=0.1, method="classic", n_resamples=20)))
+    for clause in ("DeLong's method for AUC", "the logit method for PPV, NPV", "the log method for LR+, LR-"):
+        assert clause in note
