@@ -52,7 +52,7 @@ def test_ranks_and_tests_match_scipy(n_datasets, decimals, better):
     pairs = result.pairs.to_pylist()
     assert len(pairs) == 6
     for row in pairs:
-        gains = merits[row["first"]] - merits[row["second"]]
+        gains = (merits[row["first"]] - merits[row["second"]]).round(decimals)
         assert (row["wins"], row["ties"], row["losses"]) == ((gains > 0).sum(), (gains == 0).sum(), (gains < 0).sum())
         assert row["mean_difference"] == approx((wide[row["first"]] - wide[row["second"]]).mean())
         method = stats.PermutationMethod() if len(gains) <= 13 else "auto"  # as SciPy chooses from 1.15 on
@@ -109,6 +109,64 @@ def test_too_few_data_sets_are_said_to_be_so():
     assert "no adjusted p can reach" in repr(fm.benchmark(figures(6), **KEYS, value="auc"))
 
 
+@pytest.mark.parametrize(
+    "written",
+    [
+        lambda right: right / 100,
+        lambda right: (right / 100).astype(np.float32),
+        lambda right: (right / 300).astype(np.float32).astype(float),
+        lambda right: 1 - (1000 - right) / 1000,
+        lambda right: right * 1e-20,
+    ],
+)
+@pytest.mark.parametrize("n_datasets", [10, 30])
+def test_differences_that_are_equal_but_for_rounding_tie(written, n_datasets):
+    rng = np.random.default_rng(1)
+    second = rng.integers(50, 95, n_datasets)
+    gains = rng.integers(-2, 4, n_datasets)
+    data = {"model": ["a"] * n_datasets + ["b"] * n_datasets, "dataset": [*range(n_datasets)] * 2}
+    result = fm.benchmark(data | {"acc": written(np.r_[second + gains, second])}, **KEYS, value="acc")
+    method = stats.PermutationMethod() if n_datasets <= 13 else "approx"
+    assert result.pairs["p_value"].to_pylist() == approx([stats.wilcoxon(gains, method=method).pvalue])
+
+
+def test_slopes_equally_far_from_one_tie():
+    data = {"model": list("ab") * 6, "dataset": np.arange(12) // 2, "calibration_slope": [0.9, 1.1] * 6}
+    assert fm.benchmark(data, **KEYS, value="calibration_slope").pairs["ties"].to_pylist() == [6]
+
+
+def winner(name, **options):
+    data = {"model": ["higher", "lower"] * 6, "dataset": np.arange(12) // 2, name: [0.9, 0.4] * 6}
+    return fm.benchmark(data, **KEYS, value=name, **options).models["model"][0].as_py()
+
+
+NAMES = {
+    "lower": "rmse|RMSE|nll|logloss|LogLoss|Brier|brier_score|val_loss|eval/loss|test_mae|valRMSE|WER|perplexity|"
+    "error_rate|Top-1 error (%)|mean_squared_error|cross-entropy|negative_log_likelihood|FID|FPR@95TPR|dice_loss|ECE|"
+    "false negative rate|HD95|loss_mean",
+    "higher": "top1_acc|acc@5|Accuracy|AUC|ROC-AUC|val_auroc|mAP|mIoU|F1Score|macro_f1|R²|r2_score|BLEU-4|ROUGE-L|"
+    "ndcg@10|neg_mean_squared_error|test_neg_log_loss|imagenet_top1_acc|log_likelihood|TPR at 1% FPR|PSNR (dB)",
+}
+
+
+@pytest.mark.parametrize(("name", "better"), [(name, way) for way in NAMES for name in NAMES[way].split("|")])
+def test_usual_names_have_their_direction(name, better):
+    assert winner(name) == winner("figure", metric=name) == better
+
+
+UNCLEAR = (
+    "score|value|glossary|accuracy_loss|auc_error|1-AUC|100 - acc|-rmse|auc_std|error_reduction|drop_in_accuracy|"
+    "negative_recall|one_minus_f1|Δacc|top1"
+)
+
+
+@pytest.mark.parametrize("name", UNCLEAR.split("|"))
+def test_any_other_name_needs_a_direction(name):
+    with pytest.raises(fm.InputError, match="pass better="):
+        winner(name)
+    assert winner(name, better="lower") == "lower"
+
+
 def test_equal_means_tie_despite_rounding():
     data = {"model": list("aabb") * 6, "dataset": np.arange(24) // 4, "auc": [0.1, 0.2, 0.15, 0.15] * 6}
     result = fm.benchmark(data, **KEYS, value="auc")
@@ -126,7 +184,7 @@ def test_equal_means_tie_despite_rounding():
         ({"value": "auc", "score": "auc"}, "score is for predictions"),
         ({"value": "auc", "baseline": "z"}, "name one of the models"),
         ({"value": "auc", "run": "model"}, "share their model"),
-        ({"value": "model"}, "value"),
+        ({"value": "model", "better": "higher"}, "value"),
         ({"label": "seed", "score": "auc", "better": "lower"}, "better is for value"),
     ],
 )

@@ -119,8 +119,15 @@ def test_bad_options_are_refused_before_the_file_is_read(options, words):
     assert result.exit_code == 2 and words in result.stderr
 
 
-def test_notes_name_flags():
-    assert "pass --better lower" in run(RUNS.rename(columns={"auc": "val_loss"}), "--value", "val_loss").stderr
+def test_any_other_name_needs_a_direction():
+    refused = run(RUNS.rename(columns={"auc": "figure"}), "--value", "figure")
+    assert refused.exit_code == 2 and "--better lower" in refused.stderr
+
+
+def test_a_usual_name_has_its_direction():
+    found = as_json(RUNS.rename(columns={"auc": "RMSE"}), "--value", "RMSE")
+    assert found["better"] == "lower"
+    assert found["models"][0]["model"] == MEANS.rank(axis=1).mean().idxmin()
 
 
 def test_outputs(tmp_path):

@@ -15,11 +15,10 @@ from fastmetrics.metrics.metric import Metric
 from fastmetrics.results.group_tables import as_column, figures_of
 from fastmetrics.samples.grouped import Grouped
 from fastmetrics.typing import NanPolicy
+from fastmetrics.uncertainty.rounding import rounding_of, tied_if_near
 
 MOST_MODELS = 1000
 MOST_CELLS = 10_000_000
-ROUNDING = 1e-14
-"""Means that differ by less than this share of themselves are equal."""
 
 
 class Runs(NamedTuple):
@@ -45,6 +44,8 @@ class Grid(NamedTuple):
     means: Array
     sds: Array
     runs: Array
+    slack: Array
+    """How far rounding alone may have moved each mean."""
 
 
 def runs_of_predictions(columns: Columns, metric: Metric, threshold: float) -> Runs:
@@ -99,20 +100,7 @@ def grid_of(runs: Runs) -> Grid:
         means = np.bincount(cells, values, len(counts)) / counts
         squares = np.bincount(cells, (values - means[cells]) ** 2, len(counts))
         sds = np.where(counts > 1, np.sqrt(squares / (counts - 1)), np.nan)
-    return Grid(
-        as_column(datasets),
-        as_column(models),
-        _tied_if_near(means.reshape(shape)),
-        sds.reshape(shape),
-        counts.reshape(shape),
-    )
-
-
-def _tied_if_near(means: Array) -> Array:
-    """Runs of 0.1 and 0.2 and runs of 0.15 and 0.15 have the same mean, although their float sums differ."""
-    order = means.argsort(axis=1)
-    rising = np.take_along_axis(means, order, axis=1)
-    for column in range(1, rising.shape[1]):
-        is_near = np.isclose(rising[:, column], rising[:, column - 1], rtol=ROUNDING, atol=0)
-        rising[is_near, column] = rising[is_near, column - 1]
-    return np.take_along_axis(rising, order.argsort(axis=1), axis=1)
+        slack = rounding_of(values) * np.bincount(cells, np.abs(values), len(counts)) / counts
+    means, sds, counts, slack = (each.reshape(shape) for each in (means, sds, counts, slack))
+    # Runs of 0.1 and 0.2 and runs of 0.15 and 0.15 have the same mean, although their float sums differ.
+    return Grid(as_column(datasets), as_column(models), tied_if_near(means, slack), sds, counts, slack)

@@ -1,6 +1,6 @@
 """`benchmark`: several models on several data sets."""
 
-from dataclasses import dataclass
+from contextlib import suppress
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -18,17 +18,18 @@ from fastmetrics.errors import (
 )
 from fastmetrics.inputs.columns import NAN_POLICIES
 from fastmetrics.inputs.keys import read_grouped
-from fastmetrics.inputs.predictions import warn_if_predicted_labels
-from fastmetrics.inputs.scores import read_threshold, threshold_on
 from fastmetrics.inputs.tables import ColumnPicker
+from fastmetrics.inputs.thresholds import threshold_for
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.metrics.metric import Metric
+from fastmetrics.metrics.given_figures import GivenFigure, figure_named
+from fastmetrics.metrics.metric import Metric, needing_threshold
 from fastmetrics.metrics.spelling import MetricLike, read_metric
 from fastmetrics.results.benchmarks import BETTER, Benchmark
 from fastmetrics.results.differences import Omnibus
 from fastmetrics.typing import Column, Direction, Label, ModelName, NanPolicy, OnUndefined, Table, Threshold
 from fastmetrics.uncertainty.inference import adjusted
 from fastmetrics.uncertainty.ranks import friedman, least_p_value, ranks_within_rows, wilcoxon
+from fastmetrics.uncertainty.rounding import tied_if_near
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -36,14 +37,7 @@ if TYPE_CHECKING:
 ALPHA = 0.05
 MOST_NAMED = 8
 MOST_DIFFERENCES = 50_000_000
-LOSS_WORDS = ("loss", "error", "brier")
-
-
-@dataclass(frozen=True)
-class GivenFigure(Metric):
-    """A figure that was computed elsewhere, of which only the direction is known."""
-
-    better: str = "higher"
+DIFFERENCES_AT_A_TIME = 1 << 20
 
 
 @with_shared_parameters
@@ -59,9 +53,10 @@ def benchmark(
     value: Column | None = None,
     better: Literal["higher", "lower"] | None = None,
     baseline: ModelName | None = None,
-    threshold: Threshold = 0.5,
+    threshold: Threshold | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
+    from_logits: bool = False,
     sample_weight: Column | None = None,
     frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
@@ -86,12 +81,14 @@ def benchmark(
     value : column name or array-like, optional
         A figure that is already computed.
     better : {"higher", "lower"}, optional
-        For `value`. By default that of `metric`, or of the metric that the column is named after, or else "higher".
+        For `value`. It is needed unless `metric` or the column has a usual name, such as "RMSE", "val_loss" or
+        "top1_acc".
     baseline : model name, optional
         Compare each model with this one only. By default all pairs are compared, the better rank first.
     {threshold}
     {pos_label}
     {direction}
+    {from_logits}
     {sample_weight}
     {frequency}
     nan_policy : {"raise", "omit"}, default "raise"
@@ -124,14 +121,18 @@ def benchmark(
             "pos_label": pos_label is not None,
             "sample_weight": sample_weight is not None,
             "frequency": frequency is not None,
-            "threshold": read_threshold(threshold) != 0.5,
+            "threshold": threshold is not None,
+            "from_logits": bool(from_logits),
             "direction": direction != "higher",
         }
         unused = [option for option in is_given if is_given[option]]
         if unused:
             raise InputError(f"{unused[0]} is for predictions, and value holds figures; leave one of them out.")
-        wanted = metric_of_figures(value if isinstance(value, str) else "value", metric, better)
-        runs = runs_of_figures(keys, picker.pick(value, "value"), nan_policy)
+        figures = picker.pick(value, "value")
+        wanted = metric_of_figures(
+            str(value if isinstance(value, str) else getattr(value, "name", None) or "value"), metric, better
+        )
+        runs = runs_of_figures(keys, figures, nan_policy)
         return benchmark_of(runs, wanted, baseline, nan_policy, "raise" if nan_policy == "raise" else "warn")
 
     if label is None or score is None:
@@ -140,26 +141,37 @@ def benchmark(
     if better not in (None, wanted.better):
         raise InputError(f"better is for value; for {wanted.key}, {wanted.better} is better. Leave it out.")
     columns = read_grouped(
-        label, score, keys, data, pos_label, direction, sample_weight, nan_policy, frequency=frequency
+        label,
+        score,
+        keys,
+        data,
+        pos_label,
+        direction,
+        sample_weight,
+        nan_policy,
+        frequency=frequency,
+        from_logits=from_logits,
     )
-    cutoff = threshold_on(columns.scale, threshold)
-    if wanted.uses_call_threshold:
-        warn_if_predicted_labels(columns, cutoff, pos_label)
+    cutoff = threshold_for(columns, threshold, needing_threshold({wanted.key: wanted}))
     return benchmark_of(runs_of_predictions(columns, wanted, cutoff), wanted, baseline, nan_policy, on_undefined)
 
 
 def metric_of_figures(column: str, metric: MetricLike | None, better: str | None) -> Metric:
     check_choice("better", better, ("higher", "lower", None))
+    name = column if metric is None else metric
     if better is not None:
-        return GivenFigure(better, spelling=column if metric is None else read_metric(metric).key)
-    if metric is not None:
-        return read_metric(metric)
-    try:
-        return read_metric(column)
-    except InputError:
-        if any(word in column.lower() for word in LOSS_WORDS):
-            warn(f"Higher values of {column!r} are taken to be better. If it is a loss, pass better='lower'.")
-        return GivenFigure(spelling=column)
+        return GivenFigure(better, spelling=name if isinstance(name, str) else read_metric(name).key)
+    if not isinstance(name, str):
+        return read_metric(name)
+    with suppress(InputError):
+        return read_metric(name)
+    figure = figure_named(name)
+    if figure is None:
+        raise InputError(
+            f"The name {name!r} does not say whether higher or lower values are better; pass better='lower' or "
+            "'higher'."
+        )
+    return figure
 
 
 def benchmark_of(
@@ -169,8 +181,9 @@ def benchmark_of(
 
     grid = grid_of(runs)
     notes = _note_runs_without_value(runs, metric, on_undefined) + _note_missing_cells(grid, nan_policy)
-    means = grid.means[grid.runs.all(axis=1)]
-    merits = metric.merit(means)
+    is_complete = grid.runs.all(axis=1)
+    means, slack = grid.means[is_complete], grid.slack[is_complete]
+    merits = tied_if_near(metric.merit(means), slack)  # slopes of 0.9 and 1.1 are equally good
     ranks = ranks_within_rows(merits)
     order = np.lexsort((-merits.mean(axis=0), ranks.mean(axis=0)))
     models = {
@@ -179,7 +192,7 @@ def benchmark_of(
         "mean_rank": ranks.mean(axis=0),
         "wins": (merits == merits.max(axis=1, keepdims=True)).sum(axis=0),
     }
-    pairs = _pairs_table(grid.models.take(order), means[:, order], merits[:, order], baseline)
+    pairs = _pairs_table(grid.models.take(order), means[:, order], merits[:, order], slack[:, order], baseline)
     notes += _note_few_datasets(len(means), pairs.num_rows)
     if runs.n_omitted:
         notes.append(f"Rows omitted for a missing value: {runs.n_omitted:,}.")
@@ -207,14 +220,18 @@ def _cells_table(grid: Grid) -> "pa.Table":
     return pa.table(keys | {"mean": grid.means.ravel(), "sd": grid.sds.ravel(), "runs": grid.runs.ravel()})
 
 
-def _pairs_table(models: "pa.Array", means: Array, merits: Array, baseline: ModelName | None) -> "pa.Table":
+def _pairs_table(
+    models: "pa.Array", means: Array, merits: Array, slack: Array, baseline: ModelName | None
+) -> "pa.Table":
     import pyarrow as pa
 
     first, second = np.array(read_pairs(models.to_pylist(), baseline)).T
     if len(first) * len(means) > MOST_DIFFERENCES:
         raise InputError(f"{len(first):,} pairs on {len(means):,} data sets are too many to test; pass a baseline.")
     gains = merits.T[first] - merits.T[second]
-    p_values = wilcoxon(gains)
+    step = max(DIFFERENCES_AT_A_TIME // len(means), 1)
+    pieces = [slice(start, start + step) for start in range(0, len(first), step)]
+    p_values = np.concatenate([wilcoxon(gains[some], slack.T[first[some]] + slack.T[second[some]]) for some in pieces])
     return pa.table(
         {
             "first": models.take(first),

@@ -24,7 +24,8 @@ EXAMPLE = "benchmark results.csv --model model --dataset task --run seed --value
 PLOT_SUFFIXES = (".png", ".pdf", ".svg")
 PLOT_DPI = 300
 METRIC_HELP = "Any metric; with --value, what the values are. [default: roc_auc]"
-BETTER_HELP = "For --value. [default: as for --metric or the metric that the column is named after, else higher]"
+BETTER_HELP = "For --value, unless --metric or the column has a usual name, such as RMSE, val_loss or top1_acc."
+THRESHOLD_HELP = "For a threshold metric. [default: 0.5, for probabilities and logits]"
 OUTPUT_HELP = "Also write the tables to a .tex, .md, .html, .csv, .xlsx or .docx."
 PLOT_HELP = "Draw the critical-difference plot to a .png, .pdf or .svg."
 
@@ -45,7 +46,7 @@ def benchmark(
     as_json: options.Json = False,
     destination: Annotated[Path | None, Option("--output", "-o", help=OUTPUT_HELP)] = None,
     plot: Annotated[Path | None, Option(help=PLOT_HELP)] = None,
-    threshold: Annotated[float | None, Option(metavar="T", help="For a threshold metric. [default: 0.5]")] = None,
+    threshold: Annotated[float | None, Option(metavar="T", help=THRESHOLD_HELP)] = None,
     direction: Annotated[options.Way | None, Option(help="Which scores point to a positive. [default: higher]")] = None,
     positive: options.Positive = None,
     weight: options.Weight = None,
@@ -55,6 +56,11 @@ def benchmark(
     sheet: options.Sheet = None,
     no_header: options.NoHeader = False,
     rest: options.Rest = False,
+    ignore: options.Ignore = None,
+    from_logits: options.FromLogits = False,
+    levels: options.Levels = None,
+    test_positive: options.TestPositive = None,
+    test_negative: options.TestNegative = None,
 ) -> None:
     """Rank several models over several data sets, and test their differences."""
     from fastmetrics.cli.benchmark_files import FigureReader, PredictionReader
@@ -71,6 +77,11 @@ def benchmark(
                 "--weight": weight,
                 "--frequency": frequency,
                 "--rest": rest or None,
+                "--ignore": ignore or None,
+                "--from-logits": from_logits or None,
+                "--levels": levels or None,
+                "--test-positive": test_positive or None,
+                "--test-negative": test_negative or None,
             }
         )
         wanted = metric_of_figures(value, metric, None if better is None else better.value)
@@ -99,6 +110,11 @@ def benchmark(
         sheet=sheet,
         no_header=no_header,
         rest=rest,
+        ignore=ignore or (),
+        from_logits=from_logits,
+        levels=options.listed(levels),
+        test_positive=options.listed(test_positive),
+        test_negative=options.listed(test_negative),
     )
     on_undefined: OnUndefined = "warn" if value is None or drop_missing else "raise"
     reader = PredictionReader(request) if value is None else FigureReader(request)

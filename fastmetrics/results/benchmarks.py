@@ -12,6 +12,7 @@ from fastmetrics.results.differences import Omnibus
 from fastmetrics.results.display import DIGITS, Displayed, MeanAndSpread, PValue, Section, Verbatim
 from fastmetrics.results.table_sections import section_of_table
 from fastmetrics.typing import ModelName
+from fastmetrics.uncertainty.rounding import DOUBLE_ROUNDING
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -163,5 +164,6 @@ def best_of_benchmark_table(table: "pa.Table") -> frozenset[tuple[int, int]]:
     for name, values in merits.items():
         highest = np.full(contests.max() + 1, -np.inf)
         np.fmax.at(highest, contests, values)
-        best |= {(row, names.index(name)) for row in np.flatnonzero(values == highest[contests]).tolist()}
+        is_best = np.isclose(values, highest[contests], rtol=DOUBLE_ROUNDING, atol=0)
+        best |= {(row, names.index(name)) for row in np.flatnonzero(is_best).tolist()}
     return frozenset(best)

@@ -7,6 +7,7 @@ import numpy as np
 
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.uncertainty.inference import Outcome
+from fastmetrics.uncertainty.rounding import tied_if_near
 
 MOST_EXACT = 50
 MOST_EXACT_WITH_TIES = 13
@@ -35,10 +36,15 @@ def friedman(ranks: Array) -> Outcome:
     return Outcome(float(statistic), float(chdtrc(df, statistic)), df)
 
 
-def wilcoxon(differences: Array) -> Array:
-    """The two-sided p-value of the signed-rank test for each row. Differences of zero are left out."""
+def wilcoxon(differences: Array, slack: Array) -> Array:
+    """The two-sided p-value of the signed-rank test for each row. Differences of zero are left out.
+
+    Those whose sizes lie within their `slack` of each other tie, as 0.82 - 0.81 and 0.72 - 0.71 must.
+    """
     from scipy import stats
 
+    no_tie_with_zero = np.where(differences == 0, -np.inf, slack)
+    differences = np.sign(differences) * tied_if_near(np.abs(differences), no_tie_with_zero)
     size = differences.shape[1]
     sizes = np.sort(np.abs(differences), axis=1)
     has_ties = (sizes[:, 0] == 0) | (sizes[:, 1:] == sizes[:, :-1]).any(axis=1)
