@@ -116,8 +116,7 @@ def test_constant_scores_have_one_point():
 
 
 def test_certain_rows_that_came_true_add_nothing_to_the_fits():
-    with pytest.warns(UserWarning, match="exactly 0 or 1"):
-        found = fm.calibration(np.r_[LABELS, [0] * 60, [1] * 40], np.r_[RISKS, [0] * 60, [1] * 40])
+    found = fm.calibration(np.r_[LABELS, [0] * 60, [1] * 40], np.r_[RISKS, [0] * 60, [1] * 40])
     assert [found.calibration_slope.estimate, found.ici] == approx([0.55543845918, 0.16891360048 * 0.8])
 
 

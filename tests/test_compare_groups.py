@@ -51,7 +51,7 @@ def test_aucs_are_tested_by_welch_on_the_logit_scale(study):
 
 def test_delong_is_the_unpaired_test(study):
     y, score, site = study
-    expected = fm.compare_independent(*[(y[site == key], score[site == key]) for key in (10, 20)])
+    expected = fm.compare_independent(*[(y[site == key], score[site == key]) for key in (10, 20)], method="delong")
     found = fm.compare_groups(y, score, site, method="delong").pair(10, 20)
     for name in ("difference", "low", "high", "statistic", "df", "p_value"):
         assert getattr(found, name) == pytest.approx(getattr(expected, name))

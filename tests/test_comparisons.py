@@ -19,7 +19,7 @@ MODELS = {"weak": (0.4 * SCORES + 0.6 * NOISE[0]).round(2), "good": SCORES, "fai
 
 def test_delong_pairs_and_joint_test(route):
     aucs, covariance = oracle.delong(LABELS, list(MODELS.values()))
-    result, contrasts = fm.compare(LABELS, MODELS), np.array([[1, -1, 0], [1, 0, -1]])
+    result, contrasts = fm.compare(LABELS, MODELS, method="classic"), np.array([[1, -1, 0], [1, 0, -1]])
     gaps, variances = contrasts @ aucs, contrasts @ covariance @ contrasts.T
     statistic = gaps @ np.linalg.solve(variances, gaps)
     assert (result.omnibus.statistic, result.omnibus.df) == approx((statistic, 2))
@@ -103,10 +103,31 @@ def test_a_missing_value_drops_the_row_for_all_models():
     assert result.pairs.equals(whole.pairs)
 
 
+def test_folds_must_say_how_much_they_overlap():
+    with pytest.raises(fm.InputError, match="needs test_fraction"):
+        fm.compare_folds([0.8, 0.83, 0.79], [0.78, 0.8, 0.8])
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_folds_that_differ_by_rounding_alone_are_equal(dtype):
+    tenths = np.array([0.1, 0.2, 0.6, 0.7, 0.8], dtype)
+    with pytest.warns(UserWarning, match="zero width"):
+        same = fm.compare_folds(np.nextafter(tenths, dtype(1)), tenths, test_fraction=0.2)
+    assert (same.difference, same.p_value) == (0, 1)
+    with pytest.warns(fm.SmallSampleWarning, match="no variance"):
+        assert np.isnan(fm.compare_folds(tenths + dtype(0.1), tenths, test_fraction=0.2).p_value)
+
+
+def test_models_that_differ_by_rounding_alone_are_equal():
+    with pytest.warns(UserWarning, match="zero width"):
+        result = fm.compare(LABELS, {"a": SCORES, "b": SCORES / 3 * 3 + 1e-16}, "brier", n_resamples=20)
+    assert (result.pair("a", "b").difference, result.pair("a", "b").p_value) == (0, 1)
+
+
 def test_nadeau_and_bengio():
     a, b = [0.8, 0.83, 0.79, 0.85, 0.81], [0.78, 0.8, 0.8, 0.81, 0.79]
     plain = stats.ttest_rel(a, b)
-    assert fm.compare_folds(a, b).p_value == approx(plain.pvalue)
+    assert fm.compare_folds(a, b, test_fraction=0).p_value == approx(plain.pvalue)
     assert fm.compare_folds(a, b, test_fraction=0.2).statistic == approx(plain.statistic / (1 + 5 / 4) ** 0.5)
 
 

@@ -33,7 +33,7 @@ def test_delong_variance(route, case):
 
 def test_perfect_separation_is_exactly_one_and_warns():
     with pytest.warns(UserWarning, match="zero width"):
-        result = fm.interval([1, 1, 0, 1, 1, 1, 0, 0, 1], [7, 9, 2, 4, 6, 8, 1, 3, 5])
+        result = fm.interval([1, 1, 0, 1, 1, 1, 0, 0, 1], [7, 9, 2, 4, 6, 8, 1, 3, 5], method="classic")
     assert (result.estimate, result.low, result.high, result.standard_error) == (1, 1, 1, 0)
 
 
@@ -50,14 +50,14 @@ def test_predictive_values_at_a_prevalence():
     npv = spec * (1 - prevalence) / (spec * (1 - prevalence) + (1 - sens) * prevalence)
     variances = (1 - sens) / sens / 50 + spec / (1 - spec) / 100, sens / (1 - sens) / 50 + (1 - spec) / spec / 100
     for name, value, variance in zip(("ppv", "npv"), (ppv, npv), variances):
-        result = table.interval(name, prevalence=prevalence)
+        result = table.interval(name, "classic", prevalence=prevalence)
         expected = special.expit(stats.norm.interval(0.95, special.logit(value), variance**0.5))
         assert (result.estimate, result.low, result.high, result.method) == approx((value, *expected, "logit"))
 
 
 def test_empty_cells():
-    with pytest.warns(UserWarning, match="unbounded"):
-        assert fm.Confusion(tp=5, fn=1, fp=0, tn=9).interval("lr_pos").high == math.inf
+    with pytest.warns(UserWarning, match="whole range"):
+        assert fm.Confusion(tp=5, fn=1, fp=0, tn=9).interval("lr_pos", "classic").high == math.inf
     for method in ("wilson", "bootstrap"):
         with pytest.warns(fm.UndefinedMetricWarning, match="predicted positive"):
             assert fm.interval(LABELS, SCORES, "ppv", threshold=2, method=method, n_resamples=5).estimate == 0

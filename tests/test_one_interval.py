@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import special
 
 import fastmetrics as fm
 from fastmetrics.uncertainty import bootstrap
@@ -15,7 +16,18 @@ DESIGNS = {
     "clusters": {"cluster": np.arange(90) // 5},
     "frequencies": {"frequency": RNG.integers(1, 4, 90)},
 }
-METRICS = ["roc_auc", "average_precision", "ks", "brier", "sensitivity", "ppv", "f1", "lr_pos", "recall@fpr=0.2"]
+METRICS = [
+    "roc_auc",
+    "average_precision",
+    "ks",
+    "brier",
+    "sensitivity",
+    "ppv",
+    "f1",
+    "lr_pos",
+    "recall@fpr=0.2",
+    "oe_ratio",
+]
 FEW = {"n_resamples": 20}
 
 
@@ -49,6 +61,52 @@ def test_a_slice_has_the_interval_of_its_own_rows():
     last = fm.by_group(Y, A, site, "brier", intervals=True, **FEW).to_pylist()[-1]
     alone = fm.interval(Y[site == 1], A[site == 1], "brier", **FEW)
     assert (last["brier"], last["brier_low"], last["brier_high"]) == ends(alone)
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_calibration_gives_the_intervals_of_its_metrics(design):
+    found = fm.calibration(Y, A, **DESIGNS[design])
+    for metric in ("oe_ratio", "calibration_intercept", "calibration_slope"):
+        assert getattr(found, metric) == fm.interval(Y, A, metric, **DESIGNS[design])
+
+
+def test_a_mean_has_the_same_interval_beside_another_model():
+    users = {"per": np.arange(90) // 6, **FEW}
+    assert row_of(fm.compare(Y, {"a": A, "b": B}, **users).models, "b") == ends(fm.interval(Y, B, **users))
+    labels, scores, macro = np.c_[Y, ~Y], np.c_[A, 1 - B], {"average": "macro", **FEW}
+    compared = fm.compare(labels, {"a": np.c_[B, A], "b": scores}, **macro)
+    assert row_of(compared.models, "b") == ends(fm.interval(labels, scores, **macro))
+
+
+def test_logits_have_the_intervals_of_their_probabilities():
+    logits = {"a": special.logit(A), "b": special.logit(B)}
+    site = np.arange(90) % 2
+    for metric in ("recall", "brier", "calibration_slope"):
+        found = fm.interval(Y, logits["a"], metric, from_logits=True, **FEW)
+        assert (found.estimate, found.low, found.high) == ends(fm.interval(Y, A, metric, **FEW))
+        paired = fm.compare(Y, logits, metric, from_logits=True, **FEW).pair("a", "b")
+        assert paired.low == pytest.approx(fm.compare(Y, {"a": A, "b": B}, metric, **FEW).pair("a", "b").low)
+        apart = fm.compare_groups(Y, logits["a"], site, metric, from_logits=True, **FEW).pair(0, 1)
+        assert apart.low == pytest.approx(fm.compare_groups(Y, A, site, metric, **FEW).pair(0, 1).low)
+    cut = fm.cutpoint_interval(Y, logits["a"], from_logits=True, **FEW)
+    assert (cut.estimate, cut.low, cut.high) == ends(fm.cutpoint_interval(Y, A, **FEW))
+    assert fm.calibration(Y, logits["a"], from_logits=True).ici == pytest.approx(fm.calibration(Y, A).ici)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda s: fm.interval(Y, s, "recall"),
+        lambda s: fm.compare(Y, {"a": A, "b": s}, "recall", threshold={"a": 0.4}),
+        lambda s: fm.compare_groups(Y, s, np.arange(90) % 2, "recall"),
+        lambda s: fm.benchmark(
+            {"y": Y, "s": s}, model=np.arange(90) % 2, dataset=[0] * 90, label="y", score="s", metric="f1"
+        ),
+    ],
+)
+def test_scores_that_are_no_probabilities_have_no_default_threshold(call):
+    with pytest.raises(fm.InputError, match="needs a threshold"):
+        call(special.logit(B))
 
 
 def test_a_table_gives_the_interval_of_its_rows():

@@ -10,7 +10,7 @@ def ends(result):
 
 @blocks("auc", "group_auc")
 def test_delong_interval(block):
-    result = fm.interval(*block.rows)
+    result = fm.interval(*block.rows, method="classic")
     block.check(auc=result.estimate, variance=result.standard_error**2, **ends(result))
 
 
@@ -32,7 +32,7 @@ def test_table_intervals(block):
 
 @blocks("delong_paired")
 def test_paired_delong(block):
-    comparison = fm.compare("y", block.scores, data=block.data)
+    comparison = fm.compare("y", block.scores, method="classic", data=block.data)
     pair = comparison.pair(*block.scores)
     block.check(z=pair.statistic, p=pair.p_value, **ends(pair))
     block.check(p=comparison.omnibus.p_value)
@@ -42,7 +42,7 @@ def test_paired_delong(block):
 @blocks("delong_unpaired")
 def test_unpaired_delong(block):
     parts = [block.data[block.data[block.params["by"]] == group] for group in block.params["groups"]]
-    result = fm.compare_independent(*((part["y"], part[block.scores[0]]) for part in parts))
+    result = fm.compare_independent(*((part["y"], part[block.scores[0]]) for part in parts), method="classic")
     block.check(statistic=result.statistic, df=result.df, p=result.p_value)
 
 
@@ -58,6 +58,8 @@ def test_mcnemar(block):
 @blocks("fold_t_test")
 def test_folds(block):
     folds = [fold for _, fold in block.data.groupby(block.params["by"])]
-    result = fm.compare_folds(*([fm.roc_auc("y", name, data=fold) for fold in folds] for name in block.scores))
+    result = fm.compare_folds(
+        *([fm.roc_auc("y", name, data=fold) for fold in folds] for name in block.scores), test_fraction=0
+    )
     block.check(mean_difference=result.difference, se=result.standard_error, t=result.statistic, df=result.df)
     block.check(p=result.p_value, **ends(result))

@@ -64,8 +64,8 @@ def test_variance_matches_the_bootstrap(clustered):
 @pytest.mark.parametrize("metric", ["roc_auc", "sensitivity", "ppv"])
 @pytest.mark.parametrize("scale", [1e-200, 1.0, 1e200])
 def test_equal_weights_of_any_size_change_nothing(metric, scale):
-    weighted = fm.interval(LABELS, MODELS["a"], metric, method="robust", sample_weight=np.full(240, scale))
-    assert ends(weighted) == approx(ends(fm.interval(LABELS, MODELS["a"], metric, method="robust")))
+    weighted = fm.interval(LABELS, MODELS["a"], metric, threshold=0.5, sample_weight=np.full(240, scale))
+    assert ends(weighted) == approx(ends(fm.interval(LABELS, MODELS["a"], metric, threshold=0.5)))
 
 
 @pytest.mark.parametrize("weights", [None, np.full(52, 0.1)])
@@ -86,22 +86,22 @@ def test_repeating_the_rows_of_each_patient_adds_nothing_to_a_proportion():
     called = MODELS["a"][LABELS == 1] >= 0.5
     expected = proportion_confint(called.sum(), len(called), method="wilson")
     rows = np.arange(240).repeat(4)
-    found = fm.interval(LABELS[rows], MODELS["a"][rows], "recall", method="robust", cluster=rows)
+    found = fm.interval(LABELS[rows], MODELS["a"][rows], "recall", threshold=0.5, cluster=rows)
     assert (found.method, (found.low, found.high)) == ("effective_wilson", approx(expected, abs=0.004))
 
-    plain = fm.compare(LABELS, TWO, "accuracy").pair("a", "b")
+    plain = fm.compare(LABELS, TWO, "accuracy", threshold=0.5).pair("a", "b")
     repeated = {name: scores[rows] for name, scores in TWO.items()}
-    clustered = fm.compare(LABELS[rows], repeated, "accuracy", method="robust", cluster=rows).pair("a", "b")
+    clustered = fm.compare(LABELS[rows], repeated, "accuracy", threshold=0.5, cluster=rows).pair("a", "b")
     assert (clustered.low, clustered.high) == approx((plain.low, plain.high), abs=0.001)
 
 
 def test_discordant_counts():
     found_by = {name: scores[LABELS == 1] >= 0.5 for name, scores in TWO.items()}
     only_a, only_b = (found_by["a"] & ~found_by["b"]).sum(), (found_by["b"] & ~found_by["a"]).sum()
-    result = fm.compare(LABELS, TWO, "sensitivity")
+    result = fm.compare(LABELS, TWO, "sensitivity", threshold=0.5)
     assert (result.pair("a", "b").only_first, result.pair("a", "b").only_second) == (only_a, only_b)
     assert result.pairs["only_second"].to_pylist() == [only_b]
-    misses = fm.compare(LABELS, TWO, "fnr", method="robust").pair("a", "b")
+    misses = fm.compare(LABELS, TWO, "fnr", threshold=0.5).pair("a", "b")
     assert (misses.only_first, misses.p_value) == (only_b, approx(result.pair("a", "b").p_value))
 
 
@@ -129,7 +129,7 @@ def test_identical_models_do_not_differ(method):
 
 def test_folds_with_a_constant_difference_have_no_test():
     with pytest.warns(fm.SmallSampleWarning, match="no variance"):
-        assert math.isnan(fm.compare_folds([0.8, 0.7, 0.9], [0.7, 0.6, 0.8]).p_value)
+        assert math.isnan(fm.compare_folds([0.8, 0.7, 0.9], [0.7, 0.6, 0.8], test_fraction=0).p_value)
 
 
 @pytest.mark.filterwarnings("ignore:The interval")

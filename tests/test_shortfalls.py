@@ -25,25 +25,19 @@ def messages(call, *arguments, **options):
     return [str(each.message) for each in caught if each.category is fm.SmallSampleWarning]
 
 
-SHORT = [
-    ((12, 40, 0.95), "roc_auc", {}, "12 in the smaller class"),
-    ((40, 12, 0.7), "roc_auc", {}, "12 in the smaller class"),
-    ((100, 100, 0.99), "roc_auc", {}, "at 0.99"),
-    ((100, 100, 0.01), "roc_auc", {}, "at 0.00"),
-    ((100, 100, 0.99), "gini", {}, "at 0.98"),
-    ((20, 60, 0.8), ["average_precision", "roc_auc", "f1"], {}, "20 in the smaller class"),
-    ((300, 300, 0.8), "ks", {}, "maximum"),
-    ((90, 90, 0.8), "roc_auc", {"cluster": np.arange(180) % 3}, "3 clusters"),
-    ((40, 40, 0.7), "roc_auc", {"sample_weight": np.tile([0.1, 0.1, 0.1, 9.5], 20)}, "in effect 11"),
-]
-
-
-@pytest.mark.parametrize(("sizes", "metric", "options", "reason"), SHORT)
-def test_the_classic_default_warns_once_and_the_robust_method_does_not(sizes, metric, options, reason):
-    (message,) = messages(fm.interval, *sample(*sizes), metric, **options)
-    assert reason in message
-    assert "method='robust'" in message
-    assert not messages(fm.interval, *sample(*sizes), metric, method="robust", **options)
+@pytest.mark.parametrize(
+    ("sizes", "metric", "options"),
+    [
+        ((12, 40, 0.95), "roc_auc", {}),
+        ((100, 100, 0.99), "gini", {}),
+        ((20, 60, 0.8), ["average_precision", "roc_auc", "f1"], {}),
+        ((300, 300, 0.8), "ks", {}),
+        ((90, 90, 0.8), "roc_auc", {"cluster": np.arange(180) % 3}),
+        ((40, 40, 0.7), "roc_auc", {"sample_weight": np.tile([0.1, 0.1, 0.1, 9.5], 20)}),
+    ],
+)
+def test_silence_where_only_the_classic_method_falls_short(sizes, metric, options):
+    assert not messages(fm.interval, *sample(*sizes), metric, **options)
 
 
 @pytest.mark.parametrize(
@@ -61,18 +55,16 @@ def test_silence_where_the_default_holds(sizes, metric):
     assert not messages(fm.interval, *sample(*sizes), metric)
 
 
-@pytest.mark.parametrize("method", ["delong", "bootstrap", "bca"])
+@pytest.mark.parametrize("method", ["classic", "delong", "bootstrap", "bca"])
 def test_a_method_asked_for_by_name_is_not_questioned(method):
     assert not messages(fm.interval, *sample(12, 40, 0.95), method=method)
 
 
 def test_a_comparison_warns_once_for_all_its_models():
-    labels, scores = sample(12, 40, 0.9)
-    noise = np.random.default_rng(0).normal(0, 0.2, (3, 52))
-    models = dict(zip("abc", scores + noise))
-    (message,) = messages(fm.compare, labels, models)
-    assert "method='robust'" in message
-    assert not messages(fm.compare, labels, models, method="robust")
+    labels, scores = sample(4, 40, 0.7)
+    noise = np.random.default_rng(0).normal(0, 0.2, (3, 44))
+    (message,) = messages(fm.compare, labels, dict(zip("abc", scores + noise)))
+    assert "rests on 4 rows" in message
 
 
 @pytest.mark.parametrize(
@@ -89,7 +81,6 @@ def test_a_comparison_warns_once_for_all_its_models():
 def test_the_robust_method_warns_where_nothing_holds(sizes, metric, reason):
     (message,) = messages(fm.interval, *sample(*sizes), metric, method="robust")
     assert reason in message
-    assert "method='robust'" not in message
 
 
 def test_a_high_auc_of_few_rows_has_a_wide_interval_and_no_warning():
@@ -115,9 +106,13 @@ def test_counts_given_as_weights_get_a_hint():
     assert "frequency=" in message
 
 
-def test_calls_without_a_robust_method_warn_of_few_cases():
+def test_a_sample_without_variance_is_not_tested_against_another():
+    with pytest.warns(fm.SmallSampleWarning, match="cannot be tested"):
+        found = fm.compare_independent(([1, 0] * 9, [1, 0] * 9), sample(20, 20, 0.7))
+    assert found.difference > 0 and np.isnan(found.p_value)
+
+
+def test_a_cutpoint_warns_of_few_cases():
     labels, scores = [1, 1, 1, 0, 0, 0] * 4, [9, 7, 3, 6, 2, 1] * 4
-    with pytest.warns(fm.SmallSampleWarning, match="12 in the smaller class. fm.compare_groups"):
-        fm.compare_independent((labels, scores), (labels * 9, scores * 9))
     with pytest.warns(fm.SmallSampleWarning, match="cut-point is too confident"):
         fm.cutpoint_interval(labels, scores, n_resamples=50, rng=0)

@@ -35,6 +35,7 @@ def slice_of(row):
 @pytest.mark.parametrize("design", DESIGNS)
 @pytest.mark.parametrize("metric", ["roc_auc", "gini", "recall", "ppv@threshold=1"])
 def test_closed_forms_by_group(metric, design):
+    design = design | {"threshold": 0.5}
     table = fm.by_group("y", "champion", KEYS, metric, data=DATA, intervals=True, confidence_level=0.9, **design)
     assert table.column_names == [*KEYS, "n_pos", "n_neg", metric, f"{metric}_low", f"{metric}_high"]
     for row in table.to_pylist():
@@ -50,10 +51,9 @@ def test_closed_forms_by_group(metric, design):
 def test_resampled_metrics_by_group():
     metrics = ["average_precision", "f1@best"]
     table = fm.by_group("y", "champion", KEYS, metrics, data=DATA, intervals=True, n_resamples=30, rng=5)
-    rng = np.random.default_rng(5)
     for row in table.to_pylist():
         for key, alone in fm.interval(
-            "y", "champion", metrics, method="robust", data=slice_of(row), n_resamples=30, rng=rng
+            "y", "champion", metrics, method="robust", data=slice_of(row), n_resamples=30, rng=5
         ).items():
             assert (row[f"{key}_low"], row[f"{key}_high"]) == approx((alone.low, alone.high))
 
@@ -78,14 +78,13 @@ def test_options_of_intervals_need_intervals():
 @pytest.mark.parametrize("design", DESIGNS)
 @pytest.mark.parametrize("metric", ["roc_auc", "specificity", "average_precision"])
 def test_comparison_by_slice(metric, design):
-    options = {"baseline": "champion", "alternative": "worse", "n_resamples": 30, **design}
+    options = {"baseline": "champion", "alternative": "worse", "threshold": 0.5, "n_resamples": 30, **design}
     result = fm.compare("y", MODELS, metric, by=KEYS, data=DATA, rng=7, **options)
     pairs = result.pairs.to_pylist()
     assert result.models.column_names == [*KEYS, "model", "estimate", "low", "high"]
     assert len(pairs) == 6
-    rng = np.random.default_rng(7)
     for index, row in enumerate(pairs):
-        alone = fm.compare("y", MODELS, metric, method="robust", data=slice_of(row), rng=rng, **options)
+        alone = fm.compare("y", MODELS, metric, method="robust", data=slice_of(row), rng=7, **options)
         for name in ("difference", "low", "high", "p_value"):
             assert row[name] == approx(getattr(alone.pair("challenger", "champion"), name))
         assert result.models["model"].to_pylist()[2 * index : 2 * index + 2] == alone.models["model"].to_pylist()
@@ -110,6 +109,26 @@ def test_a_small_slice_is_not_tested_or_counted(metric, positives):
     assert large["p_adjusted"] == large["p_value"]
     values = [fm.measure(LABELS[is_small], DATA[name][is_small], metric, on_undefined="nan") for name in MODELS]
     assert small["difference"] == approx(values[0] - values[1], nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("n_models", "n_slices", "metric", "message"),
+    [
+        (200, 500, "roc_auc", "9,950,000 tests"),
+        (20, 500, "average_precision", "95,000 tests"),
+        (2, 15_000, "average_precision", "60,000,000 values"),
+    ],
+)
+def test_too_many_models_and_slices_are_refused_at_once(n_models, n_slices, metric, message):
+    rows = np.arange(4 * n_slices)
+    with pytest.raises(fm.InputError, match=message):
+        fm.compare(rows % 2, dict.fromkeys(range(n_models), rows / len(rows)), metric, by=rows // 4)
+
+
+def test_too_many_groups_to_resample_are_refused_at_once():
+    rows = np.arange(4 * 30_000)
+    with pytest.raises(fm.InputError, match="60,000,000 values"):
+        fm.by_group(rows % 2, rows, rows // 4, "average_precision", intervals=True)
 
 
 def test_a_pair_needs_its_slice():

@@ -113,10 +113,19 @@ def test_standard_error_of_youdens_index():
 
 
 @pytest.mark.parametrize(("name", "options"), [("lr_pos", {}), ("ppv", {"prevalence": 0.1})])
-def test_the_default_names_the_robust_method_at_an_empty_cell(name, options):
+def test_the_classic_method_names_the_robust_method_at_an_empty_cell(name, options):
     with pytest.warns(fm.SmallSampleWarning, match='table is empty.*method="robust"') as caught:
-        assert fm.Confusion(90, 0, 200, 10).interval(name, **options).low == 0
+        assert fm.Confusion(90, 0, 200, 10).interval(name, "classic", **options).low == 0
     assert len(caught) == 1
+
+
+def test_a_named_method_serves_the_metrics_of_the_table_that_it_can():
+    table = fm.Confusion(45, 10, 90, 5)
+    rows = {row["metric"]: row for row in table.intervals(method="exact").to_pylist()}
+    assert (rows["sensitivity"]["low"], rows["sensitivity"]["high"]) == pytest.approx(
+        stats.binomtest(45, 50).proportion_ci()
+    )
+    assert rows["lr_pos"]["method"] == "score"
 
 
 def test_the_whole_table():
@@ -171,10 +180,10 @@ def test_ratio_as_epir_gives_it():
 
 def test_groups_and_rows_give_the_interval_of_their_table():
     groups = np.arange(120) % 2
-    by_group = fm.by_group(LABELS, SCORES, groups, ["kappa", "lr_pos"], intervals=True).to_pylist()[0]
+    by_group = fm.by_group(LABELS, SCORES, groups, ["kappa", "lr_pos"], 0.5, intervals=True).to_pylist()[0]
     labels, scores = LABELS[groups == 0], SCORES[groups == 0]
     for name in ("kappa", "lr_pos"):
-        expected = ends(fm.confusion_matrix(labels, scores), name)
-        found = fm.interval(labels, scores, name, method="robust")
+        expected = ends(fm.confusion_matrix(labels, scores, threshold=0.5), name)
+        found = fm.interval(labels, scores, name, threshold=0.5)
         assert (found.low, found.high) == expected
         assert (by_group[f"{name}_low"], by_group[f"{name}_high"]) == pytest.approx(expected)

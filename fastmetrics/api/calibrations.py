@@ -3,8 +3,9 @@
 import numpy as np
 
 from fastmetrics.docstrings import with_shared_parameters
-from fastmetrics.errors import check_on_undefined, warn
-from fastmetrics.inputs.columns import read_columns
+from fastmetrics.errors import check_on_undefined
+from fastmetrics.inputs.columns import Columns, read_columns
+from fastmetrics.inputs.images import cluster_or_images
 from fastmetrics.inputs.scores import check_probabilities, read_fraction
 from fastmetrics.metrics.families.calibrations import (
     CalibrationIntercept,
@@ -14,14 +15,14 @@ from fastmetrics.metrics.families.calibrations import (
     ObservedOverExpected,
     ScaledBrier,
 )
-from fastmetrics.metrics.logistic_fits import Fit, fit_intercept, fit_line, fit_smooth
-from fastmetrics.metrics.logit_rows import Survey, logits_of, on_logit_scale, rates_of, survey_of
+from fastmetrics.metrics.logistic_fits import Fit, fit_smooth
+from fastmetrics.metrics.logit_rows import Survey, logits_of, rates_of
+from fastmetrics.metrics.metric import Metric
 from fastmetrics.results.calibrations import SMOOTH_COLUMNS, Calibration
 from fastmetrics.results.intervals import Interval
 from fastmetrics.samples.whole import Whole
 from fastmetrics.typing import Column, Direction, Label, NanPolicy, OnUndefined, Table
-from fastmetrics.uncertainty.calibration_spread import Spread
-from fastmetrics.uncertainty.inference import Estimate
+from fastmetrics.uncertainty.calibration_spread import Calibrated, Spread
 
 SMOOTH_POINTS = 101
 
@@ -32,10 +33,12 @@ def calibration(
     y_score: Column,
     *,
     confidence_level: float = 0.95,
+    cluster: Column | None = None,
     frequency: Column | None = None,
     data: Table | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
+    from_logits: bool = False,
     sample_weight: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
@@ -48,8 +51,10 @@ def calibration(
     y_score : array-like or column name
         The probabilities of the positive class.
     confidence_level : float, default 0.95
-        Of the intervals and of the band. With `sample_weight` they rest on a sandwich variance.
-    {frequency}
+        Of the intervals and of the band. With `sample_weight` or `cluster` they rest on a sandwich variance.
+    cluster : array-like or column name, optional
+        A key per row, such as the patient. Rows that share it are not taken to be independent. For masks, by default
+        the image.
     {usual}
 
     Returns
@@ -67,47 +72,47 @@ def calibration(
     """
     check_on_undefined(on_undefined)
     level = read_fraction(confidence_level, "confidence_level")
-    columns = read_columns(y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, frequency=frequency)
-    sample = Whole(columns)
+    units = cluster_or_images(cluster, y_true, data)
+    columns = read_columns(
+        y_true,
+        y_score,
+        data,
+        pos_label,
+        direction,
+        sample_weight,
+        nan_policy,
+        cluster=units,
+        frequency=frequency,
+        from_logits=from_logits,
+    )
+    return calibration_of_columns(columns, level, on_undefined)
+
+
+def calibration_of_columns(columns: Columns, level: float, on_undefined: OnUndefined) -> Calibration:
+    model = Calibrated(columns, level)
+    sample = model.sample
     check_probabilities(sample.score_range(), sample.scale, "calibration")
 
-    logits = Whole(on_logit_scale(columns))
-    survey = survey_of(logits)
-    offset_fit = fit_intercept(logits, survey)
-    line = fit_line(logits, survey)
-    smooth_fits = fit_smooth(logits, survey, to_sort=sample)
-    readings = {
-        "oe_ratio": ObservedOverExpected().read(sample),
-        "calibration_intercept": CalibrationIntercept().of_fit(offset_fit, survey),
-        "calibration_slope": CalibrationSlope().of_fit(line, survey),
-        "scaled_brier": ScaledBrier().read(sample),
-        "ici": IntegratedCalibrationIndex().of_fits(smooth_fits, logits, survey),
-        "ece": ExpectedCalibrationError().read(sample),
-    }
-    values = {name: reading.settled(name, on_undefined) for name, reading in readings.items()}
-    if smooth_fits and survey.has_certain_rows.item():
-        warn("Probabilities of exactly 0 or 1 have no logit, so the logistic fits rest on the other rows.")
-
-    def interval(name: str, estimate: Estimate, method: str) -> Interval:
-        value, low, high, error = map(float, estimate)
+    def interval(metric: Metric) -> Interval:
+        reading, estimate, method = model.interval(metric)
+        _, low, high, error = map(float, estimate)
+        value = reading.settled(metric.name, on_undefined)
         return Interval(
-            value, low, high, error, method, metric=name, confidence_level=level, n_omitted=columns.n_omitted
+            value, low, high, error, method, metric=metric.name, confidence_level=level, n_omitted=columns.n_omitted
         )
 
-    spread = Spread(columns, level)
-    ratio = spread.of_ratio(values["oe_ratio"], sample.totals()[0, 0])
-    intercept = spread.of_last_coefficient(values["calibration_intercept"], offset_fit)
-    slope = spread.of_last_coefficient(values["calibration_slope"], line, per=np.ptp(line.model.knots))
+    smooth_fits = fit_smooth(model.logits, model.survey, to_sort=sample)
+    ici = IntegratedCalibrationIndex().of_fits(smooth_fits, model.logits, model.survey)
     return Calibration(
-        oe_ratio=interval("oe_ratio", ratio, "log"),
-        calibration_intercept=interval("calibration_intercept", intercept, spread.method),
-        calibration_slope=interval("calibration_slope", slope, spread.method),
-        scaled_brier=values["scaled_brier"],
-        ici=values["ici"],
-        ece=values["ece"],
+        oe_ratio=interval(ObservedOverExpected()),
+        calibration_intercept=interval(CalibrationIntercept()),
+        calibration_slope=interval(CalibrationSlope()),
+        scaled_brier=ScaledBrier().read(sample).settled("scaled_brier", on_undefined),
+        ici=ici.settled("ici", on_undefined),
+        ece=ExpectedCalibrationError().read(sample).settled("ece", on_undefined),
         knots=_knots(smooth_fits),
         n_omitted=columns.n_omitted,
-        _smooth=_smooth_columns(smooth_fits, sample, survey, spread),
+        _smooth=_smooth_columns(smooth_fits, sample, model.survey, model.spread),
     )
 
 

@@ -13,12 +13,13 @@ from fastmetrics.api.t_tests import compare_folds, compare_independent  # noqa: 
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, check_choice, check_on_undefined, listing
 from fastmetrics.inputs.columns import read_models
+from fastmetrics.inputs.images import cluster_or_images, with_whole_groups
 from fastmetrics.inputs.keys import read_grouped_models
 from fastmetrics.inputs.labelled import Labelled, on_common_cells, read_labelled
 from fastmetrics.inputs.models import for_each_model, name_models
-from fastmetrics.inputs.predictions import warn_if_predicted_labels
-from fastmetrics.inputs.scores import read_number, threshold_on
-from fastmetrics.metrics.metric import Metric
+from fastmetrics.inputs.scores import read_number
+from fastmetrics.inputs.thresholds import threshold_for
+from fastmetrics.metrics.metric import Metric, needing_threshold
 from fastmetrics.metrics.spelling import MetricLike, read_metric
 from fastmetrics.results.comparisons import Comparison
 from fastmetrics.typing import (
@@ -56,7 +57,7 @@ def compare(
     baseline: ModelName | None = None,
     alternative: Alternative = "two-sided",
     margin: float = 0.0,
-    threshold: Thresholds | Mapping[Any, Thresholds] = 0.5,
+    threshold: Thresholds | Mapping[Any, Thresholds | None] | None = None,
     average: Average | None = None,
     classes: Column | None = None,
     per: Column | Table | None = None,
@@ -69,6 +70,7 @@ def compare(
     data: Table | None = None,
     pos_label: Label | None = None,
     direction: Direction | Mapping[Any, Direction] = "higher",
+    from_logits: bool | None = None,
     sample_weight: Column | None = None,
     frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
@@ -98,8 +100,9 @@ def compare(
         What is claimed of the first model of each pair, in the metric's own direction.
     margin : float, default 0
         With ``alternative="better"``, tests non-inferiority: that the first model is not worse by this much.
-    threshold : float, Cutpoint or dict, default 0.5
-        For a metric of the 2x2 table that has no ``@``: one for all models, or a dict by model.
+    threshold : float, Cutpoint or dict, optional
+        For a metric of the 2x2 table that has no ``@``: one for all models, or a dict by model. By default 0.5 for
+        scores within [0, 1] and under `from_logits`; other scores have none.
     {average}
     {classes}
     {per}
@@ -108,6 +111,7 @@ def compare(
     {pos_label}
     direction : {"higher", "lower"} or dict, default "higher"
         Which scores point to the positive class: the same for all models, or a dict by model.
+    {from_logits}
     {sample_weight}
     {frequency}
     nan_policy : {"raise", "omit"}, default "raise"
@@ -136,7 +140,7 @@ def compare(
     names = list(scores)
     question = read_question(alternative, margin, wanted)
     pairs = read_pairs(names, baseline)
-    thresholds = for_each_model(threshold, names, "threshold", 0.5)
+    thresholds = for_each_model(threshold, names, "threshold", None)
     directions = for_each_model(direction, names, "direction", "higher")
     arguments = {f"y_score[{name!r}]": (scores[name], way) for name, way in zip(names, directions)}
 
@@ -154,6 +158,7 @@ def compare(
             cluster=cluster,
             data=data,
             pos_label=pos_label,
+            from_logits=from_logits,
             sample_weight=sample_weight,
             frequency=frequency,
             nan_policy=nan_policy,
@@ -164,9 +169,18 @@ def compare(
         ]
         return _compare_matrices(matrices, request, average, method, plan, on_undefined)
 
+    units = cluster_or_images(cluster, y_true, data)
     if by is None and not is_per:
         models = read_models(
-            y_true, arguments, data, pos_label, sample_weight, nan_policy, cluster=cluster, frequency=frequency
+            y_true,
+            arguments,
+            data,
+            pos_label,
+            sample_weight,
+            nan_policy,
+            cluster=units,
+            frequency=frequency,
+            from_logits=from_logits,
         )
     else:
         keys_name = "per" if is_per else "by"
@@ -178,16 +192,16 @@ def compare(
             pos_label,
             sample_weight,
             nan_policy,
-            cluster,
+            units,
             frequency,
             keys_name,
+            from_logits,
         )
-    thresholds = [threshold_on(model.scale, given) for model, given in zip(models, thresholds)]
-    if wanted.uses_call_threshold:
-        for argument, model, model_threshold in zip(arguments, models, thresholds):
-            warn_if_predicted_labels(model, model_threshold, pos_label, argument)
+    needed_by = needing_threshold({wanted.key: wanted})
+    thresholds = [threshold_for(model, given, needed_by) for model, given in zip(models, thresholds)]
     if is_per:
-        return PerGroup(models[0], average, on_undefined).compare(models, thresholds, request, method, plan)
+        rows = with_whole_groups(models[0]) if cluster is None else models[0]
+        return PerGroup(rows, average, on_undefined).compare(models, thresholds, request, method, plan)
     if by is None:
         return compare_whole(models, thresholds, request, method, plan, on_undefined)
     return compare_slices(models, thresholds, request, method, plan, on_undefined)

@@ -10,10 +10,11 @@ from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.results.comparisons import Comparison, NamedDifference
 from fastmetrics.results.differences import Omnibus, difference_of, warn_of_no_variance
-from fastmetrics.results.intervals import warn_if_degenerate
+from fastmetrics.results.intervals import degeneracy_of
 from fastmetrics.typing import Adjustment, ModelName
 from fastmetrics.uncertainty.inference import Estimate, Question, adjusted, unstacked
 from fastmetrics.uncertainty.paired import Contest, Contrast
+from fastmetrics.uncertainty.rounding import DOUBLE_ROUNDING, tied_if_near
 from fastmetrics.uncertainty.shortfalls import FEWEST_TO_TEST
 
 if TYPE_CHECKING:
@@ -116,7 +117,8 @@ def _discordant(contrast: Contrast) -> Sequence[tuple[int, int] | None]:
 
 def _best_first(estimates: Sequence[Estimate], request: Request) -> tuple[tuple[ModelName, Estimate], ...]:
     """Within each slice. NumPy's sort, unlike Python's, puts NaN last."""
-    merits = request.metric.merit(np.stack([each.value for each in estimates], axis=1))
+    values = np.stack([each.value for each in estimates], axis=1)
+    merits = tied_if_near(request.metric.merit(values), DOUBLE_ROUNDING * np.abs(values))
     by_model = list(map(unstacked, estimates))
     return tuple(
         (request.names[model], by_model[model][index])
@@ -138,14 +140,16 @@ def _warn_of_gaps(contest: Contest, contrasts: Sequence[Contrast], request: Requ
     if setting.slices is not None:
         _warn_of_untested_slices(contrasts)
         return
-    for name, estimate in zip(request.names, contest.estimates):
-        warn_if_degenerate(repr(name), estimate.low.item(), estimate.high.item())
-    for (first, second), (estimate, _, lacks_variance, _) in zip(request.pairs, contrasts):
-        name = f"{request.names[first]!r} minus {request.names[second]!r}"
-        if np.any(lacks_variance):
-            warn_of_no_variance(name)
-        else:
-            warn_if_degenerate(name, estimate.low.item(), estimate.high.item())
+    names = [f"{request.names[first]!r} minus {request.names[second]!r}" for first, second in request.pairs]
+    untested = [name for name, contrast in zip(names, contrasts) if np.any(contrast.lacks_variance)]
+    if untested:
+        warn_of_no_variance(untested)
+        return
+    estimates = [*contest.estimates, *(contrast.estimate for contrast in contrasts)]
+    for name, estimate in zip([*map(repr, request.names), *names], estimates):
+        if message := degeneracy_of(name, estimate.low.item(), estimate.high.item()):
+            warn(message)
+            return
 
 
 def _warn_of_untested_slices(contrasts: Sequence[Contrast]) -> None:

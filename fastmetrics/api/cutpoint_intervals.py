@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Mapping
+from typing import Literal
 
 import numpy as np
 
 from fastmetrics.api.curves import curve_of_columns
 from fastmetrics.docstrings import with_shared_parameters
-from fastmetrics.errors import check_on_undefined
+from fastmetrics.errors import check_choice, check_on_undefined
 from fastmetrics.inputs.columns import read_columns
+from fastmetrics.inputs.images import cluster_or_images
 from fastmetrics.metrics.cutpoints import read_rule
 from fastmetrics.metrics.spelling import MetricLike
 from fastmetrics.results.intervals import CutpointInterval, warn_if_degenerate
@@ -25,7 +27,9 @@ from fastmetrics.uncertainty.bootstrap import read_plan
 from fastmetrics.uncertainty.cutpoint_spread import choose_in_resamples
 from fastmetrics.uncertainty.design import design_of
 from fastmetrics.uncertainty.evidence import evidence_of
+from fastmetrics.uncertainty.methods import FAMILIES, is_robust
 from fastmetrics.uncertainty.resamples import in_order, units_of
+from fastmetrics.uncertainty.robust_bootstrap import widened_tail
 from fastmetrics.uncertainty.shortfalls import warn_if_cutpoint_has_few_cases
 
 
@@ -35,6 +39,7 @@ def cutpoint_interval(
     y_score: Column,
     metric: MetricLike = "youden",
     *,
+    method: Literal["robust", "classic", "bootstrap"] | None = None,
     at_least: Mapping[str, float] | None = None,
     at_most: Mapping[str, float] | None = None,
     confidence_level: float = 0.95,
@@ -46,6 +51,7 @@ def cutpoint_interval(
     data: Table | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
+    from_logits: bool = False,
     sample_weight: Column | None = None,
     frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
@@ -58,6 +64,8 @@ def cutpoint_interval(
     {rows}
     metric : str, default "youden"
         What the threshold makes best, as for `Curve.best`. It may carry its limit, as ``"recall@fpr=0.1"`` does.
+    method : {"robust", "classic", "bootstrap"}, default "robust"
+        "robust" widens the percentiles for few cases or clusters, as Student's t does. The others do not.
     at_least, at_most : dict of str to float, optional
         Limits on other metrics, such as ``{"sensitivity": 0.95}``.
     {resampling}
@@ -77,30 +85,46 @@ def cutpoint_interval(
     (7, 3, 7)
     """
     check_on_undefined(on_undefined)
+    check_choice("method", method, (None, *FAMILIES, "bootstrap"))
     plan = read_plan(confidence_level, n_resamples, stratified, rng, progress)
     rule = read_rule(metric, at_least, at_most)
+    clusters = cluster_or_images(cluster, y_true, data)
     columns = read_columns(
-        y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, cluster=cluster, frequency=frequency
+        y_true,
+        y_score,
+        data,
+        pos_label,
+        direction,
+        sample_weight,
+        nan_policy,
+        cluster=clusters,
+        frequency=frequency,
+        from_logits=from_logits,
     )
     columns, ranking = in_order(columns)
     units = units_of(columns, stratified)
     best = curve_of_columns(columns, on_undefined).best(metric, at_least=at_least, at_most=at_most)
     spread = choose_in_resamples(units.model_of(columns, ranking), units, rule, plan)
-    warn_if_cutpoint_has_few_cases(evidence_of(design_of(columns, columns.labels)))
-    tails = [(1 - plan.level) / 2, (1 + plan.level) / 2]
-    low, high = np.quantile(spread.thresholds, tails, method="inverted_cdf").tolist()
+    evidence = evidence_of(design_of(columns, columns.labels))
+    tail = widened_tail(evidence, plan.level) if is_robust(method) else (1 - plan.level) / 2
+    if is_robust(method):
+        warn_if_cutpoint_has_few_cases(evidence)
+    low, high = np.quantile(spread.thresholds, [tail, 1 - tail], method="inverted_cdf").tolist()
     warn_if_degenerate("the threshold", low, high)
     with np.errstate(all="ignore"):
         error = float(spread.thresholds.astype(float).std(ddof=1)) if len(spread.thresholds) > 1 else math.nan
-    return CutpointInterval(
+    found = CutpointInterval(
         estimate=best.threshold,
         low=low,
         high=high,
         standard_error=error,
-        method="bootstrap",
+        method="widened_bootstrap" if is_robust(method) else "bootstrap",
         metric=f"threshold of best {rule.metric.key}",
         confidence_level=plan.level,
         n_omitted=columns.n_omitted,
         oob_sensitivity=spread.sensitivity,
         oob_specificity=spread.specificity,
     )
+    if columns.scale.logits:  # as a threshold it then serves as exactly as the cut-point does
+        object.__setattr__(found, "_logit", best._logit)
+    return found

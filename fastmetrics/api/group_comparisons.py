@@ -9,13 +9,13 @@ from fastmetrics.api.contests import Request
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, SmallSampleWarning, check_choice, check_on_undefined, listing, warn
 from fastmetrics.inputs.groups import group_codes
+from fastmetrics.inputs.images import cluster_or_images
 from fastmetrics.inputs.keys import read_grouped
 from fastmetrics.inputs.nesting import outer_of_each
-from fastmetrics.inputs.predictions import warn_if_predicted_labels
-from fastmetrics.inputs.scores import threshold_on
+from fastmetrics.inputs.thresholds import threshold_for
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.cell_metric import Proportion
-from fastmetrics.metrics.metric import Metric
+from fastmetrics.metrics.metric import Metric, needing_threshold
 from fastmetrics.metrics.spelling import MetricLike, read_metric
 from fastmetrics.results.comparisons import Comparison, NamedDifference, is_named
 from fastmetrics.results.differences import Omnibus, difference_of
@@ -60,7 +60,7 @@ def compare_groups(
     adjust: Adjustment | None = "holm",
     alternative: Alternative = "two-sided",
     margin: float = 0.0,
-    threshold: Threshold = 0.5,
+    threshold: Threshold | None = None,
     confidence_level: float = 0.95,
     n_resamples: int | None = None,
     stratified: bool = False,
@@ -70,6 +70,7 @@ def compare_groups(
     data: Table | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
+    from_logits: bool = False,
     sample_weight: Column | None = None,
     frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
@@ -103,7 +104,6 @@ def compare_groups(
     {threshold}
     {resampling}
     {usual}
-    {frequency}
 
     Returns
     -------
@@ -127,21 +127,30 @@ def compare_groups(
     if method in ("delong", "delong_t") and not wanted.is_auc:
         raise InputError(f"method {method!r} compares AUCs; for {wanted.key} use 'robust', 'bootstrap' or 'bca'.")
     question = read_question(alternative, margin, wanted)
+    units = cluster_or_images(cluster, y_true, data)
     columns = read_grouped(
-        y_true, y_score, groups, data, pos_label, direction, sample_weight, nan_policy, cluster, frequency
+        y_true,
+        y_score,
+        groups,
+        data,
+        pos_label,
+        direction,
+        sample_weight,
+        nan_policy,
+        units,
+        frequency,
+        from_logits=from_logits,
     )
-    cutoff = threshold_on(columns.scale, threshold)
-    if wanted.uses_call_threshold:
-        warn_if_predicted_labels(columns, cutoff, pos_label)
+    metrics = {wanted.key: wanted}
+    cutoff = threshold_for(columns, threshold, needing_threshold(metrics))
     assert columns.groups is not None
     codes, keys = group_codes(columns.groups)
     names, pairs = _names_and_pairs(keys, baseline)
     sample = NumberedGroups(columns, codes, len(keys), cutoff)
-    _refuse_shared_clusters(sample)
+    _refuse_shared_clusters(sample, are_images=cluster is None)
 
     if method == "classic" and choose_method(method, wanted, columns) == "delong":
         method = "delong"
-    metrics = {wanted.key: wanted}
     figures = figures_of(sample, metrics)
     if on_undefined == "raise":
         refuse_undefined(figures, key_columns_of(keys))
@@ -175,11 +184,16 @@ def _names_and_pairs(keys: Any, baseline: ModelName | None) -> tuple[list[ModelN
     raise InputError(f"baseline is {baseline!r}; name one of the groups {listing(names)}.")
 
 
-def _refuse_shared_clusters(sample: NumberedGroups) -> None:
+def _refuse_shared_clusters(sample: NumberedGroups, are_images: bool) -> None:
     if sample.columns.clusters is None:
         return
     codes, keys = group_codes(sample.columns.clusters)
     _, n_shared = outer_of_each(codes, len(keys), sample.codes)
+    if n_shared and are_images:
+        raise InputError(
+            f"{n_shared:,} of {len(keys):,} images have cells in more than one group, so the groups are not "
+            "independent. Pass one group for each image, or use fm.by_group for each group's own interval."
+        )
     if n_shared:
         raise InputError(
             f"{n_shared:,} of {len(keys):,} clusters have rows in more than one group, so the groups are not "
@@ -203,8 +217,7 @@ def _judge(sample: NumberedGroups, metric: Metric, found: Estimates, method: str
     estimate = found.estimate.where(is_tested)
     value, error = estimate.value, estimate.standard_error
     if method in ("delong", "delong_t"):
-        units = design.clusters if isinstance(design, Clusters) else design.effective_units.sum(axis=1)
-        df = units - 1.0 if method == "delong" else found.df
+        df = design.all_units - 1.0 if method == "delong" else found.df
         return _Judged(method, TwoSidedErrors(value, error, error, df), is_tested)
     if metric.is_auc and is_robust(method):
         return _Judged("logit", Logits.of_aucs(estimate, found.df, metric), is_tested)

@@ -12,12 +12,12 @@ from fastmetrics.api.points import confusion_of_columns
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import check_on_undefined
 from fastmetrics.inputs.columns import Columns, read_columns
+from fastmetrics.inputs.images import cluster_or_images, with_whole_groups
 from fastmetrics.inputs.keys import read_grouped
 from fastmetrics.inputs.labelled import read_labelled
-from fastmetrics.inputs.predictions import warn_if_predicted_labels
-from fastmetrics.inputs.scores import threshold_on
+from fastmetrics.inputs.thresholds import threshold_for
 from fastmetrics.metrics.cell_metric import CellMetric, Proportion
-from fastmetrics.metrics.metric import Metric, uses_call_threshold
+from fastmetrics.metrics.metric import Metric, needing_threshold
 from fastmetrics.metrics.spelling import MetricLike, is_one_metric, read_metrics
 from fastmetrics.results.intervals import Interval, warn_if_degenerate
 from fastmetrics.samples.whole import Whole
@@ -41,16 +41,16 @@ from fastmetrics.uncertainty.auc_intervals import auc_estimates
 from fastmetrics.uncertainty.bootstrap import Plan, read_plan
 from fastmetrics.uncertainty.design import ALL_ROWS, design_of
 from fastmetrics.uncertainty.effective import effective_wilson
-from fastmetrics.uncertainty.estimation import name_of, replicate_metrics, resampled_interval
+from fastmetrics.uncertainty.estimation import calibration_estimates, name_of, replicate_metrics, resampled_interval
 from fastmetrics.uncertainty.evidence import evidence_of, evidence_of_rows
 from fastmetrics.uncertainty.inference import Estimate, unstacked
-from fastmetrics.uncertainty.methods import RESAMPLING, choose_method, choose_resampling, is_robust
+from fastmetrics.uncertainty.methods import RESAMPLING, WALD, choose_method, choose_resampling, is_robust
 from fastmetrics.uncertainty.shortfalls import Finding, warn_if_counts, warn_of_shortfalls
 
 
 class IntervalOptions(MatrixOptions, total=False):
     method: IntervalMethod | None
-    threshold: Thresholds
+    threshold: Thresholds | None
     confidence_level: float
     n_resamples: int | None
     stratified: bool
@@ -74,7 +74,7 @@ def interval(
     metric: MetricLike | Iterable[MetricLike] = "roc_auc",
     *,
     method: IntervalMethod | None = None,
-    threshold: Thresholds = 0.5,
+    threshold: Thresholds | None = None,
     average: Average | None = None,
     classes: Column | None = None,
     per: Column | Table | None = None,
@@ -87,6 +87,7 @@ def interval(
     data: Table | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
+    from_logits: bool | None = None,
     sample_weight: Column | None = None,
     frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
@@ -128,13 +129,25 @@ def interval(
     check_on_undefined(on_undefined)
     plan = read_plan(confidence_level, n_resamples, stratified, rng, progress)
     metrics = read_metrics(metric)
+    units = cluster_or_images(cluster, y_true, data)
     if is_per_call(per, y_score, data, average, classes):
         columns = read_grouped(
-            y_true, y_score, per, data, pos_label, direction, sample_weight, nan_policy, cluster, frequency, "per"
+            y_true,
+            y_score,
+            per,
+            data,
+            pos_label,
+            direction,
+            sample_weight,
+            nan_policy,
+            units,
+            frequency,
+            "per",
+            from_logits,
         )
-        cutoff = threshold_on(columns.scale, threshold)
-        if uses_call_threshold(metrics):
-            warn_if_predicted_labels(columns, cutoff, pos_label)
+        if cluster is None:
+            columns = with_whole_groups(columns)
+        cutoff = threshold_for(columns, threshold, needing_threshold(metrics))
         found = {}
         for key, mean in PerGroup(columns, average, on_undefined).estimates(metrics, cutoff, method, plan).items():
             of_mean = interval_from(mean.estimate, key, mean.method, plan.level, columns.n_omitted)
@@ -150,6 +163,7 @@ def interval(
             data=data,
             pos_label=pos_label,
             direction=direction,
+            from_logits=from_logits,
             sample_weight=sample_weight,
             frequency=frequency,
             nan_policy=nan_policy,
@@ -157,11 +171,18 @@ def interval(
         found = _intervals_of_averages(Averaged(labelled, metrics, average, on_undefined), method, plan)
     else:
         columns = read_columns(
-            y_true, y_score, data, pos_label, direction, sample_weight, nan_policy, cluster=cluster, frequency=frequency
+            y_true,
+            y_score,
+            data,
+            pos_label,
+            direction,
+            sample_weight,
+            nan_policy,
+            cluster=units,
+            frequency=frequency,
+            from_logits=from_logits,
         )
-        cutoff = threshold_on(columns.scale, threshold)
-        if uses_call_threshold(metrics):
-            warn_if_predicted_labels(columns, cutoff, pos_label)
+        cutoff = threshold_for(columns, threshold, needing_threshold(metrics))
         found = intervals_of(columns, metrics, cutoff, method, plan, on_undefined)
     return next(iter(found.values())) if is_one_metric(metric) else found
 
@@ -192,6 +213,10 @@ def intervals_of(
         elif metric.is_auc:
             delong.require_variance(design)
             found = auc_estimates(delong.place(columns, design), metric, chosen, plan.level)
+            (estimate,) = unstacked(found.estimate)
+            chosen = found.methods[0]
+        elif chosen == WALD:
+            found = calibration_estimates(columns, design, metric, plan)
             (estimate,) = unstacked(found.estimate)
             chosen = found.methods[0]
         elif isinstance(metric, Proportion) and chosen == "effective_wilson":

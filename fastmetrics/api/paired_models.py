@@ -8,7 +8,6 @@ from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.groups import group_codes
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.cell_metric import Proportion
-from fastmetrics.metrics.metric import Metric
 from fastmetrics.results.comparisons import Comparison
 from fastmetrics.results.group_tables import figures_of, group_table, key_columns_of, refuse_taken_names
 from fastmetrics.samples.grouped import Grouped
@@ -18,6 +17,7 @@ from fastmetrics.uncertainty.bootstrap import Plan
 from fastmetrics.uncertainty.design import Design, Slices, design_of
 from fastmetrics.uncertainty.evidence import evidence_of
 from fastmetrics.uncertainty.inference import Question, stacked, unstacked
+from fastmetrics.uncertainty.limits import check_resampled_values, check_tests
 from fastmetrics.uncertainty.methods import RESAMPLING, choose_method, is_robust
 from fastmetrics.uncertainty.shortfalls import FEWEST_TO_TEST, Finding, warn_if_counts, warn_of_shortfalls
 
@@ -37,7 +37,7 @@ def compare_whole(
 ) -> Comparison:
     metric = request.metric
     design = design_of(models[0], models[0].labels)
-    contest = _hold_contest(models, design, metric, thresholds, method, plan)
+    contest = _hold_contest(models, design, request, thresholds, method, plan)
     estimates = [
         settled(unstacked(estimate)[0], metric, model, threshold, on_undefined)
         for estimate, model, threshold in zip(contest.estimates, models, thresholds)
@@ -69,7 +69,7 @@ def compare_slices(
     refuse_taken_names(key_columns, RESULT_COLUMNS)
     metric = request.metric
     design = design_of(models[0], models[0].labels, Slices(codes, len(keys)))
-    contest = _hold_contest(models, design, metric, thresholds, method, plan)
+    contest = _hold_contest(models, design, request, thresholds, method, plan)
 
     # A slice that is too small for an interval may still have a value.
     estimates = list(contest.estimates)
@@ -100,12 +100,15 @@ def compare_slices(
 
 
 def _hold_contest(
-    models: list[Columns], design: Design, metric: Metric, thresholds: list[float], method: str | None, plan: Plan
+    models: list[Columns], design: Design, request: Request, thresholds: list[float], method: str | None, plan: Plan
 ) -> paired.Contest:
+    metric = request.metric
     for model in models:
         metric.check_scale(model.scale)
     chosen = choose_method(method, metric, models[0], paired=True)
+    check_tests(len(request.pairs), design.slices.size, are_resampled=chosen in RESAMPLING)
     if chosen in RESAMPLING:
+        check_resampled_values(design, len(models), "models", plan)
         own_method = choose_method(method, metric, models[0])
         return paired.by_bootstrap(models, design, metric, thresholds, chosen, own_method, plan)
     if metric.is_auc:

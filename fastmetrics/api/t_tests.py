@@ -10,8 +10,10 @@ import numpy as np
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, SmallSampleWarning, check_choice, check_on_undefined, warn
 from fastmetrics.inputs.columns import read_columns
+from fastmetrics.inputs.images import cluster_or_images
 from fastmetrics.inputs.scores import read_fraction, read_numbers
 from fastmetrics.inputs.tables import check_aligned
+from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.families.areas import RocAuc
 from fastmetrics.results.differences import Difference, difference_of, warn_of_no_variance
 from fastmetrics.results.intervals import warn_if_degenerate
@@ -38,7 +40,7 @@ from fastmetrics.uncertainty.inference import (
     wald_test,
 )
 from fastmetrics.uncertainty.methods import FAMILIES, is_robust
-from fastmetrics.uncertainty.paired import ROUNDING
+from fastmetrics.uncertainty.rounding import rounding_of
 from fastmetrics.uncertainty.shortfalls import FEWEST_TO_TEST
 
 
@@ -52,6 +54,7 @@ def compare_independent(
     data: Table | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
+    from_logits: bool = False,
     sample_weight: None = None,
     frequency: tuple[Column | None, Column | None] | None = None,
     nan_policy: NanPolicy = "raise",
@@ -71,8 +74,10 @@ def compare_independent(
     {data}
     {pos_label}
     {direction}
+    from_logits : bool, default False
+        It has no effect: logits rank the rows as their probabilities do.
     sample_weight : None
-        Weights are refused, since DeLong's variance does not hold for them.
+        Weights are refused; `compare_groups` takes them.
     frequency : tuple, optional
         For each sample, the number of people that each of its rows stands for, or `None` if each is one person.
     {nan_policy}
@@ -96,11 +101,21 @@ def compare_independent(
     check_choice("method", method, (None, *FAMILIES, "delong"))
     level = read_fraction(confidence_level, "confidence_level")
     if sample_weight is not None:
-        raise InputError("DeLong's test cannot take sample_weight; use fm.interval's 'bootstrap' on each sample.")
+        raise InputError("DeLong's test cannot take sample_weight; join the samples, and use fm.compare_groups.")
     if not all(isinstance(each, tuple | list) and len(each) == 2 for each in (first, second)):
         raise InputError("first and second must each be a pair; pass (y_true, y_score) for each sample.")
     samples = [
-        read_columns(y_true, y_score, data, pos_label, direction, nan_policy=nan_policy, frequency=people)
+        read_columns(
+            y_true,
+            y_score,
+            data,
+            pos_label,
+            direction,
+            nan_policy=nan_policy,
+            cluster=cluster_or_images(None, y_true, data),
+            frequency=people,
+            from_logits=from_logits,
+        )
         for (y_true, y_score), people in zip((first, second), _frequency_of_each(frequency))
     ]
     designs = [design_of(sample, sample.labels) for sample in samples]
@@ -152,9 +167,9 @@ def compare_folds(
     ----------
     a, b : array-like
         A metric of each model in each fold, the folds in the same order.
-    test_fraction : float, optional
-        The share of the rows in each test fold: 0.2 for five folds. It applies Nadeau and Bengio's correction for
-        the overlap of the training sets, without which the test is too eager.
+    test_fraction : float
+        Required. The share of the rows in each test fold: 0.2 for five folds, however often they are repeated. Folds
+        share their training rows, and Nadeau and Bengio's correction allows for that. 0 says that they share none.
     confidence_level : float, default 0.95
         The interval is two-sided.
 
@@ -177,16 +192,27 @@ def compare_folds(
     if folds != len(second) or folds < 2 or not are_finite:
         raise InputError(f"a has {len(first)} values and b {len(second)}; pass a finite one for each of 2+ folds.")
     check_aligned({"a": a, "b": b})
-    fraction = 0 if test_fraction is None else read_fraction(test_fraction, "test_fraction")
-    gaps = first - second
+    if test_fraction is None:
+        raise InputError(
+            "Folds share their training rows, so the test needs test_fraction: the share of the rows in each test "
+            "fold, as 0.2 for five folds. Pass 0 if they share none, as on separate data sets."
+        )
+    fraction = read_fraction(test_fraction, "test_fraction", zero=True)
+    difference, variance = _mean_and_variance_of_gaps(first, second)
     test_to_training = fraction / (1 - fraction)
-    error = math.sqrt(gaps.var(ddof=1) * (1 / folds + test_to_training))
+    error = math.sqrt(variance * (1 / folds + test_to_training))
     method = "nadeau_bengio" if fraction else "paired_t"
-    varies = gaps.std() > ROUNDING * np.abs([first, second]).max()
-    is_testable = varies or not gaps.any()
-    return _student(
-        float(gaps.mean()), error, folds - 1, confidence_level, method=method, n_omitted=0, is_testable=is_testable
-    )
+    is_testable = variance > 0 or difference == 0
+    return _student(difference, error, folds - 1, confidence_level, method=method, n_omitted=0, is_testable=is_testable)
+
+
+def _mean_and_variance_of_gaps(first: Array, second: Array) -> tuple[float, float]:
+    """Each is 0 where it comes from rounding alone."""
+    gaps = first - second
+    slack = max(rounding_of(first), rounding_of(second)) * np.abs([first, second]).max()
+    if np.abs(gaps).max() <= slack:
+        return 0.0, 0.0
+    return float(gaps.mean()), float(gaps.var(ddof=1)) if np.ptp(gaps) > 2 * slack else 0.0
 
 
 def _student(
@@ -198,5 +224,5 @@ def _student(
         warn_if_degenerate("the difference", estimate.low, estimate.high)
     else:
         outcome = NO_OUTCOME._replace(df=df)
-        warn_of_no_variance("the difference")
+        warn_of_no_variance(["the difference"])
     return difference_of(estimate, outcome, outcome.p_value, method, n_omitted)

@@ -13,6 +13,7 @@ from fastmetrics.results.display import Displayed, Section, Verbatim
 from fastmetrics.results.intervals import heading
 from fastmetrics.typing import ModelName
 from fastmetrics.uncertainty.inference import Estimate
+from fastmetrics.uncertainty.rounding import DOUBLE_ROUNDING
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -47,7 +48,7 @@ class Comparison(Displayed):
     >>> models = {"old": [9, 4, 3, 6, 5, 1] * 10, "new": [9, 7, 3, 6, 2, 1] * 10}
     >>> result = fm.compare([1, 1, 1, 0, 0, 0] * 10, models)
     >>> result.method, result.models["model"].to_pylist()
-    ('delong', ['new', 'old'])
+    ('delong_t', ['new', 'old'])
     """
 
     metric: str
@@ -206,7 +207,7 @@ class Comparison(Displayed):
         """In each slice, the first model and any that equal it."""
         values = np.array([found.value for _, found in self._leaderboard])
         by_slice = values.reshape(1 if self._slices is None else self._slices.num_rows, -1)
-        return np.flatnonzero(by_slice == by_slice[:, :1]).tolist()
+        return np.flatnonzero(np.isclose(by_slice, by_slice[:, :1], rtol=DOUBLE_ROUNDING, atol=0)).tolist()
 
     def _pairs_section(self) -> Section:
         margin = f", margin {self.margin:g}" if self.margin > 0 else ""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from fastmetrics.errors import InputError, check_on_undefined
 from fastmetrics.exports import public
@@ -125,7 +125,7 @@ class Confusion(Displayed, ThresholdMetrics[float]):
         self,
         prevalence: float | None = None,
         *,
-        method: Literal["robust", "classic"] | None = None,
+        method: IntervalMethod | None = None,
         confidence_level: float = 0.95,
     ) -> "pa.Table":
         """The usual threshold metrics, each with its interval. The cells must be whole counts.
@@ -134,8 +134,8 @@ class Confusion(Displayed, ThresholdMetrics[float]):
         ----------
         prevalence : float, optional
             ``ppv`` and ``npv`` are then at this prevalence. The other metrics stay those of the table.
-        method : {"robust", "classic"}, default "robust"
-            As for `interval`.
+        method : str, default "robust"
+            As for `interval`. The metrics that it does not serve get "robust".
         confidence_level : float, default 0.95
             The intervals are two-sided.
 
@@ -153,7 +153,7 @@ class Confusion(Displayed, ThresholdMetrics[float]):
         """
         return all_intervals(
             self._counts(),
-            family=method,
+            asked=method,
             prevalence=None if prevalence is None else read_fraction(prevalence, "prevalence"),
             level=read_fraction(confidence_level, "confidence_level"),
             on_undefined=self.on_undefined,

@@ -37,7 +37,7 @@ def at_every_score(metric: CellMetric, counts: Counts, scale: Scale, on_undefine
     def fill(task: slice) -> None:
         for start in range(task.start, task.stop, tuning.CHUNK_STEPS):
             piece = slice(start, min(start + tuning.CHUNK_STEPS, task.stop))
-            at_scores = metric.for_threshold(counts.thresholds[piece])
+            at_scores = metric.for_threshold(scale.as_thresholds(counts.thresholds[piece]))
             values[piece] = without_warning(at_scores, sample.cells_of_scores(piece), on_undefined)
 
     threads.run(fill, threads.slices(len(values)))
@@ -59,7 +59,7 @@ def threshold_columns(
     """Without thresholds, at every distinct score."""
     sample = HeldCurve(counts, scale)
     if thresholds is None:
-        thresholds = counts.thresholds
+        thresholds = scale.as_thresholds(counts.thresholds)
         cells = sample.cells_of_scores(slice(None))
     else:
         cells = sample.cells_at_each(thresholds.tolist())

@@ -1,5 +1,6 @@
 """`Difference` and `Omnibus`, the results of tests."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, asdict, dataclass
 from typing import Any
 
@@ -39,7 +40,7 @@ class Difference(Displayed):
     Examples
     --------
     >>> import fastmetrics as fm
-    >>> gain = fm.compare_folds([0.80, 0.83, 0.79, 0.85], [0.78, 0.80, 0.80, 0.81])
+    >>> gain = fm.compare_folds([0.80, 0.83, 0.79, 0.85], [0.78, 0.80, 0.80, 0.81], test_fraction=0.25)
     >>> round(gain.difference, 3), gain.low < 0 < gain.high
     (0.02, True)
     """
@@ -70,9 +71,9 @@ class Difference(Displayed):
         Examples
         --------
         >>> import fastmetrics as fm
-        >>> gain = fm.compare_folds([0.80, 0.83, 0.79, 0.85], [0.78, 0.80, 0.80, 0.81])
+        >>> gain = fm.compare_folds([0.80, 0.83, 0.79, 0.85], [0.78, 0.80, 0.80, 0.81], test_fraction=0.25)
         >>> gain.to_dict()["method"]
-        'paired_t'
+        'nadeau_bengio'
         """
         figures = asdict(self)
         del figures["p_is_upper_bound"]
@@ -172,9 +173,9 @@ class Omnibus(Displayed):
         return [Section(title, (), list(self.to_dict().items()))]
 
 
-def warn_of_no_variance(name: str) -> None:
+def warn_of_no_variance(names: Sequence[str]) -> None:
+    others = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
     warn(
-        f"The test of {name} has no variance to go on, so its p is NaN: these rows show no variation in it, and an "
-        "interval from them has zero width. Collect more rows.",
+        f"The test of {names[0]}{others} has no variance to go on, so its p is NaN. Collect more rows.",
         SmallSampleWarning,
     )

@@ -1,12 +1,11 @@
 """`Interval` and `CutpointInterval`."""
 
-import math
 from dataclasses import KW_ONLY, asdict, dataclass
 from typing import Any
 
 from fastmetrics.errors import warn
 from fastmetrics.exports import public
-from fastmetrics.results.display import Displayed, Section, with_ends
+from fastmetrics.results.display import Displayed, Section, Verbatim, with_ends
 
 
 @public
@@ -112,7 +111,12 @@ class CutpointInterval(Interval):
 
     def _sections(self) -> list[Section]:
         rows = [("sensitivity", self.oob_sensitivity), ("specificity", self.oob_specificity)]
-        return [*super()._sections(), Section("Out of bag", (), rows)]
+        (interval,) = super()._sections()
+        thresholds = map(Verbatim, (self.estimate, self.low, self.high))  # rounded, they would call other rows
+        return [
+            interval._replace(rows=[(self.metric, *thresholds, self.standard_error)]),
+            Section("Out of bag", (), rows),
+        ]
 
 
 def heading(level: float, method: str, n_omitted: int, n_groups: int | None = None) -> str:
@@ -129,6 +133,4 @@ def warn_if_degenerate(name: str, low: float, high: float) -> None:
 def degeneracy_of(name: str, low: float, high: float) -> str | None:
     if low == high:
         return f"The interval of {name} has zero width, which is not informative: these rows show no variation in it."
-    if (low, high) == (0, math.inf):
-        return f"The interval of {name} is unbounded, because a cell of the 2x2 table is empty."
     return None

@@ -13,7 +13,7 @@ from fastmetrics.metrics.families.proportions import PredictiveValue
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.undefined import settle_undefined
 from fastmetrics.results.attributes import STANDARD
-from fastmetrics.results.intervals import Interval, degeneracy_of
+from fastmetrics.results.intervals import Interval
 from fastmetrics.samples.steps import Cells
 from fastmetrics.typing import OnUndefined
 from fastmetrics.uncertainty.inference import NO_ESTIMATE, Estimate
@@ -23,6 +23,7 @@ from fastmetrics.uncertainty.proportions import table_interval
 if TYPE_CHECKING:
     import pyarrow as pa
 
+TABLE_METHODS = ("wilson", "exact", "log", "logit", "score")
 TABLE_SETTINGS = b"fastmetrics.intervals"
 """In the metadata of a table of all intervals, as JSON: what its layout for a paper needs."""
 
@@ -69,7 +70,7 @@ def one_interval(
 def all_intervals(
     cells: Cells,
     *,
-    family: str | None,
+    asked: str | None,
     prevalence: float | None,
     level: float,
     on_undefined: OnUndefined,
@@ -77,13 +78,13 @@ def all_intervals(
 ) -> "pa.Table":
     import pyarrow as pa
 
-    check_choice("For all metrics at once, method", family, (None, *FAMILIES))
+    check_choice("method", asked, (None, *FAMILIES, *TABLE_METHODS))
     rows = []
     undefined = []
     for name, metric in STANDARD.items():
         if prevalence is not None and isinstance(metric, PredictiveValue):
             metric = at_prevalence(metric, prevalence)
-        method = choose_table_method(family, metric)
+        method = choose_table_method(asked if asked in (*FAMILIES, *metric.table_intervals) else None, metric)
         if np.isnan(metric.of_cells_or_nan(cells)):
             undefined.append(name)
             found = NO_ESTIMATE
@@ -124,11 +125,10 @@ def _notes_on_choice(call_on_rows: str | None) -> list[str]:
 
 
 def _notes_on_width(metric: CellMetric, estimate: Estimate, method: str) -> list[str]:
-    note = degeneracy_of(metric.key, estimate.low, estimate.high)
-    if method == "logit" and (estimate.low, estimate.high) == (0, 1):
-        note = f"The interval of {metric.key} is 0 to 1, because a cell of the 2x2 table is empty."
-    if note is None:
-        return []
-    if method == metric.robust_table_interval:
-        return [note]
-    return [note, "Leave method out for the score interval, which allows for an empty cell."]
+    """The textbook's intervals of ratios say nothing at an empty cell."""
+    if method in ("log", "logit") and (estimate.low, estimate.high) == metric.bounds:
+        return [
+            f"The {method} interval of {metric.key} is its whole range, because a cell of the 2x2 table is empty. "
+            'Pass method="robust", which allows for that.'
+        ]
+    return []

@@ -23,6 +23,8 @@ USUAL_RESAMPLES = 2000
 FEWEST_USUAL_RESAMPLES = 200
 MOST_DRAWN_ROWS = 500_000_000
 MOST_RESAMPLES = 1_000_000
+ROUNDING = 1e-14
+"""Two models' values that differ by less than this share of the metric do not differ."""
 TIE = 1e-12
 """Values this close differ by rounding alone."""
 
@@ -183,9 +185,9 @@ class Replicates(NamedTuple):
 
 
 def _gap(first: Any, second: Any) -> Any:
-    """First minus second, where equal infinities differ by 0."""
+    """First minus second, where equal infinities differ by 0, and so do values that are equal but for rounding."""
     with np.errstate(invalid="ignore"):
-        return np.where(first == second, 0.0, first - second)
+        return np.where(np.isclose(first, second, rtol=ROUNDING, atol=0), 0.0, first - second)
 
 
 class Resampling(Protocol):

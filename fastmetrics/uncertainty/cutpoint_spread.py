@@ -42,7 +42,7 @@ def choose_in_resamples(model: SortedModel, units: Units, rule: CutpointRule, pl
     if len(found) < len(seeds):
         warn(f"No threshold meets the limits in {len(seeds) - len(found):,} resamples, which are left out.")
     points = found[:, 0].astype(int)  # point 0 calls no row, and point i the first i scores
-    thresholds = model.scores[points - 1]
+    thresholds = model.scale.as_thresholds(model.scores[points - 1])
     if not points.all():
         thresholds = np.where(points > 0, thresholds, model.scale.calling_none)
     _, tp, fp, tn, fn = found.T

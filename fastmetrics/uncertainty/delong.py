@@ -106,7 +106,7 @@ def joint_test(aucs: Array, variances: Array, df_of_variances: float | None = No
 def unpaired(first: Placements, second: Placements) -> tuple[float, float]:
     """The standard error of the difference, and Welch's degrees of freedom, as pROC takes them."""
     first_error, second_error = (math.sqrt(each.spread().variance.item()) for each in (first, second))
-    first_df, second_df = (int(each.design.people.sum()) - 1 for each in (first, second))
+    first_df, second_df = (int(each.design.all_units.item()) - 1 for each in (first, second))
     error = math.hypot(first_error, second_error)
     if not error:
         return 0.0, first_df + second_df

@@ -133,6 +133,16 @@ class Design:
     def effective_units(self) -> Array:
         return self.effective_people
 
+    @property
+    def has_variance(self) -> Array:
+        """The slices with two units on each side."""
+        return np.asarray(self.units.min(axis=1) >= 2)
+
+    @property
+    def all_units(self) -> Array:
+        """By slice, whatever their side."""
+        return np.asarray(self.effective_units.sum(axis=1))
+
     def summarise(self, values: Array) -> Summary:
         return Summary(values, share(self._sums(values, self.weights), self.totals))
 
@@ -199,6 +209,10 @@ class Clusters(Design):
     def clusters(self) -> Array:
         """By slice."""
         return self._by_slice(np.ones(len(self._slice_of_cluster)))
+
+    @property
+    def all_units(self) -> Array:
+        return self.clusters
 
     @functools.cached_property
     def effective_units(self) -> Array:

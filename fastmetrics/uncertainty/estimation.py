@@ -15,11 +15,13 @@ from fastmetrics.samples.whole import Whole
 from fastmetrics.uncertainty import delong, robust_bootstrap
 from fastmetrics.uncertainty.auc_intervals import auc_estimates
 from fastmetrics.uncertainty.bootstrap import Plan, Replicates, Trial, replicate
+from fastmetrics.uncertainty.calibration_spread import Calibrated
 from fastmetrics.uncertainty.design import Design, Slices, design_of
 from fastmetrics.uncertainty.effective import effective_wilson
 from fastmetrics.uncertainty.evidence import Evidence, evidence_of
 from fastmetrics.uncertainty.inference import NO_ESTIMATE, Estimate, Estimates, stacked
-from fastmetrics.uncertainty.methods import RESAMPLING, ROBUST_BOOTSTRAP, choose_method
+from fastmetrics.uncertainty.limits import check_resampled_values
+from fastmetrics.uncertainty.methods import RESAMPLING, ROBUST_BOOTSTRAP, WALD, choose_method
 from fastmetrics.uncertainty.progress import progress_bar
 from fastmetrics.uncertainty.proportions import table_interval
 from fastmetrics.uncertainty.resamples import in_order, units_of
@@ -81,14 +83,33 @@ def estimate_groups(
         found = _resample_groups(sample, design, resampled, methods[next(iter(resampled))], plan)
     for key, metric in metrics.items():
         if key not in resampled:
-            found[key] = _closed_form(sample, design, metric, methods[key], plan.level)
+            found[key] = _closed_form(sample, design, metric, methods[key], plan)
     return {key: found[key] for key in metrics}
 
 
-def _closed_form(sample: NumberedGroups, design: Design, metric: Metric, method: str, level: float) -> Estimates:
+def _closed_form(sample: NumberedGroups, design: Design, metric: Metric, method: str, plan: Plan) -> Estimates:
     if metric.is_auc:
-        return auc_estimates(delong.place_groups(sample, design), metric, method, level)
-    return table_estimates(sample, design.slices, metric, method, level)
+        return auc_estimates(delong.place_groups(sample, design), metric, method, plan.level)
+    if method == WALD:
+        return calibration_estimates(sample.columns, design, metric, plan)
+    return table_estimates(sample, design.slices, metric, method, plan.level)
+
+
+def calibration_estimates(columns: Columns, design: Design, metric: Metric, plan: Plan) -> Estimates:
+    """As `calibration` gives them, with a fit for each slice."""
+
+    def fit(rows: Columns) -> tuple[Estimate, str, float]:
+        model = Calibrated(rows, plan.level)
+        _, estimate, method = model.interval(metric)
+        return estimate, method, model.spread.df
+
+    if design.slices.codes is None:
+        by_slice: list[tuple[Estimate, str, float] | None] = [fit(columns)]
+    else:
+        by_slice = in_each_slice(design, design.has_variance, plan, lambda rows, _: fit(columns.take(rows)))
+    method = next((found[1] for found in by_slice if found), WALD)
+    estimates, _, df = zip(*(found or (NO_ESTIMATE, method, np.inf) for found in by_slice))
+    return Estimates.by(method, stacked(estimates), np.array(df))
 
 
 def table_estimates(sample: Whole | Grouped, slices: Slices, metric: Metric, method: str, level: float) -> Estimates:
@@ -107,7 +128,8 @@ def _resample_groups(
     def resample(rows: Array, plan: Plan) -> list[Replicates]:
         return replicate_metrics(sample.columns.take(rows), metrics, sample.threshold, plan, method)
 
-    by_group = in_each_slice(design, design.units.min(axis=1) >= 2, plan, resample)
+    check_resampled_values(design, len(metrics), "metrics", plan)
+    by_group = in_each_slice(design, design.has_variance, plan, resample)
     evidence = [evidence_of(design, group) for group in range(sample.size)]
     df = np.array([robust_bootstrap.degrees_of_freedom(each) for each in evidence])
     found = {}

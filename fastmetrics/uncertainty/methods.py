@@ -2,8 +2,11 @@
 
 from fastmetrics.errors import InputError, check_choice
 from fastmetrics.inputs.columns import Columns
+from fastmetrics.metrics.families.calibrations import CalibrationIntercept, CalibrationSlope, ObservedOverExpected
 from fastmetrics.metrics.metric import Metric
 
+WALD = "wald"
+WITH_WALD_INTERVAL = (ObservedOverExpected, CalibrationIntercept, CalibrationSlope)
 ROBUST_BOOTSTRAP = "robust_bootstrap"
 CLASSIC_RESAMPLING = ("bootstrap", "bca")
 RESAMPLING = (*CLASSIC_RESAMPLING, ROBUST_BOOTSTRAP)
@@ -22,6 +25,8 @@ def choose_method(method: str | None, metric: Metric, columns: Columns, paired: 
     obstacle = _obstacle_to_counting(columns)
     closed_forms = metric.paired_closed_forms if paired else metric.closed_forms
     robust_form = metric.paired_robust_form if paired else metric.robust_form
+    if method in (None, *FAMILIES) and isinstance(metric, WITH_WALD_INTERVAL) and not paired:
+        return WALD
     if method == "classic":
         return closed_forms[0] if closed_forms and not obstacle else "bootstrap"
     if is_robust(method):

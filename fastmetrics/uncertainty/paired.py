@@ -17,11 +17,12 @@ from fastmetrics.samples.grouped import Grouped
 from fastmetrics.samples.whole import Whole
 from fastmetrics.uncertainty import delong
 from fastmetrics.uncertainty.auc_intervals import auc_estimates, slope_of
-from fastmetrics.uncertainty.bootstrap import Plan, Replicates, Trial, replicate
+from fastmetrics.uncertainty.bootstrap import ROUNDING, Plan, Replicates, Trial, replicate
 from fastmetrics.uncertainty.design import Design, Slices, Spread, design_of
 from fastmetrics.uncertainty.discordance import Discordance
 from fastmetrics.uncertainty.effective import effective_discordance, effective_wilson, hits_and_judged
 from fastmetrics.uncertainty.estimation import (
+    calibration_estimates,
     in_each_slice,
     name_of,
     replicate_metrics,
@@ -40,14 +41,11 @@ from fastmetrics.uncertainty.inference import (
     wald_interval,
     wald_test,
 )
-from fastmetrics.uncertainty.methods import RESAMPLING, ROBUST_BOOTSTRAP
+from fastmetrics.uncertainty.methods import RESAMPLING, ROBUST_BOOTSTRAP, WALD
 from fastmetrics.uncertainty.proportions import proportion_interval
 from fastmetrics.uncertainty.resamples import units_of
 from fastmetrics.uncertainty.robust_bootstrap import robust_contrast
 from fastmetrics.uncertainty.shortfalls import FEWEST_TO_TEST
-
-ROUNDING = 1e-14
-"""Resampled differences that vary by less than this share of the metric do not vary."""
 
 BySlice = Sequence[Sequence[Replicates] | None]
 """For each slice, each model's replicates, or `None` if it was not resampled."""
@@ -182,8 +180,9 @@ def by_bootstrap(
     def by_slice(resample: Callable[[Sequence[Columns], Plan], list[Replicates]]) -> BySlice:
         if design.slices.codes is None:
             return [resample(models, plan)]
-        has_units = design.units.min(axis=1) >= 2
-        return in_each_slice(design, has_units, plan, lambda rows, plan: resample([m.take(rows) for m in models], plan))
+        return in_each_slice(
+            design, design.has_variance, plan, lambda rows, plan: resample([m.take(rows) for m in models], plan)
+        )
 
     shared = by_slice(together)
     if design.slices.codes is not None:
@@ -192,6 +191,8 @@ def by_bootstrap(
     evidence = [evidence_of(design, index) for index in range(design.slices.size)]
     if own_method in RESAMPLING:
         estimates = _resampled_estimates(by_slice(alone), len(models), metric, own_method, evidence, plan.level)
+    elif own_method == WALD:
+        estimates = [calibration_estimates(model, design, metric, plan).estimate for model in models]
     else:
         estimates = [
             _table_estimate(model, design.slices, metric, at, own_method, plan.level)

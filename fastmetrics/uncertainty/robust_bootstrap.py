@@ -85,6 +85,13 @@ def robust_contrast(
     return estimate, Outcome(outcomes[-1].statistic, weakest.p_value, is_at_floor=weakest.is_at_floor)
 
 
+def widened_tail(evidence: Evidence, level: float) -> float:
+    """The percentile at which normal resamples reach as far as Student's interval does (Hesterberg, 2015)."""
+    from scipy.special import ndtr
+
+    return float(ndtr(-critical_value(level, degrees_of_freedom(evidence)) * _inflation(evidence)))
+
+
 def _not_rejected(replicates: Replicates, level: float) -> Estimate:
     """The percentiles at which the test just rejects. Interpolated ones may lie a resample further in."""
     found = replicates.interval(level)

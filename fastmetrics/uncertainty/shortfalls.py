@@ -34,15 +34,15 @@ def warn_of_shortfalls(evidence: Evidence, findings: Iterable[Finding], paired: 
     for finding in findings:
         if reason := _why_nothing_holds(finding, evidence):
             what = "comparison" if paired else "interval"
-            warn(f"The {what} of {finding.metric.key} by {finding.method!r} {reason}", SmallSampleWarning)
+            warn(f"The {what} of {finding.metric.key} {reason}", SmallSampleWarning)
             return
 
 
 def warn_if_cutpoint_has_few_cases(evidence: Evidence) -> None:
-    if evidence.cases < FEWEST_FOR_A_CUTPOINT:
+    if evidence.units < FEWEST_FOR_A_CUTPOINT:
         warn(
-            f"The interval of a cut-point is too confident with {evidence.cases:.0f} in the smaller class. "
-            "Collect more rows.",
+            f"The interval of a cut-point is too confident with {evidence.units:.0f} independent rows or clusters in "
+            "the smaller class. Collect more.",
             SmallSampleWarning,
         )
 
