@@ -56,9 +56,9 @@ def test_each_fact_has_one_note(notes, command, facts):
         assert sum(fact in note for note in found) == 1, (fact, found)
 
 
-@pytest.mark.parametrize("command", ["evaluate --score a --by absent", "summary --score absent"])
-def test_a_name_cannot_steer_the_terminal(notes, command):
-    name = "\x1b[2J\u202e.csv"
-    STUDY.rename(columns={"site": name}).to_csv(name, index=False)
-    text = "\n".join(notes(command, file=name))
-    assert "\\x1b[2J\\u202e" in text and not {"\x1b", "\u202e"} & set(text)
+def test_a_name_cannot_steer_the_terminal(notes, tmp_path):
+    name = "\x1b[2J\u202e"
+    (tmp_path / f"{name}.csv").write_text(f"y,a,{name}\n", encoding="utf-8")
+    for command in ("evaluate --score a", "summary --score absent"):
+        text = "\n".join(notes(command, file=f"{name}.csv"))
+        assert "\\x1b[2J\\u202e" in text and not {"\x1b", "\u202e"} & set(text)

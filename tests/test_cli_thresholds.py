@@ -100,11 +100,23 @@ def test_logits_are_cut_at_a_probability(run, route):
     )
 
 
+@pytest.mark.parametrize("command", ["evaluate", "summary"])
+def test_predicted_labels_are_cut_at_the_positive_one(run, command):
+    pd.DataFrame({"y": 2 - Y, "predicted": 2 - (LOGITS >= 0)}).to_csv("study.csv", index=False)
+    found = json.loads(run(f"{command} --positive 1 --score predicted --json").stdout)
+    row = found[0] if command == "summary" else found
+    assert (row["sensitivity"], row["ppv"]) == approx(
+        (sk.recall_score(Y, LOGITS >= 0), sk.precision_score(Y, LOGITS >= 0))
+    )
+
+
 def test_logits_in_compare_and_table(run):
     found = json.loads(run("compare --score logit --score other_logit --from-logits --metric f1 --json").stdout)
     for row in found["models"]:
         assert row["estimate"] == approx(sk.f1_score(Y, STUDY[row["model"]] >= 0))
     table = pd.read_csv(io.BytesIO(run("table --score logit --from-logits --step 0.25").stdout_bytes))
+    every = pd.read_csv(io.BytesIO(run("table --score logit --from-logits").stdout_bytes))
+    assert every["threshold"].tolist() == approx(expit(np.unique(LOGITS)[::-1]))
     assert table["tp"].tolist() == [(expit(LOGITS[Y]) >= level).sum() for level in (0, 0.25, 0.5, 0.75, 1)]
 
 

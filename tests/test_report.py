@@ -11,6 +11,7 @@ import pytest
 from scipy import stats
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
+import fastmetrics as fm
 from fastmetrics.present.report import numerals
 from fastmetrics.present.report.phrases import PHRASES
 from tests.test_cli import DATA, ILL, run
@@ -135,13 +136,11 @@ def test_risks_and_subgroups(report):
     assert "up to 100" in report({"forest": DATA["forest"], "site": DATA.index}, "--by", "site", code=2)
 
 
-def test_with_clusters_the_calibration_curve_has_no_band(report):
-    def bands(*arguments):
-        page = report({"forest": DATA["forest"], "site": DATA["fold"]}, "--risk", *arguments)
-        picture = re.search('(?s)data-name="calibration-1".*?</svg>', page)[0]
-        return picture.count("fill-opacity: 0.18")
-
-    assert (bands(), bands("--cluster", "site")) == (1, 0)
+def test_calibration_allows_for_clusters(report):
+    risks = DATA["forest"].clip(0.01, 0.99)
+    page = report({"forest": risks, "site": DATA["fold"]}, "--risk", "--cluster", "site")
+    slope = fm.interval(ILL, risks, "calibration_slope", cluster=DATA["fold"])
+    assert rows_of(page, "calibration")[0][3] == f"{slope.estimate:.3f} ({slope.low:.3f} to {slope.high:.3f})"
 
 
 def test_an_undefined_value_is_no_number(report):

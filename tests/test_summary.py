@@ -195,3 +195,11 @@ def test_counts_takes_a_method():
     classic = lr_pos("--method", "classic")
     assert [classic["low"], classic["high"]] == pytest.approx(np.exp(stats.norm.interval(0.95, np.log(9), error)))
     assert lr_pos()["method"] == "score"
+
+
+def test_the_images_of_masks_are_the_clusters():
+    rng = np.random.default_rng(0)
+    masks = rng.random((8, 6, 6)) < 0.4
+    scores = rng.normal(size=masks.shape) + masks * rng.uniform(0, 3, (8, 1, 1))
+    by_image = summary(masks.ravel(), {"net": scores.ravel()}, 0.5, cluster=np.repeat(np.arange(8), 36))
+    assert summary(masks, {"net": scores}, 0.5).to_pylist() == by_image.to_pylist()

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from fastmetrics.api.calibrations import calibration
 from fastmetrics.api.comparisons import read_pairs, read_question
 from fastmetrics.api.contests import Request
+from fastmetrics.api.curves import curve_of_columns
 from fastmetrics.api.groups import table_with_intervals
 from fastmetrics.api.intervals import intervals_of
 from fastmetrics.api.paired_models import compare_slices, compare_whole
@@ -164,18 +164,17 @@ def group_intervals(
     return found
 
 
-def calibration_of(columns: Columns, on_undefined: OnUndefined) -> Calibration:
-    """Its intervals take the rows to be independent, whatever their clusters."""
-    is_half = columns.scale.half == "float16"  # the file's own type decides where a probability is clipped
-    return calibration(
-        columns.labels,
-        columns.scores.astype(np.float16) if is_half else columns.scores,
-        direction=columns.scale.direction,
-        from_logits=columns.scale.logits,
-        sample_weight=columns.one_person_each().weights if columns.is_weighted else None,
-        frequency=columns.frequencies,
-        on_undefined=on_undefined,
-    )
+def observed_rates(found: Calibration, columns: Columns) -> "pa.Table":
+    """What a calibration plot draws: the smooth curve or, where the rows give none, bins."""
+    import pyarrow as pa
+
+    if found.smooth.num_rows:
+        return found.smooth
+    bins = curve_of_columns(columns, "nan").calibration()
+    if columns.clusters is None:
+        return bins
+    blank = pa.array(np.full(bins.num_rows, np.nan))  # a bin's interval takes its rows to be independent
+    return bins.drop_columns(["low", "high"]).append_column("low", blank).append_column("high", blank)
 
 
 def key_names(columns: Columns) -> list[str]:

@@ -9,6 +9,7 @@ from fastmetrics.api.studies import for_each_score, has_two_results, refuse_if_u
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import UndefinedMetricWarning, check_choice, check_on_undefined, warn
 from fastmetrics.inputs.columns import Columns, read_models
+from fastmetrics.inputs.images import cluster_or_images
 from fastmetrics.inputs.models import for_each_model, name_models
 from fastmetrics.inputs.scores import read_fraction, threshold_on
 from fastmetrics.inputs.tables import column_names
@@ -144,6 +145,7 @@ def summary(
     names = list(given)
     thresholds = dict(zip(names, for_each_model(threshold, names, "threshold", None)))
     directions = for_each_model(direction, names, "direction", "higher")
+    units = cluster_or_images(cluster, y_true, data)
     models = {}
     for name, way in zip(names, directions):
         (models[name],) = read_models(
@@ -153,7 +155,7 @@ def summary(
             pos_label,
             sample_weight,
             nan_policy,
-            cluster=cluster,
+            cluster=units,
             frequency=frequency,
             from_logits=from_logits,
         )

@@ -1,6 +1,6 @@
 """`fastmetrics counts`."""
 
-from typing import Annotated
+from typing import Annotated, cast
 
 from typer import Option
 
@@ -9,6 +9,7 @@ from fastmetrics.cli.methods import check_method
 from fastmetrics.cli.paper_output import Destination, Prevalence, check_table_destination, deliver
 from fastmetrics.cli.prevalence import check_prevalence
 from fastmetrics.results.confusion import Confusion
+from fastmetrics.typing import IntervalMethod
 
 EXAMPLE = "counts --tp 45 --fp 10 --fn 5 --tn 90 --prevalence 0.02"
 MOST_PEOPLE = 10**12
@@ -33,5 +34,7 @@ def counts(
     check_prevalence(prevalence)
     check_method(method)
     check_table_destination(destination)
-    table = Confusion(tp=tp, fp=fp, tn=tn, fn=fn, on_undefined="nan").intervals(prevalence, method=method)
+    table = Confusion(tp=tp, fp=fp, tn=tn, fn=fn, on_undefined="nan").intervals(
+        prevalence, method=cast(IntervalMethod | None, method)
+    )
     deliver(table, table.to_pylist() if as_json else None, lang, destination)

@@ -21,9 +21,15 @@ from fastmetrics.inputs.files.terms import with_flags
 from fastmetrics.inputs.thresholds import WAYS_OUT
 from fastmetrics.results.display import Section, as_text, for_screen, format_cell, visible
 
-WAYS_OUT_IN_FLAGS = (
-    "Pass --threshold, or --from-logits if they are logits, or let the metric choose one, as f1@best does."
-)
+PHRASES_IN_FLAGS = {
+    WAYS_OUT: "Pass --threshold, or --from-logits if they are logits, or let the metric choose one, as f1@best does.",
+    "pass one of the grades": "pass as --threshold one of the grades",
+    "pass better='lower' or 'higher'": "pass --better lower or --better higher",
+    "pass a baseline": "pass --baseline",
+    "Pass baseline=": "Pass --baseline",
+    "named as model and dataset": "named as --model and --dataset",
+    "frequency= (--frequency)": "--frequency",
+}
 
 
 class FailedGateError(Exception):
@@ -106,13 +112,9 @@ def busy(doing: str) -> Any:
 
 def _in_flags(message: str) -> str:
     message = re.sub(r"""(^|(?<=[Pp]ass )|(?<=: ))method[= ]['"](\w+)['"]""", r"--method \2", message)
-    message = message.replace(WAYS_OUT, WAYS_OUT_IN_FLAGS)
-    message = message.replace("pass one of the grades", "pass as --threshold one of the grades")
-    message = message.replace("pass better='lower'", "pass --better lower").replace(
-        "pass a baseline", "pass --baseline"
-    )
-    message = message.replace("named as model and dataset", "named as --model and --dataset")
-    return with_flags(message.replace("frequency= (--frequency)", "--frequency"))
+    for phrase, in_flags in PHRASES_IN_FLAGS.items():
+        message = message.replace(phrase, in_flags)
+    return with_flags(message)
 
 
 @contextmanager

@@ -63,7 +63,7 @@ def plot(
             "--metric": bool(metrics) and kind not in ("thresholds", *OF_ESTIMATES),
             "--by": bool(by) and kind != "groups",
             "--method": method is not None and kind not in WITH_INTERVALS,
-            "--cluster": cluster is not None and kind not in WITH_INTERVALS,
+            "--cluster": cluster is not None and kind not in ("calibration", *WITH_INTERVALS),
         },
     )
     _check_needs(kind, metrics, by)

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+from fastmetrics.api.calibrations import calibration_of_columns
 from fastmetrics.api.curves import curve_of_columns
 from fastmetrics.api.groups import table_with_intervals
 from fastmetrics.api.intervals import intervals_of
-from fastmetrics.api.studies import LEVEL, calibration_of, for_each_score, plan_with
+from fastmetrics.api.studies import LEVEL, for_each_score, observed_rates, plan_with
 from fastmetrics.cli.hints import hint_if_backwards
 from fastmetrics.cli.notes import rows_in_words
 from fastmetrics.cli.slices import with_keys
@@ -14,7 +15,6 @@ from fastmetrics.errors import InputError, warn
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.thresholds import NO_THRESHOLD
 from fastmetrics.metrics.spelling import read_metrics
-from fastmetrics.results.calibrations import Calibration
 from fastmetrics.results.curves import Curve
 from fastmetrics.results.intervals import Interval
 from fastmetrics.typing import Language
@@ -125,7 +125,5 @@ def _group_table(models: Mapping[str, Columns], drawing: Drawing) -> "pa.Table":
     return joined.replace_schema_metadata({"confidence_level": str(LEVEL)})
 
 
-def _calibration(columns: Columns) -> Calibration | Curve:
-    """In bins, where the rows give no smooth curve."""
-    found = calibration_of(columns, "nan")
-    return found if found.smooth.num_rows else curve_of_columns(columns, "warn")
+def _calibration(columns: Columns) -> "pa.Table":
+    return observed_rates(calibration_of_columns(columns, LEVEL, "nan"), columns)

@@ -1,6 +1,7 @@
 """What `--prevalence` means: the option `:prevalence=` of each metric that takes it, in a limit after the @ too."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from fastmetrics.errors import InputError, listing
 from fastmetrics.metrics.catalog import BY_NAME
@@ -42,8 +43,9 @@ def in_population(spelling: str, prevalence: float | None) -> Metric:
         return read_metric(spelling)
     metric = read_metric(carried(spelling, prevalence))
     where = getattr(metric, "where", None)
-    limits = [limit.metric for limit in where.limits] if isinstance(where, Best) else []
-    for part in (metric, *limits):
+    limits = where.limits if isinstance(where, Best) else ()
+    parts: list[Any] = [metric, *(limit.metric for limit in limits)]
+    for part in parts:
         if part.name not in (*FREE_OF_PREVALENCE, *TAKING_A_PREVALENCE):
             raise InputError(
                 f"{part.name} depends on the prevalence, but only {listing(TAKING_A_PREVALENCE)} can be taken at "

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
-from fastmetrics.api.studies import calibration_of
+from fastmetrics.api.calibrations import calibration_of_columns
+from fastmetrics.api.studies import LEVEL, observed_rates
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.thresholds import are_probabilities
@@ -43,19 +43,15 @@ def check_risks(models: Mapping[str, Columns]) -> None:
 def judge_risks(scores: Sequence[Score], analysis: Analysis) -> Risks:
     lang = analysis.lang
     notes = [analysis.say("calibration_note")]
-    if analysis.cluster:
-        notes.append(analysis.say("calibration_clustered"))
     if certain := [score.name for score in scores if _has_certain_rows(score.columns)]:
         subject = analysis.say("comma").join(certain)
         notes.append(analysis.say("about", subject=subject, note=analysis.say("certain_rows")))
     rows = []
     pictures = {}
     for index, score in enumerate(scores, 1):
-        found = calibration_of(score.columns, "nan")
+        found = calibration_of_columns(score.columns, LEVEL, "nan")
         rows.append([score.name, *_cells(found, analysis), numerals.figure(score.curve.brier)])
-        observed = found.smooth if found.smooth.num_rows else score.curve.calibration()
-        if analysis.cluster:
-            observed = _without_band(observed)
+        observed = observed_rates(found, score.columns)
         pictures[score.name] = [
             picture(f"calibration-{index}", probabilities.calibration, observed, lang),
             picture(f"distributions-{index}", score_distributions.distributions, score.curve, lang),
@@ -73,16 +69,9 @@ def _has_certain_rows(columns: Columns) -> bool:
     return bool(np.isin(columns.scores, certainties).any())
 
 
-def _without_band(observed: pa.Table) -> pa.Table:
-    """It takes the rows to be independent, so with clusters it would be too narrow."""
-    blank = pa.array(np.full(observed.num_rows, np.nan))
-    return observed.drop_columns(["low", "high"]).append_column("low", blank).append_column("high", blank)
-
-
 def _cells(found: Calibration, analysis: Analysis) -> list[str | numerals.Estimate]:
     cells = []
     for name in WITH_INTERVALS:
         interval = getattr(found, name)
-        low, high = (math.nan, math.nan) if analysis.cluster else (interval.low, interval.high)
-        cells.append(numerals.with_span(interval.estimate, low, high, analysis.lang))
+        cells.append(numerals.with_span(interval.estimate, interval.low, interval.high, analysis.lang))
     return [*cells, numerals.figure(found.ici)]

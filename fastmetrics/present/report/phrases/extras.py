@@ -8,10 +8,6 @@ PHRASES = {
         "separately.",
         "预测风险准确时，实际与预期之比为 1，截距为 0，斜率为 1。这些结果针对本样本，不适用于病例对照样本。",
     ),
-    "calibration_clustered": (
-        "Calibration has no intervals that allow for clusters.",
-        "校准度没有适用于整群数据的置信区间。",
-    ),
     "certain_rows": (
         "Risks of exactly 0 or 1 have no logit, so the logistic fits cannot use those rows.",
         "恰为 0 或 1 的风险没有 logit 值，logistic 拟合无法使用这些行。",
