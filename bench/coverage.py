@@ -89,7 +89,7 @@ def closed_form_table(name, folder):
         if population in resampled:
             classic = by_resamples(population, name, False, folder)
         else:
-            classic = by_closed_form(population, name, None)
+            classic = by_closed_form(population, name, "classic")
         rows.append([population.title, *side_by_side(classic, by_closed_form(population, name, "robust"))])
     return markdown(["Cases + controls", *FIGURES], rows)
 
@@ -120,7 +120,7 @@ def calls_table(_folder):
     for population in coverage_calls.POPULATIONS:
         for title, shares in coverage_calls.outcomes(population).items():
             robust = percent(shares["robust"]) if "robust" in shares else ""
-            rows.append([title, population.title, percent(shares[None]), robust])
+            rows.append([title, population.title, percent(shares["classic"]), robust])
     return markdown(["", "Cases + controls", "Classic", "Robust"], sorted(rows))
 
 

@@ -28,13 +28,15 @@ def outcomes(population):
     for _ in range(STUDIES):
         labels, scores, _ = population.draw(rng, models=3)
         other_labels, other_scores, _ = population.draw(rng, models=1)
-        for method in (None, "robust"):
+        for method in ("classic", "robust"):
             for name, interval in fm.interval(labels, scores[0], OF_THE_TABLE, method=method, **resampling).items():
                 note(f"`{name}`", method, interval, truth[name])
             joint = fm.compare(labels, dict(zip("abc", scores)), method=method).omnibus
             found["size of the joint test of 3 AUCs"][method].append(joint.p_value <= 0.05)
-        unpaired = fm.compare_independent((labels, scores[0]), (other_labels, other_scores[0]))
-        found["size of the unpaired test of 2 AUCs"][None].append(unpaired.p_value <= 0.05)
-        note("`roc_auc` by BCa", None, fm.interval(labels, scores[0], method="bca", **resampling), truth["roc_auc"])
-        note("Youden's cut-point", None, fm.cutpoint_interval(labels, scores[0], **resampling), BEST_CUTPOINT)
+            unpaired = fm.compare_independent((labels, scores[0]), (other_labels, other_scores[0]), method=method)
+            found["size of the unpaired test of 2 AUCs"][method].append(unpaired.p_value <= 0.05)
+            cutpoint = fm.cutpoint_interval(labels, scores[0], method=method, **resampling)
+            note("Youden's cut-point", method, cutpoint, BEST_CUTPOINT)
+        by_bca = fm.interval(labels, scores[0], method="bca", **resampling)
+        note("`roc_auc` by BCa", "classic", by_bca, truth["roc_auc"])
     return {title: {method: np.mean(flags) for method, flags in each.items()} for title, each in found.items()}

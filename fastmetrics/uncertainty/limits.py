@@ -6,7 +6,7 @@ from fastmetrics.errors import InputError
 from fastmetrics.uncertainty.bootstrap import Plan
 from fastmetrics.uncertainty.design import Design
 
-MOST_TESTS = 500_000
+MOST_TESTS = 250_000
 MOST_RESAMPLED_TESTS = 20_000
 """Each takes its percentiles from the resamples. It allows all pairs of the most models."""
 MOST_RESAMPLED_VALUES = 50_000_000
