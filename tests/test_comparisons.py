@@ -103,6 +103,11 @@ def test_a_missing_value_drops_the_row_for_all_models():
     assert result.pairs.equals(whole.pairs)
 
 
+def test_from_logits_is_not_taken_by_model():
+    with pytest.raises(fm.InputError, match="holds for all models"):
+        fm.compare(LABELS, MODELS, "brier", from_logits={"good": False})
+
+
 def test_folds_must_say_how_much_they_overlap():
     with pytest.raises(fm.InputError, match="needs test_fraction"):
         fm.compare_folds([0.8, 0.83, 0.79], [0.78, 0.8, 0.8])

@@ -101,6 +101,7 @@ def grid_of(runs: Runs) -> Grid:
         squares = np.bincount(cells, (values - means[cells]) ** 2, len(counts))
         sds = np.where(counts > 1, np.sqrt(squares / (counts - 1)), np.nan)
         slack = rounding_of(values) * np.bincount(cells, np.abs(values), len(counts)) / counts
-    means, sds, counts, slack = (each.reshape(shape) for each in (means, sds, counts, slack))
     # Runs of 0.1 and 0.2 and runs of 0.15 and 0.15 have the same mean, although their float sums differ.
-    return Grid(as_column(datasets), as_column(models), tied_if_near(means, slack), sds, counts, slack)
+    tied = tied_if_near(means.reshape(shape), slack.reshape(shape))
+    by_cell = (each.reshape(shape) for each in (sds, counts, slack))
+    return Grid(as_column(datasets), as_column(models), tied, *by_cell)

@@ -135,6 +135,8 @@ def compare(
     check_on_undefined(on_undefined)
     plan = read_plan(confidence_level, n_resamples, stratified, rng, progress)
     check_choice("adjust", adjust, ("holm", "bh", None))
+    if isinstance(from_logits, Mapping):
+        raise InputError("from_logits holds for all models; pass True or False, and put their scores on one scale.")
     wanted = read_metric(metric)
     scores = name_models(y_score, data)
     names = list(scores)
