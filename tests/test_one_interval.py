@@ -90,7 +90,9 @@ def test_logits_have_the_intervals_of_their_probabilities():
         assert apart.low == pytest.approx(fm.compare_groups(Y, A, site, metric, **FEW).pair(0, 1).low)
     cut = fm.cutpoint_interval(Y, logits["a"], from_logits=True, **FEW)
     assert (cut.estimate, cut.low, cut.high) == ends(fm.cutpoint_interval(Y, A, **FEW))
-    assert fm.calibration(Y, logits["a"], from_logits=True).ici == pytest.approx(fm.calibration(Y, A).ici)
+    of_logits, expected = fm.calibration(Y, logits["a"], from_logits=True), fm.calibration(Y, A)
+    assert (of_logits.ici, of_logits.ece) == pytest.approx((expected.ici, expected.ece))
+    assert of_logits.smooth.to_pandas().to_numpy() == pytest.approx(expected.smooth.to_pandas().to_numpy())
 
 
 @pytest.mark.parametrize(

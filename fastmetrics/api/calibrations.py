@@ -6,7 +6,7 @@ from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import check_on_undefined
 from fastmetrics.inputs.columns import Columns, read_columns
 from fastmetrics.inputs.images import cluster_or_images
-from fastmetrics.inputs.scores import check_probabilities, read_fraction
+from fastmetrics.inputs.scores import Scale, check_probabilities, read_fraction
 from fastmetrics.metrics.families.calibrations import (
     CalibrationIntercept,
     CalibrationSlope,
@@ -20,7 +20,6 @@ from fastmetrics.metrics.logit_rows import Survey, logits_of, rates_of
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.results.calibrations import SMOOTH_COLUMNS, Calibration
 from fastmetrics.results.intervals import Interval
-from fastmetrics.samples.whole import Whole
 from fastmetrics.typing import Column, Direction, Label, NanPolicy, OnUndefined, Table
 from fastmetrics.uncertainty.calibration_spread import Calibrated, Spread
 
@@ -112,7 +111,7 @@ def calibration_of_columns(columns: Columns, level: float, on_undefined: OnUndef
         ece=ExpectedCalibrationError().read(sample).settled("ece", on_undefined),
         knots=_knots(smooth_fits),
         n_omitted=columns.n_omitted,
-        _smooth=_smooth_columns(smooth_fits, sample, model.survey, model.spread),
+        _smooth=_smooth_columns(smooth_fits, model.survey, model.spread),
     )
 
 
@@ -121,13 +120,13 @@ def _knots(fits: list[Fit]) -> tuple[float, ...]:
     return tuple(rates_of(fits[0].model.knots[0]).tolist()) if is_curved else ()
 
 
-def _smooth_columns(fits: list[Fit], sample: Whole, survey: Survey, spread: Spread) -> dict[str, list[float]]:
+def _smooth_columns(fits: list[Fit], survey: Survey, spread: Spread) -> dict[str, list[float]]:
     """At evenly spaced probabilities, from the least to the greatest that has a logit."""
     if not fits:
         return {name: [] for name in SMOOTH_COLUMNS}
     span = survey.span[0]
     least, greatest = rates_of(span)
     scores = np.unique(np.linspace(least, greatest, SMOOTH_POINTS))
-    logits = logits_of(scores, sample.scale).clip(*span)
+    logits = logits_of(scores, Scale(scores.dtype, "higher")).clip(*span)
     columns = scores, *spread.band(fits[0], logits)
     return {name: values.tolist() for name, values in zip(SMOOTH_COLUMNS, columns)}

@@ -84,16 +84,18 @@ def benchmark(
                 "--test-negative": test_negative or None,
             }
         )
-        wanted = metric_of_figures(value, metric, None if better is None else better.value)
         numbers = value
     elif label is not None and score is not None:
-        wanted = _metric_of_predictions(metric, better, threshold)
         numbers = score
     else:
         raise InputError("Pass --label and --score for predictions, or --value for figures that are already computed.")
     keys = [dataset, model] if run is None else [dataset, model, run]
     if len({*keys, numbers}) <= len(keys):
         raise InputError("--model, --dataset, --run and --value or --score must each name a column of its own.")
+    if value is None:
+        wanted = _metric_of_predictions(metric, better, threshold)
+    else:
+        wanted = metric_of_figures(value, metric, None if better is None else better.value)
     _check_outputs(file, destination, plot)
 
     request = Request(
