@@ -130,7 +130,7 @@ def test_ids_match_across_types(in_scores, in_labels):
 
 def test_ids_that_have_lost_digits():
     save("labels.parquet", ROWS.assign(id=ROWS["id"] + 2.0**60), "id", "y")
-    assert "too long" in refusal(f"{APART} --on id --labels labels.parquet")
+    assert "too long" in refusal(f"{APART.replace('labels.csv', 'labels.parquet')} --on id")
 
 
 @pytest.mark.parametrize("prefix", ["", "P"])
@@ -164,6 +164,7 @@ def test_missing_ids(missing):
 
 
 def test_labels_must_agree():
+    save("new.csv", SHUFFLED, "y", p="new")
     assert f"disagree in {(SHUFFLED['y'].to_numpy() != Y).sum()} rows" in refusal(BOTH)
     save("new.csv", SHUFFLED.assign(y=SHUFFLED["y"] ^ (SHUFFLED["id"] < 3)), "id", "y", p="new")
     assert "disagree in 3 rows" in refusal(f"{BOTH} --on id")
@@ -172,6 +173,63 @@ def test_labels_must_agree():
 def test_labels_agree_however_they_are_spelled():
     save("new.csv", ROWS.astype({"y": bool}), "y", p="new")
     assert estimates(BOTH) == approx(AUC)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet", ".xlsx"])
+@pytest.mark.parametrize("name", ["id", "Specimen"])
+def test_ids_in_two_orders_are_not_paired_by_position(suffix, name):
+    """Both files are sorted by label, so their labels agree."""
+    save("old.csv", ROWS.sort_values("y"), "y", **{name: "id"}, p="old")
+    save(f"new{suffix}", SHUFFLED.sort_values("y"), "y", **{name: "id"}, p="new")
+    line = BOTH.replace("new.csv", f"new{suffix}")
+    assert f"--on {name}" in refusal(line)
+    assert estimates(f"{line} --on {name}") == approx(AUC)
+
+
+def test_repeated_ids_in_two_orders_are_refused_too():
+    save("scores.csv", SHUFFLED, "new", patient_id="patient")
+    save("labels.csv", ROWS, "y", patient_id="patient")
+    assert "'patient_id' in different orders" in refusal(APART)
+
+
+def test_columns_of_each_models_own_are_no_ids():
+    for model in AUC:
+        own = ROWS.assign(rank=ROWS[model].rank(method="first"), logit=ROWS[model] + ROWS["id"] / 1e6)
+        save(f"{model}.csv", own.assign(call=own["rank"] > 20), "y", "rank", "logit", "call", p=model)
+    assert estimates(BOTH) == approx(AUC)
+
+
+def test_ids_in_one_order_confirm_the_pairing():
+    save("scores.csv", ROWS.astype({"id": float}), "id", "new")
+    result = run(f"{APART} --json")
+    assert json.loads(result.stdout)["roc_auc"] == approx(AUC["new"]) and not result.stderr
+
+
+def test_typed_ids_are_kept_as_they_are():
+    ids = ["NA", "null", "aB3", "Ab3", *map(str, range(4, N_ROWS))]
+    save("scores.parquet", ROWS.assign(id=ids).loc[SHUFFLED.index], "id", "new")
+    save("labels.csv", ROWS.assign(id=ids), "id", "y")
+    assert answer(f"{APART.replace('scores.csv', 'scores.parquet')} --on id")["roc_auc"] == approx(AUC["new"])
+
+
+@pytest.mark.parametrize("scored", [N_ROWS, N_ROWS - 2], ids=["all scored", "some never scored"])
+def test_ignored_rows_are_absent_from_a_join(scored):
+    save("labels.csv", ROWS.assign(y=ROWS["y"].where(ROWS["id"] < 35, -1)), "id", "y")
+    save("scores.csv", SHUFFLED[SHUFFLED["id"] < scored], "id", "new")
+    found = answer(f"{APART} --on id --ignore -1")
+    assert (found["roc_auc"], found["n_omitted"]) == (approx(roc_auc_score(Y[:35], ROWS["new"][:35])), 0)
+
+
+def test_an_ignored_label_must_agree_too():
+    save("new.csv", SHUFFLED.assign(y=SHUFFLED["y"].where(SHUFFLED["id"] > 0, -1)), "id", "y", p="new")
+    assert "disagree in 1 row" in refusal(f"{BOTH} --on id --ignore -1")
+
+
+def test_stored_grades_keep_their_order_in_a_join():
+    grades = pd.Categorical.from_codes(SHUFFLED["w"] - 1, ["3", "2", "1"], ordered=True)
+    save("scores.parquet", SHUFFLED.assign(new=grades), "id", "new")
+    found = answer(f"{APART.replace('scores.csv', 'scores.parquet')} --on id")
+    assert found["roc_auc"] == approx(roc_auc_score(Y, ROWS["w"]))
 
 
 def test_by_position():
@@ -240,7 +298,7 @@ def test_a_bad_cell_is_named_by_its_own_file_and_line():
     save("new.csv", SHUFFLED.assign(new=["x" if row == 5 else "0.5" for row in range(N_ROWS)]), "id", p="new")
     assert "line 7 of new.csv" in refusal(f"{BOTH} --on id")
     assert "old.csv: There is no column 'key'" in refusal(f"{BOTH} --on key")
-    assert "absent.csv cannot be read" in refusal(f"{APART} --labels absent.csv")
+    assert "absent.csv cannot be read" in refusal(APART.replace("labels.csv", "absent.csv"))
 
 
 def test_standard_input():

@@ -95,7 +95,7 @@ def test_grades(sheet, grades, streaming):
 
 def test_grades_are_printed(sheet):
     path = sheet(a=spelled(GRADES))
-    assert "score >= low" in run("evaluate", path, "--levels", ",".join(GRADES)).stdout
+    assert "score >= low" in run("evaluate", path, "--levels", ",".join(GRADES), "--threshold", "low").stdout
     rows = run("table", path, "--levels", ",".join(GRADES)).stdout.splitlines()
     assert [row.split(",")[0].strip('"') for row in rows[-4:]] == GRADES[::-1]
 
@@ -140,6 +140,35 @@ def test_two_qualitative_tests(sheet):
     assert "--test-positive is 'reactive'" in refusal(
         "evaluate", sheet(a=spelled(GRADES)), "--test-positive", "reactive"
     )
+
+
+STREAMING = pytest.mark.parametrize("streaming", [(), ("--memory-limit", "64MB"), ("--max-bins", "16")])
+
+
+@STREAMING
+def test_lists_of_results_grow(sheet, streaming):
+    path = sheet(a=spelled(["neg", "trace", "weak", "pos"]))
+    lists = "--test-positive", "pos", "--test-positive", "weak,POS", "--test-negative", "neg", "--test-negative=trace"
+    found = values("evaluate", path, *lists, *streaming)
+    assert [found[cell] for cell in ("tp", "fp", "fn", "tn")] == [3, 1, 1, 3]
+    levels = "--levels", "neg,trace", "--levels", "weak,pos", "--levels", "weak,pos"
+    assert values("evaluate", path, *levels, *streaming)["roc_auc"] == approx(AUC)
+
+
+@STREAMING
+@pytest.mark.parametrize(("negative", "slip", "positive"), [("neg", "pso", "pos"), ("neg", "pending", "pos"), "091"])
+def test_a_result_is_not_negative_for_being_unlisted(sheet, streaming, negative, slip, positive):
+    path = sheet(a=spelled([negative, slip, positive, positive]))
+    for listed in ((), ("--test-negative", negative)):
+        message = refusal("evaluate", path, "--test-positive", positive, *listed, *streaming)
+        assert f"line 7, column 'a': '{slip}'" in message and "--test-negative" in message
+
+
+def test_the_negative_results_alone_leave_one_positive(sheet):
+    path = sheet(a=spelled(["neg", "trace", "pos", "pos"]))
+    assert values("evaluate", path, "--test-negative", "neg,trace")["tp"] == 3
+    assert "not negative ('pos', 'trace')" in refusal("evaluate", path, "--test-negative", "neg")
+    assert "in both" in refusal("evaluate", path, "--test-negative", "neg,pos", "--test-positive", "POS")
 
 
 def test_a_word_among_measurements_is_no_qualitative_test(sheet):

@@ -1,5 +1,9 @@
 """Files that could be read in two ways are read in the right one, or refused with the cause."""
 
+import csv
+import gzip
+
+import pandas as pd
 import pytest
 
 import fastmetrics as fm
@@ -85,3 +89,96 @@ def test_a_kept_row_is_found_past_those_left_out(tmp_path):
     reader = Reader(Request(path, "y", ["p"], by="site", nan_policy="omit"))
     reader.whole()
     assert [reader.where_kept(row, "site") for row in (0, 1)] == ["line 4", "line 5"]
+
+
+def scores_by(route_name, path, **options):
+    reader = Reader(Request(path, "y", ["p"], **options))
+    batches = [reader.whole()] if route_name == "whole" else reader.batches()
+    return [score for (columns,) in batches for score in columns.scores.tolist()]
+
+
+each_route = pytest.mark.parametrize("route_name", ["whole", "streamed"])
+
+
+@each_route
+@pytest.mark.parametrize("separator", [",", "\t", ";"])
+@pytest.mark.parametrize("names", [("y", "p", "note"), ("note", "y", "p"), ("y", "note", "p")])
+@pytest.mark.parametrize("notes", [{3: '"see chart', 700: '"repeat'}, {3: '"open', 4: 'a 5"'}], ids=["far", "near"])
+def test_rows_between_stray_quotes_do_not_vanish(tmp_path, route_name, separator, names, notes):
+    table = {"y": LABELS, "p": SCORES, "note": [notes.get(row, "fine") for row in range(N_ROWS)]}
+    lines = [separator.join(map(str, cells)) for cells in [names, *zip(*(table[name] for name in names))]]
+    path = tmp_path / "table.gz"
+    path.write_bytes(gzip.compress("\r\n".join(lines).encode()))
+    with pytest.raises(fm.InputError, match="line 5 opens a quote"):
+        scores_by(route_name, path)
+
+
+@pytest.mark.parametrize(
+    ("content", "place"),
+    [
+        ('y,p,"note\n1,0.5,a\n0,0.2,b"\n1,0.7,c\n', "The header"),
+        ('y,p,note\r1,0.5,"a\r0,0.2,b"\r1,0.7,c\r', "line 2"),
+        ('y,p,note\nill,ill,"a\nwell,ill,"b\nwell,well,c\n', "line 2"),
+    ],
+)
+def test_stray_quotes_in_other_places(tmp_path, content, place):
+    with pytest.raises(fm.InputError, match=f"{place} opens a quote"):
+        read(tmp_path, content, pos_label="ill" if "ill" in content else None)
+
+
+@each_route
+@pytest.mark.parametrize("names", [("y", "p", "note"), ("note", "y", "p"), ("y", "note", "p")])
+def test_text_of_several_lines_is_one_cell(tmp_path, route_name, names):
+    notes = ["seen\nwell, calm, awake", 'he said, "no", twice\n\nthen left', "a, b, c\nd, e, f\ng"]
+    frame = pd.DataFrame({"y": LABELS, "p": SCORES, "note": notes * (N_ROWS // 3)})
+    frame[list(names)].to_csv(tmp_path / "table.csv", index=False, quoting=csv.QUOTE_NONNUMERIC)
+    assert scores_by(route_name, tmp_path / "table.csv") == SCORES
+
+
+@each_route
+@pytest.mark.parametrize(
+    "content",
+    [
+        "y;p;bmi\n1;1.825;20,5\n0;2.415;21,5\n",
+        "y;p\n1;1.825\n0;240\n",
+        "y\tp\n1\t1.820\n0\t40\n",
+        "y;p;note\n1;1.825;\n" + f"0;7;{'x' * 5000}\n" * 300 + "0;7;20,5\n",
+    ],
+    ids=["another column", "hundreds", "a last zero", "another column, late"],
+)
+def test_a_point_that_may_group_thousands_is_refused(tmp_path, route_name, content):
+    (tmp_path / "table.csv").write_text(content)
+    with pytest.raises(fm.InputError, match="line 2, column 'p': '1.82.' .* thousands separator"):
+        scores_by(route_name, tmp_path / "table.csv")
+
+
+@each_route
+@pytest.mark.parametrize(
+    ("content", "second"),
+    [("y,p\n1,1.820\n0,240\n", 240), ("y;p;bmi\n1;1.820;20.5\n0;240;21\n", 240), ("y;p\n1;1.820\n0;2.400\n", 2.4)],
+)
+def test_a_point_is_a_decimal_where_nothing_says_otherwise(tmp_path, route_name, content, second):
+    (tmp_path / "table.csv").write_text(content)
+    assert scores_by(route_name, tmp_path / "table.csv") == [1.82, second]
+
+
+def test_a_decimal_comma_past_the_first_batch_changes_no_earlier_number_unseen(tmp_path):
+    path = tmp_path / "table.csv"
+    path.write_text("y;p;note\n1;1.820;\n" + f"0;240;{'x' * 5000}\n" * 300 + "0;240,5;\n")
+    assert scores_by("whole", path)[:2] == [1820, 240]
+    with pytest.raises(fm.InputError, match="line 2, column 'p': '1.820' .* thousands separator"):
+        scores_by("streamed", path)
+
+
+@each_route
+@pytest.mark.parametrize("parts", [(["90%"], ["80"]), (["80"], ["90%"]), ([80.0], ["90%"]), (["90%"], [80])])
+def test_percent_signs_in_only_some_parts_are_refused(tmp_path, route_name, parts):
+    for number, scores in enumerate(parts):
+        pd.DataFrame({"y": [number], "p": scores}).to_parquet(tmp_path / f"{number}.parquet")
+    with pytest.raises(fm.InputError, match="row 1 of .*80.* has no % sign"):
+        scores_by(route_name, tmp_path)
+
+
+def test_an_absent_column_is_named_once(tmp_path):
+    with pytest.raises(fm.InputError, match=r"There is no column 'task'\."):
+        read(tmp_path, "y,p\n1,0.5\n", by=["task"], weight="task")

@@ -1,10 +1,13 @@
 """Merged cells, stray cells, error cells and other sheets."""
 
+import struct
 import tracemalloc
 import zipfile
 
 import openpyxl
 import pytest
+import xlsxwriter
+import xlwt
 from openpyxl.chart import BarChart
 
 import fastmetrics as fm
@@ -143,3 +146,78 @@ def test_an_opendocument_workbook(tmp_path):
     with zipfile.ZipFile(tmp_path / "study.ods", "w") as archive:
         archive.writestr("content.xml", content + "</office:document-content>")
     assert table(tmp_path / "study.ods") == [["A", "1", "0.9"], ["A", "0", "#DIV/0!"]]
+
+
+def by_xlsxwriter(path, results, **options):
+    with xlsxwriter.Workbook(path) as book:
+        sheet = book.add_worksheet()
+        book.set_calc_mode(options.get("mode", "auto"))
+        sheet.write_row(0, 0, HEADER)
+        for number, (row, result) in enumerate(zip(ROWS, results), start=1):
+            sheet.write_row(number, 0, row[:2])
+            sheet.write_formula(number, 2, f"=B{number + 1}/2", None, result)
+    return path
+
+
+@pytest.mark.parametrize("mode", ["auto", "manual"])
+def test_the_zeros_that_xlsxwriter_saves_are_no_results(tmp_path, mode):
+    path = by_xlsxwriter(tmp_path / "study.xlsx", [0] * 4, mode=mode)
+    with pytest.raises(fm.InputError, match="line 2.*'risk' is a formula"):
+        table(path)
+    assert table(path, HEADER[:2]) == [row[:2] for row in TEXTS]
+
+
+def test_results_that_xlsxwriter_was_given_are_read(tmp_path):
+    path = by_xlsxwriter(tmp_path / "study.xlsx", [0.5, 0, 0, 0.5])
+    assert table(path, ["risk"]) == [["0.5"], ["0"], ["0"], ["0.5"]]
+
+
+def test_a_row_of_errors_in_xls_is_missing_and_counted(tmp_path):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("data")
+    for number, row in zip((0, 1, 2, 4, 5), [HEADER, *ROWS]):
+        for column, cell in enumerate(row):
+            sheet.write(number, column, cell)
+    for column in range(3):
+        sheet.row(3).set_cell_error(column, "#DIV/0!")
+    path = tmp_path / "study.xls"
+    book.save(path)
+    assert table(path) == [*TEXTS[:2], ["#DIV/0!"] * 3, *TEXTS[2:]]
+    assert read_whole(Request(path, "y", ["risk"], nan_policy="omit"))[0].n_omitted == 1
+
+
+def save_xlsb(path, rows, merges):
+    """The fewest records of [MS-XLSB] that make a workbook. A cell of bytes is an error's code."""
+
+    def record(kind, content=b""):
+        return bytes([kind] if kind < 128 else [kind % 128 + 128, kind // 128]) + bytes([len(content)]) + content
+
+    def text(value):
+        return struct.pack("<I", len(value)) + value.encode("utf-16-le")
+
+    def cell(column, value):
+        place = struct.pack("<II", column, 0)
+        if isinstance(value, bytes):
+            return record(3, place + value)
+        return record(6, place + text(value)) if isinstance(value, str) else record(5, place + struct.pack("<d", value))
+
+    sheet = record(129) + record(148, struct.pack("<4I", 0, len(rows) - 1, 0, 2)) + record(145)
+    for number, row in enumerate(rows):
+        sheet += record(0, struct.pack("<I13x", number))
+        sheet += b"".join(cell(column, value) for column, value in enumerate(row) if value is not None)
+    sheet += record(146) + record(177, struct.pack("<I", len(merges)))
+    sheet += b"".join(record(176, struct.pack("<4I", *merge)) for merge in merges) + record(178) + record(130)
+    listed = record(143) + record(156, struct.pack("<II", 0, 1) + text("rId1") + text("data")) + record(144)
+    kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships/worksheet"
+    link = f'<Relationship Id="rId1" Type="{kind}" Target="worksheets/sheet1.bin"/>'
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("xl/workbook.bin", record(131) + listed + record(157, bytes(26)) + record(132))
+        archive.writestr("xl/_rels/workbook.bin.rels", f"<Relationships>{link}</Relationships>")
+        archive.writestr("xl/worksheets/sheet1.bin", sheet)
+    return path
+
+
+def test_xlsb_has_its_merges_and_errors(tmp_path):
+    rows = [HEADER, ROWS[0], [None, 0, 0.2], ROWS[2], [None, 1, 0.7], [b"\x2a"] * 3]
+    path = save_xlsb(tmp_path / "study.xlsb", rows, merges=[(1, 2, 0, 0), (3, 4, 0, 0)])
+    assert table(path) == [*TEXTS, ["#N/A"] * 3]

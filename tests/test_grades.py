@@ -126,3 +126,83 @@ def test_chunks_that_settle_no_order_are_keys_but_no_scores(second):
         fm.roc_auc([0, 1, 0, 1], grades)
     table = fm.by_group([1, 1, 1, 1], [0.1, 0.2, 0.3, 0.4], grades, "recall")
     assert set(table["group"].to_pylist()) == {"none", "mild", *second}
+
+
+FALLING = {
+    "integers": [4, 3, 2, 1],
+    "floats": [0.5, 8.0, 2.0, 4.0],
+    "digits": ["4", "3", "2", "1"],
+    "mixed": [3, "2", 1, "worst"],
+    "bounds": ["<1", "<5", "<10", "<50"],
+}
+AUC = sk.roc_auc_score(LABELS, POSITIONS)
+
+
+@pytest.mark.parametrize("grades", FALLING.values(), ids=FALLING)
+def test_the_stated_order_holds_over_that_of_the_numbers(grades):
+    assert fm.roc_auc(LABELS, in_pandas(grades)) == approx(AUC)
+
+
+def test_a_weight_in_a_falling_order_is_refused():
+    with pytest.raises(fm.InputError, match="orders its categories as 4, 3, 2, 1"):
+        fm.roc_auc(LABELS, RIVAL, sample_weight=in_pandas(FALLING["integers"]))
+
+
+def test_a_number_of_a_falling_order_names_its_grade():
+    scores = in_arrow([8.0, 4.0, 2.0, 1.0])
+    assert fm.recall(LABELS, scores, "2") == approx(sk.recall_score(LABELS, POSITIONS >= 2))
+    with pytest.raises(fm.InputError, match="pass '1'"):
+        fm.recall(LABELS, scores, 1)
+
+
+def test_numbers_in_rising_order_stay_numbers():
+    assert fm.recall(LABELS, in_pandas([10, 20, 30, 40]), 25) == approx(sk.recall_score(LABELS, POSITIONS >= 2))
+
+
+def test_predictions_in_the_labels_own_enum_are_no_grades():
+    def named(flags):
+        return pl.Series(np.where(flags, "ill", "well").tolist(), dtype=pl.Enum(["ill", "well"]))
+
+    found = fm.f1(named(LABELS), named(POSITIONS >= 2), pos_label="ill")
+    assert found == approx(sk.f1_score(LABELS, POSITIONS >= 2))
+
+
+WRITERS = {
+    "pandas Parquet": lambda grades, path: pd.DataFrame({"y": LABELS, "g": in_pandas(grades)}).to_parquet(path),
+    "pandas Feather": lambda grades, path: pd.DataFrame({"y": LABELS, "g": in_pandas(grades)}).to_feather(path),
+    "Polars Parquet": lambda grades, path: pl.DataFrame({"y": LABELS, "g": in_polars(grades)}).write_parquet(path),
+    "Polars IPC": lambda grades, path: pl.DataFrame({"y": LABELS, "g": in_polars(grades)}).write_ipc(path),
+}
+routes = pytest.mark.parametrize("route_options", [{}, {"memory_limit": "64MB"}], ids=["whole", "streamed"])
+
+
+@routes
+@pytest.mark.parametrize("writer", WRITERS)
+@pytest.mark.parametrize("grades", [WORDS, FALLING["digits"], FALLING["bounds"], ["b", "B", "a;", "é"]], ids=str)
+def test_a_file_keeps_the_stated_order(tmp_path, writer, grades, route_options):
+    WRITERS[writer](grades, tmp_path / "study")
+    assert fm.evaluate_file(tmp_path / "study", "y", "g", **route_options).roc_auc == approx(AUC)
+
+
+def test_arrow_keeps_the_order_of_numbers(tmp_path):
+    for grades in (FALLING["integers"], [10, 20, 30, 40]):
+        WRITERS["pandas Feather"](grades, tmp_path / "study")
+        assert fm.evaluate_file(tmp_path / "study", "y", "g").roc_auc == approx(AUC)
+
+
+@routes
+@pytest.mark.parametrize(("grades", "has_page"), [(WORDS, False), (DIGITS[::-1], False), (FALLING["integers"], True)])
+def test_an_order_that_parquet_has_lost_needs_levels(tmp_path, grades, has_page, route_options):
+    path = tmp_path / "study.parquet"
+    pd.DataFrame({"y": LABELS, "g": in_pandas(grades)}).to_parquet(path, use_dictionary=has_page)
+    with pytest.raises(fm.InputError, match="does not keep their order.* levels"):
+        fm.evaluate_file(path, "y", "g", **route_options)
+    assert fm.evaluate_file(path, "y", "g", levels=grades, **route_options).roc_auc == approx(AUC)
+
+
+@pytest.mark.parametrize("orders", [(DIGITS, DIGITS[::-1]), (DIGITS[::-1], DIGITS)])
+def test_parts_in_two_orders_are_refused(tmp_path, orders):
+    for number, grades in enumerate(orders):
+        WRITERS["pandas Parquet"](grades, tmp_path / f"{number}.parquet")
+    with pytest.raises(fm.InputError, match="different orders"):
+        fm.evaluate_file(tmp_path, "y", "g")

@@ -64,14 +64,33 @@ def test_a_row_that_lacks_any_key_is_missing():
         fm.by_group("y", "s", KEYS, data=FRAME.assign(week=None), nan_policy="omit")
 
 
-def test_keys_in_another_order_than_the_labels_warn():
-    with pytest.warns(UserWarning, match="different orders"):
+def test_keys_in_another_order_than_the_labels_are_refused():
+    with pytest.raises(fm.InputError, match="different orders"):
         fm.by_group(FRAME["y"], FRAME["s"], FRAME[KEYS].sort_values("week"))
 
 
-def test_predicted_labels_as_scores_warn():
-    with pytest.warns(UserWarning, match="predicted labels"):
-        fm.by_group([1, 2, 1, 2], [1, 2, 1, 2], list("aabb"), "precision", pos_label=2)
+def test_predicted_labels_are_read_in_each_group():
+    table = fm.by_group([1, 2, 1, 2], [2, 2, 1, 2], list("aabb"), "precision", pos_label=2)
+    assert table["precision"].to_pylist() == [0.5, 1]
+
+
+TICKS = np.repeat([1, 2], 4)
+NANOSECONDS = {
+    "timestamps in a list": [pd.Timestamp(tick) for tick in TICKS.tolist()],
+    "durations": TICKS.astype("m8[ns]"),
+    "durations as objects": pd.Series([pd.Timedelta(tick) for tick in TICKS.tolist()], dtype=object),
+    "times of day": pa.array(TICKS).cast(pa.time64("ns")),
+}
+
+
+@pytest.mark.parametrize("keys", NANOSECONDS.values(), ids=NANOSECONDS)
+def test_keys_a_nanosecond_apart_keep_their_own_names(keys):
+    labels, scores = [0, 1] * 4, [1, 2, 3, 4, 4, 3, 2, 1]
+    table = fm.by_group(labels, scores, keys, "roc_auc")
+    assert table["roc_auc"].to_pylist() == [0.75, 0.25]
+    assert len(set(map(str, table["group"].to_pylist()))) == 2
+    first, second, *_ = fm.compare_groups(labels, scores, keys).pairs.to_pylist()[0].values()
+    assert str(first) != str(second)
 
 
 def test_many_keys_do_not_overflow():

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -56,8 +57,10 @@ def evaluate_file(
     sheet: str | None = None,
     no_header: bool = False,
     rest: bool = False,
+    ignore_index: Label | Sequence[Label] | None = None,
     levels: Sequence[str] = (),
-    test_positive: str | Sequence[str] = (),
+    test_positive: Label | Sequence[Label] = (),
+    test_negative: Label | Sequence[Label] = (),
 ) -> Evaluation:
     r"""Evaluate columns of a CSV, JSON Lines, Parquet, Arrow or Excel file, or of a Parquet folder.
 
@@ -92,10 +95,14 @@ def evaluate_file(
         The table has no header, and its columns are named "1", "2", ...
     rest : bool, default False
         Every label but `pos_label` is negative, however many there are.
+    ignore_index : label or list of labels, optional
+        Rows with such a label are absent, as those marked -1 for "uncertain" should be.
     levels : list of str, optional
         The grades that the score holds, lowest first. They score 0, 1, 2 and so on.
     test_positive : str or list of str, optional
-        The results of a qualitative test that are positive. They score 1, and all others 0.
+        The results of a qualitative test that are positive. They score 1.
+    test_negative : str or list of str, optional
+        Those that are negative, and score 0. Needed if more than one result is not positive.
 
     Returns
     -------
@@ -135,6 +142,9 @@ def evaluate_file(
         rest=rest,
         levels=_as_list(levels),
         test_positive=_as_list(test_positive),
+        test_negative=_as_list(test_negative),
+        ignore=[] if ignore_index is None else _as_list(ignore_index),
+        from_logits=from_logits,
     )
     with errors_with_arguments():
         reader = Reader(request)
@@ -143,13 +153,13 @@ def evaluate_file(
             (columns,) = reader.whole()
             cutoff = threshold_if_any(columns, threshold, needing_threshold(wanted))
             return evaluate_columns(columns, cutoff, on_undefined, wanted)
-        stated = Scale(np.dtype(np.int32), direction, words=words_of_grades(_as_list(levels)))
+        stated = Scale(np.dtype(np.int32), direction, logits=from_logits, words=words_of_grades(_as_list(levels)))
         given = None if threshold is None else threshold_on(stated, threshold)
         return evaluate_stream(reader, given, max_bins, memory_limit, on_undefined, wanted)
 
 
-def _as_list(results: str | Sequence[str]) -> list[str]:
-    return [results] if isinstance(results, str) else list(results)
+def _as_list(values: Any) -> list[Any]:
+    return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
 
 
 def evaluate_stream(
@@ -165,7 +175,6 @@ def evaluate_stream(
 
     limit = None if memory_limit is None else read_bytes(memory_limit, "memory_limit")
     batches = (models[0] for models in reader.batches())
-    direction = reader.request.directions[0]
 
     def cutoff() -> float:
         """Once the last row has been read."""
@@ -177,11 +186,13 @@ def evaluate_stream(
         with Spill(limit).sample(batches, NO_THRESHOLD) as sample:
             sample.threshold = cutoff()
             return evaluation_of(sample, metrics, reader.n_omitted, on_undefined)
+    first = next(batches)
+    direction = first.scale.direction  # predicted labels have their own
     # The reader has applied pos_label and nan_policy already.
     store = Store(
         read_settings(max_bins, pos_label=None, direction=direction, nan_policy="raise", on_undefined=on_undefined)
     )
-    for batch in batches:
+    for batch in chain([first], batches):
         store.add(batch)
     store.n_omitted = reader.n_omitted
     return evaluate_store(store, cutoff(), metrics)

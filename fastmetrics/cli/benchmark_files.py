@@ -12,9 +12,10 @@ from fastmetrics.errors import InputError, listing
 from fastmetrics.inputs.files.categories import ABSENT
 from fastmetrics.inputs.files.numerals import NumberColumn
 from fastmetrics.inputs.files.reader import Reader, Request
+from fastmetrics.inputs.thresholds import threshold_for
 from fastmetrics.inputs.vectors import join
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.metrics.metric import Metric
+from fastmetrics.metrics.metric import Metric, needing_threshold
 from fastmetrics.results.group_tables import as_column
 
 ROLES = ("dataset", "model", "run")
@@ -24,11 +25,12 @@ ROLES = ("dataset", "model", "run")
 class PredictionReader(Reader):
     """Reads a row for each prediction. No row may lack a key."""
 
-    def runs(self, metric: Metric, threshold: float) -> Runs:
+    def runs(self, metric: Metric, threshold: float | None) -> Runs:
         models = read_scores(self)
+        (columns,) = models.values()
+        threshold = threshold_for(columns, threshold, needing_threshold({metric.key: metric}))
         if metric.uses_call_threshold:
             hint_if_outside(dict.fromkeys(models, threshold), models)
-        (columns,) = models.values()
         assert columns.groups is not None
         lacking = columns.groups.missing
         if lacking is not None and (lacking.all() or self.request.nan_policy == "raise"):
@@ -54,6 +56,7 @@ class FigureReader(Reader):
 
     def runs(self) -> Runs:
         list(self._converted(whole=True))
+        self._finish_numbers()
         if self.first_missing is not None and self.request.nan_policy == "raise":
             raise self._missing_error(self.first_missing)
         if not sum(map(len, self.figures)):
@@ -64,13 +67,16 @@ class FigureReader(Reader):
             keys[role] = as_column(vector.categories).take(vector.values)
         return runs_of_figures(keys, join(self.figures), self.request.nan_policy)._replace(n_omitted=self.n_omitted)
 
+    def _number_columns(self) -> dict[str, NumberColumn]:
+        return dict.fromkeys(self.request.scores, self.numbers)
+
     def _convert(self, cells: dict[str, Any]) -> list[Any]:
         (name,) = self.request.scores
-        vector = self._located(name, self.numbers.read, cells[name])
+        vector = self._numbers_of(name, self.numbers, cells)
         figures = vector.values.astype(float)
         if vector.missing is not None:
             figures[vector.missing] = np.nan
-        codes = [self._located(key.name, key.encode, cells[key.name]) for key in self.keys]
+        codes = [self._codes_of(key, cells) for key in self.keys]
         lacks_keys = [each == ABSENT for each in codes]
         lacks_figure = np.isnan(figures)
         if self.request.nan_policy == "omit":  # a run that has its keys stays, so that the result can name it

@@ -6,8 +6,8 @@ import numpy as np
 
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.columns import Columns
+from fastmetrics.inputs.files.categories import GroupColumn
 from fastmetrics.inputs.files.reader import Opener, Reader, Request
-from fastmetrics.inputs.groups import combine_keys
 from fastmetrics.inputs.vectors import join
 from fastmetrics.kernels.compiler import Array
 
@@ -16,16 +16,16 @@ class ClusteredReader(Reader):
     """Reads the cluster as one more key, but one that no row may lack."""
 
     def __init__(self, request: Request, cluster: str, opener: Opener) -> None:
-        self.by = request.keys
         self.cluster = cluster
-        super().__init__(replace(request, by=list(dict.fromkeys([*self.by, cluster]))), opener)
+        super().__init__(replace(request, by=list(dict.fromkeys([*request.keys, cluster]))), opener)
+        self.keys = [*map(GroupColumn, request.keys), GroupColumn(cluster, holds_ids=True)]
+        self.key_codes = [[] for _ in self.keys]
+        self.by = request.keys
 
     def whole(self) -> list[Columns]:
         models = super().whole()
-        keys = {key.name: key.vector(join(codes)) for key, codes in zip(self.keys, self.key_codes)}
-        groups = combine_keys({name: keys[name] for name in self.by}, "--by") if self.by else None
-        clusters = keys[self.cluster]
-        models = [columns._replace(groups=groups, clusters=clusters) for columns in models]
+        clusters = self.keys[-1].vector(join(self.key_codes[-1]))
+        models = [columns._replace(clusters=clusters) for columns in models]
         return models if clusters.missing is None else self._without(clusters.missing, models)
 
     def _without(self, lacking: Array, models: list[Columns]) -> list[Columns]:

@@ -36,9 +36,6 @@ class RefusingRepeats(TyperCommand):
         return values
 
 
-NotingRepeats = RefusingRepeats
-
-
 def as_command(function: Callable[..., None]) -> Callable[..., None]:
     """The function as Typer should see it, with the fields of its parameter `study` in place of that."""
     own = dict(inspect.signature(function).parameters)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from fastmetrics.cli import options, output
 from fastmetrics.cli.destinations import check_standard_output
 from fastmetrics.cli.model_files import is_named, model_names
+from fastmetrics.cli.notes import note_omitted
 from fastmetrics.errors import InputError, warn
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.typing import Direction
@@ -95,7 +96,7 @@ class Study:
         reader = Reader(request, opener) if cluster is None else ClusteredReader(request, cluster, opener)
         with spools, reader.mentioning_omitted():
             yield reader
-        if reader.n_omitted:
+        if reader.n_omitted > reader.n_mentioned:
             warn(reader.omission())
 
     @contextmanager
@@ -198,9 +199,8 @@ def read_each(reader: "Reader") -> "Markers":
         if str(error).endswith("with --drop-missing."):
             error.args = (f"{error} Each score then uses its own complete rows, as summary and plot do unasked.",)
         raise
-    if any(columns.n_omitted > reader.n_omitted for columns in markers.values()):
-        used = ", ".join(f"{columns.n_people:,} for {name!r}" for name, columns in markers.items())
-        warn(f"With --drop-missing, each score uses the rows that have it: {used}.")
+    note_omitted(markers)
+    reader.n_mentioned = reader.n_omitted
     return markers
 
 

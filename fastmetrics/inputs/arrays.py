@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fastmetrics.errors import InputError
-from fastmetrics.inputs.arrow_arrays import from_arrow
-from fastmetrics.inputs.periods import from_periods_or_intervals
+from fastmetrics.errors import InputError, listing
+from fastmetrics.inputs.arrow_arrays import arrow_array_of, from_arrow
+from fastmetrics.inputs.periods import from_ordered_categories, from_periods_or_intervals
 from fastmetrics.inputs.tables import column_names, is_instance
 from fastmetrics.inputs.vectors import EXACT_FLOAT_LIMIT, Vector, exact_floats, from_codes, from_numbers
 from fastmetrics.kernels.compiler import Array
@@ -70,6 +70,11 @@ def unmixed(vector: Vector) -> Vector:
     is_number = np.array([isinstance(category, NUMBER_TYPES) for category in categories], bool)
     if not is_number.any():
         return vector
+    if vector.is_ordered and is_number.all() and not set(categories) <= {0, 1}:
+        raise InputError(
+            f"{vector.name} orders its categories as {listing(categories)}, and is read here as plain numbers. "
+            "Pass their codes to keep that order, or the numbers without it."
+        )
     strays = ~is_number[vector.values]
     if vector.missing is not None:
         strays &= ~vector.missing
@@ -108,7 +113,12 @@ def unwrap_tensor(value: Any) -> Any:
 
 def shape_error(name: str, shape: tuple[int, ...]) -> InputError:
     two_columns = len(shape) == 2 and shape[1] == 2
-    advice = f"pass the positive class's column, {name}[:, 1]" if two_columns else "pass one value per row"
+    advice = "pass one value per row"
+    if two_columns:
+        advice = (
+            f"pass the positive class's probability, {name}[:, 1], or the difference of two logits, "
+            f"{name}[:, 1] - {name}[:, 0]"
+        )
     return InputError(f"{name} has shape {shape}, but (n,) or (n, 1) is needed; {advice}.")
 
 
@@ -154,7 +164,8 @@ def _from_pandas(series: Any, name: str) -> Vector:
         try:
             return from_arrow(pa.array(series), name)
         except (pa.ArrowException, TypeError):  # sparse columns, and categories of mixed types
-            pass
+            if getattr(series.dtype, "ordered", False):
+                return from_ordered_categories(series, name)
     return _from_numpy(np.asarray(series), name)
 
 
@@ -164,7 +175,7 @@ def _from_objects(array: Array, name: str) -> Vector:
     try:
         is_variable_width_text = array.dtype.kind == "T"
         readable = array.astype(object) if is_variable_width_text else array
-        return from_arrow(pa.array(readable, from_pandas=True), name)
+        return from_arrow(arrow_array_of(readable, from_pandas=True), name)
     except (pa.ArrowException, OverflowError, TypeError):  # values of several types, or of one that Arrow lacks
         return _from_mixed_objects(array.astype(object), name)
 

@@ -90,8 +90,32 @@ def _as_categories(column: Any, name: str) -> Vector:
     without_views = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
     coded = column.cast(without_views.get(column.type, column.type)).dictionary_encode()
     codes = join([_buffer_values(chunk.indices.fill_null(0)) for chunk in coded.chunks if len(chunk)])
-    categories = coded.chunks[-1].dictionary.to_pylist()
+    categories = python_values(coded.chunks[-1].dictionary)
     return Vector(name, codes, categories=categories or [None])
+
+
+def python_values(array: Any) -> list[Any]:
+    """Distinct values stay distinct: Python's times of day end at microseconds, so finer ones become text."""
+    import pyarrow as pa
+
+    if array.type == pa.time64("ns") and any((value or 0) % 1000 for value in array.cast(pa.int64()).to_pylist()):
+        array = array.cast(pa.string())
+    return array.to_pylist()
+
+
+def arrow_array_of(values: Any, from_pandas: bool = False) -> Any:
+    """As `pa.array`, which would cut pandas' timestamps and durations to microseconds, and so merge them."""
+    import pyarrow as pa
+
+    array = pa.array(values, from_pandas=from_pandas)
+    kind = array.type
+    if getattr(kind, "unit", None) != "us" or getattr(values, "dtype", object) != np.dtype(object):
+        return array
+    if pa.types.is_timestamp(kind) and any(getattr(value, "nanosecond", 0) > 0 for value in values):
+        return pa.array(values, pa.timestamp("ns", kind.tz), from_pandas=from_pandas)
+    if pa.types.is_duration(kind) and any(getattr(value, "nanoseconds", 0) > 0 for value in values):
+        return pa.array(values, pa.duration("ns"), from_pandas=from_pandas)
+    return array
 
 
 def _from_extension(column: Any, name: str) -> Vector:
@@ -131,7 +155,7 @@ def _from_dictionary(column: Any, name: str) -> Vector:
         indices = chunk.indices.cast(pa.int64()).fill_null(-first_entry)
         entry_of_rows.append(indices.to_numpy() + first_entry)
     entries = from_arrow(pa.chunked_array(dictionaries), name)
-    if column.type.ordered and entries.categories is not None:
+    if column.type.ordered:
         entries = _in_one_order(entries, list(map(len, dictionaries)))
     vector = entries.take(join(entry_of_rows))
     assert vector.missing is not None
@@ -139,12 +163,19 @@ def _from_dictionary(column: Any, name: str) -> Vector:
 
 
 def _in_one_order(entries: Vector, lengths: list[int]) -> Vector:
-    """Each dictionary orders the grades that it holds. Together they may settle the order of all, or not."""
-    assert entries.categories is not None and entries.missing is not None
+    """Each dictionary orders the grades that it holds. Together they may settle the order of all, or not.
+
+    Numbers that are listed in rising order stay numbers.
+    """
+    assert entries.missing is not None
     ends = np.cumsum(lengths)[:-1]
     steps: set[tuple[int, int]] = set()
     for codes, is_null in zip(np.split(entries.values, ends), np.split(entries.missing, ends)):
         steps.update(pairwise(dict.fromkeys(codes[~is_null].tolist())))
+    if entries.categories is None:
+        if all(lower < higher for lower, higher in steps):
+            return entries
+        return _in_one_order(_numbers_as_categories(entries), lengths)
     sorter: TopologicalSorter[int] = TopologicalSorter(dict.fromkeys(range(len(entries.categories)), ()))
     for lower, higher in steps:
         sorter.add(higher, lower)
@@ -156,6 +187,13 @@ def _in_one_order(entries: Vector, lengths: list[int]) -> Vector:
         return entries._replace(has_unsettled_order=True)
     grades = [entries.categories[code] for code in order]
     return entries._replace(values=np.argsort(order)[entries.values], categories=grades, is_ordered=True)
+
+
+def _numbers_as_categories(numbers: Vector) -> Vector:
+    assert numbers.missing is not None
+    distinct = np.unique(numbers.values[~numbers.missing])
+    codes = np.where(numbers.missing, 0, distinct.searchsorted(numbers.values))
+    return Vector(numbers.name, codes, numbers.missing, distinct.tolist())
 
 
 def _buffer_values(chunk: Any) -> Array:

@@ -13,6 +13,7 @@ from fastmetrics.inputs.arrays import NUMBER_TYPES
 from fastmetrics.inputs.labels import plain_label
 from fastmetrics.inputs.vectors import Vector
 from fastmetrics.kernels.compiler import Array
+from fastmetrics.typing import Direction
 
 NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 BELOW_SIGN = "<=?|[≤⩽≦]"
@@ -24,7 +25,9 @@ MOST_NAMED_ROWS = 5
 NameRow = Callable[[int], str]
 
 
-def read_results(vector: Vector, labels: Collection[Any], pos_label: Any, name_row: NameRow) -> Vector:
+def read_results(
+    vector: Vector, labels: Collection[Any], pos_label: Any, name_row: NameRow, direction: Direction = "higher"
+) -> Vector:
     """Numbers that rank the results, with the `words` for those that were no numbers. Other text is left as it is."""
     if vector.categories is None:
         return vector
@@ -33,11 +36,14 @@ def read_results(vector: Vector, labels: Collection[Any], pos_label: Any, name_r
             f"The chunks of {vector.name} order its grades in different ways, or leave their order open; "
             "give every chunk the same ordered categories."
         )
-    if vector.is_ordered:
-        return as_grades(vector.name, vector.values, vector.categories)
     (used,) = np.bincount(vector.values, minlength=1).nonzero()
     results = [vector.categories[code] for code in used.tolist()]
-    if pos_label is not None and set(results) <= set(labels):
+    are_labels = pos_label is not None and set(results) <= set(labels)
+    # Predictions often share the labels' type, whose order is then no statement on which is positive.
+    are_predicted_words = are_labels and direction == "higher" and isinstance(plain_label(pos_label), str)
+    if vector.is_ordered and not (are_predicted_words and len(vector.categories) == 2):
+        return as_grades(vector.name, vector.values, vector.categories)
+    if are_labels:
         positive = plain_label(pos_label)
         is_positive = np.array([category == positive for category in vector.categories])
         (negative, *_) = [label for label in labels if label != positive] or ["negative"]
@@ -57,7 +63,8 @@ def as_grades(name: str, positions: Array, grades: list[Any]) -> Vector:
 
 
 def words_of_grades(grades: list[Any]) -> tuple[tuple[float, str], ...]:
-    return tuple(enumerate(map(str, grades)))
+    words = (str(grade).removesuffix(".0") if isinstance(grade, float) else str(grade) for grade in grades)
+    return tuple(enumerate(words))
 
 
 def reading_of(result: Any) -> tuple[int, float] | None:
@@ -100,7 +107,7 @@ def rank_beyond_limits(name: str, numbers: Array, sides: Array, name_row: NameRo
         count = np.count_nonzero(is_beyond)
         spelled = ", ".join(f"{limit:.15g}" for limit in limits[:MOST_NAMED_ROWS])
         notes.append(f"{count:,} {'value lies' if count == 1 else 'values lie'} {side.word} the limit of {spelled}")
-    warn(f"In {name}, {' and '.join(notes)}. Such results rank beyond all measured values, and tie among themselves.")
+    warn(f"In {name}, {' and '.join(notes)}.")
     return Vector(name, scores, words=tuple(words))
 
 

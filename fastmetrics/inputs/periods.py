@@ -1,4 +1,4 @@
-"""pandas' periods and intervals as categories. Only the distinct ones become Python objects."""
+"""pandas' periods, intervals and mixed grades as categories. Only the distinct ones become Python objects."""
 
 from typing import Any
 
@@ -13,13 +13,21 @@ def from_periods_or_intervals(series: Any, name: str) -> Vector:
 
     keys = pd.Series(series, copy=False).array
     if isinstance(keys, pd.Categorical) and keys.ordered and len(keys.categories):  # as pd.cut makes
-        codes = np.maximum(keys.codes, 0).astype(np.intp)
-        return from_codes(codes, _categories_as_printed(keys), keys.isna(), name)._replace(is_ordered=True)
+        return from_ordered_categories(keys, name)
     if isinstance(keys, pd.arrays.IntervalArray):
         codes, distinct = _factorize_intervals(keys)
     else:
         codes, distinct = keys.factorize()
     return from_codes(codes, list(distinct) or [None], keys.isna(), name)
+
+
+def from_ordered_categories(series: Any, name: str) -> Vector:
+    """For categories of a type that Arrow lacks, or of several."""
+    import pandas as pd
+
+    grades = pd.Categorical(series)
+    codes = grades.codes.astype(np.intp)
+    return from_codes(codes, _categories_as_printed(grades), grades.isna(), name)._replace(is_ordered=True)
 
 
 def _categories_as_printed(keys: Any) -> list[Any]:

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.arrow_arrays import FLOAT_DIGITS, decimals_as_floats
+from fastmetrics.inputs.files.orders import with_stated_order
 from fastmetrics.inputs.files.source import name_an_element
 
 SPARK_VECTOR_FIELDS = ["type", "size", "indices", "values"]
@@ -21,6 +22,8 @@ def plain_column(column: Any, field: Any) -> Any:
     chunks = [_plain(chunk, field) for chunk in column.chunks]
     if not chunks:
         return column
+    if any(chunk.type != chunks[0].type for chunk in chunks):  # only some dictionaries are in rising order
+        raise InputError(f"The parts of column {field.name!r} store different orders of grades; save it with one.")
     if pa.types.is_decimal(chunks[0].type):
         return _from_decimals(pa.chunked_array(chunks))
     return pa.chunked_array(chunks)
@@ -36,9 +39,10 @@ def _plain(array: Any, field: Any) -> Any:
         frequency = json.loads(metadata[b"ARROW:extension:metadata"])["freq"] if name == "pandas.period" else None
         return _from_extension(array, name, frequency, field.remove_metadata())
     if pa.types.is_dictionary(kind):
-        if pa.types.is_string(kind.value_type) or pa.types.is_large_string(kind.value_type):
-            return array
-        return _plain(array.dictionary, field).take(array.indices)
+        values = _plain(array.dictionary, field)
+        array = with_stated_order(pa.DictionaryArray.from_arrays(array.indices, values, ordered=kind.ordered), field)
+        is_text = pa.types.is_string(values.type) or pa.types.is_large_string(values.type)
+        return array if is_text or array.type.ordered else values.take(array.indices)
     if pa.types.is_run_end_encoded(kind):
         return _plain(pc.run_end_decode(array), field)
     if pa.types.is_nested(kind):

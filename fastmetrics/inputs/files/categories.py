@@ -12,18 +12,19 @@ import pyarrow.compute as pc
 
 from fastmetrics import threads
 from fastmetrics.errors import InputError, listing
-from fastmetrics.inputs.files.numerals import MISSING
-from fastmetrics.inputs.files.source import CellError, fold
+from fastmetrics.inputs.arrow_arrays import python_values
+from fastmetrics.inputs.files.numerals import FIRST_LOOK_ROWS, MISSING, MISSING_IDS
+from fastmetrics.inputs.files.source import CellError, Source, fold
 from fastmetrics.inputs.labels import is_inferable
 from fastmetrics.inputs.vectors import Vector, join
 from fastmetrics.kernels.compiler import Array
 
+BOOLEANS = {"true": 1, "false": 0}
 ABSENT = 0  # the code of a missing cell
 MOST_LABELS = 100
 """A column with more is no label column with a few slips in it, and is not read to its end."""
 MOST_CLASSES = 100_000
 """The same, where all labels but one are negative."""
-FIRST_LOOK_ROWS = 1000
 REST_ADVICE = "To judge one class against all others, pass --rest with --positive"
 WHOLE_NUMBER = re.compile(r"[+-]?\d{1,20}([.,]0{0,2}|\.0+(e\+00)?)?|0e-\d{1,2}")  # a decimal zero prints as 0E-10
 PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
@@ -36,7 +37,11 @@ def meaning(value: Any) -> Any:
         return None
     if WHOLE_NUMBER.fullmatch(text):
         return int(Decimal(text.replace(",", ".")))
-    return {"true": 1, "false": 0}.get(text, text)
+    return BOOLEANS.get(text, text)
+
+
+def is_boolean(value: Any) -> bool:
+    return fold(str(value)) in BOOLEANS
 
 
 class CategoryColumn:
@@ -61,8 +66,11 @@ class CategoryColumn:
     def _code(self, value: Any) -> int:
         code = self.codes.setdefault(self.key(value), len(self.codes))
         if code == len(self.spellings):
-            self.spellings.append(value.strip() if isinstance(value, str) else value)
+            self.spellings.append(self.spelling(value))
         return code
+
+    def spelling(self, value: Any) -> Any:
+        return value.strip() if isinstance(value, str) else value
 
 
 def _factorize(chunk: Any) -> tuple[Array, Any]:
@@ -100,7 +108,7 @@ def _hashable(chunk: Any) -> Any:
 def _python_values(distinct: Any) -> Iterator[Any]:
     """A few at a time, so that a reader that refuses them has not paid for all."""
     for start in range(0, len(distinct), FIRST_LOOK_ROWS):
-        for value in distinct.slice(start, FIRST_LOOK_ROWS).to_pylist():
+        for value in python_values(distinct.slice(start, FIRST_LOOK_ROWS)):
             yield str(value) if isinstance(value, UUID) else value
 
 
@@ -126,20 +134,33 @@ def are_among(cells: Any, listed: Sequence[Any]) -> Array:
 
 
 class GroupColumn(CategoryColumn):
-    def __init__(self, name: str) -> None:
+    """Typed text is kept as it is. Other text loses its padding and, unless it is an id, its case."""
+
+    def __init__(self, name: str, holds_ids: bool = False) -> None:
         super().__init__()
         self.name = name
+        self.holds_ids = holds_ids
+        self.source = Source()
+
+    def read(self, cells: Any, source: Source) -> Array:
+        """The code of each cell."""
+        self.source, _ = source.holder(self.name)
+        return self.encode(cells)
 
     def key(self, value: Any) -> Any:
-        if not isinstance(value, str):
+        if not isinstance(value, str) or self.source.has_typed_text:
             return value if value == value else None  # NaN is missing
-        text = fold(value)
-        return None if text in MISSING else text
+        text, missing = (value.strip(), MISSING_IDS) if self.holds_ids else (fold(value), MISSING)
+        return None if text in missing else text
+
+    def spelling(self, value: Any) -> Any:
+        return value if self.source.has_typed_text else super().spelling(value)
 
     def vector(self, codes: Array) -> Vector:
         """Whole numbers sort as numbers."""
         keys = self.spellings[1:]
-        if all(isinstance(key, str) and PLAIN_INTEGER.fullmatch(key) for key in keys):
+        may_be_numbers = not self.source.has_typed_numbers
+        if may_be_numbers and all(isinstance(key, str) and PLAIN_INTEGER.fullmatch(key) for key in keys):
             keys = [int(key) for key in keys]
         missing = codes == ABSENT
         return Vector(f"Column {self.name!r}", codes - 1, categories=keys).with_missing(missing)
@@ -179,6 +200,10 @@ class LabelColumn(CategoryColumn):
     def negatives(self) -> set[Any]:
         """The keys of the other labels so far."""
         return self.codes.keys() - {None, self.positive}
+
+    @property
+    def are_booleans(self) -> bool:
+        return any(map(is_boolean, self.spellings[1:3]))
 
     def check_positive_found(self) -> None:
         """After the last row. Against the rest, a mistyped positive would make every row negative."""

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.files.arrow_types import plain_column
 from fastmetrics.inputs.files.folders import list_parts
+from fastmetrics.inputs.files.orders import lost_orders
 from fastmetrics.inputs.files.selection import positions_of, select
 from fastmetrics.inputs.files.source import Match, Source, find_columns, unknown_columns
 
@@ -25,7 +26,12 @@ class FileStart(NamedTuple):
     of_file: str
 
 
-class Parquet(Source):
+class _Columnar(Source):
+    has_typed_text = True
+    has_typed_numbers = True
+
+
+class Parquet(_Columnar):
     """Each file of a folder is read in its own types, since a common schema would round those that differ."""
 
     def __init__(self, place: Any, wanted: Sequence[str]) -> None:
@@ -45,6 +51,9 @@ class Parquet(Source):
                 header = stored + [key for key in keys if key not in stored]
                 matches = _matches(header, self.wanted, f" These are the columns{of_file}." if of_file else "")
                 names = {header[position] for position in positions_of(matches)}
+                self.names = _single_valued(file.schema_arrow)
+                lost = lost_orders(file)
+                self.lost_orders |= {match.name for match in matches if header[match.positions[0]] in lost}
                 read = [name for name in dict.fromkeys(stored) if name in names]
                 tables = [file.read(read)] if whole else map(pa.table, file.iter_batches(BATCH_ROWS, columns=read))
                 for table in tables:
@@ -56,7 +65,7 @@ class Parquet(Source):
         return f"row {row - start.row + 1}{start.of_file}"
 
 
-class Ipc(Source):
+class Ipc(_Columnar):
     """Arrow's file format, which is also Feather version 2, or its stream format."""
 
     def __init__(self, open_bytes: Callable[[], Any], wanted: Sequence[str], is_stream: bool) -> None:
@@ -69,6 +78,7 @@ class Ipc(Source):
         with _known_types(), open_reader(self.open_bytes()) as reader:
             header = reader.schema.names
             matches = _matches(header, self.wanted)
+            self.names = _single_valued(reader.schema)
             rows = 0
             batches = reader if self.is_stream else map(reader.get_batch, range(reader.num_record_batches))
             for batch in batches:
@@ -81,6 +91,10 @@ class Ipc(Source):
 
     def where(self, row: int) -> str:
         return f"row {row + 1}"
+
+
+def _single_valued(schema: Any) -> list[str]:
+    return [field.name for field in schema if not pa.types.is_nested(field.type)]
 
 
 def _matches(header: list[str], wanted: Sequence[str], advice: str = "") -> list[Match]:

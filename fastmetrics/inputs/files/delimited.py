@@ -25,6 +25,8 @@ from fastmetrics.inputs.files.headers import (
 )
 from fastmetrics.inputs.files.lending import lent
 from fastmetrics.inputs.files.lines import LONGEST_ROW, SingleSpaced, codec_name, wrong_encoding
+from fastmetrics.inputs.files.numerals import marks_shown
+from fastmetrics.inputs.files.quotes import Counted, LineCount, first_holding_rows, header_holds_rows
 from fastmetrics.inputs.files.selection import positions_of, select
 from fastmetrics.inputs.files.source import HEADER_ROWS, Source, fold, has_text, late_header, unknown_columns
 from fastmetrics.kernels.compiler import Array
@@ -49,9 +51,12 @@ class Delimited(Source):
         self.separator = layout.separator
         self.header_lines = layout.header_lines
         self.matches = layout.matches
+        self.names = layout.names
         self.n_named = len(layout.names)
         self.width = layout.width
         self.width_set_by = "most rows have" if no_header else "the header has"
+        if header_holds_rows(layout.names, self.separator):
+            raise self._stray_quote("The header")
         if self.separator == SPACES:
             self.open_bytes = lambda: io.BufferedReader(SingleSpaced(open_bytes, codec_name(encoding)))
             self.encoding = "utf-8"
@@ -92,7 +97,7 @@ class Delimited(Source):
         except UnicodeError:
             raise wrong_encoding(self.file_encoding) from None
 
-    def _parsed_by(self, parse: Callable[..., Any], positions: Sequence[int]) -> Any:
+    def _parsed_by(self, parse: Callable[..., Any], positions: Sequence[int], count: LineCount | None) -> Any:
         def on_ragged(row: Any) -> str:
             content = row.text.replace(self.separator, "").replace('""', "")
             return "error" if content.strip() else "skip"
@@ -109,15 +114,15 @@ class Delimited(Source):
                 column_types=dict.fromkeys(names, pa.string()), include_columns=[names[each] for each in positions]
             ),
         }
-        file = self.open_bytes()
+        file = self.open_bytes() if count is None else Counted(self.open_bytes(), count)
         return parse(file if isinstance(file, pa.NativeFile) else lent(file), **options)
 
-    def _tables(self, positions: Sequence[int], whole: bool) -> Iterator[Any]:
+    def _tables(self, positions: Sequence[int], whole: bool, count: LineCount | None = None) -> Iterator[Any]:
         try:
             if whole:
-                yield self._parsed_by(pa.csv.read_csv, positions)
+                yield self._parsed_by(pa.csv.read_csv, positions, count)
             else:
-                yield from map(pa.table, self._parsed_by(pa.csv.open_csv, positions))
+                yield from map(pa.table, self._parsed_by(pa.csv.open_csv, positions, count))
         except (pa.ArrowInvalid, UnicodeError) as error:
             n_rows = self._check_rows()  # which raises if it can name the line
             if n_rows:
@@ -129,7 +134,8 @@ class Delimited(Source):
         last_cell = ""
         positions = positions_of(self.matches)
         start = 0
-        for table in self._tables(sorted({*positions, *unnamed, last_position}), whole):
+        count = LineCount()
+        for table in self._tables(sorted({*positions, *unnamed, last_position}), whole, count):
             if len(table):
                 if not all(_empty(table[str(position)]).all() for position in unnamed):
                     self._check_rows()
@@ -139,6 +145,30 @@ class Delimited(Source):
                 start += len(table)
         if "\n" in last_cell or "\r" in last_cell:  # pyarrow lets a quote that never closes swallow the last rows
             self._check_rows()
+        if count.has_quotes and count.n_lines > self.header_lines + start:
+            self._check_cells_of_several_lines()
+
+    def _check_cells_of_several_lines(self) -> None:
+        """Two stray quotes make one cell of all the rows between them, and the row that is left looks whole."""
+        start = 0
+        for table in self._tables(range(self.width), whole=False):
+            row = first_holding_rows(table, self.separator, positions_of(self.matches))
+            if row is not None:
+                raise self._stray_quote(self.where(start + row))
+            start += len(table)
+
+    @staticmethod
+    def _stray_quote(line: str) -> InputError:
+        return InputError(
+            f"{line} opens a quote that closes only in a later row, so the rows between would be read as one cell. "
+            "Remove that quote, or save the file with every cell that holds one in quotes, and its own doubled."
+        )
+
+    def decimal_marks(self) -> set[str]:
+        tables = self._tables(range(self.width), whole=False)
+        marks = {mark for table in tables for column in table.columns for mark in marks_shown(column)}
+        are_commas_taken = self.separator == "," and self.width > 1
+        return marks | {"."} if are_commas_taken else marks
 
     def _check_rows(self) -> int:
         """Parse the whole file slowly, to raise at a malformed row. Returns the number of rows."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastmetrics.errors import InputError, listing
-from fastmetrics.inputs.files.categories import DistinctCells, LabelColumn, grade_key, meaning
+from fastmetrics.inputs.files.categories import DistinctCells, LabelColumn, grade_key, is_boolean, meaning
 from fastmetrics.inputs.files.source import CellError
 from fastmetrics.inputs.lab_results import as_grades
 from fastmetrics.inputs.vectors import Vector
@@ -129,7 +129,7 @@ class NamedResults(Grading):
         # Against the rest, a result that is one of the other labels is negative, as that label is.
         classes = self.labels.negatives if self.labels.rest and self.labels.positive in positives else set()
         strays = [value for key, value in self.unlisted.items() if key not in classes]
-        if strays and self.keys_found.isdisjoint(self.ranks):
+        if strays and self.keys_found.isdisjoint({*self.ranks, *classes}):
             found = listing(list(self.unlisted.values()), 20)
             raise InputError(f"{self.flag} is {listing(list(named.values()))}, but column {column!r} holds {found}.")
         if strays and negatives and positives:
@@ -190,3 +190,8 @@ class LabelWords(Grading):
         strays = [value for value in self.negatives.values() if not self.lists(value)]
         if strays and (self.labels.negatives or len(strays) > 1):
             raise self.rarest(strays, self.problem())
+        if self.labels.positive == 0 and not self.labels.are_booleans and any(map(is_boolean, self.n_rows)):
+            raise InputError(
+                f"Column {column!r} holds true and false, and the positive label is 0; say which of them is a positive "
+                "result with --test-positive."
+            )

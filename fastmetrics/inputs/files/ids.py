@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastmetrics import threads
-from fastmetrics.errors import InputError, warn
+from fastmetrics.errors import InputError
 from fastmetrics.inputs.files.id_hashes import are_same_ids, hash_order
-from fastmetrics.inputs.files.numerals import MISSING, is_text
+from fastmetrics.inputs.files.numerals import MISSING_IDS, is_text
 from fastmetrics.kernels.compiler import Array
 
 UNMATCHED = -1
@@ -19,7 +20,6 @@ MOST_SLOTS_PER_ID = 4
 """Whole numbers that lie at least this close together are looked up in a table, without hashing."""
 FEWEST_SORTED_IDS = 100_000
 """Fewer ids in text are paired sooner than the kernel that hashes them is loaded."""
-MISSING_IDS = sorted({spell(word) for word in MISSING for spell in (str.lower, str.upper, str.title)} | {"NaN"})
 LOOSE_WHOLE_NUMBER = r"^\+?0*(\d+)(?:[.,]0{1,2}|\.0+)?$"
 
 
@@ -32,8 +32,11 @@ class Ids(NamedTuple):
     where: Callable[[int], str]
 
 
-def read_ids(cells: Any, column: str, file: str) -> Any:
-    """Ids as int64 where that keeps every character, and otherwise as text. A missing one is null."""
+def read_ids(cells: Any, column: str, file: str, is_typed: bool) -> Any:
+    """Ids as int64 where that keeps every character, and otherwise as text. A missing one is null.
+
+    Where text `is_typed`, a word such as NA is an id.
+    """
     if pa.types.is_dictionary(cells.type):
         cells = cells.cast(cells.type.value_type)
     if pa.types.is_floating(cells.type):
@@ -45,12 +48,13 @@ def read_ids(cells: Any, column: str, file: str) -> Any:
     if _are_plain_integers(text):
         with suppress(pa.ArrowInvalid):
             return text.cast(pa.int64())
-    return pa.chunked_array(threads.run(_tidied, text.chunks, len(text)), text.type)
+    missing_ids = pa.array([""] if is_typed else sorted(MISSING_IDS), text.type)
+    return pa.chunked_array(threads.run(partial(_tidied, missing_ids), text.chunks, len(text)), text.type)
 
 
-def _tidied(text: Any) -> Any:
+def _tidied(missing_ids: Any, text: Any) -> Any:
     text = pc.utf8_trim_whitespace(text)
-    missing = pc.is_in(text, pa.array(MISSING_IDS, text.type))
+    missing = pc.is_in(text, missing_ids)
     return pc.if_else(missing, None, text) if pc.any(missing).as_py() else text
 
 
@@ -86,7 +90,6 @@ def pair_rows(first: Ids, other: Ids) -> Array:
         loose_other = _loosened(other.values)
         rows = _one_to_one(loose_first, loose_other)
         if rows is not None:
-            _note_loose_match(first, other, rows)
             return rows
         gaps = _unmatched(first, other, loose_first, loose_other)  # ids that no spelling would match
     gaps = gaps or _unmatched(first, other, first.values, other.values)
@@ -150,14 +153,17 @@ def _loosened(values: Any) -> Any:
     return pc.replace_substring_regex(values.cast(pa.large_string()), LOOSE_WHOLE_NUMBER, r"\1")
 
 
-def _note_loose_match(first: Ids, other: Ids, rows: Array) -> None:
-    ours = first.values.cast(pa.large_string())
-    theirs = other.values.cast(pa.large_string()).take(rows)
-    row = pc.index(pc.equal(ours, theirs), False).as_py()
-    warn(
-        f"Ids are matched as whole numbers, such as {ours[row].as_py()!r} in {first.file} with "
-        f"{theirs[row].as_py()!r} in {other.file}."
-    )
+def are_among_ids(values: Any, among: Any) -> Array:
+    """Which ids are also among those, in any spelling that would pair them."""
+    return pc.is_in(_loosened(values), _loosened(among).combine_chunks(), skip_nulls=True).to_numpy()
+
+
+def first_mismatch(values: Any, others: Any) -> int | None:
+    """The first row at which two columns of ids differ in more than their spelling."""
+    if values.equals(others):
+        return None
+    row = pc.index(pc.equal(_loosened(values), _loosened(others)), False).as_py()
+    return None if row < 0 else row
 
 
 def _refuse_repeats(ids: Ids) -> None:

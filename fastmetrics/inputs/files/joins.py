@@ -1,8 +1,11 @@
 """Several files as one table, whose rows are paired by an id or by position. No row is dropped or repeated."""
 
+import re
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
+from itertools import combinations
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,8 +13,8 @@ import numpy as np
 import pyarrow as pa
 
 from fastmetrics.errors import InputError, listing, warn
-from fastmetrics.inputs.files.categories import ABSENT, CategoryColumn, LabelColumn
-from fastmetrics.inputs.files.ids import pair_rows
+from fastmetrics.inputs.files.categories import ABSENT, CategoryColumn, LabelColumn, are_among, grade_key
+from fastmetrics.inputs.files.ids import are_among_ids, first_mismatch, pair_rows, read_ids
 from fastmetrics.inputs.files.members import Member
 from fastmetrics.inputs.files.numerals import NumberColumn
 from fastmetrics.inputs.files.request import Request
@@ -21,6 +24,11 @@ from fastmetrics.kernels.compiler import Array
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 WEIGHT_TOLERANCE = 2e-7
 """A weight that one file rounds to float32 is still the same weight."""
+NAMES_AN_ID = re.compile(r"(?:^|[\W_])(?i:ids?|uuid|key)$|[a-z](?:Id|ID)$|^(?i:id)_|编号")
+NAMES_A_RANK = re.compile(r"(?i)rank|排名")
+"""Each model's ranks are the same numbers in an order of its own."""
+MOST_OTHER_IDS = 8
+"""Of the shared columns whose names say nothing, the first so many are tried as ids."""
 
 
 class Place(NamedTuple):
@@ -91,6 +99,10 @@ class JoinedSource(Source):
         member = (lacking or self.copies[name])[0].member
         return f"{member.where(row)} of {member.name}"
 
+    def holder(self, name: str) -> tuple[Source, str]:
+        copy = self.copies[name][0]
+        return copy.member.source, copy.column
+
     def blank(self, rows: Array) -> Array:
         return np.logical_and.reduce([member.blank(rows) for member in self.members.values()])
 
@@ -135,13 +147,36 @@ class JoinedSource(Source):
     def _pair_by_id(self, on: str) -> None:
         first, *others = self.members.values()
         drops_missing = self.request.nan_policy == "omit"
-        first_ids = first.ids(on, drops_missing)
+        if self.request.ignore:
+            self._drop_unpaired_ignored_rows(on)
+        first_ids = first.ids(on, drops_missing, self._has_typed_text)
         for other in others:
-            rows = pair_rows(first_ids, other.ids(on, drops_missing))
+            rows = pair_rows(first_ids, other.ids(on, drops_missing, self._has_typed_text))
             if not any(Copy(other, on) in copies for copies in self.copies.values()):
                 del other.columns[on]  # no longer needed, and text is slow to put in order
             if not (rows[1:] > rows[:-1]).all():
                 other.take(rows)
+
+    @property
+    def _has_typed_text(self) -> bool:
+        """If one file has a word such as NA for an id, it is that id in the others too."""
+        return any(member.source.has_typed_text for member in self.members.values())
+
+    def _drop_unpaired_ignored_rows(self, on: str) -> None:
+        """An ignored row is absent, so it needs no id and no partner. The labels of paired ones must still agree."""
+        members = self.members.values()
+        ids = {member: read_ids(member.columns[on], on, member.name, self._has_typed_text) for member in members}
+        dropped = {member: np.zeros(len(member), bool) for member in members}
+        for copy in self.copies[self.request.label]:
+            rows = np.flatnonzero(are_among(copy.cells, self.request.ignore))
+            ignored = ids[copy.member].take(rows)
+            is_unpaired = ~np.logical_and.reduce([are_among_ids(ignored, ids[member]) for member in members])
+            dropped[copy.member][rows[is_unpaired]] = True
+            for member in members:
+                dropped[member] |= are_among_ids(ids[member], ignored.filter(is_unpaired))
+        for member, is_dropped in dropped.items():
+            if is_dropped.any() and not is_dropped.all():
+                member.take(np.flatnonzero(~is_dropped))
 
     def _pair_by_position(self) -> None:
         members = list(self.members.values())
@@ -149,9 +184,30 @@ class JoinedSource(Source):
             member.restore_empty_lines()
         if len({len(member) for member in members}) > 1:
             self._trim_blank_ends(members)
-        labelled = [copy.member for copy in self.copies[self.request.label]]
-        if any(member not in labelled for member in members):
+        confirmed = {copy.member for copy in self.copies[self.request.label]}
+        further = {member: self._possible_ids(member) for member in members}
+        for pair in combinations(members, 2):
+            first, other = (further[member] for member in pair)
+            agree = [_are_same_ids(first[name], other[name]) for name in first if name in other]
+            if any(agree) and confirmed.intersection(pair):
+                confirmed.update(pair)
+        if len(confirmed) < len(members):
             warn("Rows are paired by position, so every file must be in the same order; --on joins them by an id.")
+
+    def _possible_ids(self, member: Member) -> dict[str, "_PossibleIds"]:
+        """By their folded names: columns that another file has too, and that are not read for anything else."""
+        elsewhere = {
+            fold(name) for other in self.members.values() if other is not member for name in other.source.names
+        }
+        unread = elsewhere - set(map(fold, member.columns))
+        shared = [name for name in member.source.names if fold(name) in unread and not NAMES_A_RANK.search(name)]
+        names = list(dict.fromkeys([*filter(NAMES_AN_ID.search, shared), *shared[:MOST_OTHER_IDS]]))
+        names = [name for name in names if list(member.source.names).count(name) == 1]
+        found = {}
+        for name, cells in zip(names, member.further(names) if names else ()):
+            with suppress(InputError):  # floats that are too long for ids
+                found[fold(name)] = _PossibleIds(member, name, read_ids(cells, name, member.name, is_typed=False))
+        return found
 
     def _trim_blank_ends(self, members: Sequence[Member]) -> None:
         n_filled = [member.n_filled() for member in members]
@@ -171,7 +227,9 @@ class JoinedSource(Source):
         if all(first.cells.equals(other.cells) for other in others):
             return first.cells
         is_weight = name in (self.request.weight, self.request.frequency)
-        categories = _Meanings(self.request.pos_label if name == self.request.label else None)
+        is_label = name == self.request.label
+        is_typed_key = not is_label and any(copy.member.source.has_typed_text for copy in copies)
+        categories = _Meanings(self.request.pos_label if is_label else None, self.request.ignore, is_typed_key)
         values = [_as_numbers(copy) if is_weight else categories.numbered(copy.cells) for copy in copies]
         self.gaps[name] = [np.isnan(each) for each in values]
         tolerance = WEIGHT_TOLERANCE if name == self.request.weight else 0
@@ -198,15 +256,49 @@ class JoinedSource(Source):
         )
 
 
+class _PossibleIds(NamedTuple):
+    member: Member
+    column: str
+    values: Any
+
+    def tell_rows_apart(self) -> bool:
+        present = self.values.drop_null()
+        return 1 < len(present) == len(present.unique())
+
+    def quoted(self, row: int) -> str:
+        return f"{str(self.values[row].as_py())[:80]!r} at {self.member.where(row)} of {self.member.name}"
+
+
+def _are_same_ids(first: _PossibleIds, other: _PossibleIds) -> bool:
+    """Whether both columns are ids, in one order. Raises if they are mostly the same ids in two orders."""
+    if not (NAMES_AN_ID.search(first.column) or (first.tell_rows_apart() and other.tell_rows_apart())):
+        return False
+    row = first_mismatch(first.values, other.values)
+    if row is None:
+        return first.tell_rows_apart()
+    is_shared = are_among_ids(first.values, other.values)
+    if 2 * np.count_nonzero(is_shared) <= len(is_shared):  # such as each model's own logits
+        return False
+    raise InputError(
+        f"The files hold column {first.column!r} in different orders, such as {first.quoted(row)} and "
+        f"{other.quoted(row)}, so their rows cannot be paired by position. Join them with --on "
+        f"{shlex.quote(first.column)}, or give every file the same rows in the same order."
+    )
+
+
 class _Meanings(CategoryColumn):
     """Numbers the cells of several files alike, however each file spells them."""
 
-    def __init__(self, pos_label: Any) -> None:
+    def __init__(self, pos_label: Any, ignored: Sequence[Any], is_typed_key: bool) -> None:
         super().__init__()
         self.labels = LabelColumn("", pos_label)
+        self.ignored = set(map(grade_key, ignored))
+        self.is_typed_key = is_typed_key
 
     def key(self, value: Any) -> Any:
-        return self.labels.key(value)
+        """A word for a missing value is kept where the reader will take it at its word."""
+        is_typed_word = self.is_typed_key and isinstance(value, str) and value != ""
+        return self.labels.key(value, literal=is_typed_word or grade_key(value) in self.ignored)
 
     def numbered(self, cells: Any) -> Array:
         """NaN where the value is missing."""

@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -38,6 +39,8 @@ def is_json_lines(start: bytes, encoding: str) -> bool:
 class JsonLines(Source):
     """Values are given as text, as in CSV, so that a key's type may change from row to row."""
 
+    has_typed_text = True
+
     def __init__(self, open_bytes: Callable[[], Any], wanted: Sequence[str], encoding: str) -> None:
         self.open_bytes = open_bytes
         self.encoding = codec_name(encoding)
@@ -50,9 +53,10 @@ class JsonLines(Source):
         lines = islice(self._lines(), KEY_SEARCH_ROWS)
         while some_lines := list(islice(lines, HEADER_ROWS)):
             for number, line in some_lines:
-                keys.update(dict.fromkeys(_parse(number, line)))
+                keys.update(_parse(number, line))
             matches = find_columns(list(keys), wanted)
             if matches:
+                self.names = [key for key, value in keys.items() if not isinstance(value, list | dict)]
                 return list(keys), matches
         raise unknown_columns([list(keys)], wanted)
 
@@ -76,7 +80,7 @@ class JsonLines(Source):
             stored = self._typed_columns(first_line, block) or self._mixed_columns(first_line, block)
             columns = select(self.matches, stored, self.where, start)
             start += len(columns[0])
-            yield [column.cast(pa.string()) for column in columns]
+            yield [_without_nan(column).cast(pa.string()) for column in columns]
 
     def _typed_columns(self, first_line: int, block: bytes) -> dict[int, Any] | None:
         """The columns, if every row has the types of the first rows, or floats in place of their integers."""
@@ -158,11 +162,16 @@ def _may_be_rounded(column: Any) -> bool:
     return pa.types.is_float64(column.type) and (pc.max(pc.abs(column)).as_py() or 0) >= EXACT_FLOAT_LIMIT
 
 
+def _without_nan(column: Any) -> Any:
+    """Python writes NaN for a missing value, which as text would be a key like any other."""
+    return pc.if_else(pc.is_nan(column), None, column) if pa.types.is_floating(column.type) else column
+
+
 def _as_text(value: Any) -> str | None:
     if value is None or isinstance(value, str):
         return value
     if isinstance(value, float):
-        return repr(value).removesuffix(".0")
+        return None if math.isnan(value) else repr(value).removesuffix(".0")
     is_dense_spark_vector = isinstance(value, dict) and value.get("type") == 1 and "values" in value
     return json.dumps(value["values"] if is_dense_spark_vector else value, ensure_ascii=False)
 

@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.files.ids import Ids, read_ids
 from fastmetrics.inputs.files.numerals import is_text
+from fastmetrics.inputs.files.orders import is_ordered
 from fastmetrics.inputs.files.request import Request, open_requested, readable
 from fastmetrics.inputs.files.source import UnknownColumnsError
 from fastmetrics.kernels.compiler import Array
@@ -32,7 +33,8 @@ class Member:
         """The file's row behind each row of `columns`, or `None` while they are the same."""
         with readable(request.path):
             try:
-                self._read(replace(request, path=_rereadable(request.path, spools)), needed, optional)
+                self.request = replace(request, path=_rereadable(request.path, spools))
+                self._read(self.request, needed, optional)
             except InputError as error:
                 raise InputError(f"{self.name}: {error}") from None
 
@@ -52,11 +54,19 @@ class Member:
         if not batches:
             raise InputError("The file has no rows to evaluate: there is only the header.")
         self.columns: dict[str, Any] = {name: _one_column(parts) for name, parts in zip(wanted, zip(*batches))}
+        self.source.lost_orders |= {name for name, parts in zip(wanted, zip(*batches)) if _orders_clash(parts)}
+
+    def further(self, names: Sequence[str]) -> list[Any]:
+        """Columns that were not asked for, read from the file again and put in the order of the others."""
+        with readable(self.request.path):
+            batches = open_requested(self.request, names).batches(whole=True)
+            columns = [_one_column(parts) for parts in zip(*batches)]
+        return columns if self.rows is None else [column.take(_indices(self.rows)) for column in columns]
 
     def take(self, rows: Array) -> None:
         """Keep these rows, in this order. `NO_ROW` makes a row of missing values."""
         is_gap = rows == NO_ROW
-        indices = pa.array(rows, mask=is_gap if is_gap.any() else None)
+        indices = _indices(rows)
         self.columns = {name: column.take(indices) for name, column in self.columns.items()}
         self.rows = rows if self.rows is None else np.where(is_gap, NO_ROW, self.rows[rows])
 
@@ -71,9 +81,9 @@ class Member:
         blank[~blank] = self.source.blank(own[~blank])
         return blank
 
-    def ids(self, column: str, drops_missing: bool) -> Ids:
+    def ids(self, column: str, drops_missing: bool, is_typed: bool) -> Ids:
         """Blank rows are no rows, and are removed. Any other row must have an id."""
-        values = read_ids(self.columns[column], column, self.name)
+        values = read_ids(self.columns[column], column, self.name, is_typed)
         if values.null_count:
             is_missing = values.is_null().to_numpy()
             rows = np.flatnonzero(is_missing)
@@ -122,8 +132,23 @@ def _rereadable(path: Path, spools: ExitStack) -> Path:
     return copy
 
 
+def _indices(rows: Array) -> Any:
+    is_gap = rows == NO_ROW
+    return pa.array(rows, mask=is_gap if is_gap.any() else None)
+
+
+def _orders_clash(parts: Sequence[Any]) -> bool:
+    """Whether some parts are ordered categories, and not all the same ones."""
+    if not any(is_ordered(part.type) for part in parts):
+        return False
+    first, *others = (chunk for part in parts for chunk in part.chunks)
+    return any(chunk.type != first.type or not chunk.dictionary.equals(first.dictionary) for chunk in others)
+
+
 def _one_column(parts: Sequence[Any]) -> Any:
     """Parts of different types, as in a Parquet folder, take the wider type if it holds them, and otherwise text."""
+    if any(is_ordered(part.type) for part in parts) and not _orders_clash(parts):
+        return pa.chunked_array([chunk for part in parts for chunk in part.chunks])
     parts = [part.cast(part.type.value_type) if pa.types.is_dictionary(part.type) else part for part in parts]
     try:
         table = pa.concat_tables([pa.table({"cells": part}) for part in parts], promote_options="permissive")

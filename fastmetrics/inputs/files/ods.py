@@ -5,7 +5,16 @@ from typing import Any
 from xml.etree.ElementTree import Element, iterparse
 
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.files.sheets import MOST_BYTES, MOST_CELLS, Book, Merge, Sheet, SheetTooLargeError, is_filled
+from fastmetrics.inputs.files.sheets import (
+    MOST_BYTES,
+    MOST_CELLS,
+    UNCALCULATED,
+    Book,
+    Merge,
+    Sheet,
+    SheetTooLargeError,
+    is_filled,
+)
 
 TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
@@ -78,6 +87,8 @@ def _value(cell: Element) -> str | float | bool:
     is_error = TABLE + "formula" in cell.attrib and shown.startswith(("#", "Err:"))
     if is_error:
         return shown
+    if TABLE + "formula" in cell.attrib and kind is None and cell.find(TEXT + "p") is None:
+        return UNCALCULATED
     if kind in ("float", "percentage", "currency"):
         return float(cell.attrib[OFFICE + "value"])
     if kind == "boolean":

@@ -45,8 +45,7 @@ def read_whole(request: Request) -> list[Columns]:
 
 
 def joined(parts: Sequence[Columns]) -> Columns:
-    scale = common_scale([part.scale for part in parts], [part.scores for part in parts])
-    return join_columns(parts, replace(scale, logits=parts[0].scale.logits))
+    return join_columns(parts, common_scale([part.scale for part in parts], [part.scores for part in parts]))
 
 
 class Reader:
@@ -68,16 +67,19 @@ class Reader:
                 f"--ignore names the positive label, {self.labels.positive!r}; name another with --positive."
             )
         self.ignores_rows = False
-        self.scores = [ScoreColumn(self.labels, request) for _ in request.scores]
+        self.scores = [ScoreColumn(name, self.labels, request) for name in request.scores]
         self.kept_rows: list[KeptRows] = []
         self.weights = NumberColumn()
         self.frequencies = NumberColumn()
         self.n_people = 0
-        self.keys = [GroupColumn(name) for name in request.keys]
+        self.by = request.keys
+        self.keys = [GroupColumn(name) for name in self.by]
         self.key_codes: list[list[Array]] = [[] for _ in self.keys]
         """For each key, the codes of each batch's kept rows."""
         self.start = 0
         self.n_omitted = 0
+        self.n_mentioned = 0
+        """Of those, how many a command has already told the user of."""
         self.ends: list[Columns] = []
         """While streaming: each batch's least and greatest score."""
         self.first_missing: MissingCell | None = None
@@ -98,7 +100,7 @@ class Reader:
     def whole(self) -> list[Columns]:
         """One `Columns` per score. Their `groups` marks as missing the rows that lack a key."""
         batches = list(self.batches(whole=True))
-        keys = {key.name: key.vector(join(codes)) for key, codes in zip(self.keys, self.key_codes)}
+        keys = {name: key.vector(join(codes)) for name, key, codes in zip(self.by, self.keys, self.key_codes)}
         groups = combine_keys(keys, "--by") if keys else None
         models = [self._ranked(index, joined(parts)) for index, parts in enumerate(zip(*batches))]
         return [columns._replace(groups=groups, n_omitted=self.n_omitted) for columns in models]
@@ -109,10 +111,10 @@ class Reader:
         return self.source.where_cell(int(row_numbers[row]), name)
 
     def with_grades(self, index: int, columns: Columns) -> Columns:
-        """After the last row: a score's rows with the words for its grades, if it has any."""
+        """After the last row: a score's rows with the words for its grades, or as predicted labels if they are."""
         grading = self.scores[index].grading
         if grading is None:
-            return columns
+            return self.scores[index].predictions.described(columns)
         scale = replace(columns.scale, dtype=np.dtype(np.int32), words=words_of_grades(grading.grades))
         return columns._replace(scores=columns.scores.astype(np.int32, copy=False), scale=scale)
 
@@ -120,10 +122,15 @@ class Reader:
         return any(batch.sides[index] is not None for batch in self.kept_rows)
 
     def _ranked(self, index: int, columns: Columns) -> Columns:
-        if not self._has_limits(index):
+        column = self.scores[index]
+        if column.grading is not None:
             return self.with_grades(index, columns)
-        name = self.request.scores[index]
+        name = column.name
         gaps = join(self.score_gaps[index]) if self.keeps_gaps else None
+        if not self._has_limits(index):
+            column.predictions.see(columns.scores if gaps is None else columns.scores[~gaps])
+            column.predictions.settle()
+            return column.predictions.read(columns)
         return with_limits_ranked(
             columns, name, self.kept_rows, index, gaps, lambda row: self.source.where_cell(row, name)
         )
@@ -155,11 +162,15 @@ class Reader:
         for models in self._converted(whole):
             if not len(models[0].labels):
                 continue
-            any_rows = True
             if not whole:
+                if not any_rows:
+                    self._read_ahead(models[0])
+                models = [self.scores[0].predictions.read(models[0]), *models[1:]]
                 self.ends.append(_ends_of(models[0]))
+            any_rows = True
             if self.request.nan_policy == "omit" or not self.n_omitted:
                 yield models
+        self._finish_numbers()
         if self.first_missing is not None and self.request.nan_policy == "raise":
             raise self._missing_error(self.first_missing)
         if not any_rows:
@@ -169,6 +180,22 @@ class Reader:
         if self.request.ignore and self.request.rest and not self.ignores_rows:  # nothing else would show a slip
             warn(f"No row has the label {listing(self.request.ignore)} of --ignore; check its spelling.")
         self._finish_gradings()
+
+    def _read_ahead(self, first: Columns) -> None:
+        """Whether whole numbers are predicted labels shows only in all rows, so a stream of them is read twice."""
+        column = self.scores[0]
+        column.predictions.see(first.scores)
+        if column.grading is not None or not column.predictions.is_possible:
+            return
+        ahead = Reader(self.request, lambda *_: self.source)
+        ahead.streams = True
+        predictions = ahead.scores[0].predictions
+        for columns, *_ in ahead._converted(whole=False):
+            predictions.see(columns.scores)
+            if not predictions.is_possible:
+                break
+        predictions.settle()
+        column.predictions = predictions
 
     def omission(self) -> str:
         """A sentence on the rows that have been left out; empty if there are none."""
@@ -226,10 +253,10 @@ class Reader:
         weights = None
         frequencies = None
         if request.weight is not None:
-            weights = self._located(request.weight, self.weights.read, cells[request.weight])
+            weights = self._numbers_of(request.weight, self.weights, cells)
             self._located(request.weight, check_weights, weights)
         if request.frequency is not None:
-            frequencies = self._located(request.frequency, self.frequencies.read, cells[request.frequency])
+            frequencies = self._numbers_of(request.frequency, self.frequencies, cells)
             self._located(request.frequency, check_frequencies, frequencies)
         weighing = [vector for vector in (weights, frequencies) if vector is not None]
         absent = absent_rows(weighing, ignored)
@@ -237,10 +264,9 @@ class Reader:
 
         flags, no_label = self._located(request.label, self.labels.read, cells[request.label])
         scores = [
-            self._located(name, partial(column.read, start=self.start), cells[name])
+            self._located(name, partial(column.read, start=self.start, source=self.source), cells[name])
             for name, column in zip(request.scores, self.scores)
         ]
-        self._check_decimal_marks(cells)
         gaps = [no_label, *(vector.missing for vector in scores + weighing)]
         kept = self._complete_rows(gaps, absent, cells, frequencies)
         sides = [column.sides for column in self.scores]
@@ -251,7 +277,7 @@ class Reader:
         if self.keeps_gaps:
             scores = [self._gaps_filled(vector, kept, parts) for vector, parts in zip(scores, self.score_gaps)]
         for key, codes in zip(self.keys, self.key_codes):
-            codes.append(self._located(key.name, key.encode, cells[key.name])[kept])
+            codes.append(self._codes_of(key, cells)[kept])
 
         arguments = {
             f"Column {name!r}": (vector.values[kept], direction)
@@ -267,13 +293,18 @@ class Reader:
             nan_policy="raise",
             allow_empty=True,
             frequency=None if frequencies is None else frequencies.values[kept],
+            from_logits=request.from_logits,
+            are_scores=True,
         )
         self.n_people += models[0].n_people
         check_people(self.n_people)
-        return [
-            model._replace(scale=replace(model.scale, half=vector.half, logits=request.from_logits))
-            for model, vector in zip(models, scores)
-        ]
+        return [model._replace(scale=replace(model.scale, half=vector.half)) for model, vector in zip(models, scores)]
+
+    def _numbers_of(self, name: str, column: NumberColumn, cells: dict[str, Any]) -> Vector:
+        return self._located(name, partial(column.read, start=self.start), cells[name])
+
+    def _codes_of(self, key: GroupColumn, cells: dict[str, Any]) -> Array:
+        return self._located(key.name, partial(key.read, source=self.source), cells[key.name])
 
     def _ignored(self, labels: Any) -> Array | None:
         """The rows whose label is ignored, if there are any."""
@@ -283,14 +314,22 @@ class Reader:
         self.ignores_rows |= bool(ignored.any())
         return ignored if ignored.any() else None
 
-    def _check_decimal_marks(self, cells: dict[str, Any]) -> None:
-        request = self.request
-        numeric = {name: score.numbers for name, score in zip(request.scores, self.scores) if score.grading is None}
-        weighing = {request.weight: self.weights, request.frequency: self.frequencies}
-        numeric |= {name: column for name, column in weighing.items() if name is not None}
-        if any(column.mark == "," for column in numeric.values()):
-            for name, column in numeric.items():
-                self._located(name, column.check_beside_decimal_commas, cells[name])
+    def _number_columns(self) -> dict[str, NumberColumn]:
+        weighing = {self.request.weight: self.weights, self.request.frequency: self.frequencies}
+        scores = {score.name: score.numbers for score in self.scores if score.grading is None}
+        return scores | {name: column for name, column in weighing.items() if name is not None}
+
+    def _finish_numbers(self) -> None:
+        columns = self._number_columns()
+        shown = {column.mark for column in columns.values() if column.mark is not None}
+
+        def marks_beside(name: str) -> set[str]:
+            holder, _ = self.source.holder(name)
+            return holder.decimal_marks() | (shown if holder is self.source else set())
+
+        for name, column in columns.items():
+            with self._locating(name, start=0):
+                column.finish(partial(marks_beside, name))
 
     @staticmethod
     def _gaps_filled(scores: Vector, kept: Any, gaps: list[Array]) -> Vector:

@@ -5,23 +5,28 @@ from typing import Any
 import pyarrow as pa
 
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.files.categories import FIRST_LOOK_ROWS, DistinctCells, LabelColumn, grade_key
+from fastmetrics.inputs.files.categories import DistinctCells, LabelColumn, grade_key
 from fastmetrics.inputs.files.grades import Grading, LabelWords, NamedResults
-from fastmetrics.inputs.files.numerals import NumberColumn
+from fastmetrics.inputs.files.numerals import FIRST_LOOK_ROWS, NumberColumn
+from fastmetrics.inputs.files.orders import is_ordered
+from fastmetrics.inputs.files.predicted import Predictions
 from fastmetrics.inputs.files.request import Request
-from fastmetrics.inputs.files.source import CellError
+from fastmetrics.inputs.files.source import CellError, Source
 from fastmetrics.inputs.vectors import Vector
 from fastmetrics.kernels.compiler import Array
 
 MOST_GRADES = 100
 MOST_NUMBERED_RESULTS = 10
 """Among several scores, one with more distinct numbers is a measurement, which --test-positive leaves alone."""
+DIFFERENT_ORDERS = "The parts of the file store different orders of grades; give the order with --levels."
 
 
 class ScoreColumn:
     """The first batch that has a value settles what the column holds."""
 
-    def __init__(self, labels: LabelColumn, request: Request) -> None:
+    def __init__(self, name: str, labels: LabelColumn, request: Request) -> None:
+        self.name = name
+        self.predictions = Predictions(name, labels, request)
         self.numbers = NumberColumn(takes_limits=True)
         self.levels = Grading(request.levels)
         self.named = NamedResults(request.test_positive, request.test_negative, labels)
@@ -35,14 +40,27 @@ class ScoreColumn:
         """If the last batch had limits: on which side of its number each result lies."""
         return self.numbers.sides if self.grading is None else None
 
-    def read(self, cells: Any, start: int) -> Vector:
+    def read(self, cells: Any, start: int, source: Source) -> Vector:
         """`start` is the number of the batch's first row."""
+        holder, column = source.holder(self.name)
+        has_lost_order = column in holder.lost_orders
+        has_order = has_lost_order or is_ordered(cells.type)
         if self.grading is None and not self.is_numeric:
-            self.grading = self._stated_grading(cells)
+            self.grading = self._stated_grading(cells) or (self._grading_of_words(cells) if has_order else None)
+        takes_stored_order = self.grading is None or isinstance(self.grading, _OrderedCategories)
+        if has_lost_order and takes_stored_order:
+            raise InputError(
+                f"Column {self.name!r} was saved as ordered categories, but the file does not keep their order; list "
+                "them, lowest first, with --levels."
+            )
         if self.grading is not None:
             return self.grading.read(cells, start)
+        if has_order:
+            raise InputError(DIFFERENT_ORDERS)
+        if pa.types.is_boolean(cells.type) and not self.label_words.labels.are_booleans:
+            self.predictions.is_possible = False  # they are flags
         try:
-            numbers = self.numbers.read(cells)
+            numbers = self.numbers.read(cells, start)
         except CellError:
             self.grading = None if self.is_numeric else self._grading_of_words(cells)
             if self.grading is None:
@@ -75,12 +93,12 @@ class ScoreColumn:
         has_measurements = any(_is_number(value) and not isinstance(grade_key(value), int) for value in values)
         if any(map(self.named.lists, values)) and not has_measurements:
             return self.named
-        if self.label_words.fits(values):
+        if self.label_words.fits(values) and not all(map(_is_number, values)):
             return self.label_words
         words = [value for value in values if not self.levels.is_missing(value) and not _is_number(value)]
         if any(map(self.levels.lists, words)):
             return self.levels
-        if _is_ordered(cells):
+        if is_ordered(cells.type):
             return _OrderedCategories(cells.chunk(0).dictionary.to_pylist())
         if not words or any(map(_is_number, values)):
             return None
@@ -92,16 +110,22 @@ class ScoreColumn:
 
 
 class _OrderedCategories(Grading):
-    """The order that a Parquet or Arrow file stores."""
+    """The order that a Parquet or Arrow file stores. Its categories are typed, and may differ in case alone."""
+
+    def __init__(self, listed: list[Any]) -> None:
+        super().__init__(listed)
+        self.positions = {grade: position for position, grade in enumerate(listed)}
 
     def read(self, cells: Any, start: int) -> Vector:
-        if not _is_ordered(cells) or any(chunk.dictionary.to_pylist() != self.listed for chunk in cells.chunks):
-            raise InputError("The parts of the file store different orders of grades; give the order with --levels.")
+        if cells.null_count < len(cells) and not self._is_order_of(cells):
+            raise InputError(DIFFERENT_ORDERS)
         return super().read(cells, start)
 
+    def _is_order_of(self, cells: Any) -> bool:
+        return is_ordered(cells.type) and all(chunk.dictionary.to_pylist() == self.listed for chunk in cells.chunks)
 
-def _is_ordered(cells: Any) -> bool:
-    return bool(pa.types.is_dictionary(cells.type) and cells.type.ordered)
+    def rank(self, value: Any) -> int | None:
+        return self.positions.get(value, super().rank(value))
 
 
 def _is_number(value: Any) -> bool:

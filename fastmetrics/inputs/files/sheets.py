@@ -1,10 +1,10 @@
 """A sheet's cells, whatever the workbook's format."""
 
-import io
+import posixpath
+import zipfile
 from collections.abc import Sequence
 from typing import Any, NamedTuple
-
-from python_calamine import CalamineWorkbook
+from xml.etree import ElementTree
 
 from fastmetrics.errors import InputError
 
@@ -36,11 +36,9 @@ class Sheet(NamedTuple):
 
 
 class Book:
-    """A workbook that calamine reads as it is: xls or xlsb."""
+    """What every format of workbook offers."""
 
-    def __init__(self, data: bytes) -> None:
-        self.book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        self.names: list[str] = self.book.sheet_names
+    names: list[str]
 
     def candidates(self, names: Sequence[str], wanted: Sequence[str]) -> list[str]:
         """The sheets that may hold the wanted columns, as far as can be told without reading them whole."""
@@ -48,9 +46,22 @@ class Book:
 
     def sheet(self, name: str) -> Sheet:
         """One whole sheet."""
-        sheet = self.book.get_sheet_by_name(name)
-        ranges = getattr(sheet, "merged_cell_ranges", None) or []
-        return Sheet(filled_rows(sheet), [Merge(*first, *last) for first, last in ranges])
+        raise NotImplementedError
+
+
+def members_of(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
+    """By their paths in lower case, which is how a workbook's parts are compared."""
+    return {member.filename.lower().replace("\\", "/"): member for member in archive.infolist()}
+
+
+def parts_by_link(archive: zipfile.ZipFile, links: zipfile.ZipInfo) -> dict[str, zipfile.ZipInfo | None]:
+    """The parts that an xlsx or xlsb workbook links to, by the id of the link."""
+    members = members_of(archive)
+    parts = {}
+    for link in ElementTree.fromstring(archive.read(links)):
+        path = posixpath.normpath(posixpath.join("/xl", link.attrib["Target"])).lstrip("/").lower()
+        parts[link.attrib["Id"]] = members.get(path) or members.get(path.removeprefix("xl/"))
+    return parts
 
 
 def filled_rows(sheet: Any) -> dict[int, list[Any]]:

@@ -26,6 +26,23 @@ class Match(NamedTuple):
 class Source:
     """Rows are numbered from 0, from the one after the header."""
 
+    has_typed_text = False
+    """Whether the format tells text from a missing value, so that every text is meant as it stands."""
+    has_typed_numbers = False
+    """Whether numbers are given as numbers, and not as their text."""
+    names: Sequence[str] = ()
+    """Once it has been read: the names of its columns of single values, wanted or not."""
+    lost_orders: frozenset[str] = frozenset()
+    """The wanted columns, so far, that were saved as ordered categories and do not keep their order."""
+
+    def holder(self, name: str) -> tuple["Source", str]:
+        """The file that a wanted column comes from, and its name there. They differ if several files are joined."""
+        return self, name
+
+    def decimal_marks(self) -> set[str]:
+        """Those that the file's numbers show, in any column."""
+        return {"."}
+
     def batches(self, whole: bool) -> Iterator[list[Any]]:
         """The wanted columns as Arrow chunked arrays: in small batches, or if `whole` in as few as can be."""
         raise NotImplementedError

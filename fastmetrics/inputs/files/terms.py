@@ -39,7 +39,7 @@ ARGUMENTS = {
     "--levels": "levels",
     "--test-positive": "test_positive",
     "--test-negative": "test_negative",
-    "--ignore": "ignore_index=",
+    "--ignore": "ignore_index",
     "--from-logits": "from_logits=True",
 }
 QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
@@ -56,7 +56,7 @@ def errors_with_arguments() -> Iterator[None]:
         yield
     except InputError as error:
         message = _reworded(str(error), ARGUMENTS)
-        error.args = (re.sub(r"\b(encoding|sheet|ignore_index)= (?=['\d-])", r"\1=", message),)
+        error.args = (re.sub(r"\b(encoding|sheet|ignore_index|test_positive)=? (?=['\d-])", r"\1=", message),)
         raise
 
 

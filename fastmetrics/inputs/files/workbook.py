@@ -1,6 +1,7 @@
 """The table in a workbook: its sheet, its header, and its rows with merged cells filled in."""
 
 import io
+import struct
 import zipfile
 import zlib
 from bisect import bisect_left, bisect_right
@@ -14,9 +15,19 @@ import pyarrow as pa
 from python_calamine import CalamineError
 
 from fastmetrics.errors import InputError, listing
+from fastmetrics.inputs.files.binary_books import Xls, Xlsb
 from fastmetrics.inputs.files.ods import Ods
 from fastmetrics.inputs.files.selection import positions_of, select
-from fastmetrics.inputs.files.sheets import MOST_BYTES, UNCALCULATED, Book, Merge, Sheet, SheetTooLargeError, cell_text
+from fastmetrics.inputs.files.sheets import (
+    MOST_BYTES,
+    UNCALCULATED,
+    Book,
+    Merge,
+    Sheet,
+    SheetTooLargeError,
+    cell_text,
+    members_of,
+)
 from fastmetrics.inputs.files.source import (
     HEADER_ROWS,
     Match,
@@ -30,7 +41,8 @@ from fastmetrics.inputs.files.source import (
 from fastmetrics.inputs.files.xlsx import Xlsx
 from fastmetrics.kernels.compiler import Array
 
-UNREADABLE = (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, KeyError, ValueError, RuntimeError, EOFError)
+DAMAGED_PARTS = (zipfile.BadZipFile, zlib.error, struct.error, ParseError)
+UNREADABLE = (CalamineError, *DAMAGED_PARTS, KeyError, ValueError, RuntimeError, EOFError)
 LAST_ROW = (1 << 20) - 1
 
 
@@ -63,6 +75,8 @@ class Workbook(Source):
         self.first_number = table.header + 1
         self.has_one_column = all(len(row) - row.count("") == 1 for row in table.sheet.rows.values())
         self.matches = table.matches
+        header = table.sheet.rows.get(table.header, [])
+        self.names = [text for text in map(cell_text, header) if text]
         names = {position: match.name for match in table.matches for position in match.positions}
         self.columns = {position: body.under_heading(position, name) for position, name in names.items()}
         for name, cells in zip(names.values(), self.columns.values()):
@@ -85,9 +99,9 @@ class Workbook(Source):
 
 def _open_book(data: bytes) -> Book:
     if not data.startswith(b"PK"):
-        return Book(data)
+        return Xls(data)
     archive = zipfile.ZipFile(io.BytesIO(data))
-    names = [name.lower().replace("\\", "/") for name in archive.namelist()]
+    names = members_of(archive)
     if "xl/workbook.xml" in names:
         return Xlsx(archive)
     if "content.xml" in names:
@@ -97,7 +111,7 @@ def _open_book(data: bytes) -> Book:
         raise InputError(f"The file is a zip archive of {listing(files)}; unzip it, and pass the table inside.")
     if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
         raise InputError("The workbook is over 1 GB unpacked; save the sheet as CSV.")
-    return Book(data)
+    return Xlsb(data, archive)
 
 
 def _chosen(names: list[str], sheet: str | None) -> list[str]:

@@ -5,7 +5,6 @@ empty. So it is handed a copy of the sheet without the unused rows and columns, 
 """
 
 import io
-import posixpath
 import re
 import zipfile
 from bisect import bisect_left, bisect_right
@@ -28,6 +27,8 @@ from fastmetrics.inputs.files.sheets import (
     SheetTooLargeError,
     cell_text,
     filled_rows,
+    members_of,
+    parts_by_link,
 )
 from fastmetrics.inputs.files.source import HEADER_ROWS, fold
 
@@ -51,6 +52,9 @@ ROW_END = re.compile(rb"</(?P<prefix>\w+:)?row>")
 MERGED_RANGE = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+)(\d+):([A-Z]+)(\d+)""")
 ERROR_TYPE = re.compile(rb""" t=["']e["'](?=[^<>]*>)""")
 NO_RESULT = re.compile(rb"<c (?![^>]*t=.str)(r=.\w+.)[^>/]*><f(?:[^>]*/>|[^>]*>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>")
+FORMULA_RESULT = re.compile(
+    rb"(?P<formula><c r=.(?P<column>[A-Z]+)[^>/]*><f(?:[^>]*/>|[^>]*>[^<]*</f>))<v>(?P<result>[^<]+)</v>"
+)
 
 
 class Packed(NamedTuple):
@@ -66,23 +70,21 @@ class Xlsx(Book):
 
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self.archive = archive
-        self.members = {member.filename.lower().replace("\\", "/"): member for member in archive.infolist()}
+        self.members = members_of(archive)
         self.shared = [member for name, member in self.members.items() if SHARED_PARTS.fullmatch(name)]
         if sum(member.file_size for member in self.shared) > MOST_BYTES:
             raise InputError("The workbook's text and styles are over 1 GB unpacked; save the sheet as CSV.")
-        self.parts = self._sheet_parts()
+        workbook = ElementTree.fromstring(archive.read(self.members["xl/workbook.xml"]))
+        self.parts = self._sheet_parts(workbook)
         self.names = list(self.parts)
+        self.awaits_calculation = any(map(_awaits_calculation, workbook.iterfind("{*}calcPr")))
 
-    def _sheet_parts(self) -> dict[str, zipfile.ZipInfo | None]:
-        def parse(name: str) -> ElementTree.Element:
-            return ElementTree.fromstring(self.archive.read(self.members[name]))
-
-        targets = {link.attrib["Id"]: link.attrib["Target"] for link in parse("xl/_rels/workbook.xml.rels")}
+    def _sheet_parts(self, workbook: ElementTree.Element) -> dict[str, zipfile.ZipInfo | None]:
+        linked = parts_by_link(self.archive, self.members["xl/_rels/workbook.xml.rels"])
         parts = {}
-        for sheet in parse("xl/workbook.xml").iterfind("{*}sheets/{*}sheet"):
+        for sheet in workbook.iterfind("{*}sheets/{*}sheet"):
             link = next((value for key, value in sheet.items() if key.endswith("}id")), "")
-            path = posixpath.normpath(posixpath.join("/xl", targets.get(link, ""))).lstrip("/").lower()
-            parts[sheet.attrib["name"]] = self.members.get(path) or self.members.get(path.removeprefix("xl/"))
+            parts[sheet.attrib["name"]] = linked.get(link)
         return parts
 
     def candidates(self, names: Sequence[str], wanted: Sequence[str]) -> list[str]:
@@ -104,7 +106,8 @@ class Xlsx(Book):
             return Sheet({}, [])
         if part.file_size > MOST_BYTES:
             raise SheetTooLargeError(name)
-        packed = _pack(self.archive.read(part), name)
+        xml = self.archive.read(part)
+        packed = _pack(_without_placeholders(xml) if self.awaits_calculation else xml, name)
         rows = filled_rows(self._with_sheets({name: packed.xml}).get_sheet_by_name(name))
         return Sheet({packed.rows[number]: cells for number, cells in rows.items()}, _merges(packed))
 
@@ -127,6 +130,19 @@ class Xlsx(Book):
                     archive.writestr(part.filename, sheets.get(name, EMPTY_SHEET))
         copy.seek(0)
         return CalamineWorkbook.from_filelike(copy)
+
+
+def _awaits_calculation(settings: ElementTree.Element) -> bool:
+    """A library that cannot calculate leaves that to the program that opens the workbook."""
+    return settings.get("fullCalcOnLoad") in ("1", "true") or settings.get("calcOnSave") in ("0", "false")
+
+
+def _without_placeholders(xml: bytes) -> bytes:
+    """XlsxWriter saves 0 unless it is given a formula's result. So 0 is a result only in a column that has others."""
+    if b"<f" not in xml:
+        return xml
+    calculated = {cell["column"] for cell in FORMULA_RESULT.finditer(xml) if cell["result"] != b"0"}
+    return FORMULA_RESULT.sub(lambda cell: cell[0] if cell["column"] in calculated else cell["formula"], xml)
 
 
 def _texts(sheet: Any) -> set[str]:
