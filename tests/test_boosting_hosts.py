@@ -101,11 +101,16 @@ def test_direction_lower_describes_the_boosters_scores(host):
 
 
 @each_host
-def test_margins_at_the_default_threshold_warn_once(host, recwarn):
-    host("f1", True, threshold=0.5, on_undefined="nan")
-    assert not [each for each in recwarn if "from_logits" in str(each.message)]
-    host("f1", True, on_undefined="nan")
-    assert len([each for each in recwarn if "from_logits" in str(each.message)]) == 1
+@pytest.mark.parametrize("pos_label", [0, 1])
+def test_margins_have_no_default_threshold(host, pos_label):
+    with pytest.raises(fm.InputError, match="from_logits=True"):
+        host("f1", True, pos_label=pos_label)
+
+
+@each_host
+def test_margins_take_a_written_threshold(host):
+    value, margins = host("f1", True, threshold=0.11, on_undefined="nan")
+    assert value == approx(sk.f1_score(Y, margins >= 0.11), abs=1e-5)
 
 
 @pytest.mark.parametrize("coding", [(1, 2), (-1, 1), (-1, 0), ("ill", "well"), (False, True)])
@@ -160,19 +165,58 @@ def test_xgboost_queries(weights):
     assert last(history["all"]) == approx(expected, abs=1e-6)
 
 
-def test_a_query_of_one_class_is_left_out_with_a_warning():
-    labels = np.append(np.zeros(30), Y[30:])
-    with pytest.warns(fm.UndefinedMetricWarning, match="1 of 10 queries"):
-        _, value = xgboost_metric("roc_auc")(X[:, 0], xgboost.DMatrix(X, labels, group=[30] * 10))
-    assert value == approx(np.mean(query_aucs(Y[30:], X[30:, 0])))
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("label", [0, 1])
+@pytest.mark.parametrize("name", ["roc_auc", "average_precision"])
+def test_a_query_of_one_class_is_left_out(name, label):
+    matrix = xgboost.DMatrix(X, np.append(np.full(30, label), Y[30:]), group=[30] * 10)
+    peer = getattr(sk, f"{name}_score")
+    expected = np.mean([peer(*query) for query in zip(Y[30:].reshape(-1, 30), X[30:, 0].reshape(-1, 30))])
+    assert xgboost_metric(name)(X[:, 0], matrix)[1] == approx(expected)
+    with pytest.raises(fm.InputError, match="1 of 10 queries"):
+        xgboost_metric(name, on_undefined="raise")(X[:, 0], matrix)
+
+
+def fitted_ranker(labels, sizes):
+    queries = np.arange(len(sizes)).repeat(sizes)
+    ranker = xgboost.XGBRanker(n_estimators=3, max_depth=2, n_jobs=2, eval_metric=xgboost_metric("roc_auc"))
+    return ranker.fit(X, labels, qid=queries, eval_set=[(X, labels)], eval_qid=[queries], verbose=False), queries
+
+
+def test_a_ranker_takes_the_mean_over_usable_queries():
+    labels = np.append(np.zeros(100), Y[100:])
+    ranker, queries = fitted_ranker(labels, [60, 40, 20, 30, 150])
+    expected = []
+    for rounds in (1, 2, 3):
+        scores = ranker.predict(X, iteration_range=(0, rounds))
+        expected.append(np.mean([sk.roc_auc_score(Y[queries == at], scores[queries == at]) for at in (2, 3, 4)]))
+    assert ranker.evals_result()["validation_0"]["prefer_high_roc_auc"] == approx(expected, abs=1e-6)
+
+
+def test_a_ranker_that_would_score_single_rows_itself_is_refused():
+    with pytest.raises(fm.InputError, match="1 of the 3 queries have one row"):
+        fitted_ranker(Y, [1, 149, 150])
 
 
 def test_lightgbm_queries():
-    metrics = [lightgbm_metric("roc_auc"), lightgbm_metric("roc_auc", per_query=True)]
-    with pytest.warns(UserWarning, match="per_query=True"):
-        history, scores = lightgbm_history(metrics, {"objective": "lambdarank", "metric": "auc"}, [30] * 10)
-    assert history["roc_auc"] == approx(history["auc"])
-    assert history["roc_auc(per_query=True)"][-1] == approx(np.mean(query_aucs(Y, scores)))
+    metrics = [lightgbm_metric("roc_auc"), lightgbm_metric("roc_auc", per_query=False)]
+    history, scores = lightgbm_history(metrics, {"objective": "lambdarank", "metric": "auc"}, [30] * 10)
+    assert history["roc_auc"][-1] == approx(np.mean(query_aucs(Y, scores)))
+    assert history["roc_auc(per_query=False)"] == approx(history["auc"])
     ranker = lightgbm.LGBMRanker(n_estimators=2, **QUIET)
-    ranker.fit(X, Y, group=[30] * 10, eval_set=[(X.copy(), Y)], eval_group=[[30] * 10], eval_metric=metrics[1])
+    ranker.fit(X, Y, group=[30] * 10, eval_set=[(X.copy(), Y)], eval_group=[[30] * 10], eval_metric=metrics[0])
     assert ranker.evals_result_["valid_0"]["roc_auc"][-1] == approx(np.mean(query_aucs(Y, ranker.predict(X))))
+
+
+@pytest.mark.parametrize("weights", [None, np.arange(1.0, 11)])
+def test_lightgbm_counts_the_top_rows_of_each_query(weights):
+    top_rows = X[:, 0].reshape(10, 30).argsort()[:, -3:]
+    precisions = np.take_along_axis(Y.reshape(10, 30), top_rows, axis=1).mean(axis=1)
+    row_weights = None if weights is None else weights.repeat(30)
+    _, value, _ = lightgbm_metric("precision@k=3")(Y, X[:, 0], row_weights, [30] * 10)
+    assert value == approx(np.average(precisions, weights=weights))
+
+
+def test_a_loss_is_a_mean_over_rows_whatever_the_queries():
+    risks = expit(X[:, 0])
+    assert lightgbm_metric("log_loss")(Y, risks, None, [20, 280])[1] == approx(sk.log_loss(Y, risks))

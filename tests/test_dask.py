@@ -46,8 +46,10 @@ def test_a_frame_equals_memory(client, shape, weight, direction):
 def test_arrays_and_bins(client):
     scores = (SCORES * 1000).astype(np.int64) + 2**60
     arrays = {"y": da.from_array(LABELS, 700), "s": da.from_array(scores, 450)}
-    for result in (distributed.evaluate(arrays, "y", "s"), distributed.evaluate(None, *arrays.values(), max_bins=2000)):
-        assert flat(result) == approx(flat(fm.evaluate(LABELS, scores)), rel=1e-12)
+    threshold = 2**60 + 500
+    shuffled = distributed.evaluate(arrays, "y", "s", threshold=threshold)
+    for result in (shuffled, distributed.evaluate(None, *arrays.values(), threshold=threshold, max_bins=2000)):
+        assert flat(result) == approx(flat(fm.evaluate(LABELS, scores, threshold)), rel=1e-12)
         assert result.best_youden == fm.evaluate(LABELS, scores).best_youden
     accumulator = fm.Accumulator(50)
     accumulator.update(LABELS, SCORES)

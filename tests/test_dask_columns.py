@@ -66,8 +66,34 @@ def test_a_series_that_the_optimiser_cannot_see_through():
 def test_series_sorted_separately():
     labels = dd.from_pandas(DATA[["w", "y"]], 3).set_index("w").y
     scores = dd.from_pandas(DATA[["w", "s"]], 2).set_index("w").s
-    with pytest.warns(UserWarning, match="no ties"):
-        assert evaluate(None, labels, scores).roc_auc == approx(AUC)
+    assert evaluate(None, labels, scores).roc_auc == approx(AUC)
+
+
+@pytest.mark.parametrize("npartitions", [1, 3])
+@pytest.mark.parametrize("sort", ["set_index", "sort_values"])
+def test_series_sorted_separately_on_a_tied_key_are_refused(sort, npartitions):
+    shuffled = DATA.sample(frac=1, random_state=0).reset_index(drop=True)
+    labels, scores = (getattr(dd.from_pandas(rows, npartitions), sort)("g") for rows in (DATA, shuffled))
+    with pytest.raises(fm.InputError, match="key with ties.*join the columns.*by position"):
+        evaluate(None, labels.y, scores.s)
+
+
+def test_one_index_in_two_orders_is_refused():
+    frame = dd.from_pandas(DATA, 4)
+    shuffled = dd.from_pandas(DATA.sample(frac=1, random_state=0), 3, sort=False)
+    for scores in (shuffled.s, frame.sort_values("w").s):
+        with pytest.raises(fm.InputError, match="same index in different orders"):
+            evaluate(None, frame.y, scores)
+    by_position = roc_auc_score(DATA["y"], shuffled.s.compute())
+    assert evaluate(None, frame.y, shuffled.s.persist().to_dask_array()).roc_auc == approx(by_position)
+
+
+def test_partitions_that_each_count_from_zero_pair_by_position():
+    def cut_at(name, row):
+        parts = [rows.reset_index(drop=True) for rows in (DATA[name][:row], DATA[name][row:])]
+        return dd.from_delayed([dask.delayed(part) for part in parts], meta=parts[0][:0])
+
+    assert evaluate(None, cut_at("y", 200), cut_at("s", 400)).roc_auc == approx(AUC)
 
 
 def test_series_of_parquet_files(tmp_path):

@@ -165,6 +165,8 @@ def test_boosting_metrics(host):
         scores = LOGITS if kind.startswith("logits") else expit(LOGITS)
         assert value(kind, scores) == pytest.approx(expected(expit(LOGITS))), kind
     assert value("half", LOGITS) == pytest.approx(peer.f1_score(LABELS, LOGITS >= 0.5))
+    with pytest.raises(fm.InputError, match="needs a threshold"):
+        value("default", LOGITS)
 
 
 def test_lightgbm_metrics_of_queries():
@@ -232,3 +234,14 @@ def test_torch_metric(task, kind, max_bins, form):
     assert_of_rows(metric.compute(), STORED)
     metric.update(preds[STORED:], target[STORED:])
     assert_of_rows(metric.compute(), None)
+
+
+@pytest.mark.filterwarnings("ignore:.*was called before the ``update``")
+@pytest.mark.parametrize("form", ["pickle", "state dict"])
+@pytest.mark.parametrize("max_bins", [None, 256])
+@pytest.mark.parametrize("task", TORCH_TASKS)
+def test_a_torch_metric_of_unstated_logits_opens_and_is_refused(task, max_bins, form):
+    pytest.importorskip("torchmetrics")
+    metric = torch_metric_from(form, task, "unstated", max_bins)
+    with pytest.raises(fm.InputError, match="from_logits=True"):
+        metric.compute()

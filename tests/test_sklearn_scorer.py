@@ -10,6 +10,7 @@ from sklearn import metrics as sk
 from sklearn.datasets import make_classification
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, TunedThresholdClassifierCV, cross_validate
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -39,14 +40,30 @@ def test_threshold_tuning(coding, pos_label):
 def test_an_estimators_own_decisions(coding, pos_label):
     labels = np.array(coding)[Y]
     theirs = sk.make_scorer(sk.recall_score, pos_label=pos_label)
-    for model, method in (
-        (make_pipeline(StandardScaler(), SVC()), None),
-        (FixedThresholdClassifier(LogisticRegression(), threshold=0.8), "predict"),
-        (DecisionTreeClassifier(random_state=0), None),  # its probabilities look like labels
+    for model in (
+        make_pipeline(StandardScaler(), SVC()),
+        FixedThresholdClassifier(LogisticRegression(), threshold=0.8),
+        TunedThresholdClassifierCV(LogisticRegression(), cv=2, thresholds=9),
+        KNeighborsClassifier(2),  # which gives a tie to the first class
+        DecisionTreeClassifier(random_state=0),
     ):
         model.fit(X[:90], labels[:90])
-        ours = scorer("recall", pos_label=pos_label, response_method=method)
+        ours = scorer("recall", pos_label=pos_label)
         assert ours(model, X[90:], labels[90:]) == approx(theirs(model, X[90:], labels[90:]))
+
+
+def test_a_written_threshold_cuts_the_probabilities():
+    model = FixedThresholdClassifier(LogisticRegression(), threshold=0.8).fit(X, Y)
+    expected = sk.recall_score(Y, model.predict_proba(X)[:, 1] >= 0.5)
+    assert scorer("recall", threshold=0.5)(model, X, Y) == approx(expected)
+    assert scorer("recall@threshold=0.5")(model, X, Y) == approx(expected)
+
+
+@pytest.mark.parametrize("name", ["roc_auc", "f1"])
+def test_probabilities_of_zero_and_one_are_no_predicted_labels(name):
+    model = DecisionTreeClassifier(random_state=0).fit(X[:90], Y[:90])
+    expected = sk.get_scorer(name)._score_func(Y == 0, model.predict_proba(X)[:, 0])
+    assert scorer(name, pos_label=0, response_method="predict_proba")(model, X, Y) == approx(expected)
 
 
 def test_scorers_for_different_classes_do_not_share_predictions():
@@ -90,18 +107,18 @@ def test_a_regressors_predictions_are_scores():
 def test_logits():
     model = LogisticRegression().fit(X, Y)
     assert scorer("log_loss", from_logits=True)(model, X, Y) == approx(-sk.log_loss(Y, model.predict_proba(X)))
-    on_margins = scorer("recall", response_method="decision_function")
-    with pytest.warns(UserWarning, match="from_logits") as caught:
-        on_margins(model, X, Y)
-        on_margins(model, X, Y)
-    assert len(caught) == 1
+    with pytest.raises(fm.InputError, match="needs a threshold.*from_logits=True"):
+        scorer("recall", response_method="decision_function")(model, X, Y)
+    for options in ({"from_logits": True}, {"threshold": 0}):
+        on_margins = scorer("recall", response_method="decision_function", **options)
+        assert on_margins(model, X, Y) == approx(sk.recall_score(Y, model.predict(X)))
 
 
 def test_no_option_is_dropped_in_silence():
     model = SVC().fit(X, Y)
     with pytest.raises(AttributeError, match="predict_proba"):
         scorer("recall", threshold=0.3)(model, X, Y)
-    with pytest.warns(UserWarning, match="no effect"):
+    with pytest.raises(fm.InputError, match="is given predicted labels"):
         scorer("recall", threshold=0.3, response_method="predict")(model, X, Y)
     with pytest.raises(fm.InputError, match="pos_label"):
         scorer("recall")(SVC().fit(X, Y + 1), X, Y + 1)

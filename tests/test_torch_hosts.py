@@ -287,28 +287,6 @@ def test_from_logits(route, threshold):
     assert values == approx(expected, rel=1e-12)
 
 
-@pytest.mark.parametrize(
-    ("name", "options", "count"),
-    [
-        ("recall", {}, 1),
-        ("recall", {"max_bins": 16}, 1),
-        ("recall", {"threshold": 0.5}, 0),
-        ("recall", {"from_logits": True}, 0),
-        ("roc_auc", {}, 0),
-        ("recall@fpr=0.1", {}, 0),
-        ("recall@threshold=0", {}, 0),
-    ],
-)
-def test_logits_at_the_default_threshold_warn_once(name, options, count):
-    metric = BinaryMetrics(name, **options).clone()
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        for _epoch in range(2):
-            metric(LOGITS, LABELS)
-            metric.compute()
-            metric.reset()
-    assert sum("from_logits=True" in str(each.message) for each in caught) == count
-
-
 def test_options_that_make_no_sense_are_refused():
     with pytest.raises(fm.InputError, match="threshold is a probability"):
         ScalarMetric("recall", -1.5, from_logits=True)

@@ -4,7 +4,6 @@ import datetime
 import os
 import pickle
 import pickletools
-import warnings
 
 import numpy as np
 import pytest
@@ -231,15 +230,6 @@ def test_a_batch_with_nothing_to_count(route):
         metric.table()
 
 
-@pytest.mark.parametrize(("kind", "target"), [(Multilabel, LABELS), (Multiclass, CLASSES)])
-def test_logits_warn_once(kind, target, route):
-    metric = kind(4, ["f1", "roc_auc"], **route)
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        metric(LOGITS, target)
-        metric.compute()
-    assert ["from_logits=True" in str(each.message) for each in caught] == [True]
-
-
 @pytest.mark.parametrize(
     ("kind", "options", "message"),
     [
@@ -248,16 +238,13 @@ def test_logits_warn_once(kind, target, route):
         (Multilabel, {"average": None}, "table"),
         (Multiclass, {"threshold": 0.3}, "no effect"),
         (Multiclass, {"average": "samples"}, "macro"),
+        (Multiclass, {"from_logits": True, "direction": "lower"}, "pass -preds"),
+        (Multiclass, {"metrics": "accuracy@k=2", "max_bins": 8}, "accuracy@k=2 needs whole rows"),
     ],
 )
 def test_options_that_make_no_sense_are_refused(kind, options, message):
     with pytest.raises(fm.InputError, match=message):
         kind(4, **options)
-
-
-def test_a_loss_warns_of_rows_that_do_not_sum_to_one(route):
-    with pytest.warns(UserWarning, match="do not sum to 1"):
-        Multiclass(4, "log_loss", **route)(SCORES, CLASSES)
 
 
 def one_rank(rank, folder):

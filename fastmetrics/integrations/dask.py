@@ -6,6 +6,7 @@ numbered; or `None`, and the columns are Dask arrays or series themselves.
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TypeAlias
 
 import pyarrow as pa
@@ -15,8 +16,11 @@ from fastmetrics.api.groups import DEFAULT_METRICS
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, listing, needs
 from fastmetrics.inputs.scores import read_threshold
+from fastmetrics.inputs.thresholds import threshold_for, threshold_if_any
 from fastmetrics.integrations.dask_columns import parts_of
-from fastmetrics.integrations.dask_passes import Shuffled, Shuffler, binned
+from fastmetrics.integrations.dask_passes import Shuffled, Shuffler, binned, read_outline
+from fastmetrics.integrations.outlines import outline_of_store
+from fastmetrics.metrics.metric import needing_threshold
 from fastmetrics.metrics.spelling import MetricLike, read_metrics
 from fastmetrics.results.evaluations import Evaluation, evaluation_of
 from fastmetrics.results.two_by_two import Confusion
@@ -42,11 +46,12 @@ def evaluate(
     score: _Column,
     *,
     weight: _Column | None = None,
-    threshold: Threshold = 0.5,
+    threshold: Threshold | None = None,
     metrics: MetricLike | Iterable[MetricLike] = (),
     max_bins: int | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
+    from_logits: bool = False,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
 ) -> Evaluation:
@@ -70,6 +75,8 @@ def evaluate(
         The positive class. Needed unless the labels are 0 and 1, or -1 and 1.
     direction : {"higher", "lower"}, default "higher"
         Which end of the scores means positive.
+    from_logits : bool, default False
+        Whether the scores are logits. Thresholds, losses and calibration then speak of their sigmoid.
     nan_policy : {"raise", "omit"}, default "raise"
         What to do with a row that has a missing value.
     on_undefined : {"warn", "nan", "raise"}, default "warn"
@@ -89,13 +96,15 @@ def evaluate(
     >>> result.roc_auc, result["recall@fpr=0"]
     (0.75, 0.5)
     """
-    settings = read_settings(max_bins, pos_label, direction, nan_policy, on_undefined)
+    settings = read_settings(max_bins, pos_label, direction, nan_policy, on_undefined, from_logits)
     wanted = read_metrics(metrics)
-    threshold = read_threshold(threshold)
+    _check_threshold(threshold)
+    choose_threshold = partial(threshold_if_any, value=threshold, needed_by=needing_threshold(wanted))
     parts = parts_of(frame, label, score, weight)
     if max_bins is not None:
-        return evaluate_store(binned(settings, parts), threshold, wanted)
-    sample = Shuffled(Shuffler(settings, parts, threshold))
+        store = binned(settings, parts)
+        return evaluate_store(store, choose_threshold(read_outline(outline_of_store(store), settings)), wanted)
+    sample = Shuffled(Shuffler(settings, parts, choose_threshold))
     result = evaluation_of(sample, wanted, sample.tally.n_omitted, on_undefined)
     return _with_n_omitted(result, sample.tally.n_omitted)  # which only the shuffle has now counted
 
@@ -107,11 +116,12 @@ def by_group(
     score: _Column,
     groups: _Keys,
     metrics: MetricLike | Iterable[MetricLike] = DEFAULT_METRICS,
-    threshold: Threshold = 0.5,
+    threshold: Threshold | None = None,
     *,
     weight: _Column | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
+    from_logits: bool = False,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
 ) -> pa.Table:
@@ -134,6 +144,8 @@ def by_group(
         The positive class. Needed unless the labels are 0 and 1, or -1 and 1.
     direction : {"higher", "lower"}, default "higher"
         Which end of the scores means positive.
+    from_logits : bool, default False
+        Whether the scores are logits. Thresholds, losses and calibration then speak of their sigmoid.
     nan_policy : {"raise", "omit"}, default "raise"
         What to do with a row that has a missing value.
     on_undefined : {"warn", "nan", "raise"}, default "warn"
@@ -152,12 +164,19 @@ def by_group(
     >>> by_group(frame, "y", "s", "ward", "roc_auc")["roc_auc"].to_pylist()
     [1.0, 1.0]
     """
-    settings = read_settings(None, pos_label, direction, nan_policy, on_undefined)
+    settings = read_settings(None, pos_label, direction, nan_policy, on_undefined, from_logits)
     wanted = read_metrics(metrics)
-    threshold = read_threshold(threshold)
+    _check_threshold(threshold)
+    choose_threshold = partial(threshold_for, value=threshold, needed_by=needing_threshold(wanted))
     keys = _named_keys(groups)
     parts = parts_of(frame, label, score, weight, *keys.values())
-    return Shuffler(settings, parts, threshold).group_table(wanted, list(keys))
+    return Shuffler(settings, parts, choose_threshold).group_table(wanted, list(keys))
+
+
+def _check_threshold(threshold: Threshold | None) -> None:
+    """Before any pass over the data."""
+    if threshold is not None:
+        read_threshold(threshold)
 
 
 def _with_n_omitted(result: Evaluation, n_omitted: int) -> Evaluation:
@@ -169,7 +188,7 @@ def _with_n_omitted(result: Evaluation, n_omitted: int) -> Evaluation:
     return replace(
         result,
         n_omitted=n_omitted,
-        confusion=recounted(result.confusion),
+        confusion=None if result.confusion is None else recounted(result.confusion),
         best_youden=replace(result.best_youden, confusion=recounted(result.best_youden.confusion)),
         best_f1=replace(result.best_f1, confusion=recounted(result.best_f1.confusion)),
     )

@@ -7,23 +7,39 @@ shuffle, come in different orders. Series of one frame are therefore joined agai
 import re
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from fastmetrics.errors import InputError, listing, needs, warn
+from fastmetrics.errors import InputError, listing, needs
 
 with needs('"dask[dataframe]"'):
     import dask
     import dask.array as da
     import dask.dataframe as dd
+    from dask.dataframe.dask_expr._collection import new_collection
     from dask.dataframe.dask_expr._expr import Blockwise, are_co_aligned
     from dask.dataframe.dask_expr._shuffle import SetIndex, SortValues
 
 UNORDERED_SHUFFLE = re.compile("diskshuffle|shuffle-barrier")
 """In the names of the tasks of shuffles that leave rows in their order of arrival."""
 PAIRING_ADVICE = "Pass one frame and the names of its columns, or persist the frame before taking columns from it."
+ALIGNING_ADVICE = (
+    "To pair the rows by an id, join the columns into one frame and pass that. To pair them by position, persist() "
+    "them and pass their to_dask_array()."
+)
+
+
+class Survey(NamedTuple):
+    """The rows of one partition of a column. Its index is told by hashes, whose sums wrap round."""
+
+    length: int
+    sum_of_hashes: int = 0
+    sum_by_position: int = 0
+    """Of each hash times its position in the partition."""
+    has_own_index: bool = False
+    """Whether it is other than the count from 0 that each partition of a file has."""
 
 
 def parts_of(frame: Any, *wanted: Any) -> list[list[Any]]:
@@ -70,15 +86,18 @@ def _paired_blocks(columns: list[Any]) -> list[list[Any]]:
     shuffles = [_shuffles_behind(each) for each in blocks]
     if _share_partitions(columns):
         return _joined_blocks(columns, max(map(len, shuffles)))
-    if any(each != shuffles[0] for each in shuffles):
-        shuffled = [column for column, its_shuffles in zip(columns, shuffles) if its_shuffles]
-        if not all(map(_is_sorted, shuffled)):
-            raise _unpaired_error()
-        warn(
-            "The columns are sorted separately and paired by position, which is right only if the sort key has no "
-            f"ties. {PAIRING_ADVICE}"
-        )
-    return _cut_alike(columns, blocks)
+    sorts = [_last_sort(each) for each in columns]
+    have_one_order = all(each == shuffles[0] for each in shuffles)
+    if not have_one_order and any(its_shuffles and sort is None for its_shuffles, sort in zip(shuffles, sorts)):
+        raise _unpaired_error()
+    if not (have_one_order and shuffles[0]):
+        _check_sorts(sorts)
+    (surveys,) = dask.compute([_surveys_of(column, its_blocks) for column, its_blocks in zip(columns, blocks)])
+    lengths = [[survey.length for survey in its_surveys] for its_surveys in surveys]
+    _check_lengths([sum(each) for each in lengths], "The columns")
+    _check_indexes([its_surveys for column, its_surveys in zip(columns, surveys) if isinstance(column, dd.Series)])
+    # Every column goes into the partitions of the scores, which are the second.
+    return [_recut(its_blocks, its_lengths, lengths[1]) for its_blocks, its_lengths in zip(blocks, lengths)]
 
 
 def _share_partitions(columns: list[Any]) -> bool:
@@ -124,14 +143,56 @@ def _shuffles_behind(blocks: list[Any]) -> set[str]:
     return {name for name in names if UNORDERED_SHUFFLE.search(name)}
 
 
-def _is_sorted(column: Any) -> bool:
-    """Whether the column is a series whose rows were last moved by a sort."""
+def _last_sort(column: Any) -> Any:
+    """The sort that last moved the rows of a series, if a sort did."""
     if not isinstance(column, dd.Series):
-        return False
+        return None
     step = column.expr
     while isinstance(step, Blockwise) and step.dependencies():
         step = step.dependencies()[0]
-    return isinstance(step, SetIndex | SortValues)
+    return step if isinstance(step, SetIndex | SortValues) else None
+
+
+def _check_sorts(sorts: list[Any]) -> None:
+    """A sort leaves tied rows in no fixed order, so columns that are sorted apart can be paired only without ties."""
+    by_name = {None if sort is None else sort._name: sort for sort in sorts}
+    if len(by_name) == 1:
+        return
+    # Equal keys land in one partition.
+    ties = [
+        dask.delayed(_has_ties)(partition, sort.by if isinstance(sort, SortValues) else None)
+        for sort in by_name.values()
+        if sort is not None
+        for partition in new_collection(sort).to_delayed()
+    ]
+    if any(dask.compute(*ties)):
+        raise InputError(
+            f"The columns are sorted separately on a key with ties, whose rows have no fixed order. {ALIGNING_ADVICE}"
+        )
+
+
+def _has_ties(partition: pd.DataFrame, by: Any) -> bool:
+    return bool(partition.index.has_duplicates if by is None else partition.duplicated(by).any())
+
+
+def _check_indexes(surveys: list[list[Survey]]) -> None:
+    """As for pandas series in memory: the same labels in two orders may be meant to pair by either."""
+    if not any(survey.has_own_index for its_surveys in surveys for survey in its_surveys):
+        return
+    order_of_labels: dict[int, int] = {}
+    for labels, order in map(_fingerprints, surveys):
+        if order_of_labels.setdefault(labels, order) != order:
+            raise InputError(f"The series have the same index in different orders. {ALIGNING_ADVICE}")
+
+
+def _fingerprints(surveys: list[Survey]) -> tuple[int, int]:
+    """Of a whole index, whatever its partitions: one that ignores the order of its labels, and one that does not."""
+    labels = order = start = 0
+    for survey in surveys:
+        labels += survey.sum_of_hashes
+        order += survey.sum_by_position + start * survey.sum_of_hashes
+        start += survey.length
+    return labels % 2**64, order % 2**64
 
 
 def _unpaired_error() -> InputError:
@@ -141,17 +202,19 @@ def _unpaired_error() -> InputError:
     )
 
 
-def _cut_alike(columns: list[Any], blocks: list[list[Any]]) -> list[list[Any]]:
-    """Every column in the partitions of the scores, which are the second."""
-    (lengths,) = dask.compute([_lengths_of(column, its_blocks) for column, its_blocks in zip(columns, blocks)])
-    _check_lengths([sum(each) for each in lengths], "The columns")
-    return [_recut(its_blocks, its_lengths, lengths[1]) for its_blocks, its_lengths in zip(blocks, lengths)]
-
-
-def _lengths_of(column: Any, blocks: list[Any]) -> list[Any]:
+def _surveys_of(column: Any, blocks: list[Any]) -> list[Any]:
     if isinstance(column, da.Array) and not np.isnan(column.shape[0]):
-        return list(column.chunks[0])
-    return [dask.delayed(len)(block) for block in blocks]
+        return [Survey(length) for length in column.chunks[0]]
+    return [dask.delayed(_survey)(block) for block in blocks]
+
+
+def _survey(block: Any) -> Survey:
+    if not isinstance(block, pd.Series):
+        return Survey(len(block))
+    hashes = pd.util.hash_pandas_object(block.index, index=False).to_numpy()
+    by_position = hashes * np.arange(len(block), dtype=np.uint64)
+    has_own_index = not block.index.equals(pd.RangeIndex(len(block)))
+    return Survey(len(block), int(hashes.sum()), int(by_position.sum()), has_own_index)
 
 
 def _recut(blocks: list[Any], lengths: list[int], new_lengths: list[int]) -> list[Any]:

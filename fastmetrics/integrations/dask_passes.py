@@ -9,10 +9,12 @@ import pandas as pd
 import pyarrow as pa
 
 from fastmetrics.errors import InputError, needs
-from fastmetrics.inputs.columns import no_rows_error
+from fastmetrics.inputs.columns import Columns, no_rows_error
 from fastmetrics.inputs.labels import check_labels
+from fastmetrics.inputs.thresholds import are_probabilities
 from fastmetrics.inputs.widening import common_scale, widened
 from fastmetrics.integrations import dask_tasks as tasks
+from fastmetrics.integrations.outlines import with_predictions
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.samples.streamed import Question, Streamed
@@ -37,16 +39,24 @@ def binned(settings: Settings, parts: Parts) -> Store:
     return level[0].compute()
 
 
+def read_outline(outline: Columns, settings: Settings) -> Columns:
+    """Booleans were widened to int32, and a partition of integers that could be flags was refused."""
+    were_flags = outline.scores.dtype == np.int32 and are_probabilities(outline.scores)
+    return outline if were_flags else with_predictions(outline, settings.pos_label, "y_score")
+
+
 class Shuffler:
     """Surveys the partitions, and can then shuffle their rows any number of times."""
 
-    def __init__(self, settings: Settings, parts: Parts, threshold: float) -> None:
+    def __init__(self, settings: Settings, parts: Parts, choose_threshold: Callable[[Columns], float]) -> None:
         surveys = dask.compute(*(dask.delayed(tasks.survey)(settings, *part) for part in parts))
         self.parts = parts
         self.surveyed = _checked([each.tally for each in surveys], settings)
         self.filled = [each for each in surveys if each.rows]
         scale = common_scale([each.scale for each in self.filled], [each.sample for each in self.filled])
-        self.job = tasks.Job(settings, scale, threshold)
+        scores = np.concatenate([widened(each.outline, scale) for each in self.filled])
+        outline = read_outline(Columns(np.zeros(len(scores), bool), scores, scale, found=self.surveyed.found), settings)
+        self.job = tasks.Job(settings, outline.scale, choose_threshold(outline))
 
     def ask_ranges(self, questions: Sequence[Question]) -> tuple[list[list[Any]], tasks.Tally]:
         sample = np.concatenate([widened(each.sample, self.job.scale) for each in self.filled])

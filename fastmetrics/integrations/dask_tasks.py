@@ -16,6 +16,7 @@ from fastmetrics.inputs.columns import Columns, join_columns
 from fastmetrics.inputs.groups import combine_keys, group_codes
 from fastmetrics.inputs.scores import Scale
 from fastmetrics.inputs.widening import widened
+from fastmetrics.integrations.outlines import outline_of
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.samples.streamed import Question
@@ -69,6 +70,7 @@ class Survey(NamedTuple):
 
     rows: int
     sample: Array
+    outline: Array
     scale: Scale
     tally: Tally
     no_keys: list[pd.Series]
@@ -121,10 +123,10 @@ def survey(settings: Settings, *part: Any) -> Survey:
     columns, keys = _read_part(settings, *part)
     rows = len(columns.labels)
     if not rows:
-        return Survey(rows, columns.scores, columns.scale, tally_of(columns), [])
+        return Survey(rows, columns.scores, columns.scores, columns.scale, tally_of(columns), [])
     sample = columns.scores[np.random.default_rng(0).integers(rows, size=SAMPLE_ROWS)]
     no_keys = [pd.Series(group_codes(key)[1])[:0] for key in keys]
-    return Survey(rows, sample, columns.scale, tally_of(columns), no_keys)
+    return Survey(rows, sample, outline_of(columns.scores), columns.scale, tally_of(columns), no_keys)
 
 
 def _read_part(settings: Settings, labels: Any, scores: Any, weights: Any, *keys: Any) -> tuple[Columns, list[Vector]]:

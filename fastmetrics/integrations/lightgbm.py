@@ -1,6 +1,5 @@
 """Metrics for LightGBM's training loop."""
 
-import inspect
 import sys
 from collections.abc import Mapping
 from functools import partial
@@ -12,8 +11,7 @@ import numpy as np
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, listing
 from fastmetrics.inputs.labels import plain_label
-from fastmetrics.integrations.boosting import BoostingMeasure, Queries
-from fastmetrics.integrations.logits import DEFAULT_THRESHOLD
+from fastmetrics.integrations.boosting import BoostingMeasure, Queries, calling_frames
 from fastmetrics.metrics.spelling import MetricLike
 from fastmetrics.typing import Direction, Label, NanPolicy, OnUndefined, Threshold
 
@@ -48,13 +46,9 @@ class _Metric(BoostingMeasure):
     def _queries_to_average(self, query_sizes: Any) -> Queries | None:
         if self.per_query and query_sizes is None:
             raise InputError("per_query is True, but the evaluation set has no queries; give it a group.")
-        if self.per_query is None and query_sizes is not None and not self.metric.is_loss:
-            self.warn_once(
-                "pooling",
-                f"{self.name} is taken over the rows of all queries together, as LightGBM's own 'auc' is. "
-                "Pass per_query=True for the mean over queries, or per_query=False to keep this.",
-            )
-        return Queries(np.asarray(query_sizes, np.int64)) if self.per_query else None
+        # LightGBM's own losses are means over rows, whatever the queries.
+        per_query = not self.metric.is_loss if self.per_query is None else self.per_query
+        return Queries(np.asarray(query_sizes, np.int64)) if per_query and query_sizes is not None else None
 
     def _coded_pos_label(self, labels: Any) -> Any:
         """`LGBMClassifier` recodes its classes to 0 and 1, so the 1 of labels {1, 2} arrives as 0."""
@@ -87,15 +81,8 @@ def _calling(class_name: str) -> Any:
 
     LightGBM hands a metric neither the classifier's labels nor the other metrics' names. Only the stack has them.
     """
-    wanted = getattr(sys.modules.get("lightgbm"), class_name, None)
-    frame = inspect.currentframe() if wanted else None
-    while frame is not None:
-        if frame.f_globals.get("__name__", "").startswith("lightgbm."):
-            owner = frame.f_locals.get("self")
-            if wanted and isinstance(owner, wanted):
-                return owner
-        frame = frame.f_back
-    return None
+    owners = (frame.f_locals.get("self") for frame in calling_frames("lightgbm"))
+    return next((owner for owner in owners if isinstance(owner, getattr(sys.modules["lightgbm"], class_name))), None)
 
 
 def _built_in_metrics(booster: Any) -> list[str]:
@@ -110,7 +97,7 @@ def _built_in_metrics(booster: Any) -> list[str]:
 def metric(
     name: MetricLike,
     *,
-    threshold: Threshold = DEFAULT_THRESHOLD,
+    threshold: Threshold | None = None,
     at_least: Mapping[str, float] | None = None,
     at_most: Mapping[str, float] | None = None,
     max_fpr: float | None = None,
@@ -130,8 +117,8 @@ def metric(
     {loop_limits}
     {booster}
     per_query : bool, optional
-        On data with a `group`: the mean over queries, or one value for all rows. By default the latter, as in
-        LightGBM's own "auc", with a warning.
+        On data with a `group`: the mean over queries, or one value for all rows. By default the former, except for a
+        loss. LightGBM's own "auc" is the latter.
 
     Returns
     -------

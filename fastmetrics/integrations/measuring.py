@@ -1,15 +1,15 @@
 """A metric named once with its options, to be called by another library's loop."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from fastmetrics.errors import InputError, check_on_undefined, warn
+from fastmetrics.errors import InputError, check_on_undefined
 from fastmetrics.inputs.columns import Columns, check_options, read_columns
 from fastmetrics.inputs.labels import plain_label
 from fastmetrics.inputs.scores import read_fraction, read_threshold
-from fastmetrics.integrations.logits import DEFAULT_THRESHOLD, as_logits, warn_if_not_probabilities
+from fastmetrics.inputs.thresholds import USUAL_THRESHOLD, default_threshold, no_threshold_error
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.cell_metric import CellMetric
 from fastmetrics.metrics.cutpoints import CutpointRule, read_rule
@@ -21,7 +21,7 @@ from fastmetrics.samples.whole import Whole
 from fastmetrics.typing import Direction, Label, NanPolicy, OnUndefined, Threshold
 
 DEFAULT_OPTIONS = {
-    "threshold": DEFAULT_THRESHOLD,
+    "threshold": None,
     "at_least": None,
     "at_most": None,
     "max_fpr": None,
@@ -36,13 +36,14 @@ DEFAULT_OPTIONS = {
 class Measure:
     """With `at_least` or `at_most`: the metric's best value under those limits, or its worst if none meets them."""
 
-    logits_advice = "If they are logits, as under a custom objective, pass from_logits=True; otherwise pass threshold."
+    ways_out: ClassVar[str]
+    """What the user of this host can do about scores that have no default threshold."""
 
     def __init__(
         self,
         name: MetricLike,
         *,
-        threshold: Threshold = DEFAULT_THRESHOLD,
+        threshold: Threshold | None = None,
         at_least: Mapping[str, float] | None = None,
         at_most: Mapping[str, float] | None = None,
         max_fpr: float | None = None,
@@ -63,7 +64,7 @@ class Measure:
         self.max_fpr = None if max_fpr is None else read_fraction(max_fpr, "max_fpr", one=True)
         if self.max_fpr is not None:
             self.metric = _up_to_fpr(self.metric, self.max_fpr)
-        self.threshold = DEFAULT_THRESHOLD if threshold is DEFAULT_THRESHOLD else read_threshold(threshold)
+        self.threshold = None if threshold is None else read_threshold(threshold)
         if from_logits and not 0 <= self.fixed_threshold <= 1:
             raise InputError(
                 f"threshold is {self.fixed_threshold!r}, but with from_logits=True it is a probability in [0, 1]."
@@ -75,12 +76,11 @@ class Measure:
         self.direction = direction
         self.nan_policy = nan_policy
         self.on_undefined = on_undefined
-        self.warned_of: set[str] = set()
 
     def chosen_options(self) -> dict[str, Any]:
         """The keywords that make this measure again, as plain data."""
         options = {option: getattr(self, option) for option in DEFAULT_OPTIONS}
-        return {option: value for option, value in options.items() if not _is_default(option, value)}
+        return {option: value for option, value in options.items() if value != DEFAULT_OPTIONS[option]}
 
     def __getstate__(self) -> dict[str, Any]:
         return {"name": self.as_given} | self.chosen_options()
@@ -97,45 +97,44 @@ class Measure:
         return self.limited or self.metric.ranks_only
 
     @property
+    def call_threshold(self) -> float:
+        """The threshold of the options, or the default of probabilities. `columns_of` refuses other scores."""
+        return USUAL_THRESHOLD if self.threshold is None else self.threshold
+
+    @property
     def fixed_threshold(self) -> float:
-        """The threshold after the metric's @, or else that of the options."""
-        return self.metric.fixed_threshold(self.threshold) if isinstance(self.metric, CellMetric) else self.threshold
+        """The threshold after the metric's @, or else that of the call."""
+        if isinstance(self.metric, CellMetric):
+            return self.metric.fixed_threshold(self.call_threshold)
+        return self.call_threshold
 
     @property
     def at_default_threshold(self) -> bool:
-        """Whether the scores are cut at 0.5 only because the user named no threshold, and it plays no other part."""
-        cuts_scores = self.metric.uses_call_threshold and not self.limited
-        return cuts_scores and self.threshold is DEFAULT_THRESHOLD and not self.metric.needs_probabilities
+        """Whether the metric judges decisions, and the user named no threshold to make them by."""
+        judges_decisions = self.metric.uses_call_threshold and not self.limited
+        return judges_decisions and self.threshold is None and not self.metric.needs_probabilities
 
     @property
     def same_for_either_class(self) -> bool:
-        return self.metric.same_for_either_class and not self.limited and self.threshold == DEFAULT_THRESHOLD
-
-    def warn_once(self, subject: str, message: str, category: type[Warning] = UserWarning) -> None:
-        """A loop calls the metric hundreds of times, and the figures in a message differ each time."""
-        if subject not in self.warned_of:
-            warn(message, category)
-            self.warned_of.add(subject)
-
-    def check_scale(self, y_score: Any) -> None:
-        """Warn, once, if the default threshold meets scores that are no probabilities."""
-        if "scale" in self.warned_of or self.from_logits or not self.at_default_threshold:
-            return
-        scores = np.asarray(y_score)
-        if scores.dtype.kind not in "iuf" or not scores.size:
-            return
-        # Unlike min and max, these pass over missing scores.
-        lowest = np.fmin.reduce(scores, axis=None)
-        highest = np.fmax.reduce(scores, axis=None)
-        if not np.isnan(lowest) and warn_if_not_probabilities(self.name, lowest, highest, self.logits_advice):
-            self.warned_of.add("scale")
+        return self.metric.same_for_either_class and not self.limited and self.call_threshold == USUAL_THRESHOLD
 
     def columns_of(
         self, y_true: Any, y_score: Any, sample_weight: Any, pos_label: Any, queries: Array | None = None
     ) -> Columns:
-        groups = None if queries is None else ("group", queries)
-        columns = read_columns(y_true, y_score, None, pos_label, self.direction, sample_weight, self.nan_policy, groups)
-        return as_logits(columns) if self.from_logits else columns
+        columns = read_columns(
+            y_true,
+            y_score,
+            pos_label=pos_label,
+            direction=self.direction,
+            sample_weight=sample_weight,
+            nan_policy=self.nan_policy,
+            groups=None if queries is None else ("group", queries),
+            from_logits=self.from_logits,
+            are_scores=True,
+        )
+        if self.at_default_threshold and default_threshold(columns) is None:
+            raise no_threshold_error(self.name, columns.scores.min(), columns.scores.max(), ways_out=self.ways_out)
+        return columns
 
     def read(self, sample: Sample) -> Reading:
         if self.metric.ideal is not None:  # a search or early stopping can follow only the distance from the ideal
@@ -154,12 +153,7 @@ class Measure:
         return reading.settled(self.name, self.on_undefined)
 
     def of(self, y_true: Any, y_score: Any, sample_weight: Any, pos_label: Any) -> float:
-        return self.value_of(Whole(self.columns_of(y_true, y_score, sample_weight, pos_label), self.threshold))
-
-
-def _is_default(option: str, value: Any) -> bool:
-    default = DEFAULT_OPTIONS[option]
-    return value is default if option == "threshold" else value == default  # a written 0.5 is a choice
+        return self.value_of(Whole(self.columns_of(y_true, y_score, sample_weight, pos_label), self.call_threshold))
 
 
 def _up_to_fpr(metric: Metric, max_fpr: float) -> Metric:

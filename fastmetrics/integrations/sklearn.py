@@ -300,5 +300,5 @@ class _Score(ScoreFunction):
     def __call__(self, y_true: Any, y_score: Any, *, sample_weight: Any = None, pos_label: Any = None) -> float:
         response = np.asarray(y_score)
         are_labels = response.dtype.kind != "f" and len(np.unique(response)) <= 2
-        judge = self.of_decisions if are_labels else self.of_scores
+        judge = self.of_decisions if are_labels else self.of
         return judge(y_true, y_score, sample_weight, self.pos_label)

@@ -66,7 +66,8 @@ def _is_whole(label: Any) -> bool:
 def binary_columns(labels: Array, scores: Array, pos_label: Any, sample_weight: Any) -> Columns:
     """Two classes, each with some weight."""
     expect(pos_label is None or isinstance(pos_label, int | float | str | np.integer | np.floating | np.bool_))
-    columns = read_columns(labels, scores, None, pos_label, "higher", as_weights(sample_weight, len(labels)))
+    weights = as_weights(sample_weight, len(labels))
+    columns = read_columns(labels, scores, pos_label=pos_label, sample_weight=weights, are_scores=True)
     expect(are_classes(columns.found) and (labels.dtype.kind != "O" or isinstance(labels.flat[0], str)))
     expect(columns.labels.any() and not columns.labels.all())
     return columns

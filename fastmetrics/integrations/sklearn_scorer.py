@@ -10,7 +10,7 @@ from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, needs
 from fastmetrics.inputs.columns import read_columns
 from fastmetrics.inputs.labels import check_labels, is_inferable, plain_label
-from fastmetrics.integrations.logits import DEFAULT_THRESHOLD
+from fastmetrics.inputs.thresholds import USUAL_THRESHOLD
 from fastmetrics.integrations.measuring import Measure
 from fastmetrics.metrics.spelling import MetricLike
 from fastmetrics.samples.steps import Cells
@@ -34,7 +34,7 @@ class Decisions(Whole):
 class ScoreFunction(Measure):
     """What a scorer holds. Threshold tuning takes it out of the scorer, and calls it with predicted labels."""
 
-    logits_advice = "If they are logits, pass from_logits=True; otherwise pass threshold, or response_method='predict'."
+    ways_out = "Name the response_method and pass a threshold beside it, or from_logits=True if they are logits."
 
     @property
     def __name__(self) -> str:
@@ -47,17 +47,12 @@ class ScoreFunction(Measure):
         """As a part of a scorer, which has a public maker."""
         return getattr, (_scorer_of(self, None), "_score_func")
 
-    def of_scores(self, y_true: Any, y_score: Any, sample_weight: Any, pos_label: Any) -> float:
-        self.check_scale(y_score)
-        return self.of(y_true, y_score, sample_weight, pos_label)
-
     def of_decisions(self, y_true: Any, y_pred: Any, sample_weight: Any, pos_label: Any) -> float:
         # A metric of probabilities may read the threshold as a cost, which it still does here.
-        drops_threshold = self.fixed_threshold != DEFAULT_THRESHOLD and not self.metric.needs_probabilities
-        if drops_threshold or self.direction != "higher" or self.from_logits:
-            self.warn_once(
-                "decisions",
-                f"{self.name} is given predicted labels, on which threshold, direction and from_logits have no effect.",
+        if self.fixed_threshold != USUAL_THRESHOLD and not self.metric.needs_probabilities:
+            raise InputError(
+                f"{self.name} has the threshold {self.fixed_threshold!r}, but is given predicted labels, by "
+                "response_method='predict' or by threshold tuning. Leave out the threshold, or judge the scores."
             )
         predicted = np.asarray(y_pred)
         predicted_labels = np.unique(predicted).tolist()
@@ -66,8 +61,10 @@ class ScoreFunction(Measure):
         check_labels(predicted_labels, pos_label, "y_pred")
         called_positive = predicted == (1 if pos_label is None else plain_label(pos_label))
         scores = called_positive.astype(np.float64)
-        columns = read_columns(y_true, scores, None, pos_label, "higher", sample_weight, self.nan_policy)
-        return self.value_of(Decisions(columns, self.threshold))
+        columns = read_columns(
+            y_true, scores, None, pos_label, "higher", sample_weight, self.nan_policy, are_scores=True
+        )
+        return self.value_of(Decisions(columns, self.call_threshold))
 
 
 class Scorer(_Scorer):
@@ -89,7 +86,7 @@ class Scorer(_Scorer):
             response = method_caller(estimator, method, X, pos_label=None)
         if method == "predict" and _are_labels(estimator, response):
             return self._sign * function.of_decisions(y_true, response, sample_weight, pos_label)
-        return self._sign * function.of_scores(y_true, response, sample_weight, pos_label)
+        return self._sign * function.of(y_true, response, sample_weight, pos_label)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """As the call that made it, with what scikit-learn has noted on it since, such as requests for metadata."""
@@ -117,7 +114,8 @@ def _default_methods(function: ScoreFunction) -> str | tuple[str, ...]:
     if function.ranks_only:
         return ("decision_function", "predict_proba")
     if function.at_default_threshold:
-        return ("predict_proba", "predict")
+        # An estimator may have a threshold or a rule for ties of its own, but they never favour low scores.
+        return "predict" if function.direction == "higher" else ("predict_proba", "predict")
     return "predict_proba"
 
 
@@ -126,7 +124,7 @@ def scorer(
     metric: MetricLike,
     *,
     response_method: str | Sequence[str] | None = None,
-    threshold: Threshold = DEFAULT_THRESHOLD,
+    threshold: Threshold | None = None,
     at_least: Mapping[str, float] | None = None,
     at_most: Mapping[str, float] | None = None,
     max_fpr: float | None = None,
@@ -144,9 +142,8 @@ def scorer(
         Written ``name[:option=value,...][@where]``, or made by `fastmetrics.threshold_metric`.
     response_method : str or sequence of str, optional
         "predict_proba", "decision_function" or "predict", or several in order of preference. By default a metric
-        that needs only the order of the scores prefers `decision_function`, and any other uses `predict_proba`. At the
-        default threshold, an estimator without probabilities is judged by `predict`. Pass "predict" for one with a
-        threshold of its own.
+        that needs only the order of the scores prefers `decision_function`, one of the 2x2 table without a
+        threshold judges the estimator's own `predict`, and any other uses `predict_proba`.
     {loop_limits}
     from_logits : bool, default False
         Whether to read `decision_function` as log odds.

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import Literal, Unpack
 
 from fastmetrics.errors import InputError, needs
-from fastmetrics.integrations.logits import DEFAULT_THRESHOLD
 from fastmetrics.metrics.spelling import MetricLike, is_one_metric
 from fastmetrics.streams.settings import read_settings
 from fastmetrics.typing import Average, Direction, NanPolicy, OnUndefined, Threshold, Thresholds
@@ -26,8 +25,9 @@ class BinaryMetrics(BinaryRowMetric):
     ----------
     metrics : str or list of str
         Each written ``name[:option=value,...][@where]``, or made by `threshold_metric`.
-    threshold : float or Cutpoint, default 0.5
-        For metrics of the 2x2 table that have no ``@``. Left at its default, it warns once if the scores leave [0, 1].
+    threshold : float or Cutpoint, optional
+        For metrics of the 2x2 table that have no ``@``. By default 0.5 for scores within [0, 1] and under
+        `from_logits`. Other scores have no default, and `compute` refuses such a metric.
     max_bins : int, optional
         Bound the memory by folding the rows into this many bins. Exact by default.
     pos_label : number, optional
@@ -58,7 +58,7 @@ class BinaryMetrics(BinaryRowMetric):
     def __init__(
         self,
         metrics: MetricLike | Iterable[MetricLike] = ("roc_auc", "average_precision"),
-        threshold: Threshold = DEFAULT_THRESHOLD,
+        threshold: Threshold | None = None,
         max_bins: int | None = None,
         *,
         pos_label: float | None = None,
@@ -108,8 +108,9 @@ class ScalarMetric(BinaryRowMetric):
     ----------
     metric : str
         Written ``name[:option=value,...][@where]``, or made by `threshold_metric`. It sets `higher_is_better`.
-    threshold : float or Cutpoint, default 0.5
-        For metrics of the 2x2 table that have no ``@``. Left at its default, it warns once if the scores leave [0, 1].
+    threshold : float or Cutpoint, optional
+        For metrics of the 2x2 table that have no ``@``. By default 0.5 for scores within [0, 1] and under
+        `from_logits`. Other scores have no default, and `compute` refuses such a metric.
     max_bins : int, optional
         Bound the memory by folding the rows into this many bins. Exact by default.
     pos_label : number, optional
@@ -140,7 +141,7 @@ class ScalarMetric(BinaryRowMetric):
     def __init__(
         self,
         metric: MetricLike,
-        threshold: Threshold = DEFAULT_THRESHOLD,
+        threshold: Threshold | None = None,
         max_bins: int | None = None,
         *,
         pos_label: float | None = None,
@@ -199,8 +200,9 @@ class MultilabelMetrics(MatrixRowMetric):
         Over the labels alike, over the labels by their positives, of all cells pooled, or over the rows.
     ignore_index : int, optional
         A cell with this target is absent from its own label, whatever its score.
-    threshold : float, or one per label, default 0.5
-        For metrics of the 2x2 table that have no ``@``. Left at its default, it warns once if the scores leave [0, 1].
+    threshold : float, or one per label, optional
+        For metrics of the 2x2 table that have no ``@``. By default 0.5 for scores within [0, 1] and under
+        `from_logits`. Other scores have no default, and `compute` refuses such a metric.
     max_bins : int, optional
         Bound the memory by folding each label into this many bins. Metrics at `threshold` stay exact.
     from_logits : bool
@@ -233,7 +235,7 @@ class MultilabelMetrics(MatrixRowMetric):
         average: Average = "macro",
         ignore_index: int | None = None,
         *,
-        threshold: Thresholds = DEFAULT_THRESHOLD,
+        threshold: Thresholds | None = None,
         max_bins: int | None = None,
         from_logits: bool = False,
         direction: Direction = "higher",
@@ -244,14 +246,13 @@ class MultilabelMetrics(MatrixRowMetric):
         settings = read_settings(max_bins, None, direction, nan_policy, on_undefined)
         super().__init__(num_labels, metrics, average, ignore_index, threshold, from_logits, settings, **options)
         self.num_labels = self._width
-        self._may_warn_of_logits = threshold is DEFAULT_THRESHOLD and not from_logits
 
 
 class MulticlassMetrics(MatrixRowMetric):
     """Exact metrics of each class against the rest, averaged. `table()` gives a row per class.
 
     ``accuracy``, ``balanced_accuracy``, ``mcc``, ``kappa``, ``log_loss`` and ``brier`` have scikit-learn's multiclass
-    meaning, whatever the average.
+    meaning, whatever the average. ``accuracy@k=5`` is the share of rows whose class is among their best five.
 
     Parameters
     ----------
@@ -262,15 +263,16 @@ class MulticlassMetrics(MatrixRowMetric):
     average : {"macro", "weighted", "micro"}
         Over the classes alike, over the classes by their rows, or of all cells pooled.
     ignore_index : int, optional
-        A row with this target is absent, whatever its scores.
-    threshold : float, default 0.5
-        Any other is refused: a metric of the 2x2 table calls each row's best score, unless it has an ``@`` such as
+        A row with this target is absent, whatever its scores. If it is one of the classes, that class is left out of
+        the averages and the table, and a row that is given to it is wrong.
+    threshold : None
+        Any is refused: a metric of the 2x2 table calls each row's best score, unless it has an ``@`` such as
         ``f1@threshold=0.3``.
     max_bins : int, optional
         Bound the memory by folding each class into this many bins. Metrics of each row's best score stay exact.
     from_logits : bool, optional
-        Whether to take a softmax of each row. If it is not given none is taken, and a metric that ranks the rows warns
-        once if the scores leave [0, 1].
+        Whether to take a softmax of each row. Scores outside [0, 1] need it stated for any metric that a softmax would
+        change, such as ``roc_auc``.
     direction : {"higher", "lower"}
         Which scores point to a class.
     nan_policy : {"raise", "omit"}
@@ -291,6 +293,7 @@ class MulticlassMetrics(MatrixRowMetric):
     """
 
     _KIND = "multiclass"
+    _SCALE_OPTION = "from_logits"
 
     def __init__(
         self,
@@ -299,7 +302,7 @@ class MulticlassMetrics(MatrixRowMetric):
         average: Literal["macro", "weighted", "micro"] = "macro",
         ignore_index: int | None = None,
         *,
-        threshold: Threshold = DEFAULT_THRESHOLD,
+        threshold: Threshold | None = None,
         max_bins: int | None = None,
         from_logits: bool | None = None,
         direction: Direction = "higher",
@@ -308,6 +311,5 @@ class MulticlassMetrics(MatrixRowMetric):
         **options: Unpack[HostOptions],
     ) -> None:
         settings = read_settings(max_bins, None, direction, nan_policy, on_undefined)
-        super().__init__(num_classes, metrics, average, ignore_index, threshold, bool(from_logits), settings, **options)
+        super().__init__(num_classes, metrics, average, ignore_index, threshold, from_logits, settings, **options)
         self.num_classes = self._width
-        self._may_warn_of_logits = from_logits is None

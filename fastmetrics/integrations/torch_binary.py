@@ -11,14 +11,16 @@ import torch
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.columns import Columns, read_columns
 from fastmetrics.inputs.labels import check_labels
+from fastmetrics.inputs.predictions import may_be_predicted
 from fastmetrics.inputs.scores import Scale, read_threshold, scale_for
+from fastmetrics.inputs.thresholds import threshold_for
 from fastmetrics.inputs.widening import common_scale
-from fastmetrics.integrations.logits import DEFAULT_THRESHOLD, as_logits
+from fastmetrics.integrations.outlines import outline_of_store, with_predictions
 from fastmetrics.integrations.torch_device import DeviceSample
 from fastmetrics.integrations.torch_measuring import MeasuringMetric, check_thresholds_are_probabilities
 from fastmetrics.integrations.torch_rows import KINDS, Batch, Rows, read_cells, tally_of_one_batch, weight_bits
 from fastmetrics.integrations.torch_states import HostOptions
-from fastmetrics.metrics.metric import uses_call_threshold, values_of
+from fastmetrics.metrics.metric import needing_threshold, values_of
 from fastmetrics.metrics.spelling import MetricLike
 from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.whole import Whole
@@ -41,7 +43,7 @@ class BinaryRowMetric(MeasuringMetric):
     def __init__(
         self,
         metrics: MetricLike | Iterable[MetricLike],
-        threshold: Threshold,
+        threshold: Threshold | None,
         max_bins: int | None,
         *,
         pos_label: float | None,
@@ -54,10 +56,9 @@ class BinaryRowMetric(MeasuringMetric):
     ) -> None:
         settings = read_settings(max_bins, pos_label, direction, nan_policy, on_undefined)
         super().__init__(metrics, settings, ignore_index, from_logits, **options)
-        self.threshold = read_threshold(threshold)
+        self.threshold = None if threshold is None else read_threshold(threshold)
         if from_logits:
             check_thresholds_are_probabilities(self._metrics(), self.threshold)
-        self._may_warn_of_logits = threshold is DEFAULT_THRESHOLD and not from_logits
         self.add_state("tallies", torch.zeros(len(KINDS), dtype=torch.int64), dist_reduce_fx="sum")
         self._keep_bins_apart()
 
@@ -120,10 +121,7 @@ class BinaryRowMetric(MeasuringMetric):
 
     def _tidy(self) -> None:
         super()._tidy()
-        max_bins = self._settings.max_bins
-        if max_bins is None or self.device.type == "meta":
-            return
-        if sum(piece.numel() for piece in self.scores) < max(FOLD_ROWS, 2 * max_bins):
+        if not self._is_time_to_fold(self.scores, FOLD_ROWS):
             return
         data = bytearray().join(storage.to_bytes(self._store(self._rows())))
         for name in ROW_STATES:
@@ -146,34 +144,51 @@ class BinaryRowMetric(MeasuringMetric):
             raise _foreign_bins_error()
         rows = self._rows()
         if on_device and rows.are_clean():
-            return self._measure(self._device_sample(rows))
+            outline = self._outline(rows)
+            if not self._may_be_predicted(outline):
+                return self._measure(self._device_sample(rows, outline))
         columns = self._columns(rows)
         if not len(columns.labels):
             return self._without_rows(columns.n_omitted, rows.any_zero_weight)
-        return self._measure(self._host_sample(columns))
+        return self._measure(self._host_sample(columns, columns))
 
     def _compute_from_bins(self) -> list[float]:
         rows = self._rows()
         store = self._store(rows)
         if store.scale is None:
             return self._without_rows(store.n_omitted, rows.any_zero_weight)
-        return self._measure(self._host_sample(store.columns()))
+        return self._measure(self._host_sample(store.columns(), outline_of_store(store)))
 
-    def _host_sample(self, columns: Columns) -> Sample:
-        return Whole(as_logits(columns) if self.from_logits else columns, self.threshold)
+    def _host_sample(self, columns: Columns, outline: Columns) -> Sample:
+        outline = outline._replace(scale=replace(outline.scale, logits=bool(self.from_logits)))
+        are_flags = not self.tallies.any()
+        if not are_flags:
+            outline = with_predictions(outline, self._settings.pos_label, "preds")
+        return Whole(columns._replace(scale=outline.scale), self._threshold_for(outline))
 
-    def _device_sample(self, rows: Rows) -> Sample:
+    def _outline(self, rows: Rows) -> Columns:
+        """The labels that clean rows have, with their least and greatest score, on the CPU."""
+        found = tuple(rows.labels.unique().tolist())
+        check_labels(found, self._settings.pos_label, "target")
+        ends = torch.stack(rows.scores.aminmax()).numpy(force=True)
+        return Columns(np.zeros(2, bool), ends, replace(rows.scale, logits=bool(self.from_logits)), found=found)
+
+    def _may_be_predicted(self, outline: Columns) -> bool:
+        """Only the CPU reads predicted labels."""
+        labels = may_be_predicted(outline.found, self._settings.pos_label)
+        return labels is not None and set(outline.scores.tolist()) <= set(labels)
+
+    def _device_sample(self, rows: Rows, outline: Columns) -> Sample:
         pos_label = self._settings.pos_label
-        check_labels(rows.labels.unique().tolist(), pos_label, "target")
         is_positive = rows.labels == (1 if pos_label is None else pos_label)
-        scale = replace(rows.scale, logits=self.from_logits)
-        return DeviceSample(rows.scores[None], is_positive, rows.weights_or_none(), scale, self.threshold)
+        threshold = self._threshold_for(outline)
+        return DeviceSample(rows.scores[None], is_positive, rows.weights_or_none(), outline.scale, threshold)
+
+    def _threshold_for(self, outline: Columns) -> float:
+        return threshold_for(outline, self.threshold, needing_threshold(self._metrics()))
 
     def _measure(self, sample: Sample) -> list[float]:
-        metrics = self._metrics()
-        if self._may_warn_of_logits and self.threshold == DEFAULT_THRESHOLD and uses_call_threshold(metrics):
-            self._warn_of_default_threshold(metrics, *sample.score_range().tolist())
-        values = values_of(sample, metrics, self._settings.on_undefined)
+        values = values_of(sample, self._metrics(), self._settings.on_undefined)
         return [values[name] for name in self.names]
 
     def _rows(self) -> Rows:
@@ -212,6 +227,7 @@ class BinaryRowMetric(MeasuringMetric):
             sample_weight=rows.weights_or_none(),
             nan_policy=self._settings.nan_policy,
             allow_empty=True,
+            are_scores=True,  # until all the rows are there to tell
         )
         return columns._replace(scale=rows.scale)
 

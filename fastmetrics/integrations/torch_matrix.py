@@ -1,8 +1,7 @@
 """The rows of a multilabel or multiclass task as tensors: how they are held, folded into bins, and measured."""
 
 import math
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -10,22 +9,23 @@ import numpy as np
 import torch
 
 from fastmetrics.api.averages import AVERAGES, Averaged
-from fastmetrics.api.labels import table_of_labelled
-from fastmetrics.errors import InputError, check_choice, warn
+from fastmetrics.api.readings import read_for
+from fastmetrics.errors import InputError, check_choice
 from fastmetrics.inputs.columns import no_rows_error
-from fastmetrics.inputs.labelled import Labelled, read_labelled, warn_unless_distributions
-from fastmetrics.inputs.scores import scale_for
+from fastmetrics.inputs.labelled import Labelled, read_labelled
+from fastmetrics.inputs.thresholds import USUAL_THRESHOLD
 from fastmetrics.integrations import torch_matrix_rows as matrices
 from fastmetrics.integrations.torch_matrix_bins import MatrixBins
-from fastmetrics.integrations.torch_matrix_samples import MatrixKind, MatrixRows
+from fastmetrics.integrations.torch_matrix_samples import HostMatrix, MatrixKind, MatrixRows
 from fastmetrics.integrations.torch_measuring import MeasuringMetric, check_thresholds_are_probabilities
 from fastmetrics.integrations.torch_rows import Batch, read_tensor, read_weights, weight_bits
 from fastmetrics.integrations.torch_states import HostOptions
-from fastmetrics.metrics.metric import Metric, uses_call_threshold, values_of
+from fastmetrics.kernels.compiler import Array
+from fastmetrics.metrics.metric import Metric, values_of
 from fastmetrics.metrics.spelling import MetricLike, read_metrics
-from fastmetrics.results.group_tables import figures_of, group_table, join_figures
+from fastmetrics.results.group_tables import Figures, figures_of, group_table, join_figures
 from fastmetrics.streams.settings import Settings
-from fastmetrics.typing import Average, Direction, Thresholds
+from fastmetrics.typing import Average, Thresholds
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -51,7 +51,7 @@ class MatrixRowMetric(MeasuringMetric):
     _width: int
     average: Average
     threshold: Any
-    """A number, or a list with one per label."""
+    """A number, a list with one per label, or `None` for the default."""
 
     def __init__(
         self,
@@ -59,8 +59,8 @@ class MatrixRowMetric(MeasuringMetric):
         metrics: MetricLike | Iterable[MetricLike],
         average: Average,
         ignore_index: int | None,
-        threshold: Thresholds,
-        from_logits: bool,
+        threshold: Thresholds | None,
+        from_logits: bool | None,
         settings: Settings,
         **options: Unpack[HostOptions],
     ) -> None:
@@ -73,22 +73,26 @@ class MatrixRowMetric(MeasuringMetric):
         check_choice("average", average, AVERAGES[self._KIND])
         if average == "samples" and settings.max_bins is not None:
             raise InputError("average='samples' needs whole rows, which max_bins does not keep; leave one of them out.")
+        if from_logits and self._KIND == "multiclass" and settings.direction == "lower":
+            raise InputError("A softmax favours the highest logit, but direction is 'lower'; pass -preds instead.")
         self._width = int(width)
         self.average = average
-        self.threshold = threshold
-        if self._KIND == "multilabel":
-            self.threshold = np.asarray(self._stand_in().threshold).tolist()
-        else:
-            self._stand_in()  # which refuses a threshold
-            self.threshold = 0.5
+        read = self._stand_in(threshold).threshold  # which refuses any for classes
+        self.threshold = None if threshold is None else np.asarray(read).tolist()
         self._check_thresholds(self._metrics())
+        self._check_rows_are_kept(self._metrics())
         self._share_only_with(self._rules())
 
-    def _stand_in(self) -> Labelled:
-        """One row of this kind and width, for the parts of the API that read options beside the data."""
-        scores = np.eye(1, self._width)
-        labels = scores if self._KIND == "multilabel" else np.zeros(1, int)
-        return read_labelled(labels, scores, vector_kind="multiclass", threshold=self.threshold)
+    def _stand_in(self, threshold: Thresholds | None = None, score_range: Sequence[float] | None = None) -> Labelled:
+        """Rows of this kind and width, for the parts of the API that read options beside the data."""
+        scores = np.eye(1, self._width) if score_range is None else np.outer(score_range, np.ones(self._width))
+        labels = np.zeros(scores.shape if self._KIND == "multilabel" else len(scores), int)
+        return read_labelled(labels, scores, vector_kind="multiclass", threshold=threshold)
+
+    def _check_rows_are_kept(self, metrics: Mapping[str, Metric]) -> None:
+        for key, metric in metrics.items():
+            if self._KIND == "multiclass" and metric.top_classes and self._settings.max_bins is not None:
+                raise InputError(f"{key} needs whole rows, which max_bins does not keep; leave one of them out.")
 
     def _check_thresholds(self, metrics: Mapping[str, Metric]) -> None:
         if self.from_logits:
@@ -101,7 +105,8 @@ class MatrixRowMetric(MeasuringMetric):
         rules: list[object] = [self._KIND, self._width, self.ignore_index]
         if settings.max_bins is not None:
             rules += [settings.max_bins, settings.direction, settings.nan_policy]
-            rules += [self.threshold, bool(self.from_logits), self.average == "micro"]
+            threshold = USUAL_THRESHOLD if self.threshold is None else self.threshold
+            rules += [threshold, bool(self.from_logits), self.average == "micro"]
         return repr(rules)
 
     def update(self, preds: Batch, target: Batch, weight: Batch | None = None) -> None:
@@ -151,10 +156,7 @@ class MatrixRowMetric(MeasuringMetric):
 
     def _tidy(self) -> None:
         super()._tidy()
-        max_bins = self._settings.max_bins
-        if max_bins is None or self.device.type == "meta":
-            return
-        if sum(piece.numel() for piece in self.kinds) < max(FOLD_ROWS, 2 * max_bins):
+        if not self._is_time_to_fold(self.kinds, FOLD_ROWS):
             return
         records = self._bins().to_records()
         for name in ROW_STATES:
@@ -194,6 +196,7 @@ class MatrixRowMetric(MeasuringMetric):
         pyarrow.Table
             A row per column: ``group`` (its number), ``n_pos``, ``n_neg`` and the metrics, with ``<metric>_threshold``
             for one that chooses a cut-point. With `from_logits` that is a probability. An undefined value is NaN.
+            A class that is `ignore_index` has no row.
 
         Examples
         --------
@@ -209,70 +212,85 @@ class MatrixRowMetric(MeasuringMetric):
             raise InputError("The metric's rows are on the meta device, and so have no values to make a table of.")
         gathers = self.sync_on_compute and not self._is_synced
         with self.sync_context(self.dist_sync_fn, should_sync=gathers, should_unsync=gathers):
-            table = self._table(wanted)
-        return _with_probabilities(table, wanted, self._settings.direction) if self._holds_log_odds else table
+            return self._table(wanted)
 
     def _values(self) -> list[float]:
         source = self._source()
         if source.is_empty:
             return self._without_rows(source.n_omitted, any_zero_weight=False)
         metrics = self._metrics()
-        self._warn_of_logits(source, metrics)
+        self._check_rows_are_kept(metrics)
+        self._check_scale(source, metrics)
         on_undefined = self._settings.on_undefined
+        matrix: HostMatrix | MatrixRows | MatrixBins
         if isinstance(source, MatrixRows) and (self.average == "samples" or not self._works_on_device):
-            return list(Averaged(source.on_host(), metrics, self.average, on_undefined).values().values())
-        if isinstance(source, MatrixRows):
-            self._warn_unless_distributions(source)
-        plan = Averaged(self._stand_in(), metrics, self.average, on_undefined)
-        values = values_of(source.pooled(), plan.of_cells, on_undefined) if plan.of_cells else {}
+            plan = Averaged(source.on_host(), metrics, self.average, on_undefined)
+            if len(self._columns) == self._width:
+                return list(plan.values().values())
+            matrix = HostMatrix(plan.labelled)
+        else:
+            plan = Averaged(self._stand_in(), metrics, self.average, on_undefined)
+            self._check_distributions(source, metrics)
+            matrix = source.read_for(metrics) if isinstance(source, MatrixRows) else source
+
+        values = values_of(matrix.pooled(self._columns), plan.of_cells, on_undefined) if plan.of_cells else {}
         if plan.of_curves:
-            batches = [plan.by_curve.parts(sample, plan.of_curves) for sample in source.by_column()]
-            for key, metric in plan.of_curves.items():
-                values[key] = plan.by_curve.settled(metric, np.concatenate([batch[key] for batch in batches], axis=-1))
+            values |= self._averages(matrix, plan)
+        for key, metric in plan.of_ranks.items():
+            assert isinstance(source, MatrixRows) and metric.top_classes
+            values[key] = source.top_k_accuracy(metric.top_classes)
         return [values[name] for name in self.names]
+
+    def _averages(self, matrix: HostMatrix | MatrixRows | MatrixBins, plan: Averaged) -> dict[str, float]:
+        batches = matrix.map_columns(lambda sample: plan.by_curve.parts(sample, plan.of_curves))
+        values = {}
+        for key, metric in plan.of_curves.items():
+            parts = np.concatenate([batch[key] for batch in batches], axis=-1)
+            is_of_all_classes = plan.by_curve.form_of(metric)  # such as kappa, which counts calls of an ignored class
+            values[key] = plan.by_curve.settled(metric, parts if is_of_all_classes else parts[:, self._columns])
+        return values
 
     def _table(self, metrics: Mapping[str, Metric]) -> "pa.Table":
         source = self._source()
         if source.is_empty:
             raise no_rows_error(source.n_omitted)
-        self._warn_of_logits(source, metrics)
-        on_undefined = self._settings.on_undefined
-        if isinstance(source, MatrixRows) and not self._works_on_device:
-            return table_of_labelled(source.on_host(), metrics, on_undefined)
-        figures = join_figures([figures_of(sample, metrics) for sample in source.by_column()])
-        return group_table(list(range(self._width)), figures, source.n_omitted, on_undefined)
+        for key, metric in metrics.items():
+            if self._KIND == "multiclass" and metric.top_classes:
+                raise InputError(f"{key} is one figure for all the classes; pass other metrics to table().")
+        self._check_scale(source, metrics)
+        matrix: HostMatrix | MatrixRows | MatrixBins = source
+        if isinstance(source, MatrixRows):
+            on_device = self._works_on_device
+            matrix = source.read_for(metrics) if on_device else HostMatrix(read_for(source.on_host(), metrics))
+        figures = join_figures(matrix.map_columns(lambda sample: figures_of(sample, metrics)))
+        columns = self._columns
+        kept = Figures(*({name: values[columns] for name, values in part.items()} for part in figures))
+        return group_table(columns.tolist(), kept, source.n_omitted, self._settings.on_undefined)
 
-    def _warn_of_logits(self, source: MatrixRows | MatrixBins, metrics: Mapping[str, Metric]) -> None:
-        if not self._may_warn_of_logits:
-            return
-        if self._KIND == "multilabel":
-            if uses_call_threshold(metrics):
-                self._warn_of_default_threshold(metrics, *source.score_range())
-            return
-        ranking = [key for key, metric in metrics.items() if metric.ranks_only and not metric.uses_call_threshold]
-        lowest, highest = source.score_range() if ranking else (0, 1)
-        if lowest < 0 or highest > 1:
-            warn(
-                f"{ranking[0]} takes each class's scores as they are, but they run from {lowest:.3g} to {highest:.3g}, "
-                "and a softmax would change their order. Pass from_logits=True if they are logits, or else False."
-            )
-            self._may_warn_of_logits = False
+    def _check_scale(self, source: MatrixRows | MatrixBins, metrics: Mapping[str, Metric]) -> None:
+        """Scores outside [0, 1] may need an option that was not given. Their range is all that decides it."""
+        if not self.from_logits and getattr(self, self._SCALE_OPTION) is None:
+            read_for(self._stand_in(score_range=source.score_range()), metrics)
 
-    def _warn_unless_distributions(self, rows: MatrixRows) -> None:
+    def _check_distributions(self, source: MatrixRows | MatrixBins, metrics: Mapping[str, Metric]) -> None:
         """As `Averaged` does, for the routes that give it no rows."""
-        losses = [key for key, metric in self._metrics().items() if metric.over_classes and metric.needs_probabilities]
+        losses = [key for key, metric in metrics.items() if metric.over_classes and metric.needs_probabilities]
         if losses and self._KIND == "multiclass" and not self.from_logits:
-            warn_unless_distributions(rows.on_host(), losses[0])
+            source.check_distributions(losses[0])
 
     @property
-    def _holds_log_odds(self) -> bool:
-        return bool(self.from_logits) and self._KIND == "multilabel"
+    def _columns(self) -> Array:
+        """Those that are averaged and listed: all but a class that is ignored."""
+        columns = np.arange(self._width)
+        return columns[columns != self.ignore_index] if self._KIND == "multiclass" else columns
 
     @property
     def _thresholds(self) -> Any:
-        """As `Labelled` holds them."""
+        """As `Labelled` holds them. Where the default does not suit the scores, `_check_scale` refuses it."""
         if self._KIND == "multiclass":
             return np.nan
+        if self.threshold is None:
+            return USUAL_THRESHOLD
         return np.array(self.threshold, object) if np.ndim(self.threshold) else self.threshold
 
     def _source(self) -> MatrixRows | MatrixBins:
@@ -284,14 +302,14 @@ class MatrixRowMetric(MeasuringMetric):
 
     def _bins(self) -> MatrixBins:
         pools = self.average == "micro"
-        bins = MatrixBins(self._width, self._settings, self._rules(), self._thresholds, self._holds_log_odds, pools)
+        logits = bool(self.from_logits)
+        bins = MatrixBins(self._KIND, self._width, self._settings, self._rules(), self._thresholds, logits, pools)
         sizes = self._joined("folded_sizes").tolist()
         if sizes:
             bins.absorb([record.numpy().tobytes() for record in self._joined("folded").cpu().split(sizes)])
         rows = self._rows()
         bins.n_omitted += rows.n_omitted
         if not rows.is_empty:
-            self._warn_unless_distributions(rows)
             bins.add(rows.on_host())
         return bins
 
@@ -300,25 +318,3 @@ class MatrixRowMetric(MeasuringMetric):
         return matrices.read_rows(
             columns, self._KIND, self._width, self._settings, self.ignore_index, self.from_logits, self._thresholds
         )
-
-
-def _with_probabilities(table: "pa.Table", metrics: Mapping[str, Metric], direction: Direction) -> "pa.Table":
-    """The chosen thresholds are log odds, while the option `threshold` takes probabilities."""
-    for name in {f"{key}_threshold" for key in metrics}.intersection(table.column_names):
-        probabilities = [_probability_that_calls(logit, direction) for logit in table[name].to_pylist()]
-        table = table.set_column(table.column_names.index(name), name, [probabilities])
-    return table
-
-
-def _probability_that_calls(logit: float, direction: Direction) -> float:
-    """Rounding must not make the threshold stricter than the score that it was chosen at."""
-    if math.isnan(logit):
-        return logit
-    scale = replace(scale_for(np.dtype(float), direction), logits=True)
-    scores = np.array([logit])
-    probability = scale.probabilities(scores).item()
-    step = math.ulp(probability) if direction == "lower" else -math.ulp(probability)
-    while not scale.called(scores, probability).item():
-        probability = min(max(probability + step, 0.0), 1.0)
-        step *= 2
-    return probability

@@ -1,18 +1,20 @@
 """A matrix in bounded memory: bins for each column, and its exact 2x2 table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from fastmetrics.errors import InputError
+from fastmetrics.inputs.class_scores import rows_off_one, through_softmax
 from fastmetrics.inputs.columns import Columns, join_columns
 from fastmetrics.inputs.labelled import Batch, Labelled
 from fastmetrics.inputs.scores import Scale
 from fastmetrics.inputs.widening import common_scale
 from fastmetrics.integrations.torch_matrix_rows import foreign_state_error
-from fastmetrics.integrations.torch_matrix_samples import no_cells, pooled_threshold
+from fastmetrics.integrations.torch_matrix_samples import MatrixKind, Result, no_cells, pooled_threshold
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.segments import Segments, sample_of
@@ -22,6 +24,8 @@ from fastmetrics.streams.settings import Settings
 from fastmetrics.streams.store import Store
 
 CELL_TYPE = "<f8"
+LOG_ODDS = b" as log odds"
+"""Ends the rules of the bins of a softmax. Older states lack it, and hold probabilities."""
 
 
 class BinnedSample(Segments):
@@ -36,13 +40,19 @@ class BinnedSample(Segments):
 class MatrixBins:
     """`rules` names all that shapes the bins and the decisions. `pools` keeps bins of all cells together too."""
 
-    def __init__(self, width: int, settings: Settings, rules: str, threshold: Any, logits: bool, pools: bool) -> None:
+    def __init__(
+        self, kind: MatrixKind, width: int, settings: Settings, rules: str, threshold: Any, logits: bool, pools: bool
+    ) -> None:
+        self._has_classes = kind == "multiclass"
         self._width = width
-        self._rules = rules.encode()
+        self._settings = settings
+        self._rules = rules.encode() + (LOG_ODDS if self._has_classes and logits else b"")
         self._threshold = threshold
         self._logits = logits
         self._stores = [Store(settings) for _ in range(width + 1 if pools else width)]
         self._cells = np.zeros((4, width))
+        self._n_off_one = 0
+        """The rows of classes' probabilities that do not sum to 1."""
         self.n_omitted = 0
 
     @property
@@ -53,7 +63,12 @@ class MatrixBins:
         def decide(batch: Batch) -> tuple[Batch, Cells]:
             return batch, sample_of(batch).cells()
 
-        for batch, cells in labelled.with_decisions().map(decide):
+        labelled = labelled.with_decisions()
+        if self._has_classes and self._logits:
+            labelled = through_softmax(labelled)
+        elif self._has_classes:
+            self._n_off_one += rows_off_one(labelled)
+        for batch, cells in labelled.map(decide):
             self._cells[:, batch.span] += np.array(cells)
             rows = batch.cells._replace(scale=replace(batch.cells.scale, logits=False), calls=None, found=())
             for store, (start, stop) in zip(self._stores[batch.span], pairwise(batch.offsets)):
@@ -62,31 +77,51 @@ class MatrixBins:
                 pool.add(rows)
 
     def to_records(self) -> list[bytes]:
-        """The rules, the count of omitted rows, the 2x2 tables, and each store."""
+        """The rules, the counts of omitted and of faulty rows, the 2x2 tables, and each store."""
+        counts = f"{self.n_omitted} {self._n_off_one}".encode()
         stores = [b"".join(storage.to_bytes(store)) for store in self._stores]
-        return [self._rules, str(self.n_omitted).encode(), self._cells.astype(CELL_TYPE).tobytes(), *stores]
+        return [self._rules, counts, self._cells.astype(CELL_TYPE).tobytes(), *stores]
 
     def absorb(self, records: Sequence[bytes]) -> None:
         """What `to_records` gave on any number of ranks, end to end."""
         remaining = iter(records)
         for rules in remaining:
-            if rules != self._rules:
+            has_probabilities = rules + LOG_ODDS == self._rules
+            if rules != self._rules and not has_probabilities:
                 raise foreign_state_error()
-            self.n_omitted += int(next(remaining))
+            n_omitted, _, n_off_one = next(remaining).partition(b" ")
+            self.n_omitted += int(n_omitted)
+            self._n_off_one += int(n_off_one or 0)  # older states lack it
             self._cells += np.frombuffer(next(remaining), CELL_TYPE).reshape(self._cells.shape)
             for store in self._stores:
-                store.absorb(storage.from_bytes(next(remaining), "The metric's state"))
+                part = storage.from_bytes(next(remaining), "The metric's state")
+                if has_probabilities and part.scale is not None:
+                    store.add(_as_log_odds(part.columns()))
+                else:
+                    store.absorb(part)
 
     def score_range(self) -> list[float]:
-        """Of the bins' most lenient scores."""
-        return self._sample(self._stores, np.nan, self._cells).score_range().tolist()
+        scores = np.concatenate([scores for store in self._stores for scores in store.contents.score_arrays()])
+        return [scores.min(), scores.max()]
 
-    def by_column(self) -> Iterator[Sample]:
-        yield self._sample(self._stores[: self._width], self._threshold, self._cells)
+    def check_distributions(self, needed_by: str) -> None:
+        if self._n_off_one:
+            raise InputError(
+                f"{needed_by} takes each row as the classes' probabilities, but {self._n_off_one:,} of the rows do not "
+                "sum to 1. Divide each row by its sum, or pass from_logits=True if they are logits."
+            )
 
-    def pooled(self) -> Sample:
-        cells = self._cells.sum(axis=1, keepdims=True)
-        return self._sample(self._stores[self._width :], pooled_threshold(self._threshold), cells)
+    def map_columns(self, work: Callable[[Sample], Result]) -> list[Result]:
+        return [work(self._sample(self._stores[: self._width], self._threshold, self._cells))]
+
+    def pooled(self, columns: Array) -> Sample:
+        """The cells of these columns as one curve."""
+        pool = self._stores[self._width]
+        if len(columns) < self._width:
+            pool = Store(self._settings)
+            pool.absorb(*(self._stores[column] for column in columns))
+        cells = self._cells[:, columns].sum(axis=1, keepdims=True)
+        return self._sample([pool], pooled_threshold(self._threshold), cells)
 
     def _sample(self, stores: Sequence[Store], threshold: Any, cells: Array) -> Sample:
         filled = [store.columns() for store in stores if store.scale is not None]
@@ -94,3 +129,9 @@ class MatrixBins:
         remaining = iter(filled)
         curves = [no_cells(scale) if store.scale is None else next(remaining) for store in stores]
         return BinnedSample(curves, replace(scale, logits=self._logits), threshold, cells)
+
+
+def _as_log_odds(rows: Columns) -> Columns:
+    """A softmax that was rounded to 0 or 1 becomes the nearest that was not."""
+    probabilities = rows.scores.clip(np.nextafter(0, 1), np.nextafter(1, 0))
+    return rows._replace(scores=np.log(probabilities) - np.log1p(-probabilities))

@@ -109,7 +109,7 @@ def read_rows(
     width: int,
     settings: Settings,
     ignore_index: int | None,
-    from_logits: bool,
+    from_logits: bool | None,
     threshold: Any,
 ) -> MatrixRows:
     """The rows in a metric's joined states. Their values are checked here, on the device that holds them."""
@@ -119,9 +119,8 @@ def read_rows(
         raise foreign_state_error()
     if not length:
         nothing = columns["kinds"]
-        return MatrixRows(
-            kind, nothing, nothing, None, None, scale_for(np.dtype(float), settings.direction), threshold, 0
-        )
+        scale = scale_for(np.dtype(float), settings.direction)
+        return MatrixRows(kind, nothing, nothing, None, None, scale, threshold, bool(from_logits), 0)
     scores, scale = scores_of(columns, width, settings.direction)
     weights = columns["weights"].view(torch.float64)
     is_wanted = torch.ones_like(weights, dtype=torch.bool)
@@ -131,12 +130,9 @@ def read_rows(
         counts, n_omitted = _weighted_rows(weights, is_wanted, settings.nan_policy)
         present = _present_cells(scores, codes, counts, settings.nan_policy)
         labels = codes.view(torch.bool) if present is None else codes == 1
-        scale = replace(scale, logits=from_logits)
+        scale = replace(scale, logits=bool(from_logits))
     else:
         classes = columns["classes"].view(torch.float32)
-        if from_logits:  # in float64, which rounds far fewer confident rows into ties
-            scores = scores.softmax(1, dtype=torch.float64)
-            scale = scale_for(np.dtype(float), settings.direction)
         if ignore_index is not None:
             is_wanted = classes != ignore_index
         weighted, n_omitted = _weighted_rows(weights, is_wanted, settings.nan_policy)
@@ -152,6 +148,7 @@ def read_rows(
         weights=None if (weights[kept] == 1).all() else weights[kept],
         scale=scale,
         threshold=threshold,
+        from_logits=bool(from_logits),
         n_omitted=n_omitted,
     )
 

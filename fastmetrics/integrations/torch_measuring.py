@@ -10,7 +10,7 @@ import torch
 from fastmetrics.errors import InputError
 from fastmetrics.inputs.columns import no_rows_error
 from fastmetrics.inputs.scores import read_fraction
-from fastmetrics.integrations.logits import warn_if_not_probabilities
+from fastmetrics.inputs.thresholds import USUAL_THRESHOLD
 from fastmetrics.integrations.torch_rows import is_broadcast
 from fastmetrics.integrations.torch_states import HostOptions, RowMetric
 from fastmetrics.metrics.cell_metric import CellMetric
@@ -23,10 +23,12 @@ from fastmetrics.streams.settings import Settings, read_settings
 class MeasuringMetric(RowMetric):
     """Rows with a column of `weights`, and the metrics to take of them."""
 
-    # Older pickles lack these four.
-    from_logits = False
+    _SCALE_OPTION = "threshold"
+    """The option without which scores outside [0, 1] may be refused."""
+
+    # Older pickles lack these three.
+    from_logits: bool | None = False
     ignore_index: int | None = None
-    _may_warn_of_logits = False
     _custom_metrics: Mapping[str, Metric] = {}
     """Those that no text can spell. The others are held, and so pickled, as their `names` alone."""
 
@@ -35,7 +37,7 @@ class MeasuringMetric(RowMetric):
         metrics: MetricLike | Iterable[MetricLike],
         settings: Settings,
         ignore_index: int | None,
-        from_logits: bool,
+        from_logits: bool | None,
         **options: Unpack[HostOptions],
     ) -> None:
         super().__init__(**options)
@@ -49,12 +51,14 @@ class MeasuringMetric(RowMetric):
         self._settings = settings
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_settings": self._settings._asdict()}
+        return super().__getstate__() | {"_settings": self._settings.stored()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if isinstance(state["_settings"], dict):
             self._settings = read_settings(**state["_settings"])
+        if self.__dict__.pop("_may_warn_of_logits", False):  # how older pickles say that the option was not given
+            setattr(self, self._SCALE_OPTION, None)
 
     def _metrics(self) -> dict[str, Metric]:
         return read_metrics([self._custom_metrics.get(name, name) for name in self.names])
@@ -78,6 +82,13 @@ class MeasuringMetric(RowMetric):
     def _works_on_device(self) -> bool:
         return self.device.type != "cpu" and not self.compute_on_cpu
 
+    def _is_time_to_fold(self, pieces: list[torch.Tensor], fewest_rows: int) -> bool:
+        """`pieces` have an entry for each row that waits."""
+        max_bins = self._settings.max_bins
+        if max_bins is None or self.device.type == "meta":
+            return False
+        return sum(piece.numel() for piece in pieces) >= max(fewest_rows, 2 * max_bins)
+
     def _as_scalars(self, values: Iterable[float]) -> list[torch.Tensor]:
         return [torch.tensor(value, dtype=torch.float64, device=self.device) for value in values]
 
@@ -92,14 +103,9 @@ class MeasuringMetric(RowMetric):
             raise no_rows_error(n_omitted, any_zero_weight and not n_omitted)
         return [math.nan] * len(self.names)
 
-    def _warn_of_default_threshold(self, metrics: Mapping[str, Metric], lowest: float, highest: float) -> None:
-        at_threshold = [key for key, metric in metrics.items() if metric.uses_call_threshold]
-        advice = "Pass from_logits=True if they are logits, or else the threshold that you mean."
-        if at_threshold and warn_if_not_probabilities(at_threshold[0], lowest, highest, advice):
-            self._may_warn_of_logits = False
 
-
-def check_thresholds_are_probabilities(metrics: Mapping[str, Metric], threshold: float) -> None:
+def check_thresholds_are_probabilities(metrics: Mapping[str, Metric], threshold: float | None) -> None:
+    threshold = USUAL_THRESHOLD if threshold is None else threshold
     rule = "With from_logits=True the threshold is a probability."
     read_fraction(threshold, f"{rule} It", zero=True, one=True)
     for key, metric in metrics.items():

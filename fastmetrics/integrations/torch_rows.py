@@ -48,10 +48,11 @@ class Rows(NamedTuple):
 def read_tensor(value: Batch, name: str) -> torch.Tensor:
     """One argument of `update`, without its graph. Even a torch call that changes nothing costs, so none is made."""
     # A copy, since torch refuses an array that runs backwards and warns of one that is read-only.
-    tensor = value if isinstance(value, torch.Tensor) else torch.as_tensor(np.asarray(value).copy())
+    tensor = value if isinstance(value, torch.Tensor) else torch.from_numpy(np.asarray(value).copy())
     if tensor.dtype.is_complex or tensor.dtype in (torch.uint32, torch.uint64):
         raise InputError(f"{name} has dtype {tensor.dtype}; pass floats or signed integers.")
-    return tensor.detach() if tensor.requires_grad else tensor
+    tensor = tensor.detach() if tensor.requires_grad else tensor
+    return tensor.cpu() if tensor.is_mps else tensor  # Apple's GPUs have no float64
 
 
 def read_cells(
@@ -96,7 +97,10 @@ def _check_are_like_vectors(scores: torch.Tensor, labels: torch.Tensor) -> None:
         return
     advice = "Pass equal shapes."
     if scores.ndim == 2 and _is_vector(labels) and len(scores) == labels.numel():
-        advice = "For two classes pass the positive class's column, preds[:, 1]; for more, use MulticlassMetrics."
+        advice = (
+            "For two probabilities pass preds[:, 1], and for two logits preds[:, 1] - preds[:, 0] with "
+            "from_logits=True. For more classes, use MulticlassMetrics."
+        )
     raise shapes_error(scores, labels, advice, is_transposed=sorted(scores.shape) == sorted(labels.shape))
 
 
@@ -133,7 +137,9 @@ def unit_weights(length: int, device: torch.device) -> torch.Tensor:
 
 @functools.cache
 def tally_of_one_batch(dtype: torch.dtype, device: torch.device) -> torch.Tensor:
-    """What a batch of such scores adds to `tallies`."""
+    """What a batch of such scores adds to `tallies`. Flags fit every type, and add nothing."""
+    if dtype == torch.bool:
+        return torch.zeros(len(KINDS), dtype=torch.int64, device=device)
     return (torch.arange(len(KINDS), device=device) == list(KINDS).index(kind_of(dtype))).long()
 
 

@@ -69,6 +69,7 @@ class RowMetric(torchmetrics.Metric):
         self._group_marker = f"_group_{digest[:16]}"
         self.add_state(self._group_marker, [], dist_reduce_fx=None)
 
+    @torch.compiler.disable
     def forward(self, *batch: Batch | None, **named: Batch | None) -> torch.Tensor | dict[str, torch.Tensor]:
         """Add a batch, and return the result of that batch alone. `update` is much cheaper.
 
@@ -96,6 +97,7 @@ class RowMetric(torchmetrics.Metric):
             self._tidy()
         return values
 
+    @torch.compiler.disable
     def reset(self) -> None:
         """Forget all rows.
 
@@ -279,6 +281,13 @@ class RowMetric(torchmetrics.Metric):
 
     # The rest are torchmetrics' and torch's own hooks.
 
+    def _wrap_update(self, update: Callable[..., None]) -> Callable[..., None]:
+        # Compiled code would be guarded on the host's count of updates, and so be compiled again for each batch.
+        return torch.compiler.disable(super()._wrap_update(update))
+
+    def _wrap_compute(self, compute: Callable[..., Any]) -> Callable[..., Any]:
+        return torch.compiler.disable(super()._wrap_compute(compute))
+
     def _copy_state_dict(self) -> dict[str, Any]:
         # The host clones every piece, on each forward and each sync.
         states = self.metric_state.items()
@@ -292,15 +301,21 @@ class RowMetric(torchmetrics.Metric):
             super()._reduce_states(self._moved(incoming_state) | columns)
             self._computed = None
 
-    def _sync_dist(self, *positional: Any, **named: Any) -> None:
+    def _sync_dist(self, dist_sync_fn: Callable[..., Any], process_group: Any = None) -> None:
+        # A rank that saw no batch is still on the CPU.
+        if self.device.type == "cpu" and _gathers_by_nccl(process_group or self.process_group):
+            self._follow(_current_gpu())
+        self.__dict__.update(self._moved(self.metric_state))
         for name in self._COLUMNS:  # a rank without rows must still offer a tensor of the right type
             setattr(self, name, [self._joined(name).to(self.device).contiguous()])
-        super()._sync_dist(*positional, **named)
+        super()._sync_dist(dist_sync_fn, process_group=process_group)
 
-    def _apply(self, *positional: Any, **named: Any) -> Self:
+    def _apply(self, fn: Callable[[torch.Tensor], torch.Tensor], *positional: Any, **named: Any) -> Self:
+        if fn(torch.zeros(1, device=self.device)).is_mps:  # which could hold no result, so the metric stays behind
+            return self
         # The host would round the cached result along with the model's weights.
         computed = self._computed
-        super()._apply(*positional, **named)
+        super()._apply(fn, *positional, **named)
         if isinstance(computed, torch.Tensor):
             self._computed = computed.to(self.device)
         elif isinstance(computed, dict):
@@ -316,6 +331,16 @@ class RowMetric(torchmetrics.Metric):
         self.__dict__.update(self._moved(self.metric_state) | columns)
         self._computed = None
         self._update_count = max(self._update_count, 1)
+
+
+def _current_gpu() -> torch.device:
+    return torch.device("cuda", torch.cuda.current_device())
+
+
+def _gathers_by_nccl(process_group: Any) -> bool:
+    distributed = torch.distributed
+    is_running = distributed.is_available() and distributed.is_initialized()
+    return is_running and "nccl" in distributed.get_backend_config(process_group)
 
 
 def _as_pieces(state: torch.Tensor | list[torch.Tensor]) -> list[torch.Tensor]:

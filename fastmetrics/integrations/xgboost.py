@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from fastmetrics.docstrings import with_shared_parameters
-from fastmetrics.integrations.boosting import BoostingMeasure, Queries
-from fastmetrics.integrations.logits import DEFAULT_THRESHOLD
+from fastmetrics.errors import InputError
+from fastmetrics.integrations.boosting import BoostingMeasure, Queries, calling_frames
 from fastmetrics.metrics.spelling import MetricLike
 from fastmetrics.typing import Direction, Label, NanPolicy, OnUndefined, Threshold
 
@@ -22,6 +22,9 @@ MISTAKEN_NAMES = re.compile(r"(auc|pre|map|ndcg).*|logloss|error|rmse|mae")
 
 
 class _Metric(BoostingMeasure):
+    _latest_round: tuple[Any, float] = None, np.nan
+    """The scores of all of a ranker's queries, and their value."""
+
     @property
     def __name__(self) -> str:
         name = SEPARATORS.sub("_", self.name)
@@ -33,10 +36,29 @@ class _Metric(BoostingMeasure):
         """An estimator passes (y_true, y_score); `train` and `cv` pass (y_score, matrix)."""
         if hasattr(second, "get_label"):
             return self.__name__, self._of_matrix(first, second)
+        for frame in calling_frames("xgboost"):
+            if frame.f_code.co_qualname.startswith("ltr_metric_decorator."):
+                seen = frame.f_locals
+                return self._for_ranker(seen["y_true"], seen["y_score"], np.diff(seen["group_ptr"]))
         return self.of_round(first, second, sample_weight, self.pos_label)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(metric, **self.chosen_options()), (self.as_given,)
+
+    def _for_ranker(self, labels: Any, scores: Any, query_sizes: Any) -> float:
+        """`XGBRanker` asks about each query apart, and can leave none out of its mean. So each gets the right mean."""
+        n_single = np.count_nonzero(query_sizes == 1)
+        if n_single:
+            raise InputError(
+                f"XGBRanker gives a query of one row the value 1 without calling the metric, and {n_single:,} of the "
+                f"{len(query_sizes):,} queries have one row. Drop them from the evaluation set, or use "
+                "xgboost.train(custom_metric=...)."
+            )
+        latest_scores, value = self._latest_round
+        if scores is not latest_scores:
+            value = self._of_queries(labels, scores, None, query_sizes)
+            self._latest_round = scores, value
+        return value
 
     def _of_matrix(self, scores: Any, matrix: Any) -> float:
         labels = matrix.get_label()
@@ -46,12 +68,14 @@ class _Metric(BoostingMeasure):
             weights = None
         if not len(query_sizes):
             return self.of_round(labels, scores, weights, self.pos_label)
+        return self._of_queries(labels, scores, weights, query_sizes)
 
+    def _of_queries(self, labels: Any, scores: Any, weights: Any, query_sizes: Any) -> float:
         weighs_queries = weights is not None and len(weights) == len(query_sizes)
         if self.metric.is_loss:  # XGBoost's own losses are means over rows, whatever the queries
             row_weights = np.repeat(weights, query_sizes) if weighs_queries else weights
             return self.of_round(labels, scores, row_weights, self.pos_label)
-        if weighs_queries:  # its rows stay unweighted, so that @k= counts rows
+        if weighs_queries:
             return self.of_round(labels, scores, None, self.pos_label, Queries(query_sizes, weights))
         return self.of_round(labels, scores, weights, self.pos_label, Queries(query_sizes))
 
@@ -60,7 +84,7 @@ class _Metric(BoostingMeasure):
 def metric(
     name: MetricLike,
     *,
-    threshold: Threshold = DEFAULT_THRESHOLD,
+    threshold: Threshold | None = None,
     at_least: Mapping[str, float] | None = None,
     at_most: Mapping[str, float] | None = None,
     max_fpr: float | None = None,
@@ -72,7 +96,7 @@ def metric(
 ) -> _Metric:
     """A metric for `xgboost.train(custom_metric=...)`, `xgboost.cv` and `XGBClassifier(eval_metric=...)`.
 
-    On a matrix with `qid` or `group`, any metric but a loss is the mean over the queries.
+    On a matrix with `qid` or `group`, any metric but a loss is the mean over the usable queries.
 
     Parameters
     ----------
