@@ -199,6 +199,19 @@ def test_columns_of_each_models_own_are_no_ids():
     assert estimates(BOTH) == approx(AUC)
 
 
+def test_a_pandas_index_in_two_orders_is_an_id():
+    ROWS[["y"]].to_csv("labels.csv")
+    SHUFFLED[["new"]].to_csv("scores.csv")
+    assert "--on ''" in refusal(APART)
+    assert answer(f"{APART} --on=")["roc_auc"] == approx(AUC["new"])
+
+
+def test_a_shared_column_that_cannot_be_read_hides_no_ids():
+    save("labels.xlsx", ROWS.assign(note="=A1"), "note", "id", "y")
+    save("scores.csv", SHUFFLED.assign(note=""), "note", "id", "new")
+    assert "--on id" in refusal(APART.replace("labels.csv", "labels.xlsx"))
+
+
 def test_ids_in_one_order_confirm_the_pairing():
     save("scores.csv", ROWS.astype({"id": float}), "id", "new")
     result = run(f"{APART} --json")

@@ -46,7 +46,9 @@ def test_groups_of_grades_agree_with_scikit_learn(graded):
 
 @containers
 def test_grades_compare_with_a_measurement(graded):
-    result = fm.compare(LABELS, {"grade": graded(WORDS), "rival": RIVAL}, "recall", threshold={"grade": "moderate"})
+    result = fm.compare(
+        LABELS, {"grade": graded(WORDS), "rival": RIVAL}, "recall", threshold={"grade": "moderate", "rival": 0.5}
+    )
     found = result.pair("grade", "rival")
     assert found.only_first == np.sum(LABELS & (POSITIONS >= 2) & (RIVAL < 0.5))
     assert found.only_second == np.sum(LABELS & (POSITIONS < 2) & (RIVAL >= 0.5))
@@ -56,7 +58,7 @@ def test_grades_compare_with_a_measurement(graded):
 
 def compared(scores, metric, threshold, **options):
     models = {"grade": scores, "rival": RIVAL}
-    return fm.compare(LABELS, models, metric, threshold={"grade": threshold}, **options).pairs.to_pylist()
+    return fm.compare(LABELS, models, metric, threshold={"grade": threshold, "rival": 0.5}, **options).pairs.to_pylist()
 
 
 def benchmarked(scores, metric, threshold):

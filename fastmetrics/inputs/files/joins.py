@@ -1,11 +1,8 @@
 """Several files as one table, whose rows are paired by an id or by position. No row is dropped or repeated."""
 
-import re
-import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from itertools import combinations
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,21 +11,17 @@ import pyarrow as pa
 
 from fastmetrics.errors import InputError, listing, warn
 from fastmetrics.inputs.files.categories import ABSENT, CategoryColumn, LabelColumn, are_among, grade_key
-from fastmetrics.inputs.files.ids import are_among_ids, first_mismatch, pair_rows, read_ids
+from fastmetrics.inputs.files.ids import are_among_ids, pair_rows, read_ids
 from fastmetrics.inputs.files.members import Member
 from fastmetrics.inputs.files.numerals import NumberColumn
 from fastmetrics.inputs.files.request import Request
+from fastmetrics.inputs.files.shared_ids import pairs_with_same_ids
 from fastmetrics.inputs.files.source import CellError, Source, fold
 from fastmetrics.kernels.compiler import Array
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 WEIGHT_TOLERANCE = 2e-7
 """A weight that one file rounds to float32 is still the same weight."""
-NAMES_AN_ID = re.compile(r"(?:^|[\W_])(?i:ids?|uuid|key)$|[a-z](?:Id|ID)$|^(?i:id)_|编号")
-NAMES_A_RANK = re.compile(r"(?i)rank|排名")
-"""Each model's ranks are the same numbers in an order of its own."""
-MOST_OTHER_IDS = 8
-"""Of the shared columns whose names say nothing, the first so many are tried as ids."""
 
 
 class Place(NamedTuple):
@@ -185,29 +178,11 @@ class JoinedSource(Source):
         if len({len(member) for member in members}) > 1:
             self._trim_blank_ends(members)
         confirmed = {copy.member for copy in self.copies[self.request.label]}
-        further = {member: self._possible_ids(member) for member in members}
-        for pair in combinations(members, 2):
-            first, other = (further[member] for member in pair)
-            agree = [_are_same_ids(first[name], other[name]) for name in first if name in other]
-            if any(agree) and confirmed.intersection(pair):
+        for pair in pairs_with_same_ids(members):
+            if confirmed.intersection(pair):
                 confirmed.update(pair)
         if len(confirmed) < len(members):
             warn("Rows are paired by position, so every file must be in the same order; --on joins them by an id.")
-
-    def _possible_ids(self, member: Member) -> dict[str, "_PossibleIds"]:
-        """By their folded names: columns that another file has too, and that are not read for anything else."""
-        elsewhere = {
-            fold(name) for other in self.members.values() if other is not member for name in other.source.names
-        }
-        unread = elsewhere - set(map(fold, member.columns))
-        shared = [name for name in member.source.names if fold(name) in unread and not NAMES_A_RANK.search(name)]
-        names = list(dict.fromkeys([*filter(NAMES_AN_ID.search, shared), *shared[:MOST_OTHER_IDS]]))
-        names = [name for name in names if list(member.source.names).count(name) == 1]
-        found = {}
-        for name, cells in zip(names, member.further(names) if names else ()):
-            with suppress(InputError):  # floats that are too long for ids
-                found[fold(name)] = _PossibleIds(member, name, read_ids(cells, name, member.name, is_typed=False))
-        return found
 
     def _trim_blank_ends(self, members: Sequence[Member]) -> None:
         n_filled = [member.n_filled() for member in members]
@@ -254,36 +229,6 @@ class JoinedSource(Source):
         return InputError(
             f"{subject} disagree in {count}, such as {first.quoted(row)} and {other.quoted(row)}. {advice}"
         )
-
-
-class _PossibleIds(NamedTuple):
-    member: Member
-    column: str
-    values: Any
-
-    def tell_rows_apart(self) -> bool:
-        present = self.values.drop_null()
-        return 1 < len(present) == len(present.unique())
-
-    def quoted(self, row: int) -> str:
-        return f"{str(self.values[row].as_py())[:80]!r} at {self.member.where(row)} of {self.member.name}"
-
-
-def _are_same_ids(first: _PossibleIds, other: _PossibleIds) -> bool:
-    """Whether both columns are ids, in one order. Raises if they are mostly the same ids in two orders."""
-    if not (NAMES_AN_ID.search(first.column) or (first.tell_rows_apart() and other.tell_rows_apart())):
-        return False
-    row = first_mismatch(first.values, other.values)
-    if row is None:
-        return first.tell_rows_apart()
-    is_shared = are_among_ids(first.values, other.values)
-    if 2 * np.count_nonzero(is_shared) <= len(is_shared):  # such as each model's own logits
-        return False
-    raise InputError(
-        f"The files hold column {first.column!r} in different orders, such as {first.quoted(row)} and "
-        f"{other.quoted(row)}, so their rows cannot be paired by position. Join them with --on "
-        f"{shlex.quote(first.column)}, or give every file the same rows in the same order."
-    )
 
 
 class _Meanings(CategoryColumn):

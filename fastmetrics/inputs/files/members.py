@@ -58,9 +58,9 @@ class Member:
 
     def further(self, names: Sequence[str]) -> list[Any]:
         """Columns that were not asked for, read from the file again and put in the order of the others."""
-        with readable(self.request.path):
-            batches = open_requested(self.request, names).batches(whole=True)
-            columns = [_one_column(parts) for parts in zip(*batches)]
+        with readable(self.request.path):  # the first columns find the same sheet and header again
+            batches = open_requested(self.request, [*self.columns, *names]).batches(whole=True)
+            columns = [_one_column(parts) for parts in list(zip(*batches))[len(self.columns) :]]
         return columns if self.rows is None else [column.take(_indices(self.rows)) for column in columns]
 
     def take(self, rows: Array) -> None:
