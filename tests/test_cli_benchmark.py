@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
-from scipy import stats
+from scipy import special, stats
 from sklearn import metrics as sk
 from typer.testing import CliRunner
 
@@ -122,6 +122,14 @@ def test_bad_options_are_refused_before_the_file_is_read(options, words):
 def test_any_other_name_needs_a_direction():
     refused = run(RUNS.rename(columns={"auc": "figure"}), "--value", "figure")
     assert refused.exit_code == 2 and "--better lower" in refused.stderr
+
+
+def test_logits_need_a_threshold_or_their_flag():
+    logits = ROWS.assign(p=special.logit(ROWS["p"]))
+    refused = run(logits, *PREDICTIONS, "--metric", "recall")
+    assert refused.exit_code == 2 and "--from-logits" in refused.stderr
+    found = as_json(logits, *PREDICTIONS, "--metric", "recall", "--from-logits")
+    assert found == as_json(ROWS, *PREDICTIONS, "--metric", "recall")
 
 
 def test_a_usual_name_has_its_direction():

@@ -146,7 +146,7 @@ def test_a_seed_fixes_the_result_at_any_thread_count(capsys):
         )
     fm.set_num_threads(None)
     assert results[0] == results[1] == pickle.loads(pickle.dumps(results[0]))
-    assert [each.method for each in results[0].values()] == ["bootstrap", "bootstrap", "delong", "wilson", "log"]
+    assert [each.method for each in results[0].values()] == ["score", "widened_bootstrap", "logit", "wilson", "score"]
     assert "Resampling" in capsys.readouterr().err
 
 

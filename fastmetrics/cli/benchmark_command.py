@@ -120,9 +120,8 @@ def benchmark(
     )
     on_undefined: OnUndefined = "warn" if value is None or drop_missing else "raise"
     reader = PredictionReader(request) if value is None else FigureReader(request)
-    cutoff = 0.5 if threshold is None else threshold
     with reader.mentioning_omitted():
-        runs = reader.runs() if isinstance(reader, FigureReader) else reader.runs(wanted, cutoff)
+        runs = reader.runs() if isinstance(reader, FigureReader) else reader.runs(wanted, threshold)
         result = benchmark_of(runs, wanted, _model_named(baseline, runs), request.nan_policy, on_undefined)
     if reader.n_omitted:
         warn(reader.omission())

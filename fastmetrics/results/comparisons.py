@@ -10,6 +10,7 @@ from fastmetrics.errors import InputError, listing
 from fastmetrics.exports import public
 from fastmetrics.results.differences import Difference, Omnibus
 from fastmetrics.results.display import Displayed, Section, Verbatim
+from fastmetrics.results.group_tables import as_column
 from fastmetrics.results.intervals import heading
 from fastmetrics.typing import ModelName
 from fastmetrics.uncertainty.inference import Estimate
@@ -166,7 +167,7 @@ class Comparison(Displayed):
     def _table(self, rows: list[dict[str, Any]]) -> "pa.Table":
         import pyarrow as pa
 
-        table = pa.Table.from_pylist(rows)
+        table = pa.table({field: as_column([row[field] for row in rows]) for field in rows[0]})
         if self._slices is None:
             return table
         keys = self._keys_of(len(rows))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from fastmetrics.errors import InputError
+from fastmetrics.inputs.arrow_arrays import arrow_array_of
 from fastmetrics.inputs.groups import Combinations
 from fastmetrics.inputs.text_keys import Texts
 from fastmetrics.kernels.compiler import Array
@@ -95,9 +96,6 @@ def as_column(keys: Any) -> "pa.Array":
     if isinstance(keys, Texts):
         return keys.array.cast(pa.string())
     try:
-        column = pa.array(keys)
+        return arrow_array_of(keys)
     except (pa.ArrowException, OverflowError):  # keys of mixed or foreign types
         return pa.array(map(str, keys))
-    if pa.types.is_timestamp(column.type) and any(getattr(key, "nanosecond", 0) for key in keys):
-        return pa.array(keys, pa.timestamp("ns", column.type.tz))  # Arrow would stop at microseconds, and merge keys
-    return column
