@@ -23,6 +23,7 @@ from matplotlib.figure import Figure
 from pytest import approx
 from scipy.special import expit, logit
 from scipy.stats import binomtest
+from statsmodels.stats.proportion import proportion_confint
 
 import fastmetrics as fm
 from tests import oracle, oracle_calibration
@@ -140,6 +141,36 @@ def test_ece_has_the_bins_of_the_curve(strategy, weights):
 def test_equal_weights_give_bins_the_intervals_of_counted_rows():
     (row,) = fm.curve(LABELS, RISKS, sample_weight=np.full(400, 0.01)).calibration(1).to_pylist()
     assert [row["low"], row["high"]] == approx(list(binomtest(135, 400).proportion_ci(method="wilson")))
+
+
+@pytest.mark.parametrize("weight", [1.0, 1e-200, 1e200])
+@pytest.mark.parametrize("people", [None, WEIGHTS])
+def test_tied_rows_of_equal_weight_have_the_intervals_of_counted_rows(route, weight, people):
+    risks = RISKS.round(1)
+    counted = fm.curve(LABELS, risks, frequency=people).calibration(5, "uniform")
+    weighted = fm.curve(LABELS, risks, frequency=people, sample_weight=np.full(400, weight))
+    found = pickle.loads(pickle.dumps(weighted)).calibration(5, "uniform")
+    assert found["low"].to_pylist() + found["high"].to_pylist() == approx(
+        counted["low"].to_pylist() + counted["high"].to_pylist()
+    )
+
+
+def test_tied_rows_of_unequal_weight_have_the_effective_size_of_their_bin():
+    risks = RISKS.round(1)
+    table = fm.curve(LABELS, risks, sample_weight=WEIGHTS / 7).calibration(2, "uniform")
+    for row, inside in zip(table.to_pylist(), (risks <= 0.5, risks > 0.5), strict=True):
+        size = WEIGHTS[inside].sum() ** 2 / (WEIGHTS[inside] ** 2).sum()
+        assert (row["low"], row["high"]) == approx(
+            proportion_confint(row["observed_rate"] * size, size, method="wilson")
+        )
+
+
+@pytest.mark.parametrize("max_bins", [None, 64])
+def test_an_accumulator_gives_weighted_intervals_only_if_it_keeps_its_rows(max_bins):
+    accumulator = fm.Accumulator(max_bins=max_bins)
+    accumulator.update(LABELS, RISKS.round(1), sample_weight=np.ones(400))
+    expected = np.nan if max_bins else binomtest(135, 400).proportion_ci(method="wilson").low
+    assert accumulator.curve().calibration(1)["low"].to_pylist() == approx([expected], nan_ok=True)
 
 
 def test_training_loops_follow_the_distance_from_the_ideal():

@@ -37,6 +37,7 @@ CALLS = {
         y, {"a": s, "b": like(RIVAL, y)}, by=like(IMAGES % 2, y), **unit
     ).to_dict(),
     "compare_groups": lambda y, s, **unit: fm.compare_groups(y, s, like(IMAGES % 2, y), **unit).to_dict(),
+    "by_group": lambda y, s, **unit: fm.by_group(y, s, like(IMAGES % 2, y), intervals=True, **unit, **FEW),
     "cutpoint_interval": lambda y, s, **unit: fm.cutpoint_interval(y, s, **unit, **FEW),
     "calibration": lambda y, s, **unit: fm.calibration(y, s, **unit).to_dict(),
     "rows of images": lambda y, s, **unit: fm.interval(y, s, per=like(np.arange(240) // 10, y), **unit, **FEW),

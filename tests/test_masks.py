@@ -55,10 +55,6 @@ FUNCTIONS = {
     "curve": lambda y, s: fm.curve(y, s).table().to_pydict(),
     "confusion_matrix": lambda y, s: tuple(fm.confusion_matrix(y, s)),
     "f1": fm.f1,
-    "interval": lambda y, s: fm.interval(y, s, "average_precision", n_resamples=50, rng=0).to_dict(),
-    "cutpoint_interval": lambda y, s: repr(fm.cutpoint_interval(y, s, n_resamples=50, rng=0)),
-    "compare": lambda y, s: repr(fm.compare(y, {"a": s, "b": RIVAL.reshape(np.shape(y))})),
-    "compare_independent": lambda y, s: repr(fm.compare_independent((y, s), (LABELS.ravel(), RIVAL.ravel()))),
     "youden_index": lambda y, s: fm.youden_index(y, s)[1:],
     "accumulator": accumulated,
 }

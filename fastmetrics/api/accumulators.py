@@ -265,6 +265,8 @@ class Accumulator:
         """
         store = self._snapshot(folded=True)
         curve = curve_of_columns(_rows_of(store), store.settings.on_undefined)
+        if store.max_bins is not None:  # a bin knows the sum of its weights, and not how many rows share it
+            curve = replace(curve, _effective_rows=None)
         return replace(curve, exact=store.doubt() is None)
 
     def state_dict(self) -> dict[str, Any]:

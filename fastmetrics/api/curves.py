@@ -4,14 +4,16 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from fastmetrics.docstrings import with_shared_parameters
-from fastmetrics.engine.counts import count_columns
+from fastmetrics.engine.blocks import cut
+from fastmetrics.engine.counts import count
+from fastmetrics.engine.effective_rows import effective_rows
 from fastmetrics.engine.plain_auc import plain_roc_area
-from fastmetrics.engine.ranking import Ranking
+from fastmetrics.engine.ranking import Ranking, rank
 from fastmetrics.engine.unscanned import read_and_rank
 from fastmetrics.errors import check_on_undefined
 from fastmetrics.inputs.columns import Columns, read_columns
 from fastmetrics.inputs.scores import read_fraction
-from fastmetrics.inputs.thresholds import threshold_if_any
+from fastmetrics.inputs.thresholds import are_probabilities, threshold_if_any
 from fastmetrics.metrics.families.areas import AveragePrecision, RocAuc
 from fastmetrics.metrics.metric import Metric, needing_threshold
 from fastmetrics.metrics.spelling import MetricLike, read_metrics
@@ -257,4 +259,8 @@ def evaluate_columns(
 
 
 def curve_of_columns(columns: Columns, on_undefined: OnUndefined) -> Curve:
-    return Curve(count_columns(columns), columns.scale, columns.n_omitted, on_undefined)
+    blocks = cut(rank(columns))
+    counts = count(blocks)
+    can_be_calibrated = columns.scale.logits or are_probabilities(counts.thresholds[[0, -1]])
+    worth = effective_rows(columns, blocks, counts.steps()) if columns.is_weighted and can_be_calibrated else None
+    return Curve(counts, columns.scale, columns.n_omitted, on_undefined, _effective_rows=worth)

@@ -9,6 +9,7 @@ from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, check_choice, check_on_undefined
 from fastmetrics.inputs.columns import Columns
 from fastmetrics.inputs.groups import group_codes, group_numbers
+from fastmetrics.inputs.images import cluster_or_images
 from fastmetrics.inputs.keys import read_grouped
 from fastmetrics.inputs.thresholds import threshold_for
 from fastmetrics.metrics.families.areas import RocAuc
@@ -108,7 +109,9 @@ def by_group(
     check_on_undefined(on_undefined)
     wanted = read_metrics(metrics)
     plan = read_plan(confidence_level, n_resamples, stratified, rng, progress)
-    if not intervals:
+    if intervals:
+        cluster = cluster_or_images(cluster, y_true, data)
+    else:
         _refuse_options_of_intervals(method, cluster, plan)
     columns = read_grouped(
         y_true,

@@ -90,7 +90,7 @@ def net_benefit_columns(counts: Counts, scale: Scale, risks: list[float], preval
     return {"threshold": np.array(risks), **benefits}
 
 
-def gains_columns(counts: Counts, parts: int, on_undefined: OnUndefined) -> dict[str, Array]:
+def gains_columns(counts: Counts, scale: Scale, parts: int, on_undefined: OnUndefined) -> dict[str, Array]:
     positives, negatives = counts.totals.astype(float)
     called = counts.tp + counts.fp
     top = np.arange(1, parts + 1) / parts
@@ -105,7 +105,7 @@ def gains_columns(counts: Counts, parts: int, on_undefined: OnUndefined) -> dict
     rows_in_part, found_in_part = np.diff(ends, prepend=0), np.diff(found, prepend=0)
     return {
         "top": top,
-        "threshold": counts.thresholds[last_scores],
+        "threshold": scale.as_thresholds(counts.thresholds[last_scores]),
         "rows": rows_in_part,
         "positives": found_in_part,
         "capture": when_called(ends, found, "sensitivity"),
@@ -114,8 +114,10 @@ def gains_columns(counts: Counts, parts: int, on_undefined: OnUndefined) -> dict
     }
 
 
-def calibration_columns(counts: Counts, scale: Scale, bins: int, strategy: str, level: float) -> dict[str, Array]:
-    """Empty bins are left out."""
+def calibration_columns(
+    counts: Counts, scale: Scale, bins: int, strategy: str, level: float, effective_rows: Array | None
+) -> dict[str, Array]:
+    """Empty bins are left out. With weights, the ends are NaN without the `effective_rows` at each score."""
     scores = counts.thresholds[::-1]
     positives, negatives = (rows[::-1] for rows in counts.steps())
     rows = positives + negatives
@@ -131,9 +133,10 @@ def calibration_columns(counts: Counts, scale: Scale, bins: int, strategy: str, 
     rate = hits / size
     if rows.dtype.kind == "i":
         low, high = wilson(hits, size - hits, level)
+    elif effective_rows is None:
+        low = high = np.full(len(size), np.nan)
     else:
-        # Kish's effective size. A curve has merged the tied rows of a class, which can only make it smaller.
-        size_of_bin = size.repeat(np.diff(starts, append=len(scores)))
-        effective = 1 / np.add.reduceat((positives / size_of_bin) ** 2 + (negatives / size_of_bin) ** 2, starts)
+        share_of_bin = rows / size.repeat(np.diff(starts, append=len(scores)))
+        effective = 1 / np.add.reduceat(share_of_bin**2 / effective_rows[::-1], starts)  # Kish's
         low, high = wilson(effective * rate, effective * (1 - rate), level)
     return {"mean_score": expected / size, "observed_rate": rate, "low": low, "high": high, "count": size}

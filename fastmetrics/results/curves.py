@@ -81,6 +81,8 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
     n_omitted: int
     on_undefined: OnUndefined
     exact: bool = True
+    _effective_rows: Array | None = None
+    """With weights, what the rows at each score are worth, if that is known."""
 
     __iter__ = None  # `__getitem__` takes names, so Python must not try it with 0, 1, 2
 
@@ -103,6 +105,7 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
             "n_omitted": self.n_omitted,
             "on_undefined": self.on_undefined,
             "exact": self.exact,
+            "effective_rows": self._effective_rows,
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -111,7 +114,9 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
         scale = scale_for(counts.thresholds.dtype, state["direction"], state["half"], state.get("logits", False))
         if state.get("words"):
             scale = replace(scale, words=state["words"])
-        Curve.__init__(self, counts, scale, state["n_omitted"], state["on_undefined"], state["exact"])
+        Curve.__init__(
+            self, counts, scale, state["n_omitted"], state["on_undefined"], state["exact"], state.get("effective_rows")
+        )
 
     def __len__(self) -> int:
         return len(self._counts.thresholds)
@@ -360,7 +365,9 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
         """
         import pyarrow as pa
 
-        return pa.table(gains_columns(self._counts, read_count(parts, "parts", MOST_BINS), self.on_undefined))
+        return pa.table(
+            gains_columns(self._counts, self._scale, read_count(parts, "parts", MOST_BINS), self.on_undefined)
+        )
 
     def calibration(
         self, bins: int = 10, strategy: Literal["quantile", "uniform"] = "quantile", *, confidence_level: float = 0.95
@@ -374,8 +381,8 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
         strategy : {"quantile", "uniform"}, default "quantile"
             Bins of equal rows, or of equal width.
         confidence_level : float, default 0.95
-            For Wilson's interval of each observed rate. With weights it rests on Kish's effective size, in which the
-            rows of one class and score count as one, so ties widen it.
+            For Wilson's interval of each observed rate. With weights it rests on Kish's effective size. Bins of
+            an accumulator do not know that, and give NaN.
 
         Returns
         -------
@@ -394,7 +401,7 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
         check_choice("strategy", strategy, STRATEGIES)
         level = read_fraction(confidence_level, "confidence_level")
         bins = read_count(bins, "bins", MOST_BINS)
-        return pa.table(calibration_columns(self._counts, self._scale, bins, strategy, level))
+        return pa.table(calibration_columns(self._counts, self._scale, bins, strategy, level, self._effective_rows))
 
     def net_benefit(self, thresholds: ArrayLike, *, prevalence: float | None = None) -> "pa.Table":
         """A decision curve. The scores must be probabilities.
