@@ -187,8 +187,9 @@ def test_pickles_of_results_name_no_private_module():
     curve = fm.curve(labels, scores)
     cutpoint = curve.best(own)
     comparison = fm.compare(labels, {"a": scores, "b": scores.round(1)})
+    runs = {"m": ["a", "b"] * 6, "d": sorted([*range(6)] * 2)}
     results = [
-        fm.benchmark({"m": ["a", "b"] * 6, "d": sorted([*range(6)] * 2)}, model="m", dataset="d", value=[2, 1] * 6),
+        fm.benchmark(runs, model="m", dataset="d", value=[2, 1] * 6, better="higher"),
         curve,
         cutpoint,
         comparison,

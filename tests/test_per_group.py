@@ -64,7 +64,7 @@ def test_a_comparison_is_paired_by_group(clicks):
 
 def test_models_are_compared_on_the_groups_that_all_can_use(clicks):
     y, score, user = clicks
-    result = fm.compare(y, {"a": score, "b": score - 1}, "precision", per=user, average="macro", rng=0)
+    result = fm.compare(y, {"a": score, "b": score - 1}, "precision", threshold=0.5, per=user, average="macro")
     common = np.unique(user[score >= 1.5])
     expected = np.mean([y[(user == key) & (score >= 0.5)].mean() for key in common])
     assert result.n_groups == len(common)

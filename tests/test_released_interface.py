@@ -79,7 +79,7 @@ def test_the_torch_metric_is_called_as_released():
     assert metric(preds, target) == {"recall": 0.5}
     assert metric(preds=preds, target=target, weight=torch.tensor([3.0, 1.0, 1.0])) == {"recall": 0.75}
     assert list(metric.names) == ["recall"]
-    assert metric.threshold == 0.5
+    assert type(metric)("recall", threshold=0.3).threshold == 0.3
 
 
 def test_star_imports_and_base_classes():

@@ -206,7 +206,7 @@ def benchmark_of_long_names(n_models):
     datasets, models, _ = np.indices((20, n_models, 3)).reshape(3, -1)
     names = [f'Boosting "{model}" (α = 0.1, tuned)' for model in models]
     values = models + np.random.default_rng(0).random(len(models))
-    return fm.benchmark({"m": names, "d": datasets, "v": values / 20}, model="m", dataset="d", value="v")
+    return fm.benchmark({"m": names, "d": datasets, "auc": values / 20}, model="m", dataset="d", value="auc")
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")

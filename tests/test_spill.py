@@ -241,5 +241,5 @@ def test_sizes():
 def test_the_command():
     assert run("evaluate", "--memory-limit", "1KB").stdout == run("evaluate").stdout
     assert json.loads(run("evaluate", "--max-bins", 8, "--json").stdout)["exact"] is False
-    assert "outside the range" in run("evaluate", "--max-bins", 8, score="mean_radius").stderr
+    assert "outside the range" in run("evaluate", "--max-bins", 8, "--threshold", 0.5, score="mean_radius").stderr
     assert run("evaluate", "--max-bins", 8, "--ci").exit_code == 2

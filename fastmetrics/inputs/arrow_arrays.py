@@ -90,11 +90,11 @@ def _as_categories(column: Any, name: str) -> Vector:
     without_views = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
     coded = column.cast(without_views.get(column.type, column.type)).dictionary_encode()
     codes = join([_buffer_values(chunk.indices.fill_null(0)) for chunk in coded.chunks if len(chunk)])
-    categories = python_values(coded.chunks[-1].dictionary)
+    categories = _python_values(coded.chunks[-1].dictionary)
     return Vector(name, codes, categories=categories or [None])
 
 
-def python_values(array: Any) -> list[Any]:
+def _python_values(array: Any) -> list[Any]:
     """Distinct values stay distinct: Python's times of day end at microseconds, so finer ones become text."""
     import pyarrow as pa
 

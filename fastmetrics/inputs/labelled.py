@@ -11,7 +11,7 @@ import numpy as np
 from fastmetrics.errors import InputError, listing
 from fastmetrics.inputs.arrays import to_vector
 from fastmetrics.inputs.batches import Batch, Kind, Labelled
-from fastmetrics.inputs.class_scores import as_classes, check_distributions, one_hot_classes
+from fastmetrics.inputs.class_scores import as_classes, one_hot_classes
 from fastmetrics.inputs.classes import class_columns, label_columns, order_of_categories, read_classes
 from fastmetrics.inputs.columns import Columns, no_rows_error, read_columns
 from fastmetrics.inputs.labels import flag_positives
@@ -25,8 +25,6 @@ from fastmetrics.kernels.compiler import Array
 from fastmetrics.typing import Direction, NanPolicy
 
 __all__ = ["Batch", "Labelled", "on_common_cells", "read_labelled"]
-
-warn_unless_distributions = check_distributions  # to be deleted once no caller is left
 
 
 def read_labelled(

@@ -58,7 +58,3 @@ def labels_or_flags_error(name: str, labels: Predicted) -> InputError:
         f"{labels.negative!r} may be a predicted label or a flag for positive. For predicted labels, pass "
         f"direction='lower'. For flags, pass y_true == {labels.positive!r} as the labels, without pos_label."
     )
-
-
-def warn_if_predicted_labels(*arguments: Any) -> None:
-    """To be deleted once no caller is left."""

@@ -47,6 +47,8 @@ def _plain(array: Any, field: Any) -> Any:
         return _plain(pc.run_end_decode(array), field)
     if pa.types.is_nested(kind):
         raise _not_single_values(field.name, kind)
+    if kind == pa.time64("ns"):  # Python's times of day end at microseconds, and would merge keys
+        return pc.replace_substring_regex(array.cast(pa.large_string()), r"\.0+$", "")
     if getattr(kind, "unit", None) == "ns":
         array[:0].to_pandas()  # pyarrow gives nanoseconds only through pandas, which a command has not loaded yet
     if pa.types.is_string_view(kind):

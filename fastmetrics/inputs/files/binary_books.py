@@ -45,12 +45,14 @@ class Xls(_BinaryBook):
         options: dict[str, Any] = {"on_demand": True, "ragged_rows": True, "ignore_workbook_corruption": True}
         try:
             book = xlrd.open_workbook(file_contents=self.data, logfile=io.StringIO(), **options)
-            sheet = book.sheet_by_name(name) if name in book.sheet_names() else None  # it lists no charts
+            if name not in book.sheet_names():  # a chart
+                return Sheet({}, [])
+            sheet = book.sheet_by_name(name)
         except (xlrd.XLRDError, xlrd.compdoc.CompDocError, AssertionError, IndexError) as error:
             raise ValueError(error) from None
         errors = [
             (row, column, sheet.cell_value(row, column))
-            for row in range(sheet.nrows if sheet else 0)
+            for row in range(sheet.nrows)
             for column, kind in enumerate(sheet.row_types(row))
             if kind == xlrd.XL_CELL_ERROR
         ]

@@ -12,7 +12,6 @@ import pyarrow.compute as pc
 
 from fastmetrics import threads
 from fastmetrics.errors import InputError, listing
-from fastmetrics.inputs.arrow_arrays import python_values
 from fastmetrics.inputs.files.numerals import FIRST_LOOK_ROWS, MISSING, MISSING_IDS
 from fastmetrics.inputs.files.source import CellError, Source, fold
 from fastmetrics.inputs.labels import is_inferable
@@ -108,7 +107,7 @@ def _hashable(chunk: Any) -> Any:
 def _python_values(distinct: Any) -> Iterator[Any]:
     """A few at a time, so that a reader that refuses them has not paid for all."""
     for start in range(0, len(distinct), FIRST_LOOK_ROWS):
-        for value in python_values(distinct.slice(start, FIRST_LOOK_ROWS)):
+        for value in distinct.slice(start, FIRST_LOOK_ROWS).to_pylist():
             yield str(value) if isinstance(value, UUID) else value
 
 
