@@ -131,6 +131,15 @@ def test_youden_index_takes_probabilities():
         fm.youden_index(LABELS, 7 + RISKS)
 
 
+@pytest.mark.parametrize("step", [5, None])
+def test_youden_index_takes_logits(step):
+    table, *_, auc = fm.youden_index(LABELS, LOGITS, step=step, from_logits=True)
+    expected = [sk.recall_score(LABELS, threshold <= RISKS) for threshold in table["Thr"]]
+    assert table["Sens(Rec/TPR)"].tolist() == approx(expected)
+    assert table["Thr"].between(0, 1).all()
+    assert auc == approx(sk.roc_auc_score(LABELS, RISKS))
+
+
 @pytest.mark.filterwarnings("ignore:In y_score")
 @pytest.mark.parametrize("direction", ["higher", "lower"])
 def test_a_threshold_beyond_a_limit_is_refused(direction):

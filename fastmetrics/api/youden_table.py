@@ -32,7 +32,7 @@ METRIC_COLUMNS = {
 
 
 def youden_index(
-    y_true: Column, y_score: Column, pos_label: Label = 1, step: int | None = 5
+    y_true: Column, y_score: Column, pos_label: Label = 1, step: int | None = 5, *, from_logits: bool = False
 ) -> tuple["pd.DataFrame", float, float, float]:
     """A table of metrics at evenly spaced thresholds, with its best values and the AUC. It needs pandas.
 
@@ -46,6 +46,8 @@ def youden_index(
         The positive class.
     step : int or None, default 5
         The hundredths between two thresholds. With `None` they are the ROC's corners, rounded to two decimals.
+    from_logits : bool, default False
+        Whether the scores are logits. The thresholds are probabilities either way.
 
     Returns
     -------
@@ -66,12 +68,13 @@ def youden_index(
     """
     import pandas as pd
 
-    whole = curve_of_columns(read_columns(y_true, y_score, pos_label=pos_label, are_scores=True), "warn")
+    columns = read_columns(y_true, y_score, pos_label=pos_label, from_logits=from_logits, are_scores=True)
+    whole = curve_of_columns(columns, "warn")
     ends = np.sort(whole.thresholds[[0, -1]])
     if not are_probabilities(ends):
         raise InputError(
             f"youden_index takes its thresholds from 0 to 1, but the scores run from {ends[0]:.6g} to {ends[1]:.6g}. "
-            "Use fm.curve(y_true, y_score).best('youden'), or for logits pass scipy.special.expit(y_score)."
+            "Use fm.curve(y_true, y_score).best('youden'), or for logits pass from_logits=True."
         )
     thresholds = _thresholds(whole, step)
     table = whole.table(thresholds, METRIC_COLUMNS.values())
