@@ -3,7 +3,6 @@
 import numpy as np
 
 from fastmetrics import threads
-from fastmetrics.engine.areas import share, unit_of
 from fastmetrics.engine.blocks import Blocks, cut
 from fastmetrics.engine.ranking import rank
 from fastmetrics.inputs.columns import Columns
@@ -13,31 +12,20 @@ from fastmetrics.kernels.compiler import Array
 
 def effective_rows(columns: Columns, blocks: Blocks, weight_by_score: tuple[Array, Array]) -> Array:
     """Strictest score first. `blocks` hold these rows in order, and `weight_by_score` is that of each class."""
-    assert columns.weights is not None and blocks.weights is not None
-    size = len(weight_by_score[0])
-    if size == columns.n_people:
-        return np.ones(size)
-    unit = unit_of(columns.weights.max())  # lest the squares overflow
-    if columns.frequencies is None:
-        squares = _sum_by_score(blocks._replace(weights=(blocks.weights * unit) ** 2))
-    else:
-        of_people = (columns.weights * unit) ** 2 / columns.frequencies
-        squares = _sum_by_score(cut(rank(columns._replace(weights=of_people))))
-    return np.maximum(share((np.add(*weight_by_score) * unit) ** 2, squares), 1)
-
-
-def _sum_by_score(blocks: Blocks) -> Array:
-    weights = blocks.weights
+    positives, negatives = weight_by_score
+    if len(positives) == columns.n_people:
+        return np.ones(len(positives))
+    if columns.frequencies is not None:  # f people of weight w / f have the squares of one row of w / sqrt(f)
+        blocks = cut(rank(columns._replace(weights=columns.weights / np.sqrt(columns.frequencies))))
+    keys, weights = blocks.keys, blocks.weights
     assert weights is not None
     first_point = np.concatenate([[0], blocks.distinct.cumsum()])
-    sums = np.empty(first_point[-1])
+    sizes = np.empty(len(positives))
 
-    def add_up(some: slice) -> None:
+    def measure(some: slice) -> None:
         part = blocks.take(some)
         points = slice(first_point[some.start], first_point[some.stop])
-        positives, negatives, *unused = np.empty((4, points.stop - points.start))
-        walk.weigh(blocks.keys, weights, part.starts, part.stops, part.after, positives, negatives, *unused)
-        np.add(positives, negatives, out=sums[points])
+        walk.kish_sizes(keys, weights, part.starts, part.stops, positives[points], negatives[points], sizes[points])
 
-    threads.run(add_up, threads.slices(len(blocks.starts), len(sums)))
-    return sums
+    threads.run(measure, threads.slices(len(blocks.starts), len(keys)))
+    return sizes

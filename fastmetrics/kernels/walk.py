@@ -182,6 +182,26 @@ def weigh(
             neg += negatives[point]
 
 
+@kernel
+def kish_sizes(
+    keys: Array, weights: Array, starts: Array, stops: Array, positives: Array, negatives: Array, sizes: Out
+) -> None:
+    """At each distinct score, 1 over the sum of the rows' squared shares in the weight of both classes there."""
+    word = keys.dtype.type
+    at = uint64(0)
+    for block in range(len(starts)):
+        previous = keys[starts[block]]
+        squares = 0.0
+        for i in range(uint64(starts[block]), uint64(stops[block])):
+            is_new = word(keys[i] ^ previous) > word(1)
+            previous = keys[i]
+            at += uint64(is_new)
+            share = weights[i] / (positives[at] + negatives[at])
+            squares = (0.0 if is_new else squares) + share * share
+            sizes[at] = 1.0 / squares if squares < 1.0 else 1.0
+        at += ONE
+
+
 @summing_helper
 def _areas(tp: Array, fp: Array, first: Any, stop: Any, pos_unit: float, neg_unit: float) -> tuple[float, float]:
     """Over the steps from point `first` on: twice the area under them, and their rises times the precision reached."""
