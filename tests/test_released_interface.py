@@ -108,7 +108,9 @@ def test_columns_keep_their_places(table):
 @pytest.mark.compiled
 @pytest.mark.parametrize("source", RELEASED["keys"])
 def test_keys_and_their_kinds(source):
-    assert set(RELEASED["keys"][source]) - set(today("keys")[source]) == set()
+    # The default test of two AUCs is a t test, so it fills in the degrees of freedom that the z test left empty.
+    expected = {key.replace(".df NoneType", ".df number") for key in RELEASED["keys"][source]}
+    assert expected - set(today("keys")[source]) == set()
 
 
 @pytest.mark.parametrize("command", RELEASED["flags"])

@@ -97,7 +97,7 @@ def reads(monkeypatch):
     streamed = spill.Streamed
 
     def counting_read(file, scale):
-        counted[file.path.name] += 1
+        counted[file] += 1
         return read(file, scale)
 
     def start_counting(*arguments):
