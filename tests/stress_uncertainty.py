@@ -118,5 +118,6 @@ def other_bootstraps(rng, size):
     labels = np.column_stack([rows.labels == 1, rows.labels == 0, rng.random(len(rows.labels)) < 0.3])
     matrix = rows._replace(labels=labels, scores=score_matrix(rng, labels))
     average = pick(rng, ["macro", "weighted", "micro"])
-    found = fm.interval(matrix.labels, matrix.scores, metric, average=average, **options)
+    # The labels may be one-hot by chance, and the oracle takes no softmax.
+    found = fm.interval(matrix.labels, matrix.scores, metric, average=average, from_logits=False, **options)
     yield Claim(f"{average} {method}: {metric}", found.estimate, expected_average(matrix, average, metric))
