@@ -15,10 +15,10 @@ import fastmetrics as fm
 from bench import coverage_calls, coverage_closed_forms, coverage_resamples
 from bench.coverage_resamples import AREAS, CONSTRAINED, MAXIMA, METRICS_OF, OTHERS, RARE_ALARMS
 from bench.pages import markdown, write_into
+from fastmetrics.inference.estimates import Question, stacked
+from fastmetrics.inference.proportions import wilson
+from fastmetrics.inference.robust_bootstrap import robust_contrast, robust_interval
 from fastmetrics.metrics.spelling import read_metric
-from fastmetrics.uncertainty.inference import Question, stacked
-from fastmetrics.uncertainty.proportions import wilson
-from fastmetrics.uncertainty.robust_bootstrap import robust_contrast, robust_interval
 
 LEVEL = 0.95
 FIGURES = ["Covers, classic", "robust", "Width, classic", "robust", "Rejects, classic", "robust"]

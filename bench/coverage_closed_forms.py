@@ -4,12 +4,12 @@ import numpy as np
 
 from bench.coverage_populations import Population
 from bench.coverage_resamples import generator_for
-from fastmetrics.inputs.columns import read_columns
+from fastmetrics.data.columns import read_columns
+from fastmetrics.inference import paired
+from fastmetrics.inference.design import Slices, design_of
+from fastmetrics.inference.estimates import Question
+from fastmetrics.inference.methods import RESAMPLING, choose_method
 from fastmetrics.metrics.spelling import read_metric
-from fastmetrics.uncertainty import paired
-from fastmetrics.uncertainty.design import Slices, design_of
-from fastmetrics.uncertainty.inference import Question
-from fastmetrics.uncertainty.methods import RESAMPLING, choose_method
 
 STUDIES = 2000
 

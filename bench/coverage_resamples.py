@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from bench.coverage_populations import Population
-from fastmetrics.inputs.columns import read_columns
+from fastmetrics.data.columns import read_columns
+from fastmetrics.inference.bootstrap import Trial, read_plan, replicate
+from fastmetrics.inference.design import design_of
+from fastmetrics.inference.evidence import Evidence, evidence_of
+from fastmetrics.inference.resamples import units_of
 from fastmetrics.metrics.spelling import read_metrics
-from fastmetrics.uncertainty.bootstrap import Trial, read_plan, replicate
-from fastmetrics.uncertainty.design import design_of
-from fastmetrics.uncertainty.evidence import Evidence, evidence_of
-from fastmetrics.uncertainty.resamples import units_of
 
 STUDIES = 300
 RESAMPLES = 300

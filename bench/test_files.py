@@ -19,7 +19,7 @@ from bench.race import timed
 from bench.tables import duration
 from fastmetrics.cli.app import app
 from fastmetrics.integrations import dask as distributed
-from tests.cluster import local_client
+from tests.integrations.dask.cluster import local_client
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from itertools import islice
 from types import FrameType
 
-from fastmetrics.exports import public
+from fastmetrics.pickles import public
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from hypothesis import strategies as st
 
-from tests import oracle
+from tests.oracles import exact as oracle
 
 
 class Case(NamedTuple):

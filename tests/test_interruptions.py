@@ -18,7 +18,7 @@ import pytest
 
 import fastmetrics as fm
 from fastmetrics import threads
-from fastmetrics.inputs import widening
+from fastmetrics.data import widening
 from fastmetrics.streams import store
 from tests.strategies import sample
 

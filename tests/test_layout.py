@@ -7,21 +7,9 @@ import fastmetrics as fm
 
 PACKAGE = Path(fm.__file__).parent
 LAYERS = [
-    *(
-        "exports",
-        "errors",
-        "typing",
-        "docstrings",
-        "atomic",
-        "tuning",
-        "threads",
-        "kernels",
-        "inputs",
-        "engine",
-        "samples",
-    ),
-    *("streams", "metrics", "uncertainty", "results", "api", "old_pickles", "present", "plots"),
-    *("integrations", "cli", "__main__", "__init__"),
+    *("pickles", "errors", "typing", "docstrings", "atomic", "tuning", "threads"),
+    *("kernels", "data", "files", "engine", "samples", "streams", "metrics", "inference", "results", "api"),
+    *("present", "plots", "integrations", "cli", "__main__", "__init__"),
 ]
 MODULES = sorted(PACKAGE.rglob("*.py"))
 

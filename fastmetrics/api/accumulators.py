@@ -12,20 +12,20 @@ import numpy as np
 
 from fastmetrics.api.curves import curve_of_columns, evaluate_columns
 from fastmetrics.atomic import replacing
-from fastmetrics.docstrings import with_shared_parameters
-from fastmetrics.errors import InputError
-from fastmetrics.exports import public
-from fastmetrics.inputs.arrays import unwrap_tensor
-from fastmetrics.inputs.columns import Columns
-from fastmetrics.inputs.masks import are_contiguous_masks
-from fastmetrics.inputs.predictions import predicted_labels
-from fastmetrics.inputs.thresholds import (
+from fastmetrics.data.arrays import unwrap_tensor
+from fastmetrics.data.columns import Columns
+from fastmetrics.data.masks import are_contiguous_masks
+from fastmetrics.data.predictions import predicted_labels
+from fastmetrics.data.thresholds import (
     are_probabilities,
     threshold_if_any,
 )
-from fastmetrics.inputs.vectors import join
+from fastmetrics.data.vectors import join
+from fastmetrics.docstrings import with_shared_parameters
+from fastmetrics.errors import InputError
 from fastmetrics.metrics.metric import Metric, needing_threshold
 from fastmetrics.metrics.spelling import MetricLike, read_metrics
+from fastmetrics.pickles import accumulator_state, public
 from fastmetrics.results.curves import Curve
 from fastmetrics.results.evaluations import Evaluation
 from fastmetrics.streams import storage
@@ -106,11 +106,8 @@ class Accumulator:
         return self._snapshot().__getstate__()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_store" in state:  # as the first release pickled it
-            self._store = state["_store"]
-        else:
-            self._store = Store.__new__(Store)
-            self._store.__setstate__(state)
+        self._store = Store.__new__(Store)
+        self._store.__setstate__(accumulator_state(state))
         self._create_lock()
 
     def _snapshot(self, folded: bool = False) -> Store:

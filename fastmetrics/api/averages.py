@@ -8,12 +8,15 @@ from typing import Any
 import numpy as np
 
 from fastmetrics.api.readings import read_for, with_default_threshold
+from fastmetrics.data.class_scores import check_distributions, top_k_credit
+from fastmetrics.data.columns import Columns
+from fastmetrics.data.labelled import Labelled
+from fastmetrics.data.masks import one_score_of_two
+from fastmetrics.data.matrices import width_of
 from fastmetrics.errors import InputError, check_choice
-from fastmetrics.inputs.class_scores import check_distributions, top_k_credit
-from fastmetrics.inputs.columns import Columns
-from fastmetrics.inputs.labelled import Labelled
-from fastmetrics.inputs.masks import one_score_of_two
-from fastmetrics.inputs.matrices import width_of
+from fastmetrics.inference.averaged import CurvesTrial, MeanTrial, PooledTrial, sorted_columns, units_of_matrix
+from fastmetrics.inference.bootstrap import Plan, Replicates, Resampling, replicate
+from fastmetrics.inference.resamples import Units
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.averages import Averaging, Terms
 from fastmetrics.metrics.metric import Metric, values_of
@@ -23,9 +26,6 @@ from fastmetrics.samples.resampled import SortedModel
 from fastmetrics.samples.segments import sample_of
 from fastmetrics.samples.whole import Whole
 from fastmetrics.typing import OnUndefined
-from fastmetrics.uncertainty.averaged import CurvesTrial, MeanTrial, PooledTrial, sorted_columns, units_of_matrix
-from fastmetrics.uncertainty.bootstrap import Plan, Replicates, Resampling, replicate
-from fastmetrics.uncertainty.resamples import Units
 
 AVERAGES = {
     "multilabel": ("macro", "weighted", "micro", "samples"),

@@ -5,17 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastmetrics.data.arrays import to_vector, unmixed
+from fastmetrics.data.columns import Columns, missing_error
+from fastmetrics.data.groups import Combinations, combine_keys, group_codes
+from fastmetrics.data.scores import numbers_of
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.arrays import to_vector, unmixed
-from fastmetrics.inputs.columns import Columns, missing_error
-from fastmetrics.inputs.groups import Combinations, combine_keys, group_codes
-from fastmetrics.inputs.scores import numbers_of
+from fastmetrics.inference.rounding import rounding_of, tied_if_near
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.results.group_tables import as_column, figures_of
 from fastmetrics.samples.grouped import Grouped
 from fastmetrics.typing import NanPolicy
-from fastmetrics.uncertainty.rounding import rounding_of, tied_if_near
 
 MOST_MODELS = 1000
 MOST_CELLS = 10_000_000

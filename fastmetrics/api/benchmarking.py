@@ -7,6 +7,10 @@ import numpy as np
 
 from fastmetrics.api.benchmark_runs import Grid, Runs, grid_of, runs_of_figures, runs_of_predictions
 from fastmetrics.api.comparisons import read_pairs
+from fastmetrics.data.columns import NAN_POLICIES
+from fastmetrics.data.keys import read_grouped
+from fastmetrics.data.tables import ColumnPicker
+from fastmetrics.data.thresholds import threshold_for
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import (
     InputError,
@@ -16,10 +20,9 @@ from fastmetrics.errors import (
     check_on_undefined,
     warn,
 )
-from fastmetrics.inputs.columns import NAN_POLICIES
-from fastmetrics.inputs.keys import read_grouped
-from fastmetrics.inputs.tables import ColumnPicker
-from fastmetrics.inputs.thresholds import threshold_for
+from fastmetrics.inference.estimates import adjusted
+from fastmetrics.inference.ranks import friedman, least_p_value, ranks_within_rows, wilcoxon
+from fastmetrics.inference.rounding import tied_if_near
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.given_figures import GivenFigure, figure_named
 from fastmetrics.metrics.metric import Metric, needing_threshold
@@ -27,9 +30,6 @@ from fastmetrics.metrics.spelling import MetricLike, read_metric
 from fastmetrics.results.benchmarks import BETTER, Benchmark
 from fastmetrics.results.differences import Omnibus
 from fastmetrics.typing import Column, Direction, Label, ModelName, NanPolicy, OnUndefined, Table, Threshold
-from fastmetrics.uncertainty.inference import adjusted
-from fastmetrics.uncertainty.ranks import friedman, least_p_value, ranks_within_rows, wilcoxon
-from fastmetrics.uncertainty.rounding import tied_if_near
 
 if TYPE_CHECKING:
     import pyarrow as pa

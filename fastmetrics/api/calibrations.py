@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from fastmetrics.data.columns import Columns, read_columns
+from fastmetrics.data.images import cluster_or_images
+from fastmetrics.data.scores import Scale, check_probabilities, read_fraction
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import check_on_undefined
-from fastmetrics.inputs.columns import Columns, read_columns
-from fastmetrics.inputs.images import cluster_or_images
-from fastmetrics.inputs.scores import Scale, check_probabilities, read_fraction
+from fastmetrics.inference.calibration_spread import Calibrated, Spread
 from fastmetrics.metrics.families.calibrations import (
     CalibrationIntercept,
     CalibrationSlope,
@@ -21,7 +22,6 @@ from fastmetrics.metrics.metric import Metric
 from fastmetrics.results.calibrations import SMOOTH_COLUMNS, Calibration
 from fastmetrics.results.intervals import Interval
 from fastmetrics.typing import Column, Direction, Label, NanPolicy, OnUndefined, Table
-from fastmetrics.uncertainty.calibration_spread import Calibrated, Spread
 
 SMOOTH_POINTS = 101
 

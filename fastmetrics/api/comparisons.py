@@ -9,18 +9,23 @@ from fastmetrics.api.averages import Averaged, is_matrix_call, replicate_average
 from fastmetrics.api.contests import Request, Setting, comparison_of
 from fastmetrics.api.paired_models import compare_slices, compare_whole
 from fastmetrics.api.per_group import PerGroup, is_per_call
-from fastmetrics.api.t_tests import compare_folds, compare_independent  # noqa: F401 (pickles of 0.1.0 look here)
+from fastmetrics.data.columns import read_models
+from fastmetrics.data.images import cluster_or_images, with_whole_groups
+from fastmetrics.data.keys import read_grouped_models
+from fastmetrics.data.labelled import Labelled, on_common_cells, read_labelled
+from fastmetrics.data.models import for_each_model, name_models
+from fastmetrics.data.scores import read_number
+from fastmetrics.data.thresholds import threshold_for
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, check_choice, check_on_undefined, listing
-from fastmetrics.inputs.columns import read_models
-from fastmetrics.inputs.images import cluster_or_images, with_whole_groups
-from fastmetrics.inputs.keys import read_grouped_models
-from fastmetrics.inputs.labelled import Labelled, on_common_cells, read_labelled
-from fastmetrics.inputs.models import for_each_model, name_models
-from fastmetrics.inputs.scores import read_number
-from fastmetrics.inputs.thresholds import threshold_for
+from fastmetrics.inference import paired
+from fastmetrics.inference.bootstrap import Plan, read_plan
+from fastmetrics.inference.estimates import Question
+from fastmetrics.inference.evidence import evidence_of_rows
+from fastmetrics.inference.methods import ROBUST_BOOTSTRAP, choose_resampling
 from fastmetrics.metrics.metric import Metric, needing_threshold
 from fastmetrics.metrics.spelling import MetricLike, read_metric
+from fastmetrics.pickles import old_names_of
 from fastmetrics.results.comparisons import Comparison
 from fastmetrics.typing import (
     Adjustment,
@@ -38,11 +43,6 @@ from fastmetrics.typing import (
     Table,
     Thresholds,
 )
-from fastmetrics.uncertainty import paired
-from fastmetrics.uncertainty.bootstrap import Plan, read_plan
-from fastmetrics.uncertainty.evidence import evidence_of_rows
-from fastmetrics.uncertainty.inference import Question
-from fastmetrics.uncertainty.methods import ROBUST_BOOTSTRAP, choose_resampling
 
 
 @with_shared_parameters
@@ -245,3 +245,6 @@ def read_pairs(names: list[ModelName], baseline: ModelName | None) -> list[tuple
     if baseline not in names:
         raise InputError(f"baseline is {baseline!r}; name one of the models {listing(names)}.")
     return [(index, names.index(baseline)) for index, name in enumerate(names) if name != baseline]
+
+
+__getattr__ = old_names_of(__name__)

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from fastmetrics.errors import SmallSampleWarning, warn
+from fastmetrics.inference.estimates import Estimate, Question, adjusted, unstacked
+from fastmetrics.inference.paired import Contest, Contrast
+from fastmetrics.inference.rounding import DOUBLE_ROUNDING, tied_if_near
+from fastmetrics.inference.shortfalls import FEWEST_TO_TEST
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.results.comparisons import Comparison, NamedDifference
 from fastmetrics.results.differences import Omnibus, difference_of, warn_of_no_variance
 from fastmetrics.results.intervals import degeneracy_of
 from fastmetrics.typing import Adjustment, ModelName
-from fastmetrics.uncertainty.inference import Estimate, Question, adjusted, unstacked
-from fastmetrics.uncertainty.paired import Contest, Contrast
-from fastmetrics.uncertainty.rounding import DOUBLE_ROUNDING, tied_if_near
-from fastmetrics.uncertainty.shortfalls import FEWEST_TO_TEST
 
 if TYPE_CHECKING:
     import pyarrow as pa

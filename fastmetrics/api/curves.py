@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from fastmetrics.data.columns import Columns, read_columns
+from fastmetrics.data.scores import read_fraction
+from fastmetrics.data.thresholds import are_probabilities, threshold_if_any
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.engine.blocks import cut
 from fastmetrics.engine.counts import count
@@ -11,9 +14,6 @@ from fastmetrics.engine.plain_auc import plain_roc_area
 from fastmetrics.engine.ranking import Ranking, rank
 from fastmetrics.engine.unscanned import read_and_rank
 from fastmetrics.errors import check_on_undefined
-from fastmetrics.inputs.columns import Columns, read_columns
-from fastmetrics.inputs.scores import read_fraction
-from fastmetrics.inputs.thresholds import are_probabilities, threshold_if_any
 from fastmetrics.metrics.families.areas import AveragePrecision, RocAuc
 from fastmetrics.metrics.metric import Metric, needing_threshold
 from fastmetrics.metrics.spelling import MetricLike, read_metrics

@@ -7,10 +7,18 @@ from typing import Literal
 import numpy as np
 
 from fastmetrics.api.curves import curve_of_columns
+from fastmetrics.data.columns import read_columns
+from fastmetrics.data.images import cluster_or_images
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import check_choice, check_on_undefined
-from fastmetrics.inputs.columns import read_columns
-from fastmetrics.inputs.images import cluster_or_images
+from fastmetrics.inference.bootstrap import read_plan
+from fastmetrics.inference.cutpoint_spread import choose_in_resamples
+from fastmetrics.inference.design import design_of
+from fastmetrics.inference.evidence import evidence_of
+from fastmetrics.inference.methods import FAMILIES, is_robust
+from fastmetrics.inference.resamples import in_order, units_of
+from fastmetrics.inference.robust_bootstrap import widened_tail
+from fastmetrics.inference.shortfalls import warn_if_cutpoint_has_few_cases
 from fastmetrics.metrics.cutpoints import read_rule
 from fastmetrics.metrics.spelling import MetricLike
 from fastmetrics.results.intervals import CutpointInterval, warn_if_degenerate
@@ -23,14 +31,6 @@ from fastmetrics.typing import (
     Seed,
     Table,
 )
-from fastmetrics.uncertainty.bootstrap import read_plan
-from fastmetrics.uncertainty.cutpoint_spread import choose_in_resamples
-from fastmetrics.uncertainty.design import design_of
-from fastmetrics.uncertainty.evidence import evidence_of
-from fastmetrics.uncertainty.methods import FAMILIES, is_robust
-from fastmetrics.uncertainty.resamples import in_order, units_of
-from fastmetrics.uncertainty.robust_bootstrap import widened_tail
-from fastmetrics.uncertainty.shortfalls import warn_if_cutpoint_has_few_cases
 
 
 @with_shared_parameters

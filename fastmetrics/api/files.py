@@ -10,14 +10,14 @@ import numpy as np
 
 from fastmetrics.api.accumulators import evaluate_store
 from fastmetrics.api.curves import evaluate_columns
+from fastmetrics.data.columns import check_options
+from fastmetrics.data.lab_results import words_of_grades
+from fastmetrics.data.scores import Scale, read_threshold, threshold_on
+from fastmetrics.data.sizes import read_bytes
+from fastmetrics.data.thresholds import NO_THRESHOLD, threshold_if_any
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import check_on_undefined
-from fastmetrics.inputs.columns import check_options
-from fastmetrics.inputs.files.terms import errors_with_arguments
-from fastmetrics.inputs.lab_results import words_of_grades
-from fastmetrics.inputs.scores import Scale, read_threshold, threshold_on
-from fastmetrics.inputs.sizes import read_bytes
-from fastmetrics.inputs.thresholds import NO_THRESHOLD, threshold_if_any
+from fastmetrics.files.terms import errors_with_arguments
 from fastmetrics.metrics.metric import Metric, needing_threshold
 from fastmetrics.metrics.spelling import MetricLike, read_metrics
 from fastmetrics.results.evaluations import Evaluation, evaluation_of
@@ -33,7 +33,7 @@ from fastmetrics.typing import (
 )
 
 if TYPE_CHECKING:
-    from fastmetrics.inputs.files.reader import Reader
+    from fastmetrics.files.reader import Reader
 
 
 @with_shared_parameters
@@ -119,7 +119,7 @@ def evaluate_file(
     ...     fm.evaluate_file(path, "status", "risk", pos_label="ill").roc_auc
     0.75
     """
-    from fastmetrics.inputs.files.reader import Reader, Request
+    from fastmetrics.files.reader import Reader, Request
 
     check_on_undefined(on_undefined)
     check_options(direction, nan_policy)
@@ -171,7 +171,7 @@ def evaluate_stream(
     metrics: Mapping[str, Metric],
 ) -> Evaluation:
     """Batch by batch: in bins if there is a `max_bins`, and else exactly, through spill files."""
-    from fastmetrics.inputs.files.reader import joined
+    from fastmetrics.files.reader import joined
 
     limit = None if memory_limit is None else read_bytes(memory_limit, "memory_limit")
     batches = (models[0] for models in reader.batches())

@@ -6,13 +6,21 @@ import numpy as np
 
 from fastmetrics.api.comparisons import read_pairs, read_question
 from fastmetrics.api.contests import Request
+from fastmetrics.data.groups import group_codes
+from fastmetrics.data.images import cluster_or_images
+from fastmetrics.data.keys import read_grouped
+from fastmetrics.data.nesting import outer_of_each
+from fastmetrics.data.thresholds import threshold_for
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, SmallSampleWarning, check_choice, check_on_undefined, listing, warn
-from fastmetrics.inputs.groups import group_codes
-from fastmetrics.inputs.images import cluster_or_images
-from fastmetrics.inputs.keys import read_grouped
-from fastmetrics.inputs.nesting import outer_of_each
-from fastmetrics.inputs.thresholds import threshold_for
+from fastmetrics.inference.bootstrap import read_plan
+from fastmetrics.inference.design import Clusters, Slices, design_of
+from fastmetrics.inference.effective import hits_and_judged
+from fastmetrics.inference.estimates import Estimate, Estimates, Outcome, adjusted, unstacked
+from fastmetrics.inference.estimation import estimate_groups
+from fastmetrics.inference.independent import Logits, Proportions, TwoSidedErrors, can_be_tested
+from fastmetrics.inference.methods import FAMILIES, choose_method, is_robust
+from fastmetrics.inference.shortfalls import FEWEST_TO_TEST, warn_if_counts
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.cell_metric import Proportion
 from fastmetrics.metrics.metric import Metric, needing_threshold
@@ -35,14 +43,6 @@ from fastmetrics.typing import (
     Table,
     Threshold,
 )
-from fastmetrics.uncertainty.bootstrap import read_plan
-from fastmetrics.uncertainty.design import Clusters, Slices, design_of
-from fastmetrics.uncertainty.effective import hits_and_judged
-from fastmetrics.uncertainty.estimation import estimate_groups
-from fastmetrics.uncertainty.independent import Logits, Proportions, TwoSidedErrors, can_be_tested
-from fastmetrics.uncertainty.inference import Estimate, Estimates, Outcome, adjusted, unstacked
-from fastmetrics.uncertainty.methods import FAMILIES, choose_method, is_robust
-from fastmetrics.uncertainty.shortfalls import FEWEST_TO_TEST, warn_if_counts
 
 MOST_GROUPS_IN_ALL_PAIRS = 200
 METHODS = (None, *FAMILIES, "delong", "delong_t", "bootstrap", "bca")

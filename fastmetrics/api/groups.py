@@ -5,13 +5,16 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from fastmetrics.data.columns import Columns
+from fastmetrics.data.groups import group_codes, group_numbers
+from fastmetrics.data.images import cluster_or_images
+from fastmetrics.data.keys import read_grouped
+from fastmetrics.data.thresholds import threshold_for
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, check_choice, check_on_undefined
-from fastmetrics.inputs.columns import Columns
-from fastmetrics.inputs.groups import group_codes, group_numbers
-from fastmetrics.inputs.images import cluster_or_images
-from fastmetrics.inputs.keys import read_grouped
-from fastmetrics.inputs.thresholds import threshold_for
+from fastmetrics.inference.bootstrap import Plan, read_plan
+from fastmetrics.inference.estimation import estimate_groups
+from fastmetrics.inference.shortfalls import warn_if_counts
 from fastmetrics.metrics.families.areas import RocAuc
 from fastmetrics.metrics.metric import Metric, needing_threshold
 from fastmetrics.metrics.spelling import MetricLike, read_metrics
@@ -29,9 +32,6 @@ from fastmetrics.typing import (
     Table,
     Threshold,
 )
-from fastmetrics.uncertainty.bootstrap import Plan, read_plan
-from fastmetrics.uncertainty.estimation import estimate_groups
-from fastmetrics.uncertainty.shortfalls import warn_if_counts
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -6,19 +6,29 @@ from dataclasses import replace
 from typing import Unpack, overload
 
 from fastmetrics.api.averages import Averaged, is_matrix_call, replicate_averages
-from fastmetrics.api.cutpoint_intervals import cutpoint_interval  # noqa: F401 (pickles of 0.1.0 look here)
 from fastmetrics.api.per_group import PerGroup, is_per_call
 from fastmetrics.api.points import confusion_of_columns
+from fastmetrics.data.columns import Columns, read_columns
+from fastmetrics.data.images import cluster_or_images, with_whole_groups
+from fastmetrics.data.keys import read_grouped
+from fastmetrics.data.labelled import read_labelled
+from fastmetrics.data.thresholds import threshold_for
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import check_on_undefined
-from fastmetrics.inputs.columns import Columns, read_columns
-from fastmetrics.inputs.images import cluster_or_images, with_whole_groups
-from fastmetrics.inputs.keys import read_grouped
-from fastmetrics.inputs.labelled import read_labelled
-from fastmetrics.inputs.thresholds import threshold_for
+from fastmetrics.inference import delong
+from fastmetrics.inference.auc_intervals import auc_estimates
+from fastmetrics.inference.bootstrap import Plan, read_plan
+from fastmetrics.inference.design import ALL_ROWS, design_of
+from fastmetrics.inference.effective import effective_wilson
+from fastmetrics.inference.estimates import Estimate, unstacked
+from fastmetrics.inference.estimation import calibration_estimates, name_of, replicate_metrics, resampled_interval
+from fastmetrics.inference.evidence import evidence_of, evidence_of_rows
+from fastmetrics.inference.methods import RESAMPLING, WALD, choose_method, choose_resampling, is_robust
+from fastmetrics.inference.shortfalls import Finding, warn_if_counts, warn_of_shortfalls
 from fastmetrics.metrics.cell_metric import CellMetric, Proportion
 from fastmetrics.metrics.metric import Metric, needing_threshold
 from fastmetrics.metrics.spelling import MetricLike, is_one_metric, read_metrics
+from fastmetrics.pickles import old_names_of
 from fastmetrics.results.intervals import Interval, warn_if_degenerate
 from fastmetrics.samples.whole import Whole
 from fastmetrics.typing import (
@@ -36,16 +46,6 @@ from fastmetrics.typing import (
     Table,
     Thresholds,
 )
-from fastmetrics.uncertainty import delong
-from fastmetrics.uncertainty.auc_intervals import auc_estimates
-from fastmetrics.uncertainty.bootstrap import Plan, read_plan
-from fastmetrics.uncertainty.design import ALL_ROWS, design_of
-from fastmetrics.uncertainty.effective import effective_wilson
-from fastmetrics.uncertainty.estimation import calibration_estimates, name_of, replicate_metrics, resampled_interval
-from fastmetrics.uncertainty.evidence import evidence_of, evidence_of_rows
-from fastmetrics.uncertainty.inference import Estimate, unstacked
-from fastmetrics.uncertainty.methods import RESAMPLING, WALD, choose_method, choose_resampling, is_robust
-from fastmetrics.uncertainty.shortfalls import Finding, warn_if_counts, warn_of_shortfalls
 
 
 class IntervalOptions(MatrixOptions, total=False):
@@ -268,3 +268,6 @@ def settled(
     if not math.isnan(estimate.value):
         return estimate
     return estimate._replace(value=metric.read(Whole(columns, threshold)).settled(metric.key, on_undefined))
+
+
+__getattr__ = old_names_of(__name__)

@@ -7,9 +7,9 @@ import numpy as np
 
 from fastmetrics.api.groups import DEFAULT_METRICS
 from fastmetrics.api.readings import read_for
+from fastmetrics.data.labelled import Labelled, read_labelled, with_a_class_per_row
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, check_on_undefined
-from fastmetrics.inputs.labelled import Labelled, read_labelled, with_a_class_per_row
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import MetricLike, read_metrics
 from fastmetrics.results.group_tables import as_column, figures_of, group_table, join_figures

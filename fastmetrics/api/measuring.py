@@ -5,12 +5,12 @@ from typing import Unpack, overload
 
 from fastmetrics.api.averages import Averaged, is_matrix_call
 from fastmetrics.api.per_group import PerGroup, is_per_call
+from fastmetrics.data.columns import read_columns
+from fastmetrics.data.keys import read_grouped
+from fastmetrics.data.labelled import read_labelled
+from fastmetrics.data.thresholds import threshold_for
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import check_on_undefined
-from fastmetrics.inputs.columns import read_columns
-from fastmetrics.inputs.keys import read_grouped
-from fastmetrics.inputs.labelled import read_labelled
-from fastmetrics.inputs.thresholds import threshold_for
 from fastmetrics.metrics.metric import needing_threshold, values_of
 from fastmetrics.metrics.spelling import MetricLike, MetricList, is_one_metric, read_metrics
 from fastmetrics.samples.whole import Whole

@@ -4,22 +4,22 @@ import numpy as np
 
 from fastmetrics.api.contests import Request, Setting, comparison_of
 from fastmetrics.api.intervals import settled
-from fastmetrics.inputs.columns import Columns
-from fastmetrics.inputs.groups import group_codes
+from fastmetrics.data.columns import Columns
+from fastmetrics.data.groups import group_codes
+from fastmetrics.inference import paired
+from fastmetrics.inference.bootstrap import Plan
+from fastmetrics.inference.design import Design, Slices, design_of
+from fastmetrics.inference.estimates import Question, stacked, unstacked
+from fastmetrics.inference.evidence import evidence_of
+from fastmetrics.inference.limits import check_resampled_values, check_tests
+from fastmetrics.inference.methods import RESAMPLING, choose_method, is_robust
+from fastmetrics.inference.shortfalls import FEWEST_TO_TEST, Finding, warn_if_counts, warn_of_shortfalls
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.cell_metric import Proportion
 from fastmetrics.results.comparisons import Comparison
 from fastmetrics.results.group_tables import figures_of, group_table, key_columns_of, refuse_taken_names
 from fastmetrics.samples.grouped import Grouped
 from fastmetrics.typing import OnUndefined
-from fastmetrics.uncertainty import paired
-from fastmetrics.uncertainty.bootstrap import Plan
-from fastmetrics.uncertainty.design import Design, Slices, design_of
-from fastmetrics.uncertainty.evidence import evidence_of
-from fastmetrics.uncertainty.inference import Question, stacked, unstacked
-from fastmetrics.uncertainty.limits import check_resampled_values, check_tests
-from fastmetrics.uncertainty.methods import RESAMPLING, choose_method, is_robust
-from fastmetrics.uncertainty.shortfalls import FEWEST_TO_TEST, Finding, warn_if_counts, warn_of_shortfalls
 
 RESULT_COLUMNS = frozenset(
     {"model", "estimate", "low", "high", "first", "second", "pair", "difference", "standard_error", "statistic", "df"}

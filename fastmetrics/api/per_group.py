@@ -6,26 +6,26 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from fastmetrics.api.contests import Request, Setting, comparison_of
+from fastmetrics.data.columns import Columns
+from fastmetrics.data.groups import group_codes
+from fastmetrics.data.matrices import width_of
+from fastmetrics.data.nesting import outer_of_each
+from fastmetrics.data.vectors import Vector
 from fastmetrics.errors import InputError, check_choice
-from fastmetrics.inputs.columns import Columns
-from fastmetrics.inputs.groups import group_codes
-from fastmetrics.inputs.matrices import width_of
-from fastmetrics.inputs.nesting import outer_of_each
-from fastmetrics.inputs.vectors import Vector
+from fastmetrics.inference import paired
+from fastmetrics.inference.averaged import MeanTrial
+from fastmetrics.inference.bootstrap import Plan, Replicates, replicate
+from fastmetrics.inference.estimates import Estimate
+from fastmetrics.inference.estimation import name_of, resampled_interval
+from fastmetrics.inference.evidence import Evidence, evidence_of_rows
+from fastmetrics.inference.methods import ROBUST_BOOTSTRAP, choose_resampling
+from fastmetrics.inference.resamples import unit_codes, units_in_strata
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.averages import Averaging, Terms
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.results.comparisons import Comparison
 from fastmetrics.samples.grouped import Grouped
 from fastmetrics.typing import OnUndefined
-from fastmetrics.uncertainty import paired
-from fastmetrics.uncertainty.averaged import MeanTrial
-from fastmetrics.uncertainty.bootstrap import Plan, Replicates, replicate
-from fastmetrics.uncertainty.estimation import name_of, resampled_interval
-from fastmetrics.uncertainty.evidence import Evidence, evidence_of_rows
-from fastmetrics.uncertainty.inference import Estimate
-from fastmetrics.uncertainty.methods import ROBUST_BOOTSTRAP, choose_resampling
-from fastmetrics.uncertainty.resamples import unit_codes, units_in_strata
 
 WEIGHTINGS: dict[str, Literal["rows", "uniform", "positives"]] = {
     "rows": "rows",

@@ -2,9 +2,9 @@
 
 from typing import Protocol
 
+from fastmetrics.data.columns import Columns, read_columns
+from fastmetrics.data.thresholds import threshold_for
 from fastmetrics.docstrings import with_shared_parameters
-from fastmetrics.inputs.columns import Columns, read_columns
-from fastmetrics.inputs.thresholds import threshold_for
 from fastmetrics.results.two_by_two import Confusion, confusion_of
 from fastmetrics.samples.whole import Whole
 from fastmetrics.typing import (

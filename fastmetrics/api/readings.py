@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from fastmetrics.data.class_scores import as_classes, one_hot_classes, rows_off_one, through_softmax
+from fastmetrics.data.labelled import Labelled
+from fastmetrics.data.masks import one_score_of_two
+from fastmetrics.data.predictions import labels_or_flags_error
+from fastmetrics.data.thresholds import NO_THRESHOLD, USUAL_THRESHOLD, no_threshold_error
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.class_scores import as_classes, one_hot_classes, rows_off_one, through_softmax
-from fastmetrics.inputs.labelled import Labelled
-from fastmetrics.inputs.masks import one_score_of_two
-from fastmetrics.inputs.predictions import labels_or_flags_error
-from fastmetrics.inputs.thresholds import NO_THRESHOLD, USUAL_THRESHOLD, no_threshold_error
 from fastmetrics.metrics.metric import Metric, needing_threshold
 
 

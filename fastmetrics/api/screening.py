@@ -4,15 +4,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastmetrics.api.labels import by_column  # noqa: F401 (pickles of 0.1.0 look here)
+from fastmetrics.data.classified import ClassBatch, Classified, read_classified
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.engine.rank_sums import count_pairs
 from fastmetrics.errors import InputError, UndefinedMetricWarning, check_on_undefined, warn
-from fastmetrics.inputs.classified import ClassBatch, Classified, read_classified
+from fastmetrics.inference.mann_whitney import areas_and_p_values, benjamini_hochberg
 from fastmetrics.kernels.compiler import Array
+from fastmetrics.pickles import old_names_of
 from fastmetrics.results.group_tables import as_column
 from fastmetrics.typing import Column, Direction, Label, Matrix, NanPolicy, OnUndefined, Table
-from fastmetrics.uncertainty.mann_whitney import areas_and_p_values, benjamini_hochberg
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -130,3 +130,6 @@ def _table(classified: Classified, figures: dict[str, Array]) -> "pa.Table":
     }
     columns = keys | {name: values.reshape(-1) for name, values in figures.items()}
     return pa.table(columns, metadata={"n_omitted": str(classified.n_omitted)})
+
+
+__getattr__ = old_names_of(__name__)

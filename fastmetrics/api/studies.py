@@ -14,11 +14,13 @@ from fastmetrics.api.curves import curve_of_columns
 from fastmetrics.api.groups import table_with_intervals
 from fastmetrics.api.intervals import intervals_of
 from fastmetrics.api.paired_models import compare_slices, compare_whole
+from fastmetrics.data.columns import Columns
+from fastmetrics.data.groups import Combinations
+from fastmetrics.data.scores import threshold_on
+from fastmetrics.data.thresholds import NO_THRESHOLD, threshold_for
 from fastmetrics.errors import InputError, listing, warn
-from fastmetrics.inputs.columns import Columns
-from fastmetrics.inputs.groups import Combinations
-from fastmetrics.inputs.scores import threshold_on
-from fastmetrics.inputs.thresholds import NO_THRESHOLD, threshold_for
+from fastmetrics.inference.bootstrap import Plan, read_plan
+from fastmetrics.inference.methods import choose_method
 from fastmetrics.metrics.cutpoints import read_rule
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.results.calibrations import Calibration
@@ -27,8 +29,6 @@ from fastmetrics.results.intervals import Interval
 from fastmetrics.results.two_by_two import cutpoint_of
 from fastmetrics.samples.whole import Whole
 from fastmetrics.typing import Adjustment, Alternative, OnUndefined
-from fastmetrics.uncertainty.bootstrap import Plan, read_plan
-from fastmetrics.uncertainty.methods import choose_method
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -6,13 +6,19 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fastmetrics.api.studies import for_each_score, has_two_results, refuse_if_unused, study_cutoff, study_intervals
+from fastmetrics.data.columns import Columns, read_models
+from fastmetrics.data.images import cluster_or_images
+from fastmetrics.data.models import for_each_model, name_models
+from fastmetrics.data.scores import read_fraction, threshold_on
+from fastmetrics.data.tables import column_names
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import UndefinedMetricWarning, check_choice, check_on_undefined, warn
-from fastmetrics.inputs.columns import Columns, read_models
-from fastmetrics.inputs.images import cluster_or_images
-from fastmetrics.inputs.models import for_each_model, name_models
-from fastmetrics.inputs.scores import read_fraction, threshold_on
-from fastmetrics.inputs.tables import column_names
+from fastmetrics.inference import delong
+from fastmetrics.inference.auc_intervals import p_value_against_chance
+from fastmetrics.inference.bootstrap import Plan, read_plan
+from fastmetrics.inference.design import Design, design_of
+from fastmetrics.inference.estimates import Question, wald_test
+from fastmetrics.inference.methods import METHODS
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import read_metric
 from fastmetrics.results.intervals import Interval
@@ -30,12 +36,6 @@ from fastmetrics.typing import (
     Table,
     Threshold,
 )
-from fastmetrics.uncertainty import delong
-from fastmetrics.uncertainty.auc_intervals import p_value_against_chance
-from fastmetrics.uncertainty.bootstrap import Plan, read_plan
-from fastmetrics.uncertainty.design import Design, design_of
-from fastmetrics.uncertainty.inference import Question, wald_test
-from fastmetrics.uncertainty.methods import METHODS
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -7,12 +7,29 @@ from typing import Literal
 
 import numpy as np
 
+from fastmetrics.data.columns import read_columns
+from fastmetrics.data.images import cluster_or_images
+from fastmetrics.data.scores import read_fraction, read_numbers
+from fastmetrics.data.tables import check_aligned
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, SmallSampleWarning, check_choice, check_on_undefined, warn
-from fastmetrics.inputs.columns import read_columns
-from fastmetrics.inputs.images import cluster_or_images
-from fastmetrics.inputs.scores import read_fraction, read_numbers
-from fastmetrics.inputs.tables import check_aligned
+from fastmetrics.inference import delong
+from fastmetrics.inference.auc_intervals import auc_estimates
+from fastmetrics.inference.design import design_of
+from fastmetrics.inference.estimates import (
+    NO_ESTIMATE,
+    NO_OUTCOME,
+    Estimate,
+    Estimates,
+    Question,
+    unstacked,
+    wald_interval,
+    wald_test,
+)
+from fastmetrics.inference.independent import Logits, can_be_tested
+from fastmetrics.inference.methods import FAMILIES, is_robust
+from fastmetrics.inference.rounding import rounding_of
+from fastmetrics.inference.shortfalls import FEWEST_TO_TEST
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.families.areas import RocAuc
 from fastmetrics.results.differences import Difference, difference_of, warn_of_no_variance
@@ -25,23 +42,6 @@ from fastmetrics.typing import (
     OnUndefined,
     Table,
 )
-from fastmetrics.uncertainty import delong
-from fastmetrics.uncertainty.auc_intervals import auc_estimates
-from fastmetrics.uncertainty.design import design_of
-from fastmetrics.uncertainty.independent import Logits, can_be_tested
-from fastmetrics.uncertainty.inference import (
-    NO_ESTIMATE,
-    NO_OUTCOME,
-    Estimate,
-    Estimates,
-    Question,
-    unstacked,
-    wald_interval,
-    wald_test,
-)
-from fastmetrics.uncertainty.methods import FAMILIES, is_robust
-from fastmetrics.uncertainty.rounding import rounding_of
-from fastmetrics.uncertainty.shortfalls import FEWEST_TO_TEST
 
 
 @with_shared_parameters

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fastmetrics.api.curves import curve_of_columns
+from fastmetrics.data.columns import read_columns
+from fastmetrics.data.scores import read_number
+from fastmetrics.data.thresholds import are_probabilities
 from fastmetrics.engine.counts import corners
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.columns import read_columns
-from fastmetrics.inputs.scores import read_number
-from fastmetrics.inputs.thresholds import are_probabilities
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.results.curves import Curve
 from fastmetrics.typing import (

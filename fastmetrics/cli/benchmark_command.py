@@ -11,8 +11,8 @@ from fastmetrics.api.benchmark_runs import Runs
 from fastmetrics.api.benchmarking import benchmark_of, metric_of_figures
 from fastmetrics.cli import options, output
 from fastmetrics.cli.destinations import check_destination, check_standard_output, writing
+from fastmetrics.data.scores import read_number
 from fastmetrics.errors import InputError, listing, warn
-from fastmetrics.inputs.scores import read_number
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import read_metric
 from fastmetrics.present.tables.showing import format_of, show
@@ -64,7 +64,7 @@ def benchmark(
 ) -> None:
     """Rank several models over several data sets, and test their differences."""
     from fastmetrics.cli.benchmark_files import FigureReader, PredictionReader
-    from fastmetrics.inputs.files.reader import Request
+    from fastmetrics.files.reader import Request
 
     if value is not None:
         _refuse_beside_value(

@@ -8,12 +8,12 @@ from fastmetrics.api.benchmark_runs import Runs, runs_of_figures, runs_of_predic
 from fastmetrics.cli.hints import hint_if_outside
 from fastmetrics.cli.slices import rows_in_words, with_keys
 from fastmetrics.cli.study import read_scores
+from fastmetrics.data.thresholds import threshold_for
+from fastmetrics.data.vectors import join
 from fastmetrics.errors import InputError, listing
-from fastmetrics.inputs.files.categories import ABSENT
-from fastmetrics.inputs.files.numerals import NumberColumn
-from fastmetrics.inputs.files.reader import Reader, Request
-from fastmetrics.inputs.thresholds import threshold_for
-from fastmetrics.inputs.vectors import join
+from fastmetrics.files.categories import ABSENT
+from fastmetrics.files.numerals import NumberColumn
+from fastmetrics.files.reader import Reader, Request
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric, needing_threshold
 from fastmetrics.results.group_tables import as_column

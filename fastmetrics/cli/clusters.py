@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from fastmetrics.data.columns import Columns
+from fastmetrics.data.vectors import join
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.columns import Columns
-from fastmetrics.inputs.files.categories import GroupColumn
-from fastmetrics.inputs.files.reader import Opener, Reader, Request
-from fastmetrics.inputs.vectors import join
+from fastmetrics.files.categories import GroupColumn
+from fastmetrics.files.reader import Opener, Reader, Request
 from fastmetrics.kernels.compiler import Array
 
 

@@ -17,8 +17,8 @@ from fastmetrics.cli.notes import rows_in_words
 from fastmetrics.cli.prevalence import TAKING_A_PREVALENCE, carried, in_population
 from fastmetrics.cli.slices import where_worse, with_keys
 from fastmetrics.cli.study import Models, read_scores
+from fastmetrics.data.columns import Columns
 from fastmetrics.errors import InputError, listing, warn
-from fastmetrics.inputs.columns import Columns
 from fastmetrics.metrics.families.areas import RocAuc
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import read_metrics

@@ -5,11 +5,11 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from fastmetrics.api.studies import for_each_score
+from fastmetrics.data.columns import Columns
+from fastmetrics.data.lab_results import reading_of
+from fastmetrics.data.scores import Scale, read_number, threshold_on
+from fastmetrics.data.thresholds import threshold_for
 from fastmetrics.errors import InputError, listing
-from fastmetrics.inputs.columns import Columns
-from fastmetrics.inputs.lab_results import reading_of
-from fastmetrics.inputs.scores import Scale, read_number, threshold_on
-from fastmetrics.inputs.thresholds import threshold_for
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -52,7 +52,7 @@ def read_cutoff_number(text: str, name: str) -> float:
 
 
 def position_among(text: str, grades: Sequence[str]) -> int | None:
-    from fastmetrics.inputs.files.grades import Grading
+    from fastmetrics.files.grades import Grading
 
     return Grading(grades).rank(text)
 

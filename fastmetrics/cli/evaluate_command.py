@@ -19,17 +19,17 @@ from fastmetrics.cli.prevalence import predictive_values, with_population
 from fastmetrics.cli.requirements import gate_of, metrics_for, read_requirement, without_required
 from fastmetrics.cli.slices import GROUP_METRICS, subgroups
 from fastmetrics.cli.study import Study, read_scores
+from fastmetrics.data.columns import Columns
+from fastmetrics.data.scores import Scale
+from fastmetrics.data.thresholds import threshold_if_any
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.columns import Columns
-from fastmetrics.inputs.scores import Scale
-from fastmetrics.inputs.thresholds import threshold_if_any
 from fastmetrics.metrics.metric import Metric, needing_threshold
 from fastmetrics.metrics.spelling import read_metrics
 from fastmetrics.results.display import Section
 from fastmetrics.results.evaluations import Evaluation
 
 if TYPE_CHECKING:
-    from fastmetrics.inputs.files.reader import Reader
+    from fastmetrics.files.reader import Reader
 
 EXAMPLE = "evaluate study.csv --label status --score risk --positive ill --ci"
 NO_TABLE = "The scores are no probabilities, so the 2x2 table needs --threshold, or --from-logits for logits."
@@ -100,7 +100,7 @@ def _streamed(
     reader: "Reader", wanted: Mapping[str, Metric], text: str | None, max_bins: int | None, memory_limit: str | None
 ) -> tuple[Evaluation, Columns]:
     """The evaluation, and the least and the greatest score of each batch."""
-    from fastmetrics.inputs.files.reader import joined
+    from fastmetrics.files.reader import joined
 
     (score,) = reader.request.scores
     threshold = None if text is None else _cutoff_before_reading(text, reader.request.levels, score)

@@ -6,8 +6,8 @@ import numpy as np
 
 from fastmetrics.api.studies import BACKWARDS_AUC
 from fastmetrics.cli.cutoffs import spelled
+from fastmetrics.data.columns import Columns
 from fastmetrics.errors import warn
-from fastmetrics.inputs.columns import Columns
 
 
 def hint_if_backwards(aucs: Mapping[str, float]) -> None:

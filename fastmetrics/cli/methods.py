@@ -1,7 +1,7 @@
 """What `--method` means."""
 
 from fastmetrics.errors import check_choice
-from fastmetrics.uncertainty.methods import METHODS
+from fastmetrics.inference.methods import METHODS
 
 
 def check_method(method: str | None) -> None:

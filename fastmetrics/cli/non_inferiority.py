@@ -9,8 +9,8 @@ import numpy as np
 
 from fastmetrics.api.studies import compare_models, key_names
 from fastmetrics.cli.gates import Check, Gate
+from fastmetrics.data.columns import Columns
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.columns import Columns
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.results.display import Verbatim
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Mapping
 
+from fastmetrics.data.columns import Columns
 from fastmetrics.errors import listing, warn
-from fastmetrics.inputs.columns import Columns
 
 UNDEFINED = re.compile(r"(?P<metric>\S+) is undefined (?P<why>because .*)")
 

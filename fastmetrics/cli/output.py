@@ -16,9 +16,9 @@ from rich.table import Table
 from rich.text import Text
 
 from fastmetrics.cli.notes import each_fact_once
+from fastmetrics.data.thresholds import WAYS_OUT
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.files.terms import with_flags
-from fastmetrics.inputs.thresholds import WAYS_OUT
+from fastmetrics.files.terms import with_flags
 from fastmetrics.results.display import Section, as_text, for_screen, format_cell, visible
 
 PHRASES_IN_FLAGS = {

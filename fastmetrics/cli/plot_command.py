@@ -16,8 +16,8 @@ from fastmetrics.cli.methods import check_method
 from fastmetrics.cli.notes import note_omitted
 from fastmetrics.cli.plot_kinds import KINDS, MARKED, OF_ESTIMATES, WITH_INTERVALS, Drawing, draw, read_kind
 from fastmetrics.cli.study import Models
+from fastmetrics.data.columns import Columns
 from fastmetrics.errors import InputError, listing, warn
-from fastmetrics.inputs.columns import Columns
 from fastmetrics.metrics.metric import needing_threshold
 from fastmetrics.metrics.spelling import read_metrics
 

@@ -11,9 +11,9 @@ from fastmetrics.api.studies import LEVEL, for_each_score, observed_rates, plan_
 from fastmetrics.cli.hints import hint_if_backwards
 from fastmetrics.cli.notes import rows_in_words
 from fastmetrics.cli.slices import with_keys
+from fastmetrics.data.columns import Columns
+from fastmetrics.data.thresholds import NO_THRESHOLD
 from fastmetrics.errors import InputError, warn
-from fastmetrics.inputs.columns import Columns
-from fastmetrics.inputs.thresholds import NO_THRESHOLD
 from fastmetrics.metrics.spelling import read_metrics
 from fastmetrics.results.curves import Curve
 from fastmetrics.results.intervals import Interval

@@ -8,8 +8,8 @@ from fastmetrics.api.studies import GroupIntervals, group_intervals
 from fastmetrics.cli.cutoffs import with_spelled_thresholds
 from fastmetrics.cli.notes import rows_in_words
 from fastmetrics.cli.output import Part
+from fastmetrics.data.columns import Columns
 from fastmetrics.errors import InputError, listing, warn
-from fastmetrics.inputs.columns import Columns
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import read_metrics
 from fastmetrics.results.comparisons import Comparison

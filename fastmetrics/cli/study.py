@@ -11,14 +11,14 @@ from fastmetrics.cli import options, output
 from fastmetrics.cli.destinations import check_standard_output
 from fastmetrics.cli.model_files import is_named, model_names
 from fastmetrics.cli.notes import note_omitted
+from fastmetrics.data.columns import Columns
 from fastmetrics.errors import InputError, warn
-from fastmetrics.inputs.columns import Columns
 from fastmetrics.typing import Direction
 
 if TYPE_CHECKING:
-    from fastmetrics.inputs.files.joins import Join
-    from fastmetrics.inputs.files.markers import Markers
-    from fastmetrics.inputs.files.reader import Reader, Request
+    from fastmetrics.files.joins import Join
+    from fastmetrics.files.markers import Markers
+    from fastmetrics.files.reader import Reader, Request
 
 
 @dataclass(frozen=True)
@@ -58,8 +58,8 @@ class Study:
     ) -> Iterator["Reader"]:
         """A reader of these columns. However the work inside ends, the rows that were left out are mentioned."""
         from fastmetrics.cli.clusters import ClusteredReader
-        from fastmetrics.inputs.files.joins import JoinedSource
-        from fastmetrics.inputs.files.reader import Opener, Reader, Request, open_requested
+        from fastmetrics.files.joins import JoinedSource
+        from fastmetrics.files.reader import Opener, Reader, Request, open_requested
 
         _check_distinct("--score", scores)
         _check_distinct("--by", by)
@@ -124,7 +124,7 @@ class Study:
         return [(self.file, column) for column in scores]
 
     def _join(self, scores: Sequence[str]) -> "Join":
-        from fastmetrics.inputs.files.joins import Join, Place
+        from fastmetrics.files.joins import Join, Place
 
         places = {name: Place(*place) for name, place in zip(scores, self._score_columns(scores))}
         return Join(places, self.label, self.labels, self.on)

@@ -18,8 +18,8 @@ from fastmetrics.cli.destinations import check_destination, writing
 from fastmetrics.cli.hints import hint_if_backwards
 from fastmetrics.cli.prevalence import predictive_values, with_population
 from fastmetrics.cli.study import Study, read_scores
+from fastmetrics.data.scores import Scale
 from fastmetrics.errors import InputError, warn
-from fastmetrics.inputs.scores import Scale
 from fastmetrics.metrics.spelling import read_cell_metric
 from fastmetrics.results.attributes import STANDARD
 from fastmetrics.results.curves import Curve

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmetrics import threads, tuning
+from fastmetrics.data.scores import Scale
 from fastmetrics.engine.ranking import Ranking, Runs
-from fastmetrics.inputs.scores import Scale
 from fastmetrics.kernels import walk
 from fastmetrics.kernels.compiler import Array
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmetrics import threads
+from fastmetrics.data.columns import Columns
+from fastmetrics.data.scores import Scale
 from fastmetrics.engine.blocks import Blocks, cut
 from fastmetrics.engine.ranking import rank
-from fastmetrics.inputs.columns import Columns
-from fastmetrics.inputs.scores import Scale
 from fastmetrics.kernels import walk
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.keys import decode

@@ -3,9 +3,9 @@
 import numpy as np
 
 from fastmetrics import threads
+from fastmetrics.data.columns import Columns
 from fastmetrics.engine.blocks import Blocks, cut
 from fastmetrics.engine.ranking import rank
-from fastmetrics.inputs.columns import Columns
 from fastmetrics.kernels import walk
 from fastmetrics.kernels.compiler import Array
 

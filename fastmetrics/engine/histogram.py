@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmetrics import threads
+from fastmetrics.data.columns import Columns
 from fastmetrics.engine.partition import Grid, changed_error, lay_grid
-from fastmetrics.inputs.columns import Columns
 from fastmetrics.kernels.buckets import STRIP, histogram_by_class, select_rows
 from fastmetrics.kernels.compiler import Array
 

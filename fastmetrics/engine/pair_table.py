@@ -3,8 +3,8 @@
 import numpy as np
 
 from fastmetrics import tuning
+from fastmetrics.data.scores import Scale
 from fastmetrics.engine.areas import roc_area_of_pairs
-from fastmetrics.inputs.scores import Scale
 from fastmetrics.kernels import pair_table
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.lanes import WORDS

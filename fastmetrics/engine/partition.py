@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmetrics import threads, tuning
+from fastmetrics.data.chunks import Chunks
+from fastmetrics.data.scores import Scale
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.chunks import Chunks
-from fastmetrics.inputs.scores import Scale
 from fastmetrics.kernels.buckets import DECOYS, STRIP, histogram, scatter
 from fastmetrics.kernels.compiler import Array
 

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmetrics import threads, tuning
+from fastmetrics.data.chunks import Chunks
 from fastmetrics.engine.areas import join_pairs, roc_area_of_pairs
 from fastmetrics.engine.partition import Grid, bucket_sizes, join_buckets, plan_partitions
 from fastmetrics.engine.ranking import changes_of_score
 from fastmetrics.engine.sorting import FEW_LEFT, sort_alone
-from fastmetrics.inputs.chunks import Chunks
 from fastmetrics.kernels import piles as kernels
 from fastmetrics.kernels.buckets import STRIP
 from fastmetrics.kernels.compiler import Array

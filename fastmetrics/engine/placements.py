@@ -5,12 +5,12 @@ from itertools import pairwise
 import numpy as np
 
 from fastmetrics import threads, tuning
+from fastmetrics.data.chunks import Chunks
+from fastmetrics.data.columns import Columns
 from fastmetrics.engine.blocks import Blocks, cut_runs, totals_before
 from fastmetrics.engine.partition import partition
 from fastmetrics.engine.ranking import gathered, rank_numbered
 from fastmetrics.engine.sorting import are_many_with_payload, sort_numbered
-from fastmetrics.inputs.chunks import Chunks
-from fastmetrics.inputs.columns import Columns
 from fastmetrics.kernels import grouping, radix_places
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.unweighted_places import place_whole_rows

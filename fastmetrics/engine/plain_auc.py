@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 
 from fastmetrics import tuning
+from fastmetrics.data.columns import Columns, are_plain
+from fastmetrics.data.scores import Scale, scale_for
 from fastmetrics.engine.areas import roc_area_of_keys, roc_area_of_pairs
 from fastmetrics.engine.pair_table import fits_a_table, roc_area_from_table
 from fastmetrics.engine.piles import is_worth_piling, roc_area_from_piles
@@ -13,8 +15,6 @@ from fastmetrics.engine.rare import areas_around, rare_rows
 from fastmetrics.engine.sorting import sort_each_side
 from fastmetrics.engine.unscanned import chunks_to_sort, rank_chunks
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.columns import Columns, are_plain
-from fastmetrics.inputs.scores import Scale, scale_for
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.input_checks import SAW_IRREGULAR, screen
 from fastmetrics.kernels.keys import check_and_pack

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastmetrics.data.classified import ClassBatch
+from fastmetrics.data.columns import Columns
 from fastmetrics.engine.sorting import sort_segments
-from fastmetrics.inputs.classified import ClassBatch
-from fastmetrics.inputs.columns import Columns
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.rank_sums import sum_ranks
 

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmetrics import threads, tuning
+from fastmetrics.data.columns import Columns
+from fastmetrics.data.scores import Scale
 from fastmetrics.engine.group_sort import GroupSort
 from fastmetrics.engine.sorting import sort_rows, sort_segments
-from fastmetrics.inputs.columns import Columns
-from fastmetrics.inputs.scores import Scale
 from fastmetrics.kernels import grouping, hash_count
 from fastmetrics.kernels.compiler import Array
 

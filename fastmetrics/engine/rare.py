@@ -7,13 +7,13 @@ rare. When negatives are, only the ROC area is: precision changes from one posit
 import numpy as np
 
 from fastmetrics import threads, tuning
+from fastmetrics.data.columns import Columns
+from fastmetrics.data.scores import scale_for
 from fastmetrics.engine.areas import Areas, areas_of_blocks
 from fastmetrics.engine.blocks import Blocks, cut_runs
 from fastmetrics.engine.counts import count
 from fastmetrics.engine.partition import SAMPLE_ROWS, Grid, changed_error, lay_grid
 from fastmetrics.engine.ranking import Runs, rank_segments
-from fastmetrics.inputs.columns import Columns
-from fastmetrics.inputs.scores import scale_for
 from fastmetrics.kernels.buckets import STRIP
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.slots import NEAR, count_into_slots

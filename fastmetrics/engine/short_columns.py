@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmetrics import tuning
+from fastmetrics.data.columns import Columns
+from fastmetrics.data.scores import scale_for
 from fastmetrics.engine.areas import Areas, areas_of_blocks, roc_area_of_keys, share
 from fastmetrics.engine.blocks import cut_runs
 from fastmetrics.engine.ranking import Runs, rank, rank_segments
-from fastmetrics.inputs.columns import Columns
-from fastmetrics.inputs.scores import scale_for
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.short_columns import pack_rounded, survey_sorted
 

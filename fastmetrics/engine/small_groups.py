@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmetrics import threads, tuning
+from fastmetrics.data.columns import Columns
 from fastmetrics.engine.areas import share
 from fastmetrics.engine.group_sort import GroupSort, sides_in_groups
-from fastmetrics.inputs.columns import Columns
 from fastmetrics.kernels import small_groups
 from fastmetrics.kernels.compiler import Array
 

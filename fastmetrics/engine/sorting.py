@@ -6,10 +6,10 @@ from itertools import pairwise
 import numpy as np
 
 from fastmetrics import threads, tuning
+from fastmetrics.data.chunks import Chunks
+from fastmetrics.data.columns import Columns
+from fastmetrics.data.scores import scale_for
 from fastmetrics.engine.partition import changed_error, partition
-from fastmetrics.inputs.chunks import Chunks
-from fastmetrics.inputs.columns import Columns
-from fastmetrics.inputs.scores import scale_for
 from fastmetrics.kernels import bucket_sort, radix_sort
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.keys import CHANGED, pack, pack_segments

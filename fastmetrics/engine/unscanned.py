@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from fastmetrics import tuning
+from fastmetrics.data.chunks import Chunks, unchecked_chunks, with_flags
+from fastmetrics.data.columns import Columns
 from fastmetrics.engine.ranking import Ranking, has_many_repeats, tally_stride
 from fastmetrics.engine.rare import looks_rare
 from fastmetrics.engine.sorting import sort_chunks
-from fastmetrics.inputs.chunks import Chunks, unchecked_chunks, with_flags
-from fastmetrics.inputs.columns import Columns
 from fastmetrics.kernels.keys import decode
 
 

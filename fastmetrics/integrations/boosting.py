@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastmetrics.data.labels import plain_label
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.labels import plain_label
 from fastmetrics.integrations.measuring import Measure
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.undefined import settle_undefined

@@ -8,9 +8,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from fastmetrics.data.labels import plain_label
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, listing
-from fastmetrics.inputs.labels import plain_label
 from fastmetrics.integrations.boosting import BoostingMeasure, Queries, calling_frames
 from fastmetrics.metrics.spelling import MetricLike
 from fastmetrics.typing import Direction, Label, NanPolicy, OnUndefined, Threshold

@@ -5,17 +5,18 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from fastmetrics.data.columns import Columns, check_options, read_columns
+from fastmetrics.data.labels import plain_label
+from fastmetrics.data.scores import read_fraction, read_threshold
+from fastmetrics.data.thresholds import USUAL_THRESHOLD, default_threshold, no_threshold_error
 from fastmetrics.errors import InputError, check_on_undefined
-from fastmetrics.inputs.columns import Columns, check_options, read_columns
-from fastmetrics.inputs.labels import plain_label
-from fastmetrics.inputs.scores import read_fraction, read_threshold
-from fastmetrics.inputs.thresholds import USUAL_THRESHOLD, default_threshold, no_threshold_error
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.cell_metric import CellMetric
 from fastmetrics.metrics.cutpoints import CutpointRule, read_rule
 from fastmetrics.metrics.families.areas import RocAuc
 from fastmetrics.metrics.metric import Metric, Reading
 from fastmetrics.metrics.spelling import MetricLike, read_metric
+from fastmetrics.pickles import measure_state
 from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.whole import Whole
 from fastmetrics.typing import Direction, Label, NanPolicy, OnUndefined, Threshold
@@ -86,10 +87,7 @@ class Measure:
         return {"name": self.as_given} | self.chosen_options()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """The first release pickled its attributes, with a `max_fpr` of 1 for none."""
-        options = {option: state[option] for option in DEFAULT_OPTIONS if option in state}
-        if options.get("max_fpr") == 1:
-            del options["max_fpr"]
+        options = {option: value for option, value in measure_state(state).items() if option in DEFAULT_OPTIONS}
         Measure.__init__(self, state["name"], **options)
 
     @property

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fastmetrics.inputs.columns import Columns
-from fastmetrics.inputs.predictions import labels_or_flags_error, predicted_labels
+from fastmetrics.data.columns import Columns
+from fastmetrics.data.predictions import labels_or_flags_error, predicted_labels
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.streams.store import Store
 from fastmetrics.typing import Label

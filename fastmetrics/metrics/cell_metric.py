@@ -5,9 +5,9 @@ from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self
 
 import numpy as np
 
+from fastmetrics.data.scores import Scale, spells_another_grade
 from fastmetrics.engine.areas import share, unit_of
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.scores import Scale, spells_another_grade
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Gaps, Metric, Reading
 from fastmetrics.metrics.multiclass import MulticlassForm

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from fastmetrics.data.scores import read_number
 from fastmetrics.engine.areas import share
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.scores import read_number
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.cell_metric import Best, CellMetric, Proportion, Top
 from fastmetrics.metrics.spelling import MetricLike, read_cell_metric, read_metric

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmetrics import threads, tuning
-from fastmetrics.inputs.columns import Columns
-from fastmetrics.inputs.scores import Scale
+from fastmetrics.data.columns import Columns
+from fastmetrics.data.scores import Scale
 from fastmetrics.kernels import logistic, odds
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.samples.goals import WEIGHT_SLACK

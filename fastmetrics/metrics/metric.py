@@ -6,8 +6,8 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from fastmetrics.data.scores import Scale, check_probabilities
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.scores import Scale, check_probabilities
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.multiclass import MulticlassForm
 from fastmetrics.metrics.undefined import Margin, settle_undefined

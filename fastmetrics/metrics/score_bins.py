@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from fastmetrics.data.scores import Scale
 from fastmetrics.engine.areas import share
-from fastmetrics.inputs.scores import Scale
 from fastmetrics.kernels.compiler import Array
 
 MOST_BINS = 1_000_000

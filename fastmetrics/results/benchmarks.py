@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastmetrics.exports import public
+from fastmetrics.inference.rounding import DOUBLE_ROUNDING
 from fastmetrics.kernels.compiler import Array
+from fastmetrics.pickles import public
 from fastmetrics.results.differences import Omnibus
 from fastmetrics.results.display import DIGITS, Displayed, MeanAndSpread, PValue, Section, Verbatim
 from fastmetrics.results.table_sections import section_of_table
 from fastmetrics.typing import ModelName
-from fastmetrics.uncertainty.rounding import DOUBLE_ROUNDING
 
 if TYPE_CHECKING:
     import pyarrow as pa

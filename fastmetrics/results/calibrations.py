@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from fastmetrics.exports import public
+from fastmetrics.pickles import public
 from fastmetrics.results.display import Displayed, Section
 from fastmetrics.results.intervals import Interval
 

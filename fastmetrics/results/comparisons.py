@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastmetrics.errors import InputError, listing
-from fastmetrics.exports import public
+from fastmetrics.inference.estimates import Estimate
+from fastmetrics.inference.rounding import DOUBLE_ROUNDING
+from fastmetrics.pickles import public
 from fastmetrics.results.differences import Difference, Omnibus
 from fastmetrics.results.display import Displayed, Section, Verbatim
 from fastmetrics.results.group_tables import as_column
 from fastmetrics.results.intervals import heading
 from fastmetrics.typing import ModelName
-from fastmetrics.uncertainty.inference import Estimate
-from fastmetrics.uncertainty.rounding import DOUBLE_ROUNDING
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from fastmetrics.data.scores import read_fraction, read_number
 from fastmetrics.errors import InputError, check_on_undefined
-from fastmetrics.exports import public
-from fastmetrics.inputs.scores import read_fraction, read_number
 from fastmetrics.metrics.cell_metric import CellMetric
 from fastmetrics.metrics.spelling import MetricLike, read_cell_metric, read_metric
+from fastmetrics.pickles import public
 from fastmetrics.results.attributes import STANDARD, ThresholdMetrics
 from fastmetrics.results.display import Displayed, Section
 from fastmetrics.results.intervals import Interval

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from fastmetrics import threads, tuning
+from fastmetrics.data.scores import Scale
 from fastmetrics.engine.counts import Counts
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.scores import Scale
+from fastmetrics.inference.proportions import wilson
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.shares import linear_shares
 from fastmetrics.metrics.cell_metric import CellMetric, Proportion
@@ -21,7 +22,6 @@ from fastmetrics.samples.counted import HeldCurve
 from fastmetrics.samples.goals import WEIGHT_SLACK
 from fastmetrics.samples.steps import Cells, owner_starts
 from fastmetrics.typing import OnUndefined
-from fastmetrics.uncertainty.proportions import wilson
 
 
 def at_every_score(metric: CellMetric, counts: Counts, scale: Scale, on_undefined: OnUndefined) -> Array:

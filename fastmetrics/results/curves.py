@@ -7,10 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastmetrics.engine.counts import Counts, WeightSums
-from fastmetrics.errors import InputError, check_choice
-from fastmetrics.exports import public
-from fastmetrics.inputs.scores import (
+from fastmetrics.data.scores import (
     Scale,
     check_probabilities,
     read_count,
@@ -19,12 +16,15 @@ from fastmetrics.inputs.scores import (
     scale_for,
     threshold_on,
 )
+from fastmetrics.engine.counts import Counts, WeightSums
+from fastmetrics.errors import InputError, check_choice
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.cell_metric import CellMetric, Top
 from fastmetrics.metrics.cutpoints import read_rule
 from fastmetrics.metrics.families.areas import RocAuc, Span
 from fastmetrics.metrics.score_bins import MOST_BINS, STRATEGIES
 from fastmetrics.metrics.spelling import MetricLike, read_metric, read_metrics
+from fastmetrics.pickles import public
 from fastmetrics.results.attributes import STANDARD, ThresholdMetrics
 from fastmetrics.results.confusion import CELLS, Confusion, confusion_of
 from fastmetrics.results.curve_tables import (

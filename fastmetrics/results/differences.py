@@ -5,9 +5,9 @@ from dataclasses import KW_ONLY, asdict, dataclass
 from typing import Any
 
 from fastmetrics.errors import SmallSampleWarning, warn
-from fastmetrics.exports import public
+from fastmetrics.inference.estimates import Estimate, Outcome
+from fastmetrics.pickles import public
 from fastmetrics.results.display import Displayed, Section, with_ends
-from fastmetrics.uncertainty.inference import Estimate, Outcome
 
 
 @public

@@ -11,12 +11,12 @@ import numpy as np
 from fastmetrics import tuning
 from fastmetrics.engine.small import SmallSummary, summarise_small
 from fastmetrics.errors import InputError
-from fastmetrics.exports import public
 from fastmetrics.metrics.cell_metric import CellMetric
 from fastmetrics.metrics.cutpoints import CutpointRule
 from fastmetrics.metrics.families.areas import gini_of
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import MetricLike, read_metric, read_metrics
+from fastmetrics.pickles import public
 from fastmetrics.results.attributes import STANDARD, ThresholdMetrics
 from fastmetrics.results.display import Displayed, Section
 from fastmetrics.results.two_by_two import Confusion, Cutpoint, confusion_of, cutpoint_of, cutpoint_table

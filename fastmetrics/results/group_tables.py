@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from fastmetrics.data.arrow_arrays import arrow_array_of
+from fastmetrics.data.groups import Combinations
+from fastmetrics.data.text_keys import Texts
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.arrow_arrays import arrow_array_of
-from fastmetrics.inputs.groups import Combinations
-from fastmetrics.inputs.text_keys import Texts
+from fastmetrics.inference.estimates import Estimates
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric, read_all
 from fastmetrics.samples.sample import Sample
 from fastmetrics.typing import OnUndefined
-from fastmetrics.uncertainty.inference import Estimates
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, asdict, dataclass
 from typing import Any
 
 from fastmetrics.errors import warn
-from fastmetrics.exports import public
+from fastmetrics.pickles import public
 from fastmetrics.results.display import Displayed, Section, Verbatim, with_ends
 
 

@@ -5,7 +5,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
 import numpy as np
 
-from fastmetrics.inputs.scores import Scale
+from fastmetrics.data.scores import Scale
 from fastmetrics.kernels.compiler import Array
 
 MEASURED_DIGITS = 6

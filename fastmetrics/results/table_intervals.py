@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fastmetrics.errors import InputError, SmallSampleWarning, check_choice, warn
+from fastmetrics.inference.estimates import NO_ESTIMATE, Estimate
+from fastmetrics.inference.methods import FAMILIES
+from fastmetrics.inference.proportions import table_interval
 from fastmetrics.metrics.cell_metric import CellMetric
 from fastmetrics.metrics.families.proportions import PredictiveValue
 from fastmetrics.metrics.metric import Metric
@@ -16,9 +19,6 @@ from fastmetrics.results.attributes import STANDARD
 from fastmetrics.results.intervals import Interval
 from fastmetrics.samples.steps import Cells
 from fastmetrics.typing import OnUndefined
-from fastmetrics.uncertainty.inference import NO_ESTIMATE, Estimate
-from fastmetrics.uncertainty.methods import FAMILIES
-from fastmetrics.uncertainty.proportions import table_interval
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -1,11 +1,11 @@
-"""`Cutpoint`, the threshold chosen for a 2x2 table. Pickles of 0.1.0 look for `Confusion` here too."""
+"""`Cutpoint`, the threshold chosen for a 2x2 table."""
 
 from dataclasses import dataclass
 from typing import Any
 
-from fastmetrics.exports import public
 from fastmetrics.metrics.cell_metric import Best, CellMetric
 from fastmetrics.metrics.custom import CustomMetric
+from fastmetrics.pickles import public
 from fastmetrics.results.attributes import STANDARD
 from fastmetrics.results.confusion import CELLS, Confusion, confusion_of, without_warning
 from fastmetrics.results.display import Displayed, Section

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from fastmetrics import threads, tuning
+from fastmetrics.data.scores import Scale
 from fastmetrics.engine.areas import Areas, areas_of_counts
 from fastmetrics.engine.counts import Counts, scores_called
-from fastmetrics.inputs.scores import Scale
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.samples.rows import chunks_of
 from fastmetrics.samples.sample import Result, Sample, Within

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastmetrics.inputs.labelled import Labelled
+from fastmetrics.data.labelled import Labelled
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.steps import Cells

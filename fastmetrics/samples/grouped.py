@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from fastmetrics.data.columns import Columns
 from fastmetrics.engine.areas import share
 from fastmetrics.engine.blocks import Blocks, cut_runs
 from fastmetrics.engine.ranking import rank_in_groups, rank_numbered
 from fastmetrics.engine.small_groups import PlacementSums, SmallGroups, as_small_groups
-from fastmetrics.inputs.columns import Columns
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.samples.rows import RowSample
 from fastmetrics.samples.sample import Loss, Result

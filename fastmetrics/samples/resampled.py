@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmetrics import tuning
+from fastmetrics.data.columns import Columns
 from fastmetrics.engine.areas import Areas, areas_of_counts, share
 from fastmetrics.engine.blocks import cut
 from fastmetrics.engine.counts import count, scores_called, scores_reaching
 from fastmetrics.engine.ranking import Ranking, rank_rows
 from fastmetrics.engine.resample_lanes import LEAST_RESAMPLES, PairCounter, by_resample, running_in_lanes
-from fastmetrics.inputs.columns import Columns
 from fastmetrics.kernels import draws
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.samples.counted import CountedSample

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from fastmetrics import threads, tuning
+from fastmetrics.data.columns import Columns
 from fastmetrics.engine.areas import Areas, areas_of_blocks
 from fastmetrics.engine.blocks import Blocks, cut_finer
 from fastmetrics.engine.counts import count
-from fastmetrics.inputs.columns import Columns
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.samples.sample import Result, Sample, Within
 from fastmetrics.samples.steps import Cells, Steps, Stretches

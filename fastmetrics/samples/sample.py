@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from fastmetrics.data.scores import Scale
 from fastmetrics.engine.areas import share
-from fastmetrics.inputs.scores import Scale
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.samples.goals import COUNT_SLACK, WEIGHT_SLACK, Goal, Search
 from fastmetrics.samples.steps import Cells, Points, Steps, Stretches, join_points, owner_starts

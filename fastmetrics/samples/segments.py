@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from fastmetrics import tuning
+from fastmetrics.data.columns import Columns
+from fastmetrics.data.labelled import Batch
 from fastmetrics.engine.areas import Areas
 from fastmetrics.engine.blocks import Blocks, cut_runs
 from fastmetrics.engine.ranking import rank_segments
 from fastmetrics.engine.rare import areas_around, rare_rows
 from fastmetrics.engine.short_columns import RoundedRanking, rank_rounded
-from fastmetrics.inputs.columns import Columns
-from fastmetrics.inputs.labelled import Batch
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.segments import count_cells
 from fastmetrics.samples.rows import RowSample

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastmetrics.data.scores import Scale
 from fastmetrics.engine.areas import share
-from fastmetrics.inputs.scores import Scale
 from fastmetrics.kernels.compiler import Array
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fastmetrics.inputs.scores import Scale
+from fastmetrics.data.scores import Scale
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.samples.sample import Loss, Result, Sample, Term, Within
 from fastmetrics.samples.steps import Cells, Steps

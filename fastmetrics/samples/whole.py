@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from fastmetrics import threads, tuning
+from fastmetrics.data.chunks import Chunks
+from fastmetrics.data.columns import Columns
 from fastmetrics.engine.areas import Areas, roc_area_of_keys
 from fastmetrics.engine.blocks import Blocks, Outside, block_totals, cut
 from fastmetrics.engine.histogram import Histogram, histogram_of
@@ -14,8 +16,6 @@ from fastmetrics.engine.pair_table import fits_a_table, roc_area_from_table
 from fastmetrics.engine.piles import is_worth_piling, roc_area_from_piles
 from fastmetrics.engine.ranking import Ranking, may_have_few_scores, rank
 from fastmetrics.engine.rare import areas_around, rare_rows
-from fastmetrics.inputs.chunks import Chunks
-from fastmetrics.inputs.columns import Columns
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.samples.rows import RowSample, walk_blocks
 from fastmetrics.samples.sample import Loss, Result, Within

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastmetrics.data.columns import Columns
+from fastmetrics.data.scores import Scale
 from fastmetrics.engine.counts import count_columns
-from fastmetrics.inputs.columns import Columns
-from fastmetrics.inputs.scores import Scale
 from fastmetrics.kernels.compiler import Array
 
 EXACT = -1

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from fastmetrics.inputs.columns import Columns, check_size, join_columns
-from fastmetrics.inputs.labels import check_labels
-from fastmetrics.inputs.scores import Scale
-from fastmetrics.inputs.widening import common_scale, scale_within
+from fastmetrics.data.columns import Columns, check_size, join_columns
+from fastmetrics.data.labels import check_labels
+from fastmetrics.data.scores import Scale
+from fastmetrics.data.widening import common_scale, scale_within
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.streams.bins import Bins, bins_of, merged
 

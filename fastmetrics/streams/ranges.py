@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from fastmetrics.data.columns import Columns
 from fastmetrics.engine.blocks import Outside
 from fastmetrics.engine.ranking import rank
-from fastmetrics.inputs.columns import Columns
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.keys import decode
 

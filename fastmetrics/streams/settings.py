@@ -3,9 +3,9 @@
 from numbers import Integral
 from typing import Any, NamedTuple
 
+from fastmetrics.data.columns import Columns, check_options, read_columns
+from fastmetrics.data.labels import plain_label
 from fastmetrics.errors import InputError, check_on_undefined
-from fastmetrics.inputs.columns import Columns, check_options, read_columns
-from fastmetrics.inputs.labels import plain_label
 from fastmetrics.typing import Direction, NanPolicy, OnUndefined
 
 MOST_BINS = 2**30

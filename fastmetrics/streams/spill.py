@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastmetrics.data.columns import Columns, join_columns
+from fastmetrics.data.scores import Scale
+from fastmetrics.data.widening import common_scale, widened
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.columns import Columns, join_columns
-from fastmetrics.inputs.scores import Scale
-from fastmetrics.inputs.widening import common_scale, widened
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.streamed import Question, Streamed

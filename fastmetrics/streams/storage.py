@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from fastmetrics.data.columns import Columns
+from fastmetrics.data.labels import check_labels
+from fastmetrics.data.scores import Scale, scale_for
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.columns import Columns
-from fastmetrics.inputs.labels import check_labels
-from fastmetrics.inputs.scores import Scale, scale_for
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.streams.bins import COARSEST, EXACT, Bins
 from fastmetrics.streams.contents import Contents

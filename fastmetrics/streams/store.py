@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from fastmetrics.inputs.columns import MOST_ROWS, Columns, are_plain, join_columns, no_rows_error
-from fastmetrics.inputs.scores import Scale, scale_for
+from fastmetrics.data.columns import MOST_ROWS, Columns, are_plain, join_columns, no_rows_error
+from fastmetrics.data.scores import Scale, scale_for
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.input_checks import SAW_ONE, SAW_ZERO, screen_and_copy
+from fastmetrics.pickles import store_state
 from fastmetrics.streams.bins import Bins
 from fastmetrics.streams.contents import Contents, contents_of
 from fastmetrics.streams.settings import Settings
@@ -176,13 +177,9 @@ class Store:
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "pickle_version" in state:
-            settings = Settings(**state["settings"])
-            scale, parts = _unpacked(state, settings)
-        else:  # the first release pickled the attributes of a copy, which has no buffer
-            settings = state["settings"]
-            scale = state["scale"]
-            parts = state["batches"] + state["bins"]
+        state = store_state(state)
+        settings = Settings(**state["settings"])
+        scale, parts = _unpacked(state, settings)
         contents = Contents(scale=scale, found=state["found"], n_omitted=state["n_omitted"])
         Store.__init__(self, settings, contents.holding(parts))
 

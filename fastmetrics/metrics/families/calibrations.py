@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
+from fastmetrics.data.scores import Scale
 from fastmetrics.engine.areas import share
-from fastmetrics.inputs.scores import Scale
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.families.losses import Brier
 from fastmetrics.metrics.logistic_fits import Fit, fit_intercept, fit_line, fit_smooth

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from fastmetrics.data.scores import Scale
 from fastmetrics.engine.areas import share
-from fastmetrics.inputs.scores import Scale
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.multiclass import MulticlassForm, summed_loss

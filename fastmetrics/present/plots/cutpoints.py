@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from fastmetrics.data.scores import Scale, threshold_on
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.scores import Scale, threshold_on
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.spelling import read_cell_metric
 from fastmetrics.present.plots.arguments import for_each

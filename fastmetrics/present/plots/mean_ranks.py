@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from fastmetrics.api.benchmarking import ALPHA
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError
+from fastmetrics.inference.ranks import least_p_value
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.present.plots.fonts import with_chinese_font
 from fastmetrics.present.plots.phrases import say
@@ -18,7 +19,6 @@ from fastmetrics.present.plots.style import COLOURS, labelled_axes
 from fastmetrics.results.benchmarks import Benchmark
 from fastmetrics.results.display import PValue, format_cell, screen_width
 from fastmetrics.typing import Language
-from fastmetrics.uncertainty.ranks import least_p_value
 
 MOST_MODELS = 100
 WRAP_AT = 32  # letters

@@ -5,9 +5,9 @@ from typing import Unpack
 import numpy as np
 from matplotlib.axes import Axes
 
+from fastmetrics.data.scores import read_count
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.scores import read_count
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.present.plots.arguments import OneOrNamed, by_name
 from fastmetrics.present.plots.cutpoints import Cutpoints, mark_score, name_grades, read_cutpoints

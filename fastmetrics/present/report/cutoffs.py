@@ -6,10 +6,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from fastmetrics.api.studies import has_two_results, study_cutoff
-from fastmetrics.inputs.columns import Columns
-from fastmetrics.inputs.lab_results import ABOVE, BELOW, MEASURED, reading_of
-from fastmetrics.inputs.scores import Scale
-from fastmetrics.inputs.thresholds import USUAL_THRESHOLD
+from fastmetrics.data.columns import Columns
+from fastmetrics.data.lab_results import ABOVE, BELOW, MEASURED, reading_of
+from fastmetrics.data.scores import Scale
+from fastmetrics.data.thresholds import USUAL_THRESHOLD
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.results.curves import Curve
 from fastmetrics.results.display import visible

@@ -7,8 +7,9 @@ from markupsafe import Markup
 
 from fastmetrics import __version__
 from fastmetrics.api.studies import for_each_score, method_for, refuse_if_unused
-from fastmetrics.inputs.columns import Columns
-from fastmetrics.inputs.files.reader import Request
+from fastmetrics.data.columns import Columns
+from fastmetrics.files.reader import Request
+from fastmetrics.inference.bootstrap import resamples_for
 from fastmetrics.metrics.families.areas import RocAuc
 from fastmetrics.present.plots import estimates, ranking
 from fastmetrics.present.report import numerals, tables
@@ -20,7 +21,6 @@ from fastmetrics.present.report.risks import check_risks, judge_risks
 from fastmetrics.present.report.scores import Score, judge
 from fastmetrics.present.report.subgroups import check_subgroups, judge_subgroups
 from fastmetrics.results.display import visible
-from fastmetrics.uncertainty.bootstrap import resamples_for
 
 MOST_STOPS = 10_000
 """The cut-offs that a page holds, over all its scores. They are the only part that could grow with the rows."""

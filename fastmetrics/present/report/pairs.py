@@ -7,8 +7,9 @@ from itertools import combinations
 from typing import NamedTuple
 
 from fastmetrics.api.studies import compare_models, method_for
+from fastmetrics.data.columns import Columns
 from fastmetrics.errors import InputError, warn
-from fastmetrics.inputs.columns import Columns
+from fastmetrics.inference.estimates import adjusted
 from fastmetrics.metrics.spelling import read_metric
 from fastmetrics.present.report import numerals
 from fastmetrics.present.report.analysis import Analysis
@@ -16,7 +17,6 @@ from fastmetrics.present.report.blocks import Table, noting_small_samples
 from fastmetrics.present.report.numerals import ALPHA
 from fastmetrics.present.report.scores import Score
 from fastmetrics.results.differences import Difference
-from fastmetrics.uncertainty.inference import adjusted
 
 CommonRows = Callable[[Sequence[str]], Mapping[str, Columns]]
 """Gives these scores on the rows that have them all."""

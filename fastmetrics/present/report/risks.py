@@ -8,9 +8,9 @@ import numpy as np
 
 from fastmetrics.api.calibrations import calibration_of_columns
 from fastmetrics.api.studies import LEVEL, observed_rates
+from fastmetrics.data.columns import Columns
+from fastmetrics.data.thresholds import are_probabilities
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.columns import Columns
-from fastmetrics.inputs.thresholds import are_probabilities
 from fastmetrics.present.plots import probabilities, score_distributions
 from fastmetrics.present.report import numerals
 from fastmetrics.present.report.analysis import Analysis

@@ -7,8 +7,9 @@ from typing import Any
 from fastmetrics.api.curves import curve_of_columns
 from fastmetrics.api.points import confusion_of_columns
 from fastmetrics.api.studies import BACKWARDS_AUC, plan_with, study_intervals
+from fastmetrics.data.columns import Columns
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.columns import Columns
+from fastmetrics.inference.estimates import require_both_classes
 from fastmetrics.metrics.spelling import read_metric
 from fastmetrics.present.report import cutoffs, numerals
 from fastmetrics.present.report.analysis import Analysis
@@ -17,7 +18,6 @@ from fastmetrics.present.report.cutoffs import Cutoff
 from fastmetrics.results.curves import Curve
 from fastmetrics.results.intervals import Interval
 from fastmetrics.results.two_by_two import Confusion
-from fastmetrics.uncertainty.inference import require_both_classes
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from fastmetrics.api.groups import table_of_columns
 from fastmetrics.api.studies import group_intervals
+from fastmetrics.data.columns import Columns
+from fastmetrics.data.groups import group_codes
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.columns import Columns
-from fastmetrics.inputs.groups import group_codes
 from fastmetrics.metrics.spelling import read_metrics
 from fastmetrics.present.plots import forest
 from fastmetrics.present.report import numerals

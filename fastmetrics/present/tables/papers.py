@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from fastmetrics.api.summaries import AT_THRESHOLD, SETTINGS
-from fastmetrics.inputs.tables import is_instance
+from fastmetrics.data.tables import is_instance
 from fastmetrics.present.tables.paper_figures import (
     Words,
     figure,

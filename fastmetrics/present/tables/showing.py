@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 
 from fastmetrics.atomic import replacing
 from fastmetrics.errors import InputError, check_choice, warn
-from fastmetrics.exports import public
+from fastmetrics.pickles import public
 from fastmetrics.present.tables.latex import as_latex
 from fastmetrics.present.tables.markup import as_markdown
 from fastmetrics.present.tables.paper_words import words_in

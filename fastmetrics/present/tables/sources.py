@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fastmetrics.data.tables import is_instance
 from fastmetrics.errors import InputError
-from fastmetrics.inputs.tables import is_instance
 from fastmetrics.metrics.spelling import read_metric
 from fastmetrics.results.benchmarks import best_of_benchmark_table
 from fastmetrics.results.display import Displayed, Section, Verbatim

@@ -1,0 +1,254 @@
+"""`Labelled`: a matrix of scores with its labels, checked and cut into batches of columns.
+
+The labels come in three kinds. *Shared* ones serve every column. *Multilabel* ones are a matrix like the scores.
+*Multiclass* ones name each row's column, and make each column one class against the rest.
+"""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple, TypeVar
+
+import numpy as np
+
+from fastmetrics import threads
+from fastmetrics.data.arrays import unmixed
+from fastmetrics.data.columns import Columns, join_columns, missing_error
+from fastmetrics.data.compact import Compactor, can_be_compact
+from fastmetrics.data.labels import check_labels, flag_positives
+from fastmetrics.data.matrices import ArrayMatrix, Matrix, SparseMatrix
+from fastmetrics.data.predictions import Predicted
+from fastmetrics.data.row_survey import survey_rows
+from fastmetrics.data.scores import read_scores
+from fastmetrics.data.sparse import Entries
+from fastmetrics.data.thresholds import are_probabilities
+from fastmetrics.data.vectors import Vector
+from fastmetrics.data.widening import common_scale
+from fastmetrics.errors import InputError
+from fastmetrics.kernels.compiler import Array
+from fastmetrics.typing import Direction, NanPolicy
+
+Result = TypeVar("Result")
+Kind = Literal["shared", "multilabel", "multiclass"]
+
+BATCHES_PER_TURN = 8  # one batch in this many is in work at a time, which bounds the memory on many threads
+
+
+class Batch(NamedTuple):
+    """Some columns end to end, without their absent cells."""
+
+    span: slice
+    """Which columns."""
+    cells: Columns
+    offsets: Array
+    """Where each column starts among the cells, and where the last ends."""
+    threshold: Any
+    kept: Array | None
+    """A flag for each row of each column; `None` if all are there."""
+
+    def row_numbers(self) -> Array:
+        """The row of the matrix that each cell is from."""
+        if self.kept is not None:
+            return self.kept.nonzero()[1]
+        return np.tile(np.arange(self.offsets[1]), len(self.offsets) - 1)
+
+
+@dataclass(frozen=True)
+class Labelled:
+    kind: Kind
+    scores: Matrix
+    labels: Matrix | Array
+    """Multilabel: as the user wrote them. Shared: a flag per row. Multiclass: each row's column."""
+    names: list[Any]
+    rows: Columns
+    """The rows that count, with their weights and clusters. Their numbers in the matrix stand in for the scores."""
+    pos_label: Any
+    direction: Direction
+    nan_policy: NanPolicy
+    threshold: Any = 0.5
+    """A number, or an array with one per column; `None` until the default has been settled."""
+    top_columns: Array | None = None
+    """Multiclass, once `with_decisions`: each row's best column."""
+    logits: bool = False
+    """Whether each score is the log odds of its column."""
+    rivals: tuple[Matrix, ...] = ()
+    """Other models' scores, whose missing cells are dropped here too."""
+    from_logits: bool | None = False
+    """As the user stated it, if at all."""
+    predicted: Predicted | None = None
+    """The two labels, if the scores hold nothing else."""
+    outcomes: list[Any] | None = None
+    """Multilabel: the name of each column's labels, if they were paired by name."""
+
+    def map(self, work: Callable[[Batch], Result], *, compact: bool = False) -> list[Result]:
+        """`work` on each batch, on threads. Of several faults in the input, the first column's is raised.
+
+        `compact` says that `work` needs no row numbers, so that a sparse column's zeros may come as two weighted rows.
+        """
+
+        def on_batch(batch: Batch) -> tuple[Any, Any]:
+            return work(batch), (batch.cells.found, len(batch.cells.labels))
+
+        is_compact = compact and self._can_be_compact
+        spans = [] if is_compact else self.scores.batches()
+        turns = threading.Semaphore(max(len(spans) // BATCHES_PER_TURN, 2))
+
+        def attempt(span: slice) -> tuple[Any, Any]:
+            with turns:
+                try:
+                    batch = self._batch(span)
+                except InputError as error:
+                    return error, ()
+                return on_batch(batch)
+
+        if is_compact and isinstance(self.scores, SparseMatrix):
+            outcomes = self._map_compact(self.scores, on_batch, attempt)
+        elif self.scores.is_tall_and_narrow:
+            outcomes = [attempt(span) for span in spans]
+        else:
+            outcomes = threads.run(attempt, spans)
+        results, surveys = zip(*outcomes)
+        for result in results:
+            if isinstance(result, InputError):
+                raise result
+        found, sizes = zip(*surveys)
+        if self.kind == "multilabel":
+            check_labels(dict.fromkeys(label for labels in found for label in labels), self.pos_label)
+        if not any(sizes):
+            raise InputError("There are no rows left: every score or label is missing. Check the columns.")
+        return list(results)
+
+    @property
+    def _can_be_compact(self) -> bool:
+        return isinstance(self.scores, SparseMatrix) and can_be_compact(self)
+
+    def score_range(self) -> Array:
+        """The least and the greatest score of the cells that count."""
+
+        def ends_of(batch: Batch) -> list[float]:
+            scores = batch.cells.scores
+            return [float(scores.min()), float(scores.max())] if len(scores) else []
+
+        undecided = replace(self, threshold=np.nan, top_columns=None)
+        ends = np.concatenate(undecided.map(ends_of, compact=True))
+        return np.array([ends.min(), ends.max()])
+
+    def holds_probabilities(self) -> bool:
+        """Whether the scores of the cells that count lie in [0, 1]."""
+        array = self.scores.array if isinstance(self.scores, ArrayMatrix) else None
+        is_one_block = array is not None and array.dtype.kind in "biuf" and array.flags.forc
+        if array is not None and is_one_block and are_probabilities(array.ravel("K")):
+            return True
+        return are_probabilities(self.score_range())
+
+    def pooled(self) -> Columns:
+        """All the cells as one data set, compact where they can be."""
+        if not self._can_be_compact:
+            self.scores.check_held()
+        return self._joined(self.map(lambda batch: batch.cells, compact=True))
+
+    def flattened(self) -> tuple[Columns, Array]:
+        """All the cells one by one, and the row of the matrix that each cell is from."""
+        self.scores.check_held()
+        batches = self.map(lambda batch: batch)
+        row_numbers = np.concatenate([batch.row_numbers() for batch in batches])
+        return self._joined([batch.cells for batch in batches]), row_numbers
+
+    def _joined(self, parts: list[Columns]) -> Columns:
+        scale = common_scale([part.scale for part in parts], [part.scores for part in parts])
+        cells = join_columns(parts, scale)
+        calls = [part.calls for part in parts if part.calls is not None]
+        return cells._replace(calls=np.concatenate(calls)) if calls else cells
+
+    def by_row(self, values: Array, fill: Any = 0) -> Array:
+        """A value per row that counts, spread over all the rows of the matrix."""
+        if len(values) == self.scores.rows:
+            return values
+        spread = np.full(self.scores.rows, fill, values.dtype)
+        spread[self.rows.scores] = values
+        return spread
+
+    def with_decisions(self) -> "Labelled":
+        """Multiclass decisions call each row's best score, and the first of equal ones."""
+        if self.kind != "multiclass" or self.top_columns is not None:
+            return self
+        survey = survey_rows(self.scores, self.direction)
+        if survey.has_gap[self.rows.scores].any():
+            self.map(lambda batch: None)  # refuses the gap by its column and its row
+        return replace(self, top_columns=survey.top_columns)
+
+    def _map_compact(
+        self, scores: SparseMatrix, on_batch: Callable[[Batch], Result], on_span: Callable[[slice], Result]
+    ) -> list[Result]:
+        """Columns with a missing or a refused cell go to `on_span`, which fills them in and names any fault."""
+        compactor = Compactor(self)
+
+        def on_entries(entries: Entries) -> list[Result]:
+            found = compactor.cells_of(entries)
+            if found is None:
+                return [on_span(span) for span in scores.batches_in(entries.span)]
+            return [on_batch(self._decided(entries.span, *found, kept=None))]
+
+        return [result for results in scores.map_entries(on_entries, compactor.column_cost) for result in results]
+
+    def _batch(self, span: slice) -> Batch:
+        width, length = span.stop - span.start, self.scores.rows
+        scores = self.scores.read(span)
+        for rival in self.rivals:
+            gaps = rival.read(span).missing
+            scores = scores if gaps is None else scores.with_missing(gaps)
+        labels = self._labels_of(span)
+        kept = self._kept_cells(span, scores, labels)
+        if kept is None:
+            chosen: Any = slice(None)
+            offsets = np.arange(width + 1) * length
+        else:
+            chosen = kept.reshape(-1)
+            offsets = np.append(0, np.count_nonzero(kept, axis=1).cumsum())
+        values, scale = read_scores(unmixed(scores.take(chosen)), self.direction, self.logits)
+        cells = Columns(labels.values[chosen], values, scale)
+        if self.kind == "multilabel":
+            flags, found = flag_positives(labels.take(chosen), self.pos_label)
+            cells = cells._replace(labels=flags, found=found)
+        if self.rows.weights is not None:
+            cells = cells._replace(weights=np.tile(self.by_row(self.rows.weights), width)[chosen])
+        if self.top_columns is not None:
+            cells = cells._replace(calls=_against_the_rest(self.top_columns, span)[chosen])
+        return self._decided(span, cells, offsets, kept)
+
+    def _decided(self, span: slice, cells: Columns, offsets: Array, kept: Array | None) -> Batch:
+        """Where each column has a threshold of its own, the cells carry their decisions."""
+        threshold = self.threshold[span] if np.ndim(self.threshold) else self.threshold
+        if np.ndim(threshold):
+            owners = np.arange(len(offsets) - 1).repeat(np.diff(offsets))
+            cells = cells._replace(calls=cells.scale.called_by_owner(cells.scores, threshold, owners))
+        return Batch(span, cells, offsets, threshold, kept)
+
+    def _labels_of(self, span: slice) -> Vector:
+        if isinstance(self.labels, Matrix):
+            return self.labels.read(span)
+        if self.kind == "multiclass":
+            return Vector("y_true", _against_the_rest(self.labels, span))
+        return Vector("y_true", np.tile(self.labels, span.stop - span.start))
+
+    def _kept_cells(self, span: slice, scores: Vector, labels: Vector) -> Array | None:
+        """A missing cell is dropped from its own column only. A gap in a row that does not count is no gap."""
+        length = self.scores.rows
+        if len(self.rows.scores) == length and scores.missing is None and labels.missing is None:
+            return None
+        counts = self.by_row(np.ones(len(self.rows.scores), bool))
+        kept = np.tile(counts, (span.stop - span.start, 1))
+        for vector, prefix in ((labels, "y_true, column"), (scores, "column")):
+            if vector.missing is None:
+                continue
+            gaps = vector.missing.reshape(kept.shape) & counts
+            if self.nan_policy == "raise" and gaps.any():
+                column = int(gaps.any(axis=1).argmax())
+                name = f"{prefix} {self.names[span.start + column]!r}"
+                raise missing_error(name, np.count_nonzero(gaps[column]), int(gaps[column].argmax()))
+            kept &= ~gaps
+        return kept
+
+
+def _against_the_rest(columns_of_rows: Array, span: slice) -> Array:
+    return (np.arange(span.start, span.stop, dtype=columns_of_rows.dtype)[:, None] == columns_of_rows).reshape(-1)

@@ -1,0 +1,155 @@
+"""Which column of a score matrix belongs to which class, or to which column of labels."""
+
+from typing import Any
+
+import numpy as np
+
+from fastmetrics.data.arrays import to_vector
+from fastmetrics.data.groups import group_codes, keys_as_list
+from fastmetrics.data.matrices import Matrix
+from fastmetrics.data.names import are_numbered, match_names
+from fastmetrics.data.tables import is_instance
+from fastmetrics.data.vectors import Vector
+from fastmetrics.errors import InputError, listing
+from fastmetrics.kernels.compiler import Array
+
+PADDING_MARKS = (-1, -9, -99, -100, -999, 99, 255, 999, 65535)
+"""What data sets write for a row that has no class."""
+ASK_FOR_CLASSES = "pass the class of each column as classes=."
+
+
+def class_columns(
+    labels: Vector, rows: Array, scores: Matrix, classes: Any, stated_order: list[Any] | None = None
+) -> tuple[Array, list[Any]]:
+    """The column of each of these rows, which are those that count, and each column's class."""
+    codes, distinct = group_codes(labels.take(rows))
+    found = keys_as_list(distinct)
+    if classes is not None:
+        names = read_classes(classes, scores)
+    else:
+        names = _named_classes(found, scores) or _unnamed_classes(found, labels, scores, stated_order)
+    column_of = {name: column for column, name in enumerate(names)}
+    outside = [label for label in found if label not in column_of]
+    if outside:
+        raise InputError(f"y_true holds {listing(outside)}, but the classes are {listing(names)}; correct either.")
+    return np.array([column_of[label] for label in found], np.int32)[codes], names
+
+
+def order_of_categories(y_true: Any, labels: Vector) -> list[Any] | None:
+    """The order that a categorical states. Its codes follow that order, and a model may have been fitted to them."""
+    dtype = getattr(y_true, "dtype", None)
+    if is_instance(dtype, "pandas", "CategoricalDtype"):
+        return list(dtype.categories)  # type: ignore[union-attr]
+    return labels.categories if labels.is_ordered else None
+
+
+def _named_classes(found: list[Any], scores: Matrix) -> list[Any] | None:
+    """`None` if the columns' names say nothing of these classes."""
+    if not scores.has_names:
+        return None
+    if set(found) <= set(scores.names):
+        return scores.names
+    match = match_names(found, scores.names)
+    if match.size == len(found):
+        are_numbers = all(isinstance(label, int | float) for label in found)
+        cores = [core.strip("_ ") for core in match.cores]
+        names: list[Any] = [int(core) if are_numbers and core.isdecimal() else core for core in cores]
+        for label, column in zip(found, match.columns):
+            names[column or 0] = label
+        return names
+    is_text = any(isinstance(label, str) for label in found)
+    if not match.size and (not is_text or are_numbered(scores.names)):
+        return None
+    unmatched = [label for label, column in zip(found, match.columns) if column is None]
+    raise InputError(
+        f"The columns of {scores.name} are named {listing(scores.names)}, and none is plainly that of "
+        f"{listing(unmatched)} in y_true. Name each after its class, or {ASK_FOR_CLASSES}"
+    )
+
+
+def _unnamed_classes(found: list[Any], labels: Vector, scores: Matrix, stated_order: list[Any] | None) -> list[Any]:
+    """`found` are the classes of the rows that count. One whose rows are all dropped still has its column."""
+    numbers = list(range(scores.width))
+    written = found
+    if len(found) < scores.width:
+        written = keys_as_list(group_codes(labels if labels.missing is None else labels.take(~labels.missing))[1])
+    if len(written) == scores.width:
+        in_order = _sorted_classes(written, stated_order)
+        _refuse_padding(in_order, scores)
+        if set(found) <= set(numbers) and in_order[0] not in numbers:
+            raise InputError(
+                f"y_true holds {in_order[0]!r} only in rows that do not count, so it is unclear whether "
+                f"{scores.name} has a column for it; {ASK_FOR_CLASSES}"
+            )
+        return numbers if in_order == numbers else in_order
+    if not set(found) <= set(numbers):
+        raise InputError(
+            f"y_true holds {len(found):,} labels ({listing(found)}), but {scores.name} has {scores.width:,} columns. "
+            f"Pass labels from 0 to {scores.width - 1}, or the class of each column as classes=; and correct any "
+            "label outside them."
+        )
+    if 0 not in written:
+        raise InputError(
+            f"y_true holds {listing(found)} but no 0, so the {scores.width:,} columns of {scores.name} may be the "
+            f"classes from 0 or from 1; pass classes=range({scores.width}) or classes=range(1, {scores.width + 1})."
+        )
+    _sorted_classes(found, stated_order)
+    return numbers
+
+
+def _sorted_classes(classes: list[Any], stated_order: list[Any] | None) -> list[Any]:
+    """As scikit-learn orders them. Where another order is as likely, there is no telling."""
+    try:
+        in_order = sorted(classes)
+    except TypeError:
+        in_order = classes
+    other_order = in_order
+    if stated_order is not None:
+        present = set(classes)
+        other_order = [category for category in stated_order if category in present]
+    elif all(isinstance(label, str) and label.isdecimal() for label in classes):
+        other_order = sorted(classes, key=int)
+    if len(other_order) == len(in_order) and other_order != in_order:
+        raise InputError(
+            f"The columns may follow the order {listing(other_order)} of y_true's classes, or their sorted order "
+            f"{listing(in_order)}; {ASK_FOR_CLASSES}"
+        )
+    return in_order
+
+
+def _refuse_padding(classes: list[Any], scores: Matrix) -> None:
+    """Beside labels that number the columns, a mark such as -100 may fill the place of an absent class."""
+    odd = set(classes) - set(range(scores.width))
+    is_usual = classes in ([-1, 1], list(range(-1, scores.width - 1)))
+    if len(odd) == 1 and odd <= set(PADDING_MARKS) and not is_usual:
+        raise InputError(
+            f"y_true holds {odd.pop()!r}, which may be a class or mark rows to ignore. Drop those rows, or "
+            f"{ASK_FOR_CLASSES}"
+        )
+
+
+def read_classes(classes: Any, scores: Matrix) -> list[Any]:
+    vector = to_vector(classes, "classes")
+    names = vector.to_list()
+    if vector.missing is not None or len(set(names)) != len(names) or len(names) != scores.width:
+        raise InputError(
+            f"classes is {listing(names)}, but y_score has {scores.width:,} columns; name the class of each, once."
+        )
+    return names
+
+
+def label_columns(label_names: list[Any], scores: Matrix) -> list[Any] | None:
+    """For each column of scores, the name of its column of labels; `None` if the names say nothing of that."""
+    if set(scores.names) <= set(label_names):
+        return scores.names
+    match = match_names(label_names, scores.names)
+    name_of = {column: name for name, column in zip(label_names, match.columns) if column is not None}
+    if match.size == scores.width:
+        return [name_of[column] for column in range(scores.width)]
+    if not match.size or (are_numbered(label_names) and are_numbered(scores.names)):
+        return None
+    unmatched = [name for column, name in enumerate(scores.names) if column not in name_of]
+    raise InputError(
+        f"Some columns of {scores.name} are named after those of y_true, but not {listing(unmatched)}. Name them all "
+        "alike or, to pair them by position, pass arrays."
+    )

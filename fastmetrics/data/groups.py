@@ -1,0 +1,134 @@
+"""Group keys, one or several to a row, as consecutive codes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+
+from fastmetrics import threads
+from fastmetrics.data.text_keys import Texts
+from fastmetrics.data.vectors import Vector
+from fastmetrics.errors import InputError
+from fastmetrics.kernels import grouping
+from fastmetrics.kernels.compiler import Array
+
+
+@dataclass(frozen=True)
+class Combinations:
+    """The categories of a vector of several keys: a sorted sequence of tuples, held as one column per key."""
+
+    names: list[str]
+    levels: list[Any]
+    """For each key, its distinct values, sorted."""
+    positions: list[Array]
+    """For each key, the position in its levels that each combination has."""
+
+    def __len__(self) -> int:
+        return len(self.positions[0])
+
+    def __getitem__(self, index: int) -> tuple[Any, ...]:
+        return tuple(levels[positions[index]] for levels, positions in zip(self.levels, self.positions))
+
+    def take(self, chosen: Array) -> "Combinations":
+        return Combinations(self.names, self.levels, [positions[chosen] for positions in self.positions])
+
+
+def combine_keys(keys: Mapping[str, Vector], name: str) -> Vector:
+    """One vector for several keys of equal length. A row that lacks any of them is missing."""
+    vectors = list(keys.values())
+    if len(vectors) == 1:
+        return vectors[0]
+    gaps = [vector.missing for vector in vectors if vector.missing is not None]
+    if not gaps:
+        codes, combinations = _combine(list(keys), vectors)
+        return Vector(name, codes, categories=cast(list[Any], combinations))
+    missing = np.logical_or.reduce(gaps)
+    codes = np.zeros(len(missing), np.uint32)
+    codes[~missing], combinations = _combine(list(keys), [vector.take(~missing) for vector in vectors])
+    return Vector(name, codes, missing, categories=cast(list[Any], combinations))
+
+
+def _combine(names: list[str], vectors: list[Vector]) -> tuple[Array, Combinations]:
+    """Adds a key at a time and keeps only the combinations that occur, so that the codes never overflow."""
+    codes, first_levels = group_codes(vectors[0])
+    levels = [first_levels]
+    positions: list[Array] = [np.arange(len(first_levels))]
+    for vector in vectors[1:]:
+        next_codes, next_levels = group_codes(vector)
+        pair_numbers = codes.astype(np.int64) * len(next_levels) + next_codes
+        codes, pairs = _factorize(pair_numbers)
+        earlier, latest = np.divmod(pairs, len(next_levels))
+        positions = [*(each[earlier] for each in positions), latest]
+        levels.append(next_levels)
+    return codes, Combinations(names, levels, positions)
+
+
+def group_codes(keys: Vector) -> tuple[Array, Any]:
+    """Each row's position among the distinct keys, and those keys, sorted."""
+    codes, distinct = _factorize(keys.values)
+    if keys.categories is None:
+        return codes, distinct
+    if isinstance(keys.categories, Combinations):
+        return codes, keys.categories.take(distinct)
+    if isinstance(keys.categories, Texts):
+        import pyarrow.compute as pc
+
+        texts = keys.categories.array.take(distinct)
+        by_text = pc.sort_indices(texts)  # by UTF-8 bytes, which is Python's order too
+        return _recoded(codes, by_text.to_numpy()), Texts(texts.take(by_text))
+    names = [keys.categories[code] for code in distinct.tolist()]
+    try:
+        order = sorted(range(len(names)), key=names.__getitem__)
+    except TypeError:
+        raise InputError(f"{keys.name} mixes keys that cannot be sorted; convert them all to text.") from None
+    return _recoded(codes, order), [names[index] for index in order]
+
+
+def keys_as_list(keys: Any) -> list[Any]:
+    """The distinct keys of `group_codes` as Python values."""
+    return keys.tolist() if isinstance(keys, np.ndarray) else list(keys)
+
+
+def group_numbers(keys: Vector) -> tuple[Array, int]:
+    """Each row's group and the number of groups, where their order does not matter. Many texts are then not sorted."""
+    codes, distinct = _factorize(keys.values) if isinstance(keys.categories, Texts) else group_codes(keys)
+    return codes, len(distinct)
+
+
+def _recoded(codes: Array, order: Any) -> Array:
+    """The codes once their categories have been put in this order."""
+    new_code_of_old = np.argsort(order).astype(np.uint32)
+    return new_code_of_old[codes]
+
+
+def _factorize(values: Array) -> tuple[Array, Array]:
+    if values.dtype.kind in "iu" and len(values):
+        ends = threads.run(lambda rows: (int(values[rows].min()), int(values[rows].max())), threads.slices(len(values)))
+        low = min(least for least, _ in ends)
+        high = max(greatest for _, greatest in ends)
+        if high - low < min(4 * len(values), 2**32):  # dense integers need no sort
+            return _factorize_dense(values, low, high)
+    import pyarrow as pa
+
+    if values.dtype.kind == "f":
+        values = values + 0.0  # -0.0 joins 0.0
+    coded = pa.array(values).dictionary_encode()
+    distinct = coded.dictionary.to_numpy(zero_copy_only=False)
+    order = distinct.argsort()
+    return _recoded(coded.indices.to_numpy(), order), distinct[order]
+
+
+def _factorize_dense(values: Array, low: int, high: int) -> tuple[Array, Array]:
+    values = np.ascontiguousarray(values)
+    offsets = np.empty(len(values), np.uint32)
+    present = np.zeros(high - low + 1, bool)
+    origin = values.dtype.type(low)
+    tasks = threads.slices(len(values))
+    if not all(threads.run(lambda rows: grouping.mark(values[rows], origin, present, offsets[rows]), tasks)):
+        raise InputError("The keys changed while they were being read. Pass a copy, or stop what writes them.")
+    distinct = np.flatnonzero(present).astype(values.dtype) + origin  # a narrow type wraps round, and back
+    if len(distinct) < len(present):
+        code_of_offset = (present.cumsum() - 1).astype(np.uint32)
+        threads.run(lambda rows: grouping.gather(code_of_offset, offsets[rows], offsets[rows]), tasks)
+    return offsets, distinct

@@ -1,0 +1,109 @@
+"""Which rows are positive."""
+
+import functools
+from collections.abc import Collection
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from fastmetrics import threads
+from fastmetrics.data.vectors import Vector
+from fastmetrics.errors import InputError, listing
+from fastmetrics.kernels.compiler import Array
+from fastmetrics.kernels.input_checks import flag_equal
+
+UNSIGNED = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.uint64}
+
+
+def plain_label(pos_label: Any) -> Any:
+    """`pos_label` as a Python value."""
+    if getattr(pos_label, "ndim", None) == 0:
+        return pos_label.item()
+    if isinstance(pos_label, Decimal):  # as decimal labels are read
+        return float(pos_label)
+    if isinstance(pos_label, list | dict | set) or hasattr(pos_label, "shape"):
+        raise InputError(f"pos_label is {pos_label!r}; pass the one label that means positive.")
+    return pos_label
+
+
+def is_inferable(found: Collection[Any]) -> bool:
+    return set(found) <= {0, 1} or set(found) <= {-1, 1}
+
+
+def check_labels(found: Collection[Any], pos_label: Any, name: str = "y_true") -> None:
+    """The rules on labels, given the distinct ones found."""
+    if len(found) > 2:
+        raise InputError(
+            f"{name} holds {len(found):,} labels ({listing(found)}), but a binary evaluation needs two. Map them to "
+            f"two, for example with {name} == positive_label, and check that labels and scores are not swapped."
+        )
+    if pos_label is None:
+        if not is_inferable(found):
+            raise InputError(f"{name} holds the labels {listing(found)}; pass pos_label to say which is positive.")
+    elif len(found) == 2 and pos_label not in found:
+        raise InputError(f"pos_label is {pos_label!r}, but {name} holds the labels {listing(found)}; pass one of them.")
+
+
+def flag_positives(labels: Vector, pos_label: Any) -> tuple[Array, tuple[Any, ...]]:
+    """One flag per row, and the distinct labels found."""
+    pos_label = None if pos_label is None else plain_label(pos_label)
+    positive = 1 if pos_label is None else pos_label
+    values = labels.values
+    categories = labels.categories
+    if categories is not None:
+        positive = categories.index(positive) if positive in categories else -1
+    flags, found = _flag_by_bits(values, positive) or _flag_by_value(values, positive)
+    if categories is not None:
+        found = [categories[code] for code in found]
+    check_labels(found, pos_label, labels.name)
+    return flags, tuple(found)
+
+
+@functools.lru_cache(256)
+def _bits_of(label: Any, dtype: np.dtype[Any]) -> Any:
+    """The label's bit pattern in an array of this dtype; `None` if no such array can hold it."""
+    if not isinstance(label, int | float):
+        return None
+    try:
+        with np.errstate(all="ignore"):
+            stored = np.array(label, dtype)
+    except (OverflowError, ValueError):
+        return None
+    return stored.view(UNSIGNED[dtype.itemsize])[()] if stored.item() == label else None
+
+
+@functools.lru_cache(256)
+def _label_of(bits: int, dtype: np.dtype[Any]) -> Any:
+    return np.array(bits, UNSIGNED[dtype.itemsize]).view(dtype).item()
+
+
+def _flag_by_bits(values: Array, positive: Any) -> tuple[Array, list[Any]] | None:
+    """One pass, which serves unless the rows that are not positive differ among themselves."""
+    wanted = _bits_of(positive, values.dtype)
+    if wanted is None or not len(values):
+        return None
+    bits = values.view(wanted.dtype)
+    flags = np.empty(len(values), bool)
+    summaries = threads.run(lambda rows: flag_equal(bits[rows], wanted, flags[rows]), threads.slices(len(values)))
+    patterns = set()
+    for any_positive, all_bits, any_bits in summaries:
+        # These are the AND and the OR of the rows that are not positive. Without such rows, the AND is the greater.
+        negatives_differ = all_bits < any_bits
+        if negatives_differ:
+            return None
+        if all_bits == any_bits:
+            patterns.add(all_bits)
+        if any_positive:
+            patterns.add(int(wanted))
+    found = sorted([_label_of(pattern, values.dtype) for pattern in patterns])
+    signed_zeros = values.dtype.kind == "f" and (positive == 0 or found.count(0) > 1)  # equal, with unequal bits
+    return None if signed_zeros else (flags, found)
+
+
+def _flag_by_value(values: Array, positive: Any) -> tuple[Array, list[Any]]:
+    distinct = np.unique(values)
+    found = distinct.tolist()
+    if positive not in found:
+        return np.zeros(len(values), bool), found
+    return values == distinct[found.index(positive)], found

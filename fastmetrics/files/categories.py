@@ -1,0 +1,260 @@
+"""Cells as labels or group keys, whatever their case or padding."""
+
+import re
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastmetrics import threads
+from fastmetrics.data.labels import is_inferable
+from fastmetrics.data.vectors import Vector, join
+from fastmetrics.errors import InputError, listing
+from fastmetrics.files.numerals import FIRST_LOOK_ROWS, MISSING, MISSING_IDS
+from fastmetrics.files.source import CellError, Source, fold
+from fastmetrics.kernels.compiler import Array
+
+BOOLEANS = {"true": 1, "false": 0}
+ABSENT = 0  # the code of a missing cell
+MOST_LABELS = 100
+"""A column with more is no label column with a few slips in it, and is not read to its end."""
+MOST_CLASSES = 100_000
+"""The same, where all labels but one are negative."""
+REST_ADVICE = "To judge one class against all others, pass --rest with --positive"
+WHOLE_NUMBER = re.compile(r"[+-]?\d{1,20}([.,]0{0,2}|\.0+(e\+00)?)?|0e-\d{1,2}")  # a decimal zero prints as 0E-10
+PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+
+
+def meaning(value: Any) -> Any:
+    """What a label says: 1, 1.0, "1,0" and "TRUE" are one label. `None` if it is missing."""
+    text = fold(str(value))
+    if value is None or text in MISSING:
+        return None
+    if WHOLE_NUMBER.fullmatch(text):
+        return int(Decimal(text.replace(",", ".")))
+    return BOOLEANS.get(text, text)
+
+
+def is_boolean(value: Any) -> bool:
+    return fold(str(value)) in BOOLEANS
+
+
+class CategoryColumn:
+    """Gives each distinct key a code that stays the same from batch to batch."""
+
+    def __init__(self) -> None:
+        self.codes: dict[Any, int] = {None: ABSENT}
+        self.spellings: list[Any] = [None]
+
+    def key(self, value: Any) -> Any:
+        """What makes two cells the same; `None` for a missing one."""
+        raise NotImplementedError
+
+    def encode(self, cells: Any) -> Array:
+        """The code of each cell."""
+        parts = []
+        for positions, distinct in threads.run(_factorize, cells.chunks, len(cells)):
+            codes = np.fromiter(map(self._code, _python_values(distinct)), np.int32)
+            parts.append(codes.take(positions) if len(codes) else np.full(len(positions), ABSENT, np.int32))
+        return join(parts)
+
+    def _code(self, value: Any) -> int:
+        code = self.codes.setdefault(self.key(value), len(self.codes))
+        if code == len(self.spellings):
+            self.spellings.append(self.spelling(value))
+        return code
+
+    def spelling(self, value: Any) -> Any:
+        return value.strip() if isinstance(value, str) else value
+
+
+def _factorize(chunk: Any) -> tuple[Array, Any]:
+    """Each cell's position among the distinct cells, and those cells."""
+    kind = chunk.type
+    if isinstance(kind, pa.BaseExtensionType):
+        positions, stored = _factorize(chunk.storage)
+        return positions, pa.ExtensionArray.from_storage(kind, stored.cast(kind.storage_type))
+    if pa.types.is_run_end_encoded(kind):
+        return _factorize(pc.run_end_decode(chunk))
+    if pa.types.is_nested(kind):
+        raise CellError(0, chunk[:1].to_pylist(), "is not a single value; choose another column")
+    if pa.types.is_dictionary(kind):  # it may hold entries that no row uses
+        used, entries = _factorize(chunk.indices)
+        positions, distinct = _factorize(_hashable(chunk.dictionary).take(entries))
+        return positions.take(used), distinct
+    coded = _hashable(chunk).dictionary_encode(null_encoding="encode")
+    return coded.indices.fill_null(0).to_numpy(), coded.dictionary
+
+
+def _hashable(chunk: Any) -> Any:
+    """The same values in a type that Arrow can hash and pick from."""
+    kind = chunk.type
+    if pa.types.is_string_view(kind):
+        return chunk.cast(pa.large_string())
+    if pa.types.is_binary_view(kind):
+        return chunk.cast(pa.large_binary())
+    if pa.types.is_float16(kind):
+        return chunk.cast(pa.float32())
+    if pa.types.is_decimal(kind) and kind.bit_width < 128:
+        return chunk.cast(pa.decimal128(kind.precision, kind.scale))
+    return chunk
+
+
+def _python_values(distinct: Any) -> Iterator[Any]:
+    """A few at a time, so that a reader that refuses them has not paid for all."""
+    for start in range(0, len(distinct), FIRST_LOOK_ROWS):
+        for value in distinct.slice(start, FIRST_LOOK_ROWS).to_pylist():
+            yield str(value) if isinstance(value, UUID) else value
+
+
+class DistinctCells(CategoryColumn):
+    """Keeps every spelling apart."""
+
+    def key(self, value: Any) -> Any:
+        return value if value == value else None  # NaN is missing
+
+
+def grade_key(value: Any) -> Any:
+    """What makes two spellings one listed value. A word for a missing value has a key too, since it may be listed."""
+    found = meaning(value)
+    return fold(str(value)) if found is None else found
+
+
+def are_among(cells: Any, listed: Sequence[Any]) -> Array:
+    """Which cells say one of these, however they spell it."""
+    keys = set(map(grade_key, listed))
+    distinct = DistinctCells()
+    codes = distinct.encode(cells)
+    return np.array([grade_key("" if value is None else value) in keys for value in distinct.spellings])[codes]
+
+
+class GroupColumn(CategoryColumn):
+    """Typed text is kept as it is. Other text loses its padding and, unless it is an id, its case."""
+
+    def __init__(self, name: str, holds_ids: bool = False) -> None:
+        super().__init__()
+        self.name = name
+        self.holds_ids = holds_ids
+        self.source = Source()
+
+    def read(self, cells: Any, source: Source) -> Array:
+        """The code of each cell."""
+        self.source, _ = source.holder(self.name)
+        return self.encode(cells)
+
+    def key(self, value: Any) -> Any:
+        if not isinstance(value, str) or self.source.has_typed_text:
+            return value if value == value else None  # NaN is missing
+        text, missing = (value.strip(), MISSING_IDS) if self.holds_ids else (fold(value), MISSING)
+        return None if text in missing else text
+
+    def spelling(self, value: Any) -> Any:
+        return value if self.source.has_typed_text else super().spelling(value)
+
+    def vector(self, codes: Array) -> Vector:
+        """Whole numbers sort as numbers."""
+        keys = self.spellings[1:]
+        may_be_numbers = not self.source.has_typed_numbers
+        if may_be_numbers and all(isinstance(key, str) and PLAIN_INTEGER.fullmatch(key) for key in keys):
+            keys = [int(key) for key in keys]
+        missing = codes == ABSENT
+        return Vector(f"Column {self.name!r}", codes - 1, categories=keys).with_missing(missing)
+
+
+class LabelColumn(CategoryColumn):
+    def __init__(self, name: str, pos_label: Any, rest: bool = False) -> None:
+        super().__init__()
+        if rest and pos_label is None:
+            raise InputError("--rest takes every label but one as negative; say which is positive with --positive.")
+        self.rest = rest
+        self.name = name
+        self.pos_label = pos_label
+        self.settled: set[Any] = set()  # what earlier batches took for labels
+        self.positive = 1 if pos_label is None else self.key(pos_label, literal=True)
+
+    def key(self, value: Any, literal: bool = False) -> Any:
+        """The label that the user calls positive is never taken for a missing one."""
+        found = meaning(value)
+        if found is not None or value is None:
+            return found
+        text = fold(str(value))
+        return text if literal or text == self.positive else None
+
+    def read(self, cells: Any) -> tuple[Array, Array]:
+        """Which rows are positive, and which are missing."""
+        self.encode(cells.slice(0, FIRST_LOOK_ROWS))  # refuses a column of ids before all of it is hashed
+        codes = self.encode(cells)
+        if self.rest:
+            return codes == self.codes.get(self.positive, -1), codes == ABSENT
+        labels = {key: code for key, code in self.codes.items() if key is not None}
+        self._check(labels, codes, cells)
+        self.settled = set(labels)
+        return codes == labels.get(self.positive, -1), codes == ABSENT
+
+    @property
+    def negatives(self) -> set[Any]:
+        """The keys of the other labels so far."""
+        return self.codes.keys() - {None, self.positive}
+
+    @property
+    def are_booleans(self) -> bool:
+        return any(map(is_boolean, self.spellings[1:3]))
+
+    def check_positive_found(self) -> None:
+        """After the last row. Against the rest, a mistyped positive would make every row negative."""
+        if self.rest and self.positive not in self.codes:
+            raise self._positive_absent()
+
+    def _positive_absent(self) -> InputError:
+        found = listing(self.spellings[1:])
+        return InputError(f"--positive is {self.pos_label!r}, but column {self.name!r} holds {found}.")
+
+    def _code(self, value: Any) -> int:
+        code = super()._code(value)
+        if self.rest and code > MOST_CLASSES:
+            raise InputError(
+                f"Column {self.name!r} holds over {MOST_CLASSES:,} different values. Check that --label names the "
+                "column of outcomes."
+            )
+        if not self.rest and code > MOST_LABELS:
+            examples = listing(self.spellings[1:4])
+            raise InputError(
+                f"Column {self.name!r} holds over {MOST_LABELS} different values, such as {examples}, but there must "
+                "be two labels. Check that --label names the column of outcomes. "
+                f"{REST_ADVICE}."
+            )
+        return code
+
+    def _check(self, labels: dict[Any, int], codes: Array, cells: Any) -> None:
+        found = listing([self.spellings[code] for code in labels.values()])
+        if len(labels) > 2:
+            raise self._third_label(labels, codes, cells, found)
+        if self.pos_label is None and not is_inferable(labels):
+            raise InputError(f"Column {self.name!r} holds {found}; say which is positive with --positive.")
+        if len(labels) == 2 and self.positive not in labels:
+            advice = "If it comes further down as a third label, pass --ignore or --rest."
+            raise InputError(f"{self._positive_absent()} {advice}")
+
+    def _third_label(self, labels: dict[Any, int], codes: Array, cells: Any, found: str) -> CellError:
+        """Beside 0 and 1, a negative number marks rows without a sure outcome, which --rest would count as negative."""
+        problem = f"is a third label (found: {found}); there must be two. Correct it, or leave out"
+        unsure = [key for key in labels if isinstance(key, int) and key < 0] if labels.keys() >= {0, 1} else []
+        marked = np.isin(codes, [labels[key] for key in unsure])
+        row = int(marked.argmax()) if marked.any() else self._row_of_stray(labels, codes)
+        if unsure:
+            return CellError(
+                row, cells[row].as_py(), f"{problem} the rows without an outcome with --ignore {unsure[0]}"
+            )
+        return CellError(row, cells[row].as_py(), f"{problem} such rows with --ignore. {REST_ADVICE}")
+
+    def _row_of_stray(self, labels: dict[Any, int], codes: Array) -> int:
+        """The first row of the likeliest slip: the rarest label that is new in this batch, or the latest of those."""
+        n_rows = np.bincount(codes, minlength=len(self.codes))
+        trusted = {self.positive, *self.settled}
+        suspects = [code for key, code in labels.items() if n_rows[code] and key not in trusted]
+        stray = min(reversed(suspects), key=lambda code: n_rows[code])
+        return int((codes == stray).argmax())

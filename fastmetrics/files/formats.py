@@ -1,0 +1,123 @@
+"""Which reader a file needs, by its first bytes."""
+
+import lzma
+import re
+import shutil
+import sys
+from collections.abc import Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from fastmetrics.errors import InputError
+from fastmetrics.files.columnar import Ipc, Parquet
+from fastmetrics.files.delimited import Delimited
+from fastmetrics.files.json_lines import JsonLines, is_json_lines
+from fastmetrics.files.source import Source
+
+START_BYTES = 512
+COMPRESSIONS = {
+    b"\x1f\x8b": "gzip",
+    b"BZh": "bz2",
+    b"\x28\xb5\x2f\xfd": "zstd",
+    b"\x04\x22\x4d\x18": "lz4",
+    b"\xfd7zXZ": "xz",
+}
+WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+PARQUET = b"PAR1\x15"
+IPC_FILE = b"ARROW1\0"
+IPC_STREAM = b"\xff\xff\xff\xff"
+
+EXPORT = "save the table as CSV or Parquet"
+UNPACK = "unpack it, and pass the table inside"
+OTHER_FORMATS = {
+    rb"FEA1.{0,400}\x00": ("Feather version 1", "save it as Feather version 2 (Arrow IPC) or Parquet"),
+    rb"PARE[\x00-\x1f]|PARE.{0,3}\x00": ("encrypted Parquet", "save it without encryption"),
+    rb"ORC[\x00-\x08\x0b\x0c\x0e-\x1f]|ORC\n[\x00-\x08]": ("ORC", EXPORT),
+    rb"Obj\x01": ("Avro", EXPORT),
+    rb"\$FL[23]@": ("an SPSS file", EXPORT),
+    rb"<stata_dta>|[\x71-\x73][\x01\x02]\x01\x00": ("a Stata file", EXPORT),
+    rb"\x00{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}": ("a SAS file", EXPORT),
+    rb"RD[XA][23]\n|X\n\x00\x00\x00": ("an R data file", EXPORT),
+    rb"SQLite format 3\x00": ("an SQLite database", EXPORT),
+    rb".{8}DUCK.\x00": ("a DuckDB database", EXPORT),
+    rb"\x89HDF": ("HDF5", EXPORT),
+    rb"MATLAB \d\.\d MAT": ("a MATLAB file", EXPORT),
+    rb"\x93NUMPY": ("a NumPy array", EXPORT),
+    rb"\x80[\x02-\x05]": ("a Python pickle", EXPORT),
+    rb"%PDF-": ("a PDF document", EXPORT),
+    rb"7z\xbc\xaf": ("a 7z archive", UNPACK),
+    rb"Rar!\x1a": ("a RAR archive", UNPACK),
+    rb".{257}ustar[\x00 ]": ("a tar archive", UNPACK),
+}
+"""Formats that are not read, but that would otherwise be taken for text in a wrong encoding."""
+
+
+def open_source(path: Path, wanted: Sequence[str], encoding: str, sheet: str | None, no_header: bool = False) -> Source:
+    """The wanted columns of a file, a Parquet folder, or standard input if the path is `-`."""
+    if str(path) != "-" and path.is_dir():
+        _refuse_sheet(sheet)
+        _refuse_no_header(no_header)
+        return Parquet(path, wanted)
+    piped = _piped_bytes(path)
+
+    def raw() -> Any:
+        return pa.OSFile(str(path)) if piped is None else pa.BufferReader(piped)
+
+    with raw() as file:
+        start = file.read(START_BYTES)
+    if start.startswith(WORKBOOKS):
+        from fastmetrics.files.workbook import Workbook
+
+        with raw() as file:
+            return Workbook(file.read(), wanted, sheet, no_header)
+    _refuse_sheet(sheet)
+    if start.startswith(PARQUET):
+        _refuse_no_header(no_header)
+        return Parquet(raw(), wanted)
+    if start.startswith((IPC_FILE, IPC_STREAM)):
+        _refuse_no_header(no_header)
+        return Ipc(raw, wanted, is_stream=start.startswith(IPC_STREAM))
+    compression = next((name for magic, name in COMPRESSIONS.items() if start.startswith(magic)), None)
+
+    def unpacked() -> Any:
+        return lzma.open(raw()) if compression == "xz" else pa.input_stream(raw(), compression)
+
+    with unpacked() as file:
+        start = file.read(START_BYTES)
+    _refuse_other_format(start, compression)
+    if is_json_lines(start, encoding):
+        _refuse_no_header(no_header)
+        return JsonLines(unpacked, wanted, encoding)
+    return Delimited(unpacked, wanted, encoding, no_header)
+
+
+def _piped_bytes(path: Path) -> Any:
+    """A pipe can be read only once, so it is kept in memory: in Arrow's own, which its threads free without the GIL."""
+    is_standard_input = str(path) == "-"
+    if not is_standard_input and path.is_file():
+        return None
+    kept = pa.BufferOutputStream()
+    with nullcontext(sys.stdin.buffer) if is_standard_input else path.open("rb") as pipe:
+        shutil.copyfileobj(pipe, kept)
+    return kept.getvalue()
+
+
+def _refuse_sheet(sheet: str | None) -> None:
+    if sheet is not None:
+        raise InputError("--sheet is for workbooks, and this file is none; leave it out.")
+
+
+def _refuse_no_header(no_header: bool) -> None:
+    if no_header:
+        raise InputError("--no-header is for text tables and workbooks. This file names its columns; leave it out.")
+
+
+def _refuse_other_format(start: bytes, compression: str | None) -> None:
+    if start.startswith((*WORKBOOKS, PARQUET, IPC_FILE, IPC_STREAM, *COMPRESSIONS)):
+        raise InputError(f"The file is compressed with {compression}, and what it holds is not text; {UNPACK}.")
+    for pattern, (name, advice) in OTHER_FORMATS.items():
+        if re.match(pattern, start, re.DOTALL):
+            raise InputError(f"The file is {name}, which is not read; {advice}.")

@@ -1,0 +1,261 @@
+"""Several files as one table, whose rows are paired by an id or by position. No row is dropped or repeated."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from fastmetrics.errors import InputError, listing, warn
+from fastmetrics.files.categories import ABSENT, CategoryColumn, LabelColumn, are_among, grade_key
+from fastmetrics.files.ids import are_among_ids, pair_rows, read_ids
+from fastmetrics.files.members import Member
+from fastmetrics.files.numerals import NumberColumn
+from fastmetrics.files.request import Request
+from fastmetrics.files.shared_ids import pairs_with_same_ids
+from fastmetrics.files.source import CellError, Source, fold
+from fastmetrics.kernels.compiler import Array
+
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+WEIGHT_TOLERANCE = 2e-7
+"""A weight that one file rounds to float32 is still the same weight."""
+
+
+class Place(NamedTuple):
+    """Where a model's scores are."""
+
+    path: Path
+    column: str
+
+
+@dataclass(frozen=True)
+class Join:
+    scores: Mapping[str, Place]
+    """By their names in the request."""
+    label: str
+    """As the files name it, which may be how they name the scores too."""
+    labels: Path | None
+    on: str | None
+
+    @property
+    def paths(self) -> list[Path]:
+        """The rows take the order of the first."""
+        paths = list(dict.fromkeys(place.path for place in self.scores.values()))
+        return paths if self.labels is None else [*paths, self.labels]
+
+
+class Copy(NamedTuple):
+    """A column as one file has it."""
+
+    member: Member
+    column: str
+
+    @property
+    def cells(self) -> Any:
+        return self.member.columns[self.column]
+
+    def quoted(self, row: int) -> str:
+        return f"{repr(self.cells[row].as_py())[:80]} at {self.member.where(row)} of {self.member.name}"
+
+
+class JoinedSource(Source):
+    """A score comes from its own file. Any other column may be in several, and must then be the same in each."""
+
+    def __init__(self, join: Join, spools: ExitStack, request: Request, wanted: Sequence[str]) -> None:
+        self.join = join
+        self.request = request
+        self.wanted = wanted
+        self.spools = spools
+        self.members: dict[Path, Member] = {}
+        self.copies: dict[str, list[Copy]] = {}
+        self.gaps: dict[str, list[Array]] = {}
+        """For a column whose copies differ, the rows that each of them lacks."""
+
+    def batches(self, whole: bool) -> Iterator[list[Any]]:
+        if not whole:
+            raise InputError("--labels needs all rows in memory; leave it out, or --memory-limit and --max-bins.")
+        self._read_files()
+        if self.join.on is None:
+            self._pair_by_position()
+        else:
+            self._pair_by_id(self.join.on)
+        yield [self._agreed(name) for name in self.wanted]
+
+    def where(self, row: int) -> str:
+        return self.where_cell(row, self.request.label)
+
+    def where_cell(self, row: int, name: str) -> str:
+        lacking = [copy for copy, gap in zip(self.copies[name], self.gaps.get(name, ())) if gap[row]]
+        member = (lacking or self.copies[name])[0].member
+        return f"{member.where(row)} of {member.name}"
+
+    def holder(self, name: str) -> tuple[Source, str]:
+        copy = self.copies[name][0]
+        return copy.member.source, copy.column
+
+    def blank(self, rows: Array) -> Array:
+        return np.logical_and.reduce([member.blank(rows) for member in self.members.values()])
+
+    def _read_files(self) -> None:
+        scores = self.join.scores
+        shared = {name: name for name in self.wanted if name not in scores} | {self.request.label: self.join.label}
+        self.members = {path: self._read(path, list(shared.values())) for path in self.join.paths}
+        self.copies = {name: self._copies_of(column) for name, column in shared.items()}
+        self.copies |= {name: [Copy(self.members[path], column)] for name, (path, column) in scores.items()}
+
+    def _read(self, path: Path, shared: Sequence[str]) -> Member:
+        needed = [place.column for place in self.join.scores.values() if place.path == path]
+        if path == self.join.labels:
+            needed.append(self.join.label)
+        if self.join.on is not None:
+            needed.append(self.join.on)
+        optional = [column for column in shared if self._may_hold(path, column)]
+        return Member(replace(self.request, path=path, sheet=self._sheet_of(path)), needed, optional, self.spools)
+
+    def _may_hold(self, path: Path, column: str) -> bool:
+        if path == self.join.labels:
+            return True
+        if self.join.labels is not None and self.request.no_header:  # a number means another column in each file
+            return False
+        own_scores = [place.column for place in self.join.scores.values() if place.path == path]
+        return column != self.join.label or fold(column) not in map(fold, own_scores)
+
+    def _sheet_of(self, path: Path) -> str | None:
+        workbooks = [each for each in self.join.paths if each.suffix.lower() in WORKBOOK_SUFFIXES]
+        return self.request.sheet if path in workbooks or not workbooks else None
+
+    def _copies_of(self, column: str) -> list[Copy]:
+        paths = sorted(self.members, key=lambda path: path != self.join.labels)
+        holders = [self.members[path] for path in paths if self._may_hold(path, column)]
+        copies = [Copy(member, column) for member in holders if column in member.columns]
+        if not copies:
+            names = [member.name for member in holders or self.members.values()]
+            advice = " If the labels are in another file, pass it as --labels." if column == self.join.label else ""
+            raise InputError(f"There is no column {column!r} in any of {listing(names)}.{advice}")
+        return copies[:1] if column == self.join.on else copies
+
+    def _pair_by_id(self, on: str) -> None:
+        first, *others = self.members.values()
+        drops_missing = self.request.nan_policy == "omit"
+        if self.request.ignore:
+            self._drop_unpaired_ignored_rows(on)
+        first_ids = first.ids(on, drops_missing, self._has_typed_text)
+        for other in others:
+            rows = pair_rows(first_ids, other.ids(on, drops_missing, self._has_typed_text))
+            if not any(Copy(other, on) in copies for copies in self.copies.values()):
+                del other.columns[on]  # no longer needed, and text is slow to put in order
+            if not (rows[1:] > rows[:-1]).all():
+                other.take(rows)
+
+    @property
+    def _has_typed_text(self) -> bool:
+        """If one file has a word such as NA for an id, it is that id in the others too."""
+        return any(member.source.has_typed_text for member in self.members.values())
+
+    def _drop_unpaired_ignored_rows(self, on: str) -> None:
+        """An ignored row is absent, so it needs no id and no partner. The labels of paired ones must still agree."""
+        members = self.members.values()
+        ids = {member: read_ids(member.columns[on], on, member.name, self._has_typed_text) for member in members}
+        dropped = {member: np.zeros(len(member), bool) for member in members}
+        for copy in self.copies[self.request.label]:
+            rows = np.flatnonzero(are_among(copy.cells, self.request.ignore))
+            ignored = ids[copy.member].take(rows)
+            is_unpaired = ~np.logical_and.reduce([are_among_ids(ignored, ids[member]) for member in members])
+            dropped[copy.member][rows[is_unpaired]] = True
+            for member in members:
+                dropped[member] |= are_among_ids(ids[member], ignored.filter(is_unpaired))
+        for member, is_dropped in dropped.items():
+            if is_dropped.any() and not is_dropped.all():
+                member.take(np.flatnonzero(~is_dropped))
+
+    def _pair_by_position(self) -> None:
+        members = list(self.members.values())
+        for member in members:
+            member.restore_empty_lines()
+        if len({len(member) for member in members}) > 1:
+            self._trim_blank_ends(members)
+        confirmed = {copy.member for copy in self.copies[self.request.label]}
+        for pair in pairs_with_same_ids(members):
+            if confirmed.intersection(pair):
+                confirmed.update(pair)
+        if len(confirmed) < len(members):
+            warn("Rows are paired by position, so every file must be in the same order; --on joins them by an id.")
+
+    def _trim_blank_ends(self, members: Sequence[Member]) -> None:
+        n_filled = [member.n_filled() for member in members]
+        n_rows = max(n_filled)
+        if any(len(member) < n_rows for member in members):
+            lengths = ", ".join(f"{member.name} has {count:,}" for member, count in zip(members, n_filled))
+            raise InputError(
+                f"The files have different numbers of rows: {lengths}. Without --on, rows are paired by position, "
+                "blank ones too; name a column of ids with --on, or give every file the same rows."
+            )
+        for member in members:
+            member.take(np.arange(n_rows))
+
+    def _agreed(self, name: str) -> Any:
+        """The column's first copy, without the values that any copy lacks."""
+        first, *others = copies = self.copies[name]
+        if all(first.cells.equals(other.cells) for other in others):
+            return first.cells
+        is_weight = name in (self.request.weight, self.request.frequency)
+        is_label = name == self.request.label
+        is_typed_key = not is_label and any(copy.member.source.has_typed_text for copy in copies)
+        categories = _Meanings(self.request.pos_label if is_label else None, self.request.ignore, is_typed_key)
+        values = [_as_numbers(copy) if is_weight else categories.numbered(copy.cells) for copy in copies]
+        self.gaps[name] = [np.isnan(each) for each in values]
+        tolerance = WEIGHT_TOLERANCE if name == self.request.weight else 0
+        for index, later in enumerate(values):
+            for earlier in range(index):  # each pair, since the first copy may lack the value
+                same = np.isclose(values[earlier], later, rtol=tolerance, atol=0)
+                differ = ~(same | self.gaps[name][earlier] | self.gaps[name][index])
+                if differ.any():
+                    raise self._disagreement(copies[earlier], copies[index], np.flatnonzero(differ))
+        missing = np.logical_or.reduce(self.gaps[name])
+        return first.cells.take(pa.array(np.arange(len(missing)), mask=missing))
+
+    def _disagreement(self, first: Copy, other: Copy, rows: Array) -> InputError:
+        count = "1 row" if len(rows) == 1 else f"{len(rows):,} rows"
+        subject = (
+            f"The labels in {first.column!r}" if first.column == self.join.label else f"The {first.column!r} values"
+        )
+        advice = "Correct them, or keep the column in one file only."
+        if self.join.on is None:
+            advice = "Rows are paired by position; if the files are in different orders, join them by an id with --on."
+        row = int(rows[0])
+        return InputError(
+            f"{subject} disagree in {count}, such as {first.quoted(row)} and {other.quoted(row)}. {advice}"
+        )
+
+
+class _Meanings(CategoryColumn):
+    """Numbers the cells of several files alike, however each file spells them."""
+
+    def __init__(self, pos_label: Any, ignored: Sequence[Any], is_typed_key: bool) -> None:
+        super().__init__()
+        self.labels = LabelColumn("", pos_label)
+        self.ignored = set(map(grade_key, ignored))
+        self.is_typed_key = is_typed_key
+
+    def key(self, value: Any) -> Any:
+        """A word for a missing value is kept where the reader will take it at its word."""
+        is_typed_word = self.is_typed_key and isinstance(value, str) and value != ""
+        return self.labels.key(value, literal=is_typed_word or grade_key(value) in self.ignored)
+
+    def numbered(self, cells: Any) -> Array:
+        """NaN where the value is missing."""
+        codes = self.encode(cells)
+        return np.where(codes == ABSENT, np.nan, codes)
+
+
+def _as_numbers(copy: Copy) -> Array:
+    """NaN where the value is missing."""
+    try:
+        vector = NumberColumn().read(copy.cells)
+    except CellError as error:
+        raise InputError(f"Column {copy.column!r}: {copy.quoted(error.row)} {error.problem}.") from None
+    values = vector.values.astype(np.float64)
+    return values if vector.missing is None else np.where(vector.missing, np.nan, values)

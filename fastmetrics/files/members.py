@@ -1,0 +1,163 @@
+"""One of the files of a join, read whole."""
+
+import shutil
+import sys
+import tempfile
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastmetrics.errors import InputError
+from fastmetrics.files.ids import Ids, read_ids
+from fastmetrics.files.numerals import is_text
+from fastmetrics.files.orders import is_ordered
+from fastmetrics.files.request import Request, open_requested, readable
+from fastmetrics.files.source import UnknownColumnsError
+from fastmetrics.kernels.compiler import Array
+
+NO_ROW = -1
+
+
+class Member:
+    """The needed columns of the requested file, and those of the optional ones that it has."""
+
+    def __init__(self, request: Request, needed: Sequence[str], optional: Sequence[str], spools: ExitStack) -> None:
+        self.name = "standard input" if str(request.path) == "-" else str(request.path)
+        self.rows: Array | None = None
+        """The file's row behind each row of `columns`, or `None` while they are the same."""
+        with readable(request.path):
+            try:
+                self.request = replace(request, path=_rereadable(request.path, spools))
+                self._read(self.request, needed, optional)
+            except InputError as error:
+                raise InputError(f"{self.name}: {error}") from None
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    def _read(self, request: Request, needed: Sequence[str], optional: Sequence[str]) -> None:
+        wanted = list(dict.fromkeys([*needed, *optional]))
+        try:
+            self.source = open_requested(request, wanted)
+            batches = [cells for cells in self.source.batches(whole=True) if len(cells[0])]
+        except UnknownColumnsError as error:
+            if not optional:
+                raise
+            present = [name for name in optional if name not in error.absent]
+            return self._read(request, needed, present if len(present) < len(optional) else [])
+        if not batches:
+            raise InputError("The file has no rows to evaluate: there is only the header.")
+        self.columns: dict[str, Any] = {name: _one_column(parts) for name, parts in zip(wanted, zip(*batches))}
+        self.source.lost_orders |= {name for name, parts in zip(wanted, zip(*batches)) if _orders_clash(parts)}
+
+    def further(self, names: Sequence[str]) -> list[Any]:
+        """Columns that were not asked for, read from the file again and put in the order of the others."""
+        with readable(self.request.path):  # the first columns find the same sheet and header again
+            batches = open_requested(self.request, [*self.columns, *names]).batches(whole=True)
+            columns = [_one_column(parts) for parts in list(zip(*batches))[len(self.columns) :]]
+        return columns if self.rows is None else [column.take(_indices(self.rows)) for column in columns]
+
+    def take(self, rows: Array) -> None:
+        """Keep these rows, in this order. `NO_ROW` makes a row of missing values."""
+        is_gap = rows == NO_ROW
+        indices = _indices(rows)
+        self.columns = {name: column.take(indices) for name, column in self.columns.items()}
+        self.rows = rows if self.rows is None else np.where(is_gap, NO_ROW, self.rows[rows])
+
+    def where(self, row: int) -> str:
+        own = row if self.rows is None else int(self.rows[row])
+        return f"row {row + 1}" if own == NO_ROW else self.source.where(own)
+
+    def blank(self, rows: Array) -> Array:
+        """Which of these rows have nothing in any cell."""
+        own = rows if self.rows is None else self.rows[rows]
+        blank = own == NO_ROW
+        blank[~blank] = self.source.blank(own[~blank])
+        return blank
+
+    def ids(self, column: str, drops_missing: bool, is_typed: bool) -> Ids:
+        """Blank rows are no rows, and are removed. Any other row must have an id."""
+        values = read_ids(self.columns[column], column, self.name, is_typed)
+        if values.null_count:
+            is_missing = values.is_null().to_numpy()
+            rows = np.flatnonzero(is_missing)
+            self._refuse_missing_ids(column, rows[~self.blank(rows)], drops_missing)
+            if is_missing.all():
+                raise InputError(f"{self.name} has no rows to evaluate: all are blank.")
+            self.take(np.flatnonzero(~is_missing))
+        return Ids(values.drop_null(), column, self.name, self.where)
+
+    def _refuse_missing_ids(self, column: str, rows: Array, drops_missing: bool) -> None:
+        if len(rows):
+            count = "1 row has" if len(rows) == 1 else f"{len(rows):,} rows have"
+            despite = ", even with --drop-missing" if drops_missing else ""
+            raise InputError(
+                f"{count} a missing id in column {column!r} of {self.name}, the first at {self.where(int(rows[0]))}. "
+                f"A row without an id cannot be joined{despite}; fill it in or remove the row."
+            )
+
+    def restore_empty_lines(self) -> None:
+        """In a file of one column an empty line is a missing value, and skipping it would shift the later rows."""
+        places = self.source.places_among_empty_lines()
+        if places is not None:
+            rows = np.full(places[-1] + 1, NO_ROW)
+            rows[places] = np.arange(len(places))
+            self.take(rows)
+
+    def n_filled(self) -> int:
+        """The number of rows, without the blank ones at the end."""
+        is_empty = np.logical_and.reduce([_is_empty(column) for column in self.columns.values()])
+        rows = np.flatnonzero(is_empty)
+        if len(rows):
+            is_empty[rows] = self.blank(rows)
+        filled = np.flatnonzero(~is_empty)
+        return int(filled[-1]) + 1 if len(filled) else 0
+
+
+def _rereadable(path: Path, spools: ExitStack) -> Path:
+    """A pipe is copied to a file, since finding out which columns it has may take two readings."""
+    is_standard_input = str(path) == "-"
+    if not is_standard_input and (path.is_file() or path.is_dir()):
+        return path
+    pipe = sys.stdin.buffer if is_standard_input else spools.enter_context(path.open("rb"))
+    copy = Path(spools.enter_context(tempfile.TemporaryDirectory()), "piped")
+    with copy.open("wb") as file:
+        shutil.copyfileobj(pipe, file)
+    return copy
+
+
+def _indices(rows: Array) -> Any:
+    is_gap = rows == NO_ROW
+    return pa.array(rows, mask=is_gap if is_gap.any() else None)
+
+
+def _orders_clash(parts: Sequence[Any]) -> bool:
+    """Whether some parts are ordered categories, and not all the same ones."""
+    if not any(is_ordered(part.type) for part in parts):
+        return False
+    first, *others = (chunk for part in parts for chunk in part.chunks)
+    return any(chunk.type != first.type or not chunk.dictionary.equals(first.dictionary) for chunk in others)
+
+
+def _one_column(parts: Sequence[Any]) -> Any:
+    """Parts of different types, as in a Parquet folder, take the wider type if it holds them, and otherwise text."""
+    if any(is_ordered(part.type) for part in parts) and not _orders_clash(parts):
+        return pa.chunked_array([chunk for part in parts for chunk in part.chunks])
+    parts = [part.cast(part.type.value_type) if pa.types.is_dictionary(part.type) else part for part in parts]
+    try:
+        table = pa.concat_tables([pa.table({"cells": part}) for part in parts], promote_options="permissive")
+    except (pa.ArrowInvalid, pa.ArrowTypeError):
+        table = pa.concat_tables([pa.table({"cells": part.cast(pa.large_string())}) for part in parts])
+    return table["cells"]
+
+
+def _is_empty(cells: Any) -> Array:
+    if not is_text(cells):
+        return cells.is_null().to_numpy()
+    return pc.equal(pc.utf8_trim_whitespace(cells), "").fill_null(True).to_numpy()

@@ -1,0 +1,145 @@
+"""A column of scores as a laboratory keeps it: numbers and limits, grades, or qualitative results."""
+
+from typing import Any
+
+import pyarrow as pa
+
+from fastmetrics.data.vectors import Vector
+from fastmetrics.errors import InputError
+from fastmetrics.files.categories import DistinctCells, LabelColumn, grade_key
+from fastmetrics.files.grades import Grading, LabelWords, NamedResults
+from fastmetrics.files.numerals import FIRST_LOOK_ROWS, NumberColumn
+from fastmetrics.files.orders import is_ordered
+from fastmetrics.files.predicted import Predictions
+from fastmetrics.files.request import Request
+from fastmetrics.files.source import CellError, Source
+from fastmetrics.kernels.compiler import Array
+
+MOST_GRADES = 100
+MOST_NUMBERED_RESULTS = 10
+"""Among several scores, one with more distinct numbers is a measurement, which --test-positive leaves alone."""
+DIFFERENT_ORDERS = "The parts of the file store different orders of grades; give the order with --levels."
+
+
+class ScoreColumn:
+    """The first batch that has a value settles what the column holds."""
+
+    def __init__(self, name: str, labels: LabelColumn, request: Request) -> None:
+        self.name = name
+        self.predictions = Predictions(name, labels, request)
+        self.numbers = NumberColumn(takes_limits=True)
+        self.levels = Grading(request.levels)
+        self.named = NamedResults(request.test_positive, request.test_negative, labels)
+        self.is_only_score = len(request.scores) == 1
+        self.label_words = LabelWords(labels)
+        self.grading: Grading | None = None
+        self.is_numeric = False
+
+    @property
+    def sides(self) -> Array | None:
+        """If the last batch had limits: on which side of its number each result lies."""
+        return self.numbers.sides if self.grading is None else None
+
+    def read(self, cells: Any, start: int, source: Source) -> Vector:
+        """`start` is the number of the batch's first row."""
+        holder, column = source.holder(self.name)
+        has_lost_order = column in holder.lost_orders
+        has_order = has_lost_order or is_ordered(cells.type)
+        if self.grading is None and not self.is_numeric:
+            self.grading = self._stated_grading(cells) or (self._grading_of_words(cells) if has_order else None)
+        takes_stored_order = self.grading is None or isinstance(self.grading, _OrderedCategories)
+        if has_lost_order and takes_stored_order:
+            raise InputError(
+                f"Column {self.name!r} was saved as ordered categories, but the file does not keep their order; list "
+                "them, lowest first, with --levels."
+            )
+        if self.grading is not None:
+            return self.grading.read(cells, start)
+        if has_order:
+            raise InputError(DIFFERENT_ORDERS)
+        if pa.types.is_boolean(cells.type) and not self.label_words.labels.are_booleans:
+            self.predictions.is_possible = False  # they are flags
+        try:
+            numbers = self.numbers.read(cells, start)
+        except CellError:
+            self.grading = None if self.is_numeric else self._grading_of_words(cells)
+            if self.grading is None:
+                raise
+            return self.grading.read(cells, start)
+        if self.is_numeric or numbers.missing is None or not numbers.missing.all():
+            self.is_numeric = True
+        elif self.label_words.fits(_results_of(cells)):  # such as "-", where that is a label
+            self.grading = self.label_words
+            return self.grading.read(cells, start)
+        return numbers
+
+    def _stated_grading(self, cells: Any) -> Grading | None:
+        """An option that suits the column even if its results could be read as numbers."""
+        if not (self.levels.listed or self.named.listed):
+            return None
+        values = _results_of(cells)
+        if self.levels.fits(values):
+            return self.levels
+        keys = {grade_key(value) for value in values if not self.named.is_missing(value)}
+        if not (self.named.listed and keys and all(isinstance(key, int) or key == "-" for key in keys)):
+            return None
+        are_few = len(keys) <= MOST_NUMBERED_RESULTS or keys <= {*self.named.ranks, *self.named.labels.codes}
+        holds_named = any(map(self.named.lists, values)) or keys == {"-"}
+        return self.named if self.is_only_score or (are_few and holds_named) else None
+
+    def _grading_of_words(self, cells: Any) -> Grading | None:
+        """The likeliest one. If it does not suit every cell, reading with it names the first that is amiss."""
+        values = _results_of(cells)
+        has_measurements = any(_is_number(value) and not isinstance(grade_key(value), int) for value in values)
+        if any(map(self.named.lists, values)) and not has_measurements:
+            return self.named
+        if self.label_words.fits(values) and not all(map(_is_number, values)):
+            return self.label_words
+        words = [value for value in values if not self.levels.is_missing(value) and not _is_number(value)]
+        if any(map(self.levels.lists, words)):
+            return self.levels
+        if is_ordered(cells.type):
+            return _OrderedCategories(cells.chunk(0).dictionary.to_pylist())
+        if not words or any(map(_is_number, values)):
+            return None
+        if any(map(self.label_words.lists, words)):
+            return self.label_words
+        if self.named.listed:
+            return self.named
+        return self.levels if self.levels.listed else None
+
+
+class _OrderedCategories(Grading):
+    """The order that a Parquet or Arrow file stores. Its categories are typed, and may differ in case alone."""
+
+    def __init__(self, listed: list[Any]) -> None:
+        super().__init__(listed)
+        self.positions = {grade: position for position, grade in enumerate(listed)}
+
+    def read(self, cells: Any, start: int) -> Vector:
+        if cells.null_count < len(cells) and not self._is_order_of(cells):
+            raise InputError(DIFFERENT_ORDERS)
+        return super().read(cells, start)
+
+    def _is_order_of(self, cells: Any) -> bool:
+        return is_ordered(cells.type) and all(chunk.dictionary.to_pylist() == self.listed for chunk in cells.chunks)
+
+    def rank(self, value: Any) -> int | None:
+        return self.positions.get(value, super().rank(value))
+
+
+def _is_number(value: Any) -> bool:
+    try:
+        return NumberColumn().read(pa.chunked_array([[str(value)]])).missing is None
+    except CellError:
+        return False
+
+
+def _results_of(cells: Any) -> list[Any]:
+    """The distinct cells, or none if they are too many to be grades."""
+    distinct = DistinctCells()
+    for part in (cells.slice(0, FIRST_LOOK_ROWS), cells):  # the first look spares hashing a column of measurements
+        distinct.encode(part)
+        if len(distinct.spellings) > MOST_GRADES:
+            return []
+    return distinct.spellings[1:]

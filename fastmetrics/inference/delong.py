@@ -1,0 +1,113 @@
+"""The variance of an AUC and of differences of AUCs (DeLong, DeLong and Clarke-Pearson, 1988)."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fastmetrics.data.columns import Columns
+from fastmetrics.engine.areas import share
+from fastmetrics.engine.placements import stricter_by_row, stricter_in_blocks
+from fastmetrics.inference.design import Clusters, Design, Spread, Summary
+from fastmetrics.inference.estimates import Outcome, require_both_classes, welch_df
+from fastmetrics.kernels.compiler import Array
+from fastmetrics.samples.goals import WEIGHT_SLACK
+from fastmetrics.samples.grouped import NumberedGroups
+
+
+class Placements(NamedTuple):
+    """One model, in each slice of a design whose sides are the classes."""
+
+    design: Design
+    stricter: Summary
+    """Of each row: twice the weight of the other class that is stricter than it, a tie counting half."""
+    auc: Array
+    """NaN with one class."""
+
+    def spread(self, minus: "Placements | None" = None) -> Spread:
+        """Of the AUC, or of a difference: taken row by row, since var + var - 2 cov cancels for similar models."""
+        values = self.stricter if minus is None else self.stricter.minus(minus.stricter)
+        positives, negatives = self.design.totals.T
+        # Negatives ahead of a positive lower the AUC, and positives ahead of a negative raise it.
+        slopes = np.stack([share(-0.5, negatives), share(0.5, positives)], axis=1)
+        variance, df = self.design.spread(values, slopes)
+        return Spread(np.where(variance < _rounding(self.design) ** 2, 0.0, variance), df)
+
+    def difference(self, other: "Placements") -> Array:
+        """Of the AUCs. Models that rank the rows alike differ by exactly 0, however their weights were summed."""
+        difference = self.auc - other.auc
+        return np.where(np.abs(difference) < _rounding(self.design), 0.0, difference)
+
+
+def _rounding(design: Design) -> float:
+    """How far rounding alone may move an AUC, or a row's share of it."""
+    return WEIGHT_SLACK if design.is_weighted else 0.0
+
+
+def place(columns: Columns, design: Design) -> Placements:
+    stricter = stricter_by_row(columns, design.slices.codes, design.slices.size)
+    return _placements(_summary_of(stricter, design), design)
+
+
+def place_groups(sample: NumberedGroups, design: Design) -> Placements:
+    """The same from the work that the groups' other figures share. These cannot be subtracted from another model's."""
+    found = sample.placement_sums
+    if found is None:
+        return _placements(_summary_of(stricter_in_blocks(sample.blocks(), sample.rows()), design), design)
+    return _placements(Summary(np.empty(0), share(found.sums, design.totals), found.squares), design)
+
+
+def _summary_of(stricter: Array, design: Design) -> Summary:
+    if design.is_weighted:
+        stricter *= design.weight_unit
+    return design.summarise(stricter)
+
+
+def _placements(summary: Summary, design: Design) -> Placements:
+    _, of_negatives = summary.means.T
+    auc = share(of_negatives, 2 * design.totals[:, 0])
+    auc[auc < _rounding(design)] = 0.0
+    auc[auc > 1 - _rounding(design)] = 1.0
+    return Placements(design, summary, np.where(design.totals.all(axis=1), auc, np.nan))
+
+
+def require_variance(design: Design) -> None:
+    """Refuse a single sample that has too few units for one."""
+    positives, negatives = design.units[0].astype(np.int64).tolist()
+    require_both_classes(
+        positives, negatives, "DeLong's method", "clusters" if isinstance(design, Clusters) else "rows"
+    )
+
+
+def joint_test(aucs: Array, variances: Array, df_of_variances: float | None = None) -> Outcome:
+    """The test that all AUCs are equal. `variances[i, j]` is that of model i minus model j.
+
+    By chi-square, or given the variances' degrees of freedom, by Hotelling's F. Models that repeat each other lower the
+    degrees of freedom.
+    """
+    from scipy import special
+
+    gaps = aucs[1:] - aucs[0]
+    covariance = (variances[1:, :1] + variances[:1, 1:] - variances[1:, 1:]) / 2
+    eigenvalues, eigenvectors = np.linalg.eigh(covariance)
+    varies = eigenvalues > 1e-12 * eigenvalues.max()
+    df = int(varies.sum())
+    rotated_gaps = gaps @ eigenvectors
+    statistic = float((rotated_gaps[varies] ** 2 / eigenvalues[varies]).sum())
+    if not df:
+        return Outcome(statistic, 1.0, df)
+    if df_of_variances is None:
+        return Outcome(statistic, float(special.chdtrc(df, statistic)), df)
+    denominator_df = df_of_variances - df + 1
+    f = statistic * denominator_df / (df * df_of_variances)
+    return Outcome(statistic, float(special.fdtrc(df, denominator_df, f)) if denominator_df > 0 else math.nan, df)
+
+
+def unpaired(first: Placements, second: Placements) -> tuple[float, float]:
+    """The standard error of the difference, and Welch's degrees of freedom, as pROC takes them."""
+    first_error, second_error = (math.sqrt(each.spread().variance.item()) for each in (first, second))
+    first_df, second_df = (int(each.design.all_units.item()) - 1 for each in (first, second))
+    error = math.hypot(first_error, second_error)
+    if not error:
+        return 0.0, first_df + second_df
+    return error, float(welch_df(first_error, first_df, second_error, second_df))

@@ -1,0 +1,281 @@
+"""Which rows are independent, and the variance that follows for weighted means over them.
+
+The rows of each *slice* have two *sides*, such as the two classes. A statistic is linear in the two sides' means. A
+*unit* is what is independent: a person, or a cluster. Figures by side are arrays with a row per slice and two columns.
+"""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from fastmetrics import threads, tuning
+from fastmetrics.data.columns import Columns
+from fastmetrics.data.groups import group_codes
+from fastmetrics.data.vectors import Vector
+from fastmetrics.engine.areas import share, unit_of
+from fastmetrics.engine.group_sort import sides_in_groups
+from fastmetrics.kernels import moments
+from fastmetrics.kernels.compiler import Array
+
+ROUNDING = 1e-28
+"""A smaller variance of weighted means between 0 and 1 is rounding alone."""
+
+
+class Slices(NamedTuple):
+    """Parts of the rows that are judged apart. By default all rows are one."""
+
+    codes: Array | None = None
+    size: int = 1
+
+    def n_rows(self, flags: Array) -> Array:
+        """The flagged rows of each slice."""
+        if self.codes is None:
+            return np.array([np.count_nonzero(flags)])
+        return np.bincount(self.codes[flags], minlength=self.size)
+
+    def total(self, flags: Array, weights: Array | None) -> Array:
+        if weights is None:
+            return self.n_rows(flags)
+        if self.codes is None:
+            return weights[flags].sum(keepdims=True)
+        return np.bincount(self.codes[flags], weights[flags], self.size)
+
+    def rows(self) -> list[Array]:
+        """The row numbers of each slice."""
+        assert self.codes is not None
+        stops = np.bincount(self.codes, minlength=self.size).cumsum()
+        return np.split(self.codes.argsort(kind="stable"), stops[:-1])
+
+
+ALL_ROWS = Slices()
+
+
+class Spread(NamedTuple):
+    """By slice: a variance and its degrees of freedom; NaN where a side that counts has fewer than two units."""
+
+    variance: Array
+    df: Array
+
+
+class Summary(NamedTuple):
+    """What a design keeps of a value per row. It is linear in the values."""
+
+    values: Array
+    """By row, or summed by cluster and side."""
+    means: Array
+    squares: Array | None = None
+    """In place of the values, for independent rows without weights: the sums of squares about the means."""
+
+    def minus(self, other: "Summary") -> "Summary":
+        assert self.squares is None  # they are not linear
+        return Summary(self.values - other.values, self.means - other.means)
+
+
+class Design:
+    """Independent rows, which may be weighted or stand for several people."""
+
+    def __init__(self, columns: Columns, first_side: Array, slices: Slices) -> None:
+        self.first_side = first_side
+        self.slices = slices
+        self.frequencies = columns.frequencies
+        self.weights = columns.weights
+        self.weight_unit = 1.0
+        """What the user's weights were multiplied by, lest their products overflow."""
+        if columns.is_weighted and columns.weights is not None:
+            self.weight_unit = unit_of(columns.weights.max())
+            self.weights = columns.weights * self.weight_unit
+        self.is_weighted = columns.is_weighted
+
+    @functools.cached_property
+    def _bins(self) -> Array:
+        assert self.slices.codes is not None
+        return sides_in_groups(self.slices.codes, self.first_side)
+
+    def _sums(self, values: Array | None, weights: Array | None) -> Array:
+        if self.slices.codes is None:
+            return _sums_by_side(self.first_side, values, weights)
+        return _sums_by_bin(self._bins, values, weights, self.slices.size)
+
+    def _squares(self, values: Array | None, centres: Array, scales: Array) -> Array:
+        """Over the people, each of whom has the same share of their row's weight."""
+        weights = self.weights
+        if self.frequencies is not None:
+            weights = weights / np.sqrt(self.frequencies)
+        if self.slices.codes is None:
+            _, squares = _centred_sums(self.first_side, values, weights, centres.ravel(), scales.ravel())
+            return squares
+        sums = np.zeros(2 * self.slices.size)
+        moments.add_squares_by_bin(self._bins, values, weights, centres.ravel(), scales.ravel(), sums)
+        return sums.reshape(-1, 2)
+
+    @functools.cached_property
+    def totals(self) -> Array:
+        return self._sums(None, self.weights)
+
+    @functools.cached_property
+    def people(self) -> Array:
+        return self._sums(None, self.frequencies) if self.is_weighted else self.totals
+
+    @functools.cached_property
+    def effective_people(self) -> Array:
+        """Kish's (1965): as many people of equal weight would tell as much."""
+        if not self.is_weighted:
+            return self.people
+        squared_shares = self._squares(None, np.zeros_like(self.totals), share(self.totals > 0, self.totals))
+        return share(squared_shares > 0, squared_shares)
+
+    @property
+    def units(self) -> Array:
+        return self.people
+
+    @property
+    def effective_units(self) -> Array:
+        return self.effective_people
+
+    @property
+    def has_variance(self) -> Array:
+        """The slices with two units on each side."""
+        return np.asarray(self.units.min(axis=1) >= 2)
+
+    @property
+    def all_units(self) -> Array:
+        """By slice, whatever their side."""
+        return np.asarray(self.effective_units.sum(axis=1))
+
+    def summarise(self, values: Array) -> Summary:
+        return Summary(values, share(self._sums(values, self.weights), self.totals))
+
+    def spread(self, summary: Summary, slopes: Array) -> Spread:
+        """Of the sum of the two sides' means, each times its slope."""
+        scales = share(slopes, self.totals)
+        if summary.squares is None:
+            squares = self._squares(summary.values, summary.means, scales)
+        else:
+            squares = summary.squares * scales**2
+        parts = self._unbiased(squares, slopes)
+        # With a hundred million plain rows, one misordered pair gives a true variance below `ROUNDING`.
+        is_plain = self.weights is None and self.slices.codes is None
+        variance = parts.sum(axis=1)
+        return Spread(variance if is_plain else _without_rounding(variance), self._welch_df(parts))
+
+    def _unbiased(self, squares: Array, slopes: Array) -> Array:
+        units = self.units
+        correction = np.where(units > 1, share(units, units - 1), np.nan)
+        return np.where(slopes != 0, squares * correction, 0.0)
+
+    def _welch_df(self, parts: Array) -> Array:
+        """Satterthwaite's, from the two sides' parts of a variance. Without any, those of the smaller side."""
+        df = np.maximum(self.effective_units - 1, 1)
+        shares = share(parts, parts.sum(axis=1, keepdims=True))
+        inverse = (shares**2 / df).sum(axis=1)
+        return np.where(inverse == 0, df.min(axis=1), share(1, inverse))
+
+
+class Clusters(Design):
+    """Deviations are summed by cluster before they are squared (Obuchowski, 1997)."""
+
+    def __init__(self, columns: Columns, first_side: Array, slices: Slices) -> None:
+        super().__init__(columns, first_side, slices)
+        assert columns.clusters is not None
+        cluster_of_row, self._slice_of_cluster = _clusters_in_slices(columns.clusters, slices)
+        self._cluster_bins = sides_in_groups(cluster_of_row, first_side)
+        self._cluster_totals = self._by_cluster(None)
+
+    def _by_cluster(self, values: Array | None) -> Array:
+        """A row per side, since NumPy is slow along an axis of two."""
+        return _sums_by_bin(self._cluster_bins, values, self.weights, len(self._slice_of_cluster)).T.copy()
+
+    def _by_slice(self, of_clusters: Array) -> Array:
+        if self.slices.codes is None:
+            return of_clusters.sum(keepdims=True, dtype=float)
+        return np.bincount(self._slice_of_cluster, of_clusters, self.slices.size)
+
+    def _by_slice_and_side(self, of_clusters: Array) -> Array:
+        return np.stack([self._by_slice(side) for side in of_clusters], axis=1)
+
+    def _of_own_slice(self, of_slices: Array) -> Array:
+        return of_slices.T if self.slices.codes is None else of_slices.T[:, self._slice_of_cluster]
+
+    @functools.cached_property
+    def totals(self) -> Array:
+        return self._by_slice_and_side(self._cluster_totals)
+
+    @functools.cached_property
+    def units(self) -> Array:
+        return self._by_slice_and_side(self._cluster_totals > 0)
+
+    @functools.cached_property
+    def clusters(self) -> Array:
+        """By slice."""
+        return self._by_slice(np.ones(len(self._slice_of_cluster)))
+
+    @property
+    def all_units(self) -> Array:
+        return self.clusters
+
+    @functools.cached_property
+    def effective_units(self) -> Array:
+        squared_shares = self._by_slice_and_side(share(self._cluster_totals, self._of_own_slice(self.totals)) ** 2)
+        return share(squared_shares > 0, squared_shares)
+
+    def summarise(self, values: Array) -> Summary:
+        sums = self._by_cluster(values)
+        return Summary(sums, share(self._by_slice_and_side(sums), self.totals))
+
+    def spread(self, summary: Summary, slopes: Array) -> Spread:
+        deviations = summary.values - self._cluster_totals * self._of_own_slice(summary.means)
+        deviations *= self._of_own_slice(share(slopes, self.totals))
+        parts = self._unbiased(self._by_slice_and_side(deviations**2), slopes)
+        products = self._by_slice(deviations[0] * deviations[1])
+        covariance = products * share(self.clusters, self.clusters - 1)
+        variance = _without_rounding(parts.sum(axis=1) + 2 * covariance)
+        # Clusters that hold both sides count once.
+        return Spread(variance, np.minimum(self._welch_df(parts), np.maximum(self.clusters - 1, 1)))
+
+
+def design_of(columns: Columns, first_side: Array, slices: Slices = ALL_ROWS) -> Design:
+    return (Design if columns.clusters is None else Clusters)(columns, first_side, slices)
+
+
+def _sums_by_side(first_side: Array, values: Array | None, weights: Array | None) -> Array:
+    if values is None and weights is None:
+        on_first_side = np.count_nonzero(first_side)
+        return np.array([[on_first_side, len(first_side) - on_first_side]], float)
+    sums, _ = _centred_sums(first_side, values, weights, np.zeros(2), np.ones(2))
+    return sums
+
+
+def _centred_sums(
+    first_side: Array, values: Array | None, weights: Array | None, centres: Array, scales: Array
+) -> tuple[Array, Array]:
+    """The sums and the sums of squares of a single slice."""
+    size = 2 * tuning.TASK_ROWS  # since a row takes so little time
+
+    def add_up(start: int) -> tuple[float, ...]:
+        rows = slice(start, start + size)
+        own_values, own_weights = (None if each is None else each[rows] for each in (values, weights))
+        return moments.centred_sums(first_side[rows], own_values, own_weights, centres, scales)
+
+    by_task = threads.run(add_up, range(0, max(len(first_side), 1), size))
+    sums, squares = np.sum(by_task, axis=0).reshape(2, 1, 2)
+    return sums, squares
+
+
+def _sums_by_bin(bins: Array, values: Array | None, weights: Array | None, size: int) -> Array:
+    sums = np.zeros(2 * size)
+    moments.add_by_bin(bins, values, weights, sums)
+    return sums.reshape(-1, 2)
+
+
+def _clusters_in_slices(clusters: Vector, slices: Slices) -> tuple[Array, Array]:
+    """Each row's cluster, and each cluster's slice. A cluster with rows in several slices is one in each."""
+    codes, keys = group_codes(clusters)
+    if slices.codes is None:
+        return codes, np.zeros(len(keys), np.intp)
+    codes, pairs = group_codes(Vector("cluster", slices.codes.astype(np.int64) * len(keys) + codes))
+    return codes, pairs // len(keys)
+
+
+def _without_rounding(variance: Array) -> Array:
+    return np.where(variance < ROUNDING, 0.0, variance)

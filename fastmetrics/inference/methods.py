@@ -1,0 +1,63 @@
+"""Which method serves which metric."""
+
+from fastmetrics.data.columns import Columns
+from fastmetrics.errors import InputError, check_choice
+from fastmetrics.metrics.families.calibrations import CalibrationIntercept, CalibrationSlope, ObservedOverExpected
+from fastmetrics.metrics.metric import Metric
+
+WALD = "wald"
+WITH_WALD_INTERVAL = (ObservedOverExpected, CalibrationIntercept, CalibrationSlope)
+ROBUST_BOOTSTRAP = "robust_bootstrap"
+CLASSIC_RESAMPLING = ("bootstrap", "bca")
+RESAMPLING = (*CLASSIC_RESAMPLING, ROBUST_BOOTSTRAP)
+FAMILIES = ("robust", "classic")
+"""Each picks a method for any metric: the one that holds best in small samples, or the one that R gives."""
+METHODS = (*FAMILIES, "delong", "delong_t", "wilson", "exact", "log", "logit", "score", "mcnemar", *CLASSIC_RESAMPLING)
+
+
+def is_robust(method: str | None) -> bool:
+    """Whether the user asks for the robust method, which is the default everywhere."""
+    return method in (None, "robust")
+
+
+def choose_method(method: str | None, metric: Metric, columns: Columns, paired: bool = False) -> str:
+    check_choice("method", method, (None, *METHODS))
+    obstacle = _obstacle_to_counting(columns)
+    closed_forms = metric.paired_closed_forms if paired else metric.closed_forms
+    robust_form = metric.paired_robust_form if paired else metric.robust_form
+    if method in (None, *FAMILIES) and isinstance(metric, WITH_WALD_INTERVAL) and not paired:
+        return WALD
+    if method == "classic":
+        return closed_forms[0] if closed_forms and not obstacle else "bootstrap"
+    if is_robust(method):
+        return _robust_method(metric, robust_form, is_counted=not obstacle)
+
+    named = [form for form in (*closed_forms, robust_form) if form is not None]
+    if obstacle and not metric.is_auc:
+        named = []
+    serving = dict.fromkeys((*named, *CLASSIC_RESAMPLING, *FAMILIES))
+    if method not in serving:
+        job = f"compare models by {metric.key}" if paired else f"give an interval for {metric.key}"
+        raise InputError(f"method {method!r} cannot {job}{obstacle}; use {' or '.join(map(repr, serving))}.")
+    return method
+
+
+def _robust_method(metric: Metric, robust_form: str | None, is_counted: bool) -> str:
+    if robust_form and (is_counted or metric.is_auc):
+        return robust_form
+    on_effective_counts = {"wilson": "effective_wilson", "mcnemar": "effective_tango"}
+    return on_effective_counts.get(robust_form or "", ROBUST_BOOTSTRAP)
+
+
+def choose_resampling(method: str | None) -> str:
+    """An average has no closed form."""
+    check_choice("For an average, method", method, (None, *FAMILIES, *CLASSIC_RESAMPLING))
+    if is_robust(method):
+        return ROBUST_BOOTSTRAP
+    return "bca" if method == "bca" else "bootstrap"
+
+
+def _obstacle_to_counting(columns: Columns) -> str:
+    if columns.is_weighted:
+        return " with weights"
+    return "" if columns.clusters is None else " with clusters"

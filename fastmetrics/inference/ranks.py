@@ -1,0 +1,85 @@
+"""Tests of models over many data sets, which use ranks alone (Demšar, 2006)."""
+
+import functools
+import math
+
+import numpy as np
+
+from fastmetrics.inference.estimates import Outcome
+from fastmetrics.inference.rounding import tied_if_near
+from fastmetrics.kernels.compiler import Array
+
+MOST_EXACT = 50
+MOST_EXACT_WITH_TIES = 13
+"""Data sets. Both limits are SciPy's, so that its `wilcoxon` gives the same p-values."""
+
+
+def ranks_within_rows(merits: Array) -> Array:
+    """1 for the highest. Ties share their mean rank."""
+    from scipy.stats import rankdata
+
+    return rankdata(-merits, axis=1)
+
+
+def friedman(ranks: Array) -> Outcome:
+    """That all models (columns) rank alike over the data sets (rows). Ties lower the variance of the ranks."""
+    from scipy.special import chdtrc
+
+    n_datasets, n_models = ranks.shape
+    df = n_models - 1
+    centred = ranks - (n_models + 1) / 2
+    if n_datasets < 2:
+        return Outcome(math.nan, math.nan, df)
+    if not centred.any():
+        return Outcome(0.0, 1.0, df)
+    statistic = df * (centred.sum(axis=0) ** 2).sum() / (centred**2).sum()
+    return Outcome(float(statistic), float(chdtrc(df, statistic)), df)
+
+
+def wilcoxon(differences: Array, slack: Array) -> Array:
+    """The two-sided p-value of the signed-rank test for each row. Differences of zero are left out.
+
+    Those whose sizes lie within their `slack` of each other tie, as 0.82 - 0.81 and 0.72 - 0.71 must.
+    """
+    from scipy import stats
+
+    no_tie_with_zero = np.where(differences == 0, -np.inf, slack)
+    differences = np.sign(differences) * tied_if_near(np.abs(differences), no_tie_with_zero)
+    size = differences.shape[1]
+    sizes = np.sort(np.abs(differences), axis=1)
+    has_ties = (sizes[:, 0] == 0) | (sizes[:, 1:] == sizes[:, :-1]).any(axis=1)
+    is_exact = size <= np.where(has_ties, MOST_EXACT_WITH_TIES, MOST_EXACT)
+    differs = sizes[:, -1] > 0
+
+    p_values = np.ones(len(differences))
+    approximate = differs & ~is_exact
+    if approximate.any():
+        p_values[approximate] = stats.wilcoxon(differences[approximate], method="approx", axis=1).pvalue
+    for row in np.flatnonzero(differs & is_exact):
+        p_values[row] = _exact_wilcoxon(differences[row])
+    return p_values
+
+
+def _exact_wilcoxon(differences: Array) -> float:
+    """SciPy tries all signs in turn where there are ties, which is too slow for thousands of pairs."""
+    differences = differences[differences != 0]
+    sizes = np.abs(differences)
+    in_order = np.sort(sizes)
+    doubled_ranks = in_order.searchsorted(sizes, "left") + in_order.searchsorted(sizes, "right") + 1
+    smaller_sum = min(doubled_ranks[differences > 0].sum(), doubled_ranks[differences < 0].sum())
+    return min(2 * float(_chance_of_each_sum(tuple(sorted(doubled_ranks.tolist())))[: smaller_sum + 1].sum()), 1.0)
+
+
+@functools.lru_cache(64)
+def _chance_of_each_sum(ranks: tuple[int, ...]) -> Array:
+    """When each rank is counted on the toss of a coin."""
+    chances = np.zeros(sum(ranks) + 1)
+    chances[0] = 1
+    for rank in ranks:
+        chances = (chances + np.roll(chances, rank)) / 2
+    return chances
+
+
+def least_p_value(n_datasets: int) -> float:
+    """Of Wilcoxon's test, when one model wins on every data set."""
+    return min(2.0 ** (1 - n_datasets), 1.0)

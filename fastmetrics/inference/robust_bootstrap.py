@@ -1,0 +1,176 @@
+"""What `method="robust"` makes of resamples.
+
+An interval reaches as far as either of two others. Percentiles follow a skewed or lumpy statistic, but are too close
+together with few cases or clusters. Student's t allows for those, but knows only the resamples' spread.
+"""
+
+import math
+
+import numpy as np
+
+from fastmetrics.inference.bootstrap import TIE, Replicates
+from fastmetrics.inference.estimates import Estimate, Outcome, Question, critical_value, wald_interval, wald_test
+from fastmetrics.inference.evidence import Evidence
+from fastmetrics.inference.proportions import wilson
+from fastmetrics.kernels.compiler import Array
+from fastmetrics.metrics.metric import Metric
+
+BIASES_OFF_PERCENTILES = 2
+"""Resamples overstate the sample's maximum, which overstates the population's."""
+BIASES_OFF_STUDENT = 3
+"""The second overstatement is the larger, and a lucky sample shows the least spread. Set by the coverage study."""
+FEWEST_PAST_A_LIMIT = 0.5
+"""With fewer rows expected past a limit, its threshold lies far beyond the data."""
+
+Ends = tuple[float, float]
+
+
+def name_for(metric: Metric) -> str:
+    return "bias_corrected_bootstrap" if metric.is_maximum else "widened_bootstrap"
+
+
+def degrees_of_freedom(evidence: Evidence) -> float:
+    return max(evidence.units - 1, 1)
+
+
+def robust_interval(replicates: Replicates, metric: Metric, evidence: Evidence, level: float) -> Estimate:
+    value = replicates.value
+    percentiles = _without_bias(replicates, metric).interval(level)
+    if math.isnan(percentiles.low):
+        return percentiles
+
+    reached = [value, percentiles.low, percentiles.high]
+    df = degrees_of_freedom(evidence)
+    centre = value - BIASES_OFF_STUDENT * _bias(replicates, metric)
+    reached += _student_ends(replicates, centre, metric, evidence, level, df)
+
+    # Few rows past a limit show little of the tail in which its threshold lies, and no resample goes beyond them.
+    past_limit = evidence.rows_past_limit(metric)
+    df_of_tail = min(2 * past_limit, past_limit + 1)
+    if past_limit < FEWEST_PAST_A_LIMIT:
+        reached.append(metric.worst)
+    elif df_of_tail < df:
+        ends = _student_ends(replicates, value, metric, evidence, level, df_of_tail)
+        reached.append(min(ends, key=metric.merit))
+
+    if _judges_the_whole_order(metric):
+        reached.append(min(value, _end_of_perfect_sample(metric, evidence, level), key=metric.merit))
+    low, high = np.clip([min(reached), max(reached)], *metric.bounds).tolist()
+    return Estimate(value, low, high, percentiles.standard_error * _inflation(evidence))
+
+
+def robust_contrast(
+    first: Replicates, second: Replicates, metric: Metric, evidence: Evidence, question: Question, level: float
+) -> tuple[Estimate, Outcome]:
+    """The p-value is the largest of those whose intervals are joined, so that the two always agree."""
+    difference = first.minus(second)
+    value = difference.value
+    # The biases of two maxima may differ, but their difference is known too poorly to rely on it.
+    views = [difference, _without_bias(difference, metric)] if metric.is_maximum else [difference]
+    estimates = [_not_rejected(view, level) for view in views]
+    outcomes = [view.test(question) for view in views]
+    error = _spread(difference.resampled) * _inflation(evidence)
+    if not math.isfinite(value + error):
+        return estimates[0], outcomes[0]
+
+    # A limit that allows no mistake sets each threshold by a single row.
+    df = 1 if evidence.rows_past_limit(metric) < 1 else degrees_of_freedom(evidence)
+    estimates.append(wald_interval(value, error, level, df))
+    outcomes.append(wald_test(value, error, question, df))
+    span = metric.bounds[1] - metric.bounds[0]
+    low = max(min(each.low for each in estimates), -span)
+    high = min(max(each.high for each in estimates), span)
+    weakest = max(outcomes, key=lambda outcome: outcome.p_value)
+    estimate = Estimate(value, low, high, difference.error() * _inflation(evidence))
+    return estimate, Outcome(outcomes[-1].statistic, weakest.p_value, is_at_floor=weakest.is_at_floor)
+
+
+def widened_tail(evidence: Evidence, level: float) -> float:
+    """The percentile at which normal resamples reach as far as Student's interval does (Hesterberg, 2015)."""
+    from scipy.special import ndtr
+
+    return float(ndtr(-critical_value(level, degrees_of_freedom(evidence)) * _inflation(evidence)))
+
+
+def _not_rejected(replicates: Replicates, level: float) -> Estimate:
+    """The percentiles at which the test just rejects. Interpolated ones may lie a resample further in."""
+    found = replicates.interval(level)
+    if math.isnan(found.low):
+        return found
+    ordered = np.sort(replicates.resampled[~np.isnan(replicates.resampled)])
+    rank = max(math.floor((1 - level) / 2 * (len(ordered) + 1)), 1)
+    return found._replace(low=float(ordered[rank - 1]), high=float(ordered[-rank]))
+
+
+def _inflation(evidence: Evidence) -> float:
+    """Resampling n units finds only (n - 1) / n of the variance."""
+    df = degrees_of_freedom(evidence)
+    return math.sqrt((df + 1) / df)
+
+
+def _spread(values: Array) -> float:
+    finite = values[np.isfinite(values)]
+    return float(finite.std(ddof=1)) if len(finite) > 1 else math.nan
+
+
+def _bias(replicates: Replicates, metric: Metric) -> float:
+    finite = replicates.resampled[np.isfinite(replicates.resampled)]
+    if not (metric.is_maximum and math.isfinite(replicates.value) and len(finite)):
+        return 0.0
+    return float(finite.mean() - replicates.value)
+
+
+def _without_bias(replicates: Replicates, metric: Metric) -> Replicates:
+    return replicates._replace(resampled=replicates.resampled - BIASES_OFF_PERCENTILES * _bias(replicates, metric))
+
+
+def _student_ends(
+    replicates: Replicates, centre: float, metric: Metric, evidence: Evidence, level: float, df: float
+) -> Ends:
+    """On a scale that suits the metric's bounds. Where there is no spread to go on, both are the value."""
+    lowest, highest = metric.bounds
+    errors = float(critical_value(level, df)) * _inflation(evidence)
+    spread = _spread(replicates.resampled)
+    if math.isfinite(highest - lowest):
+        return _wilson_ends(centre, errors * spread, metric, evidence, level)
+
+    is_at_bound = replicates.value == highest or replicates.value <= lowest + TIE
+    if is_at_bound and not spread > TIE:
+        return lowest, highest  # nothing shows the scale of what was not seen
+    with np.errstate(all="ignore"):
+        if lowest == 0 and centre > 0:
+            factor = np.exp(errors * _spread(np.log(replicates.resampled)))
+            ends = centre / factor, centre * factor
+        else:
+            ends = centre - errors * spread, centre + errors * spread
+    return (replicates.value, replicates.value) if np.isnan(ends).any() else ends
+
+
+def _wilson_ends(centre: float, reach: float, metric: Metric, evidence: Evidence, level: float) -> Ends:
+    """The metric as a share of its range, among as many rows as would give the same reach.
+
+    At a bound, or without any spread, those are the units that the sample has.
+    """
+    lowest, highest = metric.bounds
+    span = highest - lowest
+    share = min(max((centre - lowest) / span, 0.0), 1.0)
+    variance_of_a_row = share * (1 - share)
+    if variance_of_a_row > TIE and reach > TIE:
+        rows = variance_of_a_row * (critical_value(level) * span / reach) ** 2
+    else:
+        rows = evidence.units_behind(metric)
+    low, high = wilson(rows * share, rows * (1 - share), level)
+    return lowest + span * float(low), lowest + span * float(high)
+
+
+def _judges_the_whole_order(metric: Metric) -> bool:
+    """One row can then cost next to nothing, so a nearly perfect sample varies far less than its population does."""
+    is_bounded = math.isfinite(metric.bounds[1] - metric.bounds[0])
+    return is_bounded and metric.ranks_only and not metric.chooses_cutpoint
+
+
+def _end_of_perfect_sample(metric: Metric, evidence: Evidence, level: float) -> float:
+    """No sample of this size proves more, even if its rows are independent."""
+    as_rows = evidence._replace(positive_units=evidence.positives, negative_units=evidence.negatives)
+    best = max(metric.bounds, key=metric.merit)
+    return min(_wilson_ends(best, 0.0, metric, as_rows, level), key=metric.merit)

@@ -1,0 +1,218 @@
+"""Exact evaluation of Dask frames and arrays.
+
+`frame` is a Dask frame or a dict of Dask arrays, whose columns are then named; or a 2-D array, whose columns are
+numbered; or `None`, and the columns are Dask arrays or series themselves.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TypeAlias
+
+import pyarrow as pa
+
+from fastmetrics.api.accumulators import evaluate_store
+from fastmetrics.api.groups import DEFAULT_METRICS
+from fastmetrics.data.scores import read_threshold
+from fastmetrics.data.thresholds import threshold_for, threshold_if_any
+from fastmetrics.docstrings import with_shared_parameters
+from fastmetrics.errors import InputError, listing, needs
+from fastmetrics.integrations.dask.columns import parts_of
+from fastmetrics.integrations.dask.passes import Shuffled, Shuffler, binned, read_outline
+from fastmetrics.integrations.outlines import outline_of_store
+from fastmetrics.metrics.metric import needing_threshold
+from fastmetrics.metrics.spelling import MetricLike, read_metrics
+from fastmetrics.results.evaluations import Evaluation, evaluation_of
+from fastmetrics.results.two_by_two import Confusion
+from fastmetrics.streams.settings import read_settings
+from fastmetrics.typing import Direction, Label, NanPolicy, OnUndefined, Threshold
+
+with needs('"dask[dataframe]"'):
+    import dask.array as da
+    import dask.dataframe as dd
+
+__all__ = ["by_group", "evaluate"]
+
+_Vector: TypeAlias = dd.Series | da.Array
+_Column: TypeAlias = str | int | _Vector
+_Frame: TypeAlias = dd.DataFrame | da.Array | Mapping[str, _Vector] | Mapping[int, _Vector] | None
+_Keys: TypeAlias = _Column | Sequence[_Column] | Mapping[str, _Column] | dd.DataFrame
+
+
+@with_shared_parameters
+def evaluate(
+    frame: _Frame,
+    label: _Column,
+    score: _Column,
+    *,
+    weight: _Column | None = None,
+    threshold: Threshold | None = None,
+    metrics: MetricLike | Iterable[MetricLike] = (),
+    max_bins: int | None = None,
+    pos_label: Label | None = None,
+    direction: Direction = "higher",
+    from_logits: bool = False,
+    nan_policy: NanPolicy = "raise",
+    on_undefined: OnUndefined = "warn",
+) -> Evaluation:
+    """`fastmetrics.evaluate` by a shuffle on score ranges or, with `max_bins`, by a tree of merges.
+
+    Parameters
+    ----------
+    frame : Dask frame, dict of Dask arrays or series, 2-D Dask array, or None
+        What holds the columns. With `None`, the columns are Dask arrays or series themselves.
+    label, score : column
+        A name, a number in a 2-D array or, without a frame, a Dask array or series.
+    {threshold}
+    metrics : str or list of str, optional
+        Each written ``name[:option=value,...][@where]``, or made by `fastmetrics.threshold_metric`.
+        They are read as ``result[name]``.
+    max_bins : int, optional
+        Reduce the scores to this many bins, which needs one pass and no shuffle.
+    weight : column, optional
+        A weight for each row.
+    pos_label : label, optional
+        The positive class. Needed unless the labels are 0 and 1, or -1 and 1.
+    direction : {"higher", "lower"}, default "higher"
+        Which end of the scores means positive.
+    from_logits : bool, default False
+        Whether the scores are logits. Thresholds, losses and calibration then speak of their sigmoid.
+    nan_policy : {"raise", "omit"}, default "raise"
+        What to do with a row that has a missing value.
+    on_undefined : {"warn", "nan", "raise"}, default "warn"
+        What to do when a metric has nothing to be computed from.
+
+    Returns
+    -------
+    Evaluation
+        As `fastmetrics.evaluate` gives it.
+
+    Examples
+    --------
+    >>> import dask.dataframe as dd
+    >>> from fastmetrics.integrations.dask import evaluate
+    >>> frame = dd.from_dict({"y": [0, 1, 0, 1], "s": [0.1, 0.35, 0.4, 0.8], "ward": [1, 1, 2, 2]}, npartitions=2)
+    >>> result = evaluate(frame, "y", "s", metrics=["recall@fpr=0"])
+    >>> result.roc_auc, result["recall@fpr=0"]
+    (0.75, 0.5)
+    """
+    settings = read_settings(max_bins, pos_label, direction, nan_policy, on_undefined, from_logits)
+    wanted = read_metrics(metrics)
+    _check_threshold(threshold)
+    choose_threshold = partial(threshold_if_any, value=threshold, needed_by=needing_threshold(wanted))
+    parts = parts_of(frame, label, score, weight)
+    if max_bins is not None:
+        store = binned(settings, parts)
+        return evaluate_store(store, choose_threshold(read_outline(outline_of_store(store), settings)), wanted)
+    sample = Shuffled(Shuffler(settings, parts, choose_threshold))
+    result = evaluation_of(sample, wanted, sample.tally.n_omitted, on_undefined)
+    return _with_n_omitted(result, sample.tally.n_omitted)  # which only the shuffle has now counted
+
+
+@with_shared_parameters
+def by_group(
+    frame: _Frame,
+    label: _Column,
+    score: _Column,
+    groups: _Keys,
+    metrics: MetricLike | Iterable[MetricLike] = DEFAULT_METRICS,
+    threshold: Threshold | None = None,
+    *,
+    weight: _Column | None = None,
+    pos_label: Label | None = None,
+    direction: Direction = "higher",
+    from_logits: bool = False,
+    nan_policy: NanPolicy = "raise",
+    on_undefined: OnUndefined = "warn",
+) -> pa.Table:
+    """`fastmetrics.by_group` by a shuffle on the groups. Each group must fit on one worker.
+
+    Parameters
+    ----------
+    frame : Dask frame, dict of Dask arrays or series, 2-D Dask array, or None
+        What holds the columns. With `None`, the columns are Dask arrays or series themselves.
+    label, score : column
+        A name, a number in a 2-D array or, without a frame, a Dask array or series.
+    groups : column, list, dict or Dask frame
+        Each row's group key. For several keys, a list or a dict of columns, or a frame of them.
+    metrics : str or iterable of str
+        Each written ``name[:option=value,...][@where]``, or made by `fastmetrics.threshold_metric`.
+    {threshold}
+    weight : column, optional
+        A weight for each row.
+    pos_label : label, optional
+        The positive class. Needed unless the labels are 0 and 1, or -1 and 1.
+    direction : {"higher", "lower"}, default "higher"
+        Which end of the scores means positive.
+    from_logits : bool, default False
+        Whether the scores are logits. Thresholds, losses and calibration then speak of their sigmoid.
+    nan_policy : {"raise", "omit"}, default "raise"
+        What to do with a row that has a missing value.
+    on_undefined : {"warn", "nan", "raise"}, default "warn"
+        What to do when a metric has nothing to be computed from.
+
+    Returns
+    -------
+    pyarrow.Table
+        One row for each group, with the columns and the metadata that `fastmetrics.by_group` gives.
+
+    Examples
+    --------
+    >>> import dask.dataframe as dd
+    >>> from fastmetrics.integrations.dask import by_group
+    >>> frame = dd.from_dict({"y": [0, 1, 0, 1], "s": [0.1, 0.35, 0.4, 0.8], "ward": [1, 1, 2, 2]}, npartitions=2)
+    >>> by_group(frame, "y", "s", "ward", "roc_auc")["roc_auc"].to_pylist()
+    [1.0, 1.0]
+    """
+    settings = read_settings(None, pos_label, direction, nan_policy, on_undefined, from_logits)
+    wanted = read_metrics(metrics)
+    _check_threshold(threshold)
+    choose_threshold = partial(threshold_for, value=threshold, needed_by=needing_threshold(wanted))
+    keys = _named_keys(groups)
+    parts = parts_of(frame, label, score, weight, *keys.values())
+    return Shuffler(settings, parts, choose_threshold).group_table(wanted, list(keys))
+
+
+def _check_threshold(threshold: Threshold | None) -> None:
+    """Before any pass over the data."""
+    if threshold is not None:
+        read_threshold(threshold)
+
+
+def _with_n_omitted(result: Evaluation, n_omitted: int) -> Evaluation:
+    """The count stands in the result and in each of its tables."""
+
+    def recounted(table: Confusion) -> Confusion:
+        return Confusion(*table, n_omitted=n_omitted, on_undefined=table.on_undefined)
+
+    return replace(
+        result,
+        n_omitted=n_omitted,
+        confusion=None if result.confusion is None else recounted(result.confusion),
+        best_youden=replace(result.best_youden, confusion=recounted(result.best_youden.confusion)),
+        best_f1=replace(result.best_f1, confusion=recounted(result.best_f1.confusion)),
+    )
+
+
+def _named_keys(groups: _Keys) -> dict[str, _Column]:
+    """Each key's column, by the name that it has in a table of several keys."""
+    if isinstance(groups, dd.DataFrame | Mapping):
+        names = [str(name) for name in groups]
+        keys = [groups[name] for name in groups]
+    elif isinstance(groups, list | tuple):
+        names = [_name_of(key, number) for number, key in enumerate(groups, start=1)]
+        keys = list(groups)
+    else:
+        names = ["group"]
+        keys = [groups]
+    if any(key is None for key in keys):
+        raise InputError("groups is None; name the column of group keys.")
+    if not names or len(set(names)) < len(names):
+        raise InputError(f"The keys in groups are {listing(names) or 'none'}; pass one or more, each named once.")
+    return dict(zip(names, keys))
+
+
+def _name_of(key: _Column, number: int) -> str:
+    """An array's own name is only that of its tasks."""
+    name = key.name if isinstance(key, dd.Series) else key
+    return str(name) if isinstance(name, str | int) and name != "" else f"group_{number}"

@@ -1,0 +1,130 @@
+"""One question gets one answer from the library, `evaluate --ci`, `compare`, `summary`, `plot` and the report."""
+
+import json
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from typer.testing import CliRunner
+
+import fastmetrics as fm
+from fastmetrics import plots
+from fastmetrics.cli import plot_command
+from fastmetrics.cli.app import app
+from fastmetrics.present.report import numerals
+from tests.present.report.test_page import rows_of
+
+pytestmark = [pytest.mark.compiled, pytest.mark.filterwarnings("ignore::fastmetrics.SmallSampleWarning")]
+RNG = np.random.default_rng(3)
+Y = RNG.random(90) < 0.4
+STUDY = pd.DataFrame(
+    {
+        "y": Y.astype(int),
+        "a": np.round(0.6 * RNG.random(90) + 0.3 * Y, 3),
+        "b": np.round(0.7 * RNG.random(90) + 0.2 * Y, 3),
+        "flag": (RNG.random(90) < 0.2 + 0.6 * Y).astype(int),
+        "weight": np.round(RNG.uniform(0.5, 2, 90), 2),
+        "people": RNG.integers(1, 4, 90),
+        "ward": RNG.choice([f"w{number}" for number in range(25)], 90),
+        "bed": RNG.integers(0, 25, 90),
+        "site": RNG.choice(["north", "east"], 90),
+    }
+)
+DESIGNS = {
+    "": {},
+    "--method classic": {"method": "classic"},
+    "--weight weight": {"sample_weight": "weight"},
+    "--frequency people": {"frequency": "people"},
+    "--cluster ward": {"cluster": "ward"},
+    "--cluster bed --weight weight --seed 7": {"cluster": "bed", "sample_weight": "weight", "rng": 7},
+}
+OF_SUMMARY = ["roc_auc", "youden", "sensitivity", "specificity", "ppv", "npv", "lr_pos", "lr_neg"]
+OF_REPORT = ["roc_auc", "average_precision", *OF_SUMMARY[2:6], "accuracy", "f1", "youden", "lr_pos", "lr_neg"]
+
+
+class Design(NamedTuple):
+    flags: str
+    options: dict
+
+    def run(self, command):
+        arguments = [*command.split(), "study.csv", "--label", "y", *self.flags.split()]
+        result = CliRunner().invoke(app, arguments, catch_exceptions=False)
+        assert result.exit_code == 0, result.stderr
+        return result.stdout
+
+    def json(self, command):
+        return json.loads(self.run(f"{command} --json"))
+
+    def intervals(self, metrics, score="a", **more):
+        """Each by a call of its own, so that no answer depends on what else was asked."""
+        found = {metric: fm.interval("y", score, metric, data=STUDY, **self.options, **more) for metric in metrics}
+        return {metric: (each.estimate, each.low, each.high) for metric, each in found.items()}
+
+
+@pytest.fixture(params=DESIGNS)
+def design(request, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    STUDY.to_csv("study.csv", index=False)
+    return Design(request.param, DESIGNS[request.param])
+
+
+def figures(row, metric=None):
+    keys = ("estimate", "low", "high") if metric is None else (metric, f"{metric}_low", f"{metric}_high")
+    return tuple(row[key] for key in keys)
+
+
+def test_evaluate(design):
+    found = design.json("evaluate --score a --ci --metric ks --metric f1@threshold=0.5")["intervals"]
+    for metric, expected in design.intervals(found).items():
+        assert figures(found[metric]) == approx(expected), metric
+    assert figures(found["f1"]) == figures(found["f1@threshold=0.5"])
+
+
+def test_groups(design):
+    metrics = ["roc_auc", "average_precision", "ppv"]
+    table = fm.by_group("y", "a", "site", metrics, data=STUDY, intervals=True, **design.options)
+    groups = design.json("evaluate --score a --ci --by site")["groups"]
+    for found, expected in zip(groups, table.to_pylist(), strict=True):
+        for metric in metrics:
+            assert figures(found, metric) == approx(figures(expected, metric)), metric
+
+
+@pytest.mark.parametrize("metric", ["roc_auc", "sensitivity", "average_precision"])
+def test_compare(design, metric):
+    expected = fm.compare("y", ["a", "b"], metric, data=STUDY, **design.options)
+    found = design.json(f"compare --score a --score b --metric {metric}")
+    assert found["pairs"] == [approx(row) for row in expected.pairs.to_pylist()]
+    for row in found["models"]:
+        assert figures(row) == approx(design.intervals([metric], row["model"])[metric])
+
+
+@pytest.mark.parametrize("score", ["a", "flag"])
+def test_summary_and_report(design, tmp_path, score):
+    (row,) = design.json(f"summary --score {score}")
+    assert row == approx(fm.summary("y", [score], data=STUDY, **design.options).to_pylist()[0])
+    expected = design.intervals(OF_REPORT, score, threshold=row["threshold"])
+    if score == "a":  # its cut-off is chosen
+        expected["youden"] = design.intervals(["youden@best"])["youden@best"]
+    for metric in OF_SUMMARY:
+        assert figures(row, metric) == approx(expected[metric]), metric
+
+    design.run(f"report --score {score} --score b -o r.html")
+    page = (tmp_path / "r.html").read_text(encoding="utf-8")
+    printed = [[numerals.figure(estimate), numerals.span(*ends, "en")] for estimate, *ends in expected.values()]
+    assert [line[1:3] for line in rows_of(page, "metrics")] == printed
+    pair = fm.compare("y", [score, "b"], data=STUDY, **design.options).pair(score, "b")
+    (line,) = rows_of(page, "comparison")
+    assert line[2:4] == [numerals.span(pair.low, pair.high, "en"), numerals.p_value(pair.p_value, pair, "en")]
+
+
+def test_plot(design, monkeypatch):
+    drawn = {}
+    monkeypatch.setattr(plots, "roc", lambda curves, interval, **_: drawn.update(roc_auc=interval["a"]))
+    monkeypatch.setattr(plots, "comparison", lambda intervals, **_: drawn.update(mcc=intervals["a"]))
+    monkeypatch.setattr(plot_command, "encoded", lambda ax, page: (b"", ""))
+    design.run("plot roc --score b --score a -o a.svg")
+    design.run("plot comparison --score b --score a --metric mcc -o a.svg")
+    for metric, expected in design.intervals(["roc_auc", "mcc"]).items():
+        assert figures(drawn[metric].to_dict()) == approx(expected), metric

@@ -1,0 +1,65 @@
+"""The examples in the README and the manual."""
+
+import doctest
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from fastmetrics.cli.app import app
+from fastmetrics.metrics.catalog import BY_NAME, CLASSES
+from fastmetrics.metrics.texts import words_of
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+TEXTS = {str(page.relative_to(ROOT)): page.read_text(encoding="utf-8") for page in PAGES}
+SECTIONS = {
+    f"{name}: {section.splitlines()[0]}": section
+    for name, text in TEXTS.items()
+    for section in (re.split(r"\n(?=## )", text) if name.endswith("training.md") else [text])
+    if ">>>" in section
+}
+COMMANDS = [
+    command
+    for text in TEXTS.values()
+    for command in re.findall(r"(?:^|/bin/)fastmetrics (\w+ (?!FILE|\[).*)$", text.replace("\\\n", ""), re.MULTILINE)
+    if "docs/examples" in command or command.startswith("explain")
+]
+
+
+@pytest.fixture
+def in_a_clone(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "docs" / "examples", tmp_path / "docs" / "examples")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("name", SECTIONS)
+def test_python_examples(name, in_a_clone):
+    if "import torch" in SECTIONS[name]:
+        pytest.importorskip("torchmetrics")
+    examples = doctest.DocTestParser().get_doctest(SECTIONS[name].replace("```", ""), {}, name, name, 0)
+    outcome = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE).run(examples)
+    assert outcome.attempted and not outcome.failed
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("command", COMMANDS)
+def test_commands(command, in_a_clone):
+    result = CliRunner().invoke(app, shlex.split(command))
+    assert result.exit_code == 0, result.output
+
+
+@pytest.mark.parametrize("name", TEXTS)
+def test_links_lead_somewhere(name):
+    links = re.findall(r"\]\((?!http|#)([^)#]+)", TEXTS[name])
+    assert [link for link in links if not (ROOT / name).parent.joinpath(link).exists()] == []
+
+
+def test_the_manual_lists_the_catalog():
+    page = TEXTS["docs/metrics.md"]
+    assert [name for name in BY_NAME if f"`{name}`" not in page] == []
+    assert [kind.name for kind in CLASSES if words_of(kind, "en").equation.replace("|", r"\|") not in page] == []
