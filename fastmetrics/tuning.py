@@ -6,12 +6,6 @@ TASK_ROWS = 1 << 17
 NUMPY_SORT_BYTES = 3 << 20
 """Below this, keys without a payload are packed in one pass and sorted by NumPy, which beats partitioning them."""
 
-TABLE_ROWS = 1 << 15
-"""From this many float32 scores on, the AUC alone is found sooner from a table of one class than from a sort."""
-
-MOST_TABLE_ROWS = 1 << 18
-"""And up to this many, where the table outgrows the caches and a sort has the threads."""
-
 PAIRED_ROWS = 1 << 14
 """From this many rows in groups on, comparing all pairs of each group repays compiling for it."""
 
@@ -23,12 +17,6 @@ PARTITION_ROWS = 1 << 14
 
 BUCKETED_ROWS = 1 << 18
 """The longest partition whose table of buckets is still near enough in the caches."""
-
-PILED_ROWS = 1 << 19
-"""From this many 64-bit scores on, the AUC alone is found sooner from piles than from sorted keys."""
-
-INDEXED_ROWS = 1 << 22
-"""The longest pile that is indexed, and not sorted."""
 
 CACHED_ROWS = 1 << 19
 """The longest partition that the radix sort orders faster than NumPy does. A longer one is oversized."""

@@ -7,10 +7,10 @@ from fastmetrics.data.columns import Columns, read_columns
 from fastmetrics.data.scores import read_fraction
 from fastmetrics.data.thresholds import are_probabilities, threshold_if_any
 from fastmetrics.docstrings import with_shared_parameters
+from fastmetrics.engine.auc import unchecked_roc_area
 from fastmetrics.engine.blocks import cut
 from fastmetrics.engine.counts import count
 from fastmetrics.engine.effective_rows import effective_rows
-from fastmetrics.engine.plain_auc import plain_roc_area
 from fastmetrics.engine.ranking import Ranking, rank
 from fastmetrics.engine.unscanned import read_and_rank
 from fastmetrics.errors import check_on_undefined
@@ -59,12 +59,10 @@ def roc_auc(
     0.75
     """
     check_on_undefined(on_undefined)
-    if max_fpr is None and _are_defaults(data, pos_label, direction, sample_weight, nan_policy, frequency):
-        found = plain_roc_area(y_true, y_score)
-        if found is not None:
-            area, positives, negatives = found
-            if positives and negatives:
-                return area
+    if max_fpr is None and _are_defaults(data, sample_weight, nan_policy, frequency):
+        area = unchecked_roc_area(y_true, y_score, pos_label, direction)
+        if area is not None:
+            return area
     columns = read_columns(
         y_true,
         y_score,
@@ -228,8 +226,8 @@ def _read_for_sorting(
     from_logits: bool,
 ) -> tuple[Columns, Ranking | None]:
     """`read_columns`, and their ranking where that can stand in for a check."""
-    if not from_logits and _are_defaults(data, pos_label, direction, sample_weight, nan_policy, frequency):
-        ranked = read_and_rank(y_true, y_score)
+    if not from_logits and _are_defaults(data, sample_weight, nan_policy, frequency):
+        ranked = read_and_rank(y_true, y_score, pos_label, direction)
         if ranked is not None:
             return ranked
     return read_columns(
@@ -245,11 +243,9 @@ def _read_for_sorting(
     ), None
 
 
-def _are_defaults(
-    data: Any, pos_label: Any, direction: Any, sample_weight: Any, nan_policy: Any, frequency: Any
-) -> bool:
+def _are_defaults(data: Any, sample_weight: Any, nan_policy: Any, frequency: Any) -> bool:
     counts_rows_once = sample_weight is None and frequency is None
-    return data is None and pos_label is None and counts_rows_once and direction == "higher" and nan_policy == "raise"
+    return data is None and counts_rows_once and nan_policy == "raise"
 
 
 def evaluate_columns(

@@ -36,7 +36,7 @@ def warmup() -> None:
         oversized = many.clip(0.8)
         few_distinct = many.round(1)
         _read_each_type_of_label(few)
-        for scores in (few, many[: tuning.TABLE_ROWS], many, oversized, few_distinct):
+        for scores in (few, many, oversized, few_distinct):
             for weights in (None, np.ones(len(scores))):
                 _evaluate(scores, weights)
         for weights in (None, np.ones(len(few))):

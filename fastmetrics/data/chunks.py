@@ -14,6 +14,9 @@ from fastmetrics.data.scores import Scale, scale_for
 from fastmetrics.data.tables import is_instance
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.input_checks import SAW_IRREGULAR, screen
+from fastmetrics.typing import Direction
+
+NUMBERS = (int, float, np.bool_, np.integer, np.floating)
 
 
 class Chunks:
@@ -29,6 +32,9 @@ class Chunks:
     @classmethod
     def of(cls, columns: Columns) -> "Chunks":
         return cls([columns.labels], [columns.scores], columns.scale)
+
+    def first(self) -> Columns:
+        return Columns(self.labels[0], self.scores[0], self.scale)
 
     def within(self, rows: slice) -> Iterator[tuple[slice, Array, Array]]:
         """These rows, a chunk at a time: which they are, their labels and their scores."""
@@ -49,10 +55,15 @@ class Chunks:
         return Chunks(sample(self.labels), sample(self.scores), self.scale)
 
 
-def unchecked_chunks(y_true: Any, y_score: Any) -> Chunks | None:
+def positive_bit(pos_label: Any) -> int | None:
+    """Which of the labels 0 and 1 it names; `None` for any other."""
+    return int(pos_label) if isinstance(pos_label, NUMBERS) and pos_label in (0, 1) else None
+
+
+def unchecked_chunks(y_true: Any, y_score: Any, direction: Direction) -> Chunks | None:
     """Of NumPy vectors, or of Arrow columns in the same long chunks, whose types a kernel can take; else `None`."""
     if are_plain(y_true, y_score):
-        return Chunks([y_true], [y_score], scale_for(y_score.dtype, "higher", None))
+        return Chunks([y_true], [y_score], scale_for(y_score.dtype, direction, None))
     if not all(is_instance(column, "pyarrow", "Array", "ChunkedArray") for column in (y_true, y_score)):
         return None
     most_chunks = len(y_score) // tuning.PARTITION_ROWS  # shorter ones are sooner copied together
@@ -60,7 +71,7 @@ def unchecked_chunks(y_true: Any, y_score: Any) -> Chunks | None:
     are_paired = 0 < len(labels) == len(scores) and all(map(are_plain, labels, scores))
     if not are_paired or len(y_score) > MOST_ROWS:
         return None
-    return Chunks(labels, scores, scale_for(scores[0].dtype, "higher", None))
+    return Chunks(labels, scores, scale_for(scores[0].dtype, direction, None))
 
 
 def with_flags(chunks: Chunks) -> Chunks | None:

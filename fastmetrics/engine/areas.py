@@ -1,12 +1,11 @@
 """The areas under the ROC and the precision-recall curve, by kernels that keep no curve."""
 
-from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastmetrics import threads, tuning
-from fastmetrics.engine.blocks import Blocks, cut
+from fastmetrics.engine.blocks import Blocks
 from fastmetrics.engine.ranking import Ranking
 from fastmetrics.kernels import unweighted_areas, walk
 from fastmetrics.kernels.compiler import Array
@@ -72,40 +71,20 @@ def sum_by_owner(values: Array, owners: Array, curves: int) -> Array:
     return np.bincount(owners, values, curves)
 
 
-def roc_area_of_keys(ranking: Ranking) -> tuple[float, int, int]:
-    """The ROC area of a ranking of whole rows, and its positives and negatives.
+def misordered_in(ranking: Ranking) -> tuple[int, int]:
+    """Without weights: the positives, and twice the pairs whose negative is stricter, a tie counting half.
 
-    Without weights it takes a quarter of the time of `areas_of_blocks`, and is exact at any size.
+    It takes a quarter of the time of `areas_of_blocks`, and is exact at any size.
     """
     keys = ranking.keys
-    if ranking.weights is not None:  # few distinct scores, which were counted
-        blocks = cut(ranking)
-        positives, negatives = blocks.totals[0].tolist()
-        return min(areas_of_blocks(blocks).roc.item(), 1.0), positives, negatives
-    return roc_area_of_pairs(*_misordered_of_keys(ranking), len(keys))
-
-
-def roc_area_of_pairs(positives: int, misordered: int, rows: int) -> tuple[float, int, int]:
-    """The ROC area, the positives and the negatives."""
-    negatives = rows - positives
-    pairs = 2 * positives * negatives
-    return share(pairs - misordered, pairs), positives, negatives
-
-
-def _misordered_of_keys(ranking: Ranking) -> tuple[int, int]:
-    """Without weights: the positives, and twice the pairs whose negative is stricter, a tie counting half."""
-    if len(ranking.keys) < tuning.TASK_ROWS and ranking.sign_boundary in (0, len(ranking.keys)):
-        return unweighted_areas.misordered_pairs(ranking.keys)
+    if len(keys) < tuning.TASK_ROWS and ranking.sign_boundary in (0, len(keys)):
+        found, inside = unweighted_areas.misordered_pairs(keys)
+        return int(found), int(inside)
     parts = ranking.parts()
-    walked = threads.run(lambda part: unweighted_areas.misordered_pairs(ranking.keys[part]), parts, len(ranking.keys))
-    return join_pairs([part.stop - part.start for part in parts], walked)
-
-
-def join_pairs(sizes: list[int], counts: Iterable[Sequence[int]]) -> tuple[int, int]:
-    """The same from that of each range of the scores, strictest first, and its rows."""
+    walked = threads.run(lambda part: unweighted_areas.misordered_pairs(keys[part]), parts, len(keys))
     positives = negatives = misordered = 0  # Python integers, since pairs pass 64 bits
-    for rows, (found, inside) in zip(sizes, counts):
+    for part, (found, inside) in zip(parts, walked):
         misordered += int(inside) + 2 * int(found) * negatives
         positives += int(found)
-        negatives += rows - int(found)
+        negatives += part.stop - part.start - int(found)
     return positives, misordered

@@ -9,11 +9,10 @@ import numpy as np
 from fastmetrics import threads, tuning
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.scores import scale_for
-from fastmetrics.engine.areas import Areas, areas_of_blocks
 from fastmetrics.engine.blocks import Blocks, cut_runs
 from fastmetrics.engine.counts import count
 from fastmetrics.engine.partition import SAMPLE_ROWS, Grid, changed_error, lay_grid
-from fastmetrics.engine.ranking import Runs, rank_segments
+from fastmetrics.engine.ranking import Runs, may_have_few_scores, rank_segments
 from fastmetrics.kernels.buckets import STRIP
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.slots import NEAR, count_into_slots
@@ -24,7 +23,23 @@ MOST_BUCKETS = 1 << 17  # their sizes fit the L2 cache
 ROWS_PER_BUCKET = 4  # at the least, since each curve clears and sweeps them all
 
 
-def rare_rows(label: bool, columns: Columns, curves: int) -> Array | None:
+def count_around(label: bool, columns: Columns, offsets: Array | None = None) -> Blocks | None:
+    """Each segment's rows, by default one of all, as a few weighted slots around the scores with this label.
+
+    `None` where a sort or a tally is quicker.
+    """
+    curves = 1 if offsets is None else len(offsets) - 1
+    rows = _rare_rows(label, columns, curves)
+    if rows is None:
+        return None
+    if offsets is not None:
+        return _blocks_of_slots(label, rows, columns, offsets)
+    if may_have_few_scores(columns.scores.view(columns.scale.word)):
+        return None
+    return _blocks_of_slots(label, rows, columns, np.array([0, len(columns.labels)]))
+
+
+def _rare_rows(label: bool, columns: Columns, curves: int) -> Array | None:
     """The rows with this label, if they are so few that this route beats a sort."""
     rows = len(columns.labels)
     if columns.weights is not None or rows < max(tuning.RARE_ROWS, tuning.RARE_CURVE_ROWS * curves):
@@ -38,12 +53,6 @@ def rare_rows(label: bool, columns: Columns, curves: int) -> Array | None:
 def looks_rare(label: bool, sample: Array) -> bool:
     positives = int(np.count_nonzero(sample))
     return (positives if label else len(sample) - positives) <= 2 * tuning.RARE_SHARE * len(sample)
-
-
-def areas_around(label: bool, rows: Array, columns: Columns, offsets: Array) -> tuple[Areas, Array]:
-    """The areas and the class totals of each segment, given the `rare_rows`. For negatives, only the ROC area holds."""
-    blocks = _blocks_of_slots(label, rows, columns, offsets)
-    return areas_of_blocks(blocks), blocks.totals
 
 
 def _blocks_of_slots(rare_label: bool, rows: Array, columns: Columns, offsets: Array) -> Blocks:

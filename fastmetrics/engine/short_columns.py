@@ -11,9 +11,10 @@ import numpy as np
 from fastmetrics import tuning
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.scores import scale_for
-from fastmetrics.engine.areas import Areas, areas_of_blocks, roc_area_of_keys, share
+from fastmetrics.engine import auc
+from fastmetrics.engine.areas import Areas, areas_of_blocks, share
 from fastmetrics.engine.blocks import cut_runs
-from fastmetrics.engine.ranking import Runs, rank, rank_segments
+from fastmetrics.engine.ranking import Runs, rank_segments
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.short_columns import pack_rounded, survey_sorted
 
@@ -42,7 +43,7 @@ class RoundedRanking(NamedTuple):
             return roc
         length = self.keys.shape[1]
         for column in doubtful:
-            roc[column], _, _ = roc_area_of_keys(rank(self.columns.take(slice(column * length, (column + 1) * length))))
+            roc[column] = auc.roc_area(self.columns.take(slice(column * length, (column + 1) * length))).area
         return roc
 
     def areas(self) -> Areas:

@@ -78,8 +78,9 @@ def _pack_in_row_order(bits: Array, labels: Array, encoding: Array, keys: Out) -
 @helper
 def _pack(bits: Array, labels: Array, encoding: Array, payload: Array | None, keys: Out, moved: Out | None) -> int:
     sign_boundary = _pack_in_row_order(bits, labels, encoding, keys)
-    if len(bits) == 0 or (payload is None and sign_boundary == uint64(len(bits))):
-        return len(bits)
+    is_one_side = sign_boundary == uint64(0) or sign_boundary == uint64(len(bits))
+    if len(bits) == 0 or (payload is None and is_one_side):
+        return int(int64(sign_boundary))
 
     word = keys.dtype.type
     sign, flip = encoding[0], encoding[1]

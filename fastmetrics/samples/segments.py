@@ -8,10 +8,10 @@ import numpy as np
 from fastmetrics import tuning
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.labelled import Batch
-from fastmetrics.engine.areas import Areas
+from fastmetrics.engine.areas import Areas, areas_of_blocks
 from fastmetrics.engine.blocks import Blocks, cut_runs
 from fastmetrics.engine.ranking import rank_segments
-from fastmetrics.engine.rare import areas_around, rare_rows
+from fastmetrics.engine.rare import count_around
 from fastmetrics.engine.short_columns import RoundedRanking, rank_rounded
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.segments import count_cells
@@ -37,13 +37,13 @@ class Segments(RowSample):
         return cut_runs(rank_segments(self.columns, self.offsets))
 
     @functools.cached_property
-    def _rare_positives(self) -> Array | None:
-        return rare_rows(True, self.columns, self.size)
+    def _slots(self) -> Blocks | None:
+        return count_around(True, self.columns, self.offsets)
 
     @functools.cached_property
     def _rounded(self) -> RoundedRanking | None:
         """Asked for only while the rows are unsorted."""
-        ranking = rank_rounded(self.columns, self.offsets) if self._rare_positives is None else None
+        ranking = rank_rounded(self.columns, self.offsets) if self._slots is None else None
         if ranking is not None:
             self._totals = ranking.totals()
         return ranking
@@ -53,8 +53,8 @@ class Segments(RowSample):
         return self._areas is None and self._blocks is None
 
     def areas(self) -> Areas:
-        if self._is_unsorted and self._rare_positives is not None:
-            self._areas, self._totals = areas_around(True, self._rare_positives, self.columns, self.offsets)
+        if self._is_unsorted and self._slots is not None:
+            self._areas, self._totals = areas_of_blocks(self._slots), self._slots.totals
         elif self._is_unsorted and self._rounded is not None:
             self._areas = self._rounded.areas()
         return super().areas()

@@ -1,21 +1,18 @@
 """One data set in memory, or one range of the scores of a larger one."""
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from fastmetrics import threads, tuning
-from fastmetrics.data.chunks import Chunks
 from fastmetrics.data.columns import Columns
-from fastmetrics.engine.areas import Areas, roc_area_of_keys
+from fastmetrics.engine import auc
+from fastmetrics.engine.areas import Areas, areas_of_blocks
 from fastmetrics.engine.blocks import Blocks, Outside, block_totals, cut
 from fastmetrics.engine.histogram import Histogram, histogram_of
-from fastmetrics.engine.pair_table import fits_a_table, roc_area_from_table
-from fastmetrics.engine.piles import is_worth_piling, roc_area_from_piles
-from fastmetrics.engine.ranking import Ranking, may_have_few_scores, rank
-from fastmetrics.engine.rare import areas_around, rare_rows
+from fastmetrics.engine.ranking import Ranking, rank
+from fastmetrics.engine.rare import count_around
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.samples.rows import RowSample, walk_blocks
 from fastmetrics.samples.sample import Loss, Result, Within
@@ -50,48 +47,23 @@ class Whole(RowSample):
         return self._totals
 
     def areas(self) -> Areas:
-        if self._areas is None and self._may_skip_sort and self._rare_positives is not None:
-            self._areas = self._areas_around(True, self._rare_positives)
+        slots = count_around(True, self.columns) if self._areas is None and self._may_skip_sort else None
+        if slots is not None:
+            self._areas, self._totals = areas_of_blocks(slots), slots.totals
         return super().areas()
 
     @property
     def _may_skip_sort(self) -> bool:
         return self._ranking is None
 
-    @functools.cached_property
-    def _rare_positives(self) -> Array | None:
-        return self._rare_rows(True)
-
-    def _rare_rows(self, label: bool) -> Array | None:
-        """Few distinct scores are counted sooner still."""
-        rows = rare_rows(label, self.columns, 1)
-        return None if rows is None or may_have_few_scores(self.columns.scores.view(self.scale.word)) else rows
-
-    def _areas_around(self, label: bool, rows: Array) -> Areas:
-        areas, self._totals = areas_around(label, rows, self.columns, np.array([0, len(self.columns.labels)]))
-        return areas
-
     def roc_area(self) -> Array:
-        is_unsorted = self._may_skip_sort
-        if self._areas is not None or (is_unsorted and self._rare_positives is not None):
+        if self._areas is not None or self.columns.weights is not None:
             return super().roc_area()
-        rare_negatives = self._rare_rows(False) if is_unsorted else None
-        if rare_negatives is not None:
-            return self._areas_around(False, rare_negatives).roc
-        found = self._roc_area_without_ranking() if is_unsorted and self.columns.weights is None else None
-        if found is None and self.ranking().weights is not None:
-            return super().roc_area()
-        area, positives, negatives = found or roc_area_of_keys(self.ranking())
-        self._totals = np.array([[positives, negatives]])
-        return np.array([area])
-
-    def _roc_area_without_ranking(self) -> tuple[float, int, int] | None:
-        labels, scores = self.columns.labels, self.columns.scores
-        if fits_a_table(scores):
-            return roc_area_from_table(labels, scores, self.scale)
-        if is_worth_piling(scores, len(scores)) and not may_have_few_scores(scores.view(self.scale.word)):
-            return roc_area_from_piles(Chunks.of(self.columns))
-        return None
+        found = auc.roc_area(self.columns, self._ranking)
+        self._ranking, self._areas = found.ranking, found.areas
+        self._blocks = self._blocks or found.blocks
+        self._totals = np.array([[found.positives, found.negatives]])
+        return np.array([found.area])
 
     def cells_at(self, threshold: Any) -> Cells:
         if self._blocks is None:

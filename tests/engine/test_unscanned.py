@@ -8,7 +8,8 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 import fastmetrics as fm
 from fastmetrics import tuning
-from fastmetrics.engine.unscanned import chunks_to_sort
+from fastmetrics.engine.auc import unchecked_roc_area
+from fastmetrics.engine.unscanned import read_and_rank
 
 ROWS = 1200
 CUTS = [0, 100, 100, 101, 777]
@@ -16,7 +17,7 @@ CUTS = [0, 100, 100, 101, 777]
 
 @pytest.fixture(autouse=True)
 def as_if_long(monkeypatch):
-    sizes = {"TASK_ROWS": 200, "NUMPY_SORT_BYTES": 16, "PARTITION_ROWS": 150, "PILED_ROWS": 1, "RARE_ROWS": 1}
+    sizes = {"TASK_ROWS": 200, "NUMPY_SORT_BYTES": 16, "PARTITION_ROWS": 150, "RARE_ROWS": 1}
     for name, size in sizes.items():
         monkeypatch.setattr(tuning, name, size)
 
@@ -39,7 +40,7 @@ def test_numpy_and_arrow(dtype, label_type):
     labels = labels.astype(label_type)
     expected = approx(roc_auc_score(labels, scores), rel=1e-12)
     for given in (labels, scores), (pa.array(labels), pa.array(scores)), (chunked(labels), chunked(scores)):
-        assert chunks_to_sort(*given) is not None
+        assert unchecked_roc_area(*given, None, "higher") == expected
         assert fm.roc_auc(*given) == fm.evaluate(*given).roc_auc == expected
         assert fm.average_precision(*given) == approx(average_precision_score(labels, scores), rel=1e-12)
     assert fm.roc_auc(chunked(labels, [0, 100, 100, 102, 777]), chunked(scores)) == expected
@@ -77,3 +78,13 @@ def test_a_null_is_not_read_as_what_stands_in_its_place():
     labels, scores = draw("f4")
     with pytest.raises(fm.InputError, match="1 missing value"):
         fm.roc_auc(pa.array(labels), pa.array(scores, mask=np.arange(ROWS) == 5))
+
+
+@pytest.mark.parametrize("direction", ["higher", "lower"])
+@pytest.mark.parametrize("pos_label", [None, 1, True, 0, False])
+def test_every_spelling_is_ranked_unscanned(pos_label, direction):
+    labels, scores = draw("f4")
+    assert read_and_rank(labels, scores, pos_label, direction) is not None
+    positives = labels == (1 if pos_label is None else pos_label)
+    expected = average_precision_score(positives, scores if direction == "higher" else -scores)
+    assert fm.average_precision(labels, scores, pos_label=pos_label, direction=direction) == approx(expected, rel=1e-12)

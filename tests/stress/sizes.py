@@ -16,8 +16,6 @@ OTHER_SIZES = {
     "fastmetrics.data.text_keys.FIRST_SLOTS": 16,
     "fastmetrics.metrics.logit_rows.POOLED_FROM": 1,
     "fastmetrics.samples.whole.MOST_SELECTED": 1,
-    "fastmetrics.tuning.PILED_ROWS": 1,
-    "fastmetrics.tuning.TABLE_ROWS": 1,
 }
 """Those that no route sets. Each is used for half of the inputs."""
 
