@@ -25,11 +25,17 @@ def rounded():
     return labels, scores.round(3)
 
 
+def rare_in_tiers():
+    labels, scores = draw(LARGE, np.float64, prevalence=0.005)
+    return labels, 1000 * np.random.default_rng(1).integers(5, size=LARGE) + scores
+
+
 AUC_ROWS = {
     "auc_float32": ("10M float32", lambda: rows(LARGE), {"job": "usual AUC", "turns": 9}),
     "auc_float64": ("10M float64", lambda: rows(LARGE, np.float64), {"turns": 9}),
     "auc_rounded": ("10M float64, 3 decimals", rounded, {"quick": ["polars-ds"]}),
     "auc_rare": ("10M, 0.1% positives, 2.5 apart", lambda: draw(LARGE, prevalence=0.001, separation=2.5), {"turns": 9}),
+    "auc_rare_tiers": ("10M float64, 0.5% positives, five tiers", rare_in_tiers, {"turns": 9}),
     "auc_medium": ("100,000", lambda: draw(100_000), {"turns": 15, "calls": 1, "repeats": 10, "quick": ["scors"]}),
     "auc_small": ("1,000", lambda: draw(1000), {"turns": 31, "calls": 1, "repeats": 200, "quick": ["scors"]}),
 }
@@ -133,6 +139,17 @@ def test_whole_result(race, title, size, repeats):
     assert fm.evaluate(*data).roc_auc == fm.roc_auc(*data)
     title = f"`evaluate`, {title}"
     race.relative(title, lambda: fm.evaluate(*data), "`roc_auc`", lambda: fm.roc_auc(*data), repeats=repeats)
+
+
+def test_measure_small(race):
+    data = rows(1000)
+
+    def ours():
+        return fm.measure(*data, "roc_auc", pos_label=1)
+
+    assert ours() == fm.roc_auc(*data)
+    title = "`measure` of the AUC with `pos_label=1`, 1,000"
+    race.relative(title, ours, "`roc_auc`", lambda: fm.roc_auc(*data), repeats=100)
 
 
 def logit(scores):

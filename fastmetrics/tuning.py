@@ -45,6 +45,9 @@ SEARCH_STRIDE = 32
 RARE_SHARE = 1 / 100
 """Up to this share of positives, counting the other rows around them beats sorting all."""
 
+MOST_BESIDE_RARE = 0.6
+"""And up to this share of the rows in the same buckets as the rare ones, where each takes a search of its own."""
+
 RARE_ROWS = 1 << 16
 """Below this, a sort takes less time than setting up that count."""
 

@@ -31,6 +31,7 @@ ROUTES = {
             "TILE_UNITS": 4,
             "HISTOGRAM_ROWS": 2,
             "RARE_SHARE": 1,
+            "MOST_BESIDE_RARE": 1,
             "RARE_ROWS": 2,
             "RARE_CURVE_ROWS": 1,
             "TALLY_SCORES": 1,

@@ -47,7 +47,7 @@ def areas_of_blocks(blocks: Blocks) -> Areas:
             walk.areas_of_keys(part.keys, part.weights, *where, units[part.owners], *part.scratch(), sums[some])
 
     threads.run(add_up, blocks.tasks())
-    pairs, precision = (sum_by_owner(column, blocks.owners, curves) for column in sums.T)
+    pairs, precision = (_sum_by_owner(column, blocks.owners, curves) for column in sums.T)
     return _normalised(pairs, precision, blocks.totals * units)
 
 
@@ -65,7 +65,7 @@ def _normalised(twice_the_pairs: Array, precision: Array, totals: Array) -> Area
     return Areas(share(twice_the_pairs, 2 * positives * negatives), share(precision, positives))
 
 
-def sum_by_owner(values: Array, owners: Array, curves: int) -> Array:
+def _sum_by_owner(values: Array, owners: Array, curves: int) -> Array:
     if curves == 1:
         return np.array([values.sum()])  # pairwise, and so more accurate than bincount
     return np.bincount(owners, values, curves)

@@ -47,16 +47,19 @@ def partition(
     tasks = threads.slices(len(keys))
     are_keys_alone = moved is None and destinations is None
     wanted_rows = tuning.PARTITION_ROWS if are_keys_alone else tuning.PARTITION_ROWS // SHORTER_WITH_PAYLOAD + 1
-    grid, partition_rows = plan_partitions(chunks, wanted_rows, MOST_PARTITIONS)
+    partitions = min(chunks.rows // wanted_rows + 1, MOST_PARTITIONS)
+    partition_rows = chunks.rows // partitions + 1
+    sample = chunks.every(chunks.rows // SAMPLE_ROWS | 1).first()
+    grid = lay_grid(sample.scores, scale, partitions * BUCKETS_PER_PARTITION)
 
     def count(rows: slice) -> Array:
         _touch_pages(keys[rows])
         if moved is not None:
             _touch_pages(moved[rows])
-        return bucket_sizes(chunks, grid, rows)
+        return _bucket_sizes(chunks, grid, rows)
 
     sizes_by_task = np.array(threads.run(count, tasks))
-    partition_of = join_buckets(sizes_by_task.sum(axis=0, dtype=np.uint32), partition_rows, grid.first_side_buckets)
+    partition_of = _join_buckets(sizes_by_task.sum(axis=0, dtype=np.uint32), partition_rows, grid.first_side_buckets)
     starts, stops = _stretches(sizes_by_task, partition_of)
 
     def write(task: int) -> None:
@@ -76,20 +79,12 @@ def partition(
     return edges, sign_boundary
 
 
-def plan_partitions(chunks: Chunks, wanted_rows: int, most: int) -> tuple[Grid, int]:
-    """A grid over the scores, and the rows that each of at most so many partitions should hold."""
-    partitions = min(chunks.rows // wanted_rows + 1, most)
-    sample = chunks.every(chunks.rows // SAMPLE_ROWS | 1)
-    grid = lay_grid(sample.scores[0], chunks.scale, partitions * BUCKETS_PER_PARTITION)
-    return grid, chunks.rows // partitions + 1
-
-
-def bucket_sizes(chunks: Chunks, grid: Grid, rows: slice | None = None) -> Array:
-    """How many of these rows, by default all, fall in each bucket."""
+def _bucket_sizes(chunks: Chunks, grid: Grid, rows: slice) -> Array:
+    """How many of these rows fall in each bucket."""
     scale = chunks.scale
     sizes = np.zeros(grid.buckets + DECOYS, np.uint32)
     scratch = np.empty(STRIP, scale.word)
-    for _, _, scores in chunks.within(rows or slice(0, chunks.rows)):
+    for _, _, scores in chunks.within(rows):
         histogram(scores.view(scale.word), scale.encoding, grid.bounds, scratch, sizes)
     return sizes[: grid.buckets]
 
@@ -131,7 +126,7 @@ def _trimmed_ends(sample: Array) -> tuple[int, int]:
     return int(sample[outliers]), int(sample[-1 - outliers])
 
 
-def join_buckets(sizes: Array, partition_rows: int, first_side_buckets: int) -> Array:
+def _join_buckets(sizes: Array, partition_rows: int, first_side_buckets: int) -> Array:
     """Each bucket's partition. An oversized bucket stands alone, and no partition spans the sign boundary."""
     partitions_filled = sizes.cumsum() // partition_rows
     fills_one = partitions_filled[1:] > partitions_filled[:-1]

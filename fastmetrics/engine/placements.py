@@ -11,7 +11,7 @@ from fastmetrics.engine.blocks import Blocks, cut_runs, totals_before
 from fastmetrics.engine.partition import partition
 from fastmetrics.engine.ranking import gathered, rank_numbered
 from fastmetrics.engine.sorting import are_many_with_payload, sort_numbered
-from fastmetrics.kernels import grouping, radix_places
+from fastmetrics.kernels import grouping
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.unweighted_places import place_whole_rows
 from fastmetrics.kernels.walk import place_rows
@@ -49,10 +49,12 @@ def _stricter_by_partition(columns: Columns) -> Array:
     placed = keys if weights is None else weights.view(np.float64)
 
     def place_run(run: slice) -> None:
-        own_edges, own_before = edges[run.start : run.stop + 1], before[run]
-        done = _place_unsorted(keys, weights, own_edges, own_before, placed)
-        if done < len(own_before):
-            _sort_and_place(keys, weights, own_edges[done:], own_before[done:], placed)
+        rows = slice(edges[run.start], edges[run.stop])
+        own_edges = edges[run.start : run.stop + 1] - rows.start
+        own_keys = keys[rows].copy()
+        places = sort_numbered(own_keys, own_edges)
+        own_weights = None if weights is None else gathered(weights[rows], places)
+        _place(own_keys, own_weights, places, own_edges[:-1], own_edges[1:], before[run], placed[rows])
 
     cuts = np.unique(edges.searchsorted([*range(0, length, tuning.TASK_ROWS), length]))
     threads.run(place_run, [slice(first, stop) for first, stop in pairwise(cuts.tolist())])
@@ -60,25 +62,6 @@ def _stricter_by_partition(columns: Columns) -> Array:
     stricter = destinations.view(np.int32) if _are_whole(length, weights) else np.empty(length)
     threads.run(lambda rows: grouping.gather(placed, destinations[rows], stricter[rows]), threads.slices(length))
     return stricter
-
-
-def _place_unsorted(keys: Array, weights: Array | None, edges: Array, before: Array, placed: Array) -> int:
-    """Returns how many of the partitions were placed."""
-    room = min(int((edges[1:] - edges[:-1]).max()), tuning.CACHED_ROWS)
-    total = np.uint32 if weights is None else np.float64
-    by_row = np.empty((3, room), np.uint32)
-    by_digit = np.empty((2, radix_places.SLOTS), np.uint32)
-    sums, found = np.empty(radix_places.SLOTS, total), np.empty(room, total)
-    return radix_places.place_partitions(keys, weights, edges, before, by_row, by_digit, sums, found, placed)
-
-
-def _sort_and_place(keys: Array, weights: Array | None, edges: Array, before: Array, placed: Array) -> None:
-    rows = slice(edges[0], edges[-1])
-    own_edges = edges - rows.start
-    own_keys = keys[rows].copy()
-    places = sort_numbered(own_keys, own_edges)
-    own_weights = None if weights is None else gathered(weights[rows], places)
-    _place(own_keys, own_weights, places, own_edges[:-1], own_edges[1:], before, placed[rows])
 
 
 def _are_whole(rows: int, weights: Array | None) -> bool:

@@ -55,7 +55,7 @@ class Ranking(NamedTuple):
 def rank(columns: Columns) -> Ranking:
     """Rank the rows with their weights. Rows with few distinct scores are counted first."""
     if columns.weights is None and len(columns.scores) >= tuning.TASK_ROWS:
-        columns = tallied(columns) or columns
+        columns = _tallied(columns) or columns
     keys, sign_boundary, weights = _sorted(columns, columns.weights)
     return Ranking(keys, sign_boundary, columns.scale, weights=weights)
 
@@ -133,12 +133,12 @@ def _sorted(columns: Columns, payload: Array | None) -> tuple[Array, int, Array 
     return keys, sign_boundary, moved
 
 
-def tallied(columns: Columns) -> Columns | None:
+def _tallied(columns: Columns) -> Columns | None:
     """One row per score and label with its count as the weight; `None` if too many scores are distinct."""
     scale = columns.scale
     bits = columns.scores.view(scale.word)
     most = tuning.TALLY_SCORES
-    if not may_have_few_scores(bits):
+    if not has_many_repeats(bits[:: tally_stride(len(bits))]):
         return None
 
     def count(rows: slice) -> tuple[Array, Array, Array] | None:
@@ -157,20 +157,12 @@ def tallied(columns: Columns) -> Columns | None:
     return columns._replace(labels=labels, scores=scores.view(scale.dtype), weights=counts)
 
 
-def may_have_few_scores(bits: Array) -> bool:
-    return has_many_repeats(bits[:: tally_stride(len(bits))])
-
-
 def tally_stride(rows: int) -> int:
     """For a sample of about a quarter of `TALLY_SCORES`."""
     return (rows // tuning.TALLY_SCORES * 4) | 1
 
 
 def has_many_repeats(sampled_bits: Array) -> bool:
-    return changes_of_score(sampled_bits) <= MOST_DISTINCT_IN_SAMPLE * len(sampled_bits)
-
-
-def changes_of_score(sample: Array) -> int:
-    """How often a sample's score changes once it is sorted: one less than its distinct scores."""
-    in_order = np.sort(sample)
-    return int(np.count_nonzero(in_order[1:] != in_order[:-1]))
+    in_order = np.sort(sampled_bits)
+    changes = int(np.count_nonzero(in_order[1:] != in_order[:-1]))
+    return changes <= MOST_DISTINCT_IN_SAMPLE * len(sampled_bits)

@@ -12,31 +12,27 @@ from fastmetrics.data.scores import scale_for
 from fastmetrics.engine.blocks import Blocks, cut_runs
 from fastmetrics.engine.counts import count
 from fastmetrics.engine.partition import SAMPLE_ROWS, Grid, changed_error, lay_grid
-from fastmetrics.engine.ranking import Runs, may_have_few_scores, rank_segments
-from fastmetrics.kernels.buckets import STRIP
+from fastmetrics.engine.ranking import Runs, rank_segments
+from fastmetrics.kernels.buckets import STRIP, find_buckets
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.slots import NEAR, count_into_slots
 
 SLOT_SCALE = scale_for(np.dtype(np.uint32), "lower", None)
 BUCKETS_PER_LEVEL = 64  # so that most rows fall in a bucket without a level
+FEWEST_BUCKETS = 64
 MOST_BUCKETS = 1 << 17  # their sizes fit the L2 cache
 ROWS_PER_BUCKET = 4  # at the least, since each curve clears and sweeps them all
+PROBED_ROWS = 256
 
 
 def count_around(label: bool, columns: Columns, offsets: Array | None = None) -> Blocks | None:
     """Each segment's rows, by default one of all, as a few weighted slots around the scores with this label.
 
-    `None` where a sort or a tally is quicker.
+    `None` where a sort is quicker: the label is not rare, or most rows lie too near its scores to be counted by bucket.
     """
-    curves = 1 if offsets is None else len(offsets) - 1
-    rows = _rare_rows(label, columns, curves)
-    if rows is None:
-        return None
-    if offsets is not None:
-        return _blocks_of_slots(label, rows, columns, offsets)
-    if may_have_few_scores(columns.scores.view(columns.scale.word)):
-        return None
-    return _blocks_of_slots(label, rows, columns, np.array([0, len(columns.labels)]))
+    offsets = np.array([0, len(columns.labels)]) if offsets is None else offsets
+    rows = _rare_rows(label, columns, len(offsets) - 1)
+    return None if rows is None else _blocks_of_slots(label, rows, columns, offsets)
 
 
 def _rare_rows(label: bool, columns: Columns, curves: int) -> Array | None:
@@ -55,13 +51,16 @@ def looks_rare(label: bool, sample: Array) -> bool:
     return (positives if label else len(sample) - positives) <= 2 * tuning.RARE_SHARE * len(sample)
 
 
-def _blocks_of_slots(rare_label: bool, rows: Array, columns: Columns, offsets: Array) -> Blocks:
+def _blocks_of_slots(rare_label: bool, rows: Array, columns: Columns, offsets: Array) -> Blocks | None:
     curves = len(offsets) - 1
     rare = cut_runs(rank_segments(columns.take(rows), rows.searchsorted(offsets)))
     levels, tp, fp, _ = count(rare)
     owners = rare.owners.repeat(rare.distinct)
     level_offsets = owners.searchsorted(np.arange(curves + 1))
-    rows_in_slots = _rows_in_slots(columns, offsets, levels, level_offsets)
+    grid = _grid_over(columns, levels, curves)
+    if _share_beside_levels(columns, offsets, levels, owners, grid) > tuning.MOST_BESIDE_RARE:
+        return None
+    rows_in_slots = _rows_in_slots(columns, offsets, levels, level_offsets, grid)
 
     sizes = rare.totals.sum(axis=1)
     earlier_curves = sizes.cumsum() - sizes
@@ -87,18 +86,33 @@ def _find_rows(label: bool, labels: Array, curves: int) -> Array:
     return np.concatenate(threads.run(find, tasks))
 
 
-def _grid_over(columns: Columns, levels: Array, buckets: int) -> Grid:
+def _grid_over(columns: Columns, levels: Array, curves: int) -> Grid:
     """A good model puts the levels beyond a sample of the rows. In one end bucket, they would be slow to search."""
+    buckets = min(BUCKETS_PER_LEVEL * len(levels), len(columns.scores) // ROWS_PER_BUCKET) // curves
     samples = [scores[:: 2 * len(scores) // SAMPLE_ROWS | 1] for scores in (columns.scores, levels)]
-    return lay_grid(np.concatenate(samples), columns.scale, buckets)
+    return lay_grid(np.concatenate(samples), columns.scale, min(max(buckets, FEWEST_BUCKETS), MOST_BUCKETS))
 
 
-def _rows_in_slots(columns: Columns, offsets: Array, levels: Array, level_offsets: Array) -> Array:
+def _share_beside_levels(columns: Columns, offsets: Array, levels: Array, owners: Array, grid: Grid) -> float:
+    """Of a sample of the rows, the share whose bucket holds a level of their curve. Those are placed one by one."""
+    scale = columns.scale
+
+    def numbered_buckets(scores: Array, curves: Array) -> Array:
+        buckets = np.empty(len(scores), scale.word)
+        find_buckets(scores.view(scale.word), scale.encoding, grid.bounds, buckets)
+        return curves * grid.buckets + buckets.astype(np.int64)
+
+    rows = np.arange(0, len(columns.scores), len(columns.scores) // PROBED_ROWS | 1)
+    probed = numbered_buckets(columns.scores[rows], offsets.searchsorted(rows, "right") - 1)
+    flagged = numbered_buckets(levels, owners)  # in order, as the levels are
+    is_flagged = flagged.take(flagged.searchsorted(probed), mode="clip") == probed
+    return np.count_nonzero(is_flagged) / len(rows)
+
+
+def _rows_in_slots(columns: Columns, offsets: Array, levels: Array, level_offsets: Array, grid: Grid) -> Array:
     scale = columns.scale
     scores = columns.scores
     curves = len(offsets) - 1
-    buckets = min(BUCKETS_PER_LEVEL * len(levels), len(scores) // ROWS_PER_BUCKET) // curves
-    grid = _grid_over(columns, levels, min(max(buckets, 64), MOST_BUCKETS))
 
     def count_segments(segments: Array) -> Array:
         slots = np.zeros(2 * len(levels) + curves, np.int64)

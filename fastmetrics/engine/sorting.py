@@ -11,7 +11,7 @@ from fastmetrics.data.columns import Columns
 from fastmetrics.data.scores import scale_for
 from fastmetrics.engine.partition import changed_error, partition
 from fastmetrics.kernels import bucket_sort, radix_sort
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.kernels.compiler import Array, has_lost_twins
 from fastmetrics.kernels.keys import CHANGED, pack, pack_segments
 
 FEW_LEFT = 0.4  # of a task's rows, as in the tails; NumPy sorts so few, to spare compiling the radix sort
@@ -119,6 +119,9 @@ def sort_numbered(keys: Array, edges: Array) -> Array:
 
 def _sort_narrow_partitions(keys: Array, edges: Array) -> None:
     """Each holds so narrow a range of the scores that its keys are most likely spread evenly."""
+    if has_lost_twins():  # without its SIMD network, the bucket sort takes three times as long as the radix sort
+        _sort_partitions(keys, None, edges, depth_left=0)
+        return
     lengths = np.diff(edges)
     longest = int(lengths.max(initial=0, where=lengths <= tuning.BUCKETED_ROWS))
     table = np.empty(bucket_sort.table_length(longest), keys.dtype)
@@ -128,7 +131,7 @@ def _sort_narrow_partitions(keys: Array, edges: Array) -> None:
     bucket_sort.sort_partitions(keys, edges, longest, table, cursors, strip, is_left)
     are_few_left = lengths[is_left].sum() <= FEW_LEFT * lengths.sum()
     for index in np.flatnonzero(is_left):
-        sort_alone(keys, slice(edges[index], edges[index + 1]), may_use_radix=not are_few_left)
+        _sort_alone(keys, slice(edges[index], edges[index + 1]), may_use_radix=not are_few_left)
 
 
 def _sort_partitions(keys: Array, payload: Array | None, edges: Array, depth_left: int) -> None:
@@ -145,12 +148,12 @@ def _sort_partitions(keys: Array, payload: Array | None, edges: Array, depth_lef
     for index in np.flatnonzero(lengths > room):
         oversized = slice(edges[index], edges[index + 1])
         if payload is None:
-            sort_alone(keys, oversized, may_use_radix=False)
+            _sort_alone(keys, oversized, may_use_radix=False)
         else:
             _sort_oversized_with_payload(keys[oversized], payload[oversized], depth_left)
 
 
-def sort_alone(all_keys: Array, part: slice, may_use_radix: bool) -> None:
+def _sort_alone(all_keys: Array, part: slice, may_use_radix: bool) -> None:
     """Sort a partition that the kernels left. One too long for the cache takes at most a byte a row of spare memory."""
     keys = all_keys[part]
     low = keys.min()

@@ -30,13 +30,13 @@ def _clip(value: Any, low: Any, high: Any) -> Any:
 
 
 @helper
-def strip_length(rows: Array, start: Any) -> Any:
+def _strip_length(rows: Array, start: Any) -> Any:
     remaining = uint64(len(rows)) - start
     return remaining if remaining < uint64(STRIP) else uint64(STRIP)
 
 
 @helper
-def read_grid(grid: Array) -> Any:
+def _read_grid(grid: Array) -> Any:
     """Once before a loop, which could not run in SIMD lanes if it had to read them after each of its writes."""
     signed = grid.dtype.type
     shift = signed(grid[0] & (8 * grid.itemsize - 1))
@@ -45,7 +45,7 @@ def read_grid(grid: Array) -> Any:
 
 
 @helper
-def bucket_of(ordered: Any, grid: Array, bounds: Any) -> Any:
+def _bucket_of(ordered: Any, grid: Array, bounds: Any) -> Any:
     """Within one side, signed numbers are in order too, and AVX2 compares only those."""
     signed = grid.dtype.type
     shift, first_low, first_high, second_low, second_high, second_origin = bounds
@@ -67,14 +67,20 @@ def encode_strip(
     """
     word = bits.dtype.type
     sign, flip = encoding[0], encoding[1]
-    bounds = read_grid(grid)
-    rows = strip_length(bits, start)
+    bounds = _read_grid(grid)
+    rows = _strip_length(bits, start)
     for i in range(rows):
         ordered = word(to_ordered(bits[start + i], sign, flip))
         if labels is not None and keys is not None:
             keys[i] = add(ordered, ordered) | word(labels[start + i])
-        buckets[i] = word(bucket_of(ordered, grid, bounds))
+        buckets[i] = word(_bucket_of(ordered, grid, bounds))
     return rows
+
+
+@kernel
+def find_buckets(bits: Array, encoding: Array, grid: Array, buckets: Out) -> None:
+    for start in range(uint64(0), uint64(len(bits)), uint64(STRIP)):
+        encode_strip(bits, None, start, encoding, grid, None, buckets[start:])
 
 
 @kernel
@@ -115,7 +121,7 @@ def histogram_by_class(bits: Array, labels: Array, encoding: Array, grid: Array,
 
 
 @helper
-def write_row(key: Any, payload: Array | None, row: Any, at: Any, keys: Out, moved: Out | None) -> None:
+def _write_row(key: Any, payload: Array | None, row: Any, at: Any, keys: Out, moved: Out | None) -> None:
     keys[at] = key
     prefetch(keys, at + AHEAD)  # far more streams than the processor follows by itself
     if payload is not None and moved is not None:
@@ -152,7 +158,7 @@ def scatter(
             for at in advance_eight(cursors, look_up_eight(partition_of, eight_from(buckets, i)), ONE):
                 if at >= end:
                     return
-                write_row(strip_keys[i], payload, start + i, at, keys, moved)
+                _write_row(strip_keys[i], payload, start + i, at, keys, moved)
                 if destinations is not None:
                     destinations[start + i] = at
                 i += ONE
@@ -160,7 +166,7 @@ def scatter(
             at = advance(cursors, partition_of[buckets[last]], ONE)
             if at >= end:
                 return
-            write_row(strip_keys[last], payload, start + last, at, keys, moved)
+            _write_row(strip_keys[last], payload, start + last, at, keys, moved)
             if destinations is not None:
                 destinations[start + last] = at
 

@@ -40,6 +40,7 @@ _compiling = threading.RLock()
 _unregistered_helpers: list[tuple[Callable[..., Any], set[str]]] = []
 _unregistered_twins: list[tuple[Callable[..., Any], Emitter]] = []
 _emits_twins = True
+_has_lost_twins = False
 _seconds_compiling = 0.0
 
 if hasattr(os, "register_at_fork"):
@@ -223,14 +224,21 @@ def _compile_cached(function: FunctionType, signature: Signature) -> Any:
 
 
 def _compile_without_internals(function: FunctionType, signature: Signature) -> Any:
-    global _emits_twins
+    global _emits_twins, _has_lost_twins
     import numba
 
     _emits_twins = False
     try:
-        return numba.njit([signature], **DOCUMENTED_OPTIONS)(function)
+        variant = numba.njit([signature], **DOCUMENTED_OPTIONS)(function)
     finally:
         _emits_twins = True
+    _has_lost_twins = True
+    return variant
+
+
+def has_lost_twins() -> bool:
+    """Whether a kernel has had to compile without its twins, so that one which needs them for its speed is avoided."""
+    return _has_lost_twins
 
 
 def _register_helpers() -> None:

@@ -8,7 +8,8 @@ from typing import Any
 
 from numpy import uint64
 
-from fastmetrics.kernels.compiler import Array, Out, helper, prefetch
+from fastmetrics.kernels.compiler import Array, Out, emitted_by, helper, prefetch
+from fastmetrics.kernels.emitting import Buffer, splat
 
 EIGHT = uint64(8)
 
@@ -80,3 +81,13 @@ def count_each(indices: Array, length: Any, counts: Out, upcoming: Array | None 
             counts[index] += one
     for i in range(whole_eights(length), uint64(length)):
         counts[indices[i]] += one
+
+
+def _emit_fill_eight(builder: Any, values: Buffer, at: Any, value: Any) -> None:
+    values.store(splat(builder, builder.trunc(value, values.element), int(EIGHT)), at)
+
+
+@emitted_by(_emit_fill_eight)
+def fill_eight(values: Out, at: Any, value: Any) -> None:
+    for i in range(EIGHT):
+        values[at + i] = value

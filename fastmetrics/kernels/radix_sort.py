@@ -8,8 +8,7 @@ from typing import Any
 from numpy import uint32, uint64
 
 from fastmetrics.kernels.compiler import Array, Out, helper, kernel
-from fastmetrics.kernels.eights import EIGHT, eight_from, whole_eights
-from fastmetrics.kernels.lanes import fill_eight
+from fastmetrics.kernels.eights import EIGHT, eight_from, fill_eight, whole_eights
 
 ZERO = uint64(0)
 ONE = uint64(1)

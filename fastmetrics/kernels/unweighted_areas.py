@@ -10,13 +10,13 @@ from numpy import int32, uint32, uint64
 from fastmetrics.kernels.compiler import Array, Out, helper, in_order, kernel, prefetch, summing_helper
 from fastmetrics.kernels.eights import EIGHT, eight_from, whole_eights
 from fastmetrics.kernels.interpreter import MOST_ITEMS
-from fastmetrics.kernels.lanes import CACHE_LINE
 from fastmetrics.kernels.walk import end_of_tie
 
 ONE = uint64(1)
 STRIP = 1024  # short enough for 32-bit sums of positions
 LONGEST_LAG = 12
 LEAP = uint64(64)  # keys that are taken at once if they are all equal
+CACHE_LINE = 64  # bytes
 LINES_PER_LAG = 16  # of the keys that follow, fetched while these are compared; more at once would stall
 
 # A *tally* packs three counts of a strip's keys so far: those that end a run of positives, the positives, and all.
