@@ -37,8 +37,8 @@ from .errors import InputError as InputError
 from .errors import SmallSampleWarning as SmallSampleWarning
 from .errors import UndefinedMetricWarning as UndefinedMetricWarning
 from .metrics.custom import threshold_metric as threshold_metric
-from .present.tables.showing import Shown as Shown
-from .present.tables.showing import show as show
+from .present.showing import Shown as Shown
+from .present.showing import show as show
 from .results.benchmarks import Benchmark as Benchmark
 from .results.calibrations import Calibration as Calibration
 from .results.comparisons import Comparison as Comparison

@@ -4,14 +4,11 @@ Each function takes a result, or a dict of them by name, and returns the axes. S
 Okabe and Ito's colours, so they stay apart for colour-blind readers and in grey print. `lang="zh"` labels in Chinese.
 """
 
-from fastmetrics.present.plots.error_tradeoff import det
-from fastmetrics.present.plots.estimates import comparison
-from fastmetrics.present.plots.forest import groups
+from fastmetrics.present.plots.curves import det, gains, precision_recall, roc
+from fastmetrics.present.plots.estimates import comparison, groups
 from fastmetrics.present.plots.mean_ranks import critical_difference
 from fastmetrics.present.plots.probabilities import calibration, decision_curve
-from fastmetrics.present.plots.ranking import gains, precision_recall, roc
-from fastmetrics.present.plots.score_distributions import distributions
-from fastmetrics.present.plots.threshold_metrics import thresholds
+from fastmetrics.present.plots.scores import distributions, thresholds
 from fastmetrics.present.plots.two_by_two import confusion
 
 __all__ = [

@@ -22,7 +22,7 @@ from fastmetrics.inference.methods import METHODS
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import read_metric
 from fastmetrics.results.intervals import Interval
-from fastmetrics.results.short_thresholds import shortest_threshold
+from fastmetrics.results.rounding import shortest_threshold
 from fastmetrics.samples.whole import Whole
 from fastmetrics.typing import (
     Column,

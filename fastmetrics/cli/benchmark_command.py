@@ -15,7 +15,7 @@ from fastmetrics.data.scores import read_number
 from fastmetrics.errors import InputError, listing, warn
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import read_metric
-from fastmetrics.present.tables.showing import format_of, show
+from fastmetrics.present.showing import format_of, show
 from fastmetrics.results.benchmarks import Benchmark
 from fastmetrics.results.group_tables import as_column
 from fastmetrics.typing import ModelName, OnUndefined

@@ -151,7 +151,7 @@ def _overall(result: Evaluation, score: str) -> Part:
     overview, *rest = result._sections()
     named = overview._replace(title=f"{overview.title} of {score!r}")
     if result.confusion is None:
-        rest[-1] = rest[-1]._replace(note=NO_TABLE)
+        rest[-1] = rest[-1]._replace(notes=[NO_TABLE])
     return Part({"score": score} | result.to_dict(), [named, *rest])
 
 

@@ -1,5 +1,7 @@
 """`fastmetrics explain`."""
 
+import difflib
+import functools
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -13,43 +15,10 @@ from fastmetrics.errors import InputError
 from fastmetrics.metrics.catalog import BY_NAME, CLASSES
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import F_BETA, LONGEST, options_of, read_metric
-from fastmetrics.metrics.texts import name_meant, name_nearest, number_text, place_of, words_of
+from fastmetrics.present.phrases import LANGUAGES, catalog, meaning_of, place_of, say, say_first, title_of
+from fastmetrics.results.rounding import as_given
 
 EXAMPLE = "explain recall@fpr=0.01 --lang zh"
-CAPTIONS = {
-    "en": {
-        "formula": "Formula: {}",
-        "names": "Names: {}",
-        "higher": "Range: {} to {}; higher is better",
-        "lower": "Range: {} to {}; lower is better",
-        "nearer": "Range: {} to {}; nearer to {ideal:g} is better",
-        "required": "{} (required)",
-        "optional": "{} (optional)",
-        "default": "{} = {} (default)",
-        "means": "{}: {}",
-        "spelling": "A metric is written name[:option=value,...][@where]. For example:",
-    },
-    "zh": {
-        "formula": "公式：{}",
-        "names": "名称：{}",
-        "higher": "范围：{} 到 {}，越高越好",
-        "lower": "范围：{} 到 {}，越低越好",
-        "nearer": "范围：{} 到 {}，越接近 {ideal:g} 越好",
-        "required": "{}（必填）",
-        "optional": "{}（可选）",
-        "default": "{} = {}（默认）",
-        "means": "{}：{}",
-        "spelling": "评价指标写作 名称[:选项=值,...][@取值位置]。例如：",
-    },
-}
-LEGEND = {
-    "en": "TP, true positive: has the condition, and tests positive.\n"
-    "FN, false negative: has it, and tests negative; a missed diagnosis (漏诊).\n"
-    "TN, true negative: is free of it, and tests negative.\n"
-    "FP, false positive: is free of it, and tests positive; a false diagnosis (误诊).",
-    "zh": "真阳性（TP）：患病且检测为阳性。    假阴性（FN）：患病但检测为阴性，即漏诊。\n"
-    "真阴性（TN）：未患病且检测为阴性。  假阳性（FP）：未患病但检测为阳性，即误诊。",
-}
 CHINESE_ERRORS = {
     "error": "错误：{}",
     "long": "名称长达 {:,} 个字符，最多只能有 {} 个。",
@@ -60,6 +29,7 @@ CHINESE_ERRORS = {
     "options": "{!r} 的选项缺失或有误。选项写作 名称:选项=值，{}的选项有：",
     "place": "{!r} 中 @ 之后的取值位置有误，或不适用于{}。",
 }
+"""The English ones are the parser's own."""
 ONE_OF_EACH_PLACE = (
     "f1@threshold=0.3",
     "f1@best",
@@ -91,7 +61,7 @@ def explanation(text: str | None, lang: str) -> str:
         paragraphs = [*(_entry(kind, lang) for kind in CLASSES), _spelling_guide(lang)]
     else:
         paragraphs = [_entry(_look_up(text), lang)]
-    return "\n\n".join([*paragraphs, LEGEND[lang]])
+    return "\n\n".join([*paragraphs, say("explain.legend", lang)])
 
 
 def _look_up(text: str) -> Metric | type[Metric]:
@@ -116,7 +86,7 @@ def _fault_in_chinese(text: str) -> str:
     kind = BY_NAME.get("fbeta" if F_BETA.fullmatch(name) and name not in BY_NAME else name)
     if kind is None:
         return _unknown_in_chinese(name)
-    title = words_of(kind, "zh").title
+    title = title_of(kind.name, "zh")
     try:
         read_metric(head)
     except InputError:
@@ -128,53 +98,80 @@ def _fault_in_chinese(text: str) -> str:
 
 def _unknown_in_chinese(name: str) -> str:
     sentences = [CHINESE_ERRORS["unknown"].format(name)]
-    nearest = name_nearest(name)
+    nearest = _name_nearest(name)
     if nearest is not None:
-        sentences.append(CHINESE_ERRORS["nearest"].format(words_of(BY_NAME[nearest], "zh").title, nearest))
+        sentences.append(CHINESE_ERRORS["nearest"].format(title_of(BY_NAME[nearest].name, "zh"), nearest))
     return "".join([*sentences, CHINESE_ERRORS["all"]])
 
 
 def _entry(metric: Metric | type[Metric], lang: str) -> str:
-    captions = CAPTIONS[lang]
-    words = words_of(metric, lang)
-    title_in_translation = words_of(metric, "zh" if lang == "en" else "en").title
-    names = dict.fromkeys([metric.name, *metric.aliases, title_in_translation])
-    lines = [words.title, words.meaning]
-    if words.equation:
-        lines.append(captions["formula"].format(words.equation))
+    kind = metric if isinstance(metric, type) else type(metric)
+    lines = [title_of(kind.name, lang), meaning_of(kind, lang)]
+    if equation := say_first([f"metrics.{kind.name}.equation"], lang):
+        lines.append(say("explain.formula", lang, equation=equation))
     lines += _option_lines(metric, lang)
     if isinstance(metric, Metric):
-        lines += _place_lines(metric, lang)
-    lines.append(captions["names"].format(", ".join(names)))
-    bounds = [f"{bound:.3g}" for bound in metric.bounds]
-    lines.append(captions[metric.better].format(*bounds, ideal=metric.ideal))
-    lines.append(words.relations)
+        lines.append(_place_line(metric, lang))
+    title_in_translation = title_of(kind.name, "zh" if lang == "en" else "en")
+    names = dict.fromkeys([kind.name, *kind.aliases, title_in_translation])
+    lines.append(say("explain.names", lang, names=", ".join(names)))
+    low, high = (f"{bound:.3g}" for bound in metric.bounds)
+    lines.append(say(f"explain.{metric.better}", lang, low=low, high=high, ideal=metric.ideal))
+    lines.append(say_first([f"metrics.{kind.name}.relations"], lang))
     return "\n  ".join(line for line in lines if line)
 
 
 def _option_lines(metric: Metric | type[Metric], lang: str) -> Iterator[str]:
-    captions = CAPTIONS[lang]
-    meanings = words_of(metric, lang).options
     kind = metric if isinstance(metric, type) else type(metric)
     for name, option in options_of(kind).items():
         value = getattr(metric, name, MISSING)
         if value is MISSING:
-            setting = captions["required"].format(name)
+            setting = say("explain.required", lang, option=name)
         elif value is None:
-            setting = captions["optional"].format(name)
+            setting = say("explain.optional", lang, option=name)
         elif value == option.default:
-            setting = captions["default"].format(name, number_text(value))
+            setting = say("explain.default", lang, option=name, value=as_given(value))
         else:
-            setting = f"{name} = {number_text(value)}"
-        yield captions["means"].format(setting, meanings[name]) if name in meanings else setting
+            setting = f"{name} = {as_given(value)}"
+        meaning = say_first([f"metrics.{kind.name}.options.{name}"], lang)
+        yield say("colon", lang, subject=setting, note=meaning) if meaning else setting
 
 
-def _place_lines(metric: Metric, lang: str) -> Iterator[str]:
-    place = place_of(metric, lang)
-    if place is not None:
-        yield CAPTIONS[lang]["means"].format(metric.key, place.meaning)
+def _place_line(metric: Metric, lang: str) -> str:
+    meaning = place_of(metric, "meaning", lang)
+    return say("colon", lang, subject=metric.key, note=meaning) if meaning else ""
 
 
 def _spelling_guide(lang: str) -> str:
-    examples = [line for spelling in ONE_OF_EACH_PLACE for line in _place_lines(read_metric(spelling), lang)]
-    return "\n  ".join([CAPTIONS[lang]["spelling"], *examples])
+    examples = [_place_line(read_metric(spelling), lang) for spelling in ONE_OF_EACH_PLACE]
+    return "\n  ".join([say("explain.spelling", lang), *examples])
+
+
+def name_meant(typed: str) -> str | None:
+    """The catalog's name for a title or a usual name in either language, whatever its case, width and spacing."""
+    return _usual_names().get(_folded(typed))
+
+
+def _name_nearest(typed: str) -> str | None:
+    """The catalog's name for the title or usual name that is most like this one, if any is."""
+    close = difflib.get_close_matches(_folded(typed), _usual_names(), n=1)
+    return _usual_names()[close[0]] if close else None
+
+
+@functools.cache
+def _usual_names() -> dict[str, str]:
+    found: dict[str, str] = {}
+    for kind in CLASSES:
+        titles = [title_of(kind.name, lang) for lang in LANGUAGES]
+        others = catalog().get(f"metrics.{kind.name}.other_names", [])
+        found |= {_folded(name): kind.name for name in (*titles, *others)}
+        found |= {_folded(name): name for name in (kind.name, *kind.aliases)}
+    return found
+
+
+def _folded(name: str) -> str:
+    """A hyphen at either end is kept, since it is the minus of LR-."""
+    plain = unicodedata.normalize("NFKC", name).casefold()
+    plain = re.sub("[\N{MINUS SIGN}\N{EN DASH}]", "-", plain)
+    plain = re.sub(r"[\s_'\N{RIGHT SINGLE QUOTATION MARK}()]", "", plain)
+    return re.sub("(?<=.)-(?=.)", "", plain)

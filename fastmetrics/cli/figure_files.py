@@ -121,7 +121,7 @@ def _check_pixels(page: Page, width: float, height: float) -> None:
 
 
 def _fit(ax: "Axes", page: Page) -> None:
-    from fastmetrics.present.plots.legends import plot_height, resize
+    from fastmetrics.present.plots.labels import plot_height, resize
 
     figure: Any = ax.figure
     width = page.width or figure.get_figwidth()
@@ -156,7 +156,7 @@ def _too_small() -> InputError:
 
 
 def _vector(figure: "Figure", page: Page) -> bytes:
-    from fastmetrics.present.plots.truetype import truetype_outlines
+    from fastmetrics.present.plots.fonts import truetype_outlines
 
     contents = io.BytesIO()
     with truetype_outlines(figure):

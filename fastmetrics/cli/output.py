@@ -54,15 +54,15 @@ def show(sections: Sequence[Section], flag_for_all: str = "--json") -> None:
         if section.title:
             console.print(Text(format_cell(section.title), "bold"))
         console.print(_ruled(section))
-        if section.note:
-            console.print(Text(format_cell(section.note)))
+        for paragraph in section.notes:
+            console.print(Text(format_cell(paragraph)))
         console.print()
 
 
 def _cut(section: Section, flag_for_all: str) -> Section:
     if for_screen(section) is section:
         return section
-    return for_screen(section._replace(note=f"So do a pipe and {flag_for_all}. {section.note}"))
+    return for_screen(section._replace(notes=(f"So do a pipe and {flag_for_all}.", *section.notes)))
 
 
 def _ruled(section: Section) -> Table:

@@ -8,8 +8,8 @@ from typer import Option
 
 from fastmetrics.cli import options, output
 from fastmetrics.cli.destinations import check_destination, writing
-from fastmetrics.present.tables.papers import screen_sections
-from fastmetrics.present.tables.showing import format_of, show
+from fastmetrics.present.describe import describe
+from fastmetrics.present.showing import format_of, show
 from fastmetrics.typing import Language
 
 if TYPE_CHECKING:
@@ -39,6 +39,6 @@ def deliver(
         with writing(destination) as file:
             show(table, lang=language)._write(file, format_of(destination))
     if json_rows is None:
-        output.show(screen_sections(table, language))
+        output.show(describe(table, "terminal", language))
     else:
         output.show_json(json_rows)

@@ -109,7 +109,7 @@ def _intervals(models: Mapping[str, Columns], drawing: Drawing) -> dict[str, Int
 def _group_table(models: Mapping[str, Columns], drawing: Drawing) -> "pa.Table":
     import pyarrow as pa
 
-    from fastmetrics.present.plots.phrases import say
+    from fastmetrics.present.phrases import say
 
     def table_of(name: str) -> "pa.Table":
         grouped, n_without_group = with_keys(models[name], drawing.by)
@@ -119,7 +119,7 @@ def _group_table(models: Mapping[str, Columns], drawing: Drawing) -> "pa.Table":
         if len(models) == 1:
             return table
         table = table.rename_columns([*drawing.by, *table.column_names[len(drawing.by) :]])
-        return table.add_column(0, say("score", drawing.lang), pa.array([name] * table.num_rows))
+        return table.add_column(0, say("score_key", drawing.lang), pa.array([name] * table.num_rows))
 
     joined = pa.concat_tables(for_each_score(models, table_of).values(), promote_options="permissive")
     return joined.replace_schema_metadata({"confidence_level": str(LEVEL)})

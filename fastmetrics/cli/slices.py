@@ -13,8 +13,7 @@ from fastmetrics.errors import InputError, listing, warn
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import read_metrics
 from fastmetrics.results.comparisons import Comparison
-from fastmetrics.results.display import Section
-from fastmetrics.results.table_sections import section_of_table
+from fastmetrics.results.display import Section, section_of_table
 
 if TYPE_CHECKING:
     import pyarrow as pa

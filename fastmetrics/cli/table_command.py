@@ -23,8 +23,7 @@ from fastmetrics.errors import InputError, warn
 from fastmetrics.metrics.spelling import read_cell_metric
 from fastmetrics.results.attributes import STANDARD
 from fastmetrics.results.curves import Curve
-from fastmetrics.results.display import visible
-from fastmetrics.results.table_sections import section_of_table
+from fastmetrics.results.display import section_of_table, visible
 
 if TYPE_CHECKING:
     import pyarrow as pa

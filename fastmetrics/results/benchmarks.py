@@ -10,8 +10,7 @@ from fastmetrics.inference.rounding import DOUBLE_ROUNDING
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.pickles import public
 from fastmetrics.results.differences import Omnibus
-from fastmetrics.results.display import DIGITS, Displayed, MeanAndSpread, PValue, Section, Verbatim
-from fastmetrics.results.table_sections import section_of_table
+from fastmetrics.results.display import DIGITS, Displayed, MeanAndSpread, PValue, Section, Verbatim, section_of_table
 from fastmetrics.typing import ModelName
 
 if TYPE_CHECKING:
@@ -126,12 +125,12 @@ class Benchmark(Displayed):
         friedman = f"Friedman's test: chi-square {test.statistic:.2f}, df {test.df}, {p_value}."
         section = section_of_table(f"Over {self.n_datasets:,} data sets", self.models, n_keys=1)
         return section._replace(
-            best=best_of_benchmark_table(self.models), note="" if math.isnan(test.p_value) else friedman
+            best=best_of_benchmark_table(self.models), notes=[] if math.isnan(test.p_value) else [friedman]
         )
 
     def _pairs_section(self) -> Section:
         section = section_of_table("Wilcoxon's test of each pair, with Holm's adjustment", self.pairs, n_keys=2)
-        return section._replace(note=" ".join(self.notes))
+        return section._replace(notes=self.notes)
 
 
 def _with_headings(section: Section) -> Section:

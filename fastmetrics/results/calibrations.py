@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from fastmetrics.pickles import public
 from fastmetrics.results.display import Displayed, Section
 from fastmetrics.results.intervals import Interval
+from fastmetrics.results.rounding import given_percent
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -90,7 +91,7 @@ class Calibration(Displayed):
 
     def _sections(self) -> list[Section]:
         omitted = f", {self.n_omitted:,} rows omitted" if self.n_omitted else ""
-        title = f"Calibration, with {100 * self.oe_ratio.confidence_level:g}% intervals{omitted}"
+        title = f"Calibration, with {given_percent(self.oe_ratio.confidence_level)} intervals{omitted}"
         rows: list[Any] = [(each.metric, each.estimate, each.low, each.high, each.method) for each in self._intervals()]
         rows += [(name, value, None, None, None) for name, value in self._figures().items()]
         return [Section(title, ("", "estimate", "low", "high", "method"), rows)]

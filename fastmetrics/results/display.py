@@ -3,13 +3,19 @@
 import html
 import math
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from fastmetrics.results.rounding import in_column, p_text
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 DIGITS = 4
 MOST_SCREEN_ROWS = 60
 MOST_SCREEN_COLUMNS = 30
+ROWS_AT_A_TIME = 10_000
 
 CONTROL_CATEGORIES = ("Cc", "Cf", "Cs", "Zl", "Zp")  # controls, formats, surrogates, line and paragraph separators
 NOT_IN_XML = "\ufffe\uffff"
@@ -20,18 +26,28 @@ DIRECTION_MARKS = "\N{LEFT-TO-RIGHT MARK}\N{RIGHT-TO-LEFT MARK}\N{ARABIC LETTER 
 
 
 class Section(NamedTuple):
+    """A table for people. Every writer takes these, and knows no result."""
+
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[Any]]
     n_keys: int = 1
     """The first columns name the row, and stand to the left. The others stand to the right."""
     best: frozenset[tuple[int, int]] = frozenset()
-    """The row and column of each cell that is set in bold."""
-    note: str = ""
+    """The row and column of each cell that stands out."""
+    notes: Sequence[str] = ()
+    """Paragraphs under the table."""
 
     @property
     def width(self) -> int:
         return len(self.header or (self.rows[0] if self.rows else ()))
+
+    def with_columns(self, columns: Sequence[int]) -> "Section":
+        return self._replace(
+            header=[self.header[column] for column in columns] if self.header else (),
+            rows=[[row[column] for column in columns] for row in self.rows],
+            best=frozenset((row, columns.index(column)) for row, column in self.best if column in columns),
+        )
 
 
 class Figure:
@@ -80,14 +96,10 @@ class Stacked(Figure):
 
 @dataclass(frozen=True)
 class PValue(Figure):
-    """With at least three decimals, or 0.046 would pass for 0.05."""
-
     value: float
 
     def text(self, digits: int) -> str:
-        digits = max(digits, 3)
-        least = 10.0**-digits
-        return f"< {least:.{digits}f}" if self.value < least else f"{self.value:.{digits}f}"
+        return p_text(self.value, digits)
 
     def statement(self, digits: int) -> str:
         text = self.text(digits)
@@ -103,7 +115,7 @@ def with_ends(estimate: str, low: str, high: str) -> str:
 
 def format_cell(value: Any, digits: int = DIGITS) -> str:
     if isinstance(value, float):
-        return _format_float(value, digits)
+        return in_column(value, digits)
     if isinstance(value, int) and not isinstance(value, bool):
         return f"{value:,}"
     if isinstance(value, Figure):
@@ -130,14 +142,6 @@ def _is_control(letter: str) -> bool:
     return unicodedata.category(letter) in CONTROL_CATEGORIES or letter in NOT_IN_XML
 
 
-def _format_float(value: float, digits: int) -> str:
-    if value == 0 or 10.0 ** -min(digits, 3) <= abs(value) < 1e3:
-        return f"{value:.{digits}f}"
-    if 1e3 <= abs(value) < 1e12:
-        return f"{value:,.1f}"
-    return f"{value:.3g}"
-
-
 def texts_of(section: Section, digits: int = DIGITS) -> list[list[str]]:
     return [[format_cell(cell, digits) for cell in row] for row in section.rows]
 
@@ -156,7 +160,7 @@ def for_screen(section: Section) -> Section:
     return section._replace(
         header=section.header[:MOST_SCREEN_COLUMNS],
         rows=[row[:MOST_SCREEN_COLUMNS] for row in section.rows[:MOST_SCREEN_ROWS]],
-        note=f"{notice} {section.note}".rstrip(),
+        notes=(notice, *section.notes),
     )
 
 
@@ -186,8 +190,7 @@ def _section_as_text(section: Section, digits: int) -> str:
     header = [list(map(format_cell, section.header))] if section.header else []
     rows = [("  " + "  ".join(row)).rstrip() for row in padded(header + texts_of(section, digits), section.n_keys)]
     title = [format_cell(section.title)] if section.title else []
-    note = [format_cell(section.note)] if section.note else []
-    return "\n".join(title + rows + note)
+    return "\n".join([*title, *rows, *map(format_cell, section.notes)])
 
 
 def as_html(sections: Sequence[Section], digits: int = DIGITS) -> str:
@@ -209,9 +212,9 @@ def _section_as_html(section: Section, digits: int) -> str:
     title = f"<p><strong>{escaped(section.title)}</strong></p>" if section.title else ""
     head = f"<thead>{line('th', -1, section.header)}</thead>" if section.header else ""
     body = "\n".join(line("td", row, texts) for row, texts in enumerate(texts_of(section, digits)))
-    note = f"<p>{escaped(section.note)}</p>" if section.note else ""
+    notes = "".join(f"<p>{escaped(note)}</p>" for note in section.notes)
     # The classes keep a notebook from reading a name between dollar signs as a formula.
-    return f'<div class="tex2jax_ignore mathjax_ignore">{title}<table>{head}<tbody>{body}</tbody></table>{note}</div>'
+    return f'<div class="tex2jax_ignore mathjax_ignore">{title}<table>{head}<tbody>{body}</tbody></table>{notes}</div>'
 
 
 class Displayed:
@@ -229,3 +232,32 @@ class Displayed:
 
     def _repr_html_(self) -> str:
         return as_html(list(map(for_screen, self._sections())))
+
+
+class _Rows(Sequence[Any]):
+    """Made only when they are read, so that showing the top of a long table costs little."""
+
+    def __init__(self, table: "pa.Table", verbatim: set[int]) -> None:
+        self._table = table
+        self._verbatim = verbatim
+
+    def __len__(self) -> int:
+        return self._table.num_rows
+
+    def __getitem__(self, index: Any) -> Any:
+        part = self._table[index] if isinstance(index, slice) else self._table.slice(range(len(self))[index], 1)
+        columns = [column.to_pylist() for column in part.columns]
+        for position in self._verbatim:
+            columns[position] = list(map(Verbatim, columns[position]))
+        rows = list(zip(*columns))
+        return rows if isinstance(index, slice) else rows[0]
+
+    def __iter__(self) -> Iterator[Any]:
+        for start in range(0, len(self), ROWS_AT_A_TIME):
+            yield from self[start : start + ROWS_AT_A_TIME]
+
+
+def section_of_table(title: str, table: "pa.Table", n_keys: int) -> Section:
+    """The first `n_keys` columns tell the rows apart. They and any thresholds are shown in full."""
+    thresholds = [position for position, name in enumerate(table.column_names) if name.endswith("threshold")]
+    return Section(title, table.column_names, _Rows(table, {*range(n_keys), *thresholds}), n_keys)

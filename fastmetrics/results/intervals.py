@@ -6,6 +6,7 @@ from typing import Any
 from fastmetrics.errors import warn
 from fastmetrics.pickles import public
 from fastmetrics.results.display import Displayed, Section, Verbatim, with_ends
+from fastmetrics.results.rounding import given_percent
 
 
 @public
@@ -122,7 +123,7 @@ class CutpointInterval(Interval):
 def heading(level: float, method: str, n_omitted: int, n_groups: int | None = None) -> str:
     groups = "" if n_groups is None else f", {n_groups:,} usable groups"
     omitted = f", {n_omitted:,} rows omitted" if n_omitted else ""
-    return f"{100 * level:g}% interval, method {method}{groups}{omitted}"
+    return f"{given_percent(level)} interval, method {method}{groups}{omitted}"
 
 
 def warn_if_degenerate(name: str, low: float, high: float) -> None:

@@ -150,7 +150,8 @@ def test_the_command_counts():
 def test_the_note_says_which_marker_had_which_method():
     note = fm.show(summary(Y, {"chosen": GRADED, "fixed": GRADED}, {"fixed": "mid"})).to_markdown()
     assert "choice of cut-off for Youden's index (of chosen);" in note
-    assert "score method for Youden's index (of fixed), LR+" in note
+    assert "Miettinen and Nurminen's score method for Youden's index (of fixed);" in note
+    assert "Koopman's score method for LR+, LR-" in note
 
 
 @pytest.mark.parametrize("options", [{}, {"prevalence": 0.1}, {"sample_weight": np.linspace(1, 2, 80)}])

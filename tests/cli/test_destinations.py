@@ -12,7 +12,7 @@ import sys
 import pytest
 
 import fastmetrics as fm
-from fastmetrics.present.tables.showing import SUFFIXES
+from fastmetrics.present.showing import SUFFIXES
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's ACLs, signals and /dev/full")
 

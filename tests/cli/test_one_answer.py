@@ -13,7 +13,8 @@ import fastmetrics as fm
 from fastmetrics import plots
 from fastmetrics.cli import plot_command
 from fastmetrics.cli.app import app
-from fastmetrics.present.report import numerals
+from fastmetrics.present.report.tables import figure
+from fastmetrics.results.rounding import p_text
 from tests.present.report.test_page import rows_of
 
 pytestmark = [pytest.mark.compiled, pytest.mark.filterwarnings("ignore::fastmetrics.SmallSampleWarning")]
@@ -112,11 +113,14 @@ def test_summary_and_report(design, tmp_path, score):
 
     design.run(f"report --score {score} --score b -o r.html")
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
-    printed = [[numerals.figure(estimate), numerals.span(*ends, "en")] for estimate, *ends in expected.values()]
+    printed = [[figure(estimate), " to ".join(map(figure, ends))] for estimate, *ends in expected.values()]
     assert [line[1:3] for line in rows_of(page, "metrics")] == printed
     pair = fm.compare("y", [score, "b"], data=STUDY, **design.options).pair(score, "b")
     (line,) = rows_of(page, "comparison")
-    assert line[2:4] == [numerals.span(pair.low, pair.high, "en"), numerals.p_value(pair.p_value, pair, "en")]
+    assert line[2:4] == [
+        f"{figure(pair.low)} to {figure(pair.high)}",
+        p_text(pair.p_value, is_bound=pair.p_is_upper_bound),
+    ]
 
 
 def test_plot(design, monkeypatch):

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 from fastmetrics.cli.app import app
 from fastmetrics.metrics.catalog import BY_NAME, CLASSES
-from fastmetrics.metrics.texts import words_of
+from fastmetrics.present.phrases import say
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -62,4 +62,5 @@ def test_links_lead_somewhere(name):
 def test_the_manual_lists_the_catalog():
     page = TEXTS["docs/metrics.md"]
     assert [name for name in BY_NAME if f"`{name}`" not in page] == []
-    assert [kind.name for kind in CLASSES if words_of(kind, "en").equation.replace("|", r"\|") not in page] == []
+    equations = {kind.name: say(f"metrics.{kind.name}.equation", "en") for kind in CLASSES}
+    assert [name for name, equation in equations.items() if equation.replace("|", r"\|") not in page] == []

@@ -9,7 +9,7 @@ from matplotlib.text import Text
 
 import fastmetrics as fm
 from fastmetrics import plots
-from fastmetrics.present.tables.showing import SUFFIXES
+from fastmetrics.present.showing import SUFFIXES
 
 CONTROLS = "\x1b\x9b\u202e\u2067\u200f\u2028"
 NAME = f"a{CONTROLS}b"

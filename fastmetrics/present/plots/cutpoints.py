@@ -8,14 +8,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from fastmetrics.data.scores import Scale, threshold_on
+from fastmetrics.data.scores import threshold_on
 from fastmetrics.errors import InputError
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.spelling import read_cell_metric
-from fastmetrics.present.plots.arguments import for_each
-from fastmetrics.present.plots.phrases import drawable, say
+from fastmetrics.present.phrases import say
+from fastmetrics.present.plots.drawing import for_each
+from fastmetrics.present.plots.labels import drawable
 from fastmetrics.results.curves import Curve
-from fastmetrics.results.short_thresholds import shortest_threshold
+from fastmetrics.results.rounding import as_rule, threshold_text
 from fastmetrics.typing import Threshold
 
 Cutpoints: TypeAlias = Threshold | str | Mapping[Any, Threshold | str | None] | None
@@ -78,28 +78,14 @@ def _threshold(given: Any, curve: Any) -> float:
 
 
 def cutpoint_label(curve: Curve, threshold: float, lang: str) -> str:
-    spelled = curve._scale.spelled(threshold)
-    sign, beyond = ("≥", ">") if curve.direction == "higher" else ("≤", "<")
-    if isinstance(spelled, str):
-        is_limit = not curve._scale.is_graded and spelled.startswith(beyond)  # such as >1000, which has its own sign
-        rule = drawable(spelled if is_limit else f"{sign} {spelled}")
-    else:
-        rule = _shortest_rule(curve, sign, threshold)
-    return f"{say('Cut-off', lang)} {rule}"
-
-
-def _shortest_rule(curve: Curve, sign: str, threshold: float) -> str:
     scale, scores = curve._scale, curve._counts.thresholds
+    subject = say("cutoff", lang)
     if scale.logits and not np.array_equal(scale.called(scores, float(threshold)), scale.called(scores, threshold)):
         # So near 1, no probability tells this logit from the next.
-        return f"logit {sign} {_shortest(scores, replace(scale, logits=False), scale.cutoff(threshold).item())}"
-    return f"{sign} {_shortest(scores, scale, threshold)}"
-
-
-def _shortest(scores: Array, scale: Scale, threshold: float) -> str:
-    if scale.dtype == np.float32 and not scale.logits and float(np.float32(threshold)) == threshold:
-        threshold = float(str(np.float32(threshold)))  # through text, a float32 0.1 stays 0.1
-    return str(shortest_threshold(threshold, scores, scale)).removesuffix(".0")
+        subject += " logit"
+        threshold = scale.cutoff(threshold).item()
+        scale = replace(scale, logits=False)
+    return drawable(f"{subject} {as_rule(threshold_text(threshold, scale, scores), scale)}")
 
 
 def _write(ax: Axes, label: str, point: Any, coordinates: Any, wanted: tuple[float, float], colour: Any) -> None:

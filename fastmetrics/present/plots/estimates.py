@@ -1,27 +1,32 @@
-"""Estimates with their intervals, one to a line."""
+"""Estimates with their intervals, a line for each model or group."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from matplotlib import rcParams
 from matplotlib.axes import Axes
 
 from fastmetrics.docstrings import with_shared_parameters
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, listing
 from fastmetrics.metrics.spelling import read_metric
-from fastmetrics.metrics.texts import label_of
-from fastmetrics.present.plots.arguments import OneOrNamed, by_name
+from fastmetrics.present.phrases import label_of, say
+from fastmetrics.present.plots.drawing import COLOURS, GUIDE, OneOrNamed, by_name, labelled_axes
 from fastmetrics.present.plots.fonts import with_chinese_font
-from fastmetrics.present.plots.phrases import drawable, say, series_label
-from fastmetrics.present.plots.style import COLOURS, labelled_axes
-from fastmetrics.present.plots.wrapping import width_of, wrapped
+from fastmetrics.present.plots.labels import drawable, series_label, width_of, wrapped
 from fastmetrics.results.comparisons import Comparison
 from fastmetrics.results.intervals import Interval
+from fastmetrics.results.rounding import count, given_percent
 from fastmetrics.typing import Language
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 WIDEST_LABEL = 18  # in units of the font's size
 LONGEST_LINE = 30  # characters of a metric's label that leave room for the confidence level
+
+MOST_LINES = 100
+LONGEST_LABEL = 60
 
 
 class Row(NamedTuple):
@@ -56,20 +61,20 @@ def comparison(result: OneOrNamed[Comparison | Interval], ax: Axes | None = None
     'Sensitivity at threshold 0.7 (95% CI)'
     """
     results = by_name(result, Comparison, Interval)
-    rows = [row for name, each in results for row in model_rows(name, each)]
-    rows = with_wrapped_labels(rows, ax)
-    label_width, label_height = inches_of_labels(rows)
+    rows = [row for name, each in results for row in _model_rows(name, each)]
+    rows = _with_wrapped_labels(rows, ax)
+    label_width, label_height = _inches_of_labels(rows)
     size = (max(4.8, 3.8 + label_width), 1.1 + max(0.4, label_height) * len(rows))
-    ax = labelled_axes(ax, "Value", "", lang, size=size)
+    ax = labelled_axes(ax, "value", "", lang, size=size)
     measures = {(each.metric, each.confidence_level) for _, each in results}
     if len(measures) == 1:
         key, level = measures.pop()
-        ax.set_xlabel(drawable(axis_label(key, level, lang)), parse_math=False)
-    draw_rows(ax, rows)
+        ax.set_xlabel(drawable(_axis_label(key, level, lang)), parse_math=False)
+    _draw_rows(ax, rows)
     return with_chinese_font(ax)
 
 
-def with_wrapped_labels(rows: list[Row], ax: Axes | None) -> list[Row]:
+def _with_wrapped_labels(rows: list[Row], ax: Axes | None) -> list[Row]:
     """On the caller's axes the labels take at most two fifths of the figure."""
     width = (
         WIDEST_LABEL if ax is None else min(WIDEST_LABEL, 0.4 * ax.figure.bbox.width / ax.figure.dpi / _font_inches())
@@ -77,7 +82,7 @@ def with_wrapped_labels(rows: list[Row], ax: Axes | None) -> list[Row]:
     return [row._replace(label=wrapped(drawable(row.label), width)) for row in rows]
 
 
-def inches_of_labels(rows: list[Row]) -> tuple[float, float]:
+def _inches_of_labels(rows: list[Row]) -> tuple[float, float]:
     """The width and the height that hold any one of them."""
     width = max(width_of(row.label) for row in rows)
     lines = 1 + max(row.label.count("\n") for row in rows)
@@ -88,24 +93,24 @@ def _font_inches() -> float:
     return rcParams["font.size"] / 72
 
 
-def model_rows(name: str, result: Comparison | Interval) -> Iterator[Row]:
+def _model_rows(name: str, result: Comparison | Interval) -> Iterator[Row]:
     if isinstance(result, Interval):
         yield Row(name, result.estimate, result.low, result.high)
         return
     keys = [] if result._slices is None else result._slices.column_names
     for model in result.to_dict()["models"]:
-        label = series_label(slice_label(model, keys), str(model["model"]))
+        label = series_label(_slice_label(model, keys), str(model["model"]))
         yield Row(series_label(name, label), model["estimate"], model["low"], model["high"])
 
 
-def slice_label(row: Mapping[str, Any], keys: Sequence[str]) -> str:
+def _slice_label(row: Mapping[str, Any], keys: Sequence[str]) -> str:
     """Several keys are named, since a bare number says little."""
     if len(keys) == 1:
         return str(row[keys[0]])
     return ", ".join(f"{key} {row[key]}" for key in keys)
 
 
-def axis_label(key: str, level: float | None, lang: str) -> str:
+def _axis_label(key: str, level: float | None, lang: str) -> str:
     try:
         label = label_of(read_metric(key), lang)
     except InputError:  # a result keeps only the name of the user's own metric
@@ -113,10 +118,10 @@ def axis_label(key: str, level: float | None, lang: str) -> str:
     if level is None:
         return label
     separator = "\n" if len(label) > LONGEST_LINE else " "
-    return f"{label}{separator}({100 * level:g}% {say('CI', lang)})"
+    return f"{label}{separator}({given_percent(level)} {say('ci', lang)})"
 
 
-def draw_rows(ax: Axes, rows: list[Row]) -> None:
+def _draw_rows(ax: Axes, rows: list[Row]) -> None:
     labels, estimates, lows, highs = zip(*rows)
     lines = np.arange(len(rows))
     values = np.array([estimates, lows, highs], float)
@@ -129,3 +134,116 @@ def draw_rows(ax: Axes, rows: list[Row]) -> None:
         ax.plot(beyond_all, line, ">", color=COLOURS[0])
     ax.set_yticks(lines, labels, parse_math=False)
     ax.set_ylim(len(rows) - 0.5, -0.5)
+
+
+@with_shared_parameters
+def groups(
+    result: "pa.Table | Comparison", metric: str | None = None, ax: Axes | None = None, *, lang: Language = "en"
+) -> Axes:
+    """A forest plot, of at most 100 lines. A group that has no interval is a bare point.
+
+    Parameters
+    ----------
+    result : pyarrow.Table or Comparison
+        A table of ``by_group(intervals=True)`` gives each group's estimate and size, in the table's order.
+        ``compare(by=...)`` gives the differences between the models in each slice, and `compare_groups` each group's
+        estimate.
+    metric : str, optional
+        Which of a table's metrics. By default its first.
+    {ax}
+    {plot_lang}
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> from matplotlib.figure import Figure
+    >>> table = fm.by_group([1, 1, 0, 0] * 10, [9, 4, 6, 1] * 10, ["a"] * 20 + ["b"] * 20, "roc_auc", intervals=True)
+    >>> [label.get_text() for label in fm.plots.groups(table, ax=Figure().subplots()).get_yticklabels()]
+    ['a', 'b']
+    """
+    if not isinstance(result, Comparison):
+        return _of_table(result, metric, ax, lang)
+    if metric not in (None, result.metric):
+        raise InputError(f"metric is {metric!r}, but this comparison is by {result.metric}; leave it out.")
+    label = _axis_label(result.metric, result.confidence_level, lang)
+    if result._slices is None:
+        models = result.to_dict()["models"]
+        rows = [Row(_name(each["model"]), each["estimate"], each["low"], each["high"]) for each in models]
+        return _forest(rows, label, ax, lang)
+    pairs = result.to_dict()["pairs"]
+    names = [f"{pair['first']} − {pair['second']}" for pair in pairs]
+    is_one_pair = len(set(names)) == 1
+    rows = []
+    for pair, name in zip(pairs, names):
+        where = _slice_label(pair, result._slices.column_names)
+        rows.append(
+            Row(where if is_one_pair else series_label(where, name), pair["difference"], pair["low"], pair["high"])
+        )
+    subject = names[0] if is_one_pair else say("difference", lang)
+    ax = _forest(rows, f"{subject}\n{label}", ax, lang)
+    ax.axvline(0, **GUIDE)
+    return with_chinese_font(ax)
+
+
+def _of_table(table: Any, metric: str | None, ax: Axes | None, lang: str) -> Axes:
+    columns = list(getattr(table, "column_names", ()))
+    metrics = [name for name in columns if {f"{name}_low", f"{name}_high"} <= set(columns)]
+    if not metrics or not {"n_pos", "n_neg"} <= set(columns):
+        raise InputError("This plot takes a Comparison, or the table of by_group(..., intervals=True); pass one.")
+    if metric is None:
+        metric = metrics[0]
+    if metric not in metrics:
+        raise InputError(f"metric is {metric!r}; the table has intervals of {listing(metrics)}.")
+    level = (table.schema.metadata or {}).get(b"confidence_level")
+    return draw_groups(table, metric, None if level is None else float(level), ax, lang)
+
+
+def draw_groups(table: "pa.Table", metric: str, level: float | None, ax: Axes | None, lang: str) -> Axes:
+    """The table has the keys, the class sizes, and the metric with its ends."""
+    _check_lines(table.num_rows)
+    keys = table.column_names[: table.column_names.index("n_pos")]
+    records = table.to_pylist()
+    rows = [Row(_slice_label(row, keys), row[metric], row[f"{metric}_low"], row[f"{metric}_high"]) for row in records]
+    ax = _forest(rows, _axis_label(metric, level, lang), ax, lang, beside=1.2)
+
+    sizes = ax.secondary_yaxis("right")
+    sizes.set_ticks(range(len(rows)), [f"{count(row['n_pos'])} / {count(row['n_neg'])}" for row in records])
+    sizes.tick_params(length=0, labelsize="small")
+    sizes.spines["right"].set_visible(False)
+    heading = say("class_sizes", lang)
+    ax.annotate(heading, (1, 1), (3, 3), xycoords="axes fraction", textcoords="offset points", fontsize="small")
+    return with_chinese_font(ax)
+
+
+def _forest(rows: list[Row], label: str, ax: Axes | None, lang: str, beside: float = 0.0) -> Axes:
+    """`beside` is the inches to leave for text on the right."""
+    _check_lines(len(rows))
+    rows = [row._replace(label=_shortened(row.label)) for row in rows]
+    rows = _with_wrapped_labels(rows, ax)
+    label_width, label_height = _inches_of_labels(rows)
+    ax = labelled_axes(ax, "", "", lang, size=(4.2 + label_width + beside, 1.3 + label_height * len(rows)))
+    ax.set_xlabel(drawable(label), parse_math=False)
+    _draw_rows(ax, rows)
+    return with_chinese_font(ax)
+
+
+def _check_lines(lines: int) -> None:
+    if not 1 <= lines <= MOST_LINES:
+        raise InputError(
+            f"A forest plot has 1 to {MOST_LINES} lines, and this would have {lines:,}. Merge groups, pass baseline= "
+            "to compare, or plot a part of a table, such as table.sort_by('roc_auc').slice(0, 30)."
+        )
+
+
+def _name(group: object) -> str:
+    return ", ".join(map(str, group)) if isinstance(group, tuple) else str(group)
+
+
+def _shortened(label: str) -> str:
+    """In the middle, since the last key tells neighbours apart."""
+    half = LONGEST_LABEL // 2
+    return label if len(label) <= LONGEST_LABEL else f"{label[:half]}…{label[-half:]}"

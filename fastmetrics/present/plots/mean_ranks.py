@@ -13,9 +13,9 @@ from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError
 from fastmetrics.inference.ranks import least_p_value
 from fastmetrics.kernels.compiler import Array
+from fastmetrics.present.phrases import say
+from fastmetrics.present.plots.drawing import COLOURS, labelled_axes
 from fastmetrics.present.plots.fonts import with_chinese_font
-from fastmetrics.present.plots.phrases import say
-from fastmetrics.present.plots.style import COLOURS, labelled_axes
 from fastmetrics.results.benchmarks import Benchmark
 from fastmetrics.results.display import PValue, format_cell, screen_width
 from fastmetrics.typing import Language
@@ -79,7 +79,7 @@ def critical_difference(benchmark: Benchmark, ax: Axes | None = None, *, lang: L
     depth = first_row + row_height * (n_left - 0.5)
     axis_width = max(LEAST_AXIS_WIDTH, 1.6 * STEM_GAP * len(models))
     width = axis_width + _text_width(labels[:n_left]) + _text_width(labels[n_left:]) + 0.3
-    ax = labelled_axes(ax, "Mean rank", "", lang, size=(width, depth + LINE_HEIGHT * len(caption) + 0.7))
+    ax = labelled_axes(ax, "mean_rank", "", lang, size=(width, depth + LINE_HEIGHT * len(caption) + 0.7))
     _draw_axis(ax, len(models), depth)
 
     gap = STEM_GAP / axis_width * (len(models) - 1)
@@ -142,15 +142,12 @@ def _labels(models: list[Any], ranks: Array, p_values: Array, baseline: int | No
 
 
 def _caption(benchmark: Benchmark, lang: str) -> list[str]:
-    if benchmark.baseline is None:
-        key = "A bar joins models of which no pair differs at {alpha}."
-    else:
-        key = "A filled dot differs from the baseline at {alpha}. No other pair was tested."
-    lines = [key, "Wilcoxon's test over {datasets:,} data set(s), with Holm's adjustment."]
+    marks = say("bars_join" if benchmark.baseline is None else "dots_differ", lang, alpha=ALPHA)
+    test = say("ranks_tested", lang, datasets=benchmark.n_datasets)
+    lines = [marks, test.replace("(s)", "" if benchmark.n_datasets == 1 else "s")]
     if least_p_value(benchmark.n_datasets) * benchmark.pairs.num_rows > ALPHA:
-        lines.append("Too few data sets: no adjusted p can reach {alpha}, whatever the results.")
-    lines = [say(line, lang).format(alpha=ALPHA, datasets=benchmark.n_datasets) for line in lines]
-    return [line.replace("(s)", "" if benchmark.n_datasets == 1 else "s") for line in lines]
+        lines.append(say("too_few_datasets", lang, alpha=ALPHA))
+    return lines
 
 
 def _text_width(labels: list[str]) -> float:

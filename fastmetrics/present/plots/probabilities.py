@@ -7,19 +7,21 @@ from matplotlib.axes import Axes
 
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError
-from fastmetrics.present.plots.arguments import OneOrNamed, by_name, table_columns
-from fastmetrics.present.plots.legends import draw_legend, marked
-from fastmetrics.present.plots.phrases import say
-from fastmetrics.present.plots.style import (
+from fastmetrics.present.phrases import say
+from fastmetrics.present.plots.drawing import (
     GUIDE,
     LineStyle,
+    OneOrNamed,
+    by_name,
     draw_diagonal,
     draw_series,
     labelled_axes,
     name_guide,
     read_style,
+    table_columns,
     unit_square,
 )
+from fastmetrics.present.plots.labels import draw_legend, marked
 from fastmetrics.results.calibrations import Calibration
 from fastmetrics.results.curves import Curve
 from fastmetrics.typing import Language
@@ -64,7 +66,7 @@ def calibration(
     """
     models = by_name(result)
     given_style = read_style(style, len(models))
-    ax = unit_square(ax, "Predicted probability", "Observed rate", lang)
+    ax = unit_square(ax, "predicted_probability", "observed_rate", lang)
     draw_diagonal(ax)
     for name, model in models:
         table = model.smooth if isinstance(model, Calibration) else model
@@ -122,19 +124,19 @@ def decision_curve(
     """
     models = by_name(result)
     given_style = read_style(style, len(models))
-    ax = labelled_axes(ax, "Threshold probability", "Net benefit", lang)
+    ax = labelled_axes(ax, "threshold_probability", "metrics.net_benefit.title", lang)
     highest = 0.01
     treating_all = {}  # by its values, so that models on the same rows share one guide
     for name, model in models:
         table = model.net_benefit(_risks_of(model)) if isinstance(model, Curve) else model
         risks, benefit, treat_all = table_columns(table, "threshold", "model", "treat_all")
-        draw_series(ax, (risks, benefit), name or say("Model", lang), given_style)
+        draw_series(ax, (risks, benefit), name or say("model", lang), given_style)
         treating_all[treat_all.tobytes()] = risks, treat_all
         highest = max(highest, benefit.max(), treat_all.max())
     for points in treating_all.values():
         (guide,) = ax.plot(*points, **GUIDE)
-        name_guide(ax, guide, say("Treat all", lang))
-    name_guide(ax, ax.axhline(0, color="0.2", linewidth=0.8), say("Treat none", lang))
+        name_guide(ax, guide, say("treat_all", lang))
+    name_guide(ax, ax.axhline(0, color="0.2", linewidth=0.8), say("treat_none", lang))
     ax.set_ylim(-0.15 * highest, 1.1 * highest)
     return draw_legend(ax, "best")
 

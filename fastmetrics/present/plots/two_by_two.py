@@ -5,13 +5,12 @@ from matplotlib.axes import Axes
 
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError
-from fastmetrics.present.plots.arguments import OneOrNamed, by_name
+from fastmetrics.present.phrases import say
+from fastmetrics.present.plots.drawing import OneOrNamed, by_name, labelled_axes
 from fastmetrics.present.plots.fonts import with_chinese_font
-from fastmetrics.present.plots.phrases import drawable, say
-from fastmetrics.present.plots.style import labelled_axes
-from fastmetrics.present.plots.wrapping import wrapped
-from fastmetrics.results.display import format_cell
+from fastmetrics.present.plots.labels import drawable, wrapped
 from fastmetrics.results.evaluations import Evaluation
+from fastmetrics.results.rounding import count, percentage
 from fastmetrics.results.two_by_two import Confusion, Cutpoint
 from fastmetrics.typing import Language
 
@@ -47,12 +46,12 @@ def confusion(
     tables = by_name({name: _table_of(each) for name, each in by_name(result)}, Confusion)
     titles = [wrapped(drawable(name), WIDEST_NAME) for name, _ in tables]
     extra_lines = max(title.count("\n") for title in titles)
-    ax = labelled_axes(ax, "Predicted", "Actual", lang, size=(1.2 + 2.7 * len(tables), 3.4 + 0.18 * extra_lines))
+    ax = labelled_axes(ax, "predicted", "actual", lang, size=(1.2 + 2.7 * len(tables), 3.4 + 0.18 * extra_lines))
     left_edges = TABLE_SPACING * np.arange(len(tables))
     for (_, table), title, left in zip(tables, titles, left_edges):
         _draw_table(ax, table, left, lang)
         ax.text(left + 1, -0.06, title, ha="center", va="bottom", parse_math=False)
-    classes = [say("Positive", lang), say("Negative", lang)]
+    classes = [say("positive", lang), say("negative", lang)]
     ax.set_xticks([left + centre for left in left_edges for centre in (0.5, 1.5)], classes * len(tables))
     ax.set_yticks([0.5, 1.5], classes)
     ax.set(ylim=(2, 0), aspect="equal", frame_on=False)
@@ -74,8 +73,9 @@ def _draw_table(ax: Axes, table: Confusion, left: float, lang: str) -> None:
     class_sizes = counts.sum(axis=1, keepdims=True)
     shares = counts / np.where(class_sizes > 0, class_sizes, 1)
     ax.pcolormesh(left + np.arange(3), np.arange(3), shares, cmap="Blues", vmin=0, vmax=1, edgecolor="white")
-    for (row, column), cell in np.ndenumerate([["TP", "FN"], ["FP", "TN"]]):
-        share = f"{shares[row, column]:.1%}" if class_sizes[row, 0] else ""
-        text = f"{say(cell, lang)}\n{format_cell(counts[row, column].item())}\n{share}".rstrip()
+    for (row, column), cell in np.ndenumerate([["tp", "fn"], ["fp", "tn"]]):
+        share = f"{percentage(shares[row, column])}%" if class_sizes[row, 0] else ""
+        name = say(f"cells.{cell}.short", lang)
+        text = f"{name}\n{count(counts[row, column].item())}\n{share}".rstrip()
         colour = "white" if shares[row, column] > 0.6 else "black"
         ax.text(left + column + 0.5, row + 0.5, text, ha="center", va="center", color=colour)

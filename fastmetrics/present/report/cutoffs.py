@@ -5,37 +5,41 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from fastmetrics.api.studies import has_two_results, study_cutoff
-from fastmetrics.data.columns import Columns
 from fastmetrics.data.lab_results import ABOVE, BELOW, MEASURED, reading_of
 from fastmetrics.data.scores import Scale
 from fastmetrics.data.thresholds import USUAL_THRESHOLD
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.results.curves import Curve
 from fastmetrics.results.display import visible
-from fastmetrics.results.short_thresholds import shortest_threshold
+from fastmetrics.results.rounding import threshold_text
+from fastmetrics.results.two_by_two import Confusion
+
+Origin = Literal["given", "default", "youden", "qualitative"]
 
 
 class Cutoff(NamedTuple):
     value: float
     text: str
-    origin: Literal["given", "default", "youden", "qualitative"]
+    origin: Origin
+    point: int
+    """The point of the curve that has its counts; -1 if nobody is positive."""
 
 
-def own_cutoff(columns: Columns, curve: Curve) -> Cutoff:
-    """The one that the data suggest, as in `summary`."""
-    scale = columns.scale
-    value = study_cutoff(columns)
-    if has_two_results(columns):
-        return Cutoff(value, _as_recorded(value, scale), "qualitative")
-    return Cutoff(value, _as_recorded(shortest_threshold(value, _scores_of(curve), scale), scale), "youden")
+def cutoff_at(curve: Curve, scale: Scale, value: float, origin: Origin) -> Cutoff:
+    """Only one that was chosen here is written shorter."""
+    scores = _scores_of(curve)
+    text = threshold_text(value, scale, scores if origin == "youden" else None)
+    point = int(np.count_nonzero(scale.called(scores, value))) - 1
+    return Cutoff(value, visible(text), origin, point)
 
 
 def reported_cutoff(curve: Curve, scale: Scale, given: float | None, own: Cutoff, cuts_at_half: bool) -> Cutoff:
     if given is not None:
-        return Cutoff(given, _as_recorded(given, scale), "given")
-    if cuts_at_half and own.origin == "youden" and 0 <= last_called(curve, scale, USUAL_THRESHOLD) < len(curve) - 1:
-        return Cutoff(USUAL_THRESHOLD, str(USUAL_THRESHOLD), "default")
+        return cutoff_at(curve, scale, given, "given")
+    if cuts_at_half and own.origin == "youden":
+        half = cutoff_at(curve, scale, USUAL_THRESHOLD, "default")
+        if 0 <= half.point < len(curve) - 1:
+            return half
     return own
 
 
@@ -44,16 +48,12 @@ def _scores_of(curve: Curve) -> Array:
     return curve._counts.thresholds
 
 
-def last_called(curve: Curve, scale: Scale, threshold: float) -> int:
-    """The point of the curve that has this threshold's counts; -1 if nobody is positive."""
-    return int(np.count_nonzero(scale.called(_scores_of(curve), threshold))) - 1
+def table_at(curve: Curve, point: int) -> Confusion:
+    tp, fp, tn, fn = (cell[point].item() for cell in (curve.tp, curve.fp, curve.tn, curve.fn))
+    return Confusion(tp, fp, tn, fn, on_undefined="nan")
 
 
-def _as_recorded(value: float, scale: Scale) -> str:
-    return visible(str(scale.spelled(value)).removesuffix("" if value in dict(scale.words) else ".0"))
-
-
-def number_at(curve: Curve, scale: Scale, point: int) -> float:
+def _number_at(curve: Curve, scale: Scale, point: int) -> float:
     """Through text, a float32 0.1 stays 0.1."""
     (threshold,) = scale.as_thresholds(_scores_of(curve)[[point]])
     return float(str(threshold)) if isinstance(threshold, np.float32) else threshold.item()
@@ -62,7 +62,7 @@ def number_at(curve: Curve, scale: Scale, point: int) -> float:
 def text_at(curve: Curve, scale: Scale, point: int) -> str:
     """A grade, a limit or a reading as recorded; else the shortest number that gives the same counts."""
     neighbours = _scores_of(curve)[point : point + 2]
-    return _as_recorded(shortest_threshold(number_at(curve, scale, point), neighbours, scale), scale)
+    return visible(threshold_text(_number_at(curve, scale, point), scale, neighbours))
 
 
 def allowed_range(scale: Scale) -> list[float | str]:
@@ -89,7 +89,7 @@ def stops_at(curve: Curve, scale: Scale, points: list[int]) -> list[list[Any]]:
     """For the page's script: the score, its text, and TP, FP, TN and FN. JSON has no infinity, so that is text."""
     cells = np.column_stack([cell[points] for cell in (curve.tp, curve.fp, curve.tn, curve.fn)]).tolist()
     return [
-        [_for_script(number_at(curve, scale, point)), text_at(curve, scale, point), *map(_shortened, of_point)]
+        [_for_script(_number_at(curve, scale, point)), text_at(curve, scale, point), *map(_shortened, of_point)]
         for point, of_point in zip(points, cells)
     ]
 

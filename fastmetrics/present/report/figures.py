@@ -4,11 +4,15 @@ import io
 import re
 import warnings
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
-from fastmetrics.present.plots.legends import let_grow, marked
+from fastmetrics.present.plots import curves, estimates, probabilities
+from fastmetrics.present.plots.labels import let_grow, marked
+from fastmetrics.present.plots.scores import distributions
+from fastmetrics.present.report.analysis import Risk, Score, Subgroups
 
 SETTINGS: Any = {"svg.fonttype": "none", "text.usetex": False, "font.size": 10}
 POINTS_PER_INCH = 72
@@ -24,7 +28,43 @@ class Picture(NamedTuple):
     """How far a step of 1 along each axis moves a dot."""
 
 
-def picture(
+def roc(scores: Sequence[Score], lang: str) -> Picture:
+    dots = [(score.table.fpr, score.table.tpr) for score in scores]
+    return _picture("roc", curves.roc, {score.name: score.curve for score in scores}, lang, dots)
+
+
+def precision_recall(scores: Sequence[Score], lang: str) -> Picture:
+    """Where nobody is positive, the dot waits at the start of its curve."""
+    dots = [
+        (score.table.recall, score.table.ppv if score.table.tp + score.table.fp else score.curve.ppv[0])
+        for score in scores
+    ]
+    return _picture("pr", curves.precision_recall, {score.name: score.curve for score in scores}, lang, dots)
+
+
+def aucs(scores: Sequence[Score], lang: str) -> Picture:
+    intervals = {score.name: score.intervals["roc_auc"] for score in scores}
+    return _picture("auc", estimates.comparison, intervals, lang, height=0.3 + 0.5 * len(scores))
+
+
+def decision_curve(scores: Sequence[Score], prevalence: float | None, lang: str) -> Picture:
+    benefits = {score.name: score.curve.net_benefit(probabilities.RISKS, prevalence=prevalence) for score in scores}
+    return _picture("decision-curve", probabilities.decision_curve, benefits, lang)
+
+
+def of_risk(score: Score, risk: Risk, number: int, lang: str) -> list[Picture]:
+    return [
+        _picture(f"calibration-{number}", probabilities.calibration, risk.observed_rates, lang),
+        _picture(f"distributions-{number}", distributions, score.curve, lang),
+    ]
+
+
+def forest(score: Score, subgroups: Subgroups, number: int, lang: str) -> Picture:
+    draw = partial(estimates.draw_groups, metric="roc_auc", level=score.intervals["roc_auc"].confidence_level)
+    return _picture(f"subgroups-{number}", draw, subgroups.table, lang, height=0.3 + 0.36 * subgroups.table.num_rows)
+
+
+def _picture(
     name: str,
     draw: Callable[..., Any],
     result: Any,

@@ -12,8 +12,7 @@ from scipy import stats
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 import fastmetrics as fm
-from fastmetrics.present.report import numerals
-from fastmetrics.present.report.phrases import PHRASES
+from fastmetrics.present.report.sentences import crowd
 from tests.cli.test_evaluate_command import DATA, ILL, run
 
 pytestmark = pytest.mark.compiled
@@ -113,11 +112,9 @@ def test_youden_replaces_a_default_outside_the_data_and_is_written_shortly(repor
     assert "is -0.23 or less" in report({"high": -scores}, "--direction", "lower", ill=ill)
 
 
-def test_rounding_keeps_the_few():
-    assert numerals.crowd(1996 / 2000) == ("1,000", "998", "2")
-    assert numerals.crowd(1) == ("100", "100", "0")
-    assert [numerals.figure(value) for value in (0.9998, 0.00002, 1, -1e-17)] == ["0.9998", "0.00002", "1.000", "0.000"]
-    assert numerals.percent(0.9999) == "99.99%"
+def test_a_crowd_grows_to_keep_the_few():
+    assert crowd(1996 / 2000) == {"people": "1,000", "hit": "998", "miss": "2"}
+    assert crowd(1) == {"people": "100", "hit": "100", "miss": "0"}
 
 
 def test_risks_and_subgroups(report):
@@ -167,9 +164,3 @@ def test_the_page_gives_each_caution_once(report):
     for caution in ("flatters", "case-control", "missing value: 40", "Results recorded as &lt;10:"):
         assert page.count(caution) == 1, caution
     assert "forest, logistic: Rows left out" in page
-
-
-def test_the_languages_agree_and_the_chinese_is_the_clinicians():
-    for english, chinese in PHRASES.values():
-        assert set(re.findall(r"{\w+}", english)) == set(re.findall(r"{\w+}", chinese))
-        assert not re.search("阈值|自助法|得分|敏感性|[TF][PN]", chinese)

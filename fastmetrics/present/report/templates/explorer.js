@@ -3,7 +3,7 @@ const Z = 1.959963984540054;
 
 function figure(value) {
   if (Number.isNaN(value)) return "–";
-  for (let decimals = 3; decimals <= 10; decimals++) {
+  for (let decimals = 3; decimals <= 12; decimals++) {
     const text = value.toFixed(decimals);
     if (Number(text) !== 0 && Number(text) !== 1) return text;
   }

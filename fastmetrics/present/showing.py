@@ -9,14 +9,15 @@ from typing import Any, BinaryIO
 from fastmetrics.atomic import replacing
 from fastmetrics.errors import InputError, check_choice, warn
 from fastmetrics.pickles import public
-from fastmetrics.present.tables.latex import as_latex
-from fastmetrics.present.tables.markup import as_markdown
-from fastmetrics.present.tables.paper_words import words_in
-from fastmetrics.present.tables.papers import PAPER_DIGITS, is_for_paper, paper_sections, screen_sections
-from fastmetrics.present.tables.sources import sections_of
-from fastmetrics.present.tables.spreadsheets import write_csv, write_excel
-from fastmetrics.present.tables.word import write_word
+from fastmetrics.present.describe import Medium, describe
+from fastmetrics.present.papers import paper_settings
+from fastmetrics.present.phrases import LANGUAGES
+from fastmetrics.present.writers.latex import as_latex
+from fastmetrics.present.writers.markdown import as_markdown
+from fastmetrics.present.writers.spreadsheets import write_csv, write_excel
+from fastmetrics.present.writers.word import write_word
 from fastmetrics.results.display import DIGITS, Displayed, Section, as_html, as_text, for_screen
+from fastmetrics.results.rounding import PAPER_DIGITS
 from fastmetrics.typing import Language, Table
 
 SUFFIXES = (".docx", ".xlsx", ".csv", ".md", ".tex", ".html")
@@ -59,28 +60,20 @@ class Shown:
 
     def __init__(self, shown: Showable, *, digits: int | None = None, lang: Language = "en") -> None:
         self._shown: Any = shown._shown if isinstance(shown, Shown) else shown
-        self._is_for_paper: bool = is_for_paper(self._shown)
+        is_for_paper = paper_settings(self._shown) is not None
         if digits is None:
-            digits = PAPER_DIGITS if self._is_for_paper else DIGITS
+            digits = PAPER_DIGITS if is_for_paper else DIGITS
         if not (isinstance(digits, Integral) and 1 <= digits <= MOST_DIGITS):
             raise InputError(f"digits is {digits!r}; pass a whole number from 1 to {MOST_DIGITS}.")
-        check_choice("lang", lang, ("en", "zh"))
-        if lang != "en" and not self._is_for_paper:
+        check_choice("lang", lang, LANGUAGES)
+        if lang != "en" and not is_for_paper:
             warn("lang has no effect here; only whole tables of summary and Confusion.intervals are translated.")
         self._digits: int = int(digits)
-        self._lang: Language = lang if self._is_for_paper else "en"
-        self._sections: list[Section] = self._lay_out()
+        self._lang: Language = lang if is_for_paper else "en"
+        self._sections: list[Section] = self._described("page")
 
-    def _lay_out(self) -> list[Section]:
-        if self._is_for_paper:
-            return paper_sections(self._shown, self._lang, self._digits)
-        return sections_of(self._shown, for_spreadsheet=False)
-
-    def _sheets(self, suffix: str) -> list[Section]:
-        plain = sections_of(self._shown, for_spreadsheet=True)
-        if not self._is_for_paper or suffix == ".csv":
-            return plain
-        return [*self._sections, plain[0]._replace(title=words_in(self._lang)["full_title"], best=frozenset())]
+    def _described(self, medium: Medium) -> list[Section]:
+        return describe(self._shown, medium, self._lang, self._digits)
 
     def __getstate__(self) -> dict[str, Any]:
         return {"shown": self._shown, "digits": self._digits, "lang": self._lang}
@@ -89,8 +82,7 @@ class Shown:
         Shown.__init__(self, **state)
 
     def __repr__(self) -> str:
-        sections = screen_sections(self._shown, self._lang, self._digits) if self._is_for_paper else self._sections
-        return as_text(list(map(for_screen, sections)), self._digits)
+        return as_text(list(map(for_screen, self._described("terminal"))), self._digits)
 
     def _repr_html_(self) -> str:
         return as_html(list(map(for_screen, self._sections)), self._digits)
@@ -170,12 +162,13 @@ class Shown:
             self._write(file, suffix)
 
     def _write(self, file: BinaryIO, suffix: str) -> None:
-        spreadsheets = {".csv": write_csv, ".xlsx": write_excel}
         texts = {".md": self.to_markdown, ".tex": self.to_latex, ".html": lambda: PAGE.format(self.to_html())}
-        if suffix in spreadsheets:
-            spreadsheets[suffix](self._sheets(suffix), file, self._digits)
-        elif suffix in texts:
+        if suffix in texts:
             file.write(texts[suffix]().encode())
+        elif suffix == ".csv":
+            write_csv(self._described("csv"), file, self._digits)
+        elif suffix == ".xlsx":
+            write_excel(self._described("excel"), file, self._digits)
         else:
             write_word(self._sections, file, self._digits)
 

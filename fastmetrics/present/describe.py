@@ -1,17 +1,19 @@
-"""Anything that can be shown, as sections."""
+"""The last stage: any result or table as sections, which every writer takes."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from fastmetrics.data.tables import is_instance
 from fastmetrics.errors import InputError
 from fastmetrics.metrics.spelling import read_metric
+from fastmetrics.present.papers import paper_sections, paper_settings
+from fastmetrics.present.phrases import say
 from fastmetrics.results.benchmarks import best_of_benchmark_table
-from fastmetrics.results.display import Displayed, Section, Verbatim
+from fastmetrics.results.display import Displayed, Section, Verbatim, section_of_table
 from fastmetrics.results.intervals import Interval
-from fastmetrics.results.table_sections import section_of_table
+from fastmetrics.results.rounding import PAPER_DIGITS, given_percent
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -20,9 +22,23 @@ RIVALS = ("model", "column", "score")
 """Where the first column has one of these names, the rows compete."""
 
 
-def sections_of(shown: Any, for_spreadsheet: bool) -> list[Section]:
+Medium = Literal["page", "terminal", "excel", "csv"]
+
+
+def describe(result: Any, medium: Medium = "page", lang: str = "en", digits: int = PAPER_DIGITS) -> list[Section]:
+    """Cells hold plain numbers, for the writer to round. Only a paper's table is worded, by `lang` and `digits`."""
+    settings = paper_settings(result)
+    if settings is None or medium == "csv":
+        return _plain_sections(result, medium)
+    sections = paper_sections(result.to_pylist(), settings, digits, lang, in_parts=medium == "terminal")
+    if medium == "excel":
+        sections.append(section_of_table(say("full_title", lang), result, _n_keys(result)))
+    return sections
+
+
+def _plain_sections(shown: Any, medium: Medium) -> list[Section]:
     if isinstance(shown, Displayed):
-        return shown._sheets() if for_spreadsheet else shown._sections()
+        return shown._sheets() if medium in ("excel", "csv") else shown._sections()
     if isinstance(shown, Mapping) and shown:
         if all(isinstance(value, Interval) for value in shown.values()):
             return [_section_of_intervals(shown)]
@@ -30,7 +46,7 @@ def sections_of(shown: Any, for_spreadsheet: bool) -> list[Section]:
             return [Section("", ("metric", "value"), [_row_of(str(key), value) for key, value in shown.items()])]
     table = _as_table(shown)
     section = section_of_table("", table, _n_keys(table))
-    return [section._replace(best=best_of_benchmark_table(table) or _best_of_rivals(table), note=_note_of(table))]
+    return [section._replace(best=best_of_benchmark_table(table) or _best_of_rivals(table), notes=_notes_of(table))]
 
 
 def _row_of(name: str, value: Any) -> tuple[str, Any]:
@@ -39,7 +55,7 @@ def _row_of(name: str, value: Any) -> tuple[str, Any]:
 
 
 def _section_of_intervals(intervals: Mapping[Any, Interval]) -> Section:
-    levels = " or ".join(dict.fromkeys(f"{100 * found.confidence_level:g}%" for found in intervals.values()))
+    levels = " or ".join(dict.fromkeys(given_percent(found.confidence_level) for found in intervals.values()))
     rows = [(str(key), found.estimate, found.low, found.high, found.method) for key, found in intervals.items()]
     return Section(f"{levels} intervals", ("metric", "estimate", "low", "high", "method"), rows)
 
@@ -93,6 +109,6 @@ def _best_of_rivals(table: "pa.Table") -> frozenset[tuple[int, int]]:
     return frozenset(best)
 
 
-def _note_of(table: "pa.Table") -> str:
+def _notes_of(table: "pa.Table") -> list[str]:
     omitted = (table.schema.metadata or {}).get(b"n_omitted", b"0")
-    return "" if omitted == b"0" else f"Rows omitted for a missing value: {omitted.decode()}."
+    return [] if omitted == b"0" else [f"Rows omitted for a missing value: {omitted.decode()}."]

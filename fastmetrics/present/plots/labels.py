@@ -1,5 +1,7 @@
-"""The legend: inside the axes while it is small, and else under them in a figure that grows to hold it."""
+"""Names on a plot: wrapped to their room, and in a legend, which stands under the axes once it is large."""
 
+import functools
+import re
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -7,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
+from matplotlib.textpath import text_to_path
 from matplotlib.transforms import ScaledTranslation
 
 from fastmetrics.present.plots.fonts import with_chinese_font
-from fastmetrics.present.plots.phrases import drawable
-from fastmetrics.present.plots.wrapping import width_of, wrapped
+from fastmetrics.results.display import screen_width, visible
 
 # Lengths in units of the legend's font size.
 HANDLE = 3.2  # long enough to show a whole pattern of dashes
@@ -25,6 +27,9 @@ SMALLEST_FONT = 5  # points
 CORNER = 1.02
 """A legend whose shares of the axes' width and height add up to more would cross the diagonal."""
 
+WORD = re.compile(r"[!-~]+?(?:[_/-]|(?![!-~])) *|.", re.DOTALL)
+"""A line may break after a space, an underscore, a slash or a hyphen, and around any Chinese character."""
+
 
 class Room(NamedTuple):
     """How a figure holds its legend."""
@@ -37,6 +42,16 @@ class Room(NamedTuple):
 
 
 _ROOMS: WeakKeyDictionary[Any, Room] = WeakKeyDictionary()
+
+
+def drawable(text: str) -> str:
+    """Text that holds a user's names. It may break its lines, but must not turn round the numbers beside it."""
+    return visible(text, keep="\n")
+
+
+def series_label(name: str, detail: str) -> str:
+    """Either part may be empty."""
+    return ": ".join(part for part in (name, detail) if part)
 
 
 def let_grow(figure: Any) -> None:
@@ -133,3 +148,36 @@ def _legend(ax: Axes, lines: list[Line2D], labels: list[str], **options: Any) ->
     for text, label in zip(legend.get_texts(), labels):
         text.set(text=label, parse_math=False)
     return legend
+
+
+def width_of(text: str) -> float:
+    """Of the widest line, in units of the font's size."""
+    return max(sum(map(_letter_width, line)) for line in text.split("\n"))
+
+
+def wrapped(text: str, width: float) -> str:
+    """Lines of at most this width, in units of the font's size. What follows a last colon stays together if it can."""
+    if width_of(text) <= width:
+        return text
+    name, colon, detail = text.rpartition(": ")
+    keeps_detail = bool(colon) and width_of(detail) <= width
+    words = [*WORD.findall(name + colon), detail] if keeps_detail else WORD.findall(text)
+    lines = [""]
+    for word in words:
+        for piece in [word] if width_of(word.rstrip()) <= width else word:
+            if lines[-1] and width_of((lines[-1] + piece).rstrip()) > width:
+                lines.append("")
+            lines[-1] += piece
+    return "\n".join(line.strip() for line in lines)
+
+
+@functools.cache
+def _letter_width(letter: str) -> float:
+    if not (letter.isascii() and letter.isprintable()):
+        return 1.0 if screen_width(letter) == 2 else 0.7
+    font = FontProperties(family=["DejaVu Sans"], size=100)  # the default, and wider than most
+
+    def measured(text: str) -> float:
+        return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0] / 100
+
+    return measured(f"|{letter}|") - measured("||")  # between bars, so that its margins count

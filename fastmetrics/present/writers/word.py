@@ -41,7 +41,8 @@ def write_word(sections: Sequence[Section], file: BinaryIO, digits: int) -> None
         if section.title:
             _add_title(document, section.title)
         _add_table(document, section, digits, of_columns, room)
-        _add_paragraph(document, section.note)  # even if empty, or Word would join two tables
+        for note in section.notes or [""]:  # without a paragraph, Word would join two tables
+            _add_paragraph(document, note)
     archive = io.BytesIO()  # an archive that a full disk cut short would fail again when it is collected
     document.save(archive)
     file.write(archive.getvalue())

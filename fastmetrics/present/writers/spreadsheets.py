@@ -41,8 +41,8 @@ def _lines(sections: Sequence[Section]) -> Iterator[Sequence[Any]]:
         if section.header:
             yield section.header
         yield from section.rows
-        if section.note and len(sections) > 1:
-            yield (section.note,)
+        if len(sections) > 1:
+            yield from ((note,) for note in section.notes)
 
 
 def _plain(cell: Any, digits: int) -> Any:
@@ -100,12 +100,12 @@ class _Sheet:
             for column, cell in enumerate(cells):
                 self._write_cell(first + row, column, cell, bold=(row, column) in section.best, **rules)
         widths = self._fit_columns()
-        if section.note:
+        if section.notes:
             self._write_note(first + len(section.rows), sum(widths))
 
     def _write_note(self, row: int, room: int) -> None:
         """Wrapped under the table, or a long note would run off the page."""
-        note = visible(self.section.note)
+        note = visible(" ".join(self.section.notes))
         style = self._format(italic=True, text_wrap=True, valign="top")
         if self.section.width > 1:
             self.sheet.merge_range(row, 0, row, self.section.width - 1, "", style)

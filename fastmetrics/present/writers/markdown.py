@@ -21,8 +21,8 @@ def _section_as_markdown(section: Section, digits: int) -> str:
     dashes = ["-" * (len(cell) - 1) for cell in rule]
     rule = [f":{each}" if column < section.n_keys else f"{each}:" for column, each in enumerate(dashes)]
     table = "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *body))
-    title = f"**{_markdown(section.title)}**" if section.title else ""
-    return "\n\n".join(filter(None, (title, table, _markdown(section.note))))
+    title = [f"**{_markdown(section.title)}**"] if section.title else []
+    return "\n\n".join([*title, table, *map(_markdown, section.notes)])
 
 
 def _markdown(text: str) -> str:

@@ -1,10 +1,11 @@
-"""LaTeX tables that fit the page."""
+"""LaTeX tables that fit the page, in which the signs in names of markers and units compile with pdfLaTeX."""
 
+import re
 import textwrap
+import unicodedata
 from collections.abc import Sequence
 
-from fastmetrics.present.tables.latex_text import escaped
-from fastmetrics.present.tables.markup import marked_up
+from fastmetrics.present.writers.markdown import marked_up
 from fastmetrics.results.display import Section, format_cell, screen_width, texts_of
 
 MOST_FLOATING_ROWS = 40
@@ -21,6 +22,31 @@ NARROW_GAPS = r"\setlength{\tabcolsep}{4pt}"
 SHRINK_TO_LINE = (
     r"\providecommand{\resizebox}[3]{#3}% without graphicx, it keeps its size",
     r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+)
+
+GREEK_NAMES = (
+    "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho varsigma sigma tau upsilon "
+    "varphi phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
+)
+MATH_COMMANDS = dict(zip("αβγδεζηθικλμνξπρςστυφϕχψωΓΔΘΛΞΠΣΥΦΨΩ", GREEK_NAMES.split(), strict=True))
+MATH_COMMANDS |= {"±": "pm", "∞": "infty", "≤": "leq", "≥": "geq", "≠": "neq", "≈": "approx"}
+LIKE_LATIN = dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo", strict=True))
+"""Greek letters for which LaTeX has no command."""
+SUPERSCRIPTS = dict(zip("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻", "0123456789+-", strict=True))
+SUBSCRIPTS = dict(zip("₀₁₂₃₄₅₆₇₈₉₊₋", "0123456789+-", strict=True))
+ROMAN_NUMERALS = "ⅠⅡⅢⅣⅤⅥⅦⅧⅨⅩⅪⅫ"
+
+SPECIALS = str.maketrans(
+    {letter: "\\" + letter for letter in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "`": r"\textasciigrave{}", '"': r"\texttt{\char34}"}
+    | {"[": "{[}", "]": "{]}", "*": "{*}"}  # after a line break they would be read as its options
+    | {"\N{EN DASH}": r"\textendash{}", "\N{MINUS SIGN}": "$-$"}
+    | {letter: f"$\\{name}$" for letter, name in MATH_COMMANDS.items()}
+    | {letter: f"$^{{{sign}}}$" for letter, sign in SUPERSCRIPTS.items()}
+    | {letter: f"$_{{{sign}}}$" for letter, sign in SUBSCRIPTS.items()}
+    | {numeral: unicodedata.normalize("NFKC", numeral) for numeral in ROMAN_NUMERALS}
+    | LIKE_LATIN
 )
 
 
@@ -79,20 +105,12 @@ def _in_parts(section: Section, digits: int) -> list[Section]:
     if len(groups) == 1:
         return [section]
     return [
-        _with_columns(section, [*range(section.n_keys), *group])._replace(
+        section.with_columns([*range(section.n_keys), *group])._replace(
             title=f"{section.title} (part {number} of {len(groups)})".lstrip(),
-            note=section.note if number == len(groups) else "",
+            notes=section.notes if number == len(groups) else (),
         )
         for number, group in enumerate(groups, start=1)
     ]
-
-
-def _with_columns(section: Section, columns: list[int]) -> Section:
-    return section._replace(
-        header=[section.header[column] for column in columns] if section.header else (),
-        rows=[[row[column] for column in columns] for row in section.rows],
-        best=frozenset((row, columns.index(column)) for row, column in section.best if column in columns),
-    )
 
 
 def _floating_table(section: Section, digits: int) -> str:
@@ -102,7 +120,7 @@ def _floating_table(section: Section, digits: int) -> str:
     if _is_wide(section, digits):
         tabular = [NARROW_GAPS, *SHRINK_TO_LINE, *tabular[:-1], r"\end{tabular}}"]
     caption = _caption(section, then=r"\smallskip")
-    return "\n".join([r"\begin{table}[htbp]", r"\centering", *caption, *tabular, *_note(section), r"\end{table}"])
+    return "\n".join([r"\begin{table}[htbp]", r"\centering", *caption, *tabular, *_notes(section), r"\end{table}"])
 
 
 def _long_table(section: Section, digits: int) -> str:
@@ -124,7 +142,7 @@ def _long_table(section: Section, digits: int) -> str:
     start = [rf"\begingroup{settings}", rf"\begin{{longtable}}{{{''.join(sides)}}}"]
     heads = [*_caption(section, then=r" \\"), *head, r"\endfirsthead", *head, r"\endhead"]
     end = [r"\bottomrule", r"\end{longtable}", r"\endgroup"]
-    return "\n".join([*start, *heads, *map(_row, cells), *end, *_note(section)])
+    return "\n".join([*start, *heads, *map(_row, cells), *end, *_notes(section)])
 
 
 def _wrapping(text: str) -> str:
@@ -143,15 +161,15 @@ def _head(section: Section, digits: int) -> list[str]:
 
 
 def _cells(section: Section, digits: int) -> list[list[str]]:
-    return marked_up(section, digits, escaped, bold=r"\textbf{{{}}}")
+    return marked_up(section, digits, _escaped, bold=r"\textbf{{{}}}")
 
 
 def _caption(section: Section, then: str) -> list[str]:
-    return [rf"\caption{{{escaped(section.title)}}}{then}"] if section.title else []
+    return [rf"\caption{{{_escaped(section.title)}}}{then}"] if section.title else []
 
 
-def _note(section: Section) -> list[str]:
-    return [rf"\par\smallskip{{\footnotesize {escaped(section.note)}\par}}"] if section.note else []
+def _notes(section: Section) -> list[str]:
+    return [rf"\par\smallskip{{\footnotesize {_escaped(note)}\par}}" for note in section.notes]
 
 
 def _row(cells: Sequence[str]) -> str:
@@ -159,5 +177,11 @@ def _row(cells: Sequence[str]) -> str:
 
 
 def _stacked(lines: list[str], side: str) -> str:
-    text = r"\\".join(map(escaped, lines))
+    text = r"\\".join(map(_escaped, lines))
     return text if len(lines) == 1 else rf"\shortstack[{side}]{{{text}}}"
+
+
+def _escaped(text: str) -> str:
+    text = format_cell(text).translate(SPECIALS)
+    text = re.sub(r"-(?=-)|'(?=')", r"\g<0>{}", text)  # or they would join into a dash or a quotation mark
+    return re.sub(r"^-(?=[\d.,]+(e[-+]\d+)?($| \$\\pm))", "$-$", text)

@@ -1,8 +1,8 @@
-"""The look that the plots share: axes, lines and guides."""
+"""What the plots share: their arguments, axes, lines and guides."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import count, islice
-from typing import Any, TypedDict
+from typing import Any, TypeAlias, TypedDict, TypeVar
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,9 +10,13 @@ from matplotlib.cbook import normalize_kwargs
 from matplotlib.lines import Line2D
 from matplotlib.typing import ColorType, LineStyleType, MarkerType
 
-from fastmetrics.errors import InputError, check_choice
-from fastmetrics.present.plots.legends import let_grow, mark, marked
-from fastmetrics.present.plots.phrases import say
+from fastmetrics.errors import InputError, check_choice, listing
+from fastmetrics.kernels.compiler import Array
+from fastmetrics.present.phrases import LANGUAGES, say
+from fastmetrics.present.plots.labels import let_grow, mark, marked
+
+Result = TypeVar("Result")
+OneOrNamed: TypeAlias = Result | Mapping[Any, Result]
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#882255", "#777711", "#332288")
 """Okabe and Ito's, and three dark ones."""
@@ -31,6 +35,33 @@ DASHES = (
 GUIDE: dict[str, Any] = {"color": "0.55", "linewidth": 0.8, "linestyle": (0, (4, 3)), "zorder": 1}
 SOLID_GUIDE: dict[str, Any] = GUIDE | {"linestyle": "-"}
 SQUARE = (4.2, 4.2)
+
+
+def by_name(result: object, *kinds: type) -> list[tuple[str, Any]]:
+    """Each result with its name, which is empty for a single one. With `kinds`, any other type is refused."""
+    given = result if isinstance(result, Mapping) else {"": result}
+    if not given or not all(isinstance(each, kinds or object) for each in given.values()):
+        wanted = " or ".join(kind.__name__ for kind in kinds) or "result"
+        raise InputError(f"This plot takes a {wanted}, or a dict of them by name; pass what fastmetrics returned.")
+    return [(str(name), each) for name, each in given.items()]
+
+
+def for_each(value: Any, results: Sequence[tuple[str, Any]], argument: str) -> list[Any]:
+    """One value for all the results, or a dict by name, which may leave some out."""
+    names = [name for name, _ in results]
+    if not isinstance(value, Mapping):
+        return [value] * len(names)
+    given = {str(name): each for name, each in value.items()}
+    unknown = [name for name in given if name not in names]
+    if unknown:
+        raise InputError(f"{argument} names {listing(unknown)}, but the results are named {listing(names)}.")
+    return [given.get(name) for name in names]
+
+
+def table_columns(table: Any, *names: str) -> list[Array]:
+    if not set(names) <= set(getattr(table, "column_names", ())):
+        raise InputError(f"This plot takes a Curve, or its table with the columns {', '.join(names)}; pass one.")
+    return [table[name].to_numpy() for name in names]
 
 
 class LineStyle(TypedDict, total=False):
@@ -58,14 +89,14 @@ def line_styles() -> Iterator[dict[str, Any]]:
 
 
 def labelled_axes(ax: Axes | None, x: str, y: str, lang: str, size: tuple[float, float] = (4.8, 3.8)) -> Axes:
-    """The caller's axes, or new ones of this size in inches."""
-    check_choice("lang", lang, ("en", "zh"))
+    """The caller's axes, or new ones of this size in inches. `x` and `y` are the keys of their phrases, or empty."""
+    check_choice("lang", lang, LANGUAGES)
     if ax is None:
         from matplotlib import pyplot
 
         figure, ax = pyplot.subplots(figsize=size, layout="compressed")
         let_grow(figure)
-    ax.set(xlabel=say(x, lang), ylabel=say(y, lang))
+    ax.set(xlabel=say(x, lang) if x else "", ylabel=say(y, lang) if y else "")
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 

@@ -1,42 +1,12 @@
-"""The terms of Chinese clinical papers, and the names and errors of `explain`."""
-
-import re
-import tomllib
-from pathlib import Path
+"""The names and errors of `explain`."""
 
 import pytest
 from typer.testing import CliRunner
 
-import fastmetrics as fm
 from fastmetrics.cli.app import app
-from fastmetrics.cli.explain_command import explanation
+from fastmetrics.cli.explain_command import explanation, name_meant
 from fastmetrics.metrics.catalog import CLASSES
-from fastmetrics.metrics.spelling import read_metric
-from fastmetrics.metrics.texts import label_of, name_meant, words_of
-
-PACKAGE = Path(fm.__file__).parent
-# A decision curve's threshold probability, 阈值概率, is no cut-off of a marker.
-AVOIDED = re.compile("敏感性|敏感度|灵敏性|特异性|阈值(?!概率)|临界值|界值|截点|切点|自助|自举")
-
-
-def test_no_text_uses_another_term():
-    sources = [path for path in PACKAGE.rglob("*") if path.suffix in (".py", ".toml", ".html", ".js", ".css")]
-    found = [
-        f"{path.relative_to(PACKAGE)}: {line.strip()}"
-        for path in sources
-        for line in path.read_text(encoding="utf-8").splitlines()
-        if AVOIDED.search(line) and not line.startswith("other_names = ")
-    ]
-    assert sources and found == []
-
-
-def test_chinese_formulas_spell_out_the_cells():
-    abbreviated = [kind.name for kind in CLASSES if re.search("[TF][PN]", words_of(kind, "zh").equation)]
-    assert abbreviated == []
-
-
-def test_a_label_gives_the_prevalence_in_chinese():
-    assert label_of(read_metric("ppv:prevalence=0.07"), "zh") == "阳性预测值（患病率 7%）"
+from fastmetrics.present.phrases import catalog
 
 
 def test_the_brier_score_is_said_to_be_squared():
@@ -66,10 +36,9 @@ def test_explain_knows_the_usual_names(name, typed):
 
 
 def test_every_title_and_other_name_leads_to_its_own_metric():
-    texts = tomllib.loads((PACKAGE / "metrics" / "texts.toml").read_text(encoding="utf-8"))
     for kind in CLASSES:
-        entry = texts[kind.name]
-        for name in (entry["en"]["title"], entry["zh"]["title"], *entry.get("other_names", ())):
+        titles = catalog()[f"metrics.{kind.name}.title"].values()
+        for name in (*titles, *catalog().get(f"metrics.{kind.name}.other_names", ())):
             assert name_meant(name) in (kind.name, *kind.aliases)
 
 

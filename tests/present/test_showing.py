@@ -15,7 +15,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 import fastmetrics as fm
-from fastmetrics.present.tables.showing import SUFFIXES
+from fastmetrics.present.showing import SUFFIXES
 
 NAMES = [
     "=1+1",

@@ -1,0 +1,133 @@
+"""The words of the plots, the papers' tables, the report and `explain`. They are all in `phrases.toml`."""
+
+import functools
+import inspect
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from fastmetrics.metrics.cell_metric import Best, CellMetric, FixedThreshold, Top
+from fastmetrics.metrics.families.areas import RocAuc
+from fastmetrics.metrics.metric import Metric
+from fastmetrics.metrics.spelling import options_of
+from fastmetrics.results.rounding import as_given, given_percent
+
+LANGUAGES = ("en", "zh")
+RATIOS_OF_RATES = ("lr_pos", "lr_neg", "ppv", "npv")
+"""They share one score interval. A predictive value takes it only at a given prevalence."""
+
+
+@functools.cache
+def catalog() -> dict[str, Any]:
+    """Each phrase under its dotted key, by language. It is read when something is first said."""
+    import tomllib
+    from importlib.resources import files
+
+    text = files(__package__).joinpath("phrases.toml").read_text(encoding="utf-8")
+    return dict(_flattened(tomllib.loads(text)))
+
+
+def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, entry in table.items():
+        if isinstance(entry, dict) and entry.keys().isdisjoint(LANGUAGES):
+            yield from _flattened(entry, f"{prefix}{name}.")
+        else:
+            yield prefix + name, entry
+
+
+def say(key: str, lang: str, /, **fields: object) -> str:
+    return catalog()[key][lang].format(**fields)
+
+
+def say_first(keys: Iterable[str], lang: str, otherwise: str = "") -> str:
+    """The first of these phrases that there is. A new metric or method works before it has any."""
+    return next((say(key, lang) for key in keys if key in catalog()), otherwise)
+
+
+def listed(names: Iterable[str], lang: str) -> str:
+    return say("comma", lang).join(names)
+
+
+def title_of(name: str, lang: str) -> str:
+    return say_first([f"metrics.{name}.title"], lang, name)
+
+
+def short_title_of(name: str, lang: str) -> str:
+    """For the head of a column, or a legend."""
+    return say_first([f"metrics.{name}.short"], lang, title_of(name, lang))
+
+
+def meaning_of(kind: type[Metric], lang: str) -> str:
+    docstring = " ".join(inspect.cleandoc(kind.__doc__ or "").split())
+    return say_first([f"metrics.{kind.name}.meaning"], lang, docstring)
+
+
+def label_of(metric: Metric, lang: str) -> str:
+    """The title with the options and the place, for an axis or a legend."""
+    return _title_with_options(metric, lang) + place_of(metric, "label", lang)
+
+
+def _title_with_options(metric: Metric, lang: str) -> str:
+    values = {name: getattr(metric, name) for name in options_of(type(metric))}
+    options = [_option_text(name, value, lang) for name, value in values.items() if value is not None]
+    title = title_of(metric.name, lang)
+    if not options:
+        return title
+    return say("in_brackets", lang, subject=title, detail=say("between_options", lang).join(options))
+
+
+def _option_text(name: str, value: Any, lang: str) -> str:
+    if name == "prevalence":
+        return say("prevalence", lang, percent=given_percent(value))
+    return f"{name}={as_given(value)}"
+
+
+def place_of(metric: Metric, part: str, lang: str) -> str:
+    """The "label" or the "meaning" of what follows the @; empty for a metric without one."""
+    _, has_place, spelt = metric.key.partition("@")
+    if not has_place:
+        return ""
+    kind, fields = _kind_of_place(metric, spelt, lang)
+    return say(f"places.{kind}.{part}", lang, **fields)
+
+
+def _kind_of_place(metric: Metric, spelt: str, lang: str) -> tuple[str, dict[str, str]]:
+    """The name of the place's texts, and what fills their blanks."""
+    if isinstance(metric, RocAuc) and metric.span is not None:
+        span = metric.span
+        return f"area_along_{span.along}", {"low": as_given(span.low), "high": as_given(span.high)}
+    match metric.where if isinstance(metric, CellMetric) else None:
+        case FixedThreshold(threshold):
+            return "threshold", {"threshold": as_given(threshold)}
+        case Top(share, is_share=True):
+            return "top", {"percent": given_percent(share)}
+        case Top(rows):
+            return "k", {"rows": as_given(rows)}
+        case Best(limits=()):
+            return "best", {}
+        case Best(limits=(limit,)) if isinstance(limit.metric, Metric):
+            condition = f"{'≥' if limit.side > 0 else '≤'} {as_given(limit.bound)}"
+            title = _title_with_options(limit.metric, lang)
+            return "limit", {"name": spelt.rpartition("=")[0], "title": title, "condition": condition}
+    return "other", {"spelt": spelt}
+
+
+def interval_in_words(method: str, metric: str, lang: str) -> str:
+    """`metric` is a name in the catalog of metrics."""
+    family = "ratio" if metric in RATIOS_OF_RATES else metric
+    return say_first([f"own_intervals.{family}.{method}", f"intervals.{method}"], lang, method)
+
+
+def served_by_method(methods: Mapping[tuple[str, str], Mapping[str, str]], lang: str) -> dict[str, str]:
+    """Each method of intervals in words, with the list of what it served.
+
+    `methods` is by a metric's name and title, and then by score. Where the scores differ in one, each is named.
+    """
+    served: dict[str, list[str]] = {}
+    for (metric, title), used in methods.items():
+        scores_by_method: dict[str, list[str]] = {}
+        for score, method in used.items():
+            scores_by_method.setdefault(interval_in_words(method, metric, lang), []).append(score)
+        for method, scores in scores_by_method.items():
+            of_scores = say("of_scores", lang, metric=title, scores=listed(scores, lang))
+            served.setdefault(method, []).append(of_scores if len(scores_by_method) > 1 else title)
+    return {method: listed(titles, lang) for method, titles in served.items()}

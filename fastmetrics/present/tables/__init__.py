@@ -1,1 +1,0 @@
-"""Tables for people: one set of sections, written in each format."""
