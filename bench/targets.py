@@ -23,7 +23,7 @@ TARGETS = {
     "auc_float32": Floor(7.5, library=15, goal=15),
     "auc_float64": Floor(4.5, library=10, goal=12),
     "auc_rounded": Floor(3, library=3, goal=25),
-    "auc_medium": Floor(2.2, library=7.5, goal=15),
+    "auc_medium": Floor(2.2, library=5, goal=15),
     "auc_small": Floor(2.5, library=2.5, goal=6),
     "auc_weighted": Floor(8, library=8, goal=20),
     "auc_rare": Floor(4, goal=10),

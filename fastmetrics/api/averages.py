@@ -20,7 +20,7 @@ from fastmetrics.inference.resamples import Units
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.averages import Averaging, Terms
 from fastmetrics.metrics.metric import Metric, values_of
-from fastmetrics.samples.decided import Decided
+from fastmetrics.samples.counted import Decided
 from fastmetrics.samples.grouped import Grouped
 from fastmetrics.samples.resampled import SortedModel
 from fastmetrics.samples.segments import sample_of

@@ -9,8 +9,7 @@ from fastmetrics.data.thresholds import are_probabilities, threshold_if_any
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.engine.auc import unchecked_roc_area
 from fastmetrics.engine.blocks import cut
-from fastmetrics.engine.counts import count
-from fastmetrics.engine.effective_rows import effective_rows
+from fastmetrics.engine.counts import count, effective_rows
 from fastmetrics.engine.ranking import Ranking, rank
 from fastmetrics.engine.unscanned import read_and_rank
 from fastmetrics.errors import check_on_undefined

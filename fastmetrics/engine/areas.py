@@ -7,7 +7,7 @@ import numpy as np
 from fastmetrics import threads, tuning
 from fastmetrics.engine.blocks import Blocks
 from fastmetrics.engine.ranking import Ranking
-from fastmetrics.kernels import unweighted_areas, walk
+from fastmetrics.kernels import unweighted, walk
 from fastmetrics.kernels.compiler import Array
 
 
@@ -40,9 +40,9 @@ def areas_of_blocks(blocks: Blocks) -> Areas:
         part = blocks.take(some)
         where = part.starts, part.stops, part.before
         if part.weights is None:
-            tallies = np.empty((2, unweighted_areas.TALLIED), np.uint32)
+            tallies = np.empty((2, unweighted.TALLIED), np.uint32)
             tp, called = np.empty((2, part.distinct.max() + 1), np.int32)
-            unweighted_areas.areas_of_keys(part.keys, *where, tallies, tp, called, sums[some])
+            unweighted.areas_of_keys(part.keys, *where, tallies, tp, called, sums[some])
         else:
             walk.areas_of_keys(part.keys, part.weights, *where, units[part.owners], *part.scratch(), sums[some])
 
@@ -78,10 +78,10 @@ def misordered_in(ranking: Ranking) -> tuple[int, int]:
     """
     keys = ranking.keys
     if len(keys) < tuning.TASK_ROWS and ranking.sign_boundary in (0, len(keys)):
-        found, inside = unweighted_areas.misordered_pairs(keys)
+        found, inside = unweighted.misordered_pairs(keys)
         return int(found), int(inside)
     parts = ranking.parts()
-    walked = threads.run(lambda part: unweighted_areas.misordered_pairs(keys[part]), parts, len(keys))
+    walked = threads.run(lambda part: unweighted.misordered_pairs(keys[part]), parts, len(keys))
     positives = negatives = misordered = 0  # Python integers, since pairs pass 64 bits
     for part, (found, inside) in zip(parts, walked):
         misordered += int(inside) + 2 * int(found) * negatives

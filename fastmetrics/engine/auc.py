@@ -17,7 +17,7 @@ from fastmetrics.engine.unscanned import holds_nan, needs_long_sort, rank_chunks
 from fastmetrics.errors import InputError
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.keys import IRREGULAR, check_and_pack
-from fastmetrics.kernels.unweighted_areas import misordered_pairs
+from fastmetrics.kernels.unweighted import misordered_pairs
 
 # By the scores' width and direction. Hashing a dtype would show in the time of a small call.
 PLAIN_SCALES = {(size, way): scale_for(np.dtype(f"f{size}"), way, None) for size in (4, 8) for way in DIRECTIONS}

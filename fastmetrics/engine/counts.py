@@ -93,3 +93,27 @@ def corners(tp: Array, fp: Array) -> Array:
     kept = np.ones(len(tp), bool)
     kept[1:-1] = (np.diff(tp, 2) != 0) | (np.diff(fp, 2) != 0)
     return kept
+
+
+def effective_rows(columns: Columns, blocks: Blocks, weight_by_score: tuple[Array, Array]) -> Array:
+    """How many rows of equal weight the weighted rows at each distinct score are worth (Kish, 1965), strictest first.
+
+    `blocks` hold these rows in order, and `weight_by_score` is that of each class.
+    """
+    positives, negatives = weight_by_score
+    if len(positives) == columns.n_people:
+        return np.ones(len(positives))
+    if columns.frequencies is not None:  # f people of weight w / f have the squares of one row of w / sqrt(f)
+        blocks = cut(rank(columns._replace(weights=columns.weights / np.sqrt(columns.frequencies))))
+    keys, weights = blocks.keys, blocks.weights
+    assert weights is not None
+    first_point = np.concatenate([[0], blocks.distinct.cumsum()])
+    sizes = np.empty(len(positives))
+
+    def measure(some: slice) -> None:
+        part = blocks.take(some)
+        points = slice(first_point[some.start], first_point[some.stop])
+        walk.kish_sizes(keys, weights, part.starts, part.stops, positives[points], negatives[points], sizes[points])
+
+    threads.run(measure, threads.slices(len(blocks.starts), len(keys)))
+    return sizes

@@ -13,7 +13,7 @@ from fastmetrics.engine.ranking import gathered, rank_numbered
 from fastmetrics.engine.sorting import are_many_with_payload, sort_numbered
 from fastmetrics.kernels import grouping
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.kernels.unweighted_places import place_whole_rows
+from fastmetrics.kernels.unweighted import place_whole_rows
 from fastmetrics.kernels.walk import place_rows
 
 

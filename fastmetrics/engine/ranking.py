@@ -8,8 +8,7 @@ import numpy as np
 from fastmetrics import threads, tuning
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.scores import Scale
-from fastmetrics.engine.group_sort import GroupSort
-from fastmetrics.engine.sorting import sort_rows, sort_segments
+from fastmetrics.engine.sorting import GroupSort, sort_rows, sort_segments
 from fastmetrics.kernels import grouping, hash_count
 from fastmetrics.kernels.compiler import Array
 

@@ -7,7 +7,7 @@ import numpy as np
 from fastmetrics import threads, tuning
 from fastmetrics.data.columns import Columns
 from fastmetrics.engine.areas import share
-from fastmetrics.engine.group_sort import GroupSort, sides_in_groups
+from fastmetrics.engine.sorting import GroupSort, sides_in_groups
 from fastmetrics.kernels import small_groups
 from fastmetrics.kernels.compiler import Array
 

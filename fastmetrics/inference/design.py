@@ -14,7 +14,7 @@ from fastmetrics.data.columns import Columns
 from fastmetrics.data.groups import group_codes
 from fastmetrics.data.vectors import Vector
 from fastmetrics.engine.areas import share, unit_of
-from fastmetrics.engine.group_sort import sides_in_groups
+from fastmetrics.engine.sorting import sides_in_groups
 from fastmetrics.kernels import moments
 from fastmetrics.kernels.compiler import Array
 

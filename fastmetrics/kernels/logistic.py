@@ -3,17 +3,25 @@
 The steps of a fit take a *strip* of entries at a time, in `scratch` rows that stay in the L1 cache.
 """
 
+import math
+from decimal import Context, Decimal
+
 import numpy as np
 
 from fastmetrics.kernels.compiler import Array, Out, helper, kernel, summing_helper
 from fastmetrics.kernels.interpreter import MOST_ITEMS
-from fastmetrics.kernels.odds import write_lesser_odds, write_rates
 
 OUT_OF_REACH = np.array([np.inf, 0.0])
 """What is added to an absent entry, and to a present one."""
 
 STRIP = 320
 SPARE_ROWS = 3  # of the scratch space, after one for each term
+
+LEAST_EXPONENT = -746.0  # whose exponential rounds to 0
+ROUNDER = 1.5 * 2.0**52  # adding it rounds to a whole number, which then stands in the lowest bits
+LN2_LEADING = math.ldexp(round(math.ldexp(math.log(2), 32)), -32)  # short enough to multiply exactly
+LN2_REST = float(Decimal(2).ln(Context(prec=40)) - Decimal(LN2_LEADING))
+EXPONENTIAL_SERIES = tuple((1 / math.factorial(power), 1 / math.factorial(power + 1)) for power in range(12, -1, -2))
 
 
 @helper
@@ -80,7 +88,7 @@ def fitted_rates(
         for start in range(edges[curve], edges[curve + 1], STRIP):
             strip = _strip_at(start, edges[curve + 1])
             _predict(logits[strip], knots[curve], coefficients[curve], has_offset, scratch)
-            write_rates(scratch[knots.shape[1], : strip.stop - start], rates[strip])
+            _write_rates(scratch[knots.shape[1], : strip.stop - start], rates[strip])
 
 
 @kernel
@@ -88,7 +96,7 @@ def rates_to_distances(logits: Array, positives: Array, negatives: Array, scratc
     """Replace each fitted rate by its distance from the entry's own probability, times the entry's rows."""
     for start in range(0, len(logits), STRIP):
         strip = _strip_at(start, len(logits))
-        write_rates(logits[strip], scratch)
+        _write_rates(logits[strip], scratch)
         fitted, of_positives, of_negatives = rates[strip], positives[strip], negatives[strip]
         for i in range(len(fitted)):
             fitted[i] = abs(fitted[i] - scratch[i]) * (of_positives[i] + of_negatives[i])
@@ -219,3 +227,34 @@ def pool_logits(logits: Array, positives: Array, negatives: Array, reach: float,
         own[1] += negative
         own[2] += positive * logit
         own[3] += negative * logit
+
+
+@helper
+def write_lesser_odds(log_odds: Array, odds: Out) -> None:
+    """exp(-|log odds|), to the last digit but one. Without AVX-512, NumPy's `exp` takes one number at a time."""
+    for i in range(len(log_odds)):
+        exponent = -abs(log_odds[i])
+        exponent = LEAST_EXPONENT if exponent < LEAST_EXPONENT else exponent
+        rounded = exponent * (1 / math.log(2)) + ROUNDER
+        halvings = rounded - ROUNDER
+        rest = exponent - halvings * LN2_LEADING - halvings * LN2_REST
+        even = odd = 0.0  # two series, since each step of one waits for the step before
+        for of_even, of_odd in EXPONENTIAL_SERIES:
+            even = even * (rest * rest) + of_even
+            odd = odd * (rest * rest) + of_odd
+        total = even + rest * odd
+        # The power of two is made 2**100 too large, since the least ones have no exponent bits of their own.
+        power = np.int64((np.float64(rounded).view(np.int64) + 1123) << 52).view(np.float64)
+        odds[i] = total * power * 2.0**-100
+
+
+@helper
+def _write_rates(log_odds: Array, found: Out) -> None:
+    write_lesser_odds(log_odds, found)
+    for i in range(len(log_odds)):
+        found[i] = (1.0 if log_odds[i] > 0 else found[i]) / (1 + found[i])
+
+
+@kernel
+def rates_of_log_odds(log_odds: Array, found: Out) -> None:
+    _write_rates(log_odds, found)

@@ -9,7 +9,7 @@ import numpy as np
 from fastmetrics import threads, tuning
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.scores import Scale
-from fastmetrics.kernels import logistic, odds
+from fastmetrics.kernels import logistic
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.samples.goals import WEIGHT_SLACK
 from fastmetrics.samples.sample import Sample
@@ -55,7 +55,7 @@ def on_logit_scale(columns: Columns) -> Columns:
 
 def rates_of(log_odds: Array) -> Array:
     rates = np.empty(log_odds.shape)
-    odds.rates(log_odds.ravel(), rates.ravel())
+    logistic.rates_of_log_odds(log_odds.ravel(), rates.ravel())
     return rates
 
 

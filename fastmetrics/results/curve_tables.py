@@ -10,7 +10,7 @@ from fastmetrics.engine.counts import Counts
 from fastmetrics.errors import InputError
 from fastmetrics.inference.proportions import wilson
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.kernels.shares import linear_shares
+from fastmetrics.kernels.walk import linear_shares
 from fastmetrics.metrics.cell_metric import CellMetric, Proportion
 from fastmetrics.metrics.families.costs import NetBenefit
 from fastmetrics.metrics.metric import Metric

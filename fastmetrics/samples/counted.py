@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastmetrics import threads, tuning
+from fastmetrics.data.labelled import Labelled
 from fastmetrics.data.scores import Scale
 from fastmetrics.engine.areas import Areas, areas_of_counts
 from fastmetrics.engine.counts import Counts, scores_called
@@ -154,3 +155,29 @@ class HeldCurve(CountedSample):
     @functools.cached_property
     def _areas(self) -> Areas:
         return areas_of_counts(np.append(0, self.counts.tp)[None], np.append(0, self.counts.fp)[None])
+
+
+class Decided(Sample):
+    """Each class against the rest, for metrics that need no score once each row's best class is known.
+
+    It answers only for the call's own decisions, on rows without weights, whose counts subtract exactly.
+    """
+
+    is_weighted = False
+
+    def __init__(self, labelled: Labelled) -> None:
+        assert labelled.top_columns is not None and labelled.rows.weights is None
+        self.size = labelled.scores.width
+        self.threshold = labelled.threshold
+        actual = np.asarray(labelled.labels)[labelled.rows.scores]
+        called = labelled.top_columns[labelled.rows.scores]
+        tp = np.bincount(actual[actual == called], minlength=self.size)
+        fp = np.bincount(called, minlength=self.size) - tp
+        fn = np.bincount(actual, minlength=self.size) - tp
+        self._cells = Cells.of(tp, fp, len(actual) - tp - fp - fn, fn)
+
+    def cells(self) -> Cells:
+        return self._cells
+
+    def totals(self) -> Array:
+        return np.stack([self._cells.positives, self._cells.negatives], axis=1)

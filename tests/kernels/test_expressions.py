@@ -8,7 +8,7 @@ from scipy.special import expit
 
 import fastmetrics as fm
 from fastmetrics import tuning
-from fastmetrics.kernels import network, odds
+from fastmetrics.kernels import bucket_sort, logistic
 from fastmetrics.metrics.logit_rows import rates_of
 from tests.oracles import exact as oracle
 from tests.strategies import sample
@@ -19,7 +19,7 @@ def test_the_exponential_is_right_to_its_last_digit_but_one():
     ends = [0, -0.0, 1e-300, 708, 709, 744, 745, 746, 1e300, np.inf, -np.inf]
     log_odds = np.concatenate([rng.normal(size=1000), rng.uniform(-760, 760, 1000), ends])
     found = np.empty_like(log_odds)
-    odds.write_lesser_odds(log_odds, found)
+    logistic.write_lesser_odds(log_odds, found)
     np.testing.assert_array_max_ulp(found, np.exp(-np.abs(log_odds)), 3)
 
 
@@ -33,13 +33,13 @@ def test_rates_in_any_layout(shape):
 
 def test_the_network_sorts_every_column_of_zeros_and_ones():
     """Then it sorts any column. Each bit of these integers is one of the 2**24 cases."""
-    cases = 1 << network.DEPTH
+    cases = 1 << bucket_sort.DEPTH
 
     def bits_at(depth):
         return np.packbits(np.tile(np.repeat([False, True], 1 << depth), cases >> depth + 1))
 
-    rows = network.merge_sorted(range(network.DEPTH), bits_at, lambda one, other: (one & other, one | other))
-    assert len(rows) == network.DEPTH
+    rows = bucket_sort.merge_sorted(range(bucket_sort.DEPTH), bits_at, lambda one, other: (one & other, one | other))
+    assert len(rows) == bucket_sort.DEPTH
     assert not any((upper & ~lower).any() for upper, lower in pairwise(rows))
 
 

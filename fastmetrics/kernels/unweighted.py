@@ -1,16 +1,16 @@
-"""The two areas straight from sorted keys without weights, in SIMD lanes: the short way round `walk.py`.
+"""The areas and DeLong's placements straight from sorted keys without weights: the short way round `walk.py`.
 
 Two keys have the same score if their XOR is at most 1, and also differ in label if it is exactly 1.
 """
 
 from typing import Any
 
-from numpy import int32, uint32, uint64
+from numpy import int32, int64, uint32, uint64
 
-from fastmetrics.kernels.compiler import Array, Out, helper, in_order, kernel, prefetch, summing_helper
+from fastmetrics.kernels.compiler import Array, Out, helper, in_order, is_rare, kernel, prefetch, summing_helper
 from fastmetrics.kernels.eights import EIGHT, eight_from, whole_eights
 from fastmetrics.kernels.interpreter import MOST_ITEMS
-from fastmetrics.kernels.walk import end_of_tie
+from fastmetrics.kernels.walk import AHEAD, end_of_tie
 
 ONE = uint64(1)
 STRIP = 1024  # short enough for 32-bit sums of positions
@@ -187,3 +187,50 @@ def areas_of_keys(
         misordered = 2 * not_behind - float(_tied_pairs(own_keys))
         sums[block, 0] = 2 * negatives * (tp_before + positives) - misordered
         sums[block, 1] = precision
+
+
+@kernel
+def place_whole_rows(keys: Array, rows: Array, starts: Array, stops: Array, before: Array, out: Out) -> None:
+    """Each row is placed as if nothing tied. That is wrong only where a tie holds both classes, and is mended there."""
+    word = keys.dtype.type
+    last = uint64(len(rows) - 1)
+    for block in range(len(starts)):
+        start, stop = uint64(starts[block]), uint64(stops[block])
+        twice_tp, twice_fp = 2 * before[block, 0], 2 * before[block, 1]
+        at = start
+        previous = keys[start]
+        while at < stop:
+            key = keys[at]
+            if is_rare(word(key ^ previous) == word(1)):
+                negatives, positives = _run_lengths(keys, start, at, stop)
+                _fill(rows, at - negatives, at, twice_tp + int64(positives), out)
+                _fill(rows, at, at + positives, twice_fp - int64(negatives), out)
+                twice_tp += 2 * int64(positives)
+                at += positives
+            else:
+                prefetch(out, rows[min(at + AHEAD, last)])
+                twice_if_positive = 2 * int64(key & word(1))
+                out[uint64(rows[at])] = twice_fp if twice_if_positive else twice_tp
+                twice_tp += twice_if_positive
+                twice_fp += 2 - twice_if_positive
+                at += ONE
+            previous = key
+
+
+@helper
+def _run_lengths(keys: Array, start: Any, at: Any, stop: Any) -> tuple[Any, Any]:
+    """Of the equal keys that end before `at`, and of those that begin there."""
+    first, end = at - ONE, at + ONE
+    while first > start and keys[first - ONE] == keys[first]:
+        first -= ONE
+    while end < stop and keys[end] == keys[at]:
+        end += ONE
+    return at - first, end - at
+
+
+@helper
+def _fill(rows: Array, start: Any, stop: Any, value: Any, out: Out) -> None:
+    at = start
+    while at < stop:
+        out[uint64(rows[at])] = value
+        at += ONE
