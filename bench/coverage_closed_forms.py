@@ -4,12 +4,13 @@ import numpy as np
 
 from bench.coverage_populations import Population
 from bench.coverage_resamples import generator_for
-from fastmetrics.data.columns import read_columns
+from fastmetrics.data.groups import Slices
 from fastmetrics.inference import paired
-from fastmetrics.inference.design import Slices, design_of
+from fastmetrics.inference.design import design_of
 from fastmetrics.inference.estimates import Question
 from fastmetrics.inference.methods import RESAMPLING, choose_method
 from fastmetrics.metrics.spelling import read_metric
+from tests.columns import read_columns
 
 STUDIES = 2000
 

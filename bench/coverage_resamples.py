@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from bench.coverage_populations import Population
-from fastmetrics.data.columns import read_columns
-from fastmetrics.inference.bootstrap import Trial, read_plan, replicate
+from fastmetrics.inference.bootstrap import Trial, replicate
 from fastmetrics.inference.design import design_of
 from fastmetrics.inference.evidence import Evidence, evidence_of
+from fastmetrics.inference.plans import read_plan
 from fastmetrics.inference.resamples import units_of
 from fastmetrics.metrics.spelling import read_metrics
+from tests.columns import read_columns
 
 STUDIES = 300
 RESAMPLES = 300
@@ -65,7 +66,7 @@ def resample(study, metrics, rng):
     models = [read_columns(study.labels, scores, **study.design) for scores in study.scores]
     units = units_of(models[0], stratified=False)
     trials = [Trial(units.model_of(model), 0.5, metrics) for model in models]
-    found = replicate(trials, units, read_plan(0.95, RESAMPLES, False, rng, False), bca=False)
+    found = replicate(trials, units, read_plan(0.95, RESAMPLES, False, rng, False))
     evidence = evidence_of(design_of(models[0], models[0].labels))
     return Resampling(evidence, dict(zip(metrics, zip(found[: len(metrics)], found[len(metrics) :]))))
 

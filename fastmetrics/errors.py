@@ -3,12 +3,16 @@
 import os
 import sys
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from types import FrameType
+from typing import TypeVar
 
 from fastmetrics.pickles import public
+
+Name = TypeVar("Name")
+Result = TypeVar("Result")
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
 
@@ -64,6 +68,35 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
         frame = frame.f_back
         level += 1
     warnings.warn(message, category, stacklevel=level)
+
+
+class naming:
+    """Around the work on one of several scores: an error then says which. `None` is the name of a lone one."""
+
+    def __init__(self, name: object) -> None:
+        self.name = name
+
+    def __enter__(self) -> None:
+        return None
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, InputError) and self.name is not None and repr(self.name) not in str(error):
+            error.args = (f"For {self.name!r}: {error}",)
+
+
+def for_each_score(names: Collection[Name], work: Callable[[Name], Result]) -> dict[Name, Result]:
+    """The work's result by score. An error names its score; a warning comes once, with the scores that it concerns."""
+    results = {}
+    concerned: dict[tuple[str, type[Warning]], dict[Name, None]] = {}
+    for name in names:
+        with warnings.catch_warnings(record=True, action="always") as caught, naming(name):
+            results[name] = work(name)
+        for each in caught:
+            concerned.setdefault((str(each.message), each.category), {})[name] = None
+    for (message, category), scores in concerned.items():
+        subject = f"For {listing(scores, len(scores))}: " if len(scores) < len(names) else ""
+        warn(subject + message, category)
+    return results
 
 
 @contextmanager

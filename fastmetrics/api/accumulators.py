@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastmetrics.api.curves import curve_of_columns, evaluate_columns
+from fastmetrics.analysis.measuring import curve_of, evaluation
 from fastmetrics.atomic import replacing
 from fastmetrics.data.arrays import unwrap_tensor
 from fastmetrics.data.columns import Columns
@@ -28,6 +28,7 @@ from fastmetrics.metrics.spelling import MetricLike, read_metrics
 from fastmetrics.pickles import accumulator_state, public
 from fastmetrics.results.curves import Curve
 from fastmetrics.results.evaluations import Evaluation
+from fastmetrics.samples.whole import Whole
 from fastmetrics.streams import storage
 from fastmetrics.streams.settings import read_settings
 from fastmetrics.streams.store import Store
@@ -261,7 +262,7 @@ class Accumulator:
         [0.0, 0.5, 0.5, 1.0]
         """
         store = self._snapshot(folded=True)
-        curve = curve_of_columns(_rows_of(store), store.settings.on_undefined)
+        curve = curve_of(_rows_of(store), store.settings.on_undefined)
         if store.max_bins is not None:  # a bin knows the sum of its weights, and not how many rows share it
             curve = replace(curve, _effective_rows=None)
         return replace(curve, exact=store.doubt() is None)
@@ -368,7 +369,7 @@ class Accumulator:
 def evaluate_store(store: Store, threshold: float, metrics: Mapping[str, Metric]) -> Evaluation:
     columns = _rows_of(store)
     doubt = store.doubt()
-    result = evaluate_columns(columns, threshold, store.settings.on_undefined, metrics)
+    result = evaluation(Whole(columns), threshold, metrics, store.settings.on_undefined)
     return result if doubt is None else replace(result, exact=False, _doubt=doubt + ROUNDING)
 
 

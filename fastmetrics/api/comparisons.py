@@ -1,32 +1,26 @@
-"""`compare`: differences between models on the same rows."""
+"""Differences between models, groups, samples and folds."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
-from itertools import combinations
-from typing import Any
+from numbers import Number
+from typing import Any, Literal
 
-from fastmetrics.api.averages import Averaged, is_matrix_call, replicate_averages
-from fastmetrics.api.contests import Request, Setting, comparison_of
-from fastmetrics.api.paired_models import compare_slices, compare_whole
-from fastmetrics.api.per_group import PerGroup, is_per_call
-from fastmetrics.data.columns import read_models
-from fastmetrics.data.images import cluster_or_images, with_whole_groups
-from fastmetrics.data.keys import read_grouped_models
-from fastmetrics.data.labelled import Labelled, on_common_cells, read_labelled
-from fastmetrics.data.models import for_each_model, name_models
-from fastmetrics.data.scores import read_number
-from fastmetrics.data.thresholds import threshold_for
+import numpy as np
+
+from fastmetrics.analysis.contrasting import contrast
+from fastmetrics.analysis.independent import between_folds, between_samples
+from fastmetrics.analysis.requests import read_request
+from fastmetrics.data.keys import Keys
+from fastmetrics.data.options import Options
+from fastmetrics.data.reading import Models, read
+from fastmetrics.data.scores import read_fraction, read_numbers
+from fastmetrics.data.tables import check_aligned
 from fastmetrics.docstrings import with_shared_parameters
-from fastmetrics.errors import InputError, check_choice, check_on_undefined, listing
-from fastmetrics.inference import paired
-from fastmetrics.inference.bootstrap import Plan, read_plan
-from fastmetrics.inference.estimates import Question
-from fastmetrics.inference.evidence import evidence_of_rows
-from fastmetrics.inference.methods import ROBUST_BOOTSTRAP, choose_resampling
-from fastmetrics.metrics.metric import Metric, needing_threshold
+from fastmetrics.errors import InputError, check_choice
+from fastmetrics.inference.methods import FAMILIES
+from fastmetrics.inference.plans import Plan
 from fastmetrics.metrics.spelling import MetricLike, read_metric
-from fastmetrics.pickles import old_names_of
 from fastmetrics.results.comparisons import Comparison
+from fastmetrics.results.differences import Difference
 from fastmetrics.typing import (
     Adjustment,
     Alternative,
@@ -34,6 +28,7 @@ from fastmetrics.typing import (
     Column,
     ComparisonMethod,
     Direction,
+    GroupComparisonMethod,
     Label,
     Matrix,
     ModelName,
@@ -41,8 +36,11 @@ from fastmetrics.typing import (
     OnUndefined,
     Seed,
     Table,
+    Threshold,
     Thresholds,
 )
+
+GROUP_METHODS = (None, *FAMILIES, "delong", "delong_t", "bootstrap", "bca")
 
 
 @with_shared_parameters
@@ -132,119 +130,224 @@ def compare(
     >>> round(gain.difference, 2), gain.p_value < 0.05
     (0.33, True)
     """
-    check_on_undefined(on_undefined)
-    plan = read_plan(confidence_level, n_resamples, stratified, rng, progress)
-    check_choice("adjust", adjust, ("holm", "bh", None))
+    options = Options.among(locals())
+    plan = Plan.among(locals())
     if isinstance(from_logits, Mapping):
         raise InputError("from_logits holds for all models; pass True or False, and put their scores on one scale.")
-    wanted = read_metric(metric)
-    scores = name_models(y_score, data)
-    names = list(scores)
-    question = read_question(alternative, margin, wanted)
-    pairs = read_pairs(names, baseline)
-    thresholds = for_each_model(threshold, names, "threshold", None)
-    directions = for_each_model(direction, names, "direction", "higher")
-    arguments = {f"y_score[{name!r}]": (scores[name], way) for name, way in zip(names, directions)}
-
-    request = Request(wanted, names, pairs, question, adjust, plan.level)
-
-    is_per = is_per_call(per, scores[names[0]], data, average, classes, by)
-    if not is_per and is_matrix_call(y_true, scores[names[0]], data, average, classes):
-        if by is not None:
-            raise InputError("by takes one score per row, and y_score holds matrices; compare each slice by itself.")
-        read = partial(
-            read_labelled,
-            y_true,
-            vector_kind="multiclass",
-            classes=classes,
-            cluster=cluster,
-            data=data,
-            pos_label=pos_label,
-            from_logits=from_logits,
-            sample_weight=sample_weight,
-            frequency=frequency,
-            nan_policy=nan_policy,
-        )
-        matrices = [
-            read(matrix, name=argument, direction=way, threshold=cutoffs)
-            for (argument, (matrix, way)), cutoffs in zip(arguments.items(), thresholds)
-        ]
-        return _compare_matrices(matrices, request, average, method, plan, on_undefined)
-
-    units = cluster_or_images(cluster, y_true, data)
-    if by is None and not is_per:
-        models = read_models(
-            y_true,
-            arguments,
-            data,
-            pos_label,
-            sample_weight,
-            nan_policy,
-            cluster=units,
-            frequency=frequency,
-            from_logits=from_logits,
-        )
-    else:
-        keys_name = "per" if is_per else "by"
-        models = read_grouped_models(
-            y_true,
-            arguments,
-            per if is_per else by,
-            data,
-            pos_label,
-            sample_weight,
-            nan_policy,
-            units,
-            frequency,
-            keys_name,
-            from_logits,
-        )
-    needed_by = needing_threshold({wanted.key: wanted})
-    thresholds = [threshold_for(model, given, needed_by) for model, given in zip(models, thresholds)]
-    if is_per:
-        rows = with_whole_groups(models[0]) if cluster is None else models[0]
-        return PerGroup(rows, average, on_undefined).compare(models, thresholds, request, method, plan)
-    if by is None:
-        return compare_whole(models, thresholds, request, method, plan, on_undefined)
-    return compare_slices(models, thresholds, request, method, plan, on_undefined)
+    request = read_request(read_metric(metric), baseline, alternative, margin, adjust)
+    rows = read(
+        y_true,
+        Models.named_in(y_score, data),
+        options,
+        threshold=threshold,
+        by=Keys.if_given("by", by),
+        matrix="allowed",
+        average=average,
+        classes=classes,
+        per=Keys.if_given("per", per),
+        cluster=cluster,
+        for_inference=True,
+    )
+    return contrast(rows, request, plan)
 
 
-def _compare_matrices(
-    models: list[Labelled],
-    request: Request,
-    average: Average | None,
-    method: str | None,
-    plan: Plan,
-    on_undefined: OnUndefined,
+@with_shared_parameters
+def compare_groups(
+    y_true: Column,
+    y_score: Column,
+    groups: Column | Table,
+    metric: MetricLike = "roc_auc",
+    *,
+    baseline: ModelName | None = None,
+    method: GroupComparisonMethod | None = None,
+    adjust: Adjustment | None = "holm",
+    alternative: Alternative = "two-sided",
+    margin: float = 0.0,
+    threshold: Threshold | None = None,
+    confidence_level: float = 0.95,
+    n_resamples: int | None = None,
+    stratified: bool = False,
+    cluster: Column | None = None,
+    rng: Seed = None,
+    progress: bool | None = None,
+    data: Table | None = None,
+    pos_label: Label | None = None,
+    direction: Direction = "higher",
+    from_logits: bool = False,
+    sample_weight: Column | None = None,
+    frequency: Column | None = None,
+    nan_policy: NanPolicy = "raise",
+    on_undefined: OnUndefined = "warn",
 ) -> Comparison:
-    metric = request.metric
-    models = on_common_cells(models)
-    averages = [Averaged(model, {metric.key: metric}, average, on_undefined) for model in models]
-    method = choose_resampling(method)
-    replicates = [of_model[metric.key] for of_model in replicate_averages(averages, plan, bca=method == "bca")]
-    rows = models[0].rows
-    contest = paired.of_replicates([replicates], len(models), metric, method, [evidence_of_rows(rows)], plan.level)
-    return comparison_of(contest, request, Setting(rows.n_omitted, is_robust=method == ROBUST_BOOTSTRAP))
+    """Test whether one model does equally well in independent groups, such as hospitals or age bands.
+
+    A group with fewer than five rows of a class (for a proportion, in its denominator), or with no variance to go on,
+    has NaN for its tests and stays out of the omnibus test and the adjustment. A cluster must lie within one group.
+
+    Parameters
+    ----------
+    {rows}
+    groups : array-like, column name, list, dict or table
+        One key or several, as for `by_group`. With several a group is named by a tuple. If their types differ, the
+        result's tables show them as text; `baseline` and `Comparison.pair` take either.
+    metric : str, default "roc_auc"
+        Any metric.
+    baseline : key or tuple of keys, optional
+        Compare each group with this one only. By default all pairs are compared, of at most 200 groups.
+    method : {"robust", "classic", "delong", "delong_t", "bootstrap", "bca"}, default "robust"
+        "robust" tests AUCs on the logit scale and proportions by Miettinen and Nurminen's score, and for other metrics
+        combines the groups' own intervals. "delong" is the unpaired test of R's pROC. "delong_t" is the same with
+        degrees of freedom from the classes. "classic" starts from the intervals that R gives each group.
+    adjust : {"holm", "bh"} or None, default "holm"
+        How the p-values allow for the number of pairs.
+    alternative : {"two-sided", "better", "worse"}, default "two-sided"
+        What is claimed of the first group of each pair, in the metric's own direction.
+    margin : float, default 0
+        With ``alternative="better"``, tests non-inferiority: that the first group is not worse by this much.
+    {threshold}
+    {resampling}
+    {usual}
+
+    Returns
+    -------
+    Comparison
+        Its `models` are the groups, best first, and its `omnibus` tests that all are equal.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> y, site = [1, 1, 1, 0, 0, 0] * 20, ["north"] * 60 + ["south"] * 60
+    >>> score = [9, 7, 3, 6, 2, 1] * 10 + [9, 4, 3, 6, 5, 1] * 10
+    >>> gap = fm.compare_groups(y, score, site).pair("north", "south")
+    >>> round(gap.difference, 2), gap.p_value < 0.05
+    (0.33, True)
+    """
+    options = Options.among(locals())
+    check_choice("For groups, method", method, GROUP_METHODS)
+    plan = Plan.among(locals())
+    wanted = read_metric(metric)
+    if method in ("delong", "delong_t") and not wanted.is_auc:
+        raise InputError(f"method {method!r} compares AUCs; for {wanted.key} use 'robust', 'bootstrap' or 'bca'.")
+    request = read_request(wanted, baseline, alternative, margin, adjust)
+    by = Keys("groups", groups)
+    rows = read(y_true, y_score, options, threshold=threshold, by=by, cluster=cluster, for_inference=True)
+    return contrast(rows, request, plan)
 
 
-def read_question(alternative: Alternative, margin: float, metric: Metric) -> Question:
-    check_choice("alternative", alternative, ("two-sided", "better", "worse"))
-    lowest, highest = metric.bounds
-    span = highest - lowest
-    if not 0 <= read_number(margin, "margin") < span:
-        raise InputError(f"margin is {margin!r}; pass a difference in {metric.name} from 0 to below {span:g}.")
-    if margin and alternative != "better":
-        raise InputError("margin tests non-inferiority, which is one-sided; pass alternative='better' with it.")
-    return Question(alternative, float(margin), metric.sign)
+@with_shared_parameters
+def compare_independent(
+    first: tuple[Column, Column],
+    second: tuple[Column, Column],
+    *,
+    method: Literal["robust", "classic", "delong"] | None = None,
+    confidence_level: float = 0.95,
+    data: Table | None = None,
+    pos_label: Label | None = None,
+    direction: Direction = "higher",
+    from_logits: bool = False,
+    sample_weight: None = None,
+    frequency: tuple[Column | None, Column | None] | None = None,
+    nan_policy: NanPolicy = "raise",
+    on_undefined: OnUndefined = "warn",
+) -> Difference:
+    """The difference of two AUCs taken on different people.
+
+    Parameters
+    ----------
+    first, second : tuple
+        The ``(y_true, y_score)`` of each sample, as arrays or as columns of `data`.
+    method : {"robust", "classic", "delong"}, default "robust"
+        "robust" tests on the logit scale, as `compare_groups` does, and needs five rows of each class. "classic" is
+        "delong", the unpaired test of R's pROC.
+    confidence_level : float, default 0.95
+        The interval is two-sided.
+    {data}
+    {pos_label}
+    {direction}
+    from_logits : bool, default False
+        It has no effect: logits rank the rows as their probabilities do.
+    sample_weight : None
+        Weights are refused; `compare_groups` takes them.
+    frequency : tuple, optional
+        For each sample, the number of people that each of its rows stands for, or `None` if each is one person.
+    {nan_policy}
+    on_undefined : {"warn", "nan", "raise"}, default "warn"
+        It has no effect: a sample with fewer than two rows of a class is always refused.
+
+    Returns
+    -------
+    Difference
+        First minus second, with Welch's degrees of freedom.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> hospital = [1, 1, 1, 0, 0, 0] * 10, [9, 7, 3, 6, 2, 1] * 10
+    >>> clinic = [1, 1, 0, 0] * 10, [9, 4, 6, 1] * 10
+    >>> round(fm.compare_independent(hospital, clinic).difference, 3)
+    0.139
+    """
+    options = Options.among(locals())
+    check_choice("method", method, (None, *FAMILIES, "delong"))
+    plan = Plan.among(locals())
+    if sample_weight is not None:
+        raise InputError("DeLong's test cannot take sample_weight; join the samples, and use fm.compare_groups.")
+    if not all(isinstance(each, tuple | list) and len(each) == 2 for each in (first, second)):
+        raise InputError("first and second must each be a pair; pass (y_true, y_score) for each sample.")
+    samples = [
+        read(y_true, y_score, options._replace(frequency=people), for_inference=True)
+        for (y_true, y_score), people in zip((first, second), _frequency_of_each(frequency))
+    ]
+    return between_samples(samples, plan)
 
 
-def read_pairs(names: list[ModelName], baseline: ModelName | None) -> list[tuple[int, int]]:
-    """In the order given, never the leaderboard's: a one-sided test must not be chosen by its result."""
-    if baseline is None:
-        return list(combinations(range(len(names)), 2))
-    if baseline not in names:
-        raise InputError(f"baseline is {baseline!r}; name one of the models {listing(names)}.")
-    return [(index, names.index(baseline)) for index, name in enumerate(names) if name != baseline]
+def _frequency_of_each(frequency: tuple[Column | None, Column | None] | None) -> tuple[Column | None, Column | None]:
+    if frequency is None:
+        return None, None
+    is_pair = isinstance(frequency, tuple | list) and len(frequency) == 2
+    if not is_pair or any(isinstance(each, Number) for each in frequency):
+        raise InputError("frequency must be a pair here; pass (counts of the first sample, counts of the second).")
+    return frequency
 
 
-__getattr__ = old_names_of(__name__)
+def compare_folds(
+    a: Column, b: Column, *, test_fraction: float | None = None, confidence_level: float = 0.95
+) -> Difference:
+    """A paired t-test of per-fold values.
+
+    Parameters
+    ----------
+    a, b : array-like
+        A metric of each model in each fold, the folds in the same order.
+    test_fraction : float
+        Required. The share of the rows in each test fold: 0.2 for five folds, however often they are repeated. Folds
+        share their training rows, and Nadeau and Bengio's correction allows for that. 0 says that they share none.
+    confidence_level : float, default 0.95
+        The interval is two-sided.
+
+    Returns
+    -------
+    Difference
+        The mean of `a` minus `b`.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> gain = fm.compare_folds([0.80, 0.83, 0.79, 0.85], [0.78, 0.80, 0.80, 0.81], test_fraction=0.25)
+    >>> round(gain.difference, 3), gain.df, gain.method
+    (0.02, 3, 'nadeau_bengio')
+    """
+    first = read_numbers(a, "a").astype(float)
+    second = read_numbers(b, "b").astype(float)
+    folds = len(first)
+    are_finite = np.isfinite(first).all() and np.isfinite(second).all()
+    if folds != len(second) or folds < 2 or not are_finite:
+        raise InputError(f"a has {len(first)} values and b {len(second)}; pass a finite one for each of 2+ folds.")
+    check_aligned({"a": a, "b": b})
+    if test_fraction is None:
+        raise InputError(
+            "Folds share their training rows, so the test needs test_fraction: the share of the rows in each test "
+            "fold, as 0.2 for five folds. Pass 0 if they share none, as on separate data sets."
+        )
+    fraction = read_fraction(test_fraction, "test_fraction", zero=True)
+    return between_folds(first, second, fraction, read_fraction(confidence_level, "confidence_level"))

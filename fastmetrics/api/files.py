@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fastmetrics.analysis.measuring import evaluation
 from fastmetrics.api.accumulators import evaluate_store
-from fastmetrics.api.curves import evaluate_columns
-from fastmetrics.data.columns import check_options
 from fastmetrics.data.lab_results import words_of_grades
+from fastmetrics.data.options import check_options
 from fastmetrics.data.scores import Scale, read_threshold, threshold_on
 from fastmetrics.data.sizes import read_bytes
 from fastmetrics.data.thresholds import NO_THRESHOLD, threshold_if_any
@@ -21,6 +21,7 @@ from fastmetrics.files.terms import errors_with_arguments
 from fastmetrics.metrics.metric import Metric, needing_threshold
 from fastmetrics.metrics.spelling import MetricLike, read_metrics
 from fastmetrics.results.evaluations import Evaluation, evaluation_of
+from fastmetrics.samples.whole import Whole
 from fastmetrics.streams.settings import read_settings
 from fastmetrics.streams.spill import Spill
 from fastmetrics.streams.store import Store
@@ -151,8 +152,8 @@ def evaluate_file(
     with errors_with_arguments(), reader.mentioning_omitted():
         if not streams:
             (columns,) = reader.whole()
-            cutoff = threshold_if_any(columns, threshold, needing_threshold(wanted))
-            return evaluate_columns(columns, cutoff, on_undefined, wanted)
+            given = None if threshold is None else threshold_on(columns.scale, threshold)
+            return evaluation(Whole(columns), given, wanted, on_undefined)
         stated = Scale(np.dtype(np.int32), direction, logits=from_logits, words=words_of_grades(_as_list(levels)))
         given = None if threshold is None else threshold_on(stated, threshold)
         return evaluate_stream(reader, given, max_bins, memory_limit, on_undefined, wanted)

@@ -1,36 +1,24 @@
 """Confidence intervals for one model."""
 
-import math
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from typing import Unpack, overload
+from typing import Literal, Unpack, overload
 
-from fastmetrics.api.averages import Averaged, is_matrix_call, replicate_averages
-from fastmetrics.api.per_group import PerGroup, is_per_call
-from fastmetrics.api.points import confusion_of_columns
-from fastmetrics.data.columns import Columns, read_columns
-from fastmetrics.data.images import cluster_or_images, with_whole_groups
-from fastmetrics.data.keys import read_grouped
-from fastmetrics.data.labelled import read_labelled
-from fastmetrics.data.thresholds import threshold_for
+from fastmetrics.analysis.calibrating import calibration_of
+from fastmetrics.analysis.cutpoints import threshold_interval
+from fastmetrics.analysis.estimating import intervals
+from fastmetrics.analysis.measuring import curve_of
+from fastmetrics.data.keys import Keys
+from fastmetrics.data.options import Options
+from fastmetrics.data.reading import read
+from fastmetrics.data.scores import read_fraction
 from fastmetrics.docstrings import with_shared_parameters
-from fastmetrics.errors import check_on_undefined
-from fastmetrics.inference import delong
-from fastmetrics.inference.auc_intervals import auc_estimates
-from fastmetrics.inference.bootstrap import Plan, read_plan
-from fastmetrics.inference.design import ALL_ROWS, design_of
-from fastmetrics.inference.effective import effective_wilson
-from fastmetrics.inference.estimates import Estimate, unstacked
-from fastmetrics.inference.estimation import calibration_estimates, name_of, replicate_metrics, resampled_interval
-from fastmetrics.inference.evidence import evidence_of, evidence_of_rows
-from fastmetrics.inference.methods import RESAMPLING, WALD, choose_method, choose_resampling, is_robust
-from fastmetrics.inference.shortfalls import Finding, warn_if_counts, warn_of_shortfalls
-from fastmetrics.metrics.cell_metric import CellMetric, Proportion
-from fastmetrics.metrics.metric import Metric, needing_threshold
+from fastmetrics.errors import check_choice
+from fastmetrics.inference.methods import FAMILIES
+from fastmetrics.inference.plans import Plan
+from fastmetrics.metrics.cutpoints import read_rule
 from fastmetrics.metrics.spelling import MetricLike, is_one_metric, read_metrics
-from fastmetrics.pickles import old_names_of
-from fastmetrics.results.intervals import Interval, warn_if_degenerate
-from fastmetrics.samples.whole import Whole
+from fastmetrics.results.calibrations import Calibration
+from fastmetrics.results.intervals import CutpointInterval, Interval
 from fastmetrics.typing import (
     Average,
     Column,
@@ -126,148 +114,128 @@ def interval(
     >>> round(found.estimate, 2), round(found.low, 2), round(found.high, 2)
     (0.89, 0.78, 0.95)
     """
-    check_on_undefined(on_undefined)
-    plan = read_plan(confidence_level, n_resamples, stratified, rng, progress)
+    options = Options.among(locals())
+    plan = Plan.among(locals())
     metrics = read_metrics(metric)
-    units = cluster_or_images(cluster, y_true, data)
-    if is_per_call(per, y_score, data, average, classes):
-        columns = read_grouped(
-            y_true,
-            y_score,
-            per,
-            data,
-            pos_label,
-            direction,
-            sample_weight,
-            nan_policy,
-            units,
-            frequency,
-            "per",
-            from_logits,
-        )
-        if cluster is None:
-            columns = with_whole_groups(columns)
-        cutoff = threshold_for(columns, threshold, needing_threshold(metrics))
-        found = {}
-        for key, mean in PerGroup(columns, average, on_undefined).estimates(metrics, cutoff, method, plan).items():
-            of_mean = interval_from(mean.estimate, key, mean.method, plan.level, columns.n_omitted)
-            found[key] = replace(of_mean, n_groups=mean.n_groups)
-    elif is_matrix_call(y_true, y_score, data, average, classes):
-        labelled = read_labelled(
-            y_true,
-            y_score,
-            vector_kind="multiclass",
-            threshold=threshold,
-            classes=classes,
-            cluster=cluster,
-            data=data,
-            pos_label=pos_label,
-            direction=direction,
-            from_logits=from_logits,
-            sample_weight=sample_weight,
-            frequency=frequency,
-            nan_policy=nan_policy,
-        )
-        found = _intervals_of_averages(Averaged(labelled, metrics, average, on_undefined), method, plan)
-    else:
-        columns = read_columns(
-            y_true,
-            y_score,
-            data,
-            pos_label,
-            direction,
-            sample_weight,
-            nan_policy,
-            cluster=units,
-            frequency=frequency,
-            from_logits=from_logits,
-        )
-        cutoff = threshold_for(columns, threshold, needing_threshold(metrics))
-        found = intervals_of(columns, metrics, cutoff, method, plan, on_undefined)
+    rows = read(
+        y_true,
+        y_score,
+        options,
+        threshold=threshold,
+        matrix="allowed",
+        average=average,
+        classes=classes,
+        per=Keys.if_given("per", per),
+        cluster=cluster,
+        for_inference=True,
+    )
+    found = intervals(rows, metrics, plan)
     return next(iter(found.values())) if is_one_metric(metric) else found
 
 
-def intervals_of(
-    columns: Columns,
-    metrics: Mapping[str, Metric],
-    threshold: float,
-    method: str | None,
-    plan: Plan,
-    on_undefined: OnUndefined,
-) -> dict[str, Interval]:
-    for metric in metrics.values():
-        metric.check_scale(columns.scale)
-    methods = {key: choose_method(method, metric, columns) for key, metric in metrics.items()}
-    design = design_of(columns, columns.labels)
-    evidence = evidence_of(design)
-    resampled = {key: metric for key, metric in metrics.items() if methods[key] in RESAMPLING}
-    replicates = {}
-    if resampled:
-        resampling = "bca" if method == "bca" else "bootstrap"
-        replicates = dict(zip(resampled, replicate_metrics(columns, resampled, threshold, plan, resampling)))
+@with_shared_parameters
+def cutpoint_interval(
+    y_true: Column,
+    y_score: Column,
+    metric: MetricLike = "youden",
+    *,
+    method: Literal["robust", "classic", "bootstrap"] | None = None,
+    at_least: Mapping[str, float] | None = None,
+    at_most: Mapping[str, float] | None = None,
+    confidence_level: float = 0.95,
+    n_resamples: int | None = None,
+    stratified: bool = False,
+    cluster: Column | None = None,
+    rng: Seed = None,
+    progress: bool | None = None,
+    data: Table | None = None,
+    pos_label: Label | None = None,
+    direction: Direction = "higher",
+    from_logits: bool = False,
+    sample_weight: Column | None = None,
+    frequency: Column | None = None,
+    nan_policy: NanPolicy = "raise",
+    on_undefined: OnUndefined = "warn",
+) -> CutpointInterval:
+    """The best threshold with a percentile interval, and how such a choice does on rows that had no say in it.
 
-    def interval_of(key: str, metric: Metric) -> Interval:
-        chosen = methods[key]
-        if key in replicates:
-            estimate = resampled_interval(replicates[key], metric, chosen, evidence, plan.level)
-        elif metric.is_auc:
-            delong.require_variance(design)
-            found = auc_estimates(delong.place(columns, design), metric, chosen, plan.level)
-            (estimate,) = unstacked(found.estimate)
-            chosen = found.methods[0]
-        elif chosen == WALD:
-            found = calibration_estimates(columns, design, metric, plan)
-            (estimate,) = unstacked(found.estimate)
-            chosen = found.methods[0]
-        elif isinstance(metric, Proportion) and chosen == "effective_wilson":
-            (estimate,) = unstacked(effective_wilson(columns, ALL_ROWS, metric, threshold, plan.level).estimate)
-        else:
-            assert isinstance(metric, CellMetric)
-            table = confusion_of_columns(columns, metric.fixed_threshold(threshold), on_undefined)
-            return table._interval(metric, chosen, plan.level)
-        estimate = settled(estimate, metric, columns, threshold, on_undefined)
-        return interval_from(estimate, key, name_of(chosen, metric), plan.level, columns.n_omitted)
+    Parameters
+    ----------
+    {rows}
+    metric : str, default "youden"
+        What the threshold makes best, as for `Curve.best`. It may carry its limit, as ``"recall@fpr=0.1"`` does.
+    method : {"robust", "classic", "bootstrap"}, default "robust"
+        "robust" widens the percentiles for few cases or clusters, as Student's t does. The others do not.
+    at_least, at_most : dict of str to float, optional
+        Limits on other metrics, such as ``{"sensitivity": 0.95}``.
+    {resampling}
+    {usual}
 
-    intervals = {key: interval_of(key, metric) for key, metric in metrics.items()}
-    if not warn_if_counts(columns) and is_robust(method):
-        findings = [Finding(metrics[key], found.method, found.estimate) for key, found in intervals.items()]
-        warn_of_shortfalls(evidence, findings)
-    return intervals
+    Returns
+    -------
+    CutpointInterval
+        With the mean sensitivity and specificity over the rows that each resample left out.
 
-
-def _intervals_of_averages(averaged: Averaged, method: str | None, plan: Plan) -> dict[str, Interval]:
-    method = choose_resampling(method)
-    (replicates,) = replicate_averages([averaged], plan, bca=method == "bca")
-    rows = averaged.labelled.rows
-    evidence = evidence_of_rows(rows)
-    intervals = {}
-    for key, metric in averaged.metrics.items():
-        estimate = resampled_interval(replicates[key], metric, method, evidence, plan.level)
-        intervals[key] = interval_from(estimate, key, name_of(method, metric), plan.level, rows.n_omitted)
-    return intervals
-
-
-def interval_from(estimate: Estimate, key: str, method: str, level: float, n_omitted: int) -> Interval:
-    warn_if_degenerate(key, estimate.low, estimate.high)
-    return Interval(
-        estimate=float(estimate.value),
-        low=float(estimate.low),
-        high=float(estimate.high),
-        standard_error=float(estimate.standard_error),
-        method=method,
-        metric=key,
-        confidence_level=level,
-        n_omitted=n_omitted,
-    )
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> y, score = [1, 1, 1, 0, 0, 0] * 10, [9, 7, 3, 6, 2, 1] * 10
+    >>> found = fm.cutpoint_interval(y, score, rng=0, n_resamples=200)
+    >>> found.threshold, found.low, found.high
+    (7, 3, 7)
+    """
+    options = Options.among(locals())
+    check_choice("method", method, (None, *FAMILIES, "bootstrap"))
+    plan = Plan.among(locals())
+    rule = read_rule(metric, at_least, at_most)
+    rows = read(y_true, y_score, options, cluster=cluster, for_inference=True).rows
+    best = curve_of(rows, on_undefined).best(metric, at_least=at_least, at_most=at_most)
+    return threshold_interval(rows, best, rule, plan)
 
 
-def settled(
-    estimate: Estimate, metric: Metric, columns: Columns, threshold: float, on_undefined: OnUndefined
-) -> Estimate:
-    """Resampling gives NaN for a metric that is undefined on the data; the user's rule may say otherwise."""
-    if not math.isnan(estimate.value):
-        return estimate
-    return estimate._replace(value=metric.read(Whole(columns, threshold)).settled(metric.key, on_undefined))
+@with_shared_parameters
+def calibration(
+    y_true: Column,
+    y_score: Column,
+    *,
+    confidence_level: float = 0.95,
+    cluster: Column | None = None,
+    frequency: Column | None = None,
+    data: Table | None = None,
+    pos_label: Label | None = None,
+    direction: Direction = "higher",
+    from_logits: bool = False,
+    sample_weight: Column | None = None,
+    nan_policy: NanPolicy = "raise",
+    on_undefined: OnUndefined = "warn",
+) -> Calibration:
+    """Whether predicted probabilities can be taken at their word: on average, in their spread, and at each level.
 
+    Parameters
+    ----------
+    {y_true}
+    y_score : array-like or column name
+        The probabilities of the positive class.
+    confidence_level : float, default 0.95
+        Of the intervals and of the band. With `sample_weight` or `cluster` they rest on a sandwich variance.
+    cluster : array-like or column name, optional
+        A key per row, such as the patient. Rows that share it are not taken to be independent. For masks, by default
+        the image.
+    {usual}
 
-__getattr__ = old_names_of(__name__)
+    Returns
+    -------
+    Calibration
+        A fit that does not exist, as under separation, gives NaN and says why.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> found = fm.calibration([1, 0, 1, 0], [0.1, 0.1, 0.9, 0.9], frequency=[25, 75, 75, 25])
+    >>> slope = found.calibration_slope
+    >>> round(slope.estimate, 2), round(slope.low, 2), round(slope.high, 2), round(found.ici, 2)
+    (0.5, 0.35, 0.65, 0.15)
+    """
+    options = Options.among(locals())
+    level = read_fraction(confidence_level, "confidence_level")
+    return calibration_of(read(y_true, y_score, options, cluster=cluster, for_inference=True).rows, level, on_undefined)

@@ -1,18 +1,20 @@
-"""`measure`: any metrics, as plain numbers."""
+"""Metrics as plain numbers, the usual evaluation, and the curve."""
 
 from collections.abc import Iterable
-from typing import Unpack, overload
+from typing import Any, Literal, Unpack, overload
 
-from fastmetrics.api.averages import Averaged, is_matrix_call
-from fastmetrics.api.per_group import PerGroup, is_per_call
-from fastmetrics.data.columns import read_columns
-from fastmetrics.data.keys import read_grouped
-from fastmetrics.data.labelled import read_labelled
-from fastmetrics.data.thresholds import threshold_for
+from fastmetrics.analysis import measuring
+from fastmetrics.analysis.measuring import ROC_AUC, curve_of, evaluation, measure_unread, sorted_unread
+from fastmetrics.data.keys import Keys
+from fastmetrics.data.options import Options
+from fastmetrics.data.reading import read
+from fastmetrics.data.scores import read_fraction, threshold_on
 from fastmetrics.docstrings import with_shared_parameters
-from fastmetrics.errors import check_on_undefined
-from fastmetrics.metrics.metric import needing_threshold, values_of
-from fastmetrics.metrics.spelling import MetricLike, MetricList, is_one_metric, read_metrics
+from fastmetrics.errors import check_choice
+from fastmetrics.metrics.metric import Metric
+from fastmetrics.metrics.spelling import MetricLike, MetricList, is_one_metric, read_metric, read_metrics
+from fastmetrics.results.curves import Curve
+from fastmetrics.results.evaluations import Evaluation
 from fastmetrics.samples.whole import Whole
 from fastmetrics.typing import (
     Average,
@@ -24,8 +26,12 @@ from fastmetrics.typing import (
     NanPolicy,
     OnUndefined,
     Table,
+    Threshold,
     Thresholds,
 )
+
+AVERAGE_PRECISION = read_metric("average_precision")
+AVERAGE_OF_WEIGHTING = {"rows": "rows", "positives": "weighted", "uniform": "macro"}
 
 
 @overload
@@ -92,52 +98,232 @@ def measure(
     >>> fm.measure([[1, 0], [0, 1], [1, 1]], [[0.9, 0.7], [0.2, 0.8], [0.6, 0.4]], "roc_auc", average="macro")
     0.75
     """
-    check_on_undefined(on_undefined)
+    options = Options.among(locals())
     wanted = read_metrics(metrics)
-    if is_per_call(per, y_score, data, average, classes):
-        columns = read_grouped(
-            y_true,
-            y_score,
-            per,
-            data,
-            pos_label,
-            direction,
-            sample_weight,
-            nan_policy,
-            frequency=frequency,
-            argument="per",
-            from_logits=from_logits,
-        )
-        cutoff = threshold_for(columns, threshold, needing_threshold(wanted))
-        values = PerGroup(columns, average, on_undefined).values(wanted, cutoff)
-    elif is_matrix_call(y_true, y_score, data, average, classes):
-        labelled = read_labelled(
-            y_true,
-            y_score,
-            vector_kind="multiclass",
-            threshold=threshold,
-            classes=classes,
-            data=data,
-            pos_label=pos_label,
-            direction=direction,
-            from_logits=from_logits,
-            sample_weight=sample_weight,
-            frequency=frequency,
-            nan_policy=nan_policy,
-        )
-        values = Averaged(labelled, wanted, average, on_undefined).values()
-    else:
-        columns = read_columns(
-            y_true,
-            y_score,
-            data,
-            pos_label,
-            direction,
-            sample_weight,
-            nan_policy,
-            frequency=frequency,
-            from_logits=from_logits,
-        )
-        cutoff = threshold_for(columns, threshold, needing_threshold(wanted))
-        values = values_of(Whole(columns, cutoff), wanted, on_undefined)
-    return next(iter(values.values())) if is_one_metric(metrics) else values
+    is_one = is_one_metric(metrics)
+    if len(wanted) == 1 and threshold is None and average is None and classes is None and per is None:
+        ((key, metric),) = wanted.items()
+        area = measure_unread(y_true, y_score, metric, options)
+        if area is not None:
+            return area if is_one else {key: area}
+    groups = Keys.if_given("per", per)
+    rows = read(
+        y_true, y_score, options, threshold=threshold, matrix="allowed", average=average, classes=classes, per=groups
+    )
+    values = measuring.measure(rows, wanted)
+    return next(iter(values.values())) if is_one else values
+
+
+@with_shared_parameters
+def roc_auc(
+    y_true: Column,
+    y_score: Column,
+    *,
+    max_fpr: float | None = None,
+    data: Table | None = None,
+    pos_label: Label | None = None,
+    direction: Direction = "higher",
+    from_logits: bool = False,
+    sample_weight: Column | None = None,
+    frequency: Column | None = None,
+    nan_policy: NanPolicy = "raise",
+    on_undefined: OnUndefined = "warn",
+) -> float:
+    """The area under the ROC curve: the chance that a positive outranks a negative, a tie counting half.
+
+    Parameters
+    ----------
+    {rows}
+    max_fpr : float, optional
+        Gives McClish's standardised partial area, up to this false positive rate.
+    {usual}
+
+    Returns
+    -------
+    float
+        0.5 is guessing, and the conventional value for one class.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> fm.roc_auc([1, 1, 0, 0], [0.9, 0.4, 0.6, 0.1])
+    0.75
+    """
+    options = Options.among(locals())
+    metric = ROC_AUC if max_fpr is None else ROC_AUC.taken_at("fpr", read_fraction(max_fpr, "max_fpr", one=True))
+    return _area(y_true, y_score, metric, options)
+
+
+@with_shared_parameters
+def average_precision(
+    y_true: Column,
+    y_score: Column,
+    *,
+    data: Table | None = None,
+    pos_label: Label | None = None,
+    direction: Direction = "higher",
+    from_logits: bool = False,
+    sample_weight: Column | None = None,
+    frequency: Column | None = None,
+    nan_policy: NanPolicy = "raise",
+    on_undefined: OnUndefined = "warn",
+) -> float:
+    """The sum of each rise in recall times the precision that it reaches, without interpolation.
+
+    Parameters
+    ----------
+    {rows}
+    {usual}
+
+    Returns
+    -------
+    float
+        Guessing gives the prevalence. The conventional value without positives is 0.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> fm.average_precision([1, 0, 0, 1], [0.9, 0.6, 0.4, 0.1])
+    0.75
+    """
+    return _area(y_true, y_score, AVERAGE_PRECISION, Options.among(locals()))
+
+
+def _area(y_true: Any, y_score: Any, metric: Metric, options: Options) -> float:
+    area = measure_unread(y_true, y_score, metric, options)
+    if area is None:
+        (area,) = measuring.measure(read(y_true, y_score, options), {metric.name: metric}).values()
+    return area
+
+
+@with_shared_parameters
+def group_auc(
+    y_true: Column,
+    y_score: Column,
+    groups: Column | Table,
+    weighting: Literal["rows", "positives", "uniform"] = "rows",
+    *,
+    data: Table | None = None,
+    pos_label: Label | None = None,
+    direction: Direction = "higher",
+    from_logits: bool = False,
+    sample_weight: Column | None = None,
+    frequency: Column | None = None,
+    nan_policy: NanPolicy = "raise",
+    on_undefined: OnUndefined = "warn",
+) -> float:
+    """The mean AUC of the groups that hold both classes.
+
+    Parameters
+    ----------
+    {rows}
+    groups : array-like, column name, list, dict or table
+        One key or several, as for `by_group`.
+    weighting : {"rows", "positives", "uniform"}, default "rows"
+        What each group's AUC is weighted by.
+    {data}
+    {pos_label}
+    {direction}
+    {from_logits}
+    {sample_weight}
+    {frequency}
+    nan_policy : {"raise", "omit"}, default "raise"
+        Whether a row with a missing value or key is an error, or is left out.
+    on_undefined : {"warn", "nan", "raise"}, default "warn"
+        What happens if no group holds both classes.
+
+    Returns
+    -------
+    float
+        The weighted mean.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> fm.group_auc([1, 0, 1, 0], [0.9, 0.2, 0.3, 0.6], ["a", "a", "b", "b"])
+    0.5
+    """
+    options = Options.among(locals())
+    check_choice("weighting", weighting, AVERAGE_OF_WEIGHTING)
+    rows = read(y_true, y_score, options, per=Keys("groups", groups), average=AVERAGE_OF_WEIGHTING[weighting])
+    return measuring.measure(rows, {"group_auc": ROC_AUC})["group_auc"]
+
+
+@with_shared_parameters
+def evaluate(
+    y_true: Column,
+    y_score: Column,
+    threshold: Threshold | None = None,
+    *,
+    metrics: MetricLike | Iterable[MetricLike] = (),
+    data: Table | None = None,
+    pos_label: Label | None = None,
+    direction: Direction = "higher",
+    from_logits: bool = False,
+    sample_weight: Column | None = None,
+    frequency: Column | None = None,
+    nan_policy: NanPolicy = "raise",
+    on_undefined: OnUndefined = "warn",
+) -> Evaluation:
+    """The areas, the 2x2 table and the best Youden and F1 cut-points, from one sort and with no curve in memory.
+
+    Parameters
+    ----------
+    {rows}
+    {threshold}
+    metrics : str or list of str, optional
+        Further metrics, such as ``"recall@fpr=0.01"``. The result holds each under its name.
+    {usual}
+
+    Returns
+    -------
+    Evaluation
+        Without a 2x2 table if no threshold is given and the scores have no default.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> result = fm.evaluate([1, 1, 0, 0], [0.9, 0.4, 0.6, 0.1], metrics=["f1@best"])
+    >>> result.roc_auc, result.specificity, result["f1@best"]
+    (0.75, 0.5, 0.8)
+    """
+    options = Options.among(locals())
+    wanted = read_metrics(metrics)
+    sample = sorted_unread(y_true, y_score, options) or Whole(read(y_true, y_score, options).rows)
+    stated = None if threshold is None else threshold_on(sample.scale, threshold)
+    return evaluation(sample, stated, wanted, on_undefined)
+
+
+@with_shared_parameters
+def curve(
+    y_true: Column,
+    y_score: Column,
+    *,
+    data: Table | None = None,
+    pos_label: Label | None = None,
+    direction: Direction = "higher",
+    from_logits: bool = False,
+    sample_weight: Column | None = None,
+    frequency: Column | None = None,
+    nan_policy: NanPolicy = "raise",
+    on_undefined: OnUndefined = "warn",
+) -> Curve:
+    """The counts at every distinct score, from which come any metric, tables, cut-points and plots.
+
+    Parameters
+    ----------
+    {rows}
+    {usual}
+
+    Returns
+    -------
+    Curve
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> curve = fm.curve([1, 1, 0, 0], [0.9, 0.4, 0.6, 0.1])
+    >>> curve.thresholds.tolist(), curve.fpr.tolist()
+    ([0.9, 0.6, 0.4, 0.1], [0.0, 0.5, 0.5, 1.0])
+    """
+    return curve_of(read(y_true, y_score, Options.among(locals())).rows, on_undefined)

@@ -1,12 +1,13 @@
 """Functions at one threshold: one pass, no sort."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
-from fastmetrics.data.columns import Columns, read_columns
+from fastmetrics.analysis.measuring import confusion_at
+from fastmetrics.data.options import Options
+from fastmetrics.data.reading import read
 from fastmetrics.data.thresholds import threshold_for
 from fastmetrics.docstrings import with_shared_parameters
-from fastmetrics.results.two_by_two import Confusion, confusion_of
-from fastmetrics.samples.whole import Whole
+from fastmetrics.results.two_by_two import Confusion
 from fastmetrics.typing import (
     Column,
     Direction,
@@ -75,23 +76,12 @@ def confusion_matrix(
     >>> fm.confusion_matrix([1, 1, 0], [0.9, 0.4, 0.2]).fn
     1
     """
-    columns = read_columns(
-        y_true,
-        y_score,
-        data,
-        pos_label,
-        direction,
-        sample_weight,
-        nan_policy,
-        frequency=frequency,
-        from_logits=from_logits,
-    )
-    return confusion_of_columns(columns, threshold_for(columns, threshold, "The 2x2 table"), on_undefined)
+    return _table(y_true, y_score, threshold, Options.among(locals()), needed_by="The 2x2 table")
 
 
-def confusion_of_columns(columns: Columns, threshold: float, on_undefined: OnUndefined) -> Confusion:
-    sample = Whole(columns, threshold)
-    return confusion_of(sample.cells(), sample.is_weighted, columns.n_omitted, on_undefined)
+def _table(y_true: Any, y_score: Any, threshold: Any, options: Options, needed_by: str) -> Confusion:
+    rows = read(y_true, y_score, options).rows
+    return confusion_at(rows, threshold_for(rows, threshold, needed_by), options.on_undefined)
 
 
 class PointMetric(Protocol):
@@ -129,18 +119,7 @@ def _point_metric(name: str, *, meaning: str, formula: str, undefined_if: str | 
         nan_policy: NanPolicy = "raise",
         on_undefined: OnUndefined = "warn",
     ) -> float:
-        columns = read_columns(
-            y_true,
-            y_score,
-            data,
-            pos_label,
-            direction,
-            sample_weight,
-            nan_policy,
-            frequency=frequency,
-            from_logits=from_logits,
-        )
-        table = confusion_of_columns(columns, threshold_for(columns, threshold, name), on_undefined)
+        table = _table(y_true, y_score, threshold, Options.among(locals()), needed_by=name)
         return float(getattr(table, name))
 
     undefined = f"If {undefined_if} it is undefined, and conventionally 0." if undefined_if else "It is always defined."

@@ -5,10 +5,9 @@ import numpy as np
 from fastmetrics import tuning
 from fastmetrics.api.accumulators import Accumulator
 from fastmetrics.api.comparisons import compare
-from fastmetrics.api.curves import roc_auc
-from fastmetrics.api.groups import by_group
 from fastmetrics.api.intervals import interval
-from fastmetrics.api.measuring import measure
+from fastmetrics.api.measuring import measure, roc_auc
+from fastmetrics.api.tables import by_group
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.interpreter import stop_interpreting
 

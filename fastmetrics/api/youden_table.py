@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastmetrics.api.curves import curve_of_columns
-from fastmetrics.data.columns import read_columns
+from fastmetrics.analysis.measuring import curve_of
+from fastmetrics.data.checking import read_columns
+from fastmetrics.data.options import Options
 from fastmetrics.data.scores import read_number
 from fastmetrics.data.thresholds import are_probabilities
 from fastmetrics.engine.counts import corners
@@ -68,8 +69,9 @@ def youden_index(
     """
     import pandas as pd
 
-    columns = read_columns(y_true, y_score, pos_label=pos_label, from_logits=from_logits, are_scores=True)
-    whole = curve_of_columns(columns, "warn")
+    options = Options(pos_label=pos_label, from_logits=from_logits)
+    (columns,) = read_columns(y_true, {"y_score": y_score}, options, are_scores=True)
+    whole = curve_of(columns, "warn")
     ends = np.sort(whole.thresholds[[0, -1]])
     if not are_probabilities(ends):
         raise InputError(

@@ -7,8 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from fastmetrics.api.benchmark_runs import Runs
-from fastmetrics.api.benchmarking import benchmark_of, metric_of_figures
+from fastmetrics.analysis.benchmarks import Runs, benchmark_of, metric_of_figures
 from fastmetrics.cli import options, output
 from fastmetrics.cli.destinations import check_destination, check_standard_output, writing
 from fastmetrics.data.scores import read_number

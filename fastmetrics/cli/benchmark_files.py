@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from fastmetrics.api.benchmark_runs import Runs, runs_of_figures, runs_of_predictions
+from fastmetrics.analysis.benchmarks import Runs, runs_of_figures, runs_of_predictions
 from fastmetrics.cli.hints import hint_if_outside
 from fastmetrics.cli.slices import rows_in_words, with_keys
 from fastmetrics.cli.study import read_scores
+from fastmetrics.data.reading import Data
 from fastmetrics.data.thresholds import threshold_for
 from fastmetrics.data.vectors import join
 from fastmetrics.errors import InputError, listing
@@ -42,7 +43,7 @@ class PredictionReader(Reader):
             )
         columns, n_without_key = with_keys(columns, self.request.keys)
         self.n_omitted += n_without_key
-        return runs_of_predictions(columns._replace(n_omitted=self.n_omitted), metric, threshold)
+        return runs_of_predictions(Data.of(columns._replace(n_omitted=self.n_omitted), threshold), metric)
 
 
 class FigureReader(Reader):

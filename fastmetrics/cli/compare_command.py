@@ -6,7 +6,8 @@ from typing import Annotated, Any
 import numpy as np
 from typer import Option
 
-from fastmetrics.api.studies import compare_models
+from fastmetrics.analysis.contrasting import contrast
+from fastmetrics.analysis.requests import read_request
 from fastmetrics.cli import options, output
 from fastmetrics.cli.cutoffs import cutoffs_for, spelled
 from fastmetrics.cli.gates import enforce
@@ -18,7 +19,9 @@ from fastmetrics.cli.prevalence import TAKING_A_PREVALENCE, carried, in_populati
 from fastmetrics.cli.slices import where_worse, with_keys
 from fastmetrics.cli.study import Models, read_scores
 from fastmetrics.data.columns import Columns
+from fastmetrics.data.reading import Data
 from fastmetrics.errors import InputError, listing, warn
+from fastmetrics.inference.plans import read_plan
 from fastmetrics.metrics.families.areas import RocAuc
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import read_metrics
@@ -78,11 +81,11 @@ def compare(
         if by:
             models, n_without_group = _in_slices(models, by)
             slicing = {"by": by, "n_without_group": n_without_group}
-        results = {
-            name: compare_models(models, each, thresholds, method, seed, baseline) for name, each in metrics.items()
-        }
+        data = Data(models, thresholds)
+        plan = read_plan(rng=seed, method=method)
+        results = {name: contrast(data, read_request(each, baseline), plan) for name, each in metrics.items()}
         gates = {
-            name: non_inferiority_gate(models, each, fail_if_worse, thresholds, method, seed, baseline)
+            name: non_inferiority_gate(data, each, fail_if_worse, baseline, plan)
             for name, each in metrics.items()
             if fail_if_worse is not None
         }

@@ -4,12 +4,11 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from fastmetrics.api.studies import for_each_score
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.lab_results import reading_of
 from fastmetrics.data.scores import Scale, read_number, threshold_on
 from fastmetrics.data.thresholds import threshold_for
-from fastmetrics.errors import InputError, listing
+from fastmetrics.errors import InputError, for_each_score, listing
 
 if TYPE_CHECKING:
     import pyarrow as pa

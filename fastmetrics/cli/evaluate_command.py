@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from fastmetrics.api.curves import evaluate_columns
+from fastmetrics.analysis.estimating import intervals
+from fastmetrics.analysis.markers import REPORTED
+from fastmetrics.analysis.measuring import evaluation
 from fastmetrics.api.files import evaluate_stream
-from fastmetrics.api.studies import REPORTED, plan_with, refuse_if_unused, study_intervals
 from fastmetrics.cli import options, output
 from fastmetrics.cli.cutoffs import position_among, read_cutoff, read_cutoff_number, spelled
 from fastmetrics.cli.gates import enforce
@@ -20,13 +21,16 @@ from fastmetrics.cli.requirements import gate_of, metrics_for, read_requirement,
 from fastmetrics.cli.slices import GROUP_METRICS, subgroups
 from fastmetrics.cli.study import Study, read_scores
 from fastmetrics.data.columns import Columns
+from fastmetrics.data.reading import Data
 from fastmetrics.data.scores import Scale
-from fastmetrics.data.thresholds import threshold_if_any
 from fastmetrics.errors import InputError
-from fastmetrics.metrics.metric import Metric, needing_threshold
+from fastmetrics.inference.methods import refuse_if_unused
+from fastmetrics.inference.plans import Plan, read_plan
+from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import read_metrics
 from fastmetrics.results.display import Section
 from fastmetrics.results.evaluations import Evaluation
+from fastmetrics.samples.whole import Whole
 
 if TYPE_CHECKING:
     from fastmetrics.files.reader import Reader
@@ -65,6 +69,7 @@ def evaluate(
         if value is not None and not ci:
             raise InputError(f"{flag} changes only the intervals; add --ci, or leave it out.")
     check_method(method)
+    plan = read_plan(rng=seed, method=method, for_table=True) if ci else None
     streams = memory_limit is not None or max_bins is not None
     if streams and (ci or by):
         raise InputError("--ci and --by need all rows in memory; leave them out, or --memory-limit and --max-bins.")
@@ -76,18 +81,17 @@ def evaluate(
         else:
             columns = read_scores(reader)[score]
             given = None if threshold is None else read_cutoff(threshold, columns.scale, score)
-            cutoff = threshold_if_any(columns, None, needing_threshold(measured)) if given is None else given
             with output.busy("Evaluating"):
-                result = evaluate_columns(columns, cutoff, "warn", measured)
+                result = evaluation(Whole(columns), given, measured, "warn")
         if result.threshold is not None:
             hint_if_outside({score: result.threshold}, {score: columns})
             result = _with_metrics(result, in_population)
-        if ci:
+        if plan is not None:
             metrics = _available(wanted | in_population | read_metrics(REPORTED), result)
-            extras.append(_intervals(columns, metrics, cutoff, method, seed))
+            extras.append(_intervals(Data.of(columns._replace(groups=None), given), metrics, plan))
         if by:
             metrics = _available(GROUP_METRICS | wanted | in_population, result)
-            extras.append(subgroups(columns, metrics, cutoff, by, ci, method, seed))
+            extras.append(subgroups(columns, metrics, given, by, plan))
 
     gates = [gate_of(result, requirements, bool(by), prevalence)] if requirements else []
     overall = _overall(_in_words(without_required(result, requirements), columns.scale), score)
@@ -155,11 +159,9 @@ def _overall(result: Evaluation, score: str) -> Part:
     return Part({"score": score} | result.to_dict(), [named, *rest])
 
 
-def _intervals(
-    columns: Columns, metrics: Mapping[str, Metric], threshold: float, method: str | None, seed: int
-) -> Part:
-    refuse_if_unused(method, columns, metrics.values())
-    found = study_intervals(columns, metrics, threshold, method, plan_with(seed), "warn")
+def _intervals(data: Data, metrics: Mapping[str, Metric], plan: Plan) -> Part:
+    refuse_if_unused(plan.method, data.rows, metrics.values())
+    found = intervals(data, metrics, plan)
     rows = [(name, each.estimate, each.low, each.high, each.method) for name, each in found.items()]
     section = Section("95% intervals", ("", "estimate", "low", "high", "method"), rows)
     return Part({"intervals": {name: each.to_dict() for name, each in found.items()}}, [section])

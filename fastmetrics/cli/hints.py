@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from fastmetrics.api.studies import BACKWARDS_AUC
+from fastmetrics.analysis.markers import BACKWARDS_AUC
 from fastmetrics.cli.cutoffs import spelled
 from fastmetrics.data.columns import Columns
 from fastmetrics.errors import warn

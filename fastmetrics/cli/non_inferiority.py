@@ -3,14 +3,17 @@
 import math
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from fastmetrics.api.studies import compare_models, key_names
+from fastmetrics.analysis.contrasting import contrast
+from fastmetrics.analysis.requests import read_request
 from fastmetrics.cli.gates import Check, Gate
-from fastmetrics.data.columns import Columns
+from fastmetrics.data.reading import Data
 from fastmetrics.errors import InputError
+from fastmetrics.inference.plans import Plan
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.results.display import Verbatim
 
@@ -26,35 +29,19 @@ def check_margin(margin: float | None, metric: Metric) -> None:
         )
 
 
-def non_inferiority_gate(
-    models: Mapping[str, Columns],
-    metric: Metric,
-    margin: float,
-    thresholds: Mapping[str, float],
-    method: str | None,
-    seed: int,
-    baseline: str | None,
-) -> Gate:
+def non_inferiority_gate(data: Data, metric: Metric, margin: float, baseline: str | None, plan: Plan) -> Gate:
     """Each other model, in each slice, must be shown to be less than `margin` worse than the baseline."""
-    baseline = next(iter(models)) if baseline is None else baseline
+    baseline = next(iter(data.models)) if baseline is None else baseline
+    # All tests must pass, so without adjustment a worse model gets through with a chance of ALPHA at most.
+    request = read_request(metric, baseline, "better", margin, adjust=None)
+    one_sided = plan._replace(level=1 - 2 * ALPHA)  # each end is then the bound of a one-sided test
     with warnings.catch_warnings(action="ignore"):  # the comparison beside the gate has given them all
-        result = compare_models(
-            models,
-            metric,
-            thresholds,
-            method,
-            seed,
-            baseline,
-            alternative="better",
-            margin=margin,
-            adjust=None,  # all tests must pass, so a worse model gets through with a chance of ALPHA at most
-            confidence_level=1 - 2 * ALPHA,  # each end is then the bound of a one-sided test
-            on_undefined="nan",
-        ).to_dict()
+        comparison = contrast(replace(data, on_undefined="nan"), request, one_sided)
 
-    keys = key_names(models[baseline])
+    result = comparison.to_dict()
+    keys = [] if comparison._slices is None else comparison._slices.column_names
     estimates = {(*map(row.get, keys), row["model"]): row["estimate"] for row in result["models"]}
-    copies = {name for name in models if _are_identical(name, baseline, models, thresholds)}
+    copies = {name for name in data.models if _are_identical(name, baseline, data)}
     checks = []
     for pair in result["pairs"]:
         slice_ = {key: pair[key] for key in keys}
@@ -86,9 +73,9 @@ def non_inferiority_gate(
     return Gate(title, (*keys, "model", "worse by", "at most", "p"), len(keys) + 1, settings, checks)
 
 
-def _are_identical(first: str, second: str, models: Mapping[str, Columns], thresholds: Mapping[str, float]) -> bool:
-    one, other = models[first], models[second]
-    are_read_alike = one.scale == other.scale and thresholds.get(first) == thresholds.get(second)
+def _are_identical(first: str, second: str, data: Data) -> bool:
+    one, other = data.models[first], data.models[second]
+    are_read_alike = one.scale == other.scale and data.thresholds.get(first) == data.thresholds.get(second)
     return are_read_alike and np.array_equal(one.scores, other.scores)
 
 

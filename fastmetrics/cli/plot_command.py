@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from fastmetrics.api.studies import has_two_results, study_cutoff
+from fastmetrics.analysis.markers import has_two_results, study_cutoff
 from fastmetrics.cli import options, output
 from fastmetrics.cli.cutoffs import cutoffs_for, stated_cutoffs
 from fastmetrics.cli.destinations import check_destination, writing
@@ -18,6 +18,7 @@ from fastmetrics.cli.plot_kinds import KINDS, MARKED, OF_ESTIMATES, WITH_INTERVA
 from fastmetrics.cli.study import Models
 from fastmetrics.data.columns import Columns
 from fastmetrics.errors import InputError, listing, warn
+from fastmetrics.inference.plans import read_plan
 from fastmetrics.metrics.metric import needing_threshold
 from fastmetrics.metrics.spelling import read_metrics
 
@@ -79,7 +80,7 @@ def plot(
             cutoffs = cutoffs_for(needed_by, typed, models)
         hint_if_outside(cutoffs, models)
         with output.busy("Drawing"):
-            ax = draw(models, Drawing(kind, cutoffs, metrics, by, lang.value, method, seed))
+            ax = draw(models, Drawing(kind, cutoffs, metrics, by, lang.value, read_plan(rng=seed, method=method)))
             contents, size = encoded(ax, page)
     with writing(destination) as file:
         file.write(contents)

@@ -1,19 +1,20 @@
 """The plots that a file of labels and scores can give, and what each is drawn from."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from fastmetrics.api.calibrations import calibration_of_columns
-from fastmetrics.api.curves import curve_of_columns
-from fastmetrics.api.groups import table_with_intervals
-from fastmetrics.api.intervals import intervals_of
-from fastmetrics.api.studies import LEVEL, for_each_score, observed_rates, plan_with
+from fastmetrics.analysis.calibrating import calibration_of, observed_rates
+from fastmetrics.analysis.estimating import intervals
+from fastmetrics.analysis.measuring import curve_of
+from fastmetrics.analysis.tabulating import tabulate
 from fastmetrics.cli.hints import hint_if_backwards
 from fastmetrics.cli.notes import rows_in_words
 from fastmetrics.cli.slices import with_keys
 from fastmetrics.data.columns import Columns
-from fastmetrics.data.thresholds import NO_THRESHOLD
-from fastmetrics.errors import InputError, warn
+from fastmetrics.data.reading import Data
+from fastmetrics.errors import InputError, for_each_score, warn
+from fastmetrics.inference.plans import LEVEL, Plan
+from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import read_metrics
 from fastmetrics.results.curves import Curve
 from fastmetrics.results.intervals import Interval
@@ -29,8 +30,6 @@ OF_ESTIMATES = ("comparison", "groups")
 KINDS = (*MARKED, "calibration", "decision_curve", "confusion", *OF_ESTIMATES)
 WITH_INTERVALS = ("roc", *OF_ESTIMATES)
 
-Result = TypeVar("Result")
-
 
 class Drawing(NamedTuple):
     kind: str
@@ -38,14 +37,15 @@ class Drawing(NamedTuple):
     metrics: Sequence[str]
     by: Sequence[str]
     lang: Language
-    method: str | None
-    seed: int
+    plan: Plan
 
-    def estimated(self, estimate: Callable[..., Result], name: str, columns: Columns) -> Result:
-        """By `intervals_of` or `table_with_intervals`. An undefined value is not drawn."""
-        metrics = read_metrics(self.metrics or "roc_auc")
-        cutoff = self.cutoffs.get(name, NO_THRESHOLD)
-        return estimate(columns, metrics, cutoff, self.method, plan_with(self.seed), "nan")
+    @property
+    def estimated(self) -> dict[str, Metric]:
+        return read_metrics(self.metrics or "roc_auc")
+
+    def data_of(self, name: str, columns: Columns) -> Data:
+        """An undefined value is not drawn."""
+        return Data.of(columns, self.cutoffs.get(name), "nan")
 
 
 def read_kind(typed: str) -> str:
@@ -79,7 +79,7 @@ def _result(models: Mapping[str, Columns], drawing: Drawing) -> Any:
         return _group_table(models, drawing)
     if drawing.kind == "calibration":
         return for_each_score(models, lambda name: _calibration(models[name]))
-    curves = {name: curve_of_columns(columns, "warn") for name, columns in models.items()}
+    curves = {name: curve_of(columns, "warn") for name, columns in models.items()}
     if drawing.kind == "confusion":
         return _tables(curves, drawing)
     return curves
@@ -97,13 +97,13 @@ def _tables(curves: Mapping[str, Curve], drawing: Drawing) -> dict[str, Any]:
 
 def _intervals(models: Mapping[str, Columns], drawing: Drawing) -> dict[str, Interval]:
     def interval_of(name: str) -> Interval:
-        (found,) = drawing.estimated(intervals_of, name, models[name]).values()
+        (found,) = intervals(drawing.data_of(name, models[name]), drawing.estimated, drawing.plan).values()
         return found
 
-    intervals = for_each_score(models, interval_of)
+    by_score = for_each_score(models, interval_of)
     if not drawing.metrics:
-        hint_if_backwards({name: auc.estimate for name, auc in intervals.items()})
-    return intervals
+        hint_if_backwards({name: auc.estimate for name, auc in by_score.items()})
+    return by_score
 
 
 def _group_table(models: Mapping[str, Columns], drawing: Drawing) -> "pa.Table":
@@ -115,7 +115,7 @@ def _group_table(models: Mapping[str, Columns], drawing: Drawing) -> "pa.Table":
         grouped, n_without_group = with_keys(models[name], drawing.by)
         if n_without_group:
             warn(f"The groups leave out {rows_in_words(n_without_group)} with a missing --by value.")
-        table = drawing.estimated(table_with_intervals, name, grouped)
+        table = tabulate(drawing.data_of(name, grouped), drawing.estimated, drawing.plan).table
         if len(models) == 1:
             return table
         table = table.rename_columns([*drawing.by, *table.column_names[len(drawing.by) :]])
@@ -126,4 +126,4 @@ def _group_table(models: Mapping[str, Columns], drawing: Drawing) -> "pa.Table":
 
 
 def _calibration(columns: Columns) -> "pa.Table":
-    return observed_rates(calibration_of_columns(columns, LEVEL, "nan"), columns)
+    return observed_rates(calibration_of(columns, LEVEL, "nan"), columns)

@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from fastmetrics.api.groups import table_of_columns
-from fastmetrics.api.studies import GroupIntervals, group_intervals
+from fastmetrics.analysis.tabulating import tabulate
 from fastmetrics.cli.cutoffs import with_spelled_thresholds
 from fastmetrics.cli.notes import rows_in_words
 from fastmetrics.cli.output import Part
 from fastmetrics.data.columns import Columns
+from fastmetrics.data.reading import Data
 from fastmetrics.errors import InputError, listing, warn
+from fastmetrics.inference.plans import Plan
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import read_metrics
 from fastmetrics.results.comparisons import Comparison
@@ -34,13 +35,7 @@ def with_keys(columns: Columns, by: Sequence[str]) -> tuple[Columns, int]:
 
 
 def subgroups(
-    columns: Columns,
-    metrics: Mapping[str, Metric],
-    threshold: float,
-    by: list[str],
-    ci: bool,
-    method: str | None,
-    seed: int,
+    columns: Columns, metrics: Mapping[str, Metric], threshold: float | None, by: list[str], plan: Plan | None
 ) -> Part:
     """Rows that lack a key count in the overall result, and are left out only here."""
     grouped, n_without_group = with_keys(columns, by)
@@ -49,23 +44,13 @@ def subgroups(
         rows = rows_in_words(n_without_group)
         title += f", leaving out {rows} with a missing group"
         warn(f"The groups leave out {rows} with a missing --by value, which the overall result includes.")
-    table = with_spelled_thresholds(table_of_columns(grouped, metrics, threshold, "nan"), columns.scale)
-    sections = [section_of_table(title, table, n_keys=len(by))]
-    methods = {}
-    if ci:
-        intervals = group_intervals(grouped, metrics, threshold, method, seed)
-        table = _with_ends(table, intervals)
-        sections += [_intervals_section(table, len(by), key, intervals.methods[key]) for key in metrics]
-        methods = {"group_methods": intervals.methods}
-    return Part({"by": by, "groups": table.to_pylist(), "n_without_group": n_without_group, **methods}, sections)
-
-
-def _with_ends(table: "pa.Table", intervals: GroupIntervals) -> "pa.Table":
-    for key in intervals.methods:
-        after = table.column_names.index(key) + 1
-        for position, name in enumerate((f"{key}_low", f"{key}_high"), start=after):
-            table = table.add_column(position, name, intervals.ends[name])
-    return table
+    table, methods = tabulate(Data.of(grouped, threshold, "nan"), metrics, plan)
+    table = with_spelled_thresholds(table, columns.scale)
+    values = table.drop_columns([f"{key}_{end}" for key in methods for end in ("low", "high")])
+    sections = [section_of_table(title, values, n_keys=len(by))]
+    sections += [_intervals_section(table, len(by), key, method) for key, method in methods.items()]
+    found = {"by": by, "groups": table.to_pylist(), "n_without_group": n_without_group}
+    return Part(found | ({"group_methods": methods} if methods else {}), sections)
 
 
 def _intervals_section(table: "pa.Table", n_keys: int, metric: str, method: str) -> Section:

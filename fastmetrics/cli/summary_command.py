@@ -4,8 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from fastmetrics.api.studies import LEVEL, plan_with
-from fastmetrics.api.summaries import judge_markers, summary_table
+from fastmetrics.analysis.markers import judge_markers, summary_table
 from fastmetrics.cli import options, output
 from fastmetrics.cli.cutoffs import stated_cutoffs
 from fastmetrics.cli.hints import hint_if_backwards, hint_if_outside
@@ -14,6 +13,8 @@ from fastmetrics.cli.notes import note_omitted
 from fastmetrics.cli.paper_output import Destination, Prevalence, check_table_destination, deliver
 from fastmetrics.cli.prevalence import check_prevalence
 from fastmetrics.cli.study import Study
+from fastmetrics.data.reading import Data
+from fastmetrics.inference.plans import read_plan
 
 EXAMPLE = "summary study.xlsx --label status --positive ill --score crp --score pct -o table.docx"
 THRESHOLD_HELP = "A number, a grade or 'youden': once, or once per --score. [default: youden]"
@@ -36,15 +37,16 @@ def summary(
     typed = options.per_score("--threshold", threshold, score)
     check_prevalence(prevalence)
     check_method(method)
+    plan = read_plan(rng=seed, method=method, for_table=True)
     check_table_destination(destination, *study.inputs)
     with study.opened_with_gaps(score, direction, cluster=cluster) as models:
         cutoffs = stated_cutoffs(typed, models)
         hint_if_outside(cutoffs, models)
         with output.busy("Evaluating"):
-            markers = judge_markers(models, cutoffs, prevalence, method, plan_with(seed), "nan")
+            markers = judge_markers(Data(models, cutoffs, "nan"), prevalence, plan)
 
     rows = [{"score": name} | marker.row() for name, marker in markers.items()]
-    deliver(summary_table(markers, prevalence, LEVEL), rows if as_json else None, lang, destination)
+    deliver(summary_table(markers, prevalence, plan.level), rows if as_json else None, lang, destination)
     if as_json:  # the table counts them in its own note
         note_omitted(models)
     hint_if_backwards({name: marker.intervals["roc_auc"].estimate for name, marker in markers.items()})

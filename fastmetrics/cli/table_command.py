@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from fastmetrics.api.curves import curve_of_columns
+from fastmetrics.analysis.measuring import curve_of
 from fastmetrics.cli import options, output
 from fastmetrics.cli.cutoffs import with_spelled_thresholds
 from fastmetrics.cli.destinations import check_destination, writing
@@ -57,7 +57,7 @@ def table(
         check_destination(destination, *study.inputs)
     with study.opened([score], [direction]) as reader:
         columns = read_scores(reader)[score]
-        curve = curve_of_columns(columns, "warn")
+        curve = curve_of(columns, "warn")
     if step is not None and columns.scale.is_graded:
         raise InputError(f"--step spaces numbers, but {score!r} holds grades; leave it out to list each grade.")
 

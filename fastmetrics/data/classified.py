@@ -8,10 +8,11 @@ import numpy as np
 
 from fastmetrics import threads
 from fastmetrics.data.arrays import to_vector, unmixed
-from fastmetrics.data.columns import check_options, check_size, missing_error
+from fastmetrics.data.columns import check_size, missing_error
 from fastmetrics.data.groups import group_codes, keys_as_list
 from fastmetrics.data.labels import plain_label
 from fastmetrics.data.matrices import Matrix, SparseMatrix, read_matrix
+from fastmetrics.data.options import Options, check_options
 from fastmetrics.data.scores import Scale, read_scores
 from fastmetrics.data.sparse import BATCH_ENTRIES, Entries
 from fastmetrics.data.tables import ColumnPicker, check_aligned
@@ -107,22 +108,20 @@ def _returning_fault(work: Callable[[Any], None]) -> Callable[[Any], InputError 
     return attempt
 
 
-def read_classified(
-    classes: Any, matrix: Any, names: Any, data: Any, pos_label: Any, direction: Direction, nan_policy: NanPolicy
-) -> Classified:
-    check_options(direction, nan_policy)
-    scores = read_matrix(matrix, data, "matrix")
+def read_classified(classes: Any, matrix: Any, names: Any, options: Options) -> Classified:
+    check_options(options.direction, options.nan_policy)
+    scores = read_matrix(matrix, options.data, "matrix")
     check_size(scores.rows, "matrix")
-    picked = ColumnPicker(data).pick(classes, "classes")
+    picked = ColumnPicker(options.data).pick(classes, "classes")
     vector = to_vector(picked, "classes")
     _check_length(len(vector.values), scores)
     check_aligned({"classes": picked, "matrix": matrix})
 
-    has_class = _rows_with_a_class(vector, nan_policy)
+    has_class = _rows_with_a_class(vector, options.nan_policy)
     found_codes, distinct = group_codes(vector.take(has_class))
     tested = keys_as_list(distinct)
-    if pos_label is not None:
-        positive = plain_label(pos_label)
+    if options.pos_label is not None:
+        positive = plain_label(options.pos_label)
         if positive not in tested:
             raise InputError(f"pos_label is {positive!r}, but the classes are {listing(tested)}; pass one of them.")
         position = tested.index(positive)
@@ -132,7 +131,9 @@ def read_classified(
     codes = np.full(scores.rows, len(sizes), np.uint8 if len(sizes) <= np.iinfo(np.uint8).max else np.uint32)
     codes[has_class] = found_codes
     n_omitted = scores.rows - len(found_codes)
-    return Classified(scores, _read_names(names, scores), tested, codes, sizes, n_omitted, direction, nan_policy)
+    return Classified(
+        scores, _read_names(names, scores), tested, codes, sizes, n_omitted, options.direction, options.nan_policy
+    )
 
 
 def _check_length(length: int, matrix: Matrix) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -32,6 +32,43 @@ class Combinations:
 
     def take(self, chosen: Array) -> "Combinations":
         return Combinations(self.names, self.levels, [positions[chosen] for positions in self.positions])
+
+
+class Slices(NamedTuple):
+    """Parts of the rows that are judged apart. By default all rows are one."""
+
+    codes: Array | None = None
+    size: int = 1
+    keys: Any = None
+
+    @classmethod
+    def of(cls, groups: Vector | None) -> "Slices":
+        if groups is None:
+            return ALL_ROWS
+        codes, keys = group_codes(groups)
+        return cls(codes, len(keys), keys)
+
+    def n_rows(self, flags: Array) -> Array:
+        """The flagged rows of each slice."""
+        if self.codes is None:
+            return np.array([np.count_nonzero(flags)])
+        return np.bincount(self.codes[flags], minlength=self.size)
+
+    def total(self, flags: Array, weights: Array | None) -> Array:
+        if weights is None:
+            return self.n_rows(flags)
+        if self.codes is None:
+            return weights[flags].sum(keepdims=True)
+        return np.bincount(self.codes[flags], weights[flags], self.size)
+
+    def rows(self) -> list[Array]:
+        """The row numbers of each slice."""
+        assert self.codes is not None
+        stops = np.bincount(self.codes, minlength=self.size).cumsum()
+        return np.split(self.codes.argsort(kind="stable"), stops[:-1])
+
+
+ALL_ROWS = Slices()
 
 
 def combine_keys(keys: Mapping[str, Vector], name: str) -> Vector:
@@ -94,6 +131,14 @@ def group_numbers(keys: Vector) -> tuple[Array, int]:
     """Each row's group and the number of groups, where their order does not matter. Many texts are then not sorted."""
     codes, distinct = _factorize(keys.values) if isinstance(keys.categories, Texts) else group_codes(keys)
     return codes, len(distinct)
+
+
+def outer_of_each(inner: Array, size: int, outer: Array) -> tuple[Array, int]:
+    """For each of the `size` inner codes an outer code of its rows, and how many inner codes have several."""
+    outer_of_inner = np.zeros(size, outer.dtype)
+    outer_of_inner[inner] = outer
+    strays = inner[outer_of_inner[inner] != outer]
+    return outer_of_inner, len(np.unique(strays))
 
 
 def _recoded(codes: Array, order: Any) -> Array:

@@ -1,97 +1,60 @@
 """The `groups` argument: one key per row, or several keys as a list, a dict or a table."""
 
 import math
-from collections.abc import Mapping, Sized
-from typing import Any
+from collections.abc import Sized
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastmetrics.data.arrays import to_vector
-from fastmetrics.data.columns import Columns, check_size, read_models
+from fastmetrics.data.columns import check_size
 from fastmetrics.data.groups import combine_keys
 from fastmetrics.data.masks import is_mask, shape_of, to_cells
 from fastmetrics.data.tables import ColumnPicker, check_aligned, column_names
 from fastmetrics.data.vectors import Vector
 from fastmetrics.errors import InputError, listing
-from fastmetrics.typing import Direction, NanPolicy
 
 
-def read_grouped(
-    y_true: Any,
-    y_score: Any,
-    groups: Any,
-    data: Any,
-    pos_label: Any,
-    direction: Direction,
-    sample_weight: Any,
-    nan_policy: NanPolicy,
-    cluster: Any = None,
-    frequency: Any = None,
-    argument: str = "groups",
-    from_logits: bool | None = False,
-) -> Columns:
-    """`read_columns` with groups."""
-    model = {"y_score": (y_score, direction)}
-    return read_grouped_models(
-        y_true, model, groups, data, pos_label, sample_weight, nan_policy, cluster, frequency, argument, from_logits
-    )[0]
+class Keys(NamedTuple):
+    """An argument that holds keys, such as `by` or `per`."""
 
+    argument: str
+    given: Any
+    combinations: Any = None
+    """Once several keys have become one: what each of its codes stands for."""
 
-def read_grouped_models(
-    y_true: Any,
-    models: Mapping[str, tuple[Any, Direction]],
-    groups: Any,
-    data: Any,
-    pos_label: Any,
-    sample_weight: Any,
-    nan_policy: NanPolicy,
-    cluster: Any = None,
-    frequency: Any = None,
-    argument: str = "groups",
-    from_logits: bool | None = False,
-) -> list[Columns]:
-    """`read_models` with groups. Several keys become one vector, whose categories are their combinations."""
+    @classmethod
+    def if_given(cls, argument: str, given: Any) -> "Keys | None":
+        return None if given is None else cls(argument, given)
 
-    def read(name: str, key: Any) -> list[Columns]:
-        return read_models(
-            y_true,
-            models,
-            data=data,
-            pos_label=pos_label,
-            sample_weight=sample_weight,
-            nan_policy=nan_policy,
-            groups=(name, key),
-            cluster=cluster,
-            frequency=frequency,
-            from_logits=from_logits,
-        )
-
-    picker = ColumnPicker(data)
-    labels = picker.pick(y_true, "y_true")
-    given = _named_keys(groups, labels, data)
-    if len(given) == 1:
-        (only_key,) = given.values()
-        return read(argument, only_key)
-    arrays = {f"{argument}[{name!r}]": picker.pick(key, argument) for name, key in given.items()}
-    check_aligned({"y_true": labels} | arrays)
-    shape = shape_of(labels)
-    if is_mask(shape):
-        check_size(math.prod(shape), "y_true")
-        vectors = [to_cells(array, name, shape) for name, array in arrays.items()]
-    else:
-        vectors = [to_vector(array, name) for name, array in arrays.items()]
-        _check_lengths(vectors)
-        shape = vectors[0].values.shape
-    combined = combine_keys(dict(zip(given, vectors)), argument)
-    codes = combined.values.reshape(shape)
-    if combined.missing is None:
-        found = read(argument, codes)
-    else:
+    def as_one(self, y_true: Any, data: Any) -> "Keys":
+        """One key per row. Several become the codes of their combinations."""
+        argument = self.argument
+        picker = ColumnPicker(data)
+        labels = picker.pick(y_true, "y_true")
+        given = _named_keys(self.given, labels, data)
+        if len(given) == 1:
+            return Keys(argument, *given.values())
+        arrays = {f"{argument}[{name!r}]": picker.pick(key, argument) for name, key in given.items()}
+        check_aligned({"y_true": labels} | arrays)
+        shape = shape_of(labels)
+        if is_mask(shape):
+            check_size(math.prod(shape), "y_true")
+            vectors = [to_cells(array, name, shape) for name, array in arrays.items()]
+        else:
+            vectors = [to_vector(array, name) for name, array in arrays.items()]
+            _check_lengths(vectors)
+            shape = vectors[0].values.shape
+        combined = combine_keys(dict(zip(given, vectors)), argument)
+        codes = combined.values.reshape(shape)
+        if combined.missing is None:
+            return Keys(argument, codes, combined.categories)
         with_gaps = " or ".join(key.name for key in vectors if key.missing is not None)
-        found = read(with_gaps, np.ma.MaskedArray(codes, combined.missing.reshape(shape)))
-    assert found[0].groups is not None
-    keys = found[0].groups._replace(categories=combined.categories)
-    return [columns._replace(groups=keys) for columns in found]
+        return Keys(with_gaps, np.ma.MaskedArray(codes, combined.missing.reshape(shape)), combined.categories)
+
+    def described(self, codes: Vector) -> Vector:
+        """The vector that was read from `as_one`, with its combinations."""
+        return codes if self.combinations is None else codes._replace(categories=self.combinations)
 
 
 def _named_keys(groups: Any, labels: Any, data: Any) -> dict[str, Any]:

@@ -10,11 +10,13 @@ import numpy as np
 
 from fastmetrics.data.arrays import to_vector
 from fastmetrics.data.batches import Batch, Kind, Labelled
+from fastmetrics.data.checking import read_columns
 from fastmetrics.data.class_scores import as_classes, one_hot_classes
 from fastmetrics.data.classes import class_columns, label_columns, order_of_categories, read_classes
-from fastmetrics.data.columns import Columns, no_rows_error, read_columns
+from fastmetrics.data.columns import Columns, no_rows_error
 from fastmetrics.data.labels import flag_positives
 from fastmetrics.data.matrices import ArrayMatrix, Matrix, SparseMatrix, TableMatrix, read_matrix, width_of
+from fastmetrics.data.options import Options
 from fastmetrics.data.predictions import GLANCE_ROWS, Predicted, holds_only, labels_or_flags_error, may_be_predicted
 from fastmetrics.data.row_survey import survey_rows
 from fastmetrics.data.scores import read_threshold
@@ -22,32 +24,25 @@ from fastmetrics.data.tables import ColumnPicker, check_aligned, column_names, i
 from fastmetrics.data.vectors import Vector
 from fastmetrics.errors import InputError, listing
 from fastmetrics.kernels.compiler import Array
-from fastmetrics.typing import Direction, NanPolicy
-
-__all__ = ["Batch", "Labelled", "on_common_cells", "read_labelled"]
 
 
 def read_labelled(
     y_true: Any,
     y_score: Any,
+    options: Options,
     *,
-    vector_kind: Kind,
+    vector_kind: Kind = "multiclass",
     threshold: Any = None,
     classes: Any = None,
     cluster: Any = None,
-    data: Any = None,
-    pos_label: Any = None,
-    direction: Direction = "higher",
-    from_logits: bool | None = None,
-    sample_weight: Any = None,
-    frequency: Any = None,
-    nan_policy: NanPolicy = "raise",
     name: str = "y_score",
 ) -> Labelled:
     """Labels that are a matrix are multilabel. `vector_kind` says what a vector of them is.
 
-    What the defaults and `from_logits` mean depends on the metrics, so `api/readings.py` settles them.
+    What the defaults and `from_logits` mean depends on the metrics, so `analysis/matrices.py` settles them.
     """
+    data = options.data
+    pos_label = options.pos_label
     scores = read_matrix(y_score, data, name)
     label_width = width_of(y_true, None if _lists_a_label_per_row(y_true, scores) else data)
     is_matrix = label_width is not None and (label_width > 1 or (scores.width == 1 and vector_kind != "shared"))
@@ -56,8 +51,8 @@ def read_labelled(
     given = {
         "y_true": y_true,
         name: y_score,
-        "sample_weight": sample_weight,
-        "frequency": frequency,
+        "sample_weight": options.sample_weight,
+        "frequency": options.frequency,
         "cluster": cluster,
     }
     check_aligned(
@@ -66,18 +61,8 @@ def read_labelled(
 
     def read_rows(stand_in_labels: Any, label: Any = None) -> Columns:
         numbers = np.arange(scores.rows, dtype=np.int32)
-        return read_columns(
-            stand_in_labels,
-            numbers,
-            data,
-            label,
-            direction,
-            sample_weight,
-            nan_policy,
-            cluster=cluster,
-            frequency=frequency,
-            are_scores=True,
-        )
+        of_rows = options._replace(pos_label=label, from_logits=False)
+        return read_columns(stand_in_labels, {"y_score": numbers}, of_rows, cluster=cluster, are_scores=True)[0]
 
     labels: Matrix | Array
     names = scores.names
@@ -98,16 +83,25 @@ def read_labelled(
             labels = rows.labels
             could_be_predicted = may_be_predicted(rows.found, pos_label)
         else:
-            rows = read_rows(_with_gaps_of_rows(vector, scores, pos_label, direction, nan_policy))
+            rows = read_rows(_with_gaps_of_rows(vector, scores, options))
             labels, names = class_columns(vector, rows.scores, scores, classes, order_of_categories(picked, vector))
     labelled = Labelled(
-        kind, scores, labels, names, rows, pos_label, direction, nan_policy, from_logits=from_logits, outcomes=outcomes
+        kind,
+        scores,
+        labels,
+        names,
+        rows,
+        pos_label,
+        options.direction,
+        options.nan_policy,
+        from_logits=options.from_logits,
+        outcomes=outcomes,
     )
     if not isinstance(labels, Matrix):
         labelled = replace(labelled, labels=labelled.by_row(labels))
     if classes is not None and kind != "multiclass":
         labelled = replace(with_a_class_per_row(labelled, "classes"), names=read_classes(classes, scores))
-    if could_be_predicted is not None and not from_logits:
+    if could_be_predicted is not None and not options.from_logits:
         labelled = _with_predictions(labelled, could_be_predicted)
     return replace(labelled, threshold=_read_thresholds(threshold, labelled))
 
@@ -133,7 +127,7 @@ def _picked(value: Any, picker: ColumnPicker, argument: str) -> Any:
 
 
 def _with_predictions(labelled: Labelled, labels: Predicted) -> Labelled:
-    """Scores that hold only the two labels are predicted labels, by the rules of `read_models`."""
+    """Scores that hold only the two labels are predicted labels, by the rules of `read_columns`."""
     scores = labelled.scores
     if isinstance(scores, ArrayMatrix) and not np.isin(scores.array[:GLANCE_ROWS], labels).any():
         return labelled
@@ -188,6 +182,8 @@ def _lists_a_label_per_row(y_true: Any, scores: Matrix) -> bool:
 def on_common_cells(models: list[Labelled]) -> list[Labelled]:
     """Several models of the same labels. What is missing for one is dropped for all."""
     first = models[0]
+    if len(models) == 1:
+        return models
     models = [_in_order_of(first, model) for model in models]
     if first.nan_policy == "raise":
         return models
@@ -225,15 +221,15 @@ def _in_order_of(first: Labelled, model: Labelled) -> Labelled:
     )
 
 
-def _with_gaps_of_rows(labels: Vector, scores: Matrix, pos_label: Any, direction: Direction, nan_policy: str) -> Any:
+def _with_gaps_of_rows(labels: Vector, scores: Matrix, options: Options) -> Any:
     """Stand-in labels, masked where a multiclass row is incomplete. One missing score leaves its best one unknown."""
-    if pos_label is not None:
+    if options.pos_label is not None:
         raise InputError(
             "pos_label is for two classes and one score, but y_score has a column per class; leave it out."
         )
     gaps = np.zeros(scores.rows, bool) if labels.missing is None else labels.missing
-    if nan_policy == "omit":
-        gaps = gaps | survey_rows(scores, direction).has_gap
+    if options.nan_policy == "omit":
+        gaps = gaps | survey_rows(scores, options.direction).has_gap
     return np.ma.MaskedArray(np.zeros(scores.rows, bool), gaps)
 
 

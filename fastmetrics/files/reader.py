@@ -9,9 +9,11 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from fastmetrics.data.columns import Columns, join_columns, read_models
+from fastmetrics.data.checking import read_columns
+from fastmetrics.data.columns import Columns, join_columns
 from fastmetrics.data.groups import combine_keys
 from fastmetrics.data.lab_results import words_of_grades
+from fastmetrics.data.options import Options
 from fastmetrics.data.vectors import Vector, join
 from fastmetrics.data.weights import check_people, count_people
 from fastmetrics.data.widening import common_scale
@@ -279,22 +281,14 @@ class Reader:
         for key, codes in zip(self.keys, self.key_codes):
             codes.append(self._codes_of(key, cells)[kept])
 
-        arguments = {
-            f"Column {name!r}": (vector.values[kept], direction)
-            for name, vector, direction in zip(request.scores, scores, request.directions)
-        }
-        kept_weights = None if weights is None else weights.values[kept]
-        models = read_models(
-            flags[kept],
-            arguments,
-            data=None,
-            pos_label=None,
-            sample_weight=kept_weights,
-            nan_policy="raise",
-            allow_empty=True,
-            frequency=None if frequencies is None else frequencies.values[kept],
+        options = Options(
             from_logits=request.from_logits,
-            are_scores=True,
+            sample_weight=None if weights is None else weights.values[kept],
+            frequency=None if frequencies is None else frequencies.values[kept],
+        )
+        named = {f"Column {name!r}": vector.values[kept] for name, vector in zip(request.scores, scores)}
+        models = read_columns(
+            flags[kept], named, options, directions=request.directions, is_batch=True, are_scores=True
         )
         self.n_people += models[0].n_people
         check_people(self.n_people)

@@ -1,10 +1,11 @@
 """Intervals of an AUC, in every slice at once."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from fastmetrics.inference.delong import Placements
+from fastmetrics.inference.design import Design
 from fastmetrics.inference.estimates import (
     Estimate,
     Estimates,
@@ -35,47 +36,38 @@ def _delong(placements: Placements, level: float) -> Estimates:
     return Estimates.by("delong", wald._replace(low=np.maximum(wald.low, 0.0), high=np.minimum(wald.high, 1.0)))
 
 
-class _Logit(NamedTuple):
-    """An AUC on the logit scale. Where it `is_flat`, it shows no variance, and Newcombe's stands in."""
-
-    value: Array
-    error: Array
-    df: Array
-    auc_error: Array
-    is_flat: Array
-
-
-def _on_logit_scale(placements: Placements) -> _Logit:
+def _on_logit_scale(auc: Array, error: Array) -> tuple[Array, Array]:
     from scipy.special import logit
 
-    auc = placements.auc
-    variance, df = placements.spread()
-    is_flat = (variance == 0) | (((auc == 0) | (auc == 1)) & (variance > 0))  # the latter by rounding alone
     with np.errstate(all="ignore"):
-        return _Logit(logit(auc), np.sqrt(variance) / (auc * (1 - auc)), df, np.sqrt(variance), is_flat)
+        return logit(auc), error / (auc * (1 - auc))
 
 
 def _logit(placements: Placements, level: float) -> Estimates:
+    """Where the rows show no variance, Newcombe's stands in."""
     from scipy.special import expit
 
     auc = placements.auc
-    value, error, df, auc_error, is_flat = _on_logit_scale(placements)
+    variance, df = placements.spread()
+    error = np.sqrt(variance)
     with np.errstate(invalid="ignore"):
-        ends = wald_interval(value, error, level, df)
+        ends = wald_interval(*_on_logit_scale(auc, error), level, df)
     low, high = expit(ends.low), expit(ends.high)
-    found = Estimates.by("logit", Estimate(auc, low, high, auc_error), df)
+    found = Estimates.by("logit", Estimate(auc, low, high, error), df)
+    is_flat = (variance == 0) | (((auc == 0) | (auc == 1)) & (variance > 0))  # the latter by rounding alone
     if is_flat.any():
         low[is_flat], high[is_flat] = _newcombe(auc[is_flat], placements.design.effective_units[is_flat], level)
         found.methods[is_flat] = "newcombe"
     return found
 
 
-def p_value_against_chance(placements: Placements) -> Array:
-    """Two-sided: the level at which the robust interval would just reach 0.5."""
-    value, error, df, _, is_flat = _on_logit_scale(placements)
-    error_by_chance = np.sqrt(_newcombe_variance(0.5, placements.design.effective_units))
-    by_score = wald_test(placements.auc - 0.5, error_by_chance, Question())
-    return np.where(is_flat, by_score.p_value, wald_test(value, error, Question(), df).p_value)
+def p_value_against_chance(robust: Estimates, design: Design) -> Array:
+    """Two-sided: the level at which the AUC's robust interval would just reach 0.5."""
+    auc, _, _, error = robust.estimate
+    error_by_chance = np.sqrt(_newcombe_variance(0.5, design.effective_units))
+    by_score = wald_test(auc - 0.5, error_by_chance, Question())
+    by_logit = wald_test(*_on_logit_scale(auc, error), Question(), robust.df)
+    return np.where(robust.methods == "newcombe", by_score.p_value, by_logit.p_value)
 
 
 def _newcombe_variance(auc: Any, class_sizes: Array) -> Array:

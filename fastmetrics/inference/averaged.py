@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastmetrics.data.labelled import Batch, Labelled
+from fastmetrics.data.batches import Batch, Labelled
 from fastmetrics.engine.areas import share
 from fastmetrics.errors import InputError
 from fastmetrics.inference.bootstrap import Trial

@@ -1,92 +1,25 @@
 """Percentile and BCa intervals, and the tests that go with them."""
 
-import copy
 import math
 from collections.abc import Mapping, Sequence
-from numbers import Integral
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from fastmetrics.data.scores import read_fraction
-from fastmetrics.errors import InputError, warn
+from fastmetrics.data.columns import Columns
+from fastmetrics.errors import warn
 from fastmetrics.inference.estimates import Estimate, Outcome, Question, standardised
 from fastmetrics.inference.jackknife import jackknife
-from fastmetrics.inference.resamples import Units, in_batches
+from fastmetrics.inference.plans import Plan
+from fastmetrics.inference.resamples import Units, in_batches, in_order, units_of
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric, read_all
 from fastmetrics.samples.resampled import Resampled, SortedModel
-from fastmetrics.typing import Seed
 
-DEFAULT_SEED = 0
-USUAL_RESAMPLES = 2000
-FEWEST_USUAL_RESAMPLES = 200
-MOST_DRAWN_ROWS = 500_000_000
-MOST_RESAMPLES = 1_000_000
 ROUNDING = 1e-14
 """Two models' values that differ by less than this share of the metric do not differ."""
 TIE = 1e-12
 """Values this close differ by rounding alone."""
-
-
-def resamples_for(rows: int) -> int:
-    """The default: 2,000, falling to 200 for millions of rows, where intervals are narrow and resamples are slow."""
-    affordable = MOST_DRAWN_ROWS // max(rows, 1)
-    in_whole_hundreds = affordable - affordable % 100
-    return min(max(in_whole_hundreds, FEWEST_USUAL_RESAMPLES), USUAL_RESAMPLES)
-
-
-class Plan(NamedTuple):
-    """The user's options for intervals and resampling, checked. Every use of a plan draws the same resamples."""
-
-    level: float
-    n_resamples: int | None
-    """`None` until `for_rows` has chosen."""
-    stratified: bool
-    rng: np.random.Generator
-    """Never drawn from: `generator` gives a copy."""
-    progress: bool | None
-    warns: bool = True
-    """Whether each metric that is undefined in some resamples gets a warning of its own."""
-
-    def for_rows(self, rows: int) -> "Plan":
-        return self._replace(n_resamples=self.n_resamples or resamples_for(rows))
-
-    def generator(self) -> np.random.Generator:
-        return copy.deepcopy(self.rng)
-
-    def seeds(self) -> Array:
-        """One stream per resample, so that threads change nothing."""
-        assert self.n_resamples is not None
-        return _draw_seeds(self.generator(), self.n_resamples)
-
-
-def _draw_seeds(generator: np.random.Generator, n_resamples: int) -> Array:
-    return generator.integers(2**64, size=n_resamples, dtype=np.uint64)
-
-
-def read_plan(
-    confidence_level: float, n_resamples: int | None, stratified: bool, rng: Seed, progress: bool | None
-) -> Plan:
-    if n_resamples is not None:
-        if not (isinstance(n_resamples, Integral) and 2 <= n_resamples <= MOST_RESAMPLES):
-            raise InputError(f"n_resamples is {n_resamples!r}; pass a whole number from 2 to {MOST_RESAMPLES:,}.")
-        n_resamples = int(n_resamples)
-    generator = _read_rng(rng, n_resamples or USUAL_RESAMPLES)
-    return Plan(read_fraction(confidence_level, "confidence_level"), n_resamples, stratified, generator, progress)
-
-
-def _read_rng(rng: Seed, n_resamples: int) -> np.random.Generator:
-    """The plan keeps a copy of a generator. The user's own moves on, so that its next call draws other resamples."""
-    try:
-        generator = np.random.default_rng(DEFAULT_SEED if rng is None else rng)
-    except (TypeError, ValueError):
-        raise InputError(f"rng is {rng!r}; pass a seed that is not negative, or a NumPy Generator.") from None
-    if generator is not rng:
-        return generator
-    start = copy.deepcopy(generator)
-    _draw_seeds(generator, n_resamples)
-    return start
 
 
 class Replicates(NamedTuple):
@@ -212,8 +145,9 @@ class Trial(NamedTuple):
         return [reading.or_nan() for reading in readings.values()]
 
 
-def replicate(trials: Sequence[Resampling], units: Units, plan: Plan, bca: bool) -> list[Replicates]:
+def replicate(trials: Sequence[Resampling], units: Units, plan: Plan) -> list[Replicates]:
     """Each metric of each trial in turn, all on the same resamples."""
+    bca = plan.method == "bca"
     names = [key for trial in trials for key in trial.metrics]
 
     def measure(times: Array) -> Array:
@@ -232,3 +166,16 @@ def replicate(trials: Sequence[Resampling], units: Units, plan: Plan, bca: bool)
             warn(f"{name} is undefined in {found.n_undefined:,} of {len(seeds):,} resamples, which are left out.")
         replicates.append(found)
     return replicates
+
+
+def replicate_models(
+    models: Sequence[Columns], thresholds: Sequence[float], metrics: Mapping[str, Metric], plan: Plan
+) -> list[Replicates]:
+    """Each metric of each model in turn. A lone model is resampled in the order of its scores, not of its rows."""
+    ranking = None
+    if len(models) == 1:
+        rows, ranking = in_order(models[0])
+        models = [rows]
+    units = units_of(models[0], plan.stratified)
+    trials = [Trial(units.model_of(model, ranking), at, metrics) for model, at in zip(models, thresholds)]
+    return replicate(trials, units, plan)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmetrics.errors import warn
-from fastmetrics.inference.bootstrap import Plan
+from fastmetrics.inference.plans import Plan
 from fastmetrics.inference.resamples import Units, in_batches
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.cutpoints import CutpointRule

@@ -9,7 +9,7 @@ from fastmetrics.data.columns import Columns
 from fastmetrics.engine.areas import share
 from fastmetrics.engine.placements import stricter_by_row, stricter_in_blocks
 from fastmetrics.inference.design import Clusters, Design, Spread, Summary
-from fastmetrics.inference.estimates import Outcome, require_both_classes, welch_df
+from fastmetrics.inference.estimates import Outcome, require_both_classes
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.samples.goals import WEIGHT_SLACK
 from fastmetrics.samples.grouped import NumberedGroups
@@ -72,7 +72,9 @@ def _placements(summary: Summary, design: Design) -> Placements:
 
 
 def require_variance(design: Design) -> None:
-    """Refuse a single sample that has too few units for one."""
+    """Refuse a single sample that has too few units for one. Among several slices, such a one gets NaN."""
+    if design.slices.codes is not None:
+        return
     positives, negatives = design.units[0].astype(np.int64).tolist()
     require_both_classes(
         positives, negatives, "DeLong's method", "clusters" if isinstance(design, Clusters) else "rows"
@@ -101,13 +103,3 @@ def joint_test(aucs: Array, variances: Array, df_of_variances: float | None = No
     denominator_df = df_of_variances - df + 1
     f = statistic * denominator_df / (df * df_of_variances)
     return Outcome(statistic, float(special.fdtrc(df, denominator_df, f)) if denominator_df > 0 else math.nan, df)
-
-
-def unpaired(first: Placements, second: Placements) -> tuple[float, float]:
-    """The standard error of the difference, and Welch's degrees of freedom, as pROC takes them."""
-    first_error, second_error = (math.sqrt(each.spread().variance.item()) for each in (first, second))
-    first_df, second_df = (int(each.design.all_units.item()) - 1 for each in (first, second))
-    error = math.hypot(first_error, second_error)
-    if not error:
-        return 0.0, first_df + second_df
-    return error, float(welch_df(first_error, first_df, second_error, second_df))

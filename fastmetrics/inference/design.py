@@ -11,7 +11,7 @@ import numpy as np
 
 from fastmetrics import threads, tuning
 from fastmetrics.data.columns import Columns
-from fastmetrics.data.groups import group_codes
+from fastmetrics.data.groups import ALL_ROWS, Slices, group_codes
 from fastmetrics.data.vectors import Vector
 from fastmetrics.engine.areas import share, unit_of
 from fastmetrics.engine.sorting import sides_in_groups
@@ -20,35 +20,6 @@ from fastmetrics.kernels.compiler import Array
 
 ROUNDING = 1e-28
 """A smaller variance of weighted means between 0 and 1 is rounding alone."""
-
-
-class Slices(NamedTuple):
-    """Parts of the rows that are judged apart. By default all rows are one."""
-
-    codes: Array | None = None
-    size: int = 1
-
-    def n_rows(self, flags: Array) -> Array:
-        """The flagged rows of each slice."""
-        if self.codes is None:
-            return np.array([np.count_nonzero(flags)])
-        return np.bincount(self.codes[flags], minlength=self.size)
-
-    def total(self, flags: Array, weights: Array | None) -> Array:
-        if weights is None:
-            return self.n_rows(flags)
-        if self.codes is None:
-            return weights[flags].sum(keepdims=True)
-        return np.bincount(self.codes[flags], weights[flags], self.size)
-
-    def rows(self) -> list[Array]:
-        """The row numbers of each slice."""
-        assert self.codes is not None
-        stops = np.bincount(self.codes, minlength=self.size).cumsum()
-        return np.split(self.codes.argsort(kind="stable"), stops[:-1])
-
-
-ALL_ROWS = Slices()
 
 
 class Spread(NamedTuple):

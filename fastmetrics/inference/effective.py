@@ -3,8 +3,9 @@
 import numpy as np
 
 from fastmetrics.data.columns import Columns
+from fastmetrics.data.groups import Slices
 from fastmetrics.engine.areas import share
-from fastmetrics.inference.design import Clusters, Design, Slices, design_of
+from fastmetrics.inference.design import Clusters, Design, design_of
 from fastmetrics.inference.discordance import Discordance
 from fastmetrics.inference.estimates import Estimate, Estimates, critical_value
 from fastmetrics.inference.proportions import wilson

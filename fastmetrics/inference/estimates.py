@@ -72,6 +72,8 @@ class Estimates(NamedTuple):
     methods: Array
     df: Array
     """Of each standard error; infinite for normal theory."""
+    n_groups: int | None = None
+    """The usable groups of a mean over groups."""
 
     @classmethod
     def by(cls, method: str, estimate: Estimate, df: Array | None = None) -> "Estimates":
@@ -81,7 +83,7 @@ class Estimates(NamedTuple):
     @classmethod
     def joined(cls, parts: Sequence["Estimates"]) -> "Estimates":
         """The slices of each in turn."""
-        estimates, methods, df = zip(*parts)
+        estimates, methods, df, _ = zip(*parts)
         return cls(Estimate(*np.concatenate(estimates, axis=1)), np.concatenate(methods), np.concatenate(df))
 
 

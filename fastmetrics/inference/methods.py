@@ -1,5 +1,7 @@
 """Which method serves which metric."""
 
+from collections.abc import Collection
+
 from fastmetrics.data.columns import Columns
 from fastmetrics.errors import InputError, check_choice
 from fastmetrics.metrics.families.calibrations import CalibrationIntercept, CalibrationSlope, ObservedOverExpected
@@ -40,6 +42,24 @@ def choose_method(method: str | None, metric: Metric, columns: Columns, paired: 
         job = f"compare models by {metric.key}" if paired else f"give an interval for {metric.key}"
         raise InputError(f"method {method!r} cannot {job}{obstacle}; use {' or '.join(map(repr, serving))}.")
     return method
+
+
+def serves(method: str | None, metric: Metric, columns: Columns, paired: bool = False) -> bool:
+    try:
+        choose_method(method, metric, columns, paired)
+    except InputError:
+        return False
+    return True
+
+
+def refuse_if_unused(method: str | None, columns: Columns, metrics: Collection[Metric]) -> None:
+    """A method must serve one of these metrics."""
+    if not any(serves(method, metric, columns) for metric in metrics):
+        is_counted = columns.clusters is None and not columns.is_weighted
+        obstacle = "" if is_counted else " with weights or clusters"
+        raise InputError(
+            f"method {method!r} gives none of these intervals{obstacle}; use robust, classic, bootstrap or bca."
+        )
 
 
 def _robust_method(metric: Metric, robust_form: str | None, is_counted: bool) -> str:

@@ -5,8 +5,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from fastmetrics.data.columns import Columns, check_options, read_columns
+from fastmetrics.data.checking import read_columns
+from fastmetrics.data.columns import Columns
+from fastmetrics.data.keys import Keys
 from fastmetrics.data.labels import plain_label
+from fastmetrics.data.options import Options, check_options
 from fastmetrics.data.scores import read_fraction, read_threshold
 from fastmetrics.data.thresholds import USUAL_THRESHOLD, default_threshold, no_threshold_error
 from fastmetrics.errors import InputError, check_on_undefined
@@ -119,17 +122,9 @@ class Measure:
     def columns_of(
         self, y_true: Any, y_score: Any, sample_weight: Any, pos_label: Any, queries: Array | None = None
     ) -> Columns:
-        columns = read_columns(
-            y_true,
-            y_score,
-            pos_label=pos_label,
-            direction=self.direction,
-            sample_weight=sample_weight,
-            nan_policy=self.nan_policy,
-            groups=None if queries is None else ("group", queries),
-            from_logits=self.from_logits,
-            are_scores=True,
-        )
+        options = Options(None, pos_label, self.direction, self.from_logits, sample_weight, nan_policy=self.nan_policy)
+        keys = Keys.if_given("group", queries)
+        (columns,) = read_columns(y_true, {"y_score": y_score}, options, keys=keys, are_scores=True)
         if self.at_default_threshold and default_threshold(columns) is None:
             raise no_threshold_error(self.name, columns.scores.min(), columns.scores.max(), ways_out=self.ways_out)
         return columns

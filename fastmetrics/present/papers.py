@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from fastmetrics.api.summaries import AT_THRESHOLD, SETTINGS
+from fastmetrics.analysis.markers import AT_THRESHOLD, SETTINGS
 from fastmetrics.data.tables import is_instance
 from fastmetrics.present.phrases import listed, say, served_by_method, short_title_of
 from fastmetrics.results.display import Section, Stacked

@@ -61,7 +61,7 @@ def one_interval(
         estimate = estimate._replace(value=reading.settled(metric.key, on_undefined))
     notes = _notes_on_choice(call_on_rows)
     if not reading.is_undefined:
-        notes += _notes_on_width(metric, estimate, method)
+        notes += notes_on_width(metric, estimate, method)
     if notes:
         warn(" ".join(notes), SmallSampleWarning)
     return Interval(*estimate, method, metric=metric.key, confidence_level=level, n_omitted=n_omitted)
@@ -124,7 +124,7 @@ def _notes_on_choice(call_on_rows: str | None) -> list[str]:
     ]
 
 
-def _notes_on_width(metric: CellMetric, estimate: Estimate, method: str) -> list[str]:
+def notes_on_width(metric: CellMetric, estimate: Estimate, method: str) -> list[str]:
     """The textbook's intervals of ratios say nothing at an empty cell."""
     if method in ("log", "logit") and (estimate.low, estimate.high) == metric.bounds:
         return [

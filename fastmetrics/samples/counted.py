@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastmetrics import threads, tuning
-from fastmetrics.data.labelled import Labelled
+from fastmetrics.data.batches import Labelled
 from fastmetrics.data.scores import Scale
 from fastmetrics.engine.areas import Areas, areas_of_counts
 from fastmetrics.engine.counts import Counts, scores_called

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from fastmetrics import tuning
+from fastmetrics.data.batches import Batch
 from fastmetrics.data.columns import Columns
-from fastmetrics.data.labelled import Batch
 from fastmetrics.engine.areas import Areas, areas_of_blocks
 from fastmetrics.engine.blocks import Blocks, cut_runs
 from fastmetrics.engine.ranking import rank_segments

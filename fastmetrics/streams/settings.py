@@ -3,8 +3,11 @@
 from numbers import Integral
 from typing import Any, NamedTuple
 
-from fastmetrics.data.columns import Columns, check_options, read_columns
+from fastmetrics.data.checking import read_columns
+from fastmetrics.data.columns import Columns
+from fastmetrics.data.keys import Keys
 from fastmetrics.data.labels import plain_label
+from fastmetrics.data.options import Options, check_options
 from fastmetrics.errors import InputError, check_on_undefined
 from fastmetrics.typing import Direction, NanPolicy, OnUndefined
 
@@ -27,18 +30,11 @@ class Settings(NamedTuple):
         self, y_true: Any, y_score: Any, sample_weight: Any, keys: Any = None, data: Any = None, frequency: Any = None
     ) -> Columns:
         """One batch, which may be empty."""
-        batch = read_columns(
-            y_true,
-            y_score,
-            data=data,
-            pos_label=self.pos_label,
-            direction=self.direction,
-            sample_weight=sample_weight,
-            nan_policy=self.nan_policy,
-            groups=None if keys is None else ("groups", keys),
-            allow_empty=True,
-            frequency=frequency,
-            from_logits=self.from_logits,
+        options = Options(
+            data, self.pos_label, self.direction, self.from_logits, sample_weight, frequency, self.nan_policy
+        )
+        (batch,) = read_columns(
+            y_true, {"y_score": y_score}, options, keys=Keys.if_given("groups", keys), is_batch=True
         )
         if batch.scale.words:
             raise InputError(

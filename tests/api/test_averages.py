@@ -15,8 +15,9 @@ from sklearn import metrics as sk
 import fastmetrics as fm
 from fastmetrics.data import matrices
 from fastmetrics.data.labelled import read_labelled
+from fastmetrics.data.options import Options
 from fastmetrics.inference.averaged import units_of_matrix
-from fastmetrics.inference.bootstrap import read_plan
+from fastmetrics.inference.plans import read_plan
 from fastmetrics.metrics.spelling import read_metric
 from tests.metrics.test_every_route import SPELLINGS
 from tests.reference import blocks
@@ -173,7 +174,9 @@ def test_every_spelling_at_the_best_class():
 
 def test_a_tall_matrix_is_read_a_column_at_a_time(monkeypatch):
     monkeypatch.setattr(matrices, "BATCH_CELLS", ROWS)
-    workers = read_labelled(LABELS, SCORES, vector_kind="shared").map(lambda batch: threading.current_thread())
+    workers = read_labelled(LABELS, SCORES, Options(), vector_kind="shared").map(
+        lambda batch: threading.current_thread()
+    )
     assert workers == [threading.current_thread()] * WIDTH
 
 
@@ -292,7 +295,7 @@ def test_a_missing_score_drops_a_multiclass_row():
 )
 @pytest.mark.parametrize("cluster", [None, np.arange(ROWS) // 3], ids=["rows", "clusters"])
 def test_a_resample_draws_rows_the_same_for_every_label(labels, scores, metric, average, options, cluster):
-    units = units_of_matrix(read_labelled(labels, scores, vector_kind="multiclass", cluster=cluster), False)
+    units = units_of_matrix(read_labelled(labels, scores, Options(), vector_kind="multiclass", cluster=cluster), False)
     times = units.draw(read_plan(0.95, 12, False, 0, False).seeds())[:, units.of_row]
     weights = options.get("sample_weight", 1)
 
@@ -316,7 +319,7 @@ def test_a_cell_that_one_model_lacks_is_dropped_for_both():
 
 
 def test_stratified_resamples_keep_each_class():
-    units = units_of_matrix(read_labelled(CLASSES, SOFTMAX, vector_kind="multiclass"), True)
+    units = units_of_matrix(read_labelled(CLASSES, SOFTMAX, Options(), vector_kind="multiclass"), True)
     assert (units.draw(np.arange(9, dtype=np.uint64))[:, units.of_row] @ ONE_HOT.astype(int) == 12).all()
 
 

@@ -6,8 +6,8 @@ from pytest import approx
 from scipy import optimize, stats
 
 import fastmetrics as fm
-from fastmetrics.data.columns import read_columns
 from fastmetrics.inference.estimates import adjusted
+from tests.columns import read_columns
 from tests.oracles import exact as oracle
 from tests.oracles.bootstrap import SPELLINGS, drawn_rows, value_on
 from tests.strategies import sample

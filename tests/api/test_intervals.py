@@ -9,12 +9,12 @@ from scipy import special, stats
 from sklearn.calibration import calibration_curve
 
 import fastmetrics as fm
-from fastmetrics.data.columns import read_columns
 from fastmetrics.inference import jackknife
 from fastmetrics.inference.resamples import in_order, units_of
 from fastmetrics.metrics.spelling import read_metrics
 from fastmetrics.results.attributes import STANDARD
 from fastmetrics.samples.resampled import Resampled, SortedModel
+from tests.columns import read_columns
 from tests.oracles import exact as oracle
 from tests.oracles.bootstrap import SPELLINGS, drawn_rows, value_on
 from tests.strategies import cases, sample

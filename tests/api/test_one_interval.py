@@ -5,7 +5,7 @@ import pytest
 from scipy import special
 
 import fastmetrics as fm
-from fastmetrics.inference import bootstrap
+from fastmetrics.inference import plans
 
 RNG = np.random.default_rng(3)
 Y = np.arange(90) % 3 == 0
@@ -179,7 +179,7 @@ def test_a_generator_moves_on_from_call_to_call():
 
 
 def test_many_rows_get_fewer_resamples_unless_they_are_asked_for(monkeypatch):
-    assert [bootstrap.resamples_for(rows) for rows in (250_000, 10**6, 10**8)] == [2000, 500, 200]
+    assert [plans.resamples_for(rows) for rows in (250_000, 10**6, 10**8)] == [2000, 500, 200]
     monkeypatch.setattr(bootstrap, "MOST_DRAWN_ROWS", 90 * 200)
     assert fm.interval(Y, A, "brier") == fm.interval(Y, A, "brier", n_resamples=200)
     assert fm.interval(Y, A, "brier") != fm.interval(Y, A, "brier", n_resamples=300)

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pytest
 
 import fastmetrics as fm
-from fastmetrics.data.columns import read_columns
 from tests.api.test_known_pitfalls import LABELS, RANKS
+from tests.columns import read_columns
 
 SCORES, AUC = RANKS / 8, 11 / 16
 WORDS = np.where(LABELS, "fraud", "legit")

@@ -14,7 +14,8 @@ from pytest import approx
 from sklearn.metrics import roc_auc_score
 
 import fastmetrics as fm
-from fastmetrics.api.groups import table_of_columns
+from fastmetrics.analysis.tabulating import tabulate
+from fastmetrics.data.reading import Data
 from fastmetrics.files.reader import Request, read_whole
 from fastmetrics.metrics.spelling import read_metrics
 
@@ -150,7 +151,7 @@ def test_uuid_keys_in_files(tmp_path):
     keys = pa.ExtensionArray.from_storage(pa.uuid(), pa.array([each.bytes for each in ids], pa.binary(16)))
     pq.write_table(pa.table({"y": [1, 0, 1, 0], "s": SCORES, "id": keys}), tmp_path / "study")
     (columns,) = read_whole(Request(tmp_path / "study", "y", ["s"], by="id"))
-    assert table_of_columns(columns, read_metrics(["roc_auc"]), 0.5, "nan")["group"].to_pylist() == [
+    assert tabulate(Data.of(columns), read_metrics(["roc_auc"])).table["group"].to_pylist() == [
         str(ids[2]),
         str(ids[0]),
     ]

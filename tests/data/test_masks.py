@@ -7,8 +7,8 @@ from scipy import ndimage
 from sklearn import metrics as sk
 
 import fastmetrics as fm
-from fastmetrics.data.columns import read_columns
 from fastmetrics.streams.settings import Settings
+from tests.columns import read_columns
 
 SHAPE = (4, 5, 6)
 RANDOM = np.random.default_rng(0)

@@ -10,11 +10,11 @@ import pyarrow as pa
 import pytest
 
 import fastmetrics as fm
-from fastmetrics.data.columns import read_columns
-from fastmetrics.inference.bootstrap import read_plan
-from fastmetrics.inference.estimation import replicate_metrics
+from fastmetrics.inference.bootstrap import replicate_models
+from fastmetrics.inference.plans import read_plan
 from fastmetrics.inference.resamples import units_of
 from fastmetrics.metrics.spelling import read_metrics
+from tests.columns import read_columns
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -200,9 +200,9 @@ def test_a_table_of_counts_has_wilsons_interval():
 
 
 def replicates_of(data, stratified, method="bootstrap", resamples=3000, **options):
-    columns = read_columns("y", "s", data, **options)
-    plan = read_plan(0.95, resamples, stratified, 0, False)
-    return replicate_metrics(columns, read_metrics(SPELLINGS), 0.5, plan, method)
+    columns = read_columns("y", "s", data=data, **options)
+    plan = read_plan(0.95, resamples, stratified, 0, False, method)
+    return replicate_models([columns], [0.5], read_metrics(SPELLINGS), plan)
 
 
 @pytest.mark.compiled

@@ -5,8 +5,8 @@ import pytest
 from pytest import approx
 
 import fastmetrics as fm
-from fastmetrics.data.columns import read_columns
 from fastmetrics.engine.placements import stricter_by_row
+from tests.columns import read_columns
 
 SCORES = {
     "logits": lambda rng, rows: rng.normal(size=rows),

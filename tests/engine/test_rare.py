@@ -6,7 +6,7 @@ from pytest import approx
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 import fastmetrics as fm
-from fastmetrics.data.columns import read_columns
+from fastmetrics.data.checking import read_columns
 from fastmetrics.engine.rare import count_around
 
 pytestmark = pytest.mark.compiled

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from fastmetrics.data.columns import read_columns
 from fastmetrics.kernels.resample_lanes import STRIP
 from fastmetrics.samples.resampled import Resampled, SortedModel
+from tests.columns import read_columns
 
 
 def resampled(negatives, resamples, decimals, most_times=4):
@@ -14,7 +14,7 @@ def resampled(negatives, resamples, decimals, most_times=4):
     scores = rng.normal(labels).round(decimals)
     unit_of_row = rng.integers(len(labels) // 2, size=len(labels), dtype=np.uint32)
     times = rng.integers(1, most_times, (resamples, len(labels) // 2), np.uint8, endpoint=True)
-    model = SortedModel(read_columns(labels, scores, None, None, "higher", None, "raise"), unit_of_row)
+    model = SortedModel(read_columns(labels, scores), unit_of_row)
     return labels, scores, times[:, unit_of_row].astype(np.int64), Resampled(model, times)
 
 

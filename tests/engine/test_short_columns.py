@@ -6,9 +6,9 @@ from pytest import approx
 from sklearn import metrics as sk
 
 import fastmetrics as fm
-from fastmetrics.data.columns import read_columns
 from fastmetrics.engine.ranking import rank_segments
 from fastmetrics.engine.short_columns import TRIED_COLUMNS, rank_rounded
+from tests.columns import read_columns
 
 ROWS = 30
 WIDTH = 40

@@ -6,8 +6,8 @@ from pytest import approx
 
 import fastmetrics as fm
 from fastmetrics import tuning
-from fastmetrics.data.columns import read_columns
 from fastmetrics.engine.small_groups import as_small_groups
+from tests.columns import read_columns
 from tests.engine.test_sorting import clustered_scores
 from tests.oracles import delong as oracle_delong
 from tests.oracles import exact as oracle

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from fastmetrics import tuning
-from fastmetrics.data.columns import read_columns
 from fastmetrics.engine.ranking import rank, rank_rows, rank_segments
+from tests.columns import read_columns
 
 
 def clustered_scores(rng, size, dtype):

@@ -11,12 +11,12 @@ import pandas as pd
 import pytest
 
 import fastmetrics as fm
-from fastmetrics.data.columns import read_columns
 from fastmetrics.metrics.metric import read_all
 from fastmetrics.metrics.spelling import read_metric, read_metrics
 from fastmetrics.samples.resampled import Resampled, SortedModel
 from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.whole import Whole
+from tests.columns import read_columns
 
 THRESHOLD = 0.375
 ROUTES = {}

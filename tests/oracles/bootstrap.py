@@ -3,7 +3,7 @@
 import numpy as np
 
 import fastmetrics as fm
-from fastmetrics.inference.bootstrap import read_plan
+from fastmetrics.inference.plans import read_plan
 from fastmetrics.inference.resamples import units_of
 
 PROFIT = fm.threshold_metric(lambda tp, fp, tn, fn: 4 * tp - 3 * fp, name="profit")

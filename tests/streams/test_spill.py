@@ -17,13 +17,13 @@ from pyarrow import csv
 from pytest import approx
 
 import fastmetrics as fm
-from fastmetrics.data.columns import read_columns
 from fastmetrics.data.sizes import read_bytes
 from fastmetrics.results.evaluations import evaluation_of
 from fastmetrics.streams import spill
 from fastmetrics.streams.scratch import ScratchFile, open_scratch
 from tests.api.test_curves import assert_evaluation
 from tests.cli.test_evaluate_command import run
+from tests.columns import read_columns
 from tests.strategies import cases, sample
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 import fastmetrics as fm
-from fastmetrics.data.columns import read_columns
 from fastmetrics.inference.resamples import in_order
+from tests.columns import read_columns
 from tests.oracles.bootstrap import drawn_rows
 from tests.oracles.sums import Claim, Curve, delong_variance, exactly
 from tests.stress.groups import curves_by_key, group_numbers

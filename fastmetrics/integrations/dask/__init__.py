@@ -11,8 +11,8 @@ from typing import TypeAlias
 
 import pyarrow as pa
 
+from fastmetrics.analysis.tabulating import DEFAULT_METRICS
 from fastmetrics.api.accumulators import evaluate_store
-from fastmetrics.api.groups import DEFAULT_METRICS
 from fastmetrics.data.scores import read_threshold
 from fastmetrics.data.thresholds import threshold_for, threshold_if_any
 from fastmetrics.docstrings import with_shared_parameters

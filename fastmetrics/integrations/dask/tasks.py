@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from fastmetrics.api.groups import table_of_columns
-from fastmetrics.data.arrays import Vector, to_vector
+from fastmetrics.analysis.tabulating import tabulate
+from fastmetrics.data.arrays import to_vector
 from fastmetrics.data.columns import Columns, join_columns
 from fastmetrics.data.groups import combine_keys, group_codes
+from fastmetrics.data.reading import Data
 from fastmetrics.data.scores import Scale
+from fastmetrics.data.vectors import Vector
 from fastmetrics.data.widening import widened
 from fastmetrics.engine.blocks import Outside
 from fastmetrics.integrations.outlines import outline_of
@@ -204,7 +206,8 @@ class Job:
         keys = {name: to_vector(pd.concat(pieces), "groups") for name, pieces in zip(key_names, pieces_by_key)}
         rows = join_columns([parcel.rows for parcel in filled], self.scale)
         rows = rows._replace(groups=combine_keys(keys, "groups"))
-        return table_of_columns(rows, metrics, self.threshold, self.settings.on_undefined), _tallies_in(parcels)
+        table = tabulate(Data.of(rows, self.threshold, self.settings.on_undefined), metrics).table
+        return table, _tallies_in(parcels)
 
 
 def _coded(key: Vector, key_type: Any) -> tuple[Array, pd.Series]:

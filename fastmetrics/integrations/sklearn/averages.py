@@ -6,8 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from fastmetrics.data.columns import Columns, read_columns
-from fastmetrics.data.labelled import Batch, read_labelled
+from fastmetrics.data.batches import Batch
+from fastmetrics.data.columns import Columns
+from fastmetrics.data.labelled import read_labelled
+from fastmetrics.data.options import Options
+from fastmetrics.data.reading import read
 from fastmetrics.integrations.sklearn.inputs import as_weights, binary_columns, expect
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric
@@ -48,7 +51,9 @@ def one_vs_one(metric: Metric, codes: Array, scores: Array, by_size: bool) -> An
     sizes = []
     for pair in combinations(range(len(members)), 2):
         rows = np.concatenate([members[code] for code in pair])
-        both_ways = [binary_value(metric, read_columns(codes[rows] == code, scores[rows, code])) for code in pair]
+        both_ways = [
+            binary_value(metric, read(codes[rows] == code, scores[rows, code], Options()).rows) for code in pair
+        ]
         aucs.append(np.mean(both_ways))
         sizes.append(len(rows))
     return np.average(aucs, weights=sizes if by_size else None)
@@ -61,7 +66,7 @@ def _of_columns(metric: Metric, truth: Any, scores: Array, weights: Array | None
         sample = sample_of(batch)
         return metric.read(sample).or_nan(), sample.totals()
 
-    values, totals = zip(*read_labelled(truth, scores, vector_kind="multiclass", sample_weight=weights).map(measure))
+    values, totals = zip(*read_labelled(truth, scores, Options(sample_weight=weights)).map(measure))
     return np.concatenate(values), np.concatenate(totals)
 
 

@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from fastmetrics.data.columns import Columns, read_columns
+from fastmetrics.data.checking import read_columns
+from fastmetrics.data.columns import Columns
 from fastmetrics.data.matrices import BATCH_CELLS
+from fastmetrics.data.options import Options
 from fastmetrics.kernels.compiler import Array
 
 LABEL_KINDS = "biufUO"
@@ -67,7 +69,8 @@ def binary_columns(labels: Array, scores: Array, pos_label: Any, sample_weight: 
     """Two classes, each with some weight."""
     expect(pos_label is None or isinstance(pos_label, int | float | str | np.integer | np.floating | np.bool_))
     weights = as_weights(sample_weight, len(labels))
-    columns = read_columns(labels, scores, pos_label=pos_label, sample_weight=weights, are_scores=True)
+    options = Options(pos_label=pos_label, sample_weight=weights)
+    (columns,) = read_columns(labels, {"y_score": scores}, options, are_scores=True)
     expect(are_classes(columns.found) and (labels.dtype.kind != "O" or isinstance(labels.flat[0], str)))
     expect(columns.labels.any() and not columns.labels.all())
     return columns

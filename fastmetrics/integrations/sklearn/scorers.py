@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fastmetrics.data.columns import read_columns
+from fastmetrics.data.checking import read_columns
 from fastmetrics.data.labels import check_labels, is_inferable, plain_label
+from fastmetrics.data.options import Options
 from fastmetrics.data.thresholds import USUAL_THRESHOLD
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, needs
@@ -61,9 +62,8 @@ class ScoreFunction(Measure):
         check_labels(predicted_labels, pos_label, "y_pred")
         called_positive = predicted == (1 if pos_label is None else plain_label(pos_label))
         scores = called_positive.astype(np.float64)
-        columns = read_columns(
-            y_true, scores, None, pos_label, "higher", sample_weight, self.nan_policy, are_scores=True
-        )
+        options = Options(pos_label=pos_label, sample_weight=sample_weight, nan_policy=self.nan_policy)
+        (columns,) = read_columns(y_true, {"y_score": scores}, options, are_scores=True)
         return self.value_of(Decisions(columns, self.call_threshold))
 
 

@@ -8,8 +8,10 @@ from typing import Any, Unpack
 import numpy as np
 import torch
 
-from fastmetrics.data.columns import Columns, read_columns
+from fastmetrics.data.checking import read_columns
+from fastmetrics.data.columns import Columns
 from fastmetrics.data.labels import check_labels
+from fastmetrics.data.options import Options
 from fastmetrics.data.predictions import may_be_predicted
 from fastmetrics.data.scores import Scale, read_threshold, scale_for
 from fastmetrics.data.thresholds import threshold_for
@@ -219,16 +221,14 @@ class BinaryRowMetric(MeasuringMetric):
 
     def _columns(self, rows: Rows) -> Columns:
         """The rows on the CPU, checked. There may be none."""
-        columns = read_columns(
-            rows.labels,
-            rows.scores,
+        options = Options(
             pos_label=self._settings.pos_label,
             direction=self._settings.direction,
             sample_weight=rows.weights_or_none(),
             nan_policy=self._settings.nan_policy,
-            allow_empty=True,
-            are_scores=True,  # until all the rows are there to tell
         )
+        # They are scores until all the rows are there to tell.
+        (columns,) = read_columns(rows.labels, {"y_score": rows.scores}, options, is_batch=True, are_scores=True)
         return columns._replace(scale=rows.scale)
 
     def _folded_parts(self) -> list[Store]:

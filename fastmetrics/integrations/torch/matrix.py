@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 import torch
 
-from fastmetrics.api.averages import AVERAGES, Averaged
-from fastmetrics.api.readings import read_for
+from fastmetrics.analysis.matrices import AVERAGES, Averaged, read_for
+from fastmetrics.data.batches import Labelled
 from fastmetrics.data.columns import no_rows_error
-from fastmetrics.data.labelled import Labelled, read_labelled
+from fastmetrics.data.labelled import read_labelled
+from fastmetrics.data.options import Options
 from fastmetrics.data.thresholds import USUAL_THRESHOLD
 from fastmetrics.errors import InputError, check_choice
 from fastmetrics.integrations.torch import matrix_rows as matrices
@@ -87,7 +88,7 @@ class MatrixRowMetric(MeasuringMetric):
         """Rows of this kind and width, for the parts of the API that read options beside the data."""
         scores = np.eye(1, self._width) if score_range is None else np.outer(score_range, np.ones(self._width))
         labels = np.zeros(scores.shape if self._KIND == "multilabel" else len(scores), int)
-        return read_labelled(labels, scores, vector_kind="multiclass", threshold=threshold)
+        return read_labelled(labels, scores, Options(from_logits=None), threshold=threshold)
 
     def _check_rows_are_kept(self, metrics: Mapping[str, Metric]) -> None:
         for key, metric in metrics.items():

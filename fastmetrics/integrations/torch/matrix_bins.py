@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from fastmetrics.data.batches import Batch, Labelled
 from fastmetrics.data.class_scores import rows_off_one, through_softmax
 from fastmetrics.data.columns import Columns, join_columns
-from fastmetrics.data.labelled import Batch, Labelled
 from fastmetrics.data.scores import Scale
 from fastmetrics.data.widening import common_scale
 from fastmetrics.errors import InputError

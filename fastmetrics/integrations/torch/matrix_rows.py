@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from fastmetrics.data.columns import missing_error, read_columns
+from fastmetrics.data.checking import read_columns
+from fastmetrics.data.columns import missing_error
+from fastmetrics.data.options import Options
 from fastmetrics.data.scores import Scale, scale_for
 from fastmetrics.data.widening import common_scale
 from fastmetrics.errors import InputError, listing
@@ -159,7 +161,8 @@ def _weighted_rows(weights: torch.Tensor, is_wanted: torch.Tensor, nan_policy: N
         return is_wanted, 0
     numbers = np.arange(len(weights))
     wanted_weights = weights.where(is_wanted, 0)
-    rows = read_columns(numbers < 0, numbers, sample_weight=wanted_weights, nan_policy=nan_policy, allow_empty=True)
+    options = Options(sample_weight=wanted_weights, nan_policy=nan_policy)
+    (rows,) = read_columns(numbers < 0, {"y_score": numbers}, options, is_batch=True)
     return wanted_weights > 0, rows.n_omitted
 
 

@@ -8,9 +8,11 @@ from typing import Any, Literal, NamedTuple, TypeVar
 import numpy as np
 import torch
 
+from fastmetrics.data.batches import Labelled
 from fastmetrics.data.class_scores import check_distributions, through_softmax
 from fastmetrics.data.columns import Columns
-from fastmetrics.data.labelled import Labelled, read_labelled
+from fastmetrics.data.labelled import read_labelled
+from fastmetrics.data.options import Options
 from fastmetrics.data.scores import Scale, scale_for
 from fastmetrics.integrations.torch.device import DeviceSample, called_at
 from fastmetrics.kernels.compiler import Array
@@ -18,6 +20,7 @@ from fastmetrics.metrics.metric import Metric
 from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.segments import Segments, sample_of
 from fastmetrics.samples.whole import Whole
+from fastmetrics.typing import NanPolicy
 
 Result = TypeVar("Result")
 MatrixKind = Literal["multilabel", "multiclass"]
@@ -54,14 +57,13 @@ class MatrixRows:
     def on_host(self) -> Labelled:
         labels = self.labels.numpy(force=True)
         half = self.scale.half
+        nan_policy: NanPolicy = "raise" if self.present is None else "omit"
+        options = Options(None, None, self.scale.direction, None, self.weights, nan_policy=nan_policy)
         labelled = read_labelled(
             labels if self.present is None else np.ma.MaskedArray(labels, (~self.present).numpy(force=True)),
             self.scores if half is None else self.scores.to(getattr(torch, half)),
-            vector_kind="multiclass",
+            options,
             classes=range(self.scores.shape[1]) if self.kind == "multiclass" else None,
-            direction=self.scale.direction,
-            sample_weight=self.weights,
-            nan_policy="raise" if self.present is None else "omit",
             name="preds",
         )
         return replace(

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from fastmetrics.api.benchmarking import ALPHA
+from fastmetrics.analysis.benchmarks import ALPHA
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError
 from fastmetrics.inference.ranks import least_p_value

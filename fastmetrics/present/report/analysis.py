@@ -8,30 +8,21 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import TYPE_CHECKING, NamedTuple
 
-from fastmetrics.api.calibrations import calibration_of_columns
-from fastmetrics.api.curves import curve_of_columns
-from fastmetrics.api.groups import table_of_columns
-from fastmetrics.api.points import confusion_of_columns
-from fastmetrics.api.studies import (
-    BACKWARDS_AUC,
-    LEVEL,
-    REPORTED,
-    compare_models,
-    for_each_score,
-    group_intervals,
-    has_two_results,
-    method_for,
-    observed_rates,
-    plan_with,
-    refuse_if_unused,
-    study_cutoff,
-    study_intervals,
-)
+from fastmetrics.analysis.calibrating import calibration_of, observed_rates
+from fastmetrics.analysis.contrasting import contrast
+from fastmetrics.analysis.estimating import intervals
+from fastmetrics.analysis.markers import BACKWARDS_AUC, REPORTED, has_two_results, study_cutoff
+from fastmetrics.analysis.measuring import confusion_at, curve_of
+from fastmetrics.analysis.requests import read_request
+from fastmetrics.analysis.tabulating import tabulate
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.groups import group_codes
+from fastmetrics.data.reading import Data
 from fastmetrics.data.thresholds import are_probabilities
-from fastmetrics.errors import InputError, SmallSampleWarning, warn
+from fastmetrics.errors import InputError, SmallSampleWarning, for_each_score, warn
 from fastmetrics.inference.estimates import adjusted, require_both_classes
+from fastmetrics.inference.methods import refuse_if_unused, serves
+from fastmetrics.inference.plans import LEVEL, Plan, read_plan
 from fastmetrics.metrics.families.areas import RocAuc
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import read_metric, read_metrics
@@ -71,6 +62,10 @@ class Analysis(NamedTuple):
     """Whether the scores are probabilities."""
     cuts_at_half: bool = False
     """Whether risks on both sides of 0.5 are cut there, and not at Youden's best."""
+
+    @property
+    def plan(self) -> Plan:
+        return read_plan(rng=self.seed, method=self.method, for_table=True)
 
     def say(self, key: str, /, **fields: object) -> str:
         return say(key, self.lang, **fields)
@@ -213,7 +208,7 @@ def _check_subgroups(models: Mapping[str, Columns]) -> None:
 def _check_method(models: Mapping[str, Columns], analysis: Analysis) -> None:
     """It must serve the comparison of the AUCs, or one of the intervals."""
     columns = next(iter(models.values()))
-    compares = len(models) > 1 and method_for(analysis.method, RocAuc(), columns, paired=True) == analysis.method
+    compares = len(models) > 1 and serves(analysis.method, RocAuc(), columns, paired=True)
     if not compares:
         refuse_if_unused(analysis.method, columns, analysis.metrics.values())
 
@@ -221,7 +216,7 @@ def _check_method(models: Mapping[str, Columns], analysis: Analysis) -> None:
 def _judge(name: str, columns: Columns, given: float | None, analysis: Analysis) -> Score:
     _require_both_classes(name, columns)
     # Cut-offs are scores by now. A curve that knew the grades could take the score 1 for the grade "1".
-    curve = curve_of_columns(columns._replace(scale=replace(columns.scale, words=())), "nan")
+    curve = curve_of(columns._replace(scale=replace(columns.scale, words=())), "nan")
     origin: cutoffs.Origin = "qualitative" if has_two_results(columns) else "youden"
     best = cutoffs.cutoff_at(curve, columns.scale, study_cutoff(columns), origin)
     cutoff = cutoffs.reported_cutoff(curve, columns.scale, given, best, analysis.cuts_at_half)
@@ -230,13 +225,13 @@ def _judge(name: str, columns: Columns, given: float | None, analysis: Analysis)
         metrics["youden"] = read_metric("youden@best")  # whose interval allows for the choice
     cautions = _notes_on_rows(columns, analysis)
     with _noting_small_samples(cautions, analysis.say("small_sample")):
-        intervals = study_intervals(columns, metrics, cutoff.value, analysis.method, plan_with(analysis.seed), "nan")
-    if intervals["roc_auc"].estimate < BACKWARDS_AUC:
+        found = intervals(Data.of(columns._replace(groups=None), cutoff.value, "nan"), metrics, analysis.plan)
+    if found["roc_auc"].estimate < BACKWARDS_AUC:
         cautions.append(analysis.say("backwards"))
-    table = confusion_of_columns(columns, cutoff.value, "nan")
+    table = confusion_at(columns, cutoff.value, "nan")
     if not (table.tp + table.fp and table.tn + table.fn):
         cautions.append(analysis.say("same_result"))
-    return Score(name, columns, curve, cutoff, best, table, intervals, cautions)
+    return Score(name, columns, curve, cutoff, best, table, found, cautions)
 
 
 def _require_both_classes(name: str, columns: Columns) -> None:
@@ -302,23 +297,18 @@ def _test_pairs(scores: Sequence[Score], common_rows: CommonRows, analysis: Anal
 
 def _test(models: Mapping[str, Columns], metric: str, thresholds: dict[str, float], analysis: Analysis) -> list[Pair]:
     ungrouped = {name: columns._replace(groups=None) for name, columns in models.items()}
-    rows = next(iter(ungrouped.values()))
-    wanted = read_metric(metric)
-    method = method_for(analysis.method, wanted, rows, paired=True)
-    comparison = compare_models(ungrouped, wanted, thresholds, method, analysis.seed)
-    return [Pair(str(first), str(second), metric, rows.n_people, found) for first, second, found in comparison._pairs]
+    data = Data(ungrouped, thresholds)
+    comparison = contrast(data, read_request(read_metric(metric)), analysis.plan)
+    people = data.rows.n_people
+    return [Pair(str(first), str(second), metric, people, found) for first, second, found in comparison._pairs]
 
 
 def _risk(columns: Columns) -> Risk:
-    found = calibration_of_columns(columns, LEVEL, "nan")
+    found = calibration_of(columns, LEVEL, "nan")
     return Risk(found, observed_rates(found, columns))
 
 
 def _subgroups(score: Score, analysis: Analysis) -> Subgroups:
     """At the cut-off of the whole."""
     metrics = read_metrics(SUBGROUP_METRICS)
-    table = table_of_columns(score.columns, metrics, score.cutoff.value, "nan")
-    found = group_intervals(score.columns, metrics, score.cutoff.value, analysis.method, analysis.seed)
-    for name, ends in found.ends.items():
-        table = table.append_column(name, ends)
-    return Subgroups(table, found.methods)
+    return Subgroups(*tabulate(Data.of(score.columns, score.cutoff.value, "nan"), metrics, analysis.plan))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from fastmetrics.inference.bootstrap import resamples_for
+from fastmetrics.inference.plans import resamples_for
 from fastmetrics.metrics.spelling import read_metric
 from fastmetrics.present.phrases import interval_in_words, listed, say_first, served_by_method, short_title_of
 from fastmetrics.present.report.analysis import Analysis, Findings, Pair, Score

@@ -1,12 +1,12 @@
-"""`calibration`: every calibration metric of one data set, with intervals and the smooth curve."""
+"""Every calibration metric of one data set, with intervals and the smooth curve."""
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastmetrics.data.columns import Columns, read_columns
-from fastmetrics.data.images import cluster_or_images
-from fastmetrics.data.scores import Scale, check_probabilities, read_fraction
-from fastmetrics.docstrings import with_shared_parameters
-from fastmetrics.errors import check_on_undefined
+from fastmetrics.analysis.measuring import curve_of
+from fastmetrics.data.columns import Columns
+from fastmetrics.data.scores import Scale, check_probabilities
 from fastmetrics.inference.calibration_spread import Calibrated, Spread
 from fastmetrics.metrics.families.calibrations import (
     CalibrationIntercept,
@@ -21,73 +21,15 @@ from fastmetrics.metrics.logit_rows import Survey, logits_of, rates_of
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.results.calibrations import SMOOTH_COLUMNS, Calibration
 from fastmetrics.results.intervals import Interval
-from fastmetrics.typing import Column, Direction, Label, NanPolicy, OnUndefined, Table
+from fastmetrics.typing import OnUndefined
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 SMOOTH_POINTS = 101
 
 
-@with_shared_parameters
-def calibration(
-    y_true: Column,
-    y_score: Column,
-    *,
-    confidence_level: float = 0.95,
-    cluster: Column | None = None,
-    frequency: Column | None = None,
-    data: Table | None = None,
-    pos_label: Label | None = None,
-    direction: Direction = "higher",
-    from_logits: bool = False,
-    sample_weight: Column | None = None,
-    nan_policy: NanPolicy = "raise",
-    on_undefined: OnUndefined = "warn",
-) -> Calibration:
-    """Whether predicted probabilities can be taken at their word: on average, in their spread, and at each level.
-
-    Parameters
-    ----------
-    {y_true}
-    y_score : array-like or column name
-        The probabilities of the positive class.
-    confidence_level : float, default 0.95
-        Of the intervals and of the band. With `sample_weight` or `cluster` they rest on a sandwich variance.
-    cluster : array-like or column name, optional
-        A key per row, such as the patient. Rows that share it are not taken to be independent. For masks, by default
-        the image.
-    {usual}
-
-    Returns
-    -------
-    Calibration
-        A fit that does not exist, as under separation, gives NaN and says why.
-
-    Examples
-    --------
-    >>> import fastmetrics as fm
-    >>> found = fm.calibration([1, 0, 1, 0], [0.1, 0.1, 0.9, 0.9], frequency=[25, 75, 75, 25])
-    >>> slope = found.calibration_slope
-    >>> round(slope.estimate, 2), round(slope.low, 2), round(slope.high, 2), round(found.ici, 2)
-    (0.5, 0.35, 0.65, 0.15)
-    """
-    check_on_undefined(on_undefined)
-    level = read_fraction(confidence_level, "confidence_level")
-    units = cluster_or_images(cluster, y_true, data)
-    columns = read_columns(
-        y_true,
-        y_score,
-        data,
-        pos_label,
-        direction,
-        sample_weight,
-        nan_policy,
-        cluster=units,
-        frequency=frequency,
-        from_logits=from_logits,
-    )
-    return calibration_of_columns(columns, level, on_undefined)
-
-
-def calibration_of_columns(columns: Columns, level: float, on_undefined: OnUndefined) -> Calibration:
+def calibration_of(columns: Columns, level: float, on_undefined: OnUndefined) -> Calibration:
     model = Calibrated(columns, level)
     sample = model.sample
     check_probabilities(sample.score_range(), sample.scale, "calibration")
@@ -130,3 +72,16 @@ def _smooth_columns(fits: list[Fit], survey: Survey, spread: Spread) -> dict[str
     logits = logits_of(scores, Scale(scores.dtype, "higher")).clip(*span)
     columns = scores, *spread.band(fits[0], logits)
     return {name: values.tolist() for name, values in zip(SMOOTH_COLUMNS, columns)}
+
+
+def observed_rates(found: Calibration, columns: Columns) -> "pa.Table":
+    """What a calibration plot draws: the smooth curve or, where the rows give none, bins."""
+    import pyarrow as pa
+
+    if found.smooth.num_rows:
+        return found.smooth
+    bins = curve_of(columns, "nan").calibration()
+    if columns.clusters is None:
+        return bins
+    blank = pa.array(np.full(bins.num_rows, np.nan))  # a bin's interval takes its rows to be independent
+    return bins.drop_columns(["low", "high"]).append_column("low", blank).append_column("high", blank)

@@ -1,25 +1,36 @@
-"""`average=`: the metrics of a matrix of labels or classes as one number each."""
+"""`average=`: the metrics of a matrix of labels or classes as one number each, and the defaults that they decide."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from fastmetrics.api.readings import read_for, with_default_threshold
-from fastmetrics.data.class_scores import check_distributions, top_k_credit
+from fastmetrics.analysis.curves import Scope
+from fastmetrics.data.batches import Labelled
+from fastmetrics.data.class_scores import (
+    as_classes,
+    check_distributions,
+    one_hot_classes,
+    rows_off_one,
+    through_softmax,
+    top_k_credit,
+)
 from fastmetrics.data.columns import Columns
-from fastmetrics.data.labelled import Labelled
 from fastmetrics.data.masks import one_score_of_two
-from fastmetrics.data.matrices import width_of
+from fastmetrics.data.predictions import labels_or_flags_error
+from fastmetrics.data.reading import Data
+from fastmetrics.data.thresholds import NO_THRESHOLD, USUAL_THRESHOLD, no_threshold_error
 from fastmetrics.errors import InputError, check_choice
 from fastmetrics.inference.averaged import CurvesTrial, MeanTrial, PooledTrial, sorted_columns, units_of_matrix
-from fastmetrics.inference.bootstrap import Plan, Replicates, Resampling, replicate
+from fastmetrics.inference.bootstrap import Resampling, replicate
+from fastmetrics.inference.draws import Draws
+from fastmetrics.inference.evidence import evidence_of_rows
+from fastmetrics.inference.plans import Plan
 from fastmetrics.inference.resamples import Units
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.averages import Averaging, Terms
-from fastmetrics.metrics.metric import Metric, values_of
+from fastmetrics.metrics.metric import Metric, needing_threshold, values_of
 from fastmetrics.samples.counted import Decided
 from fastmetrics.samples.grouped import Grouped
 from fastmetrics.samples.resampled import SortedModel
@@ -33,21 +44,35 @@ AVERAGES = {
 }
 
 
-def is_matrix_call(y_true: Any, y_score: Any, data: Any, average: object, classes: object) -> bool:
-    """Whether the scores are a matrix. The options of a matrix are refused beside a vector."""
-    width = width_of(y_score, data)
-    if width is not None and (width > 1 or average is not None):
-        return True
-    label_shape: Sequence[int] = getattr(y_true, "shape", ())
-    if len(label_shape) == 2 and label_shape[1] > 1:
-        raise InputError(
-            f"y_true has shape {tuple(label_shape)}, but y_score is not a matrix; pass a column of scores for each "
-            "label, or one column of y_true."
-        )
-    if average is not None or classes is not None:
-        option = "classes" if average is None else "average"
-        raise InputError(f"{option} is for a matrix of scores, with a column per label or class; leave it out.")
-    return False
+class Matrices(Scope):
+    def __init__(self, data: Data, metrics: Mapping[str, Metric]) -> None:
+        super().__init__(data, metrics)
+        self.models = [Averaged(model, metrics, data.average, data.on_undefined) for model in data.models.values()]
+
+    def values(self) -> dict[str, float]:
+        return self.models[0].values()
+
+    def resample(self, metrics: Mapping[str, Metric], plan: Plan) -> dict[str, Draws]:
+        """A resample draws rows, the same for every column."""
+        models = self.models
+        if len({model.labelled.kind for model in models}) > 1:
+            raise InputError(
+                "The labels are one-hot, but only some models' rows sum to 1. Pass y_true.argmax(1) to compare them by "
+                "class, or a threshold to compare them by label."
+            )
+        for model in models:
+            model.labelled.scores.check_held()
+        values = [model.values() for model in models]  # with the user's rule for what is undefined
+        units = units_of_matrix(models[0].labelled, plan.stratified)
+        trials = [model.as_drawn(units).trials(units.of_row) for model in models]
+        replicates = iter(replicate([trial for of_model in trials for trial in of_model], units, plan))
+        found = [{key: next(replicates) for trial in of_model for key in trial.metrics} for of_model in trials]
+        evidence = [evidence_of_rows(self.data.rows)]
+        draws = {}
+        for key, metric in metrics.items():
+            of_models = [by_key[key]._replace(value=own[key]) for own, by_key in zip(values, found)]
+            draws[key] = Draws(metric, [of_models], evidence)
+        return draws
 
 
 class Averaged:
@@ -160,25 +185,6 @@ class Averaged:
         return {key: np.array(Terms(*each)._replace(weights=rows.weights)) for key, each in parts.items()}
 
 
-def replicate_averages(models: Sequence[Averaged], plan: Plan, bca: bool) -> list[dict[str, Replicates]]:
-    """Each model's metrics, all on the same resamples of the rows."""
-    if len({model.labelled.kind for model in models}) > 1:
-        raise InputError(
-            "The labels are one-hot, but only some models' rows sum to 1. Pass y_true.argmax(1) to compare them by "
-            "class, or a threshold to compare them by label."
-        )
-    for model in models:
-        model.labelled.scores.check_held()
-    values = [model.values() for model in models]  # with the user's rule for what is undefined
-    units = units_of_matrix(models[0].labelled, plan.stratified)
-    trials = [model.as_drawn(units).trials(units.of_row) for model in models]
-    replicates = iter(replicate([trial for of_model in trials for trial in of_model], units, plan, bca))
-    found = [{key: next(replicates) for trial in of_model for key in trial.metrics} for of_model in trials]
-    return [
-        {key: by_key[key]._replace(value=value) for key, value in own.items()} for own, by_key in zip(values, found)
-    ]
-
-
 def _check_average(average: str | None, labelled: Labelled, to_average: Mapping[str, Metric]) -> None:
     choices = AVERAGES[labelled.kind]
     if average is not None:
@@ -193,3 +199,68 @@ def _check_average(average: str | None, labelled: Labelled, to_average: Mapping[
             f"y_score has shape {labelled.scores.shape}, which gives {next(iter(to_average))} a value per column. Pass "
             f"average={' or '.join(map(repr, choices))}, or use fm.{table} for a table.{advice}"
         )
+
+
+def read_for(labelled: Labelled, metrics: Mapping[str, Metric], *, by_label: bool = False) -> Labelled:
+    """Ready for these metrics: with its kind settled, and its threshold or its decisions.
+
+    `by_label` says that the caller asked for the columns to be judged apart.
+    """
+    if labelled.kind == "multilabel" and labelled.threshold is None:
+        labelled = _as_classes_if_one_hot(labelled, by_label)
+    if labelled.kind == "multiclass":
+        return _of_classes(labelled, metrics)
+    return with_default_threshold(labelled, metrics)
+
+
+def with_default_threshold(labelled: Labelled, metrics: Mapping[str, Metric]) -> Labelled:
+    """Each column is then judged apart, even beside one-hot labels."""
+    labelled = replace(labelled, logits=labelled.logits or bool(labelled.from_logits))
+    if labelled.threshold is not None:
+        return labelled
+    return replace(labelled, threshold=_default_threshold(labelled, needing_threshold(metrics)))
+
+
+def _as_classes_if_one_hot(labelled: Labelled, by_label: bool) -> Labelled:
+    """One-hot labels are classes, unless the scores are probabilities of each label apart."""
+    classes = one_hot_classes(labelled)
+    if classes is None:
+        return labelled
+    if labelled.from_logits:
+        are_class_scores = True
+    elif labelled.holds_probabilities():
+        are_class_scores = not rows_off_one(labelled)
+    else:
+        are_class_scores = not by_label
+    return as_classes(labelled, classes) if are_class_scores else labelled
+
+
+def _of_classes(labelled: Labelled, metrics: Mapping[str, Metric]) -> Labelled:
+    if any(metric.uses_call_threshold or metric.top_classes for metric in metrics.values()):
+        labelled = labelled.with_decisions()
+    changed = next((key for key, metric in metrics.items() if not metric.ranks_within_rows), None)
+    if changed is None or labelled.logits:
+        return labelled
+    if labelled.from_logits:
+        return through_softmax(labelled)
+    if labelled.from_logits is None and not labelled.holds_probabilities():
+        low, high = labelled.score_range()
+        two_classes = f" For two classes, {one_score_of_two('y_score')}." if labelled.scores.width == 2 else ""
+        raise InputError(
+            f"The classes' scores run from {low:.6g} to {high:.6g}, and a softmax would change {changed}. Pass "
+            f"from_logits=True if they are logits, or from_logits=False to judge each column as it is.{two_classes}"
+        )
+    return labelled
+
+
+def _default_threshold(labelled: Labelled, needed_by: str | None) -> float:
+    if needed_by is None:
+        return NO_THRESHOLD
+    predicted = labelled.predicted
+    if predicted is not None and predicted.direction == labelled.direction:
+        return predicted.positive
+    if predicted is not None and predicted.could_be_flags:
+        raise labels_or_flags_error(labelled.scores.name, predicted)
+    if labelled.logits or labelled.holds_probabilities():
+        return USUAL_THRESHOLD
+    raise no_threshold_error(needed_by, *labelled.score_range().astype(np.float64))

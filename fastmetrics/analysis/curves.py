@@ -1,0 +1,133 @@
+"""The scope of a value: what it is taken over. `Curves` is the plain one, and `averages.py` has the two others."""
+
+import functools
+from collections.abc import Mapping
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from fastmetrics.data.columns import Columns
+from fastmetrics.data.reading import Data
+from fastmetrics.errors import warn
+from fastmetrics.inference.bootstrap import Replicates, replicate_models
+from fastmetrics.inference.design import Design, design_of
+from fastmetrics.inference.draws import Draws, in_each_slice
+from fastmetrics.inference.estimates import Estimate
+from fastmetrics.inference.evidence import evidence_of
+from fastmetrics.inference.plans import Plan, check_resampled_values
+from fastmetrics.kernels.compiler import Array
+from fastmetrics.metrics.metric import Metric, needing_threshold, values_of
+from fastmetrics.results.group_tables import Figures, figures_of, key_columns_of, refuse_undefined
+from fastmetrics.samples.grouped import Grouped, NumberedGroups
+from fastmetrics.samples.whole import Whole
+
+
+class Scope:
+    """The models of `Data`, ready to give values and resamples of some metrics."""
+
+    def __init__(self, data: Data, metrics: Mapping[str, Metric]) -> None:
+        self.data = data
+        self.metrics = metrics
+
+    def values(self) -> dict[str, float]:
+        """Of the first model, by the user's rule where a metric is undefined."""
+        raise NotImplementedError
+
+    def resample(self, metrics: Mapping[str, Metric], plan: Plan) -> dict[str, Draws]:
+        """All models on the same resamples."""
+        raise NotImplementedError
+
+    def have_equal_scores(self, first: int, second: int) -> Array | bool:
+        """By slice, whether two models may be copies of each other."""
+        return True
+
+
+class Curves(Scope):
+    """One score per row, so that each model has a curve in each slice."""
+
+    def __init__(self, data: Data, metrics: Mapping[str, Metric], for_inference: bool = False) -> None:
+        super().__init__(data, metrics)
+        needed_by = needing_threshold(metrics)
+        self.models: list[Columns] = list(data.models.values())
+        self.thresholds = [data.threshold_of(name, needed_by) for name in data.models]
+        self.slices = data.slices
+        self.is_sliced = self.slices.codes is not None
+        self._grouped = NumberedGroups if for_inference else Grouped
+        self._samples: dict[int, Any] = {}
+        self._figures: dict[int, Figures] = {}
+        if for_inference:
+            for metric, model in product(metrics.values(), self.models):
+                metric.check_scale(model.scale)
+
+    def sample(self, model: int = 0) -> Any:
+        """It is kept, so that values and intervals share a sort."""
+        if model not in self._samples:
+            rows, threshold = self.models[model], self.thresholds[model]
+            codes, size, _ = self.slices
+            self._samples[model] = (
+                Whole(rows, threshold) if codes is None else self._grouped(rows, codes, size, threshold)
+            )
+        return self._samples[model]
+
+    @functools.cached_property
+    def design(self) -> Design:
+        return design_of(self.models[0], self.models[0].labels, self.slices)
+
+    def values(self) -> dict[str, float]:
+        return values_of(self.sample(), self.metrics, self.data.on_undefined)
+
+    def figures(self, model: int = 0) -> Figures:
+        """The values in every slice, NaN where undefined."""
+        if model not in self._figures:
+            self._figures[model] = figures_of(self.sample(model), self.metrics)
+        return self._figures[model]
+
+    def settled(self, estimate: Estimate, key: str, model: int = 0) -> Estimate:
+        """Where a method gave no value, a slice may still have one; and if it has none, the user's rule holds."""
+        has_value = ~np.isnan(estimate.value)
+        if has_value.all():
+            return estimate
+        if not self.is_sliced:
+            metric = self.metrics[key]
+            value = metric.read(self.sample(model)).settled(metric.key, self.data.on_undefined)
+            return estimate._replace(value=np.array([value]))
+        if self.data.on_undefined == "raise":
+            refuse_undefined(self.figures(model), key_columns_of(self.slices.keys))
+        return estimate.where(has_value)._replace(value=self.figures(model).columns[key])
+
+    def have_equal_scores(self, first: int, second: int) -> Array:
+        return self.slices.n_rows(self.models[first].scores != self.models[second].scores) == 0
+
+    def resample(self, metrics: Mapping[str, Metric], plan: Plan, alone: int | None = None) -> dict[str, Draws]:
+        """With `alone`, only that model, on the resamples that it gets without the others."""
+        chosen = range(len(self.models)) if alone is None else [alone]
+        models = [self.models[model] for model in chosen]
+        thresholds = [self.thresholds[model] for model in chosen]
+        design = self.design
+
+        def of_rows(rows: Array, plan: Plan) -> list[Replicates]:
+            return replicate_models([model.take(rows) for model in models], thresholds, metrics, plan)
+
+        by_slice: list[list[Replicates] | None]
+        if self.is_sliced:
+            check_resampled_values(design, len(models) * len(metrics), "models" if models[1:] else "metrics", plan)
+            by_slice = in_each_slice(design, design.has_variance, plan, of_rows)
+        else:
+            if models[1:]:
+                check_resampled_values(design, len(models), "models", plan)
+            by_slice = [replicate_models(models, thresholds, metrics, plan)]
+        evidence = [evidence_of(design, index) for index in range(self.slices.size)]
+        draws = {}
+        for position, (key, metric) in enumerate(metrics.items()):
+            draws[key] = Draws(metric, [found and found[position :: len(metrics)] for found in by_slice], evidence)
+            if self.is_sliced and plan.warns:
+                _warn_of_undefined_resamples(key, draws[key])
+        return draws
+
+
+def _warn_of_undefined_resamples(key: str, draws: Draws) -> None:
+    affected = sum(any(each.n_undefined for each in models or ()) for models in draws.by_slice)
+    if affected:
+        size = len(draws.by_slice)
+        warn(f"{key} is undefined in some resamples of {affected:,} of {size:,} groups; those are left out.")

@@ -1,0 +1,97 @@
+"""`per=`: a metric within each group, averaged over the groups. A resample draws whole groups."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+import numpy as np
+
+from fastmetrics.analysis.curves import Scope
+from fastmetrics.data.columns import Columns
+from fastmetrics.data.groups import group_codes, group_numbers, outer_of_each
+from fastmetrics.data.reading import Data
+from fastmetrics.data.vectors import Vector
+from fastmetrics.errors import InputError
+from fastmetrics.inference.averaged import MeanTrial
+from fastmetrics.inference.bootstrap import replicate
+from fastmetrics.inference.draws import Draws
+from fastmetrics.inference.evidence import evidence_of_rows
+from fastmetrics.inference.plans import Plan
+from fastmetrics.inference.resamples import unit_codes, units_in_strata
+from fastmetrics.kernels.compiler import Array
+from fastmetrics.metrics.averages import Averaging, Terms
+from fastmetrics.metrics.metric import Metric, needing_threshold
+from fastmetrics.samples.grouped import Grouped
+
+WEIGHTINGS: dict[str, Literal["rows", "uniform", "positives"]] = {
+    "rows": "rows",
+    "macro": "uniform",
+    "weighted": "positives",
+}
+
+
+class PerGroup(Scope):
+    def __init__(self, data: Data, metrics: Mapping[str, Metric], for_inference: bool = False) -> None:
+        super().__init__(data, metrics)
+        self.rows = data.rows
+        self.models: list[Columns] = list(data.models.values())
+        self.thresholds = [data.threshold_of(name, needing_threshold(metrics)) for name in data.models]
+        assert self.rows.groups is not None
+        if for_inference:  # the order of the groups decides which a resample draws
+            self.codes, keys = group_codes(self.rows.groups)
+            self.size = len(keys)
+        else:
+            self.codes, self.size = group_numbers(self.rows.groups)
+        self.averaging = Averaging(WEIGHTINGS[data.average or "rows"], "groups", data.on_undefined)
+
+    def values(self) -> dict[str, float]:
+        """Groups of one class are normal, and nothing for a user to mend. Only having no usable group is reported."""
+        values = {}
+        for key, parts in self._parts(0, self.metrics).items():
+            mean = float(self.averaging.combine(self.metrics[key], parts))
+            values[key] = self.averaging.settled(self.metrics[key], parts) if np.isnan(mean) else mean
+        return values
+
+    def resample(self, metrics: Mapping[str, Metric], plan: Plan) -> dict[str, Draws]:
+        by_model = [self._parts(model, metrics) for model in range(len(self.models))]
+        return {key: self._resample([parts[key] for parts in by_model], metrics[key], plan) for key in metrics}
+
+    def have_equal_scores(self, first: int, second: int) -> bool:
+        return np.array_equal(self.models[first].scores, self.models[second].scores)
+
+    def _parts(self, model: int, metrics: Mapping[str, Metric]) -> dict[str, Array]:
+        return self.averaging.parts(Grouped(self.models[model], self.codes, self.size, self.thresholds[model]), metrics)
+
+    def _resample(self, parts_by_model: Sequence[Array], metric: Metric, plan: Plan) -> Draws:
+        """Of the groups that are usable for all models."""
+        if plan.stratified:
+            raise InputError("With per, a resample draws whole groups, which hold both classes; leave stratified out.")
+        weights = Terms(*parts_by_model[0]).weights
+        is_left_out = np.any([Terms(*parts).is_left_out for parts in parts_by_model], axis=0)
+        is_usable = ~is_left_out & (weights > 0)
+        groups = self._as_rows(weights).take(is_usable)
+        n_groups = len(groups.labels)
+        codes = unit_codes(groups) if n_groups else np.empty(0, int)
+        n_units = int(codes.max()) + 1 if n_groups else 0
+        if n_units < 2:
+            clusters = "" if groups.clusters is None else f", in {n_units} clusters"
+            raise InputError(
+                f"{metric.key} is defined for {n_groups:,} of {self.size:,} groups{clusters}, and the bootstrap needs "
+                "at least 2 to draw from. Check per and pos_label, or collect more."
+            )
+        units = units_in_strata(codes, np.zeros(n_units, np.int64))
+        usable_parts = [parts[:, is_usable] for parts in parts_by_model]
+        trials = [MeanTrial({metric.key: Terms(*parts)}, units.of_row, {metric.key: metric}) for parts in usable_parts]
+        return Draws(metric, [replicate(trials, units, plan)], [evidence_of_rows(groups)], n_groups)
+
+    def _as_rows(self, weights: Array) -> Columns:
+        """A row for each group, with its weight in the mean and its cluster."""
+        groups = Columns(np.ones(self.size, bool), np.zeros(self.size), self.rows.scale, weights)
+        if self.rows.clusters is None:
+            return groups
+        cluster_of_group, n_split = outer_of_each(self.codes, self.size, group_codes(self.rows.clusters)[0])
+        if n_split:
+            raise InputError(
+                f"{n_split:,} groups of per have rows in more than one cluster. A resample draws whole groups; pass "
+                "clusters that each hold whole groups, or leave cluster out."
+            )
+        return groups._replace(clusters=Vector("cluster", cluster_of_group))

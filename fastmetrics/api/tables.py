@@ -1,0 +1,337 @@
+"""Tables with a row for each group, column or class."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastmetrics.analysis.screening import screened
+from fastmetrics.analysis.tabulating import DEFAULT_METRICS, tabulate
+from fastmetrics.data.classified import read_classified
+from fastmetrics.data.keys import Keys
+from fastmetrics.data.labelled import with_a_class_per_row
+from fastmetrics.data.options import Options
+from fastmetrics.data.reading import Data, read
+from fastmetrics.docstrings import with_shared_parameters
+from fastmetrics.errors import InputError, check_on_undefined
+from fastmetrics.inference.plans import LEVEL, USUAL_RESAMPLES, Plan
+from fastmetrics.metrics.spelling import MetricLike, read_metrics
+from fastmetrics.results.group_tables import as_column
+from fastmetrics.typing import (
+    Column,
+    Direction,
+    IntervalMethod,
+    Label,
+    Matrix,
+    NanPolicy,
+    OnUndefined,
+    Seed,
+    Table,
+    Threshold,
+    Thresholds,
+)
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+MOST_CLASSES = 10_000  # in a k by k table
+
+
+@with_shared_parameters
+def by_group(
+    y_true: Column,
+    y_score: Column,
+    groups: Column | Table,
+    metrics: MetricLike | Iterable[MetricLike] = DEFAULT_METRICS,
+    threshold: Threshold | None = None,
+    *,
+    intervals: bool = False,
+    method: IntervalMethod | None = None,
+    confidence_level: float = 0.95,
+    n_resamples: int | None = None,
+    stratified: bool = False,
+    cluster: Column | None = None,
+    rng: Seed = None,
+    progress: bool | None = None,
+    frequency: Column | None = None,
+    data: Table | None = None,
+    pos_label: Label | None = None,
+    direction: Direction = "higher",
+    from_logits: bool = False,
+    sample_weight: Column | None = None,
+    nan_policy: NanPolicy = "raise",
+    on_undefined: OnUndefined = "warn",
+) -> "pa.Table":
+    """Metrics for each group of rows.
+
+    Parameters
+    ----------
+    {rows}
+    groups : array-like, column name, list, dict or table
+        A key per row. For several keys, a list of column names or arrays, or a dict or table of arrays. A list as
+        long as `y_true` always holds one key per row.
+    metrics : str or iterable of str, default ("roc_auc", "average_precision")
+        Any metrics. One that chooses a cut-point, such as ``"f1@best"``, chooses it within each group.
+    {threshold}
+    intervals : bool, default False
+        Whether each metric gets the columns `<metric>_low` and `<metric>_high`. They are NaN where a method needs two
+        rows (or clusters) of each class and the group lacks them.
+    method : str, default "robust"
+        As for `interval`. Closed forms serve all groups at once. A bootstrap resamples each group by itself.
+    {resampling}
+    {data}
+    {pos_label}
+    {direction}
+    {from_logits}
+    {sample_weight}
+    {frequency}
+    nan_policy : {"raise", "omit"}, default "raise"
+        Whether a row with a missing value or key is an error, or is left out.
+    on_undefined : {"warn", "nan", "raise"}, default "warn"
+        An undefined value is NaN in the table, or an error under "raise".
+
+    Returns
+    -------
+    pyarrow.Table
+        `group` (or a column for each of several keys), `n_pos`, `n_neg` and a column per metric, sorted by the keys.
+        A chosen cut-point is in the column `<metric>_threshold`. The metadata holds `n_omitted`, and with intervals
+        their `confidence_level` and each `<metric>_method`.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> data = {"y": [1, 0, 1, 0], "s": [0.9, 0.2, 0.3, 0.6], "site": ["a", "a", "a", "a"], "week": [1, 1, 2, 2]}
+    >>> fm.by_group("y", "s", ["site", "week"], "roc_auc", data=data).to_pydict()
+    {'site': ['a', 'a'], 'week': [1, 2], 'n_pos': [1, 1], 'n_neg': [1, 1], 'roc_auc': [1.0, 0.0]}
+    """
+    options = Options.among(locals())
+    plan = Plan.among(locals())
+    wanted = read_metrics(metrics)
+    if not intervals:
+        _refuse_options_of_intervals(cluster, plan)
+    by = Keys("groups", groups)
+    rows = read(y_true, y_score, options, threshold=threshold, by=by, cluster=cluster, for_inference=intervals)
+    return tabulate(rows, wanted, plan if intervals else None).table
+
+
+def _refuse_options_of_intervals(cluster: object, plan: Plan) -> None:
+    is_given = {
+        "method": plan.method is not None,
+        "cluster": cluster is not None,
+        "confidence_level": plan.level != LEVEL,
+        "n_resamples": plan.n_resamples not in (None, USUAL_RESAMPLES),
+        "stratified": plan.stratified,
+    }
+    for option in is_given:
+        if is_given[option]:
+            raise InputError(f"{option} is an option of the intervals; pass intervals=True with it.")
+
+
+@with_shared_parameters
+def by_column(
+    y_true: Matrix,
+    matrix_or_table: Matrix,
+    metrics: MetricLike | Iterable[MetricLike] = DEFAULT_METRICS,
+    threshold: Thresholds | None = None,
+    *,
+    data: Table | None = None,
+    pos_label: Label | None = None,
+    direction: Direction = "higher",
+    from_logits: bool | None = None,
+    sample_weight: Column | None = None,
+    frequency: Column | None = None,
+    nan_policy: NanPolicy = "raise",
+    on_undefined: OnUndefined = "warn",
+) -> "pa.Table":
+    """Metrics for each column of scores: many markers against one outcome, or each label of a multilabel model.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n,) or (n, k)
+        One label per row for all the columns, or a matrix of labels like the scores. It may be sparse.
+    matrix_or_table : array-like of shape (n, k), table, or list of column names
+        The scores, dense or sparse. With ``nan_policy="omit"``, a missing cell is dropped from its own column only.
+    metrics : str or list of str, default ("roc_auc", "average_precision")
+        Any metrics.
+    threshold : float, or one per column, optional
+        Scores that reach it are called positive, for metrics of the 2x2 table that have no ``@``. By default 0.5 for
+        scores within [0, 1] and under `from_logits`; other scores have no default.
+    {usual}
+
+    Returns
+    -------
+    pyarrow.Table
+        A row per column, in their order: ``group`` (its name or number), ``n_pos``, ``n_neg`` and the metrics, with
+        ``<metric>_threshold`` for one that chooses a cut-point. An undefined value is NaN.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> labels, scores = [[1, 0], [0, 1], [1, 1]], [[0.9, 0.7], [0.2, 0.8], [0.6, 0.4]]
+    >>> fm.by_column(labels, scores, "roc_auc")["roc_auc"].to_pylist()
+    [1.0, 0.5]
+    """
+    options = Options.among(locals())
+    wanted = read_metrics(metrics)
+    return tabulate(read(y_true, matrix_or_table, options, threshold=threshold, matrix="shared"), wanted).table
+
+
+@with_shared_parameters
+def by_class(
+    y_true: Column,
+    y_score: Matrix,
+    metrics: MetricLike | Iterable[MetricLike] = DEFAULT_METRICS,
+    *,
+    classes: Column | None = None,
+    data: Table | None = None,
+    pos_label: Label | None = None,
+    direction: Direction = "higher",
+    from_logits: bool | None = None,
+    sample_weight: Column | None = None,
+    frequency: Column | None = None,
+    nan_policy: NanPolicy = "raise",
+    on_undefined: OnUndefined = "warn",
+) -> "pa.Table":
+    """Metrics for each class against the rest.
+
+    Parameters
+    ----------
+    {multiclass}
+    metrics : str or list of str, default ("roc_auc", "average_precision")
+        Any metrics. One of the 2x2 table calls each row's best score, unless it has an ``@``.
+    {classes}
+    {usual}
+
+    Returns
+    -------
+    pyarrow.Table
+        As from `by_column`, with the class as ``group``.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> scores = [[0.7, 0.2, 0.1], [0.5, 0.3, 0.2], [0.1, 0.1, 0.8]]
+    >>> table = fm.by_class(["ant", "bee", "cat"], scores, "recall")
+    >>> table["group"].to_pylist(), table["recall"].to_pylist()
+    (['ant', 'bee', 'cat'], [1.0, 0.0, 1.0])
+    """
+    options = Options.among(locals())
+    wanted = read_metrics(metrics)
+    return tabulate(_read_classes(y_true, y_score, classes, options), wanted).table
+
+
+@with_shared_parameters
+def class_confusion(
+    y_true: Column,
+    y_score: Matrix,
+    *,
+    classes: Column | None = None,
+    data: Table | None = None,
+    pos_label: Label | None = None,
+    direction: Direction = "higher",
+    from_logits: bool | None = None,
+    sample_weight: Column | None = None,
+    frequency: Column | None = None,
+    nan_policy: NanPolicy = "raise",
+    on_undefined: OnUndefined = "warn",
+) -> "pa.Table":
+    """The k by k table of actual against predicted classes. Each row is called as the class of its best score.
+
+    Parameters
+    ----------
+    {multiclass}
+    {classes}
+    {usual}
+
+    Returns
+    -------
+    pyarrow.Table
+        A row per class: its name as ``actual``, then its rows, or their weight, under each predicted class.
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> fm.class_confusion(["ant", "bee", "bee"], [[0.7, 0.3], [0.6, 0.4], [0.1, 0.9]]).to_pydict()
+    {'actual': ['ant', 'bee'], 'ant': [1, 1], 'bee': [0, 1]}
+    """
+    import pyarrow as pa
+
+    labelled = _read_classes(y_true, y_score, classes, Options.among(locals())).model
+    size, rows = len(labelled.names), labelled.rows
+    if size > MOST_CLASSES:
+        raise InputError(f"There are {size:,} classes; the most in a k by k table is {MOST_CLASSES:,}. Use by_class.")
+    called = np.asarray(labelled.with_decisions().top_columns)[rows.scores]
+    actual = np.asarray(labelled.labels)[rows.scores].astype(np.int64)
+    counts = np.bincount(called + size * actual, rows.weights, size * size)
+    counts = counts if rows.is_weighted else counts.astype(np.int64, copy=False)
+    columns = [as_column(labelled.names), *counts.reshape(size, size).T]
+    names = ["actual", *map(str, labelled.names)]
+    return pa.table(columns, names=names, metadata={"n_omitted": str(rows.n_omitted)})
+
+
+def _read_classes(y_true: Any, y_score: Any, classes: Any, options: Options) -> Data:
+    matrix = read(y_true, y_score, options, matrix="multiclass", classes=classes)
+    return replace(matrix, models={None: with_a_class_per_row(matrix.model, "This table")})
+
+
+@with_shared_parameters
+def screen(
+    classes: Column,
+    matrix: Matrix,
+    *,
+    names: Column | None = None,
+    data: Table | None = None,
+    pos_label: Label | None = None,
+    direction: Direction = "higher",
+    from_logits: bool = False,
+    sample_weight: Column | None = None,
+    nan_policy: NanPolicy = "raise",
+    on_undefined: OnUndefined = "warn",
+) -> "pa.Table":
+    """Test every column as a marker of every class against the rest, such as genes against cell types.
+
+    Parameters
+    ----------
+    classes : array-like of shape (n,) or column name
+        Each row's class.
+    matrix : array-like of shape (n, k), SciPy sparse matrix, table, or list of column names
+        A column per marker. A sparse matrix is never made dense: its unstored cells are zeros.
+    names : array-like of shape (k,), optional
+        What to call the columns. By default a table's own names, or their numbers.
+    {data}
+    pos_label : label, optional
+        The only class to test against the rest. By default each class is.
+    {direction}
+    from_logits : bool, default False
+        As in the other functions. A column's ranks, and so its test, are the same either way.
+    sample_weight : None
+        Refused, since Mann and Whitney's test counts rows. `by_column` gives weighted areas.
+    nan_policy : {"raise", "omit"}, default "raise"
+        Whether a missing value is an error. If not, a missing cell is dropped from its own column only, and a row
+        without a class from all.
+    on_undefined : {"warn", "nan", "raise"}, default "warn"
+        Where a column has no rows in a class or none outside it: NaN with a warning, NaN alone, or `InputError`.
+
+    Returns
+    -------
+    pyarrow.Table
+        By sorted class, then by column: ``class``, ``column``, ``roc_auc``, ``p_value`` (Mann-Whitney, two-sided and
+        asymptotic, corrected for ties and continuity) and ``p_adjusted`` (Benjamini-Hochberg within the class).
+
+    Examples
+    --------
+    >>> import fastmetrics as fm
+    >>> table = fm.screen(["B", "B", "T", "T"], [[5, 0], [3, 1], [0, 1], [0, 4]], names=["CD19", "CD3"])
+    >>> table.select(["class", "column", "roc_auc"]).to_pydict()
+    {'class': ['B', 'B', 'T', 'T'], 'column': ['CD19', 'CD3', 'CD19', 'CD3'], 'roc_auc': [1.0, 0.125, 0.0, 0.875]}
+    """
+    check_on_undefined(on_undefined)
+    options = Options(data, pos_label, direction, nan_policy=nan_policy)
+    if sample_weight is not None:
+        raise InputError(
+            "screen takes no sample_weight, because the Mann-Whitney test counts rows and its p-value would not hold. "
+            "For weighted areas, use fm.by_column(classes == one_class, matrix, sample_weight=...)."
+        )
+    classified = read_classified(classes, matrix, names, options)
+    return screened(classified, on_undefined)

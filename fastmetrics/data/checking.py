@@ -1,0 +1,206 @@
+"""Labels and one score per row become `Columns`. Arrays, tables and the batches of a file all pass these checks."""
+
+import functools
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from fastmetrics import threads, tuning
+from fastmetrics.data.arrays import to_vector, unmixed, unwrap_tensor
+from fastmetrics.data.columns import Columns, are_plain, check_size, missing_error, no_rows_error
+from fastmetrics.data.keys import Keys
+from fastmetrics.data.lab_results import read_results
+from fastmetrics.data.labels import flag_positives
+from fastmetrics.data.masks import Shape, are_contiguous_masks, mask_shape, one_score_of_two, to_cells
+from fastmetrics.data.options import DIRECTIONS, Options, check_options
+from fastmetrics.data.predictions import Predicted, labels_or_flags_error, predicted_labels
+from fastmetrics.data.scores import numbers_of, read_scores, scale_for
+from fastmetrics.data.tables import ColumnPicker, check_aligned, column_names, lists_columns
+from fastmetrics.data.vectors import Vector
+from fastmetrics.data.weights import count_people, read_frequencies, read_weights, total_weights
+from fastmetrics.errors import InputError, listing
+from fastmetrics.kernels.compiler import Array
+from fastmetrics.kernels.input_checks import SAW_IRREGULAR, SAW_ONE, SAW_ZERO, screen
+from fastmetrics.typing import Direction, NanPolicy
+
+WEIGHING = ("sample_weight", "frequency")
+SEEN_LABELS = {0: (), SAW_ZERO: (0,), SAW_ONE: (1,), SAW_ZERO | SAW_ONE: (0, 1)}
+
+
+def read_columns(
+    y_true: Any,
+    models: Mapping[str, Any],
+    options: Options,
+    *,
+    directions: Sequence[Direction] = (),
+    keys: Keys | None = None,
+    cluster: Any = None,
+    is_batch: bool = False,
+    are_scores: bool = False,
+) -> list[Columns]:
+    """Each model's scores, by the name that a message gives them. A row that is dropped is dropped for all.
+
+    Scores that hold only the two labels are predicted labels, unless the caller knows that they `are_scores`. One batch
+    of several may be empty and cannot tell, so its reader calls `Columns.predicting` once it has seen them all.
+    """
+    directions = directions or [options.direction] * len(models)
+    pos_label = options.pos_label
+    if len(models) == 1 and keys is None and cluster is None and _may_be_plain(options, directions[0]):
+        (scores,) = models.values()
+        plain = _read_plain(unwrap_tensor(y_true), unwrap_tensor(scores), directions[0])
+        if plain is not None:
+            return [plain]
+
+    for direction in directions:
+        check_options(direction, options.nan_policy)
+    given = {"y_true": y_true, **models}
+    given |= {name: value for name in WEIGHING if (value := getattr(options, name)) is not None}
+    if keys is not None:
+        keys = keys.as_one(y_true, options.data)
+        given[keys.argument] = keys.given
+    if cluster is not None:
+        given["cluster"] = cluster
+    vectors, shape = _read_vectors(given, models, options.data)
+    n_given = len(vectors["y_true"].values)
+    if any(vectors[name].categories is not None for name in models):
+        vectors["row"] = Vector("row", np.arange(n_given))  # so that a message can name a row after others have gone
+    vectors, n_omitted = _complete_rows(vectors, options.nan_policy, shape)
+    vectors, weights, frequencies = _weighed_rows(vectors)
+    flags, found = flag_positives(vectors["y_true"], pos_label)
+    groups = None if keys is None else keys.described(vectors[keys.argument])
+    clusters = vectors.get("cluster")
+    read = []
+    for name, direction in zip(models, directions):
+        results = read_results(vectors[name], found, pos_label, lambda row: f"row {vectors['row'].values[row]}")
+        results = unmixed(results)
+        scores, scale = read_scores(results, direction, bool(options.from_logits))
+        columns = Columns(
+            flags,
+            scores,
+            scale,
+            weights,
+            groups=groups,
+            n_omitted=n_omitted,
+            found=found,
+            clusters=clusters,
+            frequencies=frequencies,
+        )
+        may_be_labels = not (are_scores or options.from_logits or scale.words)
+        predicted = _read_predicted(results, found, pos_label, direction) if may_be_labels else None
+        read.append(columns if is_batch else columns.predicting(predicted))
+    if not (is_batch or len(flags)):
+        weighing = "sample_weight" if frequencies is None else "frequency"
+        raise no_rows_error(n_omitted, zero_weights=n_omitted < n_given, name=weighing)
+    return read
+
+
+def _may_be_plain(options: Options, direction: object) -> bool:
+    one_is_positive = options.pos_label is None or (isinstance(options.pos_label, int) and options.pos_label == 1)
+    return one_is_positive and options.takes_rows_as_given and not options.from_logits and direction in DIRECTIONS
+
+
+def _read_plain(labels: Any, scores: Any, direction: Direction) -> Columns | None:
+    """Labels of 0 and 1 and scores without NaN, checked in one pass. Anything else takes the general route."""
+    if not are_plain(labels, scores):
+        if are_contiguous_masks(labels, scores):
+            return _read_plain(labels.ravel(), scores.ravel(), direction)
+        return None
+    flags = None if labels.itemsize == 1 else np.empty(len(labels), bool)
+    if len(labels) < tuning.TASK_ROWS:
+        seen = screen(labels, scores, flags)
+    else:
+        tasks = threads.slices(len(labels))
+        parts = threads.run(lambda at: screen(labels[at], scores[at], flags if flags is None else flags[at]), tasks)
+        seen = int(np.bitwise_or.reduce(parts))
+    if seen & SAW_IRREGULAR:
+        return None
+    flags = labels.view(bool) if flags is None else flags
+    return Columns(flags, scores, scale_for(scores.dtype, direction, None, False), None, None, 0, SEEN_LABELS[seen])
+
+
+def _read_predicted(scores: Vector, found: tuple[Any, ...], pos_label: Any, direction: Direction) -> Predicted | None:
+    """Floats of 0 and 1 may also be probabilities, as a tree gives them, and then lack only a default threshold."""
+    labels = predicted_labels(scores.values, found, pos_label)
+    is_open = labels is not None and labels.could_be_flags and direction == "higher" and len(found) == 2
+    if labels is not None and is_open and scores.values.dtype.kind != "f":
+        raise labels_or_flags_error(scores.name, labels)
+    return labels
+
+
+def _weighed_rows(vectors: dict[str, Vector]) -> tuple[dict[str, Vector], Array | None, Array | None]:
+    """The rows that weigh anything, their weights and their frequencies."""
+    weights = frequencies = None
+    any_zero = False
+    if "sample_weight" in vectors:
+        weights, any_zero = read_weights(vectors.pop("sample_weight"))
+    if "frequency" in vectors:
+        frequencies = read_frequencies(vectors.pop("frequency"))
+        any_zero |= not frequencies.all()
+    weights = total_weights(weights, frequencies)
+    if weights is None or not any_zero:
+        return vectors, weights, frequencies
+    present = weights != 0
+    return _take_rows(vectors, present), weights[present], None if frequencies is None else frequencies[present]
+
+
+def _read_vectors(given: dict[str, Any], models: Iterable[str], data: Any) -> tuple[dict[str, Vector], Shape | None]:
+    """By argument, and of equal length; and the shape that they had, if they were masks."""
+    picker = ColumnPicker(data)
+    picked = {name: picker.pick(value, name) for name, value in given.items()}
+    for name in models:
+        _refuse_several_columns(picked[name], name, data)
+    shape = mask_shape(picked["y_true"], {name: picked[name] for name in models})
+    if shape is None:
+        vectors = {name: to_vector(value, name) for name, value in picked.items()}
+    else:
+        check_size(math.prod(shape), "y_true")
+        vectors = {name: to_cells(value, name, shape) for name, value in picked.items()}
+    length = len(vectors["y_true"].values)
+    check_size(length, "y_true")
+    for name, vector in vectors.items():
+        if len(vector.values) != length:
+            raise InputError(
+                f"y_true has {length:,} rows but {name} has {len(vector.values):,}; pass arrays of equal length."
+            )
+    for name in vectors.keys() & WEIGHING:
+        vectors[name] = unmixed(vectors[name])
+    check_aligned(picked)
+    return vectors, shape
+
+
+def _refuse_several_columns(scores: Any, name: str, data: Any) -> None:
+    """The names in a list, or a table's columns, would otherwise be counted as rows."""
+    columns = list(scores) if lists_columns(scores, data) else column_names(scores)
+    if columns is not None and len(columns) > 1:
+        two_classes = f" For two classes, {one_score_of_two(name)}." if len(columns) == 2 else ""
+        raise InputError(
+            f"{name} has the {len(columns):,} columns {listing(columns)}, but this function takes one. For several "
+            f"models use fm.compare or fm.by_column, and for a column per class fm.measure or fm.by_class.{two_classes}"
+        )
+
+
+def _complete_rows(
+    vectors: dict[str, Vector], nan_policy: NanPolicy, shape: Shape | None
+) -> tuple[dict[str, Vector], int]:
+    """The rows without a gap, and the number omitted. A row of weight zero is absent, so its gaps do not count."""
+    gaps = {name: vector.missing for name, vector in vectors.items() if vector.missing is not None}
+    if not gaps:
+        return vectors, 0
+    present: Any = True
+    for name in vectors.keys() & WEIGHING:
+        present &= (numbers_of(vectors[name]) != 0) | gaps.get(name, False)
+    if nan_policy == "raise":
+        for name, gap in gaps.items():
+            counted = gap & present
+            if counted.any():
+                raise missing_error(name, np.count_nonzero(counted), int(counted.argmax()), shape)
+    incomplete = functools.reduce(np.logical_or, gaps.values())
+    return _take_rows(vectors, ~incomplete), count_people(
+        np.flatnonzero(incomplete & present), vectors.get("frequency")
+    )
+
+
+def _take_rows(vectors: dict[str, Vector], kept: Array) -> dict[str, Vector]:
+    return {name: vector.take(kept) for name, vector in vectors.items()}

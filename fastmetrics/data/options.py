@@ -1,0 +1,46 @@
+"""`Options`: the usual options, which every function of labels and scores takes."""
+
+from collections.abc import Mapping
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+from fastmetrics.errors import check_choice, check_on_undefined
+from fastmetrics.typing import NanPolicy, OnUndefined
+
+DIRECTIONS = ("higher", "lower")
+NAN_POLICIES = ("raise", "omit")
+
+
+class Options(NamedTuple):
+    """As the user gave them. `docstrings.py` says what each means."""
+
+    data: Any = None
+    pos_label: Any = None
+    direction: Any = "higher"
+    """One for all models, or a dict by model."""
+    from_logits: bool | None = False
+    sample_weight: Any = None
+    frequency: Any = None
+    nan_policy: NanPolicy = "raise"
+    on_undefined: OnUndefined = "warn"
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> "Options":
+        """Of a public function, from its `locals()`. So none can take an option and forget to pass it on."""
+        options = tuple.__new__(cls, _pick_options(arguments))
+        check_on_undefined(options.on_undefined)
+        return options
+
+    @property
+    def takes_rows_as_given(self) -> bool:
+        """Whether each row counts once, so that clean arrays can go to a kernel unread."""
+        counts_once = self.sample_weight is None and self.frequency is None
+        return counts_once and self.data is None and self.nan_policy in NAN_POLICIES
+
+
+_pick_options = itemgetter(*Options._fields)
+
+
+def check_options(direction: object, nan_policy: object) -> None:
+    check_choice("direction", direction, DIRECTIONS)
+    check_choice("nan_policy", nan_policy, NAN_POLICIES)
