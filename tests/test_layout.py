@@ -8,8 +8,8 @@ import fastmetrics as fm
 PACKAGE = Path(fm.__file__).parent
 LAYERS = [
     *("pickles", "errors", "typing", "docstrings", "atomic", "tuning", "threads"),
-    *("kernels", "data", "files", "engine", "samples", "streams", "metrics", "inference", "results", "api"),
-    *("present", "plots", "integrations", "cli", "__main__", "__init__"),
+    *("kernels", "data", "files", "engine", "samples", "streams", "metrics", "inference", "results", "analysis"),
+    *("api", "present", "plots", "integrations", "cli", "__main__", "__init__"),
 ]
 MODULES = sorted(PACKAGE.rglob("*.py"))
 

@@ -1,6 +1,7 @@
 """Metrics as plain numbers, the usual evaluation, and the curve."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, Literal, Unpack, overload
 
 from fastmetrics.analysis import measuring
@@ -31,6 +32,7 @@ from fastmetrics.typing import (
 )
 
 AVERAGE_PRECISION = read_metric("average_precision")
+GROUP_AUC = replace(ROC_AUC, spelling="group_auc")
 AVERAGE_OF_WEIGHTING = {"rows": "rows", "positives": "weighted", "uniform": "macro"}
 
 
@@ -246,7 +248,7 @@ def group_auc(
     options = Options.among(locals())
     check_choice("weighting", weighting, AVERAGE_OF_WEIGHTING)
     rows = read(y_true, y_score, options, per=Keys("groups", groups), average=AVERAGE_OF_WEIGHTING[weighting])
-    return measuring.measure(rows, {"group_auc": ROC_AUC})["group_auc"]
+    return measuring.measure(rows, {GROUP_AUC.key: GROUP_AUC})[GROUP_AUC.key]
 
 
 @with_shared_parameters

@@ -180,6 +180,6 @@ def test_a_generator_moves_on_from_call_to_call():
 
 def test_many_rows_get_fewer_resamples_unless_they_are_asked_for(monkeypatch):
     assert [plans.resamples_for(rows) for rows in (250_000, 10**6, 10**8)] == [2000, 500, 200]
-    monkeypatch.setattr(bootstrap, "MOST_DRAWN_ROWS", 90 * 200)
+    monkeypatch.setattr(plans, "MOST_DRAWN_ROWS", 90 * 200)
     assert fm.interval(Y, A, "brier") == fm.interval(Y, A, "brier", n_resamples=200)
     assert fm.interval(Y, A, "brier") != fm.interval(Y, A, "brier", n_resamples=300)
