@@ -1,4 +1,5 @@
 import ast
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -33,3 +34,14 @@ def test_a_module_imports_only_from_layers_before_it(path):
 
 def test_no_module_shares_a_name_with_a_public_function():
     assert not {path.stem for path in MODULES} & set(fm.__all__)
+
+
+def test_no_imports_run_in_a_circle():
+    """Those inside functions and those for type checkers count too."""
+    names = {path: ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts) for path in MODULES}
+    modules = set(names.values())
+    imported = {
+        name: {".".join(parts[:end]) for parts in imports_of(path) for end in (-1, None)} & modules
+        for path, name in names.items()
+    }
+    assert set(TopologicalSorter(imported).static_order()) == modules

@@ -11,8 +11,8 @@ from fastmetrics.data.columns import Columns
 from fastmetrics.data.reading import Data
 from fastmetrics.errors import SmallSampleWarning, warn
 from fastmetrics.inference import delong
-from fastmetrics.inference.auc_intervals import auc_estimates
 from fastmetrics.inference.calibration_spread import Calibrated
+from fastmetrics.inference.delong import auc_estimates
 from fastmetrics.inference.design import Design
 from fastmetrics.inference.draws import in_each_slice
 from fastmetrics.inference.effective import effective_wilson

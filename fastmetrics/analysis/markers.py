@@ -16,7 +16,7 @@ from fastmetrics.data.scores import read_fraction, threshold_on
 from fastmetrics.data.thresholds import threshold_for
 from fastmetrics.errors import UndefinedMetricWarning, for_each_score, warn
 from fastmetrics.inference import delong
-from fastmetrics.inference.auc_intervals import auc_estimates, p_value_against_chance
+from fastmetrics.inference.delong import auc_estimates, p_value_against_chance
 from fastmetrics.inference.design import design_of
 from fastmetrics.inference.estimates import Estimates, Question, wald_test
 from fastmetrics.inference.methods import refuse_if_unused

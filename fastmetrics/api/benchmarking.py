@@ -1,5 +1,7 @@
 """`benchmark`: several models on several data sets."""
 
+from __future__ import annotations
+
 from typing import Literal
 
 from fastmetrics.analysis.benchmarks import benchmark_of, metric_of_figures, runs_of_figures, runs_of_predictions

@@ -1,5 +1,7 @@
 """Differences between models, groups, samples and folds."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from numbers import Number
 from typing import Any, Literal

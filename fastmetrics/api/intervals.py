@@ -1,5 +1,7 @@
 """Confidence intervals for one model."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from typing import Literal, Unpack, overload
 

@@ -1,5 +1,7 @@
 """Metrics as plain numbers, the usual evaluation, and the curve."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Literal, Unpack, overload

@@ -1,5 +1,7 @@
 """Functions at one threshold: one pass, no sort."""
 
+from __future__ import annotations
+
 from typing import Any, Protocol
 
 from fastmetrics.analysis.measuring import confusion_at

@@ -1,5 +1,7 @@
 """`summary`: the usual table of a diagnostic study, with a row per marker."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -39,7 +41,7 @@ def summary(
     frequency: Column | None = None,
     nan_policy: NanPolicy = "omit",
     on_undefined: OnUndefined = "warn",
-) -> "pa.Table":
+) -> pa.Table:
     """The usual table of a diagnostic study: a row per marker, each on its own complete rows, with intervals.
 
     Where the threshold is chosen here, the interval of Youden's index allows for that. The others take it as given, as

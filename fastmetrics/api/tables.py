@@ -1,5 +1,7 @@
 """Tables with a row for each group, column or class."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -62,7 +64,7 @@ def by_group(
     sample_weight: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
-) -> "pa.Table":
+) -> pa.Table:
     """Metrics for each group of rows.
 
     Parameters
@@ -143,7 +145,7 @@ def by_column(
     frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
-) -> "pa.Table":
+) -> pa.Table:
     """Metrics for each column of scores: many markers against one outcome, or each label of a multilabel model.
 
     Parameters
@@ -192,7 +194,7 @@ def by_class(
     frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
-) -> "pa.Table":
+) -> pa.Table:
     """Metrics for each class against the rest.
 
     Parameters
@@ -235,7 +237,7 @@ def class_confusion(
     frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
-) -> "pa.Table":
+) -> pa.Table:
     """The k by k table of actual against predicted classes. Each row is called as the class of its best score.
 
     Parameters
@@ -288,7 +290,7 @@ def screen(
     sample_weight: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
-) -> "pa.Table":
+) -> pa.Table:
     """Test every column as a marker of every class against the rest, such as genes against cell types.
 
     Parameters

@@ -1,5 +1,7 @@
 """`youden_index`, a replacement for the function of that name in github.com/donote/youden_index."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -34,7 +36,7 @@ METRIC_COLUMNS = {
 
 def youden_index(
     y_true: Column, y_score: Column, pos_label: Label = 1, step: int | None = 5, *, from_logits: bool = False
-) -> tuple["pd.DataFrame", float, float, float]:
+) -> tuple[pd.DataFrame, float, float, float]:
     """A table of metrics at evenly spaced thresholds, with its best values and the AUC. It needs pandas.
 
     Parameters

@@ -9,9 +9,8 @@ import numpy as np
 from fastmetrics.data.columns import Columns
 from fastmetrics.errors import warn
 from fastmetrics.inference.estimates import Estimate, Outcome, Question, standardised
-from fastmetrics.inference.jackknife import jackknife
 from fastmetrics.inference.plans import Plan
-from fastmetrics.inference.resamples import Units, in_batches, in_order, units_of
+from fastmetrics.inference.resamples import Units, in_batches, in_order, jackknife, units_of
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric, read_all
 from fastmetrics.samples.resampled import Resampled, SortedModel

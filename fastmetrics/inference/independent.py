@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from fastmetrics.engine.areas import share
-from fastmetrics.inference.auc_intervals import slope_of
+from fastmetrics.inference.delong import slope_of
 from fastmetrics.inference.estimates import (
     Estimate,
     Estimates,

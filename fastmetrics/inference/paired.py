@@ -12,7 +12,7 @@ from fastmetrics.data.columns import Columns
 from fastmetrics.data.groups import Slices
 from fastmetrics.errors import InputError
 from fastmetrics.inference import delong
-from fastmetrics.inference.auc_intervals import auc_estimates, slope_of
+from fastmetrics.inference.delong import auc_estimates, slope_of
 from fastmetrics.inference.design import Design, Spread, design_of
 from fastmetrics.inference.discordance import Discordance
 from fastmetrics.inference.effective import effective_discordance, effective_wilson, hits_and_judged

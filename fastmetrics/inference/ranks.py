@@ -1,11 +1,13 @@
-"""Tests of models over many data sets, which use ranks alone (Demšar, 2006)."""
+"""Tests that use ranks alone: of models over many data sets (Demšar, 2006), and of markers against classes."""
 
 import functools
 import math
 
 import numpy as np
 
-from fastmetrics.inference.estimates import Outcome
+from fastmetrics import threads
+from fastmetrics.engine.rank_sums import PairCounts
+from fastmetrics.inference.estimates import Outcome, adjusted_array
 from fastmetrics.inference.rounding import tied_if_near
 from fastmetrics.kernels.compiler import Array
 
@@ -83,3 +85,28 @@ def _chance_of_each_sum(ranks: tuple[int, ...]) -> Array:
 def least_p_value(n_datasets: int) -> float:
     """Of Wilcoxon's test, when one model wins on every data set."""
     return min(2.0 ** (1 - n_datasets), 1.0)
+
+
+CONTINUITY = 0.5
+
+
+def areas_and_p_values(counts: PairCounts) -> tuple[Array, Array]:
+    """The p-values are two-sided, from the normal approximation. Both are NaN without pairs."""
+    from scipy.special import ndtr
+
+    distance = np.abs(counts.doubled_wins - counts.pairs) / 2 - CONTINUITY
+    with np.errstate(divide="ignore", invalid="ignore"):
+        areas = counts.doubled_wins / (2 * counts.pairs)
+        z = distance / np.sqrt(counts.variances)  # minus infinity for a constant column, whose p is then 1
+    return areas, np.where(counts.pairs > 0, np.minimum(2 * ndtr(-z), 1), np.nan)
+
+
+def benjamini_hochberg(p_values: Array) -> Array:
+    """Each row is a family of tests. A NaN is no test, and stays NaN."""
+    adjusted = np.empty_like(p_values)
+
+    def adjust(family: int) -> None:
+        adjusted[family] = adjusted_array(p_values[family], "bh")
+
+    threads.run(adjust, range(len(p_values)), p_values.size)
+    return adjusted

@@ -2,18 +2,17 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from operator import methodcaller
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from fastmetrics.errors import InputError, check_choice
 from fastmetrics.metrics.catalog import BY_NAME
 from fastmetrics.metrics.cell_metric import CellMetric
-from fastmetrics.metrics.metric import Metric
-from fastmetrics.metrics.spelling import F_BETA
+from fastmetrics.metrics.spelling import F_BETA, place
 from fastmetrics.samples.steps import Cells
 
 Formula = Callable[[Any, Any, Any, Any], Any]
@@ -42,6 +41,28 @@ class CustomMetric(CellMetric):
             values = np.vectorize(lambda *table: self.function(*map(np.float64, table)), otypes=[float])(*cells)
         return np.asarray(values, float) + np.zeros(np.shape(cells.tp))
 
+    def at(self, where: str) -> Self:
+        """The same metric, taken where the text says.
+
+        Parameters
+        ----------
+        where : str
+            What would follow the ``@`` in a metric's name, such as ``"best"``, ``"fpr=0.01"`` or ``"k=100"``.
+
+        Returns
+        -------
+        metric
+            It serves wherever a name does, and its results are named ``name@where``.
+
+        Examples
+        --------
+        >>> import fastmetrics as fm
+        >>> profit = fm.threshold_metric(lambda tp, fp, tn, fn: 40 * tp - 3 * fp, name="profit")
+        >>> fm.measure([1, 0, 1, 0], [0.9, 0.8, 0.3, 0.1], [profit.at("best")])
+        {'profit@best': 77.0}
+        """
+        return replace(place(self, where), spelling=f"{self.key}@{where}")
+
     def __repr__(self) -> str:
         return f"<threshold metric {self.key!r}, {self.better} is better>"
 
@@ -53,7 +74,7 @@ class CustomMetric(CellMetric):
         return methodcaller("at", self.key.removeprefix(f"{self.name}@")), (unplaced,)
 
 
-def threshold_metric(formula: Formula, *, name: str, better: Literal["higher", "lower"] = "higher") -> Metric:
+def threshold_metric(formula: Formula, *, name: str, better: Literal["higher", "lower"] = "higher") -> CustomMetric:
     """Make a metric of the 2x2 table from a formula of your own.
 
     Parameters

@@ -1,7 +1,7 @@
 """`Metric`, and the `Reading` that it takes of a sample."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -94,30 +94,6 @@ class Metric:
 
     def gaps(self, cells: Cells) -> Gaps:
         return {margin.empty: margin.size(cells) == 0 for margin in self.needs}
-
-    def at(self, where: str) -> Self:
-        """The same metric, taken where the text says.
-
-        Parameters
-        ----------
-        where : str
-            What would follow the ``@`` in a metric's name, such as ``"best"``, ``"fpr=0.01"`` or ``"k=100"``.
-
-        Returns
-        -------
-        metric
-            It serves wherever a name does, and its results are named ``name@where``.
-
-        Examples
-        --------
-        >>> import fastmetrics as fm
-        >>> profit = fm.threshold_metric(lambda tp, fp, tn, fn: 40 * tp - 3 * fp, name="profit")
-        >>> fm.measure([1, 0, 1, 0], [0.9, 0.8, 0.3, 0.1], [profit.at("best")])
-        {'profit@best': 77.0}
-        """
-        from fastmetrics.metrics.spelling import place  # which needs the whole catalog
-
-        return replace(place(self, where), spelling=f"{self.key}@{where}")
 
     def taken_at(self, word: str, number: float | None) -> Self:
         """The metric `@word=number`. The default refuses."""

@@ -1,5 +1,7 @@
 """`Curve`: the counts at every distinct score, and the questions that can be asked of them."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
@@ -229,7 +231,7 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
 
     def table(
         self, thresholds: ArrayLike | None = None, metrics: MetricLike | Iterable[MetricLike] | None = None
-    ) -> "pa.Table":
+    ) -> pa.Table:
         """The counts and metrics at many thresholds.
 
         Parameters
@@ -339,7 +341,7 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
         reading = RocAuc(span=span, standardised=standardize).read(self._sample())
         return reading.settled("roc_auc", self.on_undefined)
 
-    def gains(self, parts: int = 10) -> "pa.Table":
+    def gains(self, parts: int = 10) -> pa.Table:
         """The gains table: the rows from the strictest score on, in equal parts.
 
         A tie that a boundary cuts enters pro rata, as in ``lift@top=0.1``. With weights, the parts have equal weight.
@@ -371,7 +373,7 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
 
     def calibration(
         self, bins: int = 10, strategy: Literal["quantile", "uniform"] = "quantile", *, confidence_level: float = 0.95
-    ) -> "pa.Table":
+    ) -> pa.Table:
         """Observed against predicted rates, in bins of the scores, which must be probabilities.
 
         Parameters
@@ -403,7 +405,7 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
         bins = read_count(bins, "bins", MOST_BINS)
         return pa.table(calibration_columns(self._counts, self._scale, bins, strategy, level, self._effective_rows))
 
-    def net_benefit(self, thresholds: ArrayLike, *, prevalence: float | None = None) -> "pa.Table":
+    def net_benefit(self, thresholds: ArrayLike, *, prevalence: float | None = None) -> pa.Table:
         """A decision curve. The scores must be probabilities.
 
         Parameters

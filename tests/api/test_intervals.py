@@ -9,7 +9,7 @@ from scipy import special, stats
 from sklearn.calibration import calibration_curve
 
 import fastmetrics as fm
-from fastmetrics.inference import jackknife
+from fastmetrics.inference import resamples
 from fastmetrics.inference.resamples import in_order, units_of
 from fastmetrics.metrics.spelling import read_metrics
 from fastmetrics.results.attributes import STANDARD
@@ -129,7 +129,7 @@ def test_bootstrap_matches_scipy(method, theirs, stratified):
 @pytest.mark.compiled
 def test_the_grouped_jackknife_agrees_with_the_full_one(monkeypatch):
     def ends(groups):
-        monkeypatch.setattr(jackknife, "JACKKNIFE_GROUPS", groups)
+        monkeypatch.setattr(resamples, "JACKKNIFE_GROUPS", groups)
         return fm.interval(*sample(3000), "average_precision", method="bca", rng=0)
 
     grouped, full = ends(1000), ends(3000)
