@@ -1,6 +1,5 @@
 """`fastmetrics benchmark`."""
 
-import io
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
@@ -14,7 +13,8 @@ from fastmetrics.data.scores import read_number
 from fastmetrics.errors import InputError, listing, warn
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import read_metric
-from fastmetrics.present.showing import format_of, show
+from fastmetrics.present.describe import describe
+from fastmetrics.present.showing import check_writer, format_of, write_table
 from fastmetrics.results.benchmarks import Benchmark
 from fastmetrics.results.group_tables import as_column
 from fastmetrics.typing import ModelName, OnUndefined
@@ -127,13 +127,13 @@ def benchmark(
 
     if destination is not None:
         with writing(destination) as written:
-            show(result)._write(written, format_of(destination))
+            write_table(result, written, format_of(destination))
     if plot is not None:
         _draw(result, plot)
     if as_json:
         output.show_json(result.to_dict())
     else:
-        output.show(result._sections())
+        output.show(describe(result, "terminal"))
 
 
 def _refuse_beside_value(of_predictions: Mapping[str, object]) -> None:
@@ -158,9 +158,8 @@ def _check_outputs(source: Path, destination: Path | None, plot: Path | None) ->
     """Before the work, so that a wrong name or a missing library wastes none of it."""
     check_standard_output(source)
     if destination is not None:
-        suffix = format_of(destination)
+        check_writer(destination)
         check_destination(destination, source)
-        show({"trial": 0.0})._write(io.BytesIO(), suffix)
     if plot is not None:
         if plot.suffix.lower() not in PLOT_SUFFIXES:
             raise InputError(f"--plot is {plot}; it must end in one of {listing(PLOT_SUFFIXES)}.")

@@ -25,6 +25,7 @@ from fastmetrics.inference.plans import read_plan
 from fastmetrics.metrics.families.areas import RocAuc
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import read_metrics
+from fastmetrics.present.describe import describe
 from fastmetrics.results.comparisons import Comparison
 from fastmetrics.results.display import Section
 from fastmetrics.typing import Direction
@@ -139,7 +140,7 @@ def _best_estimates(comparison: output.Part) -> dict[str, float]:
 
 def _part_of(result: Comparison, metric: Metric, by: list[str] | None) -> output.Part:
     worse = [where_worse(result, metric, len(by))] if by else []
-    return output.Part(_values_of(result), [*result._sections(), *worse])
+    return output.Part(_values_of(result), [*describe(result, "terminal"), *worse])
 
 
 def _under(metric: str, comparison: output.Part, verdict: output.Part | None) -> output.Part:

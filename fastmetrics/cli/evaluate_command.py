@@ -28,6 +28,7 @@ from fastmetrics.inference.methods import refuse_if_unused
 from fastmetrics.inference.plans import Plan, read_plan
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import read_metrics
+from fastmetrics.present.describe import describe
 from fastmetrics.results.display import Section
 from fastmetrics.results.evaluations import Evaluation
 from fastmetrics.samples.whole import Whole
@@ -152,7 +153,7 @@ def _in_words(result: Evaluation, scale: Scale) -> Evaluation:
 
 
 def _overall(result: Evaluation, score: str) -> Part:
-    overview, *rest = result._sections()
+    overview, *rest = describe(result, "terminal")
     named = overview._replace(title=f"{overview.title} of {score!r}")
     if result.confusion is None:
         rest[-1] = rest[-1]._replace(notes=[NO_TABLE])

@@ -1,6 +1,5 @@
 """The output of the commands that make a paper's table."""
 
-import io
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,8 +8,7 @@ from typer import Option
 from fastmetrics.cli import options, output
 from fastmetrics.cli.destinations import check_destination, writing
 from fastmetrics.present.describe import describe
-from fastmetrics.present.showing import format_of, show
-from fastmetrics.typing import Language
+from fastmetrics.present.showing import check_writer, format_of, write_table
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -24,21 +22,18 @@ Prevalence = Annotated[
 
 
 def check_table_destination(destination: Path | None, *sources: Path) -> None:
-    """Before the work, so that a wrong name or a missing library wastes none of it."""
     if destination is not None:
-        suffix = format_of(destination)
+        check_writer(destination)
         check_destination(destination, *sources)
-        show({"trial": 0.0})._write(io.BytesIO(), suffix)
 
 
 def deliver(
     table: "pa.Table", json_rows: list[dict[str, Any]] | None, lang: options.Language, destination: Path | None
 ) -> None:
-    language: Language = "zh" if lang == "zh" else "en"
     if destination is not None:
         with writing(destination) as file:
-            show(table, lang=language)._write(file, format_of(destination))
+            write_table(table, file, format_of(destination), lang.value)
     if json_rows is None:
-        output.show(describe(table, "terminal", language))
+        output.show(describe(table, "terminal", lang.value))
     else:
         output.show_json(json_rows)

@@ -1,1 +1,1 @@
-"""What people look at: the plots and the report."""
+"""What people look at: tables, plots and the report."""

@@ -1,5 +1,6 @@
 """`show`, and the `Shown` that it returns."""
 
+import io
 import os
 from collections.abc import Mapping, Sequence
 from numbers import Integral
@@ -21,6 +22,7 @@ from fastmetrics.results.rounding import PAPER_DIGITS
 from fastmetrics.typing import Language, Table
 
 SUFFIXES = (".docx", ".xlsx", ".csv", ".md", ".tex", ".html")
+SPREADSHEETS: dict[str, Medium] = {".xlsx": "excel", ".csv": "csv"}
 MOST_DIGITS = 15
 PAGE = """<!DOCTYPE html>
 <meta charset="utf-8">
@@ -62,7 +64,7 @@ class Shown:
         self._shown: Any = shown._shown if isinstance(shown, Shown) else shown
         is_for_paper = paper_settings(self._shown) is not None
         if digits is None:
-            digits = PAPER_DIGITS if is_for_paper else DIGITS
+            digits = _usual_digits(self._shown)
         if not (isinstance(digits, Integral) and 1 <= digits <= MOST_DIGITS):
             raise InputError(f"digits is {digits!r}; pass a whole number from 1 to {MOST_DIGITS}.")
         check_choice("lang", lang, LANGUAGES)
@@ -70,10 +72,7 @@ class Shown:
             warn("lang has no effect here; only whole tables of summary and Confusion.intervals are translated.")
         self._digits: int = int(digits)
         self._lang: Language = lang if is_for_paper else "en"
-        self._sections: list[Section] = self._described("page")
-
-    def _described(self, medium: Medium) -> list[Section]:
-        return describe(self._shown, medium, self._lang, self._digits)
+        self._sections: list[Section] = describe(self._shown, "page", self._lang, self._digits)
 
     def __getstate__(self) -> dict[str, Any]:
         return {"shown": self._shown, "digits": self._digits, "lang": self._lang}
@@ -82,7 +81,8 @@ class Shown:
         Shown.__init__(self, **state)
 
     def __repr__(self) -> str:
-        return as_text(list(map(for_screen, self._described("terminal"))), self._digits)
+        sections = describe(self._shown, "terminal", self._lang, self._digits)
+        return as_text(list(map(for_screen, sections)), self._digits)
 
     def _repr_html_(self) -> str:
         return as_html(list(map(for_screen, self._sections)), self._digits)
@@ -159,18 +159,31 @@ class Shown:
         """
         suffix = format_of(path)
         with replacing(path) as file:
-            self._write(file, suffix)
+            write_table(self._shown, file, suffix, self._lang, self._digits)
 
-    def _write(self, file: BinaryIO, suffix: str) -> None:
-        texts = {".md": self.to_markdown, ".tex": self.to_latex, ".html": lambda: PAGE.format(self.to_html())}
-        if suffix in texts:
-            file.write(texts[suffix]().encode())
-        elif suffix == ".csv":
-            write_csv(self._described("csv"), file, self._digits)
-        elif suffix == ".xlsx":
-            write_excel(self._described("excel"), file, self._digits)
-        else:
-            write_word(self._sections, file, self._digits)
+
+def _usual_digits(result: Any) -> int:
+    return DIGITS if paper_settings(result) is None else PAPER_DIGITS
+
+
+def write_table(result: Any, file: BinaryIO, suffix: str, lang: str = "en", digits: int | None = None) -> None:
+    digits = digits or _usual_digits(result)
+    sections = describe(result, SPREADSHEETS.get(suffix, "page"), lang, digits)
+    texts = {".md": as_markdown, ".tex": as_latex, ".html": _as_page}
+    documents = {".docx": write_word, ".xlsx": write_excel, ".csv": write_csv}
+    if suffix in texts:
+        file.write(texts[suffix](sections, digits).encode())
+    else:
+        documents[suffix](sections, file, digits)
+
+
+def _as_page(sections: Sequence[Section], digits: int) -> str:
+    return PAGE.format(as_html(sections, digits))
+
+
+def check_writer(path: str | os.PathLike[str]) -> None:
+    """Before long work, so that a wrong name or a missing library wastes none of it."""
+    write_table({"trial": 0.0}, io.BytesIO(), format_of(path))
 
 
 def format_of(path: str | os.PathLike[str]) -> str:

@@ -12,7 +12,7 @@ import sys
 import pytest
 
 import fastmetrics as fm
-from fastmetrics.present.showing import SUFFIXES
+from fastmetrics.present.showing import SUFFIXES, write_table
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's ACLs, signals and /dev/full")
 
@@ -125,7 +125,7 @@ os.replace = lambda *paths: signal.raise_signal(signal.{name}) or replace(*paths
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_a_full_disk_is_one_plain_error_in_every_format(suffix):
     with open("/dev/full", "wb", buffering=0) as full, pytest.raises(OSError, match="No space left"):
-        fm.show({"roc_auc": 0.75})._write(full, suffix)
+        write_table({"roc_auc": 0.75}, full, suffix)
     gc.collect()
 
 
