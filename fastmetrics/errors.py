@@ -1,13 +1,15 @@
-"""The error and the warning that users meet."""
+"""The errors and warnings that users meet, and their messages."""
 
 import os
 import sys
 import warnings
+from ast import literal_eval
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from itertools import islice
+from string import Formatter
 from types import FrameType
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from fastmetrics.pickles import public
 
@@ -15,6 +17,53 @@ Name = TypeVar("Name")
 Result = TypeVar("Result")
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
+
+
+class Option(NamedTuple):
+    """An argument of the library that a message names, so that each caller can put its own word for it."""
+
+    name: str
+    value: object = None
+    text: str = ""
+    """How the message reads in Python, unless as `name` or `name=value`."""
+
+    def __str__(self) -> str:
+        return self.text or (self.name if self.value is None else f"{self.name}={self.value!r}")
+
+
+class Message(str):
+    """Text that keeps its parts. It reads as Python's callers need it. An f-string would lose the parts."""
+
+    parts: tuple[object, ...]
+
+    def __new__(cls, *parts: object) -> "Message":
+        message = super().__new__(cls, "".join(map(str, parts)))
+        nested = (part.parts if isinstance(part, Message) else [part] for part in parts)
+        message.parts = tuple(part for some in nested for part in some)
+        return message
+
+    def reworded(self, word_for: Callable[[Option], object]) -> "Message":
+        return Message(*(word_for(part) if isinstance(part, Option) else part for part in self.parts))
+
+
+def mention(template: str) -> Message:
+    """A literal whose fields are options: `{pos_label}`, `{nan_policy='omit'}`, or `{threshold:a threshold}`.
+
+    Users' text goes beside it, as another part, and is never parsed.
+    """
+    parts: list[object] = []
+    for text, field, words, _ in Formatter().parse(template):
+        parts.append(text)
+        if field:
+            name, _, value = field.partition("=")
+            parts.append(Option(name, literal_eval(value) if value else None, words or field))
+    return Message(*parts)
+
+
+def message_of(problem: BaseException | str) -> Message:
+    """Of any error or warning."""
+    said = problem.args[0] if isinstance(problem, BaseException) and problem.args else problem
+    return said if isinstance(said, Message) else Message(str(problem))
 
 
 @public
@@ -30,6 +79,19 @@ class InputError(ValueError):
     ...     print("The lengths differ.")
     The lengths differ.
     """
+
+    def __init__(self, *parts: object, score: object = None) -> None:
+        """`score` is the one of several scores that the message names."""
+        super().__init__(Message(*parts))
+        self.score = score
+
+    @property
+    def options(self) -> list[str]:
+        """The names of the arguments in the message."""
+        return [part.name for part in message_of(self).parts if isinstance(part, Option)]
+
+    def add_context(self, before: str = "", after: str = "") -> None:
+        self.args = (Message(before, message_of(self), after),)
 
 
 @public
@@ -80,22 +142,23 @@ class naming:
         return None
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if isinstance(error, InputError) and self.name is not None and repr(self.name) not in str(error):
-            error.args = (f"For {self.name!r}: {error}",)
+        if isinstance(error, InputError) and self.name is not None and error.score is None:
+            error.add_context(before=f"For {self.name!r}: ")
+            error.score = self.name
 
 
 def for_each_score(names: Collection[Name], work: Callable[[Name], Result]) -> dict[Name, Result]:
     """The work's result by score. An error names its score; a warning comes once, with the scores that it concerns."""
     results = {}
-    concerned: dict[tuple[str, type[Warning]], dict[Name, None]] = {}
+    concerned: dict[tuple[Message, type[Warning]], dict[Name, None]] = {}
     for name in names:
         with warnings.catch_warnings(record=True, action="always") as caught, naming(name):
             results[name] = work(name)
         for each in caught:
-            concerned.setdefault((str(each.message), each.category), {})[name] = None
+            concerned.setdefault((message_of(each.message), each.category), {})[name] = None
     for (message, category), scores in concerned.items():
-        subject = f"For {listing(scores, len(scores))}: " if len(scores) < len(names) else ""
-        warn(subject + message, category)
+        concerns_all = len(scores) == len(names)
+        warn(message if concerns_all else Message(f"For {listing(scores, len(scores))}: ", message), category)
     return results
 
 
@@ -108,9 +171,9 @@ def needs(library: str) -> Iterator[None]:
         raise ModuleNotFoundError(f"This needs {library} ({error}): pip install {library}", name=error.name) from None
 
 
-def check_choice(name: str, value: object, choices: Collection[str | None]) -> None:
+def check_choice(name: str | Option, value: object, choices: Collection[str | None]) -> None:
     if not (value is None or isinstance(value, str)) or value not in choices:
-        raise InputError(f"{name} is {value!r}; choose one of {', '.join(map(repr, choices))}.")
+        raise InputError(name, f" is {value!r}; choose one of {', '.join(map(repr, choices))}.")
 
 
 def check_on_undefined(on_undefined: object) -> None:

@@ -13,7 +13,7 @@ from fastmetrics.data.columns import missing_error
 from fastmetrics.data.groups import Combinations, combine_keys, group_codes
 from fastmetrics.data.reading import Data
 from fastmetrics.data.scores import numbers_of
-from fastmetrics.errors import InputError, SmallSampleWarning, UndefinedMetricWarning, check_choice, warn
+from fastmetrics.errors import InputError, SmallSampleWarning, UndefinedMetricWarning, check_choice, mention, warn
 from fastmetrics.inference.estimates import adjusted
 from fastmetrics.inference.ranks import friedman, least_p_value, ranks_within_rows, wilcoxon
 from fastmetrics.inference.rounding import rounding_of, tied_if_near
@@ -102,7 +102,8 @@ def grid_of(runs: Runs) -> Grid:
     if not 2 <= len(models) <= MOST_MODELS or len(datasets) * len(models) > MOST_CELLS:
         raise InputError(
             f"There are {len(models):,} model(s) on {len(datasets):,} data set(s); a benchmark takes 2 to "
-            f"{MOST_MODELS:,} models in at most {MOST_CELLS:,} cells. Check the columns named as model and dataset."
+            f"{MOST_MODELS:,} models in at most {MOST_CELLS:,} cells. ",
+            mention("Check the columns named as {model} and {dataset}."),
         )
     shape = len(datasets), len(models)
     known = np.flatnonzero(np.isfinite(runs.values))
@@ -133,8 +134,8 @@ def metric_of_figures(column: str, metric: MetricLike | None, better: str | None
     figure = figure_named(name)
     if figure is None:
         raise InputError(
-            f"The name {name!r} does not say whether higher or lower values are better; pass better='lower' or "
-            "'higher'."
+            f"The name {name!r} does not say whether higher or lower values are better; ",
+            mention("pass {better='lower'} or {better='higher':'higher'}."),
         )
     return figure
 
@@ -192,7 +193,10 @@ def _pairs_table(
 
     first, second = np.array(read_pairs(models.to_pylist(), baseline)).T
     if len(first) * len(means) > MOST_DIFFERENCES:
-        raise InputError(f"{len(first):,} pairs on {len(means):,} data sets are too many to test; pass a baseline.")
+        raise InputError(
+            f"{len(first):,} pairs on {len(means):,} data sets are too many to test; ",
+            mention("pass {baseline:a baseline}."),
+        )
     gains = merits.T[first] - merits.T[second]
     step = max(DIFFERENCES_AT_A_TIME // len(means), 1)
     pieces = [slice(start, start + step) for start in range(0, len(first), step)]
@@ -222,7 +226,9 @@ def _note_runs_without_value(runs: Runs, metric: Metric, on_undefined: OnUndefin
     names = list(map(runs.name, lacking[:MOST_NAMED]))
     problem = f"{metric.key} is missing, undefined or infinite for {_some_of(names, len(lacking))}."
     if on_undefined == "raise":
-        raise InputError(f"{problem} Mend those runs, or leave them out: for given values, with nan_policy='omit'.")
+        raise InputError(
+            problem, mention(" Mend those runs, or leave them out: for given values, with {nan_policy='omit'}.")
+        )
     note = f"{problem} Such runs are left out."
     if on_undefined == "warn":
         warn(note, UndefinedMetricWarning)
@@ -242,7 +248,9 @@ def _note_missing_cells(grid: Grid, nan_policy: NanPolicy) -> list[str]:
     if not n_complete:
         raise InputError(f"{problem} No data set has all the models, so they cannot be ranked; drop a model.")
     if nan_policy == "raise":
-        raise InputError(f"{problem} Add it, or pass nan_policy='omit' to leave such data sets out of ranks and tests.")
+        raise InputError(
+            problem, mention(" Add it, or pass {nan_policy='omit'} to leave such data sets out of ranks and tests.")
+        )
     note = f"{problem} Ranks and tests use the {n_complete:,} of {len(grid.runs):,} data sets that have every model."
     warn(note)
     return [note]

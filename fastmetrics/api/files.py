@@ -1,7 +1,8 @@
 """`evaluate_file`."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,8 +17,7 @@ from fastmetrics.data.scores import Scale, read_threshold, threshold_on
 from fastmetrics.data.sizes import read_bytes
 from fastmetrics.data.thresholds import NO_THRESHOLD, threshold_if_any
 from fastmetrics.docstrings import with_shared_parameters
-from fastmetrics.errors import check_on_undefined
-from fastmetrics.files.terms import errors_with_arguments
+from fastmetrics.errors import InputError, Option, check_on_undefined, message_of
 from fastmetrics.metrics.metric import Metric, needing_threshold
 from fastmetrics.metrics.spelling import MetricLike, read_metrics
 from fastmetrics.results.evaluations import Evaluation, evaluation_of
@@ -35,6 +35,8 @@ from fastmetrics.typing import (
 
 if TYPE_CHECKING:
     from fastmetrics.files.reader import Reader
+
+OWN_WORDS = {"y_true": "label", "y_score": "score", "sample_weight": "weight"}
 
 
 @with_shared_parameters
@@ -147,9 +149,9 @@ def evaluate_file(
         ignore=[] if ignore_index is None else _as_list(ignore_index),
         from_logits=from_logits,
     )
-    with errors_with_arguments():
+    with _in_own_words():
         reader = Reader(request)
-    with errors_with_arguments(), reader.mentioning_omitted():
+    with _in_own_words(), reader.mentioning_omitted():
         if not streams:
             (columns,) = reader.whole()
             given = None if threshold is None else threshold_on(columns.scale, threshold)
@@ -157,6 +159,18 @@ def evaluate_file(
         stated = Scale(np.dtype(np.int32), direction, logits=from_logits, words=words_of_grades(_as_list(levels)))
         given = None if threshold is None else threshold_on(stated, threshold)
         return evaluate_stream(reader, given, max_bins, memory_limit, on_undefined, wanted)
+
+
+@contextmanager
+def _in_own_words() -> Iterator[None]:
+    def own(option: Option) -> Option:
+        return Option(OWN_WORDS[option.name]) if option.name in OWN_WORDS else option
+
+    try:
+        yield
+    except InputError as error:
+        error.args = (message_of(error).reworded(own),)
+        raise
 
 
 def _as_list(values: Any) -> list[Any]:

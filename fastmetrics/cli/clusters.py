@@ -8,7 +8,7 @@ from fastmetrics.data.columns import Columns
 from fastmetrics.data.vectors import join
 from fastmetrics.errors import InputError
 from fastmetrics.files.categories import GroupColumn
-from fastmetrics.files.reader import Opener, Reader, Request
+from fastmetrics.files.reader import MissingValueError, Opener, Reader, Request
 from fastmetrics.kernels.compiler import Array
 
 
@@ -33,7 +33,7 @@ class ClusteredReader(Reader):
             raise InputError(f"No row has a value in {self.cluster!r}; choose another --cluster.")
         if self.request.nan_policy == "raise":
             first = self.where_kept(int(lacking.argmax()), self.cluster)
-            raise InputError(
+            raise MissingValueError(
                 f"Column {self.cluster!r} has a missing value in {np.count_nonzero(lacking):,} of its rows, the first "
                 f"at {first}. Fill them in, or leave them out with --drop-missing."
             )

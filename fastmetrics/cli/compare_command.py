@@ -20,7 +20,7 @@ from fastmetrics.cli.slices import where_worse, with_keys
 from fastmetrics.cli.study import Models, read_scores
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.reading import Data
-from fastmetrics.errors import InputError, listing, warn
+from fastmetrics.errors import InputError, Message, listing, warn
 from fastmetrics.inference.plans import read_plan
 from fastmetrics.metrics.families.areas import RocAuc
 from fastmetrics.metrics.metric import Metric
@@ -91,7 +91,7 @@ def compare(
             if fail_if_worse is not None
         }
         if reader.n_omitted:
-            warn(f"{reader.omission()} The scores are compared on the {common} that they have in common.")
+            warn(Message(reader.omission(), f" The scores are compared on the {common} that they have in common."))
             reader.n_omitted = 0  # or the reader would mention them again
 
     directions = {name: columns.scale.direction for name, columns in models.items()}

@@ -46,7 +46,7 @@ def read_cutoff_number(text: str, name: str) -> float:
         number = float(text)
     except ValueError:
         advice = f"pass a number for {name!r}, or one of its grades from --levels"
-        raise InputError(f"--threshold is {text!r}; {advice}.") from None
+        raise InputError(f"--threshold is {text!r}; {advice}.", score=name) from None
     return read_number(number, "--threshold")
 
 
@@ -65,7 +65,9 @@ def _rank_of(text: str, scale: Scale, name: str) -> float:
     with suppress(ValueError):
         if scale.is_qualitative and 0 < float(text) < 1:
             return int(scale.cutoff(float(text)))
-    raise InputError(f"--threshold is {text!r}, but {name!r} holds grades; pass one of {listing(grades, 20)}.")
+    raise InputError(
+        f"--threshold is {text!r}, but {name!r} holds grades; pass one of {listing(grades, 20)}.", score=name
+    )
 
 
 def spelled(threshold: Any, scale: Scale) -> Any:

@@ -6,6 +6,7 @@ import numpy as np
 
 from fastmetrics.analysis.markers import BACKWARDS_AUC
 from fastmetrics.cli.cutoffs import spelled
+from fastmetrics.cli.notes import Hint
 from fastmetrics.data.columns import Columns
 from fastmetrics.errors import warn
 
@@ -14,8 +15,9 @@ def hint_if_backwards(aucs: Mapping[str, float]) -> None:
     backwards = [f"of {name!r} is {auc:.3f}" for name, auc in aucs.items() if auc < BACKWARDS_AUC]
     if backwards:
         warn(
-            f"Hint: the AUC {' and '.join(backwards)}, well under the 0.5 of guessing. Check that --positive names the "
-            "condition, and whether --direction should be the other way."
+            f"the AUC {' and '.join(backwards)}, well under the 0.5 of guessing. Check that --positive names the "
+            "condition, and whether --direction should be the other way.",
+            Hint,
         )
 
 
@@ -27,10 +29,11 @@ def hint_if_outside(thresholds: Mapping[str, float], models: Mapping[str, Column
         if lowest_called != highest_called or scale.cutoff(threshold) in ends.tolist():
             continue
         if scale.is_graded:
-            warn(f"Hint: at the grade {spelled(threshold, scale)!r}, every row of {name!r} gets the same result.")
+            warn(f"at the grade {spelled(threshold, scale)!r}, every row of {name!r} gets the same result.", Hint)
         else:
             low, high = scale.as_thresholds(ends)
             warn(
-                f"Hint: the threshold {threshold:g} is outside the range of {name!r} ({low:g} to {high:g}), so "
-                "every row gets the same result. Choose another with --threshold."
+                f"the threshold {threshold:g} is outside the range of {name!r} ({low:g} to {high:g}), so "
+                "every row gets the same result. Choose another with --threshold.",
+                Hint,
             )

@@ -1,12 +1,27 @@
 """Notes on the terminal, worded so that each fact comes once."""
 
-import re
+import shlex
 from collections.abc import Iterable, Mapping
+from warnings import WarningMessage
 
 from fastmetrics.data.columns import Columns
-from fastmetrics.errors import listing, warn
+from fastmetrics.errors import Message, Option, listing, message_of, warn
+from fastmetrics.metrics.undefined import Undefined
 
-UNDEFINED = re.compile(r"(?P<metric>\S+) is undefined (?P<why>because .*)")
+FLAGS = {
+    "y_true": "--label",
+    "y_score": "--score",
+    "pos_label": "--positive",
+    "sample_weight": "--weight",
+    "ignore_index": "--ignore",
+    "nan_policy": "--drop-missing",
+    "on_undefined": "",
+}
+"""Every other flag is named after its argument. Advice on an argument without a flag is left out."""
+
+
+class Hint(UserWarning):
+    """An option was probably forgotten."""
 
 
 def rows_in_words(count: int) -> str:
@@ -27,15 +42,27 @@ def note_omitted(models: Mapping[str, Columns]) -> None:
     warn(f"Each score uses its own complete rows: {'; '.join(counts)}.")
 
 
-def each_fact_once(messages: Iterable[str]) -> list[str]:
+def in_flags(message: Message) -> Message:
+    return message.reworded(_as_typed)
+
+
+def _as_typed(option: Option) -> str:
+    flag = FLAGS.get(option.name, "--" + option.name.replace("_", "-"))
+    if not flag or option.value is None or option.value is True or option.name == "nan_policy":
+        return flag
+    return f"{flag} {shlex.quote(str(option.value))}"
+
+
+def notes_of(caught: Iterable[WarningMessage]) -> list[str]:
     """Without repeats, and with one sentence for all the metrics that are undefined for one reason."""
-    metrics_by_fact: dict[str, list[str]] = {}
-    for message in dict.fromkeys(messages):
-        if found := UNDEFINED.fullmatch(message):
-            metrics_by_fact.setdefault(found["why"], []).append(found["metric"])
+    metrics_by_fact: dict[str, dict[str, None]] = {}
+    for each in caught:
+        message = in_flags(message_of(each.message))
+        subject, *rest = message.parts
+        if isinstance(subject, Undefined):
+            metrics_by_fact.setdefault(Message(*rest), {}).update(dict.fromkeys(subject.metrics))
         else:
-            metrics_by_fact[message] = []
+            metrics_by_fact[f"{'Hint' if each.category is Hint else 'Note'}: {message}"] = {}
     return [
-        f"{', '.join(metrics)} {'is' if len(metrics) == 1 else 'are'} undefined {fact}" if metrics else fact
-        for fact, metrics in metrics_by_fact.items()
+        f"Note: {Undefined(tuple(metrics))}{fact}" if metrics else fact for fact, metrics in metrics_by_fact.items()
     ]

@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
@@ -15,21 +14,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from fastmetrics.cli.notes import each_fact_once
-from fastmetrics.data.thresholds import WAYS_OUT
-from fastmetrics.errors import InputError
-from fastmetrics.files.terms import with_flags
+from fastmetrics.cli.notes import in_flags, notes_of
+from fastmetrics.errors import InputError, message_of
 from fastmetrics.results.display import Section, as_text, for_screen, format_cell, visible
-
-PHRASES_IN_FLAGS = {
-    WAYS_OUT: "Pass --threshold, or --from-logits if they are logits, or let the metric choose one, as f1@best does.",
-    "pass one of the grades": "pass as --threshold one of the grades",
-    "pass better='lower' or 'higher'": "pass --better lower or --better higher",
-    "pass a baseline": "pass --baseline",
-    "Pass baseline=": "Pass --baseline",
-    "named as model and dataset": "named as --model and --dataset",
-    "frequency= (--frequency)": "--frequency",
-}
 
 
 class FailedGateError(Exception):
@@ -110,13 +97,6 @@ def busy(doing: str) -> Any:
     return Console(stderr=True).status(Text(format_cell(doing)))  # a plain string would be read as markup
 
 
-def _in_flags(message: str) -> str:
-    message = re.sub(r"""(^|(?<=[Pp]ass )|(?<=: ))method[= ]['"](\w+)['"]""", r"--method \2", message)
-    for phrase, in_flags in PHRASES_IN_FLAGS.items():
-        message = message.replace(phrase, in_flags)
-    return with_flags(message)
-
-
 @contextmanager
 def plain_messages() -> Iterator[None]:
     """Bad input ends in one message and status 2. Warnings become notes. Both name flags, not Python's arguments.
@@ -133,13 +113,13 @@ def plain_messages() -> Iterator[None]:
     except BrokenPipeError:
         raise
     except (InputError, OSError, ModuleNotFoundError, MemoryError) as error:
-        note(f"Error: {_in_flags(str(error)) or 'There is not enough memory; try evaluate --memory-limit.'}")
+        note(f"Error: {in_flags(message_of(error)) or 'There is not enough memory; try evaluate --memory-limit.'}")
         raise typer.Exit(2) from None
     except KeyboardInterrupt:
         note("Interrupted.")
         raise typer.Exit(130) from None
-    for message in each_fact_once(_in_flags(str(each.message)) for each in caught):
-        note(message if message.startswith("Hint: ") else f"Note: {message}")
+    for line in notes_of(caught):
+        note(line)
     for failure in failures:
         note(f"Failed: {format_cell(failure)}")
     if failures:

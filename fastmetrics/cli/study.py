@@ -115,7 +115,7 @@ class Study:
                 yield markers
             except InputError as error:
                 if reader.n_omitted:
-                    error.args = (f"{error} Rows omitted for a missing value: {reader.n_omitted:,}.",)
+                    error.add_context(after=f" Rows omitted for a missing value: {reader.n_omitted:,}.")
                 raise
             finally:
                 reader.n_omitted = 0  # the reader's own mention would name a flag that was not given
@@ -192,12 +192,13 @@ def read_each(reader: "Reader") -> "Markers":
     Its method `common(names)` gives any of the scores on the rows that they share, as another such dict. Rows without
     a label are omitted for all. A gap is an error without --drop-missing.
     """
+    from fastmetrics.files.reader import MissingValueError
+
     try:
         with output.busy(f"Reading {reader.request.path.name}"):
             markers = reader.each()
-    except InputError as error:
-        if str(error).endswith("with --drop-missing."):
-            error.args = (f"{error} Each score then uses its own complete rows, as summary and plot do unasked.",)
+    except MissingValueError as error:
+        error.add_context(after=" Each score then uses its own complete rows, as summary and plot do unasked.")
         raise
     note_omitted(markers)
     reader.n_mentioned = reader.n_omitted

@@ -11,7 +11,7 @@ from fastmetrics.data.predictions import Predicted
 from fastmetrics.data.scores import Scale
 from fastmetrics.data.vectors import Vector, join
 from fastmetrics.data.weights import MOST_PEOPLE
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, mention
 from fastmetrics.kernels.compiler import Array
 
 MOST_ROWS = 2**31 - 1
@@ -115,7 +115,8 @@ def _join_weights(parts: Sequence[Columns]) -> Array | None:
 def check_size(rows: int, name: str) -> None:
     if rows > MOST_ROWS:
         raise InputError(
-            f"{name} has {rows:,} rows; the most in memory is {MOST_ROWS:,}. Use evaluate_file or max_bins."
+            f"{name} has {rows:,} rows; the most in memory is {MOST_ROWS:,}. ",
+            mention("Use {memory_limit:evaluate_file} or {max_bins}."),
         )
 
 
@@ -150,6 +151,7 @@ def missing_error(name: str, count: Any, first: int, shape: Shape | None = None)
         place = f"index {tuple(map(int, np.unravel_index(first, shape)))}"
         dropped = "cells"
     return InputError(
-        f"{name} has {count:,} missing {values} (NaN, null or masked), the first at {place} "
-        f"(counting from 0). Fill them in, or pass nan_policy='omit' to drop those {dropped}."
+        f"{name} has {count:,} missing {values} (NaN, null or masked), the first at {place} (counting from 0). ",
+        mention("Fill them in, or pass {nan_policy='omit'} to drop those "),
+        f"{dropped}.",
     )

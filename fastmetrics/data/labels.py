@@ -9,7 +9,7 @@ import numpy as np
 
 from fastmetrics import threads
 from fastmetrics.data.vectors import Vector
-from fastmetrics.errors import InputError, listing
+from fastmetrics.errors import InputError, Option, listing, mention
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.input_checks import flag_equal
 
@@ -23,7 +23,7 @@ def plain_label(pos_label: Any) -> Any:
     if isinstance(pos_label, Decimal):  # as decimal labels are read
         return float(pos_label)
     if isinstance(pos_label, list | dict | set) or hasattr(pos_label, "shape"):
-        raise InputError(f"pos_label is {pos_label!r}; pass the one label that means positive.")
+        raise InputError(Option("pos_label"), f" is {pos_label!r}; pass the one label that means positive.")
     return pos_label
 
 
@@ -40,9 +40,13 @@ def check_labels(found: Collection[Any], pos_label: Any, name: str = "y_true") -
         )
     if pos_label is None:
         if not is_inferable(found):
-            raise InputError(f"{name} holds the labels {listing(found)}; pass pos_label to say which is positive.")
+            raise InputError(
+                f"{name} holds the labels {listing(found)}; ", mention("pass {pos_label} to say which is positive.")
+            )
     elif len(found) == 2 and pos_label not in found:
-        raise InputError(f"pos_label is {pos_label!r}, but {name} holds the labels {listing(found)}; pass one of them.")
+        raise InputError(
+            Option("pos_label"), f" is {pos_label!r}, but {name} holds the labels {listing(found)}; pass one of them."
+        )
 
 
 def flag_positives(labels: Vector, pos_label: Any) -> tuple[Array, tuple[Any, ...]]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmetrics.data.labels import plain_label
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, Option, mention
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.typing import Direction
 
@@ -52,9 +52,13 @@ def holds_only(scores: Array, labels: Predicted) -> bool:
     return set(scores[:GLANCE_ROWS].tolist()) <= set(labels) and bool(np.isin(scores, labels).all())
 
 
-def labels_or_flags_error(name: str, labels: Predicted) -> InputError:
+def labels_or_flags_error(name: str | Option, labels: Predicted) -> InputError:
     return InputError(
-        f"{name} holds only {labels.positive!r} and {labels.negative!r}, and pos_label is {labels.positive!r}, so "
-        f"{labels.negative!r} may be a predicted label or a flag for positive. For predicted labels, pass "
-        f"direction='lower'. For flags, pass y_true == {labels.positive!r} as the labels, without pos_label."
+        name,
+        f" holds only {labels.positive!r} and {labels.negative!r}, and ",
+        Option("pos_label"),
+        f" is {labels.positive!r}, so {labels.negative!r} may be a predicted label or a flag for positive. ",
+        mention("For predicted labels, pass {direction='lower'}. For flags, pass {y_true} == "),
+        repr(labels.positive),
+        mention(" as the labels, without {pos_label}."),
     )

@@ -14,7 +14,7 @@ from fastmetrics.data.arrays import to_vector, unmixed, values_like
 from fastmetrics.data.lab_results import BELOW, reading_of, score_of_word
 from fastmetrics.data.labels import UNSIGNED
 from fastmetrics.data.vectors import Vector
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, mention
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.keys import encode
 from fastmetrics.typing import Direction
@@ -192,7 +192,9 @@ def _log_odds(probability: float) -> float:
     if probability < 0 or probability > 1:
         if math.isinf(probability):  # calls no row, or all
             return probability
-        raise InputError(f"threshold is {probability!r}, but with from_logits=True it is a probability in [0, 1].")
+        raise InputError(
+            f"threshold is {probability!r}, ", mention("but with {from_logits=True} it is a probability in [0, 1].")
+        )
     return math.inf if probability == 1 else -math.inf
 
 
@@ -209,7 +211,7 @@ def read_scores(vector: Vector, direction: Direction, from_logits: bool = False)
     if scores.dtype.itemsize < 4:
         scores = scores.astype(np.int32)
     if from_logits and vector.words:
-        raise InputError(f"{vector.name} holds grades or limits, which are no logits; leave out from_logits.")
+        raise InputError(vector.name, mention(" holds grades or limits, which are no logits; leave out {from_logits}."))
     scale = scale_for(scores.dtype, direction, vector.half, bool(from_logits))
     return scores, replace(scale, words=vector.words) if vector.words else scale
 
@@ -290,11 +292,11 @@ def check_probabilities(scores: Array, scale: Scale, needed_by: str) -> None:
     high = scores.max()
     if not scale.logits and (low < 0 or high > 1):
         raise InputError(
-            f"{needed_by} needs probabilities in [0, 1], but the scores run from {low:.6g} to {high:.6g}. "
-            "If they are logits, pass from_logits=True."
+            f"{needed_by} needs probabilities in [0, 1], but the scores run from {low:.6g} to {high:.6g}. ",
+            mention("If they are logits, pass {from_logits=True}."),
         )
     if scale.direction == "lower":
         raise InputError(
-            f"{needed_by} needs the probability of the positive class, but direction is 'lower'. "
-            "Pass 1 - score with direction='higher'."
+            f"{needed_by} needs the probability of the positive class, but direction is 'lower'. ",
+            mention("Pass 1 - score with {direction='higher'}."),
         )

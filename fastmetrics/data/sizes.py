@@ -3,7 +3,7 @@
 import re
 from numbers import Real
 
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, Option
 
 AMOUNT = re.compile(r"(?P<number>\d+(?:\.\d+)?) *(?:(?P<prefix>[kmgt])(?P<binary>i?))?b?")
 POWERS = {None: 0, "k": 1, "m": 2, "g": 3, "t": 4}
@@ -19,5 +19,5 @@ def read_bytes(value: int | str, name: str) -> int:
     elif isinstance(value, Real):
         size = float(value)
     if not 1 <= size < 2**62:
-        raise InputError(f"{name} is {value!r}; pass a number of bytes above 0, or text such as '256MB'.")
+        raise InputError(Option(name), f" is {value!r}; pass a number of bytes above 0, or text such as '256MB'.")
     return int(size)

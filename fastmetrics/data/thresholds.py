@@ -9,13 +9,16 @@ from fastmetrics import threads, tuning
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.predictions import labels_or_flags_error
 from fastmetrics.data.scores import Scale, threshold_on
-from fastmetrics.errors import InputError, listing
+from fastmetrics.errors import InputError, Option, listing, mention
 from fastmetrics.kernels.compiler import Array
 
 USUAL_THRESHOLD = 0.5
 NO_THRESHOLD = math.nan
 """What a sample holds in place of a threshold that no metric needs, or that does not exist."""
-WAYS_OUT = "Pass a threshold, or from_logits=True if they are logits, or let the metric choose one, as f1@best does."
+WAYS_OUT = mention(
+    "Pass {threshold:a threshold}, or {from_logits=True} if they are logits, or let the metric choose one, "
+    "as f1@best does."
+)
 BITS_OF_ONE: dict[Any, Any] = {
     np.dtype(np.float32): np.uint32(0x3F800000),
     np.dtype(np.float64): np.uint64(0x3FF0000000000000),
@@ -32,7 +35,7 @@ def threshold_for(columns: Columns, value: Any, needed_by: str | None) -> float:
     if threshold is not None:
         return threshold
     if columns.predicted is not None and columns.predicted.could_be_flags:
-        raise labels_or_flags_error("y_score", columns.predicted)
+        raise labels_or_flags_error(Option("y_score"), columns.predicted)
     raise no_threshold_error(needed_by, columns.scores.min(), columns.scores.max(), columns.scale)
 
 
@@ -83,11 +86,14 @@ def no_threshold_error(
     """`low` and `high` are the least and the greatest score."""
     if scale is not None and scale.is_graded:
         grades = listing([word for _, word in scale.words])
-        return InputError(f"{needed_by} needs a threshold; pass one of the grades {grades}.")
+        return InputError(
+            needed_by, mention(" needs a threshold; pass as {threshold} one of the grades "), f"{grades}."
+        )
     ends = [f"{end:.6g}" if scale is None else _spelled(scale, end) for end in (low, high)]
     return InputError(
         f"{needed_by} needs a threshold, and 0.5 suits only probabilities, but the scores run from {ends[0]} to "
-        f"{ends[1]}. {ways_out}"
+        f"{ends[1]}. ",
+        ways_out,
     )
 
 

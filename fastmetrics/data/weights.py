@@ -5,7 +5,7 @@ import numpy as np
 from fastmetrics import threads
 from fastmetrics.data.scores import numbers_of
 from fastmetrics.data.vectors import Vector
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, Option, mention
 from fastmetrics.kernels.compiler import Array
 
 MOST_WEIGHT = 1e300
@@ -29,7 +29,9 @@ def read_weights(vector: Vector) -> tuple[Array, bool]:
             f"being {weights[bad][0]:g}. Weights must be finite and not negative; correct or drop those rows."
         )
     if high * len(weights) > MOST_WEIGHT or 0 < high < 1 / MOST_WEIGHT:
-        raise InputError(f"sample_weight reaches {high:g}, which float64 cannot sum safely; rescale the weights.")
+        raise InputError(
+            Option("sample_weight"), f" reaches {high:g}, which float64 cannot sum safely; rescale the weights."
+        )
     return weights, low == 0
 
 
@@ -62,7 +64,9 @@ def count_people(rows: Array, frequency: Vector | None) -> int:
 
 def check_people(total: float) -> None:
     if total >= MOST_PEOPLE:
-        raise InputError(f"frequency sums to {total:g}; the most is {MOST_PEOPLE - 1:,}. Use sample_weight.")
+        raise InputError(
+            f"frequency sums to {total:g}; the most is {MOST_PEOPLE - 1:,}. ", mention("Use {sample_weight}.")
+        )
 
 
 def total_weights(weights: Array | None, frequencies: Array | None) -> Array | None:

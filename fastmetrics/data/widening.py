@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastmetrics.data.scores import Scale, scale_for
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, Option
 from fastmetrics.kernels.compiler import Array
 
 
@@ -49,8 +49,9 @@ def widened(scores: Array, scale: Scale) -> Array:
 
 def _unholdable(dtypes: set[np.dtype[Any]]) -> InputError:
     return InputError(
-        f"y_score mixes {' and '.join(sorted(map(str, dtypes)))} values that no one type holds exactly, such as huge "
-        "integers with floats. Give every batch the same type."
+        Option("y_score"),
+        f" mixes {' and '.join(sorted(map(str, dtypes)))} values that no one type holds exactly, such as huge "
+        "integers with floats. Give every batch the same type.",
     )
 
 

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from fastmetrics import threads
 from fastmetrics.data.labels import is_inferable
 from fastmetrics.data.vectors import Vector, join
-from fastmetrics.errors import InputError, listing
+from fastmetrics.errors import InputError, Message, Option, listing, mention
 from fastmetrics.files.numerals import FIRST_LOOK_ROWS, MISSING, MISSING_IDS
 from fastmetrics.files.source import CellError, Source, fold
 from fastmetrics.kernels.compiler import Array
@@ -24,7 +24,8 @@ MOST_LABELS = 100
 """A column with more is no label column with a few slips in it, and is not read to its end."""
 MOST_CLASSES = 100_000
 """The same, where all labels but one are negative."""
-REST_ADVICE = "To judge one class against all others, pass --rest with --positive"
+REST_ADVICE = mention("To judge one class against all others, pass {rest=True} with {pos_label}")
+WRONG_COLUMN = mention("Check that {y_true} names the column of outcomes.")
 WHOLE_NUMBER = re.compile(r"[+-]?\d{1,20}([.,]0{0,2}|\.0+(e\+00)?)?|0e-\d{1,2}")  # a decimal zero prints as 0E-10
 PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
@@ -169,7 +170,9 @@ class LabelColumn(CategoryColumn):
     def __init__(self, name: str, pos_label: Any, rest: bool = False) -> None:
         super().__init__()
         if rest and pos_label is None:
-            raise InputError("--rest takes every label but one as negative; say which is positive with --positive.")
+            raise InputError(
+                mention("{rest=True} takes every label but one as negative; say which is positive with {pos_label}.")
+            )
         self.rest = rest
         self.name = name
         self.pos_label = pos_label
@@ -209,23 +212,25 @@ class LabelColumn(CategoryColumn):
         if self.rest and self.positive not in self.codes:
             raise self._positive_absent()
 
-    def _positive_absent(self) -> InputError:
+    def _positive_absent(self, advice: str = "") -> InputError:
         found = listing(self.spellings[1:])
-        return InputError(f"--positive is {self.pos_label!r}, but column {self.name!r} holds {found}.")
+        return InputError(
+            Option("pos_label"), f" is {self.pos_label!r}, but column {self.name!r} holds {found}.", advice
+        )
 
     def _code(self, value: Any) -> int:
         code = super()._code(value)
         if self.rest and code > MOST_CLASSES:
-            raise InputError(
-                f"Column {self.name!r} holds over {MOST_CLASSES:,} different values. Check that --label names the "
-                "column of outcomes."
-            )
+            raise InputError(f"Column {self.name!r} holds over {MOST_CLASSES:,} different values. ", WRONG_COLUMN)
         if not self.rest and code > MOST_LABELS:
             examples = listing(self.spellings[1:4])
             raise InputError(
                 f"Column {self.name!r} holds over {MOST_LABELS} different values, such as {examples}, but there must "
-                "be two labels. Check that --label names the column of outcomes. "
-                f"{REST_ADVICE}."
+                "be two labels. ",
+                WRONG_COLUMN,
+                " ",
+                REST_ADVICE,
+                ".",
             )
         return code
 
@@ -234,10 +239,12 @@ class LabelColumn(CategoryColumn):
         if len(labels) > 2:
             raise self._third_label(labels, codes, cells, found)
         if self.pos_label is None and not is_inferable(labels):
-            raise InputError(f"Column {self.name!r} holds {found}; say which is positive with --positive.")
+            raise InputError(
+                f"Column {self.name!r} holds {found}; ", mention("say which is positive with {pos_label}.")
+            )
         if len(labels) == 2 and self.positive not in labels:
-            advice = "If it comes further down as a third label, pass --ignore or --rest."
-            raise InputError(f"{self._positive_absent()} {advice}")
+            advice = mention(" If it comes further down as a third label, pass {ignore_index} or {rest=True}.")
+            raise self._positive_absent(advice)
 
     def _third_label(self, labels: dict[Any, int], codes: Array, cells: Any, found: str) -> CellError:
         """Beside 0 and 1, a negative number marks rows without a sure outcome, which --rest would count as negative."""
@@ -246,10 +253,10 @@ class LabelColumn(CategoryColumn):
         marked = np.isin(codes, [labels[key] for key in unsure])
         row = int(marked.argmax()) if marked.any() else self._row_of_stray(labels, codes)
         if unsure:
-            return CellError(
-                row, cells[row].as_py(), f"{problem} the rows without an outcome with --ignore {unsure[0]}"
-            )
-        return CellError(row, cells[row].as_py(), f"{problem} such rows with --ignore. {REST_ADVICE}")
+            advice = Message(" the rows without an outcome with ", Option("ignore_index", unsure[0]))
+        else:
+            advice = Message(mention(" such rows with {ignore_index}. "), REST_ADVICE)
+        return CellError(row, cells[row].as_py(), Message(problem, advice))
 
     def _row_of_stray(self, labels: dict[Any, int], codes: Array) -> int:
         """The first row of the likeliest slip: the rarest label that is new in this batch, or the latest of those."""

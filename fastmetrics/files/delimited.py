@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, Message, mention
 from fastmetrics.files.headers import (
     SEPARATORS,
     SPACES,
@@ -82,11 +82,11 @@ class Delimited(Source):
             return InputError("The file looks like JSON Lines, but other text comes first; remove those lines.")
         advice = ""
         if not head[:200].isascii() or "\0" in head:
-            advice = " If they look garbled, pass --encoding."
+            advice = mention(" If they look garbled, pass {encoding=}.")
         if len(searched) == LATE_HEADER_SEARCH:
             if not head:
                 return late_header("line 1 or later")
-            advice += f" The header must be within the first {HEADER_ROWS:,} rows and 1 MB."
+            advice = Message(advice, f" The header must be within the first {HEADER_ROWS:,} rows and 1 MB.")
         return unknown_columns(rows, wanted, advice)
 
     @contextmanager

@@ -11,7 +11,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, mention
 from fastmetrics.files.columnar import Ipc, Parquet
 from fastmetrics.files.delimited import Delimited
 from fastmetrics.files.json_lines import JsonLines, is_json_lines
@@ -107,12 +107,14 @@ def _piped_bytes(path: Path) -> Any:
 
 def _refuse_sheet(sheet: str | None) -> None:
     if sheet is not None:
-        raise InputError("--sheet is for workbooks, and this file is none; leave it out.")
+        raise InputError(mention("{sheet=} is for workbooks, and this file is none; leave it out."))
 
 
 def _refuse_no_header(no_header: bool) -> None:
     if no_header:
-        raise InputError("--no-header is for text tables and workbooks. This file names its columns; leave it out.")
+        raise InputError(
+            mention("{no_header=True} is for text tables and workbooks. This file names its columns; leave it out.")
+        )
 
 
 def _refuse_other_format(start: bytes, compression: str | None) -> None:

@@ -8,20 +8,22 @@ import numpy as np
 
 from fastmetrics.data.lab_results import as_grades
 from fastmetrics.data.vectors import Vector
-from fastmetrics.errors import InputError, listing
+from fastmetrics.errors import InputError, Message, Option, listing, mention
 from fastmetrics.files.categories import DistinctCells, LabelColumn, grade_key, is_boolean, meaning
 from fastmetrics.files.source import CellError
 from fastmetrics.kernels.compiler import Array
 
 NO_RESULT = -1
+TEST_POSITIVE = Option("test_positive")
+TEST_NEGATIVE = Option("test_negative")
 DASHES = ("-", "--", "–", "—")
 
 
-def check_listed(flag: str, grades: Sequence[Any], fewest: int) -> None:
+def check_listed(option: Option, grades: Sequence[Any], fewest: int) -> None:
     """Of an option that lists grades, if it is given."""
     keys = [grade_key(grade) for grade in grades]
     if keys and ("" in keys or len(set(keys)) < max(len(keys), fewest)):
-        raise InputError(f"{flag} is {listing(list(grades))}; list {fewest} or more, each once and none empty.")
+        raise InputError(option, f" is {listing(list(grades))}; list {fewest} or more, each once and none empty.")
 
 
 class Grading:
@@ -61,7 +63,9 @@ class Grading:
 
     def problem(self) -> str:
         """What is wrong with such a result."""
-        return f"is not among the grades {listing(self.listed, 20)}; correct it, or list it in --levels"
+        return Message(
+            f"is not among the grades {listing(self.listed, 20)}; ", mention("correct it, or list it in {levels}")
+        )
 
     def finish(self, column: str) -> None:
         """After the last row. A `CellError` then counts rows from the file's first."""
@@ -98,13 +102,15 @@ class NamedResults(Grading):
 
     def __init__(self, positives: Sequence[Any], negatives: Sequence[Any], labels: LabelColumn) -> None:
         super().__init__([*negatives, *positives])
-        self.sides = (_by_key("--test-negative", negatives), _by_key("--test-positive", positives))
+        self.sides = (_by_key(TEST_NEGATIVE, negatives), _by_key(TEST_POSITIVE, positives))
         """By rank."""
         shared = [result for key, result in self.sides[0].items() if key in self.sides[1]]
         if shared:
-            raise InputError(f"{listing(shared)} is in both --test-positive and --test-negative; keep it in one.")
+            raise InputError(
+                listing(shared), mention(" is in both {test_positive} and {test_negative}; keep it in one.")
+            )
         self.labels = labels
-        self.flag = "--test-positive" if positives else "--test-negative"
+        self.option = TEST_POSITIVE if positives else TEST_NEGATIVE
         self.unlisted_rank = 0 if positives else 1
         self.unlisted: dict[Any, Any] = {}
         self.keys_found: set[Any] = set()
@@ -131,22 +137,26 @@ class NamedResults(Grading):
         strays = [value for key, value in self.unlisted.items() if key not in classes]
         if strays and self.keys_found.isdisjoint({*self.ranks, *classes}):
             found = listing(list(self.unlisted.values()), 20)
-            raise InputError(f"{self.flag} is {listing(list(named.values()))}, but column {column!r} holds {found}.")
+            raise InputError(self.option, f" is {listing(list(named.values()))}, but column {column!r} holds {found}.")
         if strays and negatives and positives:
-            raise self.rarest(strays, "is in neither --test-positive nor --test-negative; correct it, or list it")
+            raise self.rarest(
+                strays, mention("is in neither {test_positive} nor {test_negative}; correct it, or list it")
+            )
         if strays and len(self.unlisted) > 1:
             side, other = ("positive", "negative") if positives else ("negative", "positive")
-            raise self.rarest(
-                strays,
+            problem = Message(
                 f"is one of several results that are not {side} ({listing(list(self.unlisted.values()), 20)}). List "
-                f"the {other} ones with --test-{other}, and correct or empty the cells that hold no result",
+                f"the {other} ones with ",
+                Option(f"test_{other}"),
+                ", and correct or empty the cells that hold no result",
             )
+            raise self.rarest(strays, problem)
 
 
-def _by_key(flag: str, results: Sequence[Any]) -> dict[Any, Any]:
+def _by_key(option: Option, results: Sequence[Any]) -> dict[Any, Any]:
     keyed = {grade_key(result): result for result in results}
     if "" in keyed:
-        raise InputError(f"{flag} is {listing(list(results))}; list one result or more, and none empty.")
+        raise InputError(option, f" is {listing(list(results))}; list one result or more, and none empty.")
     return keyed
 
 
@@ -181,9 +191,9 @@ class LabelWords(Grading):
         return 0
 
     def problem(self) -> str:
-        return (
-            "is not one of the labels, as other results are; correct it, or list the results with --test-positive and "
-            "--test-negative, or with --levels"
+        return mention(
+            "is not one of the labels, as other results are; correct it, or list the results with {test_positive} and "
+            "{test_negative}, or with {levels}"
         )
 
     def finish(self, column: str) -> None:
@@ -192,6 +202,6 @@ class LabelWords(Grading):
             raise self.rarest(strays, self.problem())
         if self.labels.positive == 0 and not self.labels.are_booleans and any(map(is_boolean, self.n_rows)):
             raise InputError(
-                f"Column {column!r} holds true and false, and the positive label is 0; say which of them is a positive "
-                "result with --test-positive."
+                f"Column {column!r} holds true and false, and the positive label is 0; ",
+                mention("say which of them is a positive result with {test_positive}."),
             )

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastmetrics import threads
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, mention
 from fastmetrics.files.id_hashes import are_same_ids, hash_order
 from fastmetrics.files.numerals import MISSING_IDS, is_text
 from fastmetrics.kernels.compiler import Array
@@ -93,7 +93,7 @@ def pair_rows(first: Ids, other: Ids) -> Array:
             return rows
         gaps = _unmatched(first, other, loose_first, loose_other)  # ids that no spelling would match
     gaps = gaps or _unmatched(first, other, first.values, other.values)
-    raise InputError(f"{' '.join(gaps)} Every id of --on must be in every file; add or remove those rows.")
+    raise InputError(" ".join(gaps), mention(" Every id of {on} must be in every file; add or remove those rows."))
 
 
 def _one_to_one(wanted: Any, among: Any) -> Array | None:
@@ -175,8 +175,8 @@ def _refuse_repeats(ids: Ids) -> None:
         second_row = pc.index(ids.values, example, start=first_row + 1).as_py()
         raise InputError(
             f"{_ids_are(len(repeated))} repeated in column {ids.column!r} of {ids.file}, such as "
-            f"{str(example.as_py())[:80]!r} at {ids.where(first_row)} and {ids.where(second_row)}. --on needs a "
-            "column that tells every row apart."
+            f"{str(example.as_py())[:80]!r} at {ids.where(first_row)} and {ids.where(second_row)}. ",
+            mention("{on} needs a column that tells every row apart."),
         )
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from fastmetrics.errors import InputError, listing, warn
+from fastmetrics.errors import InputError, listing, mention, warn
 from fastmetrics.files.categories import ABSENT, CategoryColumn, LabelColumn, are_among, grade_key
 from fastmetrics.files.ids import are_among_ids, pair_rows, read_ids
 from fastmetrics.files.members import Member
@@ -76,7 +76,9 @@ class JoinedSource(Source):
 
     def batches(self, whole: bool) -> Iterator[list[Any]]:
         if not whole:
-            raise InputError("--labels needs all rows in memory; leave it out, or --memory-limit and --max-bins.")
+            raise InputError(
+                mention("{labels} needs all rows in memory; leave it out, or {memory_limit} and {max_bins}.")
+            )
         self._read_files()
         if self.join.on is None:
             self._pair_by_position()
@@ -133,8 +135,9 @@ class JoinedSource(Source):
         copies = [Copy(member, column) for member in holders if column in member.columns]
         if not copies:
             names = [member.name for member in holders or self.members.values()]
-            advice = " If the labels are in another file, pass it as --labels." if column == self.join.label else ""
-            raise InputError(f"There is no column {column!r} in any of {listing(names)}.{advice}")
+            is_label = column == self.join.label
+            advice = mention(" If the labels are in another file, pass it as {labels}.") if is_label else ""
+            raise InputError(f"There is no column {column!r} in any of {listing(names)}.", advice)
         return copies[:1] if column == self.join.on else copies
 
     def _pair_by_id(self, on: str) -> None:
@@ -182,7 +185,11 @@ class JoinedSource(Source):
             if confirmed.intersection(pair):
                 confirmed.update(pair)
         if len(confirmed) < len(members):
-            warn("Rows are paired by position, so every file must be in the same order; --on joins them by an id.")
+            warn(
+                mention(
+                    "Rows are paired by position, so every file must be in the same order; {on} joins them by an id."
+                )
+            )
 
     def _trim_blank_ends(self, members: Sequence[Member]) -> None:
         n_filled = [member.n_filled() for member in members]
@@ -190,8 +197,11 @@ class JoinedSource(Source):
         if any(len(member) < n_rows for member in members):
             lengths = ", ".join(f"{member.name} has {count:,}" for member, count in zip(members, n_filled))
             raise InputError(
-                f"The files have different numbers of rows: {lengths}. Without --on, rows are paired by position, "
-                "blank ones too; name a column of ids with --on, or give every file the same rows."
+                f"The files have different numbers of rows: {lengths}. ",
+                mention(
+                    "Without {on}, rows are paired by position, blank ones too; name a column of ids with {on}, or "
+                    "give every file the same rows."
+                ),
             )
         for member in members:
             member.take(np.arange(n_rows))
@@ -224,10 +234,12 @@ class JoinedSource(Source):
         )
         advice = "Correct them, or keep the column in one file only."
         if self.join.on is None:
-            advice = "Rows are paired by position; if the files are in different orders, join them by an id with --on."
+            advice = mention(
+                "Rows are paired by position; if the files are in different orders, join them by an id with {on}."
+            )
         row = int(rows[0])
         return InputError(
-            f"{subject} disagree in {count}, such as {first.quoted(row)} and {other.quoted(row)}. {advice}"
+            f"{subject} disagree in {count}, such as {first.quoted(row)} and {other.quoted(row)}. ", advice
         )
 
 
@@ -256,6 +268,6 @@ def _as_numbers(copy: Copy) -> Array:
     try:
         vector = NumberColumn().read(copy.cells)
     except CellError as error:
-        raise InputError(f"Column {copy.column!r}: {copy.quoted(error.row)} {error.problem}.") from None
+        raise InputError(f"Column {copy.column!r}: {copy.quoted(error.row)} ", error.problem, ".") from None
     values = vector.values.astype(np.float64)
     return values if vector.missing is None else np.where(vector.missing, np.nan, values)

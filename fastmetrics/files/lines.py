@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, Option, mention
 
 LONGEST_ROW = 1 << 20
 SPACE, TAB, QUOTE, RETURN, NEWLINE = b' \t"\r\n'
@@ -18,14 +18,17 @@ def codec_name(encoding: str) -> str:
     try:
         "".encode(encoding)
     except (LookupError, ValueError):
-        raise InputError(f"--encoding {encoding!r} is unknown; try utf-8, gbk, utf-16 or cp1252.") from None
+        raise InputError(Option("encoding", encoding), " is unknown; try utf-8, gbk, utf-16 or cp1252.") from None
     return codecs.lookup(encoding).name.removesuffix("-sig")
 
 
 def wrong_encoding(encoding: str) -> InputError:
     return InputError(
-        f"The file is not {encoding} text. Pass its encoding with --encoding: often gbk for Chinese, "
-        "cp1252 for Western European, or utf-16 for Excel's Unicode text."
+        f"The file is not {encoding} text. ",
+        mention(
+            "Pass its encoding with {encoding=}: often gbk for Chinese, cp1252 for Western European, or utf-16 for "
+            "Excel's Unicode text."
+        ),
     )
 
 

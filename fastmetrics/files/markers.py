@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from fastmetrics.data.columns import Columns
-from fastmetrics.errors import InputError, listing
+from fastmetrics.errors import InputError, listing, mention
 from fastmetrics.kernels.compiler import Array
 
 
@@ -23,7 +23,9 @@ class Markers(dict[str, Columns]):
         lacking = np.logical_or.reduce([self._gaps[name] for name in names])
         if lacking.all():
             which = "a value in" if len(names) == 1 else "a value in each of"
-            raise InputError(f"No row has a label and {which} {listing(list(names))}; leave out such a --score.")
+            raise InputError(
+                f"No row has a label and {which} {listing(list(names))}; ", mention("leave out such a {y_score}.")
+            )
         return {name: _without(self._labelled[name], lacking) for name in names}
 
 

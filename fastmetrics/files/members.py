@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, mention
 from fastmetrics.files.ids import Ids, read_ids
 from fastmetrics.files.numerals import is_text
 from fastmetrics.files.orders import is_ordered
@@ -36,7 +36,8 @@ class Member:
                 self.request = replace(request, path=_rereadable(request.path, spools))
                 self._read(self.request, needed, optional)
             except InputError as error:
-                raise InputError(f"{self.name}: {error}") from None
+                error.add_context(before=f"{self.name}: ")
+                raise
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
@@ -96,10 +97,12 @@ class Member:
     def _refuse_missing_ids(self, column: str, rows: Array, drops_missing: bool) -> None:
         if len(rows):
             count = "1 row has" if len(rows) == 1 else f"{len(rows):,} rows have"
-            despite = ", even with --drop-missing" if drops_missing else ""
+            despite = mention(", even with {nan_policy='omit'}") if drops_missing else ""
             raise InputError(
                 f"{count} a missing id in column {column!r} of {self.name}, the first at {self.where(int(rows[0]))}. "
-                f"A row without an id cannot be joined{despite}; fill it in or remove the row."
+                "A row without an id cannot be joined",
+                despite,
+                "; fill it in or remove the row.",
             )
 
     def restore_empty_lines(self) -> None:

@@ -14,6 +14,7 @@ from fastmetrics import threads
 from fastmetrics.data.arrays import to_vector, unmixed
 from fastmetrics.data.lab_results import ABOVE, ABOVE_SIGN, BELOW, BELOW_SIGN, MEASURED
 from fastmetrics.data.vectors import EXACT_FLOAT_LIMIT, Vector, join
+from fastmetrics.errors import mention
 from fastmetrics.files.source import CellError
 from fastmetrics.kernels.compiler import Array
 
@@ -65,14 +66,14 @@ def _why_no_number(text: str) -> str:
     if re.match(r"([<>≤≥⩽⩾]|(less|more|greater) than|below|above|under|over|[小大低高]于)", text):
         return "is not a number; in a score, write a limit as a sign and one number, such as <0.5, without units"
     if re.fullmatch(r"\d?[-+±/()]+\d?", text) and not re.fullmatch(r"\d[-/]\d", text):
-        return "is not a number but a grade; list every grade, lowest first, with --levels, as in -,±,+,++"
+        return mention("is not a number but a grade; list every grade, lowest first, with {levels}, as in -,±,+,++")
     if text.startswith("="):
         return "is not a number but a formula; save its result instead"
     if re.search(r"\d", text):
         return "is not a number; write it as one number, without units or remarks"
-    return (
-        "is not a number; if the column holds grades, list them with --levels, lowest first; if it holds qualitative "
-        "results, name the positive ones with --test-positive; and otherwise correct the cell"
+    return mention(
+        "is not a number; if the column holds grades, list them with {levels}, lowest first; if it holds qualitative "
+        "results, name the positive ones with {test_positive}; and otherwise correct the cell"
     )
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.lab_results import words_of_grades
 from fastmetrics.data.predictions import GLANCE_ROWS, Predicted, may_be_predicted
-from fastmetrics.errors import InputError, listing
+from fastmetrics.errors import InputError, Option, listing, mention
 from fastmetrics.files.categories import MOST_CLASSES, LabelColumn, grade_key
 from fastmetrics.files.request import Request
 from fastmetrics.kernels.compiler import Array
@@ -53,7 +53,7 @@ class Predictions:
             if self.two_labels is not None and self.two_labels.could_be_flags and self.is_higher:
                 raise self._labels_or_flags()
         elif self.values <= found | self.ignored and not self.values <= FLAGS and self.is_higher:
-            raise self._labels_or_ratings(self.values - found, "the rows of --ignore have")
+            raise self._labels_or_ratings(self.values - found, mention("the rows of {ignore_index} have"))
 
     def _are_classes(self, classes: set[Any]) -> bool:
         strays = self.values - classes
@@ -69,15 +69,19 @@ class Predictions:
         positive = self.labels.positive
         return InputError(
             f"Column {self.name!r} holds only 0 and 1, and the positive label is {positive}, so 1 may be a predicted "
-            f"label or a flag for positive. For predicted labels, pass --test-positive {positive}; for flags, "
-            "--test-positive 1."
+            "label or a flag for positive. For predicted labels, pass ",
+            Option("test_positive", positive),
+            mention("; for flags, {test_positive=1}."),
         )
 
     def _labels_or_ratings(self, strays: set[int], holders: str) -> InputError:
         return InputError(
-            f"Column {self.name!r} looks like predicted labels, but also holds {listing(sorted(strays))}, which "
-            f"{holders} as a label. For predicted labels, list them with --test-positive and --test-negative; for "
-            "ratings, with --levels."
+            f"Column {self.name!r} looks like predicted labels, but also holds {listing(sorted(strays))}, which ",
+            holders,
+            mention(
+                " as a label. For predicted labels, list them with {test_positive} and {test_negative}; for "
+                "ratings, with {levels}."
+            ),
         )
 
     def read(self, columns: Columns) -> Columns:

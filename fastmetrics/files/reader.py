@@ -17,7 +17,7 @@ from fastmetrics.data.options import Options
 from fastmetrics.data.vectors import Vector, join
 from fastmetrics.data.weights import check_people, count_people
 from fastmetrics.data.widening import common_scale
-from fastmetrics.errors import InputError, listing, warn
+from fastmetrics.errors import InputError, Message, Option, listing, mention, warn
 from fastmetrics.files.categories import GroupColumn, LabelColumn, are_among, grade_key
 from fastmetrics.files.grades import check_listed
 from fastmetrics.files.limits import KeptRows, with_limits_ranked
@@ -33,6 +33,10 @@ __all__ = ["Opener", "Reader", "Request", "joined", "open_requested", "read_whol
 
 Result = TypeVar("Result")
 WRITTEN_AS_LIST = re.compile(r"\s*(\[.*\]|\([^,]*,.*\))\s*", re.DOTALL)
+
+
+class MissingValueError(InputError):
+    """Rows have gaps, and are not to be omitted."""
 
 
 class MissingCell(NamedTuple):
@@ -63,10 +67,12 @@ class Reader:
                 "The columns of a file are given by name; pass text for label, score and weight or frequency."
             )
         self.labels = LabelColumn(request.label, request.pos_label, request.rest)
-        check_listed("--levels", request.levels, fewest=2)
+        check_listed(Option("levels"), request.levels, fewest=2)
         if self.labels.positive in map(grade_key, request.ignore):
             raise InputError(
-                f"--ignore names the positive label, {self.labels.positive!r}; name another with --positive."
+                Option("ignore_index"),
+                f" names the positive label, {self.labels.positive!r}; ",
+                mention("name another with {pos_label}."),
             )
         self.ignores_rows = False
         self.scores = [ScoreColumn(name, self.labels, request) for name in request.scores]
@@ -103,7 +109,7 @@ class Reader:
         """One `Columns` per score. Their `groups` marks as missing the rows that lack a key."""
         batches = list(self.batches(whole=True))
         keys = {name: key.vector(join(codes)) for name, key, codes in zip(self.by, self.keys, self.key_codes)}
-        groups = combine_keys(keys, "--by") if keys else None
+        groups = combine_keys(keys, "by") if keys else None
         models = [self._ranked(index, joined(parts)) for index, parts in enumerate(zip(*batches))]
         return [columns._replace(groups=groups, n_omitted=self.n_omitted) for columns in models]
 
@@ -146,15 +152,18 @@ class Reader:
                     column.grading.finish(name)
             if request.from_logits and (column.grading is not None or self._has_limits(index)):
                 raise InputError(
-                    f"Column {name!r} holds grades or limits, which are no logits; leave out --from-logits."
+                    f"Column {name!r}",
+                    mention(" holds grades or limits, which are no logits; leave out {from_logits=True}."),
                 )
         advice = f"suits none of {listing(list(request.scores))}; spell the results as the file does"
         if request.levels and not any(column.grading is column.levels for column in self.scores):
-            raise InputError(f"--levels {advice} and list them all, or leave it out.")
+            raise InputError(Option("levels"), f" {advice} and list them all, or leave it out.")
         named = self.scores[0].named
         if named.listed and not any(column.grading is column.named for column in self.scores):
             raise InputError(
-                f"{named.flag} {advice}, or leave it out. It applies neither to measurements nor to grades of --levels."
+                named.option,
+                f" {advice}, or leave it out. ",
+                mention("It applies neither to measurements nor to grades of {levels}."),
             )
 
     def batches(self, whole: bool = False) -> Iterator[list[Columns]]:
@@ -180,7 +189,12 @@ class Reader:
             raise InputError(f"{self.request.path} has no rows to evaluate: {why}.")
         self.labels.check_positive_found()
         if self.request.ignore and self.request.rest and not self.ignores_rows:  # nothing else would show a slip
-            warn(f"No row has the label {listing(self.request.ignore)} of --ignore; check its spelling.")
+            warn(
+                Message(
+                    f"No row has the label {listing(self.request.ignore)}",
+                    mention(" of {ignore_index}; check its spelling."),
+                )
+            )
         self._finish_gradings()
 
     def _read_ahead(self, first: Columns) -> None:
@@ -205,7 +219,7 @@ class Reader:
             return ""
         rows = "1 row" if self.n_omitted == 1 else f"{self.n_omitted:,} rows"
         verb = "was" if self.n_omitted == 1 else "were"
-        return f"{rows} with a missing value {verb} omitted by --drop-missing."
+        return Message(f"{rows} with a missing value {verb} omitted by ", Option("nan_policy", "omit"), ".")
 
     @contextmanager
     def mentioning_omitted(self) -> Iterator[None]:
@@ -213,7 +227,8 @@ class Reader:
         try:
             yield
         except InputError as error:
-            error.args = (f"{error} {self.omission()}".rstrip(),)
+            if omission := self.omission():
+                error.add_context(after=Message(" ", omission))
             raise
 
     def _converted(self, whole: bool) -> Iterator[list[Columns]]:
@@ -229,9 +244,9 @@ class Reader:
         rows = "1 row has" if self.n_omitted == 1 else f"{self.n_omitted:,} rows have"
         value = repr(first.value) if first.value else "empty"
         place = self.source.where_cell(first.row, first.column)
-        return InputError(
-            f"{rows} a missing value, the first at {place}, column {first.column!r} ({value}). "
-            "Fill them in, or leave them out with --drop-missing."
+        return MissingValueError(
+            f"{rows} a missing value, the first at {place}, column {first.column!r} ({value}). ",
+            mention("Fill them in, or leave them out with {nan_policy='omit'}."),
         )
 
     def _located(self, name: str, read: Callable[[Any], Result], cells: Any) -> Result:
@@ -371,5 +386,5 @@ def _without(cells: dict[str, Any], rows: Array | None) -> dict[str, Any]:
 
 def _refuse_limits(sides: Array, cells: Any) -> None:
     row = int(np.flatnonzero(sides)[0])
-    problem = "is a limit, and ranking it needs all rows in memory; leave out --memory-limit and --max-bins"
+    problem = mention("is a limit, and ranking it needs all rows in memory; leave out {memory_limit} and {max_bins}")
     raise CellError(row, cells[row].as_py(), problem)

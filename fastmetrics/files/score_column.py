@@ -5,7 +5,7 @@ from typing import Any
 import pyarrow as pa
 
 from fastmetrics.data.vectors import Vector
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, mention
 from fastmetrics.files.categories import DistinctCells, LabelColumn, grade_key
 from fastmetrics.files.grades import Grading, LabelWords, NamedResults
 from fastmetrics.files.numerals import FIRST_LOOK_ROWS, NumberColumn
@@ -18,7 +18,7 @@ from fastmetrics.kernels.compiler import Array
 MOST_GRADES = 100
 MOST_NUMBERED_RESULTS = 10
 """Among several scores, one with more distinct numbers is a measurement, which --test-positive leaves alone."""
-DIFFERENT_ORDERS = "The parts of the file store different orders of grades; give the order with --levels."
+DIFFERENT_ORDERS = mention("The parts of the file store different orders of grades; give the order with {levels}.")
 
 
 class ScoreColumn:
@@ -50,8 +50,8 @@ class ScoreColumn:
         takes_stored_order = self.grading is None or isinstance(self.grading, _OrderedCategories)
         if has_lost_order and takes_stored_order:
             raise InputError(
-                f"Column {self.name!r} was saved as ordered categories, but the file does not keep their order; list "
-                "them, lowest first, with --levels."
+                f"Column {self.name!r} was saved as ordered categories, but the file does not keep their order; ",
+                mention("list them, lowest first, with {levels}."),
             )
         if self.grading is not None:
             return self.grading.read(cells, start)

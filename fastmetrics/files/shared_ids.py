@@ -1,7 +1,6 @@
 """Files that are to be paired by position may share a column of ids, which then says whether they can be."""
 
 import re
-import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import combinations
@@ -11,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, Option
 from fastmetrics.files.ids import are_among_ids, first_mismatch, read_ids
 from fastmetrics.files.members import Member
 from fastmetrics.files.numerals import FIRST_LOOK_ROWS
@@ -89,6 +88,7 @@ def _agree(first: SharedIds, other: SharedIds) -> bool:
         return False
     raise InputError(
         f"The files hold column {first.column!r} in different orders, such as {first.quoted(row)} and "
-        f"{other.quoted(row)}, so their rows cannot be paired by position. Join them with --on "
-        f"{shlex.quote(first.column)}; or, if that column is no id, remove it from one file."
+        f"{other.quoted(row)}, so their rows cannot be paired by position. Join them with ",
+        Option("on", first.column),
+        "; or, if that column is no id, remove it from one file.",
     )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, mention
 
 MOST_BYTES = 1 << 30
 MOST_CELLS = 50_000_000
@@ -87,6 +87,6 @@ class SheetTooLargeError(InputError):
 
     def __init__(self, name: str) -> None:
         super().__init__(
-            f"Sheet {name!r} is over 1 GB unpacked, or its used rows and columns span over {MOST_CELLS:,} cells or "
-            "are nearly all empty. Save the table alone as CSV, or choose another sheet with --sheet."
+            f"Sheet {name!r} is over 1 GB unpacked, or its used rows and columns span over {MOST_CELLS:,} cells or ",
+            mention("are nearly all empty. Save the table alone as CSV, or choose another sheet with {sheet=}."),
         )

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmetrics.errors import InputError, listing
+from fastmetrics.errors import InputError, Message, Option, listing, mention
 from fastmetrics.kernels.compiler import Array
 
 HEADER_ROWS = 1000
@@ -80,7 +80,7 @@ class CellError(Exception):
 
     def at(self, place: str, column: str) -> InputError:
         """The error for the user."""
-        return InputError(f"{place}, column {column!r}: {repr(self.value)[:80]} {self.problem}.")
+        return InputError(f"{place}, column {column!r}: {repr(self.value)[:80]} ", self.problem, ".")
 
 
 def name_an_element(column: str) -> str:
@@ -136,7 +136,11 @@ def numbered_columns(width: int, wanted: Sequence[str]) -> list[Match]:
     matches = find_columns(names, wanted)
     if matches is None:
         absent = _absent(names, wanted)
-        raise InputError(f"There is no column {listing(absent)}. With --no-header, the columns are named 1 to {width}.")
+        raise InputError(
+            f"There is no column {listing(absent)}. With ",
+            Option("no_header", True),
+            f", the columns are named 1 to {width}.",
+        )
     return matches
 
 
@@ -167,8 +171,10 @@ def unknown_columns(rows: Iterable[Sequence[str]], wanted: Sequence[str], advice
     absent = _absent(header, wanted)
     holds_numbers = any(re.fullmatch(r"[-+]?[\d.,]*\d(e[-+]?\d+)?%?", cell) for cell in header)
     if holds_numbers or any(name.isdecimal() for name in absent):
-        advice += " If the file has no header, pass --no-header, and name the columns 1, 2, ..."
+        advice = Message(
+            advice, mention(" If the file has no header, pass {no_header=True}, and name the columns 1, 2, ...")
+        )
     found = f"The columns found are {listing(header, 40)}."
-    error = UnknownColumnsError(f"There is no column {listing(absent)}. {found}{advice}")
+    error = UnknownColumnsError(f"There is no column {listing(absent)}. {found}", advice)
     error.absent = absent
     return error

@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 from python_calamine import CalamineError
 
-from fastmetrics.errors import InputError, listing
+from fastmetrics.errors import InputError, listing, mention
 from fastmetrics.files.binary_books import Xls, Xlsb
 from fastmetrics.files.ods import Ods
 from fastmetrics.files.selection import positions_of, select
@@ -122,7 +122,9 @@ def _chosen(names: list[str], sheet: str | None) -> list[str]:
         return named
     if sheet.isdecimal() and 1 <= int(sheet) <= len(names):
         return [names[int(sheet) - 1]]
-    raise InputError(f"There is no sheet {sheet!r}; pass --sheet one of {listing(names, 40)}, or its number.")
+    raise InputError(
+        f"There is no sheet {sheet!r}; ", mention("pass {sheet=}"), f" one of {listing(names, 40)}, or its number."
+    )
 
 
 def _find_table(book: Book, names: list[str], wanted: Sequence[str]) -> tuple[str, Table]:
@@ -148,7 +150,9 @@ def _find_table(book: Book, names: list[str], wanted: Sequence[str]) -> tuple[st
         if late is not None:
             refusals.insert(0, late_header(f"line {late + 1} of sheet {name!r}"))
     if len(tables) > 1:
-        raise InputError(f"The sheets {listing(tables)} each hold these columns; choose one with --sheet.")
+        raise InputError(
+            f"The sheets {listing(tables)} each hold these columns; ", mention("choose one with {sheet=}.")
+        )
     if not tables:
         raise refusals[0] if refusals else unknown_columns(heads, wanted)
     return tables.popitem()
@@ -159,7 +163,7 @@ def _headless_table(book: Book, names: list[str], wanted: Sequence[str]) -> tupl
     sheets = {name: book.sheet(name) for name in names}
     filled = [name for name, sheet in sheets.items() if sheet.rows] or names[:1]
     if len(filled) > 1:
-        raise InputError(f"The sheets {listing(filled)} each hold rows; choose one with --sheet.")
+        raise InputError(f"The sheets {listing(filled)} each hold rows; ", mention("choose one with {sheet=}."))
     sheet = sheets[filled[0]]
     width = max(map(len, sheet.rows.values()), default=0)
     return filled[0], Table(sheet, -1, numbered_columns(width, wanted))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from fastmetrics import threads
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, mention
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.typing import Alternative
 
@@ -183,5 +183,7 @@ def require_both_classes(positives: int, negatives: int, method: str, unit: str 
     if min(positives, negatives) < 2:
         raise InputError(
             f"{method} needs at least 2 {unit} of each class, but there are {positives:,} with a positive and "
-            f"{negatives:,} with a negative label. Check pos_label and any filter, or collect more {unit}."
+            f"{negatives:,} with a negative label. ",
+            mention("Check {pos_label} and any filter, or collect more "),
+            f"{unit}.",
         )

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from fastmetrics.data.columns import Columns
-from fastmetrics.errors import InputError, check_choice
+from fastmetrics.errors import InputError, Option, check_choice
 from fastmetrics.metrics.families.calibrations import CalibrationIntercept, CalibrationSlope, ObservedOverExpected
 from fastmetrics.metrics.metric import Metric
 
@@ -40,7 +40,7 @@ def choose_method(method: str | None, metric: Metric, columns: Columns, paired: 
     serving = dict.fromkeys((*named, *CLASSIC_RESAMPLING, *FAMILIES))
     if method not in serving:
         job = f"compare models by {metric.key}" if paired else f"give an interval for {metric.key}"
-        raise InputError(f"method {method!r} cannot {job}{obstacle}; use {' or '.join(map(repr, serving))}.")
+        raise InputError(_named(method), f" cannot {job}{obstacle}; use {' or '.join(map(repr, serving))}.")
     return method
 
 
@@ -58,8 +58,12 @@ def refuse_if_unused(method: str | None, columns: Columns, metrics: Collection[M
         is_counted = columns.clusters is None and not columns.is_weighted
         obstacle = "" if is_counted else " with weights or clusters"
         raise InputError(
-            f"method {method!r} gives none of these intervals{obstacle}; use robust, classic, bootstrap or bca."
+            _named(method), f" gives none of these intervals{obstacle}; use robust, classic, bootstrap or bca."
         )
+
+
+def _named(method: str | None) -> Option:
+    return Option("method", method, f"method {method!r}")
 
 
 def _robust_method(metric: Metric, robust_form: str | None, is_counted: bool) -> str:

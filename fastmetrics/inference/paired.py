@@ -10,7 +10,7 @@ import numpy as np
 from fastmetrics import threads
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.groups import Slices
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, mention
 from fastmetrics.inference import delong
 from fastmetrics.inference.delong import auc_estimates, slope_of
 from fastmetrics.inference.design import Design, Spread, design_of
@@ -108,7 +108,9 @@ def by_discordance(
     hits, judged_by_model = zip(*(hits_and_judged(model, metric, at) for model, at in zip(models, thresholds)))
     judged = judged_by_model[0]  # the labels alone decide which rows count
     if slices.codes is None and not judged.any():
-        raise InputError(f"Models cannot be compared by {metric.name}: {metric.needs[0].empty}. Check pos_label.")
+        raise InputError(
+            f"Models cannot be compared by {metric.name}: {metric.needs[0].empty}. ", mention("Check {pos_label}.")
+        )
 
     if method == "effective_tango":
         design = design_of(models[0], judged, slices)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmetrics.data.scores import read_fraction
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, mention
 from fastmetrics.inference.design import Design
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.typing import Seed
@@ -107,8 +107,8 @@ def check_tests(n_pairs: int, n_slices: int, are_resampled: bool) -> None:
     if n_pairs * n_slices > most:
         raise InputError(
             f"{n_pairs:,} pair(s) of models in {n_slices:,} slices make {n_pairs * n_slices:,} tests, and the most is "
-            f"{most:,}{' for a metric that is resampled' if are_resampled else ''}. Pass baseline= to compare each "
-            "model with one, or fewer models or slices."
+            f"{most:,}{' for a metric that is resampled' if are_resampled else ''}. ",
+            mention("Pass {baseline=} to compare each model with one, or fewer models or slices."),
         )
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmetrics.data.columns import Columns
-from fastmetrics.errors import SmallSampleWarning, warn
+from fastmetrics.errors import Message, Option, SmallSampleWarning, mention, warn
 from fastmetrics.inference.evidence import Evidence
 from fastmetrics.inference.robust_bootstrap import FEWEST_PAST_A_LIMIT
 from fastmetrics.metrics.metric import Metric
@@ -52,8 +52,11 @@ def warn_if_counts(columns: Columns) -> bool:
     if not _looks_like_counts(columns):
         return False
     warn(
-        f"sample_weight holds whole numbers for only {len(columns.labels)} rows, and each row counts as one person. "
-        "If they are numbers of people, pass them as frequency= (--frequency) instead.",
+        Message(
+            Option("sample_weight"),
+            f" holds whole numbers for only {len(columns.labels)} rows, and each row counts as one person. ",
+            mention("If they are numbers of people, pass them as {frequency=} instead."),
+        ),
         SmallSampleWarning,
     )
     return True

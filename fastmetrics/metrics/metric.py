@@ -10,7 +10,7 @@ from fastmetrics.data.scores import Scale, check_probabilities
 from fastmetrics.errors import InputError
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.multiclass import MulticlassForm
-from fastmetrics.metrics.undefined import Margin, settle_undefined
+from fastmetrics.metrics.undefined import Margin, settle_undefined, undefined_because
 from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.steps import Cells
 from fastmetrics.typing import OnUndefined
@@ -43,7 +43,7 @@ class Reading(NamedTuple):
         value = float(self.values.item())
         for reason, applies in self.gaps.items():
             if applies:
-                return settle_undefined(f"{name} is undefined because {reason}", value, on_undefined)
+                return settle_undefined(undefined_because(name, reason), value, on_undefined)
         return value
 
 

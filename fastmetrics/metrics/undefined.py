@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from fastmetrics.errors import InputError, UndefinedMetricWarning, warn
+from fastmetrics.errors import InputError, Message, Option, UndefinedMetricWarning, warn
 from fastmetrics.samples.steps import Cells
 from fastmetrics.typing import OnUndefined
 
@@ -22,10 +22,24 @@ CALLED_NEGATIVE = Margin(lambda cells: cells.tn + cells.fn, "no row is predicted
 BOTH_CLASSES = (POSITIVES, NEGATIVES)
 
 
+class Undefined(NamedTuple):
+    """The part of a message that says which metrics are undefined, so that those with one reason can be told as one."""
+
+    metrics: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"{', '.join(self.metrics)} {'is' if len(self.metrics) == 1 else 'are'} undefined"
+
+
+def undefined_because(metric: str, reason: str) -> Message:
+    return Message(Undefined((metric,)), f" because {reason}")
+
+
 def settle_undefined(problem: str, conventional: float, on_undefined: OnUndefined) -> float:
     if on_undefined == "raise":
         raise InputError(f"{problem}. Check the labels and the threshold, or pass on_undefined='warn' or 'nan'.")
     if on_undefined == "nan":
         return float("nan")
-    warn(f"{problem}; returning {conventional:g}. on_undefined='nan' or 'raise' changes this.", UndefinedMetricWarning)
+    advice = Option("on_undefined", text=" on_undefined='nan' or 'raise' changes this.")
+    warn(Message(problem, f"; returning {conventional:g}.", advice), UndefinedMetricWarning)
     return conventional

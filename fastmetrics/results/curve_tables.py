@@ -7,7 +7,7 @@ import numpy as np
 from fastmetrics import threads, tuning
 from fastmetrics.data.scores import Scale
 from fastmetrics.engine.counts import Counts
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, mention
 from fastmetrics.inference.proportions import wilson
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.walk import linear_shares
@@ -79,7 +79,7 @@ def net_benefit_columns(counts: Counts, scale: Scale, risks: list[float], preval
     metric.check_scores(sample)
     positives, negatives = counts.totals.tolist()
     if prevalence is not None and not (positives and negatives):
-        raise InputError("A net benefit at another prevalence needs rows of both classes; check pos_label.")
+        raise InputError(mention("A net benefit at another prevalence needs rows of both classes; check {pos_label}."))
 
     policies = {
         "model": sample.cells_at_each(risks),

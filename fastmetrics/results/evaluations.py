@@ -10,7 +10,7 @@ import numpy as np
 
 from fastmetrics import tuning
 from fastmetrics.engine.small import SmallSummary, summarise_small
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, mention
 from fastmetrics.metrics.cell_metric import CellMetric
 from fastmetrics.metrics.cutpoints import CutpointRule
 from fastmetrics.metrics.families.areas import gini_of
@@ -132,8 +132,10 @@ class Evaluation(Displayed, ThresholdMetrics[float]):
     def _metric(self, metric: CellMetric) -> float:
         if self.confusion is None:
             raise InputError(
-                f"{metric.key} needs a threshold, and none was given for scores that are no probabilities. Evaluate "
-                f"with a threshold, or with from_logits=True if they are logits, or read best_youden.confusion."
+                f"{metric.key} needs a threshold, and none was given for scores that are no probabilities. Evaluate ",
+                mention(
+                    "with a threshold, or with {from_logits=True} if they are logits, or read best_youden.confusion."
+                ),
             )
         return self.confusion._metric(metric)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastmetrics.errors import InputError, SmallSampleWarning, check_choice, warn
+from fastmetrics.errors import InputError, Option, SmallSampleWarning, check_choice, warn
 from fastmetrics.inference.estimates import NO_ESTIMATE, Estimate
 from fastmetrics.inference.methods import FAMILIES
 from fastmetrics.inference.proportions import table_interval
@@ -41,7 +41,7 @@ def choose_table_method(method: str | None, metric: CellMetric) -> str:
         return metric.table_intervals[0]
     if method is None or method in FAMILIES:
         return robust
-    check_choice("method", method, tuple(dict.fromkeys((*metric.table_intervals, robust, *FAMILIES))))
+    check_choice(Option("method"), method, tuple(dict.fromkeys((*metric.table_intervals, robust, *FAMILIES))))
     return method
 
 
@@ -78,7 +78,7 @@ def all_intervals(
 ) -> "pa.Table":
     import pyarrow as pa
 
-    check_choice("method", asked, (None, *FAMILIES, *TABLE_METHODS))
+    check_choice(Option("method"), asked, (None, *FAMILIES, *TABLE_METHODS))
     rows = []
     undefined = []
     for name, metric in STANDARD.items():

@@ -8,7 +8,7 @@ from fastmetrics.data.columns import Columns
 from fastmetrics.data.keys import Keys
 from fastmetrics.data.labels import plain_label
 from fastmetrics.data.options import Options, check_options
-from fastmetrics.errors import InputError, check_on_undefined
+from fastmetrics.errors import InputError, Option, check_on_undefined
 from fastmetrics.typing import Direction, NanPolicy, OnUndefined
 
 MOST_BINS = 2**30
@@ -53,7 +53,9 @@ def read_settings(
     from_logits: bool = False,
 ) -> Settings:
     if max_bins is not None and not (isinstance(max_bins, Integral) and 2 <= max_bins <= MOST_BINS):
-        raise InputError(f"max_bins is {max_bins!r}; pass a whole number from 2 to {MOST_BINS:,}, or None.")
+        raise InputError(
+            Option("max_bins"), f" is {max_bins!r}; pass a whole number from 2 to {MOST_BINS:,}, or leave it out."
+        )
     check_options(direction, nan_policy)
     check_on_undefined(on_undefined)
     plain_max_bins = None if max_bins is None else int(max_bins)

@@ -16,7 +16,7 @@ import numpy as np
 from fastmetrics.data.columns import Columns, join_columns
 from fastmetrics.data.scores import Scale
 from fastmetrics.data.widening import common_scale, widened
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, mention
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.streamed import Question, Streamed
@@ -113,8 +113,8 @@ class Spill:
                 yield Streamed(visit, self.scale, totals, score_range, threshold)
         except OSError as error:
             raise SpillError(
-                f"The rows cannot be spilled to {tempfile.gettempdir()}: {error.strerror or error}. Free some space, "
-                "point TMPDIR at another disk, or use max_bins (--max-bins), which needs none."
+                f"The rows cannot be spilled to {tempfile.gettempdir()}: {error.strerror or error}. Free some space, ",
+                mention("point TMPDIR at another disk, or use {max_bins}, which needs none."),
             ) from None
 
     def _noting_scale_and_range(self, batches: Iterable[Columns]) -> Iterator[Columns]:

@@ -70,7 +70,7 @@ def test_encodings(read, encoding):
     data = CLEAN.replace("ill", "阳性").replace("status", "诊断").encode(encoding)
     assert_the_study(read(data, label="诊断", pos_label="阳性", encoding=encoding))
     if encoding != "utf-8-sig":
-        with pytest.raises(fm.InputError, match="--encoding"):
+        with pytest.raises(fm.InputError, match="encoding="):
             read(data, label="诊断")
 
 
@@ -101,7 +101,7 @@ def test_numbers(read, cells, numbers):
 
 def test_missing_values(read):
     text = CLEAN + "\n,,\ne,ill,NA\nf,,0.3\ng,well,#N/A\nh,,\ni,ill,-\nj,ill,NaN\n"
-    with pytest.raises(fm.InputError, match="6 rows .* line 8, column 'risk' .'NA'.*--drop-missing"):
+    with pytest.raises(fm.InputError, match="6 rows .* line 8, column 'risk' .'NA'.*nan_policy=.omit"):
         read(text)
     assert_the_study(read(text, nan_policy="omit"), n_omitted=6)
 
@@ -124,7 +124,7 @@ def test_missing_values(read):
         ("status,risk,w\nill,1,-2\n", {"weight": "w"}, "line 2, column 'w': -2"),
         ("Pilot study\n" + CLEAN, {"scores": ["score"]}, "no column 'score'.*'id', 'status', 'risk'"),
         (CLEAN.replace("id", "risk"), {}, "each named 'risk'"),
-        (CLEAN, {"pos_label": None}, "'ill', 'well'.*--positive"),
+        (CLEAN, {"pos_label": None}, "'ill', 'well'.*pos_label"),
         (CLEAN, {"pos_label": "sick"}, "'sick'.*'ill', 'well'"),
         (CLEAN, {"encoding": "nope"}, "unknown"),
         ("status,risk\n", {}, "no rows"),
@@ -175,7 +175,7 @@ def test_workbooks(read, tmp_path):
     book.copy_worksheet(book["data"])["C5"] = "high"
     book.save(path)
     assert_the_study(read(path, sheet="Data"))
-    for sheet, message in ((None, "--sheet"), ("3", "line 5 of sheet 'data Copy'.*'high'"), ("x", "no sheet 'x'")):
+    for sheet, message in ((None, "sheet="), ("3", "line 5 of sheet 'data Copy'.*'high'"), ("x", "no sheet 'x'")):
         with pytest.raises(fm.InputError, match=message):
             read(path, sheet=sheet)
     book["data"]["XFD1000000"] = 1

@@ -19,7 +19,7 @@ from fastmetrics.data.columns import Columns
 from fastmetrics.data.groups import group_codes
 from fastmetrics.data.reading import Data
 from fastmetrics.data.thresholds import are_probabilities
-from fastmetrics.errors import InputError, SmallSampleWarning, for_each_score, warn
+from fastmetrics.errors import InputError, Message, SmallSampleWarning, for_each_score, message_of, warn
 from fastmetrics.inference.estimates import adjusted, require_both_classes
 from fastmetrics.inference.methods import refuse_if_unused, serves
 from fastmetrics.inference.plans import LEVEL, Plan, read_plan
@@ -239,9 +239,10 @@ def _require_both_classes(name: str, columns: Columns) -> None:
     try:
         require_both_classes(positives, columns.n_people - positives, f"A report of {name!r}")
     except InputError as error:
-        if not columns.n_omitted:
-            raise
-        raise InputError(f"{error} For it, {columns.n_omitted:,} rows with a missing value were omitted.") from None
+        error.score = name
+        if columns.n_omitted:
+            error.add_context(after=f" For it, {columns.n_omitted:,} rows with a missing value were omitted.")
+        raise
 
 
 def _notes_on_rows(columns: Columns, analysis: Analysis) -> list[str]:
@@ -260,7 +261,7 @@ def _noting_small_samples(notes: list[str], note: str) -> Iterator[None]:
         warnings.simplefilter("always", UserWarning)
         yield
     for each in caught:
-        warn(str(each.message), each.category)
+        warn(message_of(each.message), each.category)
     if note not in notes and any(each.category is SmallSampleWarning for each in caught):
         notes.append(note)
 
@@ -290,7 +291,7 @@ def _test_pairs(scores: Sequence[Score], common_rows: CommonRows, analysis: Anal
                 people = models[first.name].n_people
                 pairs += _test(models, metric, thresholds, analysis)
             except InputError as error:  # each has enough rows, but they may share too few
-                warn(f"{first.name!r} and {second.name!r} are not compared. {error}")
+                warn(Message(f"{first.name!r} and {second.name!r} are not compared. ", message_of(error)))
                 pairs.append(Pair(first.name, second.name, metric, people, UNTESTED))
     return pairs
 
