@@ -47,9 +47,10 @@ def show(sections: Sequence[Section], flag_for_all: str = "--json") -> None:
 
 
 def _cut(section: Section, flag_for_all: str) -> Section:
-    if for_screen(section) is section:
+    cut = for_screen(section)
+    if cut is section:
         return section
-    return for_screen(section._replace(notes=(f"So do a pipe and {flag_for_all}.", *section.notes)))
+    return cut._replace(notes=(f"{cut.notes[0]} So do a pipe and {flag_for_all}.", *section.notes))
 
 
 def _ruled(section: Section) -> Table:
