@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastmetrics.data.columns import Columns
+from fastmetrics.analysis.measuring import curve_of
+from fastmetrics.data.reading import Data
 from fastmetrics.errors import warn
 from fastmetrics.inference.design import design_of
 from fastmetrics.inference.evidence import evidence_of
@@ -18,7 +19,6 @@ from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.cutpoints import CutpointRule
 from fastmetrics.metrics.families.proportions import Sensitivity, Specificity
 from fastmetrics.results.intervals import CutpointInterval, warn_if_degenerate
-from fastmetrics.results.two_by_two import Cutpoint
 from fastmetrics.samples.resampled import Resampled, SortedModel
 from fastmetrics.samples.steps import Cells
 
@@ -67,10 +67,10 @@ def _mean(rates: Array) -> float:
     return float(np.nanmean(rates)) if np.isfinite(rates).any() else np.nan
 
 
-def threshold_interval(columns: Columns, best: Cutpoint, rule: CutpointRule, plan: Plan) -> CutpointInterval:
-    """`best` is what the rule chooses on all rows."""
-    columns, ranking = in_order(columns)
+def threshold_interval(data: Data, rule: CutpointRule, plan: Plan) -> CutpointInterval:
+    columns, ranking = in_order(data.rows)
     units = units_of(columns, plan.stratified)
+    best = curve_of(columns, data.on_undefined)._best(rule)
     spread = choose_in_resamples(units.model_of(columns, ranking), units, rule, plan)
     evidence = evidence_of(design_of(columns, columns.labels))
     tail = widened_tail(evidence, plan.level) if is_robust(plan.method) else (1 - plan.level) / 2

@@ -55,7 +55,8 @@ def as_intervals(found: Mapping[str, Estimates], scope: Scope, plan: Plan) -> di
     by_key = {}
     for key, (estimate, (method,), _, n_groups) in found.items():
         value, low, high, error = (float(each.item()) for each in estimate)
-        if method not in TABLE_METHODS or scope.metrics[key].is_auc:  # a table has notes of its own
+        is_of_table = method in TABLE_METHODS and isinstance(scope.metrics[key], CellMetric)
+        if not is_of_table:  # which has notes of its own
             warn_if_degenerate(key, low, high)
         if plan.for_table and math.isnan(value):
             low = high = math.nan

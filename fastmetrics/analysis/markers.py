@@ -25,7 +25,7 @@ from fastmetrics.metrics.cutpoints import read_rule
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import read_metric
 from fastmetrics.results.intervals import Interval
-from fastmetrics.results.rounding import shortest_threshold
+from fastmetrics.results.rounding import as_rule, threshold_text
 from fastmetrics.results.two_by_two import cutpoint_of
 from fastmetrics.samples.whole import Whole
 
@@ -168,14 +168,9 @@ def _described(marker: Marker) -> dict[str, Any]:
 
 def _rule_of(marker: Marker) -> str:
     """Which results are positive, as a paper writes it."""
-    scale = marker.columns.scale
-    sign, beyond = ("≥", ">") if scale.direction == "higher" else ("≤", "<")
-    word = scale.spelled(marker.threshold)
-    if not isinstance(word, str):
-        number = marker.threshold
-        if marker.is_chosen:
-            number = shortest_threshold(number, marker.columns.scores, marker.columns.scale)
-        return sign + str(number).removesuffix(".0")
-    is_only_positive = marker.columns.scale.is_qualitative and marker.threshold == study_cutoff(marker.columns)
-    is_limit = not scale.is_graded and word.startswith(beyond)
-    return word if is_only_positive or is_limit else sign + word
+    rows = marker.columns
+    text = threshold_text(marker.threshold, rows.scale, rows.scores if marker.is_chosen else None)
+    is_only_positive = rows.scale.is_qualitative and marker.threshold == study_cutoff(rows)
+    return (
+        text if is_only_positive and marker.threshold in dict(rows.scale.words) else as_rule(text, rows.scale, gap="")
+    )

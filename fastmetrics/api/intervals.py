@@ -8,7 +8,6 @@ from typing import Literal, Unpack, overload
 from fastmetrics.analysis.calibrating import calibration_of
 from fastmetrics.analysis.cutpoints import threshold_interval
 from fastmetrics.analysis.estimating import intervals
-from fastmetrics.analysis.measuring import curve_of
 from fastmetrics.data.keys import Keys
 from fastmetrics.data.options import Options
 from fastmetrics.data.reading import read
@@ -190,9 +189,7 @@ def cutpoint_interval(
     check_choice("method", method, (None, *FAMILIES, "bootstrap"))
     plan = Plan.among(locals())
     rule = read_rule(metric, at_least, at_most)
-    rows = read(y_true, y_score, options, cluster=cluster, for_inference=True).rows
-    best = curve_of(rows, on_undefined).best(metric, at_least=at_least, at_most=at_most)
-    return threshold_interval(rows, best, rule, plan)
+    return threshold_interval(read(y_true, y_score, options, cluster=cluster, for_inference=True), rule, plan)
 
 
 @with_shared_parameters

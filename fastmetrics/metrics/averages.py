@@ -67,7 +67,7 @@ class Averaging(NamedTuple):
         terms = Terms(*parts)
         if np.isnan(value):
             problem = f"{metric.key} is undefined for all {len(terms.values):,} {self.curves}"
-            if metric.ranks_the_classes and self.curves == "groups":
+            if metric.is_auc and self.curves == "groups":
                 problem += ": no group holds both classes"
             return settle_undefined(problem, float(terms.values.mean()), self.on_undefined)
         if terms.is_undefined.any():

@@ -22,7 +22,7 @@ from fastmetrics.engine.counts import Counts, WeightSums
 from fastmetrics.errors import InputError, check_choice
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.cell_metric import CellMetric, Top
-from fastmetrics.metrics.cutpoints import read_rule
+from fastmetrics.metrics.cutpoints import CutpointRule, read_rule
 from fastmetrics.metrics.families.areas import RocAuc, Span
 from fastmetrics.metrics.score_bins import MOST_BINS, STRATEGIES
 from fastmetrics.metrics.spelling import MetricLike, read_metric, read_metrics
@@ -291,7 +291,9 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
         >>> curve.best("recall@fpr=0").threshold, curve.best("specificity", at_least={"recall": 1}).threshold
         (0.7, 0.4)
         """
-        rule = read_rule(metric, at_least, at_most)
+        return self._best(read_rule(metric, at_least, at_most))
+
+    def _best(self, rule: CutpointRule) -> Cutpoint:
         sample = self._sample()
         ties = rule.choose(sample)
         if not len(ties.owners):
