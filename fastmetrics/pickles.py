@@ -100,3 +100,27 @@ def store_state(state: dict[str, Any]) -> dict[str, Any]:
 def measure_state(state: dict[str, Any]) -> dict[str, Any]:
     """0.1.0 pickled the attributes of a scorer or a boosting metric, with a `max_fpr` of 1 for none."""
     return {name: value for name, value in state.items() if name != "max_fpr" or value != 1}
+
+
+def torch_metric_state(state: dict[str, Any]) -> dict[str, Any]:
+    """0.1.0 pickled a torch metric's settings as an object, and lacked three attributes."""
+    state = {"from_logits": False, "ignore_index": None, "_custom_metrics": {}} | state
+    if not isinstance(state["_settings"], dict):
+        state["_settings"] = state["_settings"].stored()
+    if state.pop("_may_warn_of_logits", False):  # later ones held a default, and this flag if it was not the user's
+        state["from_logits" if "num_classes" in state else "threshold"] = None
+    return state
+
+
+def torch_row_counts(record: bytes) -> tuple[int, int]:
+    """The rows that a binned torch matrix omitted, and those that do not sum to 1. Older states lack the second."""
+    n_omitted, _, n_off_one = record.partition(b" ")
+    return int(n_omitted), int(n_off_one or 0)
+
+
+def softmax_as_log_odds(rows: Any) -> Any:
+    """Older torch states binned a softmax itself. One that was rounded to 0 or 1 becomes the nearest that was not."""
+    import numpy as np  # `import fastmetrics` does without it
+
+    probabilities = rows.scores.clip(np.nextafter(0, 1), np.nextafter(1, 0))
+    return rows._replace(scores=np.log(probabilities) - np.log1p(-probabilities))

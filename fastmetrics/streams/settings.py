@@ -8,6 +8,7 @@ from fastmetrics.data.columns import Columns
 from fastmetrics.data.keys import Keys
 from fastmetrics.data.labels import plain_label
 from fastmetrics.data.options import Options, check_options
+from fastmetrics.data.predictions import labels_or_flags_error, predicted_labels
 from fastmetrics.errors import InputError, Option, check_on_undefined
 from fastmetrics.typing import Direction, NanPolicy, OnUndefined
 
@@ -26,13 +27,15 @@ class Settings(NamedTuple):
         """`from_logits` is written only where it is set, so that other files stay as the format first had them."""
         return {name: value for name, value in self._asdict().items() if name != "from_logits" or value}
 
+    @property
+    def options(self) -> Options:
+        return Options(**{name: value for name, value in self._asdict().items() if name in Options._fields})
+
     def read(
         self, y_true: Any, y_score: Any, sample_weight: Any, keys: Any = None, data: Any = None, frequency: Any = None
     ) -> Columns:
         """One batch, which may be empty."""
-        options = Options(
-            data, self.pos_label, self.direction, self.from_logits, sample_weight, frequency, self.nan_policy
-        )
+        options = self.options._replace(data=data, sample_weight=sample_weight, frequency=frequency)
         (batch,) = read_columns(
             y_true, {"y_score": y_score}, options, keys=Keys.if_given("groups", keys), is_batch=True
         )
@@ -42,6 +45,14 @@ class Settings(NamedTuple):
                 "numbers, such as an ordered categorical's codes, or pass all rows at once to fm.evaluate."
             )
         return batch
+
+    def with_predictions(self, rows: Columns, name: str) -> Columns:
+        """With the scores read as predicted labels, which only all batches together can tell. They are no flags."""
+        predicted = None if rows.scale.logits else predicted_labels(rows.scores, rows.found, self.pos_label)
+        is_open = predicted is not None and predicted.could_be_flags and rows.scale.direction == "higher"
+        if predicted is not None and is_open and rows.scores.dtype.kind != "f":
+            raise labels_or_flags_error(name, predicted)
+        return rows.predicting(predicted)
 
 
 def read_settings(

@@ -7,6 +7,7 @@ import numpy as np
 
 from fastmetrics.data.columns import MOST_ROWS, Columns, are_plain, join_columns, no_rows_error
 from fastmetrics.data.scores import Scale, scale_for
+from fastmetrics.data.vectors import join
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.input_checks import SAW_ONE, SAW_ZERO, screen_and_copy
 from fastmetrics.pickles import store_state
@@ -55,6 +56,10 @@ class Store:
     @property
     def scale(self) -> Scale | None:
         return self._state[0].scale
+
+    @property
+    def is_empty(self) -> bool:
+        return self.scale is None
 
     @property
     def found(self) -> tuple[Any, ...]:
@@ -157,6 +162,10 @@ class Store:
         rows = part.as_columns(self.scale) if isinstance(part, Bins) else part
         return rows._replace(n_omitted=self.n_omitted, found=self.found)
 
+    def outline(self) -> Columns:
+        """Its rows, but with scores that only outline theirs. A bin's row stands at just one of its ends."""
+        return self.columns()._replace(scores=outline_of(join(list(self.contents.score_arrays()))))
+
     def doubt(self) -> float | None:
         """After `columns`: how far their AUC may be from the true one; `None` if nothing was lost."""
         bins = self.contents.bins()
@@ -182,6 +191,15 @@ class Store:
         scale, parts = _unpacked(state, settings)
         contents = Contents(scale=scale, found=state["found"], n_omitted=state["n_omitted"])
         Store.__init__(self, settings, contents.holding(parts))
+
+
+def outline_of(scores: Array) -> Array:
+    """The least score, the greatest, and one between them if there is one: all that a default depends on."""
+    if not len(scores):
+        return scores
+    ends = np.array([scores.min(), scores.max()])
+    is_inside = (scores > ends[0]) & (scores < ends[1])
+    return np.append(ends, scores[is_inside.argmax()])
 
 
 def _unpacked(state: dict[str, Any], settings: Settings) -> tuple[Scale | None, list[Columns | Bins]]:

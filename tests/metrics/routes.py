@@ -232,6 +232,12 @@ def torch_metric(case, metrics):
     return metric
 
 
+def torch_values(metric, on_device):
+    """The route of a GPU also runs on CPU tensors."""
+    with mock.patch.object(type(metric), "_works_on_device", on_device):
+        return [value.item() for value in metric.compute().values()]
+
+
 @route
 def torch_on_the_host(case, metrics):
     return {key: value.item() for key, value in torch_metric(case, metrics).compute().items()}
@@ -239,7 +245,7 @@ def torch_on_the_host(case, metrics):
 
 @route
 def torch_on_the_device(case, metrics):
-    return dict(zip(read_metrics(metrics), torch_metric(case, metrics)._compute_exactly(on_device=True)))
+    return dict(zip(read_metrics(metrics), torch_values(torch_metric(case, metrics), on_device=True)))
 
 
 @route

@@ -19,7 +19,6 @@ from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, listing, needs
 from fastmetrics.integrations.dask.columns import parts_of
 from fastmetrics.integrations.dask.passes import Shuffled, Shuffler, binned, read_outline
-from fastmetrics.integrations.outlines import outline_of_store
 from fastmetrics.metrics.metric import needing_threshold
 from fastmetrics.metrics.spelling import MetricLike, read_metrics
 from fastmetrics.results.evaluations import Evaluation, evaluation_of
@@ -103,7 +102,7 @@ def evaluate(
     parts = parts_of(frame, label, score, weight)
     if max_bins is not None:
         store = binned(settings, parts)
-        return evaluate_store(store, choose_threshold(read_outline(outline_of_store(store), settings)), wanted)
+        return evaluate_store(store, choose_threshold(read_outline(store.outline(), settings)), wanted)
     sample = Shuffled(Shuffler(settings, parts, choose_threshold))
     result = evaluation_of(sample, wanted, sample.tally.n_omitted, on_undefined)
     return _with_n_omitted(result, sample.tally.n_omitted)  # which only the shuffle has now counted

@@ -14,7 +14,6 @@ from fastmetrics.data.thresholds import are_probabilities
 from fastmetrics.data.widening import common_scale, widened
 from fastmetrics.errors import InputError, needs
 from fastmetrics.integrations.dask import tasks
-from fastmetrics.integrations.outlines import with_predictions
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.samples.streamed import Question, Streamed
@@ -42,7 +41,7 @@ def binned(settings: Settings, parts: Parts) -> Store:
 def read_outline(outline: Columns, settings: Settings) -> Columns:
     """Booleans were widened to int32, and a partition of integers that could be flags was refused."""
     were_flags = outline.scores.dtype == np.int32 and are_probabilities(outline.scores)
-    return outline if were_flags else with_predictions(outline, settings.pos_label, "y_score")
+    return outline if were_flags else settings.with_predictions(outline, "y_score")
 
 
 class Shuffler:

@@ -18,14 +18,13 @@ from fastmetrics.data.scores import Scale
 from fastmetrics.data.vectors import Vector
 from fastmetrics.data.widening import widened
 from fastmetrics.engine.blocks import Outside
-from fastmetrics.integrations.outlines import outline_of
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.samples.streamed import Question
 from fastmetrics.samples.whole import Range, class_totals
 from fastmetrics.streams.ranges import divide, ordered, outside_each
 from fastmetrics.streams.settings import Settings
-from fastmetrics.streams.store import Store
+from fastmetrics.streams.store import Store, outline_of
 
 SAMPLE_ROWS = 256
 TALLY_TARGET = 0

@@ -69,18 +69,8 @@ class BinaryMetrics(BinaryRowMetric):
         ignore_index: int | None = None,
         **options: Unpack[HostOptions],
     ) -> None:
-        super().__init__(
-            metrics,
-            threshold,
-            max_bins,
-            pos_label=pos_label,
-            direction=direction,
-            nan_policy=nan_policy,
-            on_undefined=on_undefined,
-            from_logits=from_logits,
-            ignore_index=ignore_index,
-            **options,
-        )
+        settings = read_settings(max_bins, pos_label, direction, nan_policy, on_undefined)
+        super().__init__(metrics, threshold, settings, ignore_index, from_logits, **options)
 
     def compute(self) -> dict[str, torch.Tensor]:
         """Measure all rows so far, on all ranks. The rows stay.
@@ -98,7 +88,7 @@ class BinaryMetrics(BinaryRowMetric):
         >>> {name: value.item() for name, value in metrics.compute().items()}
         {'eer': 0.5, 'precision@k=4': 0.5}
         """
-        return dict(zip(self.names, self._results()))
+        return self._results()
 
 
 class ScalarMetric(BinaryRowMetric):
@@ -154,18 +144,8 @@ class ScalarMetric(BinaryRowMetric):
     ) -> None:
         if not is_one_metric(metric):
             raise InputError(f"metric is {metric!r}; pass one name, or use BinaryMetrics for several.")
-        super().__init__(
-            metric,
-            threshold,
-            max_bins,
-            pos_label=pos_label,
-            direction=direction,
-            nan_policy=nan_policy,
-            on_undefined=on_undefined,
-            from_logits=from_logits,
-            ignore_index=ignore_index,
-            **options,
-        )
+        settings = read_settings(max_bins, pos_label, direction, nan_policy, on_undefined)
+        super().__init__(metric, threshold, settings, ignore_index, from_logits, **options)
 
     def compute(self) -> torch.Tensor:
         """Measure all rows so far, on all ranks. The rows stay.
@@ -184,7 +164,8 @@ class ScalarMetric(BinaryRowMetric):
         >>> recall.compute()
         tensor(0.5000, dtype=torch.float64)
         """
-        return self._results()[0]
+        (value,) = self._results().values()
+        return value
 
 
 class MultilabelMetrics(MatrixRowMetric):
@@ -293,7 +274,6 @@ class MulticlassMetrics(MatrixRowMetric):
     """
 
     _KIND = "multiclass"
-    _SCALE_OPTION = "from_logits"
 
     def __init__(
         self,

@@ -1,26 +1,24 @@
-"""The rows of a multilabel or multiclass task as tensors: how they are held, folded into bins, and measured."""
+"""A multilabel or multiclass task in the store: a score for each row and column, and an average over the curves."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import numpy as np
 import torch
 
 from fastmetrics.analysis.matrices import AVERAGES, Averaged, read_for
 from fastmetrics.data.batches import Labelled
-from fastmetrics.data.columns import no_rows_error
 from fastmetrics.data.labelled import read_labelled
 from fastmetrics.data.options import Options
+from fastmetrics.data.scores import Scale
 from fastmetrics.data.thresholds import USUAL_THRESHOLD
-from fastmetrics.errors import InputError, check_choice
-from fastmetrics.integrations.torch import matrix_rows as matrices
-from fastmetrics.integrations.torch.matrix_bins import MatrixBins
-from fastmetrics.integrations.torch.matrix_samples import HostMatrix, MatrixKind, MatrixRows
-from fastmetrics.integrations.torch.measuring import MeasuringMetric, check_thresholds_are_probabilities
-from fastmetrics.integrations.torch.rows import Batch, read_tensor, read_weights, weight_bits
+from fastmetrics.errors import InputError, check_choice, listing
+from fastmetrics.integrations.torch.bins import MatrixBins
+from fastmetrics.integrations.torch.rows import IGNORED, INVALID, MISSING, HostMatrix, Rows
 from fastmetrics.integrations.torch.states import HostOptions
+from fastmetrics.integrations.torch.store import BIN_STATES, KINDS, StoringMetric, bits, kind_of, shapes_error
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric, values_of
 from fastmetrics.metrics.spelling import MetricLike, read_metrics
@@ -39,20 +37,17 @@ ROW_STATES = {
     "classes": torch.int32,
     "weights": torch.int64,
 }
-BIN_STATES = {"folded": torch.uint8, "folded_sizes": torch.int64}
-FOLD_ROWS = 1 << 12  # fewer would not repay a pass over every column's bins
 MOST_COLUMNS = 1 << 24  # class numbers are held as float32
 
 
-class MatrixRowMetric(MeasuringMetric):
+class MatrixRowMetric(StoringMetric[MatrixBins]):
     """All that `MultilabelMetrics` and `MulticlassMetrics` share."""
 
     _COLUMNS = ROW_STATES | BIN_STATES
-    _KIND: MatrixKind
+    _FOLD_ROWS = 1 << 12
+    _KIND: Literal["multilabel", "multiclass"]
     _width: int
     average: Average
-    threshold: Any
-    """A number, a list with one per label, or `None` for the default."""
 
     def __init__(
         self,
@@ -95,11 +90,6 @@ class MatrixRowMetric(MeasuringMetric):
             if self._KIND == "multiclass" and metric.top_classes and self._settings.max_bins is not None:
                 raise InputError(f"{key} needs whole rows, which max_bins does not keep; leave one of them out.")
 
-    def _check_thresholds(self, metrics: Mapping[str, Metric]) -> None:
-        if self.from_logits:
-            for threshold in set(np.ravel(self.threshold).tolist()):
-                check_thresholds_are_probabilities(metrics, threshold)
-
     def _rules(self) -> str:
         """All that shapes the states. Folded bins store it, so its form must stay."""
         settings = self._settings
@@ -110,60 +100,83 @@ class MatrixRowMetric(MeasuringMetric):
             rules += [threshold, bool(self.from_logits), self.average == "micro"]
         return repr(rules)
 
-    def update(self, preds: Batch, target: Batch, weight: Batch | None = None) -> None:
-        """Copy a batch in, without waiting for the device. If it is refused, the earlier rows stay.
-
-        Only shapes are checked here, and values by `compute`. With `max_bins`, an update that fills the buffer folds
-        it into bins on the CPU, which waits and checks the values.
-
-        Parameters
-        ----------
-        preds : Tensor of shape (N, K, ...)
-            A score for each of the K labels or classes. Each place along further axes is a row of its own.
-        target : Tensor
-            For labels, 0 or 1 in the shape of `preds`. For classes, their numbers in the shape (N, ...).
-        weight : Tensor of shape (N,) or (N, ...), optional
-            A row of weight zero is absent, whatever its targets and scores.
-
-        Examples
-        --------
-        >>> from fastmetrics.integrations.torch import MulticlassMetrics
-        >>> metrics = MulticlassMetrics(2, "accuracy")
-        >>> metrics.update([[0.9, 0.1], [0.6, 0.4]], [0, 1], weight=[3, 1])
-        >>> metrics.compute()["accuracy"].item()
-        0.75
-        """
-        scores = read_tensor(preds, "preds")
-        labels = read_tensor(target, "target")
+    def _shape_of_rows(self, scores: torch.Tensor, labels: torch.Tensor) -> tuple[int, ...]:
         if scores.shape == labels.shape == (0,):
-            return
-        matrices.check_shapes(self._KIND, self._width, scores, labels)
-        weights = read_weights(weight, (len(scores), *scores.shape[2:]))
-        if not scores.numel():
-            return
-        with self._all_or_nothing():
-            self._follow(scores.device)
-            self._hold(scores, labels.to(scores.device), weights)
-            if not self._in_forward:
-                self._tidy()
-
-    def _hold(self, scores: torch.Tensor, labels: torch.Tensor, weights: torch.Tensor | None) -> None:
-        length = scores.numel() // self._width
-        self._append(**matrices.score_pieces(scores), weights=weight_bits(weights, length, scores.device))
+            return (0,)
+        width = self._width
+        shape = scores.shape[:1] + scores.shape[2:]
+        has_columns = scores.shape[1:2] == (width,)
         if self._KIND == "multilabel":
-            self._append(labels=matrices.label_codes(labels, self.ignore_index))
+            fits = labels.shape == scores.shape
+            is_reordered = not fits and sorted(labels.shape) == sorted(scores.shape)
+            advice = f"Pass both with the shape (N, {width}, ...), which has the labels along the second axis."
         else:
-            self._append(classes=labels.reshape(-1).to(torch.float32, copy=True).view(torch.int32))
+            fits = labels.shape == shape
+            is_reordered = False
+            advice = f"Pass scores of the shape (N, {width}, ...), and class numbers of the shape (N, ...)."
+        if not (has_columns and fits):
+            columns_are_elsewhere = not has_columns and scores.ndim > 1 and width in scores.shape
+            raise shapes_error(scores, labels, advice, is_transposed=is_reordered or columns_are_elsewhere)
+        return tuple(shape)
 
-    def _tidy(self) -> None:
-        super()._tidy()
-        if not self._is_time_to_fold(self.kinds, FOLD_ROWS):
-            return
-        records = self._bins().to_records()
-        for name in ROW_STATES:
-            setattr(self, name, [])
-        self.folded = [torch.frombuffer(bytearray().join(records), dtype=torch.uint8).to(self.device)]
-        self.folded_sizes = [torch.tensor([len(record) for record in records], device=self.device)]
+    def _hold(self, scores: torch.Tensor, labels: torch.Tensor) -> None:
+        """Row by row. The scores go to the column of their width, and `kinds` has the type of each row."""
+        device = self._device
+        kind = kind_of(scores.dtype)
+        column, dtype = _home_of(kind)
+        kinds = torch.full((scores.numel() // self._width,), list(KINDS).index(kind), dtype=torch.uint8, device=device)
+        self._append(**{column: bits(_columns_last(scores), device, dtype)}, kinds=kinds)
+        if self._KIND == "multilabel":
+            self._append(labels=_label_codes(labels.to(device), self.ignore_index))
+        else:
+            self._append(classes=bits(labels, device, torch.float32))
+
+    def _held(self) -> tuple[torch.Tensor, torch.Tensor, Scale]:
+        states = {name: self._joined(name) for name in ROW_STATES}
+        length, width = len(states["kinds"]), self._width
+        n_scores = len(states["scores"]) + len(states["wide_scores"])
+        if not n_scores == length * width == len(states["labels"]) + len(states["classes"]) * width:
+            raise MatrixBins.foreign_error()
+        scores, scale = self._scores_in(states)
+        if self._KIND == "multilabel":
+            return scores, states["labels"].view(length, width), scale
+        return scores, states["classes"].view(torch.float32), scale
+
+    def _scores_in(self, states: Mapping[str, torch.Tensor]) -> tuple[torch.Tensor, Scale]:
+        kinds = states["kinds"]
+        seen = {code: list(KINDS)[code] for code in kinds.unique().tolist()}
+        is_wide = torch.tensor([kind.itemsize == 8 for kind in KINDS], device=kinds.device)[kinds.long()]
+        blocks = {}
+        for code, kind in seen.items():
+            column, dtype = _home_of(kind)
+            rows = states[column].view(dtype).view(-1, self._width)
+            blocks[code] = rows if len(seen) == 1 else rows[kinds[is_wide == (kind.itemsize == 8)] == code]
+        scale = self._scale_of(seen.values(), [block for block in blocks.values() if not block.is_floating_point()])
+        if len(seen) == 1:
+            return blocks.popitem()[1], scale
+        scores = kinds.new_empty((len(kinds), self._width), dtype=getattr(torch, scale.dtype.name))
+        for code, block in blocks.items():
+            scores[kinds == code] = block.to(scores.dtype)
+        return scores, scale
+
+    def _labelled(self, rows: Rows) -> Rows:
+        rows = rows._replace(threshold=self._thresholds, from_logits=bool(self.from_logits))
+        if self._KIND == "multiclass":
+            _check_classes(rows.labels, self._width)
+            return rows._replace(labels=rows.labels.long())
+        flags = rows.labels.view(torch.bool) if rows.present is None else rows.labels == 1
+        return rows._replace(labels=flags, scale=replace(rows.scale, logits=rows.from_logits))
+
+    def _empty_bins(self) -> MatrixBins:
+        return MatrixBins(
+            self._width,
+            self._settings,
+            self._rules(),
+            self._thresholds,
+            has_classes=self._KIND == "multiclass",
+            logits=bool(self.from_logits),
+            pools=self.average == "micro",
+        )
 
     def compute(self) -> dict[str, torch.Tensor]:
         """Measure all rows so far, on all ranks. The rows stay.
@@ -181,8 +194,7 @@ class MatrixRowMetric(MeasuringMetric):
         >>> metrics.compute()["recall"].item()
         0.75
         """
-        values = [math.nan] * len(self.names) if self.device.type == "meta" else self._values()
-        return dict(zip(self.names, self._as_scalars(values)))
+        return self._results()
 
     def table(self, metrics: MetricLike | Iterable[MetricLike] | None = None) -> "pa.Table":
         """The figures of each label or class, over all rows so far. Like `compute`, every rank must call it.
@@ -215,34 +227,27 @@ class MatrixRowMetric(MeasuringMetric):
         with self.sync_context(self.dist_sync_fn, should_sync=gathers, should_unsync=gathers):
             return self._table(wanted)
 
-    def _values(self) -> list[float]:
-        source = self._source()
-        if source.is_empty:
-            return self._without_rows(source.n_omitted, any_zero_weight=False)
-        metrics = self._metrics()
+    def _measure(self, source: Rows | MatrixBins, metrics: Mapping[str, Metric]) -> dict[str, float]:
         self._check_rows_are_kept(metrics)
         self._check_scale(source, metrics)
         on_undefined = self._settings.on_undefined
-        matrix: HostMatrix | MatrixRows | MatrixBins
-        if isinstance(source, MatrixRows) and (self.average == "samples" or not self._works_on_device):
-            plan = Averaged(source.on_host(), metrics, self.average, on_undefined)
-            if len(self._columns) == self._width:
-                return list(plan.values().values())
-            matrix = HostMatrix(plan.labelled)
-        else:
-            plan = Averaged(self._stand_in(), metrics, self.average, on_undefined)
-            self._check_distributions(source, metrics)
-            matrix = source.read_for(metrics) if isinstance(source, MatrixRows) else source
+        if isinstance(source, Rows):
+            is_as_in_memory = not source.on_device and len(self._columns) == self._width
+            if is_as_in_memory or self.average == "samples":
+                return Averaged(source.on_host(), metrics, self.average, on_undefined).values()
 
+        plan = Averaged(self._stand_in(), metrics, self.average, on_undefined)
+        self._check_distributions(source, metrics)
+        matrix = source.read_for(metrics)
         values = values_of(matrix.pooled(self._columns), plan.of_cells, on_undefined) if plan.of_cells else {}
         if plan.of_curves:
             values |= self._averages(matrix, plan)
         for key, metric in plan.of_ranks.items():
-            assert isinstance(source, MatrixRows) and metric.top_classes
+            assert isinstance(source, Rows) and metric.top_classes
             values[key] = source.top_k_accuracy(metric.top_classes)
-        return [values[name] for name in self.names]
+        return values
 
-    def _averages(self, matrix: HostMatrix | MatrixRows | MatrixBins, plan: Averaged) -> dict[str, float]:
+    def _averages(self, matrix: HostMatrix | Rows | MatrixBins, plan: Averaged) -> dict[str, float]:
         batches = matrix.map_columns(lambda sample: plan.by_curve.parts(sample, plan.of_curves))
         values = {}
         for key, metric in plan.of_curves.items():
@@ -253,31 +258,30 @@ class MatrixRowMetric(MeasuringMetric):
 
     def _table(self, metrics: Mapping[str, Metric]) -> "pa.Table":
         source = self._source()
-        if source.is_empty:
-            raise no_rows_error(source.n_omitted)
         for key, metric in metrics.items():
             if self._KIND == "multiclass" and metric.top_classes:
                 raise InputError(f"{key} is one figure for all the classes; pass other metrics to table().")
         self._check_scale(source, metrics)
-        matrix: HostMatrix | MatrixRows | MatrixBins = source
-        if isinstance(source, MatrixRows):
-            on_device = self._works_on_device
-            matrix = source.read_for(metrics) if on_device else HostMatrix(read_for(source.on_host(), metrics))
-        figures = join_figures(matrix.map_columns(lambda sample: figures_of(sample, metrics)))
+        figures = join_figures(source.read_for(metrics).map_columns(lambda sample: figures_of(sample, metrics)))
         columns = self._columns
         kept = Figures(*({name: values[columns] for name, values in part.items()} for part in figures))
         return group_table(columns.tolist(), kept, source.n_omitted, self._settings.on_undefined)
 
-    def _check_scale(self, source: MatrixRows | MatrixBins, metrics: Mapping[str, Metric]) -> None:
+    def _check_scale(self, source: Rows | MatrixBins, metrics: Mapping[str, Metric]) -> None:
         """Scores outside [0, 1] may need an option that was not given. Their range is all that decides it."""
-        if not self.from_logits and getattr(self, self._SCALE_OPTION) is None:
+        stated = self.threshold if self._KIND == "multilabel" else self.from_logits
+        if stated is None and not self.from_logits:
             read_for(self._stand_in(score_range=source.score_range()), metrics)
 
-    def _check_distributions(self, source: MatrixRows | MatrixBins, metrics: Mapping[str, Metric]) -> None:
+    def _check_distributions(self, source: Rows | MatrixBins, metrics: Mapping[str, Metric]) -> None:
         """As `Averaged` does, for the routes that give it no rows."""
         losses = [key for key, metric in metrics.items() if metric.over_classes and metric.needs_probabilities]
-        if losses and self._KIND == "multiclass" and not self.from_logits:
-            source.check_distributions(losses[0])
+        n_off_one = source.n_off_one if losses and self._KIND == "multiclass" and not self.from_logits else 0
+        if n_off_one:
+            raise InputError(
+                f"{losses[0]} takes each row as the classes' probabilities, but {n_off_one:,} of the rows do not "
+                "sum to 1. Divide each row by its sum, or pass from_logits=True if they are logits."
+            )
 
     @property
     def _columns(self) -> Array:
@@ -294,28 +298,45 @@ class MatrixRowMetric(MeasuringMetric):
             return USUAL_THRESHOLD
         return np.array(self.threshold, object) if np.ndim(self.threshold) else self.threshold
 
-    def _source(self) -> MatrixRows | MatrixBins:
-        if self._settings.max_bins is not None:
-            return self._bins()
-        if self._joined("folded_sizes").numel():
-            raise matrices.foreign_state_error()
-        return self._rows()
 
-    def _bins(self) -> MatrixBins:
-        pools = self.average == "micro"
-        logits = bool(self.from_logits)
-        bins = MatrixBins(self._KIND, self._width, self._settings, self._rules(), self._thresholds, logits, pools)
-        sizes = self._joined("folded_sizes").tolist()
-        if sizes:
-            bins.absorb([record.numpy().tobytes() for record in self._joined("folded").cpu().split(sizes)])
-        rows = self._rows()
-        bins.n_omitted += rows.n_omitted
-        if not rows.is_empty:
-            bins.add(rows.on_host())
-        return bins
+def _home_of(kind: torch.dtype) -> tuple[str, torch.dtype]:
+    """The column that holds such scores, and their type there."""
+    return "wide_scores" if kind.itemsize == 8 else "scores", torch.float32 if kind.itemsize < 4 else kind
 
-    def _rows(self) -> MatrixRows:
-        columns = {name: self._joined(name) for name in ROW_STATES}
-        return matrices.read_rows(
-            columns, self._KIND, self._width, self._settings, self.ignore_index, self.from_logits, self._thresholds
+
+def _columns_last(batch: torch.Tensor) -> torch.Tensor:
+    """Each place along the further axes is then a row."""
+    return batch if batch.ndim == 2 else batch.movedim(1, -1)
+
+
+def _label_codes(labels: torch.Tensor, ignore_index: int | None) -> torch.Tensor:
+    """A byte for each cell of a multilabel target, row by row. No value is waited for."""
+    if labels.dtype == torch.uint16:  # which torch can hardly compute with
+        labels = labels.int()
+    if labels.is_floating_point():
+        codes = labels.where((labels == 0) | (labels == 1), INVALID).masked_fill(labels.isnan(), MISSING)
+    elif labels.dtype == torch.bool:
+        codes = labels.to(torch.int8)
+    else:
+        codes = labels.clamp(-1 if labels.is_signed() else 0, INVALID)
+    if ignore_index is not None and _can_hold(labels.dtype, ignore_index):
+        codes = codes.masked_fill(labels == ignore_index, IGNORED)
+    return _columns_last(codes).to(torch.int8, copy=True, memory_format=torch.contiguous_format).view(-1)
+
+
+def _can_hold(dtype: torch.dtype, number: int) -> bool:
+    """torch would compare with a number that wraps round, so that -1 matched 255."""
+    if dtype == torch.bool:
+        return number in (0, 1)
+    return dtype.is_floating_point or torch.iinfo(dtype).min <= number <= torch.iinfo(dtype).max
+
+
+def _check_classes(classes: torch.Tensor, width: int) -> None:
+    is_a_class = (classes >= 0) & (classes < width) & (classes == classes.floor())
+    outside = classes[~is_a_class].unique().tolist()
+    if outside:
+        shown = [int(label) if label.is_integer() else label for label in outside]
+        raise InputError(
+            f"target holds {listing(shown)}, but the classes are 0 to {width - 1}. Correct it or, if it marks rows to "
+            "leave out, pass it as ignore_index."
         )

@@ -1,147 +1,294 @@
-"""Batches on their way into a metric's states, and the rows that come back out."""
+"""`Rows`: a metric's rows once they are checked, and their columns as samples, on their device or on the CPU."""
 
-import functools
 import math
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
 
-from fastmetrics.data.scores import Scale
+from fastmetrics.analysis.matrices import read_for
+from fastmetrics.data.batches import Labelled
+from fastmetrics.data.class_scores import rows_off_one, through_softmax
+from fastmetrics.data.columns import Columns, missing_error
+from fastmetrics.data.labelled import read_labelled
+from fastmetrics.data.options import Options
+from fastmetrics.data.scores import Scale, scale_for
+from fastmetrics.data.vectors import Vector
+from fastmetrics.data.weights import read_weights
 from fastmetrics.errors import InputError
+from fastmetrics.integrations.torch.device import DeviceSample, called_at
+from fastmetrics.integrations.torch.states import is_broadcast
+from fastmetrics.kernels.compiler import Array
+from fastmetrics.metrics.metric import Metric
+from fastmetrics.samples.sample import Sample
+from fastmetrics.samples.segments import Segments, sample_of
+from fastmetrics.samples.whole import Whole
+from fastmetrics.streams.store import outline_of
+from fastmetrics.typing import NanPolicy
 
-Batch: TypeAlias = torch.Tensor | ArrayLike
+Result = TypeVar("Result")
 
-# The types of score that a batch may have; other integers count as int32. Each is (NumPy dtype, half type).
-# Stored `tallies` count the batches of each in this order.
-KINDS = {
-    torch.float16: ("f4", "float16"),
-    torch.bfloat16: ("f4", "bfloat16"),
-    torch.float32: ("f4", None),
-    torch.float64: ("f8", None),
-    torch.int32: ("i4", None),
-    torch.int64: ("i8", None),
-}
+DEVICE_BATCH_CELLS = 1 << 22  # a sort and its sums take about a hundred bytes a cell
 SAFE_WEIGHT = 1e280  # well inside what the checks on the CPU allow, for any number of rows
+
+# A multilabel target is held in a byte: 0, 1, one of these, or any other number if it was invalid.
+INVALID = 2
+MISSING = 3
+IGNORED = 4
 
 
 class Rows(NamedTuple):
-    """The rows not yet folded, less the ignored ones and those of zero weight. Their values have not been checked."""
+    """The rows that count. There may be none. A binary task is a matrix of labels with one column."""
 
     scores: torch.Tensor
     labels: torch.Tensor
-    weights: torch.Tensor
+    """For labels, a flag per cell. For classes, each row's column."""
     scale: Scale
-    any_zero_weight: bool
+    weights: torch.Tensor | None = None
+    present: torch.Tensor | None = None
+    """For labels, a flag per cell, unless all are there."""
+    n_omitted: int = 0
+    any_zero_weight: bool = False
+    on_device: bool = False
+    """Whether they are measured where they lie, by torch."""
+    found: tuple[Any, ...] = ()
+    """The distinct targets of a binary task."""
+    threshold: Any = math.nan
+    from_logits: bool = False
+    top_columns: torch.Tensor | None = None
+    """For classes, once `read_for` their metrics: each row's best column."""
 
-    def weights_or_none(self) -> torch.Tensor | None:
-        return None if (self.weights == 1).all() else self.weights
+    @property
+    def has_classes(self) -> bool:
+        return self.labels.ndim == 1
 
-    def are_clean(self) -> bool:
-        """Whether there are rows, and no value is missing or invalid. Only the CPU names or drops such a value."""
-        has_valid_weight = (self.weights > 0) & (self.weights < SAFE_WEIGHT)
-        is_faulty = self.scores.isnan() | self.labels.isnan() | ~has_valid_weight
-        return bool(~is_faulty.any() & (self.weights > 1 / SAFE_WEIGHT).any())
+    @property
+    def is_empty(self) -> bool:
+        return not len(self.scores) or (self.present is not None and not self.present.any())
+
+    def outline(self) -> Columns:
+        """A lone column, as `Store.outline` gives it."""
+        return Columns(np.empty(0, bool), outline_on_host(self.scores, self.on_device), self.scale, found=self.found)
+
+    def column(self, scale: Scale, threshold: float) -> Sample:
+        """A lone column, read on this scale."""
+        if self.on_device:
+            return self._replace(scale=scale, threshold=threshold)._columns(slice(0, 1))
+        return Whole(self.column_on_host()._replace(scale=scale), threshold)
+
+    def column_on_host(self) -> Columns:
+        labels, scores = (cells.numpy(force=True).ravel() for cells in (self.labels, self.scores))
+        weights = None if self.weights is None else self.weights.numpy(force=True)
+        return Columns(labels, scores, self.scale, weights, n_omitted=self.n_omitted, found=self.found)
+
+    def on_host(self) -> Labelled:
+        labels = self.labels.numpy(force=True)
+        half = self.scale.half
+        nan_policy: NanPolicy = "raise" if self.present is None else "omit"
+        labelled = read_labelled(
+            labels if self.present is None else np.ma.MaskedArray(labels, (~self.present).numpy(force=True)),
+            self.scores if half is None else self.scores.to(getattr(torch, half)),
+            Options(direction=self.scale.direction, sample_weight=self.weights, nan_policy=nan_policy),
+            classes=range(self.scores.shape[1]) if self.has_classes else None,
+            name="preds",
+        )
+        return replace(labelled, threshold=self.threshold, logits=self.scale.logits, from_logits=self.from_logits)
+
+    def score_range(self) -> list[float]:
+        scores = self.scores if self.present is None else self.scores[self.present]
+        return torch.stack(scores.aminmax()).tolist()
+
+    @property
+    def n_off_one(self) -> int:
+        return rows_off_one(self.on_host())
+
+    def top_k_accuracy(self, k: int) -> float:
+        """With ties in a random order."""
+        own = self.scores.gather(1, self.labels[:, None])
+        is_better = self.scores > own if self.scale.direction == "higher" else self.scores < own
+        credits = ((k - is_better.sum(1)).double() / (self.scores == own).sum(1)).clamp(0, 1)
+        return float(credits.mean() if self.weights is None else (credits * self.weights).sum() / self.weights.sum())
+
+    def read_for(self, metrics: Mapping[str, Metric]) -> "Rows | HostMatrix":
+        """Ready for these metrics: classes get their decisions, and a softmax where it matters."""
+        if not self.on_device:
+            return HostMatrix(read_for(self.on_host(), metrics))
+        if not self.has_classes:
+            return self
+        top_columns = self.scores.argmax(1) if self.scale.direction == "higher" else self.scores.argmin(1)
+        if not self.from_logits or all(metric.ranks_within_rows for metric in metrics.values()):
+            return self._replace(top_columns=top_columns)
+        log_odds = _log_odds(self.scores.double(), top_columns)
+        if _has_nan(log_odds):
+            through_softmax(self.on_host())  # refuses the row by its number
+        scale = scale_for(np.dtype(float), "higher", None, True)
+        return self._replace(scores=log_odds, scale=scale, top_columns=top_columns)
+
+    def map_columns(self, work: Callable[[Sample], Result]) -> list[Result]:
+        """`work` on a batch of columns at a time, on the device."""
+        length, width = self.scores.shape
+        step = max(DEVICE_BATCH_CELLS // length, 1)
+        return [work(self._columns(slice(start, min(start + step, width)))) for start in range(0, width, step)]
+
+    def _columns(self, span: slice) -> Sample:
+        scores = self.scores.T[span].contiguous()
+        threshold = self.threshold[span] if np.ndim(self.threshold) else self.threshold
+        weights = self._cell_weights(span)
+        if weights is not None and not weights.any():
+            return Segments(no_cells(self.scale), np.zeros(len(scores) + 1, np.int64), threshold)
+        calls = None if self.top_columns is None else _against_the_rest(self.top_columns, span)
+        return DeviceSample(scores, self._positives(span), weights, self.scale, threshold, calls)
+
+    def pooled(self, columns: Array) -> Sample:
+        """The cells of these columns as one curve, on the device."""
+        span = slice(0, self.scores.shape[1])
+        scores = self.scores.T
+        if self.top_columns is None:
+            calls = called_at(scores, self.threshold, self.scale)
+        else:
+            calls = _against_the_rest(self.top_columns, span)
+        weights = self._cell_weights(span)
+
+        def in_one_row(cells: torch.Tensor) -> torch.Tensor:
+            return cells.expand_as(scores)[columns].reshape(1, -1)
+
+        return DeviceSample(
+            in_one_row(scores),
+            in_one_row(self._positives(span)),
+            None if weights is None else in_one_row(weights),
+            self.scale,
+            pooled_threshold(self.threshold),
+            in_one_row(calls),
+        )
+
+    def _positives(self, span: slice) -> torch.Tensor:
+        return _against_the_rest(self.labels, span) if self.has_classes else self.labels.T[span]
+
+    def _cell_weights(self, span: slice) -> torch.Tensor | None:
+        if self.present is None:
+            return self.weights
+        return self.present.T[span] if self.weights is None else self.present.T[span] * self.weights
 
 
-def read_tensor(value: Batch, name: str) -> torch.Tensor:
-    """One argument of `update`, without its graph. Even a torch call that changes nothing costs, so none is made."""
-    # A copy, since torch refuses an array that runs backwards and warns of one that is read-only.
-    tensor = value if isinstance(value, torch.Tensor) else torch.from_numpy(np.asarray(value).copy())
-    if tensor.dtype.is_complex or tensor.dtype in (torch.uint32, torch.uint64):
-        raise InputError(f"{name} has dtype {tensor.dtype}; pass floats or signed integers.")
-    tensor = tensor.detach() if tensor.requires_grad else tensor
-    return tensor.cpu() if tensor.is_mps else tensor  # Apple's GPUs have no float64
+class HostMatrix(NamedTuple):
+    """The same rows on the CPU."""
+
+    labelled: Labelled
+
+    def map_columns(self, work: Callable[[Sample], Result]) -> list[Result]:
+        return self.labelled.map(lambda batch: work(sample_of(batch)))
+
+    def pooled(self, columns: Array) -> Sample:
+        """Of classes, whose columns all have the same length."""
+        length, width = self.labelled.scores.shape
+        return Whole(self.labelled.pooled().take(np.isin(np.arange(width), columns).repeat(length)), np.nan)
 
 
-def read_cells(
-    preds: Batch, target: Batch, weight: Batch | None
-) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor | None]:
-    """The scores, labels and weights of a binary batch of any shape, as vectors."""
-    scores = read_tensor(preds, "preds")
-    labels = read_tensor(target, "target")
-    if labels.shape != scores.shape:
-        _check_are_like_vectors(scores, labels)
-    return _flat(scores), _flat(labels), read_weights(weight, tuple(scores.shape))
+def rows_that_count(
+    scores: torch.Tensor,
+    targets: torch.Tensor,
+    weights: torch.Tensor,
+    scale: Scale,
+    ignore_index: int | None,
+    nan_policy: NanPolicy,
+) -> Rows:
+    """Checked on their device, and still with their `targets` for labels: a number per row, or a code per cell."""
+    if not len(scores):
+        return Rows(scores, targets, scale)
+    has_cell_codes = targets.ndim == 2
+    is_weighted = not (is_broadcast(weights) or (weights == 1).all())
+    is_wanted = weights != 0 if is_weighted else torch.ones_like(weights, dtype=torch.bool)
+    any_zero_weight = is_weighted and not is_wanted.all()
+    whole_rows = {} if has_cell_codes else {"target": targets, "preds": scores}
+    if ignore_index is not None and not has_cell_codes:
+        is_wanted &= targets != ignore_index
+    if is_weighted:
+        whole_rows["sample_weight"] = weights
+    gaps = {
+        name: values.isnan().view(len(scores), -1).any(1) for name, values in whole_rows.items() if _has_nan(values)
+    }
+    counts = _without_gaps(is_wanted, gaps, nan_policy)
+    present = _present_cells(scores, targets, counts, nan_policy) if has_cell_codes else None
+    n_omitted = int(is_wanted.sum() - counts.sum()) if gaps else 0
+    if not counts.all():
+        scores, targets, weights = scores[counts], targets[counts], weights[counts]
+        present = None if present is None else present[counts]
+    return Rows(scores, targets, scale, _checked(weights) if is_weighted else None, present, n_omitted, any_zero_weight)
 
 
-def read_weights(weight: Batch | None, shape: tuple[int, ...]) -> torch.Tensor | None:
-    """A weight for each row of a batch whose rows are laid out in this shape."""
-    if weight is None:
+def _has_nan(values: torch.Tensor) -> bool:
+    """In one pass, which writes no flags."""
+    return math.isnan(values.max())
+
+
+def _checked(weights: torch.Tensor) -> torch.Tensor | None:
+    """`None` if all are 1. They come to the CPU only if one may be invalid."""
+    if (weights == 1).all():
         return None
-    weights = read_tensor(weight, "weight")
-    if weights.shape == shape:
-        return _flat(weights)
-    length = shape[0] if shape else 1
-    if not (_is_vector(weights) and weights.numel() == length):
-        other_choice = f", or the shape {shape}" if len(shape) > 1 else ""
+    least, greatest = weights.aminmax()
+    if not (least > 0 and 1 / SAFE_WEIGHT < greatest < SAFE_WEIGHT):
+        read_weights(Vector("sample_weight", weights.numpy(force=True)))
+    return weights
+
+
+def _present_cells(
+    scores: torch.Tensor, codes: torch.Tensor, counts: torch.Tensor, nan_policy: NanPolicy
+) -> torch.Tensor | None:
+    """Checks a multilabel matrix in the rows that count. `None` if every cell is there."""
+    least, greatest = codes.aminmax()
+    if least >= 0 and greatest <= 1 and not _has_nan(scores):
+        return None
+    is_wanted = (codes != IGNORED) & counts[:, None]
+    is_invalid = is_wanted & ((codes < 0) | (codes == INVALID))
+    if is_invalid.any():
+        row, column = is_invalid.nonzero()[0].tolist()
         raise InputError(
-            f"preds has {length:,} rows but weight has shape {tuple(weights.shape)}; pass equal lengths{other_choice}."
+            f"target holds a value other than 0 and 1, the first at row {row} of label {column} (counting from 0). "
+            "Correct it or, if it marks cells to leave out, pass it as ignore_index."
         )
-    return weights.reshape(length, 1).expand(length, math.prod(shape[1:])).reshape(-1)
+    return _without_gaps(is_wanted, {"target": codes == MISSING, "preds": scores.isnan()}, nan_policy)
 
 
-def shapes_error(scores: torch.Tensor, labels: torch.Tensor, advice: str, is_transposed: bool) -> InputError:
-    suspicion = " One looks transposed." if is_transposed else ""
-    shapes = f"preds has shape {tuple(scores.shape)}, but target has shape {tuple(labels.shape)}."
-    return InputError(f"{shapes}{suspicion} {advice}")
+def _without_gaps(is_wanted: torch.Tensor, gaps: Mapping[str, torch.Tensor], nan_policy: NanPolicy) -> torch.Tensor:
+    for name, is_missing in gaps.items():
+        is_gap = is_missing & is_wanted
+        if nan_policy == "omit":
+            is_wanted = is_wanted & ~is_gap
+        elif is_gap.any():
+            raise missing_error(name, int(is_gap.sum()), int(is_gap.nonzero()[0, 0]))
+    return is_wanted
 
 
-def _check_are_like_vectors(scores: torch.Tensor, labels: torch.Tensor) -> None:
-    if _is_vector(scores) and _is_vector(labels):
-        if scores.numel() != labels.numel():
-            raise InputError(
-                f"preds has {scores.numel():,} rows but target has {labels.numel():,}; pass equal lengths."
-            )
-        return
-    advice = "Pass equal shapes."
-    if scores.ndim == 2 and _is_vector(labels) and len(scores) == labels.numel():
-        advice = (
-            "For two probabilities pass preds[:, 1], and for two logits preds[:, 1] - preds[:, 0] with "
-            "from_logits=True. For more classes, use MulticlassMetrics."
-        )
-    raise shapes_error(scores, labels, advice, is_transposed=sorted(scores.shape) == sorted(labels.shape))
+def outline_on_host(column: torch.Tensor, on_device: bool) -> Array:
+    """As `outline_of`. Only those three values leave the device."""
+    values = column.view(-1)
+    if on_device and len(values):
+        ends = torch.stack(values.aminmax())
+        _, first_inside = ((values > ends[0]) & (values < ends[1])).max(0, keepdim=True)
+        values = torch.cat([ends, values[first_inside]])
+    return outline_of(values.numpy(force=True))
 
 
-def _is_vector(tensor: torch.Tensor) -> bool:
-    return tensor.shape[1:] in ((), (1,))
+def _log_odds(logits: torch.Tensor, top_columns: torch.Tensor) -> torch.Tensor:
+    """Of each class against the rest, as `through_softmax` gives them."""
+    best = logits.gather(1, top_columns[:, None])
+    is_top = _against_the_rest(top_columns, slice(0, logits.shape[1])).T
+    others = (logits - best).masked_fill_(is_top, -math.inf)
+    log_of_others = others.logsumexp(1, keepdim=True)
+    odds = others - (log_of_others.exp() - others.exp()).clamp_(min=0).log1p_()
+    return odds.where(logits != best, -log_of_others)
 
 
-def _flat(tensor: torch.Tensor) -> torch.Tensor:
-    return tensor if tensor.ndim == 1 else tensor.reshape(-1)
+def pooled_threshold(threshold: Any) -> float:
+    """The cells of all columns together have a threshold only if the columns share one."""
+    return np.nan if np.ndim(threshold) else threshold
 
 
-def weight_bits(weights: torch.Tensor | None, length: int, device: torch.device) -> torch.Tensor:
-    """A batch's piece of the column of weights."""
-    if weights is None:
-        return unit_weights(length, device)
-    return weights.to(device, torch.float64, copy=True).view(torch.int64)
+def _against_the_rest(columns_of_rows: torch.Tensor, span: slice) -> torch.Tensor:
+    return torch.arange(span.start, span.stop, device=columns_of_rows.device)[:, None] == columns_of_rows
 
 
-def kind_of(dtype: torch.dtype) -> torch.dtype:
-    """The one of `KINDS` that such scores count as."""
-    if dtype in KINDS:
-        return dtype
-    return torch.float32 if dtype.is_floating_point else torch.int32
-
-
-# No state is ever written to, so these two constants can serve every batch and every metric.
-
-
-@functools.lru_cache(64)
-def unit_weights(length: int, device: torch.device) -> torch.Tensor:
-    """The bits of float64 ones, which take no memory."""
-    return torch.ones(1, dtype=torch.float64, device=device).view(torch.int64).expand(length)
-
-
-@functools.cache
-def tally_of_one_batch(dtype: torch.dtype, device: torch.device) -> torch.Tensor:
-    """What a batch of such scores adds to `tallies`. Flags fit every type, and add nothing."""
-    if dtype == torch.bool:
-        return torch.zeros(len(KINDS), dtype=torch.int64, device=device)
-    return (torch.arange(len(KINDS), device=device) == list(KINDS).index(kind_of(dtype))).long()
-
-
-def is_broadcast(piece: torch.Tensor) -> bool:
-    return piece.numel() > 1 and piece.stride(0) == 0
+def no_cells(scale: Scale) -> Columns:
+    return Columns(np.empty(0, bool), np.empty(0, scale.dtype), scale)

@@ -7,14 +7,16 @@ kept by `Running`, tensors made in inference mode stay usable, and a failed call
 import hashlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, Self, TypedDict
+from typing import Any, Self, TypeAlias, TypedDict
 
 import torch
 import torchmetrics
+from numpy.typing import ArrayLike
 from torchmetrics.utilities.exceptions import TorchMetricsUserError
 
 from fastmetrics.errors import InputError, warn
-from fastmetrics.integrations.torch.rows import Batch
+
+Batch: TypeAlias = torch.Tensor | ArrayLike
 
 # Small batches are joined this many at a time, so that the lists, which every update copies, stay short.
 PIECES_PER_JOIN = 32
@@ -37,7 +39,7 @@ class HostOptions(TypedDict, total=False):
 class RowMetric(torchmetrics.Metric):
     """A metric whose states are lists of pieces of columns, and tensors that are replaced like them.
 
-    A subclass lists its columns in `_COLUMNS`, and calls `_share_only_with` if an option shapes what they hold. Its
+    A subclass lists its columns in `_COLUMNS`, and passes `_share_only_with` the options that shape what they hold. Its
     `update` calls `_follow`, `_append` and `_tidy` inside `_all_or_nothing`. Its `compute` reads them with `_joined`.
     """
 
@@ -60,11 +62,13 @@ class RowMetric(torchmetrics.Metric):
             self.add_state(name, [], dist_reduce_fx="cat")
 
     def _share_only_with(self, settings: object) -> None:
-        """Keep out of the compute group of any metric whose states are shaped by other settings.
+        """Keep out of the compute group of any metric whose states are shaped by other settings, if any shape them.
 
         A collection groups metrics whose states are equal after one batch, and it first compares their names. So an
         empty state is named after the settings.
         """
+        if settings is None or self._group_marker is not None:
+            return
         digest = hashlib.sha256(repr(settings).encode()).hexdigest()
         self._group_marker = f"_group_{digest[:16]}"
         self.add_state(self._group_marker, [], dist_reduce_fx=None)
@@ -274,9 +278,8 @@ class RowMetric(torchmetrics.Metric):
             )
         if not pieces:
             return torch.empty(0, dtype=dtype, device=device)
-        return self._concatenate(name, pieces, device)
-
-    def _concatenate(self, name: str, pieces: list[torch.Tensor], device: torch.device) -> torch.Tensor:
+        if name == "weights" and all(map(is_broadcast, pieces)):  # the ones of unweighted batches take no memory
+            return pieces[0][:1].to(device).expand(sum(piece.numel() for piece in pieces))
         return torch.cat([piece if piece.device == device else piece.to(device) for piece in pieces])
 
     # The rest are torchmetrics' and torch's own hooks.
@@ -341,6 +344,10 @@ def _gathers_by_nccl(process_group: Any) -> bool:
     distributed = torch.distributed
     is_running = distributed.is_available() and distributed.is_initialized()
     return is_running and "nccl" in distributed.get_backend_config(process_group)
+
+
+def is_broadcast(piece: torch.Tensor) -> bool:
+    return piece.numel() > 1 and piece.stride(0) == 0
 
 
 def _as_pieces(state: torch.Tensor | list[torch.Tensor]) -> list[torch.Tensor]:

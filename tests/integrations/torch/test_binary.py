@@ -8,6 +8,7 @@ from pytest import approx
 
 import fastmetrics as fm
 from tests.api.test_known_pitfalls import LABELS, RANKS
+from tests.metrics.routes import torch_values
 from tests.metrics.test_every_route import SPELLINGS
 from tests.oracles import exact as oracle
 from tests.strategies import cases, sample
@@ -26,7 +27,7 @@ def test_both_routes_match_the_oracle(on_device, case):
     rates = oracle.metrics(*oracle.cells(case.rows, case.sign * threshold))
     areas = [oracle.roc_auc(case.rows), oracle.average_precision(case.rows), oracle.ks(case.rows)]
     expected = [*map(float, [*areas, rates["sensitivity"], rates["specificity"]])]
-    assert metric._compute_exactly(on_device) == approx(expected, abs=1e-14)
+    assert torch_values(metric, on_device) == approx(expected, abs=1e-14)
 
 
 @pytest.mark.parametrize("on_device", [False, True])
@@ -36,7 +37,7 @@ def test_every_metric_matches_the_engine(on_device, dtype):
     metric = BinaryMetrics(SPELLINGS, 0.7, on_undefined="nan")
     metric.update(scores.to(dtype)[:, None], labels)
     expected = list(fm.measure(labels, scores.to(dtype), SPELLINGS, 0.7, on_undefined="nan").values())
-    assert metric.to(torch.bfloat16)._compute_exactly(on_device) == approx(expected, rel=1e-12, nan_ok=True)
+    assert torch_values(metric.to(torch.bfloat16), on_device) == approx(expected, rel=1e-12, nan_ok=True)
 
 
 def test_logits_keep_their_order_and_lose_their_graph():
@@ -69,7 +70,7 @@ def test_bad_values_are_refused_by_compute(on_device, batch, message):
     metric.update(RANKS / 8, LABELS)
     metric.update(*batch)
     with pytest.raises(fm.InputError, match=message):
-        metric._compute_exactly(on_device)
+        torch_values(metric, on_device)
 
 
 @pytest.mark.compiled

@@ -4,6 +4,7 @@ import copy
 import doctest
 import importlib
 import itertools
+import os
 import pickle
 import pickletools
 import sys
@@ -16,6 +17,7 @@ from scipy.special import expit
 from sklearn import metrics as sk
 
 import fastmetrics as fm
+from tests.metrics.routes import torch_values
 from tests.metrics.test_every_route import SPELLINGS
 
 torch = pytest.importorskip("torch")
@@ -28,6 +30,7 @@ LABELS = torch.tensor(RANDOM.integers(0, 2, 400))
 LOGITS = torch.tensor(RANDOM.normal(size=400)) + LABELS - 0.5
 SCORES = LOGITS.sigmoid()
 BATCHES = list(zip(SCORES.split(50), LABELS.split(50)))
+TRACED_FILES = [os.path.join("torch", f"{name}.py") for name in ("states", "store", "binary")] + ["metric.py"]
 
 
 def auc_of(start, stop):
@@ -42,10 +45,10 @@ def fed(metric, batches=BATCHES):
 
 @pytest.fixture
 def early_folds(monkeypatch):
-    monkeypatch.setattr("fastmetrics.integrations.torch.binary.FOLD_ROWS", 120)
+    monkeypatch.setattr("fastmetrics.integrations.torch.binary.BinaryRowMetric._FOLD_ROWS", 120)
 
 
-@pytest.mark.parametrize("module", ["torch", "torch_binary", "torch_states"])
+@pytest.mark.parametrize("module", ["torch", "torch.matrix", "torch.states", "torch.store"])
 def test_docstring_examples(module):
     outcome = doctest.testmod(importlib.import_module(f"fastmetrics.integrations.{module}"))
     assert outcome.attempted and not outcome.failed
@@ -216,7 +219,7 @@ def finishes_when_interrupted(call, batch, at_line):
     lines = itertools.count()
 
     def trace(frame, event, _):
-        if not any(part in frame.f_code.co_filename for part in ("torch_states", "torch_binary", "metric.py")):
+        if not any(part in frame.f_code.co_filename for part in TRACED_FILES):
             return None
         if event == "line" and next(lines) == at_line:
             raise KeyboardInterrupt
@@ -271,7 +274,7 @@ def test_rows_of_zero_weight_are_absent(on_device):
     metric = BinaryMetrics(["roc_auc", "brier", "recall"])
     metric.update([0.1, 0.9, 7.0, np.nan], [0, 1, -100, np.nan], [1, 1, 0, 0])
     with warnings.catch_warnings(action="error"):
-        assert metric._compute_exactly(on_device) == approx([1, 0.01, 1])
+        assert torch_values(metric, on_device) == approx([1, 0.01, 1])
 
 
 @pytest.mark.parametrize("route", ["cpu", "device", "bins"])
@@ -280,7 +283,7 @@ def test_from_logits(route, threshold):
     names = ["recall", "brier", "log_loss", "roc_auc"]
     metric = BinaryMetrics(names, threshold, 512 if route == "bins" else None, from_logits=True)
     metric.update(LOGITS, LABELS)
-    values = metric._compute_exactly(True) if route == "device" else list(map(float, metric.compute().values()))
+    values = torch_values(metric, on_device=route == "device")
     probabilities = expit(LOGITS.numpy())
     peers = [sk.brier_score_loss, sk.log_loss, sk.roc_auc_score]
     expected = [sk.recall_score(LABELS, probabilities >= threshold), *(peer(LABELS, probabilities) for peer in peers)]
@@ -302,7 +305,7 @@ def test_options_that_make_no_sense_are_refused():
 def test_every_spelling_of_logits_is_that_of_their_probabilities(route, early_folds):
     metric = BinaryMetrics(SPELLINGS, 0.3, 512 if route == "bins" else None, from_logits=True, on_undefined="nan")
     fed(metric, zip(LOGITS.split(50), LABELS.split(50)))
-    values = metric._compute_exactly(True) if route == "device" else list(map(float, metric.compute().values()))
+    values = torch_values(metric, on_device=route == "device")
     expected = fm.measure(LABELS, SCORES, SPELLINGS, 0.3, on_undefined="nan")
     assert dict(zip(metric.names, values)) == approx(expected, rel=1e-12, nan_ok=True)
 

@@ -34,14 +34,14 @@ TASKS = [(Multilabel, SCORES, LABELS), (Multiclass, SHARES, CLASSES)]
 def route(request, monkeypatch):
     """The options for each route. There are bins enough to lose nothing, and the device route runs on CPU tensors."""
     if request.param == "device":
-        monkeypatch.setattr("fastmetrics.integrations.torch.measuring.MeasuringMetric._works_on_device", True)
-        monkeypatch.setattr("fastmetrics.integrations.torch.matrix_samples.DEVICE_BATCH_CELLS", 250)
+        monkeypatch.setattr("fastmetrics.integrations.torch.store.StoringMetric._works_on_device", True)
+        monkeypatch.setattr("fastmetrics.integrations.torch.rows.DEVICE_BATCH_CELLS", 250)
     return {"max_bins": 512} if request.param == "bins" else {}
 
 
 @pytest.fixture
 def early_folds(monkeypatch):
-    monkeypatch.setattr("fastmetrics.integrations.torch.matrix.FOLD_ROWS", 40)
+    monkeypatch.setattr("fastmetrics.integrations.torch.matrix.MatrixRowMetric._FOLD_ROWS", 40)
 
 
 def fed(metric, *columns):

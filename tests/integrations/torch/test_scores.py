@@ -26,7 +26,7 @@ ON_A_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU
 EXACT_ROUTES = ["cpu", "device", pytest.param("cuda", marks=ON_A_GPU)]
 
 
-def has_bins(metric, *sizes):
+def has_bins(metric):
     return metric._settings.max_bins is not None
 
 
@@ -35,9 +35,9 @@ def fed(request, monkeypatch):
     """Makes a metric and feeds it. Bins are folded at each batch and lose nothing; "device" runs on CPU tensors."""
     route = request.param
     if route == "device":
-        monkeypatch.setattr("fastmetrics.integrations.torch.measuring.MeasuringMetric._works_on_device", True)
+        monkeypatch.setattr("fastmetrics.integrations.torch.store.StoringMetric._works_on_device", True)
 
-    monkeypatch.setattr("fastmetrics.integrations.torch.measuring.MeasuringMetric._is_time_to_fold", has_bins)
+    monkeypatch.setattr("fastmetrics.integrations.torch.store.StoringMetric._is_time_to_fold", has_bins)
 
     def make(kind, *arguments, rows, **options):
         metric = kind(*arguments, max_bins=512 if "bins" in route else None, **options)
@@ -81,8 +81,38 @@ def test_a_refusal_loses_no_rows(fed):
     assert value_of(metric) == approx(sk.recall_score(LABELS, CALLS))
 
 
+EVERY_TASK = [
+    (Scalar, [], LOGITS.sigmoid(), LABELS),
+    (Multilabel, [4], TAG_LOGITS.sigmoid(), TAGS),
+    (Multiclass, [4], SHARES, CLASSES),
+]
+
+
+@pytest.mark.parametrize(("kind", "arguments", "scores", "target"), EVERY_TASK)
+def test_every_task_names_and_omits_gaps_alike(fed, kind, arguments, scores, target):
+    weights = torch.arange(90) % 3 / 2
+    holed_scores, holed_weights = scores.clone(), weights.clone()
+    holed_scores[[3, 4]] = np.nan  # the first of them has no weight
+    with pytest.raises(fm.InputError, match="preds has .* missing .* at row 4"):
+        fed(kind, *arguments, "roc_auc", rows=(holed_scores, target, weights)).compute()
+    holed_weights[7] = np.nan
+    metric = fed(kind, *arguments, "roc_auc", nan_policy="omit", rows=(holed_scores, target, holed_weights))
+    weights[[4, 7]] = 0
+    assert value_of(metric) == approx(sk.roc_auc_score(target, scores, sample_weight=weights, multi_class="ovr"))
+
+
+@pytest.mark.parametrize(("kind", "arguments", "scores", "target"), EVERY_TASK)
+@pytest.mark.parametrize(
+    ("weight", "message"), [(-1, "negative"), (np.inf, "infinite"), (1e300, "sum safely"), (0, "no rows")]
+)
+def test_every_task_refuses_the_same_weights(fed, kind, arguments, scores, target, weight, message):
+    weights = torch.full((90,), weight, dtype=torch.float64)
+    with pytest.raises(fm.InputError, match=message):
+        fed(kind, *arguments, "roc_auc", rows=(scores, target, weights)).compute()
+
+
 def test_a_bin_that_reaches_past_one_holds_no_probabilities(monkeypatch):
-    monkeypatch.setattr("fastmetrics.integrations.torch.matrix.FOLD_ROWS", 1)
+    monkeypatch.setattr("fastmetrics.integrations.torch.matrix.MatrixRowMetric._FOLD_ROWS", 1)
     scores, labels = torch.tensor([-0.0, 0.3, 0.6, 1.5, 0.7]), torch.tensor([0, 1, 0, 1, 1])
     with pytest.raises(fm.InputError, match="to 1.5"):
         Scalar("recall", max_bins=2)(scores, labels)

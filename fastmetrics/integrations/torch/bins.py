@@ -1,31 +1,65 @@
-"""A matrix in bounded memory: bins for each column, and its exact 2x2 table."""
+"""A metric's rows in bounded memory, and the records in which its states hold them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from fastmetrics.data.batches import Batch, Labelled
+from fastmetrics.data.batches import Batch
 from fastmetrics.data.class_scores import rows_off_one, through_softmax
 from fastmetrics.data.columns import Columns, join_columns
 from fastmetrics.data.scores import Scale
 from fastmetrics.data.widening import common_scale
 from fastmetrics.errors import InputError
-from fastmetrics.integrations.torch.matrix_rows import foreign_state_error
-from fastmetrics.integrations.torch.matrix_samples import MatrixKind, Result, no_cells, pooled_threshold
+from fastmetrics.integrations.torch.rows import Result, Rows, no_cells, pooled_threshold
 from fastmetrics.kernels.compiler import Array
+from fastmetrics.metrics.metric import Metric
+from fastmetrics.pickles import softmax_as_log_odds, torch_row_counts
 from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.segments import Segments, sample_of
 from fastmetrics.samples.steps import Cells
+from fastmetrics.samples.whole import Whole
 from fastmetrics.streams import storage
 from fastmetrics.streams.settings import Settings
 from fastmetrics.streams.store import Store
+from fastmetrics.typing import Direction
 
 CELL_TYPE = "<f8"
 LOG_ODDS = b" as log odds"
 """Ends the rules of the bins of a softmax. Older states lack it, and hold probabilities."""
+
+
+class ColumnBins(Store):
+    """The bins of a binary task. Each rank or merged metric that has folded its rows brings one record."""
+
+    def add_rows(self, rows: Rows) -> None:
+        self.add(rows.column_on_host())
+
+    def to_records(self) -> list[bytes]:
+        return [_record_of(self)]
+
+    def add_records(self, records: Sequence[bytes]) -> None:
+        for part in map(_store_in, records):
+            if class_rules(part.settings) != class_rules(self.settings):
+                raise self.foreign_error()
+            self.absorb(part)
+
+    def column(self, scale: Scale, threshold: float) -> Sample:
+        return Whole(self.columns()._replace(scale=scale), threshold)
+
+    @staticmethod
+    def foreign_error() -> InputError:
+        return InputError(
+            "The metric's state holds bins made with another max_bins, pos_label or direction. Create it like the "
+            "metric whose state it loaded or merged, and do not list unlike metrics in one of compute_groups."
+        )
+
+
+def class_rules(settings: Settings) -> tuple[Any, Direction]:
+    """Which rows count as positive, and which way the scores point."""
+    return 1 if settings.pos_label is None else settings.pos_label, settings.direction
 
 
 class BinnedSample(Segments):
@@ -38,12 +72,15 @@ class BinnedSample(Segments):
 
 
 class MatrixBins:
-    """`rules` names all that shapes the bins and the decisions. `pools` keeps bins of all cells together too."""
+    """The bins of each column, and its exact 2x2 table.
+
+    `rules` names all that shapes the bins and the decisions. `pools` keeps bins of all cells together too.
+    """
 
     def __init__(
-        self, kind: MatrixKind, width: int, settings: Settings, rules: str, threshold: Any, logits: bool, pools: bool
+        self, width: int, settings: Settings, rules: str, threshold: Any, has_classes: bool, logits: bool, pools: bool
     ) -> None:
-        self._has_classes = kind == "multiclass"
+        self._has_classes = has_classes
         self._width = width
         self._settings = settings
         self._rules = rules.encode() + (LOG_ODDS if self._has_classes and logits else b"")
@@ -51,65 +88,70 @@ class MatrixBins:
         self._logits = logits
         self._stores = [Store(settings) for _ in range(width + 1 if pools else width)]
         self._cells = np.zeros((4, width))
-        self._n_off_one = 0
+        self.n_off_one = 0
         """The rows of classes' probabilities that do not sum to 1."""
         self.n_omitted = 0
 
     @property
     def is_empty(self) -> bool:
-        return all(store.scale is None for store in self._stores)
+        return all(store.is_empty for store in self._stores)
 
-    def add(self, labelled: Labelled) -> None:
+    def add_rows(self, rows: Rows) -> None:
         def decide(batch: Batch) -> tuple[Batch, Cells]:
             return batch, sample_of(batch).cells()
 
-        labelled = labelled.with_decisions()
+        self.n_omitted += rows.n_omitted
+        if rows.is_empty:
+            return
+        labelled = rows.on_host().with_decisions()
         if self._has_classes and self._logits:
             labelled = through_softmax(labelled)
         elif self._has_classes:
-            self._n_off_one += rows_off_one(labelled)
+            self.n_off_one += rows_off_one(labelled)
         for batch, cells in labelled.map(decide):
             self._cells[:, batch.span] += np.array(cells)
-            rows = batch.cells._replace(scale=replace(batch.cells.scale, logits=False), calls=None, found=())
+            columns = batch.cells._replace(scale=replace(batch.cells.scale, logits=False), calls=None, found=())
             for store, (start, stop) in zip(self._stores[batch.span], pairwise(batch.offsets)):
-                store.add(rows.take(slice(start, stop)))
+                store.add(columns.take(slice(start, stop)))
             for pool in self._stores[self._width :]:
-                pool.add(rows)
+                pool.add(columns)
 
     def to_records(self) -> list[bytes]:
         """The rules, the counts of omitted and of faulty rows, the 2x2 tables, and each store."""
-        counts = f"{self.n_omitted} {self._n_off_one}".encode()
-        stores = [b"".join(storage.to_bytes(store)) for store in self._stores]
-        return [self._rules, counts, self._cells.astype(CELL_TYPE).tobytes(), *stores]
+        counts = f"{self.n_omitted} {self.n_off_one}".encode()
+        return [self._rules, counts, self._cells.astype(CELL_TYPE).tobytes(), *map(_record_of, self._stores)]
 
-    def absorb(self, records: Sequence[bytes]) -> None:
+    def add_records(self, records: Sequence[bytes]) -> None:
         """What `to_records` gave on any number of ranks, end to end."""
         remaining = iter(records)
         for rules in remaining:
             has_probabilities = rules + LOG_ODDS == self._rules
             if rules != self._rules and not has_probabilities:
-                raise foreign_state_error()
-            n_omitted, _, n_off_one = next(remaining).partition(b" ")
-            self.n_omitted += int(n_omitted)
-            self._n_off_one += int(n_off_one or 0)  # older states lack it
+                raise self.foreign_error()
+            n_omitted, n_off_one = torch_row_counts(next(remaining))
+            self.n_omitted += n_omitted
+            self.n_off_one += n_off_one
             self._cells += np.frombuffer(next(remaining), CELL_TYPE).reshape(self._cells.shape)
             for store in self._stores:
-                part = storage.from_bytes(next(remaining), "The metric's state")
-                if has_probabilities and part.scale is not None:
-                    store.add(_as_log_odds(part.columns()))
+                part = _store_in(next(remaining))
+                if has_probabilities and not part.is_empty:
+                    store.add(softmax_as_log_odds(part.columns()))
                 else:
                     store.absorb(part)
+
+    @staticmethod
+    def foreign_error() -> InputError:
+        return InputError(
+            "The metric's state was made with another number of columns or other options. Create it like the metric "
+            "whose state it loaded or merged, and do not list unlike metrics in one of compute_groups."
+        )
 
     def score_range(self) -> list[float]:
         scores = np.concatenate([scores for store in self._stores for scores in store.contents.score_arrays()])
         return [scores.min(), scores.max()]
 
-    def check_distributions(self, needed_by: str) -> None:
-        if self._n_off_one:
-            raise InputError(
-                f"{needed_by} takes each row as the classes' probabilities, but {self._n_off_one:,} of the rows do not "
-                "sum to 1. Divide each row by its sum, or pass from_logits=True if they are logits."
-            )
+    def read_for(self, metrics: Mapping[str, Metric]) -> Self:
+        return self
 
     def map_columns(self, work: Callable[[Sample], Result]) -> list[Result]:
         return [work(self._sample(self._stores[: self._width], self._threshold, self._cells))]
@@ -124,14 +166,16 @@ class MatrixBins:
         return self._sample([pool], pooled_threshold(self._threshold), cells)
 
     def _sample(self, stores: Sequence[Store], threshold: Any, cells: Array) -> Sample:
-        filled = [store.columns() for store in stores if store.scale is not None]
+        filled = [store.columns() for store in stores if not store.is_empty]
         scale = common_scale([curve.scale for curve in filled], [curve.scores for curve in filled])
         remaining = iter(filled)
-        curves = [no_cells(scale) if store.scale is None else next(remaining) for store in stores]
+        curves = [no_cells(scale) if store.is_empty else next(remaining) for store in stores]
         return BinnedSample(curves, replace(scale, logits=self._logits), threshold, cells)
 
 
-def _as_log_odds(rows: Columns) -> Columns:
-    """A softmax that was rounded to 0 or 1 becomes the nearest that was not."""
-    probabilities = rows.scores.clip(np.nextafter(0, 1), np.nextafter(1, 0))
-    return rows._replace(scores=np.log(probabilities) - np.log1p(-probabilities))
+def _record_of(store: Store) -> bytes:
+    return b"".join(storage.to_bytes(store))
+
+
+def _store_in(record: bytes) -> Store:
+    return storage.from_bytes(record, "The metric's state")
