@@ -9,7 +9,7 @@ from pyarrow import csv
 
 import fastmetrics as fm
 from bench.data import MILLION, rows, scaled
-from fastmetrics.cli.study import Study, read_scores
+from fastmetrics.cli.study import Study
 
 FORMATS = {"csv": (csv.write_csv, csv.read_csv), "parquet": (pq.write_table, pq.read_table)}
 CASES = {
@@ -43,8 +43,7 @@ def contenders(folder, suffix, kind, order, n_rows):
     write(pa.table({"id": ids, "y": labels}), labels_file)
 
     def ours():
-        with Study(scores_file, "y", labels=labels_file, on="id").opened(["s"], None) as reader:
-            return read_scores(reader)["s"]
+        return Study(scores_file, "y", labels=labels_file, on="id").reader(["s"], None).read().rows
 
     def by_hand():
         return read(scores_file).join(read(labels_file), "id", join_type="inner")

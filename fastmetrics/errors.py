@@ -185,3 +185,7 @@ def listing(values: Collection[object], most: int = 8) -> str:
     """The first few values, for a message."""
     shown = ", ".join(repr(value) for value in islice(values, most))
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+
+
+def rows_in_words(count: int) -> str:
+    return "1 row" if count == 1 else f"{count:,} rows"

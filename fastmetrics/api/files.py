@@ -12,12 +12,13 @@ import numpy as np
 from fastmetrics.analysis.measuring import evaluation
 from fastmetrics.api.accumulators import evaluate_store
 from fastmetrics.data.lab_results import words_of_grades
-from fastmetrics.data.options import check_options
+from fastmetrics.data.options import Options, check_options
 from fastmetrics.data.scores import Scale, read_threshold, threshold_on
 from fastmetrics.data.sizes import read_bytes
 from fastmetrics.data.thresholds import NO_THRESHOLD, threshold_if_any
 from fastmetrics.docstrings import with_shared_parameters
-from fastmetrics.errors import InputError, Option, check_on_undefined, message_of
+from fastmetrics.errors import InputError, Option, message_of
+from fastmetrics.files.request import Request
 from fastmetrics.metrics.metric import Metric, needing_threshold
 from fastmetrics.metrics.spelling import MetricLike, read_metrics
 from fastmetrics.results.evaluations import Evaluation, evaluation_of
@@ -122,9 +123,9 @@ def evaluate_file(
     ...     fm.evaluate_file(path, "status", "risk", pos_label="ill").roc_auc
     0.75
     """
-    from fastmetrics.files.reader import Reader, Request
+    from fastmetrics.files.reader import Reader
 
-    check_on_undefined(on_undefined)
+    options = Options.among(locals() | {"data": None, "sample_weight": weight})
     check_options(direction, nan_policy)
     streams = max_bins is not None or memory_limit is not None
     if threshold is not None and not isinstance(threshold, str):
@@ -134,11 +135,7 @@ def evaluate_file(
         Path(path),
         label,
         [score],
-        weight=weight,
-        frequency=frequency,
-        pos_label=pos_label,
-        direction=direction,
-        nan_policy=nan_policy,
+        options,
         encoding=encoding,
         sheet=sheet,
         no_header=no_header,
@@ -147,18 +144,17 @@ def evaluate_file(
         test_positive=_as_list(test_positive),
         test_negative=_as_list(test_negative),
         ignore=[] if ignore_index is None else _as_list(ignore_index),
-        from_logits=from_logits,
     )
     with _in_own_words():
         reader = Reader(request)
-    with _in_own_words(), reader.mentioning_omitted():
+    with _in_own_words(), reader.scan.mentioning_omitted():
         if not streams:
-            (columns,) = reader.whole()
+            columns = reader.read().rows
             given = None if threshold is None else threshold_on(columns.scale, threshold)
             return evaluation(Whole(columns), given, wanted, on_undefined)
         stated = Scale(np.dtype(np.int32), direction, logits=from_logits, words=words_of_grades(_as_list(levels)))
         given = None if threshold is None else threshold_on(stated, threshold)
-        return evaluate_stream(reader, given, max_bins, memory_limit, on_undefined, wanted)
+        return evaluate_stream(reader, given, max_bins, memory_limit, wanted)
 
 
 @contextmanager
@@ -182,25 +178,23 @@ def evaluate_stream(
     threshold: float | None,
     max_bins: int | None,
     memory_limit: int | str | None,
-    on_undefined: OnUndefined,
     metrics: Mapping[str, Metric],
 ) -> Evaluation:
     """Batch by batch: in bins if there is a `max_bins`, and else exactly, through spill files."""
-    from fastmetrics.files.reader import joined
-
+    on_undefined = reader.request.options.on_undefined
     limit = None if memory_limit is None else read_bytes(memory_limit, "memory_limit")
-    batches = (models[0] for models in reader.batches())
+    batches = reader.stream()
 
     def cutoff() -> float:
         """Once the last row has been read."""
         if threshold is not None:
             return threshold
-        return threshold_if_any(reader.with_grades(0, joined(reader.ends)), None, needing_threshold(metrics))
+        return threshold_if_any(reader.ends, None, needing_threshold(metrics))
 
     if limit is not None and max_bins is None:
         with Spill(limit).sample(batches, NO_THRESHOLD) as sample:
             sample.threshold = cutoff()
-            return evaluation_of(sample, metrics, reader.n_omitted, on_undefined)
+            return evaluation_of(sample, metrics, reader.scan.n_omitted, on_undefined)
     first = next(batches)
     direction = first.scale.direction  # predicted labels have their own
     # The reader has applied pos_label and nan_policy already.
@@ -209,5 +203,5 @@ def evaluate_stream(
     )
     for batch in chain([first], batches):
         store.add(batch)
-    store.n_omitted = reader.n_omitted
+    store.n_omitted = reader.scan.n_omitted
     return evaluate_store(store, cutoff(), metrics)

@@ -1,17 +1,25 @@
 """`fastmetrics benchmark`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from fastmetrics.analysis.benchmarks import Runs, benchmark_of, metric_of_figures
+from fastmetrics.analysis.benchmarks import Runs, benchmark_of, metric_of_figures, runs_of_figures, runs_of_predictions
 from fastmetrics.cli import options, output
 from fastmetrics.cli.destinations import check_destination, check_standard_output, writing
+from fastmetrics.cli.hints import hint_if_outside
+from fastmetrics.cli.notes import noting_omitted
+from fastmetrics.cli.study import Reading, read_file
+from fastmetrics.data.reading import Data
 from fastmetrics.data.scores import read_number
+from fastmetrics.data.thresholds import threshold_for
 from fastmetrics.errors import InputError, listing, warn
-from fastmetrics.metrics.metric import Metric
+from fastmetrics.files.request import Request
+from fastmetrics.metrics.metric import Metric, needing_threshold
 from fastmetrics.metrics.spelling import read_metric
 from fastmetrics.present.describe import describe
 from fastmetrics.present.showing import check_writer, format_of, write_table
@@ -20,6 +28,8 @@ from fastmetrics.results.group_tables import as_column
 from fastmetrics.typing import ModelName, OnUndefined
 
 EXAMPLE = "benchmark results.csv --model model --dataset task --run seed --value roc_auc -o table.tex"
+ROLES = ("dataset", "model", "run")
+"""What the keys of the request are, in their order."""
 PLOT_SUFFIXES = (".png", ".pdf", ".svg")
 PLOT_DPI = 300
 METRIC_HELP = "Any metric; with --value, what the values are. [default: roc_auc]"
@@ -47,24 +57,10 @@ def benchmark(
     plot: Annotated[Path | None, Option(help=PLOT_HELP)] = None,
     threshold: Annotated[float | None, Option(metavar="T", help=THRESHOLD_HELP)] = None,
     direction: Annotated[options.Way | None, Option(help="Which scores point to a positive. [default: higher]")] = None,
-    positive: options.Positive = None,
-    weight: options.Weight = None,
-    frequency: options.Frequency = None,
-    drop_missing: options.DropMissing = False,
-    encoding: options.Encoding = "utf-8",
-    sheet: options.Sheet = None,
-    no_header: options.NoHeader = False,
-    rest: options.Rest = False,
-    ignore: options.Ignore = None,
-    from_logits: options.FromLogits = False,
-    levels: options.Levels = None,
-    test_positive: options.TestPositive = None,
-    test_negative: options.TestNegative = None,
+    *,
+    study: Reading,
 ) -> None:
     """Rank several models over several data sets, and test their differences."""
-    from fastmetrics.cli.benchmark_files import FigureReader, PredictionReader
-    from fastmetrics.files.reader import Request
-
     if value is not None:
         _refuse_beside_value(
             {
@@ -72,15 +68,15 @@ def benchmark(
                 "--score": score,
                 "--threshold": threshold,
                 "--direction": direction,
-                "--positive": positive,
-                "--weight": weight,
-                "--frequency": frequency,
-                "--rest": rest or None,
-                "--ignore": ignore or None,
-                "--from-logits": from_logits or None,
-                "--levels": levels or None,
-                "--test-positive": test_positive or None,
-                "--test-negative": test_negative or None,
+                "--positive": study.positive,
+                "--weight": study.weight,
+                "--frequency": study.frequency,
+                "--rest": study.rest or None,
+                "--ignore": study.ignore or None,
+                "--from-logits": study.from_logits or None,
+                "--levels": study.levels or None,
+                "--test-positive": study.test_positive or None,
+                "--test-negative": study.test_negative or None,
             }
         )
         numbers = value
@@ -97,33 +93,11 @@ def benchmark(
         wanted = metric_of_figures(value, metric, None if better is None else better.value)
     _check_outputs(file, destination, plot)
 
-    request = Request(
-        file,
-        numbers if label is None else label,
-        [numbers],
-        weight=weight,
-        frequency=frequency,
-        by=keys,
-        pos_label=positive,
-        direction="lower" if direction == "lower" else "higher",
-        nan_policy="omit" if drop_missing else "raise",
-        encoding=encoding,
-        sheet=sheet,
-        no_header=no_header,
-        rest=rest,
-        ignore=ignore or (),
-        from_logits=from_logits,
-        levels=options.listed(levels),
-        test_positive=options.listed(test_positive),
-        test_negative=options.listed(test_negative),
-    )
-    on_undefined: OnUndefined = "warn" if value is None or drop_missing else "raise"
-    reader = PredictionReader(request) if value is None else FigureReader(request)
-    with reader.mentioning_omitted():
-        runs = reader.runs() if isinstance(reader, FigureReader) else reader.runs(wanted, threshold)
-        result = benchmark_of(runs, wanted, _model_named(baseline, runs), request.nan_policy, on_undefined)
-    if reader.n_omitted:
-        warn(reader.omission())
+    request = study.request(file, numbers if label is None else label, [numbers], [direction or options.Way.HIGHER])
+    request = replace(request, by=keys, needs_keys=True)
+    on_undefined: OnUndefined = "warn" if value is None or study.drop_missing else "raise"
+    with _runs_of_predictions(request, wanted, threshold) if value is None else _runs_of_figures(request) as runs:
+        result = benchmark_of(runs, wanted, _model_named(baseline, runs), request.options.nan_policy, on_undefined)
 
     if destination is not None:
         with writing(destination) as written:
@@ -134,6 +108,31 @@ def benchmark(
         output.show_json(result.to_dict())
     else:
         output.show(describe(result, "terminal"))
+
+
+@contextmanager
+def _runs_of_predictions(request: Request, metric: Metric, typed: float | None) -> Iterator[Runs]:
+    from fastmetrics.files.reader import Reader
+
+    reader = Reader(request)
+    with noting_omitted(reader.scan):
+        data = read_file(reader)
+        threshold = threshold_for(data.rows, typed, needing_threshold({metric.key: metric}))
+        if metric.uses_call_threshold:
+            hint_if_outside(dict.fromkeys(data.models, threshold), data.models)
+        yield runs_of_predictions(Data.of(data.rows, threshold), metric)
+
+
+@contextmanager
+def _runs_of_figures(request: Request) -> Iterator[Runs]:
+    from fastmetrics.files.reader import read_figures
+    from fastmetrics.files.scan import Scan
+
+    scan = Scan(request)
+    with noting_omitted(scan):
+        vectors, figures = read_figures(scan)
+        keys = {role: as_column(key.categories).take(key.values) for role, key in zip(ROLES, vectors)}
+        yield runs_of_figures(keys, figures, request.options.nan_policy)._replace(n_omitted=scan.n_omitted)
 
 
 def _refuse_beside_value(of_predictions: Mapping[str, object]) -> None:

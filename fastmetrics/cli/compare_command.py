@@ -14,13 +14,12 @@ from fastmetrics.cli.gates import enforce
 from fastmetrics.cli.hints import hint_if_backwards, hint_if_outside
 from fastmetrics.cli.methods import check_method
 from fastmetrics.cli.non_inferiority import check_margin, non_inferiority_gate
-from fastmetrics.cli.notes import rows_in_words
 from fastmetrics.cli.prevalence import TAKING_A_PREVALENCE, carried, in_population
 from fastmetrics.cli.slices import where_worse, with_keys
-from fastmetrics.cli.study import Models, read_scores
+from fastmetrics.cli.study import Models, read_file
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.reading import Data
-from fastmetrics.errors import InputError, Message, listing, warn
+from fastmetrics.errors import InputError, Message, listing, rows_in_words, warn
 from fastmetrics.inference.plans import read_plan
 from fastmetrics.metrics.families.areas import RocAuc
 from fastmetrics.metrics.metric import Metric
@@ -72,8 +71,9 @@ def compare(
 
     slicing = {}
     metrics = {wanted.key: wanted}
-    with study.opened(score, direction, by or (), cluster) as reader:
-        models = read_scores(reader)
+    reader = study.reader(score, direction, by or (), cluster)
+    with reader.scan.mentioning_omitted():
+        models = read_file(reader).models
         common = rows_in_words(models[score[0]].n_people)
         if metric is None and all(columns.scale.is_qualitative for columns in models.values()):
             metrics = read_metrics(["sensitivity", "specificity"])
@@ -90,9 +90,8 @@ def compare(
             for name, each in metrics.items()
             if fail_if_worse is not None
         }
-        if reader.n_omitted:
-            warn(Message(reader.omission(), f" The scores are compared on the {common} that they have in common."))
-            reader.n_omitted = 0  # or the reader would mention them again
+    if omission := reader.scan.omission():
+        warn(Message(omission, f" The scores are compared on the {common} that they have in common."))
 
     directions = {name: columns.scale.direction for name, columns in models.items()}
     cutoffs = {name: spelled(value, models[name].scale) for name, value in thresholds.items()}

@@ -15,11 +15,12 @@ from fastmetrics.cli.cutoffs import position_among, read_cutoff, read_cutoff_num
 from fastmetrics.cli.gates import enforce
 from fastmetrics.cli.hints import hint_if_backwards, hint_if_outside
 from fastmetrics.cli.methods import check_method
+from fastmetrics.cli.notes import noting_omitted
 from fastmetrics.cli.output import Part
 from fastmetrics.cli.prevalence import predictive_values, with_population
 from fastmetrics.cli.requirements import gate_of, metrics_for, read_requirement, without_required
 from fastmetrics.cli.slices import GROUP_METRICS, subgroups
-from fastmetrics.cli.study import Study, read_scores
+from fastmetrics.cli.study import Study, read_file
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.reading import Data
 from fastmetrics.data.scores import Scale
@@ -76,11 +77,12 @@ def evaluate(
         raise InputError("--ci and --by need all rows in memory; leave them out, or --memory-limit and --max-bins.")
 
     extras = []
-    with study.opened([score], [direction], by or (), cluster) as reader:
+    reader = study.reader([score], [direction], by or (), cluster)
+    with noting_omitted(reader.scan):
         if streams:
             result, columns = _streamed(reader, measured, threshold, max_bins, memory_limit)
         else:
-            columns = read_scores(reader)[score]
+            columns = read_file(reader).rows
             given = None if threshold is None else read_cutoff(threshold, columns.scale, score)
             with output.busy("Evaluating"):
                 result = evaluation(Whole(columns), given, measured, "warn")
@@ -105,13 +107,11 @@ def _streamed(
     reader: "Reader", wanted: Mapping[str, Metric], text: str | None, max_bins: int | None, memory_limit: str | None
 ) -> tuple[Evaluation, Columns]:
     """The evaluation, and the least and the greatest score of each batch."""
-    from fastmetrics.files.reader import joined
-
     (score,) = reader.request.scores
     threshold = None if text is None else _cutoff_before_reading(text, reader.request.levels, score)
     with output.busy(f"Streaming {reader.request.path.name}"):
-        result = evaluate_stream(reader, threshold, max_bins, memory_limit, "warn", wanted)
-    ends = reader.with_grades(0, joined(reader.ends))
+        result = evaluate_stream(reader, threshold, max_bins, memory_limit, wanted)
+    ends = reader.ends
     if text is not None and threshold is not None:
         meant = read_cutoff(text, ends.scale, score)
         if ends.scale.cutoff(meant) != ends.scale.cutoff(threshold):

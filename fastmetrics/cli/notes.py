@@ -1,12 +1,17 @@
 """Notes on the terminal, worded so that each fact comes once."""
 
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
 from warnings import WarningMessage
 
 from fastmetrics.data.columns import Columns
 from fastmetrics.errors import Message, Option, listing, message_of, warn
 from fastmetrics.metrics.undefined import Undefined
+
+if TYPE_CHECKING:
+    from fastmetrics.files.scan import Scan
 
 FLAGS = {
     "y_true": "--label",
@@ -24,11 +29,16 @@ class Hint(UserWarning):
     """An option was probably forgotten."""
 
 
-def rows_in_words(count: int) -> str:
-    return "1 row" if count == 1 else f"{count:,} rows"
+@contextmanager
+def noting_omitted(scan: "Scan") -> Iterator[None]:
+    """However the work inside ends, the rows that were left out are mentioned."""
+    with scan.mentioning_omitted():
+        yield
+    if scan.n_omitted:
+        warn(scan.omission())
 
 
-def note_omitted(models: Mapping[str, Columns]) -> None:
+def note_own_rows(models: Mapping[str, Columns]) -> None:
     """Where each score is on its own complete rows. Scores with equal counts are named together."""
     if not any(columns.n_omitted for columns in models.values()):
         return

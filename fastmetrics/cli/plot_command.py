@@ -13,7 +13,7 @@ from fastmetrics.cli.destinations import check_destination, writing
 from fastmetrics.cli.figure_files import drawing, encoded, read_page
 from fastmetrics.cli.hints import hint_if_outside
 from fastmetrics.cli.methods import check_method
-from fastmetrics.cli.notes import note_omitted
+from fastmetrics.cli.notes import note_own_rows
 from fastmetrics.cli.plot_kinds import KINDS, MARKED, OF_ESTIMATES, WITH_INTERVALS, Drawing, draw, read_kind
 from fastmetrics.cli.study import Models
 from fastmetrics.data.columns import Columns
@@ -72,7 +72,7 @@ def plot(
     page = read_page(destination, width, height, dpi)
     check_destination(destination, *study.inputs)
 
-    with drawing(page), study.opened_with_gaps(score, direction, by, cluster) as models:
+    with drawing(page), study.on_own_rows(score, direction, by, cluster) as models:
         cutoffs = {}
         if mark or typed or kind == "confusion":
             cutoffs = _stated_or_chosen(typed, models)
@@ -84,7 +84,7 @@ def plot(
             contents, size = encoded(ax, page)
     with writing(destination) as file:
         file.write(contents)
-    note_omitted(models)
+    note_own_rows(models)
     print(size)
 
 

@@ -8,11 +8,10 @@ from fastmetrics.analysis.estimating import intervals
 from fastmetrics.analysis.measuring import curve_of
 from fastmetrics.analysis.tabulating import tabulate
 from fastmetrics.cli.hints import hint_if_backwards
-from fastmetrics.cli.notes import rows_in_words
 from fastmetrics.cli.slices import with_keys
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.reading import Data
-from fastmetrics.errors import InputError, for_each_score, warn
+from fastmetrics.errors import InputError, for_each_score, rows_in_words, warn
 from fastmetrics.inference.plans import LEVEL, Plan
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import read_metrics

@@ -10,8 +10,9 @@ from fastmetrics.cli.cutoffs import stated_cutoffs
 from fastmetrics.cli.destinations import check_destination, writing
 from fastmetrics.cli.hints import hint_if_outside
 from fastmetrics.cli.methods import check_method
+from fastmetrics.cli.notes import note_own_rows
 from fastmetrics.cli.prevalence import predictive_values
-from fastmetrics.cli.study import Models, read_each
+from fastmetrics.cli.study import Models, read_file
 from fastmetrics.errors import InputError
 
 EXAMPLE = "report study.csv --label status --score risk --positive ill -o report.html --lang zh"
@@ -37,6 +38,7 @@ def report(
     by: options.By = None,
 ) -> None:
     """Write a self-contained HTML report in plain words."""
+    from fastmetrics.files.scan import MissingValueError
     from fastmetrics.present.report.analysis import Analysis
     from fastmetrics.present.report.page import render
 
@@ -48,8 +50,15 @@ def report(
     check_method(method)
     in_population = predictive_values(prevalence)
     check_destination(destination, *study.inputs)
-    with study.opened(score, direction, by, cluster) as reader:
-        models = read_each(reader)
+    reader = study.reader(score, direction, by, cluster)
+    with reader.scan.mentioning_omitted():
+        try:
+            data = read_file(reader, own_rows=True)
+        except MissingValueError as error:
+            error.add_context(after=" Each score then uses its own complete rows, as summary and plot do unasked.")
+            raise
+        models = data.models
+        note_own_rows(models)
         thresholds = stated_cutoffs(typed, models)
         hint_if_outside(thresholds, models)
         analysis = Analysis(
@@ -62,6 +71,6 @@ def report(
             risk=risk,
             cuts_at_half=risk and not typed,
         )
-        page = render(reader.request, models, models.common, thresholds, by, analysis)
+        page = render(reader.request, models, data.common, thresholds, by, analysis)
     with writing(destination) as file:
         file.write(page.encode(errors="replace"))

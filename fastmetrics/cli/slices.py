@@ -5,11 +5,10 @@ from typing import TYPE_CHECKING
 
 from fastmetrics.analysis.tabulating import tabulate
 from fastmetrics.cli.cutoffs import with_spelled_thresholds
-from fastmetrics.cli.notes import rows_in_words
 from fastmetrics.cli.output import Part
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.reading import Data
-from fastmetrics.errors import InputError, listing, warn
+from fastmetrics.errors import InputError, listing, rows_in_words, warn
 from fastmetrics.inference.plans import Plan
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import read_metrics

@@ -1,35 +1,28 @@
 """The files that a command reads, and the options that say how."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fastmetrics.cli import options, output
 from fastmetrics.cli.destinations import check_standard_output
 from fastmetrics.cli.model_files import is_named, model_names
-from fastmetrics.cli.notes import note_omitted
 from fastmetrics.data.columns import Columns
-from fastmetrics.errors import InputError, warn
-from fastmetrics.typing import Direction
+from fastmetrics.data.options import Options
+from fastmetrics.errors import InputError
+from fastmetrics.files.request import Join, Place, Request
 
 if TYPE_CHECKING:
-    from fastmetrics.files.joins import Join
-    from fastmetrics.files.markers import Markers
-    from fastmetrics.files.reader import Reader, Request
+    from fastmetrics.files.reader import FileData, Reader
 
 
-@dataclass(frozen=True)
-class Study:
-    """Each field is an option of every command that has a parameter `study`."""
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """How a file is read. Each field, here or in a subclass, is an option of a command whose `study` has that class."""
 
-    file: options.File
-    label: options.Label
     positive: options.Positive = None
-    labels: options.Labels = None
-    on: options.On = None
     weight: options.Weight = None
     frequency: options.Frequency = None
     drop_missing: options.DropMissing = False
@@ -43,97 +36,91 @@ class Study:
     test_positive: options.TestPositive = None
     test_negative: options.TestNegative = None
 
-    @property
-    def inputs(self) -> list[Path]:
-        """Every file that is read, and that no output may replace."""
-        return [self.file] if self.labels is None else [self.file, self.labels]
-
-    @contextmanager
-    def opened(
-        self,
-        scores: Sequence[str],
-        ways: Sequence[options.Way] | None,
-        by: Sequence[str] = (),
-        cluster: str | None = None,
-    ) -> Iterator["Reader"]:
-        """A reader of these columns. However the work inside ends, the rows that were left out are mentioned."""
-        from fastmetrics.cli.clusters import ClusteredReader
-        from fastmetrics.files.joins import JoinedSource
-        from fastmetrics.files.reader import Opener, Reader, Request, open_requested
-
-        _check_distinct("--score", scores)
-        _check_distinct("--by", by)
-        check_standard_output(*self.inputs)
-        given = options.per_score("--direction", ways, scores)
-        directions: list[Direction] = ["lower" if given.get(name) == "lower" else "higher" for name in scores]
-        request = Request(
-            self.file,
-            self.label,
-            scores,
-            weight=self.weight,
-            frequency=self.frequency,
-            by=by,
+    def request(self, file: Path, label: str, scores: Sequence[str], ways: Sequence[options.Way] | None) -> Request:
+        directions = {name: str(way) for name, way in options.per_score("--direction", ways, scores).items()}
+        usual = Options(
             pos_label=self.positive,
             direction=directions,
+            from_logits=self.from_logits,
+            sample_weight=self.weight,
+            frequency=self.frequency,
             nan_policy="omit" if self.drop_missing else "raise",
+        )
+        return Request(
+            file,
+            label,
+            scores,
+            usual,
             encoding=self.encoding,
             sheet=self.sheet,
             no_header=self.no_header,
             rest=self.rest,
             ignore=self.ignore or (),
-            from_logits=self.from_logits,
             levels=options.listed(self.levels),
             test_positive=options.listed(self.test_positive),
             test_negative=options.listed(self.test_negative),
         )
-        opener: Opener = open_requested
-        spools = ExitStack()
-        if len(self.inputs) > 1:
-            opener = partial(JoinedSource, self._join(scores), spools)
-            request = self._as_joined(request)
-        elif self.on is not None:
-            raise InputError("--on joins files, and there is only one; add --labels FILE, or leave it out.")
-        reader = Reader(request, opener) if cluster is None else ClusteredReader(request, cluster, opener)
-        with spools, reader.mentioning_omitted():
-            yield reader
-        if reader.n_omitted > reader.n_mentioned:
-            warn(reader.omission())
 
-    @contextmanager
-    def opened_with_gaps(
+
+@dataclass(frozen=True)
+class Study(Reading):
+    """For a command that reads labels and scores."""
+
+    file: options.File
+    label: options.Label
+    labels: options.Labels = None
+    on: options.On = None
+
+    @property
+    def inputs(self) -> list[Path]:
+        """Every file that is read, and that no output may replace."""
+        return [self.file] if self.labels is None else [self.file, self.labels]
+
+    def reader(
         self,
         scores: Sequence[str],
         ways: Sequence[options.Way] | None,
         by: Sequence[str] = (),
         cluster: str | None = None,
-    ) -> Iterator["Markers"]:
+    ) -> "Reader":
+        from fastmetrics.files.reader import Reader
+
+        _check_distinct("--score", scores)
+        _check_distinct("--by", by)
+        check_standard_output(*self.inputs)
+        request = replace(self.request(self.file, self.label, scores, ways), by=by, cluster=cluster)
+        if len(self.inputs) > 1:
+            return Reader(self._as_joined(request))
+        if self.on is not None:
+            raise InputError("--on joins files, and there is only one; add --labels FILE, or leave it out.")
+        return Reader(request)
+
+    @contextmanager
+    def on_own_rows(
+        self,
+        scores: Sequence[str],
+        ways: Sequence[options.Way] | None,
+        by: Sequence[str] = (),
+        cluster: str | None = None,
+    ) -> Iterator[Mapping[str, Columns]]:
         """Each score on its own complete rows, for a command that needs no --drop-missing and counts them itself."""
-        with replace(self, drop_missing=True).opened(scores, ways, by, cluster) as reader:
-            try:
-                with output.busy(f"Reading {self.file.name}"):
-                    markers = reader.each()
-                yield markers
-            except InputError as error:
-                if reader.n_omitted:
-                    error.add_context(after=f" Rows omitted for a missing value: {reader.n_omitted:,}.")
-                raise
-            finally:
-                reader.n_omitted = 0  # the reader's own mention would name a flag that was not given
+        reader = replace(self, drop_missing=True).reader(scores, ways, by, cluster)
+        try:
+            yield read_file(reader, own_rows=True).models
+        except InputError as error:
+            if reader.scan.n_omitted:  # the scan's own sentence would name a flag that was not given
+                error.add_context(after=f" Rows omitted for a missing value: {reader.scan.n_omitted:,}.")
+            raise
 
-    def _score_columns(self, scores: Sequence[str]) -> list[tuple[Path, str]]:
-        return [(self.file, column) for column in scores]
+    def _score_columns(self, scores: Sequence[str]) -> list[Place]:
+        return [Place(self.file, column) for column in scores]
 
-    def _join(self, scores: Sequence[str]) -> "Join":
-        from fastmetrics.files.joins import Join, Place
-
-        places = {name: Place(*place) for name, place in zip(scores, self._score_columns(scores))}
-        return Join(places, self.label, self.labels, self.on)
-
-    def _as_joined(self, request: "Request") -> "Request":
+    def _as_joined(self, request: Request) -> Request:
         """The joined table is named after all its files, and no two of its columns may share a name."""
+        join = Join(dict(zip(request.scores, self._score_columns(request.scores))), self.label, self.labels, self.on)
         if self.labels is not None and self.label in request.scores:
             request = replace(request, label=f"{self.label} of {self.labels.name}")
-        return replace(request, path=Path(" + ".join(path.name for path in self.inputs)))
+        return replace(request, path=Path(" + ".join(path.name for path in self.inputs)), join=join)
 
 
 @dataclass(frozen=True)
@@ -176,33 +163,13 @@ class _FilePerModel(Models):
     columns: Sequence[str] = ()
     """Each file's column of scores."""
 
-    def _score_columns(self, scores: Sequence[str]) -> list[tuple[Path, str]]:
-        return list(zip(self.files, self.columns))
+    def _score_columns(self, scores: Sequence[str]) -> list[Place]:
+        return list(map(Place, self.files, self.columns))
 
 
-def read_scores(reader: "Reader") -> dict[str, Columns]:
-    """All rows, by the name of the score."""
+def read_file(reader: "Reader", own_rows: bool = False) -> "FileData":
     with output.busy(f"Reading {reader.request.path.name}"):
-        return dict(zip(reader.request.scores, reader.whole()))
-
-
-def read_each(reader: "Reader") -> "Markers":
-    """A `dict[str, Columns]`: each score on its own complete rows, with its own `n_omitted`.
-
-    Its method `common(names)` gives any of the scores on the rows that they share, as another such dict. Rows without
-    a label are omitted for all. A gap is an error without --drop-missing.
-    """
-    from fastmetrics.files.reader import MissingValueError
-
-    try:
-        with output.busy(f"Reading {reader.request.path.name}"):
-            markers = reader.each()
-    except MissingValueError as error:
-        error.add_context(after=" Each score then uses its own complete rows, as summary and plot do unasked.")
-        raise
-    note_omitted(markers)
-    reader.n_mentioned = reader.n_omitted
-    return markers
+        return reader.read(own_rows)
 
 
 def _check_distinct(flag: str, names: Sequence[str]) -> None:

@@ -9,7 +9,7 @@ from fastmetrics.cli import options, output
 from fastmetrics.cli.cutoffs import stated_cutoffs
 from fastmetrics.cli.hints import hint_if_backwards, hint_if_outside
 from fastmetrics.cli.methods import check_method
-from fastmetrics.cli.notes import note_omitted
+from fastmetrics.cli.notes import note_own_rows
 from fastmetrics.cli.paper_output import Destination, Prevalence, check_table_destination, deliver
 from fastmetrics.cli.prevalence import check_prevalence
 from fastmetrics.cli.study import Study
@@ -39,7 +39,7 @@ def summary(
     check_method(method)
     plan = read_plan(rng=seed, method=method, for_table=True)
     check_table_destination(destination, *study.inputs)
-    with study.opened_with_gaps(score, direction, cluster=cluster) as models:
+    with study.on_own_rows(score, direction, cluster=cluster) as models:
         cutoffs = stated_cutoffs(typed, models)
         hint_if_outside(cutoffs, models)
         with output.busy("Evaluating"):
@@ -48,5 +48,5 @@ def summary(
     rows = [{"score": name} | marker.row() for name, marker in markers.items()]
     deliver(summary_table(markers, prevalence, plan.level), rows if as_json else None, lang, destination)
     if as_json:  # the table counts them in its own note
-        note_omitted(models)
+        note_own_rows(models)
     hint_if_backwards({name: marker.intervals["roc_auc"].estimate for name, marker in markers.items()})

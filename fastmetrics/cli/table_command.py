@@ -16,8 +16,9 @@ from fastmetrics.cli import options, output
 from fastmetrics.cli.cutoffs import with_spelled_thresholds
 from fastmetrics.cli.destinations import check_destination, writing
 from fastmetrics.cli.hints import hint_if_backwards
+from fastmetrics.cli.notes import noting_omitted
 from fastmetrics.cli.prevalence import predictive_values, with_population
-from fastmetrics.cli.study import Study, read_scores
+from fastmetrics.cli.study import Study, read_file
 from fastmetrics.data.scores import Scale
 from fastmetrics.errors import InputError, warn
 from fastmetrics.metrics.spelling import read_cell_metric
@@ -55,8 +56,9 @@ def table(
         if destination.suffix.lower() not in writers:
             raise InputError(f"The output {destination} must end in .csv or .parquet.")
         check_destination(destination, *study.inputs)
-    with study.opened([score], [direction]) as reader:
-        columns = read_scores(reader)[score]
+    reader = study.reader([score], [direction])
+    with noting_omitted(reader.scan):
+        columns = read_file(reader).rows
         curve = curve_of(columns, "warn")
     if step is not None and columns.scale.is_graded:
         raise InputError(f"--step spaces numbers, but {score!r} holds grades; leave it out to list each grade.")

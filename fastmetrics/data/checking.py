@@ -1,6 +1,5 @@
-"""Labels and one score per row become `Columns`. Arrays, tables and the batches of a file all pass these checks."""
+"""Labels and one score per row become `Columns`. Arrays and tables, whole or in batches, pass these checks."""
 
-import functools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -16,16 +15,14 @@ from fastmetrics.data.labels import flag_positives
 from fastmetrics.data.masks import Shape, are_contiguous_masks, mask_shape, one_score_of_two, to_cells
 from fastmetrics.data.options import DIRECTIONS, Options, check_options
 from fastmetrics.data.predictions import Predicted, labels_or_flags_error, predicted_labels
-from fastmetrics.data.scores import numbers_of, read_scores, scale_for
+from fastmetrics.data.scores import read_scores, scale_for
 from fastmetrics.data.tables import ColumnPicker, check_aligned, column_names, lists_columns
 from fastmetrics.data.vectors import Vector
-from fastmetrics.data.weights import count_people, read_frequencies, read_weights, total_weights
+from fastmetrics.data.weights import WEIGHING, keep_rows
 from fastmetrics.errors import InputError, listing
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.input_checks import SAW_IRREGULAR, SAW_ONE, SAW_ZERO, screen
-from fastmetrics.typing import Direction, NanPolicy
+from fastmetrics.typing import Direction
 
-WEIGHING = ("sample_weight", "frequency")
 SEEN_LABELS = {0: (), SAW_ZERO: (0,), SAW_ONE: (1,), SAW_ZERO | SAW_ONE: (0, 1)}
 
 
@@ -64,35 +61,37 @@ def read_columns(
         given["cluster"] = cluster
     vectors, shape = _read_vectors(given, models, options.data)
     n_given = len(vectors["y_true"].values)
-    if any(vectors[name].categories is not None for name in models):
-        vectors["row"] = Vector("row", np.arange(n_given))  # so that a message can name a row after others have gone
-    vectors, n_omitted = _complete_rows(vectors, options.nan_policy, shape)
-    vectors, weights, frequencies = _weighed_rows(vectors)
+    kept = keep_rows(vectors)
+    if kept.gaps and options.nan_policy == "raise":
+        name, gap = next(iter(kept.gaps.items()))
+        raise missing_error(name, np.count_nonzero(gap), int(gap.argmax()), shape)
+    if not isinstance(kept.rows, slice):
+        vectors = {name: vector.take(kept.rows) for name, vector in vectors.items() if name not in WEIGHING}
     flags, found = flag_positives(vectors["y_true"], pos_label)
     groups = None if keys is None else keys.described(vectors[keys.argument])
     clusters = vectors.get("cluster")
     read = []
     for name, direction in zip(models, directions):
-        results = read_results(vectors[name], found, pos_label, lambda row: f"row {vectors['row'].values[row]}")
+        results = read_results(vectors[name], found, pos_label, lambda row: f"row {kept.given_row(row)}")
         results = unmixed(results)
         scores, scale = read_scores(results, direction, bool(options.from_logits))
         columns = Columns(
             flags,
             scores,
             scale,
-            weights,
+            kept.weights,
             groups=groups,
-            n_omitted=n_omitted,
+            n_omitted=kept.n_omitted,
             found=found,
             clusters=clusters,
-            frequencies=frequencies,
+            frequencies=kept.frequencies,
         )
         may_be_labels = not (are_scores or options.from_logits or scale.words)
         predicted = _read_predicted(results, found, pos_label, direction) if may_be_labels else None
         read.append(columns if is_batch else columns.predicting(predicted))
     if not (is_batch or len(flags)):
-        weighing = "sample_weight" if frequencies is None else "frequency"
-        raise no_rows_error(n_omitted, zero_weights=n_omitted < n_given, name=weighing)
+        weighing = "sample_weight" if kept.frequencies is None else "frequency"
+        raise no_rows_error(kept.n_omitted, zero_weights=kept.n_omitted < n_given, name=weighing)
     return read
 
 
@@ -129,22 +128,6 @@ def _read_predicted(scores: Vector, found: tuple[Any, ...], pos_label: Any, dire
     return labels
 
 
-def _weighed_rows(vectors: dict[str, Vector]) -> tuple[dict[str, Vector], Array | None, Array | None]:
-    """The rows that weigh anything, their weights and their frequencies."""
-    weights = frequencies = None
-    any_zero = False
-    if "sample_weight" in vectors:
-        weights, any_zero = read_weights(vectors.pop("sample_weight"))
-    if "frequency" in vectors:
-        frequencies = read_frequencies(vectors.pop("frequency"))
-        any_zero |= not frequencies.all()
-    weights = total_weights(weights, frequencies)
-    if weights is None or not any_zero:
-        return vectors, weights, frequencies
-    present = weights != 0
-    return _take_rows(vectors, present), weights[present], None if frequencies is None else frequencies[present]
-
-
 def _read_vectors(given: dict[str, Any], models: Iterable[str], data: Any) -> tuple[dict[str, Vector], Shape | None]:
     """By argument, and of equal length; and the shape that they had, if they were masks."""
     picker = ColumnPicker(data)
@@ -179,28 +162,3 @@ def _refuse_several_columns(scores: Any, name: str, data: Any) -> None:
             f"{name} has the {len(columns):,} columns {listing(columns)}, but this function takes one. For several "
             f"models use fm.compare or fm.by_column, and for a column per class fm.measure or fm.by_class.{two_classes}"
         )
-
-
-def _complete_rows(
-    vectors: dict[str, Vector], nan_policy: NanPolicy, shape: Shape | None
-) -> tuple[dict[str, Vector], int]:
-    """The rows without a gap, and the number omitted. A row of weight zero is absent, so its gaps do not count."""
-    gaps = {name: vector.missing for name, vector in vectors.items() if vector.missing is not None}
-    if not gaps:
-        return vectors, 0
-    present: Any = True
-    for name in vectors.keys() & WEIGHING:
-        present &= (numbers_of(vectors[name]) != 0) | gaps.get(name, False)
-    if nan_policy == "raise":
-        for name, gap in gaps.items():
-            counted = gap & present
-            if counted.any():
-                raise missing_error(name, np.count_nonzero(counted), int(counted.argmax()), shape)
-    incomplete = functools.reduce(np.logical_or, gaps.values())
-    return _take_rows(vectors, ~incomplete), count_people(
-        np.flatnonzero(incomplete & present), vectors.get("frequency")
-    )
-
-
-def _take_rows(vectors: dict[str, Vector], kept: Array) -> dict[str, Vector]:
-    return {name: vector.take(kept) for name, vector in vectors.items()}

@@ -51,6 +51,11 @@ class CategoryColumn:
         self.codes: dict[Any, int] = {None: ABSENT}
         self.spellings: list[Any] = [None]
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether no cell so far had a value."""
+        return len(self.codes) == 1
+
     def key(self, value: Any) -> Any:
         """What makes two cells the same; `None` for a missing one."""
         raise NotImplementedError
@@ -142,10 +147,11 @@ class GroupColumn(CategoryColumn):
         self.holds_ids = holds_ids
         self.source = Source()
 
-    def read(self, cells: Any, source: Source) -> Array:
+    def read(self, cells: Any, start: int, source: Source) -> Vector:
         """The code of each cell."""
         self.source, _ = source.holder(self.name)
-        return self.encode(cells)
+        codes = self.encode(cells)
+        return Vector(self.name, codes).with_missing(codes == ABSENT)
 
     def key(self, value: Any) -> Any:
         if not isinstance(value, str) or self.source.has_typed_text:
@@ -157,7 +163,7 @@ class GroupColumn(CategoryColumn):
         return value if self.source.has_typed_text else super().spelling(value)
 
     def vector(self, codes: Array) -> Vector:
-        """Whole numbers sort as numbers."""
+        """After the last row: the keys behind these codes. Whole numbers sort as numbers."""
         keys = self.spellings[1:]
         may_be_numbers = not self.source.has_typed_numbers
         if may_be_numbers and all(isinstance(key, str) and PLAIN_INTEGER.fullmatch(key) for key in keys):
@@ -187,16 +193,15 @@ class LabelColumn(CategoryColumn):
         text = fold(str(value))
         return text if literal or text == self.positive else None
 
-    def read(self, cells: Any) -> tuple[Array, Array]:
-        """Which rows are positive, and which are missing."""
+    def read(self, cells: Any, start: int, source: Source) -> Vector:
+        """Which rows are positive."""
         self.encode(cells.slice(0, FIRST_LOOK_ROWS))  # refuses a column of ids before all of it is hashed
         codes = self.encode(cells)
-        if self.rest:
-            return codes == self.codes.get(self.positive, -1), codes == ABSENT
-        labels = {key: code for key, code in self.codes.items() if key is not None}
-        self._check(labels, codes, cells)
-        self.settled = set(labels)
-        return codes == labels.get(self.positive, -1), codes == ABSENT
+        if not self.rest:
+            labels = {key: code for key, code in self.codes.items() if key is not None}
+            self._check(labels, codes, cells)
+            self.settled = set(labels)
+        return Vector(self.name, codes == self.codes.get(self.positive, -1)).with_missing(codes == ABSENT)
 
     @property
     def negatives(self) -> set[Any]:

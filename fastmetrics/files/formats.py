@@ -4,8 +4,8 @@ import lzma
 import re
 import shutil
 import sys
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from fastmetrics.errors import InputError, mention
 from fastmetrics.files.columnar import Ipc, Parquet
 from fastmetrics.files.delimited import Delimited
 from fastmetrics.files.json_lines import JsonLines, is_json_lines
+from fastmetrics.files.request import Request
 from fastmetrics.files.source import Source
 
 START_BYTES = 512
@@ -55,13 +56,31 @@ OTHER_FORMATS = {
 """Formats that are not read, but that would otherwise be taken for text in a wrong encoding."""
 
 
-def open_source(path: Path, wanted: Sequence[str], encoding: str, sheet: str | None, no_header: bool = False) -> Source:
-    """The wanted columns of a file, a Parquet folder, or standard input if the path is `-`."""
+@contextmanager
+def readable(path: Path) -> Iterator[None]:
+    """A failure to read becomes a plain message."""
+    try:
+        yield
+    except (OSError, EOFError, UnicodeError, lzma.LZMAError, pa.ArrowException) as error:
+        cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error).strip()
+        raise InputError(f"{path} cannot be read ({cause}). Check that it exists and is not damaged.") from None
+
+
+def open_requested(request: Request, wanted: Sequence[str], piped: Any = None) -> Source:
+    """The wanted columns of a file, a Parquet folder, or standard input if the path is `-`.
+
+    `piped` is from `piped_bytes`, for a caller that opens the path several times.
+    """
+    path = request.path
+    encoding = request.encoding
+    sheet = request.sheet
+    no_header = request.no_header
     if str(path) != "-" and path.is_dir():
         _refuse_sheet(sheet)
         _refuse_no_header(no_header)
         return Parquet(path, wanted)
-    piped = _piped_bytes(path)
+    if piped is None:
+        piped = piped_bytes(path)
 
     def raw() -> Any:
         return pa.OSFile(str(path)) if piped is None else pa.BufferReader(piped)
@@ -94,10 +113,10 @@ def open_source(path: Path, wanted: Sequence[str], encoding: str, sheet: str | N
     return Delimited(unpacked, wanted, encoding, no_header)
 
 
-def _piped_bytes(path: Path) -> Any:
+def piped_bytes(path: Path) -> Any:
     """A pipe can be read only once, so it is kept in memory: in Arrow's own, which its threads free without the GIL."""
     is_standard_input = str(path) == "-"
-    if not is_standard_input and path.is_file():
+    if not is_standard_input and (path.is_file() or path.is_dir()):
         return None
     kept = pa.BufferOutputStream()
     with nullcontext(sys.stdin.buffer) if is_standard_input else path.open("rb") as pipe:

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from fastmetrics.data.lab_results import as_grades
 from fastmetrics.data.vectors import Vector
 from fastmetrics.errors import InputError, Message, Option, listing, mention
 from fastmetrics.files.categories import DistinctCells, LabelColumn, grade_key, is_boolean, meaning
@@ -81,8 +80,8 @@ class Grading:
             if rank is None:
                 raise CellError(int((codes == code).argmax()), value, self.problem())
             ranks.append(rank)
-        positions = np.array(ranks)[codes]
-        return as_grades("", positions, self.grades).with_missing(positions == NO_RESULT)
+        positions = np.array(ranks, np.int32)[codes]
+        return Vector("", positions).with_missing(positions == NO_RESULT)
 
     def _count(self, spellings: list[Any], codes: Array, start: int) -> None:
         first_rows = np.full(len(spellings), len(codes))

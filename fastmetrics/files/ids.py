@@ -11,15 +11,12 @@ import pyarrow.compute as pc
 
 from fastmetrics import threads
 from fastmetrics.errors import InputError, mention
-from fastmetrics.files.id_hashes import are_same_ids, hash_order
 from fastmetrics.files.numerals import MISSING_IDS, is_text
 from fastmetrics.kernels.compiler import Array
 
 UNMATCHED = -1
 MOST_SLOTS_PER_ID = 4
 """Whole numbers that lie at least this close together are looked up in a table, without hashing."""
-FEWEST_SORTED_IDS = 100_000
-"""Fewer ids in text are paired sooner than the kernel that hashes them is loaded."""
 LOOSE_WHOLE_NUMBER = r"^\+?0*(\d+)(?:[.,]0{1,2}|\.0+)?$"
 
 
@@ -99,32 +96,6 @@ def pair_rows(first: Ids, other: Ids) -> Array:
 def _one_to_one(wanted: Any, among: Any) -> Array | None:
     if len(wanted) != len(among):
         return None
-    if len(wanted) >= FEWEST_SORTED_IDS and is_text(wanted) and is_text(among):
-        return _one_to_one_by_hash(wanted, among)
-    return _one_to_one_by_look_up(wanted, among)
-
-
-def _one_to_one_by_hash(wanted: Any, among: Any) -> Array | None:
-    is_same_order = wanted.equals(among)
-    orders = threads.run(hash_order, [wanted] if is_same_order else [wanted, among])
-    ours = orders[0]
-    theirs = orders[-1]
-    if not np.array_equal(ours.hashes, theirs.hashes):
-        return None
-    rows = np.empty(len(wanted), np.int64)
-    rows[ours.rows] = theirs.rows
-    is_tied = ours.is_tied()
-    if is_tied.any():  # repeated ids, or different ones with one hash
-        our_ties = ours.rows[is_tied]
-        their_ties = theirs.rows[is_tied]
-        among_ties = _one_to_one_by_look_up(wanted.take(our_ties), among.take(their_ties))
-        if among_ties is None:
-            return None
-        rows[our_ties] = their_ties[among_ties]
-    return rows if is_same_order or are_same_ids(wanted, among, rows) else None
-
-
-def _one_to_one_by_look_up(wanted: Any, among: Any) -> Array | None:
     rows = _look_up(wanted, among)
     if rows.min() == UNMATCHED:
         return None

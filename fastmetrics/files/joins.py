@@ -1,20 +1,19 @@
 """Several files as one table, whose rows are paired by an id or by position. No row is dropped or repeated."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from fastmetrics.errors import InputError, listing, mention, warn
+from fastmetrics.errors import InputError, listing, mention, rows_in_words, warn
 from fastmetrics.files.categories import ABSENT, CategoryColumn, LabelColumn, are_among, grade_key
 from fastmetrics.files.ids import are_among_ids, pair_rows, read_ids
 from fastmetrics.files.members import Member
 from fastmetrics.files.numerals import NumberColumn
-from fastmetrics.files.request import Request
+from fastmetrics.files.request import Join, Request
 from fastmetrics.files.shared_ids import pairs_with_same_ids
 from fastmetrics.files.source import CellError, Source, fold
 from fastmetrics.kernels.compiler import Array
@@ -22,29 +21,6 @@ from fastmetrics.kernels.compiler import Array
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 WEIGHT_TOLERANCE = 2e-7
 """A weight that one file rounds to float32 is still the same weight."""
-
-
-class Place(NamedTuple):
-    """Where a model's scores are."""
-
-    path: Path
-    column: str
-
-
-@dataclass(frozen=True)
-class Join:
-    scores: Mapping[str, Place]
-    """By their names in the request."""
-    label: str
-    """As the files name it, which may be how they name the scores too."""
-    labels: Path | None
-    on: str | None
-
-    @property
-    def paths(self) -> list[Path]:
-        """The rows take the order of the first."""
-        paths = list(dict.fromkeys(place.path for place in self.scores.values()))
-        return paths if self.labels is None else [*paths, self.labels]
 
 
 class Copy(NamedTuple):
@@ -64,11 +40,10 @@ class Copy(NamedTuple):
 class JoinedSource(Source):
     """A score comes from its own file. Any other column may be in several, and must then be the same in each."""
 
-    def __init__(self, join: Join, spools: ExitStack, request: Request, wanted: Sequence[str]) -> None:
+    def __init__(self, join: Join, request: Request, wanted: Sequence[str]) -> None:
         self.join = join
         self.request = request
         self.wanted = wanted
-        self.spools = spools
         self.members: dict[Path, Member] = {}
         self.copies: dict[str, list[Copy]] = {}
         self.gaps: dict[str, list[Array]] = {}
@@ -115,7 +90,7 @@ class JoinedSource(Source):
         if self.join.on is not None:
             needed.append(self.join.on)
         optional = [column for column in shared if self._may_hold(path, column)]
-        return Member(replace(self.request, path=path, sheet=self._sheet_of(path)), needed, optional, self.spools)
+        return Member(replace(self.request, path=path, sheet=self._sheet_of(path)), needed, optional)
 
     def _may_hold(self, path: Path, column: str) -> bool:
         if path == self.join.labels:
@@ -142,7 +117,7 @@ class JoinedSource(Source):
 
     def _pair_by_id(self, on: str) -> None:
         first, *others = self.members.values()
-        drops_missing = self.request.nan_policy == "omit"
+        drops_missing = self.request.omits_gaps
         if self.request.ignore:
             self._drop_unpaired_ignored_rows(on)
         first_ids = first.ids(on, drops_missing, self._has_typed_text)
@@ -211,13 +186,13 @@ class JoinedSource(Source):
         first, *others = copies = self.copies[name]
         if all(first.cells.equals(other.cells) for other in others):
             return first.cells
-        is_weight = name in (self.request.weight, self.request.frequency)
+        is_weight = name in self.request.weighing.values()
         is_label = name == self.request.label
         is_typed_key = not is_label and any(copy.member.source.has_typed_text for copy in copies)
-        categories = _Meanings(self.request.pos_label if is_label else None, self.request.ignore, is_typed_key)
+        categories = _Meanings(self.request.options.pos_label if is_label else None, self.request.ignore, is_typed_key)
         values = [_as_numbers(copy) if is_weight else categories.numbered(copy.cells) for copy in copies]
         self.gaps[name] = [np.isnan(each) for each in values]
-        tolerance = WEIGHT_TOLERANCE if name == self.request.weight else 0
+        tolerance = WEIGHT_TOLERANCE if name == self.request.options.sample_weight else 0
         for index, later in enumerate(values):
             for earlier in range(index):  # each pair, since the first copy may lack the value
                 same = np.isclose(values[earlier], later, rtol=tolerance, atol=0)
@@ -228,7 +203,7 @@ class JoinedSource(Source):
         return first.cells.take(pa.array(np.arange(len(missing)), mask=missing))
 
     def _disagreement(self, first: Copy, other: Copy, rows: Array) -> InputError:
-        count = "1 row" if len(rows) == 1 else f"{len(rows):,} rows"
+        count = rows_in_words(len(rows))
         subject = (
             f"The labels in {first.column!r}" if first.column == self.join.label else f"The {first.column!r} values"
         )

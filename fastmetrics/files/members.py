@@ -1,12 +1,6 @@
 """One of the files of a join, read whole."""
 
-import shutil
-import sys
-import tempfile
 from collections.abc import Sequence
-from contextlib import ExitStack
-from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,10 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastmetrics.errors import InputError, mention
+from fastmetrics.files.formats import open_requested, piped_bytes, readable
 from fastmetrics.files.ids import Ids, read_ids
 from fastmetrics.files.numerals import is_text
 from fastmetrics.files.orders import is_ordered
-from fastmetrics.files.request import Request, open_requested, readable
+from fastmetrics.files.request import Request
 from fastmetrics.files.source import UnknownColumnsError
 from fastmetrics.kernels.compiler import Array
 
@@ -27,14 +22,15 @@ NO_ROW = -1
 class Member:
     """The needed columns of the requested file, and those of the optional ones that it has."""
 
-    def __init__(self, request: Request, needed: Sequence[str], optional: Sequence[str], spools: ExitStack) -> None:
+    def __init__(self, request: Request, needed: Sequence[str], optional: Sequence[str]) -> None:
         self.name = "standard input" if str(request.path) == "-" else str(request.path)
+        self.request = request
         self.rows: Array | None = None
         """The file's row behind each row of `columns`, or `None` while they are the same."""
         with readable(request.path):
             try:
-                self.request = replace(request, path=_rereadable(request.path, spools))
-                self._read(self.request, needed, optional)
+                self._piped = piped_bytes(request.path)  # finding out which columns it has may take two readings
+                self._read(needed, optional)
             except InputError as error:
                 error.add_context(before=f"{self.name}: ")
                 raise
@@ -42,16 +38,16 @@ class Member:
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
 
-    def _read(self, request: Request, needed: Sequence[str], optional: Sequence[str]) -> None:
+    def _read(self, needed: Sequence[str], optional: Sequence[str]) -> None:
         wanted = list(dict.fromkeys([*needed, *optional]))
         try:
-            self.source = open_requested(request, wanted)
+            self.source = open_requested(self.request, wanted, self._piped)
             batches = [cells for cells in self.source.batches(whole=True) if len(cells[0])]
         except UnknownColumnsError as error:
             if not optional:
                 raise
             present = [name for name in optional if name not in error.absent]
-            return self._read(request, needed, present if len(present) < len(optional) else [])
+            return self._read(needed, present if len(present) < len(optional) else [])
         if not batches:
             raise InputError("The file has no rows to evaluate: there is only the header.")
         self.columns: dict[str, Any] = {name: _one_column(parts) for name, parts in zip(wanted, zip(*batches))}
@@ -60,7 +56,7 @@ class Member:
     def further(self, names: Sequence[str]) -> list[Any]:
         """Columns that were not asked for, read from the file again and put in the order of the others."""
         with readable(self.request.path):  # the first columns find the same sheet and header again
-            batches = open_requested(self.request, [*self.columns, *names]).batches(whole=True)
+            batches = open_requested(self.request, [*self.columns, *names], self._piped).batches(whole=True)
             columns = [_one_column(parts) for parts in list(zip(*batches))[len(self.columns) :]]
         return columns if self.rows is None else [column.take(_indices(self.rows)) for column in columns]
 
@@ -121,18 +117,6 @@ class Member:
             is_empty[rows] = self.blank(rows)
         filled = np.flatnonzero(~is_empty)
         return int(filled[-1]) + 1 if len(filled) else 0
-
-
-def _rereadable(path: Path, spools: ExitStack) -> Path:
-    """A pipe is copied to a file, since finding out which columns it has may take two readings."""
-    is_standard_input = str(path) == "-"
-    if not is_standard_input and (path.is_file() or path.is_dir()):
-        return path
-    pipe = sys.stdin.buffer if is_standard_input else spools.enter_context(path.open("rb"))
-    copy = Path(spools.enter_context(tempfile.TemporaryDirectory()), "piped")
-    with copy.open("wb") as file:
-        shutil.copyfileobj(pipe, file)
-    return copy
 
 
 def _indices(rows: Array) -> Any:

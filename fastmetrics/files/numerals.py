@@ -15,7 +15,7 @@ from fastmetrics.data.arrays import to_vector, unmixed
 from fastmetrics.data.lab_results import ABOVE, ABOVE_SIGN, BELOW, BELOW_SIGN, MEASURED
 from fastmetrics.data.vectors import EXACT_FLOAT_LIMIT, Vector, join
 from fastmetrics.errors import mention
-from fastmetrics.files.source import CellError
+from fastmetrics.files.source import CellError, Source
 from fastmetrics.kernels.compiler import Array
 
 SPREADSHEET_ERRORS = ("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#spill!", "#calc!", "#getting_data")
@@ -93,7 +93,7 @@ class NumberColumn:
         self.longest_whole = 0
         self.has_last_zeros = False
 
-    def read(self, cells: Any, start: int = 0) -> Vector:
+    def read(self, cells: Any, start: int = 0, source: Source | None = None) -> Vector:
         """`start` is the number of the batch's first row."""
         self.sides = None
         is_percent = None

@@ -24,8 +24,8 @@ class Predictions:
         self.name = name
         self.labels = labels
         self.ignored = set(map(grade_key, request.ignore))
-        self.is_higher = request.directions[request.scores.index(name)] == "higher"
-        self.is_possible = isinstance(labels.positive, int) and not request.from_logits
+        self.is_higher = request.direction_of(name) == "higher"
+        self.is_possible = isinstance(labels.positive, int) and not request.options.from_logits
         self.values: set[int] = set()
         self.two_labels: Predicted | None = None
         self.are_classes = False

@@ -1,18 +1,36 @@
-"""What is to be read from a file, and how that file is opened."""
+"""What is to be read from a file, or from several that are joined."""
 
-import lzma
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import pyarrow as pa
+from fastmetrics.data.options import Options
+from fastmetrics.data.weights import WEIGHING
+from fastmetrics.typing import Direction
 
-from fastmetrics.errors import InputError
-from fastmetrics.files.formats import open_source
-from fastmetrics.files.source import Source
-from fastmetrics.typing import Direction, NanPolicy
+
+class Place(NamedTuple):
+    """Where a model's scores are."""
+
+    path: Path
+    column: str
+
+
+@dataclass(frozen=True)
+class Join:
+    scores: Mapping[str, Place]
+    """By their names in the request."""
+    label: str
+    """As the files name it, which may be how they name the scores too."""
+    labels: Path | None
+    on: str | None
+
+    @property
+    def paths(self) -> list[Path]:
+        """The rows take the order of the first."""
+        paths = list(dict.fromkeys(place.path for place in self.scores.values()))
+        return paths if self.labels is None else [*paths, self.labels]
 
 
 @dataclass(frozen=True)
@@ -20,15 +38,15 @@ class Request:
     path: Path
     label: str
     scores: Sequence[str]
-    weight: str | None = None
-    by: str | Sequence[str] = ()
-    pos_label: Any = None
-    direction: Direction | Sequence[Direction] = "higher"
-    """One for all scores, or one for each."""
-    nan_policy: NanPolicy = "raise"
+    options: Options
+    """Its `sample_weight` and `frequency` are the names of columns."""
+    by: Sequence[str] = ()
+    needs_keys: bool = False
+    """Whether a gap in `by` counts as any other. If not, the row stays and is in no group."""
+    cluster: str | None = None
+    join: Join | None = None
     encoding: str = "utf-8"
     sheet: str | None = None
-    frequency: str | None = None
     no_header: bool = False
     rest: bool = False
     levels: Sequence[str] = ()
@@ -38,32 +56,17 @@ class Request:
     test_negative: Sequence[str] = ()
     ignore: Sequence[Any] = ()
     """The labels whose rows are absent."""
-    from_logits: bool = False
 
     @property
-    def keys(self) -> list[str]:
-        return [self.by] if isinstance(self.by, str) else list(self.by)
+    def weighing(self) -> dict[str, str]:
+        """The columns of weights and of frequencies, by argument."""
+        return {argument: name for argument in WEIGHING if (name := getattr(self.options, argument)) is not None}
 
     @property
-    def directions(self) -> list[Direction]:
-        if isinstance(self.direction, str):
-            return [self.direction] * len(self.scores)  # type: ignore[list-item]
-        return list(self.direction)
+    def omits_gaps(self) -> bool:
+        return self.options.nan_policy == "omit"
 
-
-def open_requested(request: Request, wanted: Sequence[str]) -> Source:
-    """These columns of the requested file."""
-    return open_source(request.path, wanted, request.encoding, request.sheet, request.no_header)
-
-
-Opener = Callable[[Request, Sequence[str]], Source]
-
-
-@contextmanager
-def readable(path: Path) -> Iterator[None]:
-    """A failure to read becomes a plain message."""
-    try:
-        yield
-    except (OSError, EOFError, UnicodeError, lzma.LZMAError, pa.ArrowException) as error:
-        cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error).strip()
-        raise InputError(f"{path} cannot be read ({cause}). Check that it exists and is not damaged.") from None
+    def direction_of(self, score: str) -> Direction:
+        given = self.options.direction
+        direction: Direction = given.get(score, "higher") if isinstance(given, Mapping) else given
+        return direction

@@ -1,11 +1,17 @@
 """A column of scores as a laboratory keeps it: numbers and limits, grades, or qualitative results."""
 
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
+from fastmetrics.data.columns import Columns
+from fastmetrics.data.lab_results import MEASURED, as_grades, rank_beyond_limits
+from fastmetrics.data.scores import read_scores
 from fastmetrics.data.vectors import Vector
-from fastmetrics.errors import InputError, mention
+from fastmetrics.data.weights import Kept
+from fastmetrics.errors import InputError, Option, listing, mention
 from fastmetrics.files.categories import DistinctCells, LabelColumn, grade_key
 from fastmetrics.files.grades import Grading, LabelWords, NamedResults
 from fastmetrics.files.numerals import FIRST_LOOK_ROWS, NumberColumn
@@ -18,6 +24,9 @@ from fastmetrics.kernels.compiler import Array
 MOST_GRADES = 100
 MOST_NUMBERED_RESULTS = 10
 """Among several scores, one with more distinct numbers is a measurement, which --test-positive leaves alone."""
+LIMIT_IN_A_STREAM = mention(
+    "is a limit, and ranking it needs all rows in memory; leave out {memory_limit} and {max_bins}"
+)
 DIFFERENT_ORDERS = mention("The parts of the file store different orders of grades; give the order with {levels}.")
 
 
@@ -34,14 +43,58 @@ class ScoreColumn:
         self.label_words = LabelWords(labels)
         self.grading: Grading | None = None
         self.is_numeric = False
-
-    @property
-    def sides(self) -> Array | None:
-        """If the last batch had limits: on which side of its number each result lies."""
-        return self.numbers.sides if self.grading is None else None
+        self.direction = request.direction_of(name)
+        self.are_logits = bool(request.options.from_logits)
+        self.refuses_limits = False
+        self.sides: dict[int, Array] = {}
+        """For each batch that has limits, by its first row: on which side of its number each result lies."""
 
     def read(self, cells: Any, start: int, source: Source) -> Vector:
-        """`start` is the number of the batch's first row."""
+        """Each result's number, or the rank of its grade."""
+        results = self._results(cells, start, source)
+        sides = self.numbers.sides if self.grading is None else None
+        if sides is not None and self.refuses_limits:
+            row = int(np.flatnonzero(sides)[0])
+            raise CellError(row, cells[row].as_py(), LIMIT_IN_A_STREAM)
+        if sides is not None:
+            self.sides[start] = sides
+        return results
+
+    def whole(self, labels: Array, results: Vector, kept: Kept, source: Source) -> Columns:
+        """After the last row, given all results and the labels of those that are kept."""
+        scores = self.with_grades(results.take(kept.rows))
+        if self.sides:
+            scores = self._with_limits(scores, len(results.values), kept, source)
+        columns = self.beside(labels, scores)
+        if scores.words:
+            return columns
+        self.predictions.see(columns.scores)
+        self.predictions.settle()
+        return self.predictions.read(columns)
+
+    def beside(self, labels: Array, scores: Vector) -> Columns:
+        """Of rows without a gap."""
+        named = scores._replace(name=f"Column {self.name!r}")
+        return Columns(labels, *read_scores(named, self.direction, self.are_logits))
+
+    def with_grades(self, scores: Vector) -> Vector:
+        """After the last row, since any row may add to the words for a grade."""
+        return scores if self.grading is None else as_grades(scores.name, scores.values, self.grading.grades)
+
+    def _with_limits(self, scores: Vector, n_rows: int, kept: Kept, source: Source) -> Vector:
+        sides = np.full(n_rows, MEASURED, np.int8)
+        for start, of_batch in self.sides.items():
+            sides[start : start + len(of_batch)] = of_batch
+        sides = sides[kept.rows]
+        if not sides.any():
+            return scores
+
+        def where(row: int) -> str:
+            return source.where_cell(kept.given_row(row), self.name)
+
+        return rank_beyond_limits(f"column {self.name!r}", scores.values.astype(np.float64), sides, where)
+
+    def _results(self, cells: Any, start: int, source: Source) -> Vector:
         holder, column = source.holder(self.name)
         has_lost_order = column in holder.lost_orders
         has_order = has_lost_order or is_ordered(cells.type)
@@ -107,6 +160,17 @@ class ScoreColumn:
         if self.named.listed:
             return self.named
         return self.levels if self.levels.listed else None
+
+
+def check_options_suit(scores: Sequence[ScoreColumn]) -> None:
+    """After the last row. An option that suits no score is probably mistyped."""
+    advice = f" suits none of {listing([column.name for column in scores])}; spell the results as the file does"
+    if scores[0].levels.listed and not any(column.grading is column.levels for column in scores):
+        raise InputError(Option("levels"), f"{advice} and list them all, or leave it out.")
+    named = scores[0].named
+    if named.listed and not any(column.grading is column.named for column in scores):
+        scope = mention("It applies neither to measurements nor to grades of {levels}.")
+        raise InputError(named.option, f"{advice}, or leave it out. ", scope)
 
 
 class _OrderedCategories(Grading):

@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 from typer.testing import CliRunner
 
 from fastmetrics.cli.app import app
-from fastmetrics.cli.study import Models, read_each
+from fastmetrics.cli.study import Models
 
 N_ROWS = 40
 RANDOM = np.random.default_rng(0)
@@ -341,17 +341,7 @@ def test_a_report_of_several_files():
     assert all(f"{auc:.3f}" in page for auc in AUC.values())
 
 
-@pytest.mark.compiled
-@pytest.mark.parametrize("hashes_collide", [False, True])
-def test_text_ids_paired_by_their_hashes(monkeypatch, hashes_collide):
-    monkeypatch.setattr("fastmetrics.files.ids.FEWEST_SORTED_IDS", 1)
-    monkeypatch.setattr("fastmetrics.files.id_hashes.CHECKED_ROWS", 7)
-    if hashes_collide:  # only the last id keeps a hash of its own
-
-        def by_length(offsets, text, hashes):
-            hashes[:] = np.diff(offsets).astype(np.uint64) << np.uint64(40)
-
-        monkeypatch.setattr("fastmetrics.files.id_hashes.hash_texts", by_length)
+def test_text_ids():
     named = ROWS.assign(id=[*(f"例{row}" for row in range(N_ROWS - 1)), "the last one"])
     save("labels.parquet", named, "id", "y")
     command = f"{APART.replace('labels.csv', 'labels.parquet')} --on id"
@@ -391,13 +381,12 @@ def test_each_joined_score_keeps_its_own_rows():
     save("labels.csv", ROWS.assign(y=ROWS["y"].mask(ROWS["id"] == 30))[::-1], "id", "y")
     files = {"other_files": [Path("new.parquet")], "labels": Path("labels.csv"), "on": "id"}
     study, names = Models(Path("old.csv"), "y", drop_missing=True, **files).named(["p"])
-    with pytest.warns(UserWarning), study.opened(names, None) as reader:
-        markers = read_each(reader)
+    markers = study.reader(names, None).read(own_rows=True)
 
     labelled = gappy[gappy["id"] != 30]
     for name in ("old", "new"):
         for found, rows in [
-            (markers[name], labelled.dropna(subset=name)),
+            (markers.models[name], labelled.dropna(subset=name)),
             (markers.common(names)[name], labelled.dropna()),
         ]:
             assert found.scores.tolist() == rows[name].tolist()

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 import fastmetrics as fm
 from fastmetrics.cli.app import app
-from fastmetrics.cli.study import Study, read_each
+from fastmetrics.cli.study import Study
 
 STATUS = ["ill", "well", "ill", "well", "ill", "well", "well", "ill"]
 IS_ILL = [status == "ill" for status in STATUS]
@@ -183,11 +183,12 @@ def test_numeric_calls_are_still_compared_by_auc(sheet):
 
 def test_each_score_has_its_own_rows(sheet):
     path = sheet(a=["", "<0.5", 2, 3, 4, 5, 6, 7], b=[1, 2, "", "", 5, 6, 7, 8])
-    with pytest.warns(UserWarning), Study(path, "status", "ill", drop_missing=True).opened(["a", "b"], None) as reader:
-        markers = read_each(reader)
+    with pytest.warns(UserWarning):
+        data = Study(path, "status", positive="ill", drop_missing=True).reader(["a", "b"], None).read(own_rows=True)
+    markers = data.models
     assert [columns.n_omitted for columns in markers.values()] == [1, 2]
     assert markers["a"].scale.spelled(markers["a"].scores.min()) == "<0.5"
-    common = markers.common(["a", "b"])["b"]
+    common = data.common(["a", "b"])["b"]
     assert (common.scores.tolist(), common.n_omitted) == ([2, 5, 6, 7, 8], 3)
 
 

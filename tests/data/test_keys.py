@@ -16,8 +16,8 @@ from sklearn.metrics import roc_auc_score
 import fastmetrics as fm
 from fastmetrics.analysis.tabulating import tabulate
 from fastmetrics.data.reading import Data
-from fastmetrics.files.reader import Request, read_whole
 from fastmetrics.metrics.spelling import read_metrics
+from tests.files.reading import read_rows
 
 RNG = np.random.default_rng(0)
 FRAME = pd.DataFrame(
@@ -150,7 +150,7 @@ def test_uuid_keys_in_files(tmp_path):
     ids = [uuid.UUID(int=number) for number in (7, 7, 3, 3)]
     keys = pa.ExtensionArray.from_storage(pa.uuid(), pa.array([each.bytes for each in ids], pa.binary(16)))
     pq.write_table(pa.table({"y": [1, 0, 1, 0], "s": SCORES, "id": keys}), tmp_path / "study")
-    (columns,) = read_whole(Request(tmp_path / "study", "y", ["s"], by="id"))
+    columns = read_rows(tmp_path / "study", "y", "s", by=["id"])
     assert tabulate(Data.of(columns), read_metrics(["roc_auc"])).table["group"].to_pylist() == [
         str(ids[2]),
         str(ids[0]),

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import fastmetrics as fm
-from fastmetrics.files.reader import Reader, Request
+from tests.files.reading import read_rows, reader_of
 
 N_ROWS = 1200
 """More than are searched for the layout."""
@@ -18,7 +18,7 @@ SCORES = [row / 2048 for row in range(N_ROWS)]
 def read(tmp_path, content, **options):
     path = tmp_path / "table.txt"
     path.write_text(content)
-    (columns,) = Reader(Request(path, "y", ["p"], **options)).whole()
+    columns = read_rows(path, "y", "p", **options)
     return columns
 
 
@@ -45,7 +45,7 @@ def test_row_names_beside_an_empty_last_column_are_not_read_shifted(tmp_path, se
 
 def test_a_wanted_last_column_that_fills_late_names_the_row_names(tmp_path):
     with pytest.raises(fm.InputError, match="line 1102 .* row name, as R writes"):
-        read(tmp_path, as_r_writes(",", '"', [1100]), by="note")
+        read(tmp_path, as_r_writes(",", '"', [1100]), by=["note"])
 
 
 @pytest.mark.parametrize("separator", [",", "\t", " "])
@@ -63,7 +63,7 @@ def test_a_separator_at_the_end_of_each_row_is_no_sign_of_row_names(tmp_path, se
 )
 def test_a_point_beside_decimal_commas_may_group_thousands(tmp_path, content, column):
     with pytest.raises(fm.InputError, match=f"line 3, column '{column}': '1.200' .* thousands separator"):
-        read(tmp_path, content, weight="w")
+        read(tmp_path, content, sample_weight="w")
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_a_point_beside_decimal_commas_may_group_thousands(tmp_path, content, co
     ],
 )
 def test_a_column_that_shows_its_own_decimal_mark_is_read(tmp_path, content, weights):
-    assert read(tmp_path, content, weight="w").weights.tolist() == weights
+    assert read(tmp_path, content, sample_weight="w").weights.tolist() == weights
 
 
 def test_text_above_json_lines_is_named(tmp_path):
@@ -85,16 +85,15 @@ def test_text_above_json_lines_is_named(tmp_path):
 
 def test_a_kept_row_is_found_past_those_left_out(tmp_path):
     path = tmp_path / "table.csv"
-    path.write_text("y,p,site\n1,,a\n\n0,0.5,a\n1,0.7,\n")
-    reader = Reader(Request(path, "y", ["p"], by="site", nan_policy="omit"))
-    reader.whole()
-    assert [reader.where_kept(row, "site") for row in (0, 1)] == ["line 4", "line 5"]
+    path.write_text("y,p\n,1\n\n0,<0.5\n1,\n1,0.2\n")
+    with pytest.raises(fm.InputError, match=r"order is unknown: line 6 \(0.2\)"):
+        read_rows(path, "y", "p", nan_policy="omit")
 
 
 def scores_by(route_name, path, **options):
-    reader = Reader(Request(path, "y", ["p"], **options))
-    batches = [reader.whole()] if route_name == "whole" else reader.batches()
-    return [score for (columns,) in batches for score in columns.scores.tolist()]
+    reader = reader_of(path, "y", ["p"], **options)
+    batches = [reader.read().rows] if route_name == "whole" else reader.stream()
+    return [score for columns in batches for score in columns.scores.tolist()]
 
 
 each_route = pytest.mark.parametrize("route_name", ["whole", "streamed"])
@@ -181,4 +180,4 @@ def test_percent_signs_in_only_some_parts_are_refused(tmp_path, route_name, part
 
 def test_an_absent_column_is_named_once(tmp_path):
     with pytest.raises(fm.InputError, match=r"There is no column 'task'\."):
-        read(tmp_path, "y,p\n1,0.5\n", by=["task"], weight="task")
+        read(tmp_path, "y,p\n1,0.5\n", by=["task"], sample_weight="task")

@@ -148,8 +148,7 @@ def keyed(tmp_path, suffix, keys):
     """The number of groups and of clusters that one column of keys gives."""
     path = tmp_path / f"study{suffix}"
     WRITERS[suffix](pd.DataFrame({"y": 1, "p": 0.5, "key": keys}), path)
-    with Study(path, "y").opened(["p"], None, ["key"], cluster="key") as reader:
-        (columns,) = reader.whole()
+    columns = Study(path, "y").reader(["p"], None, ["key"], cluster="key").read().rows
     return columns.groups.to_list(), columns.clusters.to_list()
 
 

@@ -13,7 +13,7 @@ import pytest
 from typer.testing import CliRunner
 
 import fastmetrics as fm
-from fastmetrics.files.reader import Request, read_whole
+from tests.files.reading import read_rows
 
 LABELS = [1, 0, 1, 0]
 SCORES = [1, 0.25, 0.125, 0]
@@ -33,7 +33,7 @@ def saved(tmp_path, content):
 
 
 def check(path, label="y", score="p", **options):
-    (columns,) = read_whole(Request(path, label, [score], **options))
+    columns = read_rows(path, label, score, **options)
     assert columns.labels.tolist() == LABELS
     assert columns.scores.tolist() == SCORES
 
@@ -187,7 +187,7 @@ def test_many_blocks_keep_every_row_and_line(tmp_path, monkeypatch, header, row)
     labels = [number % 2 for number in range(500)]
     scores = [*range(250), *(number / 7 for number in range(250))]
     content = header + "".join(map(row.format, labels, scores))
-    (columns,) = read_whole(Request(saved(tmp_path, content), "y", ["p"]))
+    columns = read_rows(saved(tmp_path, content), "y", "p")
     assert columns.labels.tolist() == labels
     assert columns.scores.tolist() == scores
     with pytest.raises(fm.InputError, match=f"line {len(content.splitlines()) + 1}, column 'p'"):

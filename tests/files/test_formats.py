@@ -20,8 +20,7 @@ import pytest
 from pyarrow import feather
 
 import fastmetrics as fm
-from fastmetrics.files.formats import open_source
-from fastmetrics.files.reader import Request, read_whole
+from tests.files.reading import read_rows, source_of
 
 LABELS = [True, False, True, False]
 RISK = [0.875, 0.35, 0.07, 0.5]
@@ -31,7 +30,7 @@ WRITERS = pytest.mark.parametrize("write", [pq.write_table, feather.write_feathe
 
 
 def read(path, **options):
-    (columns,) = read_whole(Request(path, "y", ["risk"], **options))
+    columns = read_rows(path, "y", "risk", **options)
     return columns
 
 
@@ -40,7 +39,7 @@ def assert_the_study(columns):
 
 
 def keys_of(path):
-    source = open_source(path, ["key"], "utf-8", None)
+    source = source_of(path, ["key"])
     return [key for (cells,) in source.batches(whole=True) for key in cells.to_pylist()]
 
 
@@ -123,7 +122,7 @@ def test_uuid_and_period_keys(tmp_path, write):
     keys = pa.array([each.bytes for each in ids], pa.binary(16)).cast(pa.uuid())
     write(TABLE.append_column("key", keys), tmp_path / "ids")
     assert keys_of(tmp_path / "ids") == list(map(str, ids))
-    assert_the_study(read(tmp_path / "ids", by="key"))
+    assert_the_study(read(tmp_path / "ids", by=["key"]))
     write(pa.table(pd.DataFrame({"key": pd.period_range("2024-01", periods=2, freq="M")})), tmp_path / "months")
     assert keys_of(tmp_path / "months") == ["2024-01", "2024-02"]
 
@@ -193,7 +192,7 @@ def test_no_advice_to_drop_a_result(tmp_path, cell, cause):
 
 def test_asking_for_blank_rows_does_not_copy_all_of_them(tmp_path):
     (tmp_path / "study").write_bytes(b"y,risk\n" + b"1,0.5\n,\n" * 200_000)
-    source = open_source(tmp_path / "study", ["y", "risk"], "utf-8", None)
+    source = source_of(tmp_path / "study", ["y", "risk"])
     rows = np.arange(399_000, 400_000)
     source.blank(rows)
     tracemalloc.start()

@@ -11,7 +11,7 @@ import pytest
 from pyarrow import feather
 
 import fastmetrics as fm
-from fastmetrics.files.reader import Reader, Request, read_whole
+from tests.files.reading import reader_of
 
 STATUS, RISK = ["ill", "well", "ill", "well"], [0.875, 0.35, 0.07, 0.5]
 CLEAN = "id,status,risk\na,ill,0.875\nb,well,0.35\nc,ill,0.07\nd,well,0.5\n"
@@ -24,9 +24,9 @@ def read(tmp_path):
         path = content if isinstance(content, Path) else tmp_path / "study"
         if path is not content:
             path.write_bytes(content.encode() if isinstance(content, str) else content)
-        request = Request(path, **{"label": "status", "scores": ["risk"], "pos_label": "ill"} | options)
-        (columns,) = read_whole(request)
-        streamed = np.concatenate([batch[0].scores for batch in Reader(request).batches()])
+        options = {"label": "status", "scores": ["risk"], "pos_label": "ill"} | options
+        columns = reader_of(path, **options).read().rows
+        streamed = np.concatenate([batch.scores for batch in reader_of(path, **options).stream()])
         assert streamed.tolist() == columns.scores.tolist()
         return columns
 
@@ -121,7 +121,7 @@ def test_missing_values(read):
         ("status;risk\nill;0.5\nwell;1,234\n", {}, "line 3.*decimal or a thousands"),
         ("status;risk\nill;0,5\nill;0,6\nwell;0.2\n", {}, "line 4.*decimal mark"),
         ("status,risk\nill,50%\nwell,20\n", {}, "line 3.*no % sign"),
-        ("status,risk,w\nill,1,-2\n", {"weight": "w"}, "line 2, column 'w': -2"),
+        ("status,risk,w\nill,1,-2\n", {"sample_weight": "w"}, "line 2, column 'w': -2"),
         ("Pilot study\n" + CLEAN, {"scores": ["score"]}, "no column 'score'.*'id', 'status', 'risk'"),
         (CLEAN.replace("id", "risk"), {}, "each named 'risk'"),
         (CLEAN, {"pos_label": None}, "'ill', 'well'.*pos_label"),

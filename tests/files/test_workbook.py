@@ -12,8 +12,7 @@ from openpyxl.chart import BarChart
 
 import fastmetrics as fm
 from fastmetrics.files import xlsx
-from fastmetrics.files.formats import open_source
-from fastmetrics.files.reader import Request, read_whole
+from tests.files.reading import read_rows, source_of
 
 HEADER = ["ward", "y", "risk"]
 ROWS = [["A", 1, 0.9], ["A", 0, 0.2], ["B", 0, 0.4], ["B", 1, 0.7]]
@@ -42,7 +41,7 @@ def save(tmp_path):
 
 
 def table(path, wanted=HEADER):
-    (columns,) = open_source(path, wanted, "utf-8", None).batches(whole=True)
+    (columns,) = source_of(path, wanted).batches(whole=True)
     return [list(row) for row in zip(*(column.to_pylist() for column in columns))]
 
 
@@ -82,14 +81,14 @@ def test_a_heading_over_two_columns_is_ambiguous(save):
 def test_a_table_away_from_the_corner(save):
     path = save([[], [], *([None, None, *row] for row in [HEADER, *ROWS])], ["C4:C5"])
     assert table(path) == TEXTS
-    assert open_source(path, HEADER, "utf-8", None).where(0) == "line 4 of sheet 'Sheet'"
+    assert source_of(path, HEADER).where(0) == "line 4 of sheet 'Sheet'"
 
 
 @pytest.mark.parametrize("place", ["AU1048576", "XFD1048576"])
 def test_a_stray_cell_costs_nothing(save, place):
     path = save([HEADER, *ROWS], cells={place: "x"})
     tracemalloc.start()
-    source = open_source(path, HEADER, "utf-8", None)
+    source = source_of(path, HEADER)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 20_000_000
@@ -102,7 +101,7 @@ def test_other_sheets_do_not_count(save, monkeypatch):
     path = save([HEADER, *ROWS], other=diagonal)
     assert table(path) == TEXTS
     with pytest.raises(fm.InputError, match="Sheet 'other'.*nearly all empty"):
-        open_source(path, HEADER, "utf-8", "other")
+        source_of(path, HEADER, "other")
     monkeypatch.setattr(xlsx, "MOST_BYTES", 50_000)
     assert table(path) == TEXTS
 
@@ -111,8 +110,8 @@ def test_other_sheets_do_not_count(save, monkeypatch):
 def test_an_error_cell_is_quoted(save, error):
     path = save([HEADER, *ROWS, ["B", 1, error]])
     with pytest.raises(fm.InputError, match=f"line 6.*'{error}'"):
-        read_whole(Request(path, "y", ["risk"]))
-    assert read_whole(Request(path, "y", ["risk"], nan_policy="omit"))[0].n_omitted == 1
+        read_rows(path, "y", "risk")
+    assert read_rows(path, "y", "risk", nan_policy="omit").n_omitted == 1
 
 
 def test_a_formula_without_a_result(save):
@@ -183,7 +182,7 @@ def test_a_row_of_errors_in_xls_is_missing_and_counted(tmp_path):
     path = tmp_path / "study.xls"
     book.save(path)
     assert table(path) == [*TEXTS[:2], ["#DIV/0!"] * 3, *TEXTS[2:]]
-    assert read_whole(Request(path, "y", ["risk"], nan_policy="omit"))[0].n_omitted == 1
+    assert read_rows(path, "y", "risk", nan_policy="omit").n_omitted == 1
 
 
 def save_xlsb(path, rows, merges):

@@ -61,13 +61,12 @@ def spilled_file(rng, size):
 
 
 def joined_files(rng, size):
-    """Text ids are paired by their hashes."""
+    """Rows are paired by ids in text."""
     rows = binary_rows(rng, size, dtypes=["f4", "f8"])._replace(weights=None, frequency=None)
     prefix = pick(rng, ["u", "例", "a start of more than two words "])
     ids = np.array([f"{prefix}{number}" for number in rng.permutation(size)])
     shuffled = rng.permutation(size)
-    always_hashed = mock.patch("fastmetrics.files.ids.FEWEST_SORTED_IDS", 1)
-    with tempfile.TemporaryDirectory() as folder, always_hashed:
+    with tempfile.TemporaryDirectory() as folder:
         labels = str(Path(folder, "labels.parquet"))
         scores = str(Path(folder, "scores.parquet"))
         pq.write_table(pa.table({"id": ids, "y": rows.labels}), labels)

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from fastmetrics import __version__
 from fastmetrics.data.columns import Columns
-from fastmetrics.files.reader import Request
+from fastmetrics.files.request import Request
 from fastmetrics.present.report import cutoffs, figures, sentences, tables
 from fastmetrics.present.report.analysis import Analysis, CommonRows, Score, analyse
 from fastmetrics.results.display import visible

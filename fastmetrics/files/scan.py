@@ -1,0 +1,150 @@
+"""One pass over a file's cells, which names the place of a bad one and counts the rows with a gap."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from fastmetrics.data.vectors import Vector
+from fastmetrics.data.weights import Kept, WeightError, keep_rows
+from fastmetrics.errors import InputError, Message, Option, mention, rows_in_words
+from fastmetrics.files.formats import open_requested, readable
+from fastmetrics.files.joins import JoinedSource
+from fastmetrics.files.numerals import NumberColumn
+from fastmetrics.files.request import Request
+from fastmetrics.files.source import CellError, Source, name_an_element
+from fastmetrics.kernels.compiler import Array
+
+WRITTEN_AS_LIST = re.compile(r"\s*(\[.*\]|\([^,]*,.*\))\s*", re.DOTALL)
+
+Cells = Mapping[str, Any]
+"""A batch's Arrow columns, by name."""
+
+
+class MissingValueError(InputError):
+    """Rows have gaps, and are not to be omitted."""
+
+
+class Column(Protocol):
+    """Turns the cells of one column into values with gaps, batch by batch."""
+
+    def read(self, cells: Any, start: int, source: Source) -> Vector:
+        """`start` is the number of the batch's first row."""
+
+
+class Gap(NamedTuple):
+    row: int
+    column: str
+    value: Any
+
+
+class Scan:
+    def __init__(self, request: Request, source: Source | None = None) -> None:
+        """`source` is the file, if another scan has opened it."""
+        self.request = request
+        self._opened = source
+        self.start = 0
+        """The number of the batch's first row."""
+        self.n_kept = 0
+        self.n_omitted = 0
+        self.first_gap: Gap | None = None
+
+    def batches(self, wanted: Sequence[str], whole: bool) -> Iterator[Cells]:
+        request = self.request
+        with readable(request.path):
+            self.source = self._opened or _open(request, wanted)
+            for cells in self.source.batches(whole):
+                if len(cells[0]):
+                    yield dict(zip(wanted, cells))
+                self.start += len(cells[0])
+
+    def read(self, name: str, column: Column, cells: Cells) -> Vector:
+        """The vector has the column's name."""
+        with self.locating(name, self.start):
+            return column.read(cells[name], self.start, self.source)._replace(name=name)
+
+    @contextmanager
+    def locating(self, name: str, start: int = 0) -> Iterator[None]:
+        """A bad cell is refused with its place, given the number of the row that it is counted from."""
+        try:
+            yield
+        except CellError as error:
+            if isinstance(error.value, str) and WRITTEN_AS_LIST.fullmatch(error.value):
+                error.problem = f"is a list, not a single value; {name_an_element(name)}"
+            raise error.at(self.source.where_cell(start + error.row, name), name) from None
+
+    def with_blank_rows(self, vectors: Mapping[str, Vector], absent: Array | None = None) -> Array | None:
+        """A blank row is absent too. Only rows that lack every wanted value are looked up, which may read again."""
+        gaps = [vector.missing for vector in vectors.values() if vector.missing is not None]
+        if len(gaps) < len(vectors):
+            return absent
+        blank: Array = np.logical_and.reduce(gaps if absent is None else [*gaps, ~absent])
+        if blank.any():
+            blank[blank] = self.source.blank(self.start + np.flatnonzero(blank))
+        return blank if absent is None else blank | absent
+
+    def keep(self, vectors: Mapping[str, Vector], absent: Array | None, cells: Cells) -> Kept:
+        """The batch's rows that count. Gaps are refused only by `finish`, when all have been counted."""
+        try:
+            kept = keep_rows(vectors, absent)
+        except WeightError as error:
+            weights = vectors[error.argument]
+            with self.locating(weights.name, self.start):
+                raise CellError(error.row, weights.values[error.row].item(), error.problem) from None
+        self.n_kept += len(next(iter(vectors.values())).values[kept.rows])
+        self.n_omitted += kept.n_omitted
+        if kept.gaps and self.first_gap is None:
+            argument = min(kept.gaps, key=lambda each: kept.gaps[each].argmax())
+            row = int(kept.gaps[argument].argmax())
+            name = vectors[argument].name
+            self.first_gap = Gap(self.start + row, name, cells[name][row].as_py())
+        return kept
+
+    def finish(self, numbers: Mapping[str, NumberColumn]) -> None:
+        """After the last row, given the columns of numbers, whose decimal marks bear on each other."""
+        shown = {column.mark for column in numbers.values() if column.mark is not None}
+
+        def marks_beside(name: str) -> set[str]:
+            holder, _ = self.source.holder(name)
+            return holder.decimal_marks() | (shown if holder is self.source else set())
+
+        for name, column in numbers.items():
+            with self.locating(name):
+                column.finish(partial(marks_beside, name))
+        if self.first_gap is not None and not self.request.omits_gaps:
+            raise self._missing_error(self.first_gap)
+
+    def omission(self) -> str:
+        """A sentence on the rows that have been left out; empty if there are none."""
+        if not (self.n_omitted and self.request.omits_gaps):
+            return ""
+        verb = "was" if self.n_omitted == 1 else "were"
+        rows = rows_in_words(self.n_omitted)
+        return Message(f"{rows} with a missing value {verb} omitted by ", Option("nan_policy", "omit"), ".")
+
+    @contextmanager
+    def mentioning_omitted(self) -> Iterator[None]:
+        """An error says how many rows were left out before it, since they may be its cause."""
+        try:
+            yield
+        except InputError as error:
+            if omission := self.omission():
+                error.add_context(after=Message(" ", omission))
+            raise
+
+    def _missing_error(self, first: Gap) -> InputError:
+        verb = "has" if self.n_omitted == 1 else "have"
+        value = repr(first.value) if first.value else "empty"
+        place = self.source.where_cell(first.row, first.column)
+        return MissingValueError(
+            f"{rows_in_words(self.n_omitted)} {verb} a missing value, the first at {place}, "
+            f"column {first.column!r} ({value}). ",
+            mention("Fill them in, or leave them out with {nan_policy='omit'}."),
+        )
+
+
+def _open(request: Request, wanted: Sequence[str]) -> Source:
+    return open_requested(request, wanted) if request.join is None else JoinedSource(request.join, request, wanted)
