@@ -11,8 +11,7 @@ from typer import Option
 from fastmetrics.analysis.benchmarks import Runs, benchmark_of, metric_of_figures, runs_of_figures, runs_of_predictions
 from fastmetrics.cli import options, output
 from fastmetrics.cli.destinations import check_destination, check_standard_output, writing
-from fastmetrics.cli.hints import hint_if_outside
-from fastmetrics.cli.notes import noting_omitted
+from fastmetrics.cli.notes import hint_if_outside, noting_omitted
 from fastmetrics.cli.study import Reading, read_file
 from fastmetrics.data.reading import Data
 from fastmetrics.data.scores import read_number

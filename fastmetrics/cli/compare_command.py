@@ -10,10 +10,8 @@ from fastmetrics.analysis.contrasting import contrast
 from fastmetrics.analysis.requests import read_request
 from fastmetrics.cli import options, output
 from fastmetrics.cli.cutoffs import cutoffs_for, spelled
-from fastmetrics.cli.gates import enforce
-from fastmetrics.cli.hints import hint_if_backwards, hint_if_outside
-from fastmetrics.cli.methods import check_method
-from fastmetrics.cli.non_inferiority import check_margin, non_inferiority_gate
+from fastmetrics.cli.gates import check_margin, enforce, non_inferiority_gate
+from fastmetrics.cli.notes import hint_if_backwards, hint_if_outside
 from fastmetrics.cli.prevalence import TAKING_A_PREVALENCE, carried, in_population
 from fastmetrics.cli.slices import where_worse, with_keys
 from fastmetrics.cli.study import Models, read_file
@@ -64,7 +62,7 @@ def compare(
         raise InputError(
             f"--baseline is {baseline!r}; name one that is given as --score or as a file: {listing(score)}."
         )
-    check_method(method)
+    options.check_method(method)
     wanted = _read_metric("roc_auc" if metric is None else metric, prevalence)
     check_margin(fail_if_worse, wanted)
     typed = options.per_score("--threshold", threshold, score)

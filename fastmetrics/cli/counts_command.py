@@ -5,7 +5,6 @@ from typing import Annotated, cast
 from typer import Option
 
 from fastmetrics.cli import options
-from fastmetrics.cli.methods import check_method
 from fastmetrics.cli.paper_output import Destination, Prevalence, check_table_destination, deliver
 from fastmetrics.cli.prevalence import check_prevalence
 from fastmetrics.results.confusion import Confusion
@@ -32,7 +31,7 @@ def counts(
 ) -> None:
     """Give every metric of a 2x2 table with its interval, from the four counts."""
     check_prevalence(prevalence)
-    check_method(method)
+    options.check_method(method)
     check_table_destination(destination)
     table = Confusion(tp=tp, fp=fp, tn=tn, fn=fn, on_undefined="nan").intervals(
         prevalence, method=cast(IntervalMethod | None, method)

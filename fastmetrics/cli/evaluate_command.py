@@ -12,13 +12,10 @@ from fastmetrics.analysis.measuring import evaluation
 from fastmetrics.api.files import evaluate_stream
 from fastmetrics.cli import options, output
 from fastmetrics.cli.cutoffs import position_among, read_cutoff, read_cutoff_number, spelled
-from fastmetrics.cli.gates import enforce
-from fastmetrics.cli.hints import hint_if_backwards, hint_if_outside
-from fastmetrics.cli.methods import check_method
-from fastmetrics.cli.notes import noting_omitted
+from fastmetrics.cli.gates import enforce, gate_of, metrics_for, read_requirement, without_required
+from fastmetrics.cli.notes import hint_if_backwards, hint_if_outside, noting_omitted
 from fastmetrics.cli.output import Part
 from fastmetrics.cli.prevalence import predictive_values, with_population
-from fastmetrics.cli.requirements import gate_of, metrics_for, read_requirement, without_required
 from fastmetrics.cli.slices import GROUP_METRICS, subgroups
 from fastmetrics.cli.study import Study, read_file
 from fastmetrics.data.columns import Columns
@@ -70,7 +67,7 @@ def evaluate(
     for flag, value in {"--method": method, "--cluster": cluster}.items():
         if value is not None and not ci:
             raise InputError(f"{flag} changes only the intervals; add --ci, or leave it out.")
-    check_method(method)
+    options.check_method(method)
     plan = read_plan(rng=seed, method=method, for_table=True) if ci else None
     streams = memory_limit is not None or max_bins is not None
     if streams and (ci or by):

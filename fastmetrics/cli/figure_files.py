@@ -55,7 +55,7 @@ def read_page(destination: Path, width: str | None, height: str | None, dpi: int
 
 
 @contextmanager
-def drawing(page: Page) -> Iterator[None]:
+def drawing_on(page: Page) -> Iterator[None]:
     """Settings under which the user's matplotlibrc cannot change the file's size or the type of its fonts."""
     from fastmetrics.present.plots import fonts  # first, since it says how to install Matplotlib
 

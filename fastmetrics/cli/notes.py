@@ -1,4 +1,4 @@
-"""Notes on the terminal, worded so that each fact comes once."""
+"""Notes and hints on the terminal. They name flags, and each fact comes once."""
 
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
@@ -6,6 +6,10 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 from warnings import WarningMessage
 
+import numpy as np
+
+from fastmetrics.analysis.markers import BACKWARDS_AUC
+from fastmetrics.cli.cutoffs import spelled
 from fastmetrics.data.columns import Columns
 from fastmetrics.errors import Message, Option, listing, message_of, warn
 from fastmetrics.metrics.undefined import Undefined
@@ -76,3 +80,31 @@ def notes_of(caught: Iterable[WarningMessage]) -> list[str]:
     return [
         f"Note: {Undefined(tuple(metrics))}{fact}" if metrics else fact for fact, metrics in metrics_by_fact.items()
     ]
+
+
+def hint_if_backwards(aucs: Mapping[str, float]) -> None:
+    backwards = [f"of {name!r} is {auc:.3f}" for name, auc in aucs.items() if auc < BACKWARDS_AUC]
+    if backwards:
+        warn(
+            f"the AUC {' and '.join(backwards)}, well under the 0.5 of guessing. Check that --positive names the "
+            "condition, and whether --direction should be the other way.",
+            Hint,
+        )
+
+
+def hint_if_outside(thresholds: Mapping[str, float], models: Mapping[str, Columns]) -> None:
+    for name, threshold in thresholds.items():
+        scale = models[name].scale
+        ends = np.array([models[name].scores.min(), models[name].scores.max()])
+        lowest_called, highest_called = scale.called(ends, threshold)
+        if lowest_called != highest_called or scale.cutoff(threshold) in ends.tolist():
+            continue
+        if scale.is_graded:
+            warn(f"at the grade {spelled(threshold, scale)!r}, every row of {name!r} gets the same result.", Hint)
+        else:
+            low, high = scale.as_thresholds(ends)
+            warn(
+                f"the threshold {threshold:g} is outside the range of {name!r} ({low:g} to {high:g}), so "
+                "every row gets the same result. Choose another with --threshold.",
+                Hint,
+            )

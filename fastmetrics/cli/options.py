@@ -8,7 +8,8 @@ from typing import Annotated, TypeVar
 
 from typer import Argument, Option
 
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, check_choice
+from fastmetrics.inference.methods import METHODS
 
 Value = TypeVar("Value")
 
@@ -120,3 +121,9 @@ def per_score(flag: str, values: Sequence[Value] | None, scores: Sequence[str]) 
             "same order."
         )
     return dict(zip(scores, values))
+
+
+def check_method(method: str | None) -> None:
+    """Before the file is read."""
+    if method is not None:
+        check_choice("--method", method, METHODS)

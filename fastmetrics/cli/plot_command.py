@@ -1,32 +1,145 @@
-"""`fastmetrics plot`."""
+"""`fastmetrics plot`: the plots that a file of labels and scores can give, and what each is drawn from."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from typer import Argument, Option
 
+from fastmetrics.analysis.calibrating import calibration_of, observed_rates
+from fastmetrics.analysis.estimating import intervals
 from fastmetrics.analysis.markers import has_two_results, study_cutoff
+from fastmetrics.analysis.measuring import curve_of
+from fastmetrics.analysis.tabulating import tabulate
 from fastmetrics.cli import options, output
 from fastmetrics.cli.cutoffs import cutoffs_for, stated_cutoffs
 from fastmetrics.cli.destinations import check_destination, writing
-from fastmetrics.cli.figure_files import drawing, encoded, read_page
-from fastmetrics.cli.hints import hint_if_outside
-from fastmetrics.cli.methods import check_method
-from fastmetrics.cli.notes import note_own_rows
-from fastmetrics.cli.plot_kinds import KINDS, MARKED, OF_ESTIMATES, WITH_INTERVALS, Drawing, draw, read_kind
+from fastmetrics.cli.figure_files import drawing_on, encoded, read_page
+from fastmetrics.cli.notes import hint_if_backwards, hint_if_outside, note_own_rows
+from fastmetrics.cli.slices import with_keys
 from fastmetrics.cli.study import Models
 from fastmetrics.data.columns import Columns
-from fastmetrics.errors import InputError, listing, warn
-from fastmetrics.inference.plans import read_plan
-from fastmetrics.metrics.metric import needing_threshold
+from fastmetrics.data.reading import Data
+from fastmetrics.errors import InputError, for_each_score, listing, rows_in_words, warn
+from fastmetrics.inference.plans import LEVEL, Plan, read_plan
+from fastmetrics.metrics.metric import Metric, needing_threshold
 from fastmetrics.metrics.spelling import read_metrics
+from fastmetrics.results.curves import Curve
+from fastmetrics.results.intervals import Interval
+from fastmetrics.typing import Language
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+    from matplotlib.axes import Axes
+
+MARKED = ("roc", "precision_recall", "det", "gains", "thresholds", "distributions")
+"""Those that can mark a cut-point."""
+OF_ESTIMATES = ("comparison", "groups")
+KINDS = (*MARKED, "calibration", "decision_curve", "confusion", *OF_ESTIMATES)
+WITH_INTERVALS = ("roc", *OF_ESTIMATES)
 EXAMPLE = "plot roc study.csv --label status --positive ill --score crp --score pct --mark -o figure.tiff --width 85mm"
 MOST_SCORES = 10
 THRESHOLD_HELP = "The cut-off to mark or to count at. A number, a grade or 'youden': once, or once per --score."
 METHOD_HELP = "For the intervals of roc, comparison and groups, such as classic (as R) or bca. [default: robust]"
 METRIC_HELP = "For comparison and groups [default: roc_auc]; for thresholds it may be repeated."
+
+
+class Drawing(NamedTuple):
+    kind: str
+    cutoffs: Mapping[str, float]
+    metrics: Sequence[str]
+    by: Sequence[str]
+    lang: Language
+    plan: Plan
+
+    @property
+    def estimated(self) -> dict[str, Metric]:
+        return read_metrics(self.metrics or "roc_auc")
+
+    def data_of(self, name: str, columns: Columns) -> Data:
+        """An undefined value is not drawn."""
+        return Data.of(columns, self.cutoffs.get(name), "nan")
+
+
+def read_kind(typed: str) -> str:
+    kind = typed.lower().replace("-", "_")
+    kind = {"pr": "precision_recall"}.get(kind, kind)
+    if kind == "critical_difference":
+        raise InputError("This plot needs results on several data sets; use fastmetrics benchmark with --plot.")
+    if kind not in KINDS:
+        raise InputError(f"There is no plot {typed!r}; choose one of {', '.join(KINDS)}.")
+    return kind
+
+
+def draw(models: Mapping[str, Columns], drawing: Drawing) -> "Axes":
+    from fastmetrics import plots
+
+    kind = drawing.kind
+    settings: dict[str, Any] = {"lang": drawing.lang}
+    if kind in MARKED:
+        settings["cutpoint"] = {name: models[name].scale.spelled(cutoff) for name, cutoff in drawing.cutoffs.items()}
+    if kind == "thresholds" and drawing.metrics:
+        settings["metrics"] = drawing.metrics
+    if kind == "roc":
+        settings["interval"] = _intervals(models, drawing)
+    return getattr(plots, kind)(_result(models, drawing), **settings)
+
+
+def _result(models: Mapping[str, Columns], drawing: Drawing) -> Any:
+    if drawing.kind == "comparison":
+        return _intervals(models, drawing)
+    if drawing.kind == "groups":
+        return _group_table(models, drawing)
+    if drawing.kind == "calibration":
+        return for_each_score(models, lambda name: _calibration(models[name]))
+    curves = {name: curve_of(columns, "warn") for name, columns in models.items()}
+    if drawing.kind == "confusion":
+        return _tables(curves, drawing)
+    return curves
+
+
+def _tables(curves: Mapping[str, Curve], drawing: Drawing) -> dict[str, Any]:
+    from fastmetrics.present.plots.cutpoints import cutpoint_label
+
+    tables = {}
+    for name, curve in curves.items():
+        cutoff = drawing.cutoffs[name]
+        tables[f"{name}: {cutpoint_label(curve, cutoff, drawing.lang)}"] = curve.at(curve._scale.spelled(cutoff))
+    return tables
+
+
+def _intervals(models: Mapping[str, Columns], drawing: Drawing) -> dict[str, Interval]:
+    def interval_of(name: str) -> Interval:
+        (found,) = intervals(drawing.data_of(name, models[name]), drawing.estimated, drawing.plan).values()
+        return found
+
+    by_score = for_each_score(models, interval_of)
+    if not drawing.metrics:
+        hint_if_backwards({name: auc.estimate for name, auc in by_score.items()})
+    return by_score
+
+
+def _group_table(models: Mapping[str, Columns], drawing: Drawing) -> "pa.Table":
+    import pyarrow as pa
+
+    from fastmetrics.present.phrases import say
+
+    def table_of(name: str) -> "pa.Table":
+        grouped, n_without_group = with_keys(models[name], drawing.by)
+        if n_without_group:
+            warn(f"The groups leave out {rows_in_words(n_without_group)} with a missing --by value.")
+        table = tabulate(drawing.data_of(name, grouped), drawing.estimated, drawing.plan).table
+        if len(models) == 1:
+            return table
+        table = table.rename_columns([*drawing.by, *table.column_names[len(drawing.by) :]])
+        return table.add_column(0, say("score_key", drawing.lang), pa.array([name] * table.num_rows))
+
+    joined = pa.concat_tables(for_each_score(models, table_of).values(), promote_options="permissive")
+    return joined.replace_schema_metadata({"confidence_level": str(LEVEL)})
+
+
+def _calibration(columns: Columns) -> "pa.Table":
+    return observed_rates(calibration_of(columns, LEVEL, "nan"), columns)
 
 
 def plot(
@@ -68,11 +181,11 @@ def plot(
         },
     )
     _check_needs(kind, metrics, by)
-    check_method(method)
+    options.check_method(method)
     page = read_page(destination, width, height, dpi)
     check_destination(destination, *study.inputs)
 
-    with drawing(page), study.on_own_rows(score, direction, by, cluster) as models:
+    with drawing_on(page), study.on_own_rows(score, direction, by, cluster) as models:
         cutoffs = {}
         if mark or typed or kind == "confusion":
             cutoffs = _stated_or_chosen(typed, models)

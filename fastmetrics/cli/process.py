@@ -1,4 +1,4 @@
-"""The command's own process: the signals that end it, and its standard streams."""
+"""The command's own process: its start, the signals that end it, and its standard streams."""
 
 import codecs
 import io
@@ -7,7 +7,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TextIO
+from typing import Any, TextIO
 
 from fastmetrics.cli.output import note
 
@@ -67,3 +67,24 @@ def delivering_output() -> Iterator[None]:
                 note(f"Error: Standard output cannot be written: {error.strerror}.")
                 raise SystemExit(ERROR_STATUS) from None
         raise
+
+
+class _WithoutPandas:
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
+        if name == "pandas":
+            raise ImportError(name)
+
+
+def spare_pandas() -> None:
+    """pyarrow looks for pandas once, at its first conversion. Only a command's own process may be misled so.
+
+    `to_pandas` looks again, and the reader calls it where a column's values need pandas.
+    """
+    import pyarrow as pa
+
+    finder = _WithoutPandas()
+    sys.meta_path.insert(0, finder)
+    try:
+        pa.array([0]).to_numpy()
+    finally:
+        sys.meta_path.remove(finder)

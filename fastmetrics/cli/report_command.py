@@ -8,9 +8,7 @@ from typer import Option
 from fastmetrics.cli import options
 from fastmetrics.cli.cutoffs import stated_cutoffs
 from fastmetrics.cli.destinations import check_destination, writing
-from fastmetrics.cli.hints import hint_if_outside
-from fastmetrics.cli.methods import check_method
-from fastmetrics.cli.notes import note_own_rows
+from fastmetrics.cli.notes import hint_if_outside, note_own_rows
 from fastmetrics.cli.prevalence import predictive_values
 from fastmetrics.cli.study import Models, read_file
 from fastmetrics.errors import InputError
@@ -47,7 +45,7 @@ def report(
     if len(score) > MOST_SCORES:
         raise InputError(f"A report holds up to {MOST_SCORES} scores; use compare for more.")
     typed = options.per_score("--threshold", threshold, score)
-    check_method(method)
+    options.check_method(method)
     in_population = predictive_values(prevalence)
     check_destination(destination, *study.inputs)
     reader = study.reader(score, direction, by, cluster)

@@ -1,6 +1,8 @@
 """The files that a command reads, and the options that say how."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import os
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,7 +10,6 @@ from typing import TYPE_CHECKING
 
 from fastmetrics.cli import options, output
 from fastmetrics.cli.destinations import check_standard_output
-from fastmetrics.cli.model_files import is_named, model_names
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.options import Options
 from fastmetrics.errors import InputError
@@ -16,6 +17,8 @@ from fastmetrics.files.request import Join, Place, Request
 
 if TYPE_CHECKING:
     from fastmetrics.files.reader import FileData, Reader
+
+COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".lz4")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -175,3 +178,38 @@ def read_file(reader: "Reader", own_rows: bool = False) -> "FileData":
 def _check_distinct(flag: str, names: Sequence[str]) -> None:
     if len(set(names)) < len(names):
         raise InputError(f"A {flag} is given twice; name each column once.")
+
+
+def model_names(files: Sequence[Path], taken: Collection[str | None]) -> list[str]:
+    """Each file's stem, or as much more of its path as tells it from the other files and the `taken` column names."""
+    choices = [_names_of(file, files, taken) for file in files]
+    while True:
+        names = [candidates[0] for candidates in choices]
+        uses = Counter([*names, *taken])
+        clashing = [candidates for candidates in choices if uses[candidates[0]] > 1]
+        if not clashing:
+            return names
+        if all(len(candidates) == 1 for candidates in clashing):
+            raise InputError(f"The file {clashing[0][0]} is given twice; give each model's file once.")
+        for candidates in clashing:
+            if len(candidates) > 1:
+                del candidates[0]
+
+
+def _names_of(file: Path, files: Sequence[Path], taken: Collection[str | None]) -> list[str]:
+    """From the shortest to the whole path."""
+    if str(file) == "-":
+        return ["stdin", "-"]
+    path = Path(os.path.abspath(file))
+    unpacked = path.with_suffix("") if path.suffix.lower() in COMPRESSION_SUFFIXES else path
+    stem = path.name if path.is_dir() else unpacked.stem
+    has_namesake_beside = sum(each.absolute().with_suffix("") == path.with_suffix("") for each in files) > 1
+    last = path.name if has_namesake_beside or stem in taken else stem
+    folders = path.parent.parts[1:]
+    longer = ["/".join([*folders[start:], last]) for start in reversed(range(len(folders)))]
+    return [last, *longer, str(path)]
+
+
+def is_named(file: Path, name: str) -> bool:
+    """Whether this is the file's own name, with or without its suffix, or a path to it."""
+    return name in (file.name, file.stem) or Path(name).resolve() == file.resolve()

@@ -7,9 +7,7 @@ from typer import Option
 from fastmetrics.analysis.markers import judge_markers, summary_table
 from fastmetrics.cli import options, output
 from fastmetrics.cli.cutoffs import stated_cutoffs
-from fastmetrics.cli.hints import hint_if_backwards, hint_if_outside
-from fastmetrics.cli.methods import check_method
-from fastmetrics.cli.notes import note_own_rows
+from fastmetrics.cli.notes import hint_if_backwards, hint_if_outside, note_own_rows
 from fastmetrics.cli.paper_output import Destination, Prevalence, check_table_destination, deliver
 from fastmetrics.cli.prevalence import check_prevalence
 from fastmetrics.cli.study import Study
@@ -36,7 +34,7 @@ def summary(
     """Make a paper's table: each marker's AUC, cut-off, sensitivity and more, on its own complete rows."""
     typed = options.per_score("--threshold", threshold, score)
     check_prevalence(prevalence)
-    check_method(method)
+    options.check_method(method)
     plan = read_plan(rng=seed, method=method, for_table=True)
     check_table_destination(destination, *study.inputs)
     with study.on_own_rows(score, direction, cluster=cluster) as models:

@@ -15,8 +15,7 @@ from fastmetrics.analysis.measuring import curve_of
 from fastmetrics.cli import options, output
 from fastmetrics.cli.cutoffs import with_spelled_thresholds
 from fastmetrics.cli.destinations import check_destination, writing
-from fastmetrics.cli.hints import hint_if_backwards
-from fastmetrics.cli.notes import noting_omitted
+from fastmetrics.cli.notes import hint_if_backwards, noting_omitted
 from fastmetrics.cli.prevalence import predictive_values, with_population
 from fastmetrics.cli.study import Study, read_file
 from fastmetrics.data.scores import Scale

@@ -11,10 +11,9 @@ import pyarrow as pa
 from fastmetrics.errors import InputError, listing, mention, rows_in_words, warn
 from fastmetrics.files.categories import ABSENT, CategoryColumn, LabelColumn, are_among, grade_key
 from fastmetrics.files.ids import are_among_ids, pair_rows, read_ids
-from fastmetrics.files.members import Member
+from fastmetrics.files.members import Member, pairs_with_same_ids
 from fastmetrics.files.numerals import NumberColumn
 from fastmetrics.files.request import Join, Request
-from fastmetrics.files.shared_ids import pairs_with_same_ids
 from fastmetrics.files.source import CellError, Source, fold
 from fastmetrics.kernels.compiler import Array
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastmetrics.errors import InputError, Option, SmallSampleWarning, check_choice, warn
+from fastmetrics.errors import InputError, Message, Option, SmallSampleWarning, check_choice, mention, warn
 from fastmetrics.inference.estimates import NO_ESTIMATE, Estimate
 from fastmetrics.inference.methods import FAMILIES
 from fastmetrics.inference.proportions import table_interval
@@ -127,8 +127,6 @@ def _notes_on_choice(call_on_rows: str | None) -> list[str]:
 def notes_on_width(metric: CellMetric, estimate: Estimate, method: str) -> list[str]:
     """The textbook's intervals of ratios say nothing at an empty cell."""
     if method in ("log", "logit") and (estimate.low, estimate.high) == metric.bounds:
-        return [
-            f"The {method} interval of {metric.key} is its whole range, because a cell of the 2x2 table is empty. "
-            'Pass method="robust", which allows for that.'
-        ]
+        problem = f"The {method} interval of {metric.key} is its whole range, because a cell of the 2x2 table is empty."
+        return [Message(problem, mention(' Pass {method="robust"}, which allows for that.'))]
     return []

@@ -65,6 +65,7 @@ evaluate --label y --score p --weight count --ci
 evaluate --label y --score p --frequency crowd
 evaluate --label y --score p --ci --method mcnemar
 evaluate --label y --score p --ci --method nope
+evaluate --label y --score p --ci --method classic --threshold 0.65
 evaluate --label y --score big --metric f2
 evaluate --label y --score big --metric brier
 evaluate --label y --score big --require f1>0.5

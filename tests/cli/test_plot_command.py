@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 import fastmetrics as fm
 from fastmetrics.cli import plot_command
 from fastmetrics.cli.app import app
-from fastmetrics.cli.plot_kinds import KINDS
+from fastmetrics.cli.plot_command import KINDS
 from fastmetrics.present.plots import fonts
 
 RNG = np.random.default_rng(0)

@@ -11,6 +11,9 @@ import pytest
 from pyarrow import feather
 
 import fastmetrics as fm
+from fastmetrics.data.options import Options
+from fastmetrics.data.reading import Models
+from fastmetrics.data.reading import read as read_arrays
 from tests.files.reading import reader_of
 
 STATUS, RISK = ["ill", "well", "ill", "well"], [0.875, 0.35, 0.07, 0.5]
@@ -181,3 +184,31 @@ def test_workbooks(read, tmp_path):
     book["data"]["XFD1000000"] = 1
     book.save(path)
     assert_the_study(read(path, sheet="data", nan_policy="omit"), n_omitted=1)
+
+
+@pytest.mark.parametrize("own_rows", [False, True])
+def test_a_file_keeps_the_rows_that_arrays_do(tmp_path, own_rows):
+    """Row 1 is absent. Rows 2 and 6 lack a score, 3 its cluster, 4 its frequency and 5 its label."""
+    table = pa.table(
+        {
+            "y": [1, None, 0, 1, 0, None, 1, 0],
+            "a": [0.9, None, None, 0.6, 0.5, 0.4, None, 0.2],
+            "b": [0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1],
+            "w": [2, 0, 1, 1, 1, 1, 1, 0.5],
+            "n": [1, 9, 2, 4, None, 8, 16, 3],
+            "id": ["p", "q", "q", None, "r", "r", "s", "s"],
+        }
+    )
+    for part, rows in enumerate([table[:3], table[3:]]):
+        pq.write_table(rows, tmp_path / f"{part}.parquet")
+    given = {"sample_weight": "w", "frequency": "n", "nan_policy": "omit"}
+    of_file = reader_of(tmp_path, "y", ["a", "b"], cluster="id", **given).read(own_rows)
+    models = Models.named_in(["a", "b"], table)
+    of_arrays = read_arrays("y", models, Options(data=table, **given), cluster="id", own_rows=own_rows)
+    shared = ([0.8, 0.1], [2, 1.5], ["p", "s"], 31)
+    own = ([0.8, 0.6, 0.2, 0.1], [2, 2, 16, 1.5], ["p", "q", "s", "s"], 13)
+    for data in (of_file, of_arrays):
+        b = data.models["b"]
+        assert (b.scores.tolist(), b.weights.tolist(), b.clusters.to_list(), b.n_omitted) == (
+            own if own_rows else shared
+        )
