@@ -8,18 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
-
 from fastmetrics.analysis.measuring import curve_of, evaluation
 from fastmetrics.atomic import replacing
 from fastmetrics.data.arrays import unwrap_tensor
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.masks import are_contiguous_masks
 from fastmetrics.data.predictions import predicted_labels
-from fastmetrics.data.thresholds import (
-    are_probabilities,
-    threshold_if_any,
-)
+from fastmetrics.data.thresholds import threshold_if_any
 from fastmetrics.data.vectors import join
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError
@@ -31,7 +26,7 @@ from fastmetrics.results.evaluations import Evaluation
 from fastmetrics.samples.whole import Whole
 from fastmetrics.streams import storage
 from fastmetrics.streams.settings import read_settings
-from fastmetrics.streams.store import Store
+from fastmetrics.streams.store import Store, were_flags
 from fastmetrics.typing import (
     Column,
     Direction,
@@ -379,6 +374,4 @@ def _rows_of(store: Store) -> Columns:
     if store.doubt() is not None:
         return columns
     predicted = predicted_labels(columns.scores, columns.found, store.settings.pos_label)
-    # Booleans were widened to int32, and a batch of integers that could be flags was refused.
-    were_flags = predicted is not None and columns.scores.dtype == np.int32 and are_probabilities(columns.scores)
-    return columns if were_flags else columns.predicting(predicted)
+    return columns if predicted is None or were_flags(columns.scores) else columns.predicting(predicted)

@@ -11,7 +11,7 @@ import numpy as np
 from fastmetrics.data.labels import plain_label
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, listing
-from fastmetrics.integrations.boosting import BoostingMeasure, Queries, calling_frames
+from fastmetrics.integrations.measuring import BoostingMeasure, Queries, calling_frames
 from fastmetrics.metrics.spelling import MetricLike
 from fastmetrics.typing import Direction, Label, NanPolicy, OnUndefined, Threshold
 
@@ -131,17 +131,6 @@ def metric(
     >>> metric("recall", from_logits=True)([1, 1, 0], [0.2, -1.0, -2.0])
     ('recall', 0.5, True)
     """
-    measure = _Metric(
-        name,
-        threshold=threshold,
-        at_least=at_least,
-        at_most=at_most,
-        max_fpr=max_fpr,
-        from_logits=from_logits,
-        pos_label=pos_label,
-        direction=direction,
-        nan_policy=nan_policy,
-        on_undefined=on_undefined,
-    )
+    measure = _Metric.among(name, locals())
     measure.per_query = per_query
     return measure

@@ -9,7 +9,7 @@ import numpy as np
 
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError
-from fastmetrics.integrations.boosting import BoostingMeasure, Queries, calling_frames
+from fastmetrics.integrations.measuring import BoostingMeasure, Queries, calling_frames
 from fastmetrics.metrics.spelling import MetricLike
 from fastmetrics.typing import Direction, Label, NanPolicy, OnUndefined, Threshold
 
@@ -117,15 +117,4 @@ def metric(
     >>> metric("recall", from_logits=True)([1, 1, 0], [0.2, -1.0, -2.0])
     0.5
     """
-    return _Metric(
-        name,
-        threshold=threshold,
-        at_least=at_least,
-        at_most=at_most,
-        max_fpr=max_fpr,
-        from_logits=from_logits,
-        pos_label=pos_label,
-        direction=direction,
-        nan_policy=nan_policy,
-        on_undefined=on_undefined,
-    )
+    return _Metric.among(name, locals())

@@ -27,15 +27,19 @@ class Settings(NamedTuple):
         """`from_logits` is written only where it is set, so that other files stay as the format first had them."""
         return {name: value for name, value in self._asdict().items() if name != "from_logits" or value}
 
-    @property
-    def options(self) -> Options:
-        return Options(**{name: value for name, value in self._asdict().items() if name in Options._fields})
-
     def read(
         self, y_true: Any, y_score: Any, sample_weight: Any, keys: Any = None, data: Any = None, frequency: Any = None
     ) -> Columns:
         """One batch, which may be empty."""
-        options = self.options._replace(data=data, sample_weight=sample_weight, frequency=frequency)
+        options = Options(
+            data=data,
+            pos_label=self.pos_label,
+            direction=self.direction,
+            from_logits=self.from_logits,
+            sample_weight=sample_weight,
+            frequency=frequency,
+            nan_policy=self.nan_policy,
+        )
         (batch,) = read_columns(
             y_true, {"y_score": y_score}, options, keys=Keys.if_given("groups", keys), is_batch=True
         )

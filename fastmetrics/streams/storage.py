@@ -12,9 +12,8 @@ from fastmetrics.data.scores import Scale, scale_for
 from fastmetrics.errors import InputError
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.streams.bins import COARSEST, EXACT, Bins
-from fastmetrics.streams.contents import Contents
 from fastmetrics.streams.settings import read_settings
-from fastmetrics.streams.store import Store
+from fastmetrics.streams.store import Contents, Store
 
 MAGIC = b"fastmetrics accumulator "
 VERSION = 1

@@ -16,17 +16,21 @@ from numpy.typing import ArrayLike
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.engine.counts import corners
 from fastmetrics.errors import InputError, needs
-from fastmetrics.integrations.sklearn.averages import averaged, binary_value, one_vs_one
-from fastmetrics.integrations.sklearn.curves import from_origin, threshold_counts, without_level_runs
-from fastmetrics.integrations.sklearn.inputs import (
+from fastmetrics.integrations.sklearn.conventions import (
     LABEL_KINDS,
     UnusualError,
     as_array,
     as_vector,
+    averaged,
     binary_columns,
+    binary_value,
     classes_of,
     expect,
+    from_origin,
     is_indicator,
+    one_vs_one,
+    threshold_counts,
+    without_level_runs,
 )
 from fastmetrics.integrations.sklearn.scorers import scorer
 from fastmetrics.kernels.compiler import Array

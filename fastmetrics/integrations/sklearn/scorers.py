@@ -171,18 +171,7 @@ def scorer(
     >>> scorer("recall", pos_label="ill")(SVC().fit(X, y), X, y)
     1.0
     """
-    function = ScoreFunction(
-        metric,
-        threshold=threshold,
-        at_least=at_least,
-        at_most=at_most,
-        max_fpr=max_fpr,
-        from_logits=from_logits,
-        pos_label=pos_label,
-        direction=direction,
-        nan_policy=nan_policy,
-        on_undefined=on_undefined,
-    )
+    function = ScoreFunction.among(metric, locals())
     return _scorer_of(function, response_method)
 
 
