@@ -16,7 +16,7 @@ from fastmetrics.data.labelled import read_labelled
 from fastmetrics.data.options import Options
 from fastmetrics.data.scores import Scale, scale_for
 from fastmetrics.data.vectors import Vector
-from fastmetrics.data.weights import read_weights
+from fastmetrics.data.weights import keep_rows
 from fastmetrics.errors import InputError
 from fastmetrics.integrations.torch.device import DeviceSample, called_at
 from fastmetrics.integrations.torch.states import is_broadcast
@@ -229,7 +229,7 @@ def _checked(weights: torch.Tensor) -> torch.Tensor | None:
         return None
     least, greatest = weights.aminmax()
     if not (least > 0 and 1 / SAFE_WEIGHT < greatest < SAFE_WEIGHT):
-        read_weights(Vector("sample_weight", weights.numpy(force=True)))
+        keep_rows({"sample_weight": Vector("sample_weight", weights.numpy(force=True))})  # names the fault
     return weights
 
 
