@@ -293,9 +293,9 @@ def outline_of(scores: Array) -> Array:
     """The least score, the greatest, and one between them if there is one: all that a default depends on."""
     if not len(scores):
         return scores
-    ends = np.array([scores.min(), scores.max()])
-    is_inside = (scores > ends[0]) & (scores < ends[1])
-    return np.append(ends, scores[is_inside.argmax()])
+    low, high = scores[scores.argmin()], scores[scores.argmax()]  # quicker than min and max on a small batch
+    is_inside = (scores > low) & (scores < high)
+    return np.array([low, high, scores[is_inside.argmax()]])
 
 
 def were_flags(scores: Array) -> bool:

@@ -84,7 +84,7 @@ class BinaryRowMetric(StoringMetric[ColumnBins]):
             scores = integers
         else:
             scores = self._joined("scores").view(torch.float64).to(getattr(torch, scale.dtype.name))
-        return scores[:, None], self._joined("labels").view(torch.float32), scale
+        return scores.unsqueeze(1), self._joined("labels").view(torch.float32), scale
 
     def _labelled(self, rows: Rows) -> Rows:
         targets = rows.labels
@@ -94,7 +94,7 @@ class BinaryRowMetric(StoringMetric[ColumnBins]):
         check_labels(found, self._settings.pos_label, "target")
         positive, _ = class_rules(self._settings)
         flags = targets == positive if positive in found else torch.zeros_like(targets, dtype=torch.bool)
-        return rows._replace(labels=flags[:, None], found=tuple(found))
+        return rows._replace(labels=flags.unsqueeze(1), found=tuple(found))
 
     def _empty_bins(self) -> ColumnBins:
         return ColumnBins(self._settings)

@@ -199,16 +199,17 @@ def rows_that_count(
         return Rows(scores, targets, scale)
     has_cell_codes = targets.ndim == 2
     is_weighted = not (is_broadcast(weights) or (weights == 1).all())
-    is_wanted = weights != 0 if is_weighted else torch.ones_like(weights, dtype=torch.bool)
-    any_zero_weight = is_weighted and not is_wanted.all()
-    whole_rows = {} if has_cell_codes else {"target": targets, "preds": scores}
+    by_row = {} if has_cell_codes else {"target": targets, "preds": scores}
+    if is_weighted:
+        by_row["sample_weight"] = weights
+    gaps = {name: values.isnan().view(len(scores), -1).any(1) for name, values in by_row.items() if _has_nan(values)}
+    if not (is_weighted or gaps or has_cell_codes) and ignore_index is None:
+        return Rows(scores, targets, scale)
+
+    is_wanted = weights != 0
+    any_zero_weight = not is_wanted.all()
     if ignore_index is not None and not has_cell_codes:
         is_wanted &= targets != ignore_index
-    if is_weighted:
-        whole_rows["sample_weight"] = weights
-    gaps = {
-        name: values.isnan().view(len(scores), -1).any(1) for name, values in whole_rows.items() if _has_nan(values)
-    }
     counts = _without_gaps(is_wanted, gaps, nan_policy)
     present = _present_cells(scores, targets, counts, nan_policy) if has_cell_codes else None
     n_omitted = int(is_wanted.sum() - counts.sum()) if gaps else 0
