@@ -46,6 +46,11 @@ class Kept(NamedTuple):
     """For each argument that has any, the given rows that are omitted for lack of it."""
     n_omitted: int
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether every row was left out."""
+        return not (isinstance(self.rows, slice) or self.rows.any())
+
     def given_row(self, row: int) -> int:
         """The number that a kept row had among all."""
         return row if isinstance(self.rows, slice) else int(np.flatnonzero(self.rows)[row])

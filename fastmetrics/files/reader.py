@@ -30,19 +30,21 @@ class Batch(NamedTuple):
 
     vectors: dict[str, Vector]
     absent: Array | None
-    kept: Kept
 
 
 @dataclass
 class FileData(Data):
     """Knows where its rows were in the file, so that scores on their own rows can still be paired."""
 
-    rows_of: Mapping[str, Array] = field(default_factory=dict)
+    rows_of: Mapping[str, Array | slice] = field(default_factory=dict)
     """For each score, which of the file's rows it has."""
 
     def common(self, names: Sequence[str]) -> dict[str, Columns]:
         """These scores on the rows that have them all."""
-        shared = np.logical_and.reduce([self.rows_of[name] for name in names])
+        flags = [rows for name in names if not isinstance(rows := self.rows_of[name], slice)]
+        if not flags:
+            return {name: self.models[name] for name in names}
+        shared = np.logical_and.reduce(flags)
         if not shared.any():
             raise _no_shared_rows(names)
         models = {}
@@ -82,23 +84,21 @@ class Reader:
 
     def read(self, own_rows: bool = False) -> FileData:
         """All rows. The scores share those that they all have, unless each has its `own_rows`."""
-        own_rows = own_rows and self.request.omits_gaps
-        batches = list(self._batches(whole=True, needed_scores=[] if own_rows else list(self.scores)))
-        self._finish()
+        vectors, absent = _joined_batches(list(self._batches(whole=True)))
         check_size(self.scan.start, str(self.request.path))
-        vectors = {argument: _joined([batch.vectors[argument] for batch in batches]) for argument in batches[0].vectors}
-        absent = _joined_flags([batch.absent for batch in batches], [batch.vectors["y_true"] for batch in batches])
+        shared_scores = [] if own_rows and self.request.omits_gaps else list(self.scores)
+        shared = self.scan.keep(self._needed(vectors, shared_scores), absent, start=0)
+        self._finish()
 
-        models: dict[str, Columns] = {}
-        rows_of: dict[str, Array] = {}
-        for scores in [[argument] for argument in self.scores] if own_rows else [list(self.scores)]:
-            kept = keep_rows(self._needed(vectors, scores), absent)
-            flags = np.zeros(self.scan.start, bool)
-            flags[kept.rows] = True
-            if not flags.any():
-                raise _no_shared_rows([self.scores[argument].name for argument in scores])
-            models |= self._models(vectors, scores, kept)
-            rows_of |= {self.scores[argument].name: flags for argument in scores}
+        models = self._models(vectors, shared_scores, shared) if shared_scores else {}
+        rows_of = dict.fromkeys(models, shared.rows)
+        for argument, column in self.scores.items():
+            if argument not in shared_scores:
+                own = keep_rows(self._needed(vectors, [argument]), absent)
+                if own.is_empty:
+                    raise _no_shared_rows([column.name])
+                models |= self._models(vectors, [argument], own)
+                rows_of[column.name] = own.rows
         return FileData(models, on_undefined=self.request.options.on_undefined, rows_of=rows_of)
 
     def stream(self) -> Iterator[Columns]:
@@ -119,7 +119,7 @@ class Reader:
         scores = column.with_grades(_joined(ends))
         self.ends = column.predictions.described(column.beside(np.ones(len(scores.values), bool), scores))
 
-    def _batches(self, whole: bool, needed_scores: Sequence[str]) -> Iterator[Batch]:
+    def _batches(self, whole: bool) -> Iterator[Batch]:
         scan = self.scan
         for cells in scan.batches(self.wanted, whole):
             ignored = self._ignored(cells)
@@ -135,8 +135,9 @@ class Reader:
             vectors |= {argument: scan.read(column.name, column, cells) for argument, column in self.scores.items()}
             vectors |= weighing
             vectors |= {argument: scan.read(key.name, key, cells) for argument, key in self.keys.items()}
-            absent = scan.with_blank_rows(vectors, absent)
-            yield Batch(vectors, absent, scan.keep(self._needed(vectors, needed_scores), absent, cells))
+            yield Batch(vectors, scan.with_blank_rows(vectors, absent))
+        if not scan.start:
+            raise InputError(f"{self.request.path} has no rows to evaluate: there is only the header.")
 
     def _ignored(self, cells: Cells) -> Array | None:
         """The rows whose label is ignored, if there are any."""
@@ -173,7 +174,8 @@ class Reader:
     def _streamed(self) -> Iterator[Columns]:
         ((argument, column),) = self.scores.items()
         column.refuses_limits = True
-        for vectors, _, kept in self._batches(whole=False, needed_scores=[argument]):
+        for vectors, absent in self._batches(whole=False):
+            kept = self.scan.keep(self._needed(vectors, [argument]), absent, self.scan.start)
             labels = vectors["y_true"].values[kept.rows]
             if len(labels):
                 yield _weighed(column.beside(labels, vectors[argument].take(kept.rows)), kept)
@@ -201,9 +203,8 @@ class Reader:
         scores = list(self.scores.values())
         numbers = {column.name: column.numbers for column in scores if column.grading is None}
         self.scan.finish(numbers | {name: self.weighing[argument] for argument, name in request.weighing.items()})
-        if not self.scan.n_kept:
-            had_rows = self.scan.start > 0
-            why = "all are ignored, or have a missing value or no weight" if had_rows else "there is only the header"
+        if not self.scan.has_rows:
+            why = "all are ignored, or have a missing value or no weight"
             raise InputError(f"{request.path} has no rows to evaluate: {why}.")
         self.labels.check_positive_found()
         if request.ignore and request.rest and not self.ignores_rows:  # nothing else would show a slip
@@ -231,14 +232,15 @@ def read_figures(scan: Scan) -> tuple[list[Vector], Array]:
         figure = scan.read(name, numbers, cells)
         vectors = {f"by[{key.name!r}]": scan.read(key.name, key, cells) for key in keys}
         with_figure = {"value": figure} | vectors
-        kept = scan.keep(vectors if request.omits_gaps else with_figure, scan.with_blank_rows(with_figure), cells)
+        needed = vectors if request.omits_gaps else with_figure
+        kept = scan.keep(needed, scan.with_blank_rows(with_figure), scan.start)
         values = figure.values.astype(float)
         if figure.missing is not None:
             values[figure.missing] = np.nan
         figures.append(values[kept.rows])
         codes.append([vector.values[kept.rows] for vector in vectors.values()])
     scan.finish({name: numbers})
-    if not scan.n_kept:
+    if not scan.has_rows:
         raise InputError(f"{request.path} has no complete row; it needs one for each model on each data set.")
     return [key.vector(join(list(parts))) for key, parts in zip(keys, zip(*codes))], join(figures)
 
@@ -262,6 +264,12 @@ def _emptied(cells: Cells, rows: Array | None) -> Cells:
 
 def _pickable(cells: Any) -> Any:
     return cells.cast(pa.large_string()) if pa.types.is_string_view(cells.type) else cells
+
+
+def _joined_batches(batches: Sequence[Batch]) -> Batch:
+    vectors = {argument: _joined([batch.vectors[argument] for batch in batches]) for argument in batches[0].vectors}
+    absent = _joined_flags([batch.absent for batch in batches], [batch.vectors["y_true"] for batch in batches])
+    return Batch(vectors, absent)
 
 
 def _joined(parts: Sequence[Vector]) -> Vector:

@@ -48,9 +48,11 @@ class Scan:
         self._opened = source
         self.start = 0
         """The number of the batch's first row."""
-        self.n_kept = 0
+        self.has_rows = False
         self.n_omitted = 0
         self.first_gap: Gap | None = None
+        self._with_gaps: dict[str, dict[int, Any]] = {}
+        """Until `keep` has judged them: each column's batches that have gaps, by first row, for a refusal to quote."""
 
     def batches(self, wanted: Sequence[str], whole: bool) -> Iterator[Cells]:
         request = self.request
@@ -64,7 +66,10 @@ class Scan:
     def read(self, name: str, column: Column, cells: Cells) -> Vector:
         """The vector has the column's name."""
         with self.locating(name, self.start):
-            return column.read(cells[name], self.start, self.source)._replace(name=name)
+            vector = column.read(cells[name], self.start, self.source)
+        if vector.missing is not None and not self.request.omits_gaps:
+            self._with_gaps.setdefault(name, {})[self.start] = cells[name]
+        return vector._replace(name=name)
 
     @contextmanager
     def locating(self, name: str, start: int = 0) -> Iterator[None]:
@@ -86,22 +91,25 @@ class Scan:
             blank[blank] = self.source.blank(self.start + np.flatnonzero(blank))
         return blank if absent is None else blank | absent
 
-    def keep(self, vectors: Mapping[str, Vector], absent: Array | None, cells: Cells) -> Kept:
-        """The batch's rows that count. Gaps are refused only by `finish`, when all have been counted."""
+    def keep(self, vectors: Mapping[str, Vector], absent: Array | None, start: int) -> Kept:
+        """Which rows count, from row `start` on. Gaps are refused only by `finish`, when all have been counted."""
         try:
             kept = keep_rows(vectors, absent)
         except WeightError as error:
             weights = vectors[error.argument]
-            with self.locating(weights.name, self.start):
+            with self.locating(weights.name, start):
                 raise CellError(error.row, weights.values[error.row].item(), error.problem) from None
-        self.n_kept += len(next(iter(vectors.values())).values[kept.rows])
+        self.has_rows |= not kept.is_empty
         self.n_omitted += kept.n_omitted
-        if kept.gaps and self.first_gap is None:
+        if kept.gaps and self.first_gap is None and not self.request.omits_gaps:
             argument = min(kept.gaps, key=lambda each: kept.gaps[each].argmax())
-            row = int(kept.gaps[argument].argmax())
-            name = vectors[argument].name
-            self.first_gap = Gap(self.start + row, name, cells[name][row].as_py())
+            self.first_gap = self._gap_at(start + int(kept.gaps[argument].argmax()), vectors[argument].name)
+        self._with_gaps.clear()
         return kept
+
+    def _gap_at(self, row: int, name: str) -> Gap:
+        start = max(start for start in self._with_gaps[name] if start <= row)
+        return Gap(row, name, self._with_gaps[name][start][row - start].as_py())
 
     def finish(self, numbers: Mapping[str, NumberColumn]) -> None:
         """After the last row, given the columns of numbers, whose decimal marks bear on each other."""
@@ -114,7 +122,7 @@ class Scan:
         for name, column in numbers.items():
             with self.locating(name):
                 column.finish(partial(marks_beside, name))
-        if self.first_gap is not None and not self.request.omits_gaps:
+        if self.first_gap is not None:
             raise self._missing_error(self.first_gap)
 
     def omission(self) -> str:
