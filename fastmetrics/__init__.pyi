@@ -26,12 +26,12 @@ from .api.points import recall as recall
 from .api.points import sensitivity as sensitivity
 from .api.points import specificity as specificity
 from .api.precompile import warmup as warmup
-from .api.summaries import summary as summary
 from .api.tables import by_class as by_class
 from .api.tables import by_column as by_column
 from .api.tables import by_group as by_group
 from .api.tables import class_confusion as class_confusion
 from .api.tables import screen as screen
+from .api.tables import summary as summary
 from .api.youden_table import youden_index as youden_index
 from .errors import InputError as InputError
 from .errors import SmallSampleWarning as SmallSampleWarning

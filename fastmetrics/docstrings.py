@@ -4,6 +4,8 @@ import re
 import textwrap
 from typing import TypeVar
 
+from fastmetrics.options import Options
+
 Documented = TypeVar("Documented")
 
 SHARED = {
@@ -132,18 +134,8 @@ cutpoint : Cutpoint, float, grade or dict of them, optional
 **style
     Matplotlib's arguments for the lines, such as ``color``, ``linestyle``, ``linewidth`` and ``label``.""",
 }
-USUAL_OPTIONS = (
-    "data",
-    "pos_label",
-    "direction",
-    "from_logits",
-    "sample_weight",
-    "frequency",
-    "nan_policy",
-    "on_undefined",
-)
 SHARED["rows"] = "\n".join(SHARED[name] for name in ("y_true", "y_score"))
-SHARED["usual"] = "\n".join(SHARED[name] for name in USUAL_OPTIONS)
+SHARED["usual"] = "\n".join(SHARED[name] for name in Options._fields)
 
 
 def with_shared_parameters(function: Documented) -> Documented:

@@ -1,7 +1,7 @@
 """The types of the public arguments."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from typing import Any, Literal, Protocol, TypeAlias, TypedDict, TypeVar
+from typing import Any, Literal, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -63,22 +63,3 @@ Threshold: TypeAlias = float | np.floating[Any] | np.integer[Any] | str | HasThr
 Thresholds: TypeAlias = Threshold | ArrayLike | Sequence[Threshold] | ArrowStream | Mapping[Any, Threshold]
 """One threshold, or one for each column of a matrix."""
 Seed: TypeAlias = "int | Sequence[int] | np.random.Generator | np.random.SeedSequence | np.random.BitGenerator | None"
-
-
-class UsualOptions(TypedDict, total=False):
-    """The keywords of every function of labels and scores, for the signatures of its overloads."""
-
-    data: Table | None
-    pos_label: Label | None
-    direction: Direction
-    from_logits: bool
-    sample_weight: Column | None
-    frequency: Column | None
-    nan_policy: NanPolicy
-    on_undefined: OnUndefined
-
-
-class MatrixOptions(UsualOptions, total=False):
-    average: Average | None
-    classes: Column | None
-    per: Column | Table | None

@@ -7,7 +7,6 @@ from fastmetrics.analysis.curves import Curves, Scope
 from fastmetrics.analysis.matrices import Matrices
 from fastmetrics.analysis.per_group import PerGroup
 from fastmetrics.data.columns import Columns
-from fastmetrics.data.options import Options
 from fastmetrics.data.reading import Data
 from fastmetrics.data.thresholds import are_probabilities, threshold_if_any
 from fastmetrics.engine.auc import unchecked_roc_area
@@ -18,6 +17,7 @@ from fastmetrics.engine.unscanned import read_and_rank
 from fastmetrics.metrics.families.areas import AveragePrecision
 from fastmetrics.metrics.metric import Metric, needing_threshold
 from fastmetrics.metrics.spelling import read_metric
+from fastmetrics.options import Options
 from fastmetrics.results.confusion import Confusion, confusion_of
 from fastmetrics.results.curves import Curve
 from fastmetrics.results.evaluations import Evaluation, evaluation_of

@@ -1,5 +1,7 @@
 """`Accumulator`: an evaluation of rows that come in batches."""
 
+from __future__ import annotations
+
 import os
 import threading
 import weakref
@@ -8,25 +10,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-from fastmetrics.analysis.measuring import curve_of, evaluation
+from fastmetrics.analysis.measuring import curve_of
+from fastmetrics.analysis.streaming import evaluate_store, rows_of_store
 from fastmetrics.atomic import replacing
 from fastmetrics.data.arrays import unwrap_tensor
-from fastmetrics.data.columns import Columns
 from fastmetrics.data.masks import are_contiguous_masks
-from fastmetrics.data.predictions import predicted_labels
 from fastmetrics.data.thresholds import threshold_if_any
 from fastmetrics.data.vectors import join
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError
-from fastmetrics.metrics.metric import Metric, needing_threshold
+from fastmetrics.metrics.metric import needing_threshold
 from fastmetrics.metrics.spelling import MetricLike, read_metrics
 from fastmetrics.pickles import accumulator_state, public
 from fastmetrics.results.curves import Curve
 from fastmetrics.results.evaluations import Evaluation
-from fastmetrics.samples.whole import Whole
 from fastmetrics.streams import storage
 from fastmetrics.streams.settings import read_settings
-from fastmetrics.streams.store import Store, were_flags
+from fastmetrics.streams.store import Store
 from fastmetrics.typing import (
     Column,
     Direction,
@@ -37,9 +37,7 @@ from fastmetrics.typing import (
     Threshold,
 )
 
-ROUNDING = 1e-12  # added to the bounds, so that they hold for the exact AUC as it is computed, weights and all
-
-_living: "weakref.WeakValueDictionary[int, Accumulator]" = weakref.WeakValueDictionary()
+_living: weakref.WeakValueDictionary[int, Accumulator] = weakref.WeakValueDictionary()
 
 
 def _renew_locks() -> None:
@@ -172,7 +170,7 @@ class Accumulator:
                     return
             store.add(store.settings.read(y_true, y_score, sample_weight, data=data, frequency=frequency).copy())
 
-    def merge(self, *others: "Accumulator") -> Self:
+    def merge(self, *others: Accumulator) -> Self:
         """Add the rows of other accumulators, in place.
 
         Parameters
@@ -235,7 +233,7 @@ class Accumulator:
         """
         wanted = read_metrics(metrics)
         store = self._snapshot(folded=True)
-        rows = _rows_of(store)
+        rows = rows_of_store(store)
         # A bin stands for its scores by one of its ends, but both say whether they are probabilities.
         with_ends = rows._replace(scores=join(list(store.contents.score_arrays())))
         return evaluate_store(store, threshold_if_any(with_ends, threshold, needing_threshold(wanted)), wanted)
@@ -257,7 +255,7 @@ class Accumulator:
         [0.0, 0.5, 0.5, 1.0]
         """
         store = self._snapshot(folded=True)
-        curve = curve_of(_rows_of(store), store.settings.on_undefined)
+        curve = curve_of(rows_of_store(store), store.settings.on_undefined)
         if store.max_bins is not None:  # a bin knows the sum of its weights, and not how many rows share it
             curve = replace(curve, _effective_rows=None)
         return replace(curve, exact=store.doubt() is None)
@@ -359,19 +357,3 @@ class Accumulator:
         accumulator = cls()
         accumulator._store = storage.from_bytes(Path(path).read_bytes(), str(path))
         return accumulator
-
-
-def evaluate_store(store: Store, threshold: float, metrics: Mapping[str, Metric]) -> Evaluation:
-    columns = _rows_of(store)
-    doubt = store.doubt()
-    result = evaluation(Whole(columns), threshold, metrics, store.settings.on_undefined)
-    return result if doubt is None else replace(result, exact=False, _doubt=doubt + ROUNDING)
-
-
-def _rows_of(store: Store) -> Columns:
-    """Only all the batches together tell whether the scores are predicted labels."""
-    columns = store.columns()
-    if store.doubt() is not None:
-        return columns
-    predicted = predicted_labels(columns.scores, columns.found, store.settings.pos_label)
-    return columns if predicted is None or were_flags(columns.scores) else columns.predicting(predicted)

@@ -6,12 +6,12 @@ from typing import Literal
 
 from fastmetrics.analysis.benchmarks import benchmark_of, metric_of_figures, runs_of_figures, runs_of_predictions
 from fastmetrics.data.keys import Keys
-from fastmetrics.data.options import NAN_POLICIES, Options
 from fastmetrics.data.reading import read
 from fastmetrics.data.tables import ColumnPicker
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, check_choice
 from fastmetrics.metrics.spelling import MetricLike, read_metric
+from fastmetrics.options import NAN_POLICIES, Options
 from fastmetrics.results.benchmarks import Benchmark
 from fastmetrics.typing import Column, Direction, Label, ModelName, NanPolicy, OnUndefined, Table, Threshold
 

@@ -12,7 +12,6 @@ from fastmetrics.analysis.contrasting import contrast
 from fastmetrics.analysis.independent import between_folds, between_samples
 from fastmetrics.analysis.requests import read_request
 from fastmetrics.data.keys import Keys
-from fastmetrics.data.options import Options
 from fastmetrics.data.reading import Models, read
 from fastmetrics.data.scores import read_fraction, read_numbers
 from fastmetrics.data.tables import check_aligned
@@ -21,6 +20,7 @@ from fastmetrics.errors import InputError, check_choice
 from fastmetrics.inference.methods import FAMILIES
 from fastmetrics.inference.plans import Plan
 from fastmetrics.metrics.spelling import MetricLike, read_metric
+from fastmetrics.options import Options
 from fastmetrics.results.comparisons import Comparison
 from fastmetrics.results.differences import Difference
 from fastmetrics.typing import (

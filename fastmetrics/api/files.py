@@ -1,31 +1,26 @@
 """`evaluate_file`."""
 
+from __future__ import annotations
+
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fastmetrics.analysis.measuring import evaluation
-from fastmetrics.api.accumulators import evaluate_store
+from fastmetrics.analysis.streaming import evaluate_stream
 from fastmetrics.data.lab_results import words_of_grades
-from fastmetrics.data.options import Options, check_options
 from fastmetrics.data.scores import Scale, read_threshold, threshold_on
-from fastmetrics.data.sizes import read_bytes
-from fastmetrics.data.thresholds import NO_THRESHOLD, threshold_if_any
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, Option, message_of
 from fastmetrics.files.request import Request
-from fastmetrics.metrics.metric import Metric, needing_threshold
 from fastmetrics.metrics.spelling import MetricLike, read_metrics
-from fastmetrics.results.evaluations import Evaluation, evaluation_of
+from fastmetrics.options import Options, check_options
+from fastmetrics.results.evaluations import Evaluation
 from fastmetrics.samples.whole import Whole
-from fastmetrics.streams.settings import read_settings
-from fastmetrics.streams.spill import Spill
-from fastmetrics.streams.store import Store
 from fastmetrics.typing import (
     Direction,
     Label,
@@ -35,7 +30,7 @@ from fastmetrics.typing import (
 )
 
 if TYPE_CHECKING:
-    from fastmetrics.files.reader import Reader
+    pass
 
 OWN_WORDS = {"y_true": "label", "y_score": "score", "sample_weight": "weight"}
 
@@ -171,37 +166,3 @@ def _in_own_words() -> Iterator[None]:
 
 def _as_list(values: Any) -> list[Any]:
     return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
-
-
-def evaluate_stream(
-    reader: "Reader",
-    threshold: float | None,
-    max_bins: int | None,
-    memory_limit: int | str | None,
-    metrics: Mapping[str, Metric],
-) -> Evaluation:
-    """Batch by batch: in bins if there is a `max_bins`, and else exactly, through spill files."""
-    on_undefined = reader.request.options.on_undefined
-    limit = None if memory_limit is None else read_bytes(memory_limit, "memory_limit")
-    batches = reader.stream()
-
-    def cutoff() -> float:
-        """Once the last row has been read."""
-        if threshold is not None:
-            return threshold
-        return threshold_if_any(reader.ends, None, needing_threshold(metrics))
-
-    if limit is not None and max_bins is None:
-        with Spill(limit).sample(batches, NO_THRESHOLD) as sample:
-            sample.threshold = cutoff()
-            return evaluation_of(sample, metrics, reader.scan.n_omitted, on_undefined)
-    first = next(batches)
-    direction = first.scale.direction  # predicted labels have their own
-    # The reader has applied pos_label and nan_policy already.
-    store = Store(
-        read_settings(max_bins, pos_label=None, direction=direction, nan_policy="raise", on_undefined=on_undefined)
-    )
-    for batch in chain([first], batches):
-        store.add(batch)
-    store.n_omitted = reader.scan.n_omitted
-    return evaluate_store(store, cutoff(), metrics)

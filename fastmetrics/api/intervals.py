@@ -9,7 +9,6 @@ from fastmetrics.analysis.calibrating import calibration_of
 from fastmetrics.analysis.cutpoints import threshold_interval
 from fastmetrics.analysis.estimating import intervals
 from fastmetrics.data.keys import Keys
-from fastmetrics.data.options import Options
 from fastmetrics.data.reading import read
 from fastmetrics.data.scores import read_fraction
 from fastmetrics.docstrings import with_shared_parameters
@@ -18,6 +17,7 @@ from fastmetrics.inference.methods import FAMILIES
 from fastmetrics.inference.plans import Plan
 from fastmetrics.metrics.cutpoints import read_rule
 from fastmetrics.metrics.spelling import MetricLike, is_one_metric, read_metrics
+from fastmetrics.options import MatrixOptions, Options
 from fastmetrics.results.calibrations import Calibration
 from fastmetrics.results.intervals import CutpointInterval, Interval
 from fastmetrics.typing import (
@@ -27,7 +27,6 @@ from fastmetrics.typing import (
     IntervalMethod,
     Label,
     Matrix,
-    MatrixOptions,
     NanPolicy,
     OnUndefined,
     Seed,

@@ -9,13 +9,13 @@ from typing import Any, Literal, Unpack, overload
 from fastmetrics.analysis import measuring
 from fastmetrics.analysis.measuring import ROC_AUC, curve_of, evaluation, measure_unread, sorted_unread
 from fastmetrics.data.keys import Keys
-from fastmetrics.data.options import Options
 from fastmetrics.data.reading import read
 from fastmetrics.data.scores import read_fraction, threshold_on
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import check_choice
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import MetricLike, MetricList, is_one_metric, read_metric, read_metrics
+from fastmetrics.options import MatrixOptions, Options
 from fastmetrics.results.curves import Curve
 from fastmetrics.results.evaluations import Evaluation
 from fastmetrics.samples.whole import Whole
@@ -25,7 +25,6 @@ from fastmetrics.typing import (
     Direction,
     Label,
     Matrix,
-    MatrixOptions,
     NanPolicy,
     OnUndefined,
     Table,

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any, Protocol
 
 from fastmetrics.analysis.measuring import confusion_at
-from fastmetrics.data.options import Options
 from fastmetrics.data.reading import read
 from fastmetrics.data.thresholds import threshold_for
 from fastmetrics.docstrings import with_shared_parameters
+from fastmetrics.options import Options
 from fastmetrics.results.two_by_two import Confusion
 from fastmetrics.typing import (
     Column,

@@ -8,12 +8,12 @@ import numpy as np
 
 from fastmetrics.analysis.measuring import curve_of
 from fastmetrics.data.checking import read_columns
-from fastmetrics.data.options import Options
 from fastmetrics.data.scores import read_number
 from fastmetrics.data.thresholds import are_probabilities
 from fastmetrics.engine.counts import corners
 from fastmetrics.errors import InputError
 from fastmetrics.kernels.compiler import Array
+from fastmetrics.options import Options
 from fastmetrics.results.curves import Curve
 from fastmetrics.typing import (
     Column,

@@ -9,7 +9,7 @@ from typer import Option
 from fastmetrics.analysis.estimating import intervals
 from fastmetrics.analysis.markers import REPORTED
 from fastmetrics.analysis.measuring import evaluation
-from fastmetrics.api.files import evaluate_stream
+from fastmetrics.analysis.streaming import evaluate_stream
 from fastmetrics.cli import options, output
 from fastmetrics.cli.cutoffs import position_among, read_cutoff, read_cutoff_number, spelled
 from fastmetrics.cli.gates import enforce, gate_of, metrics_for, read_requirement, without_required

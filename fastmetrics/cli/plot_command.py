@@ -73,8 +73,12 @@ def read_kind(typed: str) -> str:
 
 def draw(models: Mapping[str, Columns], drawing: Drawing) -> "Axes":
     from fastmetrics import plots
+    from fastmetrics.present.plots.estimates import draw_groups
 
     kind = drawing.kind
+    if kind == "groups":
+        (metric,) = drawing.estimated
+        return draw_groups(_group_table(models, drawing), metric, drawing.plan.level, None, drawing.lang)
     settings: dict[str, Any] = {"lang": drawing.lang}
     if kind in MARKED:
         settings["cutpoint"] = {name: models[name].scale.spelled(cutoff) for name, cutoff in drawing.cutoffs.items()}
@@ -88,8 +92,6 @@ def draw(models: Mapping[str, Columns], drawing: Drawing) -> "Axes":
 def _result(models: Mapping[str, Columns], drawing: Drawing) -> Any:
     if drawing.kind == "comparison":
         return _intervals(models, drawing)
-    if drawing.kind == "groups":
-        return _group_table(models, drawing)
     if drawing.kind == "calibration":
         return for_each_score(models, lambda name: _calibration(models[name]))
     curves = {name: curve_of(columns, "warn") for name, columns in models.items()}
@@ -134,8 +136,7 @@ def _group_table(models: Mapping[str, Columns], drawing: Drawing) -> "pa.Table":
         table = table.rename_columns([*drawing.by, *table.column_names[len(drawing.by) :]])
         return table.add_column(0, say("score_key", drawing.lang), pa.array([name] * table.num_rows))
 
-    joined = pa.concat_tables(for_each_score(models, table_of).values(), promote_options="permissive")
-    return joined.replace_schema_metadata({"confidence_level": str(LEVEL)})
+    return pa.concat_tables(for_each_score(models, table_of).values(), promote_options="permissive")
 
 
 def _calibration(columns: Columns) -> "pa.Table":

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 from fastmetrics.cli import options, output
 from fastmetrics.cli.destinations import check_standard_output
 from fastmetrics.data.columns import Columns
-from fastmetrics.data.options import Options
 from fastmetrics.errors import InputError
 from fastmetrics.files.request import Join, Place, Request
+from fastmetrics.options import Options
 
 if TYPE_CHECKING:
     from fastmetrics.files.reader import FileData, Reader

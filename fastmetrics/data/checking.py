@@ -13,7 +13,6 @@ from fastmetrics.data.keys import Keys
 from fastmetrics.data.lab_results import read_results
 from fastmetrics.data.labels import flag_positives
 from fastmetrics.data.masks import Shape, are_contiguous_masks, mask_shape, one_score_of_two, to_cells
-from fastmetrics.data.options import DIRECTIONS, Options, check_options
 from fastmetrics.data.predictions import Predicted, labels_or_flags_error, predicted_labels
 from fastmetrics.data.scores import read_scores, scale_for
 from fastmetrics.data.tables import ColumnPicker, check_aligned, column_names, lists_columns
@@ -21,6 +20,7 @@ from fastmetrics.data.vectors import Vector
 from fastmetrics.data.weights import WEIGHING, keep_rows
 from fastmetrics.errors import InputError, listing
 from fastmetrics.kernels.input_checks import SAW_IRREGULAR, SAW_ONE, SAW_ZERO, screen
+from fastmetrics.options import DIRECTIONS, Options, check_options
 from fastmetrics.typing import Direction
 
 SEEN_LABELS = {0: (), SAW_ZERO: (0,), SAW_ONE: (1,), SAW_ZERO | SAW_ONE: (0, 1)}

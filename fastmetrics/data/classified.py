@@ -12,13 +12,13 @@ from fastmetrics.data.columns import check_size, missing_error
 from fastmetrics.data.groups import group_codes, keys_as_list
 from fastmetrics.data.labels import plain_label
 from fastmetrics.data.matrices import Matrix, SparseMatrix, read_matrix
-from fastmetrics.data.options import Options, check_options
 from fastmetrics.data.scores import Scale, read_scores
 from fastmetrics.data.sparse import BATCH_ENTRIES, Entries
 from fastmetrics.data.tables import ColumnPicker, check_aligned
 from fastmetrics.data.vectors import Vector
 from fastmetrics.errors import InputError, listing
 from fastmetrics.kernels.compiler import Array
+from fastmetrics.options import Options, check_options
 from fastmetrics.typing import Direction, NanPolicy
 
 

@@ -16,7 +16,6 @@ from fastmetrics.data.classes import class_columns, label_columns, order_of_cate
 from fastmetrics.data.columns import Columns, no_rows_error
 from fastmetrics.data.labels import flag_positives
 from fastmetrics.data.matrices import ArrayMatrix, Matrix, SparseMatrix, TableMatrix, read_matrix, width_of
-from fastmetrics.data.options import Options
 from fastmetrics.data.predictions import GLANCE_ROWS, Predicted, holds_only, labels_or_flags_error, may_be_predicted
 from fastmetrics.data.row_survey import survey_rows
 from fastmetrics.data.scores import read_threshold
@@ -24,6 +23,7 @@ from fastmetrics.data.tables import ColumnPicker, check_aligned, column_names, i
 from fastmetrics.data.vectors import Vector
 from fastmetrics.errors import InputError, listing
 from fastmetrics.kernels.compiler import Array
+from fastmetrics.options import Options
 
 
 def read_labelled(

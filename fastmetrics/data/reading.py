@@ -15,11 +15,11 @@ from fastmetrics.data.keys import Keys
 from fastmetrics.data.labelled import on_common_cells, read_labelled
 from fastmetrics.data.masks import is_mask, shape_of
 from fastmetrics.data.matrices import width_of
-from fastmetrics.data.options import Options
 from fastmetrics.data.scores import threshold_on
 from fastmetrics.data.tables import ColumnPicker, column_names
 from fastmetrics.data.thresholds import threshold_for
 from fastmetrics.errors import InputError, check_choice, listing, naming
+from fastmetrics.options import Options
 from fastmetrics.typing import ModelName, OnUndefined
 
 MOST_MODELS = 200

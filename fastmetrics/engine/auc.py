@@ -7,7 +7,6 @@ import numpy as np
 from fastmetrics import tuning
 from fastmetrics.data.chunks import Chunks, positive_bit, unchecked_chunks, with_flags
 from fastmetrics.data.columns import Columns, are_plain
-from fastmetrics.data.options import DIRECTIONS
 from fastmetrics.data.scores import Scale, scale_for
 from fastmetrics.engine.areas import Areas, areas_of_blocks, misordered_in, share
 from fastmetrics.engine.blocks import Blocks, cut
@@ -19,6 +18,7 @@ from fastmetrics.errors import InputError
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.keys import IRREGULAR, check_and_pack
 from fastmetrics.kernels.unweighted import misordered_pairs
+from fastmetrics.options import DIRECTIONS
 
 # By the scores' width and direction. Hashing a dtype would show in the time of a small call.
 PLAIN_SCALES = {(size, way): scale_for(np.dtype(f"f{size}"), way, None) for size in (4, 8) for way in DIRECTIONS}

@@ -7,11 +7,11 @@ import numpy as np
 from fastmetrics import tuning
 from fastmetrics.data.chunks import Chunks, positive_bit, unchecked_chunks, with_flags
 from fastmetrics.data.columns import Columns
-from fastmetrics.data.options import DIRECTIONS
 from fastmetrics.engine.ranking import Ranking, has_many_repeats, tally_stride
 from fastmetrics.engine.rare import looks_rare
 from fastmetrics.engine.sorting import sort_chunks
 from fastmetrics.kernels.keys import decode
+from fastmetrics.options import DIRECTIONS
 
 
 def read_and_rank(y_true: Any, y_score: Any, pos_label: Any, direction: Any) -> tuple[Columns, Ranking] | None:

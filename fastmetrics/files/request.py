@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fastmetrics.data.options import Options
 from fastmetrics.data.weights import WEIGHING
+from fastmetrics.options import Options
 from fastmetrics.typing import Direction
 
 

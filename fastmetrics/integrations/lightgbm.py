@@ -1,5 +1,7 @@
 """Metrics for LightGBM's training loop."""
 
+from __future__ import annotations
+
 import sys
 from collections.abc import Mapping
 from functools import partial

@@ -12,7 +12,6 @@ from fastmetrics.data.checking import read_columns
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.keys import Keys
 from fastmetrics.data.labels import plain_label
-from fastmetrics.data.options import Options, check_options
 from fastmetrics.data.scores import read_fraction, read_threshold
 from fastmetrics.data.thresholds import USUAL_THRESHOLD, default_threshold, no_threshold_error
 from fastmetrics.errors import InputError, check_on_undefined
@@ -23,6 +22,7 @@ from fastmetrics.metrics.families.areas import RocAuc
 from fastmetrics.metrics.metric import Metric, Reading
 from fastmetrics.metrics.spelling import MetricLike, read_metric
 from fastmetrics.metrics.undefined import settle_undefined
+from fastmetrics.options import Options, check_options
 from fastmetrics.pickles import measure_state
 from fastmetrics.samples.grouped import Grouped
 from fastmetrics.samples.sample import Sample

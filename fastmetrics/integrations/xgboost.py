@@ -1,5 +1,7 @@
 """Metrics for XGBoost's training loop."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Mapping
 from functools import partial

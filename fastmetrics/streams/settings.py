@@ -7,9 +7,9 @@ from fastmetrics.data.checking import read_columns
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.keys import Keys
 from fastmetrics.data.labels import plain_label
-from fastmetrics.data.options import Options, check_options
 from fastmetrics.data.predictions import labels_or_flags_error, predicted_labels
 from fastmetrics.errors import InputError, Option, check_on_undefined
+from fastmetrics.options import Options, check_options
 from fastmetrics.typing import Direction, NanPolicy, OnUndefined
 
 MOST_BINS = 2**30

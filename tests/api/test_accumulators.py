@@ -12,8 +12,8 @@ from sklearn.metrics import roc_auc_score
 
 import fastmetrics as fm
 from fastmetrics.streams import store
-from tests.api.test_curves import assert_evaluation
 from tests.api.test_known_pitfalls import LABELS, RANKS
+from tests.api.test_measuring import assert_evaluation
 from tests.oracles import exact as oracle
 from tests.strategies import cases, sample
 

@@ -1,9 +1,9 @@
 """Short ways to read a file, with the usual options and those of the file side by side."""
 
-from fastmetrics.data.options import Options
 from fastmetrics.files.formats import open_requested
 from fastmetrics.files.reader import Reader
 from fastmetrics.files.request import Request
+from fastmetrics.options import Options
 
 
 def reader_of(path, label, scores, **given):

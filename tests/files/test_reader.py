@@ -11,9 +11,9 @@ import pytest
 from pyarrow import feather
 
 import fastmetrics as fm
-from fastmetrics.data.options import Options
 from fastmetrics.data.reading import Models
 from fastmetrics.data.reading import read as read_arrays
+from fastmetrics.options import Options
 from tests.files.reading import reader_of
 
 STATUS, RISK = ["ill", "well", "ill", "well"], [0.875, 0.35, 0.07, 0.5]

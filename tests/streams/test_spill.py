@@ -21,7 +21,7 @@ from fastmetrics.data.sizes import read_bytes
 from fastmetrics.results.evaluations import evaluation_of
 from fastmetrics.streams import spill
 from fastmetrics.streams.spill import ScratchFile, open_scratch
-from tests.api.test_curves import assert_evaluation
+from tests.api.test_measuring import assert_evaluation
 from tests.cli.test_evaluate_command import run
 from tests.columns import read_columns
 from tests.strategies import cases, sample

@@ -4,6 +4,8 @@
 numbered; or `None`, and the columns are Dask arrays or series themselves.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,8 +13,8 @@ from typing import TypeAlias
 
 import pyarrow as pa
 
+from fastmetrics.analysis.streaming import evaluate_store
 from fastmetrics.analysis.tabulating import DEFAULT_METRICS
-from fastmetrics.api.accumulators import evaluate_store
 from fastmetrics.data.scores import read_threshold
 from fastmetrics.data.thresholds import threshold_for, threshold_if_any
 from fastmetrics.docstrings import with_shared_parameters

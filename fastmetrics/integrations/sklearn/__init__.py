@@ -5,6 +5,8 @@ scikit-learn itself, so its errors, warnings and special values are its own in e
 is given only a label that has one class.
 """
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Callable
 from numbers import Real

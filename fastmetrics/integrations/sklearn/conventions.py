@@ -14,13 +14,13 @@ from fastmetrics.data.checking import read_columns
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.labelled import read_labelled
 from fastmetrics.data.matrices import BATCH_CELLS
-from fastmetrics.data.options import Options
 from fastmetrics.data.reading import read
 from fastmetrics.engine.blocks import cut
 from fastmetrics.engine.counts import Counts, count
 from fastmetrics.engine.ranking import rank
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric
+from fastmetrics.options import Options
 from fastmetrics.samples.segments import sample_of
 from fastmetrics.samples.whole import Whole
 

@@ -1,5 +1,7 @@
 """Scorers for scikit-learn's searches, cross-validation and threshold tuning."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -8,12 +10,12 @@ import numpy as np
 
 from fastmetrics.data.checking import read_columns
 from fastmetrics.data.labels import check_labels, is_inferable, plain_label
-from fastmetrics.data.options import Options
 from fastmetrics.data.thresholds import USUAL_THRESHOLD
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, needs
 from fastmetrics.integrations.measuring import Measure
 from fastmetrics.metrics.spelling import MetricLike
+from fastmetrics.options import Options
 from fastmetrics.samples.steps import Cells
 from fastmetrics.samples.whole import Whole
 from fastmetrics.typing import Direction, Label, NanPolicy, OnUndefined, Threshold

@@ -1,5 +1,7 @@
 """Metrics of binary, multilabel and multiclass models, each a `torchmetrics.Metric`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from typing import Literal, Unpack
 

@@ -11,7 +11,6 @@ import torch
 from fastmetrics.analysis.matrices import AVERAGES, Averaged, read_for
 from fastmetrics.data.batches import Labelled
 from fastmetrics.data.labelled import read_labelled
-from fastmetrics.data.options import Options
 from fastmetrics.data.scores import Scale
 from fastmetrics.data.thresholds import USUAL_THRESHOLD
 from fastmetrics.errors import InputError, check_choice, listing
@@ -22,6 +21,7 @@ from fastmetrics.integrations.torch.store import BIN_STATES, KINDS, StoringMetri
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric, values_of
 from fastmetrics.metrics.spelling import MetricLike, read_metrics
+from fastmetrics.options import Options
 from fastmetrics.results.group_tables import Figures, figures_of, group_table, join_figures
 from fastmetrics.streams.settings import Settings
 from fastmetrics.typing import Average, Thresholds

@@ -13,7 +13,6 @@ from fastmetrics.data.batches import Labelled
 from fastmetrics.data.class_scores import rows_off_one, through_softmax
 from fastmetrics.data.columns import Columns, missing_error
 from fastmetrics.data.labelled import read_labelled
-from fastmetrics.data.options import Options
 from fastmetrics.data.scores import Scale, scale_for
 from fastmetrics.data.vectors import Vector
 from fastmetrics.data.weights import keep_rows
@@ -22,6 +21,7 @@ from fastmetrics.integrations.torch.device import DeviceSample, called_at
 from fastmetrics.integrations.torch.states import is_broadcast
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric
+from fastmetrics.options import Options
 from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.segments import Segments, sample_of
 from fastmetrics.samples.whole import Whole

@@ -4,6 +4,8 @@ One rule carries most of it: a state is replaced, never written to. So states ma
 kept by `Running`, tensors made in inference mode stay usable, and a failed call is undone by putting the old ones back.
 """
 
+from __future__ import annotations
+
 import hashlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -167,7 +169,7 @@ class RowMetric(torchmetrics.Metric):
     def sync_context(
         self,
         dist_sync_fn: Callable[..., Any] | None = None,
-        process_group: "torch.distributed.ProcessGroup | None" = None,
+        process_group: torch.distributed.ProcessGroup | None = None,
         should_sync: bool = True,
         should_unsync: bool = True,
         distributed_available: Callable[[], bool] | None = None,

@@ -4,6 +4,8 @@
 it, and how the values follow from its columns.
 """
 
+from __future__ import annotations
+
 import functools
 import math
 from collections.abc import Collection, Iterable, Mapping

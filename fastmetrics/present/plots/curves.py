@@ -1,5 +1,7 @@
 """How well the scores rank the rows: the ROC, precision-recall, gains and DET curves."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 import numpy as np
@@ -148,7 +150,7 @@ def precision_recall(
 
 @with_shared_parameters
 def gains(
-    result: "OneOrNamed[Curve | pa.Table]",
+    result: OneOrNamed[Curve | pa.Table],
     ax: Axes | None = None,
     *,
     lang: Language = "en",
@@ -212,7 +214,7 @@ class _Gains(NamedTuple):
     prevalence: float
 
 
-def _gains_of(result: "Curve | pa.Table") -> _Gains:
+def _gains_of(result: Curve | pa.Table) -> _Gains:
     if isinstance(result, Curve):
         return _Gains(result["alert_rate"], result.recall, _prevalence(result))
     top, capture, positives, rows = table_columns(result, "top", "capture", "positives", "rows")

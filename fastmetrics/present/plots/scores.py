@@ -1,5 +1,7 @@
 """Plots along an axis of scores: how each outcome's lie, and the metrics at each threshold."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from typing import Unpack
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from fastmetrics.errors import check_choice, check_on_undefined
-from fastmetrics.typing import NanPolicy, OnUndefined
+from fastmetrics.typing import Average, Column, Direction, Label, NanPolicy, OnUndefined, Table
 
 DIRECTIONS = ("higher", "lower")
 NAN_POLICIES = ("raise", "omit")
@@ -39,6 +39,25 @@ class Options(NamedTuple):
 
 
 _pick_options = itemgetter(*Options._fields)
+
+
+class UsualOptions(TypedDict, total=False):
+    """The same with their types, for the signatures of overloads."""
+
+    data: Table | None
+    pos_label: Label | None
+    direction: Direction
+    from_logits: bool
+    sample_weight: Column | None
+    frequency: Column | None
+    nan_policy: NanPolicy
+    on_undefined: OnUndefined
+
+
+class MatrixOptions(UsualOptions, total=False):
+    average: Average | None
+    classes: Column | None
+    per: Column | Table | None
 
 
 def check_options(direction: object, nan_policy: object) -> None:

@@ -15,10 +15,10 @@ from sklearn import metrics as sk
 import fastmetrics as fm
 from fastmetrics.data import matrices
 from fastmetrics.data.labelled import read_labelled
-from fastmetrics.data.options import Options
 from fastmetrics.inference.averaged import units_of_matrix
 from fastmetrics.inference.plans import read_plan
 from fastmetrics.metrics.spelling import read_metric
+from fastmetrics.options import Options
 from tests.metrics.test_every_route import SPELLINGS
 from tests.reference import blocks
 
