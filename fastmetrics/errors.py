@@ -90,7 +90,7 @@ class InputError(ValueError):
         """The names of the arguments in the message."""
         return [part.name for part in message_of(self).parts if isinstance(part, Option)]
 
-    def add_context(self, before: str = "", after: str = "") -> None:
+    def _add_context(self, before: str = "", after: str = "") -> None:
         self.args = (Message(before, message_of(self), after),)
 
 
@@ -143,7 +143,7 @@ class naming:
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if isinstance(error, InputError) and self.name is not None and error.score is None:
-            error.add_context(before=f"For {self.name!r}: ")
+            error._add_context(before=f"For {self.name!r}: ")
             error.score = self.name
 
 

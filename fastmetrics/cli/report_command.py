@@ -53,7 +53,7 @@ def report(
         try:
             data = read_file(reader, own_rows=True)
         except MissingValueError as error:
-            error.add_context(after=" Each score then uses its own complete rows, as summary and plot do unasked.")
+            error._add_context(after=" Each score then uses its own complete rows, as summary and plot do unasked.")
             raise
         models = data.models
         note_own_rows(models)

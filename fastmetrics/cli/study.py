@@ -112,7 +112,7 @@ class Study(Reading):
             yield read_file(reader, own_rows=True).models
         except InputError as error:
             if reader.scan.n_omitted:  # the scan's own sentence would name a flag that was not given
-                error.add_context(after=f" Rows omitted for a missing value: {reader.scan.n_omitted:,}.")
+                error._add_context(after=f" Rows omitted for a missing value: {reader.scan.n_omitted:,}.")
             raise
 
     def _score_columns(self, scores: Sequence[str]) -> list[Place]:

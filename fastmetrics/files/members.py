@@ -41,7 +41,7 @@ class Member:
                 self._piped = piped_bytes(request.path)  # finding out which columns it has may take two readings
                 self._read(needed, optional)
             except InputError as error:
-                error.add_context(before=f"{self.name}: ")
+                error._add_context(before=f"{self.name}: ")
                 raise
 
     def __len__(self) -> int:

@@ -140,7 +140,7 @@ class Scan:
             yield
         except InputError as error:
             if omission := self.omission():
-                error.add_context(after=Message(" ", omission))
+                error._add_context(after=Message(" ", omission))
             raise
 
     def _missing_error(self, first: Gap) -> InputError:

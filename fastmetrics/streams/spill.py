@@ -102,6 +102,10 @@ class ScratchFile:
 class SpillError(InputError, OSError):
     """The temporary folder cannot hold the rows."""
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without it, Dask's pickler of errors calls the `__new__` of the wrong base."""
+        return type(self), self.args, vars(self)
+
 
 class Layout(NamedTuple):
     """How one piece lies in a spill file: its labels, then its scores, then any weights."""

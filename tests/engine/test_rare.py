@@ -6,8 +6,8 @@ from pytest import approx
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 import fastmetrics as fm
-from fastmetrics.data.checking import read_columns
 from fastmetrics.engine.rare import count_around
+from tests.columns import read_columns
 
 pytestmark = pytest.mark.compiled
 

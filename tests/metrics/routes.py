@@ -12,7 +12,7 @@ import pytest
 
 import fastmetrics as fm
 from fastmetrics.metrics.metric import read_all
-from fastmetrics.metrics.spelling import read_metric, read_metrics
+from fastmetrics.metrics.spelling import place, read_metric, read_metrics
 from fastmetrics.samples.resampled import Resampled, SortedModel
 from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.whole import Whole
@@ -79,7 +79,7 @@ def evaluate(case, metrics):
 def curve(case, metrics):
     found = fm.curve(case.labels, case.scores, **options_of(case))
     return {
-        key: found[metric.at(f"threshold={THRESHOLD}") if metric.uses_call_threshold else metric]
+        key: found[place(metric, f"threshold={THRESHOLD}") if metric.uses_call_threshold else metric]
         for key, metric in read_metrics(metrics).items()
     }
 
@@ -127,7 +127,7 @@ def by_class(case, metrics):
     classes = np.where(case.labels, 1, 2 * (np.arange(len(case.labels)) % 2))
     matrix = np.c_[case.scores[::-1], case.scores, np.sort(case.scores)]
     placed = {
-        key: metric.at(f"threshold={THRESHOLD}") if metric.uses_call_threshold else metric
+        key: place(metric, f"threshold={THRESHOLD}") if metric.uses_call_threshold else metric
         for key, metric in read_metrics(metrics).items()
         if not metric.top_classes
     }

@@ -241,7 +241,7 @@ def _require_both_classes(name: str, columns: Columns) -> None:
     except InputError as error:
         error.score = name
         if columns.n_omitted:
-            error.add_context(after=f" For it, {columns.n_omitted:,} rows with a missing value were omitted.")
+            error._add_context(after=f" For it, {columns.n_omitted:,} rows with a missing value were omitted.")
         raise
 
 
