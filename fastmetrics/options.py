@@ -33,9 +33,7 @@ class Options(NamedTuple):
 
     @property
     def takes_rows_as_given(self) -> bool:
-        """Whether each row counts once, so that clean arrays can go to a kernel unread."""
-        counts_once = self.sample_weight is None and self.frequency is None
-        return counts_once and self.data is None and self.nan_policy in NAN_POLICIES
+        return takes_rows_as_given(self.data, self.sample_weight, self.frequency, self.nan_policy)
 
 
 _pick_options = itemgetter(*Options._fields)
@@ -58,6 +56,11 @@ class MatrixOptions(UsualOptions, total=False):
     average: Average | None
     classes: Column | None
     per: Column | Table | None
+
+
+def takes_rows_as_given(data: object, sample_weight: object, frequency: object, nan_policy: object) -> bool:
+    """Whether each row counts once, so that clean arrays can go to a kernel unread."""
+    return data is None and sample_weight is None and frequency is None and nan_policy in NAN_POLICIES
 
 
 def check_options(direction: object, nan_policy: object) -> None:

@@ -1,4 +1,6 @@
 import os
+import random
+from collections import defaultdict
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -35,7 +37,27 @@ def route(request):
         yield request.param
 
 
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="run every case of the long sweeps, as CI does")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--long"):
+        return
+    sweeps = defaultdict(list)
+    for item in items:
+        if item.get_closest_marker("long"):
+            sweeps[item.function].append(item)
+    left_out = set()
+    for cases in sweeps.values():
+        keep = cases[0].get_closest_marker("long").kwargs.get("keep", 0)
+        left_out |= set(cases) - set(random.Random(0).sample(cases, min(keep, len(cases))))
+    config.hook.pytest_deselected(items=list(left_out))
+    items[:] = [item for item in items if item not in left_out]
+
+
 def pytest_configure(config):
+    config.addinivalue_line("markers", "long(keep=0): without --long, only so many of its cases run")
     config.addinivalue_line("markers", "compiled: needs the JIT, for its size or its subject")
 
 

@@ -4,7 +4,6 @@ import doctest
 import importlib
 import inspect
 import io
-import os
 import pickle
 import pkgutil
 import re
@@ -123,10 +122,11 @@ def test_properties_are_documented():
     assert [path for path, member in PROPERTIES.items() if not member.__doc__] == []
 
 
-@pytest.mark.parametrize("path", CALLABLES)
+WARMUP = pytest.param("fastmetrics.warmup", marks=[pytest.mark.compiled, pytest.mark.long])
+
+
+@pytest.mark.parametrize("path", [*(path for path in CALLABLES if path != "fastmetrics.warmup"), WARMUP])
 def test_the_example_runs(path, tmp_path, monkeypatch, request):
-    if path == "fastmetrics.warmup" and os.environ.get("NUMBA_DISABLE_JIT", "0") != "0":
-        pytest.skip("needs the JIT")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
     request.addfinalizer(close_figures)

@@ -9,13 +9,13 @@ from typing import Any, Literal, Unpack, overload
 from fastmetrics.analysis import measuring
 from fastmetrics.analysis.measuring import ROC_AUC, curve_of, evaluation, measure_unread, sorted_unread
 from fastmetrics.data.keys import Keys
-from fastmetrics.data.reading import read
+from fastmetrics.data.reading import read, read_rows
 from fastmetrics.data.scores import read_fraction, threshold_on
 from fastmetrics.docstrings import with_shared_parameters
-from fastmetrics.errors import check_choice
-from fastmetrics.metrics.metric import Metric
+from fastmetrics.engine.auc import unchecked_roc_area
+from fastmetrics.errors import check_choice, check_on_undefined
 from fastmetrics.metrics.spelling import MetricLike, MetricList, is_one_metric, read_metric, read_metrics
-from fastmetrics.options import MatrixOptions, Options
+from fastmetrics.options import MatrixOptions, Options, takes_rows_as_given
 from fastmetrics.results.curves import Curve
 from fastmetrics.results.evaluations import Evaluation
 from fastmetrics.samples.whole import Whole
@@ -152,9 +152,15 @@ def roc_auc(
     >>> fm.roc_auc([1, 1, 0, 0], [0.9, 0.4, 0.6, 0.1])
     0.75
     """
+    # A small call takes microseconds, so this goes even before the options are gathered.
+    if max_fpr is None and takes_rows_as_given(data, sample_weight, frequency, nan_policy):
+        check_on_undefined(on_undefined)
+        area = unchecked_roc_area(y_true, y_score, pos_label, direction)
+        if area is not None:
+            return area
     options = Options.among(locals())
     metric = ROC_AUC if max_fpr is None else ROC_AUC.taken_at("fpr", read_fraction(max_fpr, "max_fpr", one=True))
-    return _area(y_true, y_score, metric, options)
+    return metric.read(Whole(read_rows(y_true, y_score, options))).settled(metric.name, on_undefined)
 
 
 @with_shared_parameters
@@ -189,14 +195,12 @@ def average_precision(
     >>> fm.average_precision([1, 0, 0, 1], [0.9, 0.6, 0.4, 0.1])
     0.75
     """
-    return _area(y_true, y_score, AVERAGE_PRECISION, Options.among(locals()))
+    sample = _sample_to_sort(y_true, y_score, Options.among(locals()))
+    return AVERAGE_PRECISION.read(sample).settled(AVERAGE_PRECISION.name, on_undefined)
 
 
-def _area(y_true: Any, y_score: Any, metric: Metric, options: Options) -> float:
-    area = measure_unread(y_true, y_score, metric, options)
-    if area is None:
-        (area,) = measuring.measure(read(y_true, y_score, options), {metric.name: metric}).values()
-    return area
+def _sample_to_sort(y_true: Any, y_score: Any, options: Options) -> Whole:
+    return sorted_unread(y_true, y_score, options) or Whole(read_rows(y_true, y_score, options))
 
 
 @with_shared_parameters
@@ -292,7 +296,7 @@ def evaluate(
     """
     options = Options.among(locals())
     wanted = read_metrics(metrics)
-    sample = sorted_unread(y_true, y_score, options) or Whole(read(y_true, y_score, options).rows)
+    sample = _sample_to_sort(y_true, y_score, options)
     stated = None if threshold is None else threshold_on(sample.scale, threshold)
     return evaluation(sample, stated, wanted, on_undefined)
 
@@ -329,4 +333,4 @@ def curve(
     >>> curve.thresholds.tolist(), curve.fpr.tolist()
     ([0.9, 0.6, 0.4, 0.1], [0.0, 0.5, 0.5, 1.0])
     """
-    return curve_of(read(y_true, y_score, Options.among(locals())).rows, on_undefined)
+    return curve_of(read_rows(y_true, y_score, Options.among(locals())), on_undefined)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Protocol
 
 from fastmetrics.analysis.measuring import confusion_at
-from fastmetrics.data.reading import read
+from fastmetrics.data.reading import read_rows
 from fastmetrics.data.thresholds import threshold_for
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.options import Options
@@ -82,7 +82,7 @@ def confusion_matrix(
 
 
 def _table(y_true: Any, y_score: Any, threshold: Any, options: Options, needed_by: str) -> Confusion:
-    rows = read(y_true, y_score, options).rows
+    rows = read_rows(y_true, y_score, options)
     return confusion_at(rows, threshold_for(rows, threshold, needed_by), options.on_undefined)
 
 

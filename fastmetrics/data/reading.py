@@ -58,7 +58,8 @@ class Data:
     @property
     def rows(self) -> Columns:
         """The first model's rows, with their weights, groups and clusters."""
-        return self.model.rows if self.is_matrix else self.model
+        model = self.model
+        return model.rows if isinstance(model, Labelled) else model
 
     @functools.cached_property
     def slices(self) -> Slices:
@@ -169,6 +170,11 @@ def read(
             with naming(name):
                 stated[name] = threshold_on(model.scale, given)
     return Data(dict(zip(names, models)), stated, options.on_undefined, average, per is not None, images is not None)
+
+
+def read_rows(y_true: Any, y_score: Any, options: Options) -> Columns:
+    """`read(...).rows`, for a call that takes nothing but one score per row and the usual options."""
+    return read_columns(y_true, {"y_score": y_score}, options)[0]
 
 
 def _is_matrix_call(

@@ -76,17 +76,18 @@ class Averaging(NamedTuple):
 
     def _terms(self, metric: Metric, reading: Reading, sample: Sample) -> Terms:
         """At a fixed threshold, an undefined value takes part with its conventional one, as in scikit-learn."""
-        totals = sample.totals()
-        has_no_value = np.isnan(reading.values) | ~totals.any(axis=1)
+        positives, negatives = sample.totals().T  # NumPy is slow along an axis of two
+        rows = positives + negatives
+        has_no_value = np.isnan(reading.values) | (rows == 0)
         is_undefined = reading.is_undefined | has_no_value
         if metric.ranks_the_classes:
-            is_undefined |= ~totals.all(axis=1)
+            is_undefined |= (positives == 0) | (negatives == 0)
         keeps_conventional = metric.is_at_fixed_threshold and self.on_undefined != "nan" and self.curves != "groups"
         is_left_out = has_no_value if keeps_conventional else is_undefined
         if self.curves == "classes" and metric.uses_call_threshold:
-            is_absent = (totals[:, 0] == 0) & (sample.cells().called == 0)  # scikit-learn never sees such a class
+            is_absent = (positives == 0) & (sample.cells().called == 0)  # scikit-learn never sees such a class
             is_undefined, is_left_out = is_undefined & ~is_absent, is_left_out | is_absent
-        weights = {"uniform": np.ones(sample.size), "positives": totals[:, 0], "rows": totals.sum(axis=1)}
+        weights = {"uniform": np.ones(sample.size), "positives": positives, "rows": rows}
         return Terms(reading.values, weights[self.weighting], is_undefined, is_left_out)
 
     def _report(self, metric: Metric, terms: Terms) -> None:

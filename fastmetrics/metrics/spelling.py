@@ -101,7 +101,7 @@ def read_metrics(metrics: MetricLike | Iterable[MetricLike]) -> dict[str, Metric
 
 
 def is_one_metric(metrics: object) -> bool:
-    return isinstance(metrics, str) or not isinstance(metrics, Iterable)
+    return isinstance(metrics, str) or not hasattr(metrics, "__iter__")
 
 
 def read_cell_metric(metric: object) -> CellMetric:

@@ -33,6 +33,7 @@ def figures(n_datasets, decimals=9, n_runs=1):
 
 @pytest.mark.parametrize("better", ["higher", "lower"])
 @pytest.mark.parametrize(("n_datasets", "decimals"), [(7, 9), (8, 2), (20, 9), (20, 2), (60, 9)])
+@pytest.mark.long(keep=3)
 def test_ranks_and_tests_match_scipy(n_datasets, decimals, better):
     data = figures(n_datasets, decimals)
     result = fm.benchmark(data, **KEYS, value="auc", better=better)

@@ -77,6 +77,7 @@ def test_options_of_intervals_need_intervals():
 
 @pytest.mark.parametrize("design", DESIGNS)
 @pytest.mark.parametrize("metric", ["roc_auc", "specificity", "average_precision"])
+@pytest.mark.long(keep=4)
 def test_comparison_by_slice(metric, design):
     options = {"baseline": "champion", "alternative": "worse", "threshold": 0.5, "n_resamples": 30, **design}
     result = fm.compare("y", MODELS, metric, by=KEYS, data=DATA, rng=7, **options)

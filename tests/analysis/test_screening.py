@@ -95,6 +95,7 @@ def test_every_container_matches_the_peers_with_and_without_gaps(container):
 
 @pytest.mark.parametrize("dtype", ["f4", "i1", "i8", "u4", "u8", "?"])
 @pytest.mark.parametrize("direction", ["higher", "lower"])
+@pytest.mark.long(keep=3)
 def test_types_and_directions(dtype, direction):
     classes, matrix = markers(dtype)
     expected = by_peers(classes, matrix.astype(float) * (1 if direction == "higher" else -1))

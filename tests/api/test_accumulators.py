@@ -165,6 +165,7 @@ def test_the_state_survives_torch():
 
 
 @pytest.mark.compiled
+@pytest.mark.long
 def test_after_warmup_nothing_compiles(monkeypatch):
     fm.warmup()
     monkeypatch.delattr("fastmetrics.kernels.compiler._compile")

@@ -83,6 +83,7 @@ SHAPES = {
 @pytest.mark.compiled
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.long(keep=5)
 def test_large_inputs_match_scikit_learn(shape, weighted, monkeypatch):
     monkeypatch.setattr("fastmetrics.tuning.NUMPY_SORT_BYTES", 2**20)
     labels, scores = sample(300_000)

@@ -121,6 +121,7 @@ def test_logits_in_compare_and_table(run):
 
 
 @pytest.mark.parametrize("options", ["", "--risk", "--risk --threshold 0.2 --by site"])
+@pytest.mark.long(keep=1)
 def test_the_report_of_logits_is_that_of_their_probabilities(run, tmp_path, options):
     def figures(score):
         run(f"report -o r.html --score {score} {options}")

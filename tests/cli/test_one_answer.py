@@ -102,6 +102,7 @@ def test_compare(design, metric):
 
 
 @pytest.mark.parametrize("score", ["a", "flag"])
+@pytest.mark.long(keep=3)
 def test_summary_and_report(design, tmp_path, score):
     (row,) = design.json(f"summary --score {score}")
     assert row == approx(fm.summary("y", [score], data=STUDY, **design.options).to_pylist()[0])

@@ -21,8 +21,6 @@ for rows, dtype in (60_000, np.float32), (1_000_000, np.float32), (600_000, np.f
             for version in versions:
                 np.copyto(scores, version)
 
-    writer = threading.Thread(target=rewrite)
-    writer.start()
     calls = [
         lambda: fm.roc_auc(labels, scores),
         lambda: fm.evaluate(labels, scores, sample_weight=weights),
@@ -31,6 +29,10 @@ for rows, dtype in (60_000, np.float32), (1_000_000, np.float32), (600_000, np.f
         lambda: fm.by_group(labels, scores, groups),
         lambda: fm.group_auc(labels, scores, np.arange(rows) // 20),
     ]
+    for call in calls:  # compiling beside the writer would be slow
+        call()
+    writer = threading.Thread(target=rewrite)
+    writer.start()
     try:
         for call in calls * 6:
             try:

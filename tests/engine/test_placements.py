@@ -50,6 +50,7 @@ def test_on_every_route(kind, dtype, route):
 
 @pytest.mark.compiled
 @pytest.mark.parametrize("kind", SCORES)
+@pytest.mark.long(keep=2)
 def test_with_oversized_partitions(kind):
     check(650_000, kind, "f4")
 

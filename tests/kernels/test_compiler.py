@@ -143,6 +143,7 @@ compiler.Buffer.address = broken
 
 @pytest.mark.compiled
 @pytest.mark.parametrize("changes", [["code generation"], list(CHANGED_INTERNALS)], ids=["one", "all"])
+@pytest.mark.long(keep=1)
 def test_kernels_compile_when_numbas_internals_have_changed(tmp_path, changes):
     code = 'print(auc("f8"), auc("f4"), auc("f8"))' + GATHER
     prelude = "".join(CHANGED_INTERNALS[name] for name in changes)
@@ -150,6 +151,7 @@ def test_kernels_compile_when_numbas_internals_have_changed(tmp_path, changes):
 
 
 @pytest.mark.compiled
+@pytest.mark.long
 def test_without_twins_the_radix_sort_stands_in_for_the_bucket_sort(tmp_path):
     code = """
 from fastmetrics.kernels import bucket_sort
@@ -161,6 +163,7 @@ print(fm.roc_auc(scores > 0.5, scores))
 
 
 @pytest.mark.compiled
+@pytest.mark.long
 def test_every_twin_compiles_with_the_installed_numba(tmp_path):
     code = """
 from fastmetrics.kernels import compiler
@@ -173,6 +176,7 @@ for rows in (scores, scores.astype("f4"), (scores * 1e5).astype("i4")):
 
 
 @pytest.mark.compiled
+@pytest.mark.long
 def test_compiling_leaves_the_cycle_collector_as_it_was(tmp_path):
     code = "import gc; auc('f4'); print(gc.isenabled()); gc.disable(); auc('f8'); print(gc.isenabled())"
     assert finish(start(code, tmp_path)).split() == ["True", "False"]
@@ -195,6 +199,7 @@ def test_a_damaged_cache_is_rebuilt(tmp_path):
 
 
 @pytest.mark.compiled
+@pytest.mark.long(keep=1)
 def test_several_processes_compile_at_once(tmp_path):
     dtypes = ("f4", "f8", "i4", "i8")
     processes = [start(f"print(auc({dtype!r}))", tmp_path) for dtype in dtypes]

@@ -107,6 +107,7 @@ def test_every_metric_on_every_route(route, case_name):
 @pytest.mark.parametrize("case_name", ["distinct", "tied, lower", "tied, weighted, lower"])
 @pytest.mark.parametrize("sizes", ["blocks", "threads", "tally"])
 @pytest.mark.parametrize("route", ENGINE_ROUTES)
+@pytest.mark.long(keep=12)
 def test_the_same_on_the_paths_of_large_inputs(route, sizes, case_name):
     with route_settings(sizes):
         check(route, case_name)

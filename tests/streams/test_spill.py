@@ -73,6 +73,7 @@ def scratch(tmp_path, monkeypatch):
 @pytest.mark.compiled
 @pytest.mark.parametrize("weight", [None, "w"])
 @pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.long(keep=2)
 def test_a_file_equals_memory_within_its_limit(scratch, monkeypatch, shape, weight):
     monkeypatch.setattr("fastmetrics.files.columnar.BATCH_ROWS", 10_000)
     labels, scores = sample(600_000)
@@ -112,6 +113,7 @@ def reads(monkeypatch):
 @pytest.mark.compiled
 @pytest.mark.parametrize("weight", [None, "w"])
 @pytest.mark.parametrize("shape", ["random", "sorted", "half tied"])
+@pytest.mark.long(keep=1)
 def test_metrics_of_the_whole_curve_keep_the_limit_in_one_pass(scratch, monkeypatch, reads, shape, weight):
     monkeypatch.setattr("fastmetrics.files.columnar.BATCH_ROWS", 10_000)
     gain = fm.threshold_metric(lambda tp, fp, tn, fn: 3 * tp - fp, name="gain")

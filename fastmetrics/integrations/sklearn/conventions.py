@@ -14,7 +14,7 @@ from fastmetrics.data.checking import read_columns
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.labelled import read_labelled
 from fastmetrics.data.matrices import BATCH_CELLS
-from fastmetrics.data.reading import read
+from fastmetrics.data.reading import read_rows
 from fastmetrics.engine.blocks import cut
 from fastmetrics.engine.counts import Counts, count
 from fastmetrics.engine.ranking import rank
@@ -156,7 +156,7 @@ def one_vs_one(metric: Metric, codes: Array, scores: Array, by_size: bool) -> An
     for pair in combinations(range(len(members)), 2):
         rows = np.concatenate([members[code] for code in pair])
         both_ways = [
-            binary_value(metric, read(codes[rows] == code, scores[rows, code], Options()).rows) for code in pair
+            binary_value(metric, read_rows(codes[rows] == code, scores[rows, code], Options())) for code in pair
         ]
         aucs.append(np.mean(both_ways))
         sizes.append(len(rows))

@@ -47,6 +47,7 @@ def check_series(frame):
 
 
 @pytest.mark.parametrize("name", FRAMES)
+@pytest.mark.long(keep=1)
 def test_series_of_one_frame(name):
     check_series(FRAMES[name]())
 
@@ -125,6 +126,7 @@ def test_arrays_of_a_merge():
     check_arrays(merged())
 
 
+@pytest.mark.long
 def test_a_merge_on_a_cluster():
     with local_client():
         assert evaluate(None, merged().y, merged().s).roc_auc == approx(AUC)

@@ -35,6 +35,7 @@ def partitioned(data):
 
 @pytest.mark.parametrize(("weight", "direction"), [(None, "higher"), ("w", "lower")])
 @pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.long(keep=3)
 def test_a_frame_equals_memory(client, shape, weight, direction):
     data = DATA.assign(s=SHAPES[shape](SCORES))
     result = distributed.evaluate(partitioned(data), "y", "s", weight=weight, direction=direction)
@@ -89,6 +90,7 @@ class DiesOnce(WorkerPlugin):
             os._exit(1)
 
 
+@pytest.mark.long(keep=1)
 def test_a_lost_worker_changes_nothing(client, tmp_path):
     client.register_plugin(DiesOnce(tmp_path / "died"))
     assert flat(distributed.evaluate(partitioned(DATA), "y", "s")) == approx(
