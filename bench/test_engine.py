@@ -45,7 +45,10 @@ AUC_ROWS = {
 def test_area(race, row):
     title, make, options = AUC_ROWS[row]
     data = make()
-    race.rivals(f"`roc_auc`, {title}", lambda: fm.roc_auc(*data), numpy_aucs(*data), peers.roc_auc(*data), **options)
+    libraries = peers.roc_auc(*data)
+    if data[1].max() > 1:  # it would take the scores for logits, whose sigmoid ties them all
+        del libraries["torchmetrics"]
+    race.rivals(f"`roc_auc`, {title}", lambda: fm.roc_auc(*data), numpy_aucs(*data), libraries, **options)
 
 
 def test_auc_drop_in(race):

@@ -1,11 +1,8 @@
 """`measure`, and the other results that need no interval."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from fastmetrics.analysis.curves import Curves, Scope
-from fastmetrics.analysis.matrices import Matrices
-from fastmetrics.analysis.per_group import PerGroup
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.reading import Data
 from fastmetrics.data.thresholds import are_probabilities, threshold_if_any
@@ -24,13 +21,19 @@ from fastmetrics.results.evaluations import Evaluation, evaluation_of
 from fastmetrics.samples.whole import Whole
 from fastmetrics.typing import OnUndefined
 
+if TYPE_CHECKING:
+    from fastmetrics.analysis.curves import Scope
+
 ROC_AUC = read_metric("roc_auc")
 
 
-def scope_of(data: Data, metrics: Mapping[str, Metric], for_inference: bool = False) -> Scope:
+def scope_of(data: Data, metrics: Mapping[str, Metric], for_inference: bool = False) -> "Scope":
+    """Scopes bring all of inference with them, so a call that needs none does not wait for their import."""
+    from fastmetrics.analysis import curves, matrices, per_group
+
     if data.is_matrix:
-        return Matrices(data, metrics)
-    return (PerGroup if data.is_per else Curves)(data, metrics, for_inference)
+        return matrices.Matrices(data, metrics)
+    return (per_group.PerGroup if data.is_per else curves.Curves)(data, metrics, for_inference)
 
 
 def measure(data: Data, metrics: Mapping[str, Metric]) -> dict[str, float]:
