@@ -3,23 +3,30 @@
 The names in `__all__`, `fastmetrics.plots` and the modules of `fastmetrics.integrations` are public. All else is not.
 """
 
+import ast
+import importlib
+from pathlib import Path
 from typing import Any
-
-import lazy_loader
 
 from fastmetrics.pickles import public
 
 __version__ = "0.2.0"
 
-_find, _, _names = lazy_loader.attach_stub(__name__, __file__)
-__all__ = [name for name in _names if name != "plots"]  # which needs Matplotlib
+_STUB = ast.parse(Path(__file__).with_name("__init__.pyi").read_bytes())
+_MODULE_OF = {
+    line.names[0].name: line.module for line in _STUB.body if isinstance(line, ast.ImportFrom) and line.module
+}
+__all__ = sorted(_MODULE_OF)
 
 
 def __getattr__(name: str) -> Any:
-    found = _find(name)
-    globals()[name] = found if name == "plots" else public(found)
-    return found
+    if name == "plots":  # which needs Matplotlib, and so is not in `__all__`
+        return importlib.import_module("fastmetrics.plots")
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = public(getattr(importlib.import_module(f"fastmetrics.{_MODULE_OF[name]}"), name))
+    return globals()[name]
 
 
 def __dir__() -> list[str]:
-    return [*_names, "__version__"]
+    return [*__all__, "plots", "__version__"]

@@ -1,4 +1,4 @@
-"""The scope of a value: what it is taken over. `Curves` is the plain one, and `averages.py` has the two others."""
+"""A scope is what a value is taken over. `Curves` is the plain one; see also `per_group.py` and `matrices.py`."""
 
 import functools
 from collections.abc import Mapping
