@@ -24,12 +24,12 @@ from fastmetrics.metrics.spelling import MetricLike, read_metric
 from fastmetrics.results.benchmarks import BETTER, Benchmark
 from fastmetrics.results.differences import Omnibus
 from fastmetrics.results.group_tables import as_column
+from fastmetrics.results.rounding import ALPHA
 from fastmetrics.typing import ModelName, NanPolicy, OnUndefined
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-ALPHA = 0.05
 MOST_NAMED = 8
 MOST_DIFFERENCES = 50_000_000
 DIFFERENCES_AT_A_TIME = 1 << 20

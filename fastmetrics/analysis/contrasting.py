@@ -14,11 +14,10 @@ from fastmetrics.analysis.requests import Findings, Pair, Request, Test, read_pa
 from fastmetrics.data.reading import Data
 from fastmetrics.errors import SmallSampleWarning, warn
 from fastmetrics.inference.estimates import Estimate, Question, unstacked
-from fastmetrics.inference.evidence import evidence_of
 from fastmetrics.inference.methods import RESAMPLING, is_robust
 from fastmetrics.inference.paired import Contest, Contrast, by_delong, by_discordance
 from fastmetrics.inference.plans import Plan, check_tests
-from fastmetrics.inference.shortfalls import FEWEST_TO_TEST, Finding, warn_if_counts, warn_of_shortfalls
+from fastmetrics.inference.shortfalls import FEWEST_TO_TEST, Finding
 from fastmetrics.metrics.cell_metric import Proportion
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.results.comparisons import Comparison
@@ -61,9 +60,8 @@ def _between_models(scope: Scope, request: Request, plan: Plan) -> Findings:
     if isinstance(scope, Curves):
         estimates = [scope.settled(each, metric.key, model) for model, each in enumerate(contest.estimates)]
         contest = contest._replace(estimates=estimates)
-        if not warn_if_counts(scope.data.rows) and robust and not scope.is_sliced:
-            findings = [Finding(metric, contest.method, each.value.item()) for each in estimates]
-            warn_of_shortfalls(evidence_of(scope.design), findings, paired=True)
+        findings = (Finding(metric, contest.method, each.value.item()) for each in estimates)
+        scope.warn_of_doubts(findings if robust else (), paired=True)
 
     contrasts = [_contrast(contest, pair, request.question, scope, robust) for pair in pairs]
     reversed_pairs = [(second, first) for first, second in pairs]

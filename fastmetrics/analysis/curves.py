@@ -1,7 +1,7 @@
 """A scope is what a value is taken over. `Curves` is the plain one; see also `per_group.py` and `matrices.py`."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import product
 from typing import Any
 
@@ -16,6 +16,7 @@ from fastmetrics.inference.draws import Draws, in_each_slice
 from fastmetrics.inference.estimates import Estimate
 from fastmetrics.inference.evidence import evidence_of
 from fastmetrics.inference.plans import Plan, check_resampled_values
+from fastmetrics.inference.shortfalls import Finding, warn_if_counts, warn_of_shortfalls
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric, needing_threshold, values_of
 from fastmetrics.results.group_tables import Figures, figures_of, key_columns_of, refuse_undefined
@@ -96,6 +97,11 @@ class Curves(Scope):
             refuse_undefined(self.figures(model), key_columns_of(self.slices.keys))
         return estimate.where(has_value)._replace(value=self.figures(model).columns[key])
 
+    def warn_of_doubts(self, findings: Iterable[Finding], paired: bool = False) -> None:
+        """One warning at most: of weights that look like counts or, for a single slice, of too few cases."""
+        if not warn_if_counts(self.data.rows) and not self.is_sliced:
+            warn_of_shortfalls(evidence_of(self.design), findings, paired)
+
     def have_equal_scores(self, first: int, second: int) -> Array:
         return self.slices.n_rows(self.models[first].scores != self.models[second].scores) == 0
 
@@ -109,13 +115,14 @@ class Curves(Scope):
         def of_rows(rows: Array, plan: Plan) -> list[Replicates]:
             return replicate_models([model.take(rows) for model in models], thresholds, metrics, plan)
 
+        if len(models) > 1:
+            check_resampled_values(design, len(models), "models", plan)
+        elif self.is_sliced:
+            check_resampled_values(design, len(metrics), "metrics", plan)
         by_slice: list[list[Replicates] | None]
         if self.is_sliced:
-            check_resampled_values(design, len(models) * len(metrics), "models" if models[1:] else "metrics", plan)
             by_slice = in_each_slice(design, design.has_variance, plan, of_rows)
         else:
-            if models[1:]:
-                check_resampled_values(design, len(models), "models", plan)
             by_slice = [replicate_models(models, thresholds, metrics, plan)]
         evidence = [evidence_of(design, index) for index in range(self.slices.size)]
         draws = {}

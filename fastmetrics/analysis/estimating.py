@@ -17,11 +17,10 @@ from fastmetrics.inference.design import Design
 from fastmetrics.inference.draws import in_each_slice
 from fastmetrics.inference.effective import effective_wilson
 from fastmetrics.inference.estimates import NO_ESTIMATE, Estimate, Estimates, stacked, unstacked
-from fastmetrics.inference.evidence import evidence_of
 from fastmetrics.inference.methods import RESAMPLING, WALD, choose_method, choose_resampling, is_robust, serves
 from fastmetrics.inference.plans import Plan
 from fastmetrics.inference.proportions import table_interval
-from fastmetrics.inference.shortfalls import Finding, warn_if_counts, warn_of_shortfalls
+from fastmetrics.inference.shortfalls import Finding
 from fastmetrics.metrics.cell_metric import CellMetric, Proportion
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.results.intervals import Interval, warn_if_degenerate
@@ -35,13 +34,11 @@ def estimate(scope: Scope, plan: Plan) -> dict[str, Estimates]:
     if not isinstance(scope, Curves):
         return found
     found = {key: each._replace(estimate=scope.settled(each.estimate, key)) for key, each in found.items()}
-    if not warn_if_counts(scope.data.rows) and not scope.is_sliced:
-        findings = [
-            Finding(metric, found[key].methods[0], found[key].estimate.value.item())
-            for key, metric in scope.metrics.items()
-            if is_robust(asked_method(scope, metric, plan))
-        ]
-        warn_of_shortfalls(evidence_of(scope.design), findings)
+    scope.warn_of_doubts(
+        Finding(metric, found[key].methods[0], found[key].estimate.value.item())
+        for key, metric in scope.metrics.items()
+        if is_robust(asked_method(scope, metric, plan))
+    )
     return found
 
 

@@ -171,6 +171,4 @@ def _rule_of(marker: Marker) -> str:
     rows = marker.columns
     text = threshold_text(marker.threshold, rows.scale, rows.scores if marker.is_chosen else None)
     is_only_positive = rows.scale.is_qualitative and marker.threshold == study_cutoff(rows)
-    return (
-        text if is_only_positive and marker.threshold in dict(rows.scale.words) else as_rule(text, rows.scale, gap="")
-    )
+    return text if is_only_positive else as_rule(text, rows.scale, gap="")

@@ -1,14 +1,13 @@
 """`per=`: a metric within each group, averaged over the groups. A resample draws whole groups."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
 
 import numpy as np
 
 from fastmetrics.analysis.curves import Scope
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.groups import group_codes, group_numbers, outer_of_each
-from fastmetrics.data.reading import Data
+from fastmetrics.data.reading import WEIGHTING_OF_AVERAGE, Data
 from fastmetrics.data.vectors import Vector
 from fastmetrics.errors import InputError
 from fastmetrics.inference.averaged import MeanTrial
@@ -21,12 +20,6 @@ from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.averages import Averaging, Terms
 from fastmetrics.metrics.metric import Metric, needing_threshold
 from fastmetrics.samples.grouped import Grouped
-
-WEIGHTINGS: dict[str, Literal["rows", "uniform", "positives"]] = {
-    "rows": "rows",
-    "macro": "uniform",
-    "weighted": "positives",
-}
 
 
 class PerGroup(Scope):
@@ -41,7 +34,7 @@ class PerGroup(Scope):
             self.size = len(keys)
         else:
             self.codes, self.size = group_numbers(self.rows.groups)
-        self.averaging = Averaging(WEIGHTINGS[data.average or "rows"], "groups", data.on_undefined)
+        self.averaging = Averaging(WEIGHTING_OF_AVERAGE[data.average or "rows"], "groups", data.on_undefined)
 
     def values(self) -> dict[str, float]:
         """Groups of one class are normal, and nothing for a user to mend. Only having no usable group is reported."""

@@ -9,7 +9,7 @@ from typing import Any, Literal, Unpack, overload
 from fastmetrics.analysis import measuring
 from fastmetrics.analysis.measuring import ROC_AUC, curve_of, evaluation, measure_unread, sorted_unread
 from fastmetrics.data.keys import Keys
-from fastmetrics.data.reading import read, read_rows
+from fastmetrics.data.reading import WEIGHTING_OF_AVERAGE, read, read_rows
 from fastmetrics.data.scores import read_fraction, threshold_on
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.engine.auc import unchecked_roc_area
@@ -34,7 +34,7 @@ from fastmetrics.typing import (
 
 AVERAGE_PRECISION = read_metric("average_precision")
 GROUP_AUC = replace(ROC_AUC, spelling="group_auc")
-AVERAGE_OF_WEIGHTING = {"rows": "rows", "positives": "weighted", "uniform": "macro"}
+AVERAGE_OF_WEIGHTING = {weighting: average for average, weighting in WEIGHTING_OF_AVERAGE.items()}
 
 
 @overload

@@ -11,7 +11,7 @@ from fastmetrics.data.arrays import to_vector, unmixed, unwrap_tensor
 from fastmetrics.data.columns import Columns, are_plain, check_size, missing_error, no_rows_error
 from fastmetrics.data.keys import Keys
 from fastmetrics.data.lab_results import read_results
-from fastmetrics.data.labels import flag_positives
+from fastmetrics.data.labels import flag_positives, positive_bit
 from fastmetrics.data.masks import Shape, are_contiguous_masks, mask_shape, one_score_of_two, to_cells
 from fastmetrics.data.predictions import Predicted, labels_or_flags_error, predicted_labels
 from fastmetrics.data.scores import read_scores, scale_for
@@ -96,7 +96,7 @@ def read_columns(
 
 
 def _may_be_plain(options: Options, direction: object) -> bool:
-    one_is_positive = options.pos_label is None or (isinstance(options.pos_label, int) and options.pos_label == 1)
+    one_is_positive = options.pos_label is None or positive_bit(options.pos_label) == 1
     return one_is_positive and options.takes_rows_as_given and not options.from_logits and direction in DIRECTIONS
 
 

@@ -16,8 +16,6 @@ from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.input_checks import SAW_IRREGULAR, screen
 from fastmetrics.typing import Direction
 
-NUMBERS = (int, float, np.bool_, np.integer, np.floating)
-
 
 class Chunks:
     """Each array of labels is as long as its array of scores."""
@@ -53,11 +51,6 @@ class Chunks:
             return [np.concatenate([array[-start % stride :: stride] for array, start in zip(arrays, self._starts)])]
 
         return Chunks(sample(self.labels), sample(self.scores), self.scale)
-
-
-def positive_bit(pos_label: Any) -> int | None:
-    """Which of the labels 0 and 1 it names; `None` for any other."""
-    return int(pos_label) if isinstance(pos_label, NUMBERS) and pos_label in (0, 1) else None
 
 
 def unchecked_chunks(y_true: Any, y_score: Any, direction: Direction) -> Chunks | None:

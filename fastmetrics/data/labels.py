@@ -13,6 +13,7 @@ from fastmetrics.errors import InputError, Option, listing, mention
 from fastmetrics.kernels.compiler import Array
 from fastmetrics.kernels.input_checks import flag_equal
 
+NUMBERS = (int, float, np.bool_, np.integer, np.floating)
 UNSIGNED = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.uint64}
 
 
@@ -25,6 +26,11 @@ def plain_label(pos_label: Any) -> Any:
     if isinstance(pos_label, list | dict | set) or hasattr(pos_label, "shape"):
         raise InputError(Option("pos_label"), f" is {pos_label!r}; pass the one label that means positive.")
     return pos_label
+
+
+def positive_bit(pos_label: Any) -> int | None:
+    """Which of the labels 0 and 1 it names; `None` for any other."""
+    return int(pos_label) if isinstance(pos_label, NUMBERS) and pos_label in (0, 1) else None
 
 
 def is_inferable(found: Collection[Any]) -> bool:

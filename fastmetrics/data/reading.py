@@ -23,7 +23,12 @@ from fastmetrics.options import Options
 from fastmetrics.typing import ModelName, OnUndefined
 
 MOST_MODELS = 200
-GROUP_AVERAGES = ("rows", "macro", "weighted")
+WEIGHTING_OF_AVERAGE: dict[str, Literal["rows", "uniform", "positives"]] = {
+    "rows": "rows",
+    "macro": "uniform",
+    "weighted": "positives",
+}
+"""What each `average` beside `per` weights the groups by."""
 
 
 @dataclass
@@ -187,7 +192,7 @@ def _is_matrix_call(
             raise InputError("per averages over groups and by reports slices apart; pass one, and filter by the other.")
         if classes is not None or (width or 1) > 1:
             raise InputError("per takes one score per row, with no matrix and no classes; pass one column at a time.")
-        check_choice("With per, average", average, (None, *GROUP_AVERAGES))
+        check_choice("With per, average", average, (None, *WEIGHTING_OF_AVERAGE))
         return False
     if isinstance(average, str) and average == "rows":
         raise InputError("average='rows' weights groups by their rows; pass the groups as per=.")

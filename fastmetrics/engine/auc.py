@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmetrics import tuning
-from fastmetrics.data.chunks import Chunks, positive_bit, unchecked_chunks, with_flags
+from fastmetrics.data.chunks import Chunks, unchecked_chunks, with_flags
 from fastmetrics.data.columns import Columns, are_plain
+from fastmetrics.data.labels import positive_bit
 from fastmetrics.data.scores import Scale, scale_for
 from fastmetrics.engine.areas import Areas, areas_of_blocks, misordered_in, share
 from fastmetrics.engine.blocks import Blocks, cut

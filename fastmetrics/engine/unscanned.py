@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from fastmetrics import tuning
-from fastmetrics.data.chunks import Chunks, positive_bit, unchecked_chunks, with_flags
+from fastmetrics.data.chunks import Chunks, unchecked_chunks, with_flags
 from fastmetrics.data.columns import Columns
+from fastmetrics.data.labels import positive_bit
 from fastmetrics.engine.ranking import Ranking, has_many_repeats, tally_stride
 from fastmetrics.engine.rare import looks_rare
 from fastmetrics.engine.sorting import sort_chunks

@@ -215,10 +215,6 @@ def values_of(sample: Sample, metrics: Mapping[str, Metric], on_undefined: OnUnd
     return {key: reading.settled(key, on_undefined) for key, reading in read_all(sample, metrics).items()}
 
 
-def uses_call_threshold(metrics: Mapping[str, Metric]) -> bool:
-    return needing_threshold(metrics) is not None
-
-
 def needing_threshold(metrics: Mapping[str, Metric]) -> str | None:
     """The first of these metrics that is taken at the call's threshold."""
     return next((key for key, metric in metrics.items() if metric.uses_call_threshold), None)

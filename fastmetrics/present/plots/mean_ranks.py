@@ -8,7 +8,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from fastmetrics.analysis.benchmarks import ALPHA
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError
 from fastmetrics.inference.ranks import least_p_value
@@ -18,6 +17,7 @@ from fastmetrics.present.plots.drawing import COLOURS, labelled_axes
 from fastmetrics.present.plots.fonts import with_chinese_font
 from fastmetrics.results.benchmarks import Benchmark
 from fastmetrics.results.display import PValue, format_cell, screen_width
+from fastmetrics.results.rounding import ALPHA
 from fastmetrics.typing import Language
 
 MOST_MODELS = 100
