@@ -25,7 +25,7 @@ OLD_PATHS = {  # old module: (today's module, the names that it held)
     "api.precompile": (PUBLIC, "warmup"),
     "api.screening": (PUBLIC, "by_column"),
     "api.youden_table": (PUBLIC, "youden_index"),
-    "counts": ("fastmetrics.engine.counts", "Counts"),
+    "counts": ("fastmetrics.engine.values", "Counts"),
     "errors": (PUBLIC, "InputError UndefinedMetricWarning"),
     "inputs.columns": ("fastmetrics.data.columns", "Columns"),
     "inputs.scores": ("fastmetrics.data.scores", "Scale"),

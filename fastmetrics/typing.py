@@ -1,11 +1,12 @@
-"""The types of the public arguments."""
+"""The types of the public arguments, and of an array."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any, Literal, Protocol, TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
+Array = NDArray[Any]
 Direction = Literal["higher", "lower"]
 NanPolicy = Literal["raise", "omit"]
 OnUndefined = Literal["warn", "nan", "raise"]

@@ -5,15 +5,16 @@ from collections import defaultdict
 import pytest
 from hypothesis import HealthCheck, settings
 
-from fastmetrics.kernels import compiler
-from fastmetrics.kernels.interpreter import stop_interpreting
+from fastmetrics.changeover import change_now
+from fastmetrics.engine.compiled import compiler
+from tests.engines import ENGINES
 from tests.routes import ROUTES, route_settings
 
 settings.register_profile(
     "quick", max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
-stop_interpreting()  # so that no test depends on its place in the run; test_start.py has processes of its own
+change_now()  # so that no test depends on its place in the run; NUMBA_DISABLE_JIT=1 runs them all on the plain engine
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -34,6 +35,12 @@ def every_kernel_compiles_in_full():
 def route(request):
     """Runs a test once on each path through the engine."""
     with route_settings(request.param):
+        yield request.param
+
+
+@pytest.fixture(params=list(ENGINES))
+def engine(request):
+    with ENGINES[request.param]():
         yield request.param
 
 
@@ -58,9 +65,9 @@ def pytest_collection_modifyitems(config, items):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "long(keep=0): without --long, only so many of its cases run")
-    config.addinivalue_line("markers", "compiled: needs the JIT, for its size or its subject")
+    config.addinivalue_line("markers", "compiled: is about the compiled engine")
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("compiled") and os.environ.get("NUMBA_DISABLE_JIT", "0") != "0":
+    if item.get_closest_marker("compiled") and os.environ.get("NUMBA_DISABLE_JIT", "0") == "2":
         pytest.skip("needs the JIT")

@@ -1,10 +1,11 @@
 """Settings under which a few dozen rows take the paths that millions do."""
 
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from unittest import mock
 
 import fastmetrics as fm
 from fastmetrics import tuning
+from tests.engines import ENGINES
 
 ROUTES = {
     "small": ({"BLOCK_ROWS": tuning.BLOCK_ROWS}, 2),
@@ -40,6 +41,8 @@ ROUTES = {
     ),
     "tally": ({"BLOCK_ROWS": 3, "TASK_ROWS": 4, "TALLY_SCORES": 64, "PAIRED_ROWS": 1}, 2),
 }
+ROUTES |= {"plain": ROUTES["blocks"], "mixed": ROUTES["threads"]}
+"""These two also change the engine."""
 
 
 @contextmanager
@@ -47,7 +50,7 @@ def route_settings(name):
     sizes, threads = ROUTES[name]
     fm.set_num_threads(threads)
     try:
-        with mock.patch.multiple(tuning, **sizes):
+        with mock.patch.multiple(tuning, **sizes), ENGINES.get(name, nullcontext)():
             yield
     finally:
         fm.set_num_threads(None)

@@ -8,8 +8,8 @@ import fastmetrics as fm
 
 PACKAGE = Path(fm.__file__).parent
 LAYERS = [
-    *("pickles", "errors", "typing", "options", "docstrings", "atomic", "tuning", "threads"),
-    *("kernels", "data", "files", "engine", "samples", "streams", "metrics", "inference", "results", "analysis"),
+    *("pickles", "errors", "typing", "options", "docstrings", "atomic", "tuning", "threads", "changeover"),
+    *("data", "files", "engine", "samples", "streams", "metrics", "inference", "results", "analysis"),
     *("api", "present", "plots", "integrations", "cli", "__main__", "__init__"),
 ]
 MODULES = sorted(PACKAGE.rglob("*.py"))
@@ -27,7 +27,7 @@ def imports_of(path):
 def test_a_module_imports_only_from_layers_before_it(path):
     layer = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
     for library, *inside in imports_of(path):
-        assert library != "numba" or layer == "kernels"
+        assert library != "numba" or path.parent.name == "compiled"
         assert [library, *inside[:1]] != ["fastmetrics", "api"] or layer == "api"
         if library == "fastmetrics" and inside and inside[0] in LAYERS:
             assert LAYERS.index(inside[0]) <= LAYERS.index(layer)

@@ -17,7 +17,6 @@ from fastmetrics.errors import InputError, SmallSampleWarning, UndefinedMetricWa
 from fastmetrics.inference.estimates import adjusted
 from fastmetrics.inference.ranks import friedman, least_p_value, ranks_within_rows, wilcoxon
 from fastmetrics.inference.rounding import rounding_of, tied_if_near
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.given_figures import GivenFigure, figure_named
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import MetricLike, read_metric
@@ -25,7 +24,7 @@ from fastmetrics.results.benchmarks import BETTER, Benchmark
 from fastmetrics.results.differences import Omnibus
 from fastmetrics.results.group_tables import as_column
 from fastmetrics.results.rounding import ALPHA
-from fastmetrics.typing import ModelName, NanPolicy, OnUndefined
+from fastmetrics.typing import Array, ModelName, NanPolicy, OnUndefined
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -7,6 +7,7 @@ import numpy as np
 from fastmetrics.analysis.measuring import curve_of
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.scores import Scale, check_probabilities
+from fastmetrics.engine.logistic import rates_of
 from fastmetrics.inference.calibration_spread import Calibrated, Spread
 from fastmetrics.metrics.families.calibrations import (
     CalibrationIntercept,
@@ -17,7 +18,7 @@ from fastmetrics.metrics.families.calibrations import (
     ScaledBrier,
 )
 from fastmetrics.metrics.logistic_fits import Fit, fit_smooth
-from fastmetrics.metrics.logit_rows import Survey, logits_of, rates_of
+from fastmetrics.metrics.logit_rows import Survey, logits_of
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.results.calibrations import SMOOTH_COLUMNS, Calibration
 from fastmetrics.results.intervals import Interval

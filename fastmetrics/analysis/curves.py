@@ -17,11 +17,11 @@ from fastmetrics.inference.estimates import Estimate
 from fastmetrics.inference.evidence import evidence_of
 from fastmetrics.inference.plans import Plan, check_resampled_values
 from fastmetrics.inference.shortfalls import Finding, warn_if_counts, warn_of_shortfalls
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric, needing_threshold, values_of
 from fastmetrics.results.group_tables import Figures, figures_of, key_columns_of, refuse_undefined
 from fastmetrics.samples.grouped import Grouped, NumberedGroups
 from fastmetrics.samples.whole import Whole
+from fastmetrics.typing import Array
 
 
 class Scope:

@@ -15,12 +15,12 @@ from fastmetrics.inference.plans import Plan
 from fastmetrics.inference.resamples import Units, in_batches, in_order, units_of
 from fastmetrics.inference.robust_bootstrap import widened_tail
 from fastmetrics.inference.shortfalls import warn_if_cutpoint_has_few_cases
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.cutpoints import CutpointRule
 from fastmetrics.metrics.families.proportions import Sensitivity, Specificity
 from fastmetrics.results.intervals import CutpointInterval, warn_if_degenerate
 from fastmetrics.samples.resampled import Resampled, SortedModel
 from fastmetrics.samples.steps import Cells
+from fastmetrics.typing import Array
 
 
 class Spread(NamedTuple):

@@ -31,14 +31,13 @@ from fastmetrics.inference.methods import choose_method, is_robust
 from fastmetrics.inference.plans import Plan
 from fastmetrics.inference.rounding import rounding_of
 from fastmetrics.inference.shortfalls import FEWEST_TO_TEST
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.cell_metric import Proportion
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.results.comparisons import is_named
 from fastmetrics.results.differences import Difference, difference_of, warn_of_no_variance
 from fastmetrics.results.group_tables import key_columns_of
 from fastmetrics.results.intervals import warn_if_degenerate
-from fastmetrics.typing import ModelName
+from fastmetrics.typing import Array, ModelName
 
 MOST_GROUPS_IN_ALL_PAIRS = 200
 

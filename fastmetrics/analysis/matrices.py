@@ -28,7 +28,6 @@ from fastmetrics.inference.draws import Draws
 from fastmetrics.inference.evidence import evidence_of_rows
 from fastmetrics.inference.plans import Plan
 from fastmetrics.inference.resamples import Units
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.averages import Averaging, Terms
 from fastmetrics.metrics.metric import Metric, needing_threshold, values_of
 from fastmetrics.samples.counted import Decided
@@ -36,7 +35,7 @@ from fastmetrics.samples.grouped import Grouped
 from fastmetrics.samples.resampled import SortedModel
 from fastmetrics.samples.segments import sample_of
 from fastmetrics.samples.whole import Whole
-from fastmetrics.typing import OnUndefined
+from fastmetrics.typing import Array, OnUndefined
 
 AVERAGES = {
     "multilabel": ("macro", "weighted", "micro", "samples"),

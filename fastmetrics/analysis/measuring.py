@@ -3,14 +3,15 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from fastmetrics import tuning
+from fastmetrics.changeover import shortcut
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.reading import Data
 from fastmetrics.data.thresholds import are_probabilities, threshold_if_any
 from fastmetrics.engine.auc import unchecked_roc_area
-from fastmetrics.engine.blocks import cut
-from fastmetrics.engine.counts import count, effective_rows
-from fastmetrics.engine.ranking import rank
-from fastmetrics.engine.unscanned import read_and_rank
+from fastmetrics.engine.plain import count, cut, effective_rows, rank
 from fastmetrics.metrics.families.areas import AveragePrecision
 from fastmetrics.metrics.metric import Metric, needing_threshold
 from fastmetrics.metrics.spelling import read_metric
@@ -51,10 +52,17 @@ def measure_unread(y_true: Any, y_score: Any, metric: Metric, options: Options) 
 
 def sorted_unread(y_true: Any, y_score: Any, options: Options) -> Whole | None:
     """Long clean arrays, whose sort stands in for a check."""
-    if options.from_logits or not options.takes_rows_as_given:
+    is_long = type(y_score) is np.ndarray and y_score.nbytes >= tuning.NUMPY_SORT_BYTES
+    if not is_long or options.from_logits or not options.takes_rows_as_given:
         return None
-    ranked = read_and_rank(y_true, y_score, options.pos_label, options.direction)
-    return None if ranked is None else Whole(ranked[0], ranking=ranked[1])
+
+    def sort_unscanned() -> Whole | None:
+        from fastmetrics.engine.compiled.unscanned import read_and_rank
+
+        ranked = read_and_rank(y_true, y_score, options.pos_label, options.direction)
+        return None if ranked is None else Whole(ranked[0], ranking=ranked[1])
+
+    return shortcut(sort_unscanned, lambda: None)
 
 
 def evaluation(sample: Whole, stated: float | None, metrics: Mapping[str, Metric], rule: OnUndefined) -> Evaluation:

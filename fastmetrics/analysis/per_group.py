@@ -16,10 +16,10 @@ from fastmetrics.inference.draws import Draws
 from fastmetrics.inference.evidence import evidence_of_rows
 from fastmetrics.inference.plans import Plan
 from fastmetrics.inference.resamples import unit_codes, units_in_strata
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.averages import Averaging, Terms
 from fastmetrics.metrics.metric import Metric, needing_threshold
 from fastmetrics.samples.grouped import Grouped
+from fastmetrics.typing import Array
 
 
 class PerGroup(Scope):

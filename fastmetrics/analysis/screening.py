@@ -8,9 +8,8 @@ from fastmetrics.data.classified import ClassBatch, Classified
 from fastmetrics.engine.rank_sums import count_pairs
 from fastmetrics.errors import InputError, UndefinedMetricWarning, warn
 from fastmetrics.inference.ranks import areas_and_p_values, benjamini_hochberg
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.results.group_tables import as_column
-from fastmetrics.typing import OnUndefined
+from fastmetrics.typing import Array, OnUndefined
 
 if TYPE_CHECKING:
     import pyarrow as pa

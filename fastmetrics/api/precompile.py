@@ -8,8 +8,8 @@ from fastmetrics.api.comparisons import compare
 from fastmetrics.api.intervals import interval
 from fastmetrics.api.measuring import measure, roc_auc
 from fastmetrics.api.tables import by_group
-from fastmetrics.kernels.compiler import Array
-from fastmetrics.kernels.interpreter import stop_interpreting
+from fastmetrics.changeover import change_now
+from fastmetrics.typing import Array
 
 LABEL_TYPES = (bool, np.int8, np.int32, np.int64, np.float32, np.float64)
 METRICS = ("roc_auc", "average_precision", "f1", "recall@fpr=0.1", "brier")
@@ -27,7 +27,7 @@ def warmup() -> None:
     >>> import fastmetrics as fm
     >>> fm.warmup()
     """
-    stop_interpreting()
+    change_now()
     rng = np.random.default_rng(0)
     for dtype in (np.float32, np.float64):
         few = rng.random(64).astype(dtype)

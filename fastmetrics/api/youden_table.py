@@ -10,12 +10,12 @@ from fastmetrics.analysis.measuring import curve_of
 from fastmetrics.data.checking import read_columns
 from fastmetrics.data.scores import read_number
 from fastmetrics.data.thresholds import are_probabilities
-from fastmetrics.engine.counts import corners
+from fastmetrics.engine.values import corners
 from fastmetrics.errors import InputError
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.options import Options
 from fastmetrics.results.curves import Curve
 from fastmetrics.typing import (
+    Array,
     Column,
     Label,
 )

@@ -11,7 +11,7 @@ from fastmetrics.data.periods import from_ordered_categories, from_periods_or_in
 from fastmetrics.data.tables import column_names, is_instance
 from fastmetrics.data.vectors import EXACT_FLOAT_LIMIT, Vector, exact_floats, from_codes, from_numbers
 from fastmetrics.errors import InputError, listing
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.typing import Array
 
 NUMBER_TYPES = (Real, Decimal, np.bool_)
 NON_NUMERIC_KINDS = "OUSTMm"

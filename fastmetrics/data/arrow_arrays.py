@@ -11,7 +11,7 @@ from fastmetrics.data.periods import from_periods_or_intervals
 from fastmetrics.data.text_keys import number_many_texts
 from fastmetrics.data.vectors import Vector, from_numbers, join
 from fastmetrics.errors import InputError
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.typing import Array
 
 FLOAT_DIGITS = 15
 """Decimals of up to this many digits stay distinct as float64."""

@@ -26,8 +26,7 @@ from fastmetrics.data.thresholds import are_probabilities
 from fastmetrics.data.vectors import Vector
 from fastmetrics.data.widening import common_scale
 from fastmetrics.errors import InputError
-from fastmetrics.kernels.compiler import Array
-from fastmetrics.typing import Direction, NanPolicy
+from fastmetrics.typing import Array, Direction, NanPolicy
 
 Result = TypeVar("Result")
 Kind = Literal["shared", "multilabel", "multiclass"]

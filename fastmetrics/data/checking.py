@@ -14,12 +14,12 @@ from fastmetrics.data.lab_results import read_results
 from fastmetrics.data.labels import flag_positives, positive_bit
 from fastmetrics.data.masks import Shape, are_contiguous_masks, mask_shape, one_score_of_two, to_cells
 from fastmetrics.data.predictions import Predicted, labels_or_flags_error, predicted_labels
+from fastmetrics.data.scans import SAW_IRREGULAR, SAW_ONE, SAW_ZERO, screen
 from fastmetrics.data.scores import read_scores, scale_for
 from fastmetrics.data.tables import ColumnPicker, check_aligned, column_names, lists_columns
 from fastmetrics.data.vectors import Vector
 from fastmetrics.data.weights import WEIGHING, keep_rows
 from fastmetrics.errors import InputError, listing
-from fastmetrics.kernels.input_checks import SAW_IRREGULAR, SAW_ONE, SAW_ZERO, screen
 from fastmetrics.options import DIRECTIONS, Options, check_options
 from fastmetrics.typing import Direction
 
@@ -46,7 +46,7 @@ def read_columns(
     pos_label = options.pos_label
     if len(models) == 1 and keys is None and cluster is None and _may_be_plain(options, directions[0]):
         (scores,) = models.values()
-        plain = _read_plain(unwrap_tensor(y_true), unwrap_tensor(scores), directions[0])
+        plain = read_plain(unwrap_tensor(y_true), unwrap_tensor(scores), directions[0])
         if plain is not None:
             return [plain]
 
@@ -100,11 +100,11 @@ def _may_be_plain(options: Options, direction: object) -> bool:
     return one_is_positive and options.takes_rows_as_given and not options.from_logits and direction in DIRECTIONS
 
 
-def _read_plain(labels: Any, scores: Any, direction: Direction) -> Columns | None:
+def read_plain(labels: Any, scores: Any, direction: Direction) -> Columns | None:
     """Labels of 0 and 1 and scores without NaN, checked in one pass. Anything else takes the general route."""
     if not are_plain(labels, scores):
         if are_contiguous_masks(labels, scores):
-            return _read_plain(labels.ravel(), scores.ravel(), direction)
+            return read_plain(labels.ravel(), scores.ravel(), direction)
         return None
     flags = None if labels.itemsize == 1 else np.empty(len(labels), bool)
     if len(labels) < tuning.TASK_ROWS:

@@ -10,11 +10,10 @@ import numpy as np
 from fastmetrics import threads, tuning
 from fastmetrics.data.arrow_arrays import number_chunks
 from fastmetrics.data.columns import MOST_ROWS, Columns, are_plain
+from fastmetrics.data.scans import SAW_IRREGULAR, screen
 from fastmetrics.data.scores import Scale, scale_for
 from fastmetrics.data.tables import is_instance
-from fastmetrics.kernels.compiler import Array
-from fastmetrics.kernels.input_checks import SAW_IRREGULAR, screen
-from fastmetrics.typing import Direction
+from fastmetrics.typing import Array, Direction
 
 
 class Chunks:

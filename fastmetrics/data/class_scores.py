@@ -12,7 +12,7 @@ from fastmetrics.data.matrices import ArrayMatrix, Matrix, SparseMatrix
 from fastmetrics.data.row_survey import count_rivals, row_sums, survey_rows
 from fastmetrics.data.scores import numbers_of
 from fastmetrics.errors import InputError
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.typing import Array
 
 GLANCE_ROWS = 64
 ROUNDING_PER_CLASS = 0.005  # of probabilities printed to two digits

@@ -13,7 +13,7 @@ from fastmetrics.data.matrices import Matrix
 from fastmetrics.data.tables import is_instance
 from fastmetrics.data.vectors import Vector
 from fastmetrics.errors import InputError, listing
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.typing import Array
 
 PADDING_MARKS = (-1, -9, -99, -100, -999, 99, 255, 999, 65535)
 """What data sets write for a row that has no class."""

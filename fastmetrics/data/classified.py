@@ -17,9 +17,8 @@ from fastmetrics.data.sparse import BATCH_ENTRIES, Entries
 from fastmetrics.data.tables import ColumnPicker, check_aligned
 from fastmetrics.data.vectors import Vector
 from fastmetrics.errors import InputError, listing
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.options import Options, check_options
-from fastmetrics.typing import Direction, NanPolicy
+from fastmetrics.typing import Array, Direction, NanPolicy
 
 
 class ClassBatch(NamedTuple):

@@ -12,7 +12,7 @@ from fastmetrics.data.scores import Scale
 from fastmetrics.data.vectors import Vector, join
 from fastmetrics.data.weights import MOST_PEOPLE
 from fastmetrics.errors import InputError, mention
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.typing import Array
 
 MOST_ROWS = 2**31 - 1
 """Row and group numbers travel in 31 bits of a sort key."""

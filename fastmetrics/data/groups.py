@@ -7,11 +7,11 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from fastmetrics import threads
+from fastmetrics.changeover import taken_over
 from fastmetrics.data.text_keys import Texts
-from fastmetrics.data.vectors import Vector
+from fastmetrics.data.vectors import Vector, gathered
 from fastmetrics.errors import InputError
-from fastmetrics.kernels import grouping
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.typing import Array
 
 
 @dataclass(frozen=True)
@@ -170,10 +170,20 @@ def _factorize_dense(values: Array, low: int, high: int) -> tuple[Array, Array]:
     present = np.zeros(high - low + 1, bool)
     origin = values.dtype.type(low)
     tasks = threads.slices(len(values))
-    if not all(threads.run(lambda rows: grouping.mark(values[rows], origin, present, offsets[rows]), tasks)):
+    if not all(threads.run(lambda rows: _mark_keys(values[rows], origin, present, offsets[rows]), tasks)):
         raise InputError("The keys changed while they were being read. Pass a copy, or stop what writes them.")
     distinct = np.flatnonzero(present).astype(values.dtype) + origin  # a narrow type wraps round, and back
-    if len(distinct) < len(present):
-        code_of_offset = (present.cumsum() - 1).astype(np.uint32)
-        threads.run(lambda rows: grouping.gather(code_of_offset, offsets[rows], offsets[rows]), tasks)
-    return offsets, distinct
+    if len(distinct) == len(present):
+        return offsets, distinct
+    code_of_offset = (present.cumsum() - 1).astype(np.uint32)
+    return gathered(code_of_offset, offsets), distinct
+
+
+@taken_over("grouping")
+def _mark_keys(keys: Array, low: Any, present: Array, offsets: Array) -> bool:
+    """Write each integer key's offset from the lowest, and flag it. False if one lies outside `present`."""
+    offsets[:] = (keys - low).view(f"u{keys.itemsize}")  # a narrow type wraps round
+    if offsets.max() >= len(present):
+        return False
+    present[offsets] = True
+    return True

@@ -12,8 +12,7 @@ from fastmetrics.data.arrays import NUMBER_TYPES
 from fastmetrics.data.labels import plain_label
 from fastmetrics.data.vectors import Vector
 from fastmetrics.errors import InputError, listing, warn
-from fastmetrics.kernels.compiler import Array
-from fastmetrics.typing import Direction
+from fastmetrics.typing import Array, Direction
 
 NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 BELOW_SIGN = "<=?|[≤⩽≦]"

@@ -22,8 +22,8 @@ from fastmetrics.data.scores import read_threshold
 from fastmetrics.data.tables import ColumnPicker, check_aligned, column_names, is_instance, lists_columns
 from fastmetrics.data.vectors import Vector
 from fastmetrics.errors import InputError, listing
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.options import Options
+from fastmetrics.typing import Array
 
 
 def read_labelled(

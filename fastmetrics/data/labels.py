@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from fastmetrics import threads
+from fastmetrics.data.scans import flag_equal
 from fastmetrics.data.vectors import Vector
 from fastmetrics.errors import InputError, Option, listing, mention
-from fastmetrics.kernels.compiler import Array
-from fastmetrics.kernels.input_checks import flag_equal
+from fastmetrics.typing import Array
 
 NUMBERS = (int, float, np.bool_, np.integer, np.floating)
 UNSIGNED = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.uint64}
@@ -95,17 +95,10 @@ def _flag_by_bits(values: Array, positive: Any) -> tuple[Array, list[Any]] | Non
         return None
     bits = values.view(wanted.dtype)
     flags = np.empty(len(values), bool)
-    summaries = threads.run(lambda rows: flag_equal(bits[rows], wanted, flags[rows]), threads.slices(len(values)))
-    patterns = set()
-    for any_positive, all_bits, any_bits in summaries:
-        # These are the AND and the OR of the rows that are not positive. Without such rows, the AND is the greater.
-        negatives_differ = all_bits < any_bits
-        if negatives_differ:
-            return None
-        if all_bits == any_bits:
-            patterns.add(all_bits)
-        if any_positive:
-            patterns.add(int(wanted))
+    by_task = threads.run(lambda rows: flag_equal(bits[rows], wanted, flags[rows]), threads.slices(len(values)))
+    if None in by_task:
+        return None
+    patterns = set().union(*filter(None, by_task))
     found = sorted([_label_of(pattern, values.dtype) for pattern in patterns])
     signed_zeros = values.dtype.kind == "f" and (positive == 0 or found.count(0) > 1)  # equal, with unequal bits
     return None if signed_zeros else (flags, found)

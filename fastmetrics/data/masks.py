@@ -14,7 +14,7 @@ from fastmetrics.data.arrays import to_vector
 from fastmetrics.data.tables import is_instance
 from fastmetrics.data.vectors import Vector
 from fastmetrics.errors import InputError
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.typing import Array
 
 Shape = tuple[int, ...]
 

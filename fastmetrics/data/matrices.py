@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from fastmetrics.changeover import taken_over
 from fastmetrics.data.arrays import as_written, is_too_wide_for_arrow, tensor_to_numpy, to_vector, unmixed
 from fastmetrics.data.labels import UNSIGNED
 from fastmetrics.data.scores import numbers_of
@@ -16,8 +17,7 @@ from fastmetrics.data.sparse import Entries, Result, map_entries
 from fastmetrics.data.tables import ColumnPicker, check_aligned, column_names, is_instance, lists_columns
 from fastmetrics.data.vectors import Vector
 from fastmetrics.errors import InputError
-from fastmetrics.kernels.compiler import Array
-from fastmetrics.kernels.segments import gather_columns
+from fastmetrics.typing import Array
 
 BATCH_CELLS = 1 << 18
 CACHE_LINE = 64
@@ -124,10 +124,13 @@ def _end_to_end(array: Array, columns: slice) -> Array:
     is_plain = array.dtype.kind in "biuf" and array.itemsize in UNSIGNED and array.flags.aligned
     if not (is_plain and array.flags.c_contiguous):
         return array[:, columns].T.reshape(-1)
-    word = UNSIGNED[array.itemsize]
-    out = np.empty((columns.stop - columns.start, len(array)), word)
-    gather_columns(array.reshape(-1).view(word), array.shape[1], columns.start, out)
-    return out.reshape(-1).view(array.dtype)
+    return _gather_columns(array.view(UNSIGNED[array.itemsize]), columns).reshape(-1).view(array.dtype)
+
+
+@taken_over("segments")
+def _gather_columns(array: Array, columns: slice) -> Array:
+    """A row for each of these columns of a row-major matrix."""
+    return array[:, columns].T.copy()
 
 
 class TableMatrix(Matrix):

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastmetrics.data.vectors import Vector, from_codes
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.typing import Array
 
 
 def from_periods_or_intervals(series: Any, name: str) -> Vector:

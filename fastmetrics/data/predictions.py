@@ -7,8 +7,7 @@ import numpy as np
 
 from fastmetrics.data.labels import plain_label
 from fastmetrics.errors import InputError, Option, mention
-from fastmetrics.kernels.compiler import Array
-from fastmetrics.typing import Direction
+from fastmetrics.typing import Array, Direction
 
 GLANCE_ROWS = 32
 

@@ -15,8 +15,7 @@ from fastmetrics.data.arrays import unmixed
 from fastmetrics.data.matrices import ArrayMatrix, Matrix
 from fastmetrics.data.scores import numbers_of
 from fastmetrics.data.vectors import EXACT_FLOAT_LIMIT, Vector
-from fastmetrics.kernels.compiler import Array
-from fastmetrics.typing import Direction
+from fastmetrics.typing import Array, Direction
 
 Summary = TypeVar("Summary")
 

@@ -15,9 +15,7 @@ from fastmetrics.data.lab_results import BELOW, reading_of, score_of_word
 from fastmetrics.data.labels import UNSIGNED
 from fastmetrics.data.vectors import Vector
 from fastmetrics.errors import InputError, mention
-from fastmetrics.kernels.compiler import Array
-from fastmetrics.kernels.keys import encode
-from fastmetrics.typing import Direction
+from fastmetrics.typing import Array, Direction
 
 
 class _ChosenProbability(float):
@@ -64,7 +62,7 @@ class Scale:
 
     @functools.cached_property
     def encoding(self) -> Array:
-        """How kernels turn a score's bits into its ordered bits: a float's sign bit, and the bits to flip."""
+        """What turns a score's bits into its ordered bits: a float's sign bit, and the bits to flip."""
         sign = self.top_bit if self.dtype.kind == "f" else 0
         flip = 0 if self.dtype.kind == "u" else self.top_bit  # puts negative numbers below the others
         if self.direction == "higher":
@@ -73,9 +71,21 @@ class Scale:
 
     def ordered_bits(self, scores: Array) -> Array:
         """Unsigned integers that rise from the strictest score to the most lenient."""
-        ordered = np.empty(len(scores), self.word)
-        encode(np.ascontiguousarray(scores, self.dtype).view(self.word), self.encoding, ordered)
+        ordered = self._twos_complement(np.ascontiguousarray(scores, self.dtype).view(self.word))
+        ordered ^= self.encoding[1]
         return ordered
+
+    def scores_of(self, ordered_bits: Array) -> Array:
+        return self._twos_complement(ordered_bits ^ self.encoding[1]).view(self.dtype)
+
+    def _twos_complement(self, bits: Array) -> Array:
+        """A new array, with a float's sign and magnitude as two's complement, or back. Both zeros become 0."""
+        if self.dtype.kind != "f":
+            return bits.copy()
+        signed = bits.view(f"i{bits.itemsize}")
+        magnitudes = signed & (self.top_bit - 1)
+        magnitudes *= 1 - 2 * (signed < 0).view(np.int8)
+        return magnitudes.view(self.word)
 
     def cutoff(self, threshold: float) -> Any:
         """The threshold in the scores' own type; `None` if it is stricter than every value of that type."""

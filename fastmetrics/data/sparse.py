@@ -8,16 +8,15 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from fastmetrics import threads
+from fastmetrics.changeover import taken_over
 from fastmetrics.data.labels import UNSIGNED
 from fastmetrics.data.vectors import from_numbers
 from fastmetrics.errors import InputError
-from fastmetrics.kernels import transposition
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.typing import Array
 
 Result = TypeVar("Result")
 
 BATCH_ENTRIES = 1 << 17
-ENTRIES_PER_COUNT = 32  # each band of rows has a count per column, which must stay small beside the matrix
 PANELS = 8
 """CSR becomes CSC in about this many ranges of columns. Each costs a pass over the rows, and its share of memory."""
 
@@ -43,7 +42,7 @@ class Entries(NamedTuple):
     def of_rows(self, by_row: Array) -> Array:
         """Each entry's value in an array with one per row."""
         found = np.empty(len(self.rows), by_row.dtype)
-        transposition.look_up(by_row, self.rows, found)
+        _look_up(by_row, self.rows, found)
         return found
 
     def owners(self) -> Array:
@@ -76,9 +75,39 @@ def map_entries(matrix: Any, name: str, work: Callable[[Entries], Result], colum
 
     if matrix.format == "csc":
         return work_through(Entries(slice(0, width), offsets, indices, values), is_canonical=False)
-    by_row = _Transposer(offsets, indices, values, width, name)
-    panels = _spans(by_row.column_offsets, max(len(values) // PANELS + 1, BATCH_ENTRIES))
-    return [result for span in panels for result in work_through(by_row.next_panel(span), by_row.is_sorted)]
+    by_panel = _map_panels(offsets, indices, values, width, name, work_through)
+    return [result for results in by_panel for result in results]
+
+
+@taken_over("transposition")
+def _map_panels(
+    row_offsets: Array, columns: Array, values: Array, width: int, name: str, work: Callable[[Entries, bool], Result]
+) -> list[Result]:
+    """`work` on a CSR matrix as CSC, a *panel* of columns at a time, and on whether each cell is sure to come once."""
+    from scipy.sparse import csr_array
+
+    if len(columns) and (columns.min() < 0 or columns.max() >= width):
+        raise damaged_error(name)
+    sizes = np.zeros(width, np.int64)
+    np.add.at(sizes, columns, 1)
+    bits = values.view(UNSIGNED[values.itemsize])  # which SciPy moves whatever they stand for
+    offsets = row_offsets.astype(columns.dtype)  # or SciPy would widen the columns
+    by_row = csr_array((bits, columns, offsets), shape=(len(offsets) - 1, width))
+
+    def panel(span: slice) -> Entries:
+        by_column = by_row[:, span].tocsc()
+        return Entries(span, by_column.indptr.astype(np.int64), by_column.indices, by_column.data.view(values.dtype))
+
+    return [work(panel(span), False) for span in panels_of(np.append(0, sizes.cumsum()))]
+
+
+def panels_of(column_offsets: Array) -> list[slice]:
+    return _spans(column_offsets, max(int(column_offsets[-1]) // PANELS + 1, BATCH_ENTRIES))
+
+
+@taken_over("transposition")
+def _look_up(by_row: Array, rows: Array, found: Array) -> None:
+    by_row.take(rows, out=found, mode="clip")  # in case the matrix changed since its check
 
 
 def _arrays_of(matrix: Any, name: str) -> tuple[Array, Array, Array]:
@@ -86,17 +115,17 @@ def _arrays_of(matrix: Any, name: str) -> tuple[Array, Array, Array]:
     offsets = matrix.indptr.astype(np.int64)
     lines = matrix.shape[0] if matrix.format == "csr" else matrix.shape[1]
     if len(offsets) != lines + 1 or offsets[0] != 0 or (offsets[1:] < offsets[:-1]).any():
-        raise _damaged_error(name)
+        raise damaged_error(name)
     stored = offsets[-1]
     if stored > min(len(matrix.indices), len(matrix.data)):
-        raise _damaged_error(name)
+        raise damaged_error(name)
     values = matrix.data[:stored]
     if values.itemsize not in UNSIGNED:
         values = from_numbers(values, name).values
     return offsets, np.ascontiguousarray(matrix.indices[:stored]), np.ascontiguousarray(values)
 
 
-def _damaged_error(name: str) -> InputError:
+def damaged_error(name: str) -> InputError:
     return InputError(f"{name} has indices that do not fit its shape; {name}.check_format() says which.")
 
 
@@ -113,7 +142,7 @@ def _canonical(entries: Entries, height: int, name: str) -> Entries:
     """Entries of one cell add up, as they do in SciPy."""
     rows = entries.rows
     if len(rows) and (rows.min() < 0 or rows.max() >= height):
-        raise _damaged_error(name)
+        raise damaged_error(name)
     is_in_order = np.ones(len(rows) + 1, bool)
     is_in_order[1:-1] = rows[1:] > rows[:-1]
     is_in_order[entries.offsets] = True
@@ -122,48 +151,3 @@ def _canonical(entries: Entries, height: int, name: str) -> Entries:
     copy = entries.to_scipy(height)
     copy.sum_duplicates()
     return Entries(entries.span, copy.indptr.astype(np.int64), copy.indices, copy.data)
-
-
-class _Transposer:
-    """Gives a CSR matrix as CSC, in *panels* of columns from left to right. Each thread moves a band of the rows."""
-
-    def __init__(self, row_offsets: Array, columns: Array, values: Array, width: int, name: str) -> None:
-        self._name = name
-        self._columns = columns
-        self._values = values
-        self._starts = row_offsets[:-1].copy()
-        self._stops = row_offsets[1:]
-        height = len(self._starts)
-        affordable = max(len(values) // (ENTRIES_PER_COUNT * width), 1)
-        bands = min(len(threads.slices(height, len(values))), threads.thread_count(), affordable)
-        self._bands = [slice(height * band // bands, height * (band + 1) // bands) for band in range(bands)]
-        self._counts = np.zeros((bands, width), np.int64)
-
-        def count(band: int) -> int:
-            rows = self._bands[band]
-            return transposition.count_by_column(row_offsets[rows.start : rows.stop + 1], columns, self._counts[band])
-
-        found = threads.run(count, range(bands))
-        if transposition.OUT_OF_RANGE in found:
-            raise _damaged_error(name)
-        self.is_sorted = transposition.UNSORTED not in found
-        self.column_offsets = np.append(0, self._counts.sum(axis=0).cumsum())
-
-    def next_panel(self, span: slice) -> Entries:
-        offsets = self.column_offsets[span.start : span.stop + 1] - self.column_offsets[span.start]
-        counts = self._counts[:, span]
-        ends = offsets[:-1] + counts.cumsum(axis=0)
-        rows = np.empty(offsets[-1], np.int32)
-        values = np.empty(offsets[-1], self._values.dtype)
-        word = UNSIGNED[values.itemsize]
-
-        def scatter(band: int) -> None:
-            some = self._bands[band]
-            cursors = ends[band] - counts[band]
-            source = (self._starts[some], self._stops[some], some.start, self._columns, self._values.view(word))
-            transposition.scatter_by_column(*source, span.start, self.is_sorted, cursors, rows, values.view(word))
-            if not np.array_equal(cursors, ends[band]):
-                raise InputError(f"{self._name} changed while it was read; pass a copy that nothing writes to.")
-
-        threads.run(scatter, range(len(self._bands)))
-        return Entries(span, offsets, rows, values)

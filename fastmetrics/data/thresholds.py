@@ -10,7 +10,7 @@ from fastmetrics.data.columns import Columns
 from fastmetrics.data.predictions import labels_or_flags_error
 from fastmetrics.data.scores import Scale, threshold_on
 from fastmetrics.errors import InputError, Option, listing, mention
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.typing import Array
 
 USUAL_THRESHOLD = 0.5
 NO_THRESHOLD = math.nan

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmetrics import threads
+from fastmetrics.changeover import taken_over
+from fastmetrics.data.scans import has_nan
 from fastmetrics.errors import InputError
-from fastmetrics.kernels.compiler import Array
-from fastmetrics.kernels.input_checks import has_nan
+from fastmetrics.typing import Array
 
 EXACT_FLOAT_LIMIT = 2.0**53
 """From here on, float64 skips whole numbers."""
@@ -92,3 +93,9 @@ def join(parts: list[Array]) -> Array:
 
     threads.run(copy, threads.slices(len(parts), len(joined)))
     return joined
+
+
+@taken_over("grouping")
+def gathered(values: Array, rows: Array) -> Array:
+    """`values[rows]`."""
+    return values.take(rows)

@@ -14,7 +14,7 @@ from fastmetrics import threads
 from fastmetrics.data.scores import numbers_of
 from fastmetrics.data.vectors import Vector
 from fastmetrics.errors import InputError, Option, mention
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.typing import Array
 
 WEIGHING = ("sample_weight", "frequency")
 MOST_WEIGHT = 1e300

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastmetrics.data.scores import Scale, scale_for
 from fastmetrics.errors import InputError, Option
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.typing import Array
 
 
 def common_scale(scales: Sequence[Scale], arrays: Sequence[Array]) -> Scale:

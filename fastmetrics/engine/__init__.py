@@ -1,1 +1,1 @@
-"""The sort and the cumulative pass: `Columns` to `Ranking` to `Blocks` to `Counts`."""
+"""The sort and the cumulative pass. Start at `plain.py`; `compiled/` is the same, tuned."""

@@ -1,28 +1,19 @@
 """The ROC area of one data set without weights, and the one place that chooses its route."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from fastmetrics import tuning
-from fastmetrics.data.chunks import Chunks, unchecked_chunks, with_flags
-from fastmetrics.data.columns import Columns, are_plain
+from fastmetrics import threads, tuning
+from fastmetrics.changeover import shortcut, taken_over
+from fastmetrics.data.checking import read_plain
+from fastmetrics.data.columns import Columns
 from fastmetrics.data.labels import positive_bit
-from fastmetrics.data.scores import Scale, scale_for
-from fastmetrics.engine.areas import Areas, areas_of_blocks, misordered_in, share
-from fastmetrics.engine.blocks import Blocks, cut
-from fastmetrics.engine.ranking import Ranking, rank
-from fastmetrics.engine.rare import count_around
-from fastmetrics.engine.sorting import sort_each_side
-from fastmetrics.engine.unscanned import holds_nan, needs_long_sort, rank_chunks
-from fastmetrics.errors import InputError
-from fastmetrics.kernels.compiler import Array
-from fastmetrics.kernels.keys import IRREGULAR, check_and_pack
-from fastmetrics.kernels.unweighted import misordered_pairs
+from fastmetrics.engine.arithmetic import share
+from fastmetrics.engine.plain import areas_of_blocks, cut, misordered_pairs, rank
+from fastmetrics.engine.values import Areas, Blocks, Ranking
 from fastmetrics.options import DIRECTIONS
+from fastmetrics.typing import Direction
 
-# By the scores' width and direction. Hashing a dtype would show in the time of a small call.
-PLAIN_SCALES = {(size, way): scale_for(np.dtype(f"f{size}"), way, None) for size in (4, 8) for way in DIRECTIONS}
 OPPOSITE = {"higher": "lower", "lower": "higher"}
 
 
@@ -41,12 +32,18 @@ def roc_area(columns: Columns, ranking: Ranking | None = None) -> RocArea:
     """By the cheapest route: the ranking at hand, a count around a rare class, a tally of few scores, or the sort."""
     if ranking is not None:
         return _of_ranking(ranking)
+    return shortcut(partial(_around_rare_class, columns), lambda: _of_ranking(rank(columns)))
+
+
+def _around_rare_class(columns: Columns) -> RocArea | None:
+    from fastmetrics.engine.compiled.rare import count_around
+
     for rare_label in (True, False):
         slots = count_around(rare_label, columns)
         if slots is not None:
             found = _of_blocks(slots)
             return found if rare_label else found._replace(areas=None)  # precision needs the order of the positives
-    return _of_ranking(rank(columns))  # which tallies few scores
+    return None
 
 
 def _of_ranking(ranking: Ranking) -> RocArea:
@@ -57,6 +54,25 @@ def _of_ranking(ranking: Ranking) -> RocArea:
     negatives = len(ranking.keys) - positives
     pairs = 2 * positives * negatives
     return RocArea(share(pairs - misordered, pairs), positives, negatives, ranking)
+
+
+def misordered_in(ranking: Ranking) -> tuple[int, int]:
+    """Without weights: the positives, and twice the pairs whose negative is stricter, a tie counting half.
+
+    It takes a quarter of the time of `areas_of_blocks`, and is exact at any size.
+    """
+    keys = ranking.keys
+    if len(keys) < tuning.TASK_ROWS and ranking.sign_boundary in (0, len(keys)):
+        found, inside = misordered_pairs(keys)
+        return int(found), int(inside)
+    parts = ranking.parts()
+    walked = threads.run(lambda part: misordered_pairs(keys[part]), parts, len(keys))
+    positives = negatives = misordered = 0  # Python integers, since pairs pass 64 bits
+    for part, (found, inside) in zip(parts, walked):
+        misordered += int(inside) + 2 * int(found) * negatives
+        positives += int(found)
+        negatives += part.stop - part.start - int(found)
+    return positives, misordered
 
 
 def _of_blocks(blocks: Blocks) -> RocArea:
@@ -75,38 +91,14 @@ def unchecked_roc_area(labels: Any, scores: Any, pos_label: Any, direction: Any)
         return None
     if not positive:  # swapping the classes is the same as reversing the scores
         direction = OPPOSITE[direction]
-    if are_plain(labels, scores) and len(scores) < tuning.RARE_ROWS and len(scores) < tuning.TASK_ROWS:
-        return _of_few_rows(labels, scores, PLAIN_SCALES[scores.itemsize, direction])
-    chunks = unchecked_chunks(labels, scores, direction)
-    found = None if chunks is None else _of_chunks(chunks)
-    return found.area if found is not None and found.positives and found.negatives else None
+    return _roc_area_if_clean(labels, scores, direction)
 
 
-def _of_few_rows(labels: Array, scores: Array, scale: Scale) -> float | None:
-    """So few rows are always sorted. Each call from Python is a twentieth of the time, so this makes the fewest."""
-    rows = len(scores)
-    keys = np.empty(rows, scale.word)
-    sign_boundary = check_and_pack(labels, scores, scale.encoding, keys)
-    if sign_boundary == IRREGULAR:
-        return None
-    if 0 < sign_boundary < rows:
-        sort_each_side(keys, sign_boundary)
-        positives, misordered = misordered_in(Ranking(keys, sign_boundary, scale))
-    else:
-        keys.sort()
-        positives, misordered = misordered_pairs(keys)
-    pairs = 2 * positives * (rows - positives)
-    return (pairs - misordered) / pairs if pairs else None
+@taken_over("unscanned")
+def _roc_area_if_clean(labels: Any, scores: Any, direction: Direction) -> float | None:
+    columns = read_plain(labels, scores, direction)
+    return None if columns is None else area_if_defined(roc_area(columns))
 
 
-def _of_chunks(unchecked: Chunks) -> RocArea | None:
-    """Only the labels are checked beforehand, since every route meets any NaN."""
-    is_one_chunk = len(unchecked.scores) == 1
-    chunks = with_flags(unchecked) if is_one_chunk or needs_long_sort(unchecked) else None  # only the sort takes more
-    if chunks is None:
-        return None
-    try:
-        found = roc_area(chunks.first()) if is_one_chunk else _of_ranking(rank_chunks(chunks))
-    except InputError:  # the full reading will name the row
-        return None
-    return None if found.ranking is not None and holds_nan(found.ranking) else found
+def area_if_defined(found: RocArea) -> float | None:
+    return found.area if found.positives and found.negatives else None

@@ -1,14 +1,17 @@
 """`ClassBatch` to `PairCounts`: every class against the rest, from one sort of each column."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastmetrics.changeover import taken_over
 from fastmetrics.data.classified import ClassBatch
 from fastmetrics.data.columns import Columns
-from fastmetrics.engine.sorting import sort_segments
-from fastmetrics.kernels.compiler import Array
-from fastmetrics.kernels.rank_sums import sum_ranks
+from fastmetrics.data.scores import Scale
+from fastmetrics.engine.arithmetic import run_lengths
+from fastmetrics.engine.plain import rank_segments
+from fastmetrics.engine.values import Runs
+from fastmetrics.typing import Array
 
 
 class PairCounts(NamedTuple):
@@ -33,16 +36,48 @@ def count_pairs(batch: ClassBatch) -> PairCounts:
 
 def _rank_sums(batch: ClassBatch) -> tuple[Array, Array]:
     """The doubled rank sums by column and class, and each column's (n^3 - sum of t^3) / 3 over its ties."""
-    scale = batch.scale
-    unlabelled = Columns(np.zeros(len(batch.scores), bool), batch.scores, scale)
-    keys = np.empty(len(batch.scores), scale.word)
-    codes = np.empty_like(batch.codes)
-    edges = sort_segments(unlabelled, batch.offsets, batch.codes, keys, codes)
+    with_codes = Columns(np.zeros(len(batch.scores), bool), batch.scores, batch.scale, weights=batch.codes)
+    return _sum_ranks(rank_segments(with_codes, batch.offsets), batch.sizes)
 
-    zero_side, lower_bits = divmod(scale.ordered_bits(np.zeros(1)).item(), scale.top_bit)
-    zero_keys = np.array([2 * lower_bits, 2 * lower_bits + 1], scale.word)
-    width, classes = batch.sizes.shape
-    sums = np.zeros((width, classes), np.int64)
-    spreads = np.empty(width)
-    sum_ranks(keys, codes, edges, zero_keys, zero_side, batch.sizes, np.empty(classes, np.int64), sums, spreads)
-    return sums, spreads
+
+def doubled_midrank(before: Any, tied: Any) -> Any:
+    """Of so many tied rows after so many others. Kernels call this and the next too."""
+    return 2 * before + tied + 1
+
+
+def spread_of_tie(before: Any, tied: Any) -> Any:
+    """What a tie adds to (n^3 - sum of t^3) / 3. Subtracting the cubes would cancel in a nearly constant column."""
+    return 1.0 * before * tied * (before + tied)
+
+
+def key_of_zero(scale: Scale) -> tuple[int, int]:
+    """Its side, and its key for a negative row."""
+    side, lower_bits = divmod(scale.ordered_bits(np.zeros(1)).item(), scale.top_bit)
+    return side, 2 * lower_bits
+
+
+@taken_over("rank_sums")
+def _sum_ranks(runs: Runs, sizes: Array) -> tuple[Array, Array]:
+    """The keys carry their classes as weights. `sizes` has each column's rows by class, also unstored zeros."""
+    keys, edges, scale, codes = runs
+    width, classes = sizes.shape
+    run_of_key = np.arange(2 * width).repeat(np.diff(edges))
+    column_of_key, sides = np.divmod(run_of_key, 2)
+    zero_side, zero_key = key_of_zero(scale)
+    is_stricter = (sides < zero_side) | ((sides == zero_side) & (keys < zero_key))
+    is_nonzero = (sides != zero_side) | (keys != zero_key)
+
+    # The zeros, with a key or without, are one tie in each column.
+    cells = (column_of_key * classes + codes)[is_nonzero]
+    zeros_by_class = sizes - np.bincount(cells, minlength=sizes.size).reshape(sizes.shape)
+    zeros = zeros_by_class.sum(axis=1)
+    before_zeros = np.bincount(column_of_key[is_stricter], minlength=width)
+    sums = zeros_by_class * doubled_midrank(before_zeros, zeros)[:, None]
+
+    tied = run_lengths(keys[is_nonzero], run_of_key[is_nonzero])
+    firsts = np.flatnonzero(is_nonzero)[tied.cumsum() - tied]
+    columns = column_of_key[firsts]
+    unstored = sizes.sum(axis=1) - np.diff(edges[::2])
+    before = firsts - edges[2 * columns] + unstored[columns] * ~is_stricter[firsts]
+    np.add.at(sums.reshape(-1), cells, doubled_midrank(before, tied).repeat(tied))
+    return sums, spread_of_tie(before_zeros, zeros) + np.bincount(columns, spread_of_tie(before, tied), width)

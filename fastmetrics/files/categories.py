@@ -16,7 +16,7 @@ from fastmetrics.data.vectors import Vector, join
 from fastmetrics.errors import InputError, Message, Option, listing, mention
 from fastmetrics.files.numerals import FIRST_LOOK_ROWS, MISSING, MISSING_IDS
 from fastmetrics.files.source import CellError, Source, fold
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.typing import Array
 
 BOOLEANS = {"true": 1, "false": 0}
 ABSENT = 0  # the code of a missing cell

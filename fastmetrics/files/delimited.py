@@ -29,7 +29,7 @@ from fastmetrics.files.numerals import marks_shown
 from fastmetrics.files.quotes import Counted, LineCount, first_holding_rows, header_holds_rows
 from fastmetrics.files.selection import positions_of, select
 from fastmetrics.files.source import HEADER_ROWS, Source, fold, has_text, late_header, unknown_columns
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.typing import Array
 
 LATE_HEADER_SEARCH = 8 << 20
 """How many characters are searched for a header past the limit, so that the refusal can say where it is."""

@@ -10,7 +10,7 @@ from fastmetrics.data.vectors import Vector
 from fastmetrics.errors import InputError, Message, Option, listing, mention
 from fastmetrics.files.categories import DistinctCells, LabelColumn, grade_key, is_boolean, meaning
 from fastmetrics.files.source import CellError
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.typing import Array
 
 NO_RESULT = -1
 TEST_POSITIVE = Option("test_positive")

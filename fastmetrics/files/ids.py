@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from fastmetrics import threads
 from fastmetrics.errors import InputError, mention
 from fastmetrics.files.numerals import MISSING_IDS, is_text
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.typing import Array
 
 UNMATCHED = -1
 MOST_SLOTS_PER_ID = 4

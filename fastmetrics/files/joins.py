@@ -15,7 +15,7 @@ from fastmetrics.files.members import Member, pairs_with_same_ids
 from fastmetrics.files.numerals import NumberColumn
 from fastmetrics.files.request import Join, Request
 from fastmetrics.files.source import CellError, Source, fold
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.typing import Array
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 WEIGHT_TOLERANCE = 2e-7

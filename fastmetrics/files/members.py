@@ -17,7 +17,7 @@ from fastmetrics.files.ids import Ids, are_among_ids, first_mismatch, read_ids
 from fastmetrics.files.numerals import FIRST_LOOK_ROWS, is_text
 from fastmetrics.files.request import Request
 from fastmetrics.files.source import UnknownColumnsError, fold
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.typing import Array
 
 NO_ROW = -1
 NAMES_AN_ID = re.compile(r"(?:^|[\W_])(?i:ids?|uuid|key)$|[a-z](?:Id|ID)$|^(?i:id)_|编号")

@@ -16,7 +16,7 @@ from fastmetrics.data.lab_results import ABOVE, ABOVE_SIGN, BELOW, BELOW_SIGN, M
 from fastmetrics.data.vectors import EXACT_FLOAT_LIMIT, Vector, join
 from fastmetrics.errors import mention
 from fastmetrics.files.source import CellError, Source
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.typing import Array
 
 SPREADSHEET_ERRORS = ("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#spill!", "#calc!", "#getting_data")
 """A formula that failed gave no value, so these count as missing. The message quotes the cell."""

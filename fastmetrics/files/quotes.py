@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from fastmetrics.files.lines import NEWLINE
 from fastmetrics.files.numerals import MISSING
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.typing import Array
 
 LINE_BREAK = re.compile(r"\r\n?|\n")
 LIKE_A_NUMBER = re.compile(r"[\s\"<>≤≥=+-]*[.,]?\d[\d.,]*(e[+-]?\d+)?[\s\"%]*", re.IGNORECASE)

@@ -22,7 +22,7 @@ from fastmetrics.files.request import Request
 from fastmetrics.files.scan import Cells, Scan
 from fastmetrics.files.score_column import ScoreColumn, check_options_suit
 from fastmetrics.files.source import Source
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.typing import Array
 
 
 class Batch(NamedTuple):

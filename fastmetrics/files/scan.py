@@ -16,7 +16,7 @@ from fastmetrics.files.joins import JoinedSource
 from fastmetrics.files.numerals import NumberColumn
 from fastmetrics.files.request import Request
 from fastmetrics.files.source import CellError, Source, name_an_element
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.typing import Array
 
 WRITTEN_AS_LIST = re.compile(r"\s*(\[.*\]|\([^,]*,.*\))\s*", re.DOTALL)
 

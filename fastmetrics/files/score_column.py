@@ -20,7 +20,7 @@ from fastmetrics.files.grades import Grading, LabelWords, NamedResults
 from fastmetrics.files.numerals import FIRST_LOOK_ROWS, NumberColumn
 from fastmetrics.files.request import Request
 from fastmetrics.files.source import CellError, Source
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.typing import Array
 
 MOST_GRADES = 100
 MOST_NUMBERED_RESULTS = 10

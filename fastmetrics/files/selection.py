@@ -16,7 +16,7 @@ from fastmetrics.errors import InputError
 from fastmetrics.files.arrow_types import SPARK_VECTOR_FIELDS, is_list, is_spark_vector, plain_column
 from fastmetrics.files.numerals import MISSING, MISSING_NUMBER, is_text
 from fastmetrics.files.source import CellError, Match
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.typing import Array
 
 SPARK_SPARSE = 0
 ITEM = r"[^\s,;\[\](){}]+"

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmetrics.errors import InputError, Message, Option, listing, mention
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.typing import Array
 
 HEADER_ROWS = 1000
 """The header must be among this many first rows."""

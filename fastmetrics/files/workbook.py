@@ -39,7 +39,7 @@ from fastmetrics.files.source import (
     unknown_columns,
 )
 from fastmetrics.files.xlsx import Xlsx
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.typing import Array
 
 DAMAGED_PARTS = (zipfile.BadZipFile, zlib.error, struct.error, ParseError)
 UNREADABLE = (CalamineError, *DAMAGED_PARTS, KeyError, ValueError, RuntimeError, EOFError)

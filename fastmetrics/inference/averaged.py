@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmetrics.data.batches import Batch, Labelled
-from fastmetrics.engine.areas import share
+from fastmetrics.engine.arithmetic import share
 from fastmetrics.errors import InputError
 from fastmetrics.inference.bootstrap import Trial
 from fastmetrics.inference.resamples import BATCH_CELLS, Units, people_to_draw, unit_codes, units_in_strata
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.averages import Averaging, Terms
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.samples.resampled import Resampled, SortedModel
+from fastmetrics.typing import Array
 
 
 class SortedColumn(NamedTuple):

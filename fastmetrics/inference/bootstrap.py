@@ -11,9 +11,9 @@ from fastmetrics.errors import warn
 from fastmetrics.inference.estimates import Estimate, Outcome, Question, standardised
 from fastmetrics.inference.plans import Plan
 from fastmetrics.inference.resamples import Units, in_batches, in_order, jackknife, units_of
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric, read_all
 from fastmetrics.samples.resampled import Resampled, SortedModel
+from fastmetrics.typing import Array
 
 ROUNDING = 1e-14
 """Two models' values that differ by less than this share of the metric do not differ."""

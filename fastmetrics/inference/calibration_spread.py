@@ -8,24 +8,17 @@ import numpy as np
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.groups import group_codes
 from fastmetrics.data.scores import Scale
+from fastmetrics.engine.logistic import rates_of
 from fastmetrics.inference.design import design_of
 from fastmetrics.inference.estimates import Estimate, critical_value, require_both_classes
 from fastmetrics.inference.evidence import evidence_of
 from fastmetrics.inference.robust_bootstrap import degrees_of_freedom
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.families.calibrations import CalibrationIntercept, CalibrationSlope
 from fastmetrics.metrics.logistic_fits import Fit, cross_products, fit_intercept, fit_line
-from fastmetrics.metrics.logit_rows import (
-    LogitRows,
-    Survey,
-    logits_of,
-    on_logit_scale,
-    rates_of,
-    sum_over_logits,
-    survey_of,
-)
+from fastmetrics.metrics.logit_rows import LogitRows, Survey, logits_of, on_logit_scale, sum_over_logits, survey_of
 from fastmetrics.metrics.metric import Metric, Reading
 from fastmetrics.samples.whole import Whole
+from fastmetrics.typing import Array
 
 
 class WaldInterval(NamedTuple):

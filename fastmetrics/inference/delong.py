@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastmetrics.changeover import shortcut
 from fastmetrics.data.columns import Columns
-from fastmetrics.engine.areas import share
-from fastmetrics.engine.placements import stricter_by_row, stricter_in_blocks
+from fastmetrics.engine.arithmetic import share
+from fastmetrics.engine.plain import stricter_by_row, stricter_in_blocks
 from fastmetrics.inference.design import Clusters, Design, Spread, Summary
 from fastmetrics.inference.estimates import (
     Estimate,
@@ -20,10 +21,10 @@ from fastmetrics.inference.estimates import (
     wald_interval,
     wald_test,
 )
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.samples.goals import WEIGHT_SLACK
 from fastmetrics.samples.grouped import NumberedGroups
+from fastmetrics.typing import Array
 
 
 class Placements(NamedTuple):
@@ -56,7 +57,14 @@ def _rounding(design: Design) -> float:
 
 
 def place(columns: Columns, design: Design) -> Placements:
-    stricter = stricter_by_row(columns, design.slices.codes, design.slices.size)
+    codes, groups, _ = design.slices
+
+    def by_partition() -> Array | None:
+        from fastmetrics.engine.compiled.placements import stricter_by_partition
+
+        return stricter_by_partition(columns) if codes is None else None
+
+    stricter = shortcut(by_partition, lambda: stricter_by_row(columns, codes, groups))
     return _placements(_summary_of(stricter, design), design)
 
 

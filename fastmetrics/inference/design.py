@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmetrics import threads, tuning
+from fastmetrics.changeover import taken_over
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.groups import ALL_ROWS, Slices, group_codes
 from fastmetrics.data.vectors import Vector
-from fastmetrics.engine.areas import share, unit_of
-from fastmetrics.engine.sorting import sides_in_groups
-from fastmetrics.kernels import moments
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.engine.arithmetic import share, unit_of
+from fastmetrics.engine.plain import sides_in_groups
+from fastmetrics.typing import Array
 
 ROUNDING = 1e-28
 """A smaller variance of weighted means between 0 and 1 is rounding alone."""
@@ -77,7 +77,7 @@ class Design:
             _, squares = _centred_sums(self.first_side, values, weights, centres.ravel(), scales.ravel())
             return squares
         sums = np.zeros(2 * self.slices.size)
-        moments.add_squares_by_bin(self._bins, values, weights, centres.ravel(), scales.ravel(), sums)
+        _add_squares_by_bin(self._bins, values, weights, centres.ravel(), scales.ravel(), sums)
         return sums.reshape(-1, 2)
 
     @functools.cached_property
@@ -226,7 +226,7 @@ def _centred_sums(
     def add_up(start: int) -> tuple[float, ...]:
         rows = slice(start, start + size)
         own_values, own_weights = (None if each is None else each[rows] for each in (values, weights))
-        return moments.centred_sums(first_side[rows], own_values, own_weights, centres, scales)
+        return _sums_about_centres(first_side[rows], own_values, own_weights, centres, scales)
 
     by_task = threads.run(add_up, range(0, max(len(first_side), 1), size))
     sums, squares = np.sum(by_task, axis=0).reshape(2, 1, 2)
@@ -235,8 +235,38 @@ def _centred_sums(
 
 def _sums_by_bin(bins: Array, values: Array | None, weights: Array | None, size: int) -> Array:
     sums = np.zeros(2 * size)
-    moments.add_by_bin(bins, values, weights, sums)
+    _add_by_bin(bins, values, weights, sums)
     return sums.reshape(-1, 2)
+
+
+@taken_over("moments")
+def _sums_about_centres(
+    first_side: Array, values: Array | None, weights: Array | None, centres: Array, scales: Array
+) -> tuple[float, ...]:
+    """The sum of `_deviations` on either side, and then that of their squares."""
+    deviations = _deviations((~first_side).view(np.uint8), values, weights, centres, scales)
+    sides = deviations.compress(first_side), deviations.compress(~first_side)
+    return *(side.sum() for side in sides), *(np.square(side).sum() for side in sides)
+
+
+@taken_over("moments")
+def _add_by_bin(bins: Array, values: Array | None, weights: Array | None, sums: Array) -> None:
+    """Add each row's weighted value to the sum of its bin. Either may be `None` for ones."""
+    weighted = weights if values is None else values if weights is None else values * weights.astype(float, copy=False)
+    sums += np.bincount(bins, weighted, len(sums))
+
+
+@taken_over("moments")
+def _add_squares_by_bin(
+    bins: Array, values: Array | None, weights: Array | None, centres: Array, scales: Array, sums: Array
+) -> None:
+    sums += np.bincount(bins, np.square(_deviations(bins, values, weights, centres, scales)), len(sums))
+
+
+def _deviations(bins: Array, values: Array | None, weights: Array | None, centres: Array, scales: Array) -> Array:
+    """Each row's weighted value, taken about its bin's centre and on its bin's scale."""
+    deviations = ((1.0 if values is None else values) - centres.take(bins)) * scales.take(bins)
+    return deviations if weights is None else deviations * weights
 
 
 def _clusters_in_slices(clusters: Vector, slices: Slices) -> tuple[Array, Array]:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmetrics.inference.estimates import Estimate, Outcome, Question, critical_value, furthest_inside, wald_test
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.typing import Array
 
 
 class Discordance(NamedTuple):

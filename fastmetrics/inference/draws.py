@@ -14,8 +14,8 @@ from fastmetrics.inference.methods import ROBUST_BOOTSTRAP
 from fastmetrics.inference.paired import Contrast
 from fastmetrics.inference.plans import Plan
 from fastmetrics.inference.progress import progress_bar
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric
+from fastmetrics.typing import Array
 
 Result = TypeVar("Result")
 

@@ -4,14 +4,14 @@ import numpy as np
 
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.groups import Slices
-from fastmetrics.engine.areas import share
+from fastmetrics.engine.arithmetic import share
 from fastmetrics.inference.design import Clusters, Design, design_of
 from fastmetrics.inference.discordance import Discordance
 from fastmetrics.inference.estimates import Estimate, Estimates, critical_value
 from fastmetrics.inference.proportions import wilson
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.cell_metric import Proportion
 from fastmetrics.samples.steps import Cells
+from fastmetrics.typing import Array
 
 
 def hits_and_judged(columns: Columns, metric: Proportion, threshold: float) -> tuple[Array, Array]:

@@ -8,8 +8,7 @@ import numpy as np
 
 from fastmetrics import threads
 from fastmetrics.errors import InputError, mention
-from fastmetrics.kernels.compiler import Array
-from fastmetrics.typing import Alternative
+from fastmetrics.typing import Alternative, Array
 
 HALVINGS = 60  # they narrow a span of 2 to below the spacing of floats near 1
 ROWS_PER_QUANTILE = 64  # that could be sorted while SciPy finds one quantile of Student's t

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from fastmetrics.engine.areas import share
+from fastmetrics.engine.arithmetic import share
 from fastmetrics.inference.delong import slope_of
 from fastmetrics.inference.estimates import (
     Estimate,
@@ -22,8 +22,8 @@ from fastmetrics.inference.estimates import (
     welch_df,
 )
 from fastmetrics.inference.shortfalls import FEWEST_TO_TEST
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric
+from fastmetrics.typing import Array
 
 ANGLES = np.linspace(0, np.pi / 2, 65)
 LARGEST_STATISTIC = 1e6

@@ -25,9 +25,9 @@ from fastmetrics.inference.estimates import (
 )
 from fastmetrics.inference.proportions import proportion_interval
 from fastmetrics.inference.shortfalls import FEWEST_TO_TEST
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.cell_metric import Proportion
 from fastmetrics.metrics.metric import Metric
+from fastmetrics.typing import Array
 
 
 class Contrast(NamedTuple):

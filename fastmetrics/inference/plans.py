@@ -10,8 +10,7 @@ import numpy as np
 from fastmetrics.data.scores import read_fraction
 from fastmetrics.errors import InputError, mention
 from fastmetrics.inference.design import Design
-from fastmetrics.kernels.compiler import Array
-from fastmetrics.typing import Seed
+from fastmetrics.typing import Array, Seed
 
 ARGUMENTS = ("confidence_level", "n_resamples", "stratified", "rng", "progress", "method")
 LEVEL = 0.95

@@ -8,9 +8,9 @@ value on that sphere, which a grid finds and finer grids refine.
 import numpy as np
 
 from fastmetrics.inference.score_intervals import Ends, wilson_end
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.cell_metric import CellMetric
 from fastmetrics.samples.steps import Cells
+from fastmetrics.typing import Array
 
 SPACING = np.pi / 8
 # The turn shares z between sensitivity and specificity. The tilt gives some to the prevalence, which may go either way.

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastmetrics.engine.areas import share
+from fastmetrics.engine.arithmetic import share
 from fastmetrics.inference.estimates import Estimate, critical_value
 from fastmetrics.inference.propagation import propagated
 from fastmetrics.inference.score_intervals import Ends, cornfield, koopman, miettinen_nurminen, wilson_end

@@ -9,7 +9,7 @@ from fastmetrics import threads
 from fastmetrics.engine.rank_sums import PairCounts
 from fastmetrics.inference.estimates import Outcome, adjusted_array
 from fastmetrics.inference.rounding import tied_if_near
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.typing import Array
 
 MOST_EXACT = 50
 MOST_EXACT_WITH_TIES = 13

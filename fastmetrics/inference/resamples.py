@@ -10,14 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmetrics import threads, tuning
+from fastmetrics.changeover import foresee
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.groups import group_codes
-from fastmetrics.engine.ranking import Ranking, rank_rows
+from fastmetrics.engine import resampling
+from fastmetrics.engine.plain import rank_rows
+from fastmetrics.engine.values import Ranking
 from fastmetrics.inference.estimates import require_both_classes
 from fastmetrics.inference.progress import progress_bar
-from fastmetrics.kernels import draws
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.samples.resampled import SortedModel
+from fastmetrics.typing import Array
 
 BATCH_CELLS = 1 << 20  # resamples x rows drawn at a time; what a seed draws depends on it
 TASK_RESAMPLES = 40  # together where memory allows: a search takes as many NumPy calls for few as for many
@@ -70,8 +72,7 @@ class Units(NamedTuple):
         times = np.empty((len(seeds), self.size), np.uint8 if self.people is None else np.int64)
         if self.people is None:
             shares = [self._share_among_tiles(rng, len(seeds[batch])) for rng, batch in zip(rngs, batches)]
-            scratch = np.empty(draws.STRIP, np.uint64)
-            draws.draw(seeds, self.tiles, np.concatenate(shares), tuning.TILE_UNITS, scratch, times)
+            resampling.draw(seeds, self.tiles, np.concatenate(shares), tuning.TILE_UNITS, times)
         else:
             for rng, batch in zip(rngs, batches):
                 _draw_people(self.people, self.strata, rng, times[batch])
@@ -86,7 +87,7 @@ class Units(NamedTuple):
     def _lack_a_class(self, times: Array) -> Array:
         _, first_mixed, first_all_negative, _ = self.kinds.tolist()
         lacking = np.empty(len(times), bool)
-        draws.find_lacking(times, first_all_negative, first_mixed, lacking)
+        resampling.find_lacking(times, first_all_negative, first_mixed, lacking)
         return lacking
 
     def _share_among_tiles(self, rng: np.random.Generator, resamples: int) -> Array:
@@ -174,6 +175,7 @@ def _task_size(units: Units) -> int:
 
 def in_batches(work: Callable[[slice], Array], resamples: int, units: Units, progress: bool | None) -> Array:
     """Batches are short, so that memory is bounded and Ctrl-C is answered between two of them."""
+    foresee(resamples * len(units.of_row))
     size = _task_size(units)
     with progress_bar(resamples, progress) as advance:
 

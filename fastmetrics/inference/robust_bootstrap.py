@@ -12,8 +12,8 @@ from fastmetrics.inference.bootstrap import TIE, Replicates
 from fastmetrics.inference.estimates import Estimate, Outcome, Question, critical_value, wald_interval, wald_test
 from fastmetrics.inference.evidence import Evidence
 from fastmetrics.inference.proportions import wilson
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric
+from fastmetrics.typing import Array
 
 BIASES_OFF_PERCENTILES = 2
 """Resamples overstate the sample's maximum, which overstates the population's."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.typing import Array
 
 DOUBLE_ROUNDING = 1e-12
 SINGLE_ROUNDING = 2 * float(np.finfo(np.float32).eps)

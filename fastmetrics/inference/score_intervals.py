@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from fastmetrics.engine.areas import share
+from fastmetrics.engine.arithmetic import share
 from fastmetrics.inference.estimates import furthest_inside
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.cell_metric import CellMetric
 from fastmetrics.samples.steps import Cells
+from fastmetrics.typing import Array
 
 Ends = tuple[Array, Array]
 Counts = tuple[Any, Any]

@@ -15,7 +15,6 @@ from fastmetrics.data.labels import plain_label
 from fastmetrics.data.scores import read_fraction, read_threshold
 from fastmetrics.data.thresholds import USUAL_THRESHOLD, default_threshold, no_threshold_error
 from fastmetrics.errors import InputError, check_on_undefined
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.cell_metric import CellMetric
 from fastmetrics.metrics.cutpoints import CutpointRule, read_rule
 from fastmetrics.metrics.families.areas import RocAuc
@@ -27,7 +26,7 @@ from fastmetrics.pickles import measure_state
 from fastmetrics.samples.grouped import Grouped
 from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.whole import Whole
-from fastmetrics.typing import Direction, Label, NanPolicy, OnUndefined, Threshold
+from fastmetrics.typing import Array, Direction, Label, NanPolicy, OnUndefined, Threshold
 
 
 class Measure:

@@ -5,14 +5,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from fastmetrics.engine.areas import share
+from fastmetrics.engine.arithmetic import share
 from fastmetrics.errors import InputError, UndefinedMetricWarning, warn
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric, Reading, read_all
 from fastmetrics.metrics.multiclass import MulticlassForm
 from fastmetrics.metrics.undefined import settle_undefined
 from fastmetrics.samples.sample import Sample
-from fastmetrics.typing import OnUndefined
+from fastmetrics.typing import Array, OnUndefined
 
 
 class Terms(NamedTuple):

@@ -6,14 +6,14 @@ from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self
 import numpy as np
 
 from fastmetrics.data.scores import Scale, spells_another_grade
-from fastmetrics.engine.areas import share, unit_of
+from fastmetrics.engine.arithmetic import share, unit_of
 from fastmetrics.errors import InputError
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Gaps, Metric, Reading
 from fastmetrics.metrics.multiclass import MulticlassForm
 from fastmetrics.samples.goals import Goal, Limit
 from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.steps import Cells, Points
+from fastmetrics.typing import Array
 
 ScoreForm = Literal["ratio_of_shares", "odds_ratio", "sum_of_shares", "overlap", "monotone"]
 

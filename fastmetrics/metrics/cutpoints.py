@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from fastmetrics.data.scores import read_number
-from fastmetrics.engine.areas import share
+from fastmetrics.engine.arithmetic import share
 from fastmetrics.errors import InputError
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.cell_metric import Best, CellMetric, Proportion, Top
 from fastmetrics.metrics.spelling import MetricLike, read_cell_metric, read_metric
 from fastmetrics.metrics.undefined import NEGATIVES, POSITIVES
 from fastmetrics.samples.goals import Goal, Limit
 from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.steps import Cells, Points
+from fastmetrics.typing import Array
 
 
 class NoThresholdError(InputError):

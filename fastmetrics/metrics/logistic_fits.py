@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastmetrics.kernels import logistic
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.engine import logistic
 from fastmetrics.metrics.logit_rows import LogitRows, Survey, logit_quantiles, sum_over_logits
 from fastmetrics.samples.sample import Sample
+from fastmetrics.typing import Array
 
 KNOT_SHARES = ((0.05, 0.275, 0.5, 0.725, 0.95), (0.05, 0.35, 0.65, 0.95), (0.1, 0.5, 0.9))
 """Harrell's quantiles for five, four and three knots."""
@@ -33,20 +33,16 @@ class Model(NamedTuple):
     """Whether the logit itself is added."""
 
     def terms(self, rows: LogitRows) -> Array:
-        terms = np.empty((self.knots.shape[1], len(rows.logits)))
-        logistic.spline_terms(rows.logits, rows.edges, self.knots[rows.curves], terms)
-        return terms
+        return logistic.spline_terms(rows.logits, rows.edges, self.knots[rows.curves])
 
-    def for_kernel(self, coefficients: Array, rows: LogitRows) -> tuple[Array, Array, Array, bool, Array]:
-        """The edges, the knots and the coefficients of these rows' curves, the offset, and scratch space."""
-        scratch = np.empty((self.knots.shape[1] + logistic.SPARE_ROWS, logistic.STRIP))
-        return rows.edges, self.knots[rows.curves], coefficients[rows.curves], self.has_offset, scratch
+    def of_chunk(self, coefficients: Array, rows: LogitRows) -> tuple[Array, Array, Array, bool]:
+        """The edges, the knots and the coefficients of these rows' curves, and the offset."""
+        return rows.edges, self.knots[rows.curves], coefficients[rows.curves], self.has_offset
 
     def terms_at(self, logits: Array) -> Array:
         """For a row of logits per curve: an array by curve, logit and term."""
         size, length = logits.shape
-        terms = np.empty((self.knots.shape[1], logits.size))
-        logistic.spline_terms(logits.ravel(), np.arange(size + 1) * length, np.ascontiguousarray(self.knots), terms)
+        terms = logistic.spline_terms(logits.ravel(), np.arange(size + 1) * length, self.knots)
         return terms.T.reshape(size, length, -1)
 
 
@@ -58,15 +54,12 @@ class Fit(NamedTuple):
     """For the other curves, the coefficients mean nothing."""
 
     def rates(self, rows: LogitRows) -> Array:
-        rates = np.empty(len(rows.logits))
-        logistic.fitted_rates(rows.logits, *self.model.for_kernel(self.coefficients, rows), rates)
-        return rates
+        return logistic.fitted_rates(rows.logits, *self.model.of_chunk(self.coefficients, rows))
 
     def distances(self, rows: LogitRows) -> Array:
         """For each curve, the sum over its rows of the distance between the fitted rate and the probability."""
-        found = self.rates(rows)
-        logistic.rates_to_distances(rows.logits, rows.positives, rows.negatives, np.empty(logistic.STRIP), found)
-        return np.add.reduceat(found, rows.edges[:-1])
+        gaps = np.abs(self.rates(rows) - logistic.rates_of(rows.logits))
+        return np.add.reduceat(gaps * (rows.positives + rows.negatives), rows.edges[:-1])
 
 
 def fit_intercept(sample: Sample, survey: Survey) -> Fit:
@@ -100,9 +93,7 @@ def fit_smooth(sample: Sample, survey: Survey, to_sort: Sample | None = None) ->
 
 
 def cross_products(terms: Array, rows: LogitRows, weights: Array) -> Array:
-    sums = np.zeros((len(rows.curves), len(terms), len(terms)))
-    logistic.cross_products(terms, rows.edges, weights, sums)
-    return sums
+    return logistic.cross_products(terms, rows.edges, weights)
 
 
 def _has_a_line(survey: Survey) -> Array:
@@ -183,11 +174,8 @@ def _solve(information: Array, gradient: Array) -> tuple[Array, Array]:
 
 def _likelihood_sums(model: Model, coefficients: Array, with_loss: bool, rows: LogitRows) -> Array:
     """For each curve: the rows of the information matrix, then the gradient, then a row that starts with the loss."""
-    count = model.knots.shape[1]
-    sums = np.zeros((len(rows.curves), count + 2, count))
-    lesser_odds = np.empty(len(rows.logits))
-    arguments = model.for_kernel(coefficients, rows)
-    logistic.likelihood_sums(rows.logits, rows.positives, rows.negatives, *arguments, lesser_odds, sums)
+    of_chunk = model.of_chunk(coefficients, rows)
+    sums, lesser_odds = logistic.likelihood_sums(rows.logits, rows.positives, rows.negatives, *of_chunk)
     if with_loss:
         sums[:, -1, 0] += np.add.reduceat(np.log1p(lesser_odds) * (rows.positives + rows.negatives), rows.edges[:-1])
     return sums

@@ -9,11 +9,11 @@ import numpy as np
 from fastmetrics import threads, tuning
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.scores import Scale
-from fastmetrics.kernels import logistic
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.engine import logistic
 from fastmetrics.samples.goals import WEIGHT_SLACK
 from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.steps import Cells, Steps, Stretches, owner_starts
+from fastmetrics.typing import Array
 
 POOLED_FROM = 1 << 16
 """From this many entries on, a fit is sooner found by starting from one on bins."""
@@ -51,12 +51,6 @@ def on_logit_scale(columns: Columns) -> Columns:
 
     threads.run(fill, range(0, length, tuning.CHUNK_STEPS), length)
     return columns._replace(scores=logits, scale=Scale(logits.dtype, "higher", logits=True))
-
-
-def rates_of(log_odds: Array) -> Array:
-    rates = np.empty(log_odds.shape)
-    logistic.rates_of_log_odds(log_odds.ravel(), rates.ravel())
-    return rates
 
 
 def curve_edges(owners: Array) -> tuple[Array, Array]:
@@ -156,9 +150,7 @@ def _survey_of_chunk(steps: Steps) -> tuple[Array, int, Survey]:
     curves, edges = curve_edges(steps.owners)
     logits = logits_of(steps.scores, steps.scale)
     is_finite = np.isfinite(logits)
-    lowest, lightest = np.full((2, 2, len(curves)), np.inf)
-    highest = -lowest
-    totals, at_zero, at_one = np.zeros((3, 2, len(curves)))
+    lowest, highest, lightest, totals, at_zero, at_one = np.zeros((6, 2, len(curves)))
     for kind, rows in enumerate((steps.positives, steps.negatives)):
         rows = np.ascontiguousarray(rows, float)
         if not is_finite.all():
@@ -166,7 +158,7 @@ def _survey_of_chunk(steps: Steps) -> tuple[Array, int, Survey]:
             at_one[kind] = np.add.reduceat(rows * (logits == np.inf), edges[:-1])
             rows = rows * is_finite
         totals[kind] = np.add.reduceat(rows, edges[:-1])
-        logistic.survey_classes(logits, edges, rows, lowest[kind], highest[kind], lightest[kind])
+        lowest[kind], highest[kind], lightest[kind] = logistic.survey_class(logits, edges, rows)
     return curves, len(logits), Survey(totals.T, lowest.T, highest.T, lightest.T, at_zero.T, at_one.T, None)
 
 

@@ -8,12 +8,11 @@ import numpy as np
 
 from fastmetrics.data.scores import Scale, check_probabilities
 from fastmetrics.errors import InputError
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.multiclass import MulticlassForm
 from fastmetrics.metrics.undefined import Margin, settle_undefined, undefined_because
 from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.steps import Cells
-from fastmetrics.typing import OnUndefined
+from fastmetrics.typing import Array, OnUndefined
 
 Gaps = dict[str, Any]
 """Each reason for which a metric can be undefined, with a flag per curve."""

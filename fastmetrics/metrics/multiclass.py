@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastmetrics.engine.areas import share, unit_of
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.engine.arithmetic import share, unit_of
 from fastmetrics.samples.sample import Loss, Sample
 from fastmetrics.samples.steps import Cells
+from fastmetrics.typing import Array
 
 
 class MulticlassForm(NamedTuple):

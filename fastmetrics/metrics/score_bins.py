@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from fastmetrics.data.scores import Scale
-from fastmetrics.engine.areas import share
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.engine.arithmetic import share
+from fastmetrics.typing import Array
 
 MOST_BINS = 1_000_000
 STRATEGIES = ("quantile", "uniform")

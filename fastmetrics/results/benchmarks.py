@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastmetrics.inference.rounding import DOUBLE_ROUNDING
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.pickles import public
 from fastmetrics.results.differences import Omnibus
 from fastmetrics.results.display import DIGITS, Displayed, MeanAndSpread, PValue, Section, Verbatim, section_of_table
-from fastmetrics.typing import ModelName
+from fastmetrics.typing import Array, ModelName
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -1,16 +1,16 @@
 """The arrays and the tables that a `Curve` computes from its counts."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 
 from fastmetrics import threads, tuning
+from fastmetrics.changeover import shortcut
 from fastmetrics.data.scores import Scale
-from fastmetrics.engine.counts import Counts
+from fastmetrics.engine.values import Counts
 from fastmetrics.errors import InputError, mention
 from fastmetrics.inference.proportions import wilson
-from fastmetrics.kernels.compiler import Array
-from fastmetrics.kernels.walk import linear_shares
 from fastmetrics.metrics.cell_metric import CellMetric, Proportion
 from fastmetrics.metrics.families.costs import NetBenefit
 from fastmetrics.metrics.metric import Metric
@@ -21,7 +21,7 @@ from fastmetrics.results.confusion import CELLS, without_warning
 from fastmetrics.samples.counted import HeldCurve
 from fastmetrics.samples.goals import WEIGHT_SLACK
 from fastmetrics.samples.steps import Cells, owner_starts
-from fastmetrics.typing import OnUndefined
+from fastmetrics.typing import Array, OnUndefined
 
 
 def at_every_score(metric: CellMetric, counts: Counts, scale: Scale, on_undefined: OnUndefined) -> Array:
@@ -29,10 +29,6 @@ def at_every_score(metric: CellMetric, counts: Counts, scale: Scale, on_undefine
     sample = HeldCurve(counts, scale)
     metric.check_scores(sample)
     values = np.empty(len(counts.thresholds))
-    is_long_and_whole = len(values) >= tuning.TASK_ROWS and not sample.is_weighted
-    if is_long_and_whole and on_undefined != "nan" and isinstance(metric, Proportion) and metric.counts_rows:
-        _fill_with_proportion(metric, counts, values)
-        return values
 
     def fill(task: slice) -> None:
         for start in range(task.start, task.stop, tuning.CHUNK_STEPS):
@@ -40,17 +36,26 @@ def at_every_score(metric: CellMetric, counts: Counts, scale: Scale, on_undefine
             at_scores = metric.for_threshold(scale.as_thresholds(counts.thresholds[piece]))
             values[piece] = without_warning(at_scores, sample.cells_of_scores(piece), on_undefined)
 
-    threads.run(fill, threads.slices(len(values)))
-    return values
+    def by_formula() -> Array:
+        threads.run(fill, threads.slices(len(values)))
+        return values
+
+    is_long_and_whole = len(values) >= tuning.TASK_ROWS and not sample.is_weighted
+    if is_long_and_whole and on_undefined != "nan" and isinstance(metric, Proportion) and metric.counts_rows:
+        return shortcut(partial(_filled_with_proportion, metric, counts, values), by_formula)
+    return by_formula()
 
 
-def _fill_with_proportion(metric: Proportion, counts: Counts, values: Array) -> None:
+def _filled_with_proportion(metric: Proportion, counts: Counts, values: Array) -> Array:
     """Its hits and misses are linear in TP and FP, so three tables tell them all along the curve, and exactly."""
+    from fastmetrics.engine.compiled.walk import linear_shares
+
     called = np.array([[0, 0], [1, 0], [0, 1]])
     hits, misses = metric.hits_and_misses(Cells.between(called, counts.totals - called))
     part, whole = (np.append(rows[0], rows[1:] - rows[0]) for rows in (hits, hits + misses))
     tasks = threads.slices(len(values))
     threads.run(lambda some: linear_shares(counts.tp[some], counts.fp[some], part, whole, values[some]), tasks)
+    return values
 
 
 def threshold_columns(

@@ -18,9 +18,8 @@ from fastmetrics.data.scores import (
     scale_for,
     threshold_on,
 )
-from fastmetrics.engine.counts import Counts, WeightSums
+from fastmetrics.engine.values import Counts, WeightSums
 from fastmetrics.errors import InputError, check_choice
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.cell_metric import CellMetric, Top
 from fastmetrics.metrics.cutpoints import CutpointRule, read_rule
 from fastmetrics.metrics.families.areas import RocAuc, Span
@@ -40,7 +39,7 @@ from fastmetrics.results.display import Displayed, Section
 from fastmetrics.results.evaluations import overview
 from fastmetrics.results.two_by_two import Cutpoint, cutpoint_of
 from fastmetrics.samples.counted import HeldCurve
-from fastmetrics.typing import Direction, OnUndefined, Threshold
+from fastmetrics.typing import Array, Direction, OnUndefined, Threshold
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastmetrics import tuning
-from fastmetrics.engine.small import SmallSummary, summarise_small
+from fastmetrics.changeover import shortcut
 from fastmetrics.errors import InputError, mention
 from fastmetrics.metrics.cell_metric import CellMetric
 from fastmetrics.metrics.cutpoints import CutpointRule
@@ -162,11 +162,15 @@ def evaluation_of(
     sample: Sample, metrics: Mapping[str, Metric], n_omitted: int, on_undefined: OnUndefined
 ) -> Evaluation:
     """Of a sample with one curve. One without a threshold gets no 2x2 table."""
+    in_general = partial(_general_evaluation, sample, metrics, n_omitted, on_undefined)
     if isinstance(sample, Whole) and not metrics and _is_small(sample):
-        summary = summarise_small(sample.ranking())
-        if summary is not None:
-            return _small_evaluation(summary, sample, n_omitted, on_undefined)
+        return shortcut(partial(_small_evaluation, sample, n_omitted, on_undefined), in_general)
+    return in_general()
 
+
+def _general_evaluation(
+    sample: Sample, metrics: Mapping[str, Metric], n_omitted: int, on_undefined: OnUndefined
+) -> Evaluation:
     if isinstance(sample, Whole):
         sample.ranking()  # so many questions cost less from one sort than each by its own shortcut
     wanted = OVER_ALL_THRESHOLDS | dict(metrics)
@@ -207,7 +211,12 @@ def _is_small(sample: Whole) -> bool:
     return is_plain and len(sample.columns.labels) < tuning.TASK_ROWS
 
 
-def _small_evaluation(summary: SmallSummary, sample: Whole, n_omitted: int, on_undefined: OnUndefined) -> Evaluation:
+def _small_evaluation(sample: Whole, n_omitted: int, on_undefined: OnUndefined) -> Evaluation | None:
+    from fastmetrics.engine.compiled.small import summarise_small
+
+    summary = summarise_small(sample.ranking())
+    if summary is None:
+        return None
     n_pos, n_neg = summary.tp.item(-1), summary.fp.item(-1)
 
     def table_at(point: int) -> Confusion:

@@ -10,10 +10,9 @@ from fastmetrics.data.groups import Combinations
 from fastmetrics.data.text_keys import Texts
 from fastmetrics.errors import InputError
 from fastmetrics.inference.estimates import Estimates
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric, read_all
 from fastmetrics.samples.sample import Sample
-from fastmetrics.typing import OnUndefined
+from fastmetrics.typing import Array, OnUndefined
 
 if TYPE_CHECKING:
     import pyarrow as pa

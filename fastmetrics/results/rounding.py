@@ -7,7 +7,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 import numpy as np
 
 from fastmetrics.data.scores import Scale
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.typing import Array
 
 ALPHA = 0.05
 PAPER_DIGITS = 3

@@ -9,12 +9,12 @@ import numpy as np
 from fastmetrics import threads, tuning
 from fastmetrics.data.batches import Labelled
 from fastmetrics.data.scores import Scale
-from fastmetrics.engine.areas import Areas, areas_of_counts
-from fastmetrics.engine.counts import Counts, scores_called
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.engine.plain import areas_of_counts
+from fastmetrics.engine.values import Areas, Counts, scores_called
 from fastmetrics.samples.rows import chunks_of
 from fastmetrics.samples.sample import Result, Sample, Within
 from fastmetrics.samples.steps import Cells, Steps, Stretches
+from fastmetrics.typing import Array
 
 FAN_OUT = 12  # parts that each remaining stretch is cut into, in each round of narrowing
 

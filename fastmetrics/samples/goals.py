@@ -5,8 +5,8 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from fastmetrics import tuning
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.samples.steps import Cells, Points, Steps, Stretches, owner_starts
+from fastmetrics.typing import Array
 
 COUNT_SLACK = 1e-15  # whole counts are exact, so only a formula's few roundings matter
 WEIGHT_SLACK = 1e-12  # sums of weights carry roundings of their own

@@ -2,20 +2,23 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fastmetrics.changeover import shortcut
 from fastmetrics.data.columns import Columns
-from fastmetrics.engine.areas import share
-from fastmetrics.engine.blocks import Blocks, cut_runs
-from fastmetrics.engine.ranking import rank_in_groups, rank_numbered
-from fastmetrics.engine.small_groups import PlacementSums, SmallGroups, as_small_groups
-from fastmetrics.kernels.compiler import Array
-from fastmetrics.samples.rows import RowSample
+from fastmetrics.engine.arithmetic import share
+from fastmetrics.engine.plain import cut_runs, rank_in_groups, rank_numbered, sides_in_groups
+from fastmetrics.engine.values import Blocks, PlacementSums
+from fastmetrics.samples.rows import RowSample, cells_by_owner
 from fastmetrics.samples.sample import Loss, Result
 from fastmetrics.samples.steps import Cells
 from fastmetrics.samples.whole import losses_of_rows
+from fastmetrics.typing import Array
+
+if TYPE_CHECKING:
+    from fastmetrics.engine.compiled.small_groups import SmallGroups
 
 
 class Grouped(RowSample):
@@ -34,7 +37,9 @@ class Grouped(RowSample):
         if self._blocks is not None:
             return self._blocks.totals
         if self._totals is None:
-            self._totals = self._count(2 * self.codes.astype(np.int64) + ~self.columns.labels, 2)
+            sides = sides_in_groups(self.codes, self.columns.labels)
+            totals = np.bincount(sides, self.columns.weights, 2 * self.size).reshape(-1, 2)
+            self._totals = totals if self.is_weighted else totals.astype(np.int64, copy=False)
         return self._totals
 
     def together(self, computations: Sequence[Callable[[], Result]]) -> list[Result]:
@@ -42,10 +47,15 @@ class Grouped(RowSample):
         return super().together(computations)
 
     def roc_area(self) -> Array:
-        small = self._as_small_groups()
-        return super().roc_area() if small is None else small.roc_areas()
+        return shortcut(self._roc_area_of_pairs, super().roc_area)
 
-    def _as_small_groups(self) -> SmallGroups | None:
+    def _roc_area_of_pairs(self) -> Array | None:
+        small = self._as_small_groups()
+        return None if small is None else small.roc_areas()
+
+    def _as_small_groups(self) -> "SmallGroups | None":
+        from fastmetrics.engine.compiled.small_groups import as_small_groups
+
         if not self._may_skip_sort or self._blocks is not None:
             return None
         small = as_small_groups(self.columns, self.codes, self.size)
@@ -57,16 +67,10 @@ class Grouped(RowSample):
         return self.cells_of_calls(self.scale.called_by_owner(self.columns.scores, threshold, self.codes))
 
     def cells_of_calls(self, calls: Array) -> Cells:
-        is_wrong = calls != self.columns.labels
-        cell = 2 * ~calls + is_wrong  # tp, fp, tn, fn
-        return Cells.of(*self._count(4 * self.codes.astype(np.int64) + cell, 4).T)
+        return Cells.of(*cells_by_owner(calls, self.columns.labels, self.columns.weights, self.codes, self.size))
 
     def total_loss(self, loss: Loss) -> Array:
         return np.bincount(self.codes, losses_of_rows(self.columns, loss), self.size)
-
-    def _count(self, bins: Array, per_group: int) -> Array:
-        counts = np.bincount(bins, self.columns.weights, per_group * self.size).reshape(-1, per_group)
-        return counts if self.is_weighted else counts.astype(np.int64, copy=False)
 
 
 class NumberedGroups(Grouped):
@@ -79,6 +83,12 @@ class NumberedGroups(Grouped):
     @functools.cached_property
     def placement_sums(self) -> PlacementSums | None:
         """All that the variance needs of independent rows, if it is found sooner without the sort."""
+        return shortcut(self._placement_sums_of_pairs, self._sort_instead)
+
+    def _sort_instead(self) -> None:
+        self.blocks()
+
+    def _placement_sums_of_pairs(self) -> PlacementSums | None:
         small = self._as_small_groups() if self.columns.clusters is None else None
         return None if small is None else small.placement_sums()
 

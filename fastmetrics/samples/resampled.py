@@ -6,22 +6,25 @@ the rows have weights, which are summed as floats: then it may hold any numbers.
 
 import functools
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from fastmetrics import tuning
+from fastmetrics.changeover import shortcut
 from fastmetrics.data.columns import Columns
-from fastmetrics.engine.areas import Areas, areas_of_counts, share
-from fastmetrics.engine.blocks import cut
-from fastmetrics.engine.counts import count, scores_called, scores_reaching
-from fastmetrics.engine.ranking import Ranking, rank_rows
-from fastmetrics.engine.resample_lanes import LEAST_RESAMPLES, PairCounter, by_resample, running_in_lanes
-from fastmetrics.kernels import draws
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.engine import resampling
+from fastmetrics.engine.arithmetic import share
+from fastmetrics.engine.plain import areas_of_counts, count, cut, rank_rows
+from fastmetrics.engine.resampling import by_resample
+from fastmetrics.engine.values import Areas, Ranking, scores_called, scores_reaching
 from fastmetrics.samples.counted import CountedSample
 from fastmetrics.samples.sample import Loss
 from fastmetrics.samples.steps import Cells
+from fastmetrics.typing import Array
+
+if TYPE_CHECKING:
+    from fastmetrics.engine.compiled.resample_lanes import PairCounter
 
 
 class SortedClass(NamedTuple):
@@ -38,13 +41,13 @@ class SortedClass(NamedTuple):
     def total(self, times: Array) -> Array:
         """The rows, or their weight, in each resample."""
         totals = np.empty(len(times), np.int64 if self.weights is None else np.float64)
-        draws.weighted_totals(times, self.units, self.weights, totals)
+        resampling.weighted_totals(times, self.units, self.weights, totals)
         return totals
 
     def running_totals(self, times: Array) -> Array:
         """In each resample, the total of the first 0, 1, 2, ... rows."""
         running = np.empty((len(times), len(self.units) + 1), np.uint32 if self.weights is None else np.float64)
-        draws.running_totals(times, self.units, self.weights, running)
+        resampling.running_totals(times, self.units, self.weights, running)
         return running
 
 
@@ -85,7 +88,9 @@ class SortedModel:
         return np.flatnonzero(np.concatenate([[True], rises | np.append(rises[1:], True)]))
 
     @functools.cached_property
-    def pair_counter(self) -> PairCounter:
+    def pair_counter(self) -> "PairCounter":
+        from fastmetrics.engine.compiled.resample_lanes import PairCounter
+
         point_before = np.arange(len(self.scores)).repeat(np.diff(self.positives_called))  # for each positive
         before, reached = self.negatives_called[point_before], self.negatives_called[point_before + 1]
         return PairCounter(self.negatives.units, self.positives.units, before, reached)
@@ -164,14 +169,19 @@ class Resampled(CountedSample):
     @functools.cached_property
     def _running(self) -> tuple[_Running, _Running]:
         classes = self.model.positives, self.model.negatives
-        called: Sequence[Array]
-        if self.model.positives.weights is None and self.size >= LEAST_RESAMPLES:
-            called = running_in_lanes(self.times, *(rows.units for rows in classes))
-        else:
-            called = [rows.running_totals(self.times)[..., None] for rows in classes]
+        called = shortcut(
+            self._running_in_lanes, lambda: [rows.running_totals(self.times)[..., None] for rows in classes]
+        )
         positives, negatives = (_Running(rows, self.times, its) for rows, its in zip(classes, called))
         self._totals = np.stack([positives.totals, negatives.totals], axis=1)
         return positives, negatives
+
+    def _running_in_lanes(self) -> Sequence[Array] | None:
+        from fastmetrics.engine.compiled.resample_lanes import LEAST_RESAMPLES, running_in_lanes
+
+        if self.model.positives.weights is not None or self.size < LEAST_RESAMPLES:
+            return None
+        return running_in_lanes(self.times, self.model.positives.units, self.model.negatives.units)
 
     def cells_of_points(self, owners: Array, points: Array) -> Cells:
         positives, negatives = self._running
@@ -213,9 +223,12 @@ class Resampled(CountedSample):
         return positives.total(self.times) + negatives.total(self.times)
 
     def roc_area(self) -> Array:
+        return shortcut(self._roc_area_of_pairs, lambda: self._areas.roc)
+
+    def _roc_area_of_pairs(self) -> Array | None:
         """Without weights, pairs are counted with no curve per resample."""
         if self.model.positives.weights is not None:
-            return self._areas.roc
+            return None
         positives, negatives, misordered = self.model.pair_counter.count(self.times)
         self._totals = np.stack([positives, negatives], axis=1)
         pairs = 2 * positives * negatives

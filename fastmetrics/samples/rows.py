@@ -9,12 +9,11 @@ import numpy as np
 
 from fastmetrics import threads, tuning
 from fastmetrics.data.columns import Columns
-from fastmetrics.engine.areas import Areas, areas_of_blocks
-from fastmetrics.engine.blocks import Blocks, cut_finer
-from fastmetrics.engine.counts import count
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.engine.plain import areas_of_blocks, count, cut_finer
+from fastmetrics.engine.values import Areas, Blocks
 from fastmetrics.samples.sample import Result, Sample, Within
 from fastmetrics.samples.steps import Cells, Steps, Stretches
+from fastmetrics.typing import Array
 
 PARTS_OF_A_BLOCK = 8  # the tighter bounds of more parts would cost more than the steps that they spare
 
@@ -70,6 +69,13 @@ class RowSample(Sample):
 
     def precision_area(self) -> Array:
         return self.areas().precision
+
+
+def cells_by_owner(calls: Array, labels: Array, weights: Array | None, owners: Array, size: int) -> Array:
+    """A row each for TP, FP, TN and FN, with an entry for each of the `size` owners."""
+    is_wrong = calls != labels
+    cell = 2 * ~calls + is_wrong
+    return np.bincount(4 * owners.astype(np.int64) + cell, weights, 4 * size).reshape(-1, 4).T
 
 
 def walk_blocks(blocks: Blocks, work: Callable[[Steps], Result], within: Within | None) -> list[Result]:

@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fastmetrics.data.scores import Scale
-from fastmetrics.engine.areas import share
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.engine.arithmetic import share
 from fastmetrics.samples.goals import COUNT_SLACK, WEIGHT_SLACK, Goal, Search
 from fastmetrics.samples.steps import Cells, Points, Steps, Stretches, join_points, owner_starts
+from fastmetrics.typing import Array
 
 Result = TypeVar("Result")
 Term = Callable[[Steps], Any]

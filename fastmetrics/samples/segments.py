@@ -1,24 +1,24 @@
 """Curves whose rows already stand together, such as a batch of a matrix's columns."""
 
 import functools
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fastmetrics import tuning
+from fastmetrics.changeover import shortcut, taken_over
 from fastmetrics.data.batches import Batch
 from fastmetrics.data.columns import Columns
-from fastmetrics.engine.areas import Areas, areas_of_blocks
-from fastmetrics.engine.blocks import Blocks, cut_runs
-from fastmetrics.engine.ranking import rank_segments
-from fastmetrics.engine.rare import count_around
-from fastmetrics.engine.short_columns import RoundedRanking, rank_rounded
-from fastmetrics.kernels.compiler import Array
-from fastmetrics.kernels.segments import count_cells
-from fastmetrics.samples.rows import RowSample
+from fastmetrics.engine.plain import areas_of_blocks, cut_runs, rank_segments
+from fastmetrics.engine.values import Areas, Blocks
+from fastmetrics.samples.rows import RowSample, cells_by_owner
 from fastmetrics.samples.sample import Loss
 from fastmetrics.samples.steps import Cells
 from fastmetrics.samples.whole import Whole, losses_of_rows
+from fastmetrics.typing import Array
+
+if TYPE_CHECKING:
+    from fastmetrics.engine.compiled.short_columns import RoundedRanking
 
 
 class Segments(RowSample):
@@ -38,11 +38,15 @@ class Segments(RowSample):
 
     @functools.cached_property
     def _slots(self) -> Blocks | None:
+        from fastmetrics.engine.compiled.rare import count_around
+
         return count_around(True, self.columns, self.offsets)
 
     @functools.cached_property
-    def _rounded(self) -> RoundedRanking | None:
+    def _rounded(self) -> "RoundedRanking | None":
         """Asked for only while the rows are unsorted."""
+        from fastmetrics.engine.compiled.short_columns import rank_rounded
+
         ranking = rank_rounded(self.columns, self.offsets) if self._slots is None else None
         if ranking is not None:
             self._totals = ranking.totals()
@@ -53,16 +57,21 @@ class Segments(RowSample):
         return self._areas is None and self._blocks is None
 
     def areas(self) -> Areas:
-        if self._is_unsorted and self._slots is not None:
-            self._areas, self._totals = areas_of_blocks(self._slots), self._slots.totals
-        elif self._is_unsorted and self._rounded is not None:
-            self._areas = self._rounded.areas()
+        if self._is_unsorted:
+            self._areas = shortcut(self._areas_without_sort, super().areas)
         return super().areas()
 
+    def _areas_without_sort(self) -> Areas | None:
+        if self._slots is None:
+            return None if self._rounded is None else self._rounded.areas()
+        self._totals = self._slots.totals
+        return areas_of_blocks(self._slots)
+
     def roc_area(self) -> Array:
-        if self._is_unsorted and self._rounded is not None:
-            return self._rounded.roc_area()
-        return super().roc_area()
+        return shortcut(self._rounded_roc_area, super().roc_area)
+
+    def _rounded_roc_area(self) -> Array | None:
+        return self._rounded.roc_area() if self._is_unsorted and self._rounded is not None else None
 
     def totals(self) -> Array:
         if self._blocks is not None:
@@ -83,8 +92,15 @@ class Segments(RowSample):
 
     def _count(self, calls: Array) -> Array:
         cells = np.empty((4, self.size), np.float64 if self.is_weighted else np.int64)
-        count_cells(calls, self.columns.labels, self.columns.weights, self.offsets, cells)
+        _count_cells(calls, self.columns.labels, self.columns.weights, self.offsets, cells)
         return cells
+
+
+@taken_over("segments")
+def _count_cells(calls: Array, labels: Array, weights: Array | None, offsets: Array, cells: Array) -> None:
+    """TP, FP, TN and FN of each segment, in the rows of `cells`."""
+    size = len(offsets) - 1
+    cells[:] = cells_by_owner(calls, labels, weights, np.arange(size).repeat(np.diff(offsets)), size)
 
 
 def sample_of(batch: Batch) -> RowSample:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmetrics.data.scores import Scale
-from fastmetrics.engine.areas import share
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.engine.arithmetic import share
+from fastmetrics.typing import Array
 
 
 class Cells(NamedTuple):

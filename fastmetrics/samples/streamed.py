@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from fastmetrics.data.scores import Scale
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.samples.sample import Loss, Result, Sample, Term, Within
 from fastmetrics.samples.steps import Cells, Steps
 from fastmetrics.samples.whole import Range
+from fastmetrics.typing import Array
 
 Question = Callable[[Range], Any]
 Visit = Callable[[Sequence[Question]], list[list[Any]]]

@@ -1,22 +1,24 @@
 """One data set in memory, or one range of the scores of a larger one."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fastmetrics import threads, tuning
+from fastmetrics.changeover import shortcut
 from fastmetrics.data.columns import Columns
 from fastmetrics.engine import auc
-from fastmetrics.engine.areas import Areas, areas_of_blocks
-from fastmetrics.engine.blocks import Blocks, Outside, block_totals, cut
-from fastmetrics.engine.histogram import Histogram, histogram_of
-from fastmetrics.engine.ranking import Ranking, rank
-from fastmetrics.engine.rare import count_around
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.engine.plain import areas_of_blocks, block_totals, cut, rank
+from fastmetrics.engine.values import Areas, Blocks, Outside, Ranking
 from fastmetrics.samples.rows import RowSample, walk_blocks
 from fastmetrics.samples.sample import Loss, Result, Within
 from fastmetrics.samples.steps import Cells, Steps, Stretches
+from fastmetrics.typing import Array
+
+if TYPE_CHECKING:
+    from fastmetrics.engine.compiled.histogram import Histogram
 
 MOST_SELECTED = 0.25  # of the rows; selecting more of them to sort costs about as much as sorting all
 CHUNKS_PER_SCAN = 4  # a scan's work is many short calls, between which threads queue for the GIL
@@ -47,10 +49,18 @@ class Whole(RowSample):
         return self._totals
 
     def areas(self) -> Areas:
-        slots = count_around(True, self.columns) if self._areas is None and self._may_skip_sort else None
-        if slots is not None:
-            self._areas, self._totals = areas_of_blocks(slots), slots.totals
+        if self._areas is None and self._may_skip_sort:
+            self._areas = shortcut(self._areas_around_positives, super().areas)
         return super().areas()
+
+    def _areas_around_positives(self) -> Areas | None:
+        from fastmetrics.engine.compiled.rare import count_around
+
+        slots = count_around(True, self.columns)
+        if slots is None:
+            return None
+        self._totals = slots.totals
+        return areas_of_blocks(slots)
 
     @property
     def _may_skip_sort(self) -> bool:
@@ -84,8 +94,9 @@ class Whole(RowSample):
         return np.array(parts).T.copy().sum(axis=1)  # NumPy sums pairwise only along contiguous rows
 
     def walk(self, work: Callable[[Steps], Result], within: Within | None = None) -> list[Result]:
-        blocks = self._sorted_within(within) if within is not None and self._is_worth_a_histogram() else None
-        return walk_blocks(blocks or self.blocks(), work, within)
+        if within is not None and self._is_worth_a_histogram():
+            return walk_blocks(shortcut(partial(self._sorted_within, within), self.blocks), work, within)
+        return super().walk(work, within)
 
     def scan(self, work: Callable[[Steps], Result]) -> list[Result]:
         length = len(self.columns.labels)
@@ -102,6 +113,8 @@ class Whole(RowSample):
 
     def _sorted_within(self, within: Within) -> Blocks | None:
         """The blocks of only the range of scores that matters; `None` if that is much of the rows."""
+        from fastmetrics.engine.compiled.histogram import histogram_of
+
         if self._histogram is None:
             self._histogram = histogram_of(self.columns)
         inside = self._histogram.totals

@@ -13,8 +13,8 @@ import numpy as np
 
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.scores import Scale
-from fastmetrics.engine.counts import count_columns
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.engine.plain import count, cut, rank
+from fastmetrics.typing import Array
 
 EXACT = -1
 """The coarseness at which only equal scores share a bin."""
@@ -65,7 +65,7 @@ class Bins(NamedTuple):
 
 def bins_of(columns: Columns) -> Bins:
     """A bin for each distinct score, strictest first, for `merged` to put in order."""
-    counts = count_columns(columns)
+    counts = count(cut(rank(columns)))
     positives, negatives = counts.steps()
     return Bins(counts.thresholds, counts.thresholds, positives, negatives, EXACT)
 

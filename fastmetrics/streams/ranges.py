@@ -7,10 +7,9 @@ from itertools import pairwise
 import numpy as np
 
 from fastmetrics.data.columns import Columns
-from fastmetrics.engine.blocks import Outside
-from fastmetrics.engine.ranking import rank
-from fastmetrics.kernels.compiler import Array
-from fastmetrics.kernels.keys import decode
+from fastmetrics.engine.plain import decode, rank
+from fastmetrics.engine.values import Outside
+from fastmetrics.typing import Array
 
 TIE_PROBES = 1024
 
@@ -25,7 +24,7 @@ def ordered(columns: Columns) -> Columns:
         weights = np.diff(starts, append=len(keys)) if weights is None else np.add.reduceat(weights, starts)
         keys, sign_boundary = keys[starts], int(starts.searchsorted(sign_boundary))
     labels = keys.astype(np.uint8) & 1
-    decode(keys, np.array([sign_boundary, len(keys) - sign_boundary]), np.array([0, 1]), scale.encoding)
+    decode(keys, np.array([sign_boundary, len(keys) - sign_boundary]), np.array([0, 1]), scale)
     return Columns(labels.view(bool), keys.view(scale.dtype), scale, weights)
 
 

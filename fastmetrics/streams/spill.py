@@ -18,11 +18,11 @@ from fastmetrics.data.columns import Columns, join_columns
 from fastmetrics.data.scores import Scale
 from fastmetrics.data.widening import common_scale, widened
 from fastmetrics.errors import InputError, mention
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.streamed import Question, Streamed
 from fastmetrics.samples.whole import Range, Whole, class_totals
 from fastmetrics.streams.ranges import divide, ordered, outside_each, pivots_of
+from fastmetrics.typing import Array
 
 BYTES_PER_ROW = 96  # at the worst: weighted float64 rows while they are joined, sorted and collapsed
 FEWEST_ROWS = 1024

@@ -10,10 +10,10 @@ from fastmetrics.data.columns import Columns
 from fastmetrics.data.labels import check_labels
 from fastmetrics.data.scores import Scale, scale_for
 from fastmetrics.errors import InputError
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.streams.bins import COARSEST, EXACT, Bins
 from fastmetrics.streams.settings import read_settings
 from fastmetrics.streams.store import Contents, Store
+from fastmetrics.typing import Array
 
 MAGIC = b"fastmetrics accumulator "
 VERSION = 1

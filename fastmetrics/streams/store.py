@@ -8,15 +8,15 @@ import numpy as np
 
 from fastmetrics.data.columns import MOST_ROWS, Columns, are_plain, check_size, join_columns, no_rows_error
 from fastmetrics.data.labels import check_labels
+from fastmetrics.data.scans import SAW_ONE, SAW_ZERO, screen_and_copy
 from fastmetrics.data.scores import Scale, scale_for
 from fastmetrics.data.thresholds import are_probabilities
 from fastmetrics.data.vectors import join
 from fastmetrics.data.widening import common_scale, scale_within
-from fastmetrics.kernels.compiler import Array
-from fastmetrics.kernels.input_checks import SAW_ONE, SAW_ZERO, screen_and_copy
 from fastmetrics.pickles import store_state
 from fastmetrics.streams.bins import Bins, bins_of, merged
 from fastmetrics.streams.settings import Settings
+from fastmetrics.typing import Array
 
 FOLD_ROWS = 1 << 16
 OPEN_ROWS = 1 << 22  # enough for NumPy to ask for huge pages; faults on small ones cost more than the copying

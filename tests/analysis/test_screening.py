@@ -11,6 +11,7 @@ import fastmetrics as fm
 from fastmetrics import tuning
 from fastmetrics.data import classified, matrices
 from fastmetrics.data import sparse as sparse_input
+from fastmetrics.engine.compiled import transposition
 
 FIGURES = ("roc_auc", "p_value", "p_adjusted")
 
@@ -18,7 +19,7 @@ FIGURES = ("roc_auc", "p_value", "p_adjusted")
 @pytest.fixture(autouse=True)
 def many_batches(monkeypatch):
     monkeypatch.setattr(sparse_input, "BATCH_ENTRIES", 70)
-    monkeypatch.setattr(sparse_input, "ENTRIES_PER_COUNT", 1)
+    monkeypatch.setattr(transposition, "ENTRIES_PER_COUNT", 1)
     monkeypatch.setattr(classified, "BATCH_ENTRIES", 130)
     monkeypatch.setattr(matrices, "BATCH_CELLS", 300)
     monkeypatch.setattr(tuning, "TASK_ROWS", 32)

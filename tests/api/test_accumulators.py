@@ -168,7 +168,7 @@ def test_the_state_survives_torch():
 @pytest.mark.long
 def test_after_warmup_nothing_compiles(monkeypatch):
     fm.warmup()
-    monkeypatch.delattr("fastmetrics.kernels.compiler._compile")
+    monkeypatch.delattr("fastmetrics.engine.compiled.compiler._compile")
     accumulator = fm.Accumulator()
     accumulator.update(*sample(300_000, dtype=np.float32))
     assert accumulator.compute().roc_auc == pytest.approx(0.8, abs=0.01)

@@ -8,8 +8,8 @@ from pytest import approx
 
 import fastmetrics as fm
 from fastmetrics import tuning
-from fastmetrics.data import text_keys
 from fastmetrics.data.arrays import to_vector
+from fastmetrics.engine.compiled import text_keys
 
 ROWS = 1500
 RNG = np.random.default_rng(0)
@@ -17,7 +17,7 @@ LABELS, SCORES, NUMBERS = RNG.random(ROWS) < 0.5, RNG.random(ROWS), RNG.integers
 
 
 @pytest.fixture(autouse=True)
-def small_tables(monkeypatch):
+def small_tables(monkeypatch, engine):
     monkeypatch.setattr(tuning, "TASK_ROWS", 256)
     monkeypatch.setattr(text_keys, "FIRST_SLOTS", 16)
 

@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 import fastmetrics as fm
-from fastmetrics.engine.placements import stricter_by_row
+from fastmetrics.engine.plain import stricter_by_row
 from tests.columns import read_columns
 
 SCORES = {

@@ -6,7 +6,7 @@ from pytest import approx
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 import fastmetrics as fm
-from fastmetrics.engine.rare import count_around
+from fastmetrics.engine.compiled.rare import count_around
 from tests.columns import read_columns
 
 pytestmark = pytest.mark.compiled

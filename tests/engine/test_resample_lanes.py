@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from fastmetrics.kernels.resample_lanes import STRIP
+from fastmetrics.engine.compiled.resample_lanes import STRIP
 from fastmetrics.samples.resampled import Resampled, SortedModel
 from tests.columns import read_columns
 

@@ -6,8 +6,8 @@ from pytest import approx
 from sklearn import metrics as sk
 
 import fastmetrics as fm
-from fastmetrics.engine.ranking import rank_segments
-from fastmetrics.engine.short_columns import TRIED_COLUMNS, rank_rounded
+from fastmetrics.engine.compiled.short_columns import TRIED_COLUMNS, rank_rounded
+from fastmetrics.engine.plain import rank_segments
 from tests.columns import read_columns
 
 ROWS = 30

@@ -6,7 +6,7 @@ from pytest import approx
 
 import fastmetrics as fm
 from fastmetrics import tuning
-from fastmetrics.engine.small_groups import as_small_groups
+from fastmetrics.engine.compiled.small_groups import as_small_groups
 from tests.columns import read_columns
 from tests.engine.test_sorting import clustered_scores
 from tests.oracles import delong as oracle_delong

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from fastmetrics import tuning
-from fastmetrics.engine.ranking import rank, rank_rows, rank_segments
+from fastmetrics.engine.plain import rank, rank_rows, rank_segments
 from tests.columns import read_columns
 
 

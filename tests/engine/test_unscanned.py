@@ -9,7 +9,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 import fastmetrics as fm
 from fastmetrics import tuning
 from fastmetrics.engine.auc import unchecked_roc_area
-from fastmetrics.engine.unscanned import read_and_rank
+from fastmetrics.engine.compiled.unscanned import read_and_rank
 
 ROWS = 1200
 CUTS = [0, 100, 100, 101, 777]

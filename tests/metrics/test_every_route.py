@@ -13,6 +13,7 @@ from fastmetrics.metrics.catalog import CLASSES
 from fastmetrics.metrics.cell_metric import CellMetric
 from fastmetrics.metrics.spelling import options_of, read_metric
 from fastmetrics.samples.steps import Cells
+from tests.engines import plain as plain_engine
 from tests.metrics.routes import ROUTES, THRESHOLD
 from tests.oracles.spellings import value_of
 from tests.routes import route_settings
@@ -104,8 +105,16 @@ def test_every_metric_on_every_route(route, case_name):
     check(route, case_name)
 
 
+@pytest.mark.parametrize("case_name", CASES + DEGENERATE_CASES)
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.long(keep=40)
+def test_the_same_on_the_plain_engine(route, case_name):
+    with plain_engine():
+        check(route, case_name)
+
+
 @pytest.mark.parametrize("case_name", ["distinct", "tied, lower", "tied, weighted, lower"])
-@pytest.mark.parametrize("sizes", ["blocks", "threads", "tally"])
+@pytest.mark.parametrize("sizes", ["blocks", "threads", "tally", "plain", "mixed"])
 @pytest.mark.parametrize("route", ENGINE_ROUTES)
 @pytest.mark.long(keep=12)
 def test_the_same_on_the_paths_of_large_inputs(route, sizes, case_name):

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastmetrics.kernels.interpreter import stop_interpreting
+from fastmetrics.changeover import change_now
 from tests.stress import calibration as stress_calibration
 from tests.stress import groups as stress_groups
 from tests.stress import matrices as stress_matrices
@@ -120,7 +120,7 @@ def main():
     seeds = range(arguments.first, arguments.first + arguments.inputs)
     n_claims = 0
     n_failed = 0
-    with ProcessPoolExecutor(arguments.processes, initializer=stop_interpreting) as pool:
+    with ProcessPoolExecutor(arguments.processes, initializer=change_now) as pool:
         for seed, outcome in zip(seeds, pool.map(run_seed, seeds, chunksize=len(TURNS))):
             n_claims += outcome.n_claims
             n_failed += bool(outcome.faults)

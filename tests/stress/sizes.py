@@ -5,6 +5,7 @@ from unittest import mock
 
 import fastmetrics as fm
 from fastmetrics import tuning
+from tests.engines import ENGINES
 from tests.routes import ROUTES
 from tests.stress.inputs import MOST_FEW_ROWS, log_uniform, pick
 
@@ -12,8 +13,8 @@ OTHER_SIZES = {
     "fastmetrics.data.classified.BATCH_ENTRIES": 130,
     "fastmetrics.data.matrices.BATCH_CELLS": 300,
     "fastmetrics.data.sparse.BATCH_ENTRIES": 70,
-    "fastmetrics.data.sparse.ENTRIES_PER_COUNT": 1,
-    "fastmetrics.data.text_keys.FIRST_SLOTS": 16,
+    "fastmetrics.engine.compiled.transposition.ENTRIES_PER_COUNT": 1,
+    "fastmetrics.engine.compiled.text_keys.FIRST_SLOTS": 16,
     "fastmetrics.metrics.logit_rows.POOLED_FROM": 1,
     "fastmetrics.samples.whole.MOST_SELECTED": 1,
 }
@@ -57,9 +58,11 @@ def random_settings(rng, rows):
     sizes = {f"fastmetrics.tuning.{name}": size for name, size in choose_sizes(rng, rows).items()}
     sizes |= {name: size for name, size in OTHER_SIZES.items() if rng.random() < 0.5}
     threads = pick(rng, [1, 2, 3])
+    engine = pick(rng, ["compiled", "compiled", "plain", "mixed"])
     with ExitStack() as stack:
+        stack.enter_context(ENGINES[engine]())
         for name, size in sizes.items():
             stack.enter_context(mock.patch(name, size))
         stack.callback(fm.set_num_threads, None)
         fm.set_num_threads(threads)
-        yield {"threads": threads} | sizes
+        yield {"engine": engine, "threads": threads} | sizes

@@ -23,15 +23,15 @@ from fastmetrics.data.reading import Data
 from fastmetrics.data.scores import Scale
 from fastmetrics.data.vectors import Vector
 from fastmetrics.data.widening import common_scale, widened
-from fastmetrics.engine.blocks import Outside
+from fastmetrics.engine.values import Outside
 from fastmetrics.errors import InputError, needs
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.samples.streamed import Question, Streamed
 from fastmetrics.samples.whole import Range, class_totals
 from fastmetrics.streams.ranges import divide, ordered, outside_each, pivots_of
 from fastmetrics.streams.settings import Settings
 from fastmetrics.streams.store import Store, outline_of, were_flags
+from fastmetrics.typing import Array
 
 with needs('"dask[dataframe]"'):
     import dask

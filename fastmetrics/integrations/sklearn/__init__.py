@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastmetrics.docstrings import with_shared_parameters
-from fastmetrics.engine.counts import corners
+from fastmetrics.engine.values import corners
 from fastmetrics.errors import InputError, needs
 from fastmetrics.integrations.sklearn.conventions import (
     LABEL_KINDS,
@@ -35,10 +35,9 @@ from fastmetrics.integrations.sklearn.conventions import (
     without_level_runs,
 )
 from fastmetrics.integrations.sklearn.scorers import scorer
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.families.areas import AveragePrecision, RocAuc
 from fastmetrics.pickles import old_names_of
-from fastmetrics.typing import Label
+from fastmetrics.typing import Array, Label
 
 with needs("scikit-learn"):
     from sklearn import metrics as original

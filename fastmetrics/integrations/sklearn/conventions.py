@@ -15,14 +15,13 @@ from fastmetrics.data.columns import Columns
 from fastmetrics.data.labelled import read_labelled
 from fastmetrics.data.matrices import BATCH_CELLS
 from fastmetrics.data.reading import read_rows
-from fastmetrics.engine.blocks import cut
-from fastmetrics.engine.counts import Counts, count
-from fastmetrics.engine.ranking import rank
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.engine.plain import count, cut, rank
+from fastmetrics.engine.values import Counts
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.options import Options
 from fastmetrics.samples.segments import sample_of
 from fastmetrics.samples.whole import Whole
+from fastmetrics.typing import Array
 
 LABEL_KINDS = "biufUO"
 

@@ -14,7 +14,6 @@ from fastmetrics.data.scores import Scale
 from fastmetrics.data.widening import common_scale
 from fastmetrics.errors import InputError
 from fastmetrics.integrations.torch.rows import Result, Rows, no_cells, pooled_threshold
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.pickles import softmax_as_log_odds, torch_row_counts
 from fastmetrics.samples.sample import Sample
@@ -24,7 +23,7 @@ from fastmetrics.samples.whole import Whole
 from fastmetrics.streams import storage
 from fastmetrics.streams.settings import Settings
 from fastmetrics.streams.store import Store
-from fastmetrics.typing import Direction
+from fastmetrics.typing import Array, Direction
 
 CELL_TYPE = "<f8"
 LOG_ODDS = b" as log odds"

@@ -14,11 +14,11 @@ import torch
 from fastmetrics import tuning
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.scores import Scale
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.samples.counted import CountedSample, PointSteps
 from fastmetrics.samples.sample import Loss, precision_rectangles, roc_trapezoids
 from fastmetrics.samples.steps import Cells, Steps
 from fastmetrics.samples.whole import losses_of_rows
+from fastmetrics.typing import Array
 
 
 class Curves(NamedTuple):

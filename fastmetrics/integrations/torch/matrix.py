@@ -18,13 +18,12 @@ from fastmetrics.integrations.torch.bins import MatrixBins
 from fastmetrics.integrations.torch.rows import IGNORED, INVALID, MISSING, HostMatrix, Rows
 from fastmetrics.integrations.torch.states import HostOptions
 from fastmetrics.integrations.torch.store import BIN_STATES, KINDS, StoringMetric, bits, kind_of, shapes_error
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric, values_of
 from fastmetrics.metrics.spelling import MetricLike, read_metrics
 from fastmetrics.options import Options
 from fastmetrics.results.group_tables import Figures, figures_of, group_table, join_figures
 from fastmetrics.streams.settings import Settings
-from fastmetrics.typing import Average, Thresholds
+from fastmetrics.typing import Array, Average, Thresholds
 
 if TYPE_CHECKING:
     import pyarrow as pa

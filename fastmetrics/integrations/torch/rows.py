@@ -19,14 +19,13 @@ from fastmetrics.data.weights import keep_rows
 from fastmetrics.errors import InputError
 from fastmetrics.integrations.torch.device import DeviceSample, called_at
 from fastmetrics.integrations.torch.states import is_broadcast
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.options import Options
 from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.segments import Segments, sample_of
 from fastmetrics.samples.whole import Whole
 from fastmetrics.streams.store import outline_of
-from fastmetrics.typing import NanPolicy
+from fastmetrics.typing import Array, NanPolicy
 
 Result = TypeVar("Result")
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastmetrics.engine.areas import share
+from fastmetrics.engine.arithmetic import share
 from fastmetrics.metrics import multiclass
 from fastmetrics.metrics.cell_metric import CellMetric
 from fastmetrics.metrics.metric import require

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from fastmetrics.engine.areas import share
+from fastmetrics.engine.arithmetic import share
 from fastmetrics.errors import InputError
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.undefined import BOTH_CLASSES, POSITIVES
 from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.steps import Cells, Steps, Stretches
+from fastmetrics.typing import Array
 
 
 class Span(NamedTuple):

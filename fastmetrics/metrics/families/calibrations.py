@@ -7,8 +7,7 @@ from functools import partial
 import numpy as np
 
 from fastmetrics.data.scores import Scale
-from fastmetrics.engine.areas import share
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.engine.arithmetic import share
 from fastmetrics.metrics.families.losses import Brier
 from fastmetrics.metrics.logistic_fits import Fit, fit_intercept, fit_line, fit_smooth
 from fastmetrics.metrics.logit_rows import Survey, rows_below, sum_over_logits, survey_of
@@ -17,6 +16,7 @@ from fastmetrics.metrics.score_bins import MOST_BINS, STRATEGIES, quantile_bins,
 from fastmetrics.metrics.undefined import BOTH_CLASSES, NEGATIVES, POSITIVES
 from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.steps import Steps, owner_starts
+from fastmetrics.typing import Array
 
 CLIP_ADVICE = "(clip the probabilities if they were rounded)"
 SEPARATED = "the scores separate the classes, so the best slope is infinite"

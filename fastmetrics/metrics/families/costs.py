@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastmetrics.engine.areas import share
+from fastmetrics.engine.arithmetic import share
 from fastmetrics.errors import InputError
 from fastmetrics.metrics.cell_metric import CellMetric, Where
 from fastmetrics.metrics.families.proportions import AtPrevalence

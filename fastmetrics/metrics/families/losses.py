@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from fastmetrics.data.scores import Scale
-from fastmetrics.engine.areas import share
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.engine.arithmetic import share
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.multiclass import MulticlassForm, summed_loss
 from fastmetrics.samples.sample import Sample
+from fastmetrics.typing import Array
 
 
 class MeanLoss(Metric):

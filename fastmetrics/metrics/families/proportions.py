@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from fastmetrics.errors import InputError
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics import multiclass
 from fastmetrics.metrics.cell_metric import CellMetric, Proportion, Top
 from fastmetrics.metrics.metric import Gaps, require
 from fastmetrics.metrics.undefined import BOTH_CLASSES, CALLED_NEGATIVE, CALLED_POSITIVE, NEGATIVES, POSITIVES
 from fastmetrics.samples.steps import Cells
+from fastmetrics.typing import Array
 
 
 class Sensitivity(Proportion):

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from fastmetrics.engine.areas import share
+from fastmetrics.engine.arithmetic import share
 from fastmetrics.metrics.cell_metric import CellMetric, Ratio
 from fastmetrics.metrics.undefined import CALLED_POSITIVE, POSITIVES
 from fastmetrics.samples.steps import Cells

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.cell_metric import CellMetric
 from fastmetrics.metrics.families.agreement import Youden
 from fastmetrics.metrics.metric import Metric
@@ -12,6 +11,7 @@ from fastmetrics.metrics.undefined import BOTH_CLASSES
 from fastmetrics.samples.goals import Goal
 from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.steps import Cells
+from fastmetrics.typing import Array
 
 
 class _DistanceFromChance(CellMetric):

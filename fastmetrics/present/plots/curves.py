@@ -11,7 +11,6 @@ from scipy.special import ndtr, ndtri
 
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.present.phrases import say
 from fastmetrics.present.plots.cutpoints import Cutpoints, mark_point, read_cutpoints
 from fastmetrics.present.plots.drawing import (
@@ -35,7 +34,7 @@ from fastmetrics.present.plots.thinning import thinned
 from fastmetrics.results.curves import Curve
 from fastmetrics.results.intervals import Interval
 from fastmetrics.results.rounding import given_percent, rounded
-from fastmetrics.typing import Language
+from fastmetrics.typing import Array, Language
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -11,9 +11,9 @@ from matplotlib.lines import Line2D
 from matplotlib.typing import ColorType, LineStyleType, MarkerType
 
 from fastmetrics.errors import InputError, check_choice, listing
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.present.phrases import LANGUAGES, say
 from fastmetrics.present.plots.labels import let_grow, mark, marked
+from fastmetrics.typing import Array
 
 Result = TypeVar("Result")
 OneOrNamed: TypeAlias = Result | Mapping[Any, Result]

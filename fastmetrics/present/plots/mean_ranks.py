@@ -11,14 +11,13 @@ from matplotlib.ticker import MaxNLocator
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError
 from fastmetrics.inference.ranks import least_p_value
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.present.phrases import say
 from fastmetrics.present.plots.drawing import COLOURS, labelled_axes
 from fastmetrics.present.plots.fonts import with_chinese_font
 from fastmetrics.results.benchmarks import Benchmark
 from fastmetrics.results.display import PValue, format_cell, screen_width
 from fastmetrics.results.rounding import ALPHA
-from fastmetrics.typing import Language
+from fastmetrics.typing import Array, Language
 
 MOST_MODELS = 100
 WRAP_AT = 32  # letters

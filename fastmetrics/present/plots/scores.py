@@ -11,7 +11,6 @@ from matplotlib.axes import Axes
 from fastmetrics.data.scores import read_count
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.metrics.cell_metric import CellMetric
 from fastmetrics.metrics.spelling import MetricLike, read_cell_metric, read_metrics
 from fastmetrics.present.phrases import label_of, say
@@ -27,7 +26,7 @@ from fastmetrics.present.plots.drawing import (
 from fastmetrics.present.plots.labels import draw_legend, series_label
 from fastmetrics.present.plots.thinning import thinned
 from fastmetrics.results.curves import Curve
-from fastmetrics.typing import Language
+from fastmetrics.typing import Array, Language
 
 MOST_BINS = 1000
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastmetrics.kernels.compiler import Array
+from fastmetrics.typing import Array
 
 STRIPS = 1500  # across a plot, finer than a printed figure's dots
 POINTS_PER_STRIP = 4

@@ -8,11 +8,11 @@ import numpy as np
 from fastmetrics.data.lab_results import ABOVE, BELOW, MEASURED, reading_of
 from fastmetrics.data.scores import Scale
 from fastmetrics.data.thresholds import USUAL_THRESHOLD
-from fastmetrics.kernels.compiler import Array
 from fastmetrics.results.curves import Curve
 from fastmetrics.results.display import visible
 from fastmetrics.results.rounding import threshold_text
 from fastmetrics.results.two_by_two import Confusion
+from fastmetrics.typing import Array
 
 Origin = Literal["given", "default", "youden", "qualitative"]
 
