@@ -5,14 +5,15 @@ The names in `__all__`, `fastmetrics.plots` and the modules of `fastmetrics.inte
 
 import ast
 import importlib
-from pathlib import Path
+import os
 from typing import Any
 
 from fastmetrics.pickles import public
 
 __version__ = "0.2.0"
 
-_STUB = ast.parse(Path(__file__).with_name("__init__.pyi").read_bytes())
+with open(os.path.join(os.path.dirname(__file__), "__init__.pyi"), "rb") as _file:  # pathlib takes 5 ms to import
+    _STUB = ast.parse(_file.read())
 _MODULE_OF = {
     line.names[0].name: line.module for line in _STUB.body if isinstance(line, ast.ImportFrom) and line.module
 }

@@ -1,6 +1,7 @@
 # The public names, and where each lives. `__init__.py` reads this file, and imports a module on its first use.
 from . import plots as plots
 from .api.accumulators import Accumulator as Accumulator
+from .api.auc import roc_auc as roc_auc
 from .api.benchmarking import benchmark as benchmark
 from .api.comparisons import compare as compare
 from .api.comparisons import compare_folds as compare_folds
@@ -15,7 +16,6 @@ from .api.measuring import curve as curve
 from .api.measuring import evaluate as evaluate
 from .api.measuring import group_auc as group_auc
 from .api.measuring import measure as measure
-from .api.measuring import roc_auc as roc_auc
 from .api.points import accuracy as accuracy
 from .api.points import confusion_matrix as confusion_matrix
 from .api.points import f1 as f1

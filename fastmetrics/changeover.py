@@ -18,7 +18,7 @@ import numpy as np
 Step = TypeVar("Step", bound=Callable[..., Any])
 Result = TypeVar("Result")
 
-LOAD_SECONDS = 0.5
+LOAD_SECONDS = 0.6
 """About what it costs to import Numba and load kernels from the cache."""
 COMPILE_SECONDS = 3.0
 """About what it costs to compile the kernels of one kind of call."""
@@ -77,8 +77,9 @@ def _timed(work: Callable[..., Result], *arguments: Any) -> Result:
     global _plain_seconds
     spent_before, waited_before, start = _plain_seconds, _waited_seconds, perf_counter()
     result = work(*arguments)
-    took = perf_counter() - start - (_waited_seconds - waited_before)
-    _plain_seconds = max(_plain_seconds, spent_before + took)
+    spent = spent_before + perf_counter() - start - (_waited_seconds - waited_before)
+    if spent > _plain_seconds:
+        _plain_seconds = spent
     return result
 
 
@@ -94,10 +95,6 @@ def change_now() -> None:
     """From here on, every kernel is loaded or compiled at its first call."""
     global _plain_seconds
     _plain_seconds = math.inf
-
-
-def is_forced() -> bool:
-    return _plain_seconds == math.inf
 
 
 def may_compile() -> bool:

@@ -5,21 +5,23 @@ import math
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from numbers import Integral
-from pathlib import Path, PurePosixPath
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from fastmetrics import tuning
 from fastmetrics.errors import InputError
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 MOST_THREADS = 1024
+LONGEST_TASK = 16  # times `TASK_ROWS`, which bounds the memory of a plain step, and the wait after Ctrl-C
 CGROUP = "/sys/fs/cgroup"
 MEMBERSHIPS = "/proc/self/cgroup"
 QUOTA_FILES = {"": ("cpu.max",), "cpu": ("cpu.cfs_quota_us", "cpu.cfs_period_us")}
@@ -28,8 +30,10 @@ _requested: int | None = None
 
 
 @functools.lru_cache(1)
-def _pool(helpers: int) -> ThreadPoolExecutor:
+def _pool(helpers: int) -> "ThreadPoolExecutor":
     """No more helpers than were asked for, however calls nest. A pool that is replaced ends its threads."""
+    from concurrent.futures import ThreadPoolExecutor
+
     return ThreadPoolExecutor(helpers, thread_name_prefix="fastmetrics")
 
 
@@ -75,21 +79,26 @@ def _cpu_quota() -> int:
     for controller, files in QUOTA_FILES.items():
         for group in _control_groups(controller):
             with suppress(OSError, ValueError):  # no such group in view, or a quota of "max"
-                quota, period = map(int, " ".join((group / name).read_text() for name in files).split())
+                quota, period = map(int, " ".join(_text_of(group, name) for name in files).split())
                 if quota > 0:
                     cpus = min(cpus, math.ceil(quota / period))
     return cpus
 
 
-def _control_groups(controller: str) -> Iterator[Path]:
+def _control_groups(controller: str) -> list[str]:
     """The folders of this process's group and of all above it, since each one's quota binds."""
-    own = PurePosixPath()
+    own = []
     with suppress(OSError):  # not Linux
-        for membership in Path(MEMBERSHIPS).read_bytes().splitlines():
-            _, controllers, path = os.fsdecode(membership).split(":", maxsplit=2)
+        for membership in _text_of(MEMBERSHIPS).splitlines():
+            _, controllers, path = membership.split(":", maxsplit=2)
             if controller in controllers.split(","):
-                own = PurePosixPath(path.lstrip("/"))
-    return (Path(CGROUP, controller, group) for group in (own, *own.parents))
+                own = path.strip("/").split("/")
+    return [os.path.join(CGROUP, controller, *own[:depth]) for depth in range(len(own) + 1)]
+
+
+def _text_of(*path: str) -> str:
+    with open(os.path.join(*path), "rb") as file:
+        return os.fsdecode(file.read())
 
 
 def run(work: Callable[[Task], Result], tasks: Sequence[Task], rows: int | None = None) -> list[Result]:
@@ -170,7 +179,7 @@ def _call_helpers(job: _Job, most: int) -> None:
             _pool(spare).submit(job.help)
 
 
-def run_sheltered(work: Callable[[], None]) -> None:
+def run_sheltered(work: Callable[[], object]) -> None:
     """Do work that an interruption would leave broken. Ctrl-C ends the wait for it, while the work runs to its end.
 
     Python raises a signal's exception in the main thread alone, so the work has a thread of its own.
@@ -199,5 +208,5 @@ def slices(length: int, rows: int | None = None) -> list[slice]:
     worthwhile = min((length if rows is None else rows) // tuning.TASK_ROWS, length)
     if worthwhile < 2:
         return [slice(0, length)]
-    tasks = min(worthwhile, 4 * thread_count())
+    tasks = min(worthwhile, max(4 * thread_count(), worthwhile // LONGEST_TASK))
     return [slice(length * task // tasks, length * (task + 1) // tasks) for task in range(tasks)]

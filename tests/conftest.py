@@ -69,5 +69,5 @@ def pytest_configure(config):
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("compiled") and os.environ.get("NUMBA_DISABLE_JIT", "0") == "2":
+    if item.get_closest_marker("compiled") and os.environ.get("NUMBA_DISABLE_JIT", "0") != "0":
         pytest.skip("needs the JIT")

@@ -8,7 +8,8 @@ import numpy as np
 from fastmetrics import tuning
 from fastmetrics.changeover import shortcut
 from fastmetrics.data.columns import Columns
-from fastmetrics.data.reading import Data
+from fastmetrics.data.reading import Data, read_rows
+from fastmetrics.data.scores import read_fraction
 from fastmetrics.data.thresholds import are_probabilities, threshold_if_any
 from fastmetrics.engine.auc import unchecked_roc_area
 from fastmetrics.engine.plain import count, cut, effective_rows, rank
@@ -39,6 +40,11 @@ def scope_of(data: Data, metrics: Mapping[str, Metric], for_inference: bool = Fa
 
 def measure(data: Data, metrics: Mapping[str, Metric]) -> dict[str, float]:
     return scope_of(data, metrics).values()
+
+
+def roc_auc_of(y_true: Any, y_score: Any, max_fpr: float | None, options: Options) -> float:
+    metric = ROC_AUC if max_fpr is None else ROC_AUC.taken_at("fpr", read_fraction(max_fpr, "max_fpr", one=True))
+    return metric.read(Whole(read_rows(y_true, y_score, options))).settled(metric.name, options.on_undefined)
 
 
 def measure_unread(y_true: Any, y_score: Any, metric: Metric, options: Options) -> float | None:

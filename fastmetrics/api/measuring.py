@@ -10,12 +10,11 @@ from fastmetrics.analysis import measuring
 from fastmetrics.analysis.measuring import ROC_AUC, curve_of, evaluation, measure_unread, sorted_unread
 from fastmetrics.data.keys import Keys
 from fastmetrics.data.reading import WEIGHTING_OF_AVERAGE, read, read_rows
-from fastmetrics.data.scores import read_fraction, threshold_on
+from fastmetrics.data.scores import threshold_on
 from fastmetrics.docstrings import with_shared_parameters
-from fastmetrics.engine.auc import unchecked_roc_area
-from fastmetrics.errors import check_choice, check_on_undefined
+from fastmetrics.errors import check_choice
 from fastmetrics.metrics.spelling import MetricLike, MetricList, is_one_metric, read_metric, read_metrics
-from fastmetrics.options import MatrixOptions, Options, takes_rows_as_given
+from fastmetrics.options import MatrixOptions, Options
 from fastmetrics.results.curves import Curve
 from fastmetrics.results.evaluations import Evaluation
 from fastmetrics.samples.whole import Whole
@@ -115,52 +114,6 @@ def measure(
     )
     values = measuring.measure(rows, wanted)
     return next(iter(values.values())) if is_one else values
-
-
-@with_shared_parameters
-def roc_auc(
-    y_true: Column,
-    y_score: Column,
-    *,
-    max_fpr: float | None = None,
-    data: Table | None = None,
-    pos_label: Label | None = None,
-    direction: Direction = "higher",
-    from_logits: bool = False,
-    sample_weight: Column | None = None,
-    frequency: Column | None = None,
-    nan_policy: NanPolicy = "raise",
-    on_undefined: OnUndefined = "warn",
-) -> float:
-    """The area under the ROC curve: the chance that a positive outranks a negative, a tie counting half.
-
-    Parameters
-    ----------
-    {rows}
-    max_fpr : float, optional
-        Gives McClish's standardised partial area, up to this false positive rate.
-    {usual}
-
-    Returns
-    -------
-    float
-        0.5 is guessing, and the conventional value for one class.
-
-    Examples
-    --------
-    >>> import fastmetrics as fm
-    >>> fm.roc_auc([1, 1, 0, 0], [0.9, 0.4, 0.6, 0.1])
-    0.75
-    """
-    # A small call takes microseconds, so this goes even before the options are gathered.
-    if max_fpr is None and takes_rows_as_given(data, sample_weight, frequency, nan_policy):
-        check_on_undefined(on_undefined)
-        area = unchecked_roc_area(y_true, y_score, pos_label, direction)
-        if area is not None:
-            return area
-    options = Options.among(locals())
-    metric = ROC_AUC if max_fpr is None else ROC_AUC.taken_at("fpr", read_fraction(max_fpr, "max_fpr", one=True))
-    return metric.read(Whole(read_rows(y_true, y_score, options))).settled(metric.name, on_undefined)
 
 
 @with_shared_parameters

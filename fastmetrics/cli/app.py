@@ -2,31 +2,23 @@
 
 import copy
 import functools
+import importlib
 import inspect
 import sys
 from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand, TyperOption
+from typer.core import TyperCommand, TyperGroup, TyperOption
 
 import fastmetrics
-from fastmetrics.cli import (
-    benchmark_command,
-    compare_command,
-    counts_command,
-    evaluate_command,
-    explain_command,
-    output,
-    plot_command,
-    report_command,
-    summary_command,
-    table_command,
-)
+from fastmetrics.cli import output
 from fastmetrics.cli.process import delivering_output, end_as_on_ctrl_c, readable, spare_pandas
 from fastmetrics.errors import InputError, listing
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True, rich_markup_mode=None)
+COMMANDS = ("evaluate", "table", "compare", "benchmark", "summary", "counts", "plot", "report", "explain", "warmup")
+"""Each is a function of that name in a module of its own, beside an `EXAMPLE`."""
+SETTINGS: dict[str, Any] = {"add_completion": False, "pretty_exceptions_enable": False, "rich_markup_mode": None}
 
 
 class RefusingRepeats(TyperCommand):
@@ -81,20 +73,37 @@ def _epilog(example: str) -> str:
     return f"\b\nExample:\n  fastmetrics {example}"
 
 
-def _add(function: Callable[..., None], example: str) -> None:
+def _module_of(command: str) -> Any:
+    return importlib.import_module(f"fastmetrics.cli.{command}_command")
+
+
+class CommandsOnDemand(TyperGroup):
+    """Imports a command only to run it, or to list it."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        for name in [cmd_name] if cmd_name in COMMANDS else COMMANDS:  # a misspelt one is compared with them all
+            self.commands[name] = _built(name)
+        return self.commands.get(cmd_name)
+
+    def format_epilog(self, ctx: Any, formatter: Any) -> None:
+        self.epilog = _epilog(_module_of("evaluate").EXAMPLE)
+        super().format_epilog(ctx, formatter)
+
+
+def _built(name: str) -> Any:
+    module = _module_of(name)
+    function = getattr(module, name)
+    alone = typer.Typer(**SETTINGS)
     # Without a short help of its own, the list of commands cuts each description to one line.
-    app.command(cls=RefusingRepeats, short_help=function.__doc__, epilog=_epilog(example))(as_command(function))
+    register = alone.command(cls=RefusingRepeats, short_help=function.__doc__, epilog=_epilog(module.EXAMPLE))
+    register(as_command(function))
+    return typer.main.get_command(alone)
 
 
-_add(evaluate_command.evaluate, evaluate_command.EXAMPLE)
-_add(table_command.table, table_command.EXAMPLE)
-_add(compare_command.compare, compare_command.EXAMPLE)
-_add(benchmark_command.benchmark, benchmark_command.EXAMPLE)
-_add(summary_command.summary, summary_command.EXAMPLE)
-_add(counts_command.counts, counts_command.EXAMPLE)
-_add(plot_command.plot, plot_command.EXAMPLE)
-_add(report_command.report, report_command.EXAMPLE)
-_add(explain_command.explain, explain_command.EXAMPLE)
+app = typer.Typer(cls=CommandsOnDemand, no_args_is_help=True, **SETTINGS)
 
 
 def _print_version(asked: bool) -> None:
@@ -103,7 +112,7 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback(epilog=_epilog(evaluate_command.EXAMPLE))
+@app.callback()
 def overview(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:

@@ -3,7 +3,6 @@
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from typing import Any, cast
-from uuid import UUID
 
 import numpy as np
 
@@ -130,6 +129,8 @@ def _from_extension(column: Any, name: str) -> Vector:
         return from_arrow(storage.cast(pa.bool_()), name)
     vector = from_arrow(storage, name)
     if kind.extension_name == "arrow.uuid" and vector.categories is not None:
+        from uuid import UUID
+
         uuids = [None if raw is None else UUID(bytes=raw) for raw in vector.categories]
         return vector._replace(categories=uuids)
     return vector

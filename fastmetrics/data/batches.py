@@ -14,6 +14,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 import numpy as np
 
 from fastmetrics import threads
+from fastmetrics.changeover import foresee
 from fastmetrics.data.arrays import to_vector, unmixed
 from fastmetrics.data.columns import Columns, join_columns, missing_error
 from fastmetrics.data.labels import check_labels, flag_positives
@@ -91,6 +92,7 @@ class Labelled:
 
         is_compact = compact and self._can_be_compact
         spans = [] if is_compact else self.scores.batches()
+        foresee(0 if is_compact else self.scores.width * len(self.rows.labels))
         turns = threading.Semaphore(max(len(spans) // BATCHES_PER_TURN, 2))
 
         def attempt(span: slice) -> tuple[Any, Any]:

@@ -6,24 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from fastmetrics import threads, tuning
 from fastmetrics.data.arrays import to_vector, unmixed, unwrap_tensor
-from fastmetrics.data.columns import Columns, are_plain, check_size, missing_error, no_rows_error
+from fastmetrics.data.columns import Columns, check_size, missing_error, no_rows_error, read_plain
 from fastmetrics.data.keys import Keys
 from fastmetrics.data.lab_results import read_results
 from fastmetrics.data.labels import flag_positives, positive_bit
 from fastmetrics.data.masks import Shape, are_contiguous_masks, mask_shape, one_score_of_two, to_cells
 from fastmetrics.data.predictions import Predicted, labels_or_flags_error, predicted_labels
-from fastmetrics.data.scans import SAW_IRREGULAR, SAW_ONE, SAW_ZERO, screen
-from fastmetrics.data.scores import read_scores, scale_for
+from fastmetrics.data.scores import read_scores
 from fastmetrics.data.tables import ColumnPicker, check_aligned, column_names, lists_columns
 from fastmetrics.data.vectors import Vector
 from fastmetrics.data.weights import WEIGHING, keep_rows
 from fastmetrics.errors import InputError, listing
 from fastmetrics.options import DIRECTIONS, Options, check_options
 from fastmetrics.typing import Direction
-
-SEEN_LABELS = {0: (), SAW_ZERO: (0,), SAW_ONE: (1,), SAW_ZERO | SAW_ONE: (0, 1)}
 
 
 def read_columns(
@@ -46,7 +42,10 @@ def read_columns(
     pos_label = options.pos_label
     if len(models) == 1 and keys is None and cluster is None and _may_be_plain(options, directions[0]):
         (scores,) = models.values()
-        plain = read_plain(unwrap_tensor(y_true), unwrap_tensor(scores), directions[0])
+        labels, scores = unwrap_tensor(y_true), unwrap_tensor(scores)
+        plain = read_plain(labels, scores, directions[0])
+        if plain is None and are_contiguous_masks(labels, scores):
+            plain = read_plain(labels.ravel(), scores.ravel(), directions[0])
         if plain is not None:
             return [plain]
 
@@ -98,25 +97,6 @@ def read_columns(
 def _may_be_plain(options: Options, direction: object) -> bool:
     one_is_positive = options.pos_label is None or positive_bit(options.pos_label) == 1
     return one_is_positive and options.takes_rows_as_given and not options.from_logits and direction in DIRECTIONS
-
-
-def read_plain(labels: Any, scores: Any, direction: Direction) -> Columns | None:
-    """Labels of 0 and 1 and scores without NaN, checked in one pass. Anything else takes the general route."""
-    if not are_plain(labels, scores):
-        if are_contiguous_masks(labels, scores):
-            return read_plain(labels.ravel(), scores.ravel(), direction)
-        return None
-    flags = None if labels.itemsize == 1 else np.empty(len(labels), bool)
-    if len(labels) < tuning.TASK_ROWS:
-        seen = screen(labels, scores, flags)
-    else:
-        tasks = threads.slices(len(labels))
-        parts = threads.run(lambda at: screen(labels[at], scores[at], flags if flags is None else flags[at]), tasks)
-        seen = int(np.bitwise_or.reduce(parts))
-    if seen & SAW_IRREGULAR:
-        return None
-    flags = labels.view(bool) if flags is None else flags
-    return Columns(flags, scores, scale_for(scores.dtype, direction, None, False), None, None, 0, SEEN_LABELS[seen])
 
 
 def _read_predicted(scores: Vector, found: tuple[Any, ...], pos_label: Any, direction: Direction) -> Predicted | None:

@@ -6,18 +6,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastmetrics import threads, tuning
 from fastmetrics.data.masks import Shape
 from fastmetrics.data.predictions import Predicted
-from fastmetrics.data.scores import Scale
+from fastmetrics.data.scans import SAW_IRREGULAR, SAW_ONE, SAW_ZERO, screen
+from fastmetrics.data.scores import Scale, scale_for
 from fastmetrics.data.vectors import Vector, join
 from fastmetrics.data.weights import MOST_PEOPLE
 from fastmetrics.errors import InputError, mention
-from fastmetrics.typing import Array
+from fastmetrics.typing import Array, Direction
 
 MOST_ROWS = 2**31 - 1
 """Row and group numbers travel in 31 bits of a sort key."""
 PLAIN_SCORES = frozenset(map(np.dtype, ("f4", "f8")))
 PLAIN_LABELS = PLAIN_SCORES | frozenset(map(np.dtype, ("?", "i1", "u1", "i4", "i8")))
+SEEN_LABELS = {0: (), SAW_ZERO: (0,), SAW_ONE: (1,), SAW_ZERO | SAW_ONE: (0, 1)}
 
 
 class Columns(NamedTuple):
@@ -131,6 +134,23 @@ def are_plain(labels: Any, scores: Any) -> bool:
         and labels.flags.c_contiguous
         and scores.flags.c_contiguous
     )
+
+
+def read_plain(labels: Any, scores: Any, direction: Direction) -> Columns | None:
+    """Labels of 0 and 1 and scores without NaN, checked in one pass. Anything else takes the general route."""
+    if not are_plain(labels, scores):
+        return None
+    flags = None if labels.itemsize == 1 else np.empty(len(labels), bool)
+    if len(labels) < tuning.TASK_ROWS:
+        seen = screen(labels, scores, flags)
+    else:
+        tasks = threads.slices(len(labels))
+        parts = threads.run(lambda at: screen(labels[at], scores[at], flags if flags is None else flags[at]), tasks)
+        seen = int(np.bitwise_or.reduce(parts))
+    if seen & SAW_IRREGULAR:
+        return None
+    flags = labels.view(bool) if flags is None else flags
+    return Columns(flags, scores, scale_for(scores.dtype, direction, None, False), None, None, 0, SEEN_LABELS[seen])
 
 
 def no_rows_error(n_omitted: int, zero_weights: bool = False, name: str = "sample_weight") -> InputError:

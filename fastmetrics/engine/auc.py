@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 from fastmetrics import threads, tuning
 from fastmetrics.changeover import shortcut, taken_over
-from fastmetrics.data.checking import read_plain
-from fastmetrics.data.columns import Columns
+from fastmetrics.data.columns import Columns, read_plain
 from fastmetrics.data.labels import positive_bit
 from fastmetrics.engine.arithmetic import share
 from fastmetrics.engine.plain import areas_of_blocks, cut, misordered_pairs, rank

@@ -62,9 +62,9 @@ def _pack_and_sort(columns: Columns, payload: Array | None) -> tuple[Array, int,
     keys |= columns.labels
 
     if 0 < sign_boundary < len(keys):
-        by_side = np.concatenate([np.flatnonzero(is_first_side), np.flatnonzero(~is_first_side)])
-        keys = keys[by_side]
-        payload = None if payload is None else payload[by_side]
+        keys[:sign_boundary], keys[sign_boundary:] = keys[is_first_side], keys[~is_first_side]
+        if payload is not None:
+            payload = np.concatenate([payload.compress(is_first_side), payload.compress(~is_first_side)])
     if payload is None:
         sort_each_side(keys, sign_boundary)
         return keys, sign_boundary, None

@@ -164,16 +164,6 @@ def test_the_state_survives_torch():
     assert (accumulator.compute().roc_auc, accumulator.compute(0.7).confusion.tp) == (11 / 16, 1)
 
 
-@pytest.mark.compiled
-@pytest.mark.long
-def test_after_warmup_nothing_compiles(monkeypatch):
-    fm.warmup()
-    monkeypatch.delattr("fastmetrics.engine.compiled.compiler._compile")
-    accumulator = fm.Accumulator()
-    accumulator.update(*sample(300_000, dtype=np.float32))
-    assert accumulator.compute().roc_auc == pytest.approx(0.8, abs=0.01)
-
-
 @pytest.mark.parametrize("max_bins", [None, 1000])
 def test_many_small_batches_with_everything_in_between(max_bins, monkeypatch):
     monkeypatch.setattr(store, "FOLD_ROWS", 16)

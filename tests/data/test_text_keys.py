@@ -9,6 +9,7 @@ from pytest import approx
 import fastmetrics as fm
 from fastmetrics import tuning
 from fastmetrics.data.arrays import to_vector
+from fastmetrics.data.text_keys import Texts
 from fastmetrics.engine.compiled import text_keys
 
 ROWS = 1500
@@ -30,7 +31,7 @@ def test_text_keys(kind, pattern):
     texts = ["" if number == 7 else pattern.format(number) for number in NUMBERS]
     whole = pa.array(["before", *texts], kind)
     keys = pa.chunked_array([whole[1:700], whole[:0], whole[700:]])
-    assert isinstance(to_vector(keys, "keys").categories, text_keys.Texts) == (len(pattern) < 60)
+    assert isinstance(to_vector(keys, "keys").categories, Texts)
 
     distinct, positions = np.unique(np.array(texts, object), return_inverse=True)
     table = fm.by_group(LABELS, SCORES, keys, "roc_auc")

@@ -77,6 +77,8 @@ def _with_inner(code: CodeType) -> Iterator[CodeType]:
 def _described(value: Any) -> Any:
     if isinstance(value, FunctionType) and value.__module__.startswith("fastmetrics."):
         return _definition(value)
+    if isinstance(value, np.ndarray | np.generic):  # whose repr follows the user's print options
+        return value.dtype.str, value.tobytes()
     return getattr(value, "__name__", value)
 
 

@@ -122,13 +122,11 @@ def kernel(function: Function) -> Function:
 
 
 def _import_numba() -> None:
-    """Without it the plain engine serves, unless the user asked for this one."""
+    """Where it is switched off or cannot be imported, the plain engine goes on."""
     global _is_numba_off
     try:
         import numba
     except ImportError:
-        if changeover.is_forced():
-            raise
         _is_numba_off = True
     else:
         _is_numba_off = bool(numba.config.DISABLE_JIT)

@@ -33,13 +33,13 @@ def _sums(labels: Array, values: Array | None, weights: Array | None, start: Any
 
 @kernel
 def sums_about_centres(
-    labels: Array, values: Array | None, weights: Array | None, centres: Array, scales: Array
+    first_side: Array, values: Array | None, weights: Array | None, centres: Array, scales: Array
 ) -> tuple[float, ...]:
-    """Both kernels below with a bin for the positives and one for the negatives, in SIMD lanes: sums, then squares."""
+    """Both kernels below with a bin for either side, in SIMD lanes: sums, then squares."""
     by_class = (centres[0], centres[1]), (scales[0], scales[1])
     pos = neg = pos_squares = neg_squares = 0.0
-    for start in range(uint64(0), uint64(len(labels)), STRIP):
-        of_strip = _sums(labels, values, weights, uint64(start), by_class)
+    for start in range(uint64(0), uint64(len(first_side)), STRIP):
+        of_strip = _sums(first_side, values, weights, uint64(start), by_class)
         pos += of_strip[0]
         neg += of_strip[1]
         pos_squares += of_strip[2]

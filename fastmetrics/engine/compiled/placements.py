@@ -10,7 +10,7 @@ from fastmetrics.data.columns import Columns
 from fastmetrics.data.vectors import gathered
 from fastmetrics.engine.compiled import grouping
 from fastmetrics.engine.compiled.partition import partition
-from fastmetrics.engine.compiled.sorting import are_many_with_payload, sort_numbered
+from fastmetrics.engine.compiled.sorting import are_many_with_payload, as_bits, sort_numbered
 from fastmetrics.engine.compiled.unweighted import place_whole_rows
 from fastmetrics.engine.compiled.walk import place_rows
 from fastmetrics.engine.plain import block_totals, placement_type, totals_before
@@ -30,7 +30,7 @@ def stricter_by_partition(columns: Columns) -> Array | None:
     keys = np.empty(length, columns.scale.word)
     weights = None if columns.weights is None else np.empty_like(columns.weights)
     destinations = np.empty(length, np.uint32)
-    edges, _ = partition(Chunks.of(columns), columns.weights, keys, weights, destinations)
+    edges, _ = partition(Chunks.of(columns), as_bits(columns.weights), keys, as_bits(weights), destinations)
     edges = np.unique(edges)  # a block is never empty
     inside, _ = block_totals(keys, weights, edges[:-1], edges[1:])  # for which the keys need no order
     before, _ = totals_before(inside, np.zeros(len(inside), np.int64), np.zeros(2, inside.dtype), 1)

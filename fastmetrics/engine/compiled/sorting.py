@@ -8,6 +8,7 @@ import numpy as np
 from fastmetrics import threads, tuning
 from fastmetrics.data.chunks import Chunks
 from fastmetrics.data.columns import Columns
+from fastmetrics.data.labels import UNSIGNED
 from fastmetrics.data.scores import scale_for
 from fastmetrics.engine.arithmetic import sort_on_threads
 from fastmetrics.engine.compiled import bucket_sort, radix_sort
@@ -25,15 +26,20 @@ MOST_DEPTH = 4  # partitions inside partitions, in case a sample keeps missing w
 def pack_and_sort(columns: Columns, payload: Array | None) -> tuple[Array, int, Array | None]:
     keys = np.empty(len(columns.scores), columns.scale.word)
     moved = None if payload is None else np.empty_like(payload)
-    sign_boundary = _sort_rows(columns, payload, keys, moved)
+    sign_boundary = _sort_rows(columns, as_bits(payload), keys, as_bits(moved))
     return keys, sign_boundary, moved
 
 
 def rank_segments(columns: Columns, offsets: Array) -> Runs:
     keys = np.empty(len(columns.scores), columns.scale.word)
     weights = None if columns.weights is None else np.empty_like(columns.weights)
-    edges = _sort_segments(columns, offsets, columns.weights, keys, weights)
+    edges = _sort_segments(columns, offsets, as_bits(columns.weights), keys, as_bits(weights))
     return Runs(keys, edges, columns.scale, weights)
+
+
+def as_bits(payload: Array | None) -> Array | None:
+    """A payload is only moved, so one variant of each kernel serves all types of a width."""
+    return None if payload is None else payload.view(UNSIGNED[payload.itemsize])
 
 
 def _sort_rows(

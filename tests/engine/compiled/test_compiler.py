@@ -1,23 +1,21 @@
-"""Threads, forks and the compile cache."""
+"""Compiling, forks and the disk cache."""
 
+import io
 import os
+import shutil
 import subprocess
 import sys
-import threading
-import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from sklearn.metrics import roc_auc_score
 
 import fastmetrics as fm
-from fastmetrics import threads
-from tests.strategies import sample
+from fastmetrics.engine.compiled import cache, compiler
 
 AUC = """
 import numpy as np, fastmetrics as fm
 from fastmetrics.changeover import change_now
+from fastmetrics.engine.compiled import cache
 change_now()
 def auc(dtype="f8", repeats=1):
     return fm.roc_auc(np.tile([1, 0, 1, 0], repeats), np.arange(4 * repeats, 0, -1).astype(dtype))
@@ -49,47 +47,6 @@ def test_import_loads_no_heavy_library(tmp_path):
     assert finish(start(code, tmp_path)) == "set()"
 
 
-def test_calls_from_several_threads(route):
-    inputs = [sample(300, seed) for seed in range(16)]
-    with ThreadPoolExecutor(8) as pool:
-        found = list(pool.map(lambda rows: fm.evaluate(*rows).roc_auc, inputs))
-    assert found == pytest.approx([roc_auc_score(*rows) for rows in inputs], rel=1e-12)
-
-
-def test_tasks_may_nest_and_fail():
-    assert threads.run(lambda n: sum(threads.run(abs, range(n))), range(2, 6)) == [1, 3, 6, 10]
-    with pytest.raises(ZeroDivisionError):
-        threads.run(lambda n: 1 / n, range(-50, 50))
-
-
-def test_nested_tasks_keep_to_the_thread_count():
-    def worker(_):
-        time.sleep(0.002)
-        return threading.get_ident()
-
-    fm.set_num_threads(2)
-    seen = threads.run(lambda _: threads.run(worker, range(4)), range(4))
-    fm.set_num_threads(None)
-    assert len({ident for idents in seen for ident in idents}) <= 2
-
-
-def test_threads_may_share_an_accumulator():
-    accumulator, batch = fm.Accumulator(), sample(500)
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda _: accumulator.update(*batch), range(200)))
-    assert accumulator.curve().tp.tolist() == (200 * fm.curve(*batch).tp).tolist()
-
-
-def test_thread_count(monkeypatch):
-    monkeypatch.setenv("OMP_NUM_THREADS", "5,1")
-    assert threads.thread_count() == 5
-    fm.set_num_threads(3)
-    assert threads.thread_count() == 3
-    fm.set_num_threads(None)
-    with pytest.raises(fm.InputError, match="whole number"):
-        fm.set_num_threads(0)
-
-
 @pytest.mark.compiled
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_child_forked_after_threads_ran_and_during_a_compile(tmp_path):
@@ -108,8 +65,42 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
 @pytest.mark.compiled
 def test_no_writable_cache(tmp_path):
     (tmp_path / "file").touch()  # not even root can make a folder under a file
-    only_there = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator"}
-    assert finish(start("print(auc())", tmp_path / "file" / "cache", **only_there)) == "0.75"
+    nowhere = f"import pathlib; cache._folders = lambda: [pathlib.Path({str(tmp_path / 'file' / 'cache')!r})]\n"
+    assert finish(start(nowhere + "print(auc(), cache.writable_folder())", tmp_path)) == "0.75 None"
+
+
+NO_COMPILING = """
+import numba.core.compiler
+del numba.core.compiler.compile_extra
+"""
+
+
+@pytest.mark.compiled
+def test_a_generic_cache_serves_another_processor_from_a_read_only_copy(tmp_path):
+    finish(start(GATHER, tmp_path / "built", NUMBA_CPU_NAME="generic"))
+    shutil.copytree(tmp_path / "built", tmp_path / "deployed", copy_function=shutil.copyfile)  # with other times
+    elsewhere = """
+import sys
+from llvmlite import binding
+binding.get_host_cpu_name = lambda: "another"
+def refuse_to_write(event, arguments):  # since no mode would stop root
+    if event == "os.mkdir" or (event == "open" and arguments[2] & 3):
+        raise PermissionError(event)
+sys.addaudithook(refuse_to_write)
+"""
+    code = NO_COMPILING + elsewhere + GATHER + "print(cache.writable_folder())"
+    assert finish(start(code, tmp_path / "deployed", NUMBA_CPU_NAME="generic")).splitlines() == ["8 7 9", "None"]
+
+
+def test_a_kernel_is_stored_under_a_new_name_once_a_helper_or_a_constant_changes():
+    def name(source):
+        module = {"__name__": "fastmetrics.example"}
+        exec(f"{source}\ndef kernel(x):\n    return outer(x)", module)
+        return cache._definition(module["kernel"])
+
+    source = "STEP = 1\ndef inner(x):\n    return x + STEP\ndef outer(x):\n    return inner(x)"
+    assert name(source) == name(f"# A comment\n{source}")
+    assert len({name(source), name(source.replace("1", "2")), name(source.replace("+", "-"))}) == 3
 
 
 CHANGED_INTERNALS = {
@@ -121,6 +112,10 @@ def without_the_option(*arguments, **options):
         raise KeyError("Unrecognized options: _nrt")
     return njit(*arguments, **options)
 numba.njit = without_the_option
+""",
+    "cache": """
+import numba.core.caching
+del numba.core.caching.CompileResultCacheImpl
 """,
     "overloads": """
 import sys
@@ -280,3 +275,16 @@ except KeyboardInterrupt:
     print("stopped")
 """
     assert finish(start(code, os.environ.get("NUMBA_CACHE_DIR", tmp_path))) == "stopped"
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_a_long_compile_is_told_once_on_a_terminal(monkeypatch, is_terminal):
+    errors = io.StringIO()
+    errors.isatty = lambda: is_terminal
+    monkeypatch.setattr(sys, "stderr", errors)
+    monkeypatch.setattr(compiler, "_seconds_compiling", 0.0)
+    compiler._tell_of_compiling(0.6)
+    assert not errors.getvalue()
+    compiler._tell_of_compiling(0.6)
+    compiler._tell_of_compiling(3)
+    assert errors.getvalue().count("compiling") == is_terminal
