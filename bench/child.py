@@ -5,10 +5,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+COMPILED = "from fastmetrics.changeover import change_now; change_now()\n"
+
 
 def in_child(code, **variables):
-    """What the code prints."""
-    return python("-c", code, **variables)
+    """What the code prints. It runs on the compiled engine, and loads each kernel at its first call."""
+    return python("-c", COMPILED + code, **variables)
 
 
 def python(*arguments, **variables):

@@ -2,6 +2,7 @@
 
 import pytest
 
+import fastmetrics as fm
 from bench import data
 from bench.pages import markdown, with_earlier_rows, write_into
 from bench.race import Race
@@ -26,6 +27,12 @@ def pytest_configure(config):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("huge") and item.config.getoption("--quick"):
         pytest.skip("too large for --quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def compiled_engine():
+    """Rows in this process are the steady ones. `test_first_calls.py` has the others."""
+    fm.warmup()
 
 
 @pytest.fixture

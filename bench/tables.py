@@ -26,6 +26,7 @@ HEADERS = {
         "Times of the rivals",
     ),
     "relative": ("Workload", "Measured", "Against", "Ratio", "Ceiling", "Goal"),
+    "first": ("Process", "fastmetrics", "Against", "Ratio", "Ceiling", "Goal"),
     "growth": ("Workload", "Ten times the job", "The job", "Ratio", "Ceiling", "Goal"),
 }
 TABLES = defaultdict(list)

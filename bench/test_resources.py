@@ -1,20 +1,11 @@
-"""Memory and start-up, each in a process of its own."""
+"""Memory, each measurement in a process of its own."""
 
-import compileall
 import functools
-import statistics
-import tempfile
-from pathlib import Path
 
 import pytest
 
-import fastmetrics as fm
-from bench.child import in_child, python
+from bench.child import in_child
 from bench.data import MILLION, scaled
-from bench.race import timed
-from bench.tables import duration
-
-COMPILE_SECONDS = 10
 
 
 @functools.cache
@@ -65,47 +56,3 @@ def test_growth_memory(race):
     small, large = (extra_memory("roc_auc", scaled(size * MILLION)) for size in (10, 100))
     title = "Extra memory of `roc_auc`, rows, 10,000,000 and 100,000,000"
     race.record(title, f"{large / 1e6:.0f} MB", f"{small / 1e6:.0f} MB", large / max(small, 1), table="growth")
-
-
-def test_light_import(race):
-    code = "import fastmetrics, sys; print(len({'numba', 'pyarrow', 'pandas', 'scipy'} & set(sys.modules)))"
-    loaded = int(in_child(code))
-    race.record("`import fastmetrics`", f"loads {loaded}", "of Numba, pyarrow, pandas, SciPy", loaded / 4)
-
-
-def cold_process(*arguments):
-    """A call that runs a process whose compile cache is empty."""
-    compileall.compile_dir(Path(fm.__file__).parent, quiet=1)  # as installing it would, and did for the rivals
-
-    def run():
-        with tempfile.TemporaryDirectory() as cache:
-            python(*arguments, NUMBA_CACHE_DIR=cache)
-
-    return run
-
-
-def cold_evaluation(size):
-    return cold_process("-c", f"import fastmetrics as fm, bench.data; fm.evaluate(*bench.data.draw({size}))")
-
-
-def against_the_clock(race, title, process, part=None):
-    seconds = statistics.median(timed(process)[0] for _ in range(race.turns(3)))
-    race.record(title, duration(seconds), f"{COMPILE_SECONDS} s", seconds / COMPILE_SECONDS, part=part)
-
-
-def test_cold_process(race):
-    process = cold_evaluation(1000)
-    title = "Process that evaluates 1,000 rows, empty compile cache"
-    race.relative(title, process, "one that imports `numpy.random`", lambda: in_child("import numpy.random"), turns=9)
-    against_the_clock(race, "The same process against the clock", process, part="seconds")
-
-
-def test_first_compile(race):
-    against_the_clock(race, "Process that evaluates 1M rows, empty compile cache", cold_evaluation(MILLION))
-
-
-def test_cold_command(race):
-    arguments = "evaluate docs/examples/breast_cancer.csv --label diagnosis --positive malignant --score logistic"
-    process = cold_process("-m", "fastmetrics", *arguments.split())
-    title = "`fastmetrics evaluate` on a CSV of 569 rows, empty compile cache"
-    race.relative(title, process, "a process that imports pandas", lambda: in_child("import pandas"), turns=9)

@@ -44,8 +44,6 @@ def test_memory_of_screen(race, layout):
 import fastmetrics as fm
 from bench import child
 from bench.sparse_data import expression
-from fastmetrics.changeover import change_now
-change_now()  # so that the small call loads the kernels, as for the other rows
 fm.screen(*expression(100, 20, {layout!r}))
 classes, matrix = expression({scaled(50_000)}, 2000, {layout!r})
 print(child.extra_bytes(lambda: fm.screen(classes, matrix)), matrix.data.nbytes + matrix.indices.nbytes)

@@ -6,10 +6,12 @@ kept by `Running`, tensors made in inference mode stay usable, and a failed call
 
 from __future__ import annotations
 
+import functools
 import hashlib
+import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any, Self, TypeAlias, TypedDict
+from contextlib import contextmanager, suppress
+from typing import Any, Self, TypeAlias, TypedDict, TypeVar, cast
 
 import torch
 import torchmetrics
@@ -24,6 +26,24 @@ Batch: TypeAlias = torch.Tensor | ArrayLike
 PIECES_PER_JOIN = 32
 SMALL_PIECE = 1 << 15
 META = torch.device("meta")
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def _uncompiled(method: Method) -> Method:
+    """`torch.compiler.disable`, once the compiler has been imported. That import takes over a second."""
+    disabled = None
+
+    @functools.wraps(method)
+    def call(*arguments: Any, **named: Any) -> Any:
+        nonlocal disabled
+        if disabled is None and "torch._dynamo" in sys.modules:
+            with suppress(AttributeError):  # an internal; without it, this frame is traced for each kind of call
+                torch._dynamo.eval_frame.skip_code(call.__code__)
+            disabled = torch.compiler.disable(method)
+        return (disabled or method)(*arguments, **named)
+
+    return cast(Method, call)
 
 
 class HostOptions(TypedDict, total=False):
@@ -75,7 +95,7 @@ class RowMetric(torchmetrics.Metric):
         self._group_marker = f"_group_{digest[:16]}"
         self.add_state(self._group_marker, [], dist_reduce_fx=None)
 
-    @torch.compiler.disable
+    @_uncompiled
     def forward(self, *batch: Batch | None, **named: Batch | None) -> torch.Tensor | dict[str, torch.Tensor]:
         """Add a batch, and return the result of that batch alone. `update` is much cheaper.
 
@@ -103,7 +123,7 @@ class RowMetric(torchmetrics.Metric):
             self._tidy()
         return values
 
-    @torch.compiler.disable
+    @_uncompiled
     def reset(self) -> None:
         """Forget all rows.
 
@@ -288,10 +308,10 @@ class RowMetric(torchmetrics.Metric):
 
     def _wrap_update(self, update: Callable[..., None]) -> Callable[..., None]:
         # Compiled code would be guarded on the host's count of updates, and so be compiled again for each batch.
-        return torch.compiler.disable(super()._wrap_update(update))
+        return _uncompiled(super()._wrap_update(update))
 
     def _wrap_compute(self, compute: Callable[..., Any]) -> Callable[..., Any]:
-        return torch.compiler.disable(super()._wrap_compute(compute))
+        return _uncompiled(super()._wrap_compute(compute))
 
     def _copy_state_dict(self) -> dict[str, Any]:
         # The host clones every piece, on each forward and each sync.

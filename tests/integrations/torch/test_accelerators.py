@@ -6,6 +6,7 @@ from pytest import approx
 from sklearn import metrics as sk
 
 from tests.metrics.test_every_route import SPELLINGS
+from tests.test_changeover import run
 
 torch = pytest.importorskip("torch")
 torchmetrics = pytest.importorskip("torchmetrics")
@@ -95,6 +96,30 @@ def test_a_compiled_step_is_compiled_once(task, step):
         validate(*(column.clone() for column in batch))
     assert (len(graphs), len(runs)) == (2, 40)  # before the metric, and after it
     assert scalar_of(metric.compute()).item() == auc
+
+
+def test_the_compiler_is_not_imported_for_a_metric_and_skips_it_once_it_is():
+    run("""
+import sys, torch
+from fastmetrics.integrations.torch import BinaryMetrics
+metric, preds, target = BinaryMetrics("roc_auc"), torch.tensor([0.2, 0.8]), torch.tensor([0, 1])
+metric(preds, target), metric.compute(), metric.reset()
+assert "torch._dynamo" not in sys.modules
+graphs = []
+
+@torch.compile(backend=lambda graph, inputs: graphs.append(graph) or graph)
+def validate(preds):
+    halved = preds / 2
+    metric.update(halved, target), metric.update(halved, target=target), metric.update(preds=halved, target=target)
+    metric(halved, target), metric(halved, target=target), metric(preds=halved, target=target)
+    return halved.sum()
+
+torch._dynamo.config.fail_on_recompile_limit_hit = True
+torch._dynamo.config.recompile_limit = 4
+for _ in range(12):
+    validate(preds.clone())
+assert len(graphs) == 2 and metric.compute()["roc_auc"] == 1
+""")
 
 
 @each_task
