@@ -113,6 +113,7 @@ TARGETS = {
     "first_large_matrix": Ceiling(1),
     "first_bootstrap": Ceiling(1),
     "first_torch_epoch": Ceiling(1),
+    "first_torch_multilabel_epoch": Ceiling(1),
     "light_import": Ceiling(0),
     "cold_process": Ceiling(2.5, goal=1.5),
     "cold_command": Ceiling(1.5, goal=0.8),

@@ -17,6 +17,7 @@ from bench.child import in_child
 from bench.data import MILLION, draw, rows, scaled
 from bench.race import timed
 from bench.tables import duration
+from fastmetrics.changeover import change_now
 from fastmetrics.cli.app import app
 from fastmetrics.integrations import dask as distributed
 from tests.integrations.dask.cluster import local_client
@@ -87,7 +88,8 @@ def test_parquet_100m(race, folder):
     race.record("Parquet of 100M rows, `memory_limit` 256MB", duration(seconds), against, seconds / whole[0])
     race.record("Its peak resident size", f"{peak / 1e6:.0f} MB", "700 MB", peak / 700e6, part="peak")
     for workers in (1, 2):
-        with local_client(workers):
+        with local_client(workers) as client:
+            client.run(change_now)
             frame = dd.read_parquet(path)
             distributed.evaluate(frame.head(scaled(MILLION), compute=False).repartition(npartitions=4), "y", "s")
             seconds, result = timed(lambda frame=frame: distributed.evaluate(frame, "y", "s"))

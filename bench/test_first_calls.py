@@ -120,17 +120,35 @@ def test_first_bootstrap(race, tmp_path):
     against_scikit_learn(race, load, title, ours, theirs, agree=lambda one, other: abs(one - other) < 0.02)
 
 
+EPOCH = """
+import torch
+for batch in zip(torch.from_numpy(s).split({size}), torch.from_numpy(y).long().split({size})):
+    metric.update(*batch)
+result = metric.compute()
+print(float(result["auprc"] if isinstance(result, dict) else result))
+"""
+
+
+def against_torchmetrics(race, load, title, ours, theirs, batch_size, turns):
+    """Both import torchmetrics, which takes most of the time."""
+    epoch = EPOCH.format(size=batch_size)
+    ours = f"{load}import fastmetrics.integrations.torch as fm; metric = fm.{ours}{epoch}"
+    theirs = f"{load}import torchmetrics.classification as tm; metric = tm.{theirs}{epoch}"
+    race_processes(race, title, ours, {"torchmetrics": theirs}, turns=turns)
+
+
 def test_first_torch_epoch(race, tmp_path):
     load = loading(tmp_path, **dict(zip("ys", draw(scaled(1000) * 1024))))
-    epoch = """
-import torch
-for batch in zip(torch.from_numpy(s).split(1024), torch.from_numpy(y).long().split(1024)):
-    metric.update(*batch)
-print(metric.compute().item())
-"""
-    ours = f"{load}from fastmetrics.integrations.torch import ScalarMetric; metric = ScalarMetric('roc_auc'){epoch}"
-    theirs = f"{load}from torchmetrics.classification import BinaryAUROC; metric = BinaryAUROC(){epoch}"
-    race_processes(race, "torch epoch, AUC, 1,000 batches of 1,024", ours, {"torchmetrics": theirs})
+    title = "torch epoch, AUC, 1,000 batches of 1,024"
+    against_torchmetrics(race, load, title, "ScalarMetric('roc_auc')", "BinaryAUROC()", 1024, turns=11)
+
+
+def test_first_torch_multilabel_epoch(race, tmp_path):
+    width = scaled(527)
+    load = loading(tmp_path, **dict(zip("ys", multilabel(20_000, width))))
+    title = "torch epoch, macro average precision, 20,000 rows, 527 labels"
+    metrics = f"MultilabelMetrics({width}, 'auprc')", f"MultilabelAveragePrecision({width})"
+    against_torchmetrics(race, load, title, *metrics, 256, turns=5)
 
 
 def against_an_import(race, title, process, module):

@@ -56,7 +56,6 @@ def is_interrupted_at(step, call):
     return False
 
 
-@pytest.mark.compiled
 @pytest.mark.parametrize("max_bins", [None, 64])
 @pytest.mark.parametrize("name", ["update", "wider update", "merge", "compute", "curve", "save", "load_state_dict"])
 def test_ctrl_c_at_any_line_loses_no_rows(name, max_bins, monkeypatch, tmp_path):

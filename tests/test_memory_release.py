@@ -46,7 +46,6 @@ CALLS = {
 }
 
 
-@pytest.mark.compiled
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", CALLS)
 def test_no_array_waits_for_the_cycle_collector(name):

@@ -17,15 +17,12 @@ def warmup() -> None:
     import fastmetrics
     from fastmetrics.engine.compiled import cache
 
-    folder = cache.writable_folder()
-    if folder is None:
-        raise InputError("No folder for the cache can be written. Name one in the variable NUMBA_CACHE_DIR.")
     with _helped_on_another_cpu():
         fastmetrics.warmup()
-    stored = len(list(folder.glob(f"*{cache.INDEX}")))
-    if not stored:
-        raise InputError(f"No kernel was stored in {folder}. Check that NUMBA_DISABLE_JIT is not set.")
-    print(f"{stored} compiled kernels are in {folder}")
+    if not cache.in_use:
+        raise InputError("Nothing was stored. Name a writable folder in NUMBA_CACHE_DIR, or unset NUMBA_DISABLE_JIT.")
+    for folder, kernels in cache.in_use.items():
+        print(f"{kernels} compiled kernels are in {folder}")
 
 
 @contextmanager

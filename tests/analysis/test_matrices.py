@@ -141,7 +141,6 @@ def test_listed_labels_may_be_spelled_like_columns():
     assert fm.by_column([0, 1], [0, 1], data=pd.DataFrame([[1, 2], [3, 1]]))["roc_auc"].to_pylist() == [1, 0]
 
 
-@pytest.mark.compiled
 @pytest.mark.parametrize("average", ["macro", "weighted", "micro", "samples"])
 def test_every_spelling_with_every_average(average):
     labels, scores = LABELS[:12], np.clip(SCORES[:12], 0.05, 0.95)
@@ -353,7 +352,6 @@ def test_bad_input(changes, message):
         fm.measure(**{"y_true": LABELS, "y_score": SCORES, "metrics": "roc_auc", "average": "macro"} | changes)
 
 
-@pytest.mark.compiled
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize(
     "shape",
@@ -372,7 +370,6 @@ def test_rare_positives(dtype, shape, monkeypatch):
         assert pooled == approx(peer(labels.ravel(), scores.ravel().astype(float)), rel=1e-12)
 
 
-@pytest.mark.compiled
 @pytest.mark.parametrize("shape", [lambda z: z, special.expit, lambda z: z.round(4)], ids=["logits", "risks", "tied"])
 def test_rare_negatives(shape):
     rng = np.random.default_rng(2)
@@ -384,7 +381,6 @@ def test_rare_negatives(shape):
     assert fm.roc_auc(labels, -scores, direction="lower") == approx(found["roc_auc"], rel=1e-12)
 
 
-@pytest.mark.compiled
 def test_no_value_depends_on_the_threads(monkeypatch):
     """Positives are about as rare as the rare route asks, so other batches would take other routes."""
     monkeypatch.setattr(matrices, "BATCH_CELLS", 1 << 16)

@@ -63,7 +63,6 @@ KINDS = {
 }
 
 
-@pytest.mark.compiled
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_bounds_are_narrow_and_the_state_small(kind):
     labels, scores = sample(500_000)

@@ -54,7 +54,6 @@ def test_adjustments():
     assert min(pairs["p_adjusted"]) == 2 * min(pairs["p_value"])
 
 
-@pytest.mark.compiled
 @pytest.mark.parametrize(
     "options", [{}, {"metric": "accuracy"}, {"metric": "brier"}, {"metric": "brier", "method": "bca"}]
 )
@@ -68,7 +67,6 @@ def test_alternatives_follow_the_better_direction(options):
     assert p_value("weak", "good", "two-sided") == approx(2 * better)
 
 
-@pytest.mark.compiled
 @pytest.mark.parametrize("options", [{}, {"metric": "accuracy"}, {"metric": "brier"}, {"method": "bca"}])
 def test_a_margin_at_the_end_of_the_interval_is_just_significant(options):
     pair = fm.compare(LABELS, MODELS, rng=0, **options).pair("fair", "good")

@@ -92,7 +92,6 @@ def test_draws_are_multinomial_and_hold_both_classes(stratified, tile, monkeypat
     assert (times.sum(axis=1) == 21).all()
 
 
-@pytest.mark.compiled
 def test_large_draws_vary_as_a_multinomial_inside_and_across_tiles():
     rows, resamples = 40_000, 1500
     units = units_of(read_columns(*sample(rows)), False)
@@ -105,7 +104,6 @@ def test_large_draws_vary_as_a_multinomial_inside_and_across_tiles():
         assert times[:, some].sum(axis=1).var() == approx(rows * share * (1 - share), rel=0.12)
 
 
-@pytest.mark.compiled
 @pytest.mark.parametrize("stratified", [False, True])
 @pytest.mark.parametrize(("method", "theirs"), [("bca", "BCa"), ("bootstrap", "percentile")])
 def test_bootstrap_matches_scipy(method, theirs, stratified):
@@ -126,7 +124,6 @@ def test_bootstrap_matches_scipy(method, theirs, stratified):
     assert (found.low, found.high) == approx(tuple(expected.confidence_interval), abs=0.15 * expected.standard_error)
 
 
-@pytest.mark.compiled
 def test_the_grouped_jackknife_agrees_with_the_full_one(monkeypatch):
     def ends(groups):
         monkeypatch.setattr(resamples, "JACKKNIFE_GROUPS", groups)
@@ -136,7 +133,6 @@ def test_the_grouped_jackknife_agrees_with_the_full_one(monkeypatch):
     assert (grouped.low, grouped.high) == approx((full.low, full.high), abs=0.05 * full.standard_error)
 
 
-@pytest.mark.compiled
 def test_a_seed_fixes_the_result_at_any_thread_count(capsys):
     results = []
     for threads in (1, 3):
@@ -150,13 +146,11 @@ def test_a_seed_fixes_the_result_at_any_thread_count(capsys):
     assert "Resampling" in capsys.readouterr().err
 
 
-@pytest.mark.compiled
 def test_copies_of_a_patient_add_no_information():
     copies = fm.interval(LABELS.repeat(5), SCORES.repeat(5), cluster=np.arange(120).repeat(5).astype(str), rng=0)
     assert copies.standard_error == approx(fm.interval(LABELS, SCORES).standard_error, rel=0.06)
 
 
-@pytest.mark.compiled
 @pytest.mark.parametrize("direction", ["higher", "lower"])
 def test_cutpoint_interval_matches_a_plain_loop(direction):
     scores, rng, chosen = SCORES.round(2), np.random.default_rng(0), []

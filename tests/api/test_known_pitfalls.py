@@ -66,7 +66,6 @@ def blocks(table, dtype):
     return np.repeat([1, 0], len(table)).repeat(repeats), np.tile(scores.astype(dtype), 2).repeat(repeats)
 
 
-@pytest.mark.compiled
 def test_counts_past_the_integers_of_float32():
     table = [(7, 1200001, 500000), (5, 500000, 2500000), (3, 200000, 14000001), (1, 99998, 1000000)]
     result = fm.evaluate(*blocks(table, "f4"), threshold=3)
@@ -74,7 +73,6 @@ def test_counts_past_the_integers_of_float32():
     assert result.roc_auc == 31075018550001 / 35999983999999
 
 
-@pytest.mark.compiled
 def test_mcc_does_not_overflow():
     rows = blocks([(0.75, 90000, 20000), (0.25, 10000, 80000)], "f8")
     assert fm.evaluate(*rows).mcc == fm.curve(*rows).mcc[0] == approx(math.sqrt(49 / 99), rel=1e-15)

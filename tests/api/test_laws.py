@@ -53,7 +53,6 @@ def test_the_unit_of_the_weights_changes_no_metric(factor):
         assert getattr(scaled, name) == same(getattr(plain, name))
 
 
-@pytest.mark.compiled
 @pytest.mark.parametrize("weighted", [False, True])
 def test_thread_count_changes_nothing(weighted):
     labels, scores = sample(700_000, dtype=np.float32)
@@ -80,7 +79,6 @@ SHAPES = {
 }
 
 
-@pytest.mark.compiled
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.long(keep=5)
@@ -126,7 +124,6 @@ def test_every_metric_matches_its_peer(route, seed, weighted):
         assert fm.evaluate(labels, -scores).ks == same(ks_2samp(scores[labels == 1], scores[labels == 0]).statistic)
 
 
-@pytest.mark.compiled
 def test_sums_of_equal_weights_do_not_drift():
     labels, scores = sample(2_000_000)
     weighted = fm.evaluate(labels, scores.round(1), sample_weight=np.full(len(labels), 0.1))

@@ -13,7 +13,6 @@ from typer.testing import CliRunner
 from fastmetrics.cli.app import app
 from tests.cli.test_options import on_a_terminal
 
-pytestmark = pytest.mark.compiled
 RNG = np.random.default_rng(3)
 KEYS = ["task", "model", "seed"]
 RUNS = pd.MultiIndex.from_product([list("abcdefgh"), ["knn", "svm", "tree"], [1, 2]], names=KEYS).to_frame(index=False)

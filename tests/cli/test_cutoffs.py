@@ -15,7 +15,6 @@ from fastmetrics.cli import plot_command
 from fastmetrics.cli.app import app
 from tests.present.report.test_page import rows_of
 
-pytestmark = pytest.mark.compiled
 RNG = np.random.default_rng(0)
 Y = np.arange(120) % 3 == 0
 LOGITS = np.round(RNG.normal(size=120) * 1.5 + 2 * Y - 1, 3)

@@ -37,7 +37,6 @@ def test_json_is_strict_and_standard_input_is_read():
     assert json.loads(run("evaluate", "--json", "--threshold", 2, file="-", input=text).stdout)["lr_pos"] is None
 
 
-@pytest.mark.compiled
 def test_readable_output():
     result = run("evaluate", "--ci", "--by", "fold", "--method", "robust")
     for part in ("actual positive", "Best cut-points", "wilson", "By group"):
@@ -59,7 +58,6 @@ def test_table(tmp_path):
     assert len(pd.read_parquet(tmp_path / "t.parquet")) == DATA["forest"].nunique()
 
 
-@pytest.mark.compiled
 def test_compare_is_repeatable():
     first, second = (run("compare", "--score", "logistic", "--metric", "f1", "--json").stdout for _ in range(2))
     assert first == second

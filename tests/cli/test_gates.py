@@ -13,7 +13,6 @@ import fastmetrics as fm
 from fastmetrics.cli.prevalence import FREE_OF_PREVALENCE
 from tests.cli.test_evaluate_command import DATA, ILL, run
 
-pytestmark = pytest.mark.compiled
 AUC = sk.roc_auc_score(ILL, DATA["forest"])
 
 

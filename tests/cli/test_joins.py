@@ -282,7 +282,6 @@ def test_an_empty_line_in_a_single_column_shifts_no_row(suffix):
     assert found["roc_auc"] == approx(roc_auc_score(kept["y"], kept["new"]))
 
 
-@pytest.mark.compiled
 @pytest.mark.parametrize("option", ["--weight w", "--frequency w", "--by site", "--cluster patient --ci"])
 @pytest.mark.parametrize("holders", [["scores"], ["labels"], ["scores", "labels"]])
 def test_other_columns_may_be_in_either_file(option, holders):
@@ -333,7 +332,6 @@ def test_no_output_replaces_any_input(command):
         assert Path(name).read_bytes() == before
 
 
-@pytest.mark.compiled
 def test_a_report_of_several_files():
     assert run(f"{BOTH.replace('compare', 'report')} --on id -o report.html").exit_code == 0
     page = Path("report.html").read_text(encoding="utf-8")

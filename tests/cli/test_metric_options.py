@@ -35,7 +35,6 @@ def test_evaluate_gives_each_metric(route):
         assert printed[printed.index(key) + 1] == f"{value:.4f}"
 
 
-@pytest.mark.compiled
 def test_intervals_and_groups_have_each_metric():
     found = json.loads(run("evaluate", *ASKED, "--ci", "--by", "fold", "--json").stdout)
     for key, value in expected_of(DATA).items():
@@ -47,7 +46,6 @@ def test_intervals_and_groups_have_each_metric():
         assert sk.recall_score(ILL[rows.index], called) == approx(expected["recall@fpr=0.01"])
 
 
-@pytest.mark.compiled
 def test_compare_takes_one_metric():
     result = run("compare", "--score", "logistic", "--metric", "recall@fpr=0.01", "--json")
     for row in json.loads(result.stdout)["models"]:

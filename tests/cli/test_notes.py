@@ -7,7 +7,6 @@ from typer.testing import CliRunner
 
 from fastmetrics.cli.app import app
 
-pytestmark = pytest.mark.compiled
 RNG = np.random.default_rng(0)
 Y = np.arange(90) < 24
 NOISE = RNG.normal(size=(3, 90))

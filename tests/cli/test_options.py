@@ -60,7 +60,6 @@ def test_each_score_has_its_threshold():
     assert estimates(result) == approx({name: sk.accuracy_score(ILL, called) for name, called in expected.items()})
 
 
-@pytest.mark.compiled
 def test_a_report_gives_each_score_its_rule(saved, tmp_path):
     file = saved(DATA.assign(smallness=-DATA["mean_radius"]))
     rules = "--direction", "higher", "--direction", "lower", "--threshold", 0.3, "--threshold", -15

@@ -205,7 +205,6 @@ def replicates_of(data, stratified, method="bootstrap", resamples=3000, **option
     return replicate_models([columns], [0.5], read_metrics(SPELLINGS), plan)
 
 
-@pytest.mark.compiled
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("stratified", [False, True])
 def test_resamples_are_distributed_as_those_of_the_repeated_rows(weighted, stratified):
@@ -217,7 +216,6 @@ def test_resamples_are_distributed_as_those_of_the_repeated_rows(weighted, strat
         assert ks_2samp(mine, theirs, method="asymp", nan_policy="omit").pvalue > 1e-4
 
 
-@pytest.mark.compiled
 @pytest.mark.parametrize("stratified", [False, True])
 @pytest.mark.parametrize(("most", "tolerance"), [(6, 1e-9), (100, 0.004)])
 def test_the_jackknife_leaves_out_people(stratified, most, tolerance):
@@ -226,7 +224,6 @@ def test_the_jackknife_leaves_out_people(stratified, most, tolerance):
         assert found._acceleration() == pytest.approx(expected._acceleration(), abs=tolerance)
 
 
-@pytest.mark.compiled
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize(
     "resampled",
@@ -242,7 +239,6 @@ def test_averages_resample_people(resampled, weighted):
     assert (found.low, found.high) == pytest.approx((expected.low, expected.high), abs=0.4 * expected.standard_error)
 
 
-@pytest.mark.compiled
 @pytest.mark.parametrize("weighted", [False, True])
 def test_out_of_bag_rates_count_the_people_not_drawn(weighted):
     found, expected = both_ways(call(fm.cutpoint_interval, "y", "s", rng=0), *study(weighted))

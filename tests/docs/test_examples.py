@@ -36,7 +36,6 @@ def in_a_clone(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.compiled
 @pytest.mark.parametrize("name", SECTIONS)
 def test_python_examples(name, in_a_clone):
     if "import torch" in SECTIONS[name]:
@@ -46,7 +45,6 @@ def test_python_examples(name, in_a_clone):
     assert outcome.attempted and not outcome.failed
 
 
-@pytest.mark.compiled
 @pytest.mark.parametrize("command", COMMANDS)
 def test_commands(command, in_a_clone):
     result = CliRunner().invoke(app, shlex.split(command))

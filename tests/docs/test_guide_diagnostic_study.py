@@ -15,8 +15,6 @@ from fastmetrics.cli.app import app
 ROOT = Path(__file__).parents[2]
 GUIDE = (ROOT / "docs" / "guide-diagnostic-study.md").read_text("utf-8")
 
-pytestmark = pytest.mark.compiled
-
 
 def summary(*more):
     command = re.search(r"^fastmetrics (summary .*) -o ", GUIDE.replace("\\\n", ""), re.MULTILINE)[1]

@@ -5,7 +5,6 @@ import shlex
 import shutil
 from pathlib import Path
 
-import pytest
 from typer.testing import CliRunner
 
 from fastmetrics.cli.app import app
@@ -13,7 +12,6 @@ from fastmetrics.cli.app import app
 DOCS = Path(__file__).parents[2] / "docs"
 
 
-@pytest.mark.compiled
 def test_the_gate_passes_the_better_model_and_stops_the_worse(tmp_path, monkeypatch):
     shutil.copytree(DOCS / "examples", tmp_path / "docs" / "examples")
     monkeypatch.chdir(tmp_path)

@@ -76,7 +76,6 @@ def test_a_nan_in_either_class_is_met(route, row, nan, direction):
     assert unchecked_roc_area(np.arange(100) % 3 == 0, scores, None, direction) is None
 
 
-@pytest.mark.compiled
 def test_clustered_scores_are_counted_exactly():
     for seed in range(400):
         rng = np.random.default_rng(seed)
@@ -86,7 +85,6 @@ def test_clustered_scores_are_counted_exactly():
         assert fm.roc_auc(labels, scores) == fm.roc_auc(labels, -scores, direction="lower") == expected, seed
 
 
-@pytest.mark.compiled
 @pytest.mark.parametrize("rows", [50_000, 150_000])
 @pytest.mark.parametrize("label_type", ["?", "i1", "i8", "f4"])
 def test_every_check_is_made(label_type, rows):

@@ -5,9 +5,16 @@ import sys
 
 import pytest
 
+ENGINES = [
+    pytest.param("changeover.change_now()", marks=pytest.mark.compiled, id="compiled"),
+    pytest.param("changeover.LOAD_SECONDS = math.inf", id="plain"),
+]
 RACE = """
-import threading, warnings
+import math, threading, warnings
 import numpy as np, fastmetrics as fm
+from fastmetrics import changeover
+
+{engine}
 
 warnings.simplefilter("ignore")
 rng = np.random.default_rng(0)
@@ -46,6 +53,7 @@ print("survived")
 """
 
 
-@pytest.mark.compiled
-def test_scores_rewritten_by_another_thread_give_a_number_or_an_error():
-    assert subprocess.check_output([sys.executable, "-c", RACE], text=True, timeout=600).strip() == "survived"
+@pytest.mark.parametrize("choice", ENGINES)
+def test_scores_rewritten_by_another_thread_give_a_number_or_an_error(choice):
+    command = [sys.executable, "-c", RACE.format(engine=choice)]
+    assert subprocess.check_output(command, text=True, timeout=600).strip() == "survived"

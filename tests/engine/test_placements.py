@@ -48,7 +48,6 @@ def test_on_every_route(kind, dtype, route):
     check(150, kind, dtype)
 
 
-@pytest.mark.compiled
 @pytest.mark.parametrize("kind", SCORES)
 @pytest.mark.long(keep=2)
 def test_with_oversized_partitions(kind):
@@ -68,7 +67,6 @@ def weighted(rows, kind, seed):
     return labels, rng.normal(labels), {"sample_weight": WEIGHTS[kind](rng, labels), "method": "robust"}
 
 
-@pytest.mark.compiled
 @pytest.mark.filterwarnings("ignore::fastmetrics.SmallSampleWarning")
 @pytest.mark.parametrize("kind", WEIGHTS)
 @pytest.mark.parametrize("rows", [1000, 100_000, 600_000])

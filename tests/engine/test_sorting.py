@@ -66,7 +66,7 @@ def test_small_inputs(route):
         check_sort(seed, 1 + seed * 5)
 
 
-@pytest.mark.parametrize("seeds", [4, pytest.param(300, marks=pytest.mark.compiled)])
+@pytest.mark.parametrize("seeds", [4, 300])
 def test_evenly_spread_scores(seeds, monkeypatch):
     monkeypatch.setattr(tuning, "NUMPY_SORT_BYTES", 16)
     monkeypatch.setattr(tuning, "PARTITION_ROWS", 1000)
@@ -74,7 +74,6 @@ def test_evenly_spread_scores(seeds, monkeypatch):
         check_sort(seed, 2000 + 37 * seed, spread_scores)
 
 
-@pytest.mark.compiled
 @pytest.mark.parametrize("shrink", [1, 16, 256])
 def test_large_inputs(shrink, monkeypatch):
     for name in ("TASK_ROWS", "NUMPY_SORT_BYTES", "PARTITION_ROWS", "BUCKETED_ROWS", "CACHED_ROWS"):

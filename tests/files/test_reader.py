@@ -140,7 +140,6 @@ def test_errors_name_their_cause(read, text, options, message):
         read(text, **options)
 
 
-@pytest.mark.compiled
 def test_trouble_late_in_a_large_file(read):
     text = "status,risk\n" + "ill,1\nwell,0\n" * 200_000
     assert read(text + ",\nwell,0.5\n").scores[-2:].tolist() == [0, 0.5]

@@ -1,5 +1,3 @@
-import pytest
-
 import fastmetrics as fm
 from tests.reference import blocks
 
@@ -14,7 +12,6 @@ def test_delong_interval(block):
     block.check(auc=result.estimate, variance=result.standard_error**2, **ends(result))
 
 
-@pytest.mark.compiled
 @blocks("auc_bootstrap")
 def test_bootstrap_interval(block):
     options = {"n_resamples": block.params["replicates"], "stratified": block.params["stratified"], "rng": 0}

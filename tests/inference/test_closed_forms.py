@@ -47,7 +47,6 @@ def test_difference_matches_the_oracle(weights, clusters):
     assert (classic.standard_error, classic.df) == (approx(expected[1]), None)
 
 
-@pytest.mark.compiled
 @pytest.mark.parametrize("clustered", [False, True])
 def test_variance_matches_the_bootstrap(clustered):
     rng = np.random.default_rng(1)

@@ -36,7 +36,6 @@ def true_recall(fpr):
     return stats.norm.sf(stats.norm.isf(fpr) - SHIFT)
 
 
-@pytest.mark.compiled
 @pytest.mark.parametrize(
     ("name", "cases", "controls", "true", "least"),
     [
@@ -54,7 +53,6 @@ def test_coverage_at_a_moderate_width(name, cases, controls, true, least):
     assert np.mean([each.high - each.low for each in found]) < 1.6 * ideal_width
 
 
-@pytest.mark.compiled
 def test_size_with_four_hospitals_that_favour_either_model():
     rng = np.random.default_rng(2)
     hospital = np.arange(120) % 4

@@ -87,7 +87,6 @@ def test_a_high_auc_of_few_rows_has_a_wide_interval_and_no_warning():
     assert not messages(fm.interval, *sample(15, 15, 0.97), method="robust")
 
 
-@pytest.mark.compiled
 @pytest.mark.parametrize(("cases", "controls", "auc"), [(10, 40, 0.9), (30, 60, 0.95)])
 def test_the_robust_interval_seldom_misses_a_high_auc_in_silence(cases, controls, auc):
     """Cases that spread twice as wide as the controls make it miss in one study of ten."""

@@ -90,7 +90,6 @@ def test_against_peers():
     assert fm.measure(LABELS, SCORES.round(1), list(expected)) == approx(expected, rel=1e-12)
 
 
-@pytest.mark.compiled
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("shape", [lambda s: s, lambda s: np.log(s / (1 - s)), lambda s: s.round(2), lambda s: s**40])
 def test_one_operating_point_of_many_rows(dtype, shape):

@@ -105,7 +105,6 @@ def test_columns_keep_their_places(table):
     assert today("columns")[table][: len(released)] == released
 
 
-@pytest.mark.compiled
 @pytest.mark.parametrize("source", RELEASED["keys"])
 def test_keys_and_their_kinds(source):
     # The default test of two AUCs is a t test, so it fills in the degrees of freedom that the z test left empty.

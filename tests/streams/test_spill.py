@@ -70,7 +70,6 @@ def scratch(tmp_path, monkeypatch):
     assert not list((tmp_path / "spill").iterdir())
 
 
-@pytest.mark.compiled
 @pytest.mark.parametrize("weight", [None, "w"])
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.long(keep=2)
@@ -110,7 +109,6 @@ def reads(monkeypatch):
     return counted
 
 
-@pytest.mark.compiled
 @pytest.mark.parametrize("weight", [None, "w"])
 @pytest.mark.parametrize("shape", ["random", "sorted", "half tied"])
 @pytest.mark.long(keep=1)
@@ -145,7 +143,6 @@ def test_a_limit_beside_bins_changes_nothing(scratch):
     assert flat(both) == flat(fm.evaluate_file(scratch / "rows.parquet", "y", "s", max_bins=64))
 
 
-@pytest.mark.compiled
 def test_csv_bins_and_a_folder_whose_types_widen(scratch):
     labels, scores = sample(9000)
     scores[:4000], scores[-1] = scores[:4000].astype("f4"), np.nan

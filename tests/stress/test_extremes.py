@@ -120,7 +120,6 @@ def test_memory_does_not_grow_over_many_calls():
     assert after - before < 100_000  # less than a byte a call
 
 
-@pytest.mark.compiled
 def test_past_2_to_the_32_pairs():
     half = 200_000  # positive k beats k + 1 negatives
     labels, scores = np.tile([0, 1], half), np.arange(2 * half)

@@ -28,7 +28,6 @@ def test_a_few_rows(check):
         assert_agrees(check, size=4 + 7 * seed % 30, seed=seed)
 
 
-@pytest.mark.compiled
 @EACH_CHECK
 def test_thousands_of_rows(check):
     for seed in range(stress.SHARES[check]):

@@ -10,6 +10,7 @@ import hashlib
 import os
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -21,6 +22,9 @@ import numpy as np
 TREATMENT = "_in_kernels"
 """The attribute of a helper that says how it is compiled."""
 INDEX = ".nbi"
+
+in_use: Counter[Path] = Counter()
+"""How many of this process's variants each folder holds."""
 
 
 class Variant:
@@ -160,7 +164,10 @@ class _Locator:
     @classmethod
     def from_function(cls, function: FunctionType, path: str) -> "_Locator | None":
         folder = _folder_with(function.__qualname__) or writable_folder()
-        return None if folder is None else cls(folder)
+        if folder is None:
+            return None
+        in_use[folder] += 1
+        return cls(folder)
 
     def ensure_cache_path(self) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)

@@ -15,7 +15,6 @@ import fastmetrics as fm
 from fastmetrics.integrations.dask import by_group, evaluate
 from tests.integrations.dask.cluster import local_client
 
-pytestmark = pytest.mark.compiled
 RNG = np.random.default_rng(0)
 ROWS = np.arange(600)
 DATA = pd.DataFrame({"i": ROWS, "y": RNG.integers(2, size=600), "w": RNG.random(600), "g": ROWS % 3})

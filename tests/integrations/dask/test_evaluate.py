@@ -15,7 +15,6 @@ from tests.integrations.dask.cluster import local_client
 from tests.strategies import sample
 from tests.streams.test_spill import SHAPES, flat
 
-pytestmark = pytest.mark.compiled
 LABELS, SCORES = sample(6000)
 LABELS[:500] = 1
 DATA = pd.DataFrame({"y": LABELS, "s": SCORES, "w": np.random.default_rng(1).random(6000), "g": np.arange(6000) % 13})

@@ -151,7 +151,6 @@ def recall_at_precision(labels, scores, sample_weight=None):
     return recall[precision >= 0.9].max()
 
 
-@pytest.mark.compiled
 def test_scorers_in_a_parallel_weighted_search():
     features, labels = make_classification(300, flip_y=0.2, random_state=0)
     scoring = {name: ours.scorer(name) for name in ("roc_auc", "f1", "brier")}

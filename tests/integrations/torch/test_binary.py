@@ -73,7 +73,6 @@ def test_bad_values_are_refused_by_compute(on_device, batch, message):
         torch_values(metric, on_device)
 
 
-@pytest.mark.compiled
 @pytest.mark.parametrize("step", ["update", "forward"])
 def test_bounded_state(step):
     labels, scores = sample(300_000)
@@ -97,7 +96,6 @@ def one_rank(rank, folder):
     torch.distributed.destroy_process_group()
 
 
-@pytest.mark.compiled
 @pytest.mark.skipif(not os.path.exists("/sys/class/net/lo"), reason="names Linux's loopback interface")
 @pytest.mark.filterwarnings("ignore:.*before the ``update``")
 def test_two_processes_with_uneven_and_empty_ranks(tmp_path):

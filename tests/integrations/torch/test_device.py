@@ -104,7 +104,6 @@ def test_nothing_is_used_that_deterministic_cuda_refuses(weighted):
     assert not operations.seen & {("cumsum", True), ("cumsum_", True), ("histc", True), ("bincount", False)}
 
 
-@pytest.mark.compiled
 @pytest.mark.parametrize("weighted", [False, True])
 def test_a_curve_of_many_chunks_matches_the_engine(weighted):
     rng = np.random.default_rng(4)

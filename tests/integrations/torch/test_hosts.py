@@ -54,7 +54,6 @@ def test_docstring_examples(module):
     assert outcome.attempted and not outcome.failed
 
 
-@pytest.mark.compiled
 def test_bins_and_exact_rows_in_one_collection():
     labels = torch.tensor(RANDOM.integers(0, 2, 100_000))
     scores = torch.tensor(RANDOM.normal(size=100_000)) + labels

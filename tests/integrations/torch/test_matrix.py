@@ -264,7 +264,6 @@ def one_rank(rank, folder):
     torch.distributed.destroy_process_group()
 
 
-@pytest.mark.compiled
 @pytest.mark.skipif(not os.path.exists("/sys/class/net/lo"), reason="names Linux's loopback interface")
 def test_two_processes_with_uneven_and_empty_ranks(tmp_path):
     assert torch.multiprocessing.spawn(one_rank, (tmp_path,), nprocs=2) is None  # a rank's failure raises here

@@ -46,7 +46,6 @@ def test_the_steps_of_a_precision_recall_curve_enclose_the_average_precision():
     assert np.trapezoid(y, x) == pytest.approx(fm.average_precision(LABELS, SCORES))
 
 
-@pytest.mark.compiled
 @pytest.mark.parametrize("draw", [plots.roc, plots.precision_recall, plots.det, plots.gains])
 def test_thinning_changes_no_picture(draw, monkeypatch):
     def picture():
@@ -62,7 +61,6 @@ def test_thinning_changes_no_picture(draw, monkeypatch):
     assert (np.abs(picture()[0] - thin).max(axis=2) > 100).mean() < 2e-4
 
 
-@pytest.mark.compiled
 @pytest.mark.parametrize("stretch", [np.log, logit])
 def test_thinning_is_faithful_on_logarithmic_axes(stretch):
     curve = fm.curve(*sample(300_000))

@@ -15,7 +15,6 @@ import fastmetrics as fm
 from fastmetrics.present.report.sentences import crowd
 from tests.cli.test_evaluate_command import DATA, ILL, run
 
-pytestmark = pytest.mark.compiled
 HOSTILE = "=<script>alert(1)</script> $x$ {0} '"
 
 
