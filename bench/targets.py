@@ -52,6 +52,10 @@ TARGETS = {
     "sort_one_thread/evaluate": Ceiling(None),
     "sort_no_avx512": Ceiling(None),
     "sort_no_avx512/evaluate": Ceiling(None),
+    "sort_generic": Ceiling(None),
+    "sort_generic/evaluate": Ceiling(None),
+    "sort_plain": Ceiling(None),
+    "sort_plain/evaluate": Ceiling(None),
     "evaluate_large": Ceiling(1.4, goal=1.1),
     "evaluate_small": Ceiling(15, goal=5),
     "measure_small": Ceiling(3, goal=1.2),
@@ -96,6 +100,7 @@ TARGETS = {
     # Memory
     "memory_of_auc": Ceiling(1),
     "memory_of_evaluate": Ceiling(1),
+    "memory_of_plain_engine": Ceiling(None),
     "memory_of_macro_ap": Ceiling(0.25),
     "memory_of_macro_ap/drop_in": Ceiling(0.25),
     "memory_of_screen_csr": Ceiling(0.25),
@@ -118,6 +123,7 @@ TARGETS = {
     "cold_process": Ceiling(2.5, goal=1.5),
     "cold_command": Ceiling(1.5, goal=0.8),
     "first_compile": Ceiling(1),
+    "warmup": Ceiling(None),
     # Ten times the job
     "growth_rows": Ceiling(13),
     "growth_screen_rows": Ceiling(15),

@@ -185,6 +185,14 @@ def test_first_compile(race):
     race.record(title, duration(seconds), f"{COMPILE_SECONDS} s", seconds / COMPILE_SECONDS, table="first")
 
 
+def test_warmup(race, tmp_path):
+    cache = {"NUMBA_CACHE_DIR": str(tmp_path)}
+    filling, _ = timed(lambda: python("-m", "fastmetrics", "warmup", **cache))
+    loading, _ = timed(lambda: python("-c", "import fastmetrics as fm; fm.warmup()", **cache))
+    against = f"`fastmetrics warmup`, which filled it, {duration(filling)}"
+    race.record("`fm.warmup()` with a filled cache", duration(loading), against, loading / filling, table="first")
+
+
 def test_light_import(race):
     code = "import fastmetrics, sys; print(len({'numba', 'pyarrow', 'pandas', 'scipy'} & set(sys.modules)))"
     loaded = int(python("-c", code))

@@ -1,4 +1,4 @@
-"""The headline on one thread and without AVX-512. `np.sort` is timed in the same process, under the same settings."""
+"""The headline under lesser settings. `np.sort` is timed in the same process, under the same."""
 
 import json
 import platform
@@ -37,3 +37,11 @@ def test_sort_one_thread(race):
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86 features")
 def test_sort_no_avx512(race):
     against_a_sort(race, "all threads, no AVX-512", WITHOUT_AVX512)
+
+
+def test_sort_generic(race):
+    against_a_sort(race, "`NUMBA_CPU_NAME=generic`", {"NUMBA_CPU_NAME": "generic"})
+
+
+def test_sort_plain(race):
+    against_a_sort(race, "plain engine", {"NUMBA_DISABLE_JIT": "1"})

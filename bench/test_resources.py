@@ -9,7 +9,7 @@ from bench.data import MILLION, scaled
 
 
 @functools.cache
-def extra_memory(function, size):
+def extra_memory(function, size, **variables):
     code = f"""
 import fastmetrics as fm
 from bench import child, data
@@ -17,7 +17,7 @@ labels, scores = data.draw({size})
 fm.{function}(labels[:300_000], scores[:300_000])
 print(child.extra_bytes(lambda: fm.{function}(labels, scores)))
 """
-    return int(in_child(code))
+    return int(in_child(code, **variables))
 
 
 @pytest.mark.parametrize("function", ["roc_auc", "evaluate"], ids=["memory_of_auc", "memory_of_evaluate"])
@@ -25,6 +25,14 @@ def test_extra(race, function):
     size = scaled(10 * MILLION)
     per_row = extra_memory(function, size) / size
     race.record(f"Extra memory of `{function}`, 10M", f"{per_row:.2f} bytes a row", "scores + 2 = 6 bytes", per_row / 6)
+
+
+def test_memory_of_plain_engine(race):
+    size = scaled(10 * MILLION)
+    plain = extra_memory("evaluate", size, NUMBA_DISABLE_JIT="1") / size
+    compiled = extra_memory("evaluate", size) / size
+    title = "Extra memory of `evaluate`, 10M, plain engine"
+    race.record(title, f"{plain:.2f} bytes a row", f"compiled {compiled:.2f} bytes", plain / max(compiled, 1))
 
 
 def memory_of_matrix(call):

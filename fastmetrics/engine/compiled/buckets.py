@@ -1,4 +1,4 @@
-"""Counts, scatters and selects rows by *bucket*: a range of ordered bits in a `grid` from `engine/partition.py`."""
+"""Counts, scatters and selects rows by *bucket*: a range of ordered bits in a `grid` from `partition.py`."""
 
 from typing import Any
 
