@@ -208,5 +208,8 @@ def slices(length: int, rows: int | None = None) -> list[slice]:
     worthwhile = min((length if rows is None else rows) // tuning.TASK_ROWS, length)
     if worthwhile < 2:
         return [slice(0, length)]
-    tasks = min(worthwhile, max(4 * thread_count(), worthwhile // LONGEST_TASK))
-    return [slice(length * task // tasks, length * (task + 1) // tasks) for task in range(tasks)]
+    return evenly(length, min(worthwhile, max(4 * thread_count(), worthwhile // LONGEST_TASK)))
+
+
+def evenly(length: int, parts: int) -> list[slice]:
+    return [slice(length * part // parts, length * (part + 1) // parts) for part in range(parts)]

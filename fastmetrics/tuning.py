@@ -27,6 +27,9 @@ LONG_SEGMENT_ROWS = 3 << 17
 BLOCK_ROWS = 1 << 10
 """Rows per block of the cumulative pass, whose counts then stay in the L1 cache."""
 
+PIECE_ROWS = 1 << 12
+"""The fewest rows that the plain engine takes at a time to save memory."""
+
 TILE_UNITS = 1 << 14
 """Rows or clusters that a bootstrap draws from at a time. A power of two, up to 2**16."""
 

@@ -12,6 +12,7 @@ ROUTES = {
     "blocks": (
         {
             "BLOCK_ROWS": 1,
+            "PIECE_ROWS": 3,
             "TASK_ROWS": 4,
             "LONG_SEGMENT_ROWS": 20,
             "TALLY_SCORES": 1,

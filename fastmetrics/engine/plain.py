@@ -148,12 +148,19 @@ def block_totals(keys: Array, weights: Array | None, starts: Array, stops: Array
 def _add_up_blocks(
     keys: Array, weights: Array | None, starts: Array, stops: Array, totals: Array, distinct: Array
 ) -> None:
-    is_filled = starts < stops
     totals[:] = distinct[:] = 0
-    if is_filled.any():
-        rows = _Rows.of(keys, weights, starts[is_filled], stops[is_filled])
-        totals[is_filled] = rows.totals_up_to(rows.lengths.cumsum() - 1).T
-        distinct[is_filled] = np.diff(rows.ends_of_ties().searchsorted(rows.lengths.cumsum()), prepend=0)
+    filled = np.flatnonzero(starts < stops)
+    for piece in _pieces(keys, starts[filled], stops[filled]):
+        some = filled[piece]
+        rows = _Rows.of(keys, weights, starts[some], stops[some])
+        totals[some] = rows.totals_up_to(rows.lengths.cumsum() - 1).T
+        distinct[some] = np.diff(rows.ends_of_ties().searchsorted(rows.lengths.cumsum()), prepend=0)
+
+
+def _pieces(keys: Array, starts: Array, stops: Array) -> list[slice]:
+    """Of these blocks. NumPy needs up to 100 bytes a row, so all threads take an eighth of the keys at a time."""
+    piece_rows = max(len(keys) // (8 * threads.thread_count()), tuning.PIECE_ROWS)
+    return threads.evenly(len(starts), min(1 + int((stops - starts).sum()) // piece_rows, len(starts)))
 
 
 @taken_over("walk")
@@ -181,6 +188,11 @@ def count(blocks: Blocks) -> Counts:
 
 @taken_over("walk")
 def _cumulate(blocks: Blocks, counts: Counts) -> None:
+    for some in _pieces(blocks.keys, blocks.starts, blocks.stops):
+        _cumulate_piece(blocks.take(some), counts.take(blocks.points_of(some)))
+
+
+def _cumulate_piece(blocks: Blocks, counts: Counts) -> None:
     rows = _Rows.of_blocks(blocks)
     ends = rows.ends_of_ties()
     counts.tp[:], counts.fp[:] = _totals_called(blocks, rows, ends)
@@ -309,12 +321,14 @@ def areas_of_blocks(blocks: Blocks) -> Areas:
 @taken_over("unweighted")
 def _sum_areas(blocks: Blocks, units: Array | None, sums: Array) -> None:
     """Write both `areas_of_step` for each block. With weights, `units` has a row per curve."""
-    rows = _Rows.of_blocks(blocks)
-    (tp_from, fp_from), (tp_to, fp_to) = _steps_of(blocks, rows, rows.ends_of_ties())
-    pos_unit, neg_unit = (1.0, 1.0) if units is None else units[blocks.owners].T.repeat(blocks.distinct, axis=1)
-    first_steps = blocks.distinct.cumsum() - blocks.distinct
-    for column, of_steps in zip(sums.T, areas_of_step(tp_from, tp_to, fp_from, fp_to, pos_unit, neg_unit)):
-        column[:] = np.add.reduceat(of_steps, first_steps)
+    for some in _pieces(blocks.keys, blocks.starts, blocks.stops):
+        piece = blocks.take(some)
+        rows = _Rows.of_blocks(piece)
+        (tp_from, fp_from), (tp_to, fp_to) = _steps_of(piece, rows, rows.ends_of_ties())
+        pos_unit, neg_unit = (1.0, 1.0) if units is None else units[piece.owners].T.repeat(piece.distinct, axis=1)
+        first_steps = piece.distinct.cumsum() - piece.distinct
+        for column, of_steps in zip(sums.T, areas_of_step(tp_from, tp_to, fp_from, fp_to, pos_unit, neg_unit)):
+            column[some] = np.add.reduceat(of_steps, first_steps)
 
 
 def areas_of_counts(tp: Array, fp: Array) -> Areas:

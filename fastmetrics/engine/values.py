@@ -117,11 +117,14 @@ class Blocks(NamedTuple):
         """The blocks as even tasks for threads."""
         return threads.slices(len(self.starts), int((self.stops - self.starts).sum()))
 
+    def points_of(self, some: slice) -> slice:
+        """Where the distinct scores of some blocks stand among those of all."""
+        return slice(self.distinct[: some.start].sum(), self.distinct[: some.stop].sum())
+
     def in_tasks(self, work: Callable[["Blocks", slice], None]) -> None:
-        """`work` on the blocks of each task, and where their distinct scores stand among those of all."""
-        first_point = np.concatenate([[0], self.distinct.cumsum()])
+        """`work` on the blocks of each task, and their `points_of`."""
         tasks = self.tasks() if len(self.starts) else []
-        threads.run(lambda some: work(self.take(some), slice(first_point[some.start], first_point[some.stop])), tasks)
+        threads.run(lambda some: work(self.take(some), self.points_of(some)), tasks)
 
 
 class WeightSums(NamedTuple):

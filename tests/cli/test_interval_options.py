@@ -15,7 +15,7 @@ from sklearn import metrics as sk
 import fastmetrics as fm
 from tests.cli.test_evaluate_command import DATA, ILL, run
 
-pytestmark = [pytest.mark.compiled, pytest.mark.filterwarnings("ignore::fastmetrics.SmallSampleWarning")]
+pytestmark = pytest.mark.filterwarnings("ignore::fastmetrics.SmallSampleWarning")
 COUNTS = "diagnosis,forest,people\nmalignant,1,45\nmalignant,0,5\nbenign,1,10\nbenign,0,90\n"
 PERFECT = "diagnosis,forest,other\n" + "".join(f"malignant,0.9{i},0.8{i}\nbenign,0.1{i},0.2{i}\n" for i in range(8))
 TWO = ("--score", "mean_radius")

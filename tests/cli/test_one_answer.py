@@ -17,7 +17,7 @@ from fastmetrics.present.report.tables import figure
 from fastmetrics.results.rounding import p_text
 from tests.present.report.test_page import rows_of
 
-pytestmark = [pytest.mark.compiled, pytest.mark.filterwarnings("ignore::fastmetrics.SmallSampleWarning")]
+pytestmark = pytest.mark.filterwarnings("ignore::fastmetrics.SmallSampleWarning")
 RNG = np.random.default_rng(3)
 Y = RNG.random(90) < 0.4
 STUDY = pd.DataFrame(

@@ -89,6 +89,21 @@ def test_a_file_equals_memory_within_its_limit(scratch, monkeypatch, shape, weig
     assert peak < 4e6
 
 
+@pytest.mark.parametrize("limit", [4e6, 20e6])
+@pytest.mark.parametrize("engine", ["compiled", "plain"], indirect=True)
+def test_a_full_chunk_of_weighted_noise_stays_within_the_limit(scratch, monkeypatch, engine, limit):
+    """No stretch of such a curve can be ruled out, so all of it is counted."""
+    monkeypatch.setattr("fastmetrics.files.columnar.BATCH_ROWS", 10_000)
+    labels, scores, weights = np.random.default_rng(0).random((3, int(limit) // spill.BYTES_PER_ROW - 1))
+    pq.write_table(pa.table({"y": labels < 0.4, "s": scores, "w": weights}), scratch / "rows.parquet")
+    for _ in range(2):  # the first run compiles
+        tracemalloc.start()
+        fm.evaluate_file(scratch / "rows.parquet", "y", "s", weight="w", memory_limit=int(limit))
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert peak < limit
+
+
 @pytest.fixture
 def reads(monkeypatch):
     """How often each spill file is read once the partitioning is over."""

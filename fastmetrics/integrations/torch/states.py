@@ -39,7 +39,7 @@ def _uncompiled(method: Method) -> Method:
         nonlocal disabled
         if disabled is None and "torch._dynamo" in sys.modules:
             with suppress(AttributeError):  # an internal; without it, this frame is traced for each kind of call
-                torch._dynamo.eval_frame.skip_code(call.__code__)
+                torch._dynamo.eval_frame.skip_code(cast(Any, call).__code__)
             disabled = torch.compiler.disable(method)
         return (disabled or method)(*arguments, **named)
 

@@ -52,6 +52,7 @@ def test_a_column_of_one_class_is_undefined():
     assert np.flatnonzero(np.isnan(areas)).tolist() == [0, 1]
 
 
+@pytest.mark.compiled
 def test_only_columns_with_a_tied_positive_are_sorted_in_full():
     labels, scores = with_close_scores(np.float64)
     offsets = np.arange(WIDTH + 1) * ROWS

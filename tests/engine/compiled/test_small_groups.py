@@ -12,6 +12,8 @@ from tests.engine.test_sorting import clustered_scores
 from tests.oracles import delong as oracle_delong
 from tests.oracles import exact as oracle
 
+pytestmark = pytest.mark.compiled
+
 SIZES = [1, 2, 5, 13, 30, 31, 70, 100, 3, 40]  # on either side of a SIMD stride, and one that ends the array
 
 

@@ -11,6 +11,8 @@ from fastmetrics import tuning
 from fastmetrics.engine.auc import unchecked_roc_area
 from fastmetrics.engine.compiled.unscanned import read_and_rank
 
+pytestmark = pytest.mark.compiled
+
 ROWS = 1200
 CUTS = [0, 100, 100, 101, 777]
 
