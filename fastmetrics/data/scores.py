@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from fastmetrics.changeover import taken_over
 from fastmetrics.data.arrays import to_vector, unmixed, values_like
 from fastmetrics.data.lab_results import BELOW, reading_of, score_of_word
 from fastmetrics.data.labels import UNSIGNED
@@ -71,7 +72,11 @@ class Scale:
 
     def ordered_bits(self, scores: Array) -> Array:
         """Unsigned integers that rise from the strictest score to the most lenient."""
-        ordered = self._twos_complement(np.ascontiguousarray(scores, self.dtype).view(self.word))
+        return self._encode(np.ascontiguousarray(scores, self.dtype).view(self.word))
+
+    @taken_over("keys")
+    def _encode(self, bits: Array) -> Array:
+        ordered = self._twos_complement(bits)
         ordered ^= self.encoding[1]
         return ordered
 

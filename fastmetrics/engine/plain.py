@@ -25,7 +25,7 @@ from fastmetrics.engine.arithmetic import (
     stable_order,
     unit_of,
 )
-from fastmetrics.engine.values import Areas, Blocks, Counts, Outside, Ranking, Runs, WeightSums
+from fastmetrics.engine.values import Areas, Blocks, Counts, Outside, Ranking, Runs, WeightSums, tasks_of
 from fastmetrics.typing import Array
 
 PAYLOAD_COST = 4  # times that of sorting the keys alone
@@ -140,7 +140,7 @@ def block_totals(keys: Array, weights: Array | None, starts: Array, stops: Array
     def add_up(some: slice) -> None:
         _add_up_blocks(keys, weights, starts[some], stops[some], totals[some], distinct[some])
 
-    threads.run(add_up, threads.slices(len(starts), int((stops - starts).sum())))
+    threads.run(add_up, tasks_of(keys, starts, stops))
     return totals, distinct
 
 

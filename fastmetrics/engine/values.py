@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmetrics import threads
+from fastmetrics import threads, tuning
 from fastmetrics.data.scores import Scale
 from fastmetrics.typing import Array
 
@@ -115,7 +115,7 @@ class Blocks(NamedTuple):
 
     def tasks(self) -> list[slice]:
         """The blocks as even tasks for threads."""
-        return threads.slices(len(self.starts), int((self.stops - self.starts).sum()))
+        return tasks_of(self.keys, self.starts, self.stops)
 
     def points_of(self, some: slice) -> slice:
         """Where the distinct scores of some blocks stand among those of all."""
@@ -123,8 +123,17 @@ class Blocks(NamedTuple):
 
     def in_tasks(self, work: Callable[["Blocks", slice], None]) -> None:
         """`work` on the blocks of each task, and their `points_of`."""
-        tasks = self.tasks() if len(self.starts) else []
-        threads.run(lambda some: work(self.take(some), self.points_of(some)), tasks)
+        tasks = self.tasks()
+        if len(tasks) > 1:
+            threads.run(lambda some: work(self.take(some), self.points_of(some)), tasks)
+        elif len(self.starts):
+            work(self, slice(None))
+
+
+def tasks_of(keys: Array, starts: Array, stops: Array) -> list[slice]:
+    """These stretches of the keys, as even tasks for threads."""
+    may_need_threads = len(keys) >= 2 * tuning.TASK_ROWS
+    return threads.slices(len(starts), int((stops - starts).sum()) if may_need_threads else 0)
 
 
 class WeightSums(NamedTuple):

@@ -8,7 +8,7 @@ Numba's operators widen to 64 bits, which halves the SIMD lanes. Hot loops call 
 
 from typing import Any
 
-from numpy import add, bitwise_xor, int64, right_shift, subtract, uint64
+from numpy import add, bitwise_xor, empty_like, int64, right_shift, subtract, uint64
 
 from fastmetrics.data.scores import Scale
 from fastmetrics.engine.compiled.compiler import Out, helper, kernel
@@ -31,6 +31,19 @@ def _twos_complement(bits: Any, sign: Any) -> Any:
 @helper
 def to_ordered(bits: Any, sign: Any, flip: Any) -> Any:
     return bitwise_xor(_twos_complement(bits, sign), flip)
+
+
+def encode(scale: Scale, bits: Array) -> Array:
+    ordered = empty_like(bits)
+    _encode(bits, scale.encoding, ordered)
+    return ordered
+
+
+@kernel
+def _encode(bits: Array, encoding: Array, ordered: Out) -> None:
+    sign, flip = encoding[0], encoding[1]
+    for i in range(len(bits)):
+        ordered[i] = to_ordered(bits[i], sign, flip)
 
 
 def decode(keys: Array, lengths: Array, sides: Array, scale: Scale) -> None:
