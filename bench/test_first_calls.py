@@ -121,26 +121,40 @@ def test_first_bootstrap(race, tmp_path):
 
 
 EPOCH = """
-import torch
+import time, torch, torchmetrics
+start = time.perf_counter()
+{make_metric}
 for batch in zip(torch.from_numpy(s).split({size}), torch.from_numpy(y).long().split({size})):
     metric.update(*batch)
 result = metric.compute()
-print(float(result["auprc"] if isinstance(result, dict) else result))
+print(float(result["auprc"] if isinstance(result, dict) else result), time.perf_counter() - start)
 """
 
 
-def against_torchmetrics(race, load, title, ours, theirs, batch_size, turns):
-    """Both import torchmetrics, which takes most of the time."""
-    epoch = EPOCH.format(size=batch_size)
-    ours = f"{load}import fastmetrics.integrations.torch as fm; metric = fm.{ours}{epoch}"
-    theirs = f"{load}import torchmetrics.classification as tm; metric = tm.{theirs}{epoch}"
-    race_processes(race, title, ours, {"torchmetrics": theirs}, turns=turns)
+def against_torchmetrics(race, load, title, ours, theirs, batch_size):
+    """Both must import torchmetrics, which varies by more than an epoch takes. So the rest is what is judged."""
+    metrics = (
+        f"import fastmetrics.integrations.torch as fm; metric = fm.{ours}",
+        f"import torchmetrics.classification as tm; metric = tm.{theirs}",
+    )
+    processes = [fresh("-c", load + EPOCH.format(make_metric=metric, size=batch_size)) for metric in metrics]
+
+    def measured(process):
+        seconds, printed = timed(process)
+        return seconds, *map(float, printed.split())
+
+    turns = [[measured(process) for process in processes] for _ in range(race.turns(7))]
+    whole, answers, after_import = np.median(turns, axis=0).T
+    assert near(*answers)
+    for part, span, (mine, others) in (("whole", "", whole), (None, ", once that is imported", after_import)):
+        row = f"{title}, against torchmetrics{span}"
+        race.record(row, duration(mine), duration(others), mine / others, part=part, table="first")
 
 
 def test_first_torch_epoch(race, tmp_path):
     load = loading(tmp_path, **dict(zip("ys", draw(scaled(1000) * 1024))))
     title = "torch epoch, AUC, 1,000 batches of 1,024"
-    against_torchmetrics(race, load, title, "ScalarMetric('roc_auc')", "BinaryAUROC()", 1024, turns=11)
+    against_torchmetrics(race, load, title, "ScalarMetric('roc_auc')", "BinaryAUROC()", 1024)
 
 
 def test_first_torch_multilabel_epoch(race, tmp_path):
@@ -148,7 +162,7 @@ def test_first_torch_multilabel_epoch(race, tmp_path):
     load = loading(tmp_path, **dict(zip("ys", multilabel(20_000, width))))
     title = "torch epoch, macro average precision, 20,000 rows, 527 labels"
     metrics = f"MultilabelMetrics({width}, 'auprc')", f"MultilabelAveragePrecision({width})"
-    against_torchmetrics(race, load, title, *metrics, 256, turns=5)
+    against_torchmetrics(race, load, title, *metrics, 256)
 
 
 def against_an_import(race, title, process, module):
