@@ -7,7 +7,7 @@ import pytest
 
 ENGINES = [
     pytest.param("changeover.change_now()", marks=pytest.mark.compiled, id="compiled"),
-    pytest.param("changeover.LOAD_SECONDS = math.inf", id="plain"),
+    pytest.param("changeover.LOAD_SECONDS = math.inf", marks=pytest.mark.long, id="plain"),
 ]
 RACE = """
 import math, threading, warnings
