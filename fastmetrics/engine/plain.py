@@ -25,7 +25,7 @@ from fastmetrics.engine.arithmetic import (
     stable_order,
     unit_of,
 )
-from fastmetrics.engine.values import Areas, Blocks, Counts, Outside, Ranking, Runs, WeightSums, tasks_of
+from fastmetrics.engine.values import Areas, Blocks, Counts, Outside, Ranking, Runs, WeightSums, labels_of, tasks_of
 from fastmetrics.typing import Array
 
 PAYLOAD_COST = 4  # times that of sorting the keys alone
@@ -258,12 +258,9 @@ class _Rows(NamedTuple):
         is_last[self.lengths.cumsum() - 1] = True
         return np.flatnonzero(is_last)
 
-    def is_positive(self) -> Array:
-        return (self.keys.astype(np.uint8) & 1).view(bool)
-
     def by_class(self) -> Array:
         """What each row adds to the positives, and to the negatives."""
-        is_positive = self.is_positive()
+        is_positive = labels_of(self.keys)
         members = np.stack([is_positive, ~is_positive])
         return members if self.weights is None else members * self.weights
 
@@ -363,7 +360,7 @@ def misordered_pairs(keys: Array) -> tuple[int, int]:
     A positive's position is the number of keys before it. In a tie the negatives stand first, so the positions count
     tied pairs in full.
     """
-    positions = np.flatnonzero((keys.astype(np.uint8) & 1).view(bool))
+    positions = np.flatnonzero(labels_of(keys))
     positives = len(positions)
     negatives_before = int(positions.sum()) - positives * (positives - 1) // 2
 
@@ -447,4 +444,4 @@ def _place(blocks: Blocks, row_numbers: Array, stricter: Array) -> None:
     ends = rows.ends_of_ties()
     before, after = _steps_of(blocks, rows, ends)
     positives, negatives = (before + after).repeat(np.diff(ends, prepend=-1), axis=1)
-    stricter[row_numbers[rows.places]] = np.where(rows.is_positive(), negatives, positives)
+    stricter[row_numbers[rows.places]] = np.where(labels_of(rows.keys), negatives, positives)

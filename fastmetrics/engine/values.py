@@ -17,6 +17,10 @@ from fastmetrics.data.scores import Scale
 from fastmetrics.typing import Array
 
 
+def labels_of(keys: Array) -> Array:
+    return (keys.astype(np.uint8) & 1).view(bool)
+
+
 class Ranking(NamedTuple):
     """Sorted keys, strictest score first. In a tie the negatives stand before the positives."""
 

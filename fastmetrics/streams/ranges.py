@@ -8,7 +8,7 @@ import numpy as np
 
 from fastmetrics.data.columns import Columns
 from fastmetrics.engine.plain import decode, rank
-from fastmetrics.engine.values import Outside
+from fastmetrics.engine.values import Outside, labels_of
 from fastmetrics.typing import Array
 
 TIE_PROBES = 1024
@@ -23,9 +23,9 @@ def ordered(columns: Columns) -> Columns:
         starts = np.flatnonzero(first)
         weights = np.diff(starts, append=len(keys)) if weights is None else np.add.reduceat(weights, starts)
         keys, sign_boundary = keys[starts], int(starts.searchsorted(sign_boundary))
-    labels = keys.astype(np.uint8) & 1
+    labels = labels_of(keys)
     decode(keys, np.array([sign_boundary, len(keys) - sign_boundary]), np.array([0, 1]), scale)
-    return Columns(labels.view(bool), keys.view(scale.dtype), scale, weights)
+    return Columns(labels, keys.view(scale.dtype), scale, weights)
 
 
 def _has_long_tie(sorted_keys: Array) -> bool:

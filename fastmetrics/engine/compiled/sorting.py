@@ -16,7 +16,7 @@ from fastmetrics.engine.compiled.compiler import has_lost_twins
 from fastmetrics.engine.compiled.keys import CHANGED, pack, pack_segments
 from fastmetrics.engine.compiled.partition import changed_error, partition
 from fastmetrics.engine.plain import sort_each_side
-from fastmetrics.engine.values import Runs
+from fastmetrics.engine.values import Runs, labels_of
 from fastmetrics.typing import Array
 
 FEW_LEFT = 0.4  # of a task's rows, as in the tails; NumPy sorts so few, to spare compiling the radix sort
@@ -189,6 +189,5 @@ def _sort_oversized_with_payload(keys: Array, payload: Array, depth_left: int) -
         _sort_partitions(keys, payload, np.array([0, len(keys)]), depth_left=0)
         return
     # Unsigned scores that rise are their own ordered bits, so these rows pack into the same keys.
-    labels = (keys.astype(np.uint8) & 1).view(bool)
-    rows = Columns(labels, keys >> 1, scale_for(keys.dtype, "lower", None))
+    rows = Columns(labels_of(keys), keys >> 1, scale_for(keys.dtype, "lower", None))
     _sort_rows(rows, payload.copy(), keys, payload, depth_left)
