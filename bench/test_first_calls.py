@@ -132,7 +132,7 @@ print(float(result["auprc"] if isinstance(result, dict) else result), time.perf_
 
 
 def against_torchmetrics(race, load, title, ours, theirs, batch_size):
-    """Both must import torchmetrics, which varies by more than an epoch takes. So the rest is what is judged."""
+    """Both must import torchmetrics, which varies by more than an epoch takes. So the rest is also judged alone."""
     metrics = (
         f"import fastmetrics.integrations.torch as fm; metric = fm.{ours}",
         f"import torchmetrics.classification as tm; metric = tm.{theirs}",
@@ -143,7 +143,7 @@ def against_torchmetrics(race, load, title, ours, theirs, batch_size):
         seconds, printed = timed(process)
         return seconds, *map(float, printed.split())
 
-    turns = [[measured(process) for process in processes] for _ in range(race.turns(7))]
+    turns = [[measured(process) for process in processes] for _ in range(race.turns(11))]
     whole, answers, after_import = np.median(turns, axis=0).T
     assert near(*answers)
     for part, span, (mine, others) in (("whole", "", whole), (None, ", once that is imported", after_import)):
