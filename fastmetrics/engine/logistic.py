@@ -21,12 +21,16 @@ def cube_above_zero(value: Any) -> Any:
     return above * above * above
 
 
-def cubic_term(linear: Any, knot: Any, last_inner: Any) -> Any:
-    """Of Harrell's restricted cubic spline, on a scale where the outer knots are 0 and 1."""
-    inside = choose(linear < 1, linear, 1.0)  # beyond the last knot the cubes would cancel, so the line is written out
-    of_inner = (1 - knot) / (1 - last_inner)
-    bend = cube_above_zero(inside - knot) - of_inner * cube_above_zero(inside - last_inner)
-    return bend + 3 * (1 - knot) * (last_inner - knot) * (linear - inside)
+def cubic_term(linear: Any, low: Any, middle: Any, high: Any) -> Any:
+    """Of a restricted cubic spline, on three neighbouring knots.
+
+    Harrell's terms give the same curves, but all end on the last two knots. So they are nearly collinear, which
+    magnifies the rounding of sums.
+    """
+    inside = choose(linear < high, linear, high)  # beyond that knot the cubes would cancel, so the line is written out
+    of_middle = (high - low) / (high - middle)
+    bend = cube_above_zero(inside - low) - of_middle * cube_above_zero(inside - middle)
+    return bend + 3 * (high - low) * (middle - low) * (linear - inside)
 
 
 def rate_of(log_odds: Any, lesser_odds: Any) -> Any:
@@ -54,7 +58,7 @@ def spline_terms(logits: Array, edges: Array, knots: Array) -> Array:
         scaled_knots = _by_entry((knots - first) * per_span, edges)
         terms[1] = (logits - _by_entry(first, edges)) * _by_entry(per_span, edges)
         for term in range(2, len(terms)):
-            terms[term] = cubic_term(terms[1], scaled_knots[term - 2], scaled_knots[-2])
+            terms[term] = cubic_term(terms[1], *scaled_knots[term - 2 : term + 1])
     return terms
 
 

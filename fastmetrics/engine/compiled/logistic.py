@@ -49,12 +49,13 @@ def _write_terms(logits: Array, knots: Array, terms: Out, at: int) -> None:
     linear = terms[1, at:]
     for i in range(len(logits)):
         linear[i] = (logits[i] - first) * per_span
-    last_inner = (knots[count - 2] - first) * per_span
     for term in range(2, count):
-        knot = (knots[term - 2] - first) * per_span
+        low = (knots[term - 2] - first) * per_span
+        middle = (knots[term - 1] - first) * per_span
+        high = (knots[term] - first) * per_span
         cubic = terms[term, at:]
         for i in range(len(logits)):
-            cubic[i] = cubic_term(linear[i], knot, last_inner)
+            cubic[i] = cubic_term(linear[i], low, middle, high)
 
 
 def spline_terms(logits: Array, edges: Array, knots: Array) -> Array:
