@@ -41,6 +41,17 @@ class Ranking(NamedTuple):
             edges.add(self._end_of_tie(self.keys[task.start], side))
         return [slice(start, stop) for start, stop in pairwise(sorted(edges))]
 
+    def collapsed(self) -> "Ranking":
+        """One key for each score and label, which weighs as all of its rows did."""
+        is_first = np.append(True, self.keys[1:] != self.keys[:-1])
+        is_first[self.sign_boundary : self.sign_boundary + 1] = True
+        starts = np.flatnonzero(is_first)
+        if self.weights is None:
+            weights = np.diff(starts, append=len(self.keys))
+        else:
+            weights = np.add.reduceat(self.weights, starts)
+        return Ranking(self.keys[starts], int(starts.searchsorted(self.sign_boundary)), self.scale, weights)
+
     def called(self, threshold: float) -> int:
         """How many keys the threshold calls positive."""
         cutoff = self.scale.cutoff(threshold)

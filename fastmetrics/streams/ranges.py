@@ -16,13 +16,10 @@ TIE_PROBES = 1024
 
 def ordered(columns: Columns) -> Columns:
     """Strictest score first. If any tie is long, each score and label becomes one row that weighs as they all did."""
-    keys, sign_boundary, scale, weights, _ = rank(columns)
-    if _has_long_tie(keys) or _are_counts(weights):
-        first = np.append(True, keys[1:] != keys[:-1])
-        first[sign_boundary : sign_boundary + 1] = True
-        starts = np.flatnonzero(first)
-        weights = np.diff(starts, append=len(keys)) if weights is None else np.add.reduceat(weights, starts)
-        keys, sign_boundary = keys[starts], int(starts.searchsorted(sign_boundary))
+    ranking = rank(columns)
+    if _has_long_tie(ranking.keys) or _are_counts(ranking.weights):
+        ranking = ranking.collapsed()
+    keys, sign_boundary, scale, weights, _ = ranking
     labels = labels_of(keys)
     decode(keys, np.array([sign_boundary, len(keys) - sign_boundary]), np.array([0, 1]), scale)
     return Columns(labels, keys.view(scale.dtype), scale, weights)

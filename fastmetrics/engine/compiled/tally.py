@@ -21,13 +21,20 @@ MOST_DISTINCT_IN_SAMPLE = 0.92  # a sample from `TALLY_SCORES` scores or fewer h
 
 def rank(columns: Columns) -> Ranking:
     if columns.weights is None and len(columns.scores) >= tuning.TASK_ROWS:
-        columns = _tallied(columns) or columns
+        tallied = _tallied(columns)
+        if tallied is not None:
+            # Each task has its own tally, and how many keys those make must not move the edges of the blocks.
+            return _sorted(tallied).collapsed()
+    return _sorted(columns)
+
+
+def _sorted(columns: Columns) -> Ranking:
     keys, sign_boundary, weights = pack_and_sort(columns, columns.weights)
     return Ranking(keys, sign_boundary, columns.scale, weights=weights)
 
 
 def _tallied(columns: Columns) -> Columns | None:
-    """One row per score and label with its count as the weight; `None` if too many scores are distinct."""
+    """For each task, a row per score and label with its count as the weight; `None` if too many scores are distinct."""
     scale = columns.scale
     bits = columns.scores.view(scale.word)
     most = tuning.TALLY_SCORES
