@@ -19,7 +19,7 @@ def refusing_on_request(function, kernel=compiler.kernel):
 
     @functools.wraps(function)
     def call(*arguments):
-        if refusals and refusals[-1].random() < SHARE_REFUSED:
+        if refusals and refusals[-1](function.__name__) < SHARE_REFUSED:
             raise changeover.NotCompiled
         return compiled(*arguments)
 
@@ -34,10 +34,20 @@ def plain():
     return mock.patch.object(changeover, "LOAD_SECONDS", math.inf)
 
 
-@contextmanager
 def mixed(seed=0):
     """Any call of a kernel may be refused, as while a process changes over, so that the engines alternate at random."""
-    refusals.append(random.Random(seed))
+    draws = random.Random(seed)
+    return refusing(lambda _: draws.random())
+
+
+def held_mix(seed):
+    """The same kernels are refused throughout, so that two calls add their floats in the same order."""
+    return refusing(lambda kernel: random.Random(f"{seed} {kernel}").random())
+
+
+@contextmanager
+def refusing(draw_for):
+    refusals.append(draw_for)
     try:
         yield
     finally:

@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,6 +8,7 @@ from scipy.stats import ks_2samp, rankdata
 from sklearn import metrics as sk
 
 import fastmetrics as fm
+from tests.engines import held_mix
 from tests.strategies import cases, sample
 
 
@@ -23,7 +26,8 @@ def same(expected):
 def test_row_order_changes_nothing(route, case):
     order = np.random.default_rng(0).permutation(len(case.labels))
     options = case.options | {"sample_weight": None if case.weights is None else case.weights[order]}
-    assert figures(case.labels[order], case.scores[order], **options) == figures(*case[:2], **case.options)
+    with held_mix(case.labels.tolist()) if route == "mixed" else nullcontext():
+        assert figures(case.labels[order], case.scores[order], **options) == figures(*case[:2], **case.options)
 
 
 @given(cases())
