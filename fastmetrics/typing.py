@@ -11,9 +11,11 @@ Direction = Literal["higher", "lower"]
 NanPolicy = Literal["raise", "omit"]
 OnUndefined = Literal["warn", "nan", "raise"]
 Alternative = Literal["two-sided", "better", "worse"]
-IntervalMethod = Literal["robust", "classic", "delong", "wilson", "exact", "log", "logit", "score", "bootstrap", "bca"]
-ComparisonMethod = Literal["robust", "classic", "delong", "delong_t", "mcnemar", "bootstrap", "bca"]
-GroupComparisonMethod = Literal["robust", "classic", "delong", "delong_t", "bootstrap", "bca"]
+IntervalMethod = Literal[
+    "robust", "classic", "delong", "wilson", "exact", "log", "logit", "score", "influence", "bootstrap", "bca"
+]
+ComparisonMethod = Literal["robust", "classic", "delong", "delong_t", "mcnemar", "influence", "bootstrap", "bca"]
+GroupComparisonMethod = Literal["robust", "classic", "delong", "delong_t", "influence", "bootstrap", "bca"]
 Adjustment = Literal["holm", "bh"]
 Language = Literal["en", "zh"]
 

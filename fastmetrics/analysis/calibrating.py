@@ -8,7 +8,7 @@ from fastmetrics.analysis.measuring import curve_of
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.scores import Scale, check_probabilities
 from fastmetrics.engine.logistic import rates_of
-from fastmetrics.inference.calibration_spread import Calibrated, Spread
+from fastmetrics.inference.calibration_spread import Calibrated
 from fastmetrics.metrics.families.calibrations import (
     CalibrationIntercept,
     CalibrationSlope,
@@ -18,7 +18,7 @@ from fastmetrics.metrics.families.calibrations import (
     ScaledBrier,
 )
 from fastmetrics.metrics.logistic_fits import Fit, fit_smooth
-from fastmetrics.metrics.logit_rows import Survey, logits_of
+from fastmetrics.metrics.logit_rows import logits_of
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.results.calibrations import SMOOTH_COLUMNS, Calibration
 from fastmetrics.results.intervals import Interval
@@ -36,8 +36,8 @@ def calibration_of(columns: Columns, level: float, on_undefined: OnUndefined) ->
     check_probabilities(sample.score_range(), sample.scale, "calibration")
 
     def interval(metric: Metric) -> Interval:
-        reading, estimate, method = model.interval(metric)
-        _, low, high, error = map(float, estimate)
+        reading, (estimate, (method,), _, _) = model.interval(metric)
+        _, low, high, error = (each.item() for each in estimate)
         value = reading.settled(metric.name, on_undefined)
         return Interval(
             value, low, high, error, method, metric=metric.name, confidence_level=level, n_omitted=columns.n_omitted
@@ -54,7 +54,7 @@ def calibration_of(columns: Columns, level: float, on_undefined: OnUndefined) ->
         ece=ExpectedCalibrationError().read(sample).settled("ece", on_undefined),
         knots=_knots(smooth_fits),
         n_omitted=columns.n_omitted,
-        _smooth=_smooth_columns(smooth_fits, model.survey, model.spread),
+        _smooth=_smooth_columns(smooth_fits, model),
     )
 
 
@@ -63,15 +63,15 @@ def _knots(fits: list[Fit]) -> tuple[float, ...]:
     return tuple(rates_of(fits[0].model.knots[0]).tolist()) if is_curved else ()
 
 
-def _smooth_columns(fits: list[Fit], survey: Survey, spread: Spread) -> dict[str, list[float]]:
+def _smooth_columns(fits: list[Fit], model: Calibrated) -> dict[str, list[float]]:
     """At evenly spaced probabilities, from the least to the greatest that has a logit."""
     if not fits:
         return {name: [] for name in SMOOTH_COLUMNS}
-    span = survey.span[0]
+    span = model.survey.span[0]
     least, greatest = rates_of(span)
     scores = np.unique(np.linspace(least, greatest, SMOOTH_POINTS))
     logits = logits_of(scores, Scale(scores.dtype, "higher")).clip(*span)
-    columns = scores, *spread.band(fits[0], logits)
+    columns = scores, *model.band(fits[0], logits)
     return {name: values.tolist() for name, values in zip(SMOOTH_COLUMNS, columns)}
 
 

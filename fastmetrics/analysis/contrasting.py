@@ -1,21 +1,22 @@
 """`contrast`: the differences between models on the same rows, or between the groups of one model."""
 
-import functools
-from collections.abc import Sequence
+from collections.abc import Iterable
+from itertools import compress, cycle, repeat
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fastmetrics.analysis.curves import Curves, Scope
-from fastmetrics.analysis.estimating import asked_method, estimates_of, method_of
+from fastmetrics.analysis.estimating import Approach, approach_of, asked_method, estimates_of, method_of
 from fastmetrics.analysis.independent import between_groups
 from fastmetrics.analysis.measuring import scope_of
 from fastmetrics.analysis.requests import Findings, Pair, Request, Test, read_pairs
 from fastmetrics.data.reading import Data
 from fastmetrics.errors import SmallSampleWarning, warn
+from fastmetrics.inference.draws import Draws
 from fastmetrics.inference.estimates import Estimate, Question, unstacked
-from fastmetrics.inference.methods import RESAMPLING, is_robust
-from fastmetrics.inference.paired import Contest, Contrast, by_delong, by_discordance
+from fastmetrics.inference.methods import INFLUENCE, is_robust
+from fastmetrics.inference.paired import Contest, Contrast, by_discordance
 from fastmetrics.inference.plans import Plan, check_tests
 from fastmetrics.inference.shortfalls import FEWEST_TO_TEST, Finding
 from fastmetrics.metrics.cell_metric import Proportion
@@ -24,7 +25,7 @@ from fastmetrics.results.comparisons import Comparison
 from fastmetrics.results.differences import warn_of_no_variance
 from fastmetrics.results.group_tables import key_columns_of, refuse_taken_names
 from fastmetrics.results.intervals import degeneracy_of
-from fastmetrics.typing import ModelName
+from fastmetrics.typing import Array, ModelName
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -50,9 +51,13 @@ def _between_models(scope: Scope, request: Request, plan: Plan) -> Findings:
     names = list(scope.data.models)
     pairs = read_pairs(names, request.baseline)
     slices = _keys_of_slices(scope.data)
-    method = method_of(scope, metric, plan, paired=True)
-    check_tests(len(pairs), scope.data.slices.size, are_resampled=method in RESAMPLING)
-    contest = _hold_contest(scope, metric, method, plan)
+    check_tests(len(pairs), scope.data.slices.size, are_resampled=False)
+    approach = approach_of(scope, metric.key, plan, paired=True)
+    method = approach.method
+    if approach.resampling:
+        n_resampled = np.count_nonzero(np.broadcast_to(approach.is_resampled, scope.data.slices.size))
+        check_tests(len(pairs), int(n_resampled), are_resampled=True)
+    contest = _hold_contest(scope, metric, approach, plan)
     # McNemar's exact test knows no margin, so Tango's score test stands in for it.
     name = "tango" if method == "mcnemar" and request.question.margin else contest.method
 
@@ -63,22 +68,21 @@ def _between_models(scope: Scope, request: Request, plan: Plan) -> Findings:
         findings = (Finding(metric, contest.method, each.value.item()) for each in estimates)
         scope.warn_of_doubts(findings if robust else (), paired=True)
 
-    contrasts = [_contrast(contest, pair, request.question, scope, robust) for pair in pairs]
-    reversed_pairs = [(second, first) for first, second in pairs]
-    reversed_contrasts = [_contrast(contest, pair, request.question, scope, robust) for pair in reversed_pairs]
+    first, second = np.transpose(pairs)
+    contrasts = _contrast(contest, first, second, request.question, scope, robust)
     if slices is None:
         _warn_of_gaps(contest, contrasts, names, pairs)
     else:
         _warn_of_untested_slices(contrasts)
     joint = contest.joint
-    if joint is not None and any(np.any(each.lacks_variance) for each in contrasts):
+    if joint is not None and np.any(contrasts.lacks_variance):
         joint = joint._replace(statistic=np.nan, p_value=np.nan)
     return Findings(
         method=name,
         names=names,
         estimates=Estimate(*np.stack(contest.estimates, axis=-1)),
-        tests=_by_slice(contrasts, pairs),
-        reversed_tests=_by_slice(reversed_contrasts, reversed_pairs),
+        tests=_by_slice(contrasts, first, second),
+        reversed_tests=_by_slice(_contrast(contest, second, first, request.question, scope, robust), second, first),
         joint=joint,
         n_groups=contest.n_groups,
         slices=slices,
@@ -95,43 +99,61 @@ def _keys_of_slices(data: Data) -> "pa.Table | None":
     return pa.table(key_columns)
 
 
-def _hold_contest(scope: Scope, metric: Metric, method: str, plan: Plan) -> Contest:
-    if method in RESAMPLING:
-        return _by_resampling(scope, metric, method, plan)
-    assert isinstance(scope, Curves)
-    if metric.is_auc:
-        return by_delong(scope.models, scope.design, metric, method, plan.level)
-    assert isinstance(metric, Proportion)
-    return by_discordance(scope.models, scope.slices, metric, scope.thresholds, method, plan.level)
+def _hold_contest(scope: Scope, metric: Metric, approach: Approach, plan: Plan) -> Contest:
+    method, derivation, resampling, is_resampled = approach
+    if derivation is None and resampling is None:
+        assert isinstance(scope, Curves) and isinstance(metric, Proportion)
+        return by_discordance(scope.models, scope.slices, metric, scope.thresholds, method, plan.level)
+
+    draws = None
+    if resampling:  # the differences come from resamples that the models share
+        options = {"chosen": is_resampled} if isinstance(scope, Curves) else {}
+        (draws,) = scope.resample(scope.metrics, plan, **options).values()
+
+    def contrast(first: Array, second: Array, question: Question) -> Contrast:
+        derived = derivation and derivation.contrast(first, second, question, method, plan.level)
+        drawn = draws and draws.contrast(first, second, question, resampling, plan.level)
+        return derived.replaced(is_resampled, drawn) if derived and drawn else derived or drawn
+
+    names = [*([method] if derivation else []), *([draws.name_of(resampling)] if draws else [])]
+    has_joint_test = derivation and metric.is_auc and isinstance(scope, Curves) and not scope.is_sliced
+    joint = derivation.joint_test(method) if has_joint_test else None
+    estimates = _own_estimates(scope, metric, approach, draws, plan)
+    return Contest(", ".join(names), estimates, contrast, joint, (derivation or draws).n_groups)
 
 
-def _by_resampling(scope: Scope, metric: Metric, method: str, plan: Plan) -> Contest:
-    """The differences come from resamples that the models share. Each model has the interval that it has alone."""
-    (draws,) = scope.resample(scope.metrics, plan).values()
+def _own_estimates(scope: Scope, metric: Metric, approach: Approach, draws: Draws | None, plan: Plan) -> list[Estimate]:
+    """Each model has the interval that it has alone."""
     models = range(len(scope.data.models))
-    if isinstance(scope, Curves):
-        found = [estimates_of(scope, model, plan._replace(warns=False))[metric.key] for model in models]
-    else:  # the resamples of an average are the same for a model alone
-        found = [draws.estimates(model, method, plan.level) for model in models]
-    of_pair = functools.partial(draws.contrast, method=method, level=plan.level)
-    return Contest(draws.name_of(method), [each.estimate for each in found], of_pair, n_groups=draws.n_groups)
+    if draws is not None and not isinstance(scope, Curves):  # the resamples of an average are the same for one model
+        return [draws.estimates(model, approach.resampling, plan.level).estimate for model in models]
+    if approach.method == "delong_t":
+        approach = approach._replace(method="logit")
+    elif (method := method_of(scope, metric, plan)) not in (approach.method, INFLUENCE):
+        approach = Approach(method)
+    quiet = plan._replace(warns=False)
+    return [estimates_of(scope, model, quiet, {metric.key: approach})[metric.key].estimate for model in models]
 
 
-def _contrast(contest: Contest, pair: Pair, question: Question, scope: Scope, robust: bool) -> Contrast:
+def _contrast(
+    contest: Contest, first: Array, second: Array, question: Question, scope: Scope, robust: bool
+) -> Contrast:
     """With NaN for a test that has nothing to go on."""
-    estimate, outcome, lacks_variance, discordance = contest.contrast(*pair, question)
-    first, second = (contest.estimates[model] for model in pair)
+    estimate, outcome, lacks_variance, discordance = contest.contrast(first, second, question)
+    own = Estimate(*np.stack(contest.estimates, axis=1))
     is_too_small: Any = np.False_
     if isinstance(scope, Curves) and scope.is_sliced:
         with np.errstate(invalid="ignore"):  # a slice that is too small for an interval may still have a value
-            of_values = first.value - second.value
+            of_values = own.value[first] - own.value[second]
         estimate = estimate._replace(value=np.where(np.isnan(estimate.value), of_values, estimate.value))
         if contest.method not in ("mcnemar", "effective_tango"):  # which count discordant rows, however few
             is_too_small = scope.design.people.min(axis=1) < FEWEST_TO_TEST
     if np.any(lacks_variance):
         # Models that vary, and always together, are identical. Those that never vary may both be perfect by chance.
-        vary_together = first.standard_error > 0
-        are_copies = not question.margin and scope.have_equal_scores(*pair)
+        vary_together = own.standard_error[first] > 0
+        are_copies = np.zeros_like(vary_together)
+        for pair in np.flatnonzero(np.any(lacks_variance, axis=1)) if not question.margin else ():
+            are_copies[pair] = scope.have_equal_scores(first[pair], second[pair])
         are_identical = (estimate.value == 0) & (vary_together | are_copies)
         lacks_variance = lacks_variance & ~are_identical & ~is_too_small
     has_no_test = np.asarray(lacks_variance | is_too_small)
@@ -140,35 +162,29 @@ def _contrast(contest: Contest, pair: Pair, question: Question, scope: Scope, ro
     return Contrast(estimate, outcome.where(~has_no_test), lacks_variance, discordance)
 
 
-def _by_slice(contrasts: Sequence[Contrast], pairs: Sequence[Pair]) -> list[Test]:
-    by_pair = [
-        [Test(pair, *figures) for figures in zip(unstacked(each.estimate), unstacked(each.outcome), _discordant(each))]
-        for pair, each in zip(pairs, contrasts)
-    ]
-    return [test for of_slice in zip(*by_pair) for test in of_slice]
+def _by_slice(contrasts: Contrast, first: Array, second: Array) -> list[Test]:
+    estimates, outcomes = unstacked(contrasts.estimate), unstacked(contrasts.outcome)
+    discordant: Iterable[tuple[int, int] | None] = repeat(None)
+    if contrasts.discordance is not None:
+        discordant = zip(*(each.T.ravel().astype(np.int64).tolist() for each in contrasts.discordance[:2]))
+    return list(map(Test, cycle(zip(first.tolist(), second.tolist())), estimates, outcomes, discordant))
 
 
-def _discordant(contrast: Contrast) -> Sequence[tuple[int, int] | None]:
-    if contrast.discordance is None:
-        return [None] * len(contrast.estimate.value)
-    return list(zip(map(int, contrast.discordance.first), map(int, contrast.discordance.second)))
-
-
-def _warn_of_gaps(contest: Contest, contrasts: Sequence[Contrast], models: list[ModelName], pairs: list[Pair]) -> None:
+def _warn_of_gaps(contest: Contest, contrasts: Contrast, models: list[ModelName], pairs: list[Pair]) -> None:
     names = [f"{models[first]!r} minus {models[second]!r}" for first, second in pairs]
-    untested = [name for name, contrast in zip(names, contrasts) if np.any(contrast.lacks_variance)]
+    untested = list(compress(names, np.broadcast_to(contrasts.lacks_variance, (len(pairs), 1))[:, 0]))
     if untested:
         warn_of_no_variance(untested)
         return
-    estimates = [*contest.estimates, *(contrast.estimate for contrast in contrasts)]
+    estimates = [*(unstacked(each)[0] for each in contest.estimates), *unstacked(contrasts.estimate)]
     for name, estimate in zip([*map(repr, models), *names], estimates):
-        if message := degeneracy_of(name, estimate.low.item(), estimate.high.item()):
+        if message := degeneracy_of(name, estimate.low, estimate.high):
             warn(message)
             return
 
 
-def _warn_of_untested_slices(contrasts: Sequence[Contrast]) -> None:
-    is_untested = np.isnan([each.outcome.p_value for each in contrasts]).any(axis=0)
+def _warn_of_untested_slices(contrasts: Contrast) -> None:
+    is_untested = np.isnan(contrasts.outcome.p_value).any(axis=0)
     if is_untested.any():
         warn(
             f"{np.count_nonzero(is_untested):,} of {is_untested.size:,} slices cannot be tested, so their p is NaN: "

@@ -7,25 +7,29 @@ from typing import Any
 
 import numpy as np
 
+from fastmetrics import threads
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.reading import Data
 from fastmetrics.errors import warn
 from fastmetrics.inference.bootstrap import Replicates, replicate_models
+from fastmetrics.inference.derivations import Derivation
 from fastmetrics.inference.design import Design, design_of
 from fastmetrics.inference.draws import Draws, in_each_slice
 from fastmetrics.inference.estimates import Estimate
-from fastmetrics.inference.evidence import evidence_of
+from fastmetrics.inference.evidence import evidence_by_slice, evidence_of
+from fastmetrics.inference.influence import derive
 from fastmetrics.inference.plans import Plan, check_resampled_values
 from fastmetrics.inference.shortfalls import Finding, warn_if_counts, warn_of_shortfalls
 from fastmetrics.metrics.metric import Metric, needing_threshold, values_of
 from fastmetrics.results.group_tables import Figures, figures_of, key_columns_of, refuse_undefined
 from fastmetrics.samples.grouped import Grouped, NumberedGroups
+from fastmetrics.samples.rows import RowSample
 from fastmetrics.samples.whole import Whole
 from fastmetrics.typing import Array
 
 
 class Scope:
-    """The models of `Data`, ready to give values and resamples of some metrics."""
+    """The models of `Data`, ready to give values, influence values and resamples of some metrics."""
 
     def __init__(self, data: Data, metrics: Mapping[str, Metric]) -> None:
         self.data = data
@@ -33,6 +37,15 @@ class Scope:
 
     def values(self) -> dict[str, float]:
         """Of the first model, by the user's rule where a metric is undefined."""
+        raise NotImplementedError
+
+    @property
+    def n_scores(self) -> int:
+        """Of one model, which the cost of resampling grows with."""
+        return len(self.data.rows.labels)
+
+    def derive(self, key: str, plan: Plan) -> Derivation:
+        """The influence values of one metric, for all models."""
         raise NotImplementedError
 
     def resample(self, metrics: Mapping[str, Metric], plan: Plan) -> dict[str, Draws]:
@@ -64,12 +77,13 @@ class Curves(Scope):
     def sample(self, model: int = 0) -> Any:
         """It is kept, so that values and intervals share a sort."""
         if model not in self._samples:
-            rows, threshold = self.models[model], self.thresholds[model]
-            codes, size, _ = self.slices
-            self._samples[model] = (
-                Whole(rows, threshold) if codes is None else self._grouped(rows, codes, size, threshold)
-            )
+            self._samples[model] = self._new_sample(model)
         return self._samples[model]
+
+    def _new_sample(self, model: int) -> RowSample:
+        rows, threshold = self.models[model], self.thresholds[model]
+        codes, size, _ = self.slices
+        return Whole(rows, threshold) if codes is None else self._grouped(rows, codes, size, threshold)
 
     @functools.cached_property
     def design(self) -> Design:
@@ -105,26 +119,42 @@ class Curves(Scope):
     def have_equal_scores(self, first: int, second: int) -> Array:
         return self.slices.n_rows(self.models[first].scores != self.models[second].scores) == 0
 
-    def resample(self, metrics: Mapping[str, Metric], plan: Plan, alone: int | None = None) -> dict[str, Draws]:
-        """With `alone`, only that model, on the resamples that it gets without the others."""
-        chosen = range(len(self.models)) if alone is None else [alone]
-        models = [self.models[model] for model in chosen]
-        thresholds = [self.thresholds[model] for model in chosen]
+    def derive(self, key: str, plan: Plan) -> Derivation:
+        metric, design = self.metrics[key], self.design
+        _ = design.totals  # before threads ask for them at once
+        if len(self.models) == 1:
+            models = [derive(self.sample(), design, metric, alone=True)]
+        else:  # side by side, one model's serial steps overlap another's; and no sort is kept
+            positions = range(len(self.models))
+            models = threads.run(
+                lambda model: derive(self._new_sample(model), design, metric), positions, self.n_scores
+            )
+        return Derivation(metric, models, design, evidence_by_slice(design), plan.stratified)
+
+    def resample(
+        self, metrics: Mapping[str, Metric], plan: Plan, alone: int | None = None, chosen: Array | bool = True
+    ) -> dict[str, Draws]:
+        """In the chosen slices. With `alone`, only that model, on the resamples that it gets without the others."""
+        positions = range(len(self.models)) if alone is None else [alone]
+        models = [self.models[model] for model in positions]
+        thresholds = [self.thresholds[model] for model in positions]
         design = self.design
+        chosen = chosen & design.has_variance
 
         def of_rows(rows: Array, plan: Plan) -> list[Replicates]:
             return replicate_models([model.take(rows) for model in models], thresholds, metrics, plan)
 
+        size = int(np.count_nonzero(chosen)), self.n_scores
         if len(models) > 1:
-            check_resampled_values(design, len(models), "models", plan)
+            check_resampled_values(*size, len(models), "models", plan)
         elif self.is_sliced:
-            check_resampled_values(design, len(metrics), "metrics", plan)
+            check_resampled_values(*size, len(metrics), "metrics", plan)
         by_slice: list[list[Replicates] | None]
         if self.is_sliced:
-            by_slice = in_each_slice(design, design.has_variance, plan, of_rows)
+            by_slice = in_each_slice(design, chosen, plan, of_rows)
         else:
             by_slice = [replicate_models(models, thresholds, metrics, plan)]
-        evidence = [evidence_of(design, index) for index in range(self.slices.size)]
+        evidence = evidence_by_slice(design)
         draws = {}
         for position, (key, metric) in enumerate(metrics.items()):
             draws[key] = Draws(metric, [found and found[position :: len(metrics)] for found in by_slice], evidence)

@@ -1,23 +1,32 @@
 """`estimate`: an interval for each metric in every slice. The one place that gives each its method."""
 
+import functools
 import math
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from fastmetrics.analysis.curves import Curves, Scope
 from fastmetrics.analysis.measuring import scope_of
-from fastmetrics.data.columns import Columns
 from fastmetrics.data.reading import Data
-from fastmetrics.errors import SmallSampleWarning, warn
-from fastmetrics.inference import delong
+from fastmetrics.errors import InputError, SmallSampleWarning, mention, warn
 from fastmetrics.inference.calibration_spread import Calibrated
-from fastmetrics.inference.delong import auc_estimates
-from fastmetrics.inference.design import Design
-from fastmetrics.inference.draws import in_each_slice
+from fastmetrics.inference.derivations import Derivation, require_variance
 from fastmetrics.inference.effective import effective_wilson
-from fastmetrics.inference.estimates import NO_ESTIMATE, Estimate, Estimates, stacked, unstacked
-from fastmetrics.inference.methods import RESAMPLING, WALD, choose_method, choose_resampling, is_robust, serves
+from fastmetrics.inference.estimates import Estimates, unstacked
+from fastmetrics.inference.influence import NoDerivative
+from fastmetrics.inference.methods import (
+    INFLUENCE,
+    RESAMPLING,
+    ROBUST_BOOTSTRAP,
+    WALD,
+    choose_for_average,
+    choose_method,
+    is_cheap_and_small,
+    is_robust,
+    serves,
+)
 from fastmetrics.inference.plans import Plan
 from fastmetrics.inference.proportions import table_interval
 from fastmetrics.inference.shortfalls import Finding
@@ -26,6 +35,7 @@ from fastmetrics.metrics.metric import Metric
 from fastmetrics.results.intervals import Interval, warn_if_degenerate
 from fastmetrics.results.table_intervals import TABLE_METHODS, notes_on_width
 from fastmetrics.samples.rows import RowSample
+from fastmetrics.typing import Array
 
 
 def estimate(scope: Scope, plan: Plan) -> dict[str, Estimates]:
@@ -78,37 +88,85 @@ def asked_method(scope: Scope, metric: Metric, plan: Plan, paired: bool = False)
 
 def method_of(scope: Scope, metric: Metric, plan: Plan, paired: bool = False) -> str:
     if not isinstance(scope, Curves):
-        return choose_resampling(plan.method)
+        return choose_for_average(plan.method)
     return choose_method(asked_method(scope, metric, plan, paired), metric, scope.data.rows, paired)
 
 
-def estimates_of(scope: Scope, model: int, plan: Plan) -> dict[str, Estimates]:
+class Approach(NamedTuple):
+    """How one metric gets its intervals or its tests."""
+
+    method: str
+    derivation: Derivation | None = None
+    resampling: str | None = None
+    """The method of the slices that are resampled, if any are."""
+    is_resampled: Array | bool = True
+    """By slice."""
+
+
+def approach_of(scope: Scope, key: str, plan: Plan, paired: bool = False) -> Approach:
+    """The robust method resamples only what has no derivative, and small samples where that is cheap."""
+    metric = scope.metrics[key]
+    method = method_of(scope, metric, plan, paired)
+    if method in RESAMPLING:
+        return Approach(method, resampling=method)
+    if method != INFLUENCE and not metric.is_auc:
+        return Approach(method)
+    if isinstance(scope, Curves):
+        require_variance(scope.design, "DeLong's method" if metric.is_auc else "An interval")
+    may_resample = method == INFLUENCE and is_robust(asked_method(scope, metric, plan, paired))
+    try:
+        derivation = scope.derive(key, plan)
+    except NoDerivative:
+        if not may_resample:
+            raise InputError(mention(f"{metric.name} has no influence values; use {{method='robust'}}.")) from None
+        return Approach(ROBUST_BOOTSTRAP, resampling=ROBUST_BOOTSTRAP)
+    chosen = derivation.lacks_derivative | is_cheap_and_small(
+        derivation.evidence, derivation.has_variance, scope.n_scores
+    )
+    if not (may_resample and chosen.any()):
+        return Approach(method, derivation)
+    is_mixed = (derivation.has_variance & ~chosen).any()
+    return Approach(method, derivation if is_mixed else None, ROBUST_BOOTSTRAP, chosen)
+
+
+def estimates_of(
+    scope: Scope, model: int, plan: Plan, approaches: Mapping[str, Approach] | None = None
+) -> dict[str, Estimates]:
     """As the methods give them: with NaN for a value that is undefined, or has too little to go on."""
     metrics = scope.metrics
-    methods = {key: method_of(scope, metric, plan) for key, metric in metrics.items()}
-    resampled = {key: metric for key, metric in metrics.items() if methods[key] in RESAMPLING}
-    if not isinstance(scope, Curves):
-        draws = scope.resample(resampled, plan)
-        return {key: draws[key].estimates(model, methods[key], plan.level) for key in metrics}
-    draws = scope.resample(resampled, plan, alone=model) if resampled else {}
-    return {
-        key: draws[key].estimates(0, method, plan.level)
-        if key in draws
-        else _closed_form(scope, model, metrics[key], method, plan)
-        for key, method in methods.items()
-    }
+    found: dict[str, Estimates] = {}
+    resampled: dict[str, Approach] = {}
+    for key, metric in metrics.items():
+        approach = approach_of(scope, key, plan) if approaches is None else approaches[key]
+        if approach.derivation is not None:
+            found[key] = approach.derivation.estimates(model, approach.method, plan.level)
+        elif approach.resampling is None:
+            assert isinstance(scope, Curves)
+            found[key] = _closed_form(scope, model, metric, approach.method, plan)
+        if approach.resampling is not None:
+            resampled[key] = approach._replace(derivation=None)  # which holds a value for each row
+    if not resampled:
+        return found
+
+    wanted = {key: metrics[key] for key in resampled}
+    if isinstance(scope, Curves):
+        chosen = functools.reduce(np.logical_or, (each.is_resampled for each in resampled.values()))
+        draws, model = scope.resample(wanted, plan, alone=model, chosen=chosen), 0
+    else:
+        draws = scope.resample(wanted, plan)
+    for key, (_, _, method, is_resampled) in resampled.items():
+        drawn = draws[key].estimates(model, method, plan.level)
+        found[key] = found[key].replaced(is_resampled, drawn) if key in found else drawn
+    return {key: found[key] for key in metrics}
 
 
 def _closed_form(scope: Curves, model: int, metric: Metric, method: str, plan: Plan) -> Estimates:
     """All slices at once."""
     rows = scope.models[model]
-    if metric.is_auc:
-        design = scope.design
-        delong.require_variance(design)
-        placements = delong.place_groups(scope.sample(model), design) if scope.is_sliced else delong.place(rows, design)
-        return auc_estimates(placements, metric, method, plan.level)
     if method == WALD:
-        return _of_calibration(rows, scope.design, metric, plan)
+        found = Calibrated(rows, plan.level, scope.slices, plan.method == "classic").interval(metric).estimates
+        has_variance = scope.design.has_variance | (not scope.is_sliced)
+        return found._replace(estimate=found.estimate.where(has_variance))
     if method == "effective_wilson":
         assert isinstance(metric, Proportion)
         return effective_wilson(rows, scope.slices, metric, scope.thresholds[model], plan.level)
@@ -124,20 +182,3 @@ def _of_table(sample: RowSample, metric: CellMetric, method: str, level: float, 
         for note in notes_on_width(metric, unstacked(found)[0], method):
             warn(note, SmallSampleWarning)
     return Estimates.by(method, found._replace(value=np.where(reading.is_undefined, np.nan, found.value)))
-
-
-def _of_calibration(columns: Columns, design: Design, metric: Metric, plan: Plan) -> Estimates:
-    """As `calibration` gives them, with a fit for each slice."""
-
-    def fit(rows: Columns) -> tuple[Estimate, str, float]:
-        model = Calibrated(rows, plan.level)
-        _, estimate, method = model.interval(metric)
-        return estimate, method, model.spread.df
-
-    if design.slices.codes is None:
-        by_slice: list[tuple[Estimate, str, float] | None] = [fit(columns)]
-    else:
-        by_slice = in_each_slice(design, design.has_variance, plan, lambda rows, _: fit(columns.take(rows)))
-    method = next((found[1] for found in by_slice if found), WALD)
-    estimates, _, df = zip(*(found or (NO_ESTIMATE, method, np.inf) for found in by_slice))
-    return Estimates.by(method, stacked(estimates), np.array(df))

@@ -9,18 +9,17 @@ import numpy as np
 
 from fastmetrics.analysis.curves import Curves
 from fastmetrics.analysis.estimating import as_intervals, estimate
-from fastmetrics.analysis.measuring import ROC_AUC
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.reading import Data
 from fastmetrics.data.scores import read_fraction, threshold_on
 from fastmetrics.data.thresholds import threshold_for
 from fastmetrics.errors import UndefinedMetricWarning, for_each_score, warn
-from fastmetrics.inference import delong
-from fastmetrics.inference.delong import auc_estimates, p_value_against_chance
+from fastmetrics.inference.delong import p_value_against_chance
+from fastmetrics.inference.derivations import require_variance
 from fastmetrics.inference.design import design_of
 from fastmetrics.inference.estimates import Estimates, Question, wald_test
 from fastmetrics.inference.methods import refuse_if_unused
-from fastmetrics.inference.plans import LEVEL, Plan
+from fastmetrics.inference.plans import LEVEL, Plan, read_plan
 from fastmetrics.metrics.cutpoints import read_rule
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import read_metric
@@ -117,7 +116,7 @@ def _metrics(prevalence: float | None) -> dict[str, Metric]:
 def _judge(data: Data, name: Any, metrics: dict[str, Metric], plan: Plan) -> Marker:
     columns = data.models[name]
     given = data.thresholds.get(name)
-    delong.require_variance(design_of(columns, columns.labels))
+    require_variance(design_of(columns, columns.labels))
     cutoff = study_cutoff(columns) if given is None else given
     is_chosen = given is None and not has_two_results(columns)
     if is_chosen:
@@ -139,7 +138,7 @@ def _p_against_chance(auc: Estimates, curves: Curves) -> float:
         value, _, _, error = auc.estimate
         if error > 0:
             return wald_test(value - 0.5, error, Question()).p_value.item()
-        auc = auc_estimates(delong.place(curves.data.rows, curves.design), ROC_AUC, "logit", LEVEL)
+        auc = curves.derive("roc_auc", read_plan()).estimates(0, "logit", LEVEL)
     return p_value_against_chance(auc, curves.design).item()
 
 

@@ -1,6 +1,7 @@
 """`average=`: the metrics of a matrix of labels or classes as one number each, and the defaults that they decide."""
 
 import copy
+import functools
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -22,10 +23,20 @@ from fastmetrics.data.predictions import labels_or_flags_error
 from fastmetrics.data.reading import Data
 from fastmetrics.data.thresholds import NO_THRESHOLD, USUAL_THRESHOLD, no_threshold_error
 from fastmetrics.errors import InputError, check_choice
-from fastmetrics.inference.averaged import CurvesTrial, MeanTrial, PooledTrial, sorted_columns, units_of_matrix
+from fastmetrics.inference.averaged import (
+    CurvesTrial,
+    MeanTrial,
+    PooledTrial,
+    sorted_columns,
+    strata_of_matrix,
+    units_of_matrix,
+)
+from fastmetrics.inference.averaged_influence import OnRows, of_curves, of_mean, of_pooled_cells, on_design
 from fastmetrics.inference.bootstrap import Resampling, replicate
+from fastmetrics.inference.derivations import Derivation
+from fastmetrics.inference.design import Design
 from fastmetrics.inference.draws import Draws
-from fastmetrics.inference.evidence import evidence_of_rows
+from fastmetrics.inference.evidence import design_of_average, evidence_of_average
 from fastmetrics.inference.plans import Plan
 from fastmetrics.inference.resamples import Units
 from fastmetrics.metrics.averages import Averaging, Terms
@@ -51,22 +62,40 @@ class Matrices(Scope):
     def values(self) -> dict[str, float]:
         return self.models[0].values()
 
-    def resample(self, metrics: Mapping[str, Metric], plan: Plan) -> dict[str, Draws]:
-        """A resample draws rows, the same for every column."""
-        models = self.models
-        if len({model.labelled.kind for model in models}) > 1:
+    @property
+    def n_scores(self) -> int:
+        return super().n_scores * self.models[0].labelled.scores.width
+
+    @functools.cached_property
+    def _values_by_model(self) -> list[dict[str, float]]:
+        """For an interval, with the user's rule for what is undefined."""
+        if len({model.labelled.kind for model in self.models}) > 1:
             raise InputError(
                 "The labels are one-hot, but only some models' rows sum to 1. Pass y_true.argmax(1) to compare them by "
                 "class, or a threshold to compare them by label."
             )
-        for model in models:
+        for model in self.models:
             model.labelled.scores.check_held()
-        values = [model.values() for model in models]  # with the user's rule for what is undefined
+        return [model.values() for model in self.models]
+
+    @functools.cached_property
+    def _design(self) -> Design:
+        return design_of_average(self.data.rows)
+
+    def derive(self, key: str, plan: Plan) -> Derivation:
+        values, design = self._values_by_model, self._design
+        strata = strata_of_matrix(self.models[0].labelled, plan.stratified)
+        models = [on_design(own[key], model.influence(key), design, strata) for own, model in zip(values, self.models)]
+        return Derivation(self.metrics[key], models, design, evidence_of_average(design))
+
+    def resample(self, metrics: Mapping[str, Metric], plan: Plan) -> dict[str, Draws]:
+        """A resample draws rows, the same for every column."""
+        models, values = self.models, self._values_by_model
         units = units_of_matrix(models[0].labelled, plan.stratified)
-        trials = [model.as_drawn(units).trials(units.of_row) for model in models]
+        trials = [model.as_drawn(units).trials(units.of_row, metrics) for model in models]
         replicates = iter(replicate([trial for of_model in trials for trial in of_model], units, plan))
         found = [{key: next(replicates) for trial in of_model for key in trial.metrics} for of_model in trials]
-        evidence = [evidence_of_rows(self.data.rows)]
+        evidence = evidence_of_average(self._design)
         draws = {}
         for key, metric in metrics.items():
             of_models = [by_key[key]._replace(value=own[key]) for own, by_key in zip(values, found)]
@@ -108,7 +137,7 @@ class Averaged:
     def values(self) -> dict[str, float]:
         values = {}
         if self.of_curves:
-            for key, parts in self._parts_of_curves().items():
+            for key, parts in self._parts_of_curves.items():
                 values[key] = self.by_curve.settled(self.metrics[key], parts)
         if self.of_cells and self.average == "micro":
             values |= values_of(Whole(self.labelled.pooled(), self._threshold), self.of_cells, self.on_undefined)
@@ -119,26 +148,40 @@ class Averaged:
             values[key] = float(np.average(terms.values, weights=terms.weights))
         return {key: values[key] for key in self.metrics}
 
+    def influence(self, key: str) -> OnRows:
+        metric = self.metrics[key]
+        if key in self.of_curves:
+            return of_curves(self.labelled, self.by_curve, metric, self._parts_of_curves[key])
+        if key in self.of_ranks:
+            return of_mean(self._terms_of_ranks()[key])
+        if self.average == "micro":
+            return of_pooled_cells(self.labelled, metric, self._threshold)
+        return of_mean(Terms(*self._parts_of_rows()[key]))
+
     def as_drawn(self, units: Units) -> "Averaged":
         """With each row weighing what one draw of its unit brings."""
         drawn = copy.copy(self)
         drawn.labelled = replace(self.labelled, rows=units.as_drawn(self.labelled.rows))
         return drawn
 
-    def trials(self, unit_of_row: Array) -> list[Resampling]:
+    def trials(self, unit_of_row: Array, wanted: Mapping[str, Metric]) -> list[Resampling]:
         """For resamples that draw rows, the same for every column. `unit_of_row` covers the rows that count."""
+        of_curves, of_cells, of_ranks = (
+            {key: metric for key, metric in kind.items() if key in wanted}
+            for kind in (self.of_curves, self.of_cells, self.of_ranks)
+        )
         trials: list[Resampling] = []
         units = self.labelled.by_row(unit_of_row)
-        if self.of_curves:
-            trials.append(CurvesTrial(sorted_columns(self.labelled, units), self.by_curve, self.of_curves))
-        if self.of_cells and self.average == "micro":
+        if of_curves:
+            trials.append(CurvesTrial(sorted_columns(self.labelled, units), self.by_curve, of_curves))
+        if of_cells and self.average == "micro":
             cells, rows = self.labelled.flattened()
-            trials.append(PooledTrial(SortedModel(cells, units[rows]), self._threshold, self.of_cells))
-        elif self.of_cells:
+            trials.append(PooledTrial(SortedModel(cells, units[rows]), self._threshold, of_cells))
+        elif of_cells:
             terms = {key: Terms(*parts) for key, parts in self._parts_of_rows().items()}
-            trials.append(MeanTrial(terms, unit_of_row, self.of_cells))
-        if self.of_ranks:
-            trials.append(MeanTrial(self._terms_of_ranks(), unit_of_row, self.of_ranks))
+            trials.append(MeanTrial(terms, unit_of_row, of_cells))
+        if of_ranks:
+            trials.append(MeanTrial(self._terms_of_ranks(), unit_of_row, of_ranks))
         return trials
 
     @property
@@ -151,6 +194,7 @@ class Averaged:
     def _by_row(self) -> Averaging:
         return Averaging("uniform", "rows", self.on_undefined)
 
+    @functools.cached_property
     def _parts_of_curves(self) -> dict[str, Array]:
         labelled = self.labelled
         needs_only_decisions = all(

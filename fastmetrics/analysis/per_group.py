@@ -1,6 +1,7 @@
-"""`per=`: a metric within each group, averaged over the groups. A resample draws whole groups."""
+"""`per=`: a metric within each group, averaged over the groups. The groups are what is independent."""
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -11,9 +12,11 @@ from fastmetrics.data.reading import WEIGHTING_OF_AVERAGE, Data
 from fastmetrics.data.vectors import Vector
 from fastmetrics.errors import InputError
 from fastmetrics.inference.averaged import MeanTrial
+from fastmetrics.inference.averaged_influence import of_mean, on_design
 from fastmetrics.inference.bootstrap import replicate
+from fastmetrics.inference.derivations import Derivation
 from fastmetrics.inference.draws import Draws
-from fastmetrics.inference.evidence import evidence_of_rows
+from fastmetrics.inference.evidence import design_of_average, evidence_of_average
 from fastmetrics.inference.plans import Plan
 from fastmetrics.inference.resamples import unit_codes, units_in_strata
 from fastmetrics.metrics.averages import Averaging, Terms
@@ -44,9 +47,18 @@ class PerGroup(Scope):
             values[key] = self.averaging.settled(self.metrics[key], parts) if np.isnan(mean) else mean
         return values
 
+    def derive(self, key: str, plan: Plan) -> Derivation:
+        metric = self.metrics[key]
+        groups, by_model = self._usable(key, plan)
+        design = design_of_average(groups)
+        models = [
+            on_design(float(self.averaging.combine(metric, np.array(terms))), of_mean(terms), design)
+            for terms in by_model
+        ]
+        return Derivation(metric, models, design, evidence_of_average(design), n_groups=len(groups.labels))
+
     def resample(self, metrics: Mapping[str, Metric], plan: Plan) -> dict[str, Draws]:
-        by_model = [self._parts(model, metrics) for model in range(len(self.models))]
-        return {key: self._resample([parts[key] for parts in by_model], metrics[key], plan) for key in metrics}
+        return {key: self._resample(key, plan) for key in metrics}
 
     def have_equal_scores(self, first: int, second: int) -> bool:
         return np.array_equal(self.models[first].scores, self.models[second].scores)
@@ -54,10 +66,24 @@ class PerGroup(Scope):
     def _parts(self, model: int, metrics: Mapping[str, Metric]) -> dict[str, Array]:
         return self.averaging.parts(Grouped(self.models[model], self.codes, self.size, self.thresholds[model]), metrics)
 
-    def _resample(self, parts_by_model: Sequence[Array], metric: Metric, plan: Plan) -> Draws:
-        """Of the groups that are usable for all models."""
+    @functools.cached_property
+    def _parts_by_model(self) -> list[dict[str, Array]]:
+        return [self._parts(model, self.metrics) for model in range(len(self.models))]
+
+    def _resample(self, key: str, plan: Plan) -> Draws:
+        metric = self.metrics[key]
+        groups, by_model = self._usable(key, plan)
+        codes = unit_codes(groups)
+        units = units_in_strata(codes, np.zeros(codes.max() + 1, np.int64))
+        trials = [MeanTrial({metric.key: terms}, units.of_row, {metric.key: metric}) for terms in by_model]
+        evidence = evidence_of_average(design_of_average(groups))
+        return Draws(metric, [replicate(trials, units, plan)], evidence, len(codes))
+
+    def _usable(self, key: str, plan: Plan) -> tuple[Columns, list[Terms]]:
+        """The groups that are usable for all models, as rows; and what they bring to each model's mean."""
         if plan.stratified:
-            raise InputError("With per, a resample draws whole groups, which hold both classes; leave stratified out.")
+            raise InputError("With per, whole groups are drawn, which hold both classes; leave stratified out.")
+        metric, parts_by_model = self.metrics[key], [parts[key] for parts in self._parts_by_model]
         weights = Terms(*parts_by_model[0]).weights
         is_left_out = np.any([Terms(*parts).is_left_out for parts in parts_by_model], axis=0)
         is_usable = ~is_left_out & (weights > 0)
@@ -68,13 +94,10 @@ class PerGroup(Scope):
         if n_units < 2:
             clusters = "" if groups.clusters is None else f", in {n_units} clusters"
             raise InputError(
-                f"{metric.key} is defined for {n_groups:,} of {self.size:,} groups{clusters}, and the bootstrap needs "
-                "at least 2 to draw from. Check per and pos_label, or collect more."
+                f"{metric.key} is defined for {n_groups:,} of {self.size:,} groups{clusters}, and an interval needs "
+                "at least 2. Check per and pos_label, or collect more."
             )
-        units = units_in_strata(codes, np.zeros(n_units, np.int64))
-        usable_parts = [parts[:, is_usable] for parts in parts_by_model]
-        trials = [MeanTrial({metric.key: Terms(*parts)}, units.of_row, {metric.key: metric}) for parts in usable_parts]
-        return Draws(metric, [replicate(trials, units, plan)], [evidence_of_rows(groups)], n_groups)
+        return groups, [Terms(*parts[:, is_usable]) for parts in parts_by_model]
 
     def _as_rows(self, weights: Array) -> Columns:
         """A row for each group, with its weight in the mean and its cluster."""

@@ -174,7 +174,7 @@ def _least_favourable(requirement: Requirement, result: Evaluation) -> float:
     """Of the values that bins leave possible. They bound the AUC alone, so it is NaN for all else."""
     if not requirement.metric.is_auc:
         return math.nan
-    low, high = (float(requirement.metric.of_auc(end)) for end in result.roc_auc_bounds)
+    low, high = (float(requirement.metric.of_share(end)) for end in result.roc_auc_bounds)
     return low if requirement.relation.startswith(">") else high
 
 

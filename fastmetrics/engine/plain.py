@@ -102,8 +102,7 @@ def cut_runs(runs: Runs, outside: Outside | None = None) -> Blocks:
     before, totals = totals_before(inside, owners, stricter, curves)
     summed_after = None
     if inside.dtype.kind == "f":
-        from_the_end, _ = totals_before(inside[::-1].copy(), owners[::-1].copy(), more_lenient, curves)
-        summed_after = from_the_end[::-1].copy()
+        summed_after = totals_after(inside, owners, more_lenient, curves)
     totals += more_lenient
     return Blocks(keys, weights, scale, totals, starts, stops, owners, sides, distinct, before, inside, summed_after)
 
@@ -174,6 +173,12 @@ def totals_before(inside: Array, owners: Array, outside: Array, curves: int) -> 
     totals = np.zeros((curves, 2), inside.dtype)
     totals[owners[lasts]] = reached[:, lasts].T
     return previous_in_runs(reached, lengths, outside[:, None]).T.copy(), totals
+
+
+def totals_after(inside: Array, owners: Array, outside: Array, curves: int) -> Array:
+    """The same after each block, summed from the lenient end."""
+    from_the_end, _ = totals_before(inside[::-1].copy(), owners[::-1].copy(), outside, curves)
+    return from_the_end[::-1].copy()
 
 
 def count(blocks: Blocks) -> Counts:
@@ -269,6 +274,12 @@ class _Rows(NamedTuple):
         return cumsum_in_runs(self.by_class(), self.lengths, STRIP).take(lasts, axis=1)
 
 
+def keys_of_blocks(blocks: Blocks) -> tuple[slice | Array, Array, Array]:
+    """Where these blocks' keys stand among all, their labels, and how many there are at each distinct score."""
+    rows = _Rows.of_blocks(blocks)
+    return rows.places, labels_of(rows.keys), np.diff(rows.ends_of_ties(), prepend=-1)
+
+
 def effective_rows(columns: Columns, blocks: Blocks, weight_by_score: tuple[Array, Array]) -> Array:
     """How many rows of equal weight the weighted rows at each distinct score are worth (Kish, 1965), strictest first.
 
@@ -302,6 +313,18 @@ def areas_of_step(tp_from: Any, tp_to: Any, fp_from: Any, fp_to: Any, pos_unit: 
     """
     pairs = (fp_to - fp_from) * neg_unit * (tp_to * pos_unit + tp_from * pos_unit)
     return pairs, (tp_to - tp_from) * pos_unit * share(tp_to, tp_to + fp_to)
+
+
+def precision_pulls(positives: Any, tp: Any, fp: Any, row_weight: Any) -> tuple[Any, Any, Any]:
+    """Of a step's positives times the precision that it reaches: the derivatives by TP and by FP, and the bias.
+
+    The bias comes from each positive counting in its own precision. Kernels call this too.
+    """
+    called = tp + fp
+    part = positives / called
+    others = called - row_weight
+    others = others + (others < row_weight) * (row_weight - others)
+    return part * (fp / called), -part * (tp / called), positives * (fp / others) * (row_weight / others)
 
 
 def areas_of_blocks(blocks: Blocks) -> Areas:
@@ -419,12 +442,6 @@ def sides_in_groups(codes: Array, first_side: Array) -> Array:
 
 
 # DeLong's placements: for each row, twice the weight of the other class that is stricter, a tie counting half
-
-
-def stricter_by_row(columns: Columns, codes: Array | None, groups: int) -> Array:
-    """Within each row's group. Without `codes`, all rows are one."""
-    runs, rows = rank_numbered(columns, codes, groups)
-    return stricter_in_blocks(cut_runs(runs), rows)
 
 
 def stricter_in_blocks(blocks: Blocks, rows: Array) -> Array:

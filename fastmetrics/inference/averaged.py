@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmetrics.data.batches import Batch, Labelled
+from fastmetrics.data.groups import group_codes
 from fastmetrics.engine.arithmetic import share
 from fastmetrics.errors import InputError
 from fastmetrics.inference.bootstrap import Trial
@@ -22,22 +23,24 @@ class SortedColumn(NamedTuple):
     threshold: float
 
 
-def units_of_matrix(labelled: Labelled, stratified: bool) -> Units:
-    """Stratified, each class keeps its rows."""
+def strata_of_matrix(labelled: Labelled, stratified: bool) -> Array | None:
+    """Each row's class, if each class keeps its rows. Refuses rows that are too few for an interval."""
     rows = labelled.rows
-    codes = unit_codes(rows)
-    size = int(codes.max()) + 1
-    people = people_to_draw(rows)
-    if (size if people is None else people.sum()) < 2:
-        raise InputError("The bootstrap needs at least 2 rows or clusters; collect more.")
-    strata = np.zeros(size, np.int64)
-    if stratified:
-        if not isinstance(labelled.labels, np.ndarray) or rows.clusters is not None:
-            raise InputError(
-                "stratified keeps the size of each class, so each row or cluster must have just one class."
-            )
-        strata = labelled.labels[rows.scores]
-    return units_in_strata(codes, strata, people)
+    n_units = rows.n_people if rows.clusters is None else len(group_codes(rows.clusters)[1])
+    if n_units < 2:
+        raise InputError("An interval needs at least 2 rows or clusters; collect more.")
+    if not stratified:
+        return None
+    if not isinstance(labelled.labels, np.ndarray) or rows.clusters is not None:
+        raise InputError("stratified keeps the size of each class, so each row or cluster must have just one class.")
+    return labelled.labels[rows.scores]
+
+
+def units_of_matrix(labelled: Labelled, stratified: bool) -> Units:
+    strata = strata_of_matrix(labelled, stratified)
+    codes = unit_codes(labelled.rows)
+    in_one = np.zeros(codes.max() + 1, np.int64)
+    return units_in_strata(codes, in_one if strata is None else strata, people_to_draw(labelled.rows))
 
 
 def sorted_columns(labelled: Labelled, unit_of_row: Array) -> list[SortedColumn]:

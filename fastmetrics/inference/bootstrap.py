@@ -8,6 +8,7 @@ import numpy as np
 
 from fastmetrics.data.columns import Columns
 from fastmetrics.errors import warn
+from fastmetrics.inference.ends import TIE
 from fastmetrics.inference.estimates import Estimate, Outcome, Question, standardised
 from fastmetrics.inference.plans import Plan
 from fastmetrics.inference.resamples import Units, in_batches, in_order, jackknife, units_of
@@ -17,8 +18,6 @@ from fastmetrics.typing import Array
 
 ROUNDING = 1e-14
 """Two models' values that differ by less than this share of the metric do not differ."""
-TIE = 1e-12
-"""Values this close differ by rounding alone."""
 
 
 class Replicates(NamedTuple):

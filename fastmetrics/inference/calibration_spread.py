@@ -1,4 +1,4 @@
-"""Wald intervals for the calibration of one data set."""
+"""Intervals for calibration: Wald's where the fitted model describes the rows, and otherwise the sandwich's."""
 
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -6,148 +6,144 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmetrics.data.columns import Columns
-from fastmetrics.data.groups import group_codes
+from fastmetrics.data.groups import ALL_ROWS, Slices
 from fastmetrics.data.scores import Scale
 from fastmetrics.engine.logistic import rates_of
-from fastmetrics.inference.design import design_of
-from fastmetrics.inference.estimates import Estimate, critical_value, require_both_classes
-from fastmetrics.inference.evidence import evidence_of
+from fastmetrics.inference.derivations import require_variance
+from fastmetrics.inference.design import Clusters
+from fastmetrics.inference.estimates import Estimate, Estimates, critical_value
+from fastmetrics.inference.evidence import evidence_by_slice
 from fastmetrics.inference.robust_bootstrap import degrees_of_freedom
-from fastmetrics.metrics.families.calibrations import CalibrationIntercept, CalibrationSlope
-from fastmetrics.metrics.logistic_fits import Fit, cross_products, fit_intercept, fit_line
-from fastmetrics.metrics.logit_rows import LogitRows, Survey, logits_of, on_logit_scale, sum_over_logits, survey_of
+from fastmetrics.metrics.families.calibrations import Coefficient
+from fastmetrics.metrics.logistic_fits import Fit, cross_products
+from fastmetrics.metrics.logit_rows import LogitRows, Survey, on_logit_scale, sum_over_logits, survey_of
 from fastmetrics.metrics.metric import Metric, Reading
+from fastmetrics.samples.grouped import Grouped
+from fastmetrics.samples.rows import RowSample
 from fastmetrics.samples.whole import Whole
 from fastmetrics.typing import Array
 
+MOST_MISMATCH = 1.08
+"""Of Wald's standard error and the sandwich's. Within it, Wald's 95% interval covers 93 to 97%."""
+FEWEST_FOR_A_SANDWICH = 100
+"""Rows of each class, below which the sandwich is too noisy to overrule the model."""
 
-class WaldInterval(NamedTuple):
+
+class CalibrationInterval(NamedTuple):
     reading: Reading
-    estimate: Estimate
+    estimates: Estimates
     """NaN where the metric is undefined."""
-    method: str
 
 
 class Calibrated:
-    """One model's probabilities, and what the intervals of their calibration share."""
+    """One model's probabilities in each slice, and what the intervals of their calibration share.
 
-    def __init__(self, columns: Columns, level: float) -> None:
-        self.sample = Whole(columns)
-        self.spread = (Spread if columns.clusters is None else ClusterSpread)(columns, level)
+    The sandwich is the sum of the squared influence values: of rows, whatever their weights' scale, or of clusters.
+    """
+
+    def __init__(self, columns: Columns, level: float, slices: Slices = ALL_ROWS, trusts_model: bool = False) -> None:
+        self._slices = slices
+        self._trusts_model = trusts_model
+        self.sample = self._sample_of(columns)
+        self._clusters = None
+        self._unit = float(columns.weights.max()) if columns.weights is not None and columns.is_weighted else 1.0
+        self._df = np.full(slices.size, np.inf)
+        if columns.clusters is not None:
+            weights = None if columns.weights is None else columns.weights / self._unit
+            self._clusters = Clusters(columns._replace(weights=weights), columns.labels, slices)
+            require_variance(self._clusters, "An interval of calibration")
+            self._df = degrees_of_freedom(evidence_by_slice(self._clusters))
+        self._critical = critical_value(level) if self._clusters is None else critical_value(level, self._df)
+
+    def _sample_of(self, columns: Columns) -> RowSample:
+        codes, size, _ = self._slices
+        return Whole(columns) if codes is None else Grouped(columns, codes, size)
 
     @cached_property
-    def logits(self) -> Whole:
-        return Whole(on_logit_scale(self.sample.columns))
+    def logits(self) -> RowSample:
+        return self._sample_of(on_logit_scale(self.sample.columns))
 
     @cached_property
     def survey(self) -> Survey:
         return survey_of(self.logits)
 
-    def interval(self, metric: Metric) -> WaldInterval:
+    @cached_property
+    def _squared(self) -> RowSample:
+        """The rows, each with the sum of its people's squared weights."""
+        columns = self.sample.columns
+        if columns.weights is None or not columns.is_weighted:
+            return self.sample
+        people = 1 if columns.frequencies is None else columns.frequencies
+        return self._sample_of(columns._replace(weights=(columns.weights / self._unit) ** 2 / people))
+
+    def interval(self, metric: Metric) -> CalibrationInterval:
         """Of the intercept, the slope, or observed over expected."""
         metric.check_scores(self.sample)
-        if not isinstance(metric, CalibrationIntercept | CalibrationSlope):
+        if not isinstance(metric, Coefficient):
             reading = metric.read(self.sample)
-            ratio = self.spread.of_ratio(reading.or_nan().item(), observed=self.sample.totals()[0, 0])
-            return WaldInterval(reading, ratio, "log")
-        is_slope = isinstance(metric, CalibrationSlope)
-        fit = (fit_line if is_slope else fit_intercept)(self.logits, self.survey)
+            return CalibrationInterval(reading, Estimates.by("log", self._of_ratio(reading.or_nan()), self._df))
+        fit = metric.fit(self.logits, self.survey)
         reading = metric.of_fit(fit, self.survey)
-        per = np.ptp(fit.model.knots) if is_slope else 1.0
-        return WaldInterval(
-            reading, self.spread.of_last_coefficient(reading.values.item(), fit, per), self.spread.method
-        )
+        covariance, is_wald = self._covariance(fit)
+        value = reading.values
+        with np.errstate(invalid="ignore", divide="ignore"):
+            error = np.where(np.isnan(value), np.nan, np.sqrt(covariance[:, -1, -1]) / metric.span(fit))
+        estimate = Estimate(value, value - self._critical * error, value + self._critical * error, error)
+        found = Estimates.by("sandwich", estimate, self._df)
+        found.methods[is_wald] = "wald"
+        return CalibrationInterval(reading, found)
 
-
-class Spread:
-    """Counted rows have the model's own variance. Weighted ones have a sandwich, which their scale does not change."""
-
-    def __init__(self, columns: Columns, level: float) -> None:
-        self._is_weighted = columns.is_weighted
-        self._z = critical_value(level)
-        self.df = np.inf
-        self._unit = 1.0
-        if columns.weights is not None and columns.is_weighted:
-            self._unit = float(columns.weights.max())
-            people = 1 if columns.frequencies is None else columns.frequencies
-            columns = columns._replace(weights=(columns.weights / self._unit) ** 2 / people)
-        self._squared = Whole(columns)
-        """The rows, each with the sum of its people's squared weights."""
-
-    @property
-    def method(self) -> str:
-        return "sandwich" if self._is_weighted else "wald"
-
-    def covariance(self, fit: Fit) -> Array:
-        inverse = np.linalg.inv(fit.information[0] / self._unit)
-        return inverse if self.method == "wald" else np.asarray(inverse @ self._variance_of_scores(fit) @ inverse)
+    def _covariance(self, fit: Fit) -> tuple[Array, Array]:
+        """Of each slice's coefficients, and whether it is the model's own."""
+        inverse = fit.inverse_information(self._unit)
+        is_counted = self._clusters is None and not self.sample.is_weighted
+        is_wald = is_counted & (self._trusts_model | (self.survey.totals.min(axis=1) < FEWEST_FOR_A_SANDWICH))
+        if is_wald.all():
+            return inverse, is_wald
+        with np.errstate(all="ignore"):  # in a slice that has no fit
+            sandwich = inverse @ self._variance_of_scores(fit) @ inverse
+            mismatch = np.abs(np.log(sandwich[:, -1, -1] / inverse[:, -1, -1])) / 2
+        is_wald |= is_counted & ~(mismatch > np.log(MOST_MISMATCH))
+        return np.where(is_wald[:, None, None], inverse, sandwich), is_wald
 
     def _variance_of_scores(self, fit: Fit) -> Array:
-        return np.asarray(sum_over_logits(self._squared, partial(_squared_scores, fit))[0])
+        if self._clusters is not None:
+            return self._clusters.covariances(fit.scores(self.sample.columns, self._owners))
+        if self.survey.pooled is not None and not self.sample.is_weighted:
+            return _squared_scores(fit, self.survey.pooled)
+        return sum_over_logits(self._squared, partial(_squared_scores, fit))
 
-    def _variance_of_excess(self, ratio: float) -> float:
-        """Of the observed positives less `ratio` times the expected."""
-        return float(self._squared.total_loss(partial(_squared_excess, ratio)).item())
+    @property
+    def _owners(self) -> Array | int:
+        return 0 if self._slices.codes is None else self._slices.codes
 
-    def of_last_coefficient(self, value: float, fit: Fit, per: float = 1.0) -> Estimate:
-        """`value` is that coefficient divided by `per`."""
-        error = np.nan if np.isnan(value) else np.sqrt(self.covariance(fit)[-1, -1]) / per
-        return Estimate(value, value - self._z * error, value + self._z * error, error)
-
-    def of_ratio(self, ratio: float, observed: float) -> Estimate:
+    def _of_ratio(self, ratio: Array) -> Estimate:
         """Observed over expected, by the delta method on its logarithm. Both vary from sample to sample."""
-        if not 0 < ratio < np.inf:
-            return Estimate(ratio, np.nan, np.nan, np.nan)
-        log_error = np.sqrt(self._variance_of_excess(ratio)) / (observed / self._unit)
-        factor = np.exp(self._z * log_error)
-        return Estimate(ratio, ratio / factor, ratio * factor, ratio * log_error)
+        observed = self.sample.totals()[:, 0] / self._unit
+        with np.errstate(all="ignore"):
+            log_error = np.where(
+                (ratio > 0) & (ratio < np.inf), np.sqrt(self._variance_of_excess(ratio)) / observed, np.nan
+            )
+            factor = np.exp(self._critical * log_error)
+            return Estimate(ratio, ratio / factor, ratio * factor, ratio * log_error)
+
+    def _variance_of_excess(self, ratio: Array) -> Array:
+        """Of the observed positives less `ratio` times the expected."""
+        if self._clusters is None and self._slices.codes is None:
+            return self._squared.total_loss(partial(_squared_excess, ratio[0]))
+        rows = self._squared.columns
+        excess = rows.labels - ratio[self._owners] * rows.scale.probabilities(rows.scores)
+        if self._clusters is not None:
+            return self._clusters.covariances(excess[None])[:, 0, 0]
+        return np.bincount(self._owners, excess**2 * (1 if rows.weights is None else rows.weights), self._slices.size)
 
     def band(self, fit: Fit, logits: Array) -> tuple[Array, Array, Array]:
-        """The fitted rates at these logits, and the ends of their pointwise intervals."""
+        """For a single slice, the fitted rates at these logits, and the ends of their pointwise intervals."""
         terms = fit.model.terms_at(logits[None])[0]
         log_odds = terms @ fit.coefficients[0]
-        variances = (terms @ self.covariance(fit) * terms).sum(axis=1)
-        reach = self._z * np.sqrt(np.maximum(variances, 0))
+        variances = (terms @ self._covariance(fit)[0][0] * terms).sum(axis=1)
+        reach = self._critical * np.sqrt(np.maximum(variances, 0))
         return rates_of(log_odds), rates_of(log_odds - reach), rates_of(log_odds + reach)
-
-
-class ClusterSpread(Spread):
-    """Residuals are summed by cluster before they are squared, and Student's t allows for few clusters."""
-
-    def __init__(self, columns: Columns, level: float) -> None:
-        super().__init__(columns, level)
-        assert columns.clusters is not None
-        design = design_of(columns, columns.labels)
-        positives, negatives = design.units[0].astype(np.int64).tolist()
-        require_both_classes(positives, negatives, "An interval of calibration", "clusters")
-        self.df = degrees_of_freedom(evidence_of(design))
-        self._z = critical_value(level, self.df)
-        self._columns = columns
-        self._clusters, keys = group_codes(columns.clusters)
-        self._n_clusters = len(keys)
-
-    @property
-    def method(self) -> str:
-        return "sandwich"
-
-    def _variance_of_scores(self, fit: Fit) -> Array:
-        logits = logits_of(self._columns.scores, self._columns.scale)
-        has_logit = np.isfinite(logits)
-        logits = np.where(has_logit, logits, 0.0)
-        terms = fit.model.terms_at(logits[None])[0]
-        log_odds = terms @ fit.coefficients[0] + fit.model.has_offset * logits
-        residuals = (self._columns.labels - rates_of(log_odds)) * has_logit
-        return self._covariance_of_sums(terms.T * residuals)
-
-    def _variance_of_excess(self, ratio: float) -> float:
-        expected = ratio * self._columns.scale.probabilities(self._columns.scores)
-        return float(self._covariance_of_sums((self._columns.labels - expected)[None]).item())
-
-    def _covariance_of_sums(self, by_row: Array) -> Array:
-        """Each row of `by_row` has a weighted sum of 0."""
-        weights = 1.0 if self._columns.weights is None else self._columns.weights / self._unit
-        by_cluster = np.array([np.bincount(self._clusters, each * weights) for each in by_row])
-        return np.asarray(by_cluster @ by_cluster.T * self._n_clusters / (self._n_clusters - 1))
 
 
 def _squared_scores(fit: Fit, rows: LogitRows) -> Array:

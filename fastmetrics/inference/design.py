@@ -1,7 +1,7 @@
-"""Which rows are independent, and the variance that follows for weighted means over them.
+"""Which rows are independent, and the variance that follows from their influence values.
 
-The rows of each *slice* have two *sides*, such as the two classes. A statistic is linear in the two sides' means. A
-*unit* is what is independent: a person, or a cluster. Figures by side are arrays with a row per slice and two columns.
+The rows of each *slice* have two *sides*, such as the two classes. A *unit* is what is independent: a person, or a
+cluster. Figures by side are arrays with a row per slice and two columns.
 """
 
 import functools
@@ -18,8 +18,8 @@ from fastmetrics.engine.arithmetic import share, unit_of
 from fastmetrics.engine.plain import sides_in_groups
 from fastmetrics.typing import Array
 
-ROUNDING = 1e-28
-"""A smaller variance of weighted means between 0 and 1 is rounding alone."""
+SAFE_WEIGHTS = 2.0**64
+"""Products of weights within this factor of 1 do not overflow."""
 
 
 class Spread(NamedTuple):
@@ -29,18 +29,20 @@ class Spread(NamedTuple):
     df: Array
 
 
-class Summary(NamedTuple):
-    """What a design keeps of a value per row. It is linear in the values."""
+class Influence(NamedTuple):
+    """The derivative of a statistic by each row's weight: its value, less its side's centre, times its side's scale.
+
+    So the values may be small integers, and models that rank the rows alike differ by exactly 0.
+    """
 
     values: Array
-    """By row, or summed by cluster and side."""
+    """By row, or weighted and summed by side and cluster."""
     means: Array
+    """Of the values, weighted."""
+    centres: Array
+    scales: Array
     squares: Array | None = None
-    """In place of the values, for independent rows without weights: the sums of squares about the means."""
-
-    def minus(self, other: "Summary") -> "Summary":
-        assert self.squares is None  # they are not linear
-        return Summary(self.values - other.values, self.means - other.means)
+    """In place of the values, for independent rows without weights: the sums of squares about the centres."""
 
 
 class Design:
@@ -54,8 +56,9 @@ class Design:
         self.weight_unit = 1.0
         """What the user's weights were multiplied by, lest their products overflow."""
         if columns.is_weighted and columns.weights is not None:
-            self.weight_unit = unit_of(columns.weights.max())
-            self.weights = columns.weights * self.weight_unit
+            unit = unit_of(columns.weights.max())
+            if not 1 / SAFE_WEIGHTS < unit < SAFE_WEIGHTS:
+                self.weight_unit, self.weights = unit, columns.weights * unit
         self.is_weighted = columns.is_weighted
 
     @functools.cached_property
@@ -114,26 +117,46 @@ class Design:
         """By slice, whatever their side."""
         return np.asarray(self.effective_units.sum(axis=1))
 
-    def summarise(self, values: Array) -> Summary:
-        return Summary(values, share(self._sums(values, self.weights), self.totals))
+    def summarise(self, values: Array) -> Influence:
+        """About their own means, and on their own scale."""
+        means = share(self._sums(values, self.weights), self.totals)
+        return Influence(values, means, means, np.ones_like(means))
 
-    def spread(self, summary: Summary, slopes: Array) -> Spread:
-        """Of the sum of the two sides' means, each times its slope."""
-        scales = share(slopes, self.totals)
-        if summary.squares is None:
-            squares = self._squares(summary.values, summary.means, scales)
+    def flat(self, influence: Influence) -> Array:
+        """The values with their centres and scales applied."""
+        bins = (~self.first_side).view(np.uint8) if self.slices.codes is None else self._bins
+        return _deviations(bins, influence.values, None, influence.centres.ravel(), influence.scales.ravel())
+
+    def sum_of(self, first: Influence, second: Influence, sign: int = 1) -> Influence:
+        """Row by row, since var + var - 2 cov cancels for similar models."""
+        assert first.squares is None and second.squares is None  # they are not linear
+        add = np.add if sign > 0 else np.subtract
+        if np.array_equal(first.scales, second.scales):
+            values, means, centres = map(add, first[:3], second[:3])
+            return Influence(values, means, centres, first.scales)
+        means = add(*((each.means - each.centres) * each.scales for each in (first, second)))
+        return Influence(add(self.flat(first), self.flat(second)), means, np.zeros_like(means), np.ones_like(means))
+
+    def spread(self, influence: Influence, stratified: bool = False) -> Spread:
+        """`stratified` says that the units on each side are fixed in number, and not only all of them together."""
+        squares = influence.squares
+        if squares is None:
+            squares = self._squares(influence.values, influence.centres, influence.scales)
         else:
-            squares = summary.squares * scales**2
-        parts = self._unbiased(squares, slopes)
-        # With a hundred million plain rows, one misordered pair gives a true variance below `ROUNDING`.
-        is_plain = self.weights is None and self.slices.codes is None
-        variance = parts.sum(axis=1)
-        return Spread(variance if is_plain else _without_rounding(variance), self._welch_df(parts))
+            squares = squares * influence.scales**2
+        sums = (influence.means - influence.centres) * influence.scales * self.totals
+        if stratified:
+            squares = squares - share(sums**2, self.people)
+        else:
+            of_the_mean = share(sums.sum(axis=1) ** 2, self.people.sum(axis=1))
+            squares = squares * (1 - share(of_the_mean, squares.sum(axis=1)))[:, None]
+        parts = self._unbiased(np.maximum(squares, 0), influence.scales)
+        return Spread(parts.sum(axis=1), self._welch_df(parts))
 
-    def _unbiased(self, squares: Array, slopes: Array) -> Array:
+    def _unbiased(self, squares: Array, scales: Array) -> Array:
         units = self.units
         correction = np.where(units > 1, share(units, units - 1), np.nan)
-        return np.where(slopes != 0, squares * correction, 0.0)
+        return np.where(scales != 0, squares * correction, 0.0)
 
     def _welch_df(self, parts: Array) -> Array:
         """Satterthwaite's, from the two sides' parts of a variance. Without any, those of the smaller side."""
@@ -190,19 +213,40 @@ class Clusters(Design):
         squared_shares = self._by_slice_and_side(share(self._cluster_totals, self._of_own_slice(self.totals)) ** 2)
         return share(squared_shares > 0, squared_shares)
 
-    def summarise(self, values: Array) -> Summary:
+    def summarise(self, values: Array) -> Influence:
         sums = self._by_cluster(values)
-        return Summary(sums, share(self._by_slice_and_side(sums), self.totals))
+        means = share(self._by_slice_and_side(sums), self.totals)
+        return Influence(sums, means, means, np.ones_like(means))
 
-    def spread(self, summary: Summary, slopes: Array) -> Spread:
-        deviations = summary.values - self._cluster_totals * self._of_own_slice(summary.means)
-        deviations *= self._of_own_slice(share(slopes, self.totals))
-        parts = self._unbiased(self._by_slice_and_side(deviations**2), slopes)
+    def flat(self, influence: Influence) -> Array:
+        deviations = influence.values - self._cluster_totals * self._of_own_slice(influence.centres)
+        deviations *= self._of_own_slice(influence.scales)
+        return np.asarray(deviations)
+
+    def spread(self, influence: Influence, stratified: bool = False) -> Spread:
+        """Stratified, the clusters of one side, of the other and of both are each fixed in number."""
+        deviations = self.flat(influence)
+        if (influence.means != influence.centres).any():
+            deviations = self._about_strata(deviations, stratified)
+        parts = self._unbiased(self._by_slice_and_side(deviations**2), influence.scales)
         products = self._by_slice(deviations[0] * deviations[1])
         covariance = products * share(self.clusters, self.clusters - 1)
-        variance = _without_rounding(parts.sum(axis=1) + 2 * covariance)
+        variance = np.maximum(parts.sum(axis=1) + 2 * covariance, 0)
         # Clusters that hold both sides count once.
         return Spread(variance, np.minimum(self._welch_df(parts), np.maximum(self.clusters - 1, 1)))
+
+    def _about_strata(self, deviations: Array, stratified: bool) -> Array:
+        """Less the mean of each cluster's stratum, in equal parts from the sides that it holds."""
+        holds = self._cluster_totals > 0
+        strata = 4 * self._slice_of_cluster + (holds[0] + 2 * holds[1] if stratified else 0)
+        means = share(np.bincount(strata, deviations[0] + deviations[1]), np.bincount(strata))
+        return np.asarray(deviations - holds * (means[strata] / (1 + (holds[0] & holds[1]))))
+
+    def covariances(self, by_row: Array) -> Array:
+        """By slice, of the weighted sums of several values per row, each of which has a mean of 0."""
+        sums = [self._by_cluster(values).sum(axis=0) for values in by_row]
+        products = np.array([[self._by_slice(one * other) for other in sums] for one in sums])
+        return np.asarray((products * share(self.clusters, self.clusters - 1)).T)
 
 
 def design_of(columns: Columns, first_side: Array, slices: Slices = ALL_ROWS) -> Design:
@@ -276,7 +320,3 @@ def _clusters_in_slices(clusters: Vector, slices: Slices) -> tuple[Array, Array]
         return codes, np.zeros(len(keys), np.intp)
     codes, pairs = group_codes(Vector("cluster", slices.codes.astype(np.int64) * len(keys) + codes))
     return codes, pairs // len(keys)
-
-
-def _without_rounding(variance: Array) -> Array:
-    return np.where(variance < ROUNDING, 0.0, variance)

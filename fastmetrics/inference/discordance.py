@@ -24,6 +24,9 @@ class Discordance(NamedTuple):
         with np.errstate(invalid="ignore"):
             return (self.first - self.second) / self.rows
 
+    def reversed(self) -> "Discordance":
+        return self._replace(first=self.second, second=self.first)
+
     def _error_at(self, difference: Any) -> Array:
         """The standard error of the difference if the true one is this (Tango, 1998)."""
         first, second, rows = self.first, self.second, self.rows

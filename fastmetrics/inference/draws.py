@@ -24,7 +24,7 @@ class Draws(NamedTuple):
     metric: Metric
     by_slice: Sequence[Sequence[Replicates] | None]
     """Each model's replicates, or `None` for a slice that was not resampled."""
-    evidence: Sequence[Evidence]
+    evidence: Evidence
     """By slice."""
     n_groups: int | None = None
 
@@ -35,21 +35,23 @@ class Draws(NamedTuple):
             return replicates.interval(level)
 
         found = [
-            interval(models[model], evidence) if models else NO_ESTIMATE
-            for models, evidence in zip(self.by_slice, self.evidence)
+            interval(models[model], self.evidence.of_slice(index)) if models else NO_ESTIMATE
+            for index, models in enumerate(self.by_slice)
         ]
-        df = np.array([robust_bootstrap.degrees_of_freedom(each) for each in self.evidence])
+        df = robust_bootstrap.degrees_of_freedom(self.evidence)
         return Estimates.by(self.name_of(method), stacked(found), df)._replace(n_groups=self.n_groups)
 
-    def contrast(self, first: int, second: int, question: Question, method: str, level: float) -> Contrast:
+    def contrast(self, first: Array, second: Array, question: Question, method: str, level: float) -> Contrast:
         found = [
-            _contrast(models[first], models[second], self.metric, method, evidence, question, level)
+            _contrast(models[one], models[other], self.metric, method, self.evidence.of_slice(index), question, level)
             if models
             else Contrast(NO_ESTIMATE, NO_OUTCOME)
-            for models, evidence in zip(self.by_slice, self.evidence)
+            for one, other in zip(first.tolist(), second.tolist())
+            for index, models in enumerate(self.by_slice)
         ]
         estimates, outcomes, lacks_variance, _ = zip(*found)
-        return Contrast(stacked(estimates), stacked(outcomes), np.array(lacks_variance))
+        shape = len(first), len(self.by_slice)
+        return Contrast(stacked(estimates, shape), stacked(outcomes, shape), np.reshape(lacks_variance, shape))
 
     def name_of(self, method: str) -> str:
         """As a result gives it."""

@@ -13,11 +13,16 @@ from fastmetrics.metrics.cell_metric import Proportion
 from fastmetrics.samples.steps import Cells
 from fastmetrics.typing import Array
 
+ROUNDING = 1e-28
+"""A smaller variance of weighted means between 0 and 1 is rounding alone."""
+
 
 def hits_and_judged(columns: Columns, metric: Proportion, threshold: float) -> tuple[Array, Array]:
     """Which rows are in the proportion's numerator, and which in its denominator."""
     actual = columns.labels
-    called = columns.scale.called(columns.scores, metric.fixed_threshold(threshold))
+    called = columns.calls
+    if called is None or not metric.uses_call_threshold:
+        called = columns.scale.called(columns.scores, metric.fixed_threshold(threshold))
     hits, misses = metric.hits_and_misses(Cells(called & actual, called > actual, ~(called | actual), called < actual))
     return hits, hits | misses
 
@@ -51,7 +56,8 @@ def _proportion(design: Design, flags: Array) -> Array:
 
 def _effective_rows(design: Design, values: Array, variance_of_a_row: Array) -> tuple[Array, Array | None]:
     """As many independent rows would give the mean the same variance. They are never more than Kish's count."""
-    variance, df = design.spread(design.summarise(values), np.tile([1.0, 0.0], (design.slices.size, 1)))
+    variance, df = design.spread(design.summarise(values)._replace(scales=share([1.0, 0.0], design.totals)))
+    variance = np.where(variance < ROUNDING, 0.0, variance)
     most = design.effective_people[:, 0]
     if not isinstance(design, Clusters):
         people = design.people[:, 0]

@@ -46,21 +46,26 @@ NO_OUTCOME = Outcome(math.nan, math.nan)
 Figures = TypeVar("Figures", Estimate, Outcome)
 
 
-def stacked(by_slice: Sequence[Figures]) -> Figures:
+def stacked(by_slice: Sequence[Figures], shape: tuple[int, ...] = (-1,)) -> Figures:
     """As arrays. A figure that no slice has stays `None`."""
 
     def as_array(values: tuple[Any, ...]) -> Array | None:
         if all(value is None for value in values):
             return None
-        return np.array([math.nan if value is None else value for value in values])
+        return np.array([math.nan if value is None else value for value in values]).reshape(shape)
 
     return type(by_slice[0])(*map(as_array, zip(*by_slice)))
 
 
+def either(chosen: Array, in_chosen: Figures, elsewhere: Figures) -> Figures:
+    """Slice by slice, for figures of two methods. Where a method lacks one, it stays `None`."""
+    return type(in_chosen)(*(np.where(chosen, one, other) for one, other in zip(in_chosen, elsewhere)))
+
+
 def unstacked(figures: Figures) -> list[Figures]:
-    """As plain numbers, slice by slice."""
-    size = len(figures[0])
-    by_figure = [np.broadcast_to(np.asarray(each), size).tolist() for each in figures]
+    """As plain numbers, slice by slice; and within a slice, if the figures have a row for each, pair by pair."""
+    shape = np.shape(figures[0])
+    by_figure = [np.broadcast_to(np.asarray(each), shape).T.ravel().tolist() for each in figures]
     return [type(figures)(*of_slice) for of_slice in zip(*by_figure)]
 
 
@@ -78,6 +83,11 @@ class Estimates(NamedTuple):
     def by(cls, method: str, estimate: Estimate, df: Array | None = None) -> "Estimates":
         size = len(estimate.value)
         return cls(estimate, np.full(size, method, object), np.full(size, np.inf) if df is None else df)
+
+    def replaced(self, chosen: Array, by: "Estimates") -> "Estimates":
+        """In the chosen slices."""
+        methods, df = np.where(chosen, by.methods, self.methods), np.where(chosen, by.df, self.df)
+        return Estimates(either(chosen, by.estimate, self.estimate), methods, df, self.n_groups)
 
     @classmethod
     def joined(cls, parts: Sequence["Estimates"]) -> "Estimates":
@@ -112,10 +122,11 @@ def critical_value(level: float, df: Any = None) -> Any:
     tail = (1 - level) / 2
     if df is None:
         return -float(special.ndtri(tail))
-    if np.ndim(df) != 1:
+    if not np.ndim(df):
         return -special.stdtrit(df, tail)
-    tasks = threads.slices(len(df), ROWS_PER_QUANTILE * len(df))
-    return -np.concatenate(threads.run(lambda some: special.stdtrit(df[some], tail), tasks))
+    each = df.ravel()
+    tasks = threads.slices(len(each), ROWS_PER_QUANTILE * len(each))
+    return -np.concatenate(threads.run(lambda some: special.stdtrit(each[some], tail), tasks)).reshape(df.shape)
 
 
 def wald_interval(value: Any, error: Any, level: float, df: Any = None) -> Estimate:

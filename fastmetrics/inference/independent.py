@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from fastmetrics.engine.arithmetic import share
-from fastmetrics.inference.delong import slope_of
 from fastmetrics.inference.estimates import (
     Estimate,
     Estimates,
@@ -49,8 +48,7 @@ class Logits(NamedTuple):
         """Of a metric that is linear in the AUC."""
         from scipy.special import logit
 
-        span = slope_of(metric)
-        auc = (estimate.value - metric.of_auc(0.0)) / span
+        span, auc = float(np.ptp(metric.bounds)), metric.as_share(estimate.value)
         return cls(logit(auc), estimate.standard_error / span / (auc * (1 - auc)), df, span)
 
     def contrast(self, first: Array, second: Array, question: Question, level: float) -> tuple[Any, Any, Outcome]:

@@ -2,19 +2,30 @@
 
 from collections.abc import Collection
 
+import numpy as np
+
 from fastmetrics.data.columns import Columns
 from fastmetrics.errors import InputError, Option, check_choice
-from fastmetrics.metrics.families.calibrations import CalibrationIntercept, CalibrationSlope, ObservedOverExpected
+from fastmetrics.inference.evidence import Evidence
+from fastmetrics.metrics.families.calibrations import Coefficient, ObservedOverExpected
 from fastmetrics.metrics.metric import Metric
+from fastmetrics.typing import Array
 
 WALD = "wald"
-WITH_WALD_INTERVAL = (ObservedOverExpected, CalibrationIntercept, CalibrationSlope)
+WITH_WALD_INTERVAL = (ObservedOverExpected, Coefficient)
+INFLUENCE = "influence"
 ROBUST_BOOTSTRAP = "robust_bootstrap"
 CLASSIC_RESAMPLING = ("bootstrap", "bca")
 RESAMPLING = (*CLASSIC_RESAMPLING, ROBUST_BOOTSTRAP)
 FAMILIES = ("robust", "classic")
 """Each picks a method for any metric: the one that holds best in small samples, or the one that R gives."""
-METHODS = (*FAMILIES, "delong", "delong_t", "wilson", "exact", "log", "logit", "score", "mcnemar", *CLASSIC_RESAMPLING)
+FOR_ANY_METRIC = (INFLUENCE, *CLASSIC_RESAMPLING)
+METHODS = (*FAMILIES, "delong", "delong_t", "wilson", "exact", "log", "logit", "score", "mcnemar", *FOR_ANY_METRIC)
+SMALL_SAMPLE = 50
+"""With fewer people in the smaller class, resamples hold better than influence values."""
+CHEAP_ROWS = 100_000
+CHEAP_SLICES = 100
+"""Up to so many rows in all, and so many small slices, resampling those takes about a second."""
 
 
 def is_robust(method: str | None) -> bool:
@@ -37,7 +48,7 @@ def choose_method(method: str | None, metric: Metric, columns: Columns, paired: 
     named = [form for form in (*closed_forms, robust_form) if form is not None]
     if obstacle and not metric.is_auc:
         named = []
-    serving = dict.fromkeys((*named, *CLASSIC_RESAMPLING, *FAMILIES))
+    serving = dict.fromkeys((*named, *CLASSIC_RESAMPLING, INFLUENCE, *FAMILIES))
     if method not in serving:
         job = f"compare models by {metric.key}" if paired else f"give an interval for {metric.key}"
         raise InputError(_named(method), f" cannot {job}{obstacle}; use {' or '.join(map(repr, serving))}.")
@@ -70,15 +81,21 @@ def _robust_method(metric: Metric, robust_form: str | None, is_counted: bool) ->
     if robust_form and (is_counted or metric.is_auc):
         return robust_form
     on_effective_counts = {"wilson": "effective_wilson", "mcnemar": "effective_tango"}
-    return on_effective_counts.get(robust_form or "", ROBUST_BOOTSTRAP)
+    return on_effective_counts.get(robust_form or "", INFLUENCE)
 
 
-def choose_resampling(method: str | None) -> str:
+def choose_for_average(method: str | None) -> str:
     """An average has no closed form."""
-    check_choice("For an average, method", method, (None, *FAMILIES, *CLASSIC_RESAMPLING))
-    if is_robust(method):
-        return ROBUST_BOOTSTRAP
-    return "bca" if method == "bca" else "bootstrap"
+    check_choice("For an average, method", method, (None, *FAMILIES, *FOR_ANY_METRIC))
+    if method is None or is_robust(method):
+        return INFLUENCE
+    return "bootstrap" if method == "classic" else method
+
+
+def is_cheap_and_small(evidence: Evidence, has_variance: Array, rows: int) -> Array:
+    """The slices that the robust method resamples although the metric has a derivative."""
+    is_small = has_variance & (evidence.cases < SMALL_SAMPLE)
+    return np.asarray(is_small & (rows <= CHEAP_ROWS and np.count_nonzero(is_small) <= CHEAP_SLICES))
 
 
 def _obstacle_to_counting(columns: Columns) -> str:

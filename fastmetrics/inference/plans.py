@@ -9,7 +9,6 @@ import numpy as np
 
 from fastmetrics.data.scores import read_fraction
 from fastmetrics.errors import InputError, mention
-from fastmetrics.inference.design import Design
 from fastmetrics.typing import Array, Seed
 
 ARGUMENTS = ("confidence_level", "n_resamples", "stratified", "rng", "progress", "method")
@@ -111,10 +110,9 @@ def check_tests(n_pairs: int, n_slices: int, are_resampled: bool) -> None:
         )
 
 
-def check_resampled_values(design: Design, n_each: int, what: str, plan: Plan) -> None:
+def check_resampled_values(n_slices: int, rows: int, n_each: int, what: str, plan: Plan) -> None:
     """Each slice keeps a value of each model or metric for every resample."""
-    n_slices = int(np.count_nonzero(design.has_variance))
-    n_resamples = plan.for_rows(len(design.first_side)).n_resamples or 0
+    n_resamples = plan.for_rows(rows).n_resamples or 0
     values = n_slices * n_each * n_resamples
     if values > MOST_RESAMPLED_VALUES:
         raise InputError(

@@ -5,13 +5,14 @@ together with few cases or clusters. Student's t allows for those, but knows onl
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
-from fastmetrics.inference.bootstrap import TIE, Replicates
+from fastmetrics.inference.bootstrap import Replicates
+from fastmetrics.inference.ends import TIE, df_of_tail, is_bounded, wilson_ends, with_small_sample_limits
 from fastmetrics.inference.estimates import Estimate, Outcome, Question, critical_value, wald_interval, wald_test
 from fastmetrics.inference.evidence import Evidence
-from fastmetrics.inference.proportions import wilson
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.typing import Array
 
@@ -19,18 +20,16 @@ BIASES_OFF_PERCENTILES = 2
 """Resamples overstate the sample's maximum, which overstates the population's."""
 BIASES_OFF_STUDENT = 3
 """The second overstatement is the larger, and a lucky sample shows the least spread. Set by the coverage study."""
-FEWEST_PAST_A_LIMIT = 0.5
-"""With fewer rows expected past a limit, its threshold lies far beyond the data."""
 
 Ends = tuple[float, float]
 
 
 def name_for(metric: Metric) -> str:
-    return "bias_corrected_bootstrap" if metric.is_maximum else "widened_bootstrap"
+    return "bias_corrected_bootstrap" if metric.maximum_of else "widened_bootstrap"
 
 
-def degrees_of_freedom(evidence: Evidence) -> float:
-    return max(evidence.units - 1, 1)
+def degrees_of_freedom(evidence: Evidence) -> Any:
+    return np.maximum(evidence.units - 1, 1)
 
 
 def robust_interval(replicates: Replicates, metric: Metric, evidence: Evidence, level: float) -> Estimate:
@@ -44,18 +43,12 @@ def robust_interval(replicates: Replicates, metric: Metric, evidence: Evidence, 
     centre = value - BIASES_OFF_STUDENT * _bias(replicates, metric)
     reached += _student_ends(replicates, centre, metric, evidence, level, df)
 
-    # Few rows past a limit show little of the tail in which its threshold lies, and no resample goes beyond them.
-    past_limit = evidence.rows_past_limit(metric)
-    df_of_tail = min(2 * past_limit, past_limit + 1)
-    if past_limit < FEWEST_PAST_A_LIMIT:
-        reached.append(metric.worst)
-    elif df_of_tail < df:
-        ends = _student_ends(replicates, value, metric, evidence, level, df_of_tail)
-        reached.append(min(ends, key=metric.merit))
-
-    if _judges_the_whole_order(metric):
-        reached.append(min(value, _end_of_perfect_sample(metric, evidence, level), key=metric.merit))
-    low, high = np.clip([min(reached), max(reached)], *metric.bounds).tolist()
+    tail = df_of_tail(metric, evidence)
+    if 1 <= tail < df:  # no resample goes beyond the rows
+        reached.append(min(_student_ends(replicates, value, metric, evidence, level, tail), key=metric.merit))
+    low, high = with_small_sample_limits(
+        np.array([min(reached), max(reached)]), value, metric, evidence, level
+    ).tolist()
     return Estimate(value, low, high, percentiles.standard_error * _inflation(evidence))
 
 
@@ -66,7 +59,7 @@ def robust_contrast(
     difference = first.minus(second)
     value = difference.value
     # The biases of two maxima may differ, but their difference is known too poorly to rely on it.
-    views = [difference, _without_bias(difference, metric)] if metric.is_maximum else [difference]
+    views = [difference, _without_bias(difference, metric)] if metric.maximum_of else [difference]
     estimates = [_not_rejected(view, level) for view in views]
     outcomes = [view.test(question) for view in views]
     error = _spread(difference.resampled) * _inflation(evidence)
@@ -115,7 +108,7 @@ def _spread(values: Array) -> float:
 
 def _bias(replicates: Replicates, metric: Metric) -> float:
     finite = replicates.resampled[np.isfinite(replicates.resampled)]
-    if not (metric.is_maximum and math.isfinite(replicates.value) and len(finite)):
+    if not (metric.maximum_of and math.isfinite(replicates.value) and len(finite)):
         return 0.0
     return float(finite.mean() - replicates.value)
 
@@ -131,8 +124,9 @@ def _student_ends(
     lowest, highest = metric.bounds
     errors = float(critical_value(level, df)) * _inflation(evidence)
     spread = _spread(replicates.resampled)
-    if math.isfinite(highest - lowest):
-        return _wilson_ends(centre, errors * spread, metric, evidence, level)
+    if is_bounded(metric):
+        low, high = wilson_ends(centre, errors * spread, metric, evidence, level).tolist()
+        return low, high
 
     is_at_bound = replicates.value == highest or replicates.value <= lowest + TIE
     if is_at_bound and not spread > TIE:
@@ -144,33 +138,3 @@ def _student_ends(
         else:
             ends = centre - errors * spread, centre + errors * spread
     return (replicates.value, replicates.value) if np.isnan(ends).any() else ends
-
-
-def _wilson_ends(centre: float, reach: float, metric: Metric, evidence: Evidence, level: float) -> Ends:
-    """The metric as a share of its range, among as many rows as would give the same reach.
-
-    At a bound, or without any spread, those are the units that the sample has.
-    """
-    lowest, highest = metric.bounds
-    span = highest - lowest
-    share = min(max((centre - lowest) / span, 0.0), 1.0)
-    variance_of_a_row = share * (1 - share)
-    if variance_of_a_row > TIE and reach > TIE:
-        rows = variance_of_a_row * (critical_value(level) * span / reach) ** 2
-    else:
-        rows = evidence.units_behind(metric)
-    low, high = wilson(rows * share, rows * (1 - share), level)
-    return lowest + span * float(low), lowest + span * float(high)
-
-
-def _judges_the_whole_order(metric: Metric) -> bool:
-    """One row can then cost next to nothing, so a nearly perfect sample varies far less than its population does."""
-    is_bounded = math.isfinite(metric.bounds[1] - metric.bounds[0])
-    return is_bounded and metric.ranks_only and not metric.chooses_cutpoint
-
-
-def _end_of_perfect_sample(metric: Metric, evidence: Evidence, level: float) -> float:
-    """No sample of this size proves more, even if its rows are independent."""
-    as_rows = evidence._replace(positive_units=evidence.positives, negative_units=evidence.negatives)
-    best = max(metric.bounds, key=metric.merit)
-    return min(_wilson_ends(best, 0.0, metric, as_rows, level), key=metric.merit)

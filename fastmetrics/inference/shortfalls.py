@@ -7,8 +7,8 @@ import numpy as np
 
 from fastmetrics.data.columns import Columns
 from fastmetrics.errors import Message, Option, SmallSampleWarning, mention, warn
+from fastmetrics.inference.ends import FEWEST_PAST_A_LIMIT
 from fastmetrics.inference.evidence import Evidence
-from fastmetrics.inference.robust_bootstrap import FEWEST_PAST_A_LIMIT
 from fastmetrics.metrics.metric import Metric
 
 FEWEST_TO_TEST = 5
@@ -90,6 +90,5 @@ def _why_nothing_holds(finding: Finding, evidence: Evidence) -> str | None:
 
 def _errors(finding: Finding, evidence: Evidence) -> float:
     """An AUC near 0 is as extreme as one near 1."""
-    lowest, highest = finding.metric.bounds
-    missing = (highest - finding.value) / (highest - lowest)
-    return evidence.cases * min(missing, 1 - missing)
+    auc = finding.metric.as_share(finding.value)
+    return float(evidence.cases * min(auc, 1 - auc))

@@ -143,21 +143,21 @@ class CellMetric(Metric):
         return "score" if self.score_form else next(iter(self.table_intervals), None)
 
     @property
-    def is_maximum(self) -> bool:
-        return self.where == Best()
+    def maximum_of(self) -> Self | None:
+        return self if self.where == Best() else None
 
-    def rows_past_limit(self, positives: float, negatives: float) -> float:
-        totals = np.array([[positives, negatives]])
+    def rows_past_limit(self, positives: Any, negatives: Any) -> Any:
+        totals = np.stack([positives, negatives], axis=-1)
         halves = Cells.between(totals / 2, totals / 2)
         fewest = np.inf
         for limit in self.where.limits if isinstance(self.where, Best) else ():
             if isinstance(limit.metric, Proportion) and not limit.metric.is_share_of_calls:
                 hits, misses = limit.metric.hits_and_misses(halves)
                 allowed = limit.bound if limit.side < 0 else 1 - limit.bound
-                fewest = min(fewest, allowed * (hits + misses).item())
+                fewest = np.minimum(fewest, allowed * (hits + misses))
         return fewest
 
-    def rows_called(self, rows: float) -> float:
+    def rows_called(self, rows: Any) -> Any:
         if not isinstance(self.where, Top):
             return np.inf
         return self.where.amount * rows if self.where.is_share else self.where.amount

@@ -28,6 +28,7 @@ class CustomMetric(CellMetric):
     """Nothing is assumed of the formula: it sees the cells unscaled, and a search tries every threshold."""
 
     bounds = (-math.inf, math.inf)
+    is_smooth = False
 
     name: str
     better: str

@@ -21,7 +21,7 @@ class NoThresholdError(InputError):
 
 
 @dataclass(frozen=True)
-class _RowsCalled(CellMetric):
+class RowsCalled(CellMetric):
     better: str = "higher"
 
     def formula(self, cells: Cells) -> Array:
@@ -57,8 +57,8 @@ class CutpointRule(NamedTuple):
             return metric
         positives, negatives = sample.totals()[0]
         if metric.needs == (POSITIVES,) and not positives:
-            return _RowsCalled(better="higher")
-        return _RowsCalled(better="lower") if metric.needs == (NEGATIVES,) and not negatives else metric
+            return RowsCalled(better="higher")
+        return RowsCalled(better="lower") if metric.needs == (NEGATIVES,) and not negatives else metric
 
     def unmet(self, sample: Sample | None = None) -> InputError:
         if sample is not None and not sample.totals().all():

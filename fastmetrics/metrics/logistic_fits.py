@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastmetrics.data.columns import Columns
 from fastmetrics.engine import logistic
-from fastmetrics.metrics.logit_rows import LogitRows, Survey, logit_quantiles, sum_over_logits
+from fastmetrics.metrics.logit_rows import LogitRows, Survey, logit_quantiles, logits_of, sum_over_logits
 from fastmetrics.samples.sample import Sample
 from fastmetrics.typing import Array
 
@@ -55,6 +56,21 @@ class Fit(NamedTuple):
 
     def rates(self, rows: LogitRows) -> Array:
         return logistic.fitted_rates(rows.logits, *self.model.of_chunk(self.coefficients, rows))
+
+    def scores(self, rows: Columns, owners: Any) -> Array:
+        """Each row's pull on the coefficients of its curve: a row for each term, times the residual."""
+        logits = logits_of(rows.scores, rows.scale)
+        has_logit = np.isfinite(logits)
+        logits = np.where(has_logit, logits, 0.0)
+        edges = np.arange(len(logits) + 1) if np.ndim(owners) else np.array([0, len(logits)])
+        as_curves = LogitRows(np.atleast_1d(owners), edges, logits, rows.labels, ~rows.labels)
+        return np.asarray(self.model.terms(as_curves) * ((rows.labels - self.rates(as_curves)) * has_logit))
+
+    def inverse_information(self, unit: float = 1.0) -> Array:
+        """With the weights taken in this unit. NaN for a curve that has not converged."""
+        inverse = np.full(self.information.shape, np.nan)
+        inverse[self.converged] = np.linalg.inv(self.information[self.converged] / unit)
+        return inverse
 
     def distances(self, rows: LogitRows) -> Array:
         """For each curve, the sum over its rows of the distance between the fitted rate and the probability."""

@@ -1,21 +1,25 @@
 """`Metric`, and the `Reading` that it takes of a sample."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from fastmetrics.data.columns import Columns
 from fastmetrics.data.scores import Scale, check_probabilities
 from fastmetrics.errors import InputError
 from fastmetrics.metrics.multiclass import MulticlassForm
 from fastmetrics.metrics.undefined import Margin, settle_undefined, undefined_because
+from fastmetrics.samples.goals import Criterion
 from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.steps import Cells
 from fastmetrics.typing import Array, OnUndefined
 
 Gaps = dict[str, Any]
 """Each reason for which a metric can be undefined, with a flag per curve."""
+RowInfluence = Callable[[Columns, Any], Array]
+"""From some rows and the curve of each, the derivative of that curve's value by each row's weight."""
 
 
 class Reading(NamedTuple):
@@ -67,6 +71,8 @@ class Metric:
     """Whether it is the mean of what each row loses."""
     is_symmetric = False
     """Whether its formula stays the same when the classes swap places."""
+    is_smooth = True
+    """Whether its formula is known to have no steps, so that a tiny change shows its slope."""
 
     multiclass_form: ClassVar[MulticlassForm | None] = None
     """Its own meaning over several classes, if it has one. Others are averaged over the classes."""
@@ -83,6 +89,10 @@ class Metric:
         values = self.compute(sample)
         totals = sample.totals()
         return Reading(values, self.gaps(Cells.between(totals, np.zeros_like(totals))))
+
+    def own_influence(self, sample: Sample) -> tuple[Reading, RowInfluence] | None:
+        """For a metric that walks or scans the steps itself. Any other's derivative follows from its questions."""
+        return None
 
     def check_scale(self, scale: Scale) -> None:
         """Refuse scores of a kind that the metric would misread. The default takes all."""
@@ -171,7 +181,7 @@ class Metric:
 
     @property
     def robust_form(self) -> str | None:
-        """The closed form that `method="robust"` takes. Without one it resamples."""
+        """The closed form that `method="robust"` takes. Without one it takes influence values."""
         return None
 
     @property
@@ -179,25 +189,31 @@ class Metric:
         return None
 
     @property
-    def is_maximum(self) -> bool:
-        """Whether it is the best of many values, which a sample overstates."""
-        return False
+    def maximum_of(self) -> Criterion | None:
+        """The metric of the 2x2 table whose best value it is, if any. A sample overstates that."""
+        return None
 
-    def rows_past_limit(self, positives: float, negatives: float) -> float:
+    def rows_past_limit(self, positives: Any, negatives: Any) -> Any:
         """How many mistakes its limit allows in classes of these sizes, such as the false positives of `@fpr=`."""
         return np.inf
 
-    def rows_called(self, rows: float) -> float:
+    def rows_called(self, rows: Any) -> Any:
         """How many of so many rows it calls, where it fixes that itself."""
         return np.inf
 
     @property
     def is_auc(self) -> bool:
-        """Whether it is the whole AUC, or rises linearly with it by `of_auc`, so that DeLong's variance serves."""
+        """Whether it is the whole AUC, or rises linearly with it across its bounds, so that DeLong's methods serve."""
         return False
 
-    def of_auc(self, auc: Any) -> Any:
-        raise NotImplementedError
+    def of_share(self, share: Any) -> Any:
+        """The value that lies this far from the lower bound to the upper."""
+        lowest, highest = self.bounds
+        return lowest + share * (highest - lowest)
+
+    def as_share(self, value: Any) -> Any:
+        lowest, highest = self.bounds
+        return (value - lowest) / (highest - lowest)
 
 
 def read_all(sample: Sample, metrics: Mapping[str, Metric]) -> dict[str, Reading]:

@@ -33,7 +33,12 @@ class Limit(NamedTuple):
 
     metric: Criterion
     side: int
-    bound: float
+    bound: Any
+    """A number, or an array with one for each curve."""
+
+    def lowest(self, owners: Array, slack: float) -> Any:
+        """The least `side * metric` that meets it on these curves."""
+        return lowest_tie(self.side * (self.bound[owners] if np.ndim(self.bound) else self.bound), slack)
 
 
 class Goal(NamedTuple):
@@ -44,11 +49,11 @@ class Goal(NamedTuple):
     defined_only: bool = True
     """If false, an undefined value takes part with its conventional one."""
 
-    def merit(self, cells: Cells, slack: float) -> Array:
+    def merit(self, owners: Array, cells: Cells, slack: float) -> Array:
         """Higher is better; NaN for a point that does not qualify."""
         merit = self.metric.sign * self._value(self.metric, cells)
-        for metric, side, bound in self.limits:
-            is_met = side * self._value(metric, cells) >= lowest_tie(side * bound, slack)
+        for limit in self.limits:
+            is_met = limit.side * self._value(limit.metric, cells) >= limit.lowest(owners, slack)
             merit = np.where(is_met, merit, np.nan)
         return merit
 
@@ -69,27 +74,27 @@ class Search(NamedTuple):
         promising = np.ones(len(owners), bool)
         bound = metric.best_between(start, end)
         if bound is not None:
-            reached = _best_of_owner(self._observed_merit(end), owners)
+            reached = _best_of_owner(self._observed_merit(owners, end), owners)
             promising &= ~(metric.sign * bound < lowest_tie(reached, WEIGHT_SLACK))  # NaN rules nothing out
         for limit in self.goal.limits:
             bound = limit.metric.best_between(start, end) if limit.side == limit.metric.sign else None
             if bound is not None:
-                promising &= ~(limit.side * bound < lowest_tie(limit.side * limit.bound, WEIGHT_SLACK))
+                promising &= ~(limit.side * bound < limit.lowest(owners, WEIGHT_SLACK))
         return promising
 
     def best_of_steps(self, steps: Steps) -> Points:
         points = steps.points()
         if len(points.owners) > tuning.SEARCH_STRIDE**2:
             points = self._narrowed(points)
-        return _best_by(self._observed_merit(points.cells), points, self.slack)
+        return _best_by(self._observed_merit(points.owners, points.cells), points, self.slack)
 
     def best_of(self, points: Points) -> Points:
         """The equally best points of each curve, but for those that another beats at no cost."""
-        return _best_by(self.goal.merit(points.cells, self.slack), points, self.slack)
+        return _best_by(self.goal.merit(points.owners, points.cells, self.slack), points, self.slack)
 
-    def _observed_merit(self, cells: Cells) -> Array:
+    def _observed_merit(self, owners: Array, cells: Cells) -> Array:
         """A score that a resample did not draw, and that calls no row, is no observed threshold."""
-        return np.where(cells.called > 0, self.goal.merit(cells, self.slack), np.nan)
+        return np.where(cells.called > 0, self.goal.merit(owners, cells, self.slack), np.nan)
 
     def _narrowed(self, points: Points) -> Points:
         """Without the strides of points that cannot hold a best one."""

@@ -9,7 +9,7 @@ import numpy as np
 from fastmetrics.changeover import shortcut
 from fastmetrics.data.columns import Columns
 from fastmetrics.engine.arithmetic import share
-from fastmetrics.engine.plain import cut_runs, rank_in_groups, rank_numbered, sides_in_groups
+from fastmetrics.engine.plain import cut_runs, rank_in_groups, sides_in_groups
 from fastmetrics.engine.values import Blocks, PlacementSums
 from fastmetrics.samples.rows import RowSample, cells_by_owner
 from fastmetrics.samples.sample import Loss, Result
@@ -24,20 +24,22 @@ if TYPE_CHECKING:
 class Grouped(RowSample):
     """`codes` number the `size` groups from 0. A group may have no rows."""
 
+    owners: Array
+
     def __init__(self, columns: Columns, codes: Array, size: int, threshold: Any = 0.5) -> None:
         super().__init__(columns, size, threshold)
-        self.codes = codes
+        self.owners = codes
         self._totals: Array | None = None
         self._may_skip_sort = True
 
     def _cut(self) -> Blocks:
-        return cut_runs(rank_in_groups(self.columns, self.codes, self.size))
+        return cut_runs(rank_in_groups(self.columns, self.owners, self.size))
 
     def totals(self) -> Array:
         if self._blocks is not None:
             return self._blocks.totals
         if self._totals is None:
-            sides = sides_in_groups(self.codes, self.columns.labels)
+            sides = sides_in_groups(self.owners, self.columns.labels)
             totals = np.bincount(sides, self.columns.weights, 2 * self.size).reshape(-1, 2)
             self._totals = totals if self.is_weighted else totals.astype(np.int64, copy=False)
         return self._totals
@@ -58,31 +60,30 @@ class Grouped(RowSample):
 
         if not self._may_skip_sort or self._blocks is not None:
             return None
-        small = as_small_groups(self.columns, self.codes, self.size)
+        small = as_small_groups(self.columns, self.owners, self.size)
         if small is not None:
             self._totals = small.totals
         return small
 
     def cells_at(self, threshold: Any) -> Cells:
-        return self.cells_of_calls(self.scale.called_by_owner(self.columns.scores, threshold, self.codes))
+        return self.cells_of_calls(self.scale.called_by_owner(self.columns.scores, threshold, self.owners))
 
     def cells_of_calls(self, calls: Array) -> Cells:
-        return Cells.of(*cells_by_owner(calls, self.columns.labels, self.columns.weights, self.codes, self.size))
+        return Cells.of(*cells_by_owner(calls, self.columns.labels, self.columns.weights, self.owners, self.size))
 
     def total_loss(self, loss: Loss) -> Array:
-        return np.bincount(self.codes, losses_of_rows(self.columns, loss), self.size)
+        return np.bincount(self.owners, losses_of_rows(self.columns, loss), self.size)
 
 
 class NumberedGroups(Grouped):
-    """Groups whose sorted keys remember their rows, as DeLong's variance needs them."""
+    """Groups whose sorted keys remember their rows, as influence values need them."""
 
     def _cut(self) -> Blocks:
-        runs, self._rows = rank_numbered(self.columns, self.codes, self.size)
-        return cut_runs(runs)
+        return self.numbered()[0]
 
     @functools.cached_property
     def placement_sums(self) -> PlacementSums | None:
-        """All that the variance needs of independent rows, if it is found sooner without the sort."""
+        """All that an AUC's variance needs of independent rows, if it is found sooner without the sort."""
         return shortcut(self._placement_sums_of_pairs, self._sort_instead)
 
     def _sort_instead(self) -> None:
@@ -97,8 +98,3 @@ class NumberedGroups(Grouped):
             return self.areas().roc
         positives, negatives = self.totals().T
         return share(self.placement_sums.sums[:, 1], 2 * positives * negatives)
-
-    def rows(self) -> Array:
-        """The row number of each key of `blocks`."""
-        self.blocks()
-        return self._rows

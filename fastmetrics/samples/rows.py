@@ -9,8 +9,8 @@ import numpy as np
 
 from fastmetrics import threads, tuning
 from fastmetrics.data.columns import Columns
-from fastmetrics.engine.plain import areas_of_blocks, count, cut_finer
-from fastmetrics.engine.values import Areas, Blocks
+from fastmetrics.engine.plain import areas_of_blocks, count, cut_finer, cut_runs, rank_numbered
+from fastmetrics.engine.values import Areas, Blocks, Runs
 from fastmetrics.samples.sample import Result, Sample, Within
 from fastmetrics.samples.steps import Cells, Steps, Stretches
 from fastmetrics.typing import Array
@@ -21,6 +21,9 @@ PARTS_OF_A_BLOCK = 8  # the tighter bounds of more parts would cost more than th
 class RowSample(Sample):
     """A subclass says how its rows become blocks."""
 
+    owners: Array | None
+    """The curve of each row; `None` if there is one curve."""
+
     def __init__(self, columns: Columns, size: int, threshold: Any) -> None:
         self.columns = columns
         self.size = size
@@ -28,6 +31,7 @@ class RowSample(Sample):
         self.scale = columns.scale
         self.is_weighted = columns.is_weighted
         self._blocks: Blocks | None = None
+        self._rows: Array | None = None
         self._areas: Areas | None = None
         self._cells: Cells | None = None
 
@@ -38,6 +42,16 @@ class RowSample(Sample):
         if self._blocks is None:
             self._blocks = self._cut()
         return self._blocks
+
+    def _rank_numbered(self) -> tuple[Runs, Array]:
+        return rank_numbered(self.columns, self.owners, self.size)
+
+    def numbered(self) -> tuple[Blocks, Array]:
+        """Blocks with a key for every row, and each key's row number. Later questions share this sort."""
+        if self._rows is None:
+            runs, self._rows = self._rank_numbered()
+            self._blocks = cut_runs(runs)
+        return self.blocks(), self._rows
 
     def areas(self) -> Areas:
         if self._areas is None:
@@ -94,11 +108,11 @@ def _narrowed(blocks: Blocks, within: Within) -> Blocks:
     is_long = len(blocks.totals) == 1 and len(blocks.starts) >= tuning.SEARCH_STRIDE**2
     if is_long:
         blocks = _chosen(blocks, within(_strides_of(blocks)).repeat(tuning.SEARCH_STRIDE)[: len(blocks.starts)])
-    blocks = _chosen(blocks, within(_stretches_of(blocks)))
+    blocks = _chosen(blocks, within(stretches_of(blocks)))
     is_worth_parting = is_long and blocks.weights is None and len(blocks.starts) < tuning.SEARCH_STRIDE**2
     if is_worth_parting:
         blocks = cut_finer(blocks, tuning.BLOCK_ROWS // PARTS_OF_A_BLOCK + 1)
-        blocks = _chosen(blocks, within(_stretches_of(blocks)))
+        blocks = _chosen(blocks, within(stretches_of(blocks)))
     return blocks
 
 
@@ -111,7 +125,7 @@ def _strides_of(blocks: Blocks) -> Stretches:
     size = len(blocks.starts)
     firsts = np.arange(0, size, tuning.SEARCH_STRIDE)
     lasts = np.minimum(firsts + tuning.SEARCH_STRIDE, size) - 1
-    return _stretches_of(blocks.take(firsts))._replace(end=_stretches_of(blocks.take(lasts)).end)
+    return stretches_of(blocks.take(firsts))._replace(end=stretches_of(blocks.take(lasts)).end)
 
 
 def chunks_of(steps_so_far: Array) -> list[slice]:
@@ -123,7 +137,7 @@ def chunks_of(steps_so_far: Array) -> list[slice]:
     return [slice(start, stop) for start, stop in pairwise(edges.tolist())]
 
 
-def _stretches_of(blocks: Blocks) -> Stretches:
+def stretches_of(blocks: Blocks) -> Stretches:
     after = blocks.after
     start = Cells.between(blocks.before, after + blocks.inside)
     end = Cells.between(blocks.before + blocks.inside, after)
@@ -156,7 +170,7 @@ class BlockSteps(Steps):
 
     @functools.cached_property
     def before(self) -> Cells:
-        return Cells(*map(self._shifted, self.after, _stretches_of(self._blocks).start))
+        return Cells(*map(self._shifted, self.after, stretches_of(self._blocks).start))
 
     def _shifted(self, after: Array, at_block_starts: Array) -> Array:
         distinct = self._blocks.distinct

@@ -97,12 +97,14 @@ class Sample:
         candidates = join_points([origins, *parts])
         return search.best_of(candidates.take(candidates.owners.argsort(kind="stable")))
 
-    def crossing(self, rising: Callable[[Cells], Array]) -> Points:
+    def crossing(self, rising: Callable[[Cells], Array], levels: Array | None = None) -> Points:
         """Where `rising` reaches 0 on each curve joined by straight lines, with the score of the step that holds it.
 
-        `rising` must be linear in TP and FP, of about unit size, and rise along the curve from below 0.
+        `rising` must be linear in TP and FP, of about unit size, and rise along the curve from below 0. With `levels`,
+        each curve has its own in place of 0.
         """
-        parts = self.walk(partial(_crossings, rising), partial(_may_cross, rising))
+        excess = partial(_excess, rising, levels)
+        parts = self.walk(partial(_crossings, excess), partial(_may_cross, excess))
         return join_points(parts).first_of_each()
 
 
@@ -137,15 +139,20 @@ def _lost_by(rows: Array, loss: Array) -> Array:
     return rows * np.where(rows > 0, loss, 0)
 
 
-def _may_cross(rising: Callable[[Cells], Array], stretches: Stretches) -> Array:
-    return (rising(stretches.start) <= WEIGHT_SLACK) & (rising(stretches.end) >= -WEIGHT_SLACK)
+def _excess(rising: Callable[[Cells], Array], levels: Array | None, owners: Array, cells: Cells) -> Array:
+    return rising(cells) if levels is None else rising(cells) - levels[owners]
 
 
-def _crossings(rising: Callable[[Cells], Array], steps: Steps) -> Points:
-    crosses = _may_cross(rising, Stretches(steps.owners, steps.before, steps.after))
+def _may_cross(excess: Callable[[Array, Cells], Array], stretches: Stretches) -> Array:
+    owners, start, end = stretches
+    return (excess(owners, start) <= WEIGHT_SLACK) & (excess(owners, end) >= -WEIGHT_SLACK)
+
+
+def _crossings(excess: Callable[[Array, Cells], Array], steps: Steps) -> Points:
+    crosses = _may_cross(excess, Stretches(steps.owners, steps.before, steps.after))
     at = np.flatnonzero(crosses & (steps.positives + steps.negatives > 0))
-    before, after = steps.before.take(at), steps.after.take(at)
-    short_by, beyond = np.maximum(-rising(before), 0), rising(after)
+    owners, before, after = steps.owners[at], steps.before.take(at), steps.after.take(at)
+    short_by, beyond = np.maximum(-excess(owners, before), 0), excess(owners, after)
     left_out = np.where(beyond > WEIGHT_SLACK, share(beyond, short_by + beyond), 0)  # the share of the step
     taken = share(short_by, short_by + np.maximum(beyond, 0))
 
@@ -153,4 +160,4 @@ def _crossings(rising: Callable[[Cells], Array], steps: Steps) -> Points:
         return np.where(left_out > 0.5, start + taken * (end - start), end + left_out * (start - end))
 
     cells = Cells(*map(from_nearer_end, before, after))
-    return Points(steps.owners[at], steps.scores[at], cells)
+    return Points(owners, steps.scores[at], cells)

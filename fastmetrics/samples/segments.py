@@ -10,7 +10,7 @@ from fastmetrics.changeover import shortcut, taken_over
 from fastmetrics.data.batches import Batch
 from fastmetrics.data.columns import Columns
 from fastmetrics.engine.plain import areas_of_blocks, cut_runs, rank_segments
-from fastmetrics.engine.values import Areas, Blocks
+from fastmetrics.engine.values import Areas, Blocks, Runs
 from fastmetrics.samples.rows import RowSample, cells_by_owner
 from fastmetrics.samples.sample import Loss
 from fastmetrics.samples.steps import Cells
@@ -30,11 +30,18 @@ class Segments(RowSample):
         self._totals: Array | None = None
 
     @functools.cached_property
-    def _owners(self) -> Array:
-        return np.arange(self.size).repeat(np.diff(self.offsets))
+    def owners(self) -> Array:  # type: ignore[override]
+        return np.arange(self.size, dtype=np.uint32).repeat(np.diff(self.offsets))
 
     def _cut(self) -> Blocks:
         return cut_runs(rank_segments(self.columns, self.offsets))
+
+    def _rank_numbered(self) -> tuple[Runs, Array]:
+        numbers = np.arange(len(self.columns.labels), dtype=np.uint32)
+        runs = rank_segments(self.columns._replace(weights=numbers), self.offsets)  # which travel as weights do
+        rows, weights = runs.weights, self.columns.weights
+        assert rows is not None
+        return runs._replace(weights=None if weights is None else weights[rows]), rows
 
     @functools.cached_property
     def _slots(self) -> Blocks | None:
@@ -81,14 +88,14 @@ class Segments(RowSample):
         return self._totals
 
     def cells_at(self, threshold: Any) -> Cells:
-        owners = self._owners if np.ndim(threshold) else self.offsets
+        owners = self.owners if np.ndim(threshold) else self.offsets
         return self.cells_of_calls(self.scale.called_by_owner(self.columns.scores, threshold, owners))
 
     def cells_of_calls(self, calls: Array) -> Cells:
         return Cells.of(*self._count(calls))
 
     def total_loss(self, loss: Loss) -> Array:
-        return np.bincount(self._owners, losses_of_rows(self.columns, loss), self.size)
+        return np.bincount(self.owners, losses_of_rows(self.columns, loss), self.size)
 
     def _count(self, calls: Array) -> Array:
         cells = np.empty((4, self.size), np.float64 if self.is_weighted else np.int64)

@@ -11,7 +11,7 @@ from fastmetrics.changeover import shortcut
 from fastmetrics.data.columns import Columns
 from fastmetrics.engine import auc
 from fastmetrics.engine.plain import areas_of_blocks, block_totals, cut, rank
-from fastmetrics.engine.values import Areas, Blocks, Outside, Ranking
+from fastmetrics.engine.values import Areas, Blocks, Outside, Ranking, Runs
 from fastmetrics.samples.rows import RowSample, walk_blocks
 from fastmetrics.samples.sample import Loss, Result, Within
 from fastmetrics.samples.steps import Cells, Steps, Stretches
@@ -27,6 +27,8 @@ CHUNKS_PER_SCAN = 4  # a scan's work is many short calls, between which threads 
 class Whole(RowSample):
     """Each question takes the cheapest way: none sorts that need not, and the rows are sorted at most once."""
 
+    owners = None
+
     def __init__(self, columns: Columns, threshold: float = 0.5, ranking: Ranking | None = None) -> None:
         super().__init__(columns, 1, threshold)
         self._ranking = ranking
@@ -40,6 +42,11 @@ class Whole(RowSample):
 
     def _cut(self) -> Blocks:
         return cut(self.ranking())
+
+    def _rank_numbered(self) -> tuple[Runs, Array]:
+        runs, rows = super()._rank_numbered()
+        self._ranking = Ranking(runs.keys, int(runs.edges[1]), self.scale, runs.weights)
+        return runs, rows
 
     def totals(self) -> Array:
         if self._blocks is not None:
@@ -174,11 +181,11 @@ def class_totals(columns: Columns) -> Array:
 
 def losses_of_rows(rows: Columns, loss: Loss) -> Array:
     of_a_positive, of_a_negative = loss(rows.scores, rows.scale)
-    lost = of_a_positive if of_a_positive is of_a_negative else _by_label(rows.labels, of_a_positive, of_a_negative)
+    lost = of_a_positive if of_a_positive is of_a_negative else by_label(rows.labels, of_a_positive, of_a_negative)
     return lost if rows.weights is None else lost * rows.weights
 
 
-def _by_label(labels: Array, of_a_positive: Array, of_a_negative: Array) -> Array:
+def by_label(labels: Array, of_a_positive: Array, of_a_negative: Array) -> Array:
     """`np.where`, but on the bits: its branch on each label is mispredicted, and takes three times as long."""
     positive_bits, negative_bits = (np.asarray(each, float).view(np.uint64) for each in (of_a_positive, of_a_negative))
     bits = (positive_bits ^ negative_bits) * labels

@@ -66,7 +66,7 @@ def _cut_blocks(keys: Array, run_starts: Array, run_stops: Array, rows: int, sta
 
 @kernel
 def add_up_blocks(keys: Array, weights: Array | None, starts: Array, stops: Array, totals: Out, distinct: Out) -> None:
-    """Adds in the very order of `_cumulate`, so that a block's last count is the next one's start."""
+    """Adds in the very order of `cumulate_block`, so that a block's last count is the next one's start."""
     word = keys.dtype.type
     count = totals.dtype.type
     for block in range(len(starts)):
@@ -116,7 +116,7 @@ def _running_totals(totals: Array, owners: Array, outside: Array, before: Out, w
 
 
 @helper
-def _cumulate(
+def cumulate_block(
     keys: Array, weights: Array | None, start: Any, stop: Any, before: Any, at: Any, tp: Out, fp: Out, levels: Any
 ) -> Any:
     """Write TP and FP after each distinct score of a block, from `at` on. Returns where the next would go.
@@ -165,7 +165,9 @@ def _cumulate_blocks(
     at = uint64(0)
     for block in range(len(starts)):
         totals_before = before[block, 0], before[block, 1]
-        at = _cumulate(keys, weights, uint64(starts[block]), uint64(stops[block]), totals_before, at, tp, fp, levels)
+        at = cumulate_block(
+            keys, weights, uint64(starts[block]), uint64(stops[block]), totals_before, at, tp, fp, levels
+        )
 
 
 @helper
@@ -275,7 +277,9 @@ def areas_of_keys(
     """The same sums for each block, whose counts pass through the scratch arrays `tp` and `fp`."""
     for block in range(len(starts)):
         tp[0], fp[0] = before[block, 0], before[block, 1]
-        stop = _cumulate(keys, weights, uint64(starts[block]), uint64(stops[block]), (tp[0], fp[0]), ONE, tp, fp, None)
+        stop = cumulate_block(
+            keys, weights, uint64(starts[block]), uint64(stops[block]), (tp[0], fp[0]), ONE, tp, fp, None
+        )
         sums[block, 0], sums[block, 1] = _areas_of_steps(tp, fp, uint64(0), stop, units[block])
 
 
@@ -289,7 +293,7 @@ def place_rows(
     for block in range(len(starts)):
         start, stop = uint64(starts[block]), uint64(stops[block])
         tp[0], fp[0] = before[block, 0], before[block, 1]
-        _cumulate(keys, weights, start, stop, (tp[0], fp[0]), ONE, tp, fp, None)
+        cumulate_block(keys, weights, start, stop, (tp[0], fp[0]), ONE, tp, fp, None)
         point = ONE
         previous = keys[start]
         for i in range(start, stop):

@@ -110,9 +110,6 @@ class RocAuc(_OfAuc):
     def is_auc(self) -> bool:
         return self.span is None
 
-    def of_auc(self, auc: Any) -> Any:
-        return auc
-
 
 class Gini(_OfAuc):
     name = "gini"
@@ -126,9 +123,6 @@ class Gini(_OfAuc):
     @property
     def is_auc(self) -> bool:
         return True
-
-    def of_auc(self, auc: Any) -> Any:
-        return gini_of(auc)
 
 
 def gini_of(auc: Any) -> Any:

@@ -3,15 +3,17 @@
 import math
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
+from fastmetrics.data.columns import Columns
 from fastmetrics.data.scores import Scale
 from fastmetrics.engine.arithmetic import share
 from fastmetrics.metrics.families.losses import Brier
 from fastmetrics.metrics.logistic_fits import Fit, fit_intercept, fit_line, fit_smooth
 from fastmetrics.metrics.logit_rows import Survey, rows_below, sum_over_logits, survey_of
-from fastmetrics.metrics.metric import Gaps, Metric, Reading, require
+from fastmetrics.metrics.metric import Gaps, Metric, Reading, RowInfluence, require
 from fastmetrics.metrics.score_bins import MOST_BINS, STRATEGIES, quantile_bins, uniform_bins
 from fastmetrics.metrics.undefined import BOTH_CLASSES, NEGATIVES, POSITIVES
 from fastmetrics.samples.sample import Sample
@@ -65,34 +67,63 @@ class Fitted(Metric):
         raise NotImplementedError
 
 
-class CalibrationIntercept(Fitted):
-    name = "calibration_intercept"
+class Coefficient(Fitted):
+    """The last coefficient of a fit, divided by its `span`."""
+
     bounds = (-math.inf, math.inf)
     better = "nearer"
-    ideal = 0.0
+
+    def fit(self, sample: Sample, survey: Survey) -> Fit:
+        raise NotImplementedError
+
+    def of_fit(self, fit: Fit, survey: Survey) -> Reading:
+        raise NotImplementedError
+
+    def span(self, fit: Fit) -> Array:
+        return np.ones(len(fit.coefficients))
 
     def read_surveyed(self, sample: Sample, survey: Survey) -> Reading:
-        return self.of_fit(fit_intercept(sample, survey), survey)
+        return self.of_fit(self.fit(sample, survey), survey)
+
+    def own_influence(self, sample: Sample) -> tuple[Reading, RowInfluence]:
+        self.check_scores(sample)
+        survey = survey_of(sample)
+        fit = self.fit(sample, survey)
+        levers = fit.inverse_information()[:, -1] / self.span(fit)[:, None]
+
+        def influence(rows: Columns, owners: Any) -> Array:
+            return np.asarray((fit.scores(rows, owners).T * levers[owners]).sum(axis=1))
+
+        return self.of_fit(fit, survey), influence
+
+
+class CalibrationIntercept(Coefficient):
+    name = "calibration_intercept"
+    ideal = 0.0
+
+    def fit(self, sample: Sample, survey: Survey) -> Fit:
+        return fit_intercept(sample, survey)
 
     def of_fit(self, fit: Fit, survey: Survey) -> Reading:
         gaps = _class_gaps(survey) | _certainty_gaps(survey) | {UNSETTLED: ~fit.converged}
         return _nan_where_undefined(fit.coefficients[:, 0], gaps)
 
 
-class CalibrationSlope(Fitted):
+class CalibrationSlope(Coefficient):
     name = "calibration_slope"
-    bounds = (-math.inf, math.inf)
-    better = "nearer"
     ideal = 1.0
     is_symmetric = True
 
-    def read_surveyed(self, sample: Sample, survey: Survey) -> Reading:
-        return self.of_fit(fit_line(sample, survey), survey)
+    def fit(self, sample: Sample, survey: Survey) -> Fit:
+        return fit_line(sample, survey)
+
+    def span(self, fit: Fit) -> Array:
+        return np.asarray(np.ptp(fit.model.knots, axis=1))
 
     def of_fit(self, fit: Fit, survey: Survey) -> Reading:
         """Under a rising line, a row that is certain and right adds nothing to the likelihood. Otherwise it ends it."""
         with np.errstate(divide="ignore", invalid="ignore"):
-            slopes = fit.coefficients[:, 1] / np.ptp(fit.model.knots, axis=1)
+            slopes = fit.coefficients[:, 1] / self.span(fit)
         falls_to_certain_rows = survey.has_certain_rows & (slopes <= 0)
         gaps = _class_gaps(survey) | _certainty_gaps(survey)
         gaps["the scores between 0 and 1 are all the same"] = survey.is_constant

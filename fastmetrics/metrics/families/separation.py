@@ -39,8 +39,8 @@ class KolmogorovSmirnov(Metric):
         return np.where(sample.totals().all(axis=1), values, 0.0)
 
     @property
-    def is_maximum(self) -> bool:
-        return True
+    def maximum_of(self) -> CellMetric:
+        return _DistanceFromChance()
 
 
 class EqualErrorRate(Metric):

@@ -1,0 +1,321 @@
+"""What the influence values of one metric give: each model's interval, and the test of any two, in every slice."""
+
+import functools
+import math
+import os
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+
+from fastmetrics.engine.arithmetic import share
+from fastmetrics.inference import delong, ends
+from fastmetrics.inference.design import Clusters, Design, Influence, Spread
+from fastmetrics.inference.estimates import (
+    Estimate,
+    Estimates,
+    Outcome,
+    Question,
+    critical_value,
+    require_both_classes,
+    standardised,
+    wald_interval,
+    wald_test,
+)
+from fastmetrics.inference.evidence import Evidence
+from fastmetrics.inference.influence import Derived
+from fastmetrics.inference.paired import Contrast
+from fastmetrics.inference.shortfalls import FEWEST_TO_TEST
+from fastmetrics.metrics.metric import Metric
+from fastmetrics.samples.goals import WEIGHT_SLACK
+from fastmetrics.typing import Array
+
+ROUNDING = 1e-14
+NOISE_OF_SLOPES = 1e-11
+MOST_BIAS = float(os.environ.get("MB", 1.5))
+LEAST_BIAS = float(os.environ.get("LB", 1))
+HARD_ROWS = float(os.environ.get("HR", 1))
+SCALE = os.environ.get("SC", "logit")
+
+
+class Derivation:
+    """The models of one metric on one design."""
+
+    def __init__(
+        self,
+        metric: Metric,
+        models: Sequence[Derived],
+        design: Design,
+        evidence: Evidence,
+        stratified: bool = False,
+        n_groups: int | None = None,
+    ) -> None:
+        self.metric = metric
+        self.models = models
+        self.design = design
+        self.evidence = evidence
+        self.n_groups = n_groups
+        self._stratified = stratified
+        self._values = np.array([model.value for model in models])
+        self._own = Spread(*np.stack([self._spread(model.influence) for model in models], axis=1))
+        self._of_pairs: dict[tuple[int, int], Spread] = {}
+
+    @property
+    def has_variance(self) -> Array:
+        """The slices with two units wherever the method needs them."""
+        return self.design.has_variance if self.evidence.knows_classes else self.design.units[:, 0] >= 2
+
+    @property
+    def lacks_derivative(self) -> Array:
+        """The slices where some model has a value, and enough units, but no influence values."""
+        is_finite = np.isfinite(
+            [self._values, self._own.variance, [each.bias + each.jumps.sum(axis=0) for each in self.models]]
+        )
+        return np.asarray(self.has_variance & (~np.isnan(self._values) & ~is_finite.all(axis=0)).any(axis=0))
+
+    def _spread(self, influence: Influence) -> Spread:
+        with np.errstate(all="ignore"):
+            variance, df = self.design.spread(influence, self._stratified)
+            return Spread(np.where(np.sqrt(variance) < self._rounding, 0.0, variance), df)
+
+    @functools.cached_property
+    def _rounding(self) -> Array:
+        """How far rounding alone may move a value, or a row's share of it."""
+        design = self.design
+        size = np.ptp(self.metric.bounds) if ends.is_bounded(self.metric) else np.abs(self._values).max(axis=0)
+        if not self.metric.is_auc:
+            return np.asarray(size * NOISE_OF_SLOPES)
+        # With a hundred million plain rows, one misordered pair gives a true error below `ROUNDING`.
+        is_plain = design.weights is None and not isinstance(design, Clusters)
+        return np.asarray(size * (WEIGHT_SLACK if design.is_weighted else 0.0 if is_plain else ROUNDING))
+
+    # One model
+
+    def estimates(self, model: int, method: str, level: float) -> Estimates:
+        """`method` is "influence" or, for an AUC, "logit" or "delong"."""
+        value, _, bias, jumps = self.models[model]
+        error, df = np.sqrt(self._own.variance[model]), self._own.df[model]
+        if method == "delong":
+            wald = wald_interval(value, error, level)
+            low, high = np.clip([wald.low, wald.high], *self.metric.bounds)
+            return Estimates.by(method, Estimate(value, low, high, error))
+
+        metric, evidence = self.metric, self.evidence
+        with np.errstate(all="ignore"):
+            shifts = np.sort(
+                [-LEAST_BIAS * bias, -MOST_BIAS * bias]
+                if metric.chooses_cutpoint or metric.maximum_of
+                else [-bias, -bias],
+                axis=0,
+            )
+            low, high = (
+                self._ends(value + shift + jump, error, df, level)[side]
+                for side, (shift, jump) in enumerate(zip(shifts, jumps * [[-1], [1]]))
+            )
+            found = np.array([low, high])
+            if not metric.is_auc:
+                found = ends.with_small_sample_limits(found, value, metric, evidence, level)
+        low, high = np.where(np.isnan(value + error + bias), np.nan, found)
+        estimates = Estimates.by(method, Estimate(value, low, high, error), df)._replace(n_groups=self.n_groups)
+        if metric.is_auc and evidence.knows_classes:
+            estimates.methods[self._is_flat(value, error)] = "newcombe"
+        return estimates
+
+    def _is_flat(self, value: Array, error: Array) -> Array:
+        """Where the rows show no variance, or a value at its bound shows some by rounding alone."""
+        lowest, highest = self.metric.bounds
+        return np.asarray((error == 0) | (((value <= lowest) | (value >= highest)) & (error > 0)))
+
+    def _ends(self, centre: Array, error: Array, df: Array, level: float) -> Array:
+        """Student's interval, on the logit or the log scale where the metric has bounds."""
+        from scipy.special import expit, logit
+
+        metric, evidence = self.metric, self.evidence
+        lowest, highest = metric.bounds
+        reach = np.array([-1, 1])[:, None] * critical_value(level, df) * error
+        tail = ends.df_of_tail(metric, evidence)
+        if np.any(tail < df):
+            worse = 0 if metric.sign > 0 else 1
+            reach[worse] = -metric.sign * critical_value(level, np.maximum(np.minimum(tail, df), 1)) * error
+        is_flat = self._is_flat(centre, error)
+        if not ends.is_bounded(metric):
+            if math.isfinite(lowest):
+                found = lowest + (centre - lowest) * np.exp(reach / (centre - lowest))
+            elif math.isfinite(highest):
+                found = highest - (highest - centre) * np.exp(-reach / (highest - centre))
+            else:
+                found = centre + reach
+            is_at_bound = (centre <= lowest) | (centre >= highest)
+            return np.where(is_at_bound, [[lowest], [highest]], found)  # nothing shows the scale of what was not seen
+
+        part = metric.as_share(centre)
+        if SCALE == "logit" or metric.is_auc:
+            if (
+                evidence.knows_classes
+                and metric.ranks_only
+                and not metric.chooses_cutpoint
+                and metric.maximum_of is None
+            ):
+                hard = HARD_ROWS * ((part - 0.5) * (highest - lowest) / evidence.cases * critical_value(level)) ** 2
+                reach = np.sign(reach) * np.sqrt(reach**2 + hard * (np.sign(reach) != np.sign(part - 0.5)))
+            found = metric.of_share(expit(logit(part) + reach / (highest - lowest) / (part * (1 - part))))
+        else:
+            found = np.array(
+                [ends.wilson_ends(centre, abs(each), metric, evidence, level)[side] for side, each in enumerate(reach)]
+            )
+        if not is_flat.any():
+            return np.asarray(found)
+        if metric.is_auc and evidence.knows_classes:
+            found[:, is_flat] = metric.of_share(
+                np.array(delong.newcombe(part[is_flat], self.design.effective_units[is_flat], level))
+            )
+            return np.asarray(found)
+        return np.where(is_flat, ends.wilson_ends(centre, 0.0, metric, evidence, level), found)
+
+    # Two models
+
+    def _spreads(self, first: Array, second: Array) -> Spread:
+        """Of each difference, with a row per pair."""
+        pairs = [(min(pair), max(pair)) for pair in zip(first.tolist(), second.tolist())]
+        new = [pair for pair in pairs if pair not in self._of_pairs]
+
+        def spread(pair: tuple[int, int]) -> Spread:
+            one, other = (self.models[model].influence for model in pair)
+            with np.errstate(all="ignore"):
+                return self._spread(self.design.sum_of(one, other, sign=-1))
+
+        self._of_pairs |= {pair: spread(pair) for pair in new}
+        variance, df = np.stack([self._of_pairs[pair] for pair in pairs], axis=1)
+        if not self.evidence.knows_classes:
+            return Spread(variance, df)
+        # So few rows may agree by chance, and Welch's rule would then take all its degrees from the other class.
+        fewest = self.design.people.min(axis=1)
+        df = np.where(fewest < FEWEST_TO_TEST, np.minimum(df, np.maximum(fewest - 1, 1)), df)
+        # A limit that allows no mistake sets each threshold by a single row.
+        return Spread(variance, np.where(self.evidence.rows_past_limit(self.metric) < 1, 1.0, df))
+
+    def contrast(self, first: Array, second: Array, question: Question, method: str, level: float) -> Contrast:
+        """`method` is "influence" or, for an AUC, "delong_t" or "delong"."""
+        with np.errstate(all="ignore"):
+            difference = self._values[first] - self._values[second]
+            difference = np.where(np.abs(difference) < np.minimum(self._rounding, WEIGHT_SLACK), 0.0, difference)
+            variance, df = self._spreads(first, second)
+            error = np.sqrt(variance)
+            if method == "delong":
+                return Contrast(
+                    wald_interval(difference, error, level), wald_test(difference, error, question), error == 0
+                )
+
+            slack = self._slack(first, second)
+            errors = np.fmax(error, self._recovered_errors(first, second, variance, df, level) * (error > 0))
+            critical = critical_value(level, df)
+            wald_low, wald_high = difference - slack[0] - critical * error, difference + slack[1] + critical * error
+            # Models that differ not at all need no allowance for the bounds, so that question keeps Wald's answer.
+            low = np.where(wald_low > 0, wald_low, difference - slack[0] - critical * errors[0])
+            high = np.where(wald_high < 0, wald_high, difference + slack[1] + critical * errors[1])
+            span = np.ptp(self.metric.bounds)
+            estimate = Estimate(difference, np.maximum(low, -span), np.minimum(high, span), error)
+            if self.metric.ideal is not None and question.alternative != "two-sided":
+                outcome = self._test_of_nearness(first, second, variance, df, question)
+            else:
+                outcome = _test(difference, error, errors, slack, df, question)
+        return Contrast(estimate, outcome, (error == 0) & ~slack.any(axis=0) | (error == 0) & (difference == 0))
+
+    def _slack(self, first: Array, second: Array) -> Array:
+        """How far below and above itself each difference may truly lie, for bias and for jumps.
+
+        The biases may differ, but their difference is known too poorly to rely on it.
+        """
+        biases = np.array([model.bias for model in self.models])
+        below, above = np.stack([model.jumps for model in self.models], axis=1)
+        overstated = biases[first] - biases[second]
+        return np.array(
+            [
+                np.maximum(overstated, 0) + np.hypot(below[first], above[second]),
+                np.maximum(-overstated, 0) + np.hypot(above[first], below[second]),
+            ]
+        )
+
+    def _recovered_errors(self, first: Array, second: Array, variance: Array, df: Array, level: float) -> Array:
+        """Below and above each difference, from the models' own intervals and their correlation (Zou and Donner, 2008).
+
+        Near a bound, a model that looks better than it is also shows less variance than it has.
+        """
+        below, above = self._reaches(level)
+        own_errors = np.sqrt(self._own.variance)
+        covariance = (self._own.variance[first] + self._own.variance[second] - variance) / 2
+        product = own_errors[first] * own_errors[second]
+        correlation = np.where(product > 0, share(covariance, product), 0.0).clip(-1, 1)
+
+        def joined(one: Array, other: Array) -> Array:
+            return np.asarray(np.sqrt(np.maximum(one**2 + other**2 - 2 * correlation * one * other, 0)))
+
+        reaches = np.array([joined(below[first], above[second]), joined(above[first], below[second])])
+        return np.asarray(reaches / critical_value(level, df))
+
+    def _reaches(self, level: float) -> Array:
+        """How far each model's interval reaches below its value, and above."""
+        by_model = [
+            np.abs(self._ends(value, np.sqrt(variance), df, level) - value)
+            for value, variance, df in zip(self._values, *self._own)
+        ]
+        return np.stack(by_model, axis=1)
+
+    def _test_of_nearness(self, first: Array, second: Array, variance: Array, df: Array, question: Question) -> Outcome:
+        """For a metric with an ideal, "better" means nearer. Models on either side of it have opposite slopes."""
+        gaps = self._values - self.metric.ideal
+        of_the_sum = 2 * (self._own.variance[first] + self._own.variance[second]) - variance
+        error = np.sqrt(np.where(gaps[first] * gaps[second] < 0, np.maximum(of_the_sum, 0), variance))
+        return wald_test(np.abs(gaps[first]) - np.abs(gaps[second]), error, question, df)
+
+    def joint_test(self, method: str) -> Outcome:
+        """That all models of a single slice are equal: by chi-square for "delong", and else by Hotelling's F.
+
+        Models that repeat each other lower the degrees of freedom.
+        """
+        from scipy import special
+
+        size = len(self.models)
+        first, second = np.transpose(list(combinations(range(size), 2)))
+        variance, df_of_pairs = np.array(self._spreads(first, second))[..., 0]
+        variances = np.zeros((size, size))
+        variances[first, second] = variances[second, first] = variance
+        covariance = (variances[1:, :1] + variances[:1, 1:] - variances[1:, 1:]) / 2
+        eigenvalues, eigenvectors = np.linalg.eigh(covariance)
+        varies = eigenvalues > 1e-12 * eigenvalues.max()
+        df = int(varies.sum())
+        rotated_gaps = (self._values[1:, 0] - self._values[0, 0]) @ eigenvectors
+        statistic = float((rotated_gaps[varies] ** 2 / eigenvalues[varies]).sum())
+        if not df:
+            return Outcome(statistic, 1.0, df)
+        if method == "delong":
+            return Outcome(statistic, float(special.chdtrc(df, statistic)), df)
+        least_df = float(df_of_pairs[variance > 0].min())
+        denominator_df = least_df - df + 1
+        f = statistic * denominator_df / (df * least_df)
+        return Outcome(statistic, float(special.fdtrc(df, denominator_df, f)) if denominator_df > 0 else math.nan, df)
+
+
+def _test(difference: Array, error: Array, errors: Array, slack: Array, df: Array, question: Question) -> Outcome:
+    """The level at which the interval would just reach the null. `errors` and `slack` are below and above."""
+
+    def statistic_at(null: float, errors: Array) -> Array:
+        gap = difference - null
+        beyond_slack = np.maximum(gap - slack[0], 0) + np.minimum(gap + slack[1], 0)
+        return np.asarray(standardised(beyond_slack, np.where(gap > 0, *errors)))
+
+    statistic = statistic_at(0.0, np.array([error, error]))
+    if question.margin:  # a model that is shown to be better is also shown not to be worse
+        at_margin = statistic_at(question.null, errors)
+        statistic = question.sign * np.maximum(question.sign * at_margin, question.sign * statistic)
+    outcome = wald_test(
+        statistic, np.where((error == 0) & (statistic == 0), 0.0, 1.0), question._replace(margin=0.0), df
+    )
+    return outcome
+
+
+def require_variance(design: Design, method: str = "DeLong's method") -> None:
+    """Refuse a single sample that has too few units for one. Among several slices, such a one gets NaN."""
+    if design.slices.codes is None:
+        positives, negatives = design.units[0].astype(np.int64).tolist()
+        require_both_classes(positives, negatives, method, "clusters" if isinstance(design, Clusters) else "rows")
