@@ -6,10 +6,10 @@ import numpy as np
 
 import fastmetrics as fm
 from bench.coverage_populations import Population
-from bench.coverage_resamples import RESAMPLES, generator_for
+from bench.coverage_studies import RESAMPLES
 
 STUDIES = 400
-POPULATIONS = (Population(10, 40, 0.8), Population(50, 100, 0.9))
+POPULATIONS = (Population(10, 40, 0.8, is_stratified=True), Population(50, 100, 0.9, is_stratified=True))
 OF_THE_TABLE = ["ppv", "lr_pos", "lr_neg", "dor", "youden", "kappa"]
 BEST_CUTPOINT = 0.5
 """Midway between two classes of equal spread."""
@@ -17,7 +17,7 @@ BEST_CUTPOINT = 0.5
 
 def outcomes(population):
     """For each title and method, whether each study's interval covered, or its test rejected."""
-    rng = generator_for(population)
+    rng = population.generator
     truth = population.truth([*OF_THE_TABLE, "roc_auc"])
     resampling = {"n_resamples": RESAMPLES, "rng": rng}
     found = defaultdict(lambda: defaultdict(list))

@@ -316,15 +316,16 @@ def areas_of_step(tp_from: Any, tp_to: Any, fp_from: Any, fp_to: Any, pos_unit: 
 
 
 def precision_pulls(positives: Any, tp: Any, fp: Any, row_weight: Any) -> tuple[Any, Any, Any]:
-    """Of a step's positives times the precision that it reaches: the derivatives by TP and by FP, and the bias.
+    """Of a step's positives times the precision that it reaches: its change by TP and by FP, and its bias.
 
-    The bias comes from each positive counting in its own precision. Kernels call this too.
+    A change is that of leaving one row out, which among the first few rows exceeds the derivative. The bias comes from
+    each positive counting in its own precision. Kernels call this too.
     """
     called = tp + fp
-    part = positives / called
     others = called - row_weight
-    others = others + (others < row_weight) * (row_weight - others)
-    return part * (fp / called), -part * (tp / called), positives * (fp / others) * (row_weight / others)
+    others = others + (others < row_weight) * (row_weight - others)  # at least one row
+    part = positives / others
+    return part * (fp / called), -part * (tp / called), part * fp * (row_weight / others)
 
 
 def areas_of_blocks(blocks: Blocks) -> Areas:

@@ -2,13 +2,11 @@
 
 import functools
 import math
-import os
 from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
 
-from fastmetrics.engine.arithmetic import share
 from fastmetrics.inference import delong, ends
 from fastmetrics.inference.design import Clusters, Design, Influence, Spread
 from fastmetrics.inference.estimates import (
@@ -32,10 +30,9 @@ from fastmetrics.typing import Array
 
 ROUNDING = 1e-14
 NOISE_OF_SLOPES = 1e-11
-MOST_BIAS = float(os.environ.get("MB", 1.5))
-LEAST_BIAS = float(os.environ.get("LB", 1))
-HARD_ROWS = float(os.environ.get("HR", 1))
-SCALE = os.environ.get("SC", "logit")
+"""Of a metric's size. A smaller standard error comes from its finite differences alone."""
+BIASES_OF_A_MAXIMUM = (0.4, 1.2)
+"""The least and the most that the true bias is taken to be, in times the estimated one. Set by the coverage study."""
 
 
 class Derivation:
@@ -100,77 +97,41 @@ class Derivation:
             low, high = np.clip([wald.low, wald.high], *self.metric.bounds)
             return Estimates.by(method, Estimate(value, low, high, error))
 
-        metric, evidence = self.metric, self.evidence
+        metric, (below, above) = self.metric, jumps
+        multiples = BIASES_OF_A_MAXIMUM if metric.chooses_cutpoint or metric.maximum_of else (1.0,)
+        centres = value - np.outer(multiples, bias)
+        lowest, highest = centres.min(axis=0) - below, centres.max(axis=0) + above
         with np.errstate(all="ignore"):
-            shifts = np.sort(
-                [-LEAST_BIAS * bias, -MOST_BIAS * bias]
-                if metric.chooses_cutpoint or metric.maximum_of
-                else [-bias, -bias],
-                axis=0,
-            )
-            low, high = (
-                self._ends(value + shift + jump, error, df, level)[side]
-                for side, (shift, jump) in enumerate(zip(shifts, jumps * [[-1], [1]]))
-            )
-            found = np.array([low, high])
-            if not metric.is_auc:
-                found = ends.with_small_sample_limits(found, value, metric, evidence, level)
-        low, high = np.where(np.isnan(value + error + bias), np.nan, found)
+            found = self._ends(lowest, error, df, level)
+            if not np.array_equal(lowest, highest, equal_nan=True):
+                found[1] = self._ends(highest, error, df, level)[1]
+            low, high = np.where(np.isnan(lowest + error), np.nan, ends.around(value, found, metric, self.evidence))
         estimates = Estimates.by(method, Estimate(value, low, high, error), df)._replace(n_groups=self.n_groups)
-        if metric.is_auc and evidence.knows_classes:
-            estimates.methods[self._is_flat(value, error)] = "newcombe"
+        if self._is_delong:
+            estimates.methods[_is_flat(value, error, metric)] = "newcombe"
         return estimates
 
-    def _is_flat(self, value: Array, error: Array) -> Array:
-        """Where the rows show no variance, or a value at its bound shows some by rounding alone."""
-        lowest, highest = self.metric.bounds
-        return np.asarray((error == 0) | (((value <= lowest) | (value >= highest)) & (error > 0)))
+    @property
+    def _is_delong(self) -> bool:
+        return self.metric.is_auc and self.evidence.knows_classes
 
     def _ends(self, centre: Array, error: Array, df: Array, level: float) -> Array:
-        """Student's interval, on the logit or the log scale where the metric has bounds."""
-        from scipy.special import expit, logit
-
+        """Student's or, where the rows show no variance, a score interval from the size of the sample alone."""
         metric, evidence = self.metric, self.evidence
-        lowest, highest = metric.bounds
-        reach = np.array([-1, 1])[:, None] * critical_value(level, df) * error
-        tail = ends.df_of_tail(metric, evidence)
-        if np.any(tail < df):
-            worse = 0 if metric.sign > 0 else 1
-            reach[worse] = -metric.sign * critical_value(level, np.maximum(np.minimum(tail, df), 1)) * error
-        is_flat = self._is_flat(centre, error)
-        if not ends.is_bounded(metric):
-            if math.isfinite(lowest):
-                found = lowest + (centre - lowest) * np.exp(reach / (centre - lowest))
-            elif math.isfinite(highest):
-                found = highest - (highest - centre) * np.exp(-reach / (highest - centre))
-            else:
-                found = centre + reach
-            is_at_bound = (centre <= lowest) | (centre >= highest)
-            return np.where(is_at_bound, [[lowest], [highest]], found)  # nothing shows the scale of what was not seen
-
-        part = metric.as_share(centre)
-        if SCALE == "logit" or metric.is_auc:
-            if (
-                evidence.knows_classes
-                and metric.ranks_only
-                and not metric.chooses_cutpoint
-                and metric.maximum_of is None
-            ):
-                hard = HARD_ROWS * ((part - 0.5) * (highest - lowest) / evidence.cases * critical_value(level)) ** 2
-                reach = np.sign(reach) * np.sqrt(reach**2 + hard * (np.sign(reach) != np.sign(part - 0.5)))
-            found = metric.of_share(expit(logit(part) + reach / (highest - lowest) / (part * (1 - part))))
-        else:
-            found = np.array(
-                [ends.wilson_ends(centre, abs(each), metric, evidence, level)[side] for side, each in enumerate(reach)]
-            )
-        if not is_flat.any():
-            return np.asarray(found)
-        if metric.is_auc and evidence.knows_classes:
-            found[:, is_flat] = metric.of_share(
-                np.array(delong.newcombe(part[is_flat], self.design.effective_units[is_flat], level))
-            )
-            return np.asarray(found)
-        return np.where(is_flat, ends.wilson_ends(centre, 0.0, metric, evidence, level), found)
+        scale = metric.maximum_of or metric
+        reaches = np.tile(critical_value(level, df) * error, (2, 1))
+        df_of_tail = ends.df_of_tail(metric, evidence)
+        if np.any(df_of_tail < df):
+            reaches[0 if metric.sign > 0 else 1] = critical_value(level, np.clip(df_of_tail, 1, df)) * error
+        found = ends.with_hard_cases(ends.student_ends(centre, reaches, scale), centre, metric, evidence, level)
+        is_flat = _is_flat(centre, error, scale)
+        if not (is_flat.any() and ends.is_bounded(scale)):
+            return found
+        if not self._is_delong:
+            return np.where(is_flat, ends.wilson_ends(centre, 0.0, scale, evidence, level), found)
+        auc, class_sizes = metric.as_share(centre[is_flat]), self.design.effective_units[is_flat]
+        found[:, is_flat] = metric.of_share(np.array(delong.newcombe(auc, class_sizes, level)))
+        return found
 
     # Two models
 
@@ -237,20 +198,11 @@ class Derivation:
         )
 
     def _recovered_errors(self, first: Array, second: Array, variance: Array, df: Array, level: float) -> Array:
-        """Below and above each difference, from the models' own intervals and their correlation (Zou and Donner, 2008).
-
-        Near a bound, a model that looks better than it is also shows less variance than it has.
-        """
+        """Below and above each difference, from the models' own intervals."""
         below, above = self._reaches(level)
-        own_errors = np.sqrt(self._own.variance)
-        covariance = (self._own.variance[first] + self._own.variance[second] - variance) / 2
-        product = own_errors[first] * own_errors[second]
-        correlation = np.where(product > 0, share(covariance, product), 0.0).clip(-1, 1)
-
-        def joined(one: Array, other: Array) -> Array:
-            return np.asarray(np.sqrt(np.maximum(one**2 + other**2 - 2 * correlation * one * other, 0)))
-
-        reaches = np.array([joined(below[first], above[second]), joined(above[first], below[second])])
+        reaches = ends.of_difference(
+            (below[first], above[first]), (below[second], above[second]), self._own.variance[[first, second]], variance
+        )
         return np.asarray(reaches / critical_value(level, df))
 
     def _reaches(self, level: float) -> Array:
@@ -294,6 +246,12 @@ class Derivation:
         denominator_df = least_df - df + 1
         f = statistic * denominator_df / (df * least_df)
         return Outcome(statistic, float(special.fdtrc(df, denominator_df, f)) if denominator_df > 0 else math.nan, df)
+
+
+def _is_flat(value: Array, error: Array, metric: Metric) -> Array:
+    """Where the rows show no variance, or a value at its bound shows some by rounding alone."""
+    lowest, highest = metric.bounds
+    return np.asarray((error == 0) | (((value <= lowest) | (value >= highest)) & (error > 0)))
 
 
 def _test(difference: Array, error: Array, errors: Array, slack: Array, df: Array, question: Question) -> Outcome:

@@ -8,21 +8,40 @@ from typing import Any
 
 import numpy as np
 
+from fastmetrics.engine.arithmetic import share
 from fastmetrics.inference.estimates import critical_value
 from fastmetrics.inference.evidence import Evidence
 from fastmetrics.inference.proportions import wilson
 from fastmetrics.metrics.metric import Metric
-from fastmetrics.samples.steps import Cells
 from fastmetrics.typing import Array
 
 TIE = 1e-12
 """Values this close differ by rounding alone."""
 FEWEST_PAST_A_LIMIT = 0.5
 """With fewer rows expected past a limit, its threshold lies far beyond the data."""
+HARD_CASES = 1.5
+HARD_CASES_OF_A_MAXIMUM = 3.0
+"""Both are set by the coverage study."""
 
 
 def is_bounded(metric: Metric) -> bool:
     return math.isfinite(metric.bounds[1] - metric.bounds[0])
+
+
+def student_ends(centre: Array, reaches: Array, metric: Metric) -> Array:
+    """On the logit or the log scale, where the metric has bounds. `reaches` lie below the centre and above it."""
+    from scipy.special import expit, logit
+
+    lowest, highest = metric.bounds
+    steps = reaches * [[-1], [1]]
+    if is_bounded(metric):
+        part = metric.as_share(centre)
+        return np.asarray(metric.of_share(expit(logit(part) + steps / (highest - lowest) / (part * (1 - part)))))
+    bound = lowest if math.isfinite(lowest) else highest
+    if not math.isfinite(bound):
+        return np.asarray(centre + steps)
+    is_at_bound = (centre <= lowest) | (centre >= highest)  # where nothing shows the scale of what was not seen
+    return np.where(is_at_bound, [[lowest], [highest]], bound + (centre - bound) * np.exp(steps / (centre - bound)))
 
 
 def wilson_ends(centre: Any, reach: Any, metric: Metric, evidence: Evidence, level: float) -> Array:
@@ -30,12 +49,12 @@ def wilson_ends(centre: Any, reach: Any, metric: Metric, evidence: Evidence, lev
 
     At a bound, or without any spread, those are the units that the sample has.
     """
-    share = np.clip(metric.as_share(centre), 0.0, 1.0)
-    variance_of_a_row = share * (1 - share)
+    part = np.clip(metric.as_share(centre), 0.0, 1.0)
+    variance_of_a_row = part * (1 - part)
     with np.errstate(all="ignore"):
         rows = variance_of_a_row * np.divide(critical_value(level) * np.ptp(metric.bounds), reach) ** 2
         rows = np.where((variance_of_a_row > TIE) & (reach > TIE), rows, evidence.units_behind(metric))
-        return np.asarray(metric.of_share(np.array(wilson(rows * share, rows * (1 - share), level))))
+        return np.asarray(metric.of_share(np.array(wilson(rows * part, rows * (1 - part), level))))
 
 
 def df_of_tail(metric: Metric, evidence: Evidence) -> Any:
@@ -44,42 +63,38 @@ def df_of_tail(metric: Metric, evidence: Evidence) -> Any:
     return np.minimum(2 * past_limit, past_limit + 1)
 
 
-def least_doubt(metric: Metric, evidence: Evidence, level: float) -> Any:
-    """The best that the worse end can be, in a sample of this size, even if its rows are independent.
+def judges_the_whole_order(metric: Metric) -> bool:
+    """One row can then cost next to nothing, so a nearly perfect sample varies far less than its population does."""
+    return is_bounded(metric) and metric.ranks_only and not metric.chooses_cutpoint
 
-    Where a metric judges the whole order or chooses its threshold freely, one row can cost next to nothing. A nearly
-    perfect sample then varies far less than its population does.
+
+def with_hard_cases(ends: Array, value: Any, metric: Metric, evidence: Evidence, level: float) -> Array:
+    """A sample may lack a few cases that score by chance. The ends reach at least as far as those would move it."""
+    scale = metric.maximum_of or metric
+    if not (evidence.knows_classes and is_bounded(scale) and (metric.maximum_of or judges_the_whole_order(metric))):
+        return ends
+    hard = (HARD_CASES_OF_A_MAXIMUM if metric.maximum_of else HARD_CASES) * math.log(1 - level) / math.log(0.05)
+    moved = value - (value - scale.of_share(0.5)) * np.minimum(hard / np.maximum(evidence.cases, 1), 1)
+    return reaching(ends, moved)
+
+
+def of_difference(first: Any, second: Any, own_variances: Any, variance: Any) -> Array:
+    """How far a difference reaches below and above itself, from how far its two terms do (Zou and Donner, 2008).
+
+    Near a bound, a model that looks better than it is also shows less variance than it has, which this allows for.
     """
-    best = max(metric.bounds, key=metric.merit)
-    if not is_bounded(metric) or not metric.ranks_only:
-        return best
-    if metric.maximum_of is not None and evidence.knows_classes:
-        return _best_of_a_perfect_table(metric, evidence, level)
-    if metric.chooses_cutpoint:
-        return best
-    as_rows = evidence._replace(positive_units=evidence.positives, negative_units=evidence.negatives)
-    return wilson_ends(best, 0.0, metric, as_rows, level)[0 if metric.sign > 0 else 1]
+    product = np.sqrt(own_variances[0]) * np.sqrt(own_variances[1])
+    covariance = (own_variances[0] + own_variances[1] - variance) / 2
+    correlation = np.clip(share(covariance * (product > 0), product), -1, 1)
+    one, other = np.asarray(first), np.asarray(second)[::-1]
+    return np.asarray(np.sqrt(np.maximum(one**2 + other**2 - 2 * correlation * one * other, 0)))
 
 
-def _best_of_a_perfect_table(metric: Metric, evidence: Evidence, level: float) -> Array:
-    """With either its sensitivity or its specificity at Wilson's limit."""
-    assert metric.maximum_of is not None
-    positives, negatives = evidence.positives, evidence.negatives
-    tp, tn = (rows * wilson(rows, 0 * rows, level)[0] for rows in (positives, negatives))
-    tables = Cells.of(tp, 0 * tn, negatives, positives - tp), Cells.of(positives, negatives - tn, tn, 0 * tp)
-    return np.asarray(metric.sign * np.minimum(*(metric.sign * metric.maximum_of.of_cells(each) for each in tables)))
+def reaching(ends: Array, value: Any) -> Array:
+    return np.array([np.minimum(ends[0], value), np.maximum(ends[1], value)])
 
 
-def widened(ends: Array, metric: Metric, worse_end: Any) -> Array:
-    """So that the worse end reaches at least that far."""
-    low, high = ends
-    return np.array([np.minimum(low, worse_end), high] if metric.sign > 0 else [low, np.maximum(high, worse_end)])
-
-
-def with_small_sample_limits(ends: Array, value: Any, metric: Metric, evidence: Evidence, level: float) -> Array:
-    """Around the value, within the bounds, and allowing for what a sample of this size cannot show."""
-    ends = np.array([np.minimum(ends[0], value), np.maximum(ends[1], value)])
-    if metric.ideal is None:
-        is_open = evidence.rows_past_limit(metric) < FEWEST_PAST_A_LIMIT
-        ends = widened(ends, metric, np.where(is_open, metric.worst, least_doubt(metric, evidence, level)))
-    return np.asarray(ends.clip(*metric.bounds))
+def around(value: Any, ends: Array, metric: Metric, evidence: Evidence) -> Array:
+    """Within the bounds. The worse end is left open where a limit allows next to no mistakes."""
+    is_open = evidence.rows_past_limit(metric) < FEWEST_PAST_A_LIMIT
+    return np.asarray(reaching(reaching(ends, value), np.where(is_open, metric.worst, value)).clip(*metric.bounds))

@@ -37,7 +37,7 @@ class Derived(NamedTuple):
     """NaN where it is undefined."""
     influence: Influence
     bias: Array
-    """By how much the sample is expected to overstate the value. NaN where there is no derivative."""
+    """By how much the sample is expected to overstate the value."""
     jumps: Array
     """How far below and above the value ties may make it jump, which no derivative shows; in two rows."""
 
@@ -96,7 +96,7 @@ class Trace(Sample):
         parts = []
         for key, answer in list(self._answers.items()):
             slopes = slopes_of(functools.partial(with_answer, key), answer.figures, answer.nudges)
-            if slopes.any():
+            if slopes.any() or answer.points is not None:  # a curve without a point may yet have one in truth
                 parts.append(answer.part(slopes))
         return parts
 

@@ -11,18 +11,22 @@ import numpy as np
 
 from fastmetrics.data.columns import Columns
 from fastmetrics.engine.arithmetic import share
-from fastmetrics.inference.slopes import error_of_table, slopes_in_cells
-from fastmetrics.metrics.cell_metric import CellMetric
+from fastmetrics.inference.score_intervals import wilson_end
+from fastmetrics.inference.slopes import error_of_table, slopes_in_cells, weights_in_cells
+from fastmetrics.metrics.cell_metric import CellMetric, Proportion
 from fastmetrics.metrics.cutpoints import RowsCalled
-from fastmetrics.samples.goals import Goal, Limit
+from fastmetrics.metrics.families.proportions import PredictiveValue
+from fastmetrics.samples.goals import WEIGHT_SLACK, Condition, Criterion, Goal, Limit
 from fastmetrics.samples.rows import RowSample
-from fastmetrics.samples.steps import Cells, Points
+from fastmetrics.samples.steps import Cells, Points, Stretches
 from fastmetrics.typing import Array
 
 REACH = 2.0
 """Standard errors on either side."""
-MOST_LOPSIDED = 3.0
+MOST_LOPSIDED = 2.0
 """A change on one side beyond so many times that on the other is a jump, and no slope."""
+STEEPER_IN_THE_TAIL = 2.0
+"""Times the slope that the last rows show. These three are set by the coverage study."""
 
 
 class Moves(NamedTuple):
@@ -63,76 +67,150 @@ def at_crossing(
     return Moves(slopes - along_the_curve * own_slopes, _calling(sample, points, of_tie))
 
 
+class _Peak(NamedTuple):
+    """The best point of each curve under a goal."""
+
+    goal: Goal
+    or_none: bool
+    sample: RowSample
+    cells: Array
+    row_weights: Array
+
+    def slopes_of(self, metric: Criterion) -> Array:
+        return slopes_in_cells(metric.of_cells, self.cells, self.row_weights)
+
+    def reach_of(self, slopes: Array) -> Array:
+        return REACH * error_of_table(slopes, self.cells, self.row_weights)
+
+    def best_with(self, old: Limit, new: Condition) -> Array:
+        """The best values with one limit in another's place; NaN where no threshold meets them."""
+        limits = tuple(new if limit is old else limit for limit in self.goal.limits)
+        found = self.sample.best(self.goal._replace(limits=limits), or_none=self.or_none).first_of_each()
+        return _values_at(found, self.goal.metric, self.sample.size)
+
+
+def _values_at(points: Points, metric: Criterion, size: int) -> Array:
+    values = np.full(size, np.nan)
+    values[points.owners] = metric.of_cells(points.cells)
+    return values
+
+
 def at_best(goal: Goal, or_none: bool, sample: RowSample, points: Points, slopes: Array, row_weights: Array) -> Moves:
-    metric = goal.metric
-    cells = cells_by_curve(points, sample.size)
-    own_slopes = slopes_in_cells(metric.of_cells, cells, row_weights)
-    best = metric.of_cells(Cells(*cells))
-    moved, jumps, is_free = own_slopes.copy(), np.zeros((2, sample.size)), np.ones(sample.size, bool)
+    """`slopes` are those of the metric that asked, which is a function of the one that was made best."""
+    peak = _Peak(goal, or_none, sample, cells_by_curve(points, sample.size), row_weights)
+    best = _values_at(points, goal.metric, sample.size)
+    own_slopes = np.where(np.isnan(best), 0.0, peak.slopes_of(goal.metric))
+    by_limits, jumps = np.zeros_like(slopes), np.zeros((2, sample.size))
+    for limit in goal.limits:
+        assert isinstance(limit, Limit)
+        by_limit, its_jumps = _pull_of_limit(peak, limit, best)
+        by_limits += by_limit
+        jumps += its_jumps
 
-    for index, limit in enumerate(goal.limits):
-        assert isinstance(limit.metric, CellMetric) and isinstance(metric, CellMetric)
-        limit_slopes = slopes_in_cells(limit.metric.of_cells, cells, row_weights)
-        reach = limit.side * REACH * error_of_table(limit_slopes, cells, row_weights)
-        bounds = np.clip([limit.bound + reach, limit.bound - reach], *limit.metric.bounds)
-        changes = []
-        for bound in bounds:
-            limits = (*goal.limits[:index], limit._replace(bound=bound), *goal.limits[index + 1 :])
-            found = sample.best(goal._replace(limits=limits), or_none=or_none).first_of_each()
-            values = np.full(sample.size, metric.worst)
-            values[found.owners] = metric.of_cells(found.cells)
-            changes.append(np.abs(values - best))
-        slope, own_jumps = _slope_and_jumps(np.array(changes), np.abs(bounds - limit.bound))
-        moved += metric.sign * limit.side * slope * limit_slopes
-        jumps += own_jumps[:: metric.sign]
-        is_free &= (slope == 0) & ~own_jumps.any(axis=0)
+    pulls = own_slopes[:2] - own_slopes[:1:-1]  # of calling a positive, and a negative
+    is_free = ~by_limits.any(axis=0) & ~jumps.any(axis=0)
+    is_summit = is_free & (np.sign(pulls).prod(axis=0) < 0)
+    bias = np.zeros(sample.size)
+    if is_summit.any():
+        bias = np.where(is_summit, goal.metric.sign * _optimism(peak, best, own_slopes, pulls), 0.0)
+        jumps += is_summit * np.abs(pulls * row_weights.T).max(axis=0) / 4  # the top moves by whole rows
 
-    bias = metric.sign * _optimism(goal, sample, cells, own_slopes, row_weights, is_free)
-    has_point = np.bincount(points.owners, minlength=sample.size) > 0
-    # The metric that asked is a function of the one that was made best.
-    unit = np.abs(own_slopes).max(axis=0)
-    factor = share(
-        (share(slopes, unit) * share(own_slopes, unit)).sum(axis=0), (share(own_slopes, unit) ** 2).sum(axis=0)
-    )
-    jumps = np.abs(factor) * np.where(factor < 0, jumps[::-1], jumps)
-    calls_any = Cells(*cells).called > 0
-    is_called = _calling(sample, points, True)
+    factor = _multiple(slopes, own_slopes)
+    is_called, calls_any = _calling(sample, points, True), Cells(*peak.cells).called > 0
     return Moves(
-        slopes + factor * (moved - own_slopes),
+        slopes + factor * by_limits,
         is_called if calls_any.all() else lambda rows, owners: is_called(rows, owners) & calls_any[owners],
-        np.where(has_point, factor * bias, np.nan),
-        jumps,
+        factor * bias,
+        np.abs(factor) * np.where(factor < 0, jumps[::-1], jumps),
     )
 
 
-def _slope_and_jumps(changes: Array, widths: Array) -> tuple[Array, Array]:
-    """From how far the best value moves under a tighter limit and under a looser one, and how far those lie."""
-    rates = np.where(widths > 0, changes / widths, np.inf)
-    smooth = np.minimum(changes, MOST_LOPSIDED * rates.min(axis=0) * widths)
-    smooth = np.where(widths > 0, smooth, 0.0)
-    return share(smooth.sum(axis=0), widths.sum(axis=0)), changes - smooth
+def _multiple(slopes: Array, of: Array) -> Array:
+    """How many times those slopes these are; 1 where there are none."""
+    largest = np.abs(of).argmax(axis=0)[None]
+    one, other = (np.take_along_axis(each, largest, axis=0)[0] for each in (slopes, of))
+    return np.where(other == 0, 1.0, one / other)
 
 
-def _optimism(goal: Goal, sample: RowSample, cells: Array, slopes: Array, row_weights: Array, is_free: Array) -> Array:
+def _pull_of_limit(peak: _Peak, limit: Limit, best: Array) -> tuple[Array, Array]:
+    """What a limit adds to the slopes in the cells and to the jumps, from how the best value moves with its bound."""
+    metric = peak.goal.metric
+    assert isinstance(metric, CellMetric)
+    slopes = np.where(np.isnan(best), 0.0, peak.slopes_of(limit.metric))
+    reach, widths, tighter_and_looser = _either_side(peak, limit, slopes)
+    found = np.array([best, *(peak.best_with(limit, other) for other in tighter_and_looser)])
+    values = np.where(np.isnan(found), metric.worst, found)
+    changes = np.where(values[1:] == values[0], 0.0, np.abs(values[1:] - values[0]))
+
+    # A change that is far steeper than that on the other side, or that leaves no threshold, is a jump.
+    is_seen = (widths > 0) & ~np.isnan(found[1:] + best)
+    least_rate = np.where(is_seen, changes / widths, np.inf).min(axis=0)
+    smooth = np.where(is_seen, np.minimum(changes, MOST_LOPSIDED * least_rate * widths), 0.0)
+    slope = share(smooth.sum(axis=0), (widths * is_seen).sum(axis=0))
+    shown = peak.reach_of(slopes * (peak.cells > 0))  # an empty cell shows no variance
+    jumps = changes - smooth + slope * (peak.reach_of(slopes) - shown)
+    jumps[0] += STEEPER_IN_THE_TAIL * slope * (reach - widths[0])  # past the last row, the curve cannot be seen
+    return metric.sign * limit.side * slope * slopes, jumps[:: metric.sign]
+
+
+def _either_side(peak: _Peak, limit: Limit, slopes: Array) -> tuple[Array, Array, list[Condition]]:
+    """How far chance may move a limit; how much of that lies among the rows on each side; and the limits there."""
+    metric, cells = limit.metric, Cells(*peak.cells)
+    assert isinstance(metric, CellMetric)
+    reach = peak.reach_of(slopes)
+    if isinstance(metric, PredictiveValue) and metric.counts_rows:
+        row_weights = peak.row_weights.mean(axis=1)
+        return (
+            reach,
+            np.array([reach, reach]),
+            [_WilsonLimit(metric, limit.bound, z, row_weights) for z in (-REACH, REACH)],
+        )
+    if isinstance(metric, Proportion) and metric.counts_rows:  # ties may hold the chosen point far from the bound
+        rows = sum(metric.hits_and_misses(Cells(*share(peak.cells, weights_in_cells(peak.row_weights)))))
+        reach = np.maximum(reach, REACH * np.sqrt(share(limit.bound * (1 - limit.bound) * (rows > 0), rows)))
+    bounds = (limit.bound + limit.side * np.array([reach, -reach])).clip(*metric.bounds)
+    widths = np.abs(bounds - limit.bound)
+    has_no_mistake = metric.of_cells(cells) == max(metric.bounds, key=metric.merit)
+    widths[0, has_no_mistake] = 0
+    return reach, widths, [limit._replace(bound=bound) for bound in bounds]
+
+
+class _WilsonLimit(NamedTuple):
+    """On an end of a predictive value's interval. Its error grows as the rows that it is a share of run out."""
+
+    metric: PredictiveValue
+    bound: float
+    z: float
+    row_weights: Array
+
+    def is_met(self, owners: Array, cells: Cells, slack: float, defined_only: bool) -> Array:
+        hits, misses = (each / self.row_weights[owners] for each in self.metric.hits_and_misses(cells))
+        return np.asarray((wilson_end(hits, misses, self.z) >= self.bound - slack) & (hits + misses > 0))
+
+    def may_be_met(self, stretches: Stretches) -> Array:
+        owners, start, end = stretches
+        hits, misses = self.metric.hits_and_misses(Cells(end.tp, start.fp, start.tn, end.fn))
+        return np.asarray(
+            wilson_end(hits / self.row_weights[owners], misses / self.row_weights[owners], self.z)
+            >= self.bound - WEIGHT_SLACK
+        )
+
+
+def _optimism(peak: _Peak, best: Array, slopes: Array, pulls: Array) -> Array:
     """By how much the best of many noisy values overstates the true best.
 
     Near its top the metric is a parabola plus a random walk. If it falls by `drop` across a stretch along which the walk
     has a variance v, its highest point is raised by about (v^2 / (4 drop))^(1/3) (Groeneboom, 1989).
     """
-    metric = goal.metric
-    per_positive, per_negative = slopes[0] - slopes[3], slopes[1] - slopes[2]
-    is_peak = is_free & (np.sign(per_positive) * np.sign(per_negative) < 0)
-    if not is_peak.any():
-        return np.zeros(sample.size)
-    drop = REACH * error_of_table(slopes, cells, row_weights)
-    near_the_top = (*goal.limits, Limit(metric, metric.sign, metric.of_cells(Cells(*cells)) - metric.sign * drop))
+    goal, _, sample, cells, row_weights = peak
+    drop = peak.reach_of(slopes)
+    near_the_top = (*goal.limits, Limit(goal.metric, goal.metric.sign, best - goal.metric.sign * drop))
     strictest, most_lenient = (
         cells_by_curve(sample.best(Goal(RowsCalled(better=way), near_the_top)).first_of_each(), sample.size, cells)
         for way in ("lower", "higher")
     )
-    pulls = np.array([per_positive, per_negative])
     variance = ((pulls * (most_lenient - strictest)[:2]) * (pulls * row_weights.T)).sum(axis=0)
-    return np.where(is_peak, np.cbrt(share(variance**2, 4 * drop)), 0.0)
+    return np.asarray(np.cbrt(share(variance**2, 4 * drop)))
 
 
 def _calling(sample: RowSample, points: Points, of_tie: Any) -> Callable[[Columns, Any], Array]:

@@ -10,7 +10,17 @@ from typing import Any
 import numpy as np
 
 from fastmetrics.inference.bootstrap import Replicates
-from fastmetrics.inference.ends import TIE, df_of_tail, is_bounded, wilson_ends, with_small_sample_limits
+from fastmetrics.inference.ends import (
+    TIE,
+    around,
+    df_of_tail,
+    is_bounded,
+    judges_the_whole_order,
+    of_difference,
+    reaching,
+    wilson_ends,
+    with_hard_cases,
+)
 from fastmetrics.inference.estimates import Estimate, Outcome, Question, critical_value, wald_interval, wald_test
 from fastmetrics.inference.evidence import Evidence
 from fastmetrics.metrics.metric import Metric
@@ -46,9 +56,8 @@ def robust_interval(replicates: Replicates, metric: Metric, evidence: Evidence, 
     tail = df_of_tail(metric, evidence)
     if 1 <= tail < df:  # no resample goes beyond the rows
         reached.append(min(_student_ends(replicates, value, metric, evidence, level, tail), key=metric.merit))
-    low, high = with_small_sample_limits(
-        np.array([min(reached), max(reached)]), value, metric, evidence, level
-    ).tolist()
+    ends = _allowing_for_the_unseen(np.array([min(reached), max(reached)]), value, metric, evidence, level)
+    low, high = around(value, ends, metric, evidence).tolist()
     return Estimate(value, low, high, percentiles.standard_error * _inflation(evidence))
 
 
@@ -70,12 +79,37 @@ def robust_contrast(
     df = 1 if evidence.rows_past_limit(metric) < 1 else degrees_of_freedom(evidence)
     estimates.append(wald_interval(value, error, level, df))
     outcomes.append(wald_test(value, error, question, df))
+    low, high = min(each.low for each in estimates), max(each.high for each in estimates)
+    weakest = max(outcomes, key=_p_value)
+
+    # As for influence values, what is said of no difference at all needs no allowance for the bounds.
+    if error > 0 and is_bounded(metric):
+        below, above = _recovered_reaches(first, second, metric, evidence, level)
+        low, high = (low if low > 0 else min(low, value - below)), (high if high < 0 else max(high, value + above))
+        if question.margin:
+            reach = below if value > question.null else above
+            at_margin = wald_test(value, reach / critical_value(level, df), question, df)
+            _, at_zero = robust_contrast(first, second, metric, evidence, question._replace(margin=0.0), level)
+            weakest = max(weakest, min(at_margin, at_zero, key=_p_value), key=_p_value)
     span = metric.bounds[1] - metric.bounds[0]
-    low = max(min(each.low for each in estimates), -span)
-    high = min(max(each.high for each in estimates), span)
-    weakest = max(outcomes, key=lambda outcome: outcome.p_value)
+    low, high = max(low, -span), min(high, span)
     estimate = Estimate(value, low, high, difference.error() * _inflation(evidence))
     return estimate, Outcome(outcomes[-1].statistic, weakest.p_value, is_at_floor=weakest.is_at_floor)
+
+
+def _p_value(outcome: Outcome) -> float:
+    return float(outcome.p_value)
+
+
+def _recovered_reaches(
+    first: Replicates, second: Replicates, metric: Metric, evidence: Evidence, level: float
+) -> list[float]:
+    def reaches(model: Replicates) -> Array:
+        ends = np.array(_student_ends(model, model.value, metric, evidence, level, degrees_of_freedom(evidence)))
+        return np.asarray(np.abs(_allowing_for_the_unseen(ends, model.value, metric, evidence, level) - model.value))
+
+    one, other, of_gap = (_spread(each.resampled) ** 2 for each in (first, second, first.minus(second)))
+    return list(of_difference(reaches(first), reaches(second), (one, other), of_gap).tolist())
 
 
 def widened_tail(evidence: Evidence, level: float) -> float:
@@ -138,3 +172,17 @@ def _student_ends(
         else:
             ends = centre - errors * spread, centre + errors * spread
     return (replicates.value, replicates.value) if np.isnan(ends).any() else ends
+
+
+def _allowing_for_the_unseen(ends: Array, value: float, metric: Metric, evidence: Evidence, level: float) -> Array:
+    """No resample holds a row that is harder than those of the sample."""
+    if judges_the_whole_order(metric):
+        ends = reaching(ends, min(value, _end_of_perfect_sample(metric, evidence, level), key=metric.merit))
+    return with_hard_cases(ends, value, metric, evidence, level)
+
+
+def _end_of_perfect_sample(metric: Metric, evidence: Evidence, level: float) -> float:
+    """No sample of this size proves more, even if its rows are independent."""
+    as_rows = evidence._replace(positive_units=evidence.positives, negative_units=evidence.negatives)
+    best = max(metric.bounds, key=metric.merit)
+    return float(min(wilson_ends(best, 0.0, metric, as_rows, level), key=metric.merit))

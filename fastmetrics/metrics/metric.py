@@ -11,7 +11,6 @@ from fastmetrics.data.scores import Scale, check_probabilities
 from fastmetrics.errors import InputError
 from fastmetrics.metrics.multiclass import MulticlassForm
 from fastmetrics.metrics.undefined import Margin, settle_undefined, undefined_because
-from fastmetrics.samples.goals import Criterion
 from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.steps import Cells
 from fastmetrics.typing import Array, OnUndefined
@@ -189,7 +188,7 @@ class Metric:
         return None
 
     @property
-    def maximum_of(self) -> Criterion | None:
+    def maximum_of(self) -> "Metric | None":
         """The metric of the 2x2 table whose best value it is, if any. A sample overstates that."""
         return None
 

@@ -36,29 +36,44 @@ class Limit(NamedTuple):
     bound: Any
     """A number, or an array with one for each curve."""
 
-    def lowest(self, owners: Array, slack: float) -> Any:
-        """The least `side * metric` that meets it on these curves."""
+    def is_met(self, owners: Array, cells: Cells, slack: float, defined_only: bool) -> Array:
+        return np.asarray(self.side * _value(self.metric, cells, defined_only) >= self._lowest(owners, slack))
+
+    def may_be_met(self, stretches: Stretches) -> Any:
+        owners, start, end = stretches
+        best = self.metric.best_between(start, end) if self.side == self.metric.sign else None
+        return best is None or ~(self.side * best < self._lowest(owners, WEIGHT_SLACK))  # NaN rules nothing out
+
+    def _lowest(self, owners: Array, slack: float) -> Any:
         return lowest_tie(self.side * (self.bound[owners] if np.ndim(self.bound) else self.bound), slack)
+
+
+class Condition(Protocol):
+    """What a search needs of a limit."""
+
+    def is_met(self, owners: Array, cells: Cells, slack: float, defined_only: bool) -> Array: ...
+
+    def may_be_met(self, stretches: Stretches) -> Any: ...
 
 
 class Goal(NamedTuple):
     """Make a metric as good as the limits allow."""
 
     metric: Criterion
-    limits: tuple[Limit, ...] = ()
+    limits: tuple[Condition, ...] = ()
     defined_only: bool = True
     """If false, an undefined value takes part with its conventional one."""
 
     def merit(self, owners: Array, cells: Cells, slack: float) -> Array:
         """Higher is better; NaN for a point that does not qualify."""
-        merit = self.metric.sign * self._value(self.metric, cells)
+        merit = self.metric.sign * _value(self.metric, cells, self.defined_only)
         for limit in self.limits:
-            is_met = limit.side * self._value(limit.metric, cells) >= limit.lowest(owners, slack)
-            merit = np.where(is_met, merit, np.nan)
+            merit = np.where(limit.is_met(owners, cells, slack, self.defined_only), merit, np.nan)
         return merit
 
-    def _value(self, metric: Criterion, cells: Cells) -> Array:
-        return metric.of_cells_or_nan(cells) if self.defined_only else metric.of_cells(cells)
+
+def _value(metric: Criterion, cells: Cells, defined_only: bool) -> Array:
+    return metric.of_cells_or_nan(cells) if defined_only else metric.of_cells(cells)
 
 
 class Search(NamedTuple):
@@ -77,9 +92,7 @@ class Search(NamedTuple):
             reached = _best_of_owner(self._observed_merit(owners, end), owners)
             promising &= ~(metric.sign * bound < lowest_tie(reached, WEIGHT_SLACK))  # NaN rules nothing out
         for limit in self.goal.limits:
-            bound = limit.metric.best_between(start, end) if limit.side == limit.metric.sign else None
-            if bound is not None:
-                promising &= ~(limit.side * bound < limit.lowest(owners, WEIGHT_SLACK))
+            promising &= limit.may_be_met(stretches)
         return promising
 
     def best_of_steps(self, steps: Steps) -> Points:

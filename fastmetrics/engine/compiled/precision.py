@@ -23,9 +23,10 @@ def derive_precision(blocks: Blocks, rows: Array, row_weights: Array) -> tuple[A
 
     def layout(some: slice) -> tuple[Any, ...]:
         tp, fp = np.empty((2, blocks.distinct[some].max() + 1))
-        return blocks.keys, blocks.weights, blocks.starts[some], blocks.stops[some], blocks.before[some], tp, fp
+        where = blocks.starts[some], blocks.stops[some], blocks.before[some]
+        return blocks.keys, blocks.weights, *where, tp, fp, row_weights[blocks.owners[some]]
 
-    threads.run(lambda some: _sum_pulls(*layout(some), row_weights[blocks.owners[some]], sums[some]), blocks.tasks())
+    threads.run(lambda some: _sum_pulls(*layout(some), sums[some]), blocks.tasks())
     on_later = totals_after(sums[:, :2], blocks.owners, np.zeros(2), curves)
     threads.run(lambda some: _pull_rows(*layout(some), on_later[some], rows, values), blocks.tasks())
     return values, np.bincount(blocks.owners, sums[:, 2], curves)
@@ -71,6 +72,7 @@ def _pull_rows(
     before: Array,
     tp: Out,
     fp: Out,
+    row_weights: Array,
     on_later: Array,
     rows: Array,
     out: Out,
@@ -85,7 +87,7 @@ def _pull_rows(
         of_positive, of_negative = on_later[block, 0], on_later[block, 1]
         while point > ONE:
             point -= ONE
-            pulls = precision_pulls(tp[point] - tp[point - ONE], tp[point], fp[point], 1.0)
+            pulls = precision_pulls(tp[point] - tp[point - ONE], tp[point], fp[point], row_weights[block])
             of_positive += pulls[0]
             of_negative += pulls[1]
             tp[point], fp[point] = of_positive + tp[point] / (tp[point] + fp[point]), of_negative

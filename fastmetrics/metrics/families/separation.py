@@ -17,6 +17,10 @@ from fastmetrics.typing import Array
 class _DistanceFromChance(CellMetric):
     """Youden's index on either side of the diagonal."""
 
+    bounds = (
+        Youden.bounds
+    )  # on noise its true value is 0, which an interval on a scale that ends there would never reach
+
     def formula(self, cells: Cells) -> Any:
         return np.abs(Youden().formula(cells))
 
