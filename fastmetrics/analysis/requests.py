@@ -1,6 +1,6 @@
 """`Request`: what the user asks of a comparison, and the `Comparison` that answers it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -103,6 +103,24 @@ def read_request(
     if margin and alternative != "better":
         raise InputError("margin tests non-inferiority, which is one-sided; pass alternative='better' with it.")
     return Request(metric, baseline, Question(alternative, float(margin), metric.sign), adjust)
+
+
+def read_requests(
+    metrics: Mapping[str, Metric],
+    baseline: ModelName | None,
+    alternative: Alternative,
+    margin: float | Mapping[str, float],
+    adjust: Adjustment | None,
+) -> dict[str, Request]:
+    """By the key of each metric. The margin is one for all, or a dict with one for each."""
+    if not metrics:
+        raise InputError("metric is an empty list; name one or more, such as 'roc_auc'.")
+    margins = margin if isinstance(margin, Mapping) else dict.fromkeys(metrics, margin)
+    if set(margins) != set(metrics):
+        raise InputError(
+            f"margin has entries for {listing(margins) or 'no metric'}; give one for each of {listing(metrics)}."
+        )
+    return {key: read_request(metric, baseline, alternative, margins[key], adjust) for key, metric in metrics.items()}
 
 
 def read_pairs(names: list[ModelName], baseline: ModelName | None) -> list[Pair]:

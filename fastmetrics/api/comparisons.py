@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Number
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict, Unpack, overload
 
 import numpy as np
 
+from fastmetrics.analysis.comparing import compared
 from fastmetrics.analysis.contrasting import contrast
 from fastmetrics.analysis.independent import between_folds, between_samples
-from fastmetrics.analysis.requests import read_request
+from fastmetrics.analysis.requests import read_request, read_requests
 from fastmetrics.data.keys import Keys
 from fastmetrics.data.reading import Models, read
 from fastmetrics.data.scores import read_fraction, read_numbers
@@ -19,7 +20,7 @@ from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, check_choice
 from fastmetrics.inference.methods import FAMILIES
 from fastmetrics.inference.plans import Plan
-from fastmetrics.metrics.spelling import MetricLike, read_metric
+from fastmetrics.metrics.spelling import MetricLike, is_one_metric, read_metric, read_metrics
 from fastmetrics.options import Options
 from fastmetrics.results.comparisons import Comparison
 from fastmetrics.results.differences import Difference
@@ -37,6 +38,7 @@ from fastmetrics.typing import (
     NanPolicy,
     OnUndefined,
     Seed,
+    Several,
     Table,
     Threshold,
     Thresholds,
@@ -45,18 +47,53 @@ from fastmetrics.typing import (
 GROUP_METHODS = (None, *FAMILIES, "delong", "delong_t", "bootstrap", "bca")
 
 
+class ComparisonOptions(TypedDict, total=False):
+    method: ComparisonMethod | None
+    by: Column | Table | None
+    adjust: Adjustment | None
+    baseline: ModelName | None
+    alternative: Alternative
+    margin: float | Mapping[str, float]
+    threshold: Thresholds | Mapping[Any, Thresholds | None] | None
+    average: Average | None
+    classes: Column | None
+    per: Column | Table | None
+    confidence_level: float
+    n_resamples: int | None
+    stratified: bool
+    cluster: Column | None
+    rng: Seed
+    progress: bool | None
+    data: Table | None
+    pos_label: Label | None
+    direction: Direction | Mapping[Any, Direction]
+    from_logits: bool | None
+    sample_weight: Column | None
+    frequency: Column | None
+    nan_policy: NanPolicy
+    on_undefined: OnUndefined
+
+
+@overload
+def compare(
+    y_true: Matrix, y_score: Table | Sequence[str], metric: MetricLike = ..., **options: Unpack[ComparisonOptions]
+) -> Comparison: ...
+@overload
+def compare(
+    y_true: Matrix, y_score: Table | Sequence[str], metric: Several[MetricLike], **options: Unpack[ComparisonOptions]
+) -> dict[str, Comparison]: ...
 @with_shared_parameters
 def compare(
     y_true: Matrix,
     y_score: Table | Sequence[str],
-    metric: MetricLike = "roc_auc",
+    metric: MetricLike | Iterable[MetricLike] = "roc_auc",
     *,
     method: ComparisonMethod | None = None,
     by: Column | Table | None = None,
     adjust: Adjustment | None = "holm",
     baseline: ModelName | None = None,
     alternative: Alternative = "two-sided",
-    margin: float = 0.0,
+    margin: float | Mapping[str, float] = 0.0,
     threshold: Thresholds | Mapping[Any, Thresholds | None] | None = None,
     average: Average | None = None,
     classes: Column | None = None,
@@ -75,16 +112,20 @@ def compare(
     frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
-) -> Comparison:
+) -> Comparison | dict[str, Comparison]:
     """Rank models on the same rows and test their differences.
+
+    Beside scored models, one whose scores take just two values is not ranked by an area. It is compared with each of
+    them by sensitivity at its own specificity; see `Comparison.operating_points`.
 
     Parameters
     ----------
     {y_true}
     y_score : dict, table or list of column names
         The scores of each model, by its name. With `data`, a list names its columns.
-    metric : str, default "roc_auc"
-        Any metric. One that chooses a cut-point chooses it again for each model in every resample.
+    metric : str or list of str, default "roc_auc"
+        Any metric. One that chooses a cut-point chooses it again for each model in every resample. Each in a list gets
+        the result that it gets alone, so p-values are not adjusted over the metrics.
     method : {"robust", "classic", "delong", "delong_t", "mcnemar", "bootstrap", "bca"}, default "robust"
         "robust" picks the method that holds best in small samples, and the result names it. "classic" picks R's:
         DeLong's for the AUC, McNemar's for accuracy, sensitivity and specificity, and the percentile bootstrap for
@@ -98,8 +139,9 @@ def compare(
         Compare each model with this one only. By default all pairs are compared, in the order given.
     alternative : {"two-sided", "better", "worse"}, default "two-sided"
         What is claimed of the first model of each pair, in the metric's own direction.
-    margin : float, default 0
+    margin : float or dict, default 0
         With ``alternative="better"``, tests non-inferiority: that the first model is not worse by this much.
+        One for all metrics, or a dict with one for each.
     threshold : float, Cutpoint or dict, optional
         For a metric of the 2x2 table that has no ``@``: one for all models, or a dict by model. By default 0.5 for
         scores within [0, 1] and under `from_logits`; other scores have none.
@@ -120,8 +162,9 @@ def compare(
 
     Returns
     -------
-    Comparison
-        The models, best first, and the difference in each pair.
+    Comparison or dict of Comparison
+        The models, best first, and the difference in each pair. For a list of metrics, a dict, which `show` makes into
+        one leaderboard.
 
     Examples
     --------
@@ -131,12 +174,14 @@ def compare(
     >>> gain = fm.compare(y, models).pair("new", "old")
     >>> round(gain.difference, 2), gain.p_value < 0.05
     (0.33, True)
+    >>> list(fm.compare(y, models, ["roc_auc", "sensitivity"], threshold=5))
+    ['roc_auc', 'sensitivity']
     """
     options = Options.among(locals())
     plan = Plan.among(locals())
     if isinstance(from_logits, Mapping):
         raise InputError("from_logits holds for all models; pass True or False, and put their scores on one scale.")
-    request = read_request(read_metric(metric), baseline, alternative, margin, adjust)
+    requests = read_requests(read_metrics(metric), baseline, alternative, margin, adjust)
     rows = read(
         y_true,
         Models.named_in(y_score, data),
@@ -150,7 +195,8 @@ def compare(
         cluster=cluster,
         for_inference=True,
     )
-    return contrast(rows, request, plan)
+    found = {key: compared(rows, request, plan) for key, request in requests.items()}
+    return next(iter(found.values())) if is_one_metric(metric) else found
 
 
 @with_shared_parameters

@@ -1,17 +1,18 @@
 """`fastmetrics compare`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 import numpy as np
 from typer import Option
 
-from fastmetrics.analysis.contrasting import contrast
+from fastmetrics.analysis.comparing import RATES, compared
 from fastmetrics.analysis.requests import read_request
 from fastmetrics.cli import options, output
 from fastmetrics.cli.cutoffs import cutoffs_for, spelled
-from fastmetrics.cli.gates import check_margin, enforce, non_inferiority_gate
+from fastmetrics.cli.gates import Gate, enforce, non_inferiority_gate, read_margins, together
 from fastmetrics.cli.notes import hint_if_backwards, hint_if_outside
+from fastmetrics.cli.paper_output import Destination, check_table_destination, deliver_parts
 from fastmetrics.cli.prevalence import TAKING_A_PREVALENCE, carried, in_population
 from fastmetrics.cli.slices import where_worse, with_keys
 from fastmetrics.cli.study import Models, read_file
@@ -20,36 +21,40 @@ from fastmetrics.data.reading import Data
 from fastmetrics.errors import InputError, Message, listing, rows_in_words, warn
 from fastmetrics.inference.plans import read_plan
 from fastmetrics.metrics.families.areas import RocAuc
-from fastmetrics.metrics.metric import Metric
-from fastmetrics.metrics.spelling import read_metrics
-from fastmetrics.present.describe import describe
+from fastmetrics.metrics.metric import Metric, needing_threshold
+from fastmetrics.present.describe import Medium, describe
 from fastmetrics.results.comparisons import Comparison
-from fastmetrics.results.display import Section
+from fastmetrics.results.display import DIGITS, Section, Worded, worded
 from fastmetrics.typing import Direction
 
 EXAMPLE = "compare study.csv --label status --score old --score new --positive ill"
 BY_HELP = "Compare within each group of this column; may be repeated."
 METRIC_HELP = (
-    "Such as f2 or recall@fpr=0.01; see fastmetrics explain. [default: roc_auc; for qualitative tests, sensitivity and "
-    "specificity]"
+    "Such as f2 or recall@fpr=0.01; may be repeated. See fastmetrics explain. [default: roc_auc; for qualitative "
+    "tests, sensitivity and specificity]"
 )
 METHOD_HELP = "For the tests: robust, classic (as R), delong, delong_t, mcnemar, bootstrap or bca. [default: robust]"
-GATE_HELP = "Exit with status 1 unless the others are shown to be within this of --baseline, or of the first."
+GATE_HELP = (
+    "Exit with status 1 unless the others are shown to be within this of --baseline, or of the first: once, or once "
+    "per --metric."
+)
 PREVALENCE_HELP = "Take a --metric such as ppv or npv in a population with this prevalence."
 
 
 def compare(
     study: Models,
     score: options.Scores,
-    metric: Annotated[str | None, Option(metavar="M", help=METRIC_HELP)] = None,
+    metric: Annotated[list[str] | None, Option(metavar="M", help=METRIC_HELP)] = None,
     threshold: options.Cutoffs = None,
     by: Annotated[list[str] | None, Option(metavar="COL", help=BY_HELP)] = None,
     baseline: Annotated[str | None, Option(metavar="NAME", help="Compare each model with this one only.")] = None,
     method: Annotated[str | None, Option(metavar="NAME", help=METHOD_HELP)] = None,
     cluster: options.Cluster = None,
     prevalence: Annotated[float | None, Option(metavar="P", help=PREVALENCE_HELP)] = None,
-    fail_if_worse: Annotated[float | None, Option(metavar="MARGIN", help=GATE_HELP)] = None,
+    fail_if_worse: Annotated[list[float] | None, Option(metavar="MARGIN", help=GATE_HELP)] = None,
+    lang: options.Lang = options.Language.EN,
     as_json: options.Json = False,
+    destination: Destination = None,
     seed: options.Seed = 0,
     direction: options.Directions = None,
 ) -> None:
@@ -63,87 +68,110 @@ def compare(
             f"--baseline is {baseline!r}; name one that is given as --score or as a file: {listing(score)}."
         )
     options.check_method(method)
-    wanted = _read_metric("roc_auc" if metric is None else metric, prevalence)
-    check_margin(fail_if_worse, wanted)
+    wanted = _read_metrics(metric or ["roc_auc"], prevalence)
+    margins = read_margins(fail_if_worse, wanted)
     typed = options.per_score("--threshold", threshold, score)
+    check_table_destination(destination, *study.inputs)
 
     slicing = {}
-    metrics = {wanted.key: wanted}
+    metrics = {each.key: each for each in wanted}
     reader = study.reader(score, direction, by or (), cluster)
     with reader.scan.mentioning_omitted():
         models = read_file(reader).models
         common = rows_in_words(models[score[0]].n_people)
-        if metric is None and all(columns.scale.is_qualitative for columns in models.values()):
-            metrics = read_metrics(["sensitivity", "specificity"])
-        leading = next(iter(metrics.values()))
-        thresholds = _thresholds(typed, models, leading)
+        if not metric and all(columns.scale.is_qualitative for columns in models.values()):
+            metrics = RATES
+            margins = read_margins(fail_if_worse, list(RATES.values()))
+        thresholds = _thresholds(typed, models, metrics)
         if by:
             models, n_without_group = _in_slices(models, by)
             slicing = {"by": by, "n_without_group": n_without_group}
-        data = Data(models, thresholds)
         plan = read_plan(rng=seed, method=method)
-        results = {name: contrast(data, read_request(each, baseline), plan) for name, each in metrics.items()}
-        gates = {
-            name: non_inferiority_gate(data, each, fail_if_worse, baseline, plan)
-            for name, each in metrics.items()
-            if fail_if_worse is not None
-        }
+        results, gates = {}, {}
+        for key, each in metrics.items():
+            data = Data(models, thresholds if each.uses_call_threshold else {})
+            results[key] = compared(data, read_request(each, baseline), plan)
+            if margins:
+                gates[key] = non_inferiority_gate(data, each, margins[key], baseline, plan)
     if omission := reader.scan.omission():
         warn(Message(omission, f" The scores are compared on the {common} that they have in common."))
 
     directions = {name: columns.scale.direction for name, columns in models.items()}
     cutoffs = {name: spelled(value, models[name].scale) for name, value in thresholds.items()}
     rules = output.Part({"directions": directions, "thresholds": cutoffs} | slicing, [_rules(directions, cutoffs)])
-    parts = {name: _part_of(result, metrics[name], by) for name, result in results.items()}
-    verdicts = {name: gate.part() for name, gate in gates.items()}
     if len(metrics) > 1:
-        parts = {name: _under(name, part, verdicts.pop(name, None)) for name, part in parts.items()}
-    output.show_parts([*parts.values(), rules, *verdicts.values()], as_json)
-    if leading == RocAuc():
-        hint_if_backwards(_best_estimates(parts[leading.key]))
-    enforce(list(gates.values()))
+        parts = [*_of_several(results, metrics, gates, lang), rules, together(gates)]
+    else:
+        (key,) = metrics
+        parts = [_of_one(results[key], metrics[key]), rules, *(gate.part() for gate in gates.values())]
+    deliver_parts(parts, as_json, lang, destination)
+    for key, each in metrics.items():
+        if each == RocAuc():
+            hint_if_backwards(_best_estimates(results[key]))
+    enforce(gates.values())
 
 
-def _read_metric(spelling: str, prevalence: float | None) -> Metric:
-    if prevalence is not None and carried(spelling, prevalence) == spelling:
+def _read_metrics(spellings: Sequence[str], prevalence: float | None) -> list[Metric]:
+    if prevalence is not None and all(carried(each, prevalence) == each for each in spellings):
         raise InputError(
-            f"--prevalence has no effect on {spelling!r}; leave it out, or give --metric one of "
+            f"--prevalence has no effect on {listing(spellings)}; leave it out, or give --metric one of "
             f"{listing(TAKING_A_PREVALENCE)} without a prevalence of its own."
         )
-    return in_population(spelling, prevalence)
+    return [in_population(each, prevalence) for each in spellings]
 
 
-def _thresholds(typed: Mapping[str, str], models: Mapping[str, Columns], metric: Metric) -> dict[str, float]:
-    """Empty for a metric that takes none."""
-    if not metric.uses_call_threshold:
+def _thresholds(
+    typed: Mapping[str, str], models: Mapping[str, Columns], metrics: Mapping[str, Metric]
+) -> dict[str, float]:
+    """Empty if no metric takes one."""
+    needed_by = needing_threshold(metrics)
+    if needed_by is None:
         if typed:
             raise InputError(
-                f"--threshold has no effect on {metric.key}; leave it out, or give --metric one that is taken at a "
-                "threshold and has no @, such as sensitivity."
+                f"--threshold has no effect on {', '.join(metrics)}; leave it out, or give --metric one that is taken "
+                "at a threshold and has no @, such as sensitivity."
             )
         return {}
-    thresholds = cutoffs_for(metric.key, typed, models)
+    thresholds = cutoffs_for(needed_by, typed, models)
     hint_if_outside(thresholds, models)
     return thresholds
 
 
-def _best_estimates(comparison: output.Part) -> dict[str, float]:
+def _best_estimates(result: Comparison) -> dict[str, float]:
     """Each model's over the slices, since one small slice may be backwards by chance."""
     best: dict[str, float] = {}
-    for row in comparison.values["models"]:
+    for row in result._model_rows():
         best[row["model"]] = np.fmax(best.get(row["model"], np.nan), row["estimate"])
     return best
 
 
-def _part_of(result: Comparison, metric: Metric, by: list[str] | None) -> output.Part:
-    worse = [where_worse(result, metric, len(by))] if by else []
-    return output.Part(_values_of(result), [*describe(result, "terminal"), *worse])
+def _of_one(result: Comparison, metric: Metric) -> output.Part:
+    return output.Part(_values_of(result), [*describe(result, "terminal"), *_where_worse(result, metric)])
 
 
-def _under(metric: str, comparison: output.Part, verdict: output.Part | None) -> output.Part:
-    """Where several metrics are compared, each has a key of its own in JSON."""
-    verdict = verdict or output.Part({}, [])
-    return output.Part({metric: comparison.values | verdict.values}, [*comparison.sections, *verdict.sections])
+def _of_several(
+    results: Mapping[str, Comparison], metrics: Mapping[str, Metric], gates: Mapping[str, Gate], lang: options.Language
+) -> list[output.Part]:
+    """One leaderboard, and then each metric's tests and gate, which have a key of their own in JSON."""
+
+    def leaderboard(medium: Medium) -> list[Section]:
+        return describe(results, medium, lang.value, DIGITS)
+
+    parts = [output.Part({}, leaderboard("terminal"), leaderboard)]
+    for key, result in results.items():
+        verdict = gates[key].part() if gates else output.Part({}, [])
+        sections = [*result._test_sections(), *_where_worse(result, metrics[key])]
+        named = [each._replace(title=_under(key, each.title)) for each in sections]
+        parts.append(output.Part({key: _values_of(result) | verdict.values}, [*named, *verdict.sections]))
+    return parts
+
+
+def _under(metric: str, title: str) -> Worded:
+    return Worded("{subject}: {note}", subject=Worded(metric), note=title)
+
+
+def _where_worse(result: Comparison, metric: Metric) -> list[Section]:
+    return [] if result._slices is None else [where_worse(result, metric)]
 
 
 def _in_slices(models: Mapping[str, Columns], by: list[str]) -> tuple[dict[str, Columns], int]:
@@ -166,8 +194,8 @@ def _values_of(result: Comparison) -> dict[str, Any]:
 
 def _rules(directions: Mapping[str, Direction], thresholds: Mapping[str, float | str]) -> Section:
     """Shows which option went with which score."""
-    title = "How each score is read"
+    title = Worded("How each score is read")
+    rows = [(name, Worded(direction)) for name, direction in directions.items()]
     if not thresholds:
-        return Section(title, ("score", "direction"), list(directions.items()))
-    rows = [(name, direction, str(thresholds[name])) for name, direction in directions.items()]
-    return Section(title, ("score", "direction", "threshold"), rows)
+        return Section(title, worded("score", "direction"), rows)
+    return Section(title, worded("score", "direction", "threshold"), [(*row, str(thresholds[row[0]])) for row in rows])

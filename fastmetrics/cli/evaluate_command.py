@@ -15,6 +15,7 @@ from fastmetrics.cli.cutoffs import position_among, read_cutoff, read_cutoff_num
 from fastmetrics.cli.gates import enforce, gate_of, metrics_for, read_requirement, without_required
 from fastmetrics.cli.notes import hint_if_backwards, hint_if_outside, noting_omitted
 from fastmetrics.cli.output import Part
+from fastmetrics.cli.paper_output import Destination, check_table_destination, deliver_parts
 from fastmetrics.cli.prevalence import predictive_values, with_population
 from fastmetrics.cli.slices import GROUP_METRICS, subgroups
 from fastmetrics.cli.study import Study, read_file
@@ -26,8 +27,8 @@ from fastmetrics.inference.methods import refuse_if_unused
 from fastmetrics.inference.plans import Plan, read_plan
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import read_metrics
-from fastmetrics.present.describe import describe
-from fastmetrics.results.display import Section
+from fastmetrics.present.evaluations import worded_evaluation
+from fastmetrics.results.display import Section, Worded, worded
 from fastmetrics.results.evaluations import Evaluation
 from fastmetrics.samples.whole import Whole
 
@@ -50,7 +51,9 @@ def evaluate(
     cluster: options.Cluster = None,
     prevalence: options.Prevalence = None,
     require: Annotated[list[str] | None, Option(metavar="RULE", help=REQUIRE_HELP)] = None,
+    lang: options.Lang = options.Language.EN,
     as_json: options.Json = False,
+    destination: Destination = None,
     memory_limit: options.MemoryLimit = None,
     max_bins: options.MaxBins = None,
     seed: options.Seed = 0,
@@ -72,6 +75,7 @@ def evaluate(
     streams = memory_limit is not None or max_bins is not None
     if streams and (ci or by):
         raise InputError("--ci and --by need all rows in memory; leave them out, or --memory-limit and --max-bins.")
+    check_table_destination(destination, *study.inputs)
 
     extras = []
     reader = study.reader([score], [direction], by or (), cluster)
@@ -95,7 +99,7 @@ def evaluate(
 
     gates = [gate_of(result, requirements, bool(by), prevalence)] if requirements else []
     overall = _overall(_in_words(without_required(result, requirements), columns.scale), score)
-    output.show_parts([overall, *extras, *(gate.part() for gate in gates)], as_json)
+    deliver_parts([overall, *extras, *(gate.part() for gate in gates)], as_json, lang, destination)
     hint_if_backwards({score: result.roc_auc})
     enforce(gates)
 
@@ -150,16 +154,16 @@ def _in_words(result: Evaluation, scale: Scale) -> Evaluation:
 
 
 def _overall(result: Evaluation, score: str) -> Part:
-    overview, *rest = describe(result, "terminal")
-    named = overview._replace(title=f"{overview.title} of {score!r}")
+    overview, *rest = worded_evaluation(result)
+    named = overview._replace(title=Worded("Evaluation of {score!r}", score=score))
     if result.confusion is None:
-        rest[-1] = rest[-1]._replace(notes=[NO_TABLE])
+        rest[-1] = rest[-1]._replace(notes=[Worded(NO_TABLE)])
     return Part({"score": score} | result.to_dict(), [named, *rest])
 
 
 def _intervals(data: Data, metrics: Mapping[str, Metric], plan: Plan) -> Part:
     refuse_if_unused(plan.method, data.rows, metrics.values())
     found = intervals(data, metrics, plan)
-    rows = [(name, each.estimate, each.low, each.high, each.method) for name, each in found.items()]
-    section = Section("95% intervals", ("", "estimate", "low", "high", "method"), rows)
+    rows = [(Worded(name), each.estimate, each.low, each.high, each.method) for name, each in found.items()]
+    section = Section(Worded("95% intervals"), ("", *worded("estimate", "low", "high", "method")), rows)
     return Part({"intervals": {name: each.to_dict() for name, each in found.items()}}, [section])

@@ -11,16 +11,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmetrics.analysis.contrasting import contrast
+from fastmetrics.analysis.comparing import compared, metric_of
 from fastmetrics.analysis.requests import read_request
 from fastmetrics.cli.output import FailedGateError, Part
 from fastmetrics.cli.prevalence import in_population
 from fastmetrics.data.reading import Data
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, listing
 from fastmetrics.inference.plans import Plan
 from fastmetrics.metrics.metric import Metric, Reading
 from fastmetrics.metrics.spelling import NUMBER
-from fastmetrics.results.display import Section, Verbatim
+from fastmetrics.results.comparisons import PairTest
+from fastmetrics.results.differences import Difference
+from fastmetrics.results.display import Section, Verbatim, Worded, worded
 from fastmetrics.results.evaluations import Evaluation
 from fastmetrics.samples.sample import Sample
 
@@ -61,17 +63,24 @@ class Gate(NamedTuple):
         checks = [check.values | {"passed": check.failure is None, "reason": check.failure} for check in self.checks]
         failed_first = sorted(self.checks, key=lambda check: check.failure is None)  # a screen cuts a long table
         rows = [(*check.row, _verdict(check.failure is None)) for check in failed_first]
-        section = Section(f"Gate {_verdict(passed)}: {self.title}", (*self.header, "verdict"), rows, self.n_keys)
+        title = Worded("Gate {verdict}: {demand}", verdict=_verdict(passed), demand=self.title)
+        section = Section(title, (*self.header, Worded("verdict")), rows, self.n_keys)
         return Part({"gate": {"passed": passed, **self.settings, "checks": checks}}, [section])
 
 
+def together(gates: Mapping[str, Gate]) -> Part:
+    """For JSON: the gates of several metrics as one, so that a build reads the verdict where it reads that of one."""
+    checks = [{"metric": key} | check for key, gate in gates.items() for check in gate.part().values["gate"]["checks"]]
+    return Part({"gate": {"passed": all(check["passed"] for check in checks), "checks": checks}} if gates else {}, [])
+
+
 def _verdict(passed: bool) -> str:
-    return "passed" if passed else "FAILED"
+    return Worded("passed" if passed else "FAILED")
 
 
 def enforce(gates: Iterable[Gate]) -> None:
     """The last step of a command, once its results are out."""
-    failures = [failure for gate in gates for failure in gate.failures]
+    failures = list(dict.fromkeys(failure for gate in gates for failure in gate.failures))
     if len(failures) > MOST_NAMED:
         failures[MOST_NAMED:] = [f"{len(failures) - MOST_NAMED:,} more; --json has them all."]
     if failures:
@@ -140,11 +149,13 @@ def gate_of(
     result: Evaluation, requirements: Sequence[Requirement], has_groups: bool, prevalence: float | None
 ) -> Gate:
     """`result` has measured `metrics_for(requirements)`."""
-    title = "requirements on all rows together" + (", not on each group" if has_groups else "")
-    if prevalence is not None:
-        title += f", at a prevalence of {prevalence:g}"
+    title = Worded(
+        "requirements on all rows together{groups}{prevalence}",
+        groups=Worded(", not on each group") if has_groups else "",
+        prevalence="" if prevalence is None else Worded(", at a prevalence of {prevalence:g}", prevalence=prevalence),
+    )
     checks = [_check(each, result) for each in requirements]
-    return Gate(title, ("requirement", "value", "short by"), 1, {"scope": "overall"}, checks)
+    return Gate(title, worded("requirement", "value", "short by"), 1, {"scope": "overall"}, checks)
 
 
 def _check(requirement: Requirement, result: Evaluation) -> Check:
@@ -178,9 +189,26 @@ def _least_favourable(requirement: Requirement, result: Evaluation) -> float:
     return low if requirement.relation.startswith(">") else high
 
 
-def check_margin(margin: float | None, metric: Metric) -> None:
+def read_margins(given: Sequence[float] | None, metrics: Sequence[Metric]) -> dict[str, float]:
+    """By metric. `--fail-if-worse` is given once for all, or once for each `--metric` in its order."""
+    if not given:
+        return {}
+    margins = list(given[:1]) * len(metrics) if len(set(given)) == 1 else given
+    if len(margins) != len(metrics):
+        raise InputError(
+            f"--fail-if-worse is given as {listing(given)} for {len(metrics)} metric(s); give it once, or once per "
+            "--metric in the same order."
+        )
+    by_key: dict[str, float] = {}
+    for margin, metric in zip(margins, metrics):
+        _check_margin(margin, metric)
+        by_key[metric.key] = min(margin, by_key.get(metric.key, margin))  # all must hold
+    return by_key
+
+
+def _check_margin(margin: float, metric: Metric) -> None:
     lowest, highest = metric.bounds
-    if margin is not None and not 0 <= margin < highest - lowest:
+    if not 0 <= margin < highest - lowest:
         raise InputError(
             f"--fail-if-worse is {margin:g}; pass the loss in {metric.key} that you can accept, from 0 to below "
             f"{highest - lowest:g}, such as 0.005."
@@ -194,41 +222,53 @@ def non_inferiority_gate(data: Data, metric: Metric, margin: float, baseline: st
     request = read_request(metric, baseline, "better", margin, adjust=None)
     one_sided = plan._replace(level=1 - 2 * ALPHA)  # each end is then the bound of a one-sided test
     with warnings.catch_warnings(action="ignore"):  # the comparison beside the gate has given them all
-        comparison = contrast(replace(data, on_undefined="nan"), request, one_sided)
+        comparison = compared(replace(data, on_undefined="nan"), request, one_sided)
 
-    result = comparison.to_dict()
-    keys = [] if comparison._slices is None else comparison._slices.column_names
-    estimates = {(*map(row.get, keys), row["model"]): row["estimate"] for row in result["models"]}
     copies = {name for name in data.models if _are_identical(name, baseline, data)}
+    verdicts = comparison._verdicts()
+    names_metric = bool(comparison._unranked)
     checks = []
-    for pair in result["pairs"]:
-        slice_ = {key: pair[key] for key in keys}
-        model = pair["first"]
-        value = estimates[*slice_.values(), model]
-        baseline_value = estimates[*slice_.values(), baseline]
+    for slice_, test in verdicts:
+        judged = metric_of(test, metric)
         figures = {
-            "model": model,
+            "model": test.first,
             "slice": slice_,
-            "value": value,
-            "baseline_value": baseline_value,
-            "worse_by": metric.merit(baseline_value) - metric.merit(value),
-            "worse_by_at_most": _greatest_loss(pair, metric),
-            "p_value": pair["p_value"],
-            "identical": model in copies,
+            "value": test.first_value,
+            "baseline_value": test.second_value,
+            "worse_by": judged.merit(test.second_value) - judged.merit(test.first_value),
+            "worse_by_at_most": _greatest_loss(test.found, judged),
+            "p_value": test.found.p_value,
+            "identical": test.first in copies,
         }
-        row = (
-            *map(Verbatim, slice_.values()),
-            model,
-            figures["worse_by"],
-            figures["worse_by_at_most"],
-            pair["p_value"],
-        )
-        checks.append(Check(figures, row, _failure(figures, metric, margin, baseline)))
+        if names_metric:
+            figures |= {"metric": test.metric, "at_specificity": test.at_specificity, "method": test.found.method}
+        names = (*map(Verbatim, slice_.values()), test.first, *([test.judged_by] if names_metric else []))
+        row = (*names, figures["worse_by"], figures["worse_by_at_most"], figures["p_value"])
+        checks.append(Check(figures, row, _failure(figures, test.judged_by, margin, baseline)))
 
-    title = f"{metric.key} within {margin:g} of {baseline!r}" + (" in every slice" if keys else "")
-    title += f" (one-sided at {ALPHA:.0%}, {result['method']})"
-    settings = {"baseline": baseline, "margin": margin, "alpha": ALPHA, "method": result["method"]}
-    return Gate(title, (*keys, "model", "worse by", "at most", "p"), len(keys) + 1, settings, checks)
+    tests = [test for _, test in verdicts]
+    method = ", ".join(dict.fromkeys(test.found.method for test in tests))
+    title = Worded(
+        "{metric} within {margin:g} of {baseline!r}{slices} (one-sided at {alpha:.0%}, {method})",
+        metric=_subject(tests, metric),
+        margin=margin,
+        baseline=baseline,
+        slices=Worded(" in every slice") if slice_ else "",
+        alpha=ALPHA,
+        method=method,
+    )
+    header = (*slice_, *worded("model", *(["metric"] if names_metric else []), "worse by", "at most", "p"))
+    settings = {"baseline": baseline, "margin": margin, "alpha": ALPHA, "method": method}
+    return Gate(title, header, len(names), settings, checks)
+
+
+def _subject(tests: Sequence[PairTest], metric: Metric) -> Worded:
+    """What the margin is a loss in."""
+    as_asked = [test.metric == metric.key for test in tests]
+    if all(as_asked):
+        return Worded(metric.key)
+    rates = Worded("each rate at the yes/no model's operating point")
+    return Worded("{metric}, or {rates},", metric=Worded(metric.key), rates=rates) if any(as_asked) else rates
 
 
 def _are_identical(first: str, second: str, data: Data) -> bool:
@@ -237,21 +277,21 @@ def _are_identical(first: str, second: str, data: Data) -> bool:
     return are_read_alike and np.array_equal(one.scores, other.scores)
 
 
-def _greatest_loss(pair: Mapping[str, Any], metric: Metric) -> float:
+def _greatest_loss(found: Difference, metric: Metric) -> float:
     if metric.ideal is not None:  # the interval is of the difference, and the test of the distance from the ideal
         return math.nan
-    return 0.0 - pair["low"] if metric.better == "higher" else pair["high"]
+    return 0.0 - found.low if metric.better == "higher" else found.high
 
 
-def _failure(figures: Mapping[str, Any], metric: Metric, margin: float, baseline: str) -> str | None:
+def _failure(figures: Mapping[str, Any], metric: str, margin: float, baseline: str) -> str | None:
     loss = figures["worse_by"]
     place = "".join(f", {key} {value!r}" for key, value in figures["slice"].items())
     subject = f"{figures['model']!r} against {baseline!r}{place}"
     if math.isnan(loss):
-        return f"{subject}: {metric.key} is undefined."
+        return f"{subject}: {metric} is undefined."
     if figures["identical"] or figures["p_value"] < ALPHA:
         return None
-    found = f"{subject}: {metric.key} is {'worse' if loss > 0 else 'better'} by {abs(loss):.3g}"
+    found = f"{subject}: {metric} is {'worse' if loss > 0 else 'better'} by {abs(loss):.3g}"
     if math.isnan(figures["p_value"]):
         return f"{found}, but these rows are too few or vary too little for a test."
     most = figures["worse_by_at_most"]

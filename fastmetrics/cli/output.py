@@ -4,7 +4,7 @@ import json
 import math
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from rich.text import Text
 
 from fastmetrics.cli.notes import in_flags, notes_of
 from fastmetrics.errors import InputError, message_of
+from fastmetrics.present.describe import Medium
 from fastmetrics.results.display import Section, as_text, for_screen, format_cell, visible
 
 
@@ -28,6 +29,8 @@ class Part(NamedTuple):
 
     values: dict[str, Any]
     sections: list[Section]
+    for_file: Callable[[Medium], list[Section]] | None = None
+    """Where a file lays it out otherwise than a terminal."""
 
 
 def show(sections: Sequence[Section], flag_for_all: str = "--json") -> None:

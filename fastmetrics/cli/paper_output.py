@@ -1,5 +1,6 @@
-"""The output of the commands that make a paper's table."""
+"""The output of the commands whose tables can go to a file, in either language."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,7 +9,8 @@ from typer import Option
 from fastmetrics.cli import options, output
 from fastmetrics.cli.destinations import check_destination, writing
 from fastmetrics.present.describe import describe
-from fastmetrics.present.showing import check_writer, format_of, write_table
+from fastmetrics.present.showing import check_writer, format_of, medium_of, write_sections, write_table
+from fastmetrics.present.translating import translated
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -25,6 +27,18 @@ def check_table_destination(destination: Path | None, *sources: Path) -> None:
     if destination is not None:
         check_writer(destination)
         check_destination(destination, *sources)
+
+
+def deliver_parts(
+    parts: Sequence[output.Part], as_json: bool, lang: options.Language, destination: Path | None
+) -> None:
+    if destination is not None:
+        suffix = format_of(destination)
+        by_part = [part.for_file(medium_of(suffix)) if part.for_file else part.sections for part in parts]
+        with writing(destination) as file:
+            write_sections([translated(each, lang.value) for sections in by_part for each in sections], file, suffix)
+    in_language = [part._replace(sections=[translated(each, lang.value) for each in part.sections]) for part in parts]
+    output.show_parts(in_language, as_json)
 
 
 def deliver(

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from fastmetrics.analysis.comparing import metric_of
 from fastmetrics.analysis.tabulating import tabulate
 from fastmetrics.cli.cutoffs import with_spelled_thresholds
 from fastmetrics.cli.output import Part
@@ -13,7 +14,7 @@ from fastmetrics.inference.plans import Plan
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import read_metrics
 from fastmetrics.results.comparisons import Comparison
-from fastmetrics.results.display import Section, section_of_table
+from fastmetrics.results.display import Section, Worded, section_of_table, worded
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -38,15 +39,16 @@ def subgroups(
 ) -> Part:
     """Rows that lack a key count in the overall result, and are left out only here."""
     grouped, n_without_group = with_keys(columns, by)
-    title = f"By group of {listing(by, len(by))}"
+    left_out = ""
     if n_without_group:
         rows = rows_in_words(n_without_group)
-        title += f", leaving out {rows} with a missing group"
+        left_out = Worded(", leaving out {rows} with a missing group", rows=rows)
         warn(f"The groups leave out {rows} with a missing --by value, which the overall result includes.")
     table, methods = tabulate(Data.of(grouped, threshold, "nan"), metrics, plan)
     table = with_spelled_thresholds(table, columns.scale)
     values = table.drop_columns([f"{key}_{end}" for key in methods for end in ("low", "high")])
-    sections = [section_of_table(title, values, n_keys=len(by))]
+    title = Worded("By group of {keys}{left_out}", keys=listing(by, len(by)), left_out=left_out)
+    sections = [_section(title, values, len(by))]
     sections += [_intervals_section(table, len(by), key, method) for key, method in methods.items()]
     found = {"by": by, "groups": table.to_pylist(), "n_without_group": n_without_group}
     return Part(found | ({"group_methods": methods} if methods else {}), sections)
@@ -56,21 +58,35 @@ def _intervals_section(table: "pa.Table", n_keys: int, metric: str, method: str)
     keys = table.column_names[:n_keys]
     shown = table.select([*keys, metric, f"{metric}_low", f"{metric}_high"])
     shown = shown.rename_columns([*keys, "estimate", "low", "high"])
-    return section_of_table(f"{metric} by group: 95% intervals ({method})", shown, n_keys)
+    title = Worded("{metric} by group: 95% intervals ({method})", metric=Worded(metric), method=method)
+    return _section(title, shown, n_keys)
 
 
-def where_worse(result: Comparison, metric: Metric, n_keys: int) -> Section:
+def _section(title: str, table: "pa.Table", n_keys: int) -> Section:
+    """Several keys have the user's names, and a single one ours."""
+
+    def heading(name: str) -> Worded:
+        metric = name.removesuffix("_threshold")
+        return Worded(name) if metric == name else Worded("{metric}_threshold", metric=Worded(metric))
+
+    names = table.column_names
+    n_own = n_keys if n_keys > 1 else 0
+    return section_of_table(title, table, n_keys)._replace(header=[*names[:n_own], *map(heading, names[n_own:])])
+
+
+def where_worse(result: Comparison, metric: Metric) -> Section:
     """The slices in which one model is shown to be worse, the surest first."""
-    values = result.to_dict()
-    keys = list(values["pairs"][0])[:n_keys]
-    estimates = {(*map(row.get, keys), row["model"]): row["estimate"] for row in values["models"]}
-    shown = [each for each in zip(values["pairs"], result._pairs) if each[0]["p_adjusted"] < SIGNIFICANCE]
+    title = Worded("Where one score is worse (adjusted p below {alpha})", alpha=SIGNIFICANCE)
+    shown = [(keys, test) for keys, test in result._verdicts() if test.found.p_adjusted < SIGNIFICANCE]
+    if not shown:
+        return Section(title, (), [worded("No slice shows it, which is no proof that the scores are equally good.")])
     rows = []
-    for pair, (first, second, found) in sorted(shown, key=lambda each: each[0]["p_adjusted"]):
-        slice_ = [pair[key] for key in keys]
-        worse, better = sorted((first, second), key=lambda model: metric.merit(estimates[*slice_, model]))
-        rows.append((*map(str, slice_), worse, better, abs(found.difference), found._shown_p_values()["p_adjusted"]))
-    title = f"Where one score is worse (adjusted p below {SIGNIFICANCE})"
-    if not rows:
-        return Section(title, (), [("No slice shows it, which is no proof that the scores are equally good.",)])
-    return Section(title, (*keys, "worse", "better", "gap", "adjusted p"), rows, n_keys + 2)
+    for keys, test in sorted(shown, key=lambda each: each[1].found.p_adjusted):
+        merit = metric_of(test, metric).merit
+        is_behind = merit(test.first_value) <= merit(test.second_value)
+        names = (test.first, test.second) if is_behind else (test.second, test.first)
+        judged_by = [test.judged_by] if result._unranked else []
+        figures = abs(test.found.difference), test.found._shown_p_values()["p_adjusted"]
+        rows.append((*map(str, keys.values()), *names, *judged_by, *figures))
+    header = (*keys, *worded("worse", "better", *(["metric"] if result._unranked else []), "gap", "adjusted p"))
+    return Section(title, header, rows, len(header) - 2)

@@ -8,9 +8,12 @@ import numpy as np
 from fastmetrics.data.tables import is_instance
 from fastmetrics.errors import InputError
 from fastmetrics.metrics.spelling import read_metric
+from fastmetrics.present.leaderboards import Leaderboard, are_comparisons
 from fastmetrics.present.papers import paper_sections, paper_settings
 from fastmetrics.present.phrases import say
+from fastmetrics.present.translating import translated
 from fastmetrics.results.benchmarks import best_of_benchmark_table
+from fastmetrics.results.comparisons import Comparison
 from fastmetrics.results.display import Displayed, Section, Verbatim, section_of_table
 from fastmetrics.results.intervals import Interval
 from fastmetrics.results.rounding import PAPER_DIGITS, given_percent
@@ -26,7 +29,11 @@ Medium = Literal["page", "terminal", "excel", "csv"]
 
 
 def describe(result: Any, medium: Medium = "page", lang: str = "en", digits: int = PAPER_DIGITS) -> list[Section]:
-    """Cells hold plain numbers, for the writer to round. Only a paper's table is worded, by `lang` and `digits`."""
+    """Cells hold plain numbers, for the writer to round. A paper's table and a leaderboard are rounded to `digits`."""
+    if are_comparisons(result):
+        return [translated(section, lang) for section in _of_leaderboard(Leaderboard(result), medium, lang, digits)]
+    if isinstance(result, Comparison):
+        return [translated(section, lang) for section in result._sections()]
     settings = paper_settings(result)
     if settings is None or medium == "csv":
         return _plain_sections(result, medium)
@@ -34,6 +41,17 @@ def describe(result: Any, medium: Medium = "page", lang: str = "en", digits: int
     if medium == "excel":
         sections.append(section_of_table(say("full_title", lang), result, _n_keys(result)))
     return sections
+
+
+def is_translated(result: Any) -> bool:
+    return isinstance(result, Comparison) or are_comparisons(result) or paper_settings(result) is not None
+
+
+def _of_leaderboard(board: Leaderboard, medium: Medium, lang: str, digits: int) -> list[Section]:
+    if medium == "csv":
+        return [board.in_full(), *board.at_operating_points()]
+    sections = board.for_reading(digits, lang, has_bold=medium != "terminal")
+    return [*sections, board.in_full()] if medium == "excel" else sections
 
 
 def _plain_sections(shown: Any, medium: Medium) -> list[Section]:

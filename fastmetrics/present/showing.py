@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 from fastmetrics.atomic import replacing
 from fastmetrics.errors import InputError, check_choice, warn
 from fastmetrics.pickles import public
-from fastmetrics.present.describe import Medium, describe
+from fastmetrics.present.describe import Medium, describe, is_translated
 from fastmetrics.present.papers import paper_settings
 from fastmetrics.present.phrases import LANGUAGES
 from fastmetrics.present.writers.latex import as_latex
@@ -35,7 +35,7 @@ th, td {{ padding: 0.2em 0.7em; }}
 </style>
 {}
 """
-Showable = Displayed | Table | Sequence[Mapping[str, Any]]
+Showable = Displayed | Table | Mapping[Any, Displayed] | Sequence[Mapping[str, Any]]
 
 
 @public
@@ -62,16 +62,19 @@ class Shown:
 
     def __init__(self, shown: Showable, *, digits: int | None = None, lang: Language = "en") -> None:
         self._shown: Any = shown._shown if isinstance(shown, Shown) else shown
-        is_for_paper = paper_settings(self._shown) is not None
         if digits is None:
             digits = _usual_digits(self._shown)
         if not (isinstance(digits, Integral) and 1 <= digits <= MOST_DIGITS):
             raise InputError(f"digits is {digits!r}; pass a whole number from 1 to {MOST_DIGITS}.")
         check_choice("lang", lang, LANGUAGES)
-        if lang != "en" and not is_for_paper:
-            warn("lang has no effect here; only whole tables of summary and Confusion.intervals are translated.")
+        if lang != "en" and not is_translated(self._shown):
+            warn(
+                "lang has no effect here; only comparisons, and whole tables of summary and Confusion.intervals, are "
+                "translated."
+            )
+            lang = "en"
         self._digits: int = int(digits)
-        self._lang: Language = lang if is_for_paper else "en"
+        self._lang: Language = lang
         self._sections: list[Section] = describe(self._shown, "page", self._lang, self._digits)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -168,7 +171,14 @@ def _usual_digits(result: Any) -> int:
 
 def write_table(result: Any, file: BinaryIO, suffix: str, lang: str = "en", digits: int | None = None) -> None:
     digits = digits or _usual_digits(result)
-    sections = describe(result, SPREADSHEETS.get(suffix, "page"), lang, digits)
+    write_sections(describe(result, medium_of(suffix), lang, digits), file, suffix, digits)
+
+
+def medium_of(suffix: str) -> Medium:
+    return SPREADSHEETS.get(suffix, "page")
+
+
+def write_sections(sections: Sequence[Section], file: BinaryIO, suffix: str, digits: int = DIGITS) -> None:
     texts = {".md": as_markdown, ".tex": as_latex, ".html": _as_page}
     documents = {".docx": write_word, ".xlsx": write_excel, ".csv": write_csv}
     if suffix in texts:
@@ -200,11 +210,11 @@ def show(table_or_result: Showable, *, digits: int | None = None, lang: Language
     ----------
     table_or_result : result or table
         Anything that this package returns but a bare number; or an Arrow table, a pandas or Polars frame, a dict of
-        columns, or a list of dicts.
+        columns, or a list of dicts. A dict of comparisons, as `compare` gives for several metrics, is one leaderboard.
     digits : int, optional
         The decimals of each number: 4, or 3 for a paper. Keys and thresholds are shown in full.
     lang : {"en", "zh"}, default "en"
-        For the tables of `summary` and `Confusion.intervals`, which are laid out for a paper.
+        For comparisons, and for the tables of `summary` and `Confusion.intervals`, which are laid out for a paper.
 
     Returns
     -------

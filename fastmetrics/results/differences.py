@@ -7,7 +7,7 @@ from typing import Any
 from fastmetrics.errors import SmallSampleWarning, warn
 from fastmetrics.inference.estimates import Estimate, Outcome
 from fastmetrics.pickles import public
-from fastmetrics.results.display import Displayed, Section, with_ends
+from fastmetrics.results.display import Displayed, Section, Worded, with_ends
 
 
 @public
@@ -170,7 +170,7 @@ class Omnibus(Displayed):
 
     def _sections(self) -> list[Section]:
         title = "Are all AUCs equal?" if self.method.startswith("delong") else "Are they all equal?"
-        return [Section(title, (), list(self.to_dict().items()))]
+        return [Section(Worded(title), (), [(Worded(name), value) for name, value in self.to_dict().items()])]
 
 
 def warn_of_no_variance(names: Sequence[str]) -> None:

@@ -50,6 +50,22 @@ class Section(NamedTuple):
         )
 
 
+class Worded(str):
+    """Our own English, or a metric's name, which keeps its template so that it can be put into another language."""
+
+    template: str
+    fields: dict[str, Any]
+
+    def __new__(cls, template: str, /, **fields: Any) -> "Worded":
+        text = super().__new__(cls, template.format(**fields) if fields else template)
+        text.template, text.fields = template, fields
+        return text
+
+
+def worded(*words: str) -> tuple[Worded, ...]:
+    return tuple(map(Worded, words))
+
+
 class Figure:
     """A cell that is more than one plain number."""
 

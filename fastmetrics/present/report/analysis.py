@@ -9,6 +9,7 @@ from itertools import combinations
 from typing import TYPE_CHECKING, NamedTuple
 
 from fastmetrics.analysis.calibrating import calibration_of, observed_rates
+from fastmetrics.analysis.comparing import at_operating_point, is_yes_or_no
 from fastmetrics.analysis.contrasting import contrast
 from fastmetrics.analysis.estimating import intervals
 from fastmetrics.analysis.markers import BACKWARDS_AUC, REPORTED, has_two_results, study_cutoff
@@ -30,6 +31,7 @@ from fastmetrics.present.phrases import label_of, listed, say
 from fastmetrics.present.report import cutoffs
 from fastmetrics.present.report.cutoffs import Cutoff
 from fastmetrics.results.calibrations import Calibration
+from fastmetrics.results.comparisons import PairTest
 from fastmetrics.results.curves import Curve
 from fastmetrics.results.differences import Difference
 from fastmetrics.results.intervals import Interval
@@ -40,6 +42,9 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 SUBGROUP_METRICS = ("roc_auc", "sensitivity", "specificity")
+MATCHED = "matched_sensitivity"
+COMPARED_BY = (("roc_auc",), (MATCHED,), ("sensitivity", "specificity"))
+"""By how many of a pair say only yes or no."""
 MOST_GROUPS = 100
 MOST_LINES = 200
 """Of subgroups over all scores, which keeps the page small."""
@@ -110,6 +115,11 @@ class Score:
         return self.best.origin == "qualitative"
 
     @property
+    def has_one_point(self) -> bool:
+        """Whether it has no curve to be compared by, since it takes two values at most."""
+        return self.is_qualitative or is_yes_or_no(self.columns)
+
+    @property
     def calls_one_result(self) -> bool:
         """Nothing lies beyond a limit, or beyond the positive of two results."""
         scale = self.columns.scale
@@ -129,6 +139,8 @@ class Pair(NamedTuple):
     metric: str
     people: int
     found: Difference
+    matched: PairTest | None = None
+    """Where a yes/no test is compared with a scored one at its own specificity."""
 
     @property
     def holds(self) -> bool:
@@ -208,7 +220,8 @@ def _check_subgroups(models: Mapping[str, Columns]) -> None:
 def _check_method(models: Mapping[str, Columns], analysis: Analysis) -> None:
     """It must serve the comparison of the AUCs, or one of the intervals."""
     columns = next(iter(models.values()))
-    compares = len(models) > 1 and serves(analysis.method, RocAuc(), columns, paired=True)
+    n_curves = sum(not is_yes_or_no(each) for each in models.values())
+    compares = n_curves > 1 and serves(analysis.method, RocAuc(), columns, paired=True)
     if not compares:
         refuse_if_unused(analysis.method, columns, analysis.metrics.values())
 
@@ -278,18 +291,18 @@ def _compare(scores: Sequence[Score], common_rows: CommonRows, analysis: Analysi
 
 def _test_pairs(scores: Sequence[Score], common_rows: CommonRows, analysis: Analysis) -> list[Pair]:
     share_all_rows = not any(score.columns.n_omitted for score in scores)
-    if share_all_rows and sum(score.is_qualitative for score in scores) < 2:
+    if share_all_rows and not any(score.has_one_point for score in scores):
         return _test({score.name: score.columns for score in scores}, "roc_auc", {}, analysis)  # one sort per score
     pairs = []
     for first, second in combinations(scores, 2):
-        are_qualitative = first.is_qualitative and second.is_qualitative
-        thresholds = {score.name: score.cutoff.value for score in (first, second) if are_qualitative}
-        for metric in ("sensitivity", "specificity") if are_qualitative else ("roc_auc",):
+        with_one_point = first.has_one_point + second.has_one_point
+        thresholds = {score.name: score.cutoff.value for score in (first, second) if with_one_point == 2}
+        for metric in COMPARED_BY[with_one_point]:
             people = 0
             try:
                 models = common_rows([first.name, second.name])
                 people = models[first.name].n_people
-                pairs += _test(models, metric, thresholds, analysis)
+                pairs += _match(models, analysis) if metric == MATCHED else _test(models, metric, thresholds, analysis)
             except InputError as error:  # each has enough rows, but they may share too few
                 warn(Message(f"{first.name!r} and {second.name!r} are not compared. ", message_of(error)))
                 pairs.append(Pair(first.name, second.name, metric, people, UNTESTED))
@@ -302,6 +315,15 @@ def _test(models: Mapping[str, Columns], metric: str, thresholds: dict[str, floa
     comparison = contrast(data, read_request(read_metric(metric)), analysis.plan)
     people = data.rows.n_people
     return [Pair(str(first), str(second), metric, people, found) for first, second, found in comparison._pairs]
+
+
+def _match(models: Mapping[str, Columns], analysis: Analysis) -> list[Pair]:
+    data = Data({name: columns._replace(groups=None) for name, columns in models.items()})
+    first, second = models
+    if sum(map(is_yes_or_no, models.values())) != 1:
+        raise InputError("On the rows that they share, one has too few distinct results.")
+    ((test,),) = at_operating_point(data, (first, second), read_request(RocAuc()), analysis.plan)
+    return [Pair(first, second, MATCHED, data.rows.n_people, test.found, test)]
 
 
 def _risk(columns: Columns) -> Risk:

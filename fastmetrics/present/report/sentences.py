@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from fastmetrics.inference.plans import resamples_for
 from fastmetrics.metrics.spelling import read_metric
 from fastmetrics.present.phrases import interval_in_words, listed, say_first, served_by_method, short_title_of
-from fastmetrics.present.report.analysis import Analysis, Findings, Pair, Score
+from fastmetrics.present.report.analysis import MATCHED, Analysis, Findings, Pair, Score
 from fastmetrics.results.rounding import ALPHA, count, decimals_for, percentage
 
 MOST_NAMED = 6
@@ -42,6 +42,8 @@ def _percent(share: float) -> str:
 
 
 def in_text(metric: str, analysis: Analysis) -> str:
+    if metric == MATCHED:
+        return analysis.say("matched_sensitivity")
     return say_first([f"metrics.{metric}.in_text"], analysis.lang, short_title_of(metric, analysis.lang))
 
 
@@ -71,14 +73,17 @@ def _leads(held: Sequence[Pair], analysis: Analysis) -> list[str]:
     leads = sorted(beaten.items(), key=lambda lead: len(lead[1]), reverse=True)
     if len(held) > MOST_NAMED:
         leads = leads[:1]
-    sentences = [
-        analysis.say("leads", better=better, metric=in_text(metric, analysis), worse=listed(worse, analysis.lang))
-        for (better, metric), worse in leads
-    ]
+    sentences = [_lead(better, metric, listed(worse, analysis.lang), analysis) for (better, metric), worse in leads]
     unnamed = len(held) - sum(len(worse) for _, worse in leads)
     if unnamed:
         sentences.append(analysis.say("more_hold", more=unnamed))
     return sentences
+
+
+def _lead(better: str, metric: str, worse: str, analysis: Analysis) -> str:
+    if metric == MATCHED:
+        return analysis.say("leads_when_matched", better=better, worse=worse)
+    return analysis.say("leads", better=better, metric=in_text(metric, analysis), worse=worse)
 
 
 def disagreements(pairs: Sequence[Pair], analysis: Analysis) -> list[str]:

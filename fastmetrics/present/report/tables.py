@@ -66,6 +66,8 @@ def summary(scores: Sequence[Score], analysis: Analysis) -> Section:
     notes = [say("brackets")]
     if any(score.cutoff.origin == "youden" for score in scores):
         notes.append(f"* {say('chosen_mark')} {say('flatters')}")
+    if 0 < len(with_one_point := [score.name for score in scores if score.has_one_point]) < len(scores):
+        notes.append(analysis.about(with_one_point, say("one_point")))
     if analysis.prevalence is None:
         notes.append(say("sample_share"))
     return Section("", header, rows, notes=[*notes, *_cautions(scores, analysis)])
@@ -137,6 +139,7 @@ def comparison(comparisons: Comparisons, analysis: Analysis) -> Section:
     held = frozenset((row, 0) for row, pair in enumerate(pairs) if pair.holds)
     notes = [say("holds_mark")] if held else []
     notes += [say("comparison_note"), *comparisons.cautions]
+    notes += _on_matching(pairs, analysis)
     if not all(pair.is_tested for pair in pairs):
         notes.append(say("no_test_note"))
     notes += sentences.disagreements(pairs, analysis)
@@ -145,6 +148,23 @@ def comparison(comparisons: Comparisons, analysis: Analysis) -> Section:
         notes.append(say("discordant"))
     rows = [[cells[column] for column in columns] for cells in (_cells_of_pair(pair, analysis) for pair in pairs)]
     return Section("", [say(column) for column in columns], rows, best=held, notes=notes)
+
+
+def _on_matching(pairs: Sequence[Pair], analysis: Analysis) -> list[str]:
+    """The figures behind each difference at a yes/no test's specificity."""
+    notes = [
+        analysis.say(
+            "matched_figures",
+            specificity=figure(test.at_specificity),
+            first=test.first,
+            first_value=figure(test.first_value),
+            second=test.second,
+            second_value=figure(test.second_value),
+        )
+        for test in (pair.matched for pair in pairs)
+        if test is not None and test.at_specificity is not None
+    ]
+    return [analysis.say("space").join([analysis.say("matched_note"), *notes])] if notes else []
 
 
 def _cells_of_pair(pair: Pair, analysis: Analysis) -> dict[str, str]:

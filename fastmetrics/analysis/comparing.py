@@ -1,0 +1,118 @@
+"""`compared`: a `contrast` in which a yes/no model beside scored ones is judged at its own operating point.
+
+Its ROC curve is two straight lines through that one point, so its area can be the least although the point lies above
+every other curve.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from fastmetrics.analysis.contrasting import contrast
+from fastmetrics.analysis.requests import Request, read_pairs, read_request
+from fastmetrics.data.columns import Columns
+from fastmetrics.data.predictions import GLANCE_ROWS
+from fastmetrics.data.reading import Data
+from fastmetrics.data.scores import scale_for
+from fastmetrics.inference import matched_specificity
+from fastmetrics.inference.estimates import Estimate, adjusted
+from fastmetrics.inference.plans import Plan
+from fastmetrics.metrics.metric import Metric
+from fastmetrics.metrics.spelling import read_metrics
+from fastmetrics.results.comparisons import Comparison, NamedDifference, PairTest
+from fastmetrics.results.differences import difference_of
+from fastmetrics.typing import ModelName
+
+OF_THE_WHOLE_CURVE = ("roc_auc", "gini", "average_precision", "eer")
+RATES = read_metrics(["sensitivity", "specificity"])
+
+
+def metric_of(test: PairTest, asked_for: Metric) -> Metric:
+    """That which gives a verdict its direction."""
+    return asked_for if test.metric == asked_for.key else RATES[test.metric]
+
+
+def is_yes_or_no(columns: Columns) -> bool:
+    """Whether the scores take just two values, whatever those are."""
+    scores = columns.scores
+    if len(set(scores[:GLANCE_ROWS].tolist())) > 2:
+        return False
+    low, high = scores.min(), scores.max()
+    return bool(low < high and ((scores == low) | (scores == high)).all())
+
+
+def unranked_by(metric: Metric, data: Data) -> tuple[ModelName, ...]:
+    """The yes/no models, if this metric would set them against the whole curve of a scored one."""
+    if metric.name not in OF_THE_WHOLE_CURVE or data.is_matrix:
+        return ()
+    yes_or_no = tuple(name for name, columns in data.models.items() if is_yes_or_no(columns))
+    others = (columns.scores for name, columns in data.models.items() if name not in yes_or_no)
+    return yes_or_no if yes_or_no and any(scores.min() < scores.max() for scores in others) else ()
+
+
+def compared(data: Data, request: Request, plan: Plan) -> Comparison:
+    result = contrast(data, request, plan)
+    unranked = unranked_by(request.metric, data)
+    if not unranked or data.is_per:  # a mean over groups has no one operating point
+        return replace(result, _unranked=unranked)
+
+    names = list(data.models)
+    pairs = [(names[first], names[second]) for first, second in read_pairs(names, request.baseline)]
+    by_pair = [at_operating_point(data, pair, request, plan) for pair in pairs if not set(pair).isdisjoint(unranked)]
+    tests = [test for of_slice in zip(*by_pair) for of_pair in of_slice for test in of_pair]
+    return _as_one_family(replace(result, _unranked=unranked, _point_tests=tuple(tests)))
+
+
+def at_operating_point(
+    data: Data, pair: tuple[ModelName, ModelName], request: Request, plan: Plan
+) -> list[Sequence[PairTest]]:
+    """By slice, the tests of a pair that holds a yes/no model. Their p-values are not adjusted."""
+    alternative, margin, _ = request.question
+    requests = [read_request(rate, None, alternative, margin, adjust=None) for rate in RATES.values()]
+    if not all(is_yes_or_no(data.models[name]) for name in pair):
+        return [[test] for test in _at_same_specificity(data, pair, requests[0], plan)]
+    decisions = Data({name: _as_flags(data.models[name]) for name in pair}, dict.fromkeys(pair, 1), "nan")
+    by_rate = [contrast(decisions, each, plan._replace(for_table=True)) for each in requests]
+    return list(zip(*([test for _, test in result._verdicts()] for result in by_rate)))
+
+
+def _as_flags(columns: Columns) -> Columns:
+    scores = columns.scores
+    says_yes = scores == (scores.max() if columns.scale.direction == "higher" else scores.min())
+    flags = says_yes.astype(float)
+    return columns._replace(scores=flags, scale=scale_for(flags.dtype, "higher", None, False), predicted=None)
+
+
+def _at_same_specificity(
+    data: Data, pair: tuple[ModelName, ModelName], request: Request, plan: Plan
+) -> Iterator[PairTest]:
+    sign = 1 if is_yes_or_no(data.models[pair[0]]) else -1
+    yes_or_no, scored = (data.models[name] for name in pair[::sign])
+    says_yes = _as_flags(yes_or_no).scores == 1
+    question = request.question._replace(sign=sign)  # the scored model is better where the yes/no one is lower
+    for rows in [slice(None)] if data.slices.codes is None else data.slices.rows():
+        found = matched_specificity.match(says_yes[rows], scored.take(rows), question, plan.level)
+        value, low, high, error = found.estimate
+        estimate = found.estimate if sign > 0 else Estimate(0.0 - value, -high, -low, error)
+        outcome = found.outcome._replace(statistic=sign * found.outcome.statistic)
+        difference = difference_of(estimate, outcome, outcome.p_value, matched_specificity.METHOD, scored.n_omitted)
+        first, second = (found.sensitivity, found.scored_sensitivity)[::sign]
+        yield PairTest(*pair, "sensitivity", found.specificity, first, second, difference)
+
+
+def _as_one_family(result: Comparison) -> Comparison:
+    """The tests that a verdict rests on are adjusted together: those of the ranked pairs, and those at a point."""
+    ranked = [index for index, pair in enumerate(result._pairs) if result._is_ranked(*pair[:2])]
+    at_points = [test.found.p_value for test in result._point_tests]
+
+    def with_family(differences: Sequence[NamedDifference]) -> tuple[tuple[NamedDifference, ...], list[float]]:
+        family = adjusted([differences[index][2].p_value for index in ranked] + at_points, result.adjust)
+        changed = list(differences)
+        for index, p_value in zip(ranked, family):
+            first, second, found = differences[index]
+            changed[index] = first, second, replace(found, p_adjusted=p_value)
+        return tuple(changed), family[len(ranked) :]
+
+    forward, of_points = with_family(result._pairs)
+    backward, _ = with_family(result._reversed_pairs)
+    tests = [test._replace(found=replace(test.found, p_adjusted=p)) for test, p in zip(result._point_tests, of_points)]
+    return replace(result, _pairs=forward, _reversed_pairs=backward, _point_tests=tuple(tests))
