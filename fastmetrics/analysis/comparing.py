@@ -7,8 +7,11 @@ every other curve.
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from fastmetrics.analysis.contrasting import contrast
 from fastmetrics.analysis.requests import Request, read_pairs, read_request
+from fastmetrics.data.batches import Labelled
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.predictions import GLANCE_ROWS
 from fastmetrics.data.reading import Data
@@ -31,28 +34,34 @@ def metric_of(test: PairTest, asked_for: Metric) -> Metric:
     return asked_for if test.metric == asked_for.key else RATES[test.metric]
 
 
-def is_yes_or_no(columns: Columns) -> bool:
+def is_yes_or_no(model: Columns | Labelled) -> bool:
     """Whether the scores take just two values, whatever those are."""
-    scores = columns.scores
-    if len(set(scores[:GLANCE_ROWS].tolist())) > 2:
-        return False
-    low, high = scores.min(), scores.max()
-    return bool(low < high and ((scores == low) | (scores == high)).all())
+    return len(_few_values(model)) == 2
+
+
+def _few_values(model: Columns | Labelled) -> set[float]:
+    """The distinct scores if there are two at most; or else some, but more than two."""
+    if isinstance(model, Labelled):
+        return set().union(*model.map(lambda batch: _few_values(batch.cells)))
+    seen = np.unique(model.scores[:GLANCE_ROWS])
+    if not 0 < len(seen) <= 2:
+        return set(seen.tolist())
+    others = model.scores[~np.isin(model.scores, seen)]
+    return {*seen.tolist(), *((others.min().item(), others.max().item()) if len(others) else ())}
 
 
 def unranked_by(metric: Metric, data: Data) -> tuple[ModelName, ...]:
     """The yes/no models, if this metric would set them against the whole curve of a scored one."""
-    if metric.name not in OF_THE_WHOLE_CURVE or data.is_matrix:
+    if metric.name not in OF_THE_WHOLE_CURVE:
         return ()
-    yes_or_no = tuple(name for name, columns in data.models.items() if is_yes_or_no(columns))
-    others = (columns.scores for name, columns in data.models.items() if name not in yes_or_no)
-    return yes_or_no if yes_or_no and any(scores.min() < scores.max() for scores in others) else ()
+    n_values = {name: len(_few_values(model)) for name, model in data.models.items()}
+    return tuple(name for name in n_values if n_values[name] == 2) if max(n_values.values()) > 2 else ()
 
 
 def compared(data: Data, request: Request, plan: Plan) -> Comparison:
     result = contrast(data, request, plan)
     unranked = unranked_by(request.metric, data)
-    if not unranked or data.is_per:  # a mean over groups has no one operating point
+    if not unranked or data.is_per or data.is_matrix:  # an average has no one operating point
         return replace(result, _unranked=unranked)
 
     names = list(data.models)

@@ -20,7 +20,7 @@ from fastmetrics.errors import InputError, listing
 from fastmetrics.inference.plans import Plan
 from fastmetrics.metrics.metric import Metric, Reading
 from fastmetrics.metrics.spelling import NUMBER
-from fastmetrics.results.comparisons import PairTest
+from fastmetrics.results.comparisons import PairTest, key_headings
 from fastmetrics.results.differences import Difference
 from fastmetrics.results.display import Section, Verbatim, Worded, worded
 from fastmetrics.results.evaluations import Evaluation
@@ -257,7 +257,10 @@ def non_inferiority_gate(data: Data, metric: Metric, margin: float, baseline: st
         alpha=ALPHA,
         method=method,
     )
-    header = (*slice_, *worded("model", *(["metric"] if names_metric else []), "worse by", "at most", "p"))
+    header = (
+        *key_headings(slice_),
+        *worded("model", *(["metric"] if names_metric else []), "worse by", "at most", "p"),
+    )
     settings = {"baseline": baseline, "margin": margin, "alpha": ALPHA, "method": method}
     return Gate(title, header, len(names), settings, checks)
 

@@ -13,7 +13,7 @@ from fastmetrics.errors import InputError, listing, rows_in_words, warn
 from fastmetrics.inference.plans import Plan
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import read_metrics
-from fastmetrics.results.comparisons import Comparison
+from fastmetrics.results.comparisons import Comparison, key_headings
 from fastmetrics.results.display import Section, Worded, section_of_table, worded
 
 if TYPE_CHECKING:
@@ -63,15 +63,13 @@ def _intervals_section(table: "pa.Table", n_keys: int, metric: str, method: str)
 
 
 def _section(title: str, table: "pa.Table", n_keys: int) -> Section:
-    """Several keys have the user's names, and a single one ours."""
-
     def heading(name: str) -> Worded:
         metric = name.removesuffix("_threshold")
         return Worded(name) if metric == name else Worded("{metric}_threshold", metric=Worded(metric))
 
     names = table.column_names
-    n_own = n_keys if n_keys > 1 else 0
-    return section_of_table(title, table, n_keys)._replace(header=[*names[:n_own], *map(heading, names[n_own:])])
+    header = [*key_headings(names[:n_keys]), *map(heading, names[n_keys:])]
+    return section_of_table(title, table, n_keys)._replace(header=header)
 
 
 def where_worse(result: Comparison, metric: Metric) -> Section:
@@ -88,5 +86,8 @@ def where_worse(result: Comparison, metric: Metric) -> Section:
         judged_by = [test.judged_by] if result._unranked else []
         figures = abs(test.found.difference), test.found._shown_p_values()["p_adjusted"]
         rows.append((*map(str, keys.values()), *names, *judged_by, *figures))
-    header = (*keys, *worded("worse", "better", *(["metric"] if result._unranked else []), "gap", "adjusted p"))
+    header = (
+        *key_headings(keys),
+        *worded("worse", "better", *(["metric"] if result._unranked else []), "gap", "adjusted p"),
+    )
     return Section(title, header, rows, len(header) - 2)

@@ -32,6 +32,8 @@ from fastmetrics.typing import Array
 METHOD = "profile_score"
 STEPS = np.geomspace(1e-6, 2, 600)
 """From the matched point to those that are tried, in TPR + FPR. Each is 2.5% further than the last."""
+KNOTS = 2.0 ** np.arange(1, 12)
+"""In standard errors of the difference in specificity."""
 ROUNDING = 1e-12
 MOST_CORRELATION = 0.95
 
@@ -58,7 +60,7 @@ class _Profile(NamedTuple):
         """The signed root of the least chi-square, for each of these true differences."""
         null = difference[:, None]
         of_positives = standardised(self.positives.difference - null, self.positives._error_at(null))
-        of_negatives = standardised(self.negatives.difference, self.negatives._error_at(0.0))
+        of_negatives = _against_no_difference(self.negatives)
         beyond_negatives = (of_positives - self.correlation * of_negatives) ** 2 / (1 - self.correlation**2)
         return np.sign(self.observed - difference) * np.sqrt((of_negatives**2 + beyond_negatives).min(axis=1))
 
@@ -91,19 +93,45 @@ def match(says_yes: Array, scored: Columns, question: Question, level: float) ->
     if design.people.min() < FEWEST_TO_TEST or design.units.min() < 2:
         return Match(*figures, NO_ESTIMATE._replace(value=observed), NO_OUTCOME)
 
-    tried = own_fpr + scored_tpr + np.concatenate([-STEPS, [0], STEPS])
-    both_pos, scored_pos, both_neg, scored_neg = (np.interp(tried, tpr + fpr, cell) for cell in called)
     calls = steps <= last
     of_pos = effective_discordance(design, says_yes, calls)
     of_neg = effective_discordance(design_of(scored, ~labels), says_yes, calls)
+
+    def discordant(cells: Array) -> tuple[Discordance, Discordance]:
+        both_pos, scored_pos, both_neg, scored_neg = cells
+        positives = _counted(own_tpr - both_pos, scored_pos, of_pos.rows)
+        return positives, _counted(own_fpr - both_neg, scored_neg, of_neg.rows)
+
+    # Among the corners of a staircase the least chi-square is too small, so the curve is joined through a few knots.
+    along, start = tpr + fpr, own_fpr + scored_tpr
+    tried = start + np.concatenate([-STEPS[::-1], [0], STEPS])
+    cells = _cells_at(tried, along, called)
+    knots = _knots(_against_no_difference(discordant(cells)[1]))
     profile = _Profile(
         observed,
-        _counted(own_tpr - both_pos, scored_pos, of_pos.rows),
-        _counted(own_fpr - both_neg, scored_neg, of_neg.rows),
+        *discordant(_cells_at(tried, tried[knots], cells[:, knots])),
         _correlation(design, says_yes.astype(float) - calls),
         None if of_pos.df is None or of_neg.df is None else min(of_pos.df.item(), of_neg.df.item()),
     )
     return Match(*figures, profile.interval(level), profile.test(question))
+
+
+def _cells_at(places: Array, along: Array, cells: Array) -> Array:
+    return np.array([np.interp(places, along, cell) for cell in cells])
+
+
+def _against_no_difference(discordance: Discordance) -> Array:
+    return standardised(discordance.difference, discordance._error_at(0.0))
+
+
+def _knots(of_negatives: Array) -> Array:
+    """The matched point, and on either side the nearest at which the specificities are each of `KNOTS` apart."""
+    middle = len(STEPS)
+    stricter, more_lenient = np.abs(of_negatives[middle::-1]), np.abs(of_negatives[middle:])
+    before, after = (
+        np.maximum.accumulate(side).searchsorted(np.minimum(KNOTS, side.max())) for side in (stricter, more_lenient)
+    )
+    return np.unique([0, *(middle - before), middle, *(middle + after), 2 * middle])
 
 
 def _counted(only_first: Array, only_second: Array, rows: Array) -> Discordance:

@@ -1,7 +1,7 @@
 """`Comparison`."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from dataclasses import KW_ONLY, dataclass, fields
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -270,7 +270,7 @@ class Comparison(Displayed):
         keys = [] if self._slices is None else self._slices.column_names
         cells = [list(row.values()) for row in self._with_keys(rows)]
         shown = [(*map(Verbatim, row[: len(keys)]), *row[len(keys) :]) for row in cells]
-        return Section(title, (*keys, *worded(*rows[0])), shown, len(keys) + n_names)
+        return Section(title, (*key_headings(keys), *worded(*rows[0])), shown, len(keys) + n_names)
 
     def _heading(self) -> Worded:
         return Worded(
@@ -333,6 +333,11 @@ class Comparison(Displayed):
             margin=Worded(", margin {margin:g}", margin=self.margin) if self.margin > 0 else "",
             adjust=self.adjust,
         )
+
+
+def key_headings(keys: Collection[str]) -> tuple[str, ...]:
+    """Several keys have the user's names, and a single one ours."""
+    return worded(*keys) if list(keys) == ["group"] else tuple(keys)
 
 
 def _shown_test(found: Difference) -> dict[str, Any]:

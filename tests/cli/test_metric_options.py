@@ -46,11 +46,14 @@ def test_intervals_and_groups_have_each_metric():
         assert sk.recall_score(ILL[rows.index], called) == approx(expected["recall@fpr=0.01"])
 
 
-def test_compare_takes_one_metric():
+def test_compare_takes_one_metric_or_several():
     result = run("compare", "--score", "logistic", "--metric", "recall@fpr=0.01", "--json")
     for row in json.loads(result.stdout)["models"]:
         assert row["estimate"] == approx(expected_of(DATA, row["model"])["recall@fpr=0.01"])
-    assert run("compare", "--score", "logistic", *ASKED).exit_code == 2
+    found = json.loads(run("compare", "--score", "logistic", *ASKED, "--json").stdout)
+    for key in ("f2", "recall@fpr=0.01"):
+        for row in found[key]["models"]:
+            assert row["estimate"] == approx(expected_of(DATA, row["model"])[key])
 
 
 def test_table_adds_columns():

@@ -41,7 +41,7 @@ SPECIALS = str.maketrans(
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "`": r"\textasciigrave{}", '"': r"\texttt{\char34}"}
     | {"[": "{[}", "]": "{]}", "*": "{*}"}  # after a line break they would be read as its options
-    | {"\N{EN DASH}": r"\textendash{}", "\N{MINUS SIGN}": "$-$"}
+    | {"\N{EN DASH}": r"\textendash{}", "\N{MINUS SIGN}": "$-$", "\N{DAGGER}": r"\dag{}"}
     | {letter: f"$\\{name}$" for letter, name in MATH_COMMANDS.items()}
     | {letter: f"$^{{{sign}}}$" for letter, sign in SUPERSCRIPTS.items()}
     | {letter: f"$_{{{sign}}}$" for letter, sign in SUBSCRIPTS.items()}
