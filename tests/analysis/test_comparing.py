@@ -157,6 +157,13 @@ def test_the_interval_has_the_width_of_the_binormal_delta_method():
     assert row["high"] - row["low"] == approx(2 * 1.96 * error, rel=0.1)
 
 
+def test_copies_of_a_row_in_its_cluster_add_nothing():
+    models = {name: MODELS[name] for name in ("a", "rapid")}
+    copied = {name: scores.repeat(3) for name, scores in models.items()}
+    found, plain = point_of(Y.repeat(3), copied, cluster=np.arange(len(Y)).repeat(3)), point_of(Y, models)
+    assert (found["low"], found["high"]) == approx((plain["low"], plain["high"]), abs=1e-3)
+
+
 def test_coverage_where_the_point_is_on_the_curve():
     rng = np.random.default_rng(0)
     y = np.arange(300) < 100

@@ -116,8 +116,13 @@ def test_summary_and_report(design, tmp_path, score):
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
     printed = [[figure(estimate), " to ".join(map(figure, ends))] for estimate, *ends in expected.values()]
     assert [line[1:3] for line in rows_of(page, "metrics")] == printed
-    pair = fm.compare("y", [score, "b"], data=STUDY, **design.options).pair(score, "b")
+    result = fm.compare("y", [score, "b"], data=STUDY, **design.options)
     (line,) = rows_of(page, "comparison")
+    if score == "flag":
+        (pair,) = result.operating_points.to_pylist()
+        assert line[3:5] == [f"{figure(pair['low'])} to {figure(pair['high'])}", p_text(pair["p_value"])]
+        return
+    pair = result.pair(score, "b")
     assert line[2:4] == [
         f"{figure(pair.low)} to {figure(pair.high)}",
         p_text(pair.p_value, is_bound=pair.p_is_upper_bound),
