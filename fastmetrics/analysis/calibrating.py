@@ -30,8 +30,8 @@ if TYPE_CHECKING:
 SMOOTH_POINTS = 101
 
 
-def calibration_of(columns: Columns, level: float, on_undefined: OnUndefined) -> Calibration:
-    model = Calibrated(columns, level)
+def calibration_of(columns: Columns, level: float, on_undefined: OnUndefined, method: str | None = None) -> Calibration:
+    model = Calibrated(columns, level, trusts_model=method == "classic")
     sample = model.sample
     check_probabilities(sample.score_range(), sample.scale, "calibration")
 

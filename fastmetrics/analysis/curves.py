@@ -8,8 +8,11 @@ from typing import Any
 import numpy as np
 
 from fastmetrics import threads
+from fastmetrics.data.batches import Batch, Labelled
 from fastmetrics.data.columns import Columns
+from fastmetrics.data.groups import Slices, group_codes
 from fastmetrics.data.reading import Data
+from fastmetrics.data.vectors import Vector
 from fastmetrics.errors import warn
 from fastmetrics.inference.bootstrap import Replicates, replicate_models
 from fastmetrics.inference.derivations import Derivation
@@ -24,6 +27,7 @@ from fastmetrics.metrics.metric import Metric, needing_threshold, values_of
 from fastmetrics.results.group_tables import Figures, figures_of, key_columns_of, refuse_undefined
 from fastmetrics.samples.grouped import Grouped, NumberedGroups
 from fastmetrics.samples.rows import RowSample
+from fastmetrics.samples.segments import Segments
 from fastmetrics.samples.whole import Whole
 from fastmetrics.typing import Array
 
@@ -34,15 +38,12 @@ class Scope:
     def __init__(self, data: Data, metrics: Mapping[str, Metric]) -> None:
         self.data = data
         self.metrics = metrics
+        self.n_scores: int = data.model.n_scores if data.is_matrix else len(data.rows.labels)
+        """Of one model, which the cost of resampling grows with."""
 
     def values(self) -> dict[str, float]:
         """Of the first model, by the user's rule where a metric is undefined."""
         raise NotImplementedError
-
-    @property
-    def n_scores(self) -> int:
-        """Of one model, which the cost of resampling grows with."""
-        return len(self.data.rows.labels)
 
     def derive(self, key: str, plan: Plan) -> Derivation:
         """The influence values of one metric, for all models."""
@@ -64,7 +65,7 @@ class Curves(Scope):
         super().__init__(data, metrics)
         needed_by = needing_threshold(metrics)
         self.models: list[Columns] = list(data.models.values())
-        self.thresholds = [data.threshold_of(name, needed_by) for name in data.models]
+        self.thresholds: list[Any] = [data.threshold_of(name, needed_by) for name in data.models]
         self.slices = data.slices
         self.is_sliced = self.slices.codes is not None
         self._grouped = NumberedGroups if for_inference else Grouped
@@ -142,7 +143,8 @@ class Curves(Scope):
         chosen = chosen & design.has_variance
 
         def of_rows(rows: Array, plan: Plan) -> list[Replicates]:
-            return replicate_models([model.take(rows) for model in models], thresholds, metrics, plan)
+            own = [at[self.slices.codes[rows[0]]] if np.ndim(at) else at for at in thresholds]  # by column
+            return replicate_models([model.take(rows) for model in models], own, metrics, plan)
 
         size = int(np.count_nonzero(chosen)), self.n_scores
         if len(models) > 1:
@@ -161,6 +163,22 @@ class Curves(Scope):
             if self.is_sliced and plan.warns:
                 _warn_of_undefined_resamples(key, draws[key])
         return draws
+
+
+class BatchCurves(Curves):
+    """Some columns of a matrix, as slices."""
+
+    def __init__(self, labelled: Labelled, batch: Batch, metrics: Mapping[str, Metric]) -> None:
+        cells = batch.cells
+        if labelled.rows.clusters is not None:
+            codes, _ = group_codes(labelled.rows.clusters)
+            cells = cells._replace(clusters=Vector("cluster", labelled.by_row(codes)[batch.row_numbers()]))
+        sample = Segments(cells, batch.offsets, batch.threshold)
+        data = Data.of(cells, batch.threshold, "nan")
+        data.slices = Slices(sample.owners, sample.size)
+        super().__init__(data, metrics, for_inference=True)
+        self._samples[0] = sample
+        self.n_scores = labelled.n_scores
 
 
 def _warn_of_undefined_resamples(key: str, draws: Draws) -> None:

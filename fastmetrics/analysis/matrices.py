@@ -62,10 +62,6 @@ class Matrices(Scope):
     def values(self) -> dict[str, float]:
         return self.models[0].values()
 
-    @property
-    def n_scores(self) -> int:
-        return super().n_scores * self.models[0].labelled.scores.width
-
     @functools.cached_property
     def _values_by_model(self) -> list[dict[str, float]]:
         """For an interval, with the user's rule for what is undefined."""
@@ -221,7 +217,7 @@ class Averaged:
         rows: Columns = self.labelled.rows
         cells, row_numbers = self.labelled.flattened()
         codes = self.labelled.by_row(np.arange(len(rows.scores)))[row_numbers]
-        sample = Grouped(cells._replace(weights=None), codes, len(rows.scores), self._threshold)
+        sample = Grouped(cells._replace(weights=None, frequencies=None), codes, len(rows.scores), self._threshold)
         parts = self._by_row.parts(sample, self.of_cells)
         if rows.weights is None:
             return parts

@@ -3,13 +3,16 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from fastmetrics.analysis.curves import Curves
-from fastmetrics.analysis.estimating import estimate
+from fastmetrics.analysis.curves import BatchCurves, Curves
+from fastmetrics.analysis.estimating import estimate, estimates_of
 from fastmetrics.analysis.matrices import read_for
-from fastmetrics.data.batches import Labelled
+from fastmetrics.data.batches import Batch, Labelled
 from fastmetrics.data.reading import Data
 from fastmetrics.errors import InputError
+from fastmetrics.inference.estimates import Estimates
 from fastmetrics.inference.plans import Plan
+from fastmetrics.inference.progress import progress_bar
+from fastmetrics.inference.shortfalls import warn_if_counts
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.results.group_tables import figures_of, group_table, join_figures, with_intervals
 from fastmetrics.samples.segments import sample_of
@@ -28,21 +31,36 @@ class Tabulated(NamedTuple):
 
 def tabulate(data: Data, metrics: Mapping[str, Metric], plan: Plan | None = None) -> Tabulated:
     """With a plan, each metric's column is followed by the ends of its intervals."""
-    n_omitted = data.rows.n_omitted
     if data.is_matrix:
         labelled = _read_by_column(data.model, metrics)
+        keys = labelled.names
         figures = join_figures(labelled.map(lambda batch: figures_of(sample_of(batch), metrics), compact=True))
-        return Tabulated(group_table(labelled.names, figures, n_omitted, data.on_undefined), {})
-
-    curves = Curves(data, metrics, for_inference=plan is not None)
-    figures = curves.figures()
+    else:
+        curves = Curves(data, metrics, for_inference=plan is not None)
+        keys, figures = data.slices.keys, curves.figures()
     if plan is None:
-        return Tabulated(group_table(data.slices.keys, figures, n_omitted, data.on_undefined), {})
-    found = estimate(curves, plan)
-    table = group_table(data.slices.keys, with_intervals(figures, found), n_omitted, data.on_undefined)
+        return Tabulated(group_table(keys, figures, data.rows.n_omitted, data.on_undefined), {})
+    found = _estimate_columns(labelled, metrics, plan) if data.is_matrix else estimate(curves, plan)
+    table = group_table(keys, with_intervals(figures, found), data.rows.n_omitted, data.on_undefined)
     methods = {key: ", ".join(sorted(set(each.methods))) for key, each in found.items()}
     described = {"confidence_level": str(plan.level)} | {f"{key}_method": name for key, name in methods.items()}
     return Tabulated(table.replace_schema_metadata(table.schema.metadata | described), methods)
+
+
+def _estimate_columns(labelled: Labelled, metrics: Mapping[str, Metric], plan: Plan) -> dict[str, Estimates]:
+    """Each column has the intervals that it has alone."""
+    labelled.scores.check_held()
+    warn_if_counts(labelled.rows)
+    quiet = plan._replace(progress=False, warns=False)
+    with progress_bar(labelled.scores.width, plan.progress) as advance:
+
+        def of_batch(batch: Batch) -> dict[str, Estimates]:
+            found = estimates_of(BatchCurves(labelled, batch, metrics), 0, quiet)
+            advance(len(batch.offsets) - 1)
+            return found
+
+        batches = labelled.map(of_batch)
+    return {key: Estimates.joined([batch[key] for batch in batches]) for key in metrics}
 
 
 def _read_by_column(labelled: Labelled, metrics: Mapping[str, Metric]) -> Labelled:

@@ -83,18 +83,18 @@ def interval(
 ) -> Interval | dict[str, Interval]:
     """A metric with its confidence interval.
 
-    A metric that chooses a cut-point chooses it again in every resample, so its uncertainty is in the interval.
+    The interval of a metric that chooses a cut-point allows for that choice.
 
     Parameters
     ----------
     {rows}
     metric : str or list of str, default "roc_auc"
-        Any metric. Those in a list share their resamples.
+        Any metric, or several.
     method : str, default "robust"
-        "robust" picks the method that holds best in small samples, and the result names it. "classic" picks R's:
-        DeLong's for the AUC, Wilson's for a proportion, the log method for a ratio, and the percentile bootstrap for
-        the others and whenever there are weights or clusters. Or name one: "delong", "wilson", "exact", "log",
-        "logit", "score", "bootstrap" or "bca".
+        "robust" picks the method that holds best, and the result names it. It resamples only small samples, and
+        metrics that have no derivative. "classic" picks R's: DeLong's for the AUC, Wilson's for a proportion, the log
+        method for a ratio, and the percentile bootstrap for the others and whenever there are weights or clusters. Or
+        name one: "influence", "delong", "wilson", "exact", "log", "logit", "score", "bootstrap" or "bca".
     {threshold}
     {average}
     {classes}
@@ -196,6 +196,7 @@ def calibration(
     y_true: Column,
     y_score: Column,
     *,
+    method: Literal["robust", "classic"] | None = None,
     confidence_level: float = 0.95,
     cluster: Column | None = None,
     frequency: Column | None = None,
@@ -214,6 +215,9 @@ def calibration(
     {y_true}
     y_score : array-like or column name
         The probabilities of the positive class.
+    method : {"robust", "classic"}, default "robust"
+        "classic" takes the fitted model's own variance, as R does. "robust" takes the sandwich variance instead where
+        the rows contradict that, as they do for the intercept when the slope is far from 1.
     confidence_level : float, default 0.95
         Of the intervals and of the band. With `sample_weight` or `cluster` they rest on a sandwich variance.
     cluster : array-like or column name, optional
@@ -236,4 +240,6 @@ def calibration(
     """
     options = Options.among(locals())
     level = read_fraction(confidence_level, "confidence_level")
-    return calibration_of(read(y_true, y_score, options, cluster=cluster, for_inference=True).rows, level, on_undefined)
+    check_choice("method", method, (None, *FAMILIES))
+    rows = read(y_true, y_score, options, cluster=cluster, for_inference=True).rows
+    return calibration_of(rows, level, on_undefined, method)

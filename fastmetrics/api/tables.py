@@ -80,11 +80,7 @@ def by_group(
     metrics : str or iterable of str, default ("roc_auc", "average_precision")
         Any metrics. One that chooses a cut-point, such as ``"f1@best"``, chooses it within each group.
     {threshold}
-    intervals : bool, default False
-        Whether each metric gets the columns `<metric>_low` and `<metric>_high`. They are NaN where a method needs two
-        rows (or clusters) of each class and the group lacks them.
-    method : str, default "robust"
-        As for `interval`. Closed forms serve all groups at once. A bootstrap resamples each group by itself.
+    {intervals}
     {resampling}
     {data}
     {pos_label}
@@ -112,16 +108,16 @@ def by_group(
     {'site': ['a', 'a'], 'week': [1, 2], 'n_pos': [1, 1], 'n_neg': [1, 1], 'roc_auc': [1.0, 0.0]}
     """
     options = Options.among(locals())
-    plan = Plan.among(locals())
+    plan = _if_wanted(Plan.among(locals()), intervals, cluster)
     wanted = read_metrics(metrics)
-    if not intervals:
-        _refuse_options_of_intervals(cluster, plan)
     by = Keys("groups", groups)
     rows = read(y_true, y_score, options, threshold=threshold, by=by, cluster=cluster, for_inference=intervals)
-    return tabulate(rows, wanted, plan if intervals else None).table
+    return tabulate(rows, wanted, plan).table
 
 
-def _refuse_options_of_intervals(cluster: object, plan: Plan) -> None:
+def _if_wanted(plan: Plan, intervals: bool, cluster: object) -> Plan | None:
+    if intervals:
+        return plan
     is_given = {
         "method": plan.method is not None,
         "cluster": cluster is not None,
@@ -132,6 +128,7 @@ def _refuse_options_of_intervals(cluster: object, plan: Plan) -> None:
     for option in is_given:
         if is_given[option]:
             raise InputError(f"{option} is an option of the intervals; pass intervals=True with it.")
+    return None
 
 
 @with_shared_parameters
@@ -141,6 +138,14 @@ def by_column(
     metrics: MetricLike | Iterable[MetricLike] = DEFAULT_METRICS,
     threshold: Thresholds | None = None,
     *,
+    intervals: bool = False,
+    method: IntervalMethod | None = None,
+    confidence_level: float = 0.95,
+    n_resamples: int | None = None,
+    stratified: bool = False,
+    cluster: Column | None = None,
+    rng: Seed = None,
+    progress: bool | None = None,
     data: Table | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
@@ -163,6 +168,8 @@ def by_column(
     threshold : float, or one per column, optional
         Scores that reach it are called positive, for metrics of the 2x2 table that have no ``@``. By default 0.5 for
         scores within [0, 1] and under `from_logits`; other scores have no default.
+    {intervals}
+    {resampling}
     {usual}
 
     Returns
@@ -179,8 +186,12 @@ def by_column(
     [1.0, 0.5]
     """
     options = Options.among(locals())
+    plan = _if_wanted(Plan.among(locals()), intervals, cluster)
     wanted = read_metrics(metrics)
-    return tabulate(read(y_true, matrix_or_table, options, threshold=threshold, matrix="shared"), wanted).table
+    matrix = read(
+        y_true, matrix_or_table, options, threshold=threshold, matrix="shared", cluster=cluster, for_inference=intervals
+    )
+    return tabulate(matrix, wanted, plan).table
 
 
 @with_shared_parameters
@@ -190,6 +201,14 @@ def by_class(
     metrics: MetricLike | Iterable[MetricLike] = DEFAULT_METRICS,
     *,
     classes: Column | None = None,
+    intervals: bool = False,
+    method: IntervalMethod | None = None,
+    confidence_level: float = 0.95,
+    n_resamples: int | None = None,
+    stratified: bool = False,
+    cluster: Column | None = None,
+    rng: Seed = None,
+    progress: bool | None = None,
     data: Table | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
@@ -207,6 +226,8 @@ def by_class(
     metrics : str or list of str, default ("roc_auc", "average_precision")
         Any metrics. One of the 2x2 table calls each row's best score, unless it has an ``@``.
     {classes}
+    {intervals}
+    {resampling}
     {usual}
 
     Returns
@@ -223,8 +244,10 @@ def by_class(
     (['ant', 'bee', 'cat'], [1.0, 0.0, 1.0])
     """
     options = Options.among(locals())
+    plan = _if_wanted(Plan.among(locals()), intervals, cluster)
     wanted = read_metrics(metrics)
-    return tabulate(_read_classes(y_true, y_score, classes, options), wanted).table
+    matrix = _read_classes(y_true, y_score, classes, options, cluster=cluster, for_inference=intervals)
+    return tabulate(matrix, wanted, plan).table
 
 
 @with_shared_parameters
@@ -276,8 +299,8 @@ def class_confusion(
     return pa.table(columns, names=names, metadata={"n_omitted": str(rows.n_omitted)})
 
 
-def _read_classes(y_true: Any, y_score: Any, classes: Any, options: Options) -> Data:
-    matrix = read(y_true, y_score, options, matrix="multiclass", classes=classes)
+def _read_classes(y_true: Any, y_score: Any, classes: Any, options: Options, **design: Any) -> Data:
+    matrix = read(y_true, y_score, options, matrix="multiclass", classes=classes, **design)
     return replace(matrix, models={None: with_a_class_per_row(matrix.model, "This table")})
 
 

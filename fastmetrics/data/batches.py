@@ -92,7 +92,7 @@ class Labelled:
 
         is_compact = compact and self._can_be_compact
         spans = [] if is_compact else self.scores.batches()
-        foresee(0 if is_compact else self.scores.width * len(self.rows.labels))
+        foresee(0 if is_compact else self.n_scores)
         turns = threading.Semaphore(max(len(spans) // BATCHES_PER_TURN, 2))
 
         def attempt(span: slice) -> tuple[Any, Any]:
@@ -119,6 +119,10 @@ class Labelled:
         if not any(sizes):
             raise InputError("There are no rows left: every score or label is missing. Check the columns.")
         return list(results)
+
+    @property
+    def n_scores(self) -> int:
+        return self.scores.width * len(self.rows.labels)
 
     @property
     def _can_be_compact(self) -> bool:
@@ -212,8 +216,11 @@ class Labelled:
         if self.kind == "multilabel":
             flags, found = flag_positives(labels.take(chosen), self.pos_label)
             cells = cells._replace(labels=flags, found=found)
-        if self.rows.weights is not None:
-            cells = cells._replace(weights=np.tile(self.by_row(self.rows.weights), width)[chosen])
+        weights, frequencies = (
+            None if each is None else np.tile(self.by_row(each), width)[chosen]
+            for each in (self.rows.weights, self.rows.frequencies)
+        )
+        cells = cells._replace(weights=weights, frequencies=frequencies)
         if self.top_columns is not None:
             cells = cells._replace(calls=_against_the_rest(self.top_columns, span)[chosen])
         return self._decided(span, cells, offsets, kept)

@@ -1,7 +1,9 @@
 """Percentile and BCa intervals, and the tests that go with them."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -10,10 +12,13 @@ from fastmetrics.data.columns import Columns
 from fastmetrics.errors import warn
 from fastmetrics.inference.ends import TIE
 from fastmetrics.inference.estimates import Estimate, Outcome, Question, standardised
+from fastmetrics.inference.methods import is_robust
 from fastmetrics.inference.plans import Plan
 from fastmetrics.inference.resamples import Units, in_batches, in_order, jackknife, units_of
+from fastmetrics.inference.tallies import Likeness, likeness_for, tallied
 from fastmetrics.metrics.metric import Metric, read_all
 from fastmetrics.samples.resampled import Resampled, SortedModel
+from fastmetrics.samples.whole import Whole
 from fastmetrics.typing import Array
 
 ROUNDING = 1e-14
@@ -169,11 +174,36 @@ def replicate(trials: Sequence[Resampling], units: Units, plan: Plan) -> list[Re
 def replicate_models(
     models: Sequence[Columns], thresholds: Sequence[float], metrics: Mapping[str, Metric], plan: Plan
 ) -> list[Replicates]:
-    """Each metric of each model in turn. A lone model is resampled in the order of its scores, not of its rows."""
-    ranking = None
-    if len(models) == 1:
+    """Each metric of each model in turn. Metrics that tell the same rows apart share their resamples."""
+    by_likeness = defaultdict[Likeness, dict[str, Metric]](dict)
+    for key, metric in metrics.items():
+        by_likeness[likeness_for(metric, models, thresholds, may_pool=is_robust(plan.method))][key] = metric
+    found = {}
+    for likeness, alike in by_likeness.items():
+        replicates = _replicate_alike(models, thresholds, alike, likeness, plan)
+        found |= dict(zip(product(range(len(models)), alike), replicates))
+    return [found[model_and_key] for model_and_key in product(range(len(models)), metrics)]
+
+
+def _replicate_alike(
+    models: Sequence[Columns],
+    thresholds: Sequence[float],
+    metrics: Mapping[str, Metric],
+    likeness: Likeness,
+    plan: Plan,
+) -> list[Replicates]:
+    """A lone model is resampled in the order of its scores, not of its rows."""
+    tallies, ranking = tallied(models, likeness), None
+    drawn = tallies or models
+    if tallies is None and len(models) == 1:
         rows, ranking = in_order(models[0])
-        models = [rows]
-    units = units_of(models[0], plan.stratified)
-    trials = [Trial(units.model_of(model, ranking), at, metrics) for model, at in zip(models, thresholds)]
-    return replicate(trials, units, plan)
+        drawn = [rows]
+    units = units_of(drawn[0], plan.stratified)
+    trials = [Trial(units.model_of(model, ranking), at, metrics) for model, at in zip(drawn, thresholds)]
+    replicates = replicate(trials, units, plan)
+    if tallies is None or likeness.pools is None:
+        return replicates
+    values = [reading.or_nan().item() for reading in read_all(Whole(models[0], thresholds[0]), metrics).values()]
+    return [
+        Replicates(value, pooled.resampled + (value - pooled.value), None) for value, pooled in zip(values, replicates)
+    ]

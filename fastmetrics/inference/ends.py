@@ -19,9 +19,8 @@ TIE = 1e-12
 """Values this close differ by rounding alone."""
 FEWEST_PAST_A_LIMIT = 0.5
 """With fewer rows expected past a limit, its threshold lies far beyond the data."""
-HARD_CASES = 1.5
-HARD_CASES_OF_A_MAXIMUM = 3.0
-"""Both are set by the coverage study."""
+HARD_CASES_OF_AN_AREA = 0.45
+"""Of those that a maximum allows for, since an area's other rows show part of its spread. Set by the coverage study."""
 
 
 def is_bounded(metric: Metric) -> bool:
@@ -69,12 +68,12 @@ def judges_the_whole_order(metric: Metric) -> bool:
 
 
 def with_hard_cases(ends: Array, value: Any, metric: Metric, evidence: Evidence, level: float) -> Array:
-    """A sample may lack a few cases that score by chance. The ends reach at least as far as those would move it."""
+    """A sample may lack as many cases that score by chance as a perfect one may lack misses. The ends reach that far."""
     scale = metric.maximum_of or metric
     if not (evidence.knows_classes and is_bounded(scale) and (metric.maximum_of or judges_the_whole_order(metric))):
         return ends
-    hard = (HARD_CASES_OF_A_MAXIMUM if metric.maximum_of else HARD_CASES) * math.log(1 - level) / math.log(0.05)
-    moved = value - (value - scale.of_share(0.5)) * np.minimum(hard / np.maximum(evidence.cases, 1), 1)
+    _, hard = wilson(0 * evidence.cases, evidence.cases, level)
+    moved = value - (value - scale.of_share(0.5)) * hard * (1.0 if metric.maximum_of else HARD_CASES_OF_AN_AREA)
     return reaching(ends, moved)
 
 

@@ -25,8 +25,9 @@ REACH = 2.0
 """Standard errors on either side."""
 MOST_LOPSIDED = 2.0
 """A change on one side beyond so many times that on the other is a jump, and no slope."""
+FEWEST_TIED = 2.5
 STEEPER_IN_THE_TAIL = 2.0
-"""Times the slope that the last rows show. These three are set by the coverage study."""
+"""Times the slope that the last rows show. These constants are set by the coverage study."""
 
 
 class Moves(NamedTuple):
@@ -58,11 +59,7 @@ def at_crossing(
     after = cells_by_curve(sample.crossing(rising, level + reach), sample.size, np.array(end))
     along_the_curve = share((slopes * (after - before)).sum(axis=0), (own_slopes * (after - before)).sum(axis=0))
 
-    owners = 0 if sample.owners is None else sample.owners
-    stricter, reached = (
-        sample.cells_of_calls(_calling(sample, points, of_tie)(sample.columns, owners)).called
-        for of_tie in (False, True)
-    )
+    stricter, reached = (_table_of(sample, points, of_tie).called for of_tie in (False, True))
     of_tie = share(Cells(*cells).called - stricter, reached - stricter).clip(0, 1)
     return Moves(slopes - along_the_curve * own_slopes, _calling(sample, points, of_tie))
 
@@ -103,7 +100,7 @@ def at_best(goal: Goal, or_none: bool, sample: RowSample, points: Points, slopes
     by_limits, jumps = np.zeros_like(slopes), np.zeros((2, sample.size))
     for limit in goal.limits:
         assert isinstance(limit, Limit)
-        by_limit, its_jumps = _pull_of_limit(peak, limit, best)
+        by_limit, its_jumps = _pull_of_limit(peak, limit, best, _step_of_tie(peak, points, best))
         by_limits += by_limit
         jumps += its_jumps
 
@@ -132,7 +129,14 @@ def _multiple(slopes: Array, of: Array) -> Array:
     return np.where(other == 0, 1.0, one / other)
 
 
-def _pull_of_limit(peak: _Peak, limit: Limit, best: Array) -> tuple[Array, Array]:
+def _step_of_tie(peak: _Peak, points: Points, best: Array) -> Array:
+    """How far the metric moved at the chosen score, if several rows tie there."""
+    stricter = _table_of(peak.sample, points, with_tie=False)
+    tied = share(peak.cells[:2] - stricter[:2], peak.row_weights.T).sum(axis=0)
+    return np.where(tied > FEWEST_TIED, np.abs(best - peak.goal.metric.of_cells(stricter)), 0.0)
+
+
+def _pull_of_limit(peak: _Peak, limit: Limit, best: Array, step_of_tie: Array) -> tuple[Array, Array]:
     """What a limit adds to the slopes in the cells and to the jumps, from how the best value moves with its bound."""
     metric = peak.goal.metric
     assert isinstance(metric, CellMetric)
@@ -142,8 +146,8 @@ def _pull_of_limit(peak: _Peak, limit: Limit, best: Array) -> tuple[Array, Array
     values = np.where(np.isnan(found), metric.worst, found)
     changes = np.where(values[1:] == values[0], 0.0, np.abs(values[1:] - values[0]))
 
-    # A change that is far steeper than that on the other side, or that leaves no threshold, is a jump.
-    is_seen = (widths > 0) & ~np.isnan(found[1:] + best)
+    # A change is a jump if a tie or two make it, if it leaves no threshold, or if it is far steeper than the other.
+    is_seen = (widths > 0) & ~np.isnan(found[1:] + best) & ~(2 * step_of_tie > changes.mean(axis=0))
     least_rate = np.where(is_seen, changes / widths, np.inf).min(axis=0)
     smooth = np.where(is_seen, np.minimum(changes, MOST_LOPSIDED * least_rate * widths), 0.0)
     slope = share(smooth.sum(axis=0), (widths * is_seen).sum(axis=0))
@@ -211,6 +215,11 @@ def _optimism(peak: _Peak, best: Array, slopes: Array, pulls: Array) -> Array:
     )
     variance = ((pulls * (most_lenient - strictest)[:2]) * (pulls * row_weights.T)).sum(axis=0)
     return np.asarray(np.cbrt(share(variance**2, 4 * drop)))
+
+
+def _table_of(sample: RowSample, points: Points, with_tie: bool) -> Cells:
+    owners = 0 if sample.owners is None else sample.owners
+    return sample.cells_of_calls(_calling(sample, points, with_tie)(sample.columns, owners))
 
 
 def _calling(sample: RowSample, points: Points, of_tie: Any) -> Callable[[Columns, Any], Array]:

@@ -192,6 +192,11 @@ class Metric:
         """The metric of the 2x2 table whose best value it is, if any. A sample overstates that."""
         return None
 
+    @property
+    def pools(self) -> int | None:
+        """Into how many pools of neighbouring scores many rows may be merged without changing how it varies, if any."""
+        return None
+
     def rows_past_limit(self, positives: Any, negatives: Any) -> Any:
         """How many mistakes its limit allows in classes of these sizes, such as the false positives of `@fpr=`."""
         return np.inf

@@ -23,6 +23,7 @@ from fastmetrics.typing import Array
 CLIP_ADVICE = "(clip the probabilities if they were rounded)"
 SEPARATED = "the scores separate the classes, so the best slope is infinite"
 UNSETTLED = "its logistic fit does not converge"
+POOLS = 1000
 
 
 class ObservedOverExpected(Metric):
@@ -140,6 +141,10 @@ class IntegratedCalibrationIndex(Fitted):
     better = "lower"
     is_symmetric = True
 
+    @property
+    def pools(self) -> int:
+        return POOLS
+
     def read_surveyed(self, sample: Sample, survey: Survey) -> Reading:
         return self.of_fits(fit_smooth(sample, survey), sample, survey)
 
@@ -166,6 +171,11 @@ class ExpectedCalibrationError(Metric):
     def __post_init__(self) -> None:
         require(self, "bins", 1 <= self.bins <= MOST_BINS, f"a whole number from 1 to {MOST_BINS:,}")
         require(self, "strategy", self.strategy in STRATEGIES, " or ".join(STRATEGIES))
+
+    @property
+    def pools(self) -> int | None:
+        """Even bins may hold few rows, whose pools would straddle their edges."""
+        return max(POOLS, 50 * self.bins) if self.strategy == "quantile" else None
 
     def compute(self, sample: Sample) -> Array:
         rows = sample.totals().sum(axis=1)
