@@ -1,6 +1,6 @@
 """The thresholds at which a metric is best, as `Curve.best` and the adapters ask for them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -67,10 +67,13 @@ class CutpointRule(NamedTuple):
                 f"There are no {absent}, so {self.metric.key} chooses no threshold. From one class, limit a share of "
                 "that class, as recall@fpr=0.05 does for negatives and specificity@recall=0.95 for positives."
             )
-        wanted = [f"{limit.metric.name} {'>=' if limit.side > 0 else '<='} {limit.bound:g}" for limit in self.limits]
-        if not wanted:
+        if not self.limits:
             return NoThresholdError(f"{self.metric.key} is undefined at every threshold; choose another metric.")
-        return NoThresholdError(f"No threshold has {' and '.join(wanted)}; loosen the limits.")
+        return NoThresholdError(f"No threshold has {limits_in_words(self.limits)}; loosen the limits.")
+
+
+def limits_in_words(limits: Iterable[Limit]) -> str:
+    return " and ".join(f"{metric.name} {'>=' if side > 0 else '<='} {bound:g}" for metric, side, bound in limits)
 
 
 def read_rule(

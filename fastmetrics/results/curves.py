@@ -20,6 +20,7 @@ from fastmetrics.data.scores import (
 )
 from fastmetrics.engine.values import Counts, WeightSums
 from fastmetrics.errors import InputError, check_choice
+from fastmetrics.inference.guarantees import with_guarantee
 from fastmetrics.metrics.cell_metric import CellMetric, Top
 from fastmetrics.metrics.cutpoints import CutpointRule, read_rule
 from fastmetrics.metrics.families.areas import RocAuc, Span
@@ -263,6 +264,7 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
         *,
         at_least: Mapping[str, float] | None = None,
         at_most: Mapping[str, float] | None = None,
+        confidence_level: float | None = None,
     ) -> Cutpoint:
         """The threshold at which a metric is best.
 
@@ -273,6 +275,10 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
             no row is a choice too. ``"precision@k=100"`` gives the score of the 100th row, with all its ties.
         at_least, at_most : dict of str to float, optional
             Limits on other metrics, such as ``{"sensitivity": 0.95}``.
+        confidence_level : float, optional
+            Without it, the limits hold in these rows. With it, they all hold in the population for at least this share
+            of samples of independent rows. It serves limits on precision, NPV, sensitivity, specificity, FPR and FNR,
+            on a curve without `sample_weight`.
 
         Returns
         -------
@@ -281,7 +287,7 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
         Raises
         ------
         InputError
-            If no threshold meets the limits.
+            If no threshold meets the limits, or can promise them. The message then says about how many rows would.
 
         Examples
         --------
@@ -289,12 +295,16 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
         >>> curve = fm.curve([1, 1, 0, 1, 0], [0.9, 0.7, 0.6, 0.4, 0.1])
         >>> curve.best("recall@fpr=0").threshold, curve.best("specificity", at_least={"recall": 1}).threshold
         (0.7, 0.4)
+        >>> curve = fm.curve([1, 0] * 100, range(200))
+        >>> curve.best("recall@fpr=0.1", confidence_level=0.95).confusion.fpr
+        0.04
         """
-        return self._best(read_rule(metric, at_least, at_most))
+        level = None if confidence_level is None else read_fraction(confidence_level, "confidence_level")
+        return self._best(read_rule(metric, at_least, at_most), level)
 
-    def _best(self, rule: CutpointRule) -> Cutpoint:
+    def _best(self, rule: CutpointRule, level: float | None = None) -> Cutpoint:
         sample = self._sample()
-        ties = rule.choose(sample)
+        ties = (rule if level is None else with_guarantee(rule, self._counts, level)).choose(sample)
         if not len(ties.owners):
             raise rule.unmet(sample)
         if isinstance(rule.metric.where, Top):
