@@ -37,6 +37,7 @@ MARKED = ("roc", "precision_recall", "det", "gains", "thresholds", "distribution
 OF_ESTIMATES = ("comparison", "groups")
 KINDS = (*MARKED, "calibration", "decision_curve", "confusion", *OF_ESTIMATES)
 WITH_INTERVALS = ("roc", *OF_ESTIMATES)
+WITH_BANDS = ("roc", "precision_recall")
 EXAMPLE = "plot roc study.csv --label status --positive ill --score crp --score pct --mark -o figure.tiff --width 85mm"
 MOST_SCORES = 10
 THRESHOLD_HELP = "The cut-off to mark or to count at. A number, a grade or 'youden': once, or once per --score."
@@ -51,6 +52,7 @@ class Drawing(NamedTuple):
     by: Sequence[str]
     lang: Language
     plan: Plan
+    band: bool = False
 
     @property
     def estimated(self) -> dict[str, Metric]:
@@ -84,6 +86,8 @@ def draw(models: Mapping[str, Columns], drawing: Drawing) -> "Axes":
         settings["cutpoint"] = {name: models[name].scale.spelled(cutoff) for name, cutoff in drawing.cutoffs.items()}
     if kind == "thresholds" and drawing.metrics:
         settings["metrics"] = drawing.metrics
+    if kind in WITH_BANDS:
+        settings["band"] = drawing.band
     if kind == "roc":
         settings["interval"] = _intervals(models, drawing)
     return getattr(plots, kind)(_result(models, drawing), **settings)
@@ -152,6 +156,7 @@ def plot(
     height: Annotated[str | None, Option(metavar="LENGTH", help="[default: what the plot and legend need]")] = None,
     dpi: Annotated[int, Option(min=50, max=2400, metavar="N", help="Dots per inch, for PNG and TIFF.")] = 300,
     mark: Annotated[bool, Option("--mark", help="Mark each cut-off: Youden's, unless --threshold gives it.")] = False,
+    band: Annotated[bool, Option("--band", help="For roc and pr: shade a pointwise 95% confidence band.")] = False,
     threshold: Annotated[list[str] | None, Option(metavar="T", help=THRESHOLD_HELP)] = None,
     direction: options.Directions = None,
     metric: Annotated[list[str] | None, Option(metavar="M", help=METRIC_HELP)] = None,
@@ -170,10 +175,13 @@ def plot(
         raise InputError(f"A figure holds up to {MOST_SCORES} scores; draw the others in another.")
     typed = options.per_score("--threshold", threshold, score)
     needed_by = needing_threshold(read_metrics(metrics)) if kind in OF_ESTIMATES else None
+    if band and cluster is not None:
+        raise InputError("--band takes the rows as independent, so it would be too narrow with --cluster; drop --band.")
     _refuse_ignored(
         kind,
         {
             "--mark": mark and kind not in MARKED,
+            "--band": band and kind not in WITH_BANDS,
             "--threshold": bool(typed) and kind not in (*MARKED, "confusion") and needed_by is None,
             "--metric": bool(metrics) and kind not in ("thresholds", *OF_ESTIMATES),
             "--by": bool(by) and kind != "groups",
@@ -193,8 +201,9 @@ def plot(
         elif needed_by is not None:
             cutoffs = cutoffs_for(needed_by, typed, models)
         hint_if_outside(cutoffs, models)
+        plan = read_plan(rng=seed, method=method)
         with output.busy("Drawing"):
-            ax = draw(models, Drawing(kind, cutoffs, metrics, by, lang.value, read_plan(rng=seed, method=method)))
+            ax = draw(models, Drawing(kind, cutoffs, metrics, by, lang.value, plan, band))
             contents, size = encoded(ax, page)
     with writing(destination) as file:
         file.write(contents)

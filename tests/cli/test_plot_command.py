@@ -39,6 +39,14 @@ def test_every_kind_is_drawn(plot, tmp_path, kind):
         assert f"{image.width} x {image.height} pixels at 60 dpi" in result.output
 
 
+@pytest.mark.parametrize("kind", ["roc", "pr"])
+def test_each_score_gets_a_band(plot, monkeypatch, kind):
+    drawn = []
+    monkeypatch.setattr(plot_command, "encoded", lambda ax, page: (drawn.append(len(ax.collections)) or b"", ""))
+    assert plot(kind, "a.png", "--band").exit_code == plot(kind, "b.png").exit_code == 0
+    assert drawn == [2, 0]
+
+
 def test_a_tiff_is_as_journals_ask(plot, tmp_path):
     assert plot("roc", "a.tiff", "--width", "85mm", "--height", "3.3in", "--mark").exit_code == 0
     with Image.open(tmp_path / "a.tiff") as image:
@@ -82,6 +90,9 @@ def test_the_legend_has_each_scores_robust_interval_on_its_own_rows(plot, monkey
         (["roc", "a.png", "--width", "100cm", "--dpi", "2400"], "pixels"),
         (["confusion", "a.png", "--width", "40mm", "--height", "40mm"], "do not fit"),
         (["roc", "a.png", "--by", "site"], "--by has no effect"),
+        (["det", "a.png", "--band"], "--band has no effect"),
+        (["roc", "a.png", "--band", "--cluster", "site"], "too narrow with --cluster"),
+        (["pr", "a.png", "--band", "--weight", "site"], "without --weight"),
         (["groups", "a.png"], "needs --by"),
         (["comparison", "a.png", "--threshold", "0.3"], "--threshold has no effect"),
         (["det", "a.png", "--method", "classic"], "--method has no effect"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 import numpy as np
@@ -10,7 +11,11 @@ from matplotlib.ticker import FixedLocator, FuncFormatter
 from scipy.special import ndtr, ndtri
 
 from fastmetrics.docstrings import with_shared_parameters
+from fastmetrics.engine.values import Counts
 from fastmetrics.errors import InputError
+from fastmetrics.inference.bands import precision_band, roc_band
+from fastmetrics.inference.plans import LEVEL
+from fastmetrics.inference.score_intervals import Ends
 from fastmetrics.present.phrases import say
 from fastmetrics.present.plots.cutpoints import Cutpoints, mark_point, read_cutpoints
 from fastmetrics.present.plots.drawing import (
@@ -20,6 +25,7 @@ from fastmetrics.present.plots.drawing import (
     LineStyle,
     OneOrNamed,
     by_name,
+    draw_band,
     draw_diagonal,
     draw_series,
     for_each,
@@ -42,6 +48,10 @@ if TYPE_CHECKING:
 SAME_AREA = 5e-4
 """A curve of binned scores has nearly, but not exactly, the AUC of its rows."""
 
+NEAR_ZERO = np.geomspace(1e-9, 0.05, 250)
+BAND_RATES = np.unique(np.concatenate([NEAR_ZERO, np.arange(1, 1000) / 1000, 1 - NEAR_ZERO]))
+"""Where a band is computed. They crowd towards 0 and 1, for a logarithmic axis."""
+
 # The DET curve is that of Martin and others (1997).
 TINY = 1e-15
 """Stands in for a rate of 0, whose normal deviate is infinite."""
@@ -59,6 +69,7 @@ def roc(
     lang: Language = "en",
     cutpoint: Cutpoints = None,
     interval: OneOrNamed[Interval] | None = None,
+    band: bool = False,
     **style: Unpack[LineStyle],
 ) -> Axes:
     """ROC curves, with each AUC in the legend.
@@ -71,6 +82,9 @@ def roc(
     {cutpoint}
     interval : Interval or dict of Interval, optional
         The AUC's, from `fastmetrics.interval`, to show in the legend.
+    band : bool, default False
+        Whether to shade the pointwise 95% interval of the sensitivity at each false positive rate. It takes the rows
+        as independent, and refuses a curve with `sample_weight`.
     {line_style}
 
     Returns
@@ -91,11 +105,13 @@ def roc(
     cutoffs = read_cutpoints(cutpoint, curves)
     intervals = for_each(interval, curves, "interval")
     areas = [_area_text(curve, found, lang) for (_, curve), found in zip(curves, intervals)]
+    bands = _bands(curves, roc_band, band)
     ax = unit_square(ax, "one_minus_specificity", "metrics.sensitivity.title", lang)
     draw_diagonal(ax)
-    for (name, curve), area, cutoff in zip(curves, areas, cutoffs):
+    for (name, curve), area, cutoff, ends in zip(curves, areas, cutoffs, bands):
         points = thinned(np.append(0, curve.fpr), np.append(0, curve.tpr))
         line = draw_series(ax, points, series_label(name, area), given_style)
+        draw_band(ax, line, ends)
         mark_point(ax, line, curve, cutoff, ("fpr", "recall"), lang)
     return draw_legend(ax, "lower right")
 
@@ -107,6 +123,7 @@ def precision_recall(
     *,
     lang: Language = "en",
     cutpoint: Cutpoints = None,
+    band: bool = False,
     **style: Unpack[LineStyle],
 ) -> Axes:
     """Steps, whose area is the average precision, over a guide at the prevalence.
@@ -117,6 +134,9 @@ def precision_recall(
     {ax}
     {plot_lang}
     {cutpoint}
+    band : bool, default False
+        Whether to shade the pointwise 95% interval of the precision at each recall. It takes the rows as independent
+        and the prevalence as sampled, and refuses a curve with `sample_weight`.
     {line_style}
 
     Returns
@@ -135,12 +155,14 @@ def precision_recall(
     curves = by_name(result, Curve)
     given_style = read_style(style, len(curves))
     cutoffs = read_cutpoints(cutpoint, curves)
+    bands = _bands(curves, precision_band, band)
     ax = unit_square(ax, "recall", "precision", lang)
-    for (name, curve), cutoff in zip(curves, cutoffs):
+    for (name, curve), cutoff, ends in zip(curves, cutoffs, bands):
         precision = curve.ppv
         points = thinned(np.append(0, curve.recall), np.append(precision[0], precision))
         label = series_label(name, f"{say('metrics.average_precision.short', lang)} {rounded(curve.average_precision)}")
         line = draw_series(ax, points, label, given_style, drawstyle="steps-pre")
+        draw_band(ax, line, ends)
         mark_point(ax, line, curve, cutoff, ("recall", "ppv"), lang)
     for prevalence in {_prevalence(curve) for _, curve in curves}:
         ax.axhline(prevalence, **GUIDE)
@@ -195,6 +217,15 @@ def gains(
         (perfect,) = ax.plot(np.append(top * prevalence, 1), np.append(top, 1), **SOLID_GUIDE)
         name_guide(ax, perfect, say("perfect_model", lang))
     return draw_legend(ax, "lower right")
+
+
+def _bands(
+    curves: list[tuple[str, Curve]], ends_of: Callable[[Counts, Array, float], Ends], band: bool
+) -> list[tuple[Array, Array, Array] | None]:
+    """All of them before anything is drawn, since one may be refused."""
+    if not isinstance(band, bool | np.bool_):
+        raise InputError(f"band is {band!r}; pass True for a pointwise {given_percent(LEVEL)} band, or False.")
+    return [(BAND_RATES, *ends_of(curve._counts, BAND_RATES, LEVEL)) if band else None for _, curve in curves]
 
 
 def _area_text(curve: Curve, interval: object, lang: str) -> str:

@@ -125,6 +125,12 @@ def draw_series(ax: Axes, points: tuple[Any, Any], label: str, style: Mapping[st
     return line
 
 
+def draw_band(ax: Axes, line: Line2D, band: tuple[Array, Array, Array] | None) -> None:
+    """From x, low and high, in the colour of its line."""
+    if band is not None:
+        ax.fill_between(*band, color=line.get_color(), alpha=0.18, linewidth=0)
+
+
 def name_guide(ax: Axes, line: Line2D, label: str) -> None:
     """Guides with the same label share an entry in the legend, after those of the series."""
     mark(ax, line, label, "guide")

@@ -13,6 +13,7 @@ from fastmetrics.present.plots.drawing import (
     LineStyle,
     OneOrNamed,
     by_name,
+    draw_band,
     draw_diagonal,
     draw_series,
     labelled_axes,
@@ -92,7 +93,7 @@ def _draw_smooth(ax: Axes, table: "pa.Table", name: str, style: dict[str, Any]) 
         _draw_bins(ax, table.append_column("mean_score", table["score"]), name, style)
         return
     line = draw_series(ax, (predicted, observed), name, style)
-    ax.fill_between(predicted, low, high, color=line.get_color(), alpha=0.18, linewidth=0)
+    draw_band(ax, line, (predicted, low, high))
 
 
 @with_shared_parameters
