@@ -13,6 +13,9 @@ from fastmetrics.engine.plain import rank_segments
 from fastmetrics.engine.values import Runs
 from fastmetrics.typing import Array
 
+TIE_FIELDS = ("tied", "before", "spread_before", "spread")
+"""Of a column's largest tie, the strictest of equals: its rows, those before it and their spread; and the column's."""
+
 
 class PairCounts(NamedTuple):
     """Of the pairs of a row in the class and a row outside it. Each has a row per column, and an entry per class."""
@@ -22,20 +25,24 @@ class PairCounts(NamedTuple):
     """Twice Mann and Whitney's U: 2 for a pair in which the class has the stricter score, and 1 for a tie."""
     variances: Array
     """Of U, if the classes were shuffled over the rows; ties make it smaller."""
+    sizes: Array
+    """The rows of the class."""
+    ties: Array
+    """With an entry for each of `TIE_FIELDS`, in place of the classes."""
 
 
 def count_pairs(batch: ClassBatch) -> PairCounts:
-    doubled_rank_sums, spreads = _rank_sums(batch)
+    doubled_rank_sums, ties = _rank_sums(batch)
     sizes = batch.sizes
     rows = sizes.sum(axis=1, keepdims=True)
     pairs = sizes * (rows - sizes)
     doubled_losses = doubled_rank_sums - sizes * (sizes + 1)  # ranks start at the strictest score
-    variance_per_pair = spreads[:, None] / (4.0 * np.maximum(rows * (rows - 1), 1))
-    return PairCounts(pairs, 2 * pairs - doubled_losses, pairs * variance_per_pair)
+    variance_per_pair = ties[:, -1:] / (4.0 * np.maximum(rows * (rows - 1), 1))
+    return PairCounts(pairs, 2 * pairs - doubled_losses, pairs * variance_per_pair, sizes, ties)
 
 
 def _rank_sums(batch: ClassBatch) -> tuple[Array, Array]:
-    """The doubled rank sums by column and class, and each column's (n^3 - sum of t^3) / 3 over its ties."""
+    """The doubled rank sums by column and class, and `TIE_FIELDS`. A spread is (n^3 - sum of t^3) / 3."""
     with_codes = Columns(np.zeros(len(batch.scores), bool), batch.scores, batch.scale, weights=batch.codes)
     return _sum_ranks(rank_segments(with_codes, batch.offsets), batch.sizes)
 
@@ -80,4 +87,20 @@ def _sum_ranks(runs: Runs, sizes: Array) -> tuple[Array, Array]:
     unstored = sizes.sum(axis=1) - np.diff(edges[::2])
     before = firsts - edges[2 * columns] + unstored[columns] * ~is_stricter[firsts]
     np.add.at(sums.reshape(-1), cells, doubled_midrank(before, tied).repeat(tied))
-    return sums, spread_of_tie(before_zeros, zeros) + np.bincount(columns, spread_of_tie(before, tied), width)
+
+    every_column = np.arange(width)
+    return sums, _largest_ties(
+        np.append(every_column, columns), np.append(before_zeros, before), np.append(zeros, tied)
+    )
+
+
+def _largest_ties(columns: Array, before: Array, tied: Array) -> Array:
+    """`TIE_FIELDS`, from all the ties. Each column has one, if only of no rows."""
+    spreads = spread_of_tie(before, tied)
+    totals = np.bincount(columns, spreads)
+    largest, its_before = np.zeros(len(totals), np.int64), np.full(len(totals), np.iinfo(np.int64).max)
+    np.maximum.at(largest, columns, tied)
+    is_largest = tied == largest[columns]
+    np.minimum.at(its_before, columns[is_largest], before[is_largest])
+    spread_before = np.bincount(columns, spreads * (before < its_before[columns]))
+    return np.column_stack([largest, its_before, spread_before, totals])

@@ -6,7 +6,9 @@ import math
 import numpy as np
 
 from fastmetrics import threads
-from fastmetrics.engine.rank_sums import PairCounts
+from fastmetrics.engine.arithmetic import share
+from fastmetrics.engine.rank_sums import PairCounts, spread_of_tie
+from fastmetrics.engine.rank_tails import Tails, tail_chances
 from fastmetrics.inference.estimates import Outcome, adjusted_array
 from fastmetrics.inference.rounding import tied_if_near
 from fastmetrics.typing import Array
@@ -88,17 +90,70 @@ def least_p_value(n_datasets: int) -> float:
 
 
 CONTINUITY = 0.5
+HEAVY_TIES = 0.1
+"""The share of U's variance that ties must take away before the normal curve can be too light in its tails."""
+MANY_UNTIED = 1000
+"""A class that expects so many rows outside the largest tie has a normal U, as far out as a screen's verdicts lie."""
+MANY_ON_THE_SMALLER_SIDE = 10
+FAR_OUT = 50
+"""In rows outside the tie. From either on, the smaller side of the tie is taken as normal."""
 
 
 def areas_and_p_values(counts: PairCounts) -> tuple[Array, Array]:
-    """The p-values are two-sided, from the normal approximation. Both are NaN without pairs."""
+    """The p-values are two-sided, from the normal approximation where it holds. Both are NaN without pairs."""
     from scipy.special import ndtr
 
-    distance = np.abs(counts.doubled_wins - counts.pairs) / 2 - CONTINUITY
+    distances = np.abs(counts.doubled_wins - counts.pairs) / 2
     with np.errstate(divide="ignore", invalid="ignore"):
         areas = counts.doubled_wins / (2 * counts.pairs)
-        z = distance / np.sqrt(counts.variances)  # minus infinity for a constant column, whose p is then 1
-    return areas, np.where(counts.pairs > 0, np.minimum(2 * ndtr(-z), 1), np.nan)
+        z = (distances - CONTINUITY) / np.sqrt(counts.variances)  # minus infinity for a constant column: p is 1
+    p_values = np.where(counts.pairs > 0, np.minimum(2 * ndtr(-z), 1), np.nan)
+
+    tests = _beyond_the_normal_curve(counts, z)
+    if len(tests[0]):
+        p_values[tests] = np.minimum(tail_chances(_tails(counts, tests, distances[tests])), 1)
+    return areas, p_values
+
+
+def _beyond_the_normal_curve(counts: PairCounts, z: Array) -> tuple[Array, ...]:
+    """The more rows a class expects outside a large tie, the farther out the curve holds: to their fourth root."""
+    rows = counts.sizes.sum(axis=1, keepdims=True, dtype=float)
+    tied, spread = counts.ties[:, :1], counts.ties[:, -1:]
+    is_heavily_tied = spread < (1 - HEAVY_TIES) / 3 * rows * (rows * rows - 1)
+    untied = np.minimum(counts.sizes, rows - counts.sizes) * (1 - share(tied, rows))
+    return np.nonzero((z > np.sqrt(np.sqrt(untied))) & (untied < MANY_UNTIED) & is_heavily_tied)
+
+
+def _tails(counts: PairCounts, tests: tuple[Array, ...], distances: Array) -> Tails:
+    columns, _ = tests
+    rows = counts.sizes.sum(axis=1, dtype=float)[columns]
+    drawn = np.minimum(counts.sizes[tests], rows - counts.sizes[tests])  # a class and the rest have the same test
+    tied, before, spread_before, spread = counts.ties.T.take(columns, axis=1)
+    after = rows - before - tied
+    spread_after = spread - spread_before - spread_of_tie(before, tied) - spread_of_tie(before + tied, after)
+    larger, smaller = np.maximum(before, after), np.minimum(before, after)
+    larger_spread, smaller_spread = np.where(
+        before >= after, (spread_before, spread_after), (spread_after, spread_before)
+    )
+
+    # A second sum multiplies the terms. Where they would be many, the smaller side can go with the tie.
+    steps = 2 * distances / (tied + smaller)
+    joins = (drawn * smaller / rows >= MANY_ON_THE_SMALLER_SIDE) | (steps >= FAR_OUT)
+    rest_spread = joins * (smaller_spread + spread_of_tie(smaller, tied))
+    sizes = np.array([larger, smaller * ~joins, tied + smaller * joins])
+    spreads = np.array([larger_spread, smaller_spread * ~joins, rest_spread])
+    variances = (spreads > 1) * share(spreads, 4 * sizes * (sizes - 1))  # a spread under 2 is a rounding of 0
+
+    # A continuity correction, of half the way from a part's largest tie to its neighbour.
+    lasting = np.cbrt(np.maximum(sizes * sizes * sizes - 3 * spreads, 0)) / 4
+    # One or two ranks are far from normal. In a small part their order hardly counts, so all orders may reach the tail.
+    fading = sizes * np.maximum(1 - 2 * sizes / rows, 0) ** 2
+
+    expected = drawn * sizes[:2] / rows
+    reach = steps + 4 * np.sqrt(expected) + 5  # past which the terms add under a ten-thousandth
+    most = np.minimum(expected + reach, np.minimum(sizes[:2], drawn))
+    windows = np.array([np.maximum(expected - reach, 0)[0], *most], np.int64)
+    return Tails(drawn, distances, sizes.T, variances.T, np.array([lasting, fading]).T, windows.T)
 
 
 def benjamini_hochberg(p_values: Array) -> Array:

@@ -12,6 +12,7 @@ from fastmetrics import tuning
 from fastmetrics.data import classified, matrices
 from fastmetrics.data import sparse as sparse_input
 from fastmetrics.engine.compiled import transposition
+from tests.oracles.rank_sums import is_summed, permutation_p_value, screen_p_value
 
 FIGURES = ("roc_auc", "p_value", "p_adjusted")
 
@@ -44,8 +45,7 @@ def by_peers(classes, matrix):
         for column in matrix.astype(float).T:
             scores = column[~np.isnan(column)]
             inside = classes[~np.isnan(column)] == label
-            test = stats.mannwhitneyu(scores[inside], scores[~inside], method="asymptotic")
-            rows.append((roc_auc_score(inside, scores), test.pvalue))
+            rows.append((roc_auc_score(inside, scores), screen_p_value(inside, scores)))
         areas, p_values = np.transpose(rows)
         tables.append([areas, p_values, stats.false_discovery_control(p_values)])
     return np.concatenate(tables, axis=1)
@@ -111,6 +111,68 @@ def test_values_of_one_sign(direction, sign):
     matrix = sign * np.abs(matrix)
     expected = by_peers(classes, matrix if direction == "higher" else -matrix)
     np.testing.assert_allclose(figures(fm.screen(classes, sparse.csc_array(matrix), direction=direction)), expected)
+
+
+@pytest.mark.parametrize("container", ["rows", "csr"])
+@pytest.mark.parametrize("values", [(1, 1, 1), (1, 2, 3), (-1, -2, -3)])
+def test_one_of_three_cells_in_a_small_class(container, values, engine):
+    column = np.zeros((5000, 1))
+    column[[0, 100, 200], 0] = values
+    table = fm.screen(np.arange(5000) < 50, CONTAINERS[container](column))
+    np.testing.assert_allclose(table["p_value"], stats.hypergeom.sf(0, 5000, 3, 50), rtol=1e-3)
+
+
+UNTIED = {
+    "flags": lambda rng, shape: np.ones(shape),
+    "counts": lambda rng, shape: rng.geometric(0.7, shape),
+    "measurements": lambda rng, shape: -rng.random(shape),
+    "signs": lambda rng, shape: rng.choice([-1, 1], shape),
+    "both sides": lambda rng, shape: rng.normal(size=shape),
+}
+
+
+@pytest.mark.parametrize("kind", UNTIED)
+@pytest.mark.parametrize("tie", [0, 7.5])
+def test_tails_against_all_shuffles(kind, tie, engine):
+    rng = np.random.default_rng(4)
+    inside = np.arange(150) < 12
+    shape = (150, 25)
+    filled = rng.random(shape) < np.where(inside[:, None], rng.random(25), rng.random(25) * 0.3)
+    matrix = tie + filled * UNTIED[kind](rng, shape)
+    summed = [is_summed(inside, column) for column in matrix.T]
+    found = fm.screen(inside, matrix, pos_label=True)["p_value"].to_numpy()
+    np.testing.assert_allclose(found, [screen_p_value(inside, column) for column in matrix.T], rtol=1e-4)
+    ratios = found[summed] / [permutation_p_value(inside, column) for column in matrix.T[summed]]
+    assert len(ratios) > 5
+    if kind in ("flags", "signs"):
+        np.testing.assert_allclose(ratios, 1, rtol=1e-4)
+    assert ratios.min() > 0.8
+    assert np.median(ratios) < 3
+
+
+@pytest.mark.parametrize("kind", UNTIED)
+def test_large_classes_and_strong_markers(kind, engine):
+    rng = np.random.default_rng(5)
+    inside = np.arange(3000) < 300
+    shape = (3000, 6)
+    filled = rng.random(shape) < np.where(inside[:, None], [0, 0.02, 0.15, 0.5, 0.9, 1], [0.3, 0.2, 0.05, 0.1, 0.02, 0])
+    matrix = filled * (UNTIED[kind](rng, shape) + inside[:, None] * (kind == "both sides"))
+    found = fm.screen(inside, sparse.csc_array(matrix), pos_label=True)["p_value"]
+    np.testing.assert_allclose(found, [screen_p_value(inside, each) for each in matrix.T], rtol=1e-4, atol=1e-290)
+
+
+@pytest.mark.parametrize("kind", UNTIED)
+def test_noise_makes_no_more_discoveries_than_it_may(kind, monkeypatch):
+    monkeypatch.undo()  # batches of the usual size
+    rng = np.random.default_rng(6)
+    classes = np.repeat(np.arange(5), [3, 20, 100, 877, 1000])
+    families = []
+    for filled in (0.001, 0.005, 0.03, 0.2):
+        matrix = (rng.random((2000, 1000)) < filled) * UNTIED[kind](rng, (2000, 1000))
+        _, p_values, adjusted = figures(fm.screen(classes, sparse.csc_array(matrix))).reshape(3, 5, -1)
+        assert np.mean(p_values <= 0.01) <= 0.015
+        families += list(adjusted.min(axis=1) <= 0.05)
+    assert sum(families) <= 3
 
 
 def test_tensors():

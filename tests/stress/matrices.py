@@ -1,9 +1,10 @@
 """Stress checks of matrices: many labels, many classes, and `screen`."""
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import sparse
 
 import fastmetrics as fm
+from tests.oracles.rank_sums import is_summed, screen_p_value
 from tests.oracles.sums import AREAS, OVER_THRESHOLDS, Claim, Curve, mean_over
 from tests.stress.groups import claims_of_table, weights_in_mean
 from tests.stress.inputs import DTYPES, Rows, any_score, binary_rows, pick, pick_some, scores_for, shaped_scores
@@ -133,14 +134,6 @@ def multiclass(rng, size):
     yield Claim("accuracy", found, np.average(called == classes, weights=rows.masses))
 
 
-def mann_whitney(is_member, scores):
-    """SciPy's p-value for each column. It is given ranks, since it would round long integers."""
-    ranks = np.column_stack([np.unique(column, return_inverse=True)[1] for column in scores.T])
-    with np.errstate(all="ignore"):
-        p_values = stats.mannwhitneyu(ranks[is_member], ranks[~is_member], method="asymptotic").pvalue
-    return np.where(ranks.any(axis=0), p_values, 1.0)
-
-
 def screening(rng, size):
     width = int(rng.integers(2, 12))
     classes = rng.integers(rng.integers(2, 6), size=min(size, MOST_CELLS // width))
@@ -149,8 +142,13 @@ def screening(rng, size):
     direction = pick(rng, ["higher", "lower"])
     members = [classes == each for each in np.unique(classes)]
     aucs = [Curve(Rows(is_in, column, direction)).value("roc_auc") for is_in in members for column in scores.T]
-    p_values = np.concatenate([mann_whitney(is_in, scores) for is_in in members])
+    ranks = [np.unique(column, return_inverse=True)[1] for column in scores.T]  # SciPy would round long integers
+    tests = [(is_in, column if direction == "higher" else -column) for is_in in members for column in ranks]
+    p_values = np.array([screen_p_value(*test) for test in tests])
+    summed = np.array([is_summed(*test) for test in tests])
     for layout in LAYOUTS:
         table = fm.screen(classes, layout(scores), direction=direction)
         yield Claim(f"{layout.__name__}: roc_auc", table["roc_auc"].to_numpy(), aucs)
-        yield Claim(f"{layout.__name__}: p_value", table["p_value"].to_numpy(), p_values, tolerance=1e-11)
+        found = table["p_value"].to_numpy()
+        yield Claim(f"{layout.__name__}: p_value", found[~summed], p_values[~summed], tolerance=1e-11)
+        yield Claim(f"{layout.__name__}: summed p_value", found[summed], p_values[summed], tolerance=1e-4)

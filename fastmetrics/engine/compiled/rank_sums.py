@@ -6,11 +6,12 @@ import numpy as np
 from numpy import int64, uint64
 
 from fastmetrics.engine.compiled.compiler import Out, helper, kernel
-from fastmetrics.engine.rank_sums import doubled_midrank, key_of_zero, spread_of_tie
+from fastmetrics.engine.rank_sums import TIE_FIELDS, doubled_midrank, key_of_zero, spread_of_tie
 from fastmetrics.engine.values import Runs
 from fastmetrics.typing import Array
 
 ONE = uint64(1)
+TIED, BEFORE, SPREAD_BEFORE, SPREAD = range(len(TIE_FIELDS))
 
 helper(doubled_midrank)
 helper(spread_of_tie)
@@ -23,15 +24,25 @@ def sum_ranks(runs: Runs, sizes: Array) -> tuple[Array, Array]:
     zero_keys = np.array([zero_key, zero_key + 1], scale.word)
     width, classes = sizes.shape
     sums = np.zeros((width, classes), np.int64)
-    spreads = np.empty(width)
-    _sum_ranks(keys, codes, edges, zero_keys, zero_side, sizes, np.empty(classes, np.int64), sums, spreads)
-    return sums, spreads
+    ties = np.zeros((width, len(TIE_FIELDS)))
+    _sum_ranks(keys, codes, edges, zero_keys, zero_side, sizes, np.empty(classes, np.int64), sums, ties)
+    return sums, ties
 
 
 @helper
-def _walk(keys: Array, classes: Array, start: Any, stop: Any, before: Any, counts: Out, sums: Out) -> Any:
-    """Rank the keys from `start` to `stop`, after `before` other rows. Returns their spread."""
-    spread = 0.0
+def _note_tie(before: Any, tied: Any, spread: Any, tie: Out) -> None:
+    if tied > tie[TIED]:
+        tie[TIED] = tied
+        tie[BEFORE] = before
+        tie[SPREAD_BEFORE] = spread
+
+
+@helper
+def _walk(keys: Array, classes: Array, start: Any, stop: Any, before: Any, counts: Out, sums: Out, tie: Out) -> None:
+    """Rank the keys from `start` to `stop`, after `before` other rows."""
+    spread = tie[SPREAD]
+    if start < stop:
+        _note_tie(before, 1, spread, tie)  # which stands for all the lone keys
     first = uint64(start)
     while first < uint64(stop):
         end = first + ONE
@@ -49,10 +60,11 @@ def _walk(keys: Array, classes: Array, start: Any, stop: Any, before: Any, count
         for i in range(first, end):
             counts[classes[i]] += 1
             sums[classes[i]] += midrank
+        _note_tie(before, tied, spread, tie)
         spread += spread_of_tie(before, tied)
         before += tied
         first = end
-    return spread
+    tie[SPREAD] = spread
 
 
 @helper
@@ -77,15 +89,16 @@ def _sum_ranks(
     sizes: Array,
     counts: Out,
     sums: Out,
-    spreads: Out,
+    ties: Out,
 ) -> None:
-    """Write each column's doubled rank sums by class, and its spread. `sums` come as zeros, and `counts` is scratch.
+    """Write each column's doubled rank sums by class, and `TIE_FIELDS`. Both come as zeros, and `counts` is scratch.
 
     `sizes` has each column's rows by class. Those without a key are zeros, and make one tie with the keys that lie
     from `zero_keys[0]` up to `zero_keys[1]` on `zero_side` of the sign boundary.
     """
-    for column in range(len(spreads)):
+    for column in range(len(ties)):
         own_sums = sums[column]
+        tie = ties[column]
         rows = 0
         for code in range(len(counts)):
             counts[code] = 0
@@ -97,17 +110,18 @@ def _sum_ranks(
         zeros_start = _first_from(keys, edges[2 * column + zero_side], side_stop, zero_keys[0])
         zeros_stop = _first_from(keys, zeros_start, side_stop, zero_keys[1])
 
-        spread = 0.0
+        before = zeros_start - start
+        zeros = zeros_stop - zeros_start + unstored
         for side in range(2):
             low = edges[2 * column + side]
             high = edges[2 * column + side + 1]
             stricter_stop = high if high < zeros_start else zeros_start
+            _walk(keys, classes, low, stricter_stop, low - start, counts, own_sums, tie)
+            if side == zero_side:
+                _note_tie(before, zeros, tie[SPREAD], tie)
+                tie[SPREAD] += spread_of_tie(before, zeros)
             lenient_start = low if low > zeros_stop else zeros_stop
-            spread += _walk(keys, classes, low, stricter_stop, low - start, counts, own_sums)
-            spread += _walk(keys, classes, lenient_start, high, lenient_start - start + unstored, counts, own_sums)
+            _walk(keys, classes, lenient_start, high, lenient_start - start + unstored, counts, own_sums, tie)
 
-        before = zeros_start - start
-        zeros = zeros_stop - zeros_start + unstored
         for code in range(len(counts)):
             own_sums[code] += (sizes[column, code] - counts[code]) * doubled_midrank(before, zeros)
-        spreads[column] = spread + spread_of_tie(before, zeros)
