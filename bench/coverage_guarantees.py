@@ -13,7 +13,6 @@ from bench.pages import markdown
 from fastmetrics.inference.bands import precision_band, roc_band
 
 LEVEL = 0.95
-STUDIES = 1000
 FINE = 200_000
 """Quantiles of each class, at which a population's curve is known."""
 
@@ -113,7 +112,7 @@ def chosen_thresholds(curves, metric, limits):
     return np.transpose([(threshold(curve, None), threshold(curve, LEVEL)) for curve in curves])
 
 
-def table(studies=STUDIES):
+def table(studies=500):
     """A refusal breaks no promise, and gives up all of the metric."""
     rows = []
     for seed, (name, population, size, metric, limits) in enumerate(GUARANTEES):
@@ -138,7 +137,7 @@ def band_cells(bands, truths):
     return [f"{share:.1%} ({width:.2f})" for share, width in zip(covered, (high - low).mean(axis=0))]
 
 
-def band_table(studies=STUDIES):
+def band_table(studies=2000):
     """The bands are those that the plots shade, without the time that drawing takes."""
     rows = []
     for seed, (name, population, size) in enumerate(BANDS):

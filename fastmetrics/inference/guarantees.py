@@ -123,8 +123,8 @@ class _Promise(NamedTuple):
             return self.growth * hits, self.growth * misses
 
         # Tests go the way in which the misses grow, or for a predictive value all its rows.
-        growing = slice(None) if metric.is_share_of_calls else slice(1, None)
-        is_forward = sum(tally_of_point(0)[growing]) <= sum(tally_of_point(last)[growing])
+        (hits_of_none, misses_of_none), (hits_of_all, misses_of_all) = tally_of_point(0), tally_of_point(last)
+        is_forward = misses_of_none <= misses_of_all and (hits_of_none <= hits_of_all or not metric.is_share_of_calls)
 
         def tally(step: int) -> tuple[float, float]:
             return tally_of_point(step if is_forward else last - step)
@@ -141,7 +141,7 @@ class _Promise(NamedTuple):
     def _sequences(self, tally: Callable[[int], tuple[float, float]], n_steps: int) -> Iterator[range]:
         """The steps that pass from each start, up to the next."""
         starts = self._starts(most_hits=tally(n_steps - 1)[0])
-        firsts = [bisect_left(range(n_steps), rows, key=lambda step: sum(tally(step))) for rows, _ in starts]
+        firsts = [bisect_left(range(n_steps), rows, key=lambda step: math.fsum(tally(step))) for rows, _ in starts]
         risk = 0.0
         for (_, own_risk), first, stop in zip(starts, firsts, [*firsts[1:], n_steps]):
             risk += own_risk
