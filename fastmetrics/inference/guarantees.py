@@ -141,7 +141,11 @@ class _Promise(NamedTuple):
     def _sequences(self, tally: Callable[[int], tuple[float, float]], n_steps: int) -> Iterator[range]:
         """The steps that pass from each start, up to the next."""
         starts = self._starts(most_hits=tally(n_steps - 1)[0])
-        firsts = [bisect_left(range(n_steps), rows, key=lambda step: math.fsum(tally(step))) for rows, _ in starts]
+
+        def first_with(rows: int) -> int:
+            return _first(lambda step: math.fsum(tally(step)) >= rows, 0, n_steps)
+
+        firsts = [first_with(rows) for rows, _ in starts]
         risk = 0.0
         for (_, own_risk), first, stop in zip(starts, firsts, [*firsts[1:], n_steps]):
             risk += own_risk
