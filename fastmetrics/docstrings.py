@@ -67,20 +67,27 @@ nan_policy : {"raise", "omit"}, default "raise"
 on_undefined : {"warn", "nan", "raise"}, default "warn"
     What a metric does when it has nothing to be computed from: take its conventional value with a warning, be NaN,
     or raise `InputError`.""",
+    "intervals": """\
+intervals : bool, default False
+    Whether each metric gets the columns ``<metric>_low`` and ``<metric>_high``. They are NaN where a method needs two
+    rows (or clusters) of each class and those are lacking.
+method : str, default "robust"
+    As for `interval`.""",
     "resampling": """\
 confidence_level : float, default 0.95
     Intervals are always two-sided.
 n_resamples : int, optional
     For a bootstrap. By default 2,000, falling to 200 between 250,000 and 2.5 million rows.
 stratified : bool, default False
-    Whether every resample keeps the size of each class, as suits a case-control study.
+    Whether the size of each class was fixed beforehand, as in a case-control study.
 cluster : array-like or column name, optional
     A key per row, or per image of a mask, such as the patient. Rows that share it are not taken to be independent.
     Without it, the images of a mask are the clusters.
 rng : int or numpy.random.Generator, default 0
     The seed of the resamples. It repeats within a release, on any number of threads.
 progress : bool, optional
-    Whether to show a bar on standard error while resampling. By default a terminal shows one after a second.""",
+    Whether to report on standard error while resampling. By default a terminal shows a bar after a second, and a log
+    gets a line every ten seconds.""",
     "loop_limits": """\
 threshold : float or Cutpoint, optional
     Scores that reach it are called positive, for a metric of the 2x2 table that has no ``@``. By default 0.5 for

@@ -1,5 +1,6 @@
 """`contrast`: the differences between models on the same rows, or between the groups of one model."""
 
+import functools
 from collections.abc import Iterable
 from itertools import compress, cycle, repeat
 from typing import TYPE_CHECKING, Any
@@ -13,7 +14,6 @@ from fastmetrics.analysis.measuring import scope_of
 from fastmetrics.analysis.requests import Findings, Pair, Request, Test, read_pairs
 from fastmetrics.data.reading import Data
 from fastmetrics.errors import SmallSampleWarning, warn
-from fastmetrics.inference.draws import Draws
 from fastmetrics.inference.estimates import Estimate, Question, unstacked
 from fastmetrics.inference.methods import INFLUENCE, is_robust
 from fastmetrics.inference.paired import Contest, Contrast, by_discordance
@@ -54,9 +54,8 @@ def _between_models(scope: Scope, request: Request, plan: Plan) -> Findings:
     check_tests(len(pairs), scope.data.slices.size, are_resampled=False)
     approach = approach_of(scope, metric.key, plan, paired=True)
     method = approach.method
-    if approach.resampling:
-        n_resampled = np.count_nonzero(np.broadcast_to(approach.is_resampled, scope.data.slices.size))
-        check_tests(len(pairs), int(n_resampled), are_resampled=True)
+    n_resampled = int(np.broadcast_to(approach.is_resampled, scope.data.slices.size).sum())
+    check_tests(len(pairs), n_resampled, are_resampled=True)
     contest = _hold_contest(scope, metric, approach, plan)
     # McNemar's exact test knows no margin, so Tango's score test stands in for it.
     name = "tango" if method == "mcnemar" and request.question.margin else contest.method
@@ -100,33 +99,41 @@ def _keys_of_slices(data: Data) -> "pa.Table | None":
 
 
 def _hold_contest(scope: Scope, metric: Metric, approach: Approach, plan: Plan) -> Contest:
-    method, derivation, resampling, is_resampled = approach
-    if derivation is None and resampling is None:
+    method, derivation, is_resampled = approach
+    if derivation is None and not is_resampled.any():
         assert isinstance(scope, Curves) and isinstance(metric, Proportion)
         return by_discordance(scope.models, scope.slices, metric, scope.thresholds, method, plan.level)
+    if derivation is None:
+        return _by_resampling(scope, metric, approach, plan)
 
-    draws = None
-    if resampling:  # the differences come from resamples that the models share
-        options = {"chosen": is_resampled} if isinstance(scope, Curves) else {}
-        (draws,) = scope.resample(scope.metrics, plan, **options).values()
-
-    def contrast(first: Array, second: Array, question: Question) -> Contrast:
-        derived = derivation and derivation.contrast(first, second, question, method, plan.level)
-        drawn = draws and draws.contrast(first, second, question, resampling, plan.level)
-        return derived.replaced(is_resampled, drawn) if derived and drawn else derived or drawn
-
-    names = [*([method] if derivation else []), *([draws.name_of(resampling)] if draws else [])]
-    has_joint_test = derivation and metric.is_auc and isinstance(scope, Curves) and not scope.is_sliced
-    joint = derivation.joint_test(method) if has_joint_test else None
-    estimates = _own_estimates(scope, metric, approach, draws, plan)
-    return Contest(", ".join(names), estimates, contrast, joint, (derivation or draws).n_groups)
+    derived = functools.partial(derivation.contrast, method=method, level=plan.level)
+    if not is_resampled.any():
+        has_joint_test = derivation.is_delong and scope.data.slices.codes is None
+        joint = derivation.joint_test(method) if has_joint_test else None
+        return Contest(method, _own_estimates(scope, metric, approach, plan), derived, joint, derivation.n_groups)
+    small = _by_resampling(scope, metric, approach, plan)
+    return small._replace(
+        method=f"{method}, {small.method}",
+        contrast=lambda *pairs: derived(*pairs).replaced(is_resampled, small.contrast(*pairs)),
+    )
 
 
-def _own_estimates(scope: Scope, metric: Metric, approach: Approach, draws: Draws | None, plan: Plan) -> list[Estimate]:
+def _by_resampling(scope: Scope, metric: Metric, approach: Approach, plan: Plan) -> Contest:
+    """The differences come from resamples that the models share."""
+    method = approach.resampling
+    if isinstance(scope, Curves):
+        (draws,) = scope.resample(scope.metrics, plan, chosen=approach.is_resampled).values()
+        estimates = _own_estimates(scope, metric, approach, plan)
+    else:  # the resamples of an average are the same for a model alone
+        (draws,) = scope.resample(scope.metrics, plan).values()
+        estimates = [draws.estimates(model, method, plan.level).estimate for model in range(len(scope.data.models))]
+    of_pairs = functools.partial(draws.contrast, method=method, level=plan.level)
+    return Contest(draws.name_of(method), estimates, of_pairs, n_groups=draws.n_groups)
+
+
+def _own_estimates(scope: Scope, metric: Metric, approach: Approach, plan: Plan) -> list[Estimate]:
     """Each model has the interval that it has alone."""
     models = range(len(scope.data.models))
-    if draws is not None and not isinstance(scope, Curves):  # the resamples of an average are the same for one model
-        return [draws.estimates(model, approach.resampling, plan.level).estimate for model in models]
     if approach.method == "delong_t":
         approach = approach._replace(method="logit")
     elif (method := method_of(scope, metric, plan)) not in (approach.method, INFLUENCE):

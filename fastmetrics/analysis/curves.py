@@ -143,7 +143,7 @@ class Curves(Scope):
         chosen = chosen & design.has_variance
 
         def of_rows(rows: Array, plan: Plan) -> list[Replicates]:
-            own = [at[self.slices.codes[rows[0]]] if np.ndim(at) else at for at in thresholds]  # by column
+            own = [at[self.sample().owners[rows[0]]] if np.ndim(at) else at for at in thresholds]  # by column
             return replicate_models([model.take(rows) for model in models], own, metrics, plan)
 
         size = int(np.count_nonzero(chosen)), self.n_scores

@@ -92,15 +92,21 @@ def method_of(scope: Scope, metric: Metric, plan: Plan, paired: bool = False) ->
     return choose_method(asked_method(scope, metric, plan, paired), metric, scope.data.rows, paired)
 
 
+ALL_SLICES, NO_SLICES = np.array(True), np.array(False)
+
+
 class Approach(NamedTuple):
     """How one metric gets its intervals or its tests."""
 
     method: str
     derivation: Derivation | None = None
-    resampling: str | None = None
-    """The method of the slices that are resampled, if any are."""
-    is_resampled: Array | bool = True
-    """By slice."""
+    is_resampled: Array = NO_SLICES
+    """By slice, or one flag for all."""
+
+    @property
+    def resampling(self) -> str:
+        """The method of the slices that are resampled."""
+        return self.method if self.method in RESAMPLING else ROBUST_BOOTSTRAP
 
 
 def approach_of(scope: Scope, key: str, plan: Plan, paired: bool = False) -> Approach:
@@ -108,7 +114,7 @@ def approach_of(scope: Scope, key: str, plan: Plan, paired: bool = False) -> App
     metric = scope.metrics[key]
     method = method_of(scope, metric, plan, paired)
     if method in RESAMPLING:
-        return Approach(method, resampling=method)
+        return Approach(method, is_resampled=ALL_SLICES)
     if method != INFLUENCE and not metric.is_auc:
         return Approach(method)
     if isinstance(scope, Curves):
@@ -119,14 +125,14 @@ def approach_of(scope: Scope, key: str, plan: Plan, paired: bool = False) -> App
     except NoDerivative:
         if not may_resample:
             raise InputError(mention(f"{metric.name} has no influence values; use {{method='robust'}}.")) from None
-        return Approach(ROBUST_BOOTSTRAP, resampling=ROBUST_BOOTSTRAP)
+        return Approach(ROBUST_BOOTSTRAP, is_resampled=ALL_SLICES)
     chosen = derivation.lacks_derivative | is_cheap_and_small(
         derivation.evidence, derivation.has_variance, scope.n_scores
     )
     if not (may_resample and chosen.any()):
         return Approach(method, derivation)
     is_mixed = (derivation.has_variance & ~chosen).any()
-    return Approach(method, derivation if is_mixed else None, ROBUST_BOOTSTRAP, chosen)
+    return Approach(method, derivation if is_mixed else None, chosen)
 
 
 def estimates_of(
@@ -140,10 +146,10 @@ def estimates_of(
         approach = approach_of(scope, key, plan) if approaches is None else approaches[key]
         if approach.derivation is not None:
             found[key] = approach.derivation.estimates(model, approach.method, plan.level)
-        elif approach.resampling is None:
+        elif not approach.is_resampled.any():
             assert isinstance(scope, Curves)
             found[key] = _closed_form(scope, model, metric, approach.method, plan)
-        if approach.resampling is not None:
+        if approach.is_resampled.any():
             resampled[key] = approach._replace(derivation=None)  # which holds a value for each row
     if not resampled:
         return found
@@ -154,9 +160,9 @@ def estimates_of(
         draws, model = scope.resample(wanted, plan, alone=model, chosen=chosen), 0
     else:
         draws = scope.resample(wanted, plan)
-    for key, (_, _, method, is_resampled) in resampled.items():
-        drawn = draws[key].estimates(model, method, plan.level)
-        found[key] = found[key].replaced(is_resampled, drawn) if key in found else drawn
+    for key, approach in resampled.items():
+        drawn = draws[key].estimates(model, approach.resampling, plan.level)
+        found[key] = found[key].replaced(approach.is_resampled, drawn) if key in found else drawn
     return {key: found[key] for key in metrics}
 
 

@@ -18,7 +18,7 @@ from fastmetrics.data.scores import read_fraction, read_numbers
 from fastmetrics.data.tables import check_aligned
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, check_choice
-from fastmetrics.inference.methods import FAMILIES
+from fastmetrics.inference.methods import FAMILIES, FOR_ANY_METRIC
 from fastmetrics.inference.plans import Plan
 from fastmetrics.metrics.spelling import MetricLike, is_one_metric, read_metric, read_metrics
 from fastmetrics.options import Options
@@ -44,7 +44,7 @@ from fastmetrics.typing import (
     Thresholds,
 )
 
-GROUP_METHODS = (None, *FAMILIES, "delong", "delong_t", "bootstrap", "bca")
+GROUP_METHODS = (None, *FAMILIES, "delong", "delong_t", *FOR_ANY_METRIC)
 
 
 class ComparisonOptions(TypedDict, total=False):
@@ -124,10 +124,10 @@ def compare(
     y_score : dict, table or list of column names
         The scores of each model, by its name. With `data`, a list names its columns.
     metric : str or list of str, default "roc_auc"
-        Any metric. One that chooses a cut-point chooses it again for each model in every resample. Each in a list gets
+        Any metric. The test of one that chooses a cut-point allows for each model's choice. Each in a list gets
         the result that it gets alone, so p-values are not adjusted over the metrics.
-    method : {"robust", "classic", "delong", "delong_t", "mcnemar", "bootstrap", "bca"}, default "robust"
-        "robust" picks the method that holds best in small samples, and the result names it. "classic" picks R's:
+    method : {"robust", "classic", "delong", "delong_t", "mcnemar", "influence", "bootstrap", "bca"}, default "robust"
+        "robust" picks the method that holds best, and the result names it. "classic" picks R's:
         DeLong's for the AUC, McNemar's for accuracy, sensitivity and specificity, and the percentile bootstrap for
         the others and whenever there are weights or clusters. Each model has the interval that `interval` gives it.
     by : array-like, column name, list, dict or table, optional
@@ -242,7 +242,7 @@ def compare_groups(
         Any metric.
     baseline : key or tuple of keys, optional
         Compare each group with this one only. By default all pairs are compared, of at most 200 groups.
-    method : {"robust", "classic", "delong", "delong_t", "bootstrap", "bca"}, default "robust"
+    method : {"robust", "classic", "delong", "delong_t", "influence", "bootstrap", "bca"}, default "robust"
         "robust" tests AUCs on the logit scale and proportions by Miettinen and Nurminen's score, and for other metrics
         combines the groups' own intervals. "delong" is the unpaired test of R's pROC. "delong_t" is the same with
         degrees of freedom from the classes. "classic" starts from the intervals that R gives each group.

@@ -345,8 +345,10 @@ def screen(
     Returns
     -------
     pyarrow.Table
-        By sorted class, then by column: ``class``, ``column``, ``roc_auc``, ``p_value`` (Mann-Whitney, two-sided and
-        asymptotic, corrected for ties and continuity) and ``p_adjusted`` (Benjamini-Hochberg within the class).
+        By sorted class, then by column: ``class``, ``column``, ``roc_auc``, ``p_value`` and ``p_adjusted``
+        (Benjamini-Hochberg within the class). The test is Mann and Whitney's, two-sided and corrected for ties and
+        continuity. In a mostly tied column, where the normal tail is too light, it sums the exact chances of the
+        class's rows outside the tie.
 
     Examples
     --------

@@ -1,5 +1,6 @@
 """The influence of a row on an average: the sum of its cells' influence on the curves, each times that curve's part."""
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,7 +61,7 @@ def of_curves(labelled: Labelled, averaging: Averaging, metric: Metric, parts: A
         bias, jumps = (each[..., counts] @ shares[counts] for each in (derived.bias, derived.jumps))
         return OnRows(_by_row(by_cell, batch, labelled), bias, jumps)
 
-    by_row, bias, jumps = (sum(each) for each in zip(*labelled.map(of_batch)))
+    by_row, bias, jumps = (functools.reduce(np.add, each) for each in zip(*labelled.map(of_batch)))
     return OnRows(by_row[labelled.rows.scores], bias, jumps)
 
 

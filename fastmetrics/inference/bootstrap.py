@@ -178,7 +178,7 @@ def replicate_models(
     by_likeness = defaultdict[Likeness, dict[str, Metric]](dict)
     for key, metric in metrics.items():
         by_likeness[likeness_for(metric, models, thresholds, may_pool=is_robust(plan.method))][key] = metric
-    found = {}
+    found: dict[tuple[int, str], Replicates] = {}
     for likeness, alike in by_likeness.items():
         replicates = _replicate_alike(models, thresholds, alike, likeness, plan)
         found |= dict(zip(product(range(len(models)), alike), replicates))

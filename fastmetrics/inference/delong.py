@@ -16,7 +16,7 @@ from fastmetrics.typing import Array
 
 
 def place(sample: RowSample, design: Design, may_keep_only_squares: bool = False) -> tuple[Array, Influence]:
-    """The AUC of each curve and its influence, from twice the weight of the other class that is stricter than each row."""
+    """The AUC of each curve and its influence, from the weight of the other class that is stricter than each row."""
     sums = sample.placement_sums if may_keep_only_squares and isinstance(sample, NumberedGroups) else None
     if sums is None:
         found = design.summarise(_stricter(sample, design))

@@ -65,10 +65,10 @@ class Derivation:
     @property
     def lacks_derivative(self) -> Array:
         """The slices where some model has a value, and enough units, but no influence values."""
-        is_finite = np.isfinite(
-            [self._values, self._own.variance, [each.bias + each.jumps.sum(axis=0) for each in self.models]]
-        )
-        return np.asarray(self.has_variance & (~np.isnan(self._values) & ~is_finite.all(axis=0)).any(axis=0))
+        slack = np.array([each.bias + each.jumps.sum(axis=0) for each in self.models])
+        with np.errstate(invalid="ignore"):
+            is_finite = np.isfinite(self._values + self._own.variance + slack)
+        return np.asarray(self.has_variance & (~np.isnan(self._values) & ~is_finite).any(axis=0))
 
     def _spread(self, influence: Influence) -> Spread:
         with np.errstate(all="ignore"):
@@ -107,12 +107,12 @@ class Derivation:
                 found[1] = self._ends(highest, error, df, level)[1]
             low, high = np.where(np.isnan(lowest + error), np.nan, ends.around(value, found, metric, self.evidence))
         estimates = Estimates.by(method, Estimate(value, low, high, error), df)._replace(n_groups=self.n_groups)
-        if self._is_delong:
+        if self.is_delong:
             estimates.methods[_is_flat(value, error, metric)] = "newcombe"
         return estimates
 
     @property
-    def _is_delong(self) -> bool:
+    def is_delong(self) -> bool:
         return self.metric.is_auc and self.evidence.knows_classes
 
     def _ends(self, centre: Array, error: Array, df: Array, level: float) -> Array:
@@ -127,7 +127,7 @@ class Derivation:
         is_flat = _is_flat(centre, error, scale)
         if not (is_flat.any() and ends.is_bounded(scale)):
             return found
-        if not self._is_delong:
+        if not self.is_delong:
             return np.where(is_flat, ends.wilson_ends(centre, 0.0, scale, evidence, level), found)
         auc, class_sizes = metric.as_share(centre[is_flat]), self.design.effective_units[is_flat]
         found[:, is_flat] = metric.of_share(np.array(delong.newcombe(auc, class_sizes, level)))

@@ -68,7 +68,7 @@ def judges_the_whole_order(metric: Metric) -> bool:
 
 
 def with_hard_cases(ends: Array, value: Any, metric: Metric, evidence: Evidence, level: float) -> Array:
-    """A sample may lack as many cases that score by chance as a perfect one may lack misses. The ends reach that far."""
+    """A sample may lack some cases that score by chance, as a perfect one may lack misses. The ends allow for them."""
     scale = metric.maximum_of or metric
     if not (evidence.knows_classes and is_bounded(scale) and (metric.maximum_of or judges_the_whole_order(metric))):
         return ends

@@ -198,7 +198,7 @@ class Trace(Sample):
         totals = self._design.totals.T / self._design.weight_unit
 
         def part(slopes: Array) -> Part:
-            return Part(lambda rows, owners: np.where(rows.labels, *slopes[:, owners]))
+            return Part(lambda rows, owners: np.where(rows.labels, slopes[0, owners], slopes[1, owners]))
 
         return Answer((), totals, NUDGE * np.array([totals, totals]), part)
 

@@ -79,11 +79,12 @@ class _Peak(NamedTuple):
     def reach_of(self, slopes: Array) -> Array:
         return REACH * error_of_table(slopes, self.cells, self.row_weights)
 
-    def best_with(self, old: Limit, new: Condition) -> Array:
-        """The best values with one limit in another's place; NaN where no threshold meets them."""
+    def with_limit(self, old: Limit, new: Condition) -> tuple[Array, Array]:
+        """The best values with one limit in another's place, NaN where no threshold meets them; and their reach."""
         limits = tuple(new if limit is old else limit for limit in self.goal.limits)
         found = self.sample.best(self.goal._replace(limits=limits), or_none=self.or_none).first_of_each()
-        return _values_at(found, self.goal.metric, self.sample.size)
+        there = self._replace(cells=cells_by_curve(found, self.sample.size, self.cells))
+        return _values_at(found, self.goal.metric, self.sample.size), there.reach_of(there.slopes_of(self.goal.metric))
 
 
 def _values_at(points: Points, metric: Criterion, size: int) -> Array:
@@ -142,7 +143,8 @@ def _pull_of_limit(peak: _Peak, limit: Limit, best: Array, step_of_tie: Array) -
     assert isinstance(metric, CellMetric)
     slopes = np.where(np.isnan(best), 0.0, peak.slopes_of(limit.metric))
     reach, widths, tighter_and_looser = _either_side(peak, limit, slopes)
-    found = np.array([best, *(peak.best_with(limit, other) for other in tighter_and_looser)])
+    moved, reaches = zip(*(peak.with_limit(limit, other) for other in tighter_and_looser))
+    found = np.array([best, *moved])
     values = np.where(np.isnan(found), metric.worst, found)
     changes = np.where(values[1:] == values[0], 0.0, np.abs(values[1:] - values[0]))
 
@@ -151,8 +153,9 @@ def _pull_of_limit(peak: _Peak, limit: Limit, best: Array, step_of_tie: Array) -
     least_rate = np.where(is_seen, changes / widths, np.inf).min(axis=0)
     smooth = np.where(is_seen, np.minimum(changes, MOST_LOPSIDED * least_rate * widths), 0.0)
     slope = share(smooth.sum(axis=0), (widths * is_seen).sum(axis=0))
-    shown = peak.reach_of(slopes * (peak.cells > 0))  # an empty cell shows no variance
-    jumps = changes - smooth + slope * (peak.reach_of(slopes) - shown)
+    more_doubt_there = np.fmax(np.array(reaches) - peak.reach_of(peak.slopes_of(metric)), 0)
+    jumps = (changes - smooth) * (1 + share(more_doubt_there * (changes > 0), changes))
+    jumps += slope * (peak.reach_of(slopes) - peak.reach_of(slopes * (peak.cells > 0)))  # as empty cells hide it
     jumps[0] += STEEPER_IN_THE_TAIL * slope * (reach - widths[0])  # past the last row, the curve cannot be seen
     return metric.sign * limit.side * slope * slopes, jumps[:: metric.sign]
 
@@ -203,8 +206,8 @@ class _WilsonLimit(NamedTuple):
 def _optimism(peak: _Peak, best: Array, slopes: Array, pulls: Array) -> Array:
     """By how much the best of many noisy values overstates the true best.
 
-    Near its top the metric is a parabola plus a random walk. If it falls by `drop` across a stretch along which the walk
-    has a variance v, its highest point is raised by about (v^2 / (4 drop))^(1/3) (Groeneboom, 1989).
+    Near its top the metric is a parabola plus a random walk. If it falls by `drop` across a stretch along which the
+    walk has a variance v, its highest point is raised by about (v^2 / (4 drop))^(1/3) (Groeneboom, 1989).
     """
     goal, _, sample, cells, row_weights = peak
     drop = peak.reach_of(slopes)

@@ -73,8 +73,9 @@ def by_discordance(
             return effective_discordance(design, hits[one], hits[other])
 
         def effective_contrast(first: Array, second: Array, question: Question) -> Contrast:
-            by_figure = zip(*map(of_pair, first.tolist(), second.tolist()))
-            discordance = Discordance(*(None if each[0] is None else np.array(each) for each in by_figure))
+            only_first, only_second, rows, df = zip(*map(of_pair, first.tolist(), second.tolist()))
+            counts = np.array(only_first), np.array(only_second), np.array(rows)
+            discordance = Discordance(*counts, None if df[0] is None else np.array(df))
             return Contrast(discordance.interval(level), discordance.score_test(question))
 
         found = [effective_wilson(model, slices, metric, at, level).estimate for model, at in zip(models, thresholds)]

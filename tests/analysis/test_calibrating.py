@@ -47,7 +47,7 @@ def fitted_figures(found):
 @pytest.mark.parametrize("pooled_from", [1, 10**6], ids=["from a fit on bins", "from scratch"])
 def test_the_figures_are_those_of_r(pooled_from):
     with mock.patch("fastmetrics.metrics.logit_rows.POOLED_FROM", pooled_from):
-        found = fm.calibration(LABELS, RISKS)
+        found = fm.calibration(LABELS, RISKS, method="classic")
     assert ends(found.calibration_intercept) == approx([-1.00525537826, -1.25730712129, -0.75320363523])
     assert ends(found.calibration_slope) == approx([0.55543845918, 0.40105428342, 0.70982263495])
     assert found.scaled_brier == approx(1 - 0.22419576060 / (0.3375 * 0.6625))

@@ -116,8 +116,8 @@ def test_a_small_slice_is_not_tested_or_counted(metric, positives):
     ("n_models", "n_slices", "metric", "message"),
     [
         (200, 500, "roc_auc", "9,950,000 tests"),
-        (20, 500, "average_precision", "95,000 tests"),
-        (2, 15_000, "average_precision", "60,000,000 values"),
+        (20, 500, "ece", "95,000 tests"),
+        (2, 15_000, "ece", "60,000,000 values"),
     ],
 )
 def test_too_many_models_and_slices_are_refused_at_once(n_models, n_slices, metric, message):
@@ -129,7 +129,7 @@ def test_too_many_models_and_slices_are_refused_at_once(n_models, n_slices, metr
 def test_too_many_groups_to_resample_are_refused_at_once():
     rows = np.arange(4 * 30_000)
     with pytest.raises(fm.InputError, match="60,000,000 values"):
-        fm.by_group(rows % 2, rows, rows // 4, "average_precision", intervals=True)
+        fm.by_group(rows % 2, rows, rows // 4, "average_precision", intervals=True, method="bootstrap")
 
 
 def test_a_pair_needs_its_slice():

@@ -175,7 +175,9 @@ def test_a_threshold_in_the_name_gets_mcnemar_there():
 
 @pytest.mark.parametrize("metric", ["accuracy@best", "recall@fpr=0.1", "recall@k=40"])
 def test_a_chosen_cutpoint_gets_no_closed_form(metric):
-    assert fm.compare(LABELS, MODELS, metric, n_resamples=20, rng=0).method.endswith("_bootstrap")
+    few = {name: scores[:60] for name, scores in MODELS.items()}
+    assert fm.compare(LABELS[:60], few, metric, n_resamples=20, rng=0).method.endswith("_bootstrap")
+    assert fm.compare(LABELS, MODELS, metric).method == "influence"
     with pytest.raises(fm.InputError, match="use 'bootstrap'"):
         fm.compare(LABELS, MODELS, metric, method="mcnemar")
 

@@ -138,11 +138,17 @@ def test_a_seed_fixes_the_result_at_any_thread_count(capsys):
     for threads in (1, 3):
         fm.set_num_threads(threads)
         results.append(
-            fm.interval(*sample(5000), ["f1", "auprc", "roc_auc", "tpr", "dor"], rng=7, progress=threads > 1)
+            fm.interval(*sample(5000), ["f1", "ece", "auprc", "roc_auc", "tpr"], rng=7, progress=threads > 1)
         )
     fm.set_num_threads(None)
     assert results[0] == results[1] == pickle.loads(pickle.dumps(results[0]))
-    assert [each.method for each in results[0].values()] == ["score", "widened_bootstrap", "logit", "wilson", "score"]
+    assert [each.method for each in results[0].values()] == [
+        "score",
+        "widened_bootstrap",
+        "influence",
+        "logit",
+        "wilson",
+    ]
     assert "Resampling" in capsys.readouterr().err
 
 

@@ -5,7 +5,8 @@ import pytest
 from pytest import approx
 
 import fastmetrics as fm
-from fastmetrics.engine.plain import stricter_by_row
+from fastmetrics.engine.plain import stricter_in_blocks
+from fastmetrics.samples.whole import Whole
 from tests.columns import read_columns
 
 SCORES = {
@@ -37,7 +38,7 @@ def check(rows, kind, dtype):
         ({"frequency": counts}, counts),
         ({"sample_weight": weights}, weights),
     ]:
-        found = stricter_by_row(read_columns(labels, scores, **options), None, 1)
+        found = stricter_in_blocks(*Whole(read_columns(labels, scores, **options)).numbered())
         expected = by_searching(labels, scores, of_rows)
         assert np.abs(found - expected).max() == approx(0, abs=1e-14 * rows if of_rows is weights else 0)
 

@@ -9,10 +9,17 @@ import pytest
 from pytest import approx
 
 import fastmetrics as fm
+from fastmetrics.data.groups import Slices
+from fastmetrics.inference.design import Design
+from fastmetrics.inference.influence import derive
 from fastmetrics.metrics.catalog import CLASSES
 from fastmetrics.metrics.cell_metric import CellMetric
 from fastmetrics.metrics.spelling import options_of, read_metric
+from fastmetrics.samples.grouped import NumberedGroups
+from fastmetrics.samples.segments import Segments
 from fastmetrics.samples.steps import Cells
+from fastmetrics.samples.whole import Whole
+from tests.columns import read_columns
 from tests.engines import plain as plain_engine
 from tests.metrics.routes import ROUTES, THRESHOLD
 from tests.oracles.spellings import value_of
@@ -120,6 +127,60 @@ def test_the_same_on_the_plain_engine(route, case_name):
 def test_the_same_on_the_paths_of_large_inputs(route, sizes, case_name):
     with route_settings(sizes):
         check(route, case_name)
+
+
+PEOPLE = 2.0**40
+"""In each row, so that the stretch over which a slope is taken lies within one score."""
+NUDGE = 2.0**-24
+DERIVED = [
+    *(plain for kind in CLASSES for plain in plain_spellings(kind) if kind.name not in ("ece", "ici")),
+    *(f"{name}@{place}" for name in ("recall", "mcc", "cost:fp=2,fn=7") for place in PLACES if place != "k=5"),
+    *("roc_auc@fpr=0.3", "roc_auc@tpr=0.6", f"precision@k={7 * PEOPLE}", PROFIT, PROFIT.at("best")),
+]
+
+
+def rows_to_derive(case_name):
+    """The weights are uneven, so that no limit is met exactly and no two thresholds are equally good."""
+    case = make_case(case_name)
+    return case._replace(weights=np.random.default_rng(1).uniform(0.5, 2, len(case.labels)))
+
+
+@functools.cache
+def finite_differences(case_name, spelling):
+    case = rows_to_derive(case_name)
+
+    def value(weights):
+        return value_of(read_metric(spelling).key, case._replace(weights=weights * PEOPLE).rows, THRESHOLD, case.sign)
+
+    nudges = NUDGE * np.eye(len(case.labels))[::3]
+    return [float(value(case.weights + each) - value(case.weights - each)) / (2 * NUDGE) for each in nudges]
+
+
+@pytest.mark.parametrize("case_name", ["distinct", "tied, lower"])
+@pytest.mark.parametrize("sizes", ["blocks", "threads", "plain", "mixed"])
+@pytest.mark.parametrize("kind", ["whole", "groups", "columns"])
+@pytest.mark.long(keep=8)
+def test_every_derivative_is_the_finite_difference_of_the_oracle(kind, sizes, case_name):
+    """Among groups or columns, the case is the second of two curves."""
+    case = rows_to_derive(case_name)
+    size, curves = len(case.labels), 1 if kind == "whole" else 2
+    labels, scores, weights = (np.r_[each[::-1], each][-curves * size :] for each in case[:3])
+    options = {"sample_weight": weights, "frequency": np.full(len(labels), int(PEOPLE)), "direction": case.direction}
+    columns = read_columns(labels, scores, **options)
+    for spelling in DERIVED:
+        metric = read_metric(spelling)
+        if metric.needs_probabilities and case.direction == "lower":
+            continue
+        sample = {
+            "whole": Whole(columns, THRESHOLD),
+            "groups": NumberedGroups(columns, np.arange(curves).repeat(size), curves, THRESHOLD),
+            "columns": Segments(columns, np.arange(curves + 1) * size, THRESHOLD),
+        }[kind]
+        design = Design(columns, columns.labels, Slices(sample.owners, curves))
+        with route_settings(sizes):
+            found = design.flat(derive(sample, design, metric).influence)[-size::3] * PEOPLE
+        expected = finite_differences(case_name, spelling)
+        assert found == approx(expected, abs=1e-3 * np.abs(expected).max() + 1e-7), metric.key
 
 
 @pytest.mark.parametrize("route", sorted(set(ROUTES) - {"command_line"}))
