@@ -21,13 +21,16 @@ from fastmetrics.samples.rows import RowSample
 from fastmetrics.samples.steps import Cells, Points, Stretches
 from fastmetrics.typing import Array
 
+# The constants are set by the coverage study.
 REACH = 2.0
 """Standard errors on either side."""
-MOST_LOPSIDED = 2.0
+MOST_LOPSIDED = 5.0
 """A change on one side beyond so many times that on the other is a jump, and no slope."""
+MOST_LOPSIDED_WHERE_FLAT = 2.0
+"""The same for a predictive value, whose curve may run along the limit."""
 FEWEST_TIED = 2.5
 STEEPER_IN_THE_TAIL = 2.0
-"""Times the slope that the last rows show. These constants are set by the coverage study."""
+"""Times the slope that the last rows show."""
 
 
 class Moves(NamedTuple):
@@ -64,56 +67,55 @@ def at_crossing(
     return Moves(slopes - along_the_curve * own_slopes, _calling(sample, points, of_tie))
 
 
-class _Peak(NamedTuple):
-    """The best point of each curve under a goal."""
+class _Peak:
+    """The best point of each curve under a goal. Figures are NaN or 0 for a curve that has none."""
 
-    goal: Goal
-    or_none: bool
-    sample: RowSample
-    cells: Array
-    row_weights: Array
+    def __init__(self, goal: Goal, or_none: bool, sample: RowSample, points: Points, row_weights: Array) -> None:
+        self.goal, self.sample, self.points, self.row_weights = goal, sample, points, row_weights
+        self._or_none = or_none
+        self.cells = cells_by_curve(points, sample.size)
+        self.value = np.full(sample.size, np.nan)
+        self.value[points.owners] = goal.metric.of_cells(points.cells)
+        self.slopes = self.slopes_of(goal.metric)
+        self.reach = self.reach_of(self.slopes)
 
     def slopes_of(self, metric: Criterion) -> Array:
-        return slopes_in_cells(metric.of_cells, self.cells, self.row_weights)
+        return np.where(np.isnan(self.value), 0.0, slopes_in_cells(metric.of_cells, self.cells, self.row_weights))
 
     def reach_of(self, slopes: Array) -> Array:
         return REACH * error_of_table(slopes, self.cells, self.row_weights)
 
-    def with_limit(self, old: Limit, new: Condition) -> tuple[Array, Array]:
-        """The best values with one limit in another's place, NaN where no threshold meets them; and their reach."""
-        limits = tuple(new if limit is old else limit for limit in self.goal.limits)
-        found = self.sample.best(self.goal._replace(limits=limits), or_none=self.or_none).first_of_each()
-        there = self._replace(cells=cells_by_curve(found, self.sample.size, self.cells))
-        return _values_at(found, self.goal.metric, self.sample.size), there.reach_of(there.slopes_of(self.goal.metric))
+    def with_limit(self, old: Limit, new: Condition) -> "_Peak":
+        goal = self.goal._replace(limits=tuple(new if limit is old else limit for limit in self.goal.limits))
+        points = self.sample.best(goal, or_none=self._or_none).first_of_each()
+        return _Peak(goal, self._or_none, self.sample, points, self.row_weights)
 
-
-def _values_at(points: Points, metric: Criterion, size: int) -> Array:
-    values = np.full(size, np.nan)
-    values[points.owners] = metric.of_cells(points.cells)
-    return values
+    def step_of_tie(self) -> Array:
+        """How far the metric moved at this score, if several rows tie there."""
+        stricter = _table_of(self.sample, self.points, with_tie=False)
+        tied = share(self.cells[:2] - stricter[:2], self.row_weights.T).sum(axis=0)
+        return np.where(tied > FEWEST_TIED, np.abs(self.value - self.goal.metric.of_cells(stricter)), 0.0)
 
 
 def at_best(goal: Goal, or_none: bool, sample: RowSample, points: Points, slopes: Array, row_weights: Array) -> Moves:
     """`slopes` are those of the metric that asked, which is a function of the one that was made best."""
-    peak = _Peak(goal, or_none, sample, cells_by_curve(points, sample.size), row_weights)
-    best = _values_at(points, goal.metric, sample.size)
-    own_slopes = np.where(np.isnan(best), 0.0, peak.slopes_of(goal.metric))
+    peak = _Peak(goal, or_none, sample, points, row_weights)
     by_limits, jumps = np.zeros_like(slopes), np.zeros((2, sample.size))
     for limit in goal.limits:
         assert isinstance(limit, Limit)
-        by_limit, its_jumps = _pull_of_limit(peak, limit, best, _step_of_tie(peak, points, best))
+        by_limit, its_jumps = _pull_of_limit(peak, limit)
         by_limits += by_limit
         jumps += its_jumps
 
-    pulls = own_slopes[:2] - own_slopes[:1:-1]  # of calling a positive, and a negative
+    pulls = peak.slopes[:2] - peak.slopes[:1:-1]  # of calling a positive, and a negative
     is_free = ~by_limits.any(axis=0) & ~jumps.any(axis=0)
     is_summit = is_free & (np.sign(pulls).prod(axis=0) < 0)
     bias = np.zeros(sample.size)
     if is_summit.any():
-        bias = np.where(is_summit, goal.metric.sign * _optimism(peak, best, own_slopes, pulls), 0.0)
+        bias = np.where(is_summit, goal.metric.sign * _optimism(peak, pulls), 0.0)
         jumps += is_summit * np.abs(pulls * row_weights.T).max(axis=0) / 4  # the top moves by whole rows
 
-    factor = _multiple(slopes, own_slopes)
+    factor = _multiple(slopes, peak.slopes)
     is_called, calls_any = _calling(sample, points, True), Cells(*peak.cells).called > 0
     return Moves(
         slopes + factor * by_limits,
@@ -130,56 +132,60 @@ def _multiple(slopes: Array, of: Array) -> Array:
     return np.where(other == 0, 1.0, one / other)
 
 
-def _step_of_tie(peak: _Peak, points: Points, best: Array) -> Array:
-    """How far the metric moved at the chosen score, if several rows tie there."""
-    stricter = _table_of(peak.sample, points, with_tie=False)
-    tied = share(peak.cells[:2] - stricter[:2], peak.row_weights.T).sum(axis=0)
-    return np.where(tied > FEWEST_TIED, np.abs(best - peak.goal.metric.of_cells(stricter)), 0.0)
-
-
-def _pull_of_limit(peak: _Peak, limit: Limit, best: Array, step_of_tie: Array) -> tuple[Array, Array]:
+def _pull_of_limit(peak: _Peak, limit: Limit) -> tuple[Array, Array]:
     """What a limit adds to the slopes in the cells and to the jumps, from how the best value moves with its bound."""
     metric = peak.goal.metric
     assert isinstance(metric, CellMetric)
-    slopes = np.where(np.isnan(best), 0.0, peak.slopes_of(limit.metric))
-    reach, widths, tighter_and_looser = _either_side(peak, limit, slopes)
-    moved, reaches = zip(*(peak.with_limit(limit, other) for other in tighter_and_looser))
-    found = np.array([best, *moved])
+    slopes = peak.slopes_of(limit.metric)
+    window = _window_of(peak, limit, slopes)
+    tighter, looser = (peak.with_limit(limit, other) for other in window.limits)
+    found = np.array([peak.value, tighter.value, looser.value])
     values = np.where(np.isnan(found), metric.worst, found)
     changes = np.where(values[1:] == values[0], 0.0, np.abs(values[1:] - values[0]))
 
     # A change is a jump if a tie or two make it, if it leaves no threshold, or if it is far steeper than the other.
-    is_seen = (widths > 0) & ~np.isnan(found[1:] + best) & ~(2 * step_of_tie > changes.mean(axis=0))
+    widths = window.widths
+    is_coarse = 2 * looser.step_of_tie() > changes.mean(axis=0)
+    is_seen = (widths > 0) & ~np.isnan(found[1:] + peak.value) & ~is_coarse
     least_rate = np.where(is_seen, changes / widths, np.inf).min(axis=0)
-    smooth = np.where(is_seen, np.minimum(changes, MOST_LOPSIDED * least_rate * widths), 0.0)
+    smooth = np.where(is_seen, np.minimum(changes, window.most_lopsided * least_rate * widths), 0.0)
     slope = share(smooth.sum(axis=0), (widths * is_seen).sum(axis=0))
-    more_doubt_there = np.fmax(np.array(reaches) - peak.reach_of(peak.slopes_of(metric)), 0)
+
+    more_doubt_there = np.fmax(np.array([tighter.reach, looser.reach]) - peak.reach, 0)
     jumps = (changes - smooth) * (1 + share(more_doubt_there * (changes > 0), changes))
-    jumps += slope * (peak.reach_of(slopes) - peak.reach_of(slopes * (peak.cells > 0)))  # as empty cells hide it
-    jumps[0] += STEEPER_IN_THE_TAIL * slope * (reach - widths[0])  # past the last row, the curve cannot be seen
+    jumps += slope * (peak.reach_of(slopes) - peak.reach_of(slopes * (peak.cells > 0)))  # which an empty cell hides
+    jumps[0] += STEEPER_IN_THE_TAIL * slope * (window.reach - widths[0])  # past the last row, no curve is seen
     return metric.sign * limit.side * slope * slopes, jumps[:: metric.sign]
 
 
-def _either_side(peak: _Peak, limit: Limit, slopes: Array) -> tuple[Array, Array, list[Condition]]:
-    """How far chance may move a limit; how much of that lies among the rows on each side; and the limits there."""
-    metric, cells = limit.metric, Cells(*peak.cells)
+class _Window(NamedTuple):
+    """How far chance may move a limit."""
+
+    reach: Array
+    widths: Array
+    """How much of that lies among the rows, on the tighter side and on the looser."""
+    limits: list[Condition]
+    """At those two ends."""
+    most_lopsided: float = MOST_LOPSIDED
+
+
+def _window_of(peak: _Peak, limit: Limit, slopes: Array) -> _Window:
+    metric, bound = limit.metric, limit.bound
     assert isinstance(metric, CellMetric)
     reach = peak.reach_of(slopes)
     if isinstance(metric, PredictiveValue) and metric.counts_rows:
-        row_weights = peak.row_weights.mean(axis=1)
-        return (
-            reach,
-            np.array([reach, reach]),
-            [_WilsonLimit(metric, limit.bound, z, row_weights) for z in (-REACH, REACH)],
-        )
+        limits: list[Condition] = [
+            _WilsonLimit(metric, bound, z, peak.row_weights.mean(axis=1)) for z in (-REACH, REACH)
+        ]
+        return _Window(reach, np.array([reach, reach]), limits, MOST_LOPSIDED_WHERE_FLAT)
     if isinstance(metric, Proportion) and metric.counts_rows:  # ties may hold the chosen point far from the bound
         rows = sum(metric.hits_and_misses(Cells(*share(peak.cells, weights_in_cells(peak.row_weights)))))
-        reach = np.maximum(reach, REACH * np.sqrt(share(limit.bound * (1 - limit.bound) * (rows > 0), rows)))
-    bounds = (limit.bound + limit.side * np.array([reach, -reach])).clip(*metric.bounds)
-    widths = np.abs(bounds - limit.bound)
-    has_no_mistake = metric.of_cells(cells) == max(metric.bounds, key=metric.merit)
+        reach = np.maximum(reach, REACH * np.sqrt(share(bound * (1 - bound) * (rows > 0), rows)))
+    bounds = (bound + limit.side * np.array([reach, -reach])).clip(*metric.bounds)
+    widths = np.abs(bounds - bound)
+    has_no_mistake = metric.of_cells(Cells(*peak.cells)) == max(metric.bounds, key=metric.merit)
     widths[0, has_no_mistake] = 0
-    return reach, widths, [limit._replace(bound=bound) for bound in bounds]
+    return _Window(reach, widths, [limit._replace(bound=each) for each in bounds])
 
 
 class _WilsonLimit(NamedTuple):
@@ -203,20 +209,19 @@ class _WilsonLimit(NamedTuple):
         )
 
 
-def _optimism(peak: _Peak, best: Array, slopes: Array, pulls: Array) -> Array:
+def _optimism(peak: _Peak, pulls: Array) -> Array:
     """By how much the best of many noisy values overstates the true best.
 
     Near its top the metric is a parabola plus a random walk. If it falls by `drop` across a stretch along which the
     walk has a variance v, its highest point is raised by about (v^2 / (4 drop))^(1/3) (Groeneboom, 1989).
     """
-    goal, _, sample, cells, row_weights = peak
-    drop = peak.reach_of(slopes)
-    near_the_top = (*goal.limits, Limit(goal.metric, goal.metric.sign, best - goal.metric.sign * drop))
+    goal, sample, cells, drop = peak.goal, peak.sample, peak.cells, peak.reach
+    near_the_top = (*goal.limits, Limit(goal.metric, goal.metric.sign, peak.value - goal.metric.sign * drop))
     strictest, most_lenient = (
         cells_by_curve(sample.best(Goal(RowsCalled(better=way), near_the_top)).first_of_each(), sample.size, cells)
         for way in ("lower", "higher")
     )
-    variance = ((pulls * (most_lenient - strictest)[:2]) * (pulls * row_weights.T)).sum(axis=0)
+    variance = ((pulls * (most_lenient - strictest)[:2]) * (pulls * peak.row_weights.T)).sum(axis=0)
     return np.asarray(np.cbrt(share(variance**2, 4 * drop)))
 
 

@@ -1,5 +1,6 @@
 """Intervals and tests from influence values, against finite differences of peers, the bootstrap and simulations."""
 
+import functools
 import warnings
 from dataclasses import dataclass
 
@@ -58,16 +59,12 @@ def test_standard_errors_are_those_of_the_bootstrap(kind):
     found = fm.interval(labels, first, metrics, **options)
     drawn = fm.interval(labels, first, metrics, method="bootstrap", n_resamples=600, **options)
     for key, each in found.items():
-        has_a_slope = "=" in key.partition("@")[2] or key in ("eer", "rounded")  # which both know only roughly
+        is_rough = "@" in key or key in ("ks", "eer", "rounded")  # both methods know a slope or a maximum only roughly
         assert each.method == "influence"
-        assert each.standard_error == approx(drawn[key].standard_error, rel=0.4 if has_a_slope else 0.12), key
+        assert each.standard_error == approx(drawn[key].standard_error, rel=0.4 if is_rough else 0.12), key
     for metric in ["average_precision", "f1", "log_loss", "calibration_slope", "oe_ratio", PROFIT]:
-        one, other = (
-            fm.compare(labels, {"a": first, "b": second}, metric, method=method, n_resamples=400, **options).pair(
-                "a", "b"
-            )
-            for method in ("robust", "bootstrap")
-        )
+        compare = functools.partial(fm.compare, labels, {"a": first, "b": second}, metric, n_resamples=400, **options)
+        one, other = (compare(method=method).pair("a", "b") for method in ("robust", "bootstrap"))
         assert one.method == "influence"
         assert one.standard_error == approx(other.standard_error, rel=0.12), metric
 

@@ -180,7 +180,10 @@ def test_every_derivative_is_the_finite_difference_of_the_oracle(kind, sizes, ca
         with route_settings(sizes):
             found = design.flat(derive(sample, design, metric).influence)[-size::3] * PEOPLE
         expected = finite_differences(case_name, spelling)
-        assert found == approx(expected, abs=1e-3 * np.abs(expected).max() + 1e-7), metric.key
+        if np.isnan(expected).all():  # a ratio that is infinite
+            assert not np.isfinite(found).all(), metric.key
+        else:
+            assert found == approx(expected, abs=1e-3 * np.abs(expected).max() + 1e-7), metric.key
 
 
 @pytest.mark.parametrize("route", sorted(set(ROUTES) - {"command_line"}))

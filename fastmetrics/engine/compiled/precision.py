@@ -21,7 +21,7 @@ def derive_precision(blocks: Blocks, rows: Array, row_weights: Array) -> tuple[A
     sums = np.empty((len(blocks.starts), 3))
     values = np.empty(len(rows))
 
-    def layout(some: slice) -> Any:
+    def layout(some: slice) -> tuple[Array, Array | None, Array, Array, Array, Array, Array, Array]:
         tp, fp = np.empty((2, blocks.distinct[some].max() + 1))
         where = blocks.starts[some], blocks.stops[some], blocks.before[some]
         return blocks.keys, blocks.weights, *where, tp, fp, row_weights[blocks.owners[some]]
