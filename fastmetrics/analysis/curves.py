@@ -125,10 +125,12 @@ class Curves(Scope):
         _ = design.totals  # before threads ask for them at once
         if len(self.models) == 1:
             models = [derive(self.sample(), design, metric, alone=True)]
-        else:  # side by side, one model's serial steps overlap another's; and no sort is kept
+        else:  # no sort is kept. Placements take so little memory that models may go side by side.
             positions = range(len(self.models))
             models = threads.run(
-                lambda model: derive(self._new_sample(model), design, metric), positions, self.n_scores
+                lambda model: derive(self._new_sample(model), design, metric),
+                positions,
+                self.n_scores if metric.is_auc else 0,
             )
         return Derivation(metric, models, design, evidence_by_slice(design), plan.stratified)
 

@@ -42,7 +42,7 @@ class Influence(NamedTuple):
     centres: Array
     scales: Array
     squares: Array | None = None
-    """In place of the values, for independent rows without weights: the sums of squares about the centres."""
+    """In place of the values, for independent rows: the weighted sums of squares about the centres."""
 
 
 class Design:
@@ -121,6 +121,11 @@ class Design:
         """About their own means, and on their own scale."""
         means = share(self._sums(values, self.weights), self.totals)
         return Influence(values, means, means, np.ones_like(means))
+
+    def as_squares(self, influence: Influence) -> Influence:
+        """Without the values, so that it serves any order of the same rows."""
+        squares = self._squares(influence.values, influence.centres, np.ones_like(influence.scales))
+        return influence._replace(values=np.empty(0), squares=squares)
 
     def flat(self, influence: Influence) -> Array:
         """The values with their centres and scales applied."""
@@ -238,9 +243,12 @@ class Clusters(Design):
     def _about_strata(self, deviations: Array, stratified: bool) -> Array:
         """Less the mean of each cluster's stratum, in equal parts from the sides that it holds."""
         holds = self._cluster_totals > 0
-        strata = 4 * self._slice_of_cluster + (holds[0] + 2 * holds[1] if stratified else 0)
-        means = share(np.bincount(strata, deviations[0] + deviations[1]), np.bincount(strata))
-        return np.asarray(deviations - holds * (means[strata] / (1 + (holds[0] & holds[1]))))
+        if stratified:
+            strata = 4 * self._slice_of_cluster + holds[0] + 2 * holds[1]
+            means = share(np.bincount(strata, deviations[0] + deviations[1]), np.bincount(strata))[strata]
+        else:
+            means = self._of_own_slice(share(self._by_slice(deviations[0] + deviations[1]), self.clusters)[:, None])
+        return np.asarray(deviations - holds * (means / (1 + (holds[0] & holds[1]))))
 
     def covariances(self, by_row: Array) -> Array:
         """By slice, of the weighted sums of several values per row, each of which has a mean of 0."""

@@ -12,6 +12,7 @@ import numpy as np
 
 from fastmetrics import threads, tuning
 from fastmetrics.data.columns import Columns
+from fastmetrics.engine.values import labels_of
 from fastmetrics.inference import delong
 from fastmetrics.inference.design import Design, Influence
 from fastmetrics.inference.operating_points import Moves, at_best, at_crossing, cells_by_curve
@@ -64,7 +65,7 @@ class Answer(NamedTuple):
 
 def derive(sample: RowSample, design: Design, metric: Metric, alone: bool = False) -> Derived:
     """`alone` says that it will not be set against another model's."""
-    trace = Trace(sample, design, metric, may_keep_only_squares=alone and metric.is_auc)
+    trace = Trace(sample, design, metric, may_keep_only_squares=alone and metric.is_one_area)
     own = metric.own_influence(sample)
     if own is not None:
         reading, influence = own
@@ -94,10 +95,11 @@ class Trace(Sample):
             return compute()
 
         parts = []
-        for key, answer in list(self._answers.items()):
+        for key, answer in self._answers.items():
             slopes = slopes_of(functools.partial(with_answer, key), answer.figures, answer.nudges)
             if slopes.any() or answer.points is not None:  # a curve without a point may yet have one in truth
                 parts.append(answer.part(slopes))
+        self._answers.clear()  # they refer back here, so the sorted rows would wait for the cycle collector
         return parts
 
     def joined(self, value: Array, parts: list[Part]) -> Derived:
@@ -106,7 +108,7 @@ class Trace(Sample):
         of_rows = [part.influence for part in parts if not isinstance(part.influence, Influence)]
         with np.errstate(all="ignore"):  # a curve without a value has no derivative either
             if of_rows or not influences:
-                influences.append(self._scaled(self._by_row(of_rows), np.ones(self.size)))
+                influences.append(_scaled(design, self._by_row(of_rows)))
             influence = functools.reduce(design.sum_of, influences)
         bias = sum((part.bias for part in parts), np.zeros(self.size))
         return Derived(value, influence, bias, sum((part.jumps for part in parts), np.zeros((2, self.size))))
@@ -124,12 +126,6 @@ class Trace(Sample):
 
         threads.run(add_up, range(0, length, tuning.CHUNK_STEPS), length)
         return values
-
-    def _scaled(self, values: Array, scales: Array, centres: Any = 0.0) -> Influence:
-        """`scales` are by curve, and for the user's weights."""
-        found = self._design.summarise(values)
-        by_side = np.ones((self.size, 2))
-        return found._replace(centres=centres * by_side, scales=scales[:, None] / self._design.weight_unit * by_side)
 
     @functools.cached_property
     def _row_weights(self) -> Array:
@@ -247,7 +243,7 @@ class Trace(Sample):
             def weighted(steps: Steps) -> Array:
                 return np.asarray((slopes[:, steps.owners] * term(steps)).sum(axis=0))
 
-            return Part(self._scaled(derivative_of_sum(self._sample, weighted, within), np.ones(self.size)))
+            return Part(_scaled(self._design, derivative_of_sum(self._sample, weighted, within)))
 
         self._sample.numbered()
         return _of_sums((term, within), self._sample.sum_over_steps(term, within), part)
@@ -257,16 +253,33 @@ class Trace(Sample):
         return _of_area(auc, lambda slopes: Part(influence._replace(scales=influence.scales * slopes.T)))
 
     def _precision_area(self) -> Answer:
-        self._sample.numbered()
-        area = self._sample.precision_area()
+        sample, columns = self._sample, self._sample.columns
+        keys_tell_all = columns.clusters is None and (columns.frequencies is None or not sample.is_weighted)
+        by_key = self._may_keep_only_squares and sample.owners is None and keys_tell_all
+        blocks = sample.blocks() if by_key else sample.numbered()[0]  # first, so that the area shares the sort
+        area = sample.precision_area()
 
         def part(slopes: Array) -> Part:
-            values, bias = derivative_of_precision(self._sample, self._row_weights[:, 0].copy())
-            positives = self._sample.totals()[:, 0]
+            values, bias = derivative_of_precision(sample, self._row_weights[:, 0].copy(), by_key)
+            positives = sample.totals()[:, 0]
             per_positive = slopes[0] / np.where(positives > 0, positives, np.inf)
-            return Part(self._scaled(values, per_positive, np.outer(area, [1, 0])), bias * per_positive)
+            design = self._design
+            if by_key:
+                keys = columns._replace(
+                    weights=blocks.weights, frequencies=None if sample.is_weighted else blocks.weights
+                )
+                design = Design(keys, labels_of(blocks.keys), design.slices)
+            influence = _scaled(design, values, per_positive, np.outer(area, [1, 0]))
+            return Part(design.as_squares(influence) if by_key else influence, bias * per_positive)
 
         return _of_area(area, part)
+
+
+def _scaled(design: Design, values: Array, scales: Any = 1.0, centres: Any = 0.0) -> Influence:
+    """`scales` are by curve, and for the user's weights."""
+    by_side = np.ones((design.slices.size, 2))
+    scales = np.reshape(scales, (-1, 1)) / design.weight_unit
+    return design.summarise(values)._replace(centres=centres * by_side, scales=scales * by_side)
 
 
 def _of_sums(arguments: tuple[Any, ...], sums: Array, part: Callable[[Array], Part]) -> Answer:
@@ -288,11 +301,12 @@ def _points_of(answer: Answer) -> Points:
 def _in_cells(slopes: Array, called: Callable[[Columns, Any], Any]) -> RowInfluence:
     """A row has the slope of its cell. `called` gives flags, or for a tie that is cut, the share of each row."""
     cells = Cells(*slopes)
-    if_called, if_not = np.array([[cells.fp, cells.tp], [cells.tn, cells.fn]]).transpose(0, 2, 1).reshape(2, -1)
-    gains = if_called - if_not
+    table = np.stack([cells.tn, cells.fn, cells.fp, cells.tp], axis=1).ravel()
 
     def influence(rows: Columns, owners: Any) -> Array:
-        entries = np.add(2 * owners, rows.labels, dtype=np.intp)
-        return np.asarray(if_not.take(entries) + gains.take(entries) * called(rows, owners))
+        shares, if_not_called = called(rows, owners), 4 * owners + rows.labels.view(np.uint8)
+        if shares.dtype == bool:
+            return table.take(if_not_called + 2 * shares.view(np.uint8))
+        return np.asarray(table.take(if_not_called) * (1 - shares) + table.take(if_not_called + 2) * shares)
 
     return influence

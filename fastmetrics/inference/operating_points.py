@@ -234,12 +234,13 @@ def _calling(sample: RowSample, points: Points, of_tie: Any) -> Callable[[Column
     """Rows stricter than their curve's point are called, and of those that tie with it all, none or this share."""
     scores = np.zeros(sample.size, sample.scale.dtype)
     scores[points.owners] = points.thresholds
-    is_stricter = np.greater if sample.scale.direction == "higher" else np.less
+    is_higher = sample.scale.direction == "higher"
+    is_stricter, reaches = (np.greater, np.greater_equal) if is_higher else (np.less, np.less_equal)
 
     def called(rows: Columns, owners: Any) -> Array:
         own = scores[owners]
-        return np.asarray(
-            is_stricter(rows.scores, own) + (rows.scores == own) * (of_tie[owners] if np.ndim(of_tie) else of_tie)
-        )
+        if not np.ndim(of_tie):
+            return np.asarray((reaches if of_tie else is_stricter)(rows.scores, own))
+        return np.asarray(is_stricter(rows.scores, own) + (rows.scores == own) * of_tie[owners])
 
     return called

@@ -210,6 +210,11 @@ class Metric:
         """Whether it is the whole AUC, or rises linearly with it across its bounds, so that DeLong's methods serve."""
         return False
 
+    @property
+    def is_one_area(self) -> bool:
+        """Whether it depends on just one of the two areas, so that its variance needs no row numbers."""
+        return self.is_auc
+
     def of_share(self, share: Any) -> Any:
         """The value that lies this far from the lower bound to the upper."""
         lowest, highest = self.bounds

@@ -32,10 +32,10 @@ class Pulls(NamedTuple):
 
 def derivative_of_sum(sample: RowSample, term: Term, within: Within | None) -> Array:
     """Of `sample.sum_over_steps(term)`, by finite differences of the term."""
-    blocks, _ = sample.numbered()
-    rows = np.bincount(blocks.owners, blocks.stops - blocks.starts, sample.size)
-    nudges = NUDGE * share(blocks.totals.sum(axis=1), rows)
-    return _by_row(sample, partial(_pulls_of_term, term, nudges), within)
+    blocks, rows = sample.numbered()
+    lengths = np.bincount(blocks.owners, blocks.stops - blocks.starts, sample.size)
+    nudges = NUDGE * share(blocks.totals.sum(axis=1), lengths)
+    return _by_row(blocks, rows, partial(_pulls_of_term, term, nudges), within)
 
 
 def _pulls_of_term(term: Term, nudges: Array, steps: Steps) -> Pulls:
@@ -59,13 +59,17 @@ def _pulls_of_term(term: Term, nudges: Array, steps: Steps) -> Pulls:
     )
 
 
-def derivative_of_precision(sample: RowSample, row_weights: Array) -> tuple[Array, Array]:
-    """Of the sum of the precision over the positives; and each curve's bias, given the weight of one of its rows."""
+def derivative_of_precision(sample: RowSample, row_weights: Array, by_key: bool) -> tuple[Array, Array]:
+    """Of the sum of the precision over the positives; and each curve's bias, given the weight of one of its rows.
+
+    `by_key` leaves the values in the order of the sorted keys, which needs no row numbers.
+    """
+    blocks, rows = (sample.blocks(), None) if by_key else sample.numbered()
 
     def by_kernels() -> tuple[Array, Array]:
         from fastmetrics.engine.compiled.precision import derive_precision
 
-        return derive_precision(*sample.numbered(), row_weights)
+        return derive_precision(blocks, rows, row_weights)
 
     def pulls_of(steps: Steps) -> tuple[Array, Array, Array]:
         return precision_pulls(steps.positives, steps.after.tp, steps.after.fp, row_weights[steps.owners])
@@ -75,15 +79,14 @@ def derivative_of_precision(sample: RowSample, row_weights: Array) -> tuple[Arra
         return Pulls(np.array([steps.after.ppv + by_tp, by_fp]), np.array([by_tp, by_fp]), np.zeros((2, len(by_tp))))
 
     def by_steps() -> tuple[Array, Array]:
-        return _by_row(sample, pulls, None), sample.sum_over_steps(lambda steps: pulls_of(steps)[2])
+        return _by_row(blocks, rows, pulls, None), sample.sum_over_steps(lambda steps: pulls_of(steps)[2])
 
     return shortcut(by_kernels, by_steps)
 
 
-def _by_row(sample: RowSample, pulls_of: Callable[[Steps], Pulls], within: Within | None) -> Array:
+def _by_row(blocks: Blocks, rows: Array | None, pulls_of: Callable[[Steps], Pulls], within: Within | None) -> Array:
     """Each row's pull on the steps of its own block is found first, and that on all others is then added."""
-    blocks, rows = sample.numbered()
-    values = np.zeros(len(rows))
+    values = np.zeros(len(blocks.keys))
     as_stricter, as_more_lenient = np.zeros((2, len(blocks.starts), 2))
 
     def within_blocks(some: Array) -> None:
@@ -94,18 +97,20 @@ def _by_row(sample: RowSample, pulls_of: Callable[[Steps], Pulls], within: Withi
         as_stricter[some], as_more_lenient[some] = stricter_so_far[:, lasts].T, lenient_so_far[:, lasts].T
         places, is_positive, tied = keys_of_blocks(piece)
         by_class = own - stricter_so_far + lenient_so_far - more_lenient
-        values[rows[places]] = np.where(is_positive, *by_class.repeat(tied, axis=1))
+        values[places if rows is None else rows[places]] = np.where(is_positive, *by_class.repeat(tied, axis=1))
 
     def across_blocks(some: Array) -> None:
         piece = blocks.take(some)
         places, is_positive, _ = keys_of_blocks(piece)
-        values[rows[places]] += np.where(is_positive, *offsets[some].T.repeat(piece.stops - piece.starts, axis=1))
+        values[places if rows is None else rows[places]] += np.where(
+            is_positive, *offsets[some].T.repeat(piece.stops - piece.starts, axis=1)
+        )
 
     every_block = np.arange(len(blocks.starts))
     _in_chunks(within_blocks, blocks, every_block if within is None else every_block[within(stretches_of(blocks))])
     nothing = np.zeros(2)
-    on_later = totals_after(as_stricter, blocks.owners, nothing, sample.size) + as_stricter
-    on_earlier, _ = totals_before(as_more_lenient, blocks.owners, nothing, sample.size)
+    on_later = totals_after(as_stricter, blocks.owners, nothing, len(blocks.totals)) + as_stricter
+    on_earlier, _ = totals_before(as_more_lenient, blocks.owners, nothing, len(blocks.totals))
     offsets = on_later + on_earlier
     _in_chunks(across_blocks, blocks, every_block)
     return values

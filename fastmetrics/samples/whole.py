@@ -89,7 +89,8 @@ class Whole(RowSample):
         return _cells_of_blocks(self._blocks, self.ranking().called(threshold))
 
     def cells_of_calls(self, calls: Array) -> Cells:
-        return Cells.of(*np.array(_cells_of_rows(self.columns, calls))[:, None])
+        decided = Whole(self.columns._replace(calls=calls, clusters=None))
+        return Cells.of(*decided._sum_over_rows(lambda rows: _cells_of_rows(rows, rows.calls))[:, None])
 
     def total_loss(self, loss: Loss) -> Array:
         return self._sum_over_rows(lambda rows: [losses_of_rows(rows, loss).sum()], tuning.CHUNK_STEPS)
@@ -193,7 +194,7 @@ def by_label(labels: Array, of_a_positive: Array, of_a_negative: Array) -> Array
     return bits.view(float)
 
 
-def _cells_of_rows(rows: Columns, called: Array) -> list[Any]:
+def _cells_of_rows(rows: Columns, called: Any) -> list[Any]:
     actual = rows.labels
     cells = called & actual, called > actual, ~(called | actual), called < actual
     if rows.weights is None:

@@ -27,6 +27,15 @@ def stricter_by_partition(columns: Columns) -> Array | None:
     length = len(columns.scores)
     if not are_many_with_payload(length):
         return None
+    placed, destinations = _placed_in_partitions(columns)
+    stricter = destinations.view(np.int32) if placement_type(length, columns.weights) is np.int32 else np.empty(length)
+    threads.run(lambda rows: grouping.gather(placed, destinations[rows], stricter[rows]), threads.slices(length))
+    return stricter
+
+
+def _placed_in_partitions(columns: Columns) -> tuple[Array, Array]:
+    """The placements, and where each row's stands among them."""
+    length = len(columns.scores)
     keys = np.empty(length, columns.scale.word)
     weights = None if columns.weights is None else np.empty_like(columns.weights)
     destinations = np.empty(length, np.uint32)
@@ -46,10 +55,7 @@ def stricter_by_partition(columns: Columns) -> Array | None:
 
     cuts = np.unique(edges.searchsorted([*range(0, length, tuning.TASK_ROWS), length]))
     threads.run(place_run, [slice(first, stop) for first, stop in pairwise(cuts.tolist())])
-
-    stricter = destinations.view(np.int32) if placement_type(length, weights) is np.int32 else np.empty(length)
-    threads.run(lambda rows: grouping.gather(placed, destinations[rows], stricter[rows]), threads.slices(length))
-    return stricter
+    return placed, destinations
 
 
 def _place(

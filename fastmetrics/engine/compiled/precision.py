@@ -16,15 +16,15 @@ from fastmetrics.typing import Array
 helper(precision_pulls)
 
 
-def derive_precision(blocks: Blocks, rows: Array, row_weights: Array) -> tuple[Array, Array]:
+def derive_precision(blocks: Blocks, rows: Array | None, row_weights: Array) -> tuple[Array, Array]:
     curves = len(blocks.totals)
     sums = np.empty((len(blocks.starts), 3))
-    values = np.empty(len(rows))
+    values = np.empty(len(blocks.keys))
 
-    def layout(some: slice) -> tuple[Array, Array | None, Array, Array, Array, Array, Array, Array]:
-        tp, fp = np.empty((2, blocks.distinct[some].max() + 1))
+    def layout(some: slice) -> tuple[Array, Array | None, Array, Array, Array, Array, Array]:
         where = blocks.starts[some], blocks.stops[some], blocks.before[some]
-        return blocks.keys, blocks.weights, *where, tp, fp, row_weights[blocks.owners[some]]
+        scratch = np.empty((5, blocks.distinct[some].max() + 1))
+        return blocks.keys, blocks.weights, *where, row_weights[blocks.owners[some]], scratch
 
     threads.run(lambda some: _sum_pulls(*layout(some), sums[some]), blocks.tasks())
     on_later = totals_after(sums[:, :2], blocks.owners, np.zeros(2), curves)
@@ -50,12 +50,12 @@ def _sum_pulls(
     starts: Array,
     stops: Array,
     before: Array,
-    tp: Out,
-    fp: Out,
     row_weights: Array,
+    scratch: Out,
     sums: Out,
 ) -> None:
-    """The three `precision_pulls` of each block, whose counts pass through the scratch arrays `tp` and `fp`."""
+    """The three `precision_pulls` of each block, whose counts pass through `scratch`."""
+    tp, fp = scratch[0], scratch[1]
     for block in range(len(starts)):
         tp[0], fp[0] = before[block, 0], before[block, 1]
         start, stop = uint64(starts[block]), uint64(stops[block])
@@ -70,32 +70,39 @@ def _pull_rows(
     starts: Array,
     stops: Array,
     before: Array,
-    tp: Out,
-    fp: Out,
     row_weights: Array,
+    scratch: Out,
     on_later: Array,
-    rows: Array,
+    rows: Array | None,
     out: Out,
 ) -> None:
-    """From the lenient end of a block, the counts at each score give way to what a positive and a negative pull."""
+    """What a positive and a negative pull at each score is summed from a block's lenient end, and given to its rows."""
     word = keys.dtype.type
-    last = uint64(len(rows) - 1)
+    last = uint64(len(keys) - 1)
+    tp, fp, precision, of_positive, of_negative = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
     for block in range(len(starts)):
         tp[0], fp[0] = before[block, 0], before[block, 1]
         start, stop = uint64(starts[block]), uint64(stops[block])
         point = cumulate_block(keys, weights, start, stop, (tp[0], fp[0]), ONE, tp, fp, None)
-        of_positive, of_negative = on_later[block, 0], on_later[block, 1]
+        row_weight = row_weights[block]
+        for i in range(ONE, point):  # apart from the sums, so that it runs in SIMD lanes
+            of_positive[i], of_negative[i], _ = precision_pulls(tp[i] - tp[i - ONE], tp[i], fp[i], row_weight)
+            precision[i] = tp[i] / (tp[i] + fp[i])
+
+        by_tp, by_fp = on_later[block, 0], on_later[block, 1]
         while point > ONE:
             point -= ONE
-            pulls = precision_pulls(tp[point] - tp[point - ONE], tp[point], fp[point], row_weights[block])
-            of_positive += pulls[0]
-            of_negative += pulls[1]
-            tp[point], fp[point] = of_positive + tp[point] / (tp[point] + fp[point]), of_negative
+            by_tp += of_positive[point]
+            by_fp += of_negative[point]
+            of_positive[point], of_negative[point] = by_tp + precision[point], by_fp
 
         previous = keys[start]
         for i in range(start, stop):
             point += uint64(word(keys[i] ^ previous) > word(1))
             previous = keys[i]
-            prefetch(out, rows[min(i + AHEAD, last)])
-            is_positive = float(keys[i] & word(1))
-            out[uint64(rows[i])] = tp[point] * is_positive + fp[point] * (1 - is_positive)
+            value = scratch[uint64(4) - uint64(keys[i] & word(1)), point]  # `of_positive` or `of_negative`
+            if rows is None:
+                out[i] = value
+            else:
+                prefetch(out, rows[min(i + AHEAD, last)])
+                out[uint64(rows[i])] = value

@@ -136,3 +136,7 @@ class AveragePrecision(Metric):
 
     def compute(self, sample: Sample) -> Array:
         return np.minimum(sample.precision_area(), 1.0)
+
+    @property
+    def is_one_area(self) -> bool:
+        return True
