@@ -3,12 +3,13 @@
 import json
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
 from fastmetrics.analysis.curves import Curves
-from fastmetrics.analysis.estimating import as_intervals, estimate
+from fastmetrics.analysis.estimating import as_intervals, asked_method, estimate
 from fastmetrics.analysis.measuring import ROC_AUC
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.reading import Data
@@ -17,17 +18,23 @@ from fastmetrics.data.thresholds import threshold_for
 from fastmetrics.errors import UndefinedMetricWarning, for_each_score, warn
 from fastmetrics.inference import delong
 from fastmetrics.inference.delong import auc_estimates, p_value_against_chance
-from fastmetrics.inference.design import design_of
-from fastmetrics.inference.estimates import Estimates, Question, wald_test
-from fastmetrics.inference.methods import refuse_if_unused
+from fastmetrics.inference.design import Design, design_of
+from fastmetrics.inference.estimates import Estimate, Estimates, Question, wald_test
+from fastmetrics.inference.methods import is_robust, refuse_if_unused
+from fastmetrics.inference.optimism import SHIFTED, Optimism, optimism_of
 from fastmetrics.inference.plans import LEVEL, Plan
+from fastmetrics.inference.rank_sum import rank_sum_p_value
+from fastmetrics.metrics.cell_metric import CellMetric
 from fastmetrics.metrics.cutpoints import read_rule
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import read_metric
 from fastmetrics.results.intervals import Interval
 from fastmetrics.results.rounding import as_rule, threshold_text
 from fastmetrics.results.two_by_two import cutpoint_of
+from fastmetrics.samples.pooled import pooled
+from fastmetrics.samples.steps import Cells
 from fastmetrics.samples.whole import Whole
+from fastmetrics.typing import Array, OnUndefined
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -51,6 +58,8 @@ ROBUST_FOR_AN_AUC = ("logit", "newcombe")
 SETTINGS = b"fastmetrics.summary"
 """In the table's metadata, as JSON: what its notes must say."""
 
+Test = Literal["mann_whitney", "variance"]
+
 
 class Marker(NamedTuple):
     """One row of the summary."""
@@ -60,7 +69,11 @@ class Marker(NamedTuple):
     is_chosen: bool
     """Whether the threshold is Youden's, from these rows."""
     intervals: dict[str, Interval]
+    optimism: Optimism
+    """Of the choice; 0 for a threshold that was given."""
     p_value: float
+    test: Test
+    """Of the AUC against 0.5: by ranks, or by the variance of its interval."""
 
     def row(self) -> dict[str, Any]:
         positives, negatives = Whole(self.columns).totals()[0].tolist()
@@ -69,7 +82,7 @@ class Marker(NamedTuple):
         row |= {"p_value": self.p_value, "threshold": self.columns.scale.spelled(self.threshold)}
         for name in AT_THRESHOLD:
             row |= self._with_ends(name)
-        return row
+        return row | {f"{name}_optimism": value for name, value in self.optimism._asdict().items()}
 
     def _with_ends(self, name: str) -> dict[str, float]:
         found = self.intervals[name]
@@ -120,27 +133,75 @@ def _judge(data: Data, name: Any, metrics: dict[str, Metric], plan: Plan) -> Mar
     delong.require_variance(design_of(columns, columns.labels))
     cutoff = study_cutoff(columns) if given is None else given
     is_chosen = given is None and not has_two_results(columns)
-    if is_chosen:
-        metrics = metrics | {"youden": read_metric("youden@best")}
     # A paper's table has no place for a conventional value.
-    marker = Data.of(columns, cutoff, "raise" if data.on_undefined == "raise" else "nan")
-    curves = Curves(marker, metrics, for_inference=True)
-    found = estimate(curves, plan)
-    intervals = as_intervals(found, curves, plan)
-    undefined = [key for key, interval in intervals.items() if math.isnan(interval.estimate)]
+    on_undefined: OnUndefined = "raise" if data.on_undefined == "raise" else "nan"
+    marker = judge_at(Data.of(columns, cutoff, on_undefined), is_chosen, metrics, plan)
+    undefined = [key for key, interval in marker.intervals.items() if math.isnan(interval.estimate)]
     if undefined and data.on_undefined == "warn":
         warn(f"Every row gets the same result, which leaves {', '.join(undefined)} undefined.", UndefinedMetricWarning)
-    return Marker(columns, cutoff, is_chosen, intervals, _p_against_chance(found["roc_auc"], curves))
+    return marker
 
 
-def _p_against_chance(auc: Estimates, curves: Curves) -> float:
+def judge_at(data: Data, is_chosen: bool, metrics: Mapping[str, Metric], plan: Plan) -> Marker:
+    """One marker at its threshold, which may be Youden's. The metrics include the AUC, sensitivity and specificity."""
+    if is_chosen:
+        metrics = {**metrics, "youden": read_metric("youden@best")}
+    curves = Curves(data, metrics, for_inference=True)
+    found = estimate(curves, plan)
+    intervals = as_intervals(found, curves, plan)
+    optimism = Optimism()
+    if is_chosen:
+        optimism, intervals = _allowing_for_choice(intervals, curves, plan)
+    p_value, test = _against_chance(found["roc_auc"], curves, plan)
+    return Marker(data.rows, curves.thresholds[0], is_chosen, intervals, optimism, p_value, test)
+
+
+def _allowing_for_choice(
+    intervals: dict[str, Interval], curves: Curves, plan: Plan
+) -> tuple[Optimism, dict[str, Interval]]:
+    """The robust intervals at the threshold are shifted. The textbook's stay as R gives them."""
+    sample = curves.sample()
+    cells = sample.cells().take(0)
+    totals = np.array([cells.positives, cells.negatives])
+    sizes = totals if _are_independent(curves.data.rows) else _effective_sizes(intervals, curves.design)
+    optimism = optimism_of(read_rule("youden"), pooled(sample), cells, sizes)
+    of_a_case, of_a_control = sizes / totals
+    worth = Cells(cells.tp * of_a_case, cells.fp * of_a_control, cells.tn * of_a_control, cells.fn * of_a_case)
+    shifted = {}
+    for key, metric in curves.metrics.items():
+        is_default = is_robust(asked_method(curves, metric, plan))
+        if is_default and isinstance(metric, CellMetric) and metric.uses_call_threshold:
+            found = intervals[key]
+            ends = Estimate(found.estimate, found.low, found.high, found.standard_error)
+            _, low, high, _ = optimism.shifted(ends, metric, worth, plan.level)
+            shifted[key] = replace(found, low=low, high=high, method=SHIFTED + found.method)
+    return optimism, intervals | shifted
+
+
+def _are_independent(columns: Columns) -> bool:
+    return columns.clusters is None and not columns.is_weighted
+
+
+def _effective_sizes(intervals: Mapping[str, Interval], design: Design) -> Array:
+    """As many independent cases and controls would give sensitivity and specificity their standard errors."""
+    rates = intervals["sensitivity"], intervals["specificity"]
+    values, errors = np.array([(rate.estimate, rate.standard_error) for rate in rates]).T
+    with np.errstate(all="ignore"):
+        sizes = values * (1 - values) / errors**2
+    return np.where(sizes > 0, np.minimum(sizes, design.effective_people[0]), design.effective_units[0])
+
+
+def _against_chance(auc: Estimates, curves: Curves, plan: Plan) -> tuple[float, Test]:
     """The textbook's z test goes with a textbook interval, as long as that has a variance to go on."""
+    is_default = is_robust(asked_method(curves, ROC_AUC, plan))
+    if is_default and _are_independent(curves.data.rows):
+        return rank_sum_p_value(curves.sample()), "mann_whitney"
     if auc.methods[0] not in ROBUST_FOR_AN_AUC:
         value, _, _, error = auc.estimate
-        if error > 0:
-            return wald_test(value - 0.5, error, Question()).p_value.item()
+        if error > 0 and not is_default:
+            return wald_test(value - 0.5, error, Question()).p_value.item(), "variance"
         auc = auc_estimates(delong.place(curves.data.rows, curves.design), ROC_AUC, "logit", LEVEL)
-    return p_value_against_chance(auc, curves.design).item()
+    return p_value_against_chance(auc, curves.design).item(), "variance"
 
 
 def summary_table(markers: Mapping[Any, Marker], prevalence: float | None, level: float) -> "pa.Table":
@@ -163,7 +224,7 @@ def summary_table(markers: Mapping[Any, Marker], prevalence: float | None, level
 
 def _described(marker: Marker) -> dict[str, Any]:
     methods = {name: interval.method for name, interval in marker.intervals.items()}
-    return {"rule": _rule_of(marker), "is_chosen": marker.is_chosen, "methods": methods}
+    return {"rule": _rule_of(marker), "is_chosen": marker.is_chosen, "methods": methods, "test": marker.test}
 
 
 def _rule_of(marker: Marker) -> str:

@@ -1,19 +1,20 @@
 """`Confusion`, the 2x2 table."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from fastmetrics.data.scores import read_fraction, read_number
 from fastmetrics.errors import InputError, check_on_undefined
+from fastmetrics.inference.optimism import Optimism
 from fastmetrics.metrics.cell_metric import CellMetric
 from fastmetrics.metrics.spelling import MetricLike, read_cell_metric, read_metric
 from fastmetrics.pickles import public
 from fastmetrics.results.attributes import STANDARD, ThresholdMetrics
 from fastmetrics.results.display import Displayed, Section
 from fastmetrics.results.intervals import Interval
-from fastmetrics.results.table_intervals import all_intervals, at_prevalence, choose_table_method, one_interval
+from fastmetrics.results.table_intervals import Chosen, all_intervals, at_prevalence, one_interval
 from fastmetrics.samples.steps import Cells
 from fastmetrics.typing import IntervalMethod, OnUndefined
 
@@ -53,8 +54,10 @@ class Confusion(Displayed, ThresholdMetrics[float]):
     n_omitted: int = field(default=0, compare=False)
     on_undefined: OnUndefined = field(default="warn", compare=False)
 
-    # Set only on the table of a Cutpoint. It has no annotation, so that it is no field.
-    _call_on_rows = None
+    # The table of a Cutpoint has one of these. They have no annotation, so that they are no fields.
+    _find_optimism = None  # a function of the cells, until it is first needed
+    _optimism = None  # what that gave, as a plain tuple
+    _call_on_rows = None  # where the curve is not known: the call that allows for the choice
 
     def __post_init__(self) -> None:
         check_on_undefined(self.on_undefined)
@@ -67,6 +70,11 @@ class Confusion(Displayed, ThresholdMetrics[float]):
                 raise InputError(f"{name} is {count}; a count must be finite and not negative.")
         if not (self.tp or self.fp or self.tn or self.fn):
             raise InputError("tp, fp, tn and fn are all 0, so there are no rows; pass the counts of the table.")
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Two numbers stand for the curve and the rule, which may be a formula that cannot be pickled."""
+        self._chosen()
+        return vars(self)
 
     def __iter__(self) -> Iterator[float]:
         return iter((self.tp, self.fp, self.tn, self.fn))
@@ -85,7 +93,8 @@ class Confusion(Displayed, ThresholdMetrics[float]):
     ) -> Interval:
         """A metric with its confidence interval. The cells must be whole counts.
 
-        The table of a `Cutpoint` warns that the interval ignores how its threshold was chosen.
+        In the table of a `Cutpoint`, "robust" allows for the choice of the threshold: the interval is shifted by the
+        optimism that `intervals` shows. Any other method ignores the choice, and warns.
 
         Parameters
         ----------
@@ -143,6 +152,7 @@ class Confusion(Displayed, ThresholdMetrics[float]):
         -------
         pyarrow.Table
             ``metric``, ``estimate``, ``low``, ``high`` and ``method``. The numbers of an undefined metric are NaN.
+            The table of a `Cutpoint` adds ``optimism``: each estimate less its expected value on new rows.
 
         Examples
         --------
@@ -157,18 +167,18 @@ class Confusion(Displayed, ThresholdMetrics[float]):
             prevalence=None if prevalence is None else read_fraction(prevalence, "prevalence"),
             level=read_fraction(confidence_level, "confidence_level"),
             on_undefined=self.on_undefined,
-            call_on_rows=self._call_on_rows,
+            chosen=self._chosen(),
         )
 
     def _interval(self, metric: CellMetric, method: str | None, level: float) -> Interval:
         return one_interval(
             metric,
             self._counts(),
-            method=choose_table_method(method, metric),
+            asked=method,
             level=level,
             n_omitted=self.n_omitted,
             on_undefined=self.on_undefined,
-            call_on_rows=self._call_on_rows,
+            chosen=self._chosen(),
         )
 
     def _counts(self) -> Cells:
@@ -179,11 +189,24 @@ class Confusion(Displayed, ThresholdMetrics[float]):
             )
         return self._cells()
 
-    def _at_chosen_threshold(self, call_on_rows: str) -> "Confusion":
-        """An equal table, whose intervals warn and name that call."""
+    def _at_chosen_threshold(self, **known: Callable[[Cells], Optimism] | str) -> "Confusion":
+        """An equal table that knows `_find_optimism` or `_call_on_rows`."""
         marked = object.__new__(type(self))
-        vars(marked).update(vars(self), _call_on_rows=call_on_rows)
+        vars(marked).update(vars(self), **known)
         return marked
+
+    @property
+    def _is_chosen(self) -> bool:
+        return bool(self._find_optimism or self._optimism or self._call_on_rows)
+
+    def _chosen(self) -> Chosen | None:
+        if find_optimism := self._find_optimism:
+            vars(self).update(_optimism=tuple(find_optimism(self._cells())), _find_optimism=None)
+        if self._optimism:
+            return Chosen(Optimism(*self._optimism), 'Pass method="robust", which allows for it.')
+        if self._call_on_rows:
+            return Chosen(None, f"Call {self._call_on_rows}, which chooses it again in every resample.")
+        return None
 
     def to_dict(self) -> dict[str, Any]:
         """The table as plain values.

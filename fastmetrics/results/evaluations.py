@@ -19,7 +19,8 @@ from fastmetrics.metrics.spelling import MetricLike, read_metric, read_metrics
 from fastmetrics.pickles import public
 from fastmetrics.results.attributes import STANDARD, ThresholdMetrics
 from fastmetrics.results.display import Displayed, Section
-from fastmetrics.results.two_by_two import Confusion, Cutpoint, confusion_of, cutpoint_of, cutpoint_table
+from fastmetrics.results.two_by_two import Confusion, Cutpoint, chosen_by, confusion_of, cutpoint_of, cutpoint_table
+from fastmetrics.samples.pooled import Pooled, pooled
 from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.steps import Cells
 from fastmetrics.samples.whole import Whole
@@ -28,6 +29,7 @@ from fastmetrics.typing import Direction, OnUndefined
 # Average precision goes first, since its pass gives the AUC too.
 OVER_ALL_THRESHOLDS = read_metrics(["average_precision", "roc_auc", "ks", "gini"])
 SHOWN = ("roc_auc", "average_precision", "ks", "gini")
+RULES = {name: CutpointRule(STANDARD[name]) for name in ("youden", "f1")}
 
 
 @public
@@ -174,12 +176,12 @@ def _general_evaluation(
     if isinstance(sample, Whole):
         sample.ranking()  # so many questions cost less from one sort than each by its own shortcut
     wanted = OVER_ALL_THRESHOLDS | dict(metrics)
-    rules = CutpointRule(STANDARD["youden"]), CutpointRule(STANDARD["f1"])
     computations: list[Any] = [partial(metric.read, sample) for metric in wanted.values()]
-    computations += [partial(rule.choose, sample) for rule in rules]
+    computations += [partial(rule.choose, sample) for rule in RULES.values()]
     threshold = _threshold_of(sample)
     computations.append(sample.cells if threshold is not None else lambda: None)
-    *readings, best_youden, best_f1, cells = sample.together(computations)
+    computations.append(lambda: None if sample.is_weighted else pooled(sample))
+    *readings, best_youden, best_f1, cells, curve = sample.together(computations)
     values = {key: reading.settled(key, on_undefined) for key, reading in zip(wanted, readings)}
     n_pos, n_neg = sample.totals()[0].tolist()
     return Evaluation(
@@ -193,8 +195,8 @@ def _general_evaluation(
         threshold=threshold,
         direction=sample.scale.direction,
         confusion=None if cells is None else confusion_of(cells, sample.is_weighted, n_omitted, on_undefined),
-        best_youden=cutpoint_of(best_youden, STANDARD["youden"], sample, n_omitted, on_undefined),
-        best_f1=cutpoint_of(best_f1, STANDARD["f1"], sample, n_omitted, on_undefined),
+        best_youden=cutpoint_of(best_youden, STANDARD["youden"], sample, n_omitted, on_undefined, curve=curve),
+        best_f1=cutpoint_of(best_f1, STANDARD["f1"], sample, n_omitted, on_undefined, curve=curve),
         _measured=tuple((key, values[key]) for key in metrics),
     )
 
@@ -218,13 +220,14 @@ def _small_evaluation(sample: Whole, n_omitted: int, on_undefined: OnUndefined) 
     if summary is None:
         return None
     n_pos, n_neg = summary.tp.item(-1), summary.fp.item(-1)
+    curve = Pooled.of_counts(summary.tp[1:], summary.fp[1:])
 
     def table_at(point: int) -> Confusion:
         tp, fp = summary.tp.item(point), summary.fp.item(point)
         return Confusion(tp, fp, n_neg - fp, n_pos - tp, n_omitted=n_omitted, on_undefined=on_undefined)
 
     def cutpoint(name: str, points: list[int]) -> Cutpoint:
-        table = table_at(points[0])
+        table = chosen_by(RULES[name], curve, table_at(points[0]))
         ties = tuple([summary.scores.item(point - 1) for point in points])
         value = STANDARD[name].formula(Cells(table.tp, table.fp, table.tn, table.fn))
         return Cutpoint(name, ties[0], value, table, ties)._knowing(sample.scale.words)

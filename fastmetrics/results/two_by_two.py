@@ -1,20 +1,32 @@
 """`Cutpoint`, the threshold chosen for a 2x2 table."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+from fastmetrics.inference.optimism import optimism_of
 from fastmetrics.metrics.cell_metric import Best, CellMetric
-from fastmetrics.metrics.custom import CustomMetric
+from fastmetrics.metrics.cutpoints import CutpointRule
 from fastmetrics.pickles import public
 from fastmetrics.results.attributes import STANDARD
 from fastmetrics.results.confusion import CELLS, Confusion, confusion_of, without_warning
 from fastmetrics.results.display import Displayed, Section
 from fastmetrics.samples.goals import Limit
+from fastmetrics.samples.pooled import Pooled, pooled
 from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.steps import Points
 from fastmetrics.typing import OnUndefined
 
-__all__ = ["CELLS", "Confusion", "Cutpoint", "confusion_of", "cutpoint_of", "cutpoint_table", "without_warning"]
+__all__ = [
+    "CELLS",
+    "Confusion",
+    "Cutpoint",
+    "chosen_by",
+    "confusion_of",
+    "cutpoint_of",
+    "cutpoint_table",
+    "without_warning",
+]
 
 
 @public
@@ -32,7 +44,7 @@ class Cutpoint(Displayed):
     value : float
         The metric there.
     confusion : Confusion
-        The 2x2 table there.
+        The 2x2 table there. Its intervals allow for the choice of the threshold.
     ties : tuple of float
         Every equally good threshold, strictest first.
 
@@ -56,8 +68,8 @@ class Cutpoint(Displayed):
     _logit = None
 
     def __post_init__(self) -> None:
-        if self.confusion._call_on_rows is None:
-            marked = self.confusion._at_chosen_threshold(_interval_call(self.metric))
+        if not self.confusion._is_chosen:
+            marked = self.confusion._at_chosen_threshold(_call_on_rows=_interval_call(self.metric))
             object.__setattr__(self, "confusion", marked)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -93,7 +105,13 @@ class Cutpoint(Displayed):
         return words.get(threshold, str(threshold))
 
     def _sections(self) -> list[Section]:
-        return [cutpoint_table([self]), self.confusion._table("")]
+        table = self.confusion._table("")
+        chosen = self.confusion._chosen()
+        if chosen and chosen.optimism:
+            sensitivity, specificity = chosen.optimism
+            note = f"Optimism of this choice: {sensitivity:z.3f} in sensitivity, {specificity:z.3f} in specificity."
+            table = table._replace(notes=[note])
+        return [cutpoint_table([self]), table]
 
 
 def cutpoint_table(cutpoints: list[Cutpoint]) -> Section:
@@ -118,38 +136,27 @@ def cutpoint_of(
     n_omitted: int,
     on_undefined: OnUndefined,
     limits: tuple[Limit, ...] = (),
+    curve: Pooled | None = None,
 ) -> Cutpoint:
-    """`limits` are those of a metric without an @; one with an @ holds its own."""
+    """`limits` are those of a metric without an @; one with an @ holds its own. `curve` is the sample's, if known."""
     confusion = confusion_of(ties.cells, sample.is_weighted, n_omitted, on_undefined)
     thresholds = sample.scale.as_thresholds(ties.thresholds).tolist()
     calls_none = ties.cells.called[0] == 0
     if calls_none:
         thresholds[0] = sample.scale.calling_none
     name = metric.name if metric.key in metric.aliases else metric.key
-    confusion = confusion._at_chosen_threshold(_call_on_rows(metric, limits))
+    if not sample.is_weighted:  # a table of weights gives no intervals
+        rule = CutpointRule(metric, metric.where.limits if isinstance(metric.where, Best) else limits)
+        confusion = chosen_by(rule, curve or pooled(sample), confusion)
     cutpoint = Cutpoint(name, thresholds[0], confusion._quietly(metric), confusion, tuple(thresholds))
     if sample.scale.logits and not calls_none:
         object.__setattr__(cutpoint, "_logit", ties.thresholds.item(0))
     return cutpoint._knowing(sample.scale.words)
 
 
-def _call_on_rows(metric: CellMetric, limits: tuple[Limit, ...]) -> str:
-    """The call whose interval allows for the choice of this cut-point."""
-    if isinstance(metric.where, Best):
-        limits = metric.where.limits
-    head, _, place = metric.key.partition("@")
-    is_in_spelling = place not in ("", "best") and len(limits) <= 1
-    if limits and not is_in_spelling:
-        limit = limits[0]
-        # A spelling holds one limit, and only on the side where that metric gets worse.
-        if len(limits) > 1 or limit.side != limit.metric.sign:
-            return "fm.cutpoint_interval(y_true, y_score, ...) with the same metric and limits"
-        assert isinstance(limit.metric, CellMetric)
-        place = f"{limit.metric.key}={limit.bound}"
-    if isinstance(metric, CustomMetric):
-        where = place or "best"
-        return f'fm.interval(y_true, y_score, metric.at("{where}"), method="robust")'
-    return _interval_call(f"{head}@{place}" if place else head)
+def chosen_by(rule: CutpointRule, curve: Pooled, table: Confusion) -> Confusion:
+    """The table, able to allow for the choice. Nothing is resampled until that is asked for."""
+    return table._at_chosen_threshold(_find_optimism=partial(optimism_of, rule, curve))
 
 
 def _interval_call(spelling: str) -> str:

@@ -1,0 +1,124 @@
+"""The Mann-Whitney test of one curve: how often shuffled labels would put the AUC as far from 0.5.
+
+With ties its distribution is skewed and lumpy, and in small samples its tails are short, so the normal one will not do.
+It is counted exactly where that is quick, and else taken from the double saddlepoint (Skovgaard, 1987).
+"""
+
+import math
+
+import numpy as np
+
+from fastmetrics.samples.sample import Sample
+from fastmetrics.typing import Array
+
+MOST_LEVELS = 4096
+"""Of ranks. More are rounded to so many, which moves the statistic by a 4,000th of its standard deviation."""
+MOST_WORK = 15_000_000
+"""Additions in the exact count, which then takes some milliseconds."""
+WORK_OF_A_CALL = 3000
+NEAR_THE_MEAN = 0.1
+"""Standard deviations. There the saddlepoint's formula is 0 / 0."""
+MOST_NEWTON_STEPS = 200
+
+
+def rank_sum_p_value(sample: Sample) -> float:
+    """Two-sided, for one curve of whole counts with both classes."""
+    positives, negatives = np.concatenate(sample.walk(lambda steps: (steps.positives, steps.negatives)), axis=1)
+    drawn = min(positives, negatives, key=np.sum)
+    ranks, sizes, drawn = _levels(positives + negatives, drawn)
+    if len(ranks) == 1:
+        return 1.0
+    n_drawn = int(drawn.sum())
+    centred = ranks - np.average(ranks, weights=sizes)
+    distance = abs(drawn @ centred)
+    p_value = _exact(ranks, sizes, n_drawn, distance)
+    if p_value is None:
+        half_a_step = np.gcd.reduce(np.diff(ranks)) / 2
+        p_value = sum(_tail(side * centred, sizes, n_drawn, distance - half_a_step) for side in (1, -1))
+    return min(p_value, 1.0)
+
+
+def _levels(sizes: Array, drawn: Array) -> tuple[Array, Array, Array]:
+    """The distinct midranks on a scale of whole numbers, with the rows at each and those of the smaller class."""
+    ranks = 2 * sizes.cumsum() - sizes
+    if len(ranks) > MOST_LEVELS:
+        ranks *= MOST_LEVELS / (2 * sizes.sum())
+    ranks = ranks.astype(np.int64)
+    starts = np.flatnonzero(np.diff(ranks, prepend=-1))
+    return ranks[starts], np.add.reduceat(sizes, starts), np.add.reduceat(drawn, starts)
+
+
+def _exact(ranks: Array, sizes: Array, n_drawn: int, distance: float) -> float | None:
+    """`None` if it would take long. The largest tie takes whatever rows the others leave, so it costs nothing."""
+    largest = sizes.argmax()
+    others, other_sizes = np.delete(ranks, largest), np.delete(sizes, largest).astype(np.int64)
+    step = np.gcd.reduce(others - others[0]) or 1
+    steps = (others - others[0]) // step
+    most_taken = np.minimum(other_sizes, n_drawn)
+    most_rows = min(n_drawn, int(most_taken.sum()))
+    most_steps = most_rows * int(steps[-1])
+    if int(most_taken.sum()) * ((most_rows + 1) * (most_steps + 1) + WORK_OF_A_CALL) > MOST_WORK:
+        return None
+
+    # Rows are drawn independently, and the draws with the right total are kept.
+    chance = n_drawn / sizes.sum()
+    chances = np.zeros((most_rows + 1, most_steps + 1))
+    chances[0, 0] = 1
+    for level, size, most in zip(steps.tolist(), other_sizes.tolist(), most_taken.tolist()):
+        of_each_number = _binomial(np.arange(most + 1), size, chance)
+        before = chances[:, : most_rows * level + 1].copy()
+        chances *= of_each_number[0]
+        for taken in range(1, most + 1):
+            reached = chances[taken:, taken * level : most_rows * level + 1]
+            reached += of_each_number[taken] * before[: len(reached), : reached.shape[1]]
+    rows = np.arange(most_rows + 1)[:, None]
+    chances *= _binomial(n_drawn - rows, sizes[largest], chance)
+
+    mean = np.average(ranks, weights=sizes)
+    sums = rows * (others[0] - mean) + step * np.arange(most_steps + 1) + (n_drawn - rows) * (ranks[largest] - mean)
+    return float(chances[np.abs(sums) >= distance * (1 - 1e-9) - 1e-9].sum() / chances.sum())
+
+
+def _binomial(taken: Array, size: float, chance: float) -> Array:
+    from scipy.special import betaln
+
+    left = np.maximum(size - taken, 0)
+    log_ways = -betaln(taken + 1, left + 1) - math.log1p(size)
+    return np.where(taken <= size, np.exp(log_ways + taken * math.log(chance) + left * math.log1p(-chance)), 0)
+
+
+def _tail(ranks: Array, sizes: Array, n_drawn: int, distance: float) -> float:
+    """The chance that the drawn rows' ranks, which are centred, sum to more than `distance`."""
+    from scipy.special import expit, logit, ndtr
+
+    order = np.argsort(-ranks)
+    if distance >= np.diff(np.minimum(sizes[order].cumsum(), n_drawn), prepend=0) @ ranks[order]:
+        return 0.0
+    chance = n_drawn / sizes.sum()
+    variance_of_rows = n_drawn * (1 - chance)
+    deviation = math.sqrt(chance * (1 - chance) * (sizes @ ranks**2))
+    if distance < NEAR_THE_MEAN * deviation:
+        return float(ndtr(-distance / deviation))
+
+    # A logistic regression on the ranks finds the chances under which these rows and this sum are the expected ones.
+    terms = np.array([np.ones(len(ranks)), ranks / deviation])
+    wanted = np.array([n_drawn, distance / deviation])
+    untilted = np.logaddexp(0, logit(chance))
+
+    def gain(tilt: Array) -> float:
+        return tilt @ wanted - sizes @ (np.logaddexp(0, logit(chance) + tilt @ terms) - untilted)
+
+    tilt = np.zeros(2)
+    for _ in range(MOST_NEWTON_STEPS):
+        chances = expit(logit(chance) + tilt @ terms)
+        curvature = terms * (sizes * chances * (1 - chances)) @ terms.T
+        short_by = wanted - terms @ (sizes * chances)
+        step = np.linalg.solve(curvature, short_by)
+        if step @ short_by < 1e-10:
+            break
+        while gain(tilt + step) < gain(tilt):
+            step /= 2
+        tilt += step
+    by_likelihood = math.sqrt(2 * gain(tilt))
+    by_wald = tilt[1] * math.sqrt(np.linalg.det(curvature) / variance_of_rows)
+    return float(ndtr(-by_likelihood - math.log(by_wald / by_likelihood) / by_likelihood))
