@@ -31,7 +31,7 @@ from fastmetrics.metrics.spelling import read_metric
 from fastmetrics.results.intervals import Interval
 from fastmetrics.results.rounding import as_rule, threshold_text
 from fastmetrics.results.two_by_two import cutpoint_of
-from fastmetrics.samples.pooled import pooled
+from fastmetrics.samples.pooled import pooled, pooled_as
 from fastmetrics.samples.steps import Cells
 from fastmetrics.samples.whole import Whole
 from fastmetrics.typing import Array, OnUndefined
@@ -162,18 +162,20 @@ def _allowing_for_choice(
     """The robust intervals at the threshold are shifted. The textbook's stay as R gives them."""
     sample = curves.sample()
     cells = sample.cells().take(0)
-    totals = np.array([cells.positives, cells.negatives])
-    sizes = totals if _are_independent(curves.data.rows) else _effective_sizes(intervals, curves.design)
-    optimism = optimism_of(read_rule("youden"), pooled(sample), cells, sizes)
-    of_a_case, of_a_control = sizes / totals
-    worth = Cells(cells.tp * of_a_case, cells.fp * of_a_control, cells.tn * of_a_control, cells.fn * of_a_case)
+    if _are_independent(curves.data.rows):
+        curve = pooled(sample)
+    else:
+        worth = _effective_sizes(intervals, curves.design) / sample.totals()[0]
+        curve = pooled_as(sample, worth)
+        cells = Cells.between(worth * (cells.tp, cells.fp), worth * (cells.fn, cells.tn))
+    optimism = optimism_of(read_rule("youden"), curve, cells)
     shifted = {}
     for key, metric in curves.metrics.items():
         is_default = is_robust(asked_method(curves, metric, plan))
         if is_default and isinstance(metric, CellMetric) and metric.uses_call_threshold:
             found = intervals[key]
             ends = Estimate(found.estimate, found.low, found.high, found.standard_error)
-            _, low, high, _ = optimism.shifted(ends, metric, worth, plan.level)
+            _, low, high, _ = optimism.shifted(ends, metric, cells, plan.level)
             shifted[key] = replace(found, low=low, high=high, method=SHIFTED + found.method)
     return optimism, intervals | shifted
 

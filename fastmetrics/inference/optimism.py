@@ -71,14 +71,12 @@ def _moved(end: float, start: float, stop: float, bounds: tuple[float, float]) -
     return least + (moved if most == math.inf else (most - least) * moved / (1 + moved))
 
 
-def optimism_of(rule: CutpointRule, curve: Pooled, chosen: Cells, class_sizes: Array | None = None) -> Optimism:
-    """`class_sizes` are the independent rows that each class is worth, where they are not its counts."""
+def optimism_of(rule: CutpointRule, curve: Pooled, chosen: Cells) -> Optimism:
+    """The curve and its `chosen` table count independent rows, or what the rows are worth in those."""
     if not chosen.called:  # which calls no new row either
         return Optimism()
     curve = curve.thinned(chosen)
-    if class_sizes is None:
-        class_sizes = np.array([curve.tp[-1], curve.fp[-1]], float)
-    resamples = Redrawn(curve, class_sizes, RESAMPLES, np.random.default_rng(SEED))
+    resamples = Redrawn(curve, RESAMPLES, np.random.default_rng(SEED))
 
     def mean_luck(owners: Array, points: Array) -> Array:
         cells = resamples.cells_of_points(owners, points)

@@ -33,8 +33,8 @@ def rank_sum_p_value(sample: Sample) -> float:
     distance = abs(drawn @ centred)
     p_value = _exact(ranks, sizes, n_drawn, distance)
     if p_value is None:
-        half_a_step = np.gcd.reduce(np.diff(ranks)) / 2
-        p_value = sum(_tail(side * centred, sizes, n_drawn, distance - half_a_step) for side in (1, -1))
+        step = np.gcd.reduce(np.diff(ranks))
+        p_value = sum(_tail(side * centred / step, sizes, n_drawn, distance / step - 0.5) for side in (1, -1))
     return min(p_value, 1.0)
 
 
@@ -88,7 +88,7 @@ def _binomial(taken: Array, size: float, chance: float) -> Array:
 
 
 def _tail(ranks: Array, sizes: Array, n_drawn: int, distance: float) -> float:
-    """The chance that the drawn rows' ranks, which are centred, sum to more than `distance`."""
+    """The chance that the drawn rows' ranks, which are centred and lie whole steps apart, sum to more than `distance`."""
     from scipy.special import expit, logit, ndtr
 
     order = np.argsort(-ranks)
@@ -120,5 +120,7 @@ def _tail(ranks: Array, sizes: Array, n_drawn: int, distance: float) -> float:
             step /= 2
         tilt += step
     by_likelihood = math.sqrt(2 * gain(tilt))
-    by_wald = tilt[1] * math.sqrt(np.linalg.det(curvature) / variance_of_rows)
+    by_wald = (
+        2 * deviation * math.sinh(tilt[1] / deviation / 2) * math.sqrt(np.linalg.det(curvature) / variance_of_rows)
+    )
     return float(ndtr(-by_likelihood - math.log(by_wald / by_likelihood) / by_likelihood))

@@ -7,7 +7,8 @@ from typing import Any
 
 from fastmetrics.analysis.markers import AT_THRESHOLD, SETTINGS
 from fastmetrics.data.tables import is_instance
-from fastmetrics.present.phrases import listed, say, served_by_method, short_title_of
+from fastmetrics.inference.optimism import Optimism
+from fastmetrics.present.phrases import listed, optimism_in_words, say, served_by_method, short_title_of
 from fastmetrics.results.display import Section, Stacked
 from fastmetrics.results.rounding import count, given_percent, p_text, percentage, rounded
 from fastmetrics.results.table_intervals import TABLE_SETTINGS
@@ -77,7 +78,10 @@ def _summary_note(rows: Sequence[Row], settings: Row, lang: str) -> str:
     }
     chosen = [name for name, marker in markers.items() if marker["is_chosen"]]
     omitted = [say("omitted_of", lang, name=row["score"], count=row["n_omitted"]) for row in rows if row["n_omitted"]]
-    sentences = [say("p_note", lang), say("abbreviations", lang), _on_methods(methods, lang)]
+    sentences = [say("p_note", lang)]
+    if all(marker.get("test") == "mann_whitney" for marker in markers.values()):
+        sentences.append(say("by_ranks", lang))
+    sentences += [say("abbreviations", lang), _on_methods(methods, lang)]
     if settings["clustered"]:
         sentences.append(say("allows_for_clusters", lang))
     if settings["weighted"]:
@@ -85,6 +89,11 @@ def _summary_note(rows: Sequence[Row], settings: Row, lang: str) -> str:
     sentences.append(_on_prevalence(settings["prevalence"], lang))
     if chosen:
         sentences.append(say("chosen_cutoffs", lang, markers=listed(chosen, lang)))
+    if chosen and "sensitivity_optimism" in settings["columns"]:  # which an old pickle lacks
+        optimism = {
+            str(row["score"]): Optimism(row["sensitivity_optimism"], row["specificity_optimism"]) for row in rows
+        }
+        sentences.append(optimism_in_words({name: optimism[name] for name in chosen}, lang))
     if omitted:
         sentences.append(say("omitted_by_marker", lang, markers=listed(omitted, lang)))
     return say("space", lang).join(sentences)
@@ -113,6 +122,8 @@ def _intervals(rows: Sequence[Row], settings: Row, digits: int, lang: str) -> Se
         _on_methods({row["metric"]: {"": row["method"]} for row in rows}, lang),
         _on_prevalence(settings["prevalence"], lang),
     ]
+    if optimism := settings.get("optimism"):
+        sentences += [say("chosen_here", lang), optimism_in_words({"": Optimism(**optimism)}, lang)]
     return Section(say("intervals_title", lang), header, lines, notes=[say("space", lang).join(sentences)])
 
 

@@ -5,6 +5,7 @@ import inspect
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from fastmetrics.inference.optimism import SHIFTED, Optimism
 from fastmetrics.metrics.cell_metric import Best, CellMetric, FixedThreshold, Top
 from fastmetrics.metrics.families.areas import RocAuc
 from fastmetrics.metrics.metric import Metric
@@ -113,8 +114,21 @@ def _kind_of_place(metric: Metric, spelt: str, lang: str) -> tuple[str, dict[str
 
 def interval_in_words(method: str, metric: str, lang: str) -> str:
     """`metric` is a name in the catalog of metrics."""
+    if method.startswith(SHIFTED):
+        return say("shifted", lang, method=interval_in_words(method.removeprefix(SHIFTED), metric, lang))
     family = "ratio" if metric in RATIOS_OF_RATES else metric
     return say_first([f"own_intervals.{family}.{method}", f"intervals.{method}"], lang, method)
+
+
+def optimism_in_words(by_score: Mapping[str, Optimism], lang: str) -> str:
+    """A single score goes unnamed."""
+    amounts = {
+        name: say("amounts", lang, **{rate: f"{100 * fall:z.1f}" for rate, fall in optimism._asdict().items()})
+        for name, optimism in by_score.items()
+    }
+    if len(amounts) > 1:
+        amounts = {name: say("amounts_of", lang, name=name, amounts=text) for name, text in amounts.items()}
+    return say("optimism", lang, amounts=say("semicolon", lang).join(amounts.values()))
 
 
 def served_by_method(methods: Mapping[tuple[str, str], Mapping[str, str]], lang: str) -> dict[str, str]:

@@ -60,24 +60,30 @@ def _marks(positives: float, negatives: float) -> Array:
 
 
 def pooled(sample: Sample) -> Pooled:
-    """Of a sample with one curve."""
-    if isinstance(sample, HeldCurve) and not sample.is_weighted:
+    """Of a sample with one curve of whole counts."""
+    if isinstance(sample, HeldCurve):
         return Pooled.of_counts(sample.counts.tp, sample.counts.fp)
     if isinstance(sample, Whole) and sample.ranking().weights is None:
         return _of_keys(sample)
-    totals = sample.totals()[0]
+    return pooled_as(sample, np.ones(2))
+
+
+def pooled_as(sample: Sample, worth: Array) -> Pooled:
+    """With each class's counts or weights multiplied by its `worth`."""
+    totals = sample.totals()[0] * worth
     marks = _marks(*totals)
-    parts = sample.walk(partial(_points_at, marks), partial(_hold_a_mark, marks))
+    parts = sample.walk(partial(_points_at, marks, worth), partial(_hold_a_mark, marks, worth))
     return Pooled(*np.concatenate([*parts, totals[:, None]], axis=1))
 
 
-def _hold_a_mark(marks: Array, stretches: Stretches) -> Array:
-    return marks.searchsorted(stretches.start.called, "right") < marks.searchsorted(stretches.end.called, "right")
+def _hold_a_mark(marks: Array, worth: Array, stretches: Stretches) -> Array:
+    before, after = (marks.searchsorted(end.tp * worth[0] + end.fp * worth[1], "right") for end in stretches[1:])
+    return before < after
 
 
-def _points_at(marks: Array, steps: Steps) -> Array:
-    points = steps.after.take(_hold_a_mark(marks, Stretches(steps.owners, steps.before, steps.after)))
-    return np.array([points.tp, points.fp])
+def _points_at(marks: Array, worth: Array, steps: Steps) -> Array:
+    points = steps.after.take(_hold_a_mark(marks, worth, Stretches(steps.owners, steps.before, steps.after)))
+    return np.array([points.tp * worth[0], points.fp * worth[1]])
 
 
 def _of_keys(sample: Whole) -> Pooled:
@@ -104,22 +110,19 @@ class Redrawn(CountedSample):
     is_weighted = False
     scale = scale_for(np.dtype(float), "lower")
 
-    def __init__(self, curve: Pooled, class_sizes: Array, size: int, generator: np.random.Generator) -> None:
+    def __init__(self, curve: Pooled, size: int, generator: np.random.Generator) -> None:
         self.size = size
         self.length = len(curve.tp)
-        self._totals = np.array([curve.tp[-1], curve.fp[-1]])
-        self.rates = share(np.pad(np.array(curve), ((0, 0), (1, 0))), self._totals[:, None])
+        counts = np.pad(np.array(curve, float), ((0, 0), (1, 0)))
+        self.rates = share(counts, counts[:, -1:])
         """The TPR and the FPR at each point, in the population that the rows are drawn from."""
-        self._class_sizes = np.ceil(class_sizes.round(6))
+        self._class_sizes = np.ceil(counts[:, -1].round(6))
         self._called = [_draw(rates, rows, size, generator) for rates, rows in zip(self.rates, self._class_sizes)]
 
     def cells_of_points(self, owners: Array, points: Array) -> Cells:
-        """Each class keeps its weight, however few rows it is worth."""
         tp, fp = (called[owners, points] for called in self._called)
         positives, negatives = self._class_sizes
-        of_a_positive, of_a_negative = share(self._totals, self._class_sizes)
-        tn, fn = negatives - fp, positives - tp
-        return Cells(tp * of_a_positive, fp * of_a_negative, tn * of_a_negative, fn * of_a_positive)
+        return Cells(tp, fp, negatives - fp, positives - tp)
 
     def scores_of_points(self, points: Array) -> Array:
         return points.astype(float)

@@ -31,8 +31,10 @@ def test_a_summary_agrees_with_peers_on_each_markers_own_rows(direction, sign):
     y = rng.integers(0, 2, 150)
     scores = rng.normal(y)
     gappy = np.where(np.arange(150) < 9, np.nan, scores)
-    table = summary(y, {"whole": sign * scores, "gappy": sign * gappy}, direction=direction)
-    for row, omitted in zip(table.to_pylist(), (0, 9), strict=True):
+    markers = {"whole": sign * scores, "gappy": sign * gappy}
+    table = summary(y, markers, direction=direction)
+    textbook = summary(y, markers, direction=direction, method="wilson")
+    for row, by_wilson, omitted in zip(table.to_pylist(), textbook.to_pylist(), (0, 9), strict=True):
         labels, kept = y[omitted:], scores[omitted:]
         fpr, tpr, thresholds = metrics.roc_curve(labels, kept)
         best = np.argmax(tpr - fpr)
@@ -43,13 +45,18 @@ def test_a_summary_agrees_with_peers_on_each_markers_own_rows(direction, sign):
         shares = {"sensitivity": (tp, fn), "specificity": (tn, fp), "ppv": (tp, fp), "npv": (tn, fn)}
         for name, (right, wrong) in shares.items():
             ends = proportion.proportion_confint(right, right + wrong, method="wilson")
-            assert (row[f"{name}_low"], row[f"{name}_high"]) == pytest.approx(ends)
+            assert (by_wilson[f"{name}_low"], by_wilson[f"{name}_high"]) == pytest.approx(ends)
+            assert row[name] == pytest.approx(right / (right + wrong))
 
 
-def test_the_interval_at_the_level_of_p_just_reaches_chance():
+@pytest.mark.parametrize(
+    "options", [{"method": "logit"}, {"sample_weight": np.linspace(1, 2, 80)}, {"cluster": np.arange(80) // 2}]
+)
+def test_without_the_rank_test_the_interval_at_the_level_of_p_just_reaches_chance(options):
     scores = np.random.default_rng(2).normal(np.array(Y) / 2)
-    p_value = summary(Y, scores)["p_value"][0].as_py()
-    assert summary(Y, scores, confidence_level=1 - p_value)["roc_auc_low"][0].as_py() == pytest.approx(0.5)
+    p_value = summary(Y, scores, **options)["p_value"][0].as_py()
+    low = summary(Y, scores, confidence_level=1 - p_value, **options)["roc_auc_low"][0].as_py()
+    assert low == pytest.approx(0.5)
 
 
 def test_a_papers_table_in_each_format(tmp_path):
@@ -151,7 +158,8 @@ def test_the_note_says_which_marker_had_which_method():
     note = fm.show(summary(Y, {"chosen": GRADED, "fixed": GRADED}, {"fixed": "mid"})).to_markdown()
     assert "choice of cut-off for Youden's index (of chosen);" in note
     assert "Miettinen and Nurminen's score method for Youden's index (of fixed);" in note
-    assert "Koopman's score method for LR+, LR-" in note
+    assert "Koopman's score method for LR+ (of fixed), LR- (of fixed)" in note
+    assert "Koopman's score method (shifted for the optimism) for LR+ (of chosen), LR- (of chosen)" in note
 
 
 @pytest.mark.parametrize("options", [{}, {"prevalence": 0.1}, {"sample_weight": np.linspace(1, 2, 80)}])

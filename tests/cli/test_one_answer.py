@@ -1,6 +1,8 @@
 """One question gets one answer from the library, `evaluate --ci`, `compare`, `summary`, `plot` and the report."""
 
+import html
 import json
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -101,6 +103,14 @@ def test_compare(design, metric):
         assert figures(row) == approx(design.intervals([metric], row["model"])[metric])
 
 
+def shifted_intervals(design, row):
+    """Those of the cut-point's own table. One of weights or clusters has none, so there the summary's must do."""
+    if design.options.keys() - {"frequency"}:
+        return {metric: figures(row, metric) if metric in row else None for metric in OF_REPORT[2:]}
+    table = fm.curve("y", "a", data=STUDY, **design.options).best().confusion
+    return {metric: figures(table.interval(metric).to_dict()) for metric in OF_REPORT[2:]}
+
+
 @pytest.mark.parametrize("score", ["a", "flag"])
 @pytest.mark.long(keep=3)
 def test_summary_and_report(design, tmp_path, score):
@@ -108,14 +118,19 @@ def test_summary_and_report(design, tmp_path, score):
     assert row == approx(fm.summary("y", [score], data=STUDY, **design.options).to_pylist()[0])
     expected = design.intervals(OF_REPORT, score, threshold=row["threshold"])
     if score == "a":  # its cut-off is chosen
+        if "method" not in design.options:
+            expected |= shifted_intervals(design, row)
         expected["youden"] = design.intervals(["youden@best"])["youden@best"]
     for metric in OF_SUMMARY:
         assert figures(row, metric) == approx(expected[metric]), metric
 
     design.run(f"report --score {score} --score b -o r.html")
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
-    printed = [[figure(estimate), " to ".join(map(figure, ends))] for estimate, *ends in expected.values()]
-    assert [line[1:3] for line in rows_of(page, "metrics")] == printed
+    for line, found in zip(rows_of(page, "metrics"), expected.values(), strict=True):
+        assert found is None or line[1:3] == [figure(found[0]), " to ".join(map(figure, found[1:]))]
+    assert re.search(rf"against 0.5: P (= )?{re.escape(html.escape(p_text(row['p_value'])))}", page)
+    falls = [f"{100 * row[f'{rate}_optimism']:.1f}" for rate in ("sensitivity", "specificity")]
+    assert ("sensitivity {} and specificity {} for a".format(*falls) in page) == (score == "a")
     pair = fm.compare("y", [score, "b"], data=STUDY, **design.options).pair(score, "b")
     (line,) = rows_of(page, "comparison")
     assert line[2:4] == [

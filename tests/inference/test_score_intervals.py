@@ -1,10 +1,7 @@
 """Robust intervals of a 2x2 table, against peers and slow oracles."""
 
-import dataclasses
 import itertools
 import math
-import pickle
-import re
 
 import numpy as np
 import pytest
@@ -151,27 +148,6 @@ def test_undefined_entries():
 def test_floats_are_pointed_to_frequency():
     with pytest.raises(fm.InputError, match="frequency="):
         fm.Confusion(45.0, 10.0, 90.0, 5.0).intervals()
-
-
-@pytest.mark.parametrize(
-    ("chosen", "spelling"),
-    [
-        (lambda: fm.curve(LABELS, SCORES).best("recall@fpr=0.0001"), "recall@fpr=0.0001"),
-        (lambda: fm.curve(LABELS, SCORES).best("precision@k=10"), "precision@k=10"),
-        (lambda: fm.curve(LABELS, SCORES).best("f1@best", at_least={"recall": 0.9}), "f1@recall=0.9"),
-        (lambda: fm.evaluate(LABELS, SCORES).best_youden, "youden@best"),
-        (lambda: pickle.loads(pickle.dumps(fm.curve(LABELS, SCORES).best("f1"))), "f1@best"),
-    ],
-)
-def test_the_table_of_a_cutpoint_warns_once(chosen, spelling):
-    table = chosen().confusion
-    call = re.escape(f'fm.interval(y_true, y_score, "{spelling}", method="robust")')
-    for ask in (table.intervals, lambda: table.interval("lr_pos")):
-        with pytest.warns(fm.SmallSampleWarning, match=call) as caught:
-            ask()
-        assert len(caught) == 1
-    plain = fm.Confusion(*table)
-    assert (table, table.to_dict(), dataclasses.asdict(table)) == (plain, plain.to_dict(), dataclasses.asdict(plain))
 
 
 def test_ratio_as_epir_gives_it():

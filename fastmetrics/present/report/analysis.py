@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from fastmetrics.analysis.calibrating import calibration_of, observed_rates
 from fastmetrics.analysis.comparing import at_operating_point, is_yes_or_no
 from fastmetrics.analysis.contrasting import contrast
-from fastmetrics.analysis.estimating import intervals
-from fastmetrics.analysis.markers import BACKWARDS_AUC, REPORTED, has_two_results, study_cutoff
+from fastmetrics.analysis.markers import BACKWARDS_AUC, REPORTED, Test, has_two_results, judge_at, study_cutoff
 from fastmetrics.analysis.measuring import confusion_at, curve_of
 from fastmetrics.analysis.requests import read_request
 from fastmetrics.analysis.tabulating import tabulate
@@ -23,6 +22,7 @@ from fastmetrics.data.thresholds import are_probabilities
 from fastmetrics.errors import InputError, Message, SmallSampleWarning, for_each_score, message_of, warn
 from fastmetrics.inference.estimates import adjusted, require_both_classes
 from fastmetrics.inference.methods import refuse_if_unused, serves
+from fastmetrics.inference.optimism import Optimism
 from fastmetrics.inference.plans import LEVEL, Plan, read_plan
 from fastmetrics.metrics.families.areas import RocAuc
 from fastmetrics.metrics.metric import Metric
@@ -107,6 +107,10 @@ class Score:
     table: Confusion
     intervals: dict[str, Interval]
     """An undefined estimate is NaN, and never its conventional value."""
+    optimism: Optimism
+    p_value: float
+    """Of the AUC against 0.5, by `test`."""
+    test: Test
     cautions: list[str]
     """On its rows and its AUC, which all its figures share."""
 
@@ -233,18 +237,18 @@ def _judge(name: str, columns: Columns, given: float | None, analysis: Analysis)
     origin: cutoffs.Origin = "qualitative" if has_two_results(columns) else "youden"
     best = cutoffs.cutoff_at(curve, columns.scale, study_cutoff(columns), origin)
     cutoff = cutoffs.reported_cutoff(curve, columns.scale, given, best, analysis.cuts_at_half)
-    metrics = analysis.metrics
-    if cutoff.origin == "youden":
-        metrics["youden"] = read_metric("youden@best")  # whose interval allows for the choice
+    data = Data.of(columns._replace(groups=None), cutoff.value, "nan")
     cautions = _notes_on_rows(columns, analysis)
     with _noting_small_samples(cautions, analysis.say("small_sample")):
-        found = intervals(Data.of(columns._replace(groups=None), cutoff.value, "nan"), metrics, analysis.plan)
-    if found["roc_auc"].estimate < BACKWARDS_AUC:
+        found = judge_at(data, cutoff.origin == "youden", analysis.metrics, analysis.plan)
+    if found.intervals["roc_auc"].estimate < BACKWARDS_AUC:
         cautions.append(analysis.say("backwards"))
     table = confusion_at(columns, cutoff.value, "nan")
     if not (table.tp + table.fp and table.tn + table.fn):
         cautions.append(analysis.say("same_result"))
-    return Score(name, columns, curve, cutoff, best, table, found, cautions)
+    return Score(
+        name, columns, curve, cutoff, best, table, found.intervals, found.optimism, found.p_value, found.test, cautions
+    )
 
 
 def _require_both_classes(name: str, columns: Columns) -> None:

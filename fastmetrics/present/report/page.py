@@ -40,12 +40,12 @@ def render(
         tables=tables,
         sentences=sentences,
         figures=figures,
-        explorer_of=partial(_explorer, most_stops=MOST_STOPS // len(scores), prevalence=analysis.prevalence),
+        explorer_of=partial(_explorer, most_stops=MOST_STOPS // len(scores), analysis=analysis),
         version=__version__,
     )
 
 
-def _explorer(score: Score, most_stops: int, prevalence: float | None) -> dict[str, Any]:
+def _explorer(score: Score, most_stops: int, analysis: Analysis) -> dict[str, Any]:
     """What the page's script needs to try other cut-offs."""
     scale = score.columns.scale
     points = cutoffs.spread_points(score.curve, most_stops, score.cutoff.point, score.best.point)
@@ -58,7 +58,8 @@ def _explorer(score: Score, most_stops: int, prevalence: float | None) -> dict[s
         "allowed": cutoffs.allowed_range(scale),
         "complete": len(points) == len(score.curve),
         "counted": not score.columns.is_weighted and score.columns.clusters is None,
-        "prevalence": prevalence,
+        "prevalence": analysis.prevalence,
+        "chosen": tables.at_chosen_cutoff(score, analysis),
     }
 
 

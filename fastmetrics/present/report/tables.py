@@ -8,7 +8,7 @@ import numpy as np
 
 from fastmetrics.data.columns import Columns
 from fastmetrics.metrics.spelling import read_metric
-from fastmetrics.present.phrases import listed, meaning_of, short_title_of
+from fastmetrics.present.phrases import listed, meaning_of, optimism_in_words, short_title_of
 from fastmetrics.present.report import cutoffs, sentences
 from fastmetrics.present.report.analysis import (
     SUBGROUP_METRICS,
@@ -48,6 +48,13 @@ def _stacked(found: Interval, analysis: Analysis) -> Stacked:
     return _with_span(found.estimate, found.low, found.high, analysis)
 
 
+def at_chosen_cutoff(score: Score, analysis: Analysis) -> dict[str, str] | None:
+    """The summary's intervals by rate, where they allow for a choice that the page's script cannot."""
+    if score.cutoff.origin != "youden":
+        return None
+    return {rate: _stacked(score.intervals[spelling], analysis).below for rate, spelling in analysis.rates.items()}
+
+
 def _sizes_and_auc(analysis: Analysis) -> list[str]:
     return [analysis.say("with"), analysis.say("without"), short_title_of("roc_auc", analysis.lang)]
 
@@ -64,8 +71,8 @@ def summary(scores: Sequence[Score], analysis: Analysis) -> Section:
         auc, *at_cutoff = (_stacked(score.intervals[metric], analysis) for metric in ("roc_auc", *rates))
         rows.append([score.name, *sizes, auc, rule + marks.get(score.cutoff.origin, ""), *at_cutoff])
     notes = [say("brackets")]
-    if any(score.cutoff.origin == "youden" for score in scores):
-        notes.append(f"* {say('chosen_mark')} {say('flatters')}")
+    if chosen := {score.name: score.optimism for score in scores if score.cutoff.origin == "youden"}:
+        notes.append(f"* {say('chosen_mark')} {say('flatters')} {optimism_in_words(chosen, analysis.lang)}")
     if 0 < len(with_one_point := [score.name for score in scores if score.has_one_point]) < len(scores):
         notes.append(analysis.about(with_one_point, say("one_point")))
     if analysis.prevalence is None:
@@ -110,7 +117,18 @@ def metrics(score: Score, analysis: Analysis) -> Section:
         meaning = meaning_of(type(read_metric(name)), analysis.lang)
         rows.append([analysis.title(name), figure(found.estimate), span(found.low, found.high, analysis), meaning])
     beyond_summary = [name for name in score.intervals if name not in ("roc_auc", *analysis.rates.values())]
-    return Section(analysis.say("metrics_title"), header, rows, notes=_uninformative(score, beyond_summary, analysis))
+    notes = [*_against_chance(score, analysis), *_uninformative(score, beyond_summary, analysis)]
+    return Section(analysis.say("metrics_title"), header, rows, notes=notes)
+
+
+def _against_chance(score: Score, analysis: Analysis) -> list[str]:
+    if math.isnan(score.p_value):
+        return []
+    p = p_text(score.p_value)
+    sentences = [analysis.say("against_chance", p=p if p.startswith("<") else f"= {p}")]
+    if score.test == "mann_whitney":
+        sentences.append(analysis.say("by_ranks"))
+    return [analysis.say("space").join(sentences)]
 
 
 def thresholds(score: Score, analysis: Analysis) -> Section:

@@ -68,6 +68,12 @@ def test_the_slider_stops_at_every_value(page):
             assert list(map(int, cells)) == [each.sum() for each in expected]
 
 
+def test_the_chosen_cutoff_has_the_intervals_of_the_summary(page):
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    shown = page.locator(".slider").last.locator("[data-cell$=-interval]").all_text_contents()
+    assert shown == page.locator(".summary .interval").all_text_contents()[-4:]
+
+
 def test_the_interval_and_the_dot_follow_a_typed_cutoff(page):
     slider = page.locator(".slider").last
 

@@ -27,7 +27,7 @@ function placesOfDot([tp, fp, tn, fn]) {
 }
 
 function explore(slider) {
-  const { stops, start, reported, higher, graded, allowed, complete, counted, prevalence } = JSON.parse(slider.dataset.explorer);
+  const { stops, start, reported, higher, graded, allowed, complete, counted, prevalence, chosen } = JSON.parse(slider.dataset.explorer);
   const typed = slider.querySelector("[type=text]");
   const range = slider.querySelector("[type=range]");
   const write = (name, text) => { slider.querySelector(`[data-cell="${name}"]`).textContent = text; };
@@ -55,10 +55,11 @@ function explore(slider) {
     const ill = prevalence ? prevalence / (tp + fn) : 1;
     const well = prevalence ? (1 - prevalence) / (fp + tn) : 1;
     const rates = { sensitivity: [tp, fn], specificity: [tn, fp], ppv: [ill * tp, well * fp], npv: [well * tn, ill * fn] };
+    const isChosen = chosen && cells.every((cell, at) => cell === reported[at]);
     for (const [name, [hits, misses]] of Object.entries(rates)) {
       const isShareOfPeople = counted && hits + misses > 0 && !(prevalence && ["ppv", "npv"].includes(name));
       write(name, figure(hits / (hits + misses)));
-      write(`${name}-interval`, isShareOfPeople ? wilson(hits, misses) : "");
+      write(`${name}-interval`, isChosen ? chosen[name] : isShareOfPeople ? wilson(hits, misses) : "");
     }
     moveDots(cells);
   }
