@@ -79,22 +79,25 @@ def _exact(ranks: Array, sizes: Array, n_drawn: int, distance: float) -> float |
     return float(chances[np.abs(sums) >= distance * (1 - 1e-9) - 1e-9].sum() / chances.sum())
 
 
-def _binomial(taken: Array, size: float, chance: float) -> Array:
+def _binomial(taken: Array | int, size: Array | int, chance: float) -> Array:
     from scipy.special import betaln
 
     left = np.maximum(size - taken, 0)
-    log_ways = -betaln(taken + 1, left + 1) - math.log1p(size)
+    log_ways = -betaln(taken + 1, left + 1) - np.log1p(size)
     return np.where(taken <= size, np.exp(log_ways + taken * math.log(chance) + left * math.log1p(-chance)), 0)
 
 
 def _tail(ranks: Array, sizes: Array, n_drawn: int, distance: float) -> float:
-    """The chance that the drawn rows' ranks, which are centred and lie whole steps apart, sum to more than `distance`."""
+    """The chance that the drawn rows' ranks sum to more than `distance`. They are centred, and whole steps apart."""
     from scipy.special import expit, logit, ndtr
 
-    order = np.argsort(-ranks)
-    if distance >= np.diff(np.minimum(sizes[order].cumsum(), n_drawn), prepend=0) @ ranks[order]:
-        return 0.0
     chance = n_drawn / sizes.sum()
+    order = np.argsort(-ranks)
+    highest = np.diff(np.minimum(sizes[order].cumsum(), n_drawn), prepend=0)
+    room = highest @ ranks[order] - distance
+    if room <= 1:  # for the greatest sum alone, or for none
+        of_highest = _binomial(highest, sizes[order], chance).prod() / _binomial(n_drawn, sizes.sum(), chance)
+        return float(of_highest) if room > 0 else 0.0
     variance_of_rows = n_drawn * (1 - chance)
     deviation = math.sqrt(chance * (1 - chance) * (sizes @ ranks**2))
     if distance < NEAR_THE_MEAN * deviation:

@@ -44,7 +44,7 @@ def test_ties_against_every_way_to_deal_the_labels(seed):
 def test_beyond_the_exact_count_even_the_far_tail_is_near(cases, controls, shift):
     labels, scores = study(cases, controls, shift)
     exact = stats.mannwhitneyu(scores[labels], scores[~labels], method="exact").pvalue
-    assert p_value(labels, scores) == pytest.approx(exact, rel=0.15 if shift == 20 else 0.02, abs=0)
+    assert p_value(labels, scores) == pytest.approx(exact, rel=0.02, abs=0)
 
 
 @pytest.mark.parametrize(("most_work", "tolerance"), [(rank_sum.MOST_WORK, 1e-9), (0, 0.05)])
