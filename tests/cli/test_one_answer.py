@@ -131,8 +131,13 @@ def test_summary_and_report(design, tmp_path, score):
     assert re.search(rf"against 0.5: P (= )?{re.escape(html.escape(p_text(row['p_value'])))}", page)
     falls = [f"{100 * row[f'{rate}_optimism']:.1f}" for rate in ("sensitivity", "specificity")]
     assert ("sensitivity {} and specificity {} for a".format(*falls) in page) == (score == "a")
-    pair = fm.compare("y", [score, "b"], data=STUDY, **design.options).pair(score, "b")
+    result = fm.compare("y", [score, "b"], data=STUDY, **design.options)
     (line,) = rows_of(page, "comparison")
+    if score == "flag":
+        (pair,) = result.operating_points.to_pylist()
+        assert line[3:5] == [f"{figure(pair['low'])} to {figure(pair['high'])}", p_text(pair["p_value"])]
+        return
+    pair = result.pair(score, "b")
     assert line[2:4] == [
         f"{figure(pair.low)} to {figure(pair.high)}",
         p_text(pair.p_value, is_bound=pair.p_is_upper_bound),
