@@ -5,6 +5,7 @@ It is counted exactly where that is quick, and else taken from the double saddle
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from fastmetrics.typing import Array
 
 MOST_LEVELS = 4096
 """Of ranks. More are rounded to so many, which moves the statistic by a 4,000th of its standard deviation."""
+FEW_UNTIED = 5
+"""Rows that the smaller class expects outside the largest tie."""
+LEVELS_OF_UNTIED = 16
 MOST_WORK = 15_000_000
 """Additions in the exact count, which then takes some milliseconds."""
 WORK_OF_A_CALL = 3000
@@ -21,47 +25,62 @@ NEAR_THE_MEAN = 0.1
 MOST_NEWTON_STEPS = 200
 
 
+class Levels(NamedTuple):
+    """The distinct midranks on a scale of whole numbers, with the rows at each and those of the smaller class."""
+
+    ranks: Array
+    sizes: Array
+    drawn: Array
+
+    @classmethod
+    def of(cls, sizes: Array, drawn: Array, rows_per_step: float) -> "Levels":
+        ranks = ((sizes.cumsum() - sizes / 2) / rows_per_step).astype(np.int64)
+        starts = np.flatnonzero(np.diff(ranks, prepend=-1))
+        return cls(ranks[starts], np.add.reduceat(sizes, starts), np.add.reduceat(drawn, starts))
+
+    @property
+    def centred(self) -> Array:
+        return self.ranks - np.average(self.ranks, weights=self.sizes)
+
+
 def rank_sum_p_value(sample: Sample) -> float:
     """Two-sided, for one curve of whole counts with both classes."""
     positives, negatives = np.concatenate(sample.walk(lambda steps: (steps.positives, steps.negatives)), axis=1)
-    drawn = min(positives, negatives, key=np.sum)
-    ranks, sizes, drawn = _levels(positives + negatives, drawn)
-    if len(ranks) == 1:
+    sizes, drawn = positives + negatives, min(positives, negatives, key=np.sum)
+    if len(sizes) == 1:
         return 1.0
-    n_drawn = int(drawn.sum())
-    centred = ranks - np.average(ranks, weights=sizes)
-    distance = abs(drawn @ centred)
-    p_value = _exact(ranks, sizes, n_drawn, distance)
+    rows = sizes.sum()
+    levels = Levels.of(sizes, drawn, rows / MOST_LEVELS if len(sizes) > MOST_LEVELS else 0.5)
+    p_value = _exact(levels)
+
+    # Beside a great tie the sum comes in lumps, one for each untied row, which the saddlepoint would smooth over.
+    untied = rows - sizes.max()
+    if p_value is None and untied < rows / 4 and drawn.sum() * untied / rows < FEW_UNTIED:
+        p_value = _exact(Levels.of(sizes, drawn, untied / LEVELS_OF_UNTIED))
     if p_value is None:
-        step = np.gcd.reduce(np.diff(ranks))
-        p_value = sum(_tail(side * centred / step, sizes, n_drawn, distance / step - 0.5) for side in (1, -1))
+        ranks = levels.centred / np.gcd.reduce(np.diff(levels.ranks))
+        distance = abs(levels.drawn @ ranks) - 0.5
+        p_value = sum(_tail(side * ranks, levels.sizes, int(drawn.sum()), distance) for side in (1, -1))
     return min(p_value, 1.0)
 
 
-def _levels(sizes: Array, drawn: Array) -> tuple[Array, Array, Array]:
-    """The distinct midranks on a scale of whole numbers, with the rows at each and those of the smaller class."""
-    ranks = 2 * sizes.cumsum() - sizes
-    if len(ranks) > MOST_LEVELS:
-        ranks *= MOST_LEVELS / (2 * sizes.sum())
-    ranks = ranks.astype(np.int64)
-    starts = np.flatnonzero(np.diff(ranks, prepend=-1))
-    return ranks[starts], np.add.reduceat(sizes, starts), np.add.reduceat(drawn, starts)
-
-
-def _exact(ranks: Array, sizes: Array, n_drawn: int, distance: float) -> float | None:
+def _exact(levels: Levels) -> float | None:
     """`None` if it would take long. The largest tie takes whatever rows the others leave, so it costs nothing."""
+    ranks, sizes, drawn = levels
+    n_drawn = int(drawn.sum())
+    chance = n_drawn / sizes.sum()
     largest = sizes.argmax()
     others, other_sizes = np.delete(ranks, largest), np.delete(sizes, largest).astype(np.int64)
     step = np.gcd.reduce(others - others[0]) or 1
     steps = (others - others[0]) // step
-    most_taken = np.minimum(other_sizes, n_drawn)
-    most_rows = min(n_drawn, int(most_taken.sum()))
+    likely_rows = max(chance * other_sizes.sum(), n_drawn - drawn[largest])
+    most_rows = int(min(n_drawn, other_sizes.sum(), likely_rows + 6 * math.sqrt(likely_rows) + 10))  # more add nothing
+    most_taken = np.minimum(other_sizes, most_rows)
     most_steps = most_rows * int(steps[-1])
     if int(most_taken.sum()) * ((most_rows + 1) * (most_steps + 1) + WORK_OF_A_CALL) > MOST_WORK:
         return None
 
     # Rows are drawn independently, and the draws with the right total are kept.
-    chance = n_drawn / sizes.sum()
     chances = np.zeros((most_rows + 1, most_steps + 1))
     chances[0, 0] = 1
     for level, size, most in zip(steps.tolist(), other_sizes.tolist(), most_taken.tolist()):
@@ -74,9 +93,10 @@ def _exact(ranks: Array, sizes: Array, n_drawn: int, distance: float) -> float |
     rows = np.arange(most_rows + 1)[:, None]
     chances *= _binomial(n_drawn - rows, sizes[largest], chance)
 
-    mean = np.average(ranks, weights=sizes)
-    sums = rows * (others[0] - mean) + step * np.arange(most_steps + 1) + (n_drawn - rows) * (ranks[largest] - mean)
-    return float(chances[np.abs(sums) >= distance * (1 - 1e-9) - 1e-9].sum() / chances.sum())
+    centred = levels.centred
+    sums = n_drawn * centred[largest] + rows * (others[0] - ranks[largest]) + step * np.arange(most_steps + 1)
+    is_as_far = np.abs(sums) >= abs(drawn @ centred) * (1 - 1e-9) - 1e-9
+    return float(chances[is_as_far].sum() / chances.sum())
 
 
 def _binomial(taken: Array | int, size: Array | int, chance: float) -> Array:
@@ -119,6 +139,9 @@ def _tail(ranks: Array, sizes: Array, n_drawn: int, distance: float) -> float:
         step = np.linalg.solve(curvature, short_by)
         if step @ short_by < 1e-10:
             break
+        step *= min(
+            1, (2 + np.abs(tilt @ terms).max()) / np.abs(step @ terms).max()
+        )  # lest all chances round to 0 or 1
         while gain(tilt + step) < gain(tilt):
             step /= 2
         tilt += step

@@ -54,6 +54,18 @@ def test_a_yes_or_no_test_has_the_hypergeometric_tail(monkeypatch, most_work, to
     assert found == pytest.approx(stats.hypergeom.sf(3, 5000, 100, 50), rel=tolerance)
 
 
+def test_a_few_untied_rows_are_counted_too():
+    """Three of 50 cases are among the 500 untied rows, and the lowest of those. So P is that of any three or more."""
+    scores = np.append(np.arange(1, 501), np.zeros(24_500))
+    labels = np.isin(np.arange(25_000), [0, 1, 2, *range(600, 647)])
+    assert p_value(labels, scores) == pytest.approx(stats.hypergeom.sf(2, 25_000, 500, 50), rel=1e-6)
+
+
+@pytest.mark.parametrize("people", [[10_960, 257_111, 96, 126_780_687], [2, 6467, 896_566, 2]])
+def test_overwhelming_evidence(people):
+    assert p_value([1, 1, 0, 0], [2, 3, 2, 3], frequency=people) == 0
+
+
 def test_frequencies_stand_for_rows():
     labels, scores = study(8, 12, 1)
     people = np.random.default_rng(1).integers(1, 4, 20)
