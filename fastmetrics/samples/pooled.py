@@ -70,19 +70,20 @@ def pooled(sample: Sample) -> Pooled:
 
 def pooled_as(sample: Sample, worth: Array) -> Pooled:
     """With each class's counts or weights multiplied by its `worth`."""
-    totals = sample.totals()[0] * worth
-    marks = _marks(*totals)
-    parts = sample.walk(partial(_points_at, marks, worth), partial(_hold_a_mark, marks, worth))
-    return Pooled(*np.concatenate([*parts, totals[:, None]], axis=1))
+    parts = sample.walk(partial(_points_at_marks, worth), partial(_hold_a_mark, worth))
+    return Pooled(*np.concatenate([*parts, (sample.totals() * worth).T], axis=1))
 
 
-def _hold_a_mark(marks: Array, worth: Array, stretches: Stretches) -> Array:
+def _hold_a_mark(worth: Array, stretches: Stretches) -> Array:
+    """The totals are read from a table, since a stream may know them only after its pass."""
+    first = stretches.end.take(slice(1))
+    marks = _marks(first.positives.sum() * worth[0], first.negatives.sum() * worth[1])
     before, after = (marks.searchsorted(end.tp * worth[0] + end.fp * worth[1], "right") for end in stretches[1:])
     return before < after
 
 
-def _points_at(marks: Array, worth: Array, steps: Steps) -> Array:
-    points = steps.after.take(_hold_a_mark(marks, worth, Stretches(steps.owners, steps.before, steps.after)))
+def _points_at_marks(worth: Array, steps: Steps) -> Array:
+    points = steps.after.take(_hold_a_mark(worth, Stretches(steps.owners, steps.before, steps.after)))
     return np.array([points.tp * worth[0], points.fp * worth[1]])
 
 
