@@ -17,7 +17,7 @@ from fastmetrics.samples.pooled import Pooled, Redrawn
 from fastmetrics.samples.steps import Cells
 from fastmetrics.typing import Array
 
-RESAMPLES = 400
+RESAMPLES = 250
 SEED = 0
 UNDERSTATEMENT = math.sqrt(2)
 """A resample's choice follows the sample's luck as well as its own, so the bootstrap finds only part of the optimism.
