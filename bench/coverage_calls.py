@@ -7,9 +7,15 @@ import numpy as np
 import fastmetrics as fm
 from bench.coverage_populations import Population
 from bench.coverage_studies import RESAMPLES
+from bench.pages import markdown, percent
 
 STUDIES = 400
 POPULATIONS = (Population(10, 40, 0.8, is_stratified=True), Population(50, 100, 0.9, is_stratified=True))
+BESIDE_YES_OR_NO = (
+    Population(40, 80, 0.85),
+    Population(150, 500, 0.9, is_skewed=True),
+    Population(200, 400, 0.8, weights=0.6, hospitals=30),
+)
 OF_THE_TABLE = ["ppv", "lr_pos", "lr_neg", "dor", "youden", "kappa"]
 BEST_CUTPOINT = 0.5
 """Midway between two classes of equal spread."""
@@ -40,3 +46,26 @@ def outcomes(population):
         by_bca = fm.interval(labels, scores[0], method="bca", **resampling)
         note("`roc_auc` by BCa", "classic", by_bca, truth["roc_auc"])
     return {title: {method: np.mean(flags) for method, flags in each.items()} for title, each in found.items()}
+
+
+def table():
+    rows = []
+    for population in POPULATIONS:
+        for title, shares in outcomes(population).items():
+            robust = percent(shares["robust"]) if "robust" in shares else ""
+            rows.append([title, population.title, percent(shares["classic"]), robust])
+    return markdown(["", "Cases + controls", "Classic", "Robust"], sorted(rows))
+
+
+def yes_or_no_table():
+    """A yes/no model that lies on a scored one's curve, so that their sensitivities at its specificity are equal."""
+    rows = []
+    for population in BESIDE_YES_OR_NO:
+        rng = population.generator
+        found = []
+        for _ in range(STUDIES):
+            labels, (scores, other), design = population.draw(rng)
+            found += fm.compare(labels, {"scored": scores, "says": other >= 0.6}, **design).operating_points.to_pylist()
+        low, high = np.transpose([(each["low"], each["high"]) for each in found])
+        rows.append([population.title, percent(np.mean((low <= 0) & (high >= 0))), f"{np.median(high - low):.2f}"])
+    return markdown(["Cases + controls", "Covers", "Width"], rows)

@@ -1,7 +1,5 @@
 """Coverage at the cut-off that Youden's index chose on the same rows, of the population's value at that cut-off.
 
-    python -m bench.coverage_chosen
-
 The constants of `inference/optimism.py` were settled on other designs than these.
 """
 
@@ -94,7 +92,3 @@ def table():
     widths = ("Width", "Width", "High / low")
     header = [heading for pair in zip(METRICS.values(), widths) for heading in (f"{pair[0]} covers", pair[1])]
     return markdown(["Cases + controls", *header], rows)
-
-
-if __name__ == "__main__":
-    print(table())

@@ -1,7 +1,4 @@
-"""How often a guaranteed threshold keeps its limit, and how often a band holds the population's curve.
-
-Run `python -m bench.coverage_guarantees`.
-"""
+"""How often a guaranteed threshold keeps its limit, and how often a band holds the population's curve."""
 
 from typing import NamedTuple
 
@@ -151,7 +148,3 @@ def band_table(studies=2000):
         rows.append([name, f"{size:,}", *cells])
     places = [*(f"ROC at FPR {fpr}" for fpr in FPRS), *(f"PR at recall {recall}" for recall in RECALLS)]
     return markdown(["Scores", "Rows", *places], rows)
-
-
-if __name__ == "__main__":
-    print(table(), band_table(), sep="\n\n")

@@ -10,6 +10,7 @@ from fastmetrics.inference.methods import CHEAP_ROWS, CHEAP_SLICES, SMALL_SAMPLE
 from fastmetrics.metrics.spelling import read_metric
 
 RESAMPLES = 300
+SLACK = 1e-9  # for a true value that lies on a bound
 MOST_ROWS = 4_000_000
 """Of all studies of a population together."""
 
@@ -57,16 +58,11 @@ class Studies:
         results = [call(name, method=method) for call in self._calls]
         low, high = (np.concatenate([each.models[end] for each in results]) for end in ("low", "high"))
         p_values = np.concatenate([each.pairs["p_value"] for each in results])
-        return figures_of(low, high, true, p_values)
+        covers = np.mean((low - SLACK <= true) & (true <= high + SLACK))
+        return Figures(covers, np.nanmedian(high - low), np.mean(p_values <= 0.05))
 
     def passes_at_margin(self, name, worse):
         """How often the second model, which is that of `worse`, passes as not inferior by just its true loss."""
         first, second = (each.truth([name])[name] for each in (self.population, worse))
         options = {"baseline": "a", "alternative": "better", "margin": read_metric(name).sign * (first - second)}
         return np.mean(np.concatenate([call(name, **options).pairs["p_value"] for call in self._calls]) <= 0.05)
-
-
-def figures_of(low, high, true, p_values):
-    slack = 1e-9  # for a value that ties hold at a bound
-    covers = np.mean((low - slack <= true) & (true <= high + slack))
-    return Figures(covers, np.nanmedian(high - low), np.mean(np.asarray(p_values) <= 0.05))

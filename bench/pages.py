@@ -10,6 +10,10 @@ def markdown(header, rows):
     return "\n".join(f"| {' | '.join(map(str, row))} |" for row in (header, ["---"] * len(header), *rows))
 
 
+def percent(share):
+    return f"{100 * share:.1f}"
+
+
 def between(marker):
     return re.compile(f"(?s)(<!-- {marker} -->\n)(.*?)(<!-- end -->)")
 

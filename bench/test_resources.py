@@ -27,6 +27,35 @@ def test_extra(race, function):
     race.record(f"Extra memory of `{function}`, 10M", f"{per_row:.2f} bytes a row", "scores + 2 = 6 bytes", per_row / 6)
 
 
+@pytest.mark.parametrize(
+    ("title", "call", "n_models"),
+    [
+        ("an interval of average precision", 'fm.interval(y, a, "average_precision")', 1),
+        (
+            "comparing two, with weights and clusters",
+            'fm.compare(y, {"a": a, "b": b}, "average_precision", sample_weight=w, cluster=c)',
+            2,
+        ),
+    ],
+    ids=["memory_of_interval", "memory_of_comparison"],
+)
+def test_memory_of_influence(race, title, call, n_models):
+    size = scaled(10 * MILLION)
+    code = f"""
+import numpy as np
+import fastmetrics as fm
+from bench import child, data
+labels, scores = data.draw({size})
+rows = labels, scores, scores[::-1].copy(), scores + np.float64(0.5), np.arange({size}) // 10
+def call(y, a, b, w, c):
+    return {call}
+call(*(each[:300_000] for each in rows))
+print(child.extra_bytes(lambda: call(*rows)))
+"""
+    per_row = int(in_child(code)) / size / n_models
+    race.record(f"Extra memory of {title}, 10M", f"{per_row:.1f} bytes a row and model", "24 bytes", per_row / 24)
+
+
 def test_memory_of_plain_engine(race):
     size = scaled(10 * MILLION)
     plain = extra_memory("evaluate", size, NUMBA_DISABLE_JIT="1") / size

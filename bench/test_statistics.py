@@ -10,7 +10,7 @@ from scipy.stats import ks_2samp
 
 import fastmetrics as fm
 from bench import by_hand
-from bench.data import MILLION, draw, scaled, score
+from bench.data import MILLION, draw, multilabel, scaled, score
 
 RESAMPLES = 1000
 
@@ -29,7 +29,7 @@ def test_paired_delong(race):
     )
 
 
-def test_clustered_delong(race):
+def clustered_pair():
     labels, first = draw(scaled(MILLION))
     rng = np.random.default_rng(1)
     models = {"a": first, "b": score(labels, rng).astype(np.float32)}
@@ -37,6 +37,11 @@ def test_clustered_delong(race):
         "sample_weight": rng.uniform(0.5, 2, len(labels)),
         "cluster": rng.integers(len(labels) // 10, size=len(labels)),
     }
+    return labels, models, design
+
+
+def test_clustered_delong(race):
+    labels, models, design = clustered_pair()
     race.relative(
         "Paired DeLong test, 1M, weights and 100,000 clusters",
         lambda: fm.compare(labels, models, method="robust", **design),
@@ -54,6 +59,78 @@ def test_group_intervals(race):
         lambda: fm.by_group(labels, scores, groups, "roc_auc", intervals=True),
         "without them",
         lambda: fm.by_group(labels, scores, groups, "roc_auc"),
+        turns=9,
+    )
+
+
+@pytest.mark.parametrize(
+    "metric", ["average_precision", "recall@fpr=0.01"], ids=["influence_average_precision", "influence_recall_at_fpr"]
+)
+def test_influence(race, metric):
+    labels, scores = draw(scaled(MILLION))
+    assert fm.interval(labels, scores, metric).estimate == pytest.approx(fm.measure(labels, scores, metric))
+    race.relative(
+        f"Interval of `{metric}`, 1M",
+        lambda: fm.interval(labels, scores, metric),
+        "`average_precision`",
+        lambda: fm.average_precision(labels, scores),
+    )
+
+
+def test_influence_clustered_pair(race):
+    labels, models, design = clustered_pair()
+    race.relative(
+        "Comparison of two average precisions, 1M, weights and 100,000 clusters",
+        lambda: fm.compare(labels, models, "average_precision", **design),
+        "DeLong's test",
+        lambda: fm.compare(labels, models, method="delong", **design),
+        turns=9,
+    )
+
+
+def test_influence_groups(race):
+    labels, scores = draw(scaled(MILLION))
+    groups = np.random.default_rng(1).integers(200, size=len(labels))
+    race.relative(
+        "`by_group` with intervals of both areas, 1M rows, 200 groups",
+        lambda: fm.by_group(labels, scores, groups, intervals=True),
+        "without them",
+        lambda: fm.by_group(labels, scores, groups),
+        turns=9,
+    )
+
+
+def test_influence_macro_ap(race):
+    labels, scores = multilabel(scaled(20_000), 527)
+    race.relative(
+        "Interval of macro average precision, 20,000 x 527",
+        lambda: fm.interval(labels, scores, "average_precision", average="macro"),
+        "its estimate",
+        lambda: fm.measure(labels, scores, "average_precision", average="macro"),
+        turns=7,
+    )
+
+
+def test_accuracy_of_models(race):
+    labels, _ = draw(scaled(10_000))
+    rng = np.random.default_rng(1)
+    models = {f"model {index}": score(labels, rng).astype(np.float32) for index in range(50)}
+    race.relative(
+        "Comparison of 50 models by accuracy, 10,000 rows",
+        lambda: fm.compare(labels, models, "accuracy"),
+        "by AUC",
+        lambda: fm.compare(labels, models),
+        turns=7,
+    )
+
+
+def test_tallied_bootstrap(race):
+    labels, scores = draw(scaled(MILLION))
+    race.relative(
+        "Bootstrap of `mcc`, 1M rows, 1,000 resamples",
+        lambda: bootstrap(labels, scores, "mcc"),
+        "`average_precision`",
+        lambda: fm.average_precision(labels, scores),
         turns=9,
     )
 

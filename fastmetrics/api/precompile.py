@@ -77,7 +77,7 @@ def _group_and_resample(scores: Array, weights: Array | None) -> None:
     labels = _alternating_labels(scores)
     groups = 2 * (np.arange(len(scores)) % 3)
     by_group(labels, scores, groups, METRICS, sample_weight=weights)
-    by_group(labels, scores, groups, "roc_auc", intervals=True, sample_weight=weights)
+    by_group(labels, scores, groups, METRICS, intervals=True, method="influence", sample_weight=weights)
     interval(labels, scores, METRICS, method="bootstrap", n_resamples=20, rng=0, sample_weight=weights)
     compare(labels, {"a": scores, "b": 1 - scores}, n_resamples=20, rng=0, sample_weight=weights)
 
@@ -95,7 +95,7 @@ def _take_each_long_route(scores: Array) -> None:
     by_group(labels[some], scores[some], np.arange(tuning.TASK_ROWS) % 3, "average_precision")
     for weights in (None, np.ones(tuning.TASK_ROWS)):  # partitions that carry weights and row numbers
         roc_auc(labels[some], scores[some], sample_weight=weights)
-        interval(labels[some], scores[some], sample_weight=weights)
+        interval(labels[some], scores[some], METRICS[:2], sample_weight=weights)
     some = slice(tuning.PAIRED_ROWS)
     for intervals in (False, True):  # small groups need no sort
         by_group(labels[some], scores[some], np.arange(tuning.PAIRED_ROWS) // 8, "roc_auc", intervals=intervals)

@@ -393,8 +393,8 @@ def summary(
 ) -> pa.Table:
     """The usual table of a diagnostic study: a row per marker, each on its own complete rows, with intervals.
 
-    Where the threshold is chosen here, the interval of Youden's index allows for that. The others take it as given, as
-    papers do, and so flatter the marker somewhat.
+    Where the threshold is chosen here, the robust intervals allow for that, and the table says by how much the choice
+    flatters sensitivity and specificity. The textbook's methods take the threshold as given.
 
     Parameters
     ----------
@@ -425,9 +425,11 @@ def summary(
     Returns
     -------
     pyarrow.Table
-        `score`, `n_pos`, `n_neg`, `n_omitted`, `roc_auc`, `p_value` (against 0.5, by the interval's own variance),
-        `threshold`, `youden`, `sensitivity`, `specificity`, `ppv`, `npv`, `lr_pos` and `lr_neg`; each estimate with
-        `_low` and `_high`. If any threshold is a grade, that column is text. `fm.show` lays it out for a paper.
+        `score`, `n_pos`, `n_neg`, `n_omitted`, `roc_auc`, `p_value`, `threshold`, `youden`, `sensitivity`,
+        `specificity`, `ppv`, `npv`, `lr_pos` and `lr_neg`; each estimate with `_low` and `_high`. Then
+        `sensitivity_optimism` and `specificity_optimism`: the expected fall in new people, 0 for a given threshold.
+        `p_value` is the Mann-Whitney test against 0.5; with weights, clusters or a textbook method it rests on the
+        interval's own variance. If any threshold is a grade, that column is text. `fm.show` lays it out for a paper.
 
     Examples
     --------

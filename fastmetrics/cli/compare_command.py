@@ -33,7 +33,9 @@ METRIC_HELP = (
     "Such as f2 or recall@fpr=0.01; may be repeated. See fastmetrics explain. [default: roc_auc; for qualitative "
     "tests, sensitivity and specificity]"
 )
-METHOD_HELP = "For the tests: robust, classic (as R), delong, delong_t, mcnemar, bootstrap or bca. [default: robust]"
+METHOD_HELP = (
+    "For the tests: robust, classic (as R), influence, delong, delong_t, mcnemar, bootstrap or bca. [default: robust]"
+)
 GATE_HELP = (
     "Exit with status 1 unless the others are shown to be within this of --baseline, or of the first: once, or once "
     "per --metric."

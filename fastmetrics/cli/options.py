@@ -67,8 +67,8 @@ Method = Annotated[
     str | None,
     Option(
         metavar="NAME",
-        help="For the intervals: robust, delong, logit, wilson, exact, log, score, bootstrap, bca, or classic, which "
-        "picks R's for each metric. A metric that it cannot serve gets robust. [default: robust]",
+        help="For the intervals: robust, influence, delong, logit, wilson, exact, log, score, bootstrap, bca, or "
+        "classic, which picks R's for each metric. A metric that it cannot serve gets robust. [default: robust]",
     ),
 ]
 Prevalence = Annotated[

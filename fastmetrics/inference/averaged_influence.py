@@ -46,8 +46,12 @@ def of_curves(labelled: Labelled, averaging: Averaging, metric: Metric, parts: A
             scales = derived.influence.scales * shares[:, None] * np.sqrt(people / (people - 1))
         else:
             trace = Trace(sample, design, metric)
-            form.parts(trace)
-            derived = trace.joined(own_slopes[0], trace.parts(lambda: (own_slopes * form.parts(trace)).sum(axis=0)))
+
+            def linearised() -> Array:
+                return np.asarray((own_slopes * form.parts(trace)).sum(axis=0))
+
+            values = linearised()
+            derived = trace.joined(values, trace.parts(linearised, values))
             shares, per_positive = np.ones(sample.size), np.zeros(sample.size)
             scales = derived.influence.scales
         with np.errstate(invalid="ignore"):

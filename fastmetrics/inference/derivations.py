@@ -55,6 +55,7 @@ class Derivation:
         self._stratified = stratified
         self._values = np.array([model.value for model in models])
         self._own = Spread(*np.stack([self._spread(model.influence) for model in models], axis=1))
+        self._unbiased_ends: dict[tuple[int, float], Array] = {}
         self._of_pairs: dict[tuple[int, int], Spread] = {}
 
     @property
@@ -102,9 +103,10 @@ class Derivation:
         centres = value - np.outer(multiples, bias)
         lowest, highest = centres.min(axis=0) - below, centres.max(axis=0) + above
         with np.errstate(all="ignore"):
-            found = self._ends(lowest, error, df, level)
-            if not np.array_equal(lowest, highest, equal_nan=True):
-                found[1] = self._ends(highest, error, df, level)[1]
+            if bias.any() or jumps.any():
+                found = np.array([self._ends(lowest, error, df, level)[0], self._ends(highest, error, df, level)[1]])
+            else:
+                found = self._ends_at_value(model, level)
             low, high = np.where(np.isnan(lowest + error), np.nan, ends.around(value, found, metric, self.evidence))
         estimates = Estimates.by(method, Estimate(value, low, high, error), df)._replace(n_groups=self.n_groups)
         if self.is_delong:
@@ -114,6 +116,13 @@ class Derivation:
     @property
     def is_delong(self) -> bool:
         return self.metric.is_auc and self.evidence.knows_classes
+
+    def _ends_at_value(self, model: int, level: float) -> Array:
+        """With no allowance for bias or jumps."""
+        if (model, level) not in self._unbiased_ends:
+            error, df = np.sqrt(self._own.variance[model]), self._own.df[model]
+            self._unbiased_ends[model, level] = self._ends(self._values[model], error, df, level)
+        return self._unbiased_ends[model, level]
 
     def _ends(self, centre: Array, error: Array, df: Array, level: float) -> Array:
         """Student's or, where the rows show no variance, a score interval from the size of the sample alone."""
@@ -150,7 +159,7 @@ class Derivation:
         if not self.evidence.knows_classes:
             return Spread(variance, df)
         # So few rows may agree by chance, and Welch's rule would then take all its degrees from the other class.
-        fewest = self.design.people.min(axis=1)
+        fewest = np.minimum(*self.design.people.T)
         df = np.where(fewest < FEWEST_TO_TEST, np.minimum(df, np.maximum(fewest - 1, 1)), df)
         # A limit that allows no mistake sets each threshold by a single row.
         return Spread(variance, np.where(self.evidence.rows_past_limit(self.metric) < 1, 1.0, df))
@@ -199,19 +208,10 @@ class Derivation:
 
     def _recovered_errors(self, first: Array, second: Array, variance: Array, df: Array, level: float) -> Array:
         """Below and above each difference, from the models' own intervals."""
-        below, above = self._reaches(level)
-        reaches = ends.of_difference(
-            (below[first], above[first]), (below[second], above[second]), self._own.variance[[first, second]], variance
-        )
+        own_ends = np.stack([self._ends_at_value(model, level) for model in range(len(self.models))], axis=1)
+        own = np.abs(own_ends - self._values)
+        reaches = ends.of_difference(own[:, first], own[:, second], self._own.variance[[first, second]], variance)
         return np.asarray(reaches / critical_value(level, df))
-
-    def _reaches(self, level: float) -> Array:
-        """How far each model's interval reaches below its value, and above."""
-        by_model = [
-            np.abs(self._ends(value, np.sqrt(variance), df, level) - value)
-            for value, variance, df in zip(self._values, *self._own)
-        ]
-        return np.stack(by_model, axis=1)
 
     def _test_of_nearness(self, first: Array, second: Array, variance: Array, df: Array, question: Question) -> Outcome:
         """For a metric with an ideal, "better" means nearer. Models on either side of it have opposite slopes."""

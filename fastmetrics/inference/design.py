@@ -44,6 +44,11 @@ class Influence(NamedTuple):
     squares: Array | None = None
     """In place of the values, for independent rows: the weighted sums of squares about the centres."""
 
+    @property
+    def is_centred(self) -> bool:
+        """Whether it sums to 0 on each side, as an AUC's does."""
+        return np.array_equal(self.means, self.centres)
+
 
 class Design:
     """Independent rows, which may be weighted or stand for several people."""
@@ -110,12 +115,12 @@ class Design:
     @property
     def has_variance(self) -> Array:
         """The slices with two units on each side."""
-        return np.asarray(self.units.min(axis=1) >= 2)
+        return np.asarray(np.minimum(*self.units.T) >= 2)
 
     @property
     def all_units(self) -> Array:
         """By slice, whatever their side."""
-        return np.asarray(self.effective_units.sum(axis=1))
+        return np.asarray(_of_both(self.effective_units))
 
     def summarise(self, values: Array) -> Influence:
         """About their own means, and on their own scale."""
@@ -149,14 +154,18 @@ class Design:
             squares = self._squares(influence.values, influence.centres, influence.scales)
         else:
             squares = squares * influence.scales**2
+        if not influence.is_centred:
+            squares = self._about_the_mean(squares, influence, stratified)
+        parts = self._unbiased(squares, influence.scales)
+        return Spread(_of_both(parts), self._welch_df(parts))
+
+    def _about_the_mean(self, squares: Array, influence: Influence, stratified: bool) -> Array:
+        """That of each side or, with each giving its part, that of all people."""
         sums = (influence.means - influence.centres) * influence.scales * self.totals
         if stratified:
-            squares = squares - share(sums**2, self.people)
-        else:
-            of_the_mean = share(sums.sum(axis=1) ** 2, self.people.sum(axis=1))
-            squares = squares * (1 - share(of_the_mean, squares.sum(axis=1)))[:, None]
-        parts = self._unbiased(np.maximum(squares, 0), influence.scales)
-        return Spread(parts.sum(axis=1), self._welch_df(parts))
+            return np.maximum(squares - share(sums**2, self.people), 0)
+        of_the_mean = share(_of_both(sums) ** 2, _of_both(self.people))
+        return squares * np.maximum(1 - share(of_the_mean, _of_both(squares)), 0)[:, None]
 
     def _unbiased(self, squares: Array, scales: Array) -> Array:
         units = self.units
@@ -166,9 +175,9 @@ class Design:
     def _welch_df(self, parts: Array) -> Array:
         """Satterthwaite's, from the two sides' parts of a variance. Without any, those of the smaller side."""
         df = np.maximum(self.effective_units - 1, 1)
-        shares = share(parts, parts.sum(axis=1, keepdims=True))
-        inverse = (shares**2 / df).sum(axis=1)
-        return np.where(inverse == 0, df.min(axis=1), share(1, inverse))
+        shares = share(parts, _of_both(parts)[:, None])
+        inverse = _of_both(shares**2 / df)
+        return np.where(inverse == 0, np.minimum(*df.T), share(1, inverse))
 
 
 class Clusters(Design):
@@ -231,12 +240,12 @@ class Clusters(Design):
     def spread(self, influence: Influence, stratified: bool = False) -> Spread:
         """Stratified, the clusters of one side, of the other and of both are each fixed in number."""
         deviations = self.flat(influence)
-        if (influence.means != influence.centres).any():
+        if not influence.is_centred:
             deviations = self._about_strata(deviations, stratified)
         parts = self._unbiased(self._by_slice_and_side(deviations**2), influence.scales)
         products = self._by_slice(deviations[0] * deviations[1])
         covariance = products * share(self.clusters, self.clusters - 1)
-        variance = np.maximum(parts.sum(axis=1) + 2 * covariance, 0)
+        variance = np.maximum(_of_both(parts) + 2 * covariance, 0)
         # Clusters that hold both sides count once.
         return Spread(variance, np.minimum(self._welch_df(parts), np.maximum(self.clusters - 1, 1)))
 
@@ -259,6 +268,11 @@ class Clusters(Design):
 
 def design_of(columns: Columns, first_side: Array, slices: Slices = ALL_ROWS) -> Design:
     return (Design if columns.clusters is None else Clusters)(columns, first_side, slices)
+
+
+def _of_both(by_side: Array) -> Array:
+    """NumPy's own sum is slow along an axis of two."""
+    return np.asarray(by_side[:, 0] + by_side[:, 1])
 
 
 def _sums_by_side(first_side: Array, values: Array | None, weights: Array | None) -> Array:

@@ -12,6 +12,7 @@ from fastmetrics.engine.arithmetic import share
 from fastmetrics.inference.estimates import critical_value
 from fastmetrics.inference.evidence import Evidence
 from fastmetrics.inference.proportions import wilson
+from fastmetrics.inference.score_intervals import wilson_end
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.typing import Array
 
@@ -72,7 +73,7 @@ def with_hard_cases(ends: Array, value: Any, metric: Metric, evidence: Evidence,
     scale = metric.maximum_of or metric
     if not (evidence.knows_classes and is_bounded(scale) and (metric.maximum_of or judges_the_whole_order(metric))):
         return ends
-    _, hard = wilson(0 * evidence.cases, evidence.cases, level)
+    hard = wilson_end(0.0, evidence.cases, critical_value(level))
     moved = value - (value - scale.of_share(0.5)) * hard * (1.0 if metric.maximum_of else HARD_CASES_OF_AN_AREA)
     return reaching(ends, moved)
 

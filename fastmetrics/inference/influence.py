@@ -26,6 +26,8 @@ from fastmetrics.samples.steps import Cells, Points, Steps
 from fastmetrics.samples.whole import by_label
 from fastmetrics.typing import Array
 
+UNEVEN_NUDGE = np.array([[1 + NUDGE], [1 + np.pi * NUDGE]])
+
 
 class NoDerivative(Exception):
     """The metric reads the steps itself, so its questions do not show how it depends on the rows."""
@@ -70,7 +72,8 @@ def derive(sample: RowSample, design: Design, metric: Metric, alone: bool = Fals
     if own is not None:
         reading, influence = own
         return trace.joined(reading.or_nan(), [Part(influence)])
-    return trace.joined(metric.read(trace).or_nan(), trace.parts(lambda: metric.read(trace).values))
+    reading = metric.read(trace)
+    return trace.joined(reading.or_nan(), trace.parts(lambda: metric.read(trace).values, reading.values))
 
 
 class Trace(Sample):
@@ -87,8 +90,8 @@ class Trace(Sample):
         self._asked = 0
         self._nudged: tuple[Hashable, Array] | None = None
 
-    def parts(self, compute: Callable[[], Array]) -> list[Part]:
-        """`compute` must have run once. It asks the same questions again, and gives a value for each curve."""
+    def parts(self, compute: Callable[[], Array], values: Array) -> list[Part]:
+        """`compute` asks the questions, and has given these values, one for each curve."""
 
         def with_answer(key: Hashable, figures: Array) -> Array:
             self._asked, self._nudged = 0, (key, figures)
@@ -96,7 +99,10 @@ class Trace(Sample):
 
         parts = []
         for key, answer in self._answers.items():
-            slopes = slopes_of(functools.partial(with_answer, key), answer.figures, answer.nudges)
+            formula = functools.partial(with_answer, key)
+            if key == "_totals" and np.array_equal(formula(answer.figures * UNEVEN_NUDGE), values, equal_nan=True):
+                continue  # most metrics ask for them only to see that both classes are there
+            slopes = slopes_of(formula, answer.figures, answer.nudges)
             if slopes.any() or answer.points is not None:  # a curve without a point may yet have one in truth
                 parts.append(answer.part(slopes))
         self._answers.clear()  # they refer back here, so the sorted rows would wait for the cycle collector
@@ -261,7 +267,7 @@ class Trace(Sample):
 
         def part(slopes: Array) -> Part:
             values, bias = derivative_of_precision(sample, self._row_weights[:, 0].copy(), by_key)
-            positives = sample.totals()[:, 0]
+            positives = self._design.totals[:, 0] / self._design.weight_unit  # the same for all models, to the last bit
             per_positive = slopes[0] / np.where(positives > 0, positives, np.inf)
             design = self._design
             if by_key:

@@ -205,7 +205,7 @@ class Confusion(Displayed, ThresholdMetrics[float]):
         if self._optimism:
             return Chosen(Optimism(*self._optimism), 'Pass method="robust", which allows for it.')
         if self._call_on_rows:
-            return Chosen(None, f"Call {self._call_on_rows}, which chooses it again in every resample.")
+            return Chosen(None, f"Call {self._call_on_rows}, which allows for it.")
         return None
 
     def to_dict(self) -> dict[str, Any]:
