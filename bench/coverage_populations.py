@@ -103,12 +103,13 @@ class Population(NamedTuple):
             pass
         return (np.arange(self.rows // size) < cases).repeat(size)
 
-    def _hospital_of_row(self, labels):
-        """Each hospital has its share of each class. Unequal ones range in size from 1 to 5."""
+    def _hospital_of_row(self, labels, rng):
+        """Unequal ones range in size from 1 to 5. Stratified, each has its share of each class."""
         sizes = np.geomspace(1, 5 if self.are_unequal else 1, self.hospitals)
         edges = sizes.cumsum() / sizes.sum()
-        class_sizes = labels.sum(), (~labels).sum()
-        return np.concatenate([edges.searchsorted((np.arange(size) + 0.5) / size) for size in class_sizes])
+        strata = (labels.sum(), (~labels).sum()) if self.is_stratified else (self.rows,)
+        hospitals = np.concatenate([edges.searchsorted((np.arange(size) + 0.5) / size) for size in strata])
+        return hospitals if self.is_stratified else rng.permutation(hospitals)
 
     def draw(self, rng, models=2, last_auc=None):
         """The models are equally good, unless the last has an AUC of its own."""
@@ -126,7 +127,7 @@ class Population(NamedTuple):
             cluster = np.arange(self.rows) // ROWS_OF_A_PATIENT
             noise = (noise + correlated(cluster[-1] + 1)[:, cluster]) / np.sqrt(2)
         if self.hospitals:
-            cluster = self._hospital_of_row(labels)
+            cluster = self._hospital_of_row(labels, rng)
             shift = shift + HOSPITAL_SPREAD * correlated(self.hospitals)[:, cluster]
         noise = self._shaped(noise)
         stands_out = labels & (rng.random(self.rows) >= self.hard)

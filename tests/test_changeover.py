@@ -31,7 +31,8 @@ accumulator.update(y, s), accumulator.update(y, s), accumulator.compute()
 fm.evaluate(y, s, sample_weight=s), fm.curve(y, s).tpr, fm.measure(y, s, "recall@fpr=0.1"), roc_auc_score(y, s)
 fm.by_group(y, s, groups, "roc_auc", intervals=True), fm.compare(y, {"a": s, "b": s**2 % 0.5}, cluster=groups)
 fm.measure(matrix[::-1] > 0.5, matrix, "auprc", average="macro"), fm.screen(groups[:600] % 3, sparse.csr_array(matrix))
-fm.interval(y[few], s[few], "auprc"), fm.calibration(y[few], s[few]), fm.summary(y[few], {"a": s[few]})
+fm.interval(y, s, "auprc"), fm.interval(y[few], s[few], "auprc", method="bootstrap")
+fm.calibration(y[few], s[few]), fm.summary(y[few], {"a": s[few]})
 """
 UNTIL_COMPILED = """
 expected = fm.roc_auc(y[:100], s[:100])
@@ -87,7 +88,11 @@ def test_a_loop_compiles_once_that_pays_and_the_next_process_only_loads(tmp_path
 
 @pytest.mark.parametrize(
     "call",
-    ["roc_auc(y, s)", "interval(y[:500], s[:500], 'auprc')", "by_column(y[:500], s.reshape(500, -1))"],
+    [
+        "roc_auc(y, s)",
+        "interval(y[:500], s[:500], 'auprc', method='bootstrap')",
+        "by_column(y[:500], s.reshape(500, -1))",
+    ],
 )
 def test_a_job_that_repays_compiling_is_not_begun_in_numpy(call):
     code = f"""

@@ -34,7 +34,7 @@ def of_curves(labelled: Labelled, averaging: Averaging, metric: Metric, parts: A
     form = averaging.form_of(metric)
     slopes = _slopes_of_mean(averaging, metric, parts) if form is None else _slopes_of_form(averaging, metric, parts)
 
-    def of_batch(batch: Batch) -> OnRows:
+    def of_batch(batch: Batch) -> tuple[Array, Array, Array]:
         sample = sample_of(batch)
         design = Design(batch.cells, batch.cells.labels, Slices(sample.owners, sample.size))
         own_slopes = slopes[:, batch.span]
@@ -62,11 +62,12 @@ def of_curves(labelled: Labelled, averaging: Averaging, metric: Metric, parts: A
         if per_positive.any():
             by_cell += per_positive.repeat(lengths) * batch.cells.labels
         counts = shares != 0
-        bias, jumps = (each[..., counts] @ shares[counts] for each in (derived.bias, derived.jumps))
-        return OnRows(_by_row(by_cell, batch, labelled), bias, jumps)
+        squared_jumps = derived.jumps[:, counts] ** 2 @ shares[counts] ** 2
+        return _by_row(by_cell, batch, labelled), derived.bias[counts] @ shares[counts], squared_jumps
 
-    by_row, bias, jumps = (functools.reduce(np.add, each) for each in zip(*labelled.map(of_batch)))
-    return OnRows(by_row[labelled.rows.scores], bias, jumps)
+    # The curves' biases add up, while their jumps come by chance, and add as errors do.
+    by_row, bias, squared_jumps = (functools.reduce(np.add, each) for each in zip(*labelled.map(of_batch)))
+    return OnRows(by_row[labelled.rows.scores], bias, np.sqrt(squared_jumps))
 
 
 def _by_row(by_cell: Array, batch: Batch, labelled: Labelled) -> Array:

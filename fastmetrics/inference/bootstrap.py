@@ -200,7 +200,7 @@ def _replicate_alike(
         drawn = [rows]
     units = units_of(drawn[0], plan.stratified)
     trials = [Trial(units.model_of(model, ranking), at, metrics) for model, at in zip(drawn, thresholds)]
-    replicates = replicate(trials, units, plan)
+    replicates = replicate(trials, units, plan.for_rows(len(models[0].labels)))
     if tallies is None or likeness.pools is None:
         return replicates
     values = [reading.or_nan().item() for reading in read_all(Whole(models[0], thresholds[0]), metrics).values()]

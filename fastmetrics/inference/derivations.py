@@ -74,6 +74,9 @@ class Derivation:
     def _spread(self, influence: Influence) -> Spread:
         with np.errstate(all="ignore"):
             variance, df = self.design.spread(influence, self._stratified)
+            if isinstance(self.design, Clusters) and not self.is_delong:
+                variance = variance * self.design.leverage
+                df = 1 / (1 / df + 1 / (self.evidence.rows_past_limit(self.metric) + 1))  # the slope is estimated too
             return Spread(np.where(np.sqrt(variance) < self._rounding, 0.0, variance), df)
 
     @functools.cached_property
@@ -133,6 +136,8 @@ class Derivation:
         if np.any(df_of_tail < df):
             reaches[0 if metric.sign > 0 else 1] = critical_value(level, np.clip(df_of_tail, 1, df)) * error
         found = ends.with_hard_cases(ends.student_ends(centre, reaches, scale), centre, metric, evidence, level)
+        if metric.chooses_cutpoint and ends.is_bounded(scale):
+            found = ends.beside_a_bound(found, centre, error, scale, level)
         is_flat = _is_flat(centre, error, scale)
         if not (is_flat.any() and ends.is_bounded(scale)):
             return found

@@ -259,6 +259,17 @@ class Clusters(Design):
             means = self._of_own_slice(share(self._by_slice(deviations[0] + deviations[1]), self.clusters)[:, None])
         return np.asarray(deviations - holds * (means / (1 + (holds[0] & holds[1]))))
 
+    @functools.cached_property
+    def leverage(self) -> Array:
+        """By slice, how much more variance leaving out whole clusters shows, since a large one pulls a fit to itself.
+
+        It is 1 for clusters of one size.
+        """
+        sizes = self._cluster_totals[0] + self._cluster_totals[1]
+        shares = share(sizes, _of_both(self.totals)[self._slice_of_cluster])
+        left_out = self._by_slice(share(shares, 1 - shares) ** 2) * (1 - share(1, self.clusters)) ** 2
+        return np.asarray(share(left_out, self._by_slice(shares**2)))
+
     def covariances(self, by_row: Array) -> Array:
         """By slice, of the weighted sums of several values per row, each of which has a mean of 0."""
         sums = [self._by_cluster(values).sum(axis=0) for values in by_row]

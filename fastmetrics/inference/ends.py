@@ -20,6 +20,7 @@ TIE = 1e-12
 """Values this close differ by rounding alone."""
 FEWEST_PAST_A_LIMIT = 0.5
 """With fewer rows expected past a limit, its threshold lies far beyond the data."""
+FEW_ROWS = 2.5
 HARD_CASES_OF_AN_AREA = 0.45
 """Of those that a maximum allows for, since an area's other rows show part of its spread. Set by the coverage study."""
 
@@ -42,6 +43,22 @@ def student_ends(centre: Array, reaches: Array, metric: Metric) -> Array:
         return np.asarray(centre + steps)
     is_at_bound = (centre <= lowest) | (centre >= highest)  # where nothing shows the scale of what was not seen
     return np.where(is_at_bound, [[lowest], [highest]], bound + (centre - bound) * np.exp(steps / (centre - bound)))
+
+
+def beside_a_bound(ends: Array, centre: Array, error: Array, metric: Metric, level: float) -> Array:
+    """A value that a row or two keep from its bound may truly lie far nearer: as near as Poisson's limit.
+
+    This is Brown, Cai and DasGupta's (2001) mending of Wilson's interval, on the rows that the error implies.
+    """
+    from scipy.special import gammaincinv
+
+    shares = np.array([metric.as_share(centre), 1 - metric.as_share(centre)])
+    rows = shares.prod(axis=0) / (error / np.ptp(metric.bounds)) ** 2
+    are_few = (shares > 0) & (rows * shares < FEW_ROWS)
+    if not are_few.any():
+        return ends
+    low, high = np.where(are_few, gammaincinv(np.where(are_few, rows * shares, 1), 1 - level) / rows, np.nan)
+    return np.array([np.fmin(ends[0], metric.of_share(low)), np.fmax(ends[1], metric.of_share(1 - high))])
 
 
 def wilson_ends(centre: Any, reach: Any, metric: Metric, evidence: Evidence, level: float) -> Array:

@@ -67,7 +67,7 @@ def derivative_of_precision(sample: RowSample, row_weights: Array, by_key: bool)
     blocks, rows = (sample.blocks(), None) if by_key else sample.numbered()
 
     def by_kernels() -> tuple[Array, Array]:
-        from fastmetrics.engine.compiled.precision import derive_precision
+        from fastmetrics.engine.compiled.derivatives import derive_precision
 
         return derive_precision(blocks, rows, row_weights)
 

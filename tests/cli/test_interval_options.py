@@ -124,7 +124,7 @@ def test_where_the_challenger_is_worse():
 
 
 def test_the_floor_and_the_discordant_rows_show():
-    options = *TWO, "--metric", "average_precision"
+    options = *TWO, "--metric", "average_precision", "--method", "bootstrap"
     assert "<0.001" in run("compare", *options).stdout
     assert as_json("compare", *options)["pairs"][0]["p_is_upper_bound"]
     options = "--score", "logistic", "--metric", "sensitivity"
@@ -161,7 +161,15 @@ def test_refusals(arguments, cause):
 
 def test_a_report_of_counts(report):
     page = report("--frequency", "people", "--prevalence", 0.02, text=COUNTS)
-    for part in ("150 people", "0.786 to 0.957", "0.155", "on the logit scale", "Koopman", "widened", "column people"):
+    for part in (
+        "150 people",
+        "0.786 to 0.957",
+        "0.155",
+        "on the logit scale",
+        "Koopman",
+        "influence",
+        "column people",
+    ):
         assert part in page
     assert "Youden's index: Miettinen and Nurminen" in page
 

@@ -267,10 +267,10 @@ def test_ctrl_c_stops_an_hour_of_resampling(tmp_path):
 import os, signal, threading
 signal.signal(signal.SIGINT, signal.default_int_handler)
 rows = np.arange(1_000_000) % 2, np.arange(1e6)
-fm.interval(*rows, "auprc", n_resamples=2)
+fm.interval(*rows, "auprc", method="bootstrap", n_resamples=2)
 threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()
 try:
-    fm.interval(*rows, "auprc", n_resamples=1_000_000)
+    fm.interval(*rows, "auprc", method="bootstrap", n_resamples=1_000_000)
 except KeyboardInterrupt:
     print("stopped")
 """

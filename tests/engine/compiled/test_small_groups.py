@@ -44,7 +44,7 @@ def test_each_group(dtype, direction):
 @pytest.mark.parametrize("direction", ["higher", "lower"])
 @pytest.mark.parametrize("decimals", [0, 9])
 def test_each_groups_interval_needs_no_sort(decimals, direction, monkeypatch):
-    monkeypatch.delattr("fastmetrics.samples.grouped.rank_numbered")
+    monkeypatch.delattr("fastmetrics.samples.rows.rank_numbered")
     rng = np.random.default_rng(1)
     groups = rng.permutation(np.arange(len(SIZES)).repeat(SIZES))
     labels = rng.random(len(groups)) < 0.4
