@@ -80,8 +80,11 @@ def _slopes_of_mean(averaging: Averaging, metric: Metric, parts: Array) -> Array
     """In each curve's value, and in its positives where those weight it."""
     terms = Terms(*parts)
     weights = np.where(terms.is_left_out, 0, terms.weights)
-    gaps = np.where(weights > 0, terms.values - averaging.combine(metric, parts), 0)
-    return np.array([weights, gaps * (averaging.weighting == "positives")]) / (weights.sum() or 1)
+    gaps = np.zeros_like(weights)
+    if averaging.weighting == "positives":
+        with np.errstate(invalid="ignore"):
+            gaps = np.where(weights > 0, terms.values - averaging.combine(metric, parts), 0)
+    return np.array([weights, gaps]) / (weights.sum() or 1)
 
 
 def _slopes_of_form(averaging: Averaging, metric: Metric, parts: Array) -> Array:

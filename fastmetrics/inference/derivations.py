@@ -103,9 +103,9 @@ class Derivation:
 
         metric, (below, above) = self.metric, jumps
         multiples = BIASES_OF_A_MAXIMUM if metric.chooses_cutpoint or metric.maximum_of else (1.0,)
-        centres = value - np.outer(multiples, bias)
-        lowest, highest = centres.min(axis=0) - below, centres.max(axis=0) + above
         with np.errstate(all="ignore"):
+            centres = value - np.outer(multiples, bias)
+            lowest, highest = centres.min(axis=0) - below, centres.max(axis=0) + above
             if bias.any() or jumps.any():
                 found = np.array([self._ends(lowest, error, df, level)[0], self._ends(highest, error, df, level)[1]])
             else:

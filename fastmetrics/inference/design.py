@@ -18,6 +18,8 @@ from fastmetrics.engine.arithmetic import share, unit_of
 from fastmetrics.engine.plain import sides_in_groups
 from fastmetrics.typing import Array
 
+CANCELLED = 1e-13
+"""What rounding may leave of a sum of squares that the mean accounts for in full."""
 SAFE_WEIGHTS = 2.0**64
 """Products of weights within this factor of 1 do not overflow."""
 
@@ -163,9 +165,10 @@ class Design:
         """That of each side or, with each giving its part, that of all people."""
         sums = (influence.means - influence.centres) * influence.scales * self.totals
         if stratified:
-            return np.maximum(squares - share(sums**2, self.people), 0)
-        of_the_mean = share(_of_both(sums) ** 2, _of_both(self.people))
-        return squares * np.maximum(1 - share(of_the_mean, _of_both(squares)), 0)[:, None]
+            kept = 1 - share(share(sums**2, self.people), squares)
+        else:
+            kept = 1 - share(share(_of_both(sums) ** 2, _of_both(self.people)), _of_both(squares))[:, None]
+        return squares * np.where(kept < CANCELLED, 0, kept)
 
     def _unbiased(self, squares: Array, scales: Array) -> Array:
         units = self.units
