@@ -152,14 +152,11 @@ class Derivation:
     def _spreads(self, first: Array, second: Array) -> Spread:
         """Of each difference, with a row per pair."""
         pairs = [(min(pair), max(pair)) for pair in zip(first.tolist(), second.tolist())]
-        new = [pair for pair in pairs if pair not in self._of_pairs]
-
-        def spread(pair: tuple[int, int]) -> Spread:
-            one, other = (self.models[model].influence for model in pair)
-            with np.errstate(all="ignore"):
-                return self._spread(self.design.sum_of(one, other, sign=-1))
-
-        self._of_pairs |= {pair: spread(pair) for pair in new}
+        for pair in pairs:
+            if pair not in self._of_pairs:
+                one, other = (self.models[model].influence for model in pair)
+                with np.errstate(all="ignore"):
+                    self._of_pairs[pair] = self._spread(self.design.sum_of(one, other, sign=-1))
         variance, df = np.stack([self._of_pairs[pair] for pair in pairs], axis=1)
         if not self.evidence.knows_classes:
             return Spread(variance, df)
@@ -185,7 +182,7 @@ class Derivation:
             errors = np.fmax(error, self._recovered_errors(first, second, variance, df, level) * (error > 0))
             critical = critical_value(level, df)
             wald_low, wald_high = difference - slack[0] - critical * error, difference + slack[1] + critical * error
-            # Models that differ not at all need no allowance for the bounds, so that question keeps Wald's answer.
+            # Equal models lie equally near a bound, so whether they differ at all is left to Student's t.
             low = np.where(wald_low > 0, wald_low, difference - slack[0] - critical * errors[0])
             high = np.where(wald_high < 0, wald_high, difference + slack[1] + critical * errors[1])
             span = np.ptp(self.metric.bounds)
@@ -194,7 +191,7 @@ class Derivation:
                 outcome = self._test_of_nearness(first, second, variance, df, question)
             else:
                 outcome = _test(difference, error, errors, slack, df, question)
-        return Contrast(estimate, outcome, (error == 0) & ~slack.any(axis=0) | (error == 0) & (difference == 0))
+        return Contrast(estimate, outcome, lacks_variance=(error == 0) & ((difference == 0) | ~slack.any(axis=0)))
 
     def _slack(self, first: Array, second: Array) -> Array:
         """How far below and above itself each difference may truly lie, for bias and for jumps.
