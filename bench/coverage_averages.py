@@ -10,6 +10,7 @@ from bench.coverage_populations import Population
 from bench.pages import markdown, percent
 
 STUDIES = 500
+LIMITS = ("recall@fpr=0.05", "precision@recall=0.6", "recall@precision=0.7")
 TRUE_ROWS = 1_000_000
 """Of the one sample whose value stands for the population's, where that is not known."""
 
@@ -35,8 +36,12 @@ def queries_of(rows, rng):
 
 def designs():
     """Each with its title, how a study is drawn, its average, and the true values."""
-    of_labels = ["roc_auc", "average_precision", "f1", "f1@best", "recall@fpr=0.05"]
-    for population, width in [(Population(100, 900, 0.85), 8), (Population(100, 1900, 0.8), 40)]:
+    of_labels = ["roc_auc", "average_precision", "f1", "f1@best", "dor", *LIMITS]
+    for population, width in [
+        (Population(100, 900, 0.85), 8),
+        (Population(100, 1900, 0.8), 40),
+        (Population(30, 1170, 0.7), 50),
+    ]:
         title = f"{width} labels of {population.title}"
         for average in ("macro", "micro") if width < 10 else ("macro",):
             yield title, functools.partial(labels_of, population, width), average, population.truth(of_labels)

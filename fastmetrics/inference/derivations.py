@@ -31,8 +31,9 @@ from fastmetrics.typing import Array
 ROUNDING = 1e-14
 NOISE_OF_SLOPES = 1e-11
 """Of a metric's size. A smaller standard error comes from its finite differences alone."""
-BIASES_OF_A_MAXIMUM = (0.4, 1.2)
-"""The least and the most that the true bias is taken to be, in times the estimated one. Set by the coverage study."""
+LEAST_BIAS_OF_A_MAXIMUM = 0.4
+MOST_BIAS = 1.2
+"""Both in times the estimated bias. Set by the coverage study."""
 
 
 class Derivation:
@@ -94,7 +95,7 @@ class Derivation:
 
     def estimates(self, model: int, method: str, level: float) -> Estimates:
         """`method` is "influence" or, for an AUC, "logit" or "delong"."""
-        value, _, bias, jumps = self.models[model]
+        value, _, bias, jumps, _ = self.models[model]
         error, df = np.sqrt(self._own.variance[model]), self._own.df[model]
         if method == "delong":
             wald = wald_interval(value, error, level)
@@ -102,9 +103,8 @@ class Derivation:
             return Estimates.by(method, Estimate(value, low, high, error))
 
         metric, (below, above) = self.metric, jumps
-        multiples = BIASES_OF_A_MAXIMUM if metric.chooses_cutpoint or metric.maximum_of else (1.0,)
         with np.errstate(all="ignore"):
-            centres = value - np.outer(multiples, bias)
+            centres = value - np.outer(_range_of_bias(metric), bias)
             lowest, highest = centres.min(axis=0) - below, centres.max(axis=0) + above
             if bias.any() or jumps.any():
                 found = np.array([self._ends(lowest, error, df, level)[0], self._ends(highest, error, df, level)[1]])
@@ -250,6 +250,13 @@ class Derivation:
         return Outcome(statistic, float(special.fdtrc(df, denominator_df, f)) if denominator_df > 0 else math.nan, df)
 
 
+def _range_of_bias(metric: Metric) -> tuple[float, float]:
+    """The least and the most that the true bias is taken to be, in times the estimated one."""
+    if metric.maximum_of:
+        return LEAST_BIAS_OF_A_MAXIMUM, MOST_BIAS
+    return (0.0, MOST_BIAS) if ends.may_be_off_by_a_row(metric) else (1.0, 1.0)
+
+
 def _is_flat(value: Array, error: Array, metric: Metric) -> Array:
     """Where the rows show no variance, or a value at its bound shows some by rounding alone."""
     lowest, highest = metric.bounds
@@ -268,10 +275,8 @@ def _test(difference: Array, error: Array, errors: Array, slack: Array, df: Arra
     if question.margin:  # a model that is shown to be better is also shown not to be worse
         at_margin = statistic_at(question.null, errors)
         statistic = question.sign * np.maximum(question.sign * at_margin, question.sign * statistic)
-    outcome = wald_test(
-        statistic, np.where((error == 0) & (statistic == 0), 0.0, 1.0), question._replace(margin=0.0), df
-    )
-    return outcome
+    unit_error = np.where((error == 0) & (statistic == 0), 0.0, 1.0)
+    return wald_test(statistic, unit_error, question._replace(margin=0.0), df)
 
 
 def require_variance(design: Design, method: str = "DeLong's method") -> None:

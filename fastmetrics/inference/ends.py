@@ -85,6 +85,11 @@ def judges_the_whole_order(metric: Metric) -> bool:
     return is_bounded(metric) and metric.ranks_only and not metric.chooses_cutpoint
 
 
+def may_be_off_by_a_row(metric: Metric) -> bool:
+    """Such a bias is lost in the error of one curve, but not in that of a mean of many."""
+    return metric.is_ratio or (metric.chooses_cutpoint and not metric.maximum_of)
+
+
 def with_hard_cases(ends: Array, value: Any, metric: Metric, evidence: Evidence, level: float) -> Array:
     """A sample may lack some cases that score by chance, as a perfect one may lack misses. The ends allow for them."""
     scale = metric.maximum_of or metric

@@ -43,6 +43,8 @@ class Derived(NamedTuple):
     """By how much the sample is expected to overstate the value."""
     jumps: Array
     """How far below and above the value ties may make it jump, which no derivative shows; in two rows."""
+    variance_by_limits: Any = 0.0
+    """What limits add to the variance by moving the threshold, if the rows are independent."""
 
 
 class Part(NamedTuple):
@@ -51,6 +53,7 @@ class Part(NamedTuple):
     influence: Influence | RowInfluence
     bias: Any = 0.0
     jumps: Any = 0.0
+    variance_by_limits: Any = 0.0
 
 
 class Answer(NamedTuple):
@@ -117,7 +120,8 @@ class Trace(Sample):
                 influences.append(_scaled(design, self._by_row(of_rows)))
             influence = functools.reduce(design.sum_of, influences)
         bias = sum((part.bias for part in parts), np.zeros(self.size))
-        return Derived(value, influence, bias, sum((part.jumps for part in parts), np.zeros((2, self.size))))
+        jumps = sum((part.jumps for part in parts), np.zeros((2, self.size)))
+        return Derived(value, influence, bias, jumps, sum(part.variance_by_limits for part in parts))
 
     def _by_row(self, functions: list[RowInfluence]) -> Array:
         columns, owners = self._sample.columns._replace(clusters=None, groups=None), self._sample.owners
@@ -234,7 +238,7 @@ class Trace(Sample):
         def part(slopes: Array) -> Part:
             with np.errstate(all="ignore"):
                 moves = moves_of(self._sample, points, slopes, self._row_weights)
-            return Part(_in_cells(moves.slopes, moves.called), moves.bias, moves.jumps)
+            return Part(_in_cells(moves.slopes, moves.called), moves.bias, moves.jumps, moves.variance_by_limits)
 
         return self._of_cells(arguments, cells_by_curve(points, self.size), part)._replace(points=points)
 

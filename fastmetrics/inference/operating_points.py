@@ -42,6 +42,7 @@ class Moves(NamedTuple):
     """From some rows and their curves, the share of each that is called."""
     bias: Any = 0.0
     jumps: Any = 0.0
+    variance_by_limits: Any = 0.0
 
 
 def cells_by_curve(points: Points, size: int, otherwise: Any = 0.0) -> Array:
@@ -100,12 +101,13 @@ class _Peak:
 def at_best(goal: Goal, or_none: bool, sample: RowSample, points: Points, slopes: Array, row_weights: Array) -> Moves:
     """`slopes` are those of the metric that asked, which is a function of the one that was made best."""
     peak = _Peak(goal, or_none, sample, points, row_weights)
-    by_limits, jumps = np.zeros_like(slopes), np.zeros((2, sample.size))
+    by_limits, jumps, luck = np.zeros_like(slopes), np.zeros((2, sample.size)), np.zeros(sample.size)
     for limit in goal.limits:
         assert isinstance(limit, Limit)
         by_limit, its_jumps = _pull_of_limit(peak, limit)
         by_limits += by_limit
         jumps += its_jumps
+        luck += _luck(peak, limit, its_jumps)
 
     pulls = peak.slopes[:2] - peak.slopes[:1:-1]  # of calling a positive, and a negative
     is_free = ~by_limits.any(axis=0) & ~jumps.any(axis=0)
@@ -122,6 +124,7 @@ def at_best(goal: Goal, or_none: bool, sample: RowSample, points: Points, slopes
         is_called if calls_any.all() else lambda rows, owners: is_called(rows, owners) & calls_any[owners],
         factor * bias,
         np.abs(factor) * np.where(factor < 0, jumps[::-1], jumps),
+        factor**2 * (error_of_table(by_limits, peak.cells, row_weights) ** 2 + luck**2),
     )
 
 
@@ -156,6 +159,14 @@ def _pull_of_limit(peak: _Peak, limit: Limit) -> tuple[Array, Array]:
     jumps += slope * (peak.reach_of(slopes) - peak.reach_of(slopes * (peak.cells > 0)))  # which an empty cell hides
     jumps[0] += STEEPER_IN_THE_TAIL * slope * (window.reach - widths[0])  # past the last row, no curve is seen
     return metric.sign * limit.side * slope * slopes, jumps[:: metric.sign]
+
+
+def _luck(peak: _Peak, limit: Limit, jumps: Array) -> Any:
+    """How much of the value may rest on a run of rows that meets a predictive value's limit by chance."""
+    if not isinstance(limit.metric, PredictiveValue):
+        return 0.0
+    _, misses = limit.metric.hits_and_misses(Cells(*share(peak.cells, weights_in_cells(peak.row_weights))))
+    return jumps[:: peak.goal.metric.sign][0] / (1 + misses)
 
 
 class _Window(NamedTuple):

@@ -201,6 +201,7 @@ class Ratio(CellMetric):
     """A ratio, which is infinite or NaN at an empty cell. A subclass also gives `log_variance`."""
 
     bounds = (0.0, np.inf)
+    is_ratio = True
     is_monotone = True
     multiplies_cells = True
 

@@ -68,6 +68,8 @@ class Metric:
     """Whether the scores must be probabilities of the positive class."""
     is_loss = False
     """Whether it is the mean of what each row loses."""
+    is_ratio = False
+    """Whether it divides by a figure that may be near 0, so that few rows overstate it on average."""
     is_symmetric = False
     """Whether its formula stays the same when the classes swap places."""
     is_smooth = True

@@ -75,7 +75,14 @@ def test_delong_is_the_case_of_the_auc(kind):
     options = design(kind, 300)
     found, delong = (fm.interval(labels, scores, method=method, **options) for method in ("influence", "delong"))
     almost_whole = fm.interval(labels, scores, "roc_auc@fpr=0.99999999", method="influence", **options)
-    assert found.standard_error == delong.standard_error == approx(almost_whole.standard_error, rel=1e-3)
+    assert found.standard_error == delong.standard_error
+
+    # Beside the AUC, each cluster counts as it does when it is left out, which is more for a large one.
+    _, clusters = np.unique(options.get("cluster", np.arange(300)), return_inverse=True)
+    shares = np.bincount(clusters, options.get("sample_weight"))
+    shares = shares / shares.sum()
+    left_out = np.linalg.norm(shares / (1 - shares)) * (1 - 1 / len(shares)) / np.linalg.norm(shares)
+    assert almost_whole.standard_error == approx(delong.standard_error * left_out, rel=1e-3)
 
 
 def test_a_loss_has_the_paired_t_test():
@@ -317,6 +324,25 @@ def test_a_mean_of_many_average_precisions_allows_for_their_bias():
     found = fm.interval(labels, rng.random(labels.shape), "average_precision", average="macro")
     assert found.low <= 0.03 <= found.high  # the prevalence, since the scores are noise
     assert found.estimate - 0.03 > 4 * found.standard_error
+
+
+@pytest.mark.parametrize("metric", ["precision@recall=0.5", "recall@precision=0.5", "recall@precision=0.9", "dor"])
+def test_a_mean_over_many_labels_allows_for_the_bias_of_limits_and_ratios(metric):
+    rng = np.random.default_rng(0)
+    labels = rng.random((1200, 300)) < 0.05
+    scores = rng.normal(size=labels.shape) + labels
+    cuts = np.linspace(-3, 8, 11_001)
+    recall, fpr = special.ndtr(1 - cuts), special.ndtr(-cuts)
+    precision = recall / (recall + 19 * fpr)
+    true = {
+        "precision@recall=0.5": precision[recall >= 0.5].max(),
+        "recall@precision=0.5": recall[precision >= 0.5].max(),
+        "recall@precision=0.9": recall[precision >= 0.9].max(),
+        "dor": (special.ndtr(0.5) / special.ndtr(-0.5)) ** 2,
+    }[metric]
+    found = fm.interval(labels, scores, metric, threshold=0.5 if metric == "dor" else None, average="macro")
+    assert found.low <= true <= found.high
+    assert found.estimate - true > 2 * found.standard_error
 
 
 def test_the_intercept_of_an_overconfident_model_has_the_sandwichs_error():

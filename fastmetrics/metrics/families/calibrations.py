@@ -113,6 +113,7 @@ class CalibrationIntercept(Coefficient):
 class CalibrationSlope(Coefficient):
     name = "calibration_slope"
     ideal = 1.0
+    is_ratio = True
     is_symmetric = True
 
     def fit(self, sample: Sample, survey: Survey) -> Fit:
