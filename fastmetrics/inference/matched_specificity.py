@@ -11,9 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmetrics.data.columns import Columns
-from fastmetrics.data.groups import group_codes
 from fastmetrics.engine.arithmetic import share
-from fastmetrics.inference.design import Design, design_of
+from fastmetrics.inference.design import Clusters, Design, design_of
 from fastmetrics.inference.discordance import Discordance
 from fastmetrics.inference.effective import effective_discordance
 from fastmetrics.inference.estimates import (
@@ -111,7 +110,7 @@ def match(says_yes: Array, scored: Columns, question: Question, level: float) ->
     profile = _Profile(
         observed,
         *discordant(_cells_at(tried, tried[knots], cells[:, knots])),
-        _correlation(scored, design.weights, says_yes.astype(float) - calls),
+        _correlation(design, says_yes.astype(float) - calls),
         None if of_pos.df is None or of_neg.df is None else min(of_pos.df.item(), of_neg.df.item()),
     )
     return Match(*figures, profile.interval(level), profile.test(question))
@@ -153,14 +152,11 @@ def _called_shares(says_yes: Array, scored: Columns, design: Design) -> tuple[Ar
     return steps, called / design.totals[0].repeat(2)[:, None]
 
 
-def _correlation(rows: Columns, weights: Array | None, differences: Array) -> float:
+def _correlation(design: Design, differences: Array) -> float:
     """Of the two classes' mean differences, from their deviations summed by cluster."""
-    if rows.clusters is None:
+    if not isinstance(design, Clusters):
         return 0.0
-    clusters, _ = group_codes(rows.clusters)
-    of_pos, of_neg = (
-        np.bincount(clusters, of_class * (differences - np.average(differences, weights=of_class)))
-        for of_class in (side * (1.0 if weights is None else weights) for side in (rows.labels, ~rows.labels))
-    )
-    correlation = share(of_pos @ of_neg, np.linalg.norm(of_pos) * np.linalg.norm(of_neg))
+    in_class = np.array([design.first_side, ~design.first_side])
+    (covariance,) = design.covariances(in_class * (differences - design.summarise(differences).means.T))
+    correlation = share(covariance[0, 1], np.sqrt(covariance.diagonal()).prod())
     return float(np.clip(correlation, -MOST_CORRELATION, MOST_CORRELATION))

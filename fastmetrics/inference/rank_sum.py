@@ -100,6 +100,7 @@ def _exact(levels: Levels) -> float | None:
 
 
 def _binomial(taken: Array | int, size: Array | int, chance: float) -> Array:
+    """`scipy.stats` has this, but takes long to import."""
     from scipy.special import betaln
 
     left = np.maximum(size - taken, 0)
@@ -139,9 +140,8 @@ def _tail(ranks: Array, sizes: Array, n_drawn: int, distance: float) -> float:
         step = np.linalg.solve(curvature, short_by)
         if step @ short_by < 1e-10:
             break
-        step *= min(
-            1, (2 + np.abs(tilt @ terms).max()) / np.abs(step @ terms).max()
-        )  # lest all chances round to 0 or 1
+        longest_move = 2 + np.abs(tilt @ terms).max()  # lest all chances round to 0 or 1
+        step *= min(1, longest_move / np.abs(step @ terms).max())
         while gain(tilt + step) < gain(tilt):
             step /= 2
         tilt += step

@@ -17,9 +17,8 @@ from fastmetrics.typing import Array
 class _DistanceFromChance(CellMetric):
     """Youden's index on either side of the diagonal."""
 
-    bounds = (
-        Youden.bounds
-    )  # on noise its true value is 0, which an interval on a scale that ends there would never reach
+    # On noise its true value is 0, which an interval on a scale that ends there would never reach.
+    bounds = Youden.bounds
 
     def formula(self, cells: Cells) -> Any:
         return np.abs(Youden().formula(cells))
