@@ -109,6 +109,7 @@ TARGETS = {
     "memory_of_evaluate": Ceiling(1),
     "memory_of_interval": Ceiling(1),
     "memory_of_comparison": Ceiling(1),
+    "memory_of_calibration": Ceiling(1),
     "memory_of_plain_engine": Ceiling(None),
     "memory_of_macro_ap": Ceiling(0.25),
     "memory_of_macro_ap/drop_in": Ceiling(0.25),

@@ -36,8 +36,13 @@ def test_extra(race, function):
             'fm.compare(y, {"a": a, "b": b}, "average_precision", sample_weight=w, cluster=c)',
             2,
         ),
+        (
+            "an interval of the calibration slope, with weights and clusters",
+            'fm.interval(y, a, "calibration_slope", sample_weight=w, cluster=c)',
+            1,
+        ),
     ],
-    ids=["memory_of_interval", "memory_of_comparison"],
+    ids=["memory_of_interval", "memory_of_comparison", "memory_of_calibration"],
 )
 def test_memory_of_influence(race, title, call, n_models):
     size = scaled(10 * MILLION)

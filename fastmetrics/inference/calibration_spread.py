@@ -49,8 +49,7 @@ class Calibrated:
         self._unit = float(columns.weights.max()) if columns.weights is not None and columns.is_weighted else 1.0
         self._df = np.full(slices.size, np.inf)
         if columns.clusters is not None:
-            weights = None if columns.weights is None else columns.weights / self._unit
-            self._clusters = Clusters(columns._replace(weights=weights), columns.labels, slices)
+            self._clusters = Clusters(columns, columns.labels, slices)
             require_variance(self._clusters, "An interval of calibration")
             self._df = degrees_of_freedom(evidence_by_slice(self._clusters))
         self._critical = critical_value(level) if self._clusters is None else critical_value(level, self._df)
@@ -108,14 +107,17 @@ class Calibrated:
 
     def _variance_of_scores(self, fit: Fit) -> Array:
         if self._clusters is not None:
-            return self._clusters.covariances(fit.scores(self.sample.columns, self._owners))
+            n_terms = fit.coefficients.shape[1]
+            return self._clusters.covariances(lambda chunk: fit.scores(*self._rows(chunk)), n_terms, self._unit)
         if self.survey.pooled is not None and not self.sample.is_weighted:
             return _squared_scores(fit, self.survey.pooled)
         return sum_over_logits(self._squared, partial(_squared_scores, fit))
 
-    @property
-    def _owners(self) -> Array | int:
-        return 0 if self._slices.codes is None else self._slices.codes
+    def _rows(self, chunk: slice) -> tuple[Columns, Array | int]:
+        """Some rows, and the slice of each."""
+        codes = self._slices.codes
+        rows = self.sample.columns._replace(clusters=None, groups=None).take(chunk)
+        return rows, 0 if codes is None else codes[chunk]
 
     def _of_ratio(self, ratio: Array) -> Estimate:
         """Observed over expected, by the delta method on its logarithm. Both vary from sample to sample."""
@@ -129,13 +131,18 @@ class Calibrated:
 
     def _variance_of_excess(self, ratio: Array) -> Array:
         """Of the observed positives less `ratio` times the expected."""
-        if self._clusters is None and self._slices.codes is None:
-            return self._squared.total_loss(partial(_squared_excess, ratio[0]))
-        rows = self._squared.columns
-        excess = rows.labels - ratio[self._owners] * rows.scale.probabilities(rows.scores)
+
+        def excess(chunk: slice) -> Array:
+            rows, owners = self._rows(chunk)
+            return np.asarray(rows.labels - ratio[owners] * rows.scale.probabilities(rows.scores))
+
         if self._clusters is not None:
-            return self._clusters.covariances(excess[None])[:, 0, 0]
-        return np.bincount(self._owners, excess**2 * (1 if rows.weights is None else rows.weights), self._slices.size)
+            return self._clusters.covariances(excess, 1, self._unit)[:, 0, 0]
+        codes, size, _ = self._slices
+        if codes is None:
+            return self._squared.total_loss(partial(_squared_excess, ratio[0]))
+        weights = self._squared.columns.weights
+        return np.bincount(codes, excess(slice(None)) ** 2 * (1 if weights is None else weights), size)
 
     def band(self, fit: Fit, logits: Array) -> tuple[Array, Array, Array]:
         """For a single slice, the fitted rates at these logits, and the ends of their pointwise intervals."""

@@ -5,6 +5,7 @@ cluster. Figures by side are arrays with a row per slice and two columns.
 """
 
 import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,9 @@ CANCELLED = 1e-13
 """What rounding may leave of a sum of squares that the mean accounts for in full."""
 SAFE_WEIGHTS = 2.0**64
 """Products of weights within this factor of 1 do not overflow."""
+
+OfRows = Callable[[slice], Array]
+"""Computes a value for each of some rows, or several values along a first axis."""
 
 
 class Spread(NamedTuple):
@@ -129,6 +133,11 @@ class Design:
         means = share(self._sums(values, self.weights), self.totals)
         return Influence(values, means, means, np.ones_like(means))
 
+    def summarise_computed(self, of_rows: OfRows) -> Influence:
+        """`summarise`, holding no more of the values at once than the design needs."""
+        (values,) = _computed(of_rows, range(len(self.first_side)))
+        return self.summarise(values)
+
     def as_squares(self, influence: Influence) -> Influence:
         """Without the values, so that it serves any order of the same rows."""
         squares = self._squares(influence.values, influence.centres, np.ones_like(influence.scales))
@@ -197,6 +206,18 @@ class Clusters(Design):
         """A row per side, since NumPy is slow along an axis of two."""
         return _sums_by_bin(self._cluster_bins, values, self.weights, len(self._slice_of_cluster)).T.copy()
 
+    def _computed_by_cluster(self, of_rows: OfRows, n_values: int = 1) -> Array:
+        """`_by_cluster` of each value, summed a piece of the rows at a time."""
+        n_rows, n_clusters = len(self.first_side), len(self._slice_of_cluster)
+        sums = np.zeros((n_values, 2 * n_clusters))
+        size = max(2 * tuning.TASK_ROWS, n_clusters)  # the plain engine passes over all clusters for each piece
+        for start in range(0, n_rows, size):
+            piece = slice(start, start + size)
+            weights = None if self.weights is None else self.weights[piece]
+            for values, own_sums in zip(_computed(of_rows, range(n_rows)[piece], n_values), sums):
+                _add_by_bin(self._cluster_bins[piece], values, weights, own_sums)
+        return sums.reshape(n_values, n_clusters, 2).swapaxes(1, 2)
+
     def _by_slice(self, of_clusters: Array) -> Array:
         if self.slices.codes is None:
             return of_clusters.sum(keepdims=True, dtype=float)
@@ -231,7 +252,12 @@ class Clusters(Design):
         return share(squared_shares > 0, squared_shares)
 
     def summarise(self, values: Array) -> Influence:
-        sums = self._by_cluster(values)
+        return self._summarise_sums(self._by_cluster(values))
+
+    def summarise_computed(self, of_rows: OfRows) -> Influence:
+        return self._summarise_sums(self._computed_by_cluster(of_rows)[0].copy())
+
+    def _summarise_sums(self, sums: Array) -> Influence:
         means = share(self._by_slice_and_side(sums), self.totals)
         return Influence(sums, means, means, np.ones_like(means))
 
@@ -273,15 +299,31 @@ class Clusters(Design):
         left_out = self._by_slice(share(shares, 1 - shares) ** 2) * (1 - share(1, self.clusters)) ** 2
         return np.asarray(share(left_out, self._by_slice(shares**2)))
 
-    def covariances(self, by_row: Array) -> Array:
-        """By slice, of the weighted sums of several values per row, each of which has a mean of 0."""
-        sums = [self._by_cluster(values).sum(axis=0) for values in by_row]
+    def covariances(self, of_rows: OfRows, n_values: int, unit: float = 1.0) -> Array:
+        """By slice, of the weighted sums of several values per row, each of which has a mean of 0.
+
+        The user's weights are taken in this unit.
+        """
+        sums = [np.add(*sides) / (unit * self.weight_unit) for sides in self._computed_by_cluster(of_rows, n_values)]
         products = np.array([[self._by_slice(one * other) for other in sums] for one in sums])
         return np.asarray((products * share(self.clusters, self.clusters - 1)).T)
 
 
 def design_of(columns: Columns, first_side: Array, slices: Slices = ALL_ROWS) -> Design:
     return (Design if columns.clusters is None else Clusters)(columns, first_side, slices)
+
+
+def _computed(of_rows: OfRows, rows: range, n_values: int = 1) -> Array:
+    """In chunks, so that the arrays of a formula stay small."""
+    values = np.empty((n_values, len(rows)))
+
+    def fill(start: int) -> None:
+        chunk = slice(start, start + tuning.CHUNK_STEPS)
+        with np.errstate(all="ignore"):  # in a slice that has no value
+            values[:, chunk] = of_rows(slice(rows[chunk].start, rows[chunk].stop))
+
+    threads.run(fill, range(0, len(rows), tuning.CHUNK_STEPS), len(rows))
+    return values
 
 
 def _of_both(by_side: Array) -> Array:

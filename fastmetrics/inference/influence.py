@@ -10,11 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmetrics import threads, tuning
 from fastmetrics.data.columns import Columns
 from fastmetrics.engine.values import labels_of
 from fastmetrics.inference import delong
-from fastmetrics.inference.design import Design, Influence
+from fastmetrics.inference.design import Design, Influence, OfRows
 from fastmetrics.inference.operating_points import Moves, at_best, at_crossing, cells_by_curve
 from fastmetrics.inference.slopes import NUDGE, nudges_of_cells, slopes_of
 from fastmetrics.metrics.metric import Metric, RowInfluence
@@ -117,25 +116,23 @@ class Trace(Sample):
         of_rows = [part.influence for part in parts if not isinstance(part.influence, Influence)]
         with np.errstate(all="ignore"):  # a curve without a value has no derivative either
             if of_rows or not influences:
-                influences.append(_scaled(design, self._by_row(of_rows)))
+                influences.append(_scaled(design, design.summarise_computed(self._sum_of(of_rows))))
             influence = functools.reduce(design.sum_of, influences)
         bias = sum((part.bias for part in parts), np.zeros(self.size))
         jumps = sum((part.jumps for part in parts), np.zeros((2, self.size)))
         return Derived(value, influence, bias, jumps, sum(part.variance_by_limits for part in parts))
 
-    def _by_row(self, functions: list[RowInfluence]) -> Array:
+    def _sum_of(self, functions: list[RowInfluence]) -> OfRows:
         columns, owners = self._sample.columns._replace(clusters=None, groups=None), self._sample.owners
-        length = len(columns.labels)
-        values = np.zeros(length)
 
-        def add_up(start: int) -> None:
-            chunk = slice(start, start + tuning.CHUNK_STEPS)
-            with np.errstate(all="ignore"):
-                for of_rows in functions:
-                    values[chunk] += of_rows(columns.take(chunk), 0 if owners is None else owners[chunk])
+        def of_rows(chunk: slice) -> Array:
+            rows = columns.take(chunk)
+            values = np.zeros(len(rows.labels))
+            for function in functions:
+                values += function(rows, 0 if owners is None else owners[chunk])
+            return values
 
-        threads.run(add_up, range(0, length, tuning.CHUNK_STEPS), length)
-        return values
+        return of_rows
 
     @functools.cached_property
     def _row_weights(self) -> Array:
@@ -253,7 +250,8 @@ class Trace(Sample):
             def weighted(steps: Steps) -> Array:
                 return np.asarray((slopes[:, steps.owners] * term(steps)).sum(axis=0))
 
-            return Part(_scaled(self._design, derivative_of_sum(self._sample, weighted, within)))
+            values = derivative_of_sum(self._sample, weighted, within)
+            return Part(_scaled(self._design, self._design.summarise(values)))
 
         self._sample.numbered()
         return _of_sums((term, within), self._sample.sum_over_steps(term, within), part)
@@ -279,17 +277,17 @@ class Trace(Sample):
                     weights=blocks.weights, frequencies=None if sample.is_weighted else blocks.weights
                 )
                 design = Design(keys, labels_of(blocks.keys), design.slices)
-            influence = _scaled(design, values, per_positive, np.outer(area, [1, 0]))
+            influence = _scaled(design, design.summarise(values), per_positive, np.outer(area, [1, 0]))
             return Part(design.as_squares(influence) if by_key else influence, bias * per_positive)
 
         return _of_area(area, part)
 
 
-def _scaled(design: Design, values: Array, scales: Any = 1.0, centres: Any = 0.0) -> Influence:
+def _scaled(design: Design, summary: Influence, scales: Any = 1.0, centres: Any = 0.0) -> Influence:
     """`scales` are by curve, and for the user's weights."""
     by_side = np.ones((design.slices.size, 2))
     scales = np.reshape(scales, (-1, 1)) / design.weight_unit
-    return design.summarise(values)._replace(centres=centres * by_side, scales=scales * by_side)
+    return summary._replace(centres=centres * by_side, scales=scales * by_side)
 
 
 def _of_sums(arguments: tuple[Any, ...], sums: Array, part: Callable[[Array], Part]) -> Answer:

@@ -157,6 +157,7 @@ def _correlation(design: Design, differences: Array) -> float:
     if not isinstance(design, Clusters):
         return 0.0
     in_class = np.array([design.first_side, ~design.first_side])
-    (covariance,) = design.covariances(in_class * (differences - design.summarise(differences).means.T))
+    deviations = in_class * (differences - design.summarise(differences).means.T)
+    (covariance,) = design.covariances(lambda rows: deviations[:, rows], n_values=2)
     correlation = share(covariance[0, 1], np.sqrt(covariance.diagonal()).prod())
     return float(np.clip(correlation, -MOST_CORRELATION, MOST_CORRELATION))

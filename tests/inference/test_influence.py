@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+import statsmodels.api as sm
 from pytest import approx
 from scipy import special, stats
 from sklearn import metrics as sk
@@ -354,6 +355,18 @@ def test_the_intercept_of_an_overconfident_model_has_the_sandwichs_error():
     assert found.method == "sandwich"
     assert found.standard_error == approx(np.linalg.norm(labels - rates) / (rates * (1 - rates)).sum())
     assert found == fm.interval(labels, scores, "calibration_intercept")
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1, 1e200])
+def test_a_slope_in_weighted_clusters_has_the_sandwichs_error(route, scale):
+    labels, scores, _ = sample(240)
+    weights, clusters = design("weights clusters", 240).values()
+    terms = sm.add_constant(special.logit(scores))
+    fit = sm.GLM(labels.astype(float), terms, sm.families.Binomial(), var_weights=weights).fit(tol=1e-12)
+    by_cluster = np.array([np.bincount(clusters, pulls) for pulls in fit.model.score_obs(fit.params).T])
+    sandwich = fit.cov_params() @ np.cov(by_cluster) @ fit.cov_params() * by_cluster.shape[1]
+    found = fm.interval(labels, scores, "calibration_slope", sample_weight=weights * scale, cluster=clusters)
+    assert found.standard_error == approx(np.sqrt(sandwich[1, 1]), rel=1e-5)
 
 
 @pytest.mark.parametrize(("metric", "method"), [("f1", "bca"), ("average_precision", "bootstrap"), ("ece", None)])
