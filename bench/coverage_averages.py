@@ -10,7 +10,7 @@ from bench.coverage_populations import Population
 from bench.pages import markdown, percent
 
 STUDIES = 500
-LIMITS = ("recall@fpr=0.05", "precision@recall=0.6", "recall@precision=0.7")
+LIMITS = ("recall@fpr=0.05", "precision@recall=0.6", "recall@precision=0.7", "specificity@npv=0.95")
 TRUE_ROWS = 1_000_000
 """Of the one sample whose value stands for the population's, where that is not known."""
 
@@ -40,6 +40,7 @@ def designs():
     for population, width in [
         (Population(100, 900, 0.85), 8),
         (Population(100, 1900, 0.8), 40),
+        (Population(110, 2890, 0.68), 70),
         (Population(30, 1170, 0.7), 50),
     ]:
         title = f"{width} labels of {population.title}"

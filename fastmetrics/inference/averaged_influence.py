@@ -9,7 +9,7 @@ from fastmetrics.data.batches import Batch, Labelled
 from fastmetrics.data.groups import Slices
 from fastmetrics.engine.arithmetic import share
 from fastmetrics.inference.design import Design
-from fastmetrics.inference.ends import is_bounded, may_be_off_by_a_row
+from fastmetrics.inference.ends import bias_of_a_row
 from fastmetrics.inference.influence import Derived, Trace, derive
 from fastmetrics.inference.slopes import NUDGE
 from fastmetrics.metrics.averages import Averaging, Terms
@@ -20,8 +20,6 @@ from fastmetrics.typing import Array
 
 TRIAL_ENTRIES = 1 << 20
 """Of the parts of all classes, nudged at a time."""
-ROWS_OF_BIAS = 1.5
-"""Set by the coverage study."""
 
 
 class OnRows(NamedTuple):
@@ -47,8 +45,8 @@ def of_curves(labelled: Labelled, averaging: Averaging, metric: Metric, parts: A
             # A curve's few positives show only (n - 1) / n of their variance, and the rows' count cannot make that up.
             people = np.maximum(design.people, 2)
             scales = derived.influence.scales * shares[:, None] * np.sqrt(people / (people - 1))
-            if may_be_off_by_a_row(metric):
-                derived = derived._replace(bias=derived.bias + _slight_bias(derived, design, metric))
+            if metric.is_ratio:
+                derived = _with_bias_of_ratio(derived, design, metric)
         else:
             trace = Trace(sample, design, metric)
 
@@ -67,24 +65,23 @@ def of_curves(labelled: Labelled, averaging: Averaging, metric: Metric, parts: A
         if per_positive.any():
             by_cell += per_positive.repeat(lengths) * batch.cells.labels
         counts = shares != 0
+        biases = np.array([derived.bias, *derived.slight_biases])[:, counts] @ shares[counts]
         squared_jumps = derived.jumps[:, counts] ** 2 @ shares[counts] ** 2
-        return _by_row(by_cell, batch, labelled), derived.bias[counts] @ shares[counts], squared_jumps
+        return _by_row(by_cell, batch, labelled), biases, squared_jumps
 
     # The curves' biases add up, while their jumps come by chance, and add as errors do.
-    by_row, bias, squared_jumps = (functools.reduce(np.add, each) for each in zip(*labelled.map(of_batch)))
-    return OnRows(by_row[labelled.rows.scores], bias, np.sqrt(squared_jumps))
+    by_row, biases, squared_jumps = (functools.reduce(np.add, each) for each in zip(*labelled.map(of_batch)))
+    bias, flattery, shortfall = biases
+    jumps = np.sqrt(squared_jumps) + np.maximum([shortfall, -shortfall], 0)  # lest it cancel the flattery
+    return OnRows(by_row[labelled.rows.scores], bias + flattery, jumps)
 
 
-def _slight_bias(derived: Derived, design: Design, metric: Metric) -> Array:
-    """About the most that each value is overstated: by a row or so, of as many as its variance implies."""
+def _with_bias_of_ratio(derived: Derived, design: Design, metric: Metric) -> Derived:
+    """Chance in its denominator raises a ratio more than it lowers it."""
+    _, shortfall = derived.slight_biases
     with np.errstate(all="ignore"):
-        variance = design.spread(derived.influence).variance if metric.is_ratio else derived.variance_by_limits
-        room = np.abs(derived.value)
-        if is_bounded(metric):
-            part = metric.as_share(derived.value)
-            room = np.ptp(metric.bounds) * part * (1 - part)
-        size = np.nan_to_num(np.fmin(ROWS_OF_BIAS * variance / room, np.sqrt(variance)))
-    return np.asarray(size if metric.is_ratio else metric.sign * size)
+        overstated = bias_of_a_row(derived.value, design.spread(derived.influence).variance, metric)
+    return derived._replace(slight_biases=np.array([overstated, shortfall]))
 
 
 def _by_row(by_cell: Array, batch: Batch, labelled: Labelled) -> Array:

@@ -23,6 +23,8 @@ FEWEST_PAST_A_LIMIT = 0.5
 FEW_ROWS = 2.5
 HARD_CASES_OF_AN_AREA = 0.45
 """Of those that a maximum allows for, since an area's other rows show part of its spread. Set by the coverage study."""
+ROWS_OF_BIAS = 1.5
+"""Set by the coverage study."""
 
 
 def is_bounded(metric: Metric) -> bool:
@@ -88,6 +90,15 @@ def judges_the_whole_order(metric: Metric) -> bool:
 def may_be_off_by_a_row(metric: Metric) -> bool:
     """Such a bias is lost in the error of one curve, but not in that of a mean of many."""
     return metric.is_ratio or (metric.chooses_cutpoint and not metric.maximum_of)
+
+
+def bias_of_a_row(value: Array, variance: Array, metric: Metric) -> Array:
+    """The size of that bias: a row or so, of as many as this variance implies."""
+    room = np.abs(value)
+    if is_bounded(metric):
+        part = metric.as_share(value)
+        room = np.ptp(metric.bounds) * part * (1 - part)
+    return np.asarray(np.nan_to_num(np.fmin(ROWS_OF_BIAS * variance / room, np.sqrt(variance))))
 
 
 def with_hard_cases(ends: Array, value: Any, metric: Metric, evidence: Evidence, level: float) -> Array:

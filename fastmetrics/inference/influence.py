@@ -42,8 +42,9 @@ class Derived(NamedTuple):
     """By how much the sample is expected to overstate the value."""
     jumps: Array
     """How far below and above the value ties may make it jump, which no derivative shows; in two rows."""
-    variance_by_limits: Any = 0.0
-    """What limits add to the variance by moving the threshold, if the rows are independent."""
+    slight_biases: Any = 0.0
+    """Two more, signed as `bias`, that count only in a mean of many curves: the most that it is flattered, and the most
+    that it falls short."""
 
 
 class Part(NamedTuple):
@@ -52,7 +53,7 @@ class Part(NamedTuple):
     influence: Influence | RowInfluence
     bias: Any = 0.0
     jumps: Any = 0.0
-    variance_by_limits: Any = 0.0
+    slight_biases: Any = 0.0
 
 
 class Answer(NamedTuple):
@@ -120,7 +121,8 @@ class Trace(Sample):
             influence = functools.reduce(design.sum_of, influences)
         bias = sum((part.bias for part in parts), np.zeros(self.size))
         jumps = sum((part.jumps for part in parts), np.zeros((2, self.size)))
-        return Derived(value, influence, bias, jumps, sum(part.variance_by_limits for part in parts))
+        slight_biases = sum((part.slight_biases for part in parts), np.zeros((2, self.size)))
+        return Derived(value, influence, bias, jumps, slight_biases)
 
     def _sum_of(self, functions: list[RowInfluence]) -> OfRows:
         columns, owners = self._sample.columns._replace(clusters=None, groups=None), self._sample.owners
@@ -235,7 +237,7 @@ class Trace(Sample):
         def part(slopes: Array) -> Part:
             with np.errstate(all="ignore"):
                 moves = moves_of(self._sample, points, slopes, self._row_weights)
-            return Part(_in_cells(moves.slopes, moves.called), moves.bias, moves.jumps, moves.variance_by_limits)
+            return Part(_in_cells(moves.slopes, moves.called), moves.bias, moves.jumps, moves.slight_biases)
 
         return self._of_cells(arguments, cells_by_curve(points, self.size), part)._replace(points=points)
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from fastmetrics.data.columns import Columns
 from fastmetrics.engine.arithmetic import share
+from fastmetrics.inference.ends import bias_of_a_row
 from fastmetrics.inference.score_intervals import wilson_end
 from fastmetrics.inference.slopes import error_of_table, slopes_in_cells, weights_in_cells
 from fastmetrics.metrics.cell_metric import CellMetric, Proportion
@@ -31,6 +32,10 @@ MOST_LOPSIDED_WHERE_FLAT = 2.0
 FEWEST_TIED = 2.5
 STEEPER_IN_THE_TAIL = 2.0
 """Times the slope that the last rows show."""
+FAR_REACH = 3.0
+"""Standard errors that hardly any of many curves pass."""
+FURTHER_SHORT = 1.5
+"""Times the shortfall of the curves within that reach, since the few beyond it fall short the most."""
 
 
 class Moves(NamedTuple):
@@ -42,7 +47,7 @@ class Moves(NamedTuple):
     """From some rows and their curves, the share of each that is called."""
     bias: Any = 0.0
     jumps: Any = 0.0
-    variance_by_limits: Any = 0.0
+    slight_biases: Any = 0.0
 
 
 def cells_by_curve(points: Points, size: int, otherwise: Any = 0.0) -> Array:
@@ -57,8 +62,7 @@ def at_crossing(
     cells = cells_by_curve(points, sample.size)
     own_slopes = slopes_in_cells(rising, cells, row_weights)
     level, reach = rising(Cells(*cells)), REACH * error_of_table(own_slopes, cells, row_weights)
-    totals = sample.totals()
-    start, end = Cells.between(0 * totals, totals), Cells.between(totals, 0 * totals)
+    start, end = Cells.at_ends(sample.totals())
     before = cells_by_curve(sample.crossing(rising, level - reach), sample.size, np.array(start))
     after = cells_by_curve(sample.crossing(rising, level + reach), sample.size, np.array(end))
     along_the_curve = share((slopes * (after - before)).sum(axis=0), (own_slopes * (after - before)).sum(axis=0))
@@ -86,8 +90,11 @@ class _Peak:
     def reach_of(self, slopes: Array) -> Array:
         return REACH * error_of_table(slopes, self.cells, self.row_weights)
 
+    def goal_with(self, old: Limit, new: Condition) -> Goal:
+        return self.goal._replace(limits=tuple(new if limit is old else limit for limit in self.goal.limits))
+
     def with_limit(self, old: Limit, new: Condition) -> "_Peak":
-        goal = self.goal._replace(limits=tuple(new if limit is old else limit for limit in self.goal.limits))
+        goal = self.goal_with(old, new)
         points = self.sample.best(goal, or_none=self._or_none).first_of_each()
         return _Peak(goal, self._or_none, self.sample, points, self.row_weights)
 
@@ -101,15 +108,22 @@ class _Peak:
 def at_best(goal: Goal, or_none: bool, sample: RowSample, points: Points, slopes: Array, row_weights: Array) -> Moves:
     """`slopes` are those of the metric that asked, which is a function of the one that was made best."""
     peak = _Peak(goal, or_none, sample, points, row_weights)
-    by_limits, jumps, luck = np.zeros_like(slopes), np.zeros((2, sample.size)), np.zeros(sample.size)
+    assert isinstance(goal.metric, CellMetric)
+    by_limits, jumps = np.zeros_like(slopes), np.zeros((2, sample.size))
+    luck, flattery, shortfall = np.zeros((3, sample.size))
     for limit in goal.limits:
         assert isinstance(limit, Limit)
-        by_limit, its_jumps = _pull_of_limit(peak, limit)
+        its_slopes = peak.slopes_of(limit.metric)
+        by_limit, its_jumps = _pull_of_limit(peak, limit, its_slopes)
         by_limits += by_limit
         jumps += its_jumps
         luck += _luck(peak, limit, its_jumps)
+        flattery += _worth_of_last_row(peak, its_slopes) * by_limit.any(axis=0)
+        shortfall += _short_of_an_end(peak, limit)
+    variance_by_limits = error_of_table(by_limits, peak.cells, row_weights) ** 2 + luck**2
+    flattery += bias_of_a_row(peak.value, variance_by_limits, goal.metric)
 
-    pulls = peak.slopes[:2] - peak.slopes[:1:-1]  # of calling a positive, and a negative
+    pulls = _pulls_of(peak.slopes)
     is_free = ~by_limits.any(axis=0) & ~jumps.any(axis=0)
     is_summit = is_free & (np.sign(pulls).prod(axis=0) < 0)
     bias = np.zeros(sample.size)
@@ -124,8 +138,13 @@ def at_best(goal: Goal, or_none: bool, sample: RowSample, points: Points, slopes
         is_called if calls_any.all() else lambda rows, owners: is_called(rows, owners) & calls_any[owners],
         factor * bias,
         np.abs(factor) * np.where(factor < 0, jumps[::-1], jumps),
-        factor**2 * (error_of_table(by_limits, peak.cells, row_weights) ** 2 + luck**2),
+        factor * goal.metric.sign * np.array([flattery, -shortfall]),
     )
+
+
+def _pulls_of(slopes: Array) -> Array:
+    """The change from calling a positive, and a negative."""
+    return np.asarray(slopes[:2] - slopes[:1:-1])
 
 
 def _multiple(slopes: Array, of: Array) -> Array:
@@ -135,11 +154,10 @@ def _multiple(slopes: Array, of: Array) -> Array:
     return np.where(other == 0, 1.0, one / other)
 
 
-def _pull_of_limit(peak: _Peak, limit: Limit) -> tuple[Array, Array]:
+def _pull_of_limit(peak: _Peak, limit: Limit, slopes: Array) -> tuple[Array, Array]:
     """What a limit adds to the slopes in the cells and to the jumps, from how the best value moves with its bound."""
     metric = peak.goal.metric
     assert isinstance(metric, CellMetric)
-    slopes = peak.slopes_of(limit.metric)
     window = _window_of(peak, limit, slopes)
     tighter, looser = (peak.with_limit(limit, other) for other in window.limits)
     found = np.array([peak.value, tighter.value, looser.value])
@@ -167,6 +185,23 @@ def _luck(peak: _Peak, limit: Limit, jumps: Array) -> Any:
         return 0.0
     _, misses = limit.metric.hits_and_misses(Cells(*share(peak.cells, weights_in_cells(peak.row_weights))))
     return jumps[:: peak.goal.metric.sign][0] / (1 + misses)
+
+
+def _worth_of_last_row(peak: _Peak, slopes_of_limit: Array) -> Array:
+    """A limit on one class stops right at a row of that class, so the table holds one more of them than its share."""
+    is_counted = _pulls_of(slopes_of_limit) != 0
+    is_counted_alone = is_counted & ~is_counted[::-1]
+    return np.asarray(np.abs(_pulls_of(peak.slopes) * peak.row_weights.T * is_counted_alone).sum(axis=0))
+
+
+def _short_of_an_end(peak: _Peak, limit: Limit) -> Any:
+    """Calling all rows or none may truly meet a predictive value's limit. A sample can miss that, but not beat it."""
+    if not (isinstance(limit.metric, PredictiveValue) and limit.metric.counts_rows):
+        return 0.0
+    goal = peak.goal_with(limit, _WilsonLimit(limit.metric, limit.bound, FAR_REACH, peak.row_weights.mean(axis=1)))
+    curves = np.arange(peak.sample.size)
+    at_an_end = np.fmax(*(goal.merit(curves, end, WEIGHT_SLACK) for end in Cells.at_ends(peak.sample.totals())))
+    return FURTHER_SHORT * np.fmax(at_an_end - goal.metric.sign * peak.value, 0)
 
 
 class _Window(NamedTuple):

@@ -261,8 +261,7 @@ class Best(NamedTuple):
 
 def _conventional_best(metric: CellMetric, totals: Array) -> Array:
     """For a curve with no defined value: the better of the conventional values at its two ends."""
-    nothing = np.zeros_like(totals)
-    ends = metric.of_cells(Cells.between(nothing, totals)), metric.of_cells(Cells.between(totals, nothing))
+    ends = [metric.of_cells(end) for end in Cells.at_ends(totals)]
     return metric.sign * np.fmax(metric.sign * ends[0], metric.sign * ends[1])
 
 

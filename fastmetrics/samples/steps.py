@@ -29,6 +29,12 @@ class Cells(NamedTuple):
         """From the class totals on either side of a threshold, with positives and negatives along the last axis."""
         return cls.of(called[..., 0], called[..., 1], rest[..., 1], rest[..., 0])
 
+    @classmethod
+    def at_ends(cls, totals: Array) -> tuple["Cells", "Cells"]:
+        """With no row called, and with all."""
+        nothing = np.zeros_like(totals)
+        return cls.between(nothing, totals), cls.between(totals, nothing)
+
     def take(self, chosen: Any) -> "Cells":
         return Cells(self.tp[chosen], self.fp[chosen], self.tn[chosen], self.fn[chosen])
 

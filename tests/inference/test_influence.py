@@ -346,6 +346,27 @@ def test_a_mean_over_many_labels_allows_for_the_bias_of_limits_and_ratios(metric
     assert found.estimate - true > 2 * found.standard_error
 
 
+def test_a_mean_over_many_labels_allows_for_the_row_at_which_a_limit_stops():
+    rng = np.random.default_rng(0)
+    labels = rng.random((1500, 800)) < 0.04
+    scores = rng.normal(size=labels.shape) + 0.7 * labels
+    fpr = special.ndtr(special.ndtri(0.9) - 0.7)
+    true = 0.9 / (0.9 + 24 * fpr)
+    found = fm.interval(labels, scores, "precision@recall=0.9", average="macro")
+    assert found.low <= true <= found.high
+    assert found.estimate - true > 4 * found.standard_error
+
+
+@pytest.mark.parametrize("metric", ["recall@precision=0.05", "specificity@npv=0.95"])
+def test_a_mean_over_many_labels_reaches_the_value_of_calling_all_rows_or_none(metric):
+    """With 5% positives, that just meets the limit in the population, and misses it in half of the samples."""
+    rng = np.random.default_rng(0)
+    labels = rng.random((1200, 300)) < 0.05
+    found = fm.interval(labels, rng.normal(size=labels.shape) + labels, metric, average="macro")
+    assert found.high == 1
+    assert 1 - found.estimate > 4 * found.standard_error
+
+
 def test_the_intercept_of_an_overconfident_model_has_the_sandwichs_error():
     rng = np.random.default_rng(0)
     logits = rng.normal(size=3000)
