@@ -10,7 +10,7 @@ from fastmetrics.data.groups import ALL_ROWS, Slices
 from fastmetrics.data.scores import Scale
 from fastmetrics.engine.logistic import rates_of
 from fastmetrics.inference.derivations import require_variance
-from fastmetrics.inference.design import Clusters
+from fastmetrics.inference.design import Clusters, in_chunks
 from fastmetrics.inference.estimates import Estimate, Estimates, critical_value
 from fastmetrics.inference.evidence import evidence_by_slice
 from fastmetrics.inference.robust_bootstrap import degrees_of_freedom
@@ -107,17 +107,11 @@ class Calibrated:
 
     def _variance_of_scores(self, fit: Fit) -> Array:
         if self._clusters is not None:
-            n_terms = fit.coefficients.shape[1]
-            return self._clusters.covariances(lambda chunk: fit.scores(*self._rows(chunk)), n_terms, self._unit)
+            scores = in_chunks(fit.scores, self.sample.columns, self._slices.codes)
+            return self._clusters.covariances(scores, fit.coefficients.shape[1], self._unit)
         if self.survey.pooled is not None and not self.sample.is_weighted:
             return _squared_scores(fit, self.survey.pooled)
         return sum_over_logits(self._squared, partial(_squared_scores, fit))
-
-    def _rows(self, chunk: slice) -> tuple[Columns, Array | int]:
-        """Some rows, and the slice of each."""
-        codes = self._slices.codes
-        rows = self.sample.columns._replace(clusters=None, groups=None).take(chunk)
-        return rows, 0 if codes is None else codes[chunk]
 
     def _of_ratio(self, ratio: Array) -> Estimate:
         """Observed over expected, by the delta method on its logarithm. Both vary from sample to sample."""
@@ -132,17 +126,16 @@ class Calibrated:
     def _variance_of_excess(self, ratio: Array) -> Array:
         """Of the observed positives less `ratio` times the expected."""
 
-        def excess(chunk: slice) -> Array:
-            rows, owners = self._rows(chunk)
+        def excess(rows: Columns, owners: Array | int) -> Array:
             return np.asarray(rows.labels - ratio[owners] * rows.scale.probabilities(rows.scores))
 
-        if self._clusters is not None:
-            return self._clusters.covariances(excess, 1, self._unit)[:, 0, 0]
         codes, size, _ = self._slices
+        if self._clusters is not None:
+            return self._clusters.covariances(in_chunks(excess, self.sample.columns, codes), 1, self._unit)[:, 0, 0]
         if codes is None:
             return self._squared.total_loss(partial(_squared_excess, ratio[0]))
         weights = self._squared.columns.weights
-        return np.bincount(codes, excess(slice(None)) ** 2 * (1 if weights is None else weights), size)
+        return np.bincount(codes, excess(self.sample.columns, codes) ** 2 * (1 if weights is None else weights), size)
 
     def band(self, fit: Fit, logits: Array) -> tuple[Array, Array, Array]:
         """For a single slice, the fitted rates at these logits, and the ends of their pointwise intervals."""

@@ -254,7 +254,7 @@ def _range_of_bias(metric: Metric) -> tuple[float, float]:
     """The least and the most that the true bias is taken to be, in times the estimated one."""
     if metric.maximum_of:
         return LEAST_BIAS_OF_A_MAXIMUM, MOST_BIAS
-    return (0.0, MOST_BIAS) if ends.may_be_off_by_a_row(metric) else (1.0, 1.0)
+    return (0.0, MOST_BIAS) if metric.is_ratio or metric.chooses_cutpoint else (1.0, 1.0)
 
 
 def _is_flat(value: Array, error: Array, metric: Metric) -> Array:

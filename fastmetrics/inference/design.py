@@ -17,6 +17,7 @@ from fastmetrics.data.groups import ALL_ROWS, Slices, group_codes
 from fastmetrics.data.vectors import Vector
 from fastmetrics.engine.arithmetic import share, unit_of
 from fastmetrics.engine.plain import sides_in_groups
+from fastmetrics.metrics.metric import RowInfluence
 from fastmetrics.typing import Array
 
 CANCELLED = 1e-13
@@ -311,6 +312,12 @@ class Clusters(Design):
 
 def design_of(columns: Columns, first_side: Array, slices: Slices = ALL_ROWS) -> Design:
     return (Design if columns.clusters is None else Clusters)(columns, first_side, slices)
+
+
+def in_chunks(formula: RowInfluence, columns: Columns, owners: Array | None) -> OfRows:
+    """`formula` takes some rows, and the slice of each."""
+    rows = columns._replace(clusters=None, groups=None)
+    return lambda chunk: formula(rows.take(chunk), 0 if owners is None else owners[chunk])
 
 
 def _computed(of_rows: OfRows, rows: range, n_values: int = 1) -> Array:

@@ -87,13 +87,8 @@ def judges_the_whole_order(metric: Metric) -> bool:
     return is_bounded(metric) and metric.ranks_only and not metric.chooses_cutpoint
 
 
-def may_be_off_by_a_row(metric: Metric) -> bool:
-    """Such a bias is lost in the error of one curve, but not in that of a mean of many."""
-    return metric.is_ratio or (metric.chooses_cutpoint and not metric.maximum_of)
-
-
 def bias_of_a_row(value: Array, variance: Array, metric: Metric) -> Array:
-    """The size of that bias: a row or so, of as many as this variance implies."""
+    """A row or so, of as many as this variance implies. It is lost in the error of one curve, but not of a mean."""
     room = np.abs(value)
     if is_bounded(metric):
         part = metric.as_share(value)

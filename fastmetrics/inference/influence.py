@@ -13,7 +13,7 @@ import numpy as np
 from fastmetrics.data.columns import Columns
 from fastmetrics.engine.values import labels_of
 from fastmetrics.inference import delong
-from fastmetrics.inference.design import Design, Influence, OfRows
+from fastmetrics.inference.design import Design, Influence, in_chunks
 from fastmetrics.inference.operating_points import Moves, at_best, at_crossing, cells_by_curve
 from fastmetrics.inference.slopes import NUDGE, nudges_of_cells, slopes_of
 from fastmetrics.metrics.metric import Metric, RowInfluence
@@ -117,24 +117,13 @@ class Trace(Sample):
         of_rows = [part.influence for part in parts if not isinstance(part.influence, Influence)]
         with np.errstate(all="ignore"):  # a curve without a value has no derivative either
             if of_rows or not influences:
-                influences.append(_scaled(design, design.summarise_computed(self._sum_of(of_rows))))
+                summed = in_chunks(functools.partial(_sum_of, of_rows), self._sample.columns, self._sample.owners)
+                influences.append(_scaled(design, design.summarise_computed(summed)))
             influence = functools.reduce(design.sum_of, influences)
         bias = sum((part.bias for part in parts), np.zeros(self.size))
         jumps = sum((part.jumps for part in parts), np.zeros((2, self.size)))
         slight_biases = sum((part.slight_biases for part in parts), np.zeros((2, self.size)))
         return Derived(value, influence, bias, jumps, slight_biases)
-
-    def _sum_of(self, functions: list[RowInfluence]) -> OfRows:
-        columns, owners = self._sample.columns._replace(clusters=None, groups=None), self._sample.owners
-
-        def of_rows(chunk: slice) -> Array:
-            rows = columns.take(chunk)
-            values = np.zeros(len(rows.labels))
-            for function in functions:
-                values += function(rows, 0 if owners is None else owners[chunk])
-            return values
-
-        return of_rows
 
     @functools.cached_property
     def _row_weights(self) -> Array:
@@ -283,6 +272,13 @@ class Trace(Sample):
             return Part(design.as_squares(influence) if by_key else influence, bias * per_positive)
 
         return _of_area(area, part)
+
+
+def _sum_of(influences: list[RowInfluence], rows: Columns, owners: Any) -> Array:
+    values = np.zeros(len(rows.labels))
+    for influence in influences:
+        values += influence(rows, owners)
+    return values
 
 
 def _scaled(design: Design, summary: Influence, scales: Any = 1.0, centres: Any = 0.0) -> Influence:
