@@ -17,22 +17,32 @@ y_score : array-like or column name
     The scores: probabilities, logits or any numbers that rank the rows.""",
     "multiclass": """\
 y_true : array-like of shape (n,) or column name
-    Each row's class, or a one-hot matrix.
-y_score : array-like of shape (n, k), table, or list of column names
-    A score for each class.""",
+    Each row's class, or a one-hot matrix. Tokens and pixels have the shape (N, ...), and each is a row.
+y_score : array-like of shape (n, k) or (n,), table, or list of column names
+    A score for each class, which may be a column of vectors; or each row's predicted class.""",
+    "outputs": """\
+y_true : array-like or column name
+    The labels: of two classes or more, a matrix with a column per label, tokens or pixels, or a query's gains.
+y_score : array-like, table, or column names
+    A score for each row, label or class; or each row's predicted class.""",
     "classes": """\
 classes : array-like, optional
-    For multiclass input, the class of each column. By default a table's names say so, as in ``prob_cat``; labels
-    from 0 to k - 1 number the columns; and any other k labels take them in sorted order.""",
+    For a score per class, the class of each column. By default a table's names say so, as in ``prob_cat``; labels
+    from 0 to k - 1 number the columns; and any other k labels take them in sorted order. For predicted classes, those
+    that are averaged.""",
+    "class_axis": """\
+class_axis : int, optional
+    Which axis of the scores of tokens or pixels holds the classes. Needed if both the second and the last could.""",
     "average": """\
 average : {"macro", "weighted", "micro", "samples", "rows"}, optional
-    For a matrix of scores, with a matrix of labels (multilabel) or a class per row (multiclass): the plain mean over
-    the columns, their mean weighted by positives, all cells pooled, or for multilabel input the mean over the rows.
-    Multilabel input may have a `threshold` per column. Multiclass input calls each row's best score.""",
+    For many labels (multilabel) or a class per row (multiclass): the plain mean over the labels or classes, their mean
+    weighted by positives, all cells pooled, or for multilabel input the mean over the rows. Multilabel input may have
+    a `threshold` per column. Multiclass input calls each row's best score, or holds the predicted classes.""",
     "per": """\
 per : array-like, column name, list, dict or table, optional
-    Keys, as for `by_group`, such as the user. The metric is taken within each group, and averaged over the groups on
-    which it is defined. `average` is then "rows" (weighted by their rows; the default), "macro" or "weighted".""",
+    Keys, as for `by_group`, such as the user or the query. The metric is taken within each group, and averaged over
+    the groups on which it is defined. `average` is then "rows" (weighted by their rows), "macro" or "weighted". The
+    default is "macro" for ndcg, mrr, hit_rate and ``average_precision@k``, and "rows" for all others.""",
     "threshold": """\
 threshold : float, grade or Cutpoint, optional
     Scores that reach it are called positive, for metrics of the 2x2 table that have no ``@``. By default 0.5 for
@@ -67,6 +77,9 @@ nan_policy : {"raise", "omit"}, default "raise"
 on_undefined : {"warn", "nan", "raise"}, default "warn"
     What a metric does when it has nothing to be computed from: take its conventional value with a warning, be NaN,
     or raise `InputError`.""",
+    "ignore_index": """\
+ignore_index : label, optional
+    Rows or cells with this label are absent, as padding marked -100 should be. So is the class of that name.""",
     "intervals": """\
 intervals : bool, default False
     Whether each metric gets the columns ``<metric>_low`` and ``<metric>_high``. They are NaN where a method needs two
@@ -108,7 +121,19 @@ direction : {"higher", "lower"}, default "higher"
 nan_policy : {"raise", "omit"}, default "raise"
     What to do with a row that has a missing value.
 on_undefined : {"warn", "nan", "raise"}, default "warn"
-    What to do when the metric has nothing to be computed from.""",
+    What to do when the metric has nothing to be computed from.
+average : {"macro", "weighted", "micro", "samples"}, optional
+    For a booster of several classes or labels.
+ignore_index : label, optional
+    Rows with this label, as the booster codes it, are absent.""",
+    "network": """\
+metrics : str, list of str or dict
+    Each written ``name[:option=value,...][@where]``, or made by `fastmetrics.threshold_metric`. A dict names the
+    results.
+average : {"macro", "weighted", "micro", "samples"}, optional
+    For several classes or labels. Without it, two columns of scores are a binary task, whose positive class is 1.
+threshold : float, or one per label, optional
+    A probability, for metrics of the 2x2 table that have no ``@``; by default 0.5. Classes call each row's best.""",
     "sklearn_score": """\
 y_true : array-like
     A label per row, or an indicator matrix with a column per label.

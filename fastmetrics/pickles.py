@@ -102,9 +102,15 @@ def measure_state(state: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in state.items() if name != "max_fpr" or value != 1}
 
 
+LATER_TORCH_STATES = ("ids", "calls")
+"""Older state dicts and pickles lack these, which are then empty."""
+
+
 def torch_metric_state(state: dict[str, Any]) -> dict[str, Any]:
     """0.1.0 pickled a torch metric's settings as an object, and lacked three attributes."""
     state = {"from_logits": False, "ignore_index": None, "_custom_metrics": {}} | state
+    if "num_classes" in state:
+        state.setdefault("class_axis", 1)  # the only one that there was
     if not isinstance(state["_settings"], dict):
         state["_settings"] = state["_settings"].stored()
     if state.pop("_may_warn_of_logits", False):  # later ones held a default, and this flag if it was not the user's

@@ -10,6 +10,9 @@ from fastmetrics.engine.compiled import compiler
 from tests.engines import ENGINES
 from tests.routes import ROUTES, route_settings
 
+os.environ.setdefault("KERAS_BACKEND", "torch")
+os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", HF_HUB_OFFLINE="1")  # no test reaches the network
+
 settings.register_profile(
     "quick", max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )

@@ -8,6 +8,7 @@ import numpy as np
 
 from fastmetrics.analysis.curves import Curves
 from fastmetrics.analysis.requests import read_pairs
+from fastmetrics.analysis.slicing import figures_by_slice
 from fastmetrics.data.arrays import to_vector, unmixed
 from fastmetrics.data.columns import missing_error
 from fastmetrics.data.groups import Combinations, combine_keys, group_codes
@@ -65,7 +66,8 @@ class Grid(NamedTuple):
 
 def runs_of_predictions(data: Data, metric: Metric) -> Runs:
     """Each slice is a run."""
-    figures = Curves(data, {metric.key: metric}).figures()
+    metrics = {metric.key: metric}
+    figures = figures_by_slice(data, metrics) if data.is_averaged else Curves(data, metrics).figures()
     return Runs(data.slices.keys, figures.columns[metric.key], data.rows.n_omitted)
 
 

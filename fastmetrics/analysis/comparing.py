@@ -52,7 +52,7 @@ def _few_values(model: Columns | Labelled) -> set[float]:
 
 def unranked_by(metric: Metric, data: Data) -> tuple[ModelName, ...]:
     """The yes/no models, if this metric would set them against the whole curve of a scored one."""
-    if metric.name not in OF_THE_WHOLE_CURVE:
+    if metric.name not in OF_THE_WHOLE_CURVE or metric.is_of_queries:
         return ()
     n_values = {name: len(_few_values(model)) for name, model in data.models.items()}
     return tuple(name for name in n_values if n_values[name] == 2) if max(n_values.values()) > 2 else ()
@@ -61,7 +61,7 @@ def unranked_by(metric: Metric, data: Data) -> tuple[ModelName, ...]:
 def compared(data: Data, request: Request, plan: Plan) -> Comparison:
     result = contrast(data, request, plan)
     unranked = unranked_by(request.metric, data)
-    if not unranked or data.is_per or data.is_matrix:  # an average has no one operating point
+    if not unranked or data.is_averaged:  # an average has no one operating point
         return replace(result, _unranked=unranked)
 
     names = list(data.models)

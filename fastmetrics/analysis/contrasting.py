@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import compress, cycle, repeat
 from typing import TYPE_CHECKING, Any
 
@@ -12,10 +13,11 @@ from fastmetrics.analysis.estimating import Approach, approach_of, asked_method,
 from fastmetrics.analysis.independent import between_groups
 from fastmetrics.analysis.measuring import scope_of
 from fastmetrics.analysis.requests import Findings, Pair, Request, Test, read_pairs
+from fastmetrics.analysis.slicing import in_each_slice
 from fastmetrics.data.reading import Data
 from fastmetrics.errors import SmallSampleWarning, warn
-from fastmetrics.inference.estimates import Estimate, Question, unstacked
-from fastmetrics.inference.methods import INFLUENCE, is_robust
+from fastmetrics.inference.estimates import NO_ESTIMATE, NO_OUTCOME, Estimate, Question, TooFewUnits, unstacked
+from fastmetrics.inference.methods import INFLUENCE, choose_for_average, is_robust
 from fastmetrics.inference.paired import Contest, Contrast, by_discordance
 from fastmetrics.inference.plans import Plan, check_tests
 from fastmetrics.inference.shortfalls import FEWEST_TO_TEST, Finding
@@ -37,6 +39,8 @@ RESULT_COLUMNS = frozenset(
 
 
 def contrast(data: Data, request: Request, plan: Plan) -> Comparison:
+    if data.is_averaged and data.slices.codes is not None:
+        return request.answered(_slice_by_slice(data, request, plan), plan.level, data.rows.n_omitted)
     scope = scope_of(data, {request.metric.key: request.metric}, for_inference=True)
     if len(data.models) > 1:
         found = _between_models(scope, request, plan)
@@ -84,6 +88,43 @@ def _between_models(scope: Scope, request: Request, plan: Plan) -> Findings:
         reversed_tests=_by_slice(_contrast(contest, second, first, request.question, scope, robust), second, first),
         joint=joint,
         n_groups=contest.n_groups,
+        slices=slices,
+    )
+
+
+def _slice_by_slice(data: Data, request: Request, plan: Plan) -> Findings:
+    """Of an average. A slice with too few units keeps its values, and has no tests."""
+    names, key = list(data.models), request.metric.key
+    pairs = read_pairs(names, request.baseline)
+    slices = _keys_of_slices(data)
+    check_tests(len(pairs), data.slices.size, are_resampled=True)
+
+    def untested(scope: Scope) -> Findings:
+        values = np.array([[scope.values(model)[key] for model in range(len(names))]])
+        tests, reversed_tests = (
+            [Test(pair, NO_ESTIMATE._replace(value=np.subtract(*values[0, pair]).item()), NO_OUTCOME) for pair in some]
+            for some in (pairs, [(second, first) for first, second in pairs])
+        )
+        return Findings("", names, Estimate(values, *np.full((3, *values.shape), np.nan)), tests, reversed_tests, None)
+
+    def of_slice(scope: Scope) -> Findings:
+        if scope.data.rows.n_people >= FEWEST_TO_TEST:
+            with suppress(TooFewUnits):
+                return _between_models(scope, request, plan._replace(progress=False, warns=False))
+        warn(
+            "There are too few rows, groups or clusters for a test, so p is NaN. Merge such slices.", SmallSampleWarning
+        )
+        return untested(scope)
+
+    found = in_each_slice(data, {key: request.metric}, of_slice, for_inference=True, progress=plan.progress)
+    return Findings(
+        method=", ".join(sorted({each.method for each in found} - {""})) or choose_for_average(plan.method),
+        names=names,
+        estimates=Estimate(*np.concatenate([each.estimates for each in found], axis=1)),
+        tests=[test for each in found for test in each.tests],
+        reversed_tests=[test for each in found for test in each.reversed_tests],
+        joint=None,
+        n_groups=sum(each.n_groups or 0 for each in found) if data.is_per else None,
         slices=slices,
     )
 

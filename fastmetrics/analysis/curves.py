@@ -1,9 +1,10 @@
 """A scope is what a value is taken over. `Curves` is the plain one; see also `per_group.py` and `matrices.py`."""
 
+import copy
 import functools
 from collections.abc import Iterable, Mapping
 from itertools import product
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -41,8 +42,8 @@ class Scope:
         self.n_scores: int = data.model.n_scores if data.is_matrix else len(data.rows.labels)
         """Of one model, which the cost of resampling grows with."""
 
-    def values(self) -> dict[str, float]:
-        """Of the first model, by the user's rule where a metric is undefined."""
+    def values(self, model: int = 0) -> dict[str, float]:
+        """By the user's rule where a metric is undefined."""
         raise NotImplementedError
 
     def derive(self, key: str, plan: Plan) -> Derivation:
@@ -51,6 +52,16 @@ class Scope:
 
     def resample(self, metrics: Mapping[str, Metric], plan: Plan) -> dict[str, Draws]:
         """All models on the same resamples."""
+        raise NotImplementedError
+
+    def only(self, key: str) -> Self:
+        """For one of its metrics."""
+        one = copy.copy(self)
+        one.metrics = {key: self.metrics[key]}
+        return one
+
+    def within(self, rows: Array) -> "Scope":
+        """For an average, the same over some of the rows."""
         raise NotImplementedError
 
     def have_equal_scores(self, first: int, second: int) -> Array | bool:
@@ -90,8 +101,8 @@ class Curves(Scope):
     def design(self) -> Design:
         return design_of(self.models[0], self.models[0].labels, self.slices)
 
-    def values(self) -> dict[str, float]:
-        return values_of(self.sample(), self.metrics, self.data.on_undefined)
+    def values(self, model: int = 0) -> dict[str, float]:
+        return values_of(self.sample(model), self.metrics, self.data.on_undefined)
 
     def figures(self, model: int = 0) -> Figures:
         """The values in every slice, NaN where undefined."""

@@ -2,12 +2,15 @@
 
 import copy
 import functools
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
 from fastmetrics.analysis.curves import Scope
+from fastmetrics.analysis.matrix_routes import ByRow, Route, TopClasses, TopLabel, route_of
 from fastmetrics.data.batches import Labelled
 from fastmetrics.data.class_scores import (
     as_classes,
@@ -15,23 +18,14 @@ from fastmetrics.data.class_scores import (
     one_hot_classes,
     rows_off_one,
     through_softmax,
-    top_k_credit,
 )
-from fastmetrics.data.columns import Columns
 from fastmetrics.data.masks import one_score_of_two
 from fastmetrics.data.predictions import labels_or_flags_error
 from fastmetrics.data.reading import Data
 from fastmetrics.data.thresholds import NO_THRESHOLD, USUAL_THRESHOLD, no_threshold_error
-from fastmetrics.errors import InputError, check_choice
-from fastmetrics.inference.averaged import (
-    CurvesTrial,
-    MeanTrial,
-    PooledTrial,
-    sorted_columns,
-    strata_of_matrix,
-    units_of_matrix,
-)
-from fastmetrics.inference.averaged_influence import OnRows, of_curves, of_mean, of_pooled_cells, on_design
+from fastmetrics.errors import InputError, Option, check_choice, listing, mention
+from fastmetrics.inference.averaged import strata_of_matrix, units_of_matrix
+from fastmetrics.inference.averaged_influence import OnRows, on_design
 from fastmetrics.inference.bootstrap import Resampling, replicate
 from fastmetrics.inference.derivations import Derivation
 from fastmetrics.inference.design import Design
@@ -39,13 +33,8 @@ from fastmetrics.inference.draws import Draws
 from fastmetrics.inference.evidence import design_of_average, evidence_of_average
 from fastmetrics.inference.plans import Plan
 from fastmetrics.inference.resamples import Units
-from fastmetrics.metrics.averages import Averaging, Terms
-from fastmetrics.metrics.metric import Metric, needing_threshold, values_of
-from fastmetrics.samples.counted import Decided
-from fastmetrics.samples.grouped import Grouped
-from fastmetrics.samples.resampled import SortedModel
-from fastmetrics.samples.segments import sample_of
-from fastmetrics.samples.whole import Whole
+from fastmetrics.metrics.averages import Averaging
+from fastmetrics.metrics.metric import Metric, needing_queries, needing_threshold
 from fastmetrics.typing import Array, OnUndefined
 
 AVERAGES = {
@@ -55,12 +44,19 @@ AVERAGES = {
 
 
 class Matrices(Scope):
-    def __init__(self, data: Data, metrics: Mapping[str, Metric]) -> None:
+    def __init__(self, data: Data, metrics: Mapping[str, Metric], models: "list[Averaged] | None" = None) -> None:
         super().__init__(data, metrics)
-        self.models = [Averaged(model, metrics, data.average, data.on_undefined) for model in data.models.values()]
+        self.models = models or [
+            Averaged(model, metrics, data.average, data.on_undefined) for model in data.models.values()
+        ]
 
-    def values(self) -> dict[str, float]:
-        return self.models[0].values()
+    def within(self, rows: Array) -> "Matrices":
+        models = [model.take(rows) for model in self.models]
+        data = replace(self.data, models={name: model.labelled for name, model in zip(self.data.models, models)})
+        return Matrices(data, self.metrics, models)
+
+    def values(self, model: int = 0) -> dict[str, float]:
+        return self.models[model].values()
 
     @functools.cached_property
     def _values_by_model(self) -> list[dict[str, float]]:
@@ -88,7 +84,7 @@ class Matrices(Scope):
         """A resample draws rows, the same for every column."""
         models, values = self.models, self._values_by_model
         units = units_of_matrix(models[0].labelled, plan.stratified)
-        trials = [model.as_drawn(units).trials(units.of_row, metrics) for model in models]
+        trials = [model.trials(units, metrics) for model in models]
         replicates = iter(replicate([trial for of_model in trials for trial in of_model], units, plan))
         found = [{key: next(replicates) for trial in of_model for key in trial.metrics} for of_model in trials]
         evidence = evidence_of_average(self._design)
@@ -100,144 +96,91 @@ class Matrices(Scope):
 
 
 class Averaged:
-    """The metrics of one matrix, split by how each is taken: curve by curve, over all cells pooled, or row by row."""
+    """The metrics of one matrix, each on the route that serves it."""
 
     def __init__(
         self, labelled: Labelled, metrics: Mapping[str, Metric], average: str | None, on_undefined: OnUndefined
     ) -> None:
-        if average == "samples" and labelled.threshold is None:
+        are_rows_judged = average == "samples" or needing_queries(metrics)
+        if labelled.kind == "multilabel" and are_rows_judged:
             labelled = with_default_threshold(labelled, metrics)
-        self._given_scores = labelled.scores
-        labelled = read_for(labelled, metrics)
-        is_multiclass = labelled.kind == "multiclass"
         self.metrics = metrics
-        self.average = average
-        self.on_undefined = on_undefined
-        self.labelled = labelled
-        self.by_curve = Averaging(
+        self.labelled = read_for(labelled, metrics)
+        is_multiclass = self.labelled.kind == "multiclass"
+        self.averaging = Averaging(
             weighting="positives" if average == "weighted" else "uniform",
             curves="classes" if is_multiclass else "labels",
             on_undefined=on_undefined,
+            judged=self.labelled.judged,
+            counts_absent=self.labelled.are_named,
         )
-        self.of_ranks = {key: metric for key, metric in metrics.items() if is_multiclass and metric.top_classes}
-        others = {key: metric for key, metric in metrics.items() if key not in self.of_ranks}
-        to_average = {key: metric for key, metric in others.items() if not self.by_curve.form_of(metric)}
-        _check_average(average, labelled, to_average)
-        self.of_cells = to_average if average in ("micro", "samples") else {}
-        self.of_curves = {key: metric for key, metric in others.items() if key not in self.of_cells}
+        if average is not None:
+            check_choice(Option("average", text=f"For {self.labelled.kind} input, average"), average, self._choices)
+
+        served = defaultdict[type[Route], dict[str, Metric]](dict)
         for key, metric in metrics.items():
-            if self.by_curve.form_of(metric) and metric.needs_probabilities:
-                check_distributions(labelled, key)
-                break
+            kind = route_of(metric, is_multiclass, average)
+            if kind is None:
+                raise self._no_average_error(key)
+            served[kind][key] = metric
+        of_distributions = (
+            key
+            for key, metric in metrics.items()
+            if key in served.get(TopLabel, ()) or (self.averaging.form_of(metric) and metric.needs_probabilities)
+        )
+        if needed_by := next(of_distributions, None):
+            check_distributions(self.labelled, needed_by)
+        if TopLabel in served:
+            self.labelled = self.labelled.with_decisions()
+        self._as_given = self.labelled
+        """Without any softmax, whose rounding could make ties."""
+        if self.labelled.scores is not labelled.scores and (TopClasses in served or ByRow in served):
+            self._as_given = replace(self.labelled, scores=labelled.scores, logits=False)
+        self.routes = [self._route(kind, own) for kind, own in served.items()]
+
+    def _route(self, kind: type[Route], metrics: Mapping[str, Metric]) -> Route:
+        return kind(self._as_given if kind in (TopClasses, ByRow) else self.labelled, metrics, self.averaging)
+
+    def take(self, rows: Array) -> Self:
+        """Some rows, under the defaults and the classes that all have settled."""
+        taken = copy.copy(self)
+        taken.labelled = self.labelled.take(rows)
+        taken._as_given = taken.labelled if self._as_given is self.labelled else self._as_given.take(rows)
+        taken.routes = [taken._route(type(route), route.metrics) for route in self.routes]
+        return taken
 
     def values(self) -> dict[str, float]:
-        values = {}
-        if self.of_curves:
-            for key, parts in self._parts_of_curves.items():
-                values[key] = self.by_curve.settled(self.metrics[key], parts)
-        if self.of_cells and self.average == "micro":
-            values |= values_of(Whole(self.labelled.pooled(), self._threshold), self.of_cells, self.on_undefined)
-        elif self.of_cells:
-            for key, parts in self._parts_of_rows().items():
-                values[key] = self._by_row.settled(self.metrics[key], parts)
-        for key, terms in self._terms_of_ranks().items():
-            values[key] = float(np.average(terms.values, weights=terms.weights))
+        values = {key: value for route in self.routes for key, value in route.values().items()}
         return {key: values[key] for key in self.metrics}
 
     def influence(self, key: str) -> OnRows:
-        metric = self.metrics[key]
-        if key in self.of_curves:
-            return of_curves(self.labelled, self.by_curve, metric, self._parts_of_curves[key])
-        if key in self.of_ranks:
-            return of_mean(self._terms_of_ranks()[key])
-        if self.average == "micro":
-            return of_pooled_cells(self.labelled, metric, self._threshold)
-        return of_mean(Terms(*self._parts_of_rows()[key]))
+        return next(route for route in self.routes if key in route.metrics).influence(key)
 
-    def as_drawn(self, units: Units) -> "Averaged":
-        """With each row weighing what one draw of its unit brings."""
-        drawn = copy.copy(self)
-        drawn.labelled = replace(self.labelled, rows=units.as_drawn(self.labelled.rows))
-        return drawn
-
-    def trials(self, unit_of_row: Array, wanted: Mapping[str, Metric]) -> list[Resampling]:
-        """For resamples that draw rows, the same for every column. `unit_of_row` covers the rows that count."""
-        of_curves, of_cells, of_ranks = (
-            {key: metric for key, metric in kind.items() if key in wanted}
-            for kind in (self.of_curves, self.of_cells, self.of_ranks)
-        )
-        trials: list[Resampling] = []
-        units = self.labelled.by_row(unit_of_row)
-        if of_curves:
-            trials.append(CurvesTrial(sorted_columns(self.labelled, units), self.by_curve, of_curves))
-        if of_cells and self.average == "micro":
-            cells, rows = self.labelled.flattened()
-            trials.append(PooledTrial(SortedModel(cells, units[rows]), self._threshold, of_cells))
-        elif of_cells:
-            terms = {key: Terms(*parts) for key, parts in self._parts_of_rows().items()}
-            trials.append(MeanTrial(terms, unit_of_row, of_cells))
-        if of_ranks:
-            trials.append(MeanTrial(self._terms_of_ranks(), unit_of_row, of_ranks))
+    def trials(self, units: Units, wanted: Mapping[str, Metric]) -> list[Resampling]:
+        """Each row weighs what one draw of its unit brings."""
+        trials = []
+        for route in self.routes:
+            if metrics := {key: metric for key, metric in route.metrics.items() if key in wanted}:
+                drawn = replace(route.labelled, rows=units.as_drawn(route.labelled.rows))
+                trials.append(replace(route, labelled=drawn, metrics=metrics).trial(units.of_row))
         return trials
 
     @property
-    def _threshold(self) -> float:
-        """For cells of all columns together. Where each column has its own, the cells carry their decisions."""
-        threshold = self.labelled.threshold
-        return np.nan if np.ndim(threshold) else threshold
+    def _choices(self) -> tuple[str, ...]:
+        return AVERAGES[self.labelled.kind]
 
-    @property
-    def _by_row(self) -> Averaging:
-        return Averaging("uniform", "rows", self.on_undefined)
-
-    @functools.cached_property
-    def _parts_of_curves(self) -> dict[str, Array]:
+    def _no_average_error(self, key: str) -> InputError:
         labelled = self.labelled
-        needs_only_decisions = all(
-            metric.uses_call_threshold and not metric.needs_probabilities for metric in self.of_curves.values()
-        )
-        if needs_only_decisions and labelled.top_columns is not None and labelled.rows.weights is None:
-            return self.by_curve.parts(Decided(labelled), self.of_curves)
-        batches = labelled.map(lambda batch: self.by_curve.parts(sample_of(batch), self.of_curves), compact=True)
-        return {key: np.concatenate([batch[key] for batch in batches], axis=-1) for key in self.of_curves}
-
-    def _terms_of_ranks(self) -> dict[str, Terms]:
-        """From the scores as they were given, whose ties are exact."""
-        rows: Columns = self.labelled.rows
-        as_given = replace(self.labelled, scores=self._given_scores)
-        weights = np.ones(len(rows.scores)) if rows.weights is None else rows.weights.astype(float)
-        none = np.zeros(len(rows.scores))
-        return {
-            key: Terms(top_k_credit(as_given, metric.top_classes or 1), weights, none, none)
-            for key, metric in self.of_ranks.items()
-        }
-
-    def _parts_of_rows(self) -> dict[str, Array]:
-        """A row's weight weighs its value, and not its cells."""
-        rows: Columns = self.labelled.rows
-        cells, row_numbers = self.labelled.flattened()
-        codes = self.labelled.by_row(np.arange(len(rows.scores)))[row_numbers]
-        sample = Grouped(cells._replace(weights=None, frequencies=None), codes, len(rows.scores), self._threshold)
-        parts = self._by_row.parts(sample, self.of_cells)
-        if rows.weights is None:
-            return parts
-        return {key: np.array(Terms(*each)._replace(weights=rows.weights)) for key, each in parts.items()}
-
-
-def _check_average(average: str | None, labelled: Labelled, to_average: Mapping[str, Metric]) -> None:
-    choices = AVERAGES[labelled.kind]
-    if average is not None:
-        check_choice(f"For {labelled.kind} input, average", average, choices)
-    elif to_average:
-        table = "by_class" if labelled.kind == "multiclass" else "by_column"
-        is_binary = labelled.kind == "multiclass" and labelled.scores.width == 2
-        advice = f" For two classes, {one_score_of_two('y_score')}." if is_binary else ""
-        if labelled.kind == "multilabel":
-            advice = " For a single 2-D mask, pass y_true.ravel() and y_score.ravel()."
-        raise InputError(
-            f"y_score has shape {labelled.scores.shape}, which gives {next(iter(to_average))} a value per column. Pass "
-            f"average={' or '.join(map(repr, choices))}, or use fm.{table} for a table.{advice}"
-        )
+        table, advice = "by_class", ""
+        found = f"y_score has shape {labelled.scores.shape}, which gives {key} a value per column. Pass "
+        if labelled.is_predicted:
+            found = f"{key} has a value for each of the classes {listing(labelled.names)}. Pass "
+        elif labelled.kind == "multilabel":
+            table, advice = "by_column", " For a single 2-D mask, pass y_true.ravel() and y_score.ravel()."
+        elif labelled.scores.width == 2:
+            advice = f" For two classes, {one_score_of_two('y_score')}."
+        choices = Option("average", text=f"average={' or '.join(map(repr, self._choices))}")
+        return InputError(found, choices, f", or use fm.{table} for a table.{advice}")
 
 
 def read_for(labelled: Labelled, metrics: Mapping[str, Metric], *, by_label: bool = False) -> Labelled:
@@ -275,6 +218,13 @@ def _as_classes_if_one_hot(labelled: Labelled, by_label: bool) -> Labelled:
 
 
 def _of_classes(labelled: Labelled, metrics: Mapping[str, Metric]) -> Labelled:
+    for key, metric in metrics.items():
+        if labelled.is_predicted and not metric.needs_only_decisions:
+            raise InputError(
+                f"{key} needs scores, but y_true holds the {len(labelled.names):,} classes "
+                f"{listing(labelled.names)}, and {labelled.scores.name} a predicted one for each row. Pass a score for "
+                "each class, or a metric of decisions, such as f1."
+            )
     if any(metric.uses_call_threshold or metric.top_classes for metric in metrics.values()):
         labelled = labelled.with_decisions()
     changed = next((key for key, metric in metrics.items() if not metric.ranks_within_rows), None)
@@ -286,8 +236,11 @@ def _of_classes(labelled: Labelled, metrics: Mapping[str, Metric]) -> Labelled:
         low, high = labelled.score_range()
         two_classes = f" For two classes, {one_score_of_two('y_score')}." if labelled.scores.width == 2 else ""
         raise InputError(
-            f"The classes' scores run from {low:.6g} to {high:.6g}, and a softmax would change {changed}. Pass "
-            f"from_logits=True if they are logits, or from_logits=False to judge each column as it is.{two_classes}"
+            f"The classes' scores run from {low:.6g} to {high:.6g}, and a softmax would change {changed}. ",
+            mention(
+                "Pass {from_logits=True} if they are logits, or {from_logits=False} to judge each column as it is."
+            ),
+            two_classes,
         )
     return labelled
 

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,11 +17,12 @@ from fastmetrics.inference.averaged_influence import of_mean, on_design
 from fastmetrics.inference.bootstrap import replicate
 from fastmetrics.inference.derivations import Derivation
 from fastmetrics.inference.draws import Draws
+from fastmetrics.inference.estimates import TooFewUnits
 from fastmetrics.inference.evidence import design_of_average, evidence_of_average
 from fastmetrics.inference.plans import Plan
 from fastmetrics.inference.resamples import unit_codes, units_in_strata
 from fastmetrics.metrics.averages import Averaging, Terms
-from fastmetrics.metrics.metric import Metric, needing_threshold
+from fastmetrics.metrics.metric import Metric, needing_threshold, read_all
 from fastmetrics.samples.grouped import Grouped
 from fastmetrics.typing import Array
 
@@ -37,14 +39,24 @@ class PerGroup(Scope):
             self.size = len(keys)
         else:
             self.codes, self.size = group_numbers(self.rows.groups)
-        self.averaging = Averaging(WEIGHTING_OF_AVERAGE[data.average or "rows"], "groups", data.on_undefined)
+        self._for_inference = for_inference
 
-    def values(self) -> dict[str, float]:
+    def within(self, rows: Array) -> "PerGroup":
+        models = {name: model.take(rows)._replace(slices=None) for name, model in self.data.models.items()}
+        data = replace(self.data, models=models, thresholds=dict(zip(models, self.thresholds)))
+        return PerGroup(data, self.metrics, self._for_inference)
+
+    def _averaging(self, metric: Metric) -> Averaging:
+        average = self.data.average or ("macro" if metric.is_of_queries else "rows")
+        return Averaging(WEIGHTING_OF_AVERAGE[average], "groups", self.data.on_undefined)
+
+    def values(self, model: int = 0) -> dict[str, float]:
         """Groups of one class are normal, and nothing for a user to mend. Only having no usable group is reported."""
         values = {}
-        for key, parts in self._parts(0, self.metrics).items():
-            mean = float(self.averaging.combine(self.metrics[key], parts))
-            values[key] = self.averaging.settled(self.metrics[key], parts) if np.isnan(mean) else mean
+        for key, parts in self._parts(model).items():
+            metric = self.metrics[key]
+            mean = float(self._averaging(metric).combine(metric, parts))
+            values[key] = self._averaging(metric).settled(metric, parts) if np.isnan(mean) else mean
         return values
 
     def derive(self, key: str, plan: Plan) -> Derivation:
@@ -52,7 +64,7 @@ class PerGroup(Scope):
         groups, by_model = self._usable(key, plan)
         design = design_of_average(groups)
         models = [
-            on_design(float(self.averaging.combine(metric, np.array(terms))), of_mean(terms), design)
+            on_design(float(self._averaging(metric).combine(metric, np.array(terms))), of_mean(terms), design)
             for terms in by_model
         ]
         return Derivation(metric, models, design, evidence_of_average(design), n_groups=len(groups.labels))
@@ -63,12 +75,16 @@ class PerGroup(Scope):
     def have_equal_scores(self, first: int, second: int) -> bool:
         return np.array_equal(self.models[first].scores, self.models[second].scores)
 
-    def _parts(self, model: int, metrics: Mapping[str, Metric]) -> dict[str, Array]:
-        return self.averaging.parts(Grouped(self.models[model], self.codes, self.size, self.thresholds[model]), metrics)
+    def _parts(self, model: int) -> dict[str, Array]:
+        sample = Grouped(self.models[model], self.codes, self.size, self.thresholds[model])
+        readings = read_all(sample, self.metrics)
+        return {
+            key: self._averaging(metric).parts_of(metric, readings[key], sample) for key, metric in self.metrics.items()
+        }
 
     @functools.cached_property
     def _parts_by_model(self) -> list[dict[str, Array]]:
-        return [self._parts(model, self.metrics) for model in range(len(self.models))]
+        return [self._parts(model) for model in range(len(self.models))]
 
     def _resample(self, key: str, plan: Plan) -> Draws:
         metric = self.metrics[key]
@@ -93,7 +109,7 @@ class PerGroup(Scope):
         n_units = int(codes.max()) + 1 if n_groups else 0
         if n_units < 2:
             clusters = "" if groups.clusters is None else f", in {n_units} clusters"
-            raise InputError(
+            raise TooFewUnits(
                 f"{metric.key} is defined for {n_groups:,} of {self.size:,} groups{clusters}, and an interval needs "
                 "at least 2. Check per and pos_label, or collect more."
             )

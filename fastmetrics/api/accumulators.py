@@ -67,6 +67,7 @@ class Accumulator:
     {from_logits}
     {nan_policy}
     {on_undefined}
+    {ignore_index}
 
     Examples
     --------
@@ -87,8 +88,10 @@ class Accumulator:
         from_logits: bool = False,
         nan_policy: NanPolicy = "raise",
         on_undefined: OnUndefined = "warn",
+        ignore_index: Label | None = None,
     ) -> None:
-        self._store = Store(read_settings(max_bins, pos_label, direction, nan_policy, on_undefined, from_logits))
+        settings = read_settings(max_bins, pos_label, direction, nan_policy, on_undefined, from_logits, ignore_index)
+        self._store = Store(settings)
         self._create_lock()
 
     def _create_lock(self) -> None:

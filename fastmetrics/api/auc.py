@@ -5,7 +5,7 @@ from __future__ import annotations
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.engine.auc import unchecked_roc_area
 from fastmetrics.errors import check_on_undefined
-from fastmetrics.options import Options, takes_rows_as_given
+from fastmetrics.options import Options, refuse_a_mean_over_batches, takes_rows_as_given
 from fastmetrics.typing import Column, Direction, Label, NanPolicy, OnUndefined, Table
 
 
@@ -23,6 +23,7 @@ def roc_auc(
     frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
+    ignore_index: Label | None = None,
 ) -> float:
     """The area under the ROC curve: the chance that a positive outranks a negative, a tie counting half.
 
@@ -45,8 +46,9 @@ def roc_auc(
     0.75
     """
     # A small call takes microseconds, so this goes even before the options are gathered.
-    if max_fpr is None and takes_rows_as_given(data, sample_weight, frequency, nan_policy):
+    if max_fpr is None and takes_rows_as_given(data, sample_weight, frequency, nan_policy, ignore_index):
         check_on_undefined(on_undefined)
+        refuse_a_mean_over_batches()
         area = unchecked_roc_area(y_true, y_score, pos_label, direction)
         if area is not None:
             return area

@@ -5,15 +5,28 @@ from __future__ import annotations
 from typing import Literal
 
 from fastmetrics.analysis.benchmarks import benchmark_of, metric_of_figures, runs_of_figures, runs_of_predictions
+from fastmetrics.data.gains import no_queries_error
 from fastmetrics.data.keys import Keys
 from fastmetrics.data.reading import read
 from fastmetrics.data.tables import ColumnPicker
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, check_choice
+from fastmetrics.metrics.metric import needing_queries
 from fastmetrics.metrics.spelling import MetricLike, read_metric
 from fastmetrics.options import NAN_POLICIES, Options
 from fastmetrics.results.benchmarks import Benchmark
-from fastmetrics.typing import Column, Direction, Label, ModelName, NanPolicy, OnUndefined, Table, Threshold
+from fastmetrics.typing import (
+    Average,
+    Column,
+    Direction,
+    Label,
+    Matrix,
+    ModelName,
+    NanPolicy,
+    OnUndefined,
+    Table,
+    Threshold,
+)
 
 
 @with_shared_parameters
@@ -23,13 +36,16 @@ def benchmark(
     model: Column,
     dataset: Column,
     run: Column | None = None,
-    label: Column | None = None,
-    score: Column | None = None,
+    label: Matrix | None = None,
+    score: Matrix | None = None,
     metric: MetricLike | None = None,
     value: Column | None = None,
     better: Literal["higher", "lower"] | None = None,
     baseline: ModelName | None = None,
     threshold: Threshold | None = None,
+    average: Average | None = None,
+    classes: Column | None = None,
+    per: Column | Table | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
     from_logits: bool = False,
@@ -37,6 +53,7 @@ def benchmark(
     frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
+    ignore_index: Label | None = None,
 ) -> Benchmark:
     """Rank models over several data sets, and test their differences.
 
@@ -51,7 +68,7 @@ def benchmark(
     run : column name or array-like, optional
         The seed or the fold. Without it, a cell's predictions are one run, and each of its values is one.
     label, score : column name or array-like, optional
-        The labels and the scores. Pass these two, or `value`.
+        The labels, and the scores or the predicted classes, as for `measure`. Pass these two, or `value`.
     metric : str, default "roc_auc"
         Any metric. With `value`, it says what the values are, and so which are better.
     value : column name or array-like, optional
@@ -62,6 +79,9 @@ def benchmark(
     baseline : model name, optional
         Compare each model with this one only. By default all pairs are compared, the better rank first.
     {threshold}
+    {average}
+    {classes}
+    {per}
     {pos_label}
     {direction}
     {from_logits}
@@ -73,6 +93,7 @@ def benchmark(
     on_undefined : {"warn", "nan", "raise"}, default "warn"
         Whether a run on which the metric is undefined is left out with a warning, left out with only a note in the
         result, or an error.
+    {ignore_index}
 
     Returns
     -------
@@ -98,6 +119,10 @@ def benchmark(
             "sample_weight": sample_weight is not None,
             "frequency": frequency is not None,
             "threshold": threshold is not None,
+            "average": average is not None,
+            "classes": classes is not None,
+            "per": per is not None,
+            "ignore_index": ignore_index is not None,
             "from_logits": bool(from_logits),
             "direction": direction != "higher",
         }
@@ -116,5 +141,18 @@ def benchmark(
     wanted = read_metric("roc_auc" if metric is None else metric)
     if better not in (None, wanted.better):
         raise InputError(f"better is for value; for {wanted.key}, {wanted.better} is better. Leave it out.")
-    rows = read(label, score, options, threshold=threshold, by=Keys("groups", keys))
+    rows = read(
+        label,
+        score,
+        options,
+        threshold=threshold,
+        by=Keys("groups", keys),
+        matrix="allowed",
+        average=average,
+        classes=classes,
+        per=Keys.if_given("per", per),
+        ranked_by=needing_queries({wanted.key: wanted}),
+    )
+    if wanted.is_of_queries and not rows.is_averaged:
+        raise no_queries_error(wanted.key)
     return benchmark_of(runs_of_predictions(rows, wanted), wanted, baseline, nan_policy, on_undefined)

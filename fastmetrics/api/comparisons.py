@@ -20,6 +20,7 @@ from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, check_choice
 from fastmetrics.inference.methods import FAMILIES, FOR_ANY_METRIC
 from fastmetrics.inference.plans import Plan
+from fastmetrics.metrics.metric import needing_queries
 from fastmetrics.metrics.spelling import MetricLike, is_one_metric, read_metric, read_metrics
 from fastmetrics.options import Options
 from fastmetrics.results.comparisons import Comparison
@@ -57,6 +58,7 @@ class ComparisonOptions(TypedDict, total=False):
     threshold: Thresholds | Mapping[Any, Thresholds | None] | None
     average: Average | None
     classes: Column | None
+    class_axis: int | None
     per: Column | Table | None
     confidence_level: float
     n_resamples: int | None
@@ -72,6 +74,7 @@ class ComparisonOptions(TypedDict, total=False):
     frequency: Column | None
     nan_policy: NanPolicy
     on_undefined: OnUndefined
+    ignore_index: Label | None
 
 
 @overload
@@ -97,6 +100,7 @@ def compare(
     threshold: Thresholds | Mapping[Any, Thresholds | None] | None = None,
     average: Average | None = None,
     classes: Column | None = None,
+    class_axis: int | None = None,
     per: Column | Table | None = None,
     confidence_level: float = 0.95,
     n_resamples: int | None = None,
@@ -112,6 +116,7 @@ def compare(
     frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
+    ignore_index: Label | None = None,
 ) -> Comparison | dict[str, Comparison]:
     """Rank models on the same rows and test their differences.
 
@@ -122,8 +127,8 @@ def compare(
     ----------
     {y_true}
     y_score : dict, table or list of column names
-        The scores of each model, by its name. With `data`, a list names its columns.
-    metric : str or list of str, default "roc_auc"
+        The scores or the predicted classes of each model, by its name. With `data`, a list names its columns.
+    metric : str, list of str or dict, default "roc_auc"
         Any metric. The test of one that chooses a cut-point allows for each model's choice. Each in a list gets
         the result that it gets alone, so p-values are not adjusted over the metrics.
     method : {"robust", "classic", "delong", "delong_t", "mcnemar", "influence", "bootstrap", "bca"}, default "robust"
@@ -147,6 +152,7 @@ def compare(
         scores within [0, 1] and under `from_logits`; other scores have none.
     {average}
     {classes}
+    {class_axis}
     {per}
     {resampling}
     {data}
@@ -159,6 +165,7 @@ def compare(
     nan_policy : {"raise", "omit"}, default "raise"
         Whether a row with a missing value is an error, or is left out for all models and counted.
     {on_undefined}
+    {ignore_index}
 
     Returns
     -------
@@ -181,7 +188,8 @@ def compare(
     plan = Plan.among(locals())
     if isinstance(from_logits, Mapping):
         raise InputError("from_logits holds for all models; pass True or False, and put their scores on one scale.")
-    requests = read_requests(read_metrics(metric), baseline, alternative, margin, adjust)
+    wanted = read_metrics(metric)
+    requests = read_requests(wanted, baseline, alternative, margin, adjust)
     rows = read(
         y_true,
         Models.named_in(y_score, data),
@@ -191,6 +199,8 @@ def compare(
         matrix="allowed",
         average=average,
         classes=classes,
+        class_axis=class_axis,
+        ranked_by=needing_queries(wanted),
         per=Keys.if_given("per", per),
         cluster=cluster,
         for_inference=True,
@@ -226,6 +236,7 @@ def compare_groups(
     frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
+    ignore_index: Label | None = None,
 ) -> Comparison:
     """Test whether one model does equally well in independent groups, such as hospitals or age bands.
 
@@ -297,6 +308,7 @@ def compare_independent(
     frequency: tuple[Column | None, Column | None] | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
+    ignore_index: Label | None = None,
 ) -> Difference:
     """The difference of two AUCs taken on different people.
 
@@ -321,6 +333,7 @@ def compare_independent(
     {nan_policy}
     on_undefined : {"warn", "nan", "raise"}, default "warn"
         It has no effect: a sample with fewer than two rows of a class is always refused.
+    {ignore_index}
 
     Returns
     -------

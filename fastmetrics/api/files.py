@@ -120,7 +120,7 @@ def evaluate_file(
     """
     from fastmetrics.files.reader import Reader
 
-    options = Options.among(locals() | {"data": None, "sample_weight": weight})
+    options = Options.among(locals() | {"data": None, "sample_weight": weight, "ignore_index": None})
     check_options(direction, nan_policy)
     streams = max_bins is not None or memory_limit is not None
     if threshold is not None and not isinstance(threshold, str):

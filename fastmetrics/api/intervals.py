@@ -16,6 +16,7 @@ from fastmetrics.errors import check_choice
 from fastmetrics.inference.methods import FAMILIES
 from fastmetrics.inference.plans import Plan
 from fastmetrics.metrics.cutpoints import read_rule
+from fastmetrics.metrics.metric import needing_queries
 from fastmetrics.metrics.spelling import MetricLike, is_one_metric, read_metrics
 from fastmetrics.options import MatrixOptions, Options
 from fastmetrics.results.calibrations import Calibration
@@ -65,6 +66,7 @@ def interval(
     threshold: Thresholds | None = None,
     average: Average | None = None,
     classes: Column | None = None,
+    class_axis: int | None = None,
     per: Column | Table | None = None,
     confidence_level: float = 0.95,
     n_resamples: int | None = None,
@@ -80,6 +82,7 @@ def interval(
     frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
+    ignore_index: Label | None = None,
 ) -> Interval | dict[str, Interval]:
     """A metric with its confidence interval.
 
@@ -87,9 +90,9 @@ def interval(
 
     Parameters
     ----------
-    {rows}
-    metric : str or list of str, default "roc_auc"
-        Any metric, or several.
+    {outputs}
+    metric : str, list of str or dict, default "roc_auc"
+        Any metric, or several. A dict names the results.
     method : str, default "robust"
         "robust" picks the method that holds best, and the result names it. It resamples only small samples, and
         metrics that have no derivative. "classic" picks R's: DeLong's for the AUC, Wilson's for a proportion, the log
@@ -98,6 +101,7 @@ def interval(
     {threshold}
     {average}
     {classes}
+    {class_axis}
     {per}
     {resampling}
     {usual}
@@ -125,6 +129,8 @@ def interval(
         matrix="allowed",
         average=average,
         classes=classes,
+        class_axis=class_axis,
+        ranked_by=needing_queries(metrics),
         per=Keys.if_given("per", per),
         cluster=cluster,
         for_inference=True,
@@ -156,6 +162,7 @@ def cutpoint_interval(
     frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
+    ignore_index: Label | None = None,
 ) -> CutpointInterval:
     """The best threshold with a percentile interval, and how such a choice does on rows that had no say in it.
 
@@ -207,6 +214,7 @@ def calibration(
     sample_weight: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
+    ignore_index: Label | None = None,
 ) -> Calibration:
     """Whether predicted probabilities can be taken at their word: on average, in their spread, and at each level.
 

@@ -13,6 +13,7 @@ from fastmetrics.data.reading import WEIGHTING_OF_AVERAGE, read, read_rows
 from fastmetrics.data.scores import threshold_on
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import check_choice
+from fastmetrics.metrics.metric import needing_queries
 from fastmetrics.metrics.spelling import MetricLike, MetricList, is_one_metric, read_metric, read_metrics
 from fastmetrics.options import MatrixOptions, Options
 from fastmetrics.results.curves import Curve
@@ -61,6 +62,7 @@ def measure(
     *,
     average: Average | None = None,
     classes: Column | None = None,
+    class_axis: int | None = None,
     per: Column | Table | None = None,
     data: Table | None = None,
     pos_label: Label | None = None,
@@ -70,17 +72,19 @@ def measure(
     frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
+    ignore_index: Label | None = None,
 ) -> float | dict[str, float]:
     """One metric or several, by the cheapest route that serves them all, and with no curve in memory.
 
     Parameters
     ----------
-    {rows}
-    metrics : str or list of str
-        Each written ``name[:option=value,...][@where]``, or made by `threshold_metric`.
+    {outputs}
+    metrics : str, list of str or dict
+        Each written ``name[:option=value,...][@where]``, or made by `threshold_metric`. A dict names the results.
     {threshold}
     {average}
     {classes}
+    {class_axis}
     {per}
     {usual}
 
@@ -99,18 +103,28 @@ def measure(
     {'cost:fp=3,fn=6': 1.5, 'fpr@recall=0.6': 0.0}
     >>> fm.measure([[1, 0], [0, 1], [1, 1]], [[0.9, 0.7], [0.2, 0.8], [0.6, 0.4]], "roc_auc", average="macro")
     0.75
+    >>> fm.measure(["ant", "bee", "cat", "cat"], ["ant", "bee", "cat", "bee"], {"hits": "accuracy"})
+    {'hits': 0.75}
     """
     options = Options.among(locals())
     wanted = read_metrics(metrics)
     is_one = is_one_metric(metrics)
-    if len(wanted) == 1 and threshold is None and average is None and classes is None and per is None:
+    if len(wanted) == 1 and threshold is None and average is classes is class_axis is per is None:
         ((key, metric),) = wanted.items()
         area = measure_unread(y_true, y_score, metric, options)
         if area is not None:
             return area if is_one else {key: area}
-    groups = Keys.if_given("per", per)
     rows = read(
-        y_true, y_score, options, threshold=threshold, matrix="allowed", average=average, classes=classes, per=groups
+        y_true,
+        y_score,
+        options,
+        threshold=threshold,
+        matrix="allowed",
+        average=average,
+        classes=classes,
+        class_axis=class_axis,
+        per=Keys.if_given("per", per),
+        ranked_by=needing_queries(wanted),
     )
     values = measuring.measure(rows, wanted)
     return next(iter(values.values())) if is_one else values
@@ -129,6 +143,7 @@ def average_precision(
     frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
+    ignore_index: Label | None = None,
 ) -> float:
     """The sum of each rise in recall times the precision that it reaches, without interpolation.
 
@@ -171,6 +186,7 @@ def group_auc(
     frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
+    ignore_index: Label | None = None,
 ) -> float:
     """The mean AUC of the groups that hold both classes.
 
@@ -191,6 +207,7 @@ def group_auc(
         Whether a row with a missing value or key is an error, or is left out.
     on_undefined : {"warn", "nan", "raise"}, default "warn"
         What happens if no group holds both classes.
+    {ignore_index}
 
     Returns
     -------
@@ -224,6 +241,7 @@ def evaluate(
     frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
+    ignore_index: Label | None = None,
 ) -> Evaluation:
     """The areas, the 2x2 table and the best Youden and F1 cut-points, from one sort and with no curve in memory.
 
@@ -267,6 +285,7 @@ def curve(
     frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
+    ignore_index: Label | None = None,
 ) -> Curve:
     """The counts at every distinct score, from which come any metric, tables, cut-points and plots.
 

@@ -58,6 +58,7 @@ def confusion_matrix(
     frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
+    ignore_index: Label | None = None,
 ) -> Confusion:
     """The 2x2 table when `score >= threshold` is called positive.
 
@@ -101,6 +102,7 @@ class PointMetric(Protocol):
         frequency: Column | None = None,
         nan_policy: NanPolicy = "raise",
         on_undefined: OnUndefined = "warn",
+        ignore_index: Label | None = None,
     ) -> float: ...
 
 
@@ -120,6 +122,7 @@ def _point_metric(name: str, *, meaning: str, formula: str, undefined_if: str | 
         frequency: Column | None = None,
         nan_policy: NanPolicy = "raise",
         on_undefined: OnUndefined = "warn",
+        ignore_index: Label | None = None,
     ) -> float:
         table = _table(y_true, y_score, threshold, Options.among(locals()), needed_by=name)
         return float(getattr(table, name))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,10 +21,12 @@ from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, check_choice, check_on_undefined
 from fastmetrics.inference.methods import METHODS
 from fastmetrics.inference.plans import LEVEL, USUAL_RESAMPLES, Plan
+from fastmetrics.metrics.metric import needing_queries
 from fastmetrics.metrics.spelling import MetricLike, read_metrics
 from fastmetrics.options import Options
 from fastmetrics.results.group_tables import as_column
 from fastmetrics.typing import (
+    Average,
     Column,
     Direction,
     IntervalMethod,
@@ -46,12 +49,16 @@ MOST_CLASSES = 10_000  # in a k by k table
 
 @with_shared_parameters
 def by_group(
-    y_true: Column,
-    y_score: Column,
+    y_true: Matrix,
+    y_score: Matrix,
     groups: Column | Table,
     metrics: MetricLike | Iterable[MetricLike] = DEFAULT_METRICS,
-    threshold: Threshold | None = None,
+    threshold: Thresholds | None = None,
     *,
+    average: Average | None = None,
+    classes: Column | None = None,
+    class_axis: int | None = None,
+    per: Column | Table | None = None,
     intervals: bool = False,
     method: IntervalMethod | None = None,
     confidence_level: float = 0.95,
@@ -68,18 +75,24 @@ def by_group(
     sample_weight: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
+    ignore_index: Label | None = None,
 ) -> pa.Table:
     """Metrics for each group of rows.
 
     Parameters
     ----------
-    {rows}
+    {outputs}
     groups : array-like, column name, list, dict or table
         A key per row. For several keys, a list of column names or arrays, or a dict or table of arrays. A list as
         long as `y_true` always holds one key per row.
     metrics : str or iterable of str, default ("roc_auc", "average_precision")
-        Any metrics. One that chooses a cut-point, such as ``"f1@best"``, chooses it within each group.
+        Any metrics. One that chooses a cut-point, such as ``"f1@best"``, chooses it within each group. Without
+        `per`, one of queries takes each group as a query.
     {threshold}
+    {average}
+    {classes}
+    {class_axis}
+    {per}
     {intervals}
     {resampling}
     {data}
@@ -92,11 +105,13 @@ def by_group(
         Whether a row with a missing value or key is an error, or is left out.
     on_undefined : {"warn", "nan", "raise"}, default "warn"
         An undefined value is NaN in the table, or an error under "raise".
+    {ignore_index}
 
     Returns
     -------
     pyarrow.Table
         `group` (or a column for each of several keys), `n_pos`, `n_neg` and a column per metric, sorted by the keys.
+        For classes or many labels, `n_rows` stands in place of the two sizes.
         A chosen cut-point is in the column `<metric>_threshold`. The metadata holds `n_omitted`, and with intervals
         their `confidence_level` and each `<metric>_method`.
 
@@ -110,8 +125,21 @@ def by_group(
     options = Options.among(locals())
     plan = _if_wanted(Plan.among(locals()), intervals, cluster)
     wanted = read_metrics(metrics)
-    by = Keys("groups", groups)
-    rows = read(y_true, y_score, options, threshold=threshold, by=by, cluster=cluster, for_inference=intervals)
+    rows = read(
+        y_true,
+        y_score,
+        options,
+        threshold=threshold,
+        by=Keys("groups", groups),
+        matrix="allowed",
+        average=average,
+        classes=classes,
+        class_axis=class_axis,
+        per=Keys.if_given("per", per),
+        cluster=cluster,
+        ranked_by=needing_queries(wanted),
+        for_inference=intervals,
+    )
     return tabulate(rows, wanted, plan).table
 
 
@@ -154,6 +182,7 @@ def by_column(
     frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
+    ignore_index: Label | None = None,
 ) -> pa.Table:
     """Metrics for each column of scores: many markers against one outcome, or each label of a multilabel model.
 
@@ -201,6 +230,7 @@ def by_class(
     metrics: MetricLike | Iterable[MetricLike] = DEFAULT_METRICS,
     *,
     classes: Column | None = None,
+    class_axis: int | None = None,
     intervals: bool = False,
     method: IntervalMethod | None = None,
     confidence_level: float = 0.95,
@@ -217,6 +247,7 @@ def by_class(
     frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
+    ignore_index: Label | None = None,
 ) -> pa.Table:
     """Metrics for each class against the rest.
 
@@ -224,8 +255,10 @@ def by_class(
     ----------
     {multiclass}
     metrics : str or list of str, default ("roc_auc", "average_precision")
-        Any metrics. One of the 2x2 table calls each row's best score, unless it has an ``@``.
+        Any metrics. One of the 2x2 table calls each row's best score, unless it has an ``@``. Predicted classes serve
+        only those.
     {classes}
+    {class_axis}
     {intervals}
     {resampling}
     {usual}
@@ -246,7 +279,9 @@ def by_class(
     options = Options.among(locals())
     plan = _if_wanted(Plan.among(locals()), intervals, cluster)
     wanted = read_metrics(metrics)
-    matrix = _read_classes(y_true, y_score, classes, options, cluster=cluster, for_inference=intervals)
+    matrix = _read_classes(
+        y_true, y_score, classes, options, class_axis=class_axis, cluster=cluster, for_inference=intervals
+    )
     return tabulate(matrix, wanted, plan).table
 
 
@@ -256,6 +291,7 @@ def class_confusion(
     y_score: Matrix,
     *,
     classes: Column | None = None,
+    class_axis: int | None = None,
     data: Table | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
@@ -264,19 +300,22 @@ def class_confusion(
     frequency: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
+    ignore_index: Label | None = None,
 ) -> pa.Table:
-    """The k by k table of actual against predicted classes. Each row is called as the class of its best score.
+    """The k by k table of actual against predicted classes. Scores call each row the class of its best one.
 
     Parameters
     ----------
     {multiclass}
     {classes}
+    {class_axis}
     {usual}
 
     Returns
     -------
     pyarrow.Table
-        A row per class: its name as ``actual``, then its rows, or their weight, under each predicted class.
+        A row per class: its name as ``actual``, then its rows, or their weight, under each predicted class. A
+        prediction that is no class has a column, but no row.
 
     Examples
     --------
@@ -286,15 +325,15 @@ def class_confusion(
     """
     import pyarrow as pa
 
-    labelled = _read_classes(y_true, y_score, classes, Options.among(locals())).model
+    labelled = _read_classes(y_true, y_score, classes, Options.among(locals()), class_axis=class_axis).model
     size, rows = len(labelled.names), labelled.rows
     if size > MOST_CLASSES:
         raise InputError(f"There are {size:,} classes; the most in a k by k table is {MOST_CLASSES:,}. Use by_class.")
-    called = np.asarray(labelled.with_decisions().top_columns)[rows.scores]
-    actual = np.asarray(labelled.labels)[rows.scores].astype(np.int64)
-    counts = np.bincount(called + size * actual, rows.weights, size * size)
-    counts = counts if rows.is_weighted else counts.astype(np.int64, copy=False)
-    columns = [as_column(labelled.names), *counts.reshape(size, size).T]
+    decisions = labelled.with_decisions().decisions()
+    counts = np.bincount(decisions.called + size * decisions.actual.astype(np.int64), rows.weights, size * size)
+    counts = (counts if rows.is_weighted else counts.astype(np.int64, copy=False)).reshape(size, size)
+    is_listed = np.ones(size, bool) if labelled.judged is None else labelled.judged | counts.any(axis=1)
+    columns = [as_column(list(compress(labelled.names, is_listed))), *counts[is_listed].T]
     names = ["actual", *map(str, labelled.names)]
     return pa.table(columns, names=names, metadata={"n_omitted": str(rows.n_omitted)})
 
@@ -317,6 +356,7 @@ def screen(
     sample_weight: Column | None = None,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
+    ignore_index: Label | None = None,
 ) -> pa.Table:
     """Test every column as a marker of every class against the rest, such as genes against cell types.
 
@@ -341,6 +381,7 @@ def screen(
         without a class from all.
     on_undefined : {"warn", "nan", "raise"}, default "warn"
         Where a column has no rows in a class or none outside it: NaN with a warning, NaN alone, or `InputError`.
+    {ignore_index}
 
     Returns
     -------
@@ -358,7 +399,7 @@ def screen(
     {'class': ['B', 'B', 'T', 'T'], 'column': ['CD19', 'CD3', 'CD19', 'CD3'], 'roc_auc': [1.0, 0.125, 0.0, 0.875]}
     """
     check_on_undefined(on_undefined)
-    options = Options(data, pos_label, direction, nan_policy=nan_policy)
+    options = Options(data, pos_label, direction, nan_policy=nan_policy, ignore_index=ignore_index)
     if sample_weight is not None:
         raise InputError(
             "screen takes no sample_weight, because the Mann-Whitney test counts rows and its p-value would not hold. "
@@ -390,6 +431,7 @@ def summary(
     frequency: Column | None = None,
     nan_policy: NanPolicy = "omit",
     on_undefined: OnUndefined = "warn",
+    ignore_index: Label | None = None,
 ) -> pa.Table:
     """The usual table of a diagnostic study: a row per marker, each on its own complete rows, with intervals.
 
@@ -421,6 +463,7 @@ def summary(
     on_undefined : {"warn", "nan", "raise"}, default "warn"
         A figure without a denominator, such as the NPV where no result is negative, is NaN and has no interval. This
         says whether it also warns, or is an error.
+    {ignore_index}
 
     Returns
     -------

@@ -21,6 +21,8 @@ NON_NUMERIC_KINDS = "OUSTMm"
 def to_vector(value: Any, name: str) -> Vector:
     if type(value) is np.ndarray:
         return _from_numpy(value, name)
+    if isinstance(value, Vector):
+        return value
     if is_instance(value, "torch", "Tensor"):
         array, half = tensor_to_numpy(value)
         vector = _from_numpy(array, name)

@@ -4,6 +4,7 @@ The labels come in three kinds. *Shared* ones serve every column. *Multilabel* o
 *Multiclass* ones name each row's column, and make each column one class against the rest.
 
 Sparse scores may come in *compact* form: a column's stored entries, and its zeros as two rows with whole weights.
+Predicted classes may too: each class has a row for each cell of its 2x2 table.
 """
 
 import threading
@@ -17,8 +18,10 @@ from fastmetrics import threads
 from fastmetrics.changeover import foresee
 from fastmetrics.data.arrays import to_vector, unmixed
 from fastmetrics.data.columns import Columns, join_columns, missing_error
-from fastmetrics.data.labels import check_labels, flag_positives
-from fastmetrics.data.matrices import ArrayMatrix, Matrix, SparseMatrix
+from fastmetrics.data.decisions import Decisions
+from fastmetrics.data.gains import read_labels
+from fastmetrics.data.labels import check_labels, flag_positives, ignored_rows
+from fastmetrics.data.matrices import ArrayMatrix, CalledMatrix, Matrix, SparseMatrix, against_the_rest
 from fastmetrics.data.predictions import Predicted
 from fastmetrics.data.row_survey import survey_rows
 from fastmetrics.data.scores import read_scores
@@ -80,6 +83,16 @@ class Labelled:
     """The two labels, if the scores hold nothing else."""
     outcomes: list[Any] | None = None
     """Multilabel: the name of each column's labels, if they were paired by name."""
+    ignore_index: Any = None
+    """Multilabel: the label of the cells that are absent."""
+    ranked_by: str | None = None
+    """Multilabel: a metric of queries, which makes the labels gains."""
+    judged: Array | None = None
+    """Multiclass: which columns are averaged and listed, if not all. The others may still be called."""
+    are_named: bool = False
+    """Multiclass: whether the user named those, so that each counts even without rows."""
+    stated_order: list[Any] | None = None
+    """Multiclass: the classes from the lowest to the highest, if the user said so."""
 
     def map(self, work: Callable[[Batch], Result], *, compact: bool = False) -> list[Result]:
         """`work` on each batch, on threads. Of several faults in the input, the first column's is raised.
@@ -90,6 +103,8 @@ class Labelled:
         def on_batch(batch: Batch) -> tuple[Any, Any]:
             return work(batch), (batch.cells.found, len(batch.cells.labels))
 
+        if compact and self.is_predicted:
+            return [work(batch_of(self.decisions()))]
         is_compact = compact and self._can_be_compact
         spans = [] if is_compact else self.scores.batches()
         foresee(0 if is_compact else self.n_scores)
@@ -117,12 +132,36 @@ class Labelled:
         if self.kind == "multilabel":
             check_labels(dict.fromkeys(label for labels in found for label in labels), self.pos_label)
         if not any(sizes):
-            raise InputError("There are no rows left: every score or label is missing. Check the columns.")
+            raise InputError("There are no rows left: every score or label is missing or ignored. Check the columns.")
         return list(results)
 
     @property
     def n_scores(self) -> int:
-        return self.scores.width * len(self.rows.labels)
+        return (1 if self.is_predicted else self.scores.width) * len(self.rows.labels)
+
+    @property
+    def is_predicted(self) -> bool:
+        """Whether each row has a predicted class, and no scores."""
+        return isinstance(self.scores, CalledMatrix)
+
+    def decisions(self) -> Decisions:
+        """Once `with_decisions`."""
+        assert isinstance(self.labels, np.ndarray) and self.top_columns is not None
+        rows = self.rows
+        counted = slice(None) if len(rows.scores) == self.scores.rows else rows.scores
+        return Decisions(self.labels[counted], self.top_columns[counted], self.scores.width, rows)
+
+    def take(self, chosen: Array) -> "Labelled":
+        """Some of the rows that count, as a matrix of their own."""
+        numbers = self.rows.scores[chosen]
+        return replace(
+            self,
+            scores=self.scores.take_rows(numbers),
+            labels=self.labels.take_rows(numbers) if isinstance(self.labels, Matrix) else self.labels[numbers],
+            rows=self.rows.take(chosen)._replace(scores=np.arange(len(numbers), dtype=np.int32), groups=None),
+            top_columns=None if self.top_columns is None else self.top_columns[numbers],
+            rivals=tuple(rival.take_rows(numbers) for rival in self.rivals),
+        )
 
     @property
     def _can_be_compact(self) -> bool:
@@ -151,20 +190,26 @@ class Labelled:
         """All the cells as one data set, compact where they can be."""
         if not self._can_be_compact:
             self.scores.check_held()
-        return self._joined(self.map(lambda batch: batch.cells, compact=True))
+        return self.joined(self.map(lambda batch: batch.cells.take(self._judged_in(batch)), compact=True))
 
     def flattened(self) -> tuple[Columns, Array]:
         """All the cells one by one, and the row of the matrix that each cell is from."""
         self.scores.check_held()
         batches = self.map(lambda batch: batch)
-        row_numbers = np.concatenate([batch.row_numbers() for batch in batches])
-        return self._joined([batch.cells for batch in batches]), row_numbers
+        row_numbers = np.concatenate([batch.row_numbers()[self._judged_in(batch)] for batch in batches])
+        return self.joined([batch.cells.take(self._judged_in(batch)) for batch in batches]), row_numbers
 
-    def _joined(self, parts: list[Columns]) -> Columns:
+    def _judged_in(self, batch: Batch) -> Array | slice:
+        return slice(None) if self.judged is None else self.judged[batch.span].repeat(np.diff(batch.offsets))
+
+    def joined(self, parts: list[Columns]) -> Columns:
         scale = common_scale([part.scale for part in parts], [part.scores for part in parts])
         cells = join_columns(parts, scale)
         calls = [part.calls for part in parts if part.calls is not None]
-        return cells._replace(calls=np.concatenate(calls)) if calls else cells
+        gains = [part.gains for part in parts if part.gains is not None]
+        return cells._replace(
+            calls=np.concatenate(calls) if calls else None, gains=np.concatenate(gains) if gains else None
+        )
 
     def by_row(self, values: Array, fill: Any = 0) -> Array:
         """A value per row that counts, spread over all the rows of the matrix."""
@@ -214,15 +259,15 @@ class Labelled:
         values, scale = read_scores(unmixed(scores.take(chosen)), self.direction, self.logits)
         cells = Columns(labels.values[chosen], values, scale)
         if self.kind == "multilabel":
-            flags, found = flag_positives(labels.take(chosen), self.pos_label)
-            cells = cells._replace(labels=flags, found=found)
+            flags, found, gains = read_labels(labels.take(chosen), self.pos_label, self.ranked_by)
+            cells = cells._replace(labels=flags, found=found, gains=gains)
         weights, frequencies = (
             None if each is None else np.tile(self.by_row(each), width)[chosen]
             for each in (self.rows.weights, self.rows.frequencies)
         )
         cells = cells._replace(weights=weights, frequencies=frequencies)
         if self.top_columns is not None:
-            cells = cells._replace(calls=_against_the_rest(self.top_columns, span)[chosen])
+            cells = cells._replace(calls=against_the_rest(self.top_columns, span)[chosen])
         return self._decided(span, cells, offsets, kept)
 
     def _decided(self, span: slice, cells: Columns, offsets: Array, kept: Array | None) -> Batch:
@@ -237,20 +282,22 @@ class Labelled:
         if isinstance(self.labels, Matrix):
             return self.labels.read(span)
         if self.kind == "multiclass":
-            return Vector("y_true", _against_the_rest(self.labels, span))
+            return Vector("y_true", against_the_rest(self.labels, span))
         return Vector("y_true", np.tile(self.labels, span.stop - span.start))
 
     def _kept_cells(self, span: slice, scores: Vector, labels: Vector) -> Array | None:
-        """A missing cell is dropped from its own column only. A gap in a row that does not count is no gap."""
-        length = self.scores.rows
-        if len(self.rows.scores) == length and scores.missing is None and labels.missing is None:
+        """A missing cell is dropped from its own column only. A gap in a cell that does not count is no gap."""
+        ignored = ignored_rows(labels, self.ignore_index)
+        is_whole = len(self.rows.scores) == self.scores.rows and ignored is None
+        if is_whole and scores.missing is None and labels.missing is None:
             return None
-        counts = self.by_row(np.ones(len(self.rows.scores), bool))
-        kept = np.tile(counts, (span.stop - span.start, 1))
+        kept = np.tile(self.by_row(np.ones(len(self.rows.scores), bool)), (span.stop - span.start, 1))
+        if ignored is not None:
+            kept &= ~ignored.reshape(kept.shape)
         for vector, prefix in ((labels, "y_true, column"), (scores, "column")):
             if vector.missing is None:
                 continue
-            gaps = vector.missing.reshape(kept.shape) & counts
+            gaps = vector.missing.reshape(kept.shape) & kept
             if self.nan_policy == "raise" and gaps.any():
                 column = int(gaps.any(axis=1).argmax())
                 name = f"{prefix} {self.names[span.start + column]!r}"
@@ -259,8 +306,10 @@ class Labelled:
         return kept
 
 
-def _against_the_rest(columns_of_rows: Array, span: slice) -> Array:
-    return (np.arange(span.start, span.stop, dtype=columns_of_rows.dtype)[:, None] == columns_of_rows).reshape(-1)
+def batch_of(decisions: Decisions) -> Batch:
+    """All the classes, in compact form."""
+    cells, offsets = decisions.compact()
+    return Batch(slice(0, decisions.size), cells, offsets, np.nan, None)
 
 
 LABELS_PER_ENTRY = 8  # dense labels that take as much memory in a batch as one stored score
@@ -278,7 +327,8 @@ def can_be_compact(labelled: Labelled) -> bool:
     """Not with weights: that of the zeros would be a difference of float sums, which can lose a small remainder."""
     is_plain = labelled.rows.weights is None and labelled.top_columns is None and not labelled.rivals
     lacks_rows_of_labels = labelled.kind == "multilabel" and len(labelled.rows.scores) < labelled.scores.rows
-    return is_plain and not lacks_rows_of_labels
+    are_flags = labelled.ignore_index is None and labelled.ranked_by is None
+    return is_plain and are_flags and not lacks_rows_of_labels
 
 
 class Compactor:

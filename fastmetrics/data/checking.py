@@ -8,9 +8,10 @@ import numpy as np
 
 from fastmetrics.data.arrays import to_vector, unmixed, unwrap_tensor
 from fastmetrics.data.columns import Columns, check_size, missing_error, no_rows_error, read_plain
+from fastmetrics.data.gains import read_labels
 from fastmetrics.data.keys import Keys
 from fastmetrics.data.lab_results import read_results
-from fastmetrics.data.labels import flag_positives, positive_bit
+from fastmetrics.data.labels import all_ignored_error, check_ignored, ignored_rows, positive_bit
 from fastmetrics.data.masks import Shape, are_contiguous_masks, mask_shape, one_score_of_two, to_cells
 from fastmetrics.data.predictions import Predicted, labels_or_flags_error, predicted_labels
 from fastmetrics.data.scores import read_scores
@@ -19,7 +20,7 @@ from fastmetrics.data.vectors import Vector
 from fastmetrics.data.weights import WEIGHING, keep_rows
 from fastmetrics.errors import InputError, listing
 from fastmetrics.options import DIRECTIONS, Options, check_options
-from fastmetrics.typing import Direction
+from fastmetrics.typing import Array, Direction
 
 
 def read_columns(
@@ -29,7 +30,10 @@ def read_columns(
     *,
     directions: Sequence[Direction] = (),
     keys: Keys | None = None,
+    slices: Keys | None = None,
     cluster: Any = None,
+    absent: Array | None = None,
+    ranked_by: str | None = None,
     is_batch: bool = False,
     are_scores: bool = False,
 ) -> list[Columns]:
@@ -37,10 +41,17 @@ def read_columns(
 
     Scores that hold only the two labels are predicted labels, unless the caller knows that they `are_scores`. One batch
     of several may be empty and cannot tell, so its reader calls `Columns.predicting` once it has seen them all.
+    `absent` flags rows to ignore. `ranked_by` names a metric of queries, which makes the labels gains.
     """
     directions = directions or [options.direction] * len(models)
     pos_label = options.pos_label
-    if len(models) == 1 and keys is None and cluster is None and _may_be_plain(options, directions[0]):
+    if (
+        len(models) == 1
+        and keys is None
+        and cluster is None
+        and absent is None
+        and _may_be_plain(options, directions[0])
+    ):
         (scores,) = models.values()
         labels, scores = unwrap_tensor(y_true), unwrap_tensor(scores)
         plain = read_plain(labels, scores, directions[0])
@@ -53,21 +64,27 @@ def read_columns(
         check_options(direction, options.nan_policy)
     given = {"y_true": y_true, **models}
     given |= {name: value for name in WEIGHING if (value := getattr(options, name)) is not None}
-    if keys is not None:
-        keys = keys.as_one(y_true, options.data)
-        given[keys.argument] = keys.given
+    keys, slices = (each and each.as_one(y_true, options.data) for each in (keys, slices))
+    given |= {each.argument: each.given for each in (keys, slices) if each}
     if cluster is not None:
         given["cluster"] = cluster
     vectors, shape = _read_vectors(given, models, options.data)
     n_given = len(vectors["y_true"].values)
-    kept = keep_rows(vectors)
+    are_gains = ranked_by is not None and pos_label is None
+    if options.ignore_index is not None:
+        if not are_gains:
+            check_ignored(options.ignore_index, pos_label)
+        absent = ignored_rows(vectors["y_true"], options.ignore_index)
+    if absent is not None:
+        vectors["y_true"] = vectors["y_true"].with_missing(absent)
+    kept = keep_rows(vectors, absent)
     if kept.gaps and options.nan_policy == "raise":
         name, gap = next(iter(kept.gaps.items()))
         raise missing_error(name, np.count_nonzero(gap), int(gap.argmax()), shape)
     if not isinstance(kept.rows, slice):
         vectors = {name: vector.take(kept.rows) for name, vector in vectors.items() if name not in WEIGHING}
-    flags, found = flag_positives(vectors["y_true"], pos_label)
-    groups = None if keys is None else keys.described(vectors[keys.argument])
+    flags, found, gains = read_labels(vectors["y_true"], pos_label, ranked_by)
+    groups, slice_keys = (each and each.described(vectors[each.argument]) for each in (keys, slices))
     clusters = vectors.get("cluster")
     read = []
     for name, direction in zip(models, directions):
@@ -84,11 +101,15 @@ def read_columns(
             found=found,
             clusters=clusters,
             frequencies=kept.frequencies,
+            gains=gains,
+            slices=slice_keys,
         )
-        may_be_labels = not (are_scores or options.from_logits or scale.words)
+        may_be_labels = not (are_scores or are_gains or options.from_logits or scale.words)
         predicted = _read_predicted(results, found, pos_label, direction) if may_be_labels else None
         read.append(columns if is_batch else columns.predicting(predicted))
     if not (is_batch or len(flags)):
+        if absent is not None and not kept.n_omitted:
+            raise all_ignored_error()
         weighing = "sample_weight" if kept.frequencies is None else "frequency"
         raise no_rows_error(kept.n_omitted, zero_weights=kept.n_omitted < n_given, name=weighing)
     return read

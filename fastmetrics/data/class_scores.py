@@ -66,7 +66,14 @@ def as_classes(labelled: Labelled, columns_of_rows: Array) -> Labelled:
         if not len(rows.scores):
             raise no_rows_error(rows.n_omitted)
     return replace(
-        labelled, kind="multiclass", labels=columns_of_rows, rows=rows, threshold=np.nan, pos_label=None, rivals=()
+        labelled,
+        kind="multiclass",
+        labels=columns_of_rows,
+        rows=rows,
+        threshold=np.nan,
+        pos_label=None,
+        rivals=(),
+        ignore_index=None,
     )
 
 

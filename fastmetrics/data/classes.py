@@ -21,15 +21,30 @@ ASK_FOR_CLASSES = "pass the class of each column as classes=."
 
 
 def class_columns(
-    labels: Vector, rows: Array, scores: Matrix, classes: Any, stated_order: list[Any] | None = None
+    labels: Vector,
+    rows: Array,
+    scores: Matrix,
+    classes: Any,
+    stated_order: list[Any] | None = None,
+    ignored: Any = None,
+    from_zero: bool = False,
 ) -> tuple[Array, list[Any]]:
-    """The column of each of these rows, which are those that count, and each column's class."""
+    """The column of each of these rows, which are those that count, and each column's class.
+
+    `from_zero` says that labels which could number the columns do, even if none is 0.
+    """
     codes, distinct = group_codes(labels.take(rows))
     found = keys_as_list(distinct)
+    numbers = range(scores.width)
+    names: list[Any]
     if classes is not None:
         names = read_classes(classes, scores)
+    elif named := _named_classes(found, scores, ignored):
+        names = named
+    elif (from_zero or ignored == 0) and all(isinstance(label, int | float) and label in numbers for label in found):
+        names = list(numbers)
     else:
-        names = _named_classes(found, scores) or _unnamed_classes(found, labels, scores, stated_order)
+        names = _unnamed_classes(found, labels, scores, stated_order, ignored)
     column_of = {name: column for column, name in enumerate(names)}
     outside = [label for label in found if label not in column_of]
     if outside:
@@ -45,12 +60,14 @@ def order_of_categories(y_true: Any, labels: Vector) -> list[Any] | None:
     return labels.categories if labels.is_ordered else None
 
 
-def _named_classes(found: list[Any], scores: Matrix) -> list[Any] | None:
+def _named_classes(found: list[Any], scores: Matrix, ignored: Any) -> list[Any] | None:
     """`None` if the columns' names say nothing of these classes."""
     if not scores.has_names:
         return None
     if set(found) <= set(scores.names):
         return scores.names
+    if ignored is not None and match_names([*found, ignored], scores.names).size > len(found):
+        found = [*found, ignored]
     match = match_names(found, scores.names)
     if match.size == len(found):
         are_numbers = all(isinstance(label, int | float) for label in found)
@@ -69,12 +86,16 @@ def _named_classes(found: list[Any], scores: Matrix) -> list[Any] | None:
     )
 
 
-def _unnamed_classes(found: list[Any], labels: Vector, scores: Matrix, stated_order: list[Any] | None) -> list[Any]:
+def _unnamed_classes(
+    found: list[Any], labels: Vector, scores: Matrix, stated_order: list[Any] | None, ignored: Any
+) -> list[Any]:
     """`found` are the classes of the rows that count. One whose rows are all dropped still has its column."""
     numbers = list(range(scores.width))
     written = found
     if len(found) < scores.width:
         written = keys_as_list(group_codes(labels if labels.missing is None else labels.take(~labels.missing))[1])
+        may_have_a_column = ignored in numbers or (isinstance(ignored, str) and len(written) <= scores.width)
+        written = [label for label in written if may_have_a_column or label != ignored]
     if len(written) == scores.width:
         in_order = _sorted_classes(written, stated_order)
         _refuse_padding(in_order, scores)
@@ -125,17 +146,24 @@ def _refuse_padding(classes: list[Any], scores: Matrix) -> None:
     is_usual = classes in ([-1, 1], list(range(-1, scores.width - 1)))
     if len(odd) == 1 and odd <= set(PADDING_MARKS) and not is_usual:
         raise InputError(
-            f"y_true holds {odd.pop()!r}, which may be a class or mark rows to ignore. Drop those rows, or "
+            f"y_true holds {odd.pop()!r}, which may be a class or mark rows to ignore. Pass it as ignore_index, or "
             f"{ASK_FOR_CLASSES}"
         )
 
 
-def read_classes(classes: Any, scores: Matrix) -> list[Any]:
+def distinct_classes(classes: Any) -> list[Any] | None:
+    """`None` if one is missing or repeats."""
     vector = to_vector(classes, "classes")
     names = vector.to_list()
-    if vector.missing is not None or len(set(names)) != len(names) or len(names) != scores.width:
+    return names if vector.missing is None and len(set(names)) == len(names) else None
+
+
+def read_classes(classes: Any, scores: Matrix) -> list[Any]:
+    names = distinct_classes(classes)
+    if names is None or len(names) != scores.width:
         raise InputError(
-            f"classes is {listing(names)}, but y_score has {scores.width:,} columns; name the class of each, once."
+            f"classes is {listing(to_vector(classes, 'classes').to_list())}, but y_score has {scores.width:,} columns; "
+            "name the class of each, once."
         )
     return names
 

@@ -10,7 +10,7 @@ from fastmetrics import threads
 from fastmetrics.data.arrays import to_vector, unmixed
 from fastmetrics.data.columns import check_size, missing_error
 from fastmetrics.data.groups import group_codes, keys_as_list
-from fastmetrics.data.labels import plain_label
+from fastmetrics.data.labels import all_ignored_error, ignored_rows, plain_label
 from fastmetrics.data.matrices import Matrix, SparseMatrix, read_matrix
 from fastmetrics.data.scores import Scale, read_scores
 from fastmetrics.data.sparse import BATCH_ENTRIES, Entries
@@ -78,7 +78,7 @@ class Classified:
 
     def _batch(self, span: slice, offsets: Array, cells: Vector, codes: Array, rows: Array | None) -> ClassBatch:
         sizes = np.tile(self.sizes, (span.stop - span.start, 1))
-        if self.n_omitted or cells.missing is not None:
+        if self.sizes.sum() < len(self.codes) or cells.missing is not None:
             kept = codes < len(self.sizes)
             if cells.missing is not None:
                 gaps = np.flatnonzero(cells.missing & kept)
@@ -117,6 +117,11 @@ def read_classified(classes: Any, matrix: Any, names: Any, options: Options) -> 
     check_aligned({"classes": picked, "matrix": matrix})
 
     has_class = _rows_with_a_class(vector, options.nan_policy)
+    n_omitted = int(np.count_nonzero(~has_class))
+    if (ignored := ignored_rows(vector, options.ignore_index)) is not None:
+        has_class &= ~ignored
+        if not has_class.any():
+            raise all_ignored_error()
     found_codes, distinct = group_codes(vector.take(has_class))
     tested = keys_as_list(distinct)
     if options.pos_label is not None:
@@ -129,7 +134,6 @@ def read_classified(classes: Any, matrix: Any, names: Any, options: Options) -> 
     sizes = np.bincount(found_codes)
     codes = np.full(scores.rows, len(sizes), np.uint8 if len(sizes) <= np.iinfo(np.uint8).max else np.uint32)
     codes[has_class] = found_codes
-    n_omitted = scores.rows - len(found_codes)
     return Classified(
         scores, _read_names(names, scores), tested, codes, sizes, n_omitted, options.direction, options.nan_policy
     )

@@ -44,6 +44,10 @@ class Columns(NamedTuple):
     """The people that each row stands for, as the user gave them. `weights` holds what they weigh together."""
     predicted: Predicted | None = None
     """The two labels, if the scores hold nothing else."""
+    gains: Array | None = None
+    """The labels as numbers, where they are a query's. `labels` then flags those above 0."""
+    slices: Vector | None = None
+    """The keys of what is reported apart, where the groups are averaged over."""
 
     @property
     def is_weighted(self) -> bool:
@@ -71,6 +75,8 @@ class Columns(NamedTuple):
             clusters=None if self.clusters is None else self.clusters.take(rows),
             calls=None if self.calls is None else self.calls[rows],
             frequencies=None if self.frequencies is None else self.frequencies[rows],
+            gains=None if self.gains is None else self.gains[rows],
+            slices=None if self.slices is None else self.slices.take(rows),
         )
 
     def predicting(self, labels: Predicted | None) -> "Columns":

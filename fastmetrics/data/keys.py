@@ -27,8 +27,11 @@ class Keys(NamedTuple):
     def if_given(cls, argument: str, given: Any) -> "Keys | None":
         return None if given is None else cls(argument, given)
 
-    def as_one(self, y_true: Any, data: Any) -> "Keys":
-        """One key per row. Several become the codes of their combinations."""
+    def as_one(self, y_true: Any, data: Any, of_cells: bool = False) -> "Keys":
+        """One key per row. Several become the codes of their combinations.
+
+        `of_cells` says that each cell of the labels is a row, even if they have just two axes.
+        """
         argument = self.argument
         picker = ColumnPicker(data)
         labels = picker.pick(y_true, "y_true")
@@ -38,7 +41,7 @@ class Keys(NamedTuple):
         arrays = {f"{argument}[{name!r}]": picker.pick(key, argument) for name, key in given.items()}
         check_aligned({"y_true": labels} | arrays)
         shape = shape_of(labels)
-        if is_mask(shape):
+        if of_cells or is_mask(shape):
             check_size(math.prod(shape), "y_true")
             vectors = [to_cells(array, name, shape) for name, array in arrays.items()]
         else:
@@ -73,7 +76,7 @@ def _named_keys(groups: Any, labels: Any, data: Any) -> dict[str, Any]:
 
 def _lists_keys(groups: Any, labels: Any, data: Any) -> bool:
     """Whether this is a list of columns, and not a list of the rows' own keys."""
-    if not isinstance(groups, list | tuple) or not groups:
+    if not isinstance(groups, list | tuple) or isinstance(groups, Vector) or not groups:
         return False
     label_shape = shape_of(labels)
     axes = len(shape_of(groups))

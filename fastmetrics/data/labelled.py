@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -14,96 +15,151 @@ from fastmetrics.data.checking import read_columns
 from fastmetrics.data.class_scores import as_classes, one_hot_classes
 from fastmetrics.data.classes import class_columns, label_columns, order_of_categories, read_classes
 from fastmetrics.data.columns import Columns, no_rows_error
-from fastmetrics.data.labels import flag_positives
+from fastmetrics.data.labels import check_ignored, flag_positives, ignored_rows, read_ignored
 from fastmetrics.data.matrices import ArrayMatrix, Matrix, SparseMatrix, TableMatrix, read_matrix, width_of
 from fastmetrics.data.predictions import GLANCE_ROWS, Predicted, holds_only, labels_or_flags_error, may_be_predicted
 from fastmetrics.data.row_survey import survey_rows
 from fastmetrics.data.scores import read_threshold
+from fastmetrics.data.shapes import Given
 from fastmetrics.data.tables import ColumnPicker, check_aligned, column_names, is_instance, lists_columns
 from fastmetrics.data.vectors import Vector
-from fastmetrics.errors import InputError, listing
+from fastmetrics.errors import InputError, listing, mention
 from fastmetrics.options import Options
 from fastmetrics.typing import Array
 
+IGNORED = -1
+"""Among the flags of a table of labels."""
 
-def read_labelled(
-    y_true: Any,
-    y_score: Any,
-    options: Options,
+
+def read_labelled(y_true: Any, y_score: Any, options: Options, *, cluster: Any = None, **how: Any) -> Labelled:
+    """`read_scored` for one model whose rows need no laying out."""
+    return read_scored(Given(y_true, {"y_score": y_score}, options, cluster=cluster), "y_score", **how)
+
+
+def read_scored(
+    given: Given,
+    name: str,
     *,
     vector_kind: Kind = "multiclass",
     threshold: Any = None,
     classes: Any = None,
-    cluster: Any = None,
-    name: str = "y_score",
+    ranked_by: str | None = None,
 ) -> Labelled:
-    """Labels that are a matrix are multilabel. `vector_kind` says what a vector of them is.
+    """The model of this name. Labels that are a matrix are multilabel, and `vector_kind` says what a vector is.
 
     What the defaults and `from_logits` mean depends on the metrics, so `analysis/matrices.py` settles them.
     """
+    y_true, options = given.labels, given.options
     data = options.data
-    pos_label = options.pos_label
-    scores = read_matrix(y_score, data, name)
+    scores = read_matrix(given.models[name], data, name)
     label_width = width_of(y_true, None if _lists_a_label_per_row(y_true, scores) else data)
     is_matrix = label_width is not None and (label_width > 1 or (scores.width == 1 and vector_kind != "shared"))
-    kind = "multilabel" if is_matrix else vector_kind
     picker = ColumnPicker(data)
-    given = {
-        "y_true": y_true,
-        name: y_score,
-        "sample_weight": options.sample_weight,
-        "frequency": options.frequency,
-        "cluster": cluster,
-    }
-    check_aligned(
-        {argument: _picked(value, picker, argument) for argument, value in given.items() if value is not None}
-    )
+    arguments = {"y_true": y_true, name: given.models[name]}
+    check_aligned({key: _picked(value, picker, key) for key, value in arguments.items()} | given.of_rows())
 
-    def read_rows(stand_in_labels: Any, label: Any = None) -> Columns:
-        numbers = np.arange(scores.rows, dtype=np.int32)
-        of_rows = options._replace(pos_label=label, from_logits=False)
-        return read_columns(stand_in_labels, {"y_score": numbers}, of_rows, cluster=cluster, are_scores=True)[0]
-
-    labels: Matrix | Array
-    names = scores.names
-    outcomes = could_be_predicted = None
-    if kind == "multilabel":
-        labels, outcomes = _read_label_matrix(y_true, data, scores)
-        could_be_predicted = may_be_predicted(_first_labels(labels), pos_label)
-        if isinstance(labels, TableMatrix):
-            labels, pos_label = _flag_table(labels, pos_label), None
-        names = names if scores.has_names else labels.names
-        rows = read_rows(np.zeros(scores.rows, bool))
+    could_be_predicted = None
+    if is_matrix:
+        labelled, could_be_predicted = _with_many_labels(given, scores, classes, ranked_by)
     else:
         picked = picker.pick(y_true, "y_true")
         vector = to_vector(picked, "y_true")
         _check_shapes((len(vector.values),), scores)
-        if kind == "shared":
-            rows = read_rows(y_true, pos_label)
-            labels = rows.labels
-            could_be_predicted = may_be_predicted(rows.found, pos_label)
+        if vector_kind == "shared":
+            rows = _read_rows(y_true, np.arange(scores.rows, dtype=np.int32), given, options)
+            labelled = _labelled("shared", scores, rows.labels, scores.names, rows, options)
+            could_be_predicted = may_be_predicted(rows.found, options.pos_label)
         else:
-            rows = read_rows(_with_gaps_of_rows(vector, scores, options))
-            labels, names = class_columns(vector, rows.scores, scores, classes, order_of_categories(picked, vector))
+            labelled = _with_classes(vector, order_of_categories(picked, vector), given, scores, classes)
+    if classes is not None and labelled.kind != "multiclass":
+        labelled = replace(with_a_class_per_row(labelled, "classes"), names=read_classes(classes, scores))
+    if could_be_predicted is not None and not options.from_logits:
+        labelled = _with_predictions(labelled, could_be_predicted)
+    return replace(labelled, threshold=_read_thresholds(threshold, labelled))
+
+
+def _labelled(
+    kind: Kind, scores: Matrix, labels: Matrix | Array, names: list[Any], rows: Columns, options: Options
+) -> Labelled:
+    """Labels that are no matrix are those of the rows that count."""
     labelled = Labelled(
         kind,
         scores,
         labels,
         names,
         rows,
-        pos_label,
+        options.pos_label,
         options.direction,
         options.nan_policy,
         from_logits=options.from_logits,
-        outcomes=outcomes,
     )
-    if not isinstance(labels, Matrix):
-        labelled = replace(labelled, labels=labelled.by_row(labels))
-    if classes is not None and kind != "multiclass":
-        labelled = replace(with_a_class_per_row(labelled, "classes"), names=read_classes(classes, scores))
-    if could_be_predicted is not None and not options.from_logits:
-        labelled = _with_predictions(labelled, could_be_predicted)
-    return replace(labelled, threshold=_read_thresholds(threshold, labelled))
+    return labelled if isinstance(labels, Matrix) else replace(labelled, labels=labelled.by_row(labels))
+
+
+def _read_rows(
+    labels: Any, numbers: Array, given: Given, options: Options, name: str = "y_score", absent: Array | None = None
+) -> Columns:
+    """The rows that count, with their numbers in place of scores."""
+    options = options._replace(from_logits=False)
+    return read_columns(
+        labels, {name: numbers}, options, keys=given.by, cluster=given.cluster, absent=absent, are_scores=True
+    )[0]
+
+
+def read_rows_of_classes(labels: Vector, gaps: Array | None, given: Given, name: str) -> Columns:
+    """The same for a class per row. `gaps` flags the rows of which the model `name` has none to call."""
+    length = len(labels.values)
+    stand_ins = np.zeros(length, bool), np.arange(length, dtype=np.int32)
+    flags, numbers = (
+        each if missing is None else np.ma.MaskedArray(each, missing)
+        for each, missing in zip(stand_ins, (labels.missing, gaps))
+    )
+    absent = ignored_rows(labels, given.options.ignore_index)
+    return _read_rows(flags, numbers, given, given.options._replace(ignore_index=None), name, absent)
+
+
+def _with_classes(labels: Vector, order: list[Any] | None, given: Given, scores: Matrix, classes: Any) -> Labelled:
+    """`order` is that of a categorical. One missing score leaves a row's best one unknown."""
+    options = given.options
+    if options.pos_label is not None:
+        raise InputError(
+            mention("{pos_label} is for two classes and one score, but y_score has a column per class; leave it out.")
+        )
+    gaps = survey_rows(scores, options.direction).has_gap if options.nan_policy == "omit" else None
+    rows = read_rows_of_classes(labels, gaps, given, scores.name)
+    ignored = read_ignored(options.ignore_index)
+    columns, names = class_columns(labels, rows.scores, scores, classes, order, ignored, from_zero=given.are_cells)
+    return replace(
+        _labelled("multiclass", scores, columns, names, rows, options),
+        judged=np.array([name != ignored for name in names]) if ignored in names else None,
+        stated_order=labels.categories if labels.is_ordered else None,
+    )
+
+
+def _with_many_labels(
+    given: Given, scores: Matrix, classes: Any, ranked_by: str | None
+) -> tuple[Labelled, Predicted | None]:
+    """And the two labels, if the scores could be predictions of them."""
+    options = given.options
+    labels, outcomes = _read_label_matrix(given.labels, options.data, scores)
+    names = scores.names if scores.has_names else labels.names
+    ignored = read_ignored(options.ignore_index)
+    of_rows = options._replace(pos_label=None, ignore_index=None)
+    rows = _read_rows(np.zeros(scores.rows, bool), np.arange(scores.rows, dtype=np.int32), given, of_rows)
+    labelled = replace(_labelled("multilabel", scores, labels, names, rows, options), outcomes=outcomes)
+    if ranked_by is not None and options.pos_label is None:
+        return replace(labelled, ignore_index=ignored, ranked_by=ranked_by), None
+
+    if ignored is not None and ignored in (named := names if classes is None else read_classes(classes, scores)):
+        with suppress(InputError):  # labels that are no flags are not one-hot
+            labelled = _with_flags(labelled, None)
+        if (columns := one_hot_classes(labelled)) is not None:
+            of_classes = given._replace(options=options._replace(pos_label=None))
+            return _with_classes(Vector("y_true", columns, categories=named), None, of_classes, scores, named), None
+    check_ignored(ignored, options.pos_label)
+    labelled = _with_flags(replace(labelled, labels=labels, pos_label=options.pos_label), ignored)
+    first = [label for label in _first_labels(labels) if label != ignored]
+    return labelled, may_be_predicted(first, options.pos_label)
 
 
 def with_a_class_per_row(labelled: Labelled, needed_by: str) -> Labelled:
@@ -172,7 +228,7 @@ def _first_labels(labels: Matrix) -> list[Any]:
 
 def _lists_a_label_per_row(y_true: Any, scores: Matrix) -> bool:
     """Labels may be spelled like columns of the data, as classes often are. Names of label columns never repeat."""
-    if not isinstance(y_true, list | tuple) or len(y_true) != scores.rows:
+    if not isinstance(y_true, list | tuple) or isinstance(y_true, Vector) or len(y_true) != scores.rows:
         return False
     if scores.rows != scores.width or not all(isinstance(label, str) for label in y_true):
         return True
@@ -202,6 +258,8 @@ def on_common_cells(models: list[Labelled]) -> list[Labelled]:
 
 def _in_order_of(first: Labelled, model: Labelled) -> Labelled:
     """Each model finds its own classes. The columns of labels must agree, so that their gaps can be shared."""
+    if first.is_predicted or model.is_predicted:
+        return model
     wanted, own = (each.outcomes or each.names for each in (first, model))
     is_by_position = model.kind != "multiclass" and None in (first.outcomes, model.outcomes)
     if is_by_position and model.scores.shape == first.scores.shape:
@@ -221,18 +279,6 @@ def _in_order_of(first: Labelled, model: Labelled) -> Labelled:
     )
 
 
-def _with_gaps_of_rows(labels: Vector, scores: Matrix, options: Options) -> Any:
-    """Stand-in labels, masked where a multiclass row is incomplete. One missing score leaves its best one unknown."""
-    if options.pos_label is not None:
-        raise InputError(
-            "pos_label is for two classes and one score, but y_score has a column per class; leave it out."
-        )
-    gaps = np.zeros(scores.rows, bool) if labels.missing is None else labels.missing
-    if options.nan_policy == "omit":
-        gaps = gaps | survey_rows(scores, options.direction).has_gap
-    return np.ma.MaskedArray(np.zeros(scores.rows, bool), gaps)
-
-
 def _read_label_matrix(y_true: Any, data: Any, scores: Matrix) -> tuple[Matrix, list[Any] | None]:
     """The labels in the order of the scores' columns; and their names, if those decided it."""
     is_listed = lists_columns(y_true, data)
@@ -246,14 +292,22 @@ def _read_label_matrix(y_true: Any, data: Any, scores: Matrix) -> tuple[Matrix, 
     return labels, outcomes
 
 
-def _flag_table(labels: TableMatrix, pos_label: Any) -> ArrayMatrix:
-    """Each column may spell its two labels in a way of its own."""
-    flags, gaps = np.zeros((2, labels.width, labels.rows), bool)
+def _with_flags(labelled: Labelled, ignored: Any) -> Labelled:
+    """Each column of a table may spell its two labels in a way of its own, so they are made 0 and 1."""
+    labels = labelled.labels
+    if not isinstance(labels, TableMatrix):
+        return replace(labelled, ignore_index=ignored)
+    flags = np.zeros((labels.width, labels.rows), np.int8)
+    gaps = np.zeros(flags.shape, bool)
 
     def flag(columns: slice, vector: Vector) -> None:
+        own_flags = flags[columns].reshape(-1)
         is_known = np.ones(len(vector.values), bool) if vector.missing is None else ~vector.missing
         gaps[columns].reshape(-1)[:] = ~is_known
-        flags[columns].reshape(-1)[is_known] = flag_positives(vector.take(is_known), pos_label)[0]
+        if (absent := ignored_rows(vector, ignored)) is not None:
+            own_flags[absent] = IGNORED
+            is_known &= ~absent
+        own_flags[is_known] = flag_positives(vector.take(is_known), labelled.pos_label)[0]
 
     for span in labels.batches():
         try:
@@ -261,7 +315,8 @@ def _flag_table(labels: TableMatrix, pos_label: Any) -> ArrayMatrix:
         except InputError:  # text, labels that differ between columns, or a fault whose column must be named
             for column in range(span.start, span.stop):
                 flag(slice(column, column + 1), labels.vectors[column])
-    return ArrayMatrix("y_true", np.ma.MaskedArray(flags.T, gaps.T), labels.names)
+    matrix = ArrayMatrix("y_true", np.ma.MaskedArray(flags.T, gaps.T), labels.names)
+    return replace(labelled, labels=matrix, pos_label=None, ignore_index=None if ignored is None else IGNORED)
 
 
 def _check_shapes(shape: tuple[int, ...], scores: Matrix) -> None:

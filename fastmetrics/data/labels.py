@@ -17,6 +17,10 @@ NUMBERS = (int, float, np.bool_, np.integer, np.floating)
 UNSIGNED = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.uint64}
 
 
+class TooManyLabels(InputError):
+    """For a binary evaluation. A reader that also takes classes tries those next."""
+
+
 def plain_label(pos_label: Any) -> Any:
     """`pos_label` as a Python value."""
     if getattr(pos_label, "ndim", None) == 0:
@@ -26,6 +30,46 @@ def plain_label(pos_label: Any) -> Any:
     if isinstance(pos_label, list | dict | set) or hasattr(pos_label, "shape"):
         raise InputError(Option("pos_label"), f" is {pos_label!r}; pass the one label that means positive.")
     return pos_label
+
+
+def read_ignored(ignore_index: Any) -> Any:
+    """As a Python value."""
+    try:
+        return plain_label(ignore_index)
+    except InputError:
+        raise InputError(Option("ignore_index"), f" is {ignore_index!r}; pass the one label to leave out.") from None
+
+
+def ignored_rows(labels: Vector, ignore_index: Any) -> Array | None:
+    """The rows that have this label, if there are any."""
+    if ignore_index is None:
+        return None
+    ignored, categories = read_ignored(ignore_index), labels.categories
+    if categories is None:
+        is_misspelt = not isinstance(ignored, NUMBERS) and len(labels.values) > 0
+        code = ignored if _bits_of(ignored, labels.values.dtype) is not None else None
+    else:
+        code = categories.index(ignored) if ignored in categories else None
+        is_misspelt = code is None and str(ignored) in categories
+    if is_misspelt:
+        held = "numbers" if categories is None else "text"
+        raise InputError(Option("ignore_index"), f" is {ignored!r}, but {labels.name} holds {held}; write it alike.")
+    if code is None:
+        return None
+    rows = labels.values == code if labels.missing is None else (labels.values == code) & ~labels.missing
+    return rows if rows.any() else None
+
+
+def all_ignored_error() -> InputError:
+    return InputError(mention("There are no rows left once those of {ignore_index} are gone; check the labels."))
+
+
+def check_ignored(ignore_index: Any, pos_label: Any) -> None:
+    positive = 1 if pos_label is None else plain_label(pos_label)
+    if ignore_index is not None and read_ignored(ignore_index) == positive:
+        raise InputError(
+            Option("ignore_index"), f" is {positive!r}, the positive label; pass another, or leave it out."
+        )
 
 
 def positive_bit(pos_label: Any) -> int | None:
@@ -40,7 +84,7 @@ def is_inferable(found: Collection[Any]) -> bool:
 def check_labels(found: Collection[Any], pos_label: Any, name: str = "y_true") -> None:
     """The rules on labels, given the distinct ones found."""
     if len(found) > 2:
-        raise InputError(
+        raise TooManyLabels(
             f"{name} holds {len(found):,} labels ({listing(found)}), but a binary evaluation needs two. Map them to "
             f"two, for example with {name} == positive_label, and check that labels and scores are not swapped."
         )

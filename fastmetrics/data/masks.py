@@ -27,6 +27,8 @@ def shape_of(value: Any) -> Shape:
     """Of an array, or of nested lists as their first entries show it. Empty for anything that does not tell."""
     if type(value) is np.ndarray:
         return value.shape
+    if isinstance(value, Vector):
+        return value.values.shape
     outer: Shape = ()
     while isinstance(value, list | tuple) and len(outer) < MOST_AXES:
         outer += (len(value),)
@@ -65,7 +67,7 @@ def mask_shape(labels: Any, models: Mapping[str, Any]) -> Shape | None:
 def to_cells(value: Any, name: str, shape: Shape) -> Vector:
     """A value per cell of the mask, from an array like it, one that broadcasts to it, or one value per image."""
     given_shape = shape_of(value)
-    if is_mask(given_shape):
+    if is_mask(given_shape) or len(given_shape) == len(shape):
         if not _broadcasts(given_shape, shape):
             raise _broadcast_error(given_shape, name, shape)
         own_shape = given_shape
@@ -130,7 +132,7 @@ def _broadcasts(own_shape: Shape, shape: Shape) -> bool:
 def _broadcast_error(own_shape: Shape, name: str, shape: Shape) -> InputError:
     return InputError(
         f"{name} has shape {own_shape}, but y_true has shape {shape}. Pass that shape, or 1 in place of any of its "
-        f"lengths, or one value for each of the {shape[0]:,} images."
+        f"lengths, or one value for each of the {shape[0]:,} images or sequences."
     )
 
 

@@ -5,7 +5,7 @@ import functools
 import threading
 from collections.abc import Callable, Sequence
 from itertools import groupby
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -67,6 +67,15 @@ class Matrix:
         """Of a table."""
         raise NotImplementedError
 
+    def take_rows(self, rows: Array) -> Self:
+        taken = copy.copy(self)
+        taken.rows = len(rows)
+        taken._keep_rows_of(self, rows)
+        return taken
+
+    def _keep_rows_of(self, whole: Self, rows: Array) -> None:
+        raise NotImplementedError
+
 
 class ArrayMatrix(Matrix):
     """In either memory order. Only a batch at a time is copied."""
@@ -101,6 +110,10 @@ class ArrayMatrix(Matrix):
         taken._mask = None if self._mask is None else self._mask[:, order]
         taken.names = [self.names[column] for column in order]
         return taken
+
+    def _keep_rows_of(self, whole: Self, rows: Array) -> None:
+        self.array = whole.array[rows]
+        self._mask = None if whole._mask is None else whole._mask[rows]
 
     def _cells(self, choose: Callable[[Array], Array]) -> Vector:
         vector = to_vector(choose(self.array), self.name)
@@ -162,6 +175,9 @@ class TableMatrix(Matrix):
         taken.vectors = [self.vectors[column] for column in order]
         return taken
 
+    def _keep_rows_of(self, whole: Self, rows: Array) -> None:
+        self.vectors = [vector.take(rows) for vector in whole.vectors]
+
     def batches(self) -> list[slice]:
         """A batch holds one type, so that no value is rounded."""
         batches: list[slice] = []
@@ -190,6 +206,10 @@ class ArrowMatrix(TableMatrix):
         chosen = self._table.select(range(columns.start, columns.stop))
         chunks = [chunk for column in chosen.columns for chunk in column.chunks]
         return to_vector(pa.concat_arrays(chunks), self.name)
+
+    def _keep_rows_of(self, whole: Self, rows: Array) -> None:
+        self._table = whole._table.take(rows)
+        vars(self).pop("vectors", None)
 
     def batches(self) -> list[slice]:
         return Matrix.batches(self)
@@ -220,6 +240,14 @@ class SparseMatrix(Matrix):
     def kinds(self) -> Array:
         return np.full(self.width, self._value.dtype.kind)
 
+    @functools.cached_property
+    def _by_row(self) -> Any:
+        return self._value.tocsr()
+
+    def _keep_rows_of(self, whole: Self, rows: Array) -> None:
+        self._value = self._by_row = whole._by_row[rows]
+        self._by_column = None
+
     def rows_of(self, rows: Array) -> Any:
         """A copy of these rows as CSR, without stored zeros."""
         by_row = self._value.tocsr()[rows]
@@ -247,6 +275,33 @@ class SparseMatrix(Matrix):
 
     def read(self, columns: slice) -> Vector:
         return to_vector(self.part(columns).toarray(order="F").T.reshape(-1), self.name)
+
+
+class CalledMatrix(Matrix):
+    """Predicted classes as scores: 1 in the column that a row is called, and 0 elsewhere. Only those read are made."""
+
+    def __init__(self, name: str, called: Array, width: int) -> None:
+        super().__init__(name, len(called), width, None)
+        self.called = called
+
+    def read(self, columns: slice) -> Vector:
+        return Vector(self.name, against_the_rest(self.called, columns))
+
+    def _keep_rows_of(self, whole: Self, rows: Array) -> None:
+        self.called = whole.called[rows]
+
+    def batches(self) -> list[slice]:
+        if self.rows * self.width > MOST_FILLED_CELLS:
+            raise InputError(
+                f"With weights or clusters, each class's interval passes over every row, and {self.width:,} classes "
+                f"by {self.rows:,} rows is over the most of {MOST_FILLED_CELLS:,}. Pass fewer of either."
+            )
+        return super().batches()
+
+
+def against_the_rest(columns_of_rows: Array, span: slice) -> Array:
+    """For each of these columns in turn, a flag for each row that names it."""
+    return (np.arange(span.start, span.stop, dtype=columns_of_rows.dtype)[:, None] == columns_of_rows).reshape(-1)
 
 
 def _cuts(start: int, stop: int, step: int) -> list[slice]:

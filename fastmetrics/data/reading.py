@@ -1,7 +1,8 @@
 """`read`: from the arguments of a call to `Data`, on which every later stage works."""
 
 import functools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -10,12 +11,17 @@ import numpy as np
 from fastmetrics.data.batches import Kind, Labelled
 from fastmetrics.data.checking import read_columns
 from fastmetrics.data.columns import Columns
+from fastmetrics.data.gains import no_queries_error
 from fastmetrics.data.groups import Slices, group_codes, outer_of_each
 from fastmetrics.data.keys import Keys
-from fastmetrics.data.labelled import on_common_cells, read_labelled
+from fastmetrics.data.labelled import on_common_cells, read_scored
+from fastmetrics.data.labels import TooManyLabels
 from fastmetrics.data.masks import is_mask, shape_of
 from fastmetrics.data.matrices import width_of
+from fastmetrics.data.predicted_classes import NoClasses, read_predicted
+from fastmetrics.data.predictions import GLANCE_ROWS
 from fastmetrics.data.scores import threshold_on
+from fastmetrics.data.shapes import Given, whole_images, with_a_row_per_cell, with_vectors_unpacked
 from fastmetrics.data.tables import ColumnPicker, column_names
 from fastmetrics.data.thresholds import threshold_for
 from fastmetrics.errors import InputError, check_choice, listing, naming
@@ -68,7 +74,12 @@ class Data:
 
     @functools.cached_property
     def slices(self) -> Slices:
-        return Slices.of(None if self.is_per else self.rows.groups)
+        return Slices.of(self.rows.slices if self.is_per else self.rows.groups)
+
+    @property
+    def is_averaged(self) -> bool:
+        """Whether a value is a mean over labels, classes or groups."""
+        return self.is_per or self.is_matrix
 
     def threshold_of(self, name: Any, needed_by: str | None) -> float:
         """The stated threshold or, if the metric `needed_by` takes one, the default; which must then exist."""
@@ -127,14 +138,17 @@ def read(
     matrix: Kind | Literal["allowed"] | None = None,
     average: str | None = None,
     classes: Any = None,
+    class_axis: int | None = None,
     cluster: Any = None,
+    ranked_by: str | None = None,
     for_inference: bool = False,
     own_rows: bool = False,
 ) -> Data:
     """`y_score` is one model's scores, or `Models`. They share their rows, unless each has its `own_rows`.
 
-    `matrix` says whether the scores may be a matrix or, where they must be one, what a vector of labels then means.
-    `for_inference` says that intervals or tests follow, whose units in masks are whole images.
+    `matrix` says whether the scores may be a matrix or predicted classes or, where they must be, what a vector of
+    labels then means. `ranked_by` names a metric of queries, which makes the labels gains. `for_inference` says that
+    intervals or tests follow, whose units in masks are whole images.
     """
     if isinstance(y_score, Models):
         names: list[Any] = list(y_score)
@@ -147,34 +161,74 @@ def read(
         thresholds = [threshold]
         directions = [options.direction]
 
-    if matrix == "allowed":
-        is_matrix = _is_matrix_call(y_true, next(iter(scores.values())), options.data, average, classes, by, per)
-        matrix = "multiclass" if is_matrix else None
+    given = Given(y_true, scores, options, by, cluster)
+    are_classes = matrix == "multiclass" or average is not None or classes is not None
     if matrix is not None:
-        read_matrix = functools.partial(read_labelled, y_true, vector_kind=matrix, classes=classes, cluster=cluster)
-        matrices = [
-            read_matrix(given, options._replace(direction=direction), name=argument, threshold=cutoffs)
-            for (argument, given), direction, cutoffs in zip(scores.items(), directions, thresholds)
-        ]
+        given = with_vectors_unpacked(given)
+    if matrix is not None and matrix != "shared" and per is None:
+        given = with_a_row_per_cell(given, class_axis, are_classes, for_inference)
+
+    def as_matrices() -> Data:
+        kind: Kind = "shared" if matrix == "shared" else "multiclass"
+        matrices = []
+        for argument, direction, cutoffs in zip(scores, directions, thresholds):
+            own = given._replace(options=given.options._replace(direction=direction))
+            if kind == "multiclass" and _is_a_vector(own, argument):
+                model = read_predicted(own, argument, classes, cutoffs, len(scores) == 1 and not for_inference)
+            else:
+                model = read_scored(
+                    own, argument, vector_kind=kind, threshold=cutoffs, classes=classes, ranked_by=ranked_by
+                )
+            matrices.append(model)
         return Data(dict(zip(names, on_common_cells(matrices))), {}, options.on_undefined, average)
 
-    images = _images(y_true, options.data) if for_inference and cluster is None else None
-    units = cluster if images is None else images
-    if own_rows:
-        models = [
-            read_columns(y_true, {argument: given}, options, directions=[direction], keys=by, cluster=units)[0]
-            for (argument, given), direction in zip(scores.items(), directions)
-        ]
-    else:
-        models = read_columns(y_true, scores, options, directions=directions, keys=per or by, cluster=units)
-    if per is not None and images is not None and _groups_span_clusters(models[0]):
-        models = [model._replace(clusters=None) for model in models]  # the groups are then the units
-    stated = {}
-    for name, model, given in zip(names, models, thresholds):
-        if given is not None:
-            with naming(name):
-                stated[name] = threshold_on(model.scale, given)
-    return Data(dict(zip(names, models)), stated, options.on_undefined, average, per is not None, images is not None)
+    def as_columns() -> Data:
+        images = _images(y_true, options.data) if for_inference and cluster is None else None
+        read_models = functools.partial(
+            read_columns,
+            given.labels,
+            options=options,
+            keys=per or by,
+            slices=per and by,
+            cluster=cluster if images is None else images,
+            ranked_by=ranked_by,
+        )
+        if own_rows:
+            pairs = zip(given.models.items(), directions)
+            models = [read_models(dict([model]), directions=[direction])[0] for model, direction in pairs]
+        else:
+            models = read_models(given.models, directions=directions)
+        if per is not None and images is not None and _groups_span_clusters(models[0]):
+            models = [model._replace(clusters=None) for model in models]  # the groups are then the units
+        stated = {}
+        for name, model, cutoff in zip(names, models, thresholds):
+            if cutoff is not None:
+                with naming(name):
+                    stated[name] = threshold_on(model.scale, cutoff)
+        is_per, has_images = per is not None, images is not None
+        return Data(dict(zip(names, models)), stated, options.on_undefined, average, is_per, has_images)
+
+    if matrix is not None and (matrix != "allowed" or _is_matrix_call(given, average, classes, class_axis, per)):
+        return as_matrices()
+    if ranked_by is not None and per is None and (by is None or for_inference):
+        raise no_queries_error(ranked_by)
+    if matrix is None or per is not None:
+        return as_columns()
+    return _binary_or_classes(as_columns, as_matrices, given.labels)
+
+
+def _binary_or_classes(as_columns: Callable[[], Data], as_classes: Callable[[], Data], labels: Any) -> Data:
+    """Three labels or more beside whole numbers or text are predicted classes. A glance may spare the first attempt."""
+    if type(labels) is np.ndarray and labels.dtype.kind in "iu" and len(set(labels.flat[:GLANCE_ROWS].tolist())) > 3:
+        with suppress(NoClasses):
+            return as_classes()
+    try:
+        return as_columns()
+    except TooManyLabels as error:
+        try:
+            return as_classes()
+        except NoClasses:
+            raise error from None
 
 
 def read_rows(y_true: Any, y_score: Any, options: Options) -> Columns:
@@ -182,47 +236,34 @@ def read_rows(y_true: Any, y_score: Any, options: Options) -> Columns:
     return read_columns(y_true, {"y_score": y_score}, options)[0]
 
 
-def _is_matrix_call(
-    y_true: Any, y_score: Any, data: Any, average: object, classes: object, by: Keys | None, per: Keys | None
-) -> bool:
+def _is_a_vector(given: Given, argument: str) -> bool:
+    """One column beside one column of labels is a matrix, with one label."""
+    width = width_of(given.models[argument], given.options.data)
+    return width is None or (width == 1 and width_of(given.labels, given.options.data) is None)
+
+
+def _is_matrix_call(given: Given, average: object, classes: object, class_axis: object, per: Keys | None) -> bool:
     """The options that do not go with the scores' shape are refused."""
-    width = width_of(y_score, data)
+    widths = [width_of(scores, given.options.data) or 1 for scores in given.models.values()]
     if per is not None:
-        if by is not None:
-            raise InputError("per averages over groups and by reports slices apart; pass one, and filter by the other.")
-        if classes is not None or (width or 1) > 1:
+        if classes is not None or class_axis is not None or max(widths) > 1:
             raise InputError("per takes one score per row, with no matrix and no classes; pass one column at a time.")
         check_choice("With per, average", average, (None, *WEIGHTING_OF_AVERAGE))
         return False
     if isinstance(average, str) and average == "rows":
         raise InputError("average='rows' weights groups by their rows; pass the groups as per=.")
-    if width is not None and (width > 1 or average is not None):
-        if by is not None:
-            raise InputError("by takes one score per row, and y_score holds matrices; compare each slice by itself.")
-        return True
-    label_shape: Sequence[int] = getattr(y_true, "shape", ())
-    if len(label_shape) == 2 and label_shape[1] > 1:
+    label_shape: Sequence[int] = getattr(given.labels, "shape", ())
+    if len(label_shape) == 2 and label_shape[1] > 1 and min(widths) == 1:
         raise InputError(
             f"y_true has shape {tuple(label_shape)}, but y_score is not a matrix; pass a column of scores for each "
             "label, or one column of y_true."
         )
-    if average is not None or classes is not None:
-        option = "classes" if average is None else "average"
-        raise InputError(f"{option} is for a matrix of scores, with a column per label or class; leave it out.")
-    return False
+    return max(widths) > 1 or average is not None or classes is not None
 
 
 def _images(y_true: Any, data: Any) -> Any:
-    """For masks, a key for each image. The cells of one image are alike, so intervals and tests draw on whole ones."""
     shape = shape_of(ColumnPicker(data).pick(y_true, "y_true"))
-    if not is_mask(shape):
-        return None
-    if shape[0] == 1:
-        raise InputError(
-            f"y_true has shape {shape}: a single image, whose cells are not independent. An interval or a test needs "
-            "several images along the first axis, or parts of this one that are independent as cluster=."
-        )
-    return np.arange(shape[0], dtype=np.int32)
+    return whole_images(shape) if is_mask(shape) else None
 
 
 def _groups_span_clusters(rows: Columns) -> bool:

@@ -17,6 +17,16 @@ def share(part: Any, whole: Any) -> Any:
     return part / (whole + (whole == 0))
 
 
+def entropy_term(rows: Any, others: Any) -> Any:
+    """The log loss of a class's rows when each is given the class's share of all."""
+    return rows * np.log1p(share(others, rows))
+
+
+def discounts(ranks: float) -> Array:
+    """The sum of 1 / log2(1 + rank) over the first 0, 1, 2, ... of so many ranks."""
+    return np.append(0, (1 / np.log2(2 + np.arange(int(ranks)))).cumsum())
+
+
 def unit_of(total: Any) -> Any:
     """The power of two that scales a total into [0.5, 1). Scaling by it is exact, and keeps products in range."""
     return np.ldexp(1.0, -np.maximum(np.frexp(total)[1], -1000))

@@ -1,25 +1,26 @@
 """The influence of a row on an average: the sum of its cells' influence on the curves, each times that curve's part."""
 
 import functools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmetrics.data.batches import Batch, Labelled
+from fastmetrics.data.batches import Batch, Labelled, batch_of
+from fastmetrics.data.columns import Columns
+from fastmetrics.data.decisions import Decisions
 from fastmetrics.data.groups import Slices
 from fastmetrics.engine.arithmetic import share
 from fastmetrics.inference.design import Design
 from fastmetrics.inference.ends import bias_of_a_row
 from fastmetrics.inference.influence import Derived, Trace, derive
-from fastmetrics.inference.slopes import NUDGE
+from fastmetrics.inference.slopes import NUDGE, slopes_of
 from fastmetrics.metrics.averages import Averaging, Terms
 from fastmetrics.metrics.metric import Metric
+from fastmetrics.metrics.multiclass import MulticlassForm, distances_from, unit_of_parts
 from fastmetrics.samples.segments import sample_of
 from fastmetrics.samples.whole import Whole
 from fastmetrics.typing import Array
-
-TRIAL_ENTRIES = 1 << 20
-"""Of the parts of all classes, nudged at a time."""
 
 
 class OnRows(NamedTuple):
@@ -32,8 +33,34 @@ class OnRows(NamedTuple):
 
 def of_curves(labelled: Labelled, averaging: Averaging, metric: Metric, parts: Array) -> OnRows:
     """`parts` are those that gave the average."""
+    on_cells = _on_cells(averaging, metric, parts)
+
+    def of_batch(batch: Batch) -> tuple[Array, Array, Array]:
+        by_cell, biases, squared_jumps = on_cells(batch)
+        return _by_row(by_cell, batch, labelled), biases, squared_jumps
+
+    by_row, biases, squared_jumps = (functools.reduce(np.add, each) for each in zip(*labelled.map(of_batch)))
+    return _with_slack(by_row[labelled.rows.scores], biases, squared_jumps)
+
+
+def of_decisions(decisions: Decisions, averaging: Averaging, metric: Metric, parts: Array) -> OnRows:
+    """The same where all the rows of a class's cell have one influence on it."""
+    by_cell, biases, squared_jumps = _on_cells(averaging, metric, parts)(batch_of(decisions))
+    with np.errstate(invalid="ignore"):
+        return _with_slack(decisions.by_row(by_cell), biases, squared_jumps)
+
+
+def _with_slack(by_row: Array, biases: Array, squared_jumps: Array) -> OnRows:
+    """The curves' biases add up, while their jumps come by chance, and add as errors do."""
+    bias, flattery, shortfall = biases
+    jumps = np.sqrt(squared_jumps) + np.maximum([shortfall, -shortfall], 0)  # lest it cancel the flattery
+    return OnRows(by_row, bias + flattery, jumps)
+
+
+def _on_cells(averaging: Averaging, metric: Metric, parts: Array) -> Callable[[Batch], tuple[Array, Array, Array]]:
+    """For a batch: the influence of each cell on the average, and its curves' biases and squared jumps."""
     form = averaging.form_of(metric)
-    slopes = _slopes_of_mean(averaging, metric, parts) if form is None else _slopes_of_form(averaging, metric, parts)
+    slopes = _slopes_of_mean(averaging, metric, parts) if form is None else _slopes_of_form(form, parts)
 
     def of_batch(batch: Batch) -> tuple[Array, Array, Array]:
         sample = sample_of(batch)
@@ -67,13 +94,9 @@ def of_curves(labelled: Labelled, averaging: Averaging, metric: Metric, parts: A
         counts = shares != 0
         biases = np.array([derived.bias, *derived.slight_biases])[:, counts] @ shares[counts]
         squared_jumps = derived.jumps[:, counts] ** 2 @ shares[counts] ** 2
-        return _by_row(by_cell, batch, labelled), biases, squared_jumps
+        return by_cell, biases, squared_jumps
 
-    # The curves' biases add up, while their jumps come by chance, and add as errors do.
-    by_row, biases, squared_jumps = (functools.reduce(np.add, each) for each in zip(*labelled.map(of_batch)))
-    bias, flattery, shortfall = biases
-    jumps = np.sqrt(squared_jumps) + np.maximum([shortfall, -shortfall], 0)  # lest it cancel the flattery
-    return OnRows(by_row[labelled.rows.scores], bias + flattery, jumps)
+    return of_batch
 
 
 def _with_bias_of_ratio(derived: Derived, design: Design, metric: Metric) -> Derived:
@@ -92,7 +115,7 @@ def _by_row(by_cell: Array, batch: Batch, labelled: Labelled) -> Array:
 
 def _slopes_of_mean(averaging: Averaging, metric: Metric, parts: Array) -> Array:
     """In each curve's value, and in its positives where those weight it."""
-    terms = Terms(*parts)
+    terms = averaging.terms(parts)
     weights = np.where(terms.is_left_out, 0, terms.weights)
     gaps = np.zeros_like(weights)
     if averaging.weighting == "positives":
@@ -101,28 +124,51 @@ def _slopes_of_mean(averaging: Averaging, metric: Metric, parts: Array) -> Array
     return np.array([weights, gaps]) / (weights.sum() or 1)
 
 
-def _slopes_of_form(averaging: Averaging, metric: Metric, parts: Array) -> Array:
-    """In each part of each class. The trials stand along a further axis, as resamples do."""
-    nudges = NUDGE * parts
-    moved = np.argwhere(nudges)
-    slopes = np.zeros(parts.shape)
-    at_a_time = max(TRIAL_ENTRIES // parts.size, 1)
-    for start in range(0, len(moved), at_a_time):
-        part, curve = moved[start : start + at_a_time].T
-        shifts = np.zeros((len(parts), len(part), parts.shape[1]))
-        shifts[part, np.arange(len(part)), curve] = nudges[part, curve]
-        above, below = (averaging.combine(metric, parts[:, None] + sign * shifts) for sign in (1, -1))
-        slopes[part, curve] = (above - below) / (2 * nudges[part, curve])
-    return slopes
+def _slopes_of_form(form: MulticlassForm, parts: Array) -> Array:
+    """In each part of each class, by the chain rule through the form's sums. So all classes are nudged at once."""
+
+    def slopes_at(figures: Array, formula: Callable[[Array], Array]) -> Array:
+        return slopes_of(formula, figures, NUDGE * np.array([figures, figures]))
+
+    unit = unit_of_parts(parts)
+    in_sums = slopes_at(form.sums(parts * unit), lambda sums: form.formula(*sums))
+    return unit * slopes_at(parts * unit, lambda moved: in_sums @ np.asarray(form.terms(moved), float))
 
 
 def of_pooled_cells(labelled: Labelled, metric: Metric, threshold: float) -> OnRows:
     cells, row_numbers = labelled.flattened()
+    found = _of_one_curve(cells, metric, threshold)
+    by_row = np.bincount(row_numbers, found.influence, labelled.scores.rows)
+    return found._replace(influence=by_row[labelled.rows.scores])
+
+
+def of_pooled_decisions(decisions: Decisions, metric: Metric, judged: Array | None) -> OnRows:
+    cells, offsets = decisions.compact()
+    is_pooled = slice(None) if judged is None else judged.repeat(np.diff(offsets))
+    found = _of_one_curve(cells.take(is_pooled), metric, np.nan)
+    by_cell = np.zeros(len(cells.labels))
+    by_cell[is_pooled] = found.influence
+    with np.errstate(invalid="ignore"):
+        return found._replace(influence=decisions.by_row(by_cell))
+
+
+def _of_one_curve(cells: Columns, metric: Metric, threshold: float) -> OnRows:
     design = Design(cells, cells.labels, Slices())
     derived = derive(Whole(cells, threshold), design, metric)
-    by_cell = design.flat(derived.influence) * design.weight_unit
-    by_row = np.bincount(row_numbers, by_cell, labelled.scores.rows)
-    return OnRows(by_row[labelled.rows.scores], derived.bias[0], derived.jumps[:, 0])
+    return OnRows(design.flat(derived.influence) * design.weight_unit, derived.bias[0], derived.jumps[:, 0])
+
+
+def of_weighted_kappa(actual: Array, called: Array, weights: Array | None, power: int) -> OnRows:
+    """Of 1 - O N / E: with N rows, O their summed distance, and E that of every row's class from every call."""
+    size = max(actual.max(), called.max()) + 1
+    total = len(actual) if weights is None else weights.sum()
+    shares = [np.bincount(each, weights, size) / total for each in (actual, called)]
+    from_labels, from_calls = (distances_from(each, power) for each in shares)
+    distances = np.abs(actual - called).astype(float) ** power
+    observed, by_chance = np.average(distances, weights=weights), shares[0] @ from_calls
+    with np.errstate(all="ignore"):
+        rise_by_chance = (from_calls[actual] + from_labels[called]) / by_chance
+        return OnRows((observed * (rise_by_chance - 1) - distances) / by_chance / total)
 
 
 def of_mean(terms: Terms) -> OnRows:

@@ -14,6 +14,10 @@ HALVINGS = 60  # they narrow a span of 2 to below the spacing of floats near 1
 ROWS_PER_QUANTILE = 64  # that could be sorted while SciPy finds one quantile of Student's t
 
 
+class TooFewUnits(InputError):
+    """For the interval of an average. Among several slices, such a one gets NaN."""
+
+
 class Estimate(NamedTuple):
     """Numbers, or arrays with an entry per slice."""
 
@@ -88,6 +92,9 @@ class Estimates(NamedTuple):
         """In the chosen slices."""
         methods, df = np.where(chosen, by.methods, self.methods), np.where(chosen, by.df, self.df)
         return Estimates(either(chosen, by.estimate, self.estimate), methods, df, self.n_groups)
+
+    def take(self, slices: Array) -> "Estimates":
+        return Estimates(Estimate(*np.array(self.estimate)[:, slices]), self.methods[slices], self.df[slices])
 
     @classmethod
     def joined(cls, parts: Sequence["Estimates"]) -> "Estimates":

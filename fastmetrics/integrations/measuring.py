@@ -8,17 +8,20 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from fastmetrics.analysis.measuring import measure
 from fastmetrics.data.checking import read_columns
 from fastmetrics.data.columns import Columns
+from fastmetrics.data.gains import no_queries_error
 from fastmetrics.data.keys import Keys
-from fastmetrics.data.labels import plain_label
+from fastmetrics.data.labels import plain_label, read_ignored
+from fastmetrics.data.reading import read
 from fastmetrics.data.scores import read_fraction, read_threshold
 from fastmetrics.data.thresholds import USUAL_THRESHOLD, default_threshold, no_threshold_error
-from fastmetrics.errors import InputError, check_on_undefined
+from fastmetrics.errors import InputError, check_choice, check_on_undefined
 from fastmetrics.metrics.cell_metric import CellMetric
 from fastmetrics.metrics.cutpoints import CutpointRule, read_rule
 from fastmetrics.metrics.families.areas import RocAuc
-from fastmetrics.metrics.metric import Metric, Reading
+from fastmetrics.metrics.metric import Metric, Reading, needing_queries
 from fastmetrics.metrics.spelling import MetricLike, read_metric
 from fastmetrics.metrics.undefined import settle_undefined
 from fastmetrics.options import Options, check_options
@@ -26,7 +29,7 @@ from fastmetrics.pickles import measure_state
 from fastmetrics.samples.grouped import Grouped
 from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.whole import Whole
-from fastmetrics.typing import Array, Direction, Label, NanPolicy, OnUndefined, Threshold
+from fastmetrics.typing import Array, Average, Direction, Label, NanPolicy, OnUndefined, Threshold
 
 
 class Measure:
@@ -48,7 +51,10 @@ class Measure:
         direction: Direction = "higher",
         nan_policy: NanPolicy = "raise",
         on_undefined: OnUndefined = "warn",
+        average: Average | None = None,
+        ignore_index: Label | None = None,
     ) -> None:
+        check_choice("average", average, (None, "macro", "weighted", "micro", "samples"))
         check_options(direction, nan_policy)
         check_on_undefined(on_undefined)
         self.as_given = name
@@ -72,6 +78,8 @@ class Measure:
         self.direction = direction
         self.nan_policy = nan_policy
         self.on_undefined = on_undefined
+        self.average = average
+        self.ignore_index = read_ignored(ignore_index)
 
     @classmethod
     def among(cls, name: MetricLike, arguments: Mapping[str, Any]) -> Self:
@@ -116,26 +124,55 @@ class Measure:
     def same_for_either_class(self) -> bool:
         return self.metric.same_for_either_class and not self.limited and self.call_threshold == USUAL_THRESHOLD
 
-    def columns_of(
-        self, y_true: Any, y_score: Any, sample_weight: Any, pos_label: Any, queries: Array | None = None
-    ) -> Columns:
-        options = Options(
+    def _options(self, sample_weight: Any, pos_label: Any) -> Options:
+        return Options(
             pos_label=pos_label,
             direction=self.direction,
             from_logits=self.from_logits,
             sample_weight=sample_weight,
             nan_policy=self.nan_policy,
+            on_undefined=self.on_undefined,
+            ignore_index=self.ignore_index,
         )
-        keys = Keys.if_given("group", queries)
-        (columns,) = read_columns(y_true, {"y_score": y_score}, options, keys=keys, are_scores=True)
+
+    def of_matrix(
+        self, y_true: Any, y_score: Any, sample_weight: Any, classes: Any = None, from_logits: bool | None = None
+    ) -> float:
+        """Of classes or many labels. Unless the scores are logits, `from_logits` may say that they are none."""
+        if self.limited:
+            raise InputError("at_least and at_most are for two classes; write the limit after an @, as recall@fpr=0.1.")
+        options = self._options(sample_weight, self.pos_label)._replace(from_logits=self.from_logits or from_logits)
+        metrics = {self.name: self.metric}
+        data = read(
+            y_true,
+            y_score,
+            options,
+            threshold=self.threshold,
+            matrix="multiclass",
+            average=self.average,
+            classes=classes,
+            ranked_by=needing_queries(metrics),
+        )
+        return as_followed(self.metric, measure(data, metrics)[self.name])
+
+    def columns_of(
+        self, y_true: Any, y_score: Any, sample_weight: Any, pos_label: Any, queries: Array | None = None
+    ) -> Columns:
+        options, keys = self._options(sample_weight, pos_label), Keys.if_given("group", queries)
+        ranked_by = self.name if self.metric.is_of_queries else None
+        if ranked_by and queries is None:
+            raise no_queries_error(ranked_by)
+        (columns,) = read_columns(
+            y_true, {"y_score": y_score}, options, keys=keys, ranked_by=ranked_by, are_scores=True
+        )
         if self.at_default_threshold and default_threshold(columns) is None:
             raise no_threshold_error(self.name, columns.scores.min(), columns.scores.max(), ways_out=self.ways_out)
         return columns
 
     def read(self, sample: Sample) -> Reading:
-        if self.metric.ideal is not None:  # a search or early stopping can follow only the distance from the ideal
+        if self.metric.ideal is not None:
             reading = self.metric.read(sample)
-            return reading._replace(values=-self.metric.merit(reading.values))
+            return reading._replace(values=as_followed(self.metric, reading.values))
         if self.rule is None:
             return self.metric.read(sample)
         if self.rule.metric.where is not None:  # the limits have joined those after the @
@@ -153,6 +190,11 @@ class Measure:
 
 
 DEFAULT_OPTIONS = Measure.__init__.__kwdefaults__ or {}
+
+
+def as_followed(metric: Metric, values: Any) -> Any:
+    """Of a metric with an ideal, a search or early stopping can follow only the distance from that."""
+    return values if metric.ideal is None else -metric.merit(values)
 
 
 def _up_to_fpr(metric: Metric, max_fpr: float) -> Metric:
@@ -184,12 +226,14 @@ class Queries(NamedTuple):
 
 
 class BoostingMeasure(Measure):
-    """What XGBoost and LightGBM share: one score per row, which speaks for the greater label, and rows in queries."""
+    """What XGBoost and LightGBM share: a lone score speaks for the greater label, and rows may stand in queries."""
 
     ways_out = "Pass from_logits=True if they are logits, as under a custom objective, or else a threshold."
 
     def of_round(self, labels: Any, scores: Any, weights: Any, pos_label: Any, queries: Queries | None = None) -> float:
         """The value for one round's scores. `pos_label` is the positive class as the booster codes it."""
+        if self.average is not None or np.shape(scores)[1:] > (1,):
+            return self._of_many(np.asarray(labels), np.asarray(scores), weights, queries)
         # direction="lower" already reads the booster's scores from the side of the lesser label.
         if _is_lesser_label(pos_label, labels) and self.direction == "higher":
             scores = self._for_lesser_label(np.asarray(scores))
@@ -208,9 +252,19 @@ class BoostingMeasure(Measure):
         sample = Grouped(columns, columns.groups.values.astype(np.uint32), n_queries, self.call_threshold)
         return self._mean_over_queries(sample, query_weights)
 
+    def _of_many(self, labels: Array, scores: Array, weights: Any, queries: Queries | None) -> float:
+        """Classes are numbered from 0, and the labels of several outputs may come flat."""
+        if queries is not None:
+            raise InputError("average is for classes or many labels, and here are queries; leave it out.")
+        if scores.ndim == 1:
+            return self.of_matrix(labels, scores, weights)
+        if labels.size == scores.size:
+            return self.of_matrix(labels.reshape(scores.shape), scores, weights)
+        return self.of_matrix(labels, scores, weights, range(scores.shape[1]))
+
     @property
     def _calls_a_number_of_rows(self) -> bool:
-        return self.metric.rows_called(np.inf) < np.inf
+        return self.metric.is_of_queries or self.metric.rows_called(np.inf) < np.inf
 
     def _for_lesser_label(self, scores: Array) -> Array:
         if scores.dtype.kind != "f":

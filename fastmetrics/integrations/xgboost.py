@@ -13,7 +13,7 @@ from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError
 from fastmetrics.integrations.measuring import BoostingMeasure, Queries, calling_frames
 from fastmetrics.metrics.spelling import MetricLike
-from fastmetrics.typing import Direction, Label, NanPolicy, OnUndefined, Threshold
+from fastmetrics.typing import Average, Direction, Label, NanPolicy, OnUndefined, Threshold
 
 __all__ = ["metric"]
 
@@ -95,6 +95,8 @@ def metric(
     direction: Direction = "higher",
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
+    average: Average | None = None,
+    ignore_index: Label | None = None,
 ) -> _Metric:
     """A metric for `xgboost.train(custom_metric=...)`, `xgboost.cv` and `XGBClassifier(eval_metric=...)`.
 

@@ -10,6 +10,7 @@ from fastmetrics.errors import InputError, UndefinedMetricWarning, warn
 from fastmetrics.metrics.metric import Metric, Reading, read_all
 from fastmetrics.metrics.multiclass import MulticlassForm
 from fastmetrics.metrics.undefined import settle_undefined
+from fastmetrics.samples.grouped import Grouped
 from fastmetrics.samples.sample import Sample
 from fastmetrics.typing import Array, OnUndefined
 
@@ -29,6 +30,10 @@ class Averaging(NamedTuple):
     weighting: Literal["uniform", "positives", "rows"]
     curves: Literal["labels", "classes", "rows", "groups"]
     on_undefined: OnUndefined
+    judged: Array | None = None
+    """Which curves take part in a mean, if not all."""
+    counts_absent: bool = False
+    """Whether a class counts although no row holds it or is called it, as one that the user named does."""
 
     def parts(self, sample: Sample, metrics: Mapping[str, Metric]) -> dict[str, Array]:
         """For each metric, a few rows of numbers with an entry per curve."""
@@ -39,17 +44,23 @@ class Averaging(NamedTuple):
                 metric.check_scores(sample)
                 parts[key] = form.parts(sample)
             else:
-                parts[key] = np.array(self._terms(metric, readings[key], sample), float)
+                parts[key] = self.parts_of(metric, readings[key], sample)
         return parts
 
     def form_of(self, metric: Metric) -> MulticlassForm | None:
         return metric.over_classes if self.curves == "classes" else None
 
+    def terms(self, parts: Array) -> Terms:
+        terms = Terms(*parts)
+        if self.judged is None:
+            return terms
+        return terms._replace(is_left_out=np.logical_or(terms.is_left_out, ~self.judged))
+
     def combine(self, metric: Metric, parts: Array) -> Array:
         """The curves lie along the last axis. NaN where none is left."""
         if form := self.form_of(metric):
             return form.combine(parts)
-        terms = Terms(*parts)
+        terms = self.terms(parts)
         weights = np.where(terms.is_left_out, 0, terms.weights)
         shares = share(weights, weights.sum(axis=-1, keepdims=True))
         mean = (shares * np.where(shares > 0, terms.values, 0)).sum(axis=-1)
@@ -58,12 +69,9 @@ class Averaging(NamedTuple):
     def settled(self, metric: Metric, parts: Array) -> float:
         """`combine` for one evaluation, with the user's rule for the curves on which the metric is undefined."""
         value = float(self.combine(metric, parts))
-        if self.form_of(metric):
-            if np.isnan(value):
-                problem = f"{metric.key} is undefined because all labels or all predictions are one class"
-                return settle_undefined(problem, 0.0, self.on_undefined)
-            return value
-        terms = Terms(*parts)
+        if form := self.form_of(metric):
+            return settled_over_classes(metric, value, form.conventional, self.on_undefined)
+        terms = Terms(*(parts if self.judged is None else parts[:, self.judged]))
         if np.isnan(value):
             problem = f"{metric.key} is undefined for all {len(terms.values):,} {self.curves}"
             if metric.is_auc and self.curves == "groups":
@@ -73,8 +81,10 @@ class Averaging(NamedTuple):
             self._report(metric, terms)
         return value
 
-    def _terms(self, metric: Metric, reading: Reading, sample: Sample) -> Terms:
+    def parts_of(self, metric: Metric, reading: Reading, sample: Sample) -> Array:
         """At a fixed threshold, an undefined value takes part with its conventional one, as in scikit-learn."""
+        if metric.is_of_queries and self.weighting == "uniform" and isinstance(sample, Grouped):
+            return np.array(Terms(reading.values, sample.queries.weights, reading.is_undefined, reading.is_undefined))
         positives, negatives = sample.totals().T  # NumPy is slow along an axis of two
         rows = positives + negatives
         has_no_value = np.isnan(reading.values) | (rows == 0)
@@ -83,11 +93,11 @@ class Averaging(NamedTuple):
             is_undefined |= (positives == 0) | (negatives == 0)
         keeps_conventional = metric.is_at_fixed_threshold and self.on_undefined != "nan" and self.curves != "groups"
         is_left_out = has_no_value if keeps_conventional else is_undefined
-        if self.curves == "classes" and metric.uses_call_threshold:
+        if self.curves == "classes" and metric.uses_call_threshold and not self.counts_absent:
             is_absent = (positives == 0) & (sample.cells().called == 0)  # scikit-learn never sees such a class
             is_undefined, is_left_out = is_undefined & ~is_absent, is_left_out | is_absent
         weights = {"uniform": np.ones(sample.size), "positives": positives, "rows": rows}
-        return Terms(reading.values, weights[self.weighting], is_undefined, is_left_out)
+        return np.array(Terms(reading.values, weights[self.weighting], is_undefined, is_left_out), float)
 
     def _report(self, metric: Metric, terms: Terms) -> None:
         undefined = terms.is_undefined > 0
@@ -103,3 +113,11 @@ class Averaging(NamedTuple):
         else:
             advice = "on_undefined='nan' leaves them out."
             warn(f"{problem}; the average takes their conventional value. {advice}", UndefinedMetricWarning)
+
+
+def settled_over_classes(metric: Metric, value: float, conventional: float, on_undefined: OnUndefined) -> float:
+    """For a metric that has a meaning of its own over several classes."""
+    if not np.isnan(value):
+        return value
+    problem = f"{metric.key} is undefined because all labels or all predictions are one class"
+    return settle_undefined(problem, conventional, on_undefined)

@@ -12,15 +12,16 @@ import numpy as np
 from fastmetrics.errors import InputError, check_choice
 from fastmetrics.metrics.catalog import BY_NAME
 from fastmetrics.metrics.cell_metric import CellMetric
-from fastmetrics.metrics.spelling import F_BETA, place
+from fastmetrics.metrics.spelling import F_BETA, RESULT_KEYS, place
 from fastmetrics.samples.steps import Cells
 
 Formula = Callable[[Any, Any, Any, Any], Any]
 
-RESULT_KEYS = {
-    *("tp", "fp", "tn", "fn", "n_pos", "n_neg", "n_omitted", "group", "threshold", "direction", "exact"),
-    *("roc_auc_bounds", "best_youden", "best_f1"),
+FREE_NAMES = {
+    *("auc", "auroc", "ap", "tar", "far", "frr", "dice", "iou", "jaccard", "subset_accuracy", "normalized_entropy"),
+    *("ndcg", "mrr", "hit_rate"),
 }
+"""Built-in names that users' formulas may bear too, as those in stored pickles do."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,7 +106,7 @@ def threshold_metric(formula: Formula, *, name: str, better: Literal["higher", "
     check_choice("better", better, ("higher", "lower"))
     if not isinstance(name, str) or not name.strip() or "@" in name:
         raise InputError(f"name is {name!r}; pass text without an @, such as 'profit'.")
-    if name in BY_NAME or name in RESULT_KEYS or F_BETA.fullmatch(name):
+    if name in BY_NAME.keys() - FREE_NAMES or name in RESULT_KEYS or F_BETA.fullmatch(name):
         raise InputError(f"name is {name!r}, which results use for something else; choose another.")
     return CustomMetric(name=name, better=better, function=formula, takes_arrays=_takes_arrays(formula))
 

@@ -75,6 +75,11 @@ class Metric:
     is_smooth = True
     """Whether its formula is known to have no steps, so that a tiny change shows its slope."""
 
+    is_of_queries = False
+    """Whether it judges the ranking of one query's items, whose labels are gains."""
+    judges_top_label = False
+    """Whether over several classes, without an average, it judges each row's best score by whether that is right."""
+
     multiclass_form: ClassVar[MulticlassForm | None] = None
     """Its own meaning over several classes, if it has one. Others are averaged over the classes."""
 
@@ -166,9 +171,23 @@ class Metric:
         return None
 
     @property
+    def power_of_distance(self) -> int | None:
+        """Over ordered classes, the power of its distance by which a mistake counts, if they do not all count alike."""
+        return None
+
+    @property
+    def of_whole_rows(self) -> "Metric | None":
+        """Over many labels, the metric of each row's labels whose mean it is, if it says so itself."""
+        return None
+
+    @property
+    def needs_only_decisions(self) -> bool:
+        return self.uses_call_threshold and not self.needs_probabilities
+
+    @property
     def ranks_within_rows(self) -> bool:
         """Whether, over several classes, only their order within each row matters; which a softmax keeps."""
-        return (self.uses_call_threshold and not self.needs_probabilities) or self.top_classes is not None
+        return self.needs_only_decisions or self.is_of_queries or self.top_classes is not None
 
     @property
     def closed_forms(self) -> tuple[str, ...]:
@@ -244,6 +263,11 @@ def values_of(sample: Sample, metrics: Mapping[str, Metric], on_undefined: OnUnd
 def needing_threshold(metrics: Mapping[str, Metric]) -> str | None:
     """The first of these metrics that is taken at the call's threshold."""
     return next((key for key, metric in metrics.items() if metric.uses_call_threshold), None)
+
+
+def needing_queries(metrics: Mapping[str, Metric]) -> str | None:
+    """The first of these metrics that judges queries."""
+    return next((metric.key for metric in metrics.values() if metric.is_of_queries), None)
 
 
 def require(metric: Metric, option: str, holds: bool, wanted: str) -> None:

@@ -4,7 +4,7 @@ import difflib
 import functools
 import math
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import MISSING, Field, fields, replace
 from typing import Any, TypeVar
 
@@ -25,18 +25,25 @@ NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 F_BETA = re.compile(r"f([0-9]+\.?[0-9]*|\.[0-9]+)")
 PLACES = ("best", "threshold", "k", "top")
 OTHER_NAMES = {
-    "auc": "roc_auc",
-    "auroc": "roc_auc",
-    "ap": "average_precision",
     "pr_auc": "average_precision",
+    "map": "average_precision",
     "acc": "accuracy",
-    "dice": "f1",
     "nll": "log_loss",
     "cross_entropy": "log_loss",
     "matthews_corrcoef": "mcc",
     "cohen_kappa": "kappa",
+    "qwk": "kappa:weights=quadratic",
+    "miou": "iou",
+    "exact_match": "subset_accuracy",
+    "recip_rank": "mrr",
+    "hits": "hit_rate",
 }
 """What other libraries call them. These are only suggested."""
+RESULT_KEYS = {
+    *("tp", "fp", "tn", "fn", "n_pos", "n_neg", "n_rows", "n_omitted", "group", "threshold", "direction", "exact"),
+    *("roc_auc_bounds", "best_youden", "best_f1"),
+}
+RESULT_SUFFIXES = ("_low", "_high", "_threshold")
 KEYBOARD = "qwertyuiop asdfghjkl zxcvbnm"
 TYPO_LIKENESS = 0.8  # any less, and one metric's short name passes for another's
 
@@ -53,7 +60,8 @@ class _MisspeltError(InputError):
 def _plainly_meant(word: str, known: Collection[str]) -> str | None:
     """The known word of which this is another name, the only completion, or a slip of the keys."""
     word = re.sub(r"_score(_loss)?$", "", word)  # as scikit-learn's functions end
-    word = OTHER_NAMES.get(word, word)
+    if OTHER_NAMES.get(word, "").partition(":")[0] in known:
+        return OTHER_NAMES[word]
     completions = [each for each in known if len(word) >= 4 and each.startswith(word)]
     if word in known or len(completions) == 1:
         return word if word in known else completions[0]
@@ -91,13 +99,24 @@ def read_metric(metric: object) -> Metric:
 
 
 def read_metrics(metrics: MetricLike | Iterable[MetricLike]) -> dict[str, Metric]:
-    """One metric or several, by the key of each one's result."""
+    """One metric or several, by the key of each one's result. A dict gives those keys."""
+    if isinstance(metrics, Mapping):
+        _check_names(metrics)
+        return {name: read_metric(metric) for name, metric in metrics.items()}
     listed: Any = [metrics] if is_one_metric(metrics) else metrics
     found: dict[str, Metric] = {}
     for metric in map(read_metric, listed):
         if found.setdefault(metric.key, metric) != metric:
             raise InputError(f"Two different metrics are named {metric.key!r}; give each a name of its own.")
     return found
+
+
+def _check_names(names: Collection[Any]) -> None:
+    for name in names:
+        if not isinstance(name, str) or not name.strip():
+            raise InputError(f"A metric is named {name!r}; pass a dict of text to metric, as {{'auc': 'roc_auc'}}.")
+        if name in RESULT_KEYS or any(name == f"{other}{end}" for other in names for end in RESULT_SUFFIXES):
+            raise InputError(f"A metric is named {name!r}, which results use for something else; choose another name.")
 
 
 def is_one_metric(metrics: object) -> bool:
@@ -116,7 +135,7 @@ def read_cell_metric(metric: object) -> CellMetric:
 
 @functools.lru_cache(1024)
 def _parse(text: str) -> Metric:
-    head, has_place, where = text.partition("@")
+    head, has_place, where = text.lower().partition("@")
     metric = _with_options(head)
     return replace(place(metric, where) if has_place else metric, spelling=text)
 
@@ -150,7 +169,7 @@ def options_of(kind: type[Metric]) -> dict[str, Field[Any]]:
 
 
 def _option_value(option: Field[Any], text: str) -> Any:
-    if option.type is str:
+    if option.type in (str, str | None):
         return text
     number = _number(text, option.name)
     if option.type is int and not number.is_integer():
@@ -168,6 +187,7 @@ def place(metric: SomeMetric, where: str) -> SomeMetric:
     """The metric taken where the text after the @ says."""
     if not isinstance(where, str) or "@" in where:
         raise InputError(f"A metric takes one @, followed by text such as best or fpr=0.01, but here by {where!r}.")
+    where = where.lower()
     if where == "best":
         return metric.taken_at("best", None)
     word, _, value = where.rpartition("=") if "=" in where else (where, "", "")

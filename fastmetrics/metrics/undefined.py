@@ -19,7 +19,12 @@ POSITIVES = Margin(lambda cells: cells.positives, "there are no positive rows")
 NEGATIVES = Margin(lambda cells: cells.negatives, "there are no negative rows")
 CALLED_POSITIVE = Margin(lambda cells: cells.called, "no row is predicted positive")
 CALLED_NEGATIVE = Margin(lambda cells: cells.tn + cells.fn, "no row is predicted negative")
+ANY_POSITIVE = Margin(lambda cells: cells.called + cells.fn, "no row is positive or predicted positive")
 BOTH_CLASSES = (POSITIVES, NEGATIVES)
+
+
+IN_TABLE: Any = "in table"
+"""As "warn" for the curves within an average, while a value that is undefined as a whole is NaN."""
 
 
 class Undefined(NamedTuple):
@@ -38,7 +43,7 @@ def undefined_because(metric: str, reason: str) -> Message:
 def settle_undefined(problem: str, conventional: float, on_undefined: OnUndefined) -> float:
     if on_undefined == "raise":
         raise InputError(f"{problem}. Check the labels and the threshold, or pass on_undefined='warn' or 'nan'.")
-    if on_undefined == "nan":
+    if on_undefined in ("nan", IN_TABLE):
         return float("nan")
     advice = Option("on_undefined", text=" on_undefined='nan' or 'raise' changes this.")
     warn(Message(problem, f"; returning {conventional:g}.", advice), UndefinedMetricWarning)

@@ -104,8 +104,9 @@ def _n_keys(table: "pa.Table") -> int:
     """The columns before the class sizes, or else the leading ones that hold no numbers."""
     import pyarrow as pa
 
-    if "n_pos" in table.column_names:
-        return table.column_names.index("n_pos")
+    for size in ("n_pos", "n_rows"):
+        if size in table.column_names:
+            return table.column_names.index(size)
     holds_numbers = [pa.types.is_integer(kind) or pa.types.is_floating(kind) for kind in table.schema.types]
     return holds_numbers.index(True) if any(holds_numbers) else table.num_columns
 

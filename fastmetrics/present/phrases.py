@@ -9,6 +9,7 @@ from fastmetrics.inference.optimism import SHIFTED, Optimism
 from fastmetrics.metrics.cell_metric import Best, CellMetric, FixedThreshold, Top
 from fastmetrics.metrics.families.areas import RocAuc
 from fastmetrics.metrics.metric import Metric
+from fastmetrics.metrics.query_metric import QueryMetric
 from fastmetrics.metrics.spelling import options_of
 from fastmetrics.results.rounding import as_given, given_percent
 
@@ -96,6 +97,8 @@ def _kind_of_place(metric: Metric, spelt: str, lang: str) -> tuple[str, dict[str
     if isinstance(metric, RocAuc) and metric.span is not None:
         span = metric.span
         return f"area_along_{span.along}", {"low": as_given(span.low), "high": as_given(span.high)}
+    if isinstance(metric, QueryMetric):
+        return "ranks", {"ranks": as_given(metric.k)}
     match metric.where if isinstance(metric, CellMetric) else None:
         case FixedThreshold(threshold):
             return "threshold", {"threshold": as_given(threshold)}

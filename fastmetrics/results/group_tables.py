@@ -25,6 +25,9 @@ class Figures(NamedTuple):
     undefined: dict[str, Array]
     """For each metric, the curves on which it is undefined."""
 
+    def take(self, curves: Array) -> "Figures":
+        return Figures(*({name: values[curves] for name, values in part.items()} for part in self))
+
 
 def figures_of(sample: Sample, metrics: Mapping[str, Metric]) -> Figures:
     readings = read_all(sample, metrics)

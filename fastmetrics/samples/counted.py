@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from fastmetrics import threads, tuning
-from fastmetrics.data.batches import Labelled
 from fastmetrics.data.scores import Scale
 from fastmetrics.engine.plain import areas_of_counts
 from fastmetrics.engine.values import Areas, Counts, scores_called
@@ -158,23 +157,15 @@ class HeldCurve(CountedSample):
 
 
 class Decided(Sample):
-    """Each class against the rest, for metrics that need no score once each row's best class is known.
+    """Given 2x2 tables, for metrics that need no score once each row's class is called."""
 
-    It answers only for the call's own decisions, on rows without weights, whose counts subtract exactly.
-    """
+    threshold = np.nan
 
-    is_weighted = False
-
-    def __init__(self, labelled: Labelled) -> None:
-        assert labelled.top_columns is not None and labelled.rows.weights is None
-        self.size = labelled.scores.width
-        self.threshold = labelled.threshold
-        actual = np.asarray(labelled.labels)[labelled.rows.scores]
-        called = labelled.top_columns[labelled.rows.scores]
-        tp = np.bincount(actual[actual == called], minlength=self.size)
-        fp = np.bincount(called, minlength=self.size) - tp
-        fn = np.bincount(actual, minlength=self.size) - tp
-        self._cells = Cells.of(tp, fp, len(actual) - tp - fp - fn, fn)
+    def __init__(self, tables: Array, is_weighted: bool) -> None:
+        """`tables` has a row for each of the four cells. Its further axes are laid end to end."""
+        self._cells = Cells.of(*tables.reshape(4, -1))
+        self.size = len(self._cells.tp)
+        self.is_weighted = is_weighted
 
     def cells(self) -> Cells:
         return self._cells

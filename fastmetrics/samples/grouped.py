@@ -11,6 +11,7 @@ from fastmetrics.data.columns import Columns
 from fastmetrics.engine.arithmetic import share
 from fastmetrics.engine.plain import cut_runs, rank_in_groups, sides_in_groups
 from fastmetrics.engine.values import Blocks, PlacementSums
+from fastmetrics.samples.queries import Queries
 from fastmetrics.samples.rows import RowSample, cells_by_owner
 from fastmetrics.samples.sample import Loss, Result
 from fastmetrics.samples.steps import Cells
@@ -34,6 +35,11 @@ class Grouped(RowSample):
 
     def _cut(self) -> Blocks:
         return cut_runs(rank_in_groups(self.columns, self.owners, self.size))
+
+    @functools.cached_property
+    def queries(self) -> Queries:
+        """Each group as a ranked list."""
+        return Queries(self.columns, self.owners, self.size, functools.partial(Grouped, size=self.size))
 
     def totals(self) -> Array:
         if self._blocks is not None:

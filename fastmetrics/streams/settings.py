@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from fastmetrics.data.checking import read_columns
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.keys import Keys
-from fastmetrics.data.labels import plain_label
+from fastmetrics.data.labels import check_ignored, plain_label, read_ignored
 from fastmetrics.data.predictions import labels_or_flags_error, predicted_labels
 from fastmetrics.errors import InputError, Option, check_on_undefined
 from fastmetrics.options import Options, check_options
@@ -22,10 +22,14 @@ class Settings(NamedTuple):
     nan_policy: NanPolicy
     on_undefined: OnUndefined
     from_logits: bool = False
+    ignore_index: Any = None
 
     def stored(self) -> dict[str, Any]:
-        """`from_logits` is written only where it is set, so that other files stay as the format first had them."""
-        return {name: value for name, value in self._asdict().items() if name != "from_logits" or value}
+        """An optional one is written only where it is set, so that other files stay as the format first had them."""
+        defaults = self._field_defaults
+        return {
+            name: value for name, value in self._asdict().items() if name not in defaults or value != defaults[name]
+        }
 
     def read(
         self, y_true: Any, y_score: Any, sample_weight: Any, keys: Any = None, data: Any = None, frequency: Any = None
@@ -39,6 +43,7 @@ class Settings(NamedTuple):
             sample_weight=sample_weight,
             frequency=frequency,
             nan_policy=self.nan_policy,
+            ignore_index=self.ignore_index,
         )
         (batch,) = read_columns(
             y_true, {"y_score": y_score}, options, keys=Keys.if_given("groups", keys), is_batch=True
@@ -66,6 +71,7 @@ def read_settings(
     nan_policy: NanPolicy,
     on_undefined: OnUndefined,
     from_logits: bool = False,
+    ignore_index: Any = None,
 ) -> Settings:
     if max_bins is not None and not (isinstance(max_bins, Integral) and 2 <= max_bins <= MOST_BINS):
         raise InputError(
@@ -74,4 +80,6 @@ def read_settings(
     check_options(direction, nan_policy)
     check_on_undefined(on_undefined)
     plain_max_bins = None if max_bins is None else int(max_bins)
-    return Settings(plain_max_bins, plain_label(pos_label), direction, nan_policy, on_undefined, bool(from_logits))
+    check_ignored(ignore_index, pos_label)
+    positive, ignored = plain_label(pos_label), read_ignored(ignore_index)
+    return Settings(plain_max_bins, positive, direction, nan_policy, on_undefined, bool(from_logits), ignored)

@@ -15,6 +15,7 @@ from fastmetrics.typing import Array
 
 ONE = uint64(1)
 STRIP = 64
+PAIRS_AHEAD = 256
 ROWS_AHEAD = uint64(48)  # how early a row's value is prefetched
 
 
@@ -84,6 +85,23 @@ def gathered(values: Array, rows: Array) -> Array:
     values = np.ascontiguousarray(values)
     threads.run(lambda some: gather(values, rows[some], found[some]), threads.slices(len(rows)))
     return found
+
+
+def count_pairs(first: Array, second: Array, low: int, side: int) -> Array | None:
+    counts = np.zeros(side * side, np.uint32)
+    return counts if _count_in_square(first, second, low, side, counts) else None
+
+
+@kernel
+def _count_in_square(first: Array, second: Array, low: int, side: int, counts: Out) -> bool:
+    for i in range(len(first)):
+        prefetch(first, i + PAIRS_AHEAD)
+        prefetch(second, i + PAIRS_AHEAD)
+        row, column = uint64(int64(first[i]) - low), uint64(int64(second[i]) - low)
+        if (row | column) >= uint64(side):
+            return False
+        counts[row * uint64(side) + column] += uint32(1)
+    return True
 
 
 @kernel

@@ -87,7 +87,7 @@ def _net_wins_by_class(scores: Array, starts: Array, sums: Out, squares: Out) ->
     for own in range(len(sums)):
         start, stop = uint64(starts[own]), uint64(starts[own + 1])
         others_start, others_stop = uint64(starts[own ^ 1]), uint64(starts[(own ^ 1) + 1])
-        read = _scores_to_read(scores, others_start, others_stop)
+        read = scores_to_read(scores, others_start, others_stop)
         first = total = int64(0)
         squared = 0.0
         for row in range(start, stop):
@@ -102,7 +102,7 @@ def _net_wins_by_class(scores: Array, starts: Array, sums: Out, squares: Out) ->
 
 @helper
 def _net_wins(scores: Array, start: Any, stop: Any, others_start: Any, others_stop: Any) -> Any:
-    read = _scores_to_read(scores, others_start, others_stop)
+    read = scores_to_read(scores, others_start, others_stop)
     total = int64(0)
     for row in range(start, stop):
         total += _net_wins_of(scores[row], scores, others_start, others_stop, read)
@@ -110,7 +110,7 @@ def _net_wins(scores: Array, start: Any, stop: Any, others_start: Any, others_st
 
 
 @helper
-def _scores_to_read(scores: Array, start: Any, stop: Any) -> Any:
+def scores_to_read(scores: Array, start: Any, stop: Any) -> Any:
     """Those of a class, and mostly some after them, which do not count."""
     length = stop - start
     padded = (length + uint64(STRIDE - 1)) // uint64(STRIDE) * uint64(STRIDE)

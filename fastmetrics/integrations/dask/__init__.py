@@ -55,6 +55,7 @@ def evaluate(
     from_logits: bool = False,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
+    ignore_index: Label | None = None,
 ) -> Evaluation:
     """`fastmetrics.evaluate` by a shuffle on score ranges or, with `max_bins`, by a tree of merges.
 
@@ -82,6 +83,7 @@ def evaluate(
         What to do with a row that has a missing value.
     on_undefined : {"warn", "nan", "raise"}, default "warn"
         What to do when a metric has nothing to be computed from.
+    {ignore_index}
 
     Returns
     -------
@@ -97,7 +99,7 @@ def evaluate(
     >>> result.roc_auc, result["recall@fpr=0"]
     (0.75, 0.5)
     """
-    settings = read_settings(max_bins, pos_label, direction, nan_policy, on_undefined, from_logits)
+    settings = read_settings(max_bins, pos_label, direction, nan_policy, on_undefined, from_logits, ignore_index)
     wanted = read_metrics(metrics)
     _check_threshold(threshold)
     choose_threshold = partial(threshold_if_any, value=threshold, needed_by=needing_threshold(wanted))
@@ -125,6 +127,7 @@ def by_group(
     from_logits: bool = False,
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
+    ignore_index: Label | None = None,
 ) -> pa.Table:
     """`fastmetrics.by_group` by a shuffle on the groups. Each group must fit on one worker.
 
@@ -151,6 +154,7 @@ def by_group(
         What to do with a row that has a missing value.
     on_undefined : {"warn", "nan", "raise"}, default "warn"
         What to do when a metric has nothing to be computed from.
+    {ignore_index}
 
     Returns
     -------
@@ -165,7 +169,7 @@ def by_group(
     >>> by_group(frame, "y", "s", "ward", "roc_auc")["roc_auc"].to_pylist()
     [1.0, 1.0]
     """
-    settings = read_settings(None, pos_label, direction, nan_policy, on_undefined, from_logits)
+    settings = read_settings(None, pos_label, direction, nan_policy, on_undefined, from_logits, ignore_index)
     wanted = read_metrics(metrics)
     _check_threshold(threshold)
     choose_threshold = partial(threshold_for, value=threshold, needed_by=needing_threshold(wanted))

@@ -10,21 +10,23 @@ import numpy as np
 
 from fastmetrics.data.checking import read_columns
 from fastmetrics.data.labels import check_labels, is_inferable, plain_label
+from fastmetrics.data.matrices import is_sparse, width_of
 from fastmetrics.data.thresholds import USUAL_THRESHOLD
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, needs
 from fastmetrics.integrations.measuring import Measure
 from fastmetrics.metrics.spelling import MetricLike
-from fastmetrics.options import Options
 from fastmetrics.samples.steps import Cells
 from fastmetrics.samples.whole import Whole
-from fastmetrics.typing import Direction, Label, NanPolicy, OnUndefined, Threshold
+from fastmetrics.typing import Average, Direction, Label, NanPolicy, OnUndefined, Threshold
 
 with needs("scikit-learn"):
     from sklearn.base import is_classifier, is_regressor
     from sklearn.metrics import make_scorer
     from sklearn.metrics._scorer import _Scorer
     from sklearn.utils.validation import _check_response_method
+
+RANKING_METHODS = ("decision_function", "predict_proba")
 
 
 class Decisions(Whole):
@@ -50,21 +52,29 @@ class ScoreFunction(Measure):
         """As a part of a scorer, which has a public maker."""
         return getattr, (_scorer_of(self, None), "_score_func")
 
-    def of_decisions(self, y_true: Any, y_pred: Any, sample_weight: Any, pos_label: Any) -> float:
+    def of_decisions(
+        self, y_true: Any, y_pred: Any, sample_weight: Any, pos_label: Any, are_classes: bool = False
+    ) -> float:
         # A metric of probabilities may read the threshold as a cost, which it still does here.
         if self.fixed_threshold != USUAL_THRESHOLD and not self.metric.needs_probabilities:
             raise InputError(
                 f"{self.name} has the threshold {self.fixed_threshold!r}, but is given predicted labels, by "
                 "response_method='predict' or by threshold tuning. Leave out the threshold, or judge the scores."
             )
-        predicted = np.asarray(y_pred)
+        predicted = y_pred if is_sparse(y_pred) else np.asarray(y_pred)
+        if _is_matrix(predicted):
+            return self.of_matrix(y_true, predicted, sample_weight)
         predicted_labels = np.unique(predicted).tolist()
+        if self.average is not None or are_classes:
+            # All that an estimator predicts is a class. Named ones would also be taken to stand in their order.
+            classes = None if self.metric.power_of_distance else np.union1d(y_true, predicted)
+            return self.of_matrix(y_true, predicted, sample_weight, classes)
         if pos_label is None and self.same_for_either_class:
             pos_label = max(predicted_labels + np.unique(y_true).tolist())
         check_labels(predicted_labels, pos_label, "y_pred")
         called_positive = predicted == (1 if pos_label is None else plain_label(pos_label))
         scores = called_positive.astype(np.float64)
-        options = Options(pos_label=pos_label, sample_weight=sample_weight, nan_policy=self.nan_policy)
+        options = self._options(sample_weight, pos_label)._replace(direction="higher", from_logits=False)
         (columns,) = read_columns(y_true, {"y_score": scores}, options, are_scores=True)
         return self.value_of(Decisions(columns, self.call_threshold))
 
@@ -74,12 +84,30 @@ class Scorer(_Scorer):
 
     def _score(self, method_caller: Callable[..., Any], estimator: Any, X: Any, y_true: Any, **metadata: Any) -> float:
         function: ScoreFunction = self._score_func
-        method = _check_response_method(estimator, self._response_method).__name__
+        are_classes = is_classifier(estimator) and len(getattr(estimator, "classes_", ())) > 2
+        is_averaged = are_classes or function.average is not None or _is_matrix(y_true)
+        methods = self._response_method
+        if is_averaged and methods == RANKING_METHODS:  # the columns of probabilities are comparable between rows
+            methods = methods[::-1]
+        method = _check_response_method(estimator, methods).__name__
         if method == "predict_proba" and function.from_logits:
             raise InputError("from_logits is True, but predict_proba gives probabilities; leave one of them out.")
-        pos_label = self._positive_class(estimator, metadata.get("pos_label", function.pos_label))
         sample_weight = metadata.get("sample_weight")
+        if is_averaged:
+            # For two classes or many labels, scikit-learn's caller may keep just one column.
+            is_whole = are_classes and not _is_matrix(y_true)
+            response = (
+                method_caller(estimator, method, X, pos_label=None) if is_whole else getattr(estimator, method)(X)
+            )
+            if method == "predict":
+                return self._sign * function.of_decisions(y_true, response, sample_weight, None, are_classes=True)
+            scores, classes = (
+                _by_column(estimator, method, response),
+                None if _is_matrix(y_true) else estimator.classes_,
+            )
+            return self._sign * function.of_matrix(y_true, scores, sample_weight, classes, from_logits=False)
 
+        pos_label = self._positive_class(estimator, metadata.get("pos_label", function.pos_label))
         if is_classifier(estimator):
             # Scorers share predictions by method alone, whichever class they were for. A name that no estimator has
             # keeps each class's apart.
@@ -104,6 +132,22 @@ class Scorer(_Scorer):
         return pos_label
 
 
+def _is_matrix(values: Any) -> bool:
+    return (width_of(values, None) or 1) > 1
+
+
+def _by_column(estimator: Any, method: str, response: Any) -> Any:
+    """A column of scores for each class or label."""
+    if isinstance(response, list):  # for each label, the probabilities of those of 0 and 1 that it was fitted to
+        return np.column_stack([each @ (seen == 1) for each, seen in zip(response, estimator.classes_)])
+    if response.ndim == 1:
+        return np.outer(response, [-0.5, 0.5])  # whose softmax is its sigmoid
+    shapes = [value for name, value in estimator.get_params().items() if name.endswith("decision_function_shape")]
+    if method == "decision_function" and "ovo" in shapes:
+        raise InputError("decision_function has a column for each pair of classes; set decision_function_shape='ovr'.")
+    return response
+
+
 def _are_labels(estimator: Any, predictions: Any) -> bool:
     if is_classifier(estimator) or is_regressor(estimator):
         return bool(is_classifier(estimator))
@@ -114,7 +158,7 @@ def _default_methods(function: ScoreFunction) -> str | tuple[str, ...]:
     if function.from_logits:
         return "decision_function"
     if function.ranks_only:
-        return ("decision_function", "predict_proba")
+        return RANKING_METHODS
     if function.at_default_threshold:
         # An estimator may have a threshold or a rule for ties of its own, but they never favour low scores.
         return "predict" if function.direction == "higher" else ("predict_proba", "predict")
@@ -135,6 +179,8 @@ def scorer(
     direction: Direction = "higher",
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
+    average: Average | None = None,
+    ignore_index: Label | None = None,
 ) -> Callable[..., float]:
     """A `scoring=` object for any metric.
 
@@ -158,6 +204,9 @@ def scorer(
         What to do with a row that has a missing value.
     on_undefined : {"warn", "nan", "raise"}, default "warn"
         What to do when the metric has nothing to be computed from.
+    average : {"macro", "weighted", "micro", "samples"}, optional
+        For a multiclass or multilabel estimator, as in `fastmetrics.measure`. Its `predict_proba` is then preferred.
+    {ignore_index}
 
     Returns
     -------

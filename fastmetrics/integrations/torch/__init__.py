@@ -25,8 +25,8 @@ class BinaryMetrics(BinaryRowMetric):
 
     Parameters
     ----------
-    metrics : str or list of str
-        Each written ``name[:option=value,...][@where]``, or made by `threshold_metric`.
+    metrics : str, list of str or dict
+        Each written ``name[:option=value,...][@where]``, or made by `threshold_metric`. A dict names the results.
     threshold : float or Cutpoint, optional
         For metrics of the 2x2 table that have no ``@``. By default 0.5 for scores within [0, 1] and under
         `from_logits`. Other scores have no default, and `compute` refuses such a metric.
@@ -177,8 +177,8 @@ class MultilabelMetrics(MatrixRowMetric):
     ----------
     num_labels : int
         The length of the second axis of the scores and the targets.
-    metrics : str or list of str
-        Each written ``name[:option=value,...][@where]``, or made by `threshold_metric`.
+    metrics : str, list of str or dict
+        Each written ``name[:option=value,...][@where]``, or made by `threshold_metric`. A dict names the results.
     average : {"macro", "weighted", "micro", "samples"}
         Over the labels alike, over the labels by their positives, of all cells pooled, or over the rows.
     ignore_index : int, optional
@@ -215,7 +215,7 @@ class MultilabelMetrics(MatrixRowMetric):
         self,
         num_labels: int,
         metrics: MetricLike | Iterable[MetricLike] = ("roc_auc", "average_precision"),
-        average: Average = "macro",
+        average: Average | None = "macro",
         ignore_index: int | None = None,
         *,
         threshold: Thresholds | None = None,
@@ -240,14 +240,17 @@ class MulticlassMetrics(MatrixRowMetric):
     Parameters
     ----------
     num_classes : int
-        The length of the second axis of the scores. The targets are the numbers of its columns.
-    metrics : str or list of str
-        Each written ``name[:option=value,...][@where]``, or made by `threshold_metric`.
-    average : {"macro", "weighted", "micro"}
-        Over the classes alike, over the classes by their rows, or of all cells pooled.
+        The length of the second or the last axis of the scores. Targets and predicted classes number its columns.
+    metrics : str, list of str or dict
+        Each written ``name[:option=value,...][@where]``, or made by `threshold_metric`. A dict names the results.
+    average : {"macro", "weighted", "micro"} or None
+        Over the classes alike, over the classes by their rows, or of all cells pooled. With `None`, ``ece`` is that of
+        each row's best score, and any metric that needs an average is refused.
     ignore_index : int, optional
         A row with this target is absent, whatever its scores. If it is one of the classes, that class is left out of
         the averages and the table, and a row that is given to it is wrong.
+    class_axis : int, optional
+        Which axis of the scores holds the classes. Needed if both the second and the last could.
     threshold : None
         Any is refused: a metric of the 2x2 table calls each row's best score, unless it has an ``@`` such as
         ``f1@threshold=0.3``.
@@ -281,9 +284,10 @@ class MulticlassMetrics(MatrixRowMetric):
         self,
         num_classes: int,
         metrics: MetricLike | Iterable[MetricLike] = ("roc_auc", "average_precision"),
-        average: Literal["macro", "weighted", "micro"] = "macro",
+        average: Literal["macro", "weighted", "micro"] | None = "macro",
         ignore_index: int | None = None,
         *,
+        class_axis: int | None = None,
         threshold: Threshold | None = None,
         max_bins: int | None = None,
         from_logits: bool | None = None,
@@ -293,5 +297,8 @@ class MulticlassMetrics(MatrixRowMetric):
         **options: Unpack[HostOptions],
     ) -> None:
         settings = read_settings(max_bins, None, direction, nan_policy, on_undefined)
+        if class_axis is not None and not (isinstance(class_axis, int) and class_axis):
+            raise InputError(f"class_axis is {class_axis!r}; pass an axis after the first, such as 1 or -1.")
+        self.class_axis = class_axis  # first, since it shapes the states
         super().__init__(num_classes, metrics, average, ignore_index, threshold, from_logits, settings, **options)
         self.num_classes = self._width

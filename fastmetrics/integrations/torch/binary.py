@@ -16,15 +16,15 @@ from fastmetrics.integrations.torch.bins import ColumnBins, class_rules
 from fastmetrics.integrations.torch.rows import Rows, outline_on_host
 from fastmetrics.integrations.torch.states import HostOptions
 from fastmetrics.integrations.torch.store import (
-    BIN_STATES,
     KINDS,
+    SHARED_STATES,
     StoringMetric,
     bits,
     is_vector,
     kind_of,
     shapes_error,
 )
-from fastmetrics.metrics.metric import Metric, needing_threshold, values_of
+from fastmetrics.metrics.metric import Metric, needing_queries, needing_threshold, values_of
 from fastmetrics.metrics.spelling import MetricLike
 from fastmetrics.streams.settings import Settings
 from fastmetrics.streams.store import FOLD_ROWS
@@ -36,7 +36,7 @@ ROW_STATES = {"scores": torch.int64, "labels": torch.int32, "weights": torch.int
 class BinaryRowMetric(StoringMetric[ColumnBins]):
     """All that `BinaryMetrics` and `ScalarMetric` share; they differ in the form of their results."""
 
-    _COLUMNS = ROW_STATES | BIN_STATES
+    _COLUMNS = ROW_STATES | SHARED_STATES
     _FOLD_ROWS = FOLD_ROWS
 
     tallies: torch.Tensor
@@ -54,6 +54,11 @@ class BinaryRowMetric(StoringMetric[ColumnBins]):
         super().__init__(metrics, settings, ignore_index, from_logits, **options)
         self.threshold = None if threshold is None else read_threshold(threshold)
         self._check_thresholds(self._metrics())
+        if of_queries := needing_queries(self._metrics()):
+            raise InputError(
+                f"{of_queries} judges the ranking within each query. Use MultilabelMetrics or MulticlassMetrics, with "
+                "a row of scores for each query, or fm.measure with per=."
+            )
         self.add_state("tallies", torch.zeros(len(KINDS), dtype=torch.int64), dist_reduce_fx="sum")
         self._share_only_with(self._rules())
 

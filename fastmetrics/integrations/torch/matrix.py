@@ -1,5 +1,6 @@
 """A multilabel or multiclass task in the store: a score for each row and column, and an average over the curves."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
@@ -9,19 +10,31 @@ import numpy as np
 import torch
 
 from fastmetrics.analysis.matrices import AVERAGES, Averaged, read_for
+from fastmetrics.analysis.matrix_routes import (
+    ByDistance,
+    ByRow,
+    Pooled,
+    PooledTables,
+    Route,
+    TopClasses,
+    TopLabel,
+    route_of,
+)
+from fastmetrics.analysis.tabulating import check_by_column, tabulate
 from fastmetrics.data.batches import Labelled
 from fastmetrics.data.labelled import read_labelled
+from fastmetrics.data.reading import Data
 from fastmetrics.data.scores import Scale
 from fastmetrics.data.thresholds import USUAL_THRESHOLD
 from fastmetrics.errors import InputError, check_choice, listing
 from fastmetrics.integrations.torch.bins import MatrixBins
-from fastmetrics.integrations.torch.rows import IGNORED, INVALID, MISSING, HostMatrix, Rows
+from fastmetrics.integrations.torch.rows import IGNORED, INVALID, MISSING, Rows
 from fastmetrics.integrations.torch.states import HostOptions
-from fastmetrics.integrations.torch.store import BIN_STATES, KINDS, StoringMetric, bits, kind_of, shapes_error
+from fastmetrics.integrations.torch.store import KINDS, SHARED_STATES, StoringMetric, bits, kind_of, shapes_error
 from fastmetrics.metrics.metric import Metric, values_of
 from fastmetrics.metrics.spelling import MetricLike, read_metrics
 from fastmetrics.options import Options
-from fastmetrics.results.group_tables import Figures, figures_of, group_table, join_figures
+from fastmetrics.results.group_tables import figures_of, group_table, join_figures
 from fastmetrics.streams.settings import Settings
 from fastmetrics.typing import Array, Average, Thresholds
 
@@ -34,25 +47,32 @@ ROW_STATES = {
     "kinds": torch.uint8,
     "labels": torch.int8,
     "classes": torch.int32,
+    "calls": torch.int32,
     "weights": torch.int64,
 }
 MOST_COLUMNS = 1 << 24  # class numbers are held as float32
+NOT_ONE_HOT = math.inf
+"""Held in place of a class number."""
+OF_WHOLE_ROWS = (ByRow, TopClasses, TopLabel, ByDistance)
 
 
 class MatrixRowMetric(StoringMetric[MatrixBins]):
     """All that `MultilabelMetrics` and `MulticlassMetrics` share."""
 
-    _COLUMNS = ROW_STATES | BIN_STATES
+    _COLUMNS = ROW_STATES | SHARED_STATES
     _FOLD_ROWS = 1 << 12
     _KIND: Literal["multilabel", "multiclass"]
     _width: int
-    average: Average
+    average: Average | None
+    class_axis: int | None = None
+    _seen_axis: int | None = None
+    """That of the classes in the latest batch whose shapes left no doubt."""
 
     def __init__(
         self,
         width: int,
         metrics: MetricLike | Iterable[MetricLike],
-        average: Average,
+        average: Average | None,
         ignore_index: int | None,
         threshold: Thresholds | None,
         from_logits: bool | None,
@@ -63,9 +83,11 @@ class MatrixRowMetric(StoringMetric[MatrixBins]):
         name, fewest = ("num_labels", 1) if self._KIND == "multilabel" else ("num_classes", 2)
         if not (isinstance(width, Integral) and fewest <= width <= MOST_COLUMNS):
             raise InputError(f"{name} is {width!r}; pass a whole number from {fewest} to {MOST_COLUMNS:,}.")
-        if average is None or average == "none":
+        routes = [route_of(metric, self._KIND == "multiclass", None) for metric in self._metrics().values()]
+        if average == "none" or (average is None and None in routes):
             raise InputError(f"average is {average!r}, but compute() gives scalars; table() has a value per column.")
-        check_choice("average", average, AVERAGES[self._KIND])
+        if average is not None:
+            check_choice("average", average, AVERAGES[self._KIND])
         if average == "samples" and settings.max_bins is not None:
             raise InputError("average='samples' needs whole rows, which max_bins does not keep; leave one of them out.")
         if from_logits and self._KIND == "multiclass" and settings.direction == "lower":
@@ -86,8 +108,11 @@ class MatrixRowMetric(StoringMetric[MatrixBins]):
 
     def _check_rows_are_kept(self, metrics: Mapping[str, Metric]) -> None:
         for key, metric in metrics.items():
-            if self._KIND == "multiclass" and metric.top_classes and self._settings.max_bins is not None:
+            if self._route_of(metric) in OF_WHOLE_ROWS and self._settings.max_bins is not None:
                 raise InputError(f"{key} needs whole rows, which max_bins does not keep; leave one of them out.")
+
+    def _route_of(self, metric: Metric) -> type[Route] | None:
+        return route_of(metric, self._KIND == "multiclass", self.average)
 
     def _rules(self) -> str:
         """All that shapes the states. Folded bins store it, so its form must stay."""
@@ -99,40 +124,85 @@ class MatrixRowMetric(StoringMetric[MatrixBins]):
             rules += [threshold, bool(self.from_logits), self.average == "micro"]
         return repr(rules)
 
+    def _share_only_with(self, settings: object) -> None:
+        super()._share_only_with(settings if self.class_axis in (None, 1) else (settings, self.class_axis))
+
     def _shape_of_rows(self, scores: torch.Tensor, labels: torch.Tensor) -> tuple[int, ...]:
         if scores.shape == labels.shape == (0,):
             return (0,)
-        width = self._width
-        shape = scores.shape[:1] + scores.shape[2:]
-        has_columns = scores.shape[1:2] == (width,)
+        if self._is_predicted(scores, labels):
+            if self._settings.max_bins is not None:
+                raise InputError(
+                    "preds holds predicted classes, and max_bins is for scores; pass those, or leave it out."
+                )
+            return tuple(labels.shape)
+        axis = self._axis_of_columns(scores, labels)
+        return tuple(scores.shape[:axis] + scores.shape[axis + 1 :])
+
+    def _is_predicted(self, scores: torch.Tensor, labels: torch.Tensor) -> bool:
+        return self._KIND == "multiclass" and scores.shape == labels.shape and not scores.is_floating_point()
+
+    def _axis_of_columns(self, scores: torch.Tensor, labels: torch.Tensor) -> int:
+        width, shape = self._width, scores.shape
         if self._KIND == "multilabel":
-            fits = labels.shape == scores.shape
-            is_reordered = not fits and sorted(labels.shape) == sorted(scores.shape)
+            if shape[1:2] == (width,) and labels.shape == shape:
+                return 1
+            is_reordered = labels.shape != shape and sorted(labels.shape) == sorted(shape)
             advice = f"Pass both with the shape (N, {width}, ...), which has the labels along the second axis."
-        else:
-            fits = labels.shape == shape
-            is_reordered = False
-            advice = f"Pass scores of the shape (N, {width}, ...), and class numbers of the shape (N, ...)."
-        if not (has_columns and fits):
-            columns_are_elsewhere = not has_columns and scores.ndim > 1 and width in scores.shape
-            raise shapes_error(scores, labels, advice, is_transposed=is_reordered or columns_are_elsewhere)
-        return tuple(shape)
+            raise shapes_error(scores, labels, advice, is_reordered or self._has_columns_elsewhere(shape))
+
+        stated = self.class_axis
+        tried = {1, len(shape) - 1} if stated is None else {stated if stated > 0 else len(shape) + stated}
+        axes = [
+            axis
+            for axis in tried
+            if 0 < axis < len(shape)
+            and shape[axis] == width
+            and labels.shape in (shape, shape[:axis] + shape[axis + 1 :])
+        ]
+        if len(axes) == 1:
+            return axes[0]
+        if not axes:
+            advice = (
+                f"Pass scores of the shape (N, {width}, ...) or (N, ..., {width}), or predicted classes as integers; "
+                "and class numbers of the shape (N, ...)."
+            )
+            raise shapes_error(scores, labels, advice, self._has_columns_elsewhere(shape))
+        if self._seen_axis is None:
+            advice = "The classes may lie along the second axis or the last; create the metric with class_axis=1 or -1."
+            raise shapes_error(scores, labels, advice, is_transposed=False)
+        return self._seen_axis % len(shape)
+
+    def _has_columns_elsewhere(self, shape: torch.Size) -> bool:
+        return len(shape) > 1 and shape[1] != self._width and self._width in shape
 
     def _hold(self, scores: torch.Tensor, labels: torch.Tensor) -> None:
         """Row by row. The scores go to the column of their width, and `kinds` has the type of each row."""
         device = self._device
+        if self._is_predicted(scores, labels):
+            self._append(calls=bits(scores, device, torch.float32), classes=bits(labels, device, torch.float32))
+            return
+        axis = self._axis_of_columns(scores, labels)
+        if scores.ndim > 2:
+            self.__dict__["_seen_axis"] = 1 if axis == 1 else -1  # Module.__setattr__ is slow
         kind = kind_of(scores.dtype)
         column, dtype = _home_of(kind)
         kinds = torch.full((scores.numel() // self._width,), list(KINDS).index(kind), dtype=torch.uint8, device=device)
-        self._append(**{column: bits(_columns_last(scores), device, dtype)}, kinds=kinds)
+        self._append(**{column: bits(_columns_last(scores, axis), device, dtype)}, kinds=kinds)
         if self._KIND == "multilabel":
             self._append(labels=_label_codes(labels.to(device), self.ignore_index))
         else:
-            self._append(classes=bits(labels, device, torch.float32))
+            classes = _classes_of_one_hot(labels, axis) if labels.shape == scores.shape else labels
+            self._append(classes=bits(classes, device, torch.float32))
 
     def _held(self) -> tuple[torch.Tensor, torch.Tensor, Scale]:
         states = {name: self._joined(name) for name in ROW_STATES}
         length, width = len(states["kinds"]), self._width
+        if len(states["calls"]):
+            if length:
+                raise InputError("Some batches held scores and some predicted classes; pass one kind in all of them.")
+            calls, classes = (states[name].view(torch.float32) for name in ("calls", "classes"))
+            return calls.unsqueeze(1), classes, self._scale_of([], [])
         n_scores = len(states["scores"]) + len(states["wide_scores"])
         if not n_scores == length * width == len(states["labels"]) + len(states["classes"]) * width:
             raise MatrixBins.foreign_error()
@@ -162,7 +232,8 @@ class MatrixRowMetric(StoringMetric[MatrixBins]):
         rows = rows._replace(threshold=self._thresholds, from_logits=bool(self.from_logits))
         if self._KIND == "multiclass":
             _check_classes(rows.labels, self._width)
-            return rows._replace(labels=rows.labels.long())
+            n_predicted = self._width if rows.scores.shape[1] == 1 else 0
+            return rows._replace(labels=rows.labels.long(), n_predicted=n_predicted)
         flags = rows.labels.view(torch.bool) if rows.present is None else rows.labels == 1
         return rows._replace(labels=flags, scale=replace(rows.scale, logits=rows.from_logits))
 
@@ -229,47 +300,61 @@ class MatrixRowMetric(StoringMetric[MatrixBins]):
     def _measure(self, source: Rows | MatrixBins, metrics: Mapping[str, Metric]) -> dict[str, float]:
         self._check_rows_are_kept(metrics)
         self._check_scale(source, metrics)
-        on_undefined = self._settings.on_undefined
+        average, on_undefined = self.average, self._settings.on_undefined
+        values = {}
         if isinstance(source, Rows):
-            is_as_in_memory = not source.on_device and len(self._columns) == self._width
-            if is_as_in_memory or self.average == "samples":
-                return Averaged(source.on_host(), metrics, self.average, on_undefined).values()
+            on_host = {
+                key: metric
+                for key, metric in metrics.items()
+                if _is_for_host(source) or self._route_of(metric) in (ByRow, TopLabel, ByDistance)
+            }
+            values = Averaged(self._on_host(source), on_host, average, on_undefined).values() if on_host else {}
+            metrics = {key: metric for key, metric in metrics.items() if key not in on_host}
+            if not metrics:
+                return values
 
-        plan = Averaged(self._stand_in(), metrics, self.average, on_undefined)
+        plan = Averaged(self._with_columns(self._stand_in()), metrics, average, on_undefined)
         self._check_distributions(source, metrics)
         matrix = source.read_for(metrics)
-        values = values_of(matrix.pooled(self._columns), plan.of_cells, on_undefined) if plan.of_cells else {}
-        if plan.of_curves:
-            values |= self._averages(matrix, plan)
-        for key, metric in plan.of_ranks.items():
-            assert isinstance(source, Rows) and metric.top_classes
-            values[key] = source.top_k_accuracy(metric.top_classes)
+        of_cells, of_curves = {}, {}
+        for key, metric in metrics.items():
+            if self._route_of(metric) is TopClasses:
+                assert isinstance(source, Rows) and metric.top_classes
+                values[key] = source.top_k_accuracy(metric.top_classes)
+            elif self._route_of(metric) in (Pooled, PooledTables):
+                of_cells[key] = metric
+            else:
+                of_curves[key] = metric
+        if of_cells:
+            values |= values_of(matrix.pooled(self._columns), of_cells, on_undefined)
+        batches = matrix.map_columns(lambda sample: plan.averaging.parts(sample, of_curves)) if of_curves else []
+        for key, metric in of_curves.items():
+            values[key] = plan.averaging.settled(metric, np.concatenate([batch[key] for batch in batches], axis=-1))
         return values
 
-    def _averages(self, matrix: HostMatrix | Rows | MatrixBins, plan: Averaged) -> dict[str, float]:
-        batches = matrix.map_columns(lambda sample: plan.by_curve.parts(sample, plan.of_curves))
-        values = {}
-        for key, metric in plan.of_curves.items():
-            parts = np.concatenate([batch[key] for batch in batches], axis=-1)
-            is_of_all_classes = plan.by_curve.form_of(metric)  # such as kappa, which counts calls of an ignored class
-            values[key] = plan.by_curve.settled(metric, parts if is_of_all_classes else parts[:, self._columns])
-        return values
+    def _on_host(self, rows: Rows) -> Labelled:
+        labelled = self._with_columns(rows.on_host())
+        return replace(labelled, rows=labelled.rows._replace(n_omitted=rows.n_omitted))
+
+    def _with_columns(self, labelled: Labelled) -> Labelled:
+        judged = np.zeros(labelled.scores.width, bool)  # which is greater where a prediction is no class
+        judged[self._columns] = True
+        return replace(labelled, judged=None if judged.all() else judged, are_named=False)
 
     def _table(self, metrics: Mapping[str, Metric]) -> "pa.Table":
-        source = self._source()
-        for key, metric in metrics.items():
-            if self._KIND == "multiclass" and metric.top_classes:
-                raise InputError(f"{key} is one figure for all the classes; pass other metrics to table().")
+        source, on_undefined = self._source(), self._settings.on_undefined
+        check_by_column(metrics, self._KIND)
         self._check_scale(source, metrics)
+        if isinstance(source, Rows) and _is_for_host(source):
+            return tabulate(Data({None: self._on_host(source)}, on_undefined=on_undefined), metrics).table
         figures = join_figures(source.read_for(metrics).map_columns(lambda sample: figures_of(sample, metrics)))
-        columns = self._columns
-        kept = Figures(*({name: values[columns] for name, values in part.items()} for part in figures))
-        return group_table(columns.tolist(), kept, source.n_omitted, self._settings.on_undefined)
+        return group_table(self._columns.tolist(), figures.take(self._columns), source.n_omitted, on_undefined)
 
     def _check_scale(self, source: Rows | MatrixBins, metrics: Mapping[str, Metric]) -> None:
         """Scores outside [0, 1] may need an option that was not given. Their range is all that decides it."""
         stated = self.threshold if self._KIND == "multilabel" else self.from_logits
-        if stated is None and not self.from_logits:
+        has_scores = not (isinstance(source, Rows) and source.n_predicted)
+        if has_scores and stated is None and not self.from_logits:
             read_for(self._stand_in(score_range=source.score_range()), metrics)
 
     def _check_distributions(self, source: Rows | MatrixBins, metrics: Mapping[str, Metric]) -> None:
@@ -303,9 +388,21 @@ def _home_of(kind: torch.dtype) -> tuple[str, torch.dtype]:
     return "wide_scores" if kind.itemsize == 8 else "scores", torch.float32 if kind.itemsize < 4 else kind
 
 
-def _columns_last(batch: torch.Tensor) -> torch.Tensor:
-    """Each place along the further axes is then a row."""
-    return batch if batch.ndim == 2 else batch.movedim(1, -1)
+def _is_for_host(rows: Rows) -> bool:
+    """Predicted classes need no sort, and are few bytes to move."""
+    return not rows.on_device or rows.n_predicted > 0
+
+
+def _columns_last(batch: torch.Tensor, axis: int = 1) -> torch.Tensor:
+    """Each place along the other axes is then a row."""
+    return batch if axis == batch.ndim - 1 else batch.movedim(axis, -1)
+
+
+def _classes_of_one_hot(labels: torch.Tensor, axis: int) -> torch.Tensor:
+    """No value is waited for."""
+    is_one = labels == 1
+    is_one_hot = (is_one.sum(axis) == 1) & ((labels != 0).sum(axis) == 1)
+    return is_one.byte().argmax(axis).float().masked_fill(~is_one_hot, NOT_ONE_HOT)
 
 
 def _label_codes(labels: torch.Tensor, ignore_index: int | None) -> torch.Tensor:
@@ -333,6 +430,11 @@ def _can_hold(dtype: torch.dtype, number: int) -> bool:
 def _check_classes(classes: torch.Tensor, width: int) -> None:
     is_a_class = (classes >= 0) & (classes < width) & (classes == classes.floor())
     outside = classes[~is_a_class].unique().tolist()
+    if NOT_ONE_HOT in outside:
+        raise InputError(
+            "target has the shape of the scores, but not a single 1 among zeros in each row. Pass class numbers or, "
+            "for many labels, use MultilabelMetrics."
+        )
     if outside:
         shown = [int(label) if label.is_integer() else label for label in outside]
         raise InputError(

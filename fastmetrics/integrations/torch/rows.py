@@ -8,12 +8,13 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import torch
 
-from fastmetrics.analysis.matrices import read_for
 from fastmetrics.data.batches import Labelled
 from fastmetrics.data.class_scores import rows_off_one, through_softmax
 from fastmetrics.data.columns import Columns, missing_error
-from fastmetrics.data.labelled import read_labelled
+from fastmetrics.data.labelled import read_scored
+from fastmetrics.data.predicted_classes import read_predicted
 from fastmetrics.data.scores import Scale, scale_for
+from fastmetrics.data.shapes import Given
 from fastmetrics.data.vectors import Vector
 from fastmetrics.data.weights import keep_rows
 from fastmetrics.errors import InputError
@@ -22,7 +23,7 @@ from fastmetrics.integrations.torch.states import is_broadcast
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.options import Options
 from fastmetrics.samples.sample import Sample
-from fastmetrics.samples.segments import Segments, sample_of
+from fastmetrics.samples.segments import Segments
 from fastmetrics.samples.whole import Whole
 from fastmetrics.streams.store import outline_of
 from fastmetrics.typing import Array, NanPolicy
@@ -58,6 +59,8 @@ class Rows(NamedTuple):
     from_logits: bool = False
     top_columns: torch.Tensor | None = None
     """For classes, once `read_for` their metrics: each row's best column."""
+    n_predicted: int = 0
+    """The number of classes, if the one column of scores holds each row's predicted class."""
 
     @property
     def has_classes(self) -> bool:
@@ -84,15 +87,18 @@ class Rows(NamedTuple):
 
     def on_host(self) -> Labelled:
         labels = self.labels.numpy(force=True)
+        if self.n_predicted:
+            options = Options(direction=self.scale.direction, sample_weight=self.weights)
+            given = Given(labels, {"preds": self.scores.long()}, options)
+            return read_predicted(given, "preds", np.arange(self.n_predicted), None, may_tally=True)
         half = self.scale.half
         nan_policy: NanPolicy = "raise" if self.present is None else "omit"
-        labelled = read_labelled(
+        given = Given(
             labels if self.present is None else np.ma.MaskedArray(labels, (~self.present).numpy(force=True)),
-            self.scores if half is None else self.scores.to(getattr(torch, half)),
+            {"preds": self.scores if half is None else self.scores.to(getattr(torch, half))},
             Options(direction=self.scale.direction, sample_weight=self.weights, nan_policy=nan_policy),
-            classes=range(self.scores.shape[1]) if self.has_classes else None,
-            name="preds",
         )
+        labelled = read_scored(given, "preds", classes=range(self.scores.shape[1]) if self.has_classes else None)
         return replace(labelled, threshold=self.threshold, logits=self.scale.logits, from_logits=self.from_logits)
 
     def score_range(self) -> list[float]:
@@ -110,10 +116,8 @@ class Rows(NamedTuple):
         credits = ((k - is_better.sum(1)).double() / (self.scores == own).sum(1)).clamp(0, 1)
         return float(credits.mean() if self.weights is None else (credits * self.weights).sum() / self.weights.sum())
 
-    def read_for(self, metrics: Mapping[str, Metric]) -> "Rows | HostMatrix":
-        """Ready for these metrics: classes get their decisions, and a softmax where it matters."""
-        if not self.on_device:
-            return HostMatrix(read_for(self.on_host(), metrics))
+    def read_for(self, metrics: Mapping[str, Metric]) -> "Rows":
+        """Ready for these metrics on the device: classes get their decisions, and a softmax where it matters."""
         if not self.has_classes:
             return self
         top_columns = self.scores.argmax(1) if self.scale.direction == "higher" else self.scores.argmin(1)
@@ -171,18 +175,31 @@ class Rows(NamedTuple):
         return self.present.T[span] if self.weights is None else self.present.T[span] * self.weights
 
 
-class HostMatrix(NamedTuple):
-    """The same rows on the CPU."""
+def without_repeats(
+    ids: torch.Tensor, lengths: torch.Tensor, targets: torch.Tensor, ignore_index: int | None
+) -> torch.Tensor:
+    """Flags the rows of the first entry with each id. An entry has so many rows, one after another."""
+    if lengths.sum() != len(targets):
+        raise InputError("Some batches came with index and some without; pass it with all of them, on every rank.")
+    entries = torch.arange(len(ids), device=ids.device)
+    distinct, codes = ids.unique(return_inverse=True)
+    firsts = torch.zeros_like(distinct).scatter_reduce(0, codes, entries, "amin", include_self=False)[codes]
 
-    labelled: Labelled
-
-    def map_columns(self, work: Callable[[Sample], Result]) -> list[Result]:
-        return self.labelled.map(lambda batch: work(sample_of(batch)))
-
-    def pooled(self, columns: Array) -> Sample:
-        """Of classes, whose columns all have the same length."""
-        length, width = self.labelled.scores.shape
-        return Whole(self.labelled.pooled().take(np.isin(np.arange(width), columns).repeat(length)), np.nan)
+    # A repeat may be padded to another length, so only the targets that count are compared, by their sum.
+    has_cell_codes = targets.ndim == 2
+    marks = targets.nan_to_num(0, 0, 0).long() + 2
+    if has_cell_codes:
+        marks = (marks * (targets != IGNORED) * (1 + torch.arange(targets.shape[1], device=ids.device))).sum(1)
+    elif ignore_index is not None:
+        marks *= targets != ignore_index
+    entry_of_row = entries.repeat_interleave(lengths)
+    sums = torch.zeros_like(ids).index_add(0, entry_of_row, marks)
+    if len(clashes := ids[sums != sums[firsts]]):
+        raise InputError(
+            f"The index {int(clashes[0])} comes more than once, with different targets. Pass a number that names the "
+            "row in the whole data set, and call reset() between data sets."
+        )
+    return (firsts == entries)[entry_of_row]
 
 
 def rows_that_count(

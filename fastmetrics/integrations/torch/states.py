@@ -19,6 +19,7 @@ from numpy.typing import ArrayLike
 from torchmetrics.utilities.exceptions import TorchMetricsUserError
 
 from fastmetrics.errors import InputError, warn
+from fastmetrics.pickles import LATER_TORCH_STATES
 
 Batch: TypeAlias = torch.Tensor | ArrayLike
 
@@ -320,6 +321,7 @@ class RowMetric(torchmetrics.Metric):
 
     def _reduce_states(self, incoming_state: Mapping[str, Any]) -> None:
         columns = {name: _as_pieces(state) for name, state in incoming_state.items() if name in self._COLUMNS}
+        columns |= {name: [] for name in LATER_TORCH_STATES if name not in columns}
         if self._group_marker is not None:
             columns[self._group_marker] = []
         with self._all_or_nothing():
@@ -349,10 +351,11 @@ class RowMetric(torchmetrics.Metric):
 
     def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *positional: Any) -> None:
         has_rows = any(prefix + name in state_dict for name in self._COLUMNS)
+        lacking = [name for name in LATER_TORCH_STATES if prefix + name not in state_dict]
         super()._load_from_state_dict(state_dict, prefix, *positional)
         if not has_rows:
             return
-        columns = {name: _as_pieces(getattr(self, name)) for name in self._COLUMNS}
+        columns = {name: [] if name in lacking else _as_pieces(getattr(self, name)) for name in self._COLUMNS}
         self.__dict__.update(self._moved(self.metric_state) | columns)
         self._computed = None
         self._update_count = max(self._update_count, 1)

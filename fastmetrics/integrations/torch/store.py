@@ -21,12 +21,12 @@ from fastmetrics.data.thresholds import USUAL_THRESHOLD
 from fastmetrics.data.widening import common_scale
 from fastmetrics.errors import InputError
 from fastmetrics.integrations.torch.bins import ColumnBins, MatrixBins
-from fastmetrics.integrations.torch.rows import Rows, rows_that_count
+from fastmetrics.integrations.torch.rows import Rows, rows_that_count, without_repeats
 from fastmetrics.integrations.torch.states import Batch, HostOptions, RowMetric
 from fastmetrics.metrics.cell_metric import CellMetric
 from fastmetrics.metrics.custom import CustomMetric
 from fastmetrics.metrics.metric import Metric
-from fastmetrics.metrics.spelling import MetricLike, read_metrics
+from fastmetrics.metrics.spelling import MetricLike, read_metric, read_metrics
 from fastmetrics.pickles import torch_metric_state
 from fastmetrics.streams.settings import Settings, read_settings
 
@@ -42,8 +42,9 @@ KINDS = {
     torch.int32: ("i4", None),
     torch.int64: ("i8", None),
 }
-BIN_STATES = {"folded": torch.uint8, "folded_sizes": torch.int64}
-"""Records of bytes, end to end, and their lengths. Ranks and merged metrics add theirs to the same two columns."""
+SHARED_STATES = {"folded": torch.uint8, "folded_sizes": torch.int64, "ids": torch.int64}
+"""The bins as records of bytes, end to end, and their lengths; ranks and merged metrics add theirs to the same two
+columns. And for each entry of `index`, its id and then its number of rows."""
 
 
 class StoringMetric(RowMetric, Generic[Bins]):
@@ -67,8 +68,12 @@ class StoringMetric(RowMetric, Generic[Bins]):
             raise InputError(f"ignore_index is {ignore_index!r}; pass the whole number that marks a target, or None.")
         wanted = read_metrics(metrics)
         self.names = list(wanted)
-        # No text can spell these. The others are held, and so pickled, as their names alone.
-        self._custom_metrics = {key: metric for key, metric in wanted.items() if isinstance(metric, CustomMetric)}
+        # Those that their names do not spell. The others are held, and so pickled, as their names alone.
+        self._custom_metrics: dict[str, MetricLike] = {
+            key: metric if isinstance(metric, CustomMetric) else metric.key
+            for key, metric in wanted.items()
+            if isinstance(metric, CustomMetric) or key != metric.key
+        }
         self.ignore_index = None if ignore_index is None else int(ignore_index)
         self.from_logits = from_logits
         self._settings = settings
@@ -79,6 +84,8 @@ class StoringMetric(RowMetric, Generic[Bins]):
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = torch_metric_state(state)
         super().__setstate__(state | {"_settings": read_settings(**state["_settings"])})
+        for name in self._COLUMNS.keys() - self._defaults.keys():
+            self.add_state(name, [], dist_reduce_fx="cat", persistent=self._persistent["scores"])
         self._share_only_with(self._rules())
 
     @property
@@ -97,7 +104,7 @@ class StoringMetric(RowMetric, Generic[Bins]):
         return directions == {"higher"}
 
     def _metrics(self) -> dict[str, Metric]:
-        return read_metrics([self._custom_metrics.get(name, name) for name in self.names])
+        return {name: read_metric(self._custom_metrics.get(name, name)) for name in self.names}
 
     def _check_thresholds(self, metrics: Mapping[str, Metric]) -> None:
         if not self.from_logits:
@@ -109,7 +116,7 @@ class StoringMetric(RowMetric, Generic[Bins]):
                 if isinstance(metric, CellMetric):
                     read_fraction(metric.fixed_threshold(threshold), f"{rule} In {key!r} it", zero=True, one=True)
 
-    def update(self, preds: Batch, target: Batch, weight: Batch | None = None) -> None:
+    def update(self, preds: Batch, target: Batch, weight: Batch | None = None, *, index: Batch | None = None) -> None:
         """Copy a batch in, without waiting for the device. If it is refused, the earlier rows stay.
 
         Only shapes are checked here, and values by `compute`. With `max_bins`, an update that fills the buffer folds
@@ -120,12 +127,17 @@ class StoringMetric(RowMetric, Generic[Bins]):
         preds : Tensor
             For a binary task, scores of any shape, such as a stack of masks; each is a row. For K labels or classes,
             the shape (N, K, ...), where each place along the further axes is a row. No sigmoid is applied.
+            Classes may also lie along the last axis, or be predicted: integers in the shape of `target`.
         target : Tensor
             Labels in the shape of `preds`, where (n,) and (n, 1) count as the same for a binary task. For many labels,
-            0 or 1. For classes, their numbers in the shape (N, ...).
+            0 or 1. For classes, their numbers in the shape (N, ...), or one-hot in that of the scores.
         weight : Tensor, optional
             One for each row, or for each entry of the first axis.
             A row of weight zero is absent, whatever its targets and scores.
+        index : Tensor, optional
+            A whole number that names each entry of the first axis, such as its place in the data set. An entry that
+            comes again counts once, as those must that a `DistributedSampler` repeats to even the ranks. Pass it with
+            every batch or with none.
 
         Examples
         --------
@@ -143,6 +155,7 @@ class StoringMetric(RowMetric, Generic[Bins]):
         labels = _read_tensor(target, "target")
         shape = self._shape_of_rows(scores, labels)
         weights = None if weight is None else _read_weights(weight, shape)
+        ids = None if index is None else self._read_index(index, shape)
         if not scores.numel():
             return
         with self._all_or_nothing():
@@ -150,8 +163,26 @@ class StoringMetric(RowMetric, Generic[Bins]):
             self._follow(device)
             self._hold(scores, labels)
             self._append(weights=_unit_weights(math.prod(shape), device) if weights is None else bits(weights, device))
+            if ids is not None:
+                self._append(ids=ids.to(device))
             if not self._in_forward:
                 self._tidy()
+
+    def _read_index(self, index: Batch, shape: tuple[int, ...]) -> torch.Tensor:
+        if self._settings.max_bins is not None:
+            raise InputError(
+                "index needs the rows, which max_bins does not keep. Leave one of them out, or give each repeated row "
+                "the weight 0."
+            )
+        ids, length = _read_tensor(index, "index"), shape[0] if shape else 1
+        is_whole = not (ids.is_floating_point() or ids.dtype == torch.bool)
+        if ids.numel() != length or (length and not is_whole):
+            raise InputError(
+                f"index has shape {tuple(ids.shape)} and dtype {ids.dtype}; pass an integer for each of the "
+                f"{length:,} entries along the first axis of preds."
+            )
+        ids = ids.reshape(length).long()
+        return torch.stack([ids, torch.full_like(ids, math.prod(shape[1:]))], dim=1).view(-1)
 
     def _tidy(self) -> None:
         super()._tidy()
@@ -192,6 +223,10 @@ class StoringMetric(RowMetric, Generic[Bins]):
         """Those that have not been folded."""
         scores, targets, scale = self._held()
         weights = self._joined("weights").view(torch.float64)
+        if len(ids := self._joined("ids")):
+            is_new = without_repeats(ids[::2], ids[1::2], targets, self.ignore_index)
+            if not is_new.all():
+                scores, targets, weights = scores[is_new], targets[is_new], weights[is_new]
         rows = rows_that_count(scores, targets, weights, scale, self.ignore_index, self._settings.nan_policy)
         return self._labelled(rows._replace(on_device=self._works_on_device))
 

@@ -10,10 +10,10 @@ from fastmetrics.engine.arithmetic import share
 from fastmetrics.metrics import multiclass
 from fastmetrics.metrics.cell_metric import CellMetric
 from fastmetrics.metrics.metric import require
-from fastmetrics.metrics.undefined import BOTH_CLASSES, CALLED_NEGATIVE, CALLED_POSITIVE, Margin
+from fastmetrics.metrics.undefined import ANY_POSITIVE, BOTH_CLASSES, CALLED_NEGATIVE, CALLED_POSITIVE, Margin
 from fastmetrics.samples.steps import Cells
 
-ANY_POSITIVE = Margin(lambda cells: cells.called + cells.fn, "no row is positive or predicted positive")
+POWERS = {"linear": 1, "quadratic": 2}
 TWO_CLASSES_ANYWHERE = Margin(
     lambda cells: cells.fp + cells.fn + np.minimum(cells.tp, cells.tn), "all labels and predictions are one class"
 )
@@ -64,6 +64,7 @@ def f_score(cells: Cells, beta: float) -> Any:
 
 class F1(CellMetric):
     name = "f1"
+    aliases = ("dice",)
     score_form = "overlap"
     needs = (ANY_POSITIVE,)
     is_monotone = True
@@ -104,6 +105,7 @@ class Matthews(CellMetric):
         return np.clip(share(tp * tn - fp * fn, spread), -1, 1)
 
 
+@dataclass(frozen=True)
 class Kappa(CellMetric):
     name = "kappa"
     score_form = "monotone"
@@ -113,6 +115,16 @@ class Kappa(CellMetric):
     needs = (TWO_CLASSES_ANYWHERE,)
     is_monotone = True
     multiplies_cells = True
+
+    weights: str | None = None
+    """They change nothing between two classes, which are always one step apart."""
+
+    def __post_init__(self) -> None:
+        require(self, "weights", self.weights in (None, *POWERS), " or ".join(POWERS))
+
+    @property
+    def power_of_distance(self) -> int | None:
+        return POWERS[self.weights] if self.weights and self.where is None else None
 
     def formula(self, cells: Cells) -> Any:
         tp, fp, tn, fn = cells

@@ -8,6 +8,7 @@ import numpy as np
 from fastmetrics.engine.arithmetic import share
 from fastmetrics.errors import InputError
 from fastmetrics.metrics.metric import Metric
+from fastmetrics.metrics.query_metric import AveragePrecisionOfQuery
 from fastmetrics.metrics.undefined import BOTH_CLASSES, POSITIVES
 from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.steps import Cells, Steps, Stretches
@@ -70,6 +71,7 @@ class _OfAuc(Metric):
 @dataclass(frozen=True)
 class RocAuc(_OfAuc):
     name = "roc_auc"
+    aliases = ("auc", "auroc")
     is_symmetric = True
     needs = BOTH_CLASSES
 
@@ -131,11 +133,14 @@ def gini_of(auc: Any) -> Any:
 
 class AveragePrecision(Metric):
     name = "average_precision"
-    aliases = ("auprc",)
+    aliases = ("auprc", "ap")
     needs = (POSITIVES,)
 
     def compute(self, sample: Sample) -> Array:
         return np.minimum(sample.precision_area(), 1.0)
+
+    def taken_at(self, word: str, number: float | None) -> Any:
+        return AveragePrecisionOfQuery().taken_at(word, number)
 
     @property
     def is_one_area(self) -> bool:

@@ -165,6 +165,7 @@ class ExpectedCalibrationError(Metric):
     name = "ece"
     better = "lower"
     needs_probabilities = True
+    judges_top_label = True
 
     bins: int = 10
     strategy: str = "quantile"

@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from fastmetrics.data.scores import Scale
-from fastmetrics.engine.arithmetic import share
+from fastmetrics.engine.arithmetic import entropy_term, share
 from fastmetrics.metrics.metric import Metric
-from fastmetrics.metrics.multiclass import MulticlassForm, summed_loss
+from fastmetrics.metrics.multiclass import MulticlassForm, loss_over_entropy, summed_loss
+from fastmetrics.metrics.undefined import BOTH_CLASSES
 from fastmetrics.samples.sample import Sample
 from fastmetrics.typing import Array
 
@@ -58,8 +59,24 @@ class LogLoss(MeanLoss):
 
     @property
     def over_classes(self) -> MulticlassForm:
-        return summed_loss(self._loss_of_the_true_class)
+        return summed_loss(_loss_of_the_true_class)
 
-    @staticmethod
-    def _loss_of_the_true_class(scores: Array, scale: Scale) -> tuple[Array, Array]:
-        return LogLoss.loss(scores, scale)[0], np.zeros(len(scores))
+
+class NormalizedEntropy(MeanLoss):
+    name = "normalized_entropy"
+    is_symmetric = True
+    bounds = (0.0, math.inf)
+    needs = BOTH_CLASSES
+
+    def compute(self, sample: Sample) -> Array:
+        positives, negatives = sample.totals().T
+        of_the_prevalence = entropy_term(positives, negatives) + entropy_term(negatives, positives)
+        return np.where(of_the_prevalence > 0, share(sample.total_loss(LogLoss.loss), of_the_prevalence), np.nan)
+
+    @property
+    def over_classes(self) -> MulticlassForm:
+        return loss_over_entropy(_loss_of_the_true_class)
+
+
+def _loss_of_the_true_class(scores: Array, scale: Scale) -> tuple[Array, Array]:
+    return LogLoss.loss(scores, scale)[0], np.zeros(len(scores))

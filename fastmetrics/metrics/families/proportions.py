@@ -1,20 +1,27 @@
 """Shares of the rows, or of one side of the 2x2 table."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from fastmetrics.errors import InputError
 from fastmetrics.metrics import multiclass
-from fastmetrics.metrics.cell_metric import CellMetric, Proportion, Top
+from fastmetrics.metrics.cell_metric import CellMetric, Proportion, Top, Where
 from fastmetrics.metrics.metric import Gaps, require
-from fastmetrics.metrics.undefined import BOTH_CLASSES, CALLED_NEGATIVE, CALLED_POSITIVE, NEGATIVES, POSITIVES
+from fastmetrics.metrics.undefined import (
+    ANY_POSITIVE,
+    BOTH_CLASSES,
+    CALLED_NEGATIVE,
+    CALLED_POSITIVE,
+    NEGATIVES,
+    POSITIVES,
+)
 from fastmetrics.samples.steps import Cells
 from fastmetrics.typing import Array
 
 
 class Sensitivity(Proportion):
     name = "sensitivity"
-    aliases = ("recall", "tpr")
+    aliases = ("recall", "tpr", "tar")
     needs = (POSITIVES,)
     is_paired = True
 
@@ -50,8 +57,41 @@ class Accuracy(Proportion):
         return int(self.where.amount)
 
 
+class SubsetAccuracy(Accuracy):
+    """With one label to a row, it is the accuracy."""
+
+    name = "subset_accuracy"
+
+    def placed(self, where: Where) -> Self:
+        if where.chooses_cutpoint:
+            raise InputError(f"{self.name} judges given decisions, so it chooses no threshold; use accuracy.")
+        return super().placed(where)
+
+    @property
+    def of_whole_rows(self) -> CellMetric:
+        return AllRight(where=self.where, spelling=self.key)
+
+
+class AllRight(CellMetric):
+    """Of the labels of one row."""
+
+    def formula(self, cells: Cells) -> Any:
+        return 1.0 * (cells.fp + cells.fn == 0)
+
+
+class IntersectionOverUnion(Proportion):
+    name = "iou"
+    aliases = ("jaccard",)
+    needs = (ANY_POSITIVE,)
+    is_share_of_calls = True
+
+    def hits_and_misses(self, cells: Cells) -> tuple[Any, Any]:
+        return cells.tp, cells.fp + cells.fn
+
+
 class FalsePositiveRate(Proportion):
     name = "fpr"
+    aliases = ("far",)
     better = "lower"
     needs = (NEGATIVES,)
 
@@ -61,6 +101,7 @@ class FalsePositiveRate(Proportion):
 
 class FalseNegativeRate(Proportion):
     name = "fnr"
+    aliases = ("frr",)
     better = "lower"
     needs = (POSITIVES,)
 

@@ -192,7 +192,7 @@ def groups(
 def _of_table(table: Any, metric: str | None, ax: Axes | None, lang: str) -> Axes:
     columns = list(getattr(table, "column_names", ()))
     metrics = [name for name in columns if {f"{name}_low", f"{name}_high"} <= set(columns)]
-    if not metrics or not {"n_pos", "n_neg"} <= set(columns):
+    if not metrics or not _size_columns(table):
         raise InputError("This plot takes a Comparison, or the table of by_group(..., intervals=True); pass one.")
     if metric is None:
         metric = metrics[0]
@@ -202,19 +202,24 @@ def _of_table(table: Any, metric: str | None, ax: Axes | None, lang: str) -> Axe
     return draw_groups(table, metric, None if level is None else float(level), ax, lang)
 
 
+def _size_columns(table: "pa.Table") -> tuple[str, ...]:
+    return next((names for names in (("n_pos", "n_neg"), ("n_rows",)) if set(names) <= set(table.column_names)), ())
+
+
 def draw_groups(table: "pa.Table", metric: str, level: float | None, ax: Axes | None, lang: str) -> Axes:
     """The table has the keys, the class sizes, and the metric with its ends."""
     _check_lines(table.num_rows)
-    keys = table.column_names[: table.column_names.index("n_pos")]
+    size_columns = _size_columns(table)
+    keys = table.column_names[: table.column_names.index(size_columns[0])]
     records = table.to_pylist()
     rows = [Row(_slice_label(row, keys), row[metric], row[f"{metric}_low"], row[f"{metric}_high"]) for row in records]
     ax = _forest(rows, _axis_label(metric, level, lang), ax, lang, beside=1.2)
 
     sizes = ax.secondary_yaxis("right")
-    sizes.set_ticks(range(len(rows)), [f"{count(row['n_pos'])} / {count(row['n_neg'])}" for row in records])
+    sizes.set_ticks(range(len(rows)), [" / ".join(count(row[name]) for name in size_columns) for row in records])
     sizes.tick_params(length=0, labelsize="small")
     sizes.spines["right"].set_visible(False)
-    heading = say("class_sizes", lang)
+    heading = say("class_sizes" if len(size_columns) > 1 else "row_count", lang)
     ax.annotate(heading, (1, 1), (3, 3), xycoords="axes fraction", textcoords="offset points", fontsize="small")
     return with_chinese_font(ax)
 

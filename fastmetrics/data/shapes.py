@@ -1,0 +1,171 @@
+"""What models give, laid out in rows: a column of vectors as a matrix, and tokens or pixels as a row each."""
+
+import math
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastmetrics.data.arrow_arrays import from_arrow
+from fastmetrics.data.columns import check_size
+from fastmetrics.data.keys import Keys
+from fastmetrics.data.masks import Shape, is_mask, shape_of, to_cells
+from fastmetrics.data.tables import ColumnPicker, check_aligned, is_instance
+from fastmetrics.data.weights import WEIGHING
+from fastmetrics.errors import InputError
+from fastmetrics.options import Options
+from fastmetrics.typing import Array
+
+
+class Given(NamedTuple):
+    """The arguments of a call that hold something for each row."""
+
+    labels: Any
+    models: dict[str, Any]
+    """By the name that a message gives each."""
+    options: Options
+    by: Keys | None = None
+    cluster: Any = None
+    are_cells: bool = False
+    """Whether the rows were tokens or pixels."""
+
+    def of_rows(self) -> dict[str, Any]:
+        """The weights, the clusters and the keys that there are, by argument."""
+        picker = ColumnPicker(self.options.data)
+        given = {name: getattr(self.options, name) for name in WEIGHING} | {"cluster": self.cluster}
+        if self.by is not None:
+            given[self.by.argument] = self.by.given
+        return {name: picker.pick(value, name) for name, value in given.items() if value is not None}
+
+
+def with_vectors_unpacked(given: Given) -> Given:
+    """Each column of vectors as a matrix."""
+    picker = ColumnPicker(given.options.data)
+    arguments = {"y_true": given.labels} | given.models
+    picked = {name: picker.pick(value, name) for name, value in arguments.items()}
+    for name, value in picked.items():
+        matrix = _matrix_of_vectors(value, name)
+        if matrix is not None:
+            check_aligned(picked | given.of_rows())
+            arguments[name] = matrix
+        elif value is not arguments[name] and len(shape_of(value)) > 1:  # a dict may hold arrays of any shape
+            arguments[name] = value
+    return given._replace(labels=arguments.pop("y_true"), models=arguments)
+
+
+def _matrix_of_vectors(value: Any, name: str) -> Array | None:
+    """`None` for any other column. A row without a vector is masked."""
+    if not _holds_vectors(value):
+        return None
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    try:
+        column = value.to_arrow() if is_instance(value, "polars", "Series") else value
+        if not isinstance(column, pa.Array | pa.ChunkedArray):
+            column = pa.array(column, from_pandas=True)
+        lengths = pc.list_value_length(column).drop_null().unique().to_pylist()
+    except pa.ArrowException as error:
+        raise InputError(f"{name} is no column of vectors ({error}); pass a vector of numbers in each row.") from None
+    if len(lengths) != 1:
+        raise InputError(f"{name} holds vectors of the lengths {sorted(lengths)[:8]}; pass some of one length.")
+    cells = from_arrow(pc.list_flatten(column), name)
+    values = cells.values if cells.categories is None else np.array(cells.categories, object)[cells.values]
+    matrix = values.astype(cells.half or values.dtype, copy=False).reshape(len(column) - column.null_count, lengths[0])
+    if cells.missing is not None:
+        matrix = np.ma.MaskedArray(matrix, cells.missing.reshape(matrix.shape))
+    if not column.null_count:
+        return matrix
+    with_gaps = np.ma.MaskedArray(np.zeros((len(column), lengths[0]), matrix.dtype), True)
+    with_gaps[np.asarray(column.is_valid())] = matrix
+    return with_gaps
+
+
+def _holds_vectors(value: Any) -> bool:
+    if is_instance(value, "polars", "Series"):
+        return is_instance(value.dtype, "polars", "List", "Array")
+    dtype = getattr(value, "dtype", None)
+    if isinstance(dtype, np.dtype):
+        if dtype.kind != "O" or value.ndim != 1:
+            return False
+        first = next((item for item in value if item is not None and not isinstance(item, float)), None)
+        return isinstance(first, list | tuple | np.ndarray)
+    kind = (
+        value.type if is_instance(value, "pyarrow", "Array", "ChunkedArray") else getattr(dtype, "pyarrow_dtype", None)
+    )
+    return is_instance(kind, "pyarrow", "ListType", "LargeListType", "FixedSizeListType")
+
+
+def with_a_row_per_cell(given: Given, class_axis: Any, are_classes: bool, for_inference: bool) -> Given:
+    """Tokens or pixels that have a score per class or, if the caller says that they `are_classes`, a predicted one."""
+    shape = shape_of(given.labels)
+    axes = {name: axis_of_classes(shape, shape_of(scores), class_axis, name) for name, scores in given.models.items()}
+    if len(shape) < 2 or not (any(axes.values()) or (are_classes and is_mask(shape))):
+        return given
+    check_size(math.prod(shape), "y_true")
+    models = {}
+    for name, scores in given.models.items():
+        axis = axes[name]
+        if axis is None and shape_of(scores) != shape:
+            raise InputError(
+                f"y_true has shape {shape}, but {name} has shape {shape_of(scores)}. Pass a predicted class for each "
+                "cell, or one more axis with a score for each class."
+            )
+        models[name] = to_cells(scores, name, shape) if axis is None else _classes_last(scores, axis, name)
+
+    by = given.by and given.by.as_one(given.labels, given.options.data, of_cells=True)
+    cluster = whole_images(shape) if given.cluster is None and for_inference else given.cluster
+    of_rows = given._replace(by=by, cluster=cluster).of_rows()
+    cells = {name: to_cells(value, name, shape) for name, value in of_rows.items()}
+    return Given(
+        to_cells(given.labels, "y_true", shape),
+        models,
+        given.options._replace(data=None, sample_weight=cells.get("sample_weight"), frequency=cells.get("frequency")),
+        by and Keys(by.argument, by.described(cells[by.argument])),
+        cells.get("cluster"),
+        are_cells=True,
+    )
+
+
+def axis_of_classes(labels: Shape, scores: Shape, class_axis: Any, name: str) -> int | None:
+    """`None` if the scores have no such axis."""
+
+    def fits(axis: int) -> bool:
+        return scores[:axis] + scores[axis + 1 :] == labels and scores[axis] > 1
+
+    if class_axis is not None:
+        is_an_axis = isinstance(class_axis, Integral) and 0 < abs(int(class_axis)) < len(scores)
+        if not is_an_axis or (labels and not fits(class_axis % len(scores))):
+            raise InputError(
+                f"class_axis is {class_axis!r}, y_true has shape {labels}, and {name} has shape {scores}. Name the "
+                "axis after the first that the scores have and the labels lack, or leave it out."
+            )
+        return int(class_axis % len(scores))
+    axes = [axis for axis in (1, len(scores) - 1) if is_mask(scores) and fits(axis)]
+    if len(axes) > 1:
+        raise InputError(
+            f"y_true has shape {labels} and {name} has shape {scores}, so the classes may lie along its second axis or "
+            "along its last. Pass class_axis=1 or class_axis=-1."
+        )
+    return next(iter(axes), None)
+
+
+def _classes_last(scores: Any, axis: int, name: str) -> Any:
+    """As a matrix with a row for each cell."""
+    if is_instance(scores, "torch", "Tensor"):
+        return scores.movedim(axis, -1).reshape(-1, scores.shape[axis])
+    try:
+        array = np.asanyarray(scores)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise InputError(f"{name} is not an array ({error}); pad its rows to one length.") from None
+    return np.moveaxis(array, axis, -1).reshape(-1, array.shape[axis])
+
+
+def whole_images(shape: Shape) -> Array:
+    """A key for each image or sequence. Its cells are alike, so intervals and tests draw on whole ones."""
+    if shape[0] == 1:
+        raise InputError(
+            f"y_true has shape {shape}: a single image or sequence, whose cells are not independent. An interval or a "
+            "test needs several along the first axis, or parts of this one that are independent as cluster=."
+        )
+    return np.arange(shape[0], dtype=np.int32)
