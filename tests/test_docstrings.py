@@ -19,7 +19,7 @@ import fastmetrics.integrations
 from tests.strategies import sample
 
 POINT_METRICS = ("accuracy", "precision", "recall", "f1", "sensitivity", "specificity", "ppv", "npv")
-HOSTS = ("sklearn", "torch", "xgboost", "lightgbm", "dask")
+HOSTS = ("sklearn", "torch", "xgboost", "lightgbm", "dask", "transformers", "keras")
 """Each has a public module of its name in `fastmetrics.integrations`."""
 MADE_BY_THE_PACKAGE = (
     *(fm.Benchmark, fm.Calibration, fm.Comparison, fm.Curve, fm.Cutpoint, fm.CutpointInterval),

@@ -21,6 +21,7 @@ CASES = {
     "frequency": (COUNTS, LABELS, SCORES, COUNTS),
     "nan_policy": ("omit", LABELS, SCORES, None),
     "on_undefined": ("raise", LABELS, SCORES, None),
+    "ignore_index": (-100, LABELS, SCORES, None),
 }
 CALLS = {
     "roc_auc": lambda **options: fm.roc_auc(LABELS, SCORES, **options),
@@ -45,6 +46,23 @@ def test_each_option_has_its_effect(option, call):
 def test_a_bad_option_is_refused_beside_clean_arrays(option, call):
     with pytest.raises(fm.InputError, match=option):
         CALLS[call](**{option: "neither"})
+
+
+@pytest.mark.parametrize("call", CALLS)
+def test_an_ignored_label_is_absent_whatever_its_score(call, monkeypatch):
+    expected = peer.roc_auc_score(LABELS[COUNTS > 0], SCORES[COUNTS > 0])
+    monkeypatch.setitem(globals(), "SCORES", np.where(COUNTS > 0, SCORES, np.nan))
+    monkeypatch.setitem(globals(), "LABELS", np.where(COUNTS > 0, LABELS, -1))
+    assert CALLS[call](ignore_index=-1) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("call", CALLS)
+@pytest.mark.parametrize(
+    ("ignored", "problem"), [(1, "positive label"), ("-1", "holds numbers"), ([-1, 2], "one label")]
+)
+def test_an_ignore_index_that_cannot_be_meant_is_refused(call, ignored, problem):
+    with pytest.raises(fm.InputError, match=problem):
+        CALLS[call](ignore_index=ignored)
 
 
 @pytest.mark.parametrize("name", sorted(set(fm.__all__) - WITH_OWN_OPTIONS - WITHOUT_ROWS))

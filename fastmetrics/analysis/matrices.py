@@ -237,10 +237,8 @@ def _of_classes(labelled: Labelled, metrics: Mapping[str, Metric]) -> Labelled:
         two_classes = f" For two classes, {one_score_of_two('y_score')}." if labelled.scores.width == 2 else ""
         raise InputError(
             f"The classes' scores run from {low:.6g} to {high:.6g}, and a softmax would change {changed}. ",
-            mention(
-                "Pass {from_logits=True} if they are logits, or {from_logits=False} to judge each column as it is."
-            ),
-            two_classes,
+            mention("Pass {from_logits=True} if they are logits"),
+            Option("in_python", text=f", or from_logits=False to judge each column as it is.{two_classes}"),
         )
     return labelled
 

@@ -1,6 +1,7 @@
 """`fastmetrics compare`."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from typer import Option
 from fastmetrics.analysis.comparing import RATES, compared
 from fastmetrics.analysis.requests import read_request
 from fastmetrics.cli import options, output
+from fastmetrics.cli.averages import Averaging
 from fastmetrics.cli.cutoffs import cutoffs_for, spelled
 from fastmetrics.cli.gates import Gate, enforce, non_inferiority_gate, read_margins, together
 from fastmetrics.cli.notes import hint_if_backwards, hint_if_outside
@@ -25,13 +27,12 @@ from fastmetrics.metrics.metric import Metric, needing_threshold
 from fastmetrics.present.describe import Medium, describe
 from fastmetrics.results.comparisons import Comparison
 from fastmetrics.results.display import DIGITS, Section, Worded, worded
-from fastmetrics.typing import Direction
 
 EXAMPLE = "compare study.csv --label status --score old --score new --positive ill"
 BY_HELP = "Compare within each group of this column; may be repeated."
 METRIC_HELP = (
     "Such as f2 or recall@fpr=0.01; may be repeated. See fastmetrics explain. [default: roc_auc; for qualitative "
-    "tests, sensitivity and specificity]"
+    "tests, sensitivity and specificity; with --average, f1; with --per, ndcg]"
 )
 METHOD_HELP = (
     "For the tests: robust, classic (as R), influence, delong, delong_t, mcnemar, bootstrap or bca. [default: robust]"
@@ -49,6 +50,9 @@ def compare(
     metric: Annotated[list[str] | None, Option(metavar="M", help=METRIC_HELP)] = None,
     threshold: options.Cutoffs = None,
     by: Annotated[list[str] | None, Option(metavar="COL", help=BY_HELP)] = None,
+    average: options.Average = None,
+    classes: options.Classes = None,
+    per: options.Per = None,
     baseline: Annotated[str | None, Option(metavar="NAME", help="Compare each model with this one only.")] = None,
     method: Annotated[str | None, Option(metavar="NAME", help=METHOD_HELP)] = None,
     cluster: options.Cluster = None,
@@ -61,7 +65,7 @@ def compare(
     direction: options.Directions = None,
 ) -> None:
     """Rank several scores on the same rows, and test their differences."""
-    study, score = study.named(score, cluster, *(by or ()))
+    study, score = study.named(score, cluster, per, *(by or ()))
     baseline = study.model_called(baseline, score)
     if len(score) < 2:
         raise InputError("compare needs two scores or more; repeat --score, or give a file for each.")
@@ -70,37 +74,50 @@ def compare(
             f"--baseline is {baseline!r}; name one that is given as --score or as a file: {listing(score)}."
         )
     options.check_method(method)
-    wanted = _read_metrics(metric or ["roc_auc"], prevalence)
+    wanted = _read_metrics(metric or ["f1" if average and not per else "ndcg" if per else "roc_auc"], prevalence)
     margins = read_margins(fail_if_worse, wanted)
     typed = options.per_score("--threshold", threshold, score)
     check_table_destination(destination, *study.inputs)
 
-    slicing = {}
     metrics = {each.key: each for each in wanted}
-    reader = study.reader(score, direction, by or (), cluster)
-    with reader.scan.mentioning_omitted():
-        models = read_file(reader).models
-        common = rows_in_words(models[score[0]].n_people)
-        if not metric and all(columns.scale.is_qualitative for columns in models.values()):
-            metrics = RATES
-            margins = read_margins(fail_if_worse, list(RATES.values()))
-        thresholds = _thresholds(typed, models, metrics)
+    averaging = Averaging(average, classes, per)
+    is_averaged = averaging.is_asked_for(metrics)
+    if is_averaged:
+        file = averaging.open(study, score, direction, by or (), cluster, metrics)
+        scan = file.scan
+    else:
+        reader = study.reader(score, direction, by or (), cluster)
+        scan = reader.scan
+    with scan.mentioning_omitted():
+        if is_averaged:
+            data, n_without_group = averaging.data(file, typed, for_inference=True, by_slice=bool(by))
+            rules = output.Part(
+                averaging.settings(),
+                [Section(Worded("How each score is read"), (), [(averaging.title(name),) for name in score])],
+            )
+        else:
+            models = read_file(reader).models
+            if not metric and all(columns.scale.is_qualitative for columns in models.values()):
+                metrics = RATES
+                margins = read_margins(fail_if_worse, list(RATES.values()))
+            thresholds = _thresholds(typed, models, metrics)
+            models, n_without_group = _in_slices(models, by) if by else (models, 0)
+            data, rules = Data(models, thresholds), _rules(models, thresholds)
         if by:
-            models, n_without_group = _in_slices(models, by)
-            slicing = {"by": by, "n_without_group": n_without_group}
+            rules.values.update(by=by, n_without_group=n_without_group)
+        if n_without_group:
+            warn(f"The slices leave out {rows_in_words(n_without_group)} with a missing --by value.")
         plan = read_plan(rng=seed, method=method)
         results, gates = {}, {}
         for key, each in metrics.items():
-            data = Data(models, thresholds if each.uses_call_threshold else {})
-            results[key] = compared(data, read_request(each, baseline), plan)
+            own = data if each.uses_call_threshold else replace(data, thresholds={})
+            results[key] = compared(own, read_request(each, baseline), plan)
             if margins:
-                gates[key] = non_inferiority_gate(data, each, margins[key], baseline, plan)
-    if omission := reader.scan.omission():
+                gates[key] = non_inferiority_gate(own, each, margins[key], baseline, plan)
+    if omission := scan.omission():
+        common = rows_in_words(data.rows.n_people + n_without_group)
         warn(Message(omission, f" The scores are compared on the {common} that they have in common."))
 
-    directions = {name: columns.scale.direction for name, columns in models.items()}
-    cutoffs = {name: spelled(value, models[name].scale) for name, value in thresholds.items()}
-    rules = output.Part({"directions": directions, "thresholds": cutoffs} | slicing, [_rules(directions, cutoffs)])
     if len(metrics) > 1:
         parts = [*_of_several(results, metrics, gates, lang), rules, together(gates)]
     else:
@@ -180,8 +197,6 @@ def _in_slices(models: Mapping[str, Columns], by: list[str]) -> tuple[dict[str, 
     sliced = {}
     for name, columns in models.items():
         sliced[name], n_without_group = with_keys(columns, by)
-    if n_without_group:
-        warn(f"The slices leave out {rows_in_words(n_without_group)} with a missing --by value.")
     return sliced, n_without_group
 
 
@@ -194,10 +209,11 @@ def _values_of(result: Comparison) -> dict[str, Any]:
     return values
 
 
-def _rules(directions: Mapping[str, Direction], thresholds: Mapping[str, float | str]) -> Section:
+def _rules(models: Mapping[str, Columns], thresholds: Mapping[str, float]) -> output.Part:
     """Shows which option went with which score."""
-    title = Worded("How each score is read")
-    rows = [(name, Worded(direction)) for name, direction in directions.items()]
-    if not thresholds:
-        return Section(title, worded("score", "direction"), rows)
-    return Section(title, worded("score", "direction", "threshold"), [(*row, str(thresholds[row[0]])) for row in rows])
+    directions = {name: columns.scale.direction for name, columns in models.items()}
+    cutoffs = {name: spelled(value, models[name].scale) for name, value in thresholds.items()}
+    header = worded("score", "direction", *(["threshold"] if cutoffs else []))
+    rows = [(name, Worded(way), *([str(cutoffs[name])] if cutoffs else [])) for name, way in directions.items()]
+    section = Section(Worded("How each score is read"), header, rows)
+    return output.Part({"directions": directions, "thresholds": cutoffs}, [section])

@@ -8,16 +8,17 @@ from typer import Option
 
 from fastmetrics.analysis.estimating import intervals
 from fastmetrics.analysis.markers import REPORTED
-from fastmetrics.analysis.measuring import evaluation
+from fastmetrics.analysis.measuring import evaluation, measure
 from fastmetrics.analysis.streaming import evaluate_stream
 from fastmetrics.cli import options, output
+from fastmetrics.cli.averages import OF_QUERIES, Averaging, by_class, overall, usual_metrics
 from fastmetrics.cli.cutoffs import position_among, read_cutoff, read_cutoff_number, spelled
 from fastmetrics.cli.gates import enforce, gate_of, metrics_for, read_requirement, without_required
 from fastmetrics.cli.notes import hint_if_backwards, hint_if_outside, noting_omitted
 from fastmetrics.cli.output import Part
 from fastmetrics.cli.paper_output import Destination, check_table_destination, deliver_parts
 from fastmetrics.cli.prevalence import predictive_values, with_population
-from fastmetrics.cli.slices import GROUP_METRICS, subgroups
+from fastmetrics.cli.slices import GROUP_METRICS, slices_part, subgroups
 from fastmetrics.cli.study import Study, read_file
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.reading import Data
@@ -46,6 +47,9 @@ def evaluate(
     threshold: options.Cutoff = None,
     metric: options.Metrics = None,
     by: options.By = None,
+    average: options.Average = None,
+    classes: options.Classes = None,
+    per: options.Per = None,
     ci: Annotated[bool, Option("--ci", help="Add 95% confidence intervals.")] = False,
     method: options.Method = None,
     cluster: options.Cluster = None,
@@ -77,6 +81,27 @@ def evaluate(
         raise InputError("--ci and --by need all rows in memory; leave them out, or --memory-limit and --max-bins.")
     check_table_destination(destination, *study.inputs)
 
+    averaging = Averaging(average, classes, per)
+    required = {each.text: each.metric for each in requirements}
+    if averaging.is_asked_for(wanted | required):
+        if streams:
+            raise InputError("--average and --per need all rows in memory; leave out --memory-limit and --max-bins.")
+        wanted = wanted or (OF_QUERIES if per else {})
+        file = averaging.open(study, [score], [direction], by or (), cluster, wanted | required)
+        typed = {} if threshold is None else {score: threshold}
+        with noting_omitted(file.scan):
+            data, _ = averaging.data(file, typed, ci)
+            metrics = wanted if per else usual_metrics(data) | wanted
+            parts = [overall(data, metrics, averaging, score), *([] if per else [by_class(data, metrics)])]
+            if plan is not None:
+                parts.append(_intervals(data, metrics, plan))
+            if by:
+                parts.append(slices_part(*averaging.data(file, typed, ci, by_slice=True), metrics, by, plan))
+            gates = [gate_of(measure(data, required), requirements, bool(by), prevalence)] if requirements else []
+        deliver_parts([*parts, *(gate.part() for gate in gates)], as_json, lang, destination)
+        enforce(gates)
+        return
+
     extras = []
     reader = study.reader([score], [direction], by or (), cluster)
     with noting_omitted(reader.scan):
@@ -98,8 +123,8 @@ def evaluate(
             extras.append(subgroups(columns, metrics, given, by, plan))
 
     gates = [gate_of(result, requirements, bool(by), prevalence)] if requirements else []
-    overall = _overall(_in_words(without_required(result, requirements), columns.scale), score)
-    deliver_parts([overall, *extras, *(gate.part() for gate in gates)], as_json, lang, destination)
+    of_all_rows = _overall(_in_words(without_required(result, requirements), columns.scale), score)
+    deliver_parts([of_all_rows, *extras, *(gate.part() for gate in gates)], as_json, lang, destination)
     hint_if_backwards({score: result.roc_auc})
     enforce(gates)
 
@@ -162,7 +187,8 @@ def _overall(result: Evaluation, score: str) -> Part:
 
 
 def _intervals(data: Data, metrics: Mapping[str, Metric], plan: Plan) -> Part:
-    refuse_if_unused(plan.method, data.rows, metrics.values())
+    if not data.is_averaged:
+        refuse_if_unused(plan.method, data.rows, metrics.values())
     found = intervals(data, metrics, plan)
     rows = [(Worded(name), each.estimate, each.low, each.high, each.method) for name, each in found.items()]
     section = Section(Worded("95% intervals"), ("", *worded("estimate", "low", "high", "method")), rows)

@@ -20,6 +20,7 @@ from fastmetrics.errors import InputError, listing
 from fastmetrics.inference.plans import Plan
 from fastmetrics.metrics.metric import Metric, Reading
 from fastmetrics.metrics.spelling import NUMBER
+from fastmetrics.metrics.undefined import IN_TABLE
 from fastmetrics.results.comparisons import PairTest, key_headings
 from fastmetrics.results.differences import Difference
 from fastmetrics.results.display import Section, Verbatim, Worded, worded
@@ -146,7 +147,10 @@ def without_required(result: Evaluation, requirements: Sequence[Requirement]) ->
 
 
 def gate_of(
-    result: Evaluation, requirements: Sequence[Requirement], has_groups: bool, prevalence: float | None
+    result: Evaluation | Mapping[str, float],
+    requirements: Sequence[Requirement],
+    has_groups: bool,
+    prevalence: float | None,
 ) -> Gate:
     """`result` has measured `metrics_for(requirements)`."""
     title = Worded(
@@ -158,10 +162,12 @@ def gate_of(
     return Gate(title, worded("requirement", "value", "short by"), 1, {"scope": "overall"}, checks)
 
 
-def _check(requirement: Requirement, result: Evaluation) -> Check:
+def _check(requirement: Requirement, result: Evaluation | Mapping[str, float]) -> Check:
     text, metric, relation, limit = requirement
-    value = result[text]
-    judged = value if result.exact or math.isnan(value) else _least_favourable(requirement, result)
+    value = judged = result[text]
+    is_binned = isinstance(result, Evaluation) and not result.exact
+    if isinstance(result, Evaluation) and is_binned and not math.isnan(value):
+        judged = _least_favourable(requirement, result)
     is_met = requirement.is_met_by(judged)
     shortfall = 0.0 if is_met else abs(judged - limit)
     if is_met:
@@ -174,7 +180,7 @@ def _check(requirement: Requirement, result: Evaluation) -> Check:
             "--memory-limit in its place is exact."
         )
     else:
-        found = f"is {value:.6g}" if result.exact else f"may be {judged:.6g} under --max-bins"
+        found = f"may be {judged:.6g} under --max-bins" if is_binned else f"is {value:.6g}"
         failure = f"{metric.key} {found}, which misses {text} by {shortfall:.3g}."
     values = {"requirement": text, "metric": metric.key, "relation": relation, "limit": limit}
     values |= {"value": value, "shortfall": shortfall}
@@ -222,7 +228,7 @@ def non_inferiority_gate(data: Data, metric: Metric, margin: float, baseline: st
     request = read_request(metric, baseline, "better", margin, adjust=None)
     one_sided = plan._replace(level=1 - 2 * ALPHA)  # each end is then the bound of a one-sided test
     with warnings.catch_warnings(action="ignore"):  # the comparison beside the gate has given them all
-        comparison = compared(replace(data, on_undefined="nan"), request, one_sided)
+        comparison = compared(replace(data, on_undefined=IN_TABLE if data.is_averaged else "nan"), request, one_sided)
 
     copies = {name for name in data.models if _are_identical(name, baseline, data)}
     verdicts = comparison._verdicts()
@@ -276,6 +282,8 @@ def _subject(tests: Sequence[PairTest], metric: Metric) -> Worded:
 
 def _are_identical(first: str, second: str, data: Data) -> bool:
     one, other = data.models[first], data.models[second]
+    if data.is_matrix:
+        return bool(one.names == other.names and one.direction == other.direction and one.scores.equals(other.scores))
     are_read_alike = one.scale == other.scale and data.thresholds.get(first) == data.thresholds.get(second)
     return are_read_alike and np.array_equal(one.scores, other.scores)
 

@@ -25,6 +25,7 @@ FLAGS = {
     "ignore_index": "--ignore",
     "nan_policy": "--drop-missing",
     "on_undefined": "",
+    "in_python": "",
 }
 """Every other flag is named after its argument. Advice on an argument without a flag is left out."""
 

@@ -24,6 +24,13 @@ class Language(StrEnum):
     ZH = "zh"
 
 
+class Mean(StrEnum):
+    MACRO = "macro"
+    WEIGHTED = "weighted"
+    MICRO = "micro"
+    ROWS = "rows"
+
+
 File = Annotated[
     Path, Argument(help="CSV, TSV, JSON Lines, Parquet (file or folder), Arrow or xlsx; - for standard input.")
 ]
@@ -57,6 +64,21 @@ By = Annotated[
 Metrics = Annotated[
     list[str] | None,
     Option(metavar="M", help="Add a metric, such as eer or recall@fpr=0.01; may be repeated. See fastmetrics explain."),
+]
+Average = Annotated[
+    Mean | None,
+    Option(
+        metavar="macro|weighted|micro",
+        help="Average over classes. --score is then a column of predicted classes, or a pattern such as 'prob_*' for a "
+        "column of scores per class. With --per: macro, weighted or rows.",
+    ),
+]
+Classes = Annotated[
+    list[str] | None,
+    Option(metavar="A,B,C", help="The predicted classes that are averaged, or the class of each column of a pattern."),
+]
+Per = Annotated[
+    str | None, Option(metavar="COL", help="Take each metric within each group of this column, such as the query.")
 ]
 Weight = Annotated[str | None, Option(metavar="COL", help="A column of weights.")]
 Frequency = Annotated[str | None, Option(metavar="COL", help="A column of how many people each row stands for.")]

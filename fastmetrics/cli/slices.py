@@ -39,16 +39,22 @@ def subgroups(
 ) -> Part:
     """Rows that lack a key count in the overall result, and are left out only here."""
     grouped, n_without_group = with_keys(columns, by)
+    return slices_part(Data.of(grouped, threshold, "nan"), n_without_group, metrics, by, plan)
+
+
+def slices_part(
+    data: Data, n_without_group: int, metrics: Mapping[str, Metric], by: list[str], plan: Plan | None
+) -> Part:
     left_out = ""
     if n_without_group:
         rows = rows_in_words(n_without_group)
         left_out = Worded(", leaving out {rows} with a missing group", rows=rows)
         warn(f"The groups leave out {rows} with a missing --by value, which the overall result includes.")
-    table, methods = tabulate(Data.of(grouped, threshold, "nan"), metrics, plan)
-    table = with_spelled_thresholds(table, columns.scale)
+    table, methods = tabulate(data, metrics, plan)
+    table = with_spelled_thresholds(table, data.rows.scale)
     values = table.drop_columns([f"{key}_{end}" for key in methods for end in ("low", "high")])
     title = Worded("By group of {keys}{left_out}", keys=listing(by, len(by)), left_out=left_out)
-    sections = [_section(title, values, len(by))]
+    sections = [table_section(title, values, len(by))]
     sections += [_intervals_section(table, len(by), key, method) for key, method in methods.items()]
     found = {"by": by, "groups": table.to_pylist(), "n_without_group": n_without_group}
     return Part(found | ({"group_methods": methods} if methods else {}), sections)
@@ -59,10 +65,10 @@ def _intervals_section(table: "pa.Table", n_keys: int, metric: str, method: str)
     shown = table.select([*keys, metric, f"{metric}_low", f"{metric}_high"])
     shown = shown.rename_columns([*keys, "estimate", "low", "high"])
     title = Worded("{metric} by group: 95% intervals ({method})", metric=Worded(metric), method=method)
-    return _section(title, shown, n_keys)
+    return table_section(title, shown, n_keys)
 
 
-def _section(title: str, table: "pa.Table", n_keys: int) -> Section:
+def table_section(title: str, table: "pa.Table", n_keys: int) -> Section:
     def heading(name: str) -> Worded:
         metric = name.removesuffix("_threshold")
         return Worded(name) if metric == name else Worded("{metric}_threshold", metric=Worded(metric))

@@ -6,13 +6,14 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from fastmetrics.cli import options, output
 from fastmetrics.cli.destinations import check_standard_output
 from fastmetrics.data.columns import Columns
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, listing
 from fastmetrics.files.request import Join, Place, Request
+from fastmetrics.files.source import fold
 from fastmetrics.options import Options
 
 if TYPE_CHECKING:
@@ -88,15 +89,68 @@ class Study(Reading):
     ) -> "Reader":
         from fastmetrics.files.reader import Reader
 
+        return Reader(self._request(dict(zip(scores, self._score_columns(scores))), scores, ways, by, cluster))
+
+    def _request(
+        self,
+        places: Mapping[str, Place],
+        scores: Sequence[str],
+        ways: Sequence[options.Way] | None,
+        by: Sequence[str],
+        cluster: str | None,
+    ) -> Request:
+        """`places` are the columns of the `scores`, by the names that they get in the request."""
         _check_distinct("--score", scores)
         _check_distinct("--by", by)
         check_standard_output(*self.inputs)
-        request = replace(self.request(self.file, self.label, scores, ways), by=by, cluster=cluster)
+        request = replace(
+            self.request(self.file, self.label, scores, ways), scores=list(places), by=by, cluster=cluster
+        )
         if len(self.inputs) > 1:
-            return Reader(self._as_joined(request))
+            return self._as_joined(request, places)
         if self.on is not None:
             raise InputError("--on joins files, and there is only one; add --labels FILE, or leave it out.")
-        return Reader(request)
+        return request
+
+    def with_patterns(
+        self,
+        scores: Sequence[str],
+        ways: Sequence[options.Way] | None,
+        by: Sequence[str],
+        cluster: str | None,
+        per: str | None,
+    ) -> tuple[Request, dict[str, str | dict[str, str]], Any]:
+        """The request where a score may be a pattern, each score's columns in it, and what a pipe has given."""
+        from fastmetrics.files.averaged import columns_fitting
+        from fastmetrics.files.formats import piped_bytes, readable
+
+        is_joined = len(self.inputs) > 1
+        with readable(self.file):
+            piped = None if is_joined else piped_bytes(self.file)
+        others = {fold(name) for name in (self.label, self.weight, self.frequency, self.on, cluster, *by) if name}
+        places: dict[str, Place] = {}
+        models: dict[str, str | dict[str, str]] = {}
+        for score, place in zip(scores, self._score_columns(scores)):
+            if "*" not in place.column or per is not None:
+                places[score], models[score] = place, score
+                continue
+            if is_joined and (str(place.path) == "-" or place.path.is_fifo()):
+                raise InputError(
+                    "A pattern needs a file's header first, and a pipe is read only once; save it as a file."
+                )
+            fitting = columns_fitting(place.column, self.request(place.path, self.label, [], None), piped)
+            own = {
+                column: f"{score}: {column}" if is_joined else column
+                for column in fitting
+                if fold(column) not in others
+            }
+            if len(own) < 2:
+                raise InputError(
+                    f"{place.column!r} fits {listing(own) or 'no scores'}; it needs a column for each class."
+                )
+            places |= {name: Place(place.path, column) for column, name in own.items()}
+            models[score] = own
+        return self._request(places, scores, ways, by, cluster), models, piped
 
     @contextmanager
     def on_own_rows(
@@ -118,9 +172,9 @@ class Study(Reading):
     def _score_columns(self, scores: Sequence[str]) -> list[Place]:
         return [Place(self.file, column) for column in scores]
 
-    def _as_joined(self, request: Request) -> Request:
+    def _as_joined(self, request: Request, places: Mapping[str, Place]) -> Request:
         """The joined table is named after all its files, and no two of its columns may share a name."""
-        join = Join(dict(zip(request.scores, self._score_columns(request.scores))), self.label, self.labels, self.on)
+        join = Join(places, self.label, self.labels, self.on)
         if self.labels is not None and self.label in request.scores:
             request = replace(request, label=f"{self.label} of {self.labels.name}")
         return replace(request, path=Path(" + ".join(path.name for path in self.inputs)), join=join)

@@ -67,6 +67,12 @@ class Matrix:
         """Of a table."""
         raise NotImplementedError
 
+    def equals(self, other: "Matrix") -> bool:
+        is_alike = type(self) is type(other) and self.shape == other.shape
+        return is_alike and all(
+            np.array_equal(self.read(span).values, other.read(span).values) for span in self.batches()
+        )
+
     def take_rows(self, rows: Array) -> Self:
         taken = copy.copy(self)
         taken.rows = len(rows)
@@ -289,6 +295,9 @@ class CalledMatrix(Matrix):
 
     def _keep_rows_of(self, whole: Self, rows: Array) -> None:
         self.called = whole.called[rows]
+
+    def equals(self, other: Matrix) -> bool:
+        return isinstance(other, CalledMatrix) and np.array_equal(self.called, other.called)
 
     def batches(self) -> list[slice]:
         if self.rows * self.width > MOST_FILLED_CELLS:

@@ -21,7 +21,7 @@ from fastmetrics.data.matrices import width_of
 from fastmetrics.data.predicted_classes import NoClasses, read_predicted
 from fastmetrics.data.predictions import GLANCE_ROWS
 from fastmetrics.data.scores import threshold_on
-from fastmetrics.data.shapes import Given, whole_images, with_a_row_per_cell, with_vectors_unpacked
+from fastmetrics.data.shapes import Given, are_predicted_cells, whole_images, with_a_row_per_cell, with_vectors_unpacked
 from fastmetrics.data.tables import ColumnPicker, column_names
 from fastmetrics.data.thresholds import threshold_for
 from fastmetrics.errors import InputError, check_choice, listing, naming
@@ -166,6 +166,8 @@ def read(
     if matrix is not None:
         given = with_vectors_unpacked(given)
     if matrix is not None and matrix != "shared" and per is None:
+        are_classes = are_classes and is_mask(shape_of(given.labels))
+        are_classes = are_classes or (ranked_by is None and are_predicted_cells(given))
         given = with_a_row_per_cell(given, class_axis, are_classes, for_inference)
 
     def as_matrices() -> Data:
@@ -258,7 +260,7 @@ def _is_matrix_call(given: Given, average: object, classes: object, class_axis: 
             f"y_true has shape {tuple(label_shape)}, but y_score is not a matrix; pass a column of scores for each "
             "label, or one column of y_true."
         )
-    return max(widths) > 1 or average is not None or classes is not None
+    return given.are_cells or max(widths) > 1 or average is not None or classes is not None
 
 
 def _images(y_true: Any, data: Any) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 from fastmetrics.data.arrow_arrays import from_arrow
 from fastmetrics.data.columns import check_size
 from fastmetrics.data.keys import Keys
+from fastmetrics.data.labels import read_ignored
 from fastmetrics.data.masks import Shape, is_mask, shape_of, to_cells
 from fastmetrics.data.tables import ColumnPicker, check_aligned, is_instance
 from fastmetrics.data.weights import WEIGHING
@@ -96,11 +97,36 @@ def _holds_vectors(value: Any) -> bool:
     return is_instance(kind, "pyarrow", "ListType", "LargeListType", "FixedSizeListType")
 
 
+def are_predicted_cells(given: Given) -> bool:
+    """Whether tokens or pixels hold three classes or more, beside integers of their shape. Many labels have two."""
+    shape, options = shape_of(given.labels), given.options
+    if len(shape) < 2 or options.pos_label is not None:
+        return False
+    if not all(shape_of(each) == shape and _holds_integers(each) for each in (given.labels, *given.models.values())):
+        return False
+    # A third label that is never predicted, or is negative, more likely marks the cells that are unknown.
+    if not all(to_cells(each, name, shape).values.max(initial=0) > 1 for name, each in given.models.items()):
+        return False
+    labels = to_cells(given.labels, "y_true", shape).values
+    if options.ignore_index is not None:
+        labels = labels[labels != read_ignored(options.ignore_index)]
+    lowest, highest = labels.min(initial=np.iinfo(labels.dtype).max), labels.max(initial=0)
+    return bool(lowest >= 0 and ((lowest < labels) & (labels < highest)).any())
+
+
+def _holds_integers(value: Any) -> bool:
+    if is_instance(value, "torch", "Tensor"):
+        return not value.is_floating_point()
+    if isinstance(value, np.ndarray):
+        return value.dtype.kind in "iu" and not np.ma.is_masked(value)
+    return isinstance(value, list | tuple) and bool(value) and (type(value[0]) is int or _holds_integers(value[0]))
+
+
 def with_a_row_per_cell(given: Given, class_axis: Any, are_classes: bool, for_inference: bool) -> Given:
     """Tokens or pixels that have a score per class or, if the caller says that they `are_classes`, a predicted one."""
     shape = shape_of(given.labels)
     axes = {name: axis_of_classes(shape, shape_of(scores), class_axis, name) for name, scores in given.models.items()}
-    if len(shape) < 2 or not (any(axes.values()) or (are_classes and is_mask(shape))):
+    if len(shape) < 2 or not (any(axes.values()) or are_classes):
         return given
     check_size(math.prod(shape), "y_true")
     models = {}

@@ -25,6 +25,7 @@ MOST_LABELS = 100
 MOST_CLASSES = 100_000
 """The same, where all labels but one are negative."""
 REST_ADVICE = mention("To judge one class against all others, pass {rest=True} with {pos_label}")
+CLASSES_ADVICE = "For several classes, the commands evaluate and compare take --average. "
 WRONG_COLUMN = mention("Check that {y_true} names the column of outcomes.")
 WHOLE_NUMBER = re.compile(r"[+-]?\d{1,20}([.,]0{0,2}|\.0+(e\+00)?)?|0e-\d{1,2}")  # a decimal zero prints as 0E-10
 PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
@@ -260,7 +261,7 @@ class LabelColumn(CategoryColumn):
         if unsure:
             advice = Message(" the rows without an outcome with ", Option("ignore_index", unsure[0]))
         else:
-            advice = Message(mention(" such rows with {ignore_index}. "), REST_ADVICE)
+            advice = Message(mention(" such rows with {ignore_index}. "), CLASSES_ADVICE, REST_ADVICE)
         return CellError(row, cells[row].as_py(), Message(problem, advice))
 
     def _row_of_stray(self, labels: dict[Any, int], codes: Array) -> int:

@@ -84,7 +84,7 @@ class Reader:
 
     def read(self, own_rows: bool = False) -> FileData:
         """All rows. The scores share those that they all have, unless each has its `own_rows`."""
-        vectors, absent = _joined_batches(list(self._batches(whole=True)))
+        vectors, absent = joined_batches(list(self._batches(whole=True)))
         check_size(self.scan.start, str(self.request.path))
         shared_scores = [] if own_rows and self.request.omits_gaps else list(self.scores)
         shared = self.scan.keep(self._needed(vectors, shared_scores), absent, start=0)
@@ -123,13 +123,13 @@ class Reader:
         scan = self.scan
         for cells in scan.batches(self.wanted, whole):
             ignored = self._ignored(cells)
-            cells = _emptied(cells, ignored)
+            cells = emptied(cells, ignored)
             weighing = {
                 argument: scan.read(name, self.weighing[argument], cells)
                 for argument, name in self.request.weighing.items()
             }
             absent = absent_rows(weighing, ignored)
-            cells = _emptied(cells, absent if weighing else None)
+            cells = emptied(cells, absent if weighing else None)
 
             vectors = {"y_true": scan.read(self.labels.name, self.labels, cells)}
             vectors |= {argument: scan.read(column.name, column, cells) for argument, column in self.scores.items()}
@@ -254,7 +254,7 @@ def _no_shared_rows(names: Sequence[str]) -> InputError:
     return InputError(f"No row has a label and {which} {listing(names)}; ", mention("leave out such a {y_score}."))
 
 
-def _emptied(cells: Cells, rows: Array | None) -> Cells:
+def emptied(cells: Cells, rows: Array | None) -> Cells:
     """With nulls in these rows, so that nothing in them is judged and the others keep their numbers."""
     if rows is None:
         return cells
@@ -266,7 +266,7 @@ def _pickable(cells: Any) -> Any:
     return cells.cast(pa.large_string()) if pa.types.is_string_view(cells.type) else cells
 
 
-def _joined_batches(batches: Sequence[Batch]) -> Batch:
+def joined_batches(batches: Sequence[Batch]) -> Batch:
     vectors = {argument: _joined([batch.vectors[argument] for batch in batches]) for argument in batches[0].vectors}
     absent = _joined_flags([batch.absent for batch in batches], [batch.vectors["y_true"] for batch in batches])
     return Batch(vectors, absent)

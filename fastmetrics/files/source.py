@@ -23,6 +23,13 @@ class Match(NamedTuple):
     element: int | None = None
 
 
+class Pattern(str):
+    """A wanted name in which * stands for any text. A source finds the first column that it fits."""
+
+    def fits(self, name: str) -> bool:
+        return re.fullmatch(".*".join(map(re.escape, fold(self).split("*"))), fold(name)) is not None
+
+
 class Source:
     """Rows are numbered from 0, from the one after the header."""
 
@@ -122,6 +129,8 @@ def _match(header: Sequence[str], folded: list[str], name: str) -> Match:
         return exact or [index for index, cell in enumerate(folded) if cell == loose]
 
     named = positions(name)
+    if isinstance(name, Pattern):
+        return Match(name, [index for index, cell in enumerate(header) if name.fits(cell)][:1])
     element = None if named else ELEMENT.fullmatch(name)
     if element is None:
         return Match(name, named)

@@ -80,7 +80,7 @@ class NetworkMeasure:
         return found
 
     def _of_classes(self, rows: Outputs) -> Outputs:
-        """Two classes are a binary task, unless they are to be averaged. Equal scores call the first, as argmax does."""
+        """Two classes are a binary task, unless they are to be averaged. A tie calls the first, as argmax does."""
         scores = rows.scores
         if scores.shape[1] == 1:
             return rows._replace(scores=scores[:, 0])

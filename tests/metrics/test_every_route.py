@@ -27,6 +27,7 @@ from tests.routes import route_settings
 from tests.strategies import Case
 
 OPTION_VALUES = {"prevalence": 0.125, "beta": 2, "fp": 2, "fn": 7, "bins": 4, "strategy": "uniform"}
+OPTION_VALUES["weights"] = "linear"
 """A value to try for each option that has no default. Others may be listed too."""
 PLACES = ["threshold=0.625", "best", "fpr=0.25", "recall=0.75", "precision=0.625", "alert_rate=0.4", "k=5", "top=0.3"]
 OTHER_SPELLINGS = ["auprc", "f0.5", "roc_auc@fpr=0.3", "roc_auc@tpr=0.6", "tpr@fpr=0", "ppv@fpr=0", "precision@k=1000"]
@@ -34,6 +35,10 @@ PROFIT = fm.threshold_metric(lambda tp, fp, tn, fn: 40 * tp - 3 * fp, name="prof
 FOLLOWING_ROUTES = ["scorer", "xgboost", "lightgbm"]
 """They report the distance from the ideal of a metric that has one."""
 ENGINE_ROUTES = ["measure_together", "measure_alone", "evaluate", "by_group", "by_column", "resample", "spilled_file"]
+
+
+OF_CURVES = [kind for kind in CLASSES if not kind.is_of_queries]
+"""test_rankings.py takes the others on each of their routes."""
 
 
 def plain_spellings(kind):
@@ -46,10 +51,10 @@ def plain_spellings(kind):
 
 
 def all_spellings():
-    for plain in (spelling for kind in CLASSES for spelling in plain_spellings(kind)):
+    for plain in (spelling for kind in OF_CURVES for spelling in plain_spellings(kind)):
         yield plain
         if isinstance(read_metric(plain), CellMetric):
-            places = PLACES[:1] if plain.startswith("net_benefit") else PLACES
+            places = PLACES[:1] if plain.startswith(("net_benefit", "subset_accuracy")) else PLACES
             yield from (f"{plain}@{place}" for place in places)
     yield from [*OTHER_SPELLINGS, PROFIT, *map(PROFIT.at, PLACES)]
 

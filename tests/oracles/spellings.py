@@ -18,7 +18,7 @@ WORST = {"youden": -1, "mcc": -1, "kappa": -1, "corner_distance": math.sqrt(2), 
 WORST |= dict.fromkeys(("lr_neg", "cost", "dcf"), math.inf)
 
 
-def at_table(name, table, threshold=None, prevalence=None, beta=None, fp=1, fn=1):
+def at_table(name, table, threshold=None, prevalence=None, beta=None, fp=1, fn=1, weights=None):
     """A threshold metric of (tp, fp, tn, fn)."""
     hits, false_alarms, clears, misses = table
     ill, well = hits + misses, false_alarms + clears
@@ -32,7 +32,7 @@ def at_table(name, table, threshold=None, prevalence=None, beta=None, fp=1, fn=1
         **dict.fromkeys(("sensitivity", "fnr"), ill),
         **dict.fromkeys(("specificity", "fpr"), well),
         **dict.fromkeys(("balanced_accuracy", "youden", "corner_distance"), ill * well),
-        **dict.fromkeys(("f1", "fbeta"), flagged + misses),
+        **dict.fromkeys(("f1", "fbeta", "iou"), flagged + misses),
         "ppv": flagged,
         "npv": rows - flagged,
         "mcc": ill * well * flagged * (rows - flagged),
@@ -46,6 +46,8 @@ def at_table(name, table, threshold=None, prevalence=None, beta=None, fp=1, fn=1
         "cost": lambda: Fraction(fp * false_alarms + fn * misses) / rows,
         "dcf": lambda: (fp * false_alarms + fn * misses) / min(fn * prevalence, fp * (1 - prevalence)),
         "fbeta": lambda: hits / (hits + (false_alarms + beta**2 * misses) / (1 + beta**2)),
+        "iou": lambda: Fraction(hits) / (flagged + misses),
+        "subset_accuracy": lambda: Fraction(hits + clears) / rows,
         "net_benefit": lambda: (hits - false_alarms * Fraction(threshold) / (1 - Fraction(threshold))) / rows,
         "profit": lambda: 40 * hits - 3 * false_alarms,
     }
@@ -90,6 +92,12 @@ def mean_loss(rows, loss):
     return sum(weight * loss(score if label else 1 - score) for label, score, weight in rows) / sum(totals(rows))
 
 
+def normalized_entropy(rows):
+    ill, well = totals(rows)
+    guessed = [(label, Fraction(ill) / (ill + well), weight) for label, _, weight in rows]
+    return mean_loss(rows, math.log) / mean_loss(guessed, math.log)
+
+
 def with_both_classes(function):
     return lambda rows, **options: function(rows, **options) if all(totals(rows)) else None
 
@@ -102,6 +110,7 @@ OVER_ALL_THRESHOLDS = {
     "average_precision": lambda rows: oracle.average_precision(rows) if totals(rows)[0] else None,
     "brier": lambda rows: mean_loss(rows, lambda right: (1 - right) ** 2),
     "log_loss": lambda rows: mean_loss(rows, lambda right: -math.log(right)),
+    "normalized_entropy": with_both_classes(normalized_entropy),
     "oe_ratio": oracle_calibration.oe_ratio,
     "calibration_intercept": with_both_classes(oracle_calibration.intercept),
     "calibration_slope": with_both_classes(oracle_calibration.slope),
