@@ -151,3 +151,19 @@ def group_aucs(frame):
 
 def mean_by_rows(groups):
     return groups.select((pl.col("auc") * pl.col("rows")).sum() / pl.col("rows").sum()).collect().item()
+
+
+def macro_f1(actual, called, classes):
+    table = np.bincount(actual * classes + called, minlength=classes * classes).reshape(classes, classes)
+    return np.mean(2 * table.diagonal() / (table.sum(axis=0) + table.sum(axis=1)))
+
+
+def mean_ndcg(frame, k):
+    """From a frame of gain, score and query. It breaks ties by the order of the rows."""
+
+    def discounted(column):
+        ranks = pl.col(column).rank("ordinal", descending=True)
+        return (pl.col("gain") * (ranks <= k) / (ranks + 1).log(2)).sum()
+
+    sums = frame.lazy().group_by("query").agg(gained=discounted("score"), ideal=discounted("gain"))
+    return sums.filter(pl.col("ideal") > 0).select((pl.col("gained") / pl.col("ideal")).mean()).collect().item()

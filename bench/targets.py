@@ -46,6 +46,11 @@ TARGETS = {
     "screen_csr": Floor(3, goal=10),
     "screen_csc": Floor(3, goal=10),
     "by_column_markers": Floor(2.5, library=1, goal=6),
+    "macro_f1_predicted": Floor(1, goal=3),
+    "ndcg_of_queries": Floor(4, goal=10),
+    "ndcg_of_queries_shuffled": Floor(4, goal=10),
+    "auc_in_lightgbm": Floor(4, library=4, goal=10),
+    "auc_in_xgboost": Floor(4, library=4, goal=10),
     # Against a sort, or another call of ours
     "sort_all_threads": Ceiling(0.95, goal=0.25),
     "sort_one_thread": Ceiling(1.4, goal=0.45),

@@ -25,8 +25,9 @@ def warmup() -> None:
     """Change to the compiled engine now, and load its kernels from the disk cache, or compile and store them.
 
     Otherwise a process runs on NumPy until that has cost what loading or compiling would, and may then pause in the
-    middle of a request. This covers float32 and float64 scores: evaluations, accumulators, groups, matrices,
-    calibration, intervals and comparisons, with and without weights. Any other kernel is compiled at its first call.
+    middle of a request. This covers float32 and float64 scores: evaluations, accumulators, groups, matrices, classes,
+    queries, calibration, intervals and comparisons, with and without weights. Any other kernel is compiled at its first
+    call.
 
     Examples
     --------
@@ -49,6 +50,7 @@ def warm_up_for(score_type: str) -> None:
         _group_and_resample(few, weights)
     _take_each_long_route(many)
     _average_columns(many)
+    _judge_classes_and_queries(many)
 
 
 def _alternating_labels(scores: Array) -> Array:
@@ -107,3 +109,10 @@ def _average_columns(scores: Array) -> None:
         labels = matrix[::-1] < 0.5
         for label_type in (bool, np.int64, np.float32):
             measure(labels.astype(label_type), matrix, METRICS, average="macro")
+
+
+def _judge_classes_and_queries(scores: Array) -> None:
+    classes = np.arange(tuning.TASK_ROWS) % 3
+    measure(classes, classes, "f1", average="macro")  # tallied by pair
+    some = slice(tuning.PAIRED_ROWS)
+    measure(classes[some], scores[some], "ndcg", per=np.arange(tuning.PAIRED_ROWS) // 8)

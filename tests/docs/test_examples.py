@@ -22,6 +22,8 @@ SECTIONS = {
     for section in (re.split(r"\n(?=## )", text) if name.endswith("training.md") else [text])
     if ">>>" in section
 }
+OPTIONAL_HOSTS = {"torch": "torchmetrics", "transformers": "accelerate"}
+OPTIONAL_HOSTS |= {name: name for name in ("keras", "catboost", "jax", "mlflow", "optuna", "lightning")}
 COMMANDS = [
     command
     for text in TEXTS.values()
@@ -38,8 +40,9 @@ def in_a_clone(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", SECTIONS)
 def test_python_examples(name, in_a_clone):
-    if "import torch" in SECTIONS[name]:
-        pytest.importorskip("torchmetrics")
+    for host, needed in OPTIONAL_HOSTS.items():
+        if re.search(rf"import (\w+, )*{host}", SECTIONS[name]):
+            pytest.importorskip(needed)
     examples = doctest.DocTestParser().get_doctest(SECTIONS[name].replace("```", ""), {}, name, name, 0)
     outcome = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE).run(examples)
     assert outcome.attempted and not outcome.failed
