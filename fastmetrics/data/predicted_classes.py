@@ -98,8 +98,10 @@ def _check_whole(predictions: Vector) -> None:
     if is_odd.any():
         raise NoClasses(
             f"{predictions.name} holds scores such as {values[is_odd.argmax()]:.6g}, one to a row. ",
-            mention("{average} and {classes} are for a matrix of scores, with a column per label or class, or for "),
-            "predicted classes. Pass one of those, or for two classes leave the option out.",
+            mention(
+                "{average} is for a matrix of scores, with a column per label or class, or for predicted classes, "
+            ),
+            mention("and so is {classes}. Pass one of those, or for two classes leave the option out."),
         )
 
 

@@ -57,7 +57,7 @@ class Metrics(keras.callbacks.Callback):
 
     def __init__(
         self,
-        validation_data: Any,
+        validation_data: Iterable[object] | keras.utils.PyDataset,
         metrics: MetricLike | Iterable[MetricLike] = ("roc_auc", "average_precision"),
         average: Average | None = None,
         *,
@@ -75,7 +75,7 @@ class Metrics(keras.callbacks.Callback):
         check_on_undefined(on_undefined)
         if isinstance(validation_data, Iterator):
             raise InputError("validation_data can be read only once; pass (x, y), or a data set of batches.")
-        self._data = validation_data
+        self._data: Any = validation_data
         self._batch_size = batch_size
         by_key = {f"{prefix}{name}": metric for name, metric in read_metrics(metrics).items()}
         options = Options(

@@ -26,7 +26,6 @@ F_BETA = re.compile(r"f([0-9]+\.?[0-9]*|\.[0-9]+)")
 PLACES = ("best", "threshold", "k", "top")
 OTHER_NAMES = {
     "pr_auc": "average_precision",
-    "map": "average_precision",
     "acc": "accuracy",
     "nll": "log_loss",
     "cross_entropy": "log_loss",
@@ -39,6 +38,8 @@ OTHER_NAMES = {
     "hits": "hit_rate",
 }
 """What other libraries call them. These are only suggested."""
+LOOKALIKES = ("dcg", "map", "wer")
+"""Other metrics, and no slips, though each is a letter away from one of ours."""
 RESULT_KEYS = {
     *("tp", "fp", "tn", "fn", "n_pos", "n_neg", "n_rows", "n_omitted", "group", "threshold", "direction", "exact"),
     *("roc_auc_bounds", "best_youden", "best_f1"),
@@ -60,6 +61,8 @@ class _MisspeltError(InputError):
 def _plainly_meant(word: str, known: Collection[str]) -> str | None:
     """The known word of which this is another name, the only completion, or a slip of the keys."""
     word = re.sub(r"_score(_loss)?$", "", word)  # as scikit-learn's functions end
+    if word in LOOKALIKES:
+        return None
     if OTHER_NAMES.get(word, "").partition(":")[0] in known:
         return OTHER_NAMES[word]
     completions = [each for each in known if len(word) >= 4 and each.startswith(word)]

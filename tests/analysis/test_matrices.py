@@ -148,7 +148,11 @@ def test_every_spelling_with_every_average(average):
     curves = curves.get(average, list(zip(labels.T, scores.T)))
     each = pd.DataFrame([fm.measure(*curve, SPELLINGS, on_undefined="nan") for curve in curves])
     shares = each.notna().mul(labels.sum(axis=0) if average == "weighted" else 1, axis=0)
-    expected = approx(((each * shares).sum() / shares.sum()).to_dict(), nan_ok=True)
+    of_whole_rows = {
+        "subset_accuracy": ((scores >= 0.5) == labels).all(axis=1).mean(),
+        "subset_accuracy@threshold=0.625": ((scores >= 0.625) == labels).all(axis=1).mean(),
+    }
+    expected = approx(((each * shares).sum() / shares.sum()).to_dict() | of_whole_rows, nan_ok=True)
     assert fm.measure(labels, scores, SPELLINGS, average=average, on_undefined="nan") == expected
     with warnings.catch_warnings(action="ignore"):
         found = fm.interval(labels, scores, SPELLINGS, average=average, n_resamples=5, rng=0, on_undefined="nan")

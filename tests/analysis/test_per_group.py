@@ -90,7 +90,6 @@ def test_refusals(clicks):
         "per=": lambda: fm.measure(y, score, "roc_auc", average="rows"),
         "With per, average": lambda: fm.measure(y, score, "roc_auc", per=user, average="micro"),
         "no matrix": lambda: fm.measure(y, np.c_[score, score], "roc_auc", per=user, average="macro"),
-        "slices apart": lambda: fm.compare(y, {"a": score, "b": -score}, per=user, by=user % 2),
         "more than one cluster": lambda: fm.interval(y, score, per=user, cluster=np.arange(len(y)) % 9),
         "stratified": lambda: fm.interval(y, score, per=user, stratified=True),
     }

@@ -289,3 +289,14 @@ def test_sparse_probabilities_with_gaps_and_weights(weights):
     assert fm.measure(flags, given, metrics, average="micro", **options) == pytest.approx(expected)
     with pytest.raises(fm.InputError, match="column 6 has 1 missing value.*row 3"):
         fm.by_column(flags, given)
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array, sparse.csc_array])
+def test_an_ignored_class_is_neither_screened_nor_among_the_rest(container):
+    rng = np.random.default_rng(0)
+    classes, matrix = rng.choice(["B", "T", "NK", "doublet"], 80), rng.poisson(1.0, (80, 3)).astype(float)
+    table = fm.screen(classes, container(matrix), ignore_index="doublet").to_pydict()
+    kept = classes != "doublet"
+    assert sorted(set(table["class"])) == ["B", "NK", "T"]
+    expected = [roc_auc_score(classes[kept] == c, matrix[kept, j]) for c, j in zip(table["class"], table["column"])]
+    assert table["roc_auc"] == pytest.approx(expected)

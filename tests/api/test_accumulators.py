@@ -179,3 +179,20 @@ def test_many_small_batches_with_everything_in_between(max_bins, monkeypatch):
             )
     for rows, twin in [*twins, (600, accumulator)]:
         assert twin.curve().to_dict() == fm.curve(labels[:rows], scores[:rows]).to_dict()
+
+
+@pytest.mark.parametrize("max_bins", [None, 4096])
+@pytest.mark.parametrize(("negative", "ignored"), [(0, -100), (-1, 0)])
+def test_an_ignored_label_stays_ignored_in_a_loaded_accumulator(tmp_path, negative, ignored, max_bins):
+    rng = np.random.default_rng(0)
+    labels, scores = rng.choice([negative, 1, ignored], 90), rng.integers(20, size=90) / 20
+    labels[:10], labels[30:40] = 1, ignored
+    accumulator = fm.Accumulator(max_bins, ignore_index=ignored)
+    for rows in np.split(np.arange(90), 9):
+        accumulator.update(labels[rows], scores[rows])
+        if rows[0] == 50:
+            accumulator.save(tmp_path / "rows")
+            accumulator = pickle.loads(pickle.dumps(fm.Accumulator.load(tmp_path / "rows")))
+    kept, result = labels != ignored, accumulator.compute()
+    assert result.roc_auc == pytest.approx(roc_auc_score(labels[kept], scores[kept]))
+    assert (result.n_pos + result.n_neg, result.n_omitted) == (kept.sum(), 0)

@@ -75,7 +75,7 @@ def test_bins_never_pass_what_the_exact_value_fails():
         ("roc_auc", "quotes"),
         ("roc_auc=>0.9", "one of >="),
         ("0.5<roc_auc<0.9", "one of >="),
-        ("auc>=0.9", "Did you mean 'roc_auc'"),
+        ("roc_acu>=0.9", "Did you mean 'roc_auc'"),
         ("roc_auc>=0,9", "decimal point"),
         ("roc_auc>=nan", "a number"),
         ("fpr<=5", "% sign"),

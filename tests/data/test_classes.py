@@ -268,4 +268,4 @@ def test_several_columns_are_not_counted_as_rows():
     data = {"y": CODES % 2} | table("abc")
     for scores in (["a", "b", "c"], table("abc")):
         with pytest.raises(fm.InputError, match="3 columns 'a', 'b', 'c', but this function takes one"):
-            fm.by_group("y", scores, CODES, data=data)
+            fm.group_auc("y", scores, CODES, data=data)

@@ -129,7 +129,7 @@ def by_class(case, metrics):
     placed = {
         key: place(metric, f"threshold={THRESHOLD}") if metric.uses_call_threshold else metric
         for key, metric in read_metrics(metrics).items()
-        if not metric.top_classes
+        if not (metric.top_classes or metric.of_whole_rows)
     }
     row = fm.by_class(
         classes, matrix, list(placed.values()), classes=range(3), from_logits=False, **options_of(case)

@@ -100,8 +100,8 @@ def check(route, case_name):
     if route in FOLLOWING_ROUTES:
         ideals = {key: read_metric(spelling).ideal for key, spelling in zip(by_key, expected)}
         by_key |= {key: abs(by_key[key] - ideal) for key, ideal in ideals.items() if ideal is not None}
-    if route == "by_class":  # where accuracy@k= counts classes, not rows
-        by_key = {key: value for key, value in by_key.items() if not key.startswith("accuracy@k=")}
+    if route == "by_class":  # where these are one figure for all the classes
+        by_key = {key: value for key, value in by_key.items() if not key.startswith(("accuracy@k=", "subset_accuracy"))}
     assert len(found) == len(by_key) or (route == "command_line" and found)
     wrong = {key: (value, by_key[key]) for key, value in found.items() if value != close_to(by_key[key])}
     assert not wrong
@@ -138,7 +138,7 @@ PEOPLE = 2.0**40
 """In each row, so that the stretch over which a slope is taken lies within one score."""
 NUDGE = 2.0**-24
 DERIVED = [
-    *(plain for kind in CLASSES for plain in plain_spellings(kind) if kind.name not in ("ece", "ici")),
+    *(plain for kind in OF_CURVES for plain in plain_spellings(kind) if kind.name not in ("ece", "ici")),
     *(f"{name}@{place}" for name in ("recall", "mcc", "cost:fp=2,fn=7") for place in PLACES if place != "k=5"),
     *("roc_auc@fpr=0.3", "roc_auc@tpr=0.6", f"precision@k={7 * PEOPLE}", PROFIT, PROFIT.at("best")),
 ]

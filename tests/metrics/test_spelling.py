@@ -31,9 +31,10 @@ def profit_of(tp, fp, tn, fn):
         ("f1@bets", "f1@best"),
         ("dfc:prevalance=0.01@bst", "dcf:prevalence=0.01@best"),
         ("cost(fp=1,fn=9)", "cost:fp=1,fn=9"),
-        ("auc", "roc_auc"),
-        ("F2", "f2"),
-        ("dice", "f1"),
+        ("pr_auc", "average_precision"),
+        ("NDCG@10", "ndcg@k=10"),
+        ("qwk", "kappa:weights=quadratic"),
+        ("jaccard_score", "jaccard"),
         ("f1_score", "f1"),
     ],
 )
@@ -177,8 +178,43 @@ def test_a_metric_of_ones_own():
         fm.threshold_metric(lambda tp: tp, name="short")
 
 
-@pytest.mark.parametrize("written", ["mrr", "map@k=10", "ndcg", "iou", "fdr", "rmse", "hit_rate", "mce", "tar"])
+@pytest.mark.parametrize("written", ["map@k=10", "fdr", "rmse", "mce", "mae", "dcg", "wer", "cer", "map", "r2"])
 def test_no_metric_is_suggested_unless_it_is_plainly_meant(written):
     with pytest.raises(fm.InputError, match="There is no metric") as caught:
         fm.measure(LABELS, SCORES, written)
     assert "Did you mean" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("written", "usual"),
+    [
+        *[("AUC", "roc_auc"), ("auroc@FPR=0.5", "roc_auc@fpr=0.5"), ("AP", "average_precision"), ("F2", "f2")],
+        *[("Dice", "f1"), ("TAR@FAR=0.3", "tpr@fpr=0.3"), ("frr", "fnr"), ("Cost:FP=2@Best", "cost:fp=2@best")],
+    ],
+)
+def test_other_names_in_any_case_keep_their_key(written, usual):
+    assert fm.measure(LABELS, SCORES, [written], 0.4) == {written: fm.measure(LABELS, SCORES, usual, 0.4)}
+
+
+def test_a_dict_names_the_results():
+    named = {"area": "roc_auc", "found": "recall@fpr=0.25"}
+    expected = dict(zip(named, fm.measure(LABELS, SCORES, list(named.values())).values()))
+    accumulator = fm.Accumulator()
+    accumulator.update(LABELS, SCORES)
+    row = fm.by_group(LABELS, SCORES, [0] * len(LABELS), named).to_pylist()[0]
+    evaluations = fm.evaluate(LABELS, SCORES, metrics=named), accumulator.compute(metrics=named)
+    for found in (fm.measure(LABELS, SCORES, named), row, *(each.to_dict() for each in evaluations)):
+        assert {name: found[name] for name in named} == expected
+    assert {name: each.estimate for name, each in fm.interval(LABELS, SCORES, named).items()} == expected
+    assert fm.curve(LABELS, SCORES).table([0.5], {"found": "recall"}).column_names[-1] == "found"
+
+
+@pytest.mark.parametrize("named", [{"n_pos": "f1"}, {1: "f1"}, {"a": "f1", "a_low": "ks"}, {"roc_auc": "ks"}])
+def test_a_name_that_would_hide_another_figure_is_refused(named):
+    with pytest.raises(fm.InputError, match="name"):
+        fm.evaluate(LABELS, SCORES, 0.5, metrics=named)
+
+
+def test_a_formula_may_bear_a_name_that_became_built_in():
+    own = fm.threshold_metric(lambda tp, fp, tn, fn: 7 * tp, name="iou")
+    assert fm.measure([1, 0], [0.9, 0.1], [own]) == {"iou": 7}

@@ -30,6 +30,7 @@ def test_a_curve_cannot_be_written_to():
 
 def test_every_name_is_a_typed_attribute():
     names = {name for metric in STANDARD.values() for name in (metric.name, *metric.aliases)}
+    names -= {"dice", "tar", "far", "frr"}  # which `result[name]` gives, lest every printout and `to_dict` grow
     assert set(ThresholdMetrics.__annotations__) == names
     curve = fm.curve(LABELS, SCORES)
     assert all(hasattr(curve, name) for name in (*names, "roc_auc", "auprc", "ks", "gini", "brier", "log_loss"))

@@ -55,3 +55,10 @@ def test_flags_and_what_could_be_flags(route):
     assert value_of(route, "f1", LABELS, CALLS == 0, pos_label=0) == approx(sk.f1_score(LABELS, CALLS, pos_label=0))
     with pytest.raises(fm.InputError, match="predicted label or a flag"):
         value_of(route, "f1", LABELS, CALLS, pos_label=0)
+
+
+@each_route
+def test_an_ignored_label_is_absent_though_it_fill_a_partition(route):
+    kept = LOGITS > 0
+    found = value_of(route, "f1", np.where(kept, LABELS, -100), expit(LOGITS - 1), ignore_index=-100)
+    assert found == approx(sk.f1_score(LABELS[kept], LOGITS[kept] >= 1))
