@@ -12,7 +12,7 @@ from fastmetrics.threads import thread_count
 
 LIBRARIES = (
     "fastmetrics numpy numba pyarrow polars scipy scikit-learn rapidstats scors polars-ds torchmetrics torcheval "
-    "MLstatkit"
+    "MLstatkit pytrec-eval-terrier lightgbm xgboost-cpu"
 )
 HEADERS = {
     "rivals": (
