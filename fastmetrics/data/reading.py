@@ -162,13 +162,13 @@ def read(
         directions = [options.direction]
 
     given = Given(y_true, scores, options, by, cluster)
-    are_classes = matrix == "multiclass" or average is not None or classes is not None
-    if matrix is not None:
+    if matrix is not None and (class_axis is not None or not given.are_flat_arrays()):
         given = with_vectors_unpacked(given)
-    if matrix is not None and matrix != "shared" and per is None:
-        are_classes = are_classes and is_mask(shape_of(given.labels))
-        are_classes = are_classes or (ranked_by is None and are_predicted_cells(given))
-        given = with_a_row_per_cell(given, class_axis, are_classes, for_inference)
+        if matrix != "shared" and per is None:
+            are_said = matrix == "multiclass" or average is not None or classes is not None
+            are_classes = are_said and is_mask(shape_of(given.labels))
+            are_classes = are_classes or (ranked_by is None and are_predicted_cells(given))
+            given = with_a_row_per_cell(given, class_axis, are_classes, for_inference)
 
     def as_matrices() -> Data:
         kind: Kind = "shared" if matrix == "shared" else "multiclass"

@@ -30,6 +30,11 @@ class Given(NamedTuple):
     are_cells: bool = False
     """Whether the rows were tokens or pixels."""
 
+    def are_flat_arrays(self) -> bool:
+        """Which have no shape to lay out."""
+        arrays = self.labels, *self.models.values()
+        return all(type(each) is np.ndarray and each.ndim == 1 and each.dtype.kind != "O" for each in arrays)
+
     def of_rows(self) -> dict[str, Any]:
         """The weights, the clusters and the keys that there are, by argument."""
         picker = ColumnPicker(self.options.data)
