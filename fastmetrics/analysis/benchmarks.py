@@ -11,15 +11,30 @@ from fastmetrics.analysis.requests import read_pairs
 from fastmetrics.analysis.slicing import figures_by_slice
 from fastmetrics.data.arrays import to_vector, unmixed
 from fastmetrics.data.columns import missing_error
-from fastmetrics.data.groups import Combinations, combine_keys, group_codes
-from fastmetrics.data.reading import Data
+from fastmetrics.data.groups import Combinations, Slices, combine_keys, group_codes
+from fastmetrics.data.keys import Keys
+from fastmetrics.data.labelled import read_rows_of_classes
+from fastmetrics.data.matrices import width_of
+from fastmetrics.data.reading import Data, read
 from fastmetrics.data.scores import numbers_of
-from fastmetrics.errors import InputError, SmallSampleWarning, UndefinedMetricWarning, check_choice, mention, warn
+from fastmetrics.data.shapes import Given, column_of_vectors
+from fastmetrics.data.tables import ColumnPicker, check_aligned, lists_columns
+from fastmetrics.data.vectors import Vector
+from fastmetrics.data.weights import WEIGHING
+from fastmetrics.errors import (
+    InputError,
+    SmallSampleWarning,
+    UndefinedMetricWarning,
+    check_choice,
+    listing,
+    mention,
+    warn,
+)
 from fastmetrics.inference.estimates import adjusted
 from fastmetrics.inference.ranks import friedman, least_p_value, ranks_within_rows, wilcoxon
 from fastmetrics.inference.rounding import rounding_of, tied_if_near
 from fastmetrics.metrics.given_figures import GivenFigure, figure_named
-from fastmetrics.metrics.metric import Metric
+from fastmetrics.metrics.metric import Metric, needing_queries
 from fastmetrics.metrics.spelling import MetricLike, read_metric
 from fastmetrics.results.benchmarks import BETTER, Benchmark
 from fastmetrics.results.differences import Omnibus
@@ -62,6 +77,61 @@ class Grid(NamedTuple):
     runs: Array
     slack: Array
     """How far rounding alone may have moved each mean."""
+
+
+def runs_of_own_classes(given: Given, metric: Metric, threshold: Any, average: str | None) -> Runs | None:
+    """Data sets share no classes, so each is read by itself. `None` unless a score is a class or a vector."""
+    columns = _columns_of_classes(given, are_predicted=average is not None or bool(metric.power_of_distance))
+    if columns is None:
+        return None
+    labels = columns["label"]
+    stand_ins = Vector("label", np.zeros(len(labels.values if isinstance(labels, Vector) else labels), bool))
+    all_rows = given._replace(options=given.options._replace(ignore_index=None))
+    rows = read_rows_of_classes(stand_ins, None, all_rows, "score")
+    run_of_row, n_runs, keys = Slices.of(rows.groups)
+    assert run_of_row is not None
+
+    values, n_omitted = np.full(n_runs, np.nan), rows.n_omitted
+    datasets = as_column(keys.levels[0]).to_pylist()
+    for dataset, own in zip(datasets, Slices(keys.positions[0][run_of_row], len(datasets)).rows()):
+        taken: dict[str, Any] = {name: column.take(rows.scores[own]) for name, column in columns.items()}
+        try:
+            data = read(
+                taken.pop("label"),
+                taken.pop("score"),
+                given.options._replace(data=None, **taken),
+                threshold=threshold,
+                by=Keys("groups", run_of_row[own]),
+                matrix="multiclass",
+                average=average,
+                ranked_by=needing_queries({metric.key: metric}),
+            )
+            runs = runs_of_predictions(data, metric)
+        except InputError as error:
+            error._add_context(before=f"Among the rows of {dataset!r}: ")
+            raise
+        values[data.slices.keys] = runs.values
+        n_omitted += runs.n_omitted
+    return Runs(keys, values, n_omitted)
+
+
+def _columns_of_classes(given: Given, are_predicted: bool) -> dict[str, Any] | None:
+    """The labels, the scores and the weights, each as one column from which rows can be taken."""
+    data, arguments = given.options.data, {"label": given.labels} | given.models
+    if any(lists_columns(value, data) for value in arguments.values()):
+        return None
+    picked = {name: ColumnPicker(data).pick(value, name) for name, value in arguments.items()}
+    vectors = {name: column_of_vectors(value, name) for name, value in picked.items()}
+    flat = {name: value for name, value in picked.items() if vectors[name] is None}
+    if ("score" in flat and not are_predicted) or any(width_of(value, None) for value in flat.values()):
+        return None
+    of_rows = given.of_rows()
+    check_aligned(picked | of_rows)
+    flat |= {name: of_rows[name] for name in WEIGHING if name in of_rows}
+    columns = vectors | {name: to_vector(value, name) for name, value in flat.items()}
+    if len({len(each.values if isinstance(each, Vector) else each) for each in columns.values()}) > 1:
+        raise InputError(f"{listing(columns)} differ in length; pass a value for each row in all.")
+    return columns
 
 
 def runs_of_predictions(data: Data, metric: Metric) -> Runs:

@@ -4,10 +4,17 @@ from __future__ import annotations
 
 from typing import Literal
 
-from fastmetrics.analysis.benchmarks import benchmark_of, metric_of_figures, runs_of_figures, runs_of_predictions
+from fastmetrics.analysis.benchmarks import (
+    benchmark_of,
+    metric_of_figures,
+    runs_of_figures,
+    runs_of_own_classes,
+    runs_of_predictions,
+)
 from fastmetrics.data.gains import no_queries_error
 from fastmetrics.data.keys import Keys
 from fastmetrics.data.reading import read
+from fastmetrics.data.shapes import Given
 from fastmetrics.data.tables import ColumnPicker
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, check_choice
@@ -141,12 +148,15 @@ def benchmark(
     wanted = read_metric("roc_auc" if metric is None else metric)
     if better not in (None, wanted.better):
         raise InputError(f"better is for value; for {wanted.key}, {wanted.better} is better. Leave it out.")
+    predictions = Given(label, {"score": score}, options, Keys("groups", keys))
+    if classes is None and per is None and (own := runs_of_own_classes(predictions, wanted, threshold, average)):
+        return benchmark_of(own, wanted, baseline, nan_policy, on_undefined)
     rows = read(
         label,
         score,
         options,
         threshold=threshold,
-        by=Keys("groups", keys),
+        by=predictions.by,
         matrix="allowed",
         average=average,
         classes=classes,

@@ -158,8 +158,18 @@ def _with_many_labels(
             return _with_classes(Vector("y_true", columns, categories=named), None, of_classes, scores, named), None
     check_ignored(ignored, options.pos_label)
     labelled = _with_flags(replace(labelled, labels=labels, pos_label=options.pos_label), ignored)
+    labelled = _without_ignored_rows(labelled)
     first = [label for label in _first_labels(labels) if label != ignored]
     return labelled, may_be_predicted(first, options.pos_label)
+
+
+def _without_ignored_rows(labelled: Labelled) -> Labelled:
+    """Those whose every cell is ignored. The rest may then be one-hot."""
+    labels, rows = labelled.labels, labelled.rows
+    if labelled.ignore_index is None or not isinstance(labels, ArrayMatrix):
+        return labelled
+    is_kept = (labels.array != labelled.ignore_index).any(axis=1)[rows.scores]
+    return replace(labelled, rows=rows.take(is_kept)) if is_kept.any() and not is_kept.all() else labelled
 
 
 def with_a_class_per_row(labelled: Labelled, needed_by: str) -> Labelled:

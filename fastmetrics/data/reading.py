@@ -167,7 +167,7 @@ def read(
         if matrix != "shared" and per is None:
             are_said = matrix == "multiclass" or average is not None or classes is not None
             are_classes = are_said and is_mask(shape_of(given.labels))
-            are_classes = are_classes or (ranked_by is None and are_predicted_cells(given))
+            are_classes = are_classes or (ranked_by is None and are_predicted_cells(given, classes))
             given = with_a_row_per_cell(given, class_axis, are_classes, for_inference)
 
     def as_matrices() -> Data:

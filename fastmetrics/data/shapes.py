@@ -1,6 +1,7 @@
 """What models give, laid out in rows: a column of vectors as a matrix, and tokens or pixels as a row each."""
 
 import math
+from collections.abc import Sized
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -59,20 +60,27 @@ def with_vectors_unpacked(given: Given) -> Given:
     return given._replace(labels=arguments.pop("y_true"), models=arguments)
 
 
-def _matrix_of_vectors(value: Any, name: str) -> Array | None:
-    """`None` for any other column. A row without a vector is masked."""
+def column_of_vectors(value: Any, name: str) -> Any:
+    """As Arrow holds it, or `None` for any other column."""
     if not _holds_vectors(value):
         return None
     import pyarrow as pa
-    import pyarrow.compute as pc
 
     try:
         column = value.to_arrow() if is_instance(value, "polars", "Series") else value
-        if not isinstance(column, pa.Array | pa.ChunkedArray):
-            column = pa.array(column, from_pandas=True)
-        lengths = pc.list_value_length(column).drop_null().unique().to_pylist()
+        return column if isinstance(column, pa.Array | pa.ChunkedArray) else pa.array(column, from_pandas=True)
     except pa.ArrowException as error:
         raise InputError(f"{name} is no column of vectors ({error}); pass a vector of numbers in each row.") from None
+
+
+def _matrix_of_vectors(value: Any, name: str) -> Array | None:
+    """`None` for any other column. A row without a vector is masked."""
+    column = column_of_vectors(value, name)
+    if column is None:
+        return None
+    import pyarrow.compute as pc
+
+    lengths = pc.list_value_length(column).drop_null().unique().to_pylist()
     if len(lengths) != 1:
         raise InputError(f"{name} holds vectors of the lengths {sorted(lengths)[:8]}; pass some of one length.")
     cells = from_arrow(pc.list_flatten(column), name)
@@ -102,21 +110,27 @@ def _holds_vectors(value: Any) -> bool:
     return is_instance(kind, "pyarrow", "ListType", "LargeListType", "FixedSizeListType")
 
 
-def are_predicted_cells(given: Given) -> bool:
+def are_predicted_cells(given: Given, classes: Any) -> bool:
     """Whether tokens or pixels hold three classes or more, beside integers of their shape. Many labels have two."""
     shape, options = shape_of(given.labels), given.options
     if len(shape) < 2 or options.pos_label is not None:
         return False
     if not all(shape_of(each) == shape and _holds_integers(each) for each in (given.labels, *given.models.values())):
         return False
+    if isinstance(classes, Sized) and (len(classes) != shape[-1] or _greatest(given.labels, "y_true", shape) > 1):
+        return True  # they cannot be the names of one-hot columns
     # A third label that is never predicted, or is negative, more likely marks the cells that are unknown.
-    if not all(to_cells(each, name, shape).values.max(initial=0) > 1 for name, each in given.models.items()):
+    if not all(_greatest(each, name, shape) > 1 for name, each in given.models.items()):
         return False
     labels = to_cells(given.labels, "y_true", shape).values
     if options.ignore_index is not None:
         labels = labels[labels != read_ignored(options.ignore_index)]
     lowest, highest = labels.min(initial=np.iinfo(labels.dtype).max), labels.max(initial=0)
     return bool(lowest >= 0 and ((lowest < labels) & (labels < highest)).any())
+
+
+def _greatest(value: Any, name: str, shape: Shape) -> int:
+    return int(to_cells(value, name, shape).values.max(initial=0))
 
 
 def _holds_integers(value: Any) -> bool:
@@ -130,6 +144,8 @@ def _holds_integers(value: Any) -> bool:
 def with_a_row_per_cell(given: Given, class_axis: Any, are_classes: bool, for_inference: bool) -> Given:
     """Tokens or pixels that have a score per class or, if the caller says that they `are_classes`, a predicted one."""
     shape = shape_of(given.labels)
+    if class_axis is not None and is_mask(shape) and all(shape_of(each) == shape for each in given.models.values()):
+        return _with_a_row_of_labels_per_cell(given, class_axis, for_inference)
     axes = {name: axis_of_classes(shape, shape_of(scores), class_axis, name) for name, scores in given.models.items()}
     if len(shape) < 2 or not (any(axes.values()) or are_classes):
         return given
@@ -156,6 +172,16 @@ def with_a_row_per_cell(given: Given, class_axis: Any, are_classes: bool, for_in
         cells.get("cluster"),
         are_cells=True,
     )
+
+
+def _with_a_row_of_labels_per_cell(given: Given, class_axis: Any, for_inference: bool) -> Given:
+    """Labels that are one-hot, or many, along the same axis as the scores."""
+    shape = shape_of(given.labels)
+    axis = axis_of_classes((), shape, class_axis, "y_true")
+    assert axis is not None
+    stand_in = np.zeros(shape[:axis] + shape[axis + 1 :], bool)
+    cells = with_a_row_per_cell(given._replace(labels=stand_in), class_axis, False, for_inference)
+    return cells._replace(labels=_classes_last(given.labels, axis, "y_true"))
 
 
 def axis_of_classes(labels: Shape, scores: Shape, class_axis: Any, name: str) -> int | None:

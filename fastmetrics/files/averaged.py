@@ -21,6 +21,7 @@ from fastmetrics.files.categories import (
     GroupColumn,
     are_among,
     grade_key,
+    is_boolean,
     meaning,
 )
 from fastmetrics.files.formats import open_requested, readable
@@ -31,6 +32,7 @@ from fastmetrics.files.scan import Column, Scan
 from fastmetrics.files.source import Pattern, Source
 
 MOST_CLASSES = 1_000_000
+DIGITS = re.compile(r"[0-9]{1,20}")
 FRACTION = re.compile(r"[-+]?(\d*[.,]\d+(e[-+]?\d+)?%?|\d+e-\d+)")
 
 
@@ -48,6 +50,14 @@ class ClassColumn(CategoryColumn):
     def __init__(self, listed: Sequence[str]) -> None:
         super().__init__()
         self._listed = set(map(grade_key, listed))
+        self._digits: dict[int, str] = {}
+
+    def _code(self, value: Any) -> int:
+        """Codes such as 010 and 0010 may be two classes, or one whose zeros a spreadsheet dropped."""
+        digits = str(value).strip()
+        if DIGITS.fullmatch(digits) and (first := self._digits.setdefault(int(digits), digits)) != digits:
+            raise InputError(f"{first} and {digits} may be one class or two. Write them alike, or add a letter.")
+        return super()._code(value)
 
     def key(self, value: Any) -> Any:
         """A class that the user lists is never taken for a missing one."""
@@ -63,7 +73,7 @@ class ClassColumn(CategoryColumn):
             )
         if len(self.codes) > MOST_CLASSES + 1:
             raise InputError(f"There are over {MOST_CLASSES:,} classes. ", WRONG_COLUMN)
-        return key if isinstance(key, int) else super().spelling(value)
+        return key if isinstance(key, int) and not is_boolean(value) else super().spelling(value)
 
     def read(self, cells: Any, start: int, source: Source) -> Vector:
         self.encode(cells.slice(0, FIRST_LOOK_ROWS))  # refuses a column of scores before all of it is hashed
@@ -72,7 +82,7 @@ class ClassColumn(CategoryColumn):
 
     def called(self, typed: Any) -> Any:
         """The class that the user means, as the file spells it."""
-        return self.spellings[self._code(typed)]
+        return self.spellings[super()._code(typed)]
 
     def vector(self, codes: Vector) -> Vector:
         """After the last row."""

@@ -30,6 +30,8 @@ BIASES_OFF_PERCENTILES = 2
 """Resamples overstate the sample's maximum, which overstates the population's."""
 BIASES_OFF_STUDENT = 3
 """The second overstatement is the larger, and a lucky sample shows the least spread. Set by the coverage study."""
+BIASES_IN_A_DISTANCE = 4
+"""Resamples add less noise to a distance than the sample did, and least where that added most. Set by simulation."""
 
 Ends = tuple[float, float]
 
@@ -52,6 +54,10 @@ def robust_interval(replicates: Replicates, metric: Metric, evidence: Evidence, 
     df = degrees_of_freedom(evidence)
     centre = value - BIASES_OFF_STUDENT * _bias(replicates, metric)
     reached += _student_ends(replicates, centre, metric, evidence, level, df)
+
+    if metric.grows_with_noise:  # no scale that keeps off the bound will do, since the truth may lie on it
+        least = value - _most_noise(replicates)
+        reached.append(least - critical_value(level, df) * _inflation(evidence) * _spread(replicates.resampled))
 
     tail = df_of_tail(metric, evidence)
     if 1 <= tail < df:  # no resample goes beyond the rows
@@ -77,8 +83,12 @@ def robust_contrast(
 
     # A limit that allows no mistake sets each threshold by a single row.
     df = 1 if evidence.rows_past_limit(metric) < 1 else degrees_of_freedom(evidence)
-    estimates.append(wald_interval(value, error, level, df))
-    outcomes.append(wald_test(value, error, question, df))
+    centres = [value]
+    if metric.grows_with_noise and error > 0:  # either may be overstated, and the other not at all
+        least, most = value - _most_noise(first), value + _most_noise(second)
+        centres = [least, most, min(max(question.null, least), most), value]
+    estimates += [wald_interval(centre, error, level, df) for centre in centres]
+    outcomes += [wald_test(centre, error, question, df) for centre in centres]
     low, high = min(each.low for each in estimates), max(each.high for each in estimates)
     weakest = max(outcomes, key=_p_value)
 
@@ -140,11 +150,18 @@ def _spread(values: Array) -> float:
     return float(finite.std(ddof=1)) if len(finite) > 1 else math.nan
 
 
-def _bias(replicates: Replicates, metric: Metric) -> float:
+def _mean_excess(replicates: Replicates) -> float:
     finite = replicates.resampled[np.isfinite(replicates.resampled)]
-    if not (metric.maximum_of and math.isfinite(replicates.value) and len(finite)):
-        return 0.0
-    return float(finite.mean() - replicates.value)
+    return float(finite.mean() - replicates.value) if math.isfinite(replicates.value) and len(finite) else 0.0
+
+
+def _most_noise(replicates: Replicates) -> float:
+    """By how much noise alone may have raised a distance, on average."""
+    return BIASES_IN_A_DISTANCE * max(_mean_excess(replicates), 0.0)
+
+
+def _bias(replicates: Replicates, metric: Metric) -> float:
+    return _mean_excess(replicates) if metric.maximum_of else 0.0
 
 
 def _without_bias(replicates: Replicates, metric: Metric) -> Replicates:

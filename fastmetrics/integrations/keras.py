@@ -75,6 +75,8 @@ class Metrics(keras.callbacks.Callback):
         check_on_undefined(on_undefined)
         if isinstance(validation_data, Iterator):
             raise InputError("validation_data can be read only once; pass (x, y), or a data set of batches.")
+        if not isinstance(validation_data, Iterable | keras.utils.PyDataset):
+            raise InputError(f"validation_data is {validation_data!r}; pass (x, y), or a data set of batches.")
         self._data: Any = validation_data
         self._batch_size = batch_size
         by_key = {f"{prefix}{name}": metric for name, metric in read_metrics(metrics).items()}
@@ -110,7 +112,7 @@ class Metrics(keras.callbacks.Callback):
     def _outputs(self) -> Iterator[Outputs]:
         """Each batch is predicted beside its own labels, since a data set may come in another order each time."""
         data = self._data
-        is_whole = isinstance(data, tuple | list)
+        is_whole = isinstance(data, tuple) or (isinstance(data, list) and not all(type(each) is tuple for each in data))
         batches = (data[index] for index in range(len(data))) if isinstance(data, keras.utils.PyDataset) else data
         for batch in [data] if is_whole else batches:
             if not (isinstance(batch, tuple | list) and len(batch) in (2, 3)):

@@ -19,31 +19,40 @@ __all__ = ["compute_metrics"]
 
 
 class _ComputeMetrics:
-    def __init__(self, measure: NetworkMeasure, shift_labels: bool | None) -> None:
+    def __init__(self, measure: NetworkMeasure, shift_labels: bool | None, guesses_logits: bool) -> None:
         self._measure = measure
         self._shift_labels = shift_labels
+        self._guesses_logits = guesses_logits
         self._batches: list[Outputs] = []
 
     def __call__(self, prediction: Any, compute_result: bool = True) -> dict[str, float]:
         """With `batch_eval_metrics`, each batch comes by itself, and `compute_result` marks the last."""
-        outputs, labels = prediction[0], prediction[1]
+        loop = next((frame.f_locals for frame in calling_frames("transformers") if "step" in frame.f_locals), {})
+        trainer = loop.get("self")
+        are_listed = trainer and not (trainer.args.eval_do_concat_batches or trainer.args.batch_eval_metrics)
+        given = zip(prediction[0], prediction[1]) if are_listed else [(prediction[0], prediction[1])]
+
+        is_first = loop.get("step") == 0  # after an evaluation that was cut short
+        batches, self._batches = [] if is_first else self._batches, []
+        batches += [self._rows_of(outputs, labels, trainer) for outputs, labels in given]
+        if not compute_result:
+            self._batches = batches
+            return {}
+        are_the_models_own = trainer is not None and trainer.preprocess_logits_for_metrics is None
+        values = self._measure.values(batches, True, self._guesses_logits and not are_the_models_own)
+        return {key: as_followed(metric, values[key]) for key, metric in self._measure.metrics.items()}
+
+    def _rows_of(self, outputs: Any, labels: Any, trainer: Any) -> Outputs:
         if isinstance(labels, tuple | list):
             raise InputError("The model has several kinds of labels; set label_names to the one that is judged.")
         while isinstance(outputs, tuple | list):  # the logits come first, before any hidden states
             outputs = outputs[0]
-        loop = next((frame.f_locals for frame in calling_frames("transformers") if "step" in frame.f_locals), {})
-        self._check_model(loop.get("self"), labels)
+        self._check_model(trainer, labels)
         if self._shift_labels:
+            if min(labels.ndim, outputs.ndim) < 2:
+                raise InputError("shift_labels is for tokens, and here is one label to a row; leave it out.")
             outputs, labels = outputs[:, :-1], labels[:, 1:]
-
-        is_first = loop.get("step") == 0  # after an evaluation that was cut short
-        batches, self._batches = [] if is_first else self._batches, []
-        batches.append(self._measure.rows_of(labels, outputs))
-        if not compute_result:
-            self._batches = batches
-            return {}
-        values = self._measure.values(batches, by_label=True)
-        return {key: as_followed(metric, values[key]) for key, metric in self._measure.metrics.items()}
+        return self._measure.rows_of(labels, outputs)
 
     def _check_model(self, trainer: Any, labels: Any) -> None:
         """Text that a model writes does not line up with its labels."""
@@ -76,7 +85,7 @@ def compute_metrics(
     average: Average | None = None,
     *,
     threshold: Thresholds | None = None,
-    from_logits: bool = True,
+    from_logits: bool | None = None,
     ignore_index: int | None = -100,
     class_axis: int | None = None,
     shift_labels: bool | None = None,
@@ -91,8 +100,9 @@ def compute_metrics(
     Parameters
     ----------
     {network}
-    from_logits : bool, default True
-        False if the outputs are probabilities.
+    from_logits : bool, optional
+        False if the outputs are probabilities. By default they are logits. It must be stated if they all lie within
+        [0, 1] and did not come straight from a `Trainer`'s model, unless they are just 0 and 1, which are decisions.
     ignore_index : int or None, default -100
         Rows, tokens or cells with this label are absent.
     class_axis : int, optional
@@ -124,6 +134,11 @@ def compute_metrics(
     if len(by_key) < len(wanted):
         raise InputError("Two of the metrics would be logged under one key; name them in a dict.")
     options = Options(
-        from_logits=from_logits, nan_policy=nan_policy, on_undefined=on_undefined, ignore_index=ignore_index
+        from_logits=from_logits is None or from_logits,
+        nan_policy=nan_policy,
+        on_undefined=on_undefined,
+        ignore_index=ignore_index,
     )
-    return _ComputeMetrics(NetworkMeasure(by_key, options, average, threshold, class_axis), shift_labels)
+    return _ComputeMetrics(
+        NetworkMeasure(by_key, options, average, threshold, class_axis), shift_labels, from_logits is None
+    )

@@ -77,6 +77,8 @@ class Metric:
 
     is_of_queries = False
     """Whether it judges the ranking of one query's items, whose labels are gains."""
+    grows_with_noise = False
+    """Whether it sums distances, so that a sample overstates it, and most where it is truly 0."""
     judges_top_label = False
     """Whether over several classes, without an average, it judges each row's best score by whether that is right."""
 

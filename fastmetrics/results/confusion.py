@@ -228,7 +228,7 @@ class Confusion(Displayed, ThresholdMetrics[float]):
         values = dict(zip(CELLS, self))
         for name, metric in STANDARD.items():
             value = self._quietly(metric) if quiet else self._metric(metric)
-            values |= dict.fromkeys((name, *metric.aliases), value)
+            values |= dict.fromkeys(_attributes_for(name, metric.aliases), value)
         return values
 
     def _cells(self) -> Cells:
@@ -254,7 +254,7 @@ class Confusion(Displayed, ThresholdMetrics[float]):
         for name, metric in STANDARD.items():
             reading = metric.read_cells(self._cells())
             value = "undefined" if reading.is_undefined else float(reading.values)
-            rows.append((" = ".join((name, *metric.aliases)), value))
+            rows.append((" = ".join(_attributes_for(name, metric.aliases)), value))
         return [self._table(title), Section("", (), rows)]
 
 
@@ -268,3 +268,8 @@ def confusion_of(cells: Cells, is_weighted: bool, n_omitted: int, on_undefined: 
     number = float if is_weighted else int
     tp, fp, tn, fn = (number(cell[0]) for cell in cells)
     return Confusion(tp, fp, tn, fn, n_omitted=n_omitted, on_undefined=on_undefined)
+
+
+def _attributes_for(name: str, aliases: tuple[str, ...]) -> list[str]:
+    """A metric's other aliases are only read."""
+    return [name, *(alias for alias in aliases if hasattr(Confusion, alias))]

@@ -1,5 +1,7 @@
 """Averages by slice."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -86,3 +88,34 @@ def test_the_table_is_shown_and_plotted():
     assert [text.get_text() for text in sizes.get_yticklabels()] == [
         str(np.sum(each == SITE)) for each in ("north", "south")
     ]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("weight", [None, "weight"])
+@pytest.mark.parametrize(("score", "metric"), [("call", "f1"), ("call", "kappa:weights=linear"), ("chances", "f1")])
+def test_the_data_sets_of_a_benchmark_have_their_own_classes(score, metric, weight):
+    rng, parts, expected = np.random.default_rng(0), [], {}
+    for dataset, classes in {"three": np.array([0, 1, 3]), "four": np.arange(4)}.items():
+        for model in "ab":
+            labels, chances, weights = rng.choice(classes, 40), rng.dirichlet(np.ones(len(classes)), 40), rng.random(40)
+            calls = classes[chances.argmax(1)]
+            columns = {"set": dataset, "model": model, "y": labels, "call": calls, "chances": list(chances)}
+            parts.append(pd.DataFrame(columns | {"weight": weights}))
+            judge = (
+                partial(peer.f1_score, average="macro")
+                if metric == "f1"
+                else partial(peer.cohen_kappa_score, weights="linear")
+            )
+            expected[dataset, model] = judge(labels, calls, sample_weight=weight and weights)
+    rows = pd.concat(parts).sample(frac=1, random_state=0)
+    options = {"metric": metric, "average": "macro" if metric == "f1" else None, "sample_weight": weight}
+    cells = fm.benchmark(rows, model="model", dataset="set", label="y", score=score, **options).cells.to_pylist()
+    assert {(cell["dataset"], cell["model"]): cell["mean"] for cell in cells} == pytest.approx(expected)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_class_of_another_data_set_is_just_wrong():
+    rows = {"y": [*"abcc" * 2, *"xyzz" * 2], "call": [*"abxcabqc", *"xyzz" * 2], "set": [0] * 8 + [1] * 8}
+    rows["model"] = [*"mmmmnnnn" * 2]
+    found = fm.benchmark(rows, model="model", dataset="set", label="y", score="call", metric="f1", average="macro")
+    assert found.cells["mean"].to_pylist() == pytest.approx([8 / 9, 8 / 9, 1, 1])

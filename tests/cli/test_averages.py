@@ -133,3 +133,15 @@ def test_in_chinese(run):
 def test_refusals(run, options, problem):
     result = run(f"evaluate all.csv --label y {options}")
     assert result.exit_code == 2 and problem in result.stderr
+
+
+def test_codes_that_differ_by_leading_zeros_are_refused(run):
+    result = run("evaluate - --label y --score p --average macro", input="y,p\n01,1\n1,01\n2,2\n3,3\n")
+    assert result.exit_code == 2 and "01 and 1 may be one class or two" in result.stderr
+
+
+def test_true_and_false_keep_their_names_among_classes(run):
+    rows = "y,p\ntrue,TRUE\nfalse,true\nunsure,unsure\n"
+    found = json.loads(run("evaluate - --label y --score p --average macro --json", input=rows).stdout)
+    assert found["accuracy"] == approx(2 / 3)
+    assert [next(iter(row.values())) for row in found["classes"]] == ["false", "true", "unsure"]

@@ -158,3 +158,26 @@ def test_top_label_calibration_and_normalised_entropy():
         assert found.low <= expected[name] <= found.high and found.estimate == approx(expected[name])
     with pytest.raises(fm.InputError, match="do not sum to 1"):
         fm.measure(LABELS, SCORES / 2, "ece")
+
+
+def test_one_hot_rows_beside_ignored_ones():
+    labels = np.vstack([np.eye(3, dtype=int), np.full(3, -100)])
+    scores = [[0.4, 0.3, 0.3], [0.3, 0.4, 0.3], [0.3, 0.3, 0.4], [0.9, 0.9, 0.9]]
+    assert fm.measure(labels, scores, "f1", average="macro", ignore_index=-100) == 1
+
+
+@pytest.mark.parametrize("axis", [1, -1])
+def test_one_hot_tokens_along_a_stated_axis(axis):
+    rng = np.random.default_rng(0)
+    classes, chances = rng.integers(3, size=(6, 5)), rng.dirichlet(np.ones(3), (6, 5))
+    labels, scores = (np.moveaxis(each, -1, axis) for each in (np.eye(3)[classes], chances))
+    found = fm.interval(labels, scores, "f1", average="macro", class_axis=axis)
+    assert found.estimate == pytest.approx(peer.f1_score(classes.ravel(), chances.argmax(-1).ravel(), average="macro"))
+    assert found.low == pytest.approx(fm.interval(classes, chances, "f1", average="macro").low)
+
+
+@pytest.mark.parametrize(("tags", "classes"), [([[0, 1, 2], [2, 1, 0]], [0, 1, 2]), ([[0, 1, 1], [1, 0, 0]], [0, 1])])
+def test_classes_say_that_integers_are_predicted_tokens(tags, classes):
+    called = [[0, 1, 0], [1, 1, 0]]
+    expected = peer.recall_score(np.ravel(tags), np.ravel(called), average="macro")
+    assert fm.measure(tags, called, "recall", average="macro", classes=classes) == pytest.approx(expected)

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.special import expit
 
 import fastmetrics as fm
 from bench.coverage_guarantees import OUTLIERS, SKEWED, TIED, USELESS, chosen_thresholds, keeps
@@ -157,3 +158,28 @@ def test_refusals(metric, options, message):
 def test_weights_are_refused():
     with pytest.raises(fm.InputError, match="has weights.*frequency"):
         fm.curve(*study(0), sample_weight=np.full(1500, 2)).best("recall@fpr=0.1", confidence_level=0.95)
+
+
+def risks_and_outcomes(seed, size=500):
+    rng = np.random.default_rng(seed)
+    log_odds = rng.normal(-0.5, 1.3, size)
+    return rng.random(size) < expit(log_odds), log_odds
+
+
+@pytest.mark.parametrize("metric", ["ece", "ici"])
+def test_the_interval_of_a_calibrated_model_reaches_0(metric):
+    samples = map(risks_and_outcomes, range(20))
+    lows = [fm.interval(labels, expit(log_odds), metric, n_resamples=100).low for labels, log_odds in samples]
+    assert lows.count(0) >= 17
+
+
+def test_a_difference_of_calibration_errors_allows_for_their_unlike_biases():
+    _, log_odds = risks_and_outcomes(0, 100_000)
+    truth = np.abs((expit(2 * log_odds) - expit(log_odds))[log_odds.argsort()].reshape(10, -1).mean(axis=1)).mean()
+    n_covered = 0
+    for labels, log_odds in map(risks_and_outcomes, range(20)):
+        models = {"bold": expit(2 * log_odds), "true": expit(log_odds)}
+        found = fm.compare(labels, models, "ece", n_resamples=200).pair("bold", "true")
+        n_covered += found.low <= truth <= found.high
+        assert (found.p_value < 0.05) == (found.low > 0)
+    assert n_covered >= 18

@@ -101,3 +101,17 @@ def test_data_that_cannot_serve_is_refused():
         Metrics(iter([(X, FLAGS)]))
     with pytest.raises(fm.InputError, match="must hold labels"):
         fitted(1, "sigmoid", "binary_crossentropy", X, FLAGS, [Metrics(X)])
+
+
+@pytest.mark.parametrize("is_listed", [False, True])
+def test_two_one_hot_classes_are_a_binary_task(is_listed):
+    labels = keras.utils.to_categorical(FLAGS)
+    data = [(X[:80], labels[:80]), (X[80:], labels[80:])] if is_listed else (X, labels)
+    history, outputs = fitted(2, "softmax", "categorical_crossentropy", X, labels, [Metrics(data)])
+    assert history["val_average_precision"] == approx([peer.average_precision_score(FLAGS, outputs[:, 1])])
+
+
+@pytest.mark.parametrize(("data", "problem"), [(None, "pass .x, y."), ([], "no rows")])
+def test_no_validation_data(data, problem):
+    with pytest.raises(fm.InputError, match=problem):
+        fitted(1, "sigmoid", "binary_crossentropy", X, FLAGS, [Metrics(data)])

@@ -192,9 +192,64 @@ def test_equal_logits_call_the_first_class_as_argmax_does():
         (lambda: compute_metrics("accuracy")((np.zeros((4, 3)), np.arange(4))), "classes are 0 to 2"),
         (lambda: compute_metrics("accuracy")((np.full((4, 3), np.nan), np.arange(4) % 3)), "missing"),
         (lambda: compute_metrics("f1")((np.zeros((4, 2)), (np.zeros(4), np.zeros(4)))), "label_names"),
-        (lambda: compute_metrics("f1")((np.zeros((5, 2)), np.zeros(4))), "shape"),
+        (lambda: compute_metrics("f1")((np.zeros((5, 2)), np.zeros(4))), "needs their shape"),
+        (lambda: compute_metrics("accuracy")((np.eye(3), np.array([0, 0.5, 2]))), "A label is 0.5"),
+        (lambda: compute_metrics("accuracy")((np.eye(3), np.array(list("abc")))), "not numbers"),
+        (lambda: compute_metrics("accuracy", shift_labels=True)((np.eye(3), np.arange(3))), "for tokens"),
+        (lambda: compute_metrics("f1", "macro")((np.array([-1.5, 2]), np.arange(2))), "no average"),
+        (lambda: compute_metrics("f1", "macro", class_axis=0)((np.eye(3) * 2, np.eye(3))), "class_axis"),
     ],
 )
 def test_refusals(call, problem):
     with pytest.raises(fm.InputError, match=problem):
         call()
+
+
+@pytest.mark.parametrize("kind", [torch.float32, torch.int64, torch.bool])
+@pytest.mark.parametrize("label_type", [float, int])
+def test_decisions_on_many_labels(evaluated, kind, label_type):
+    model = model_of("BertForSequenceClassification", num_labels=3, problem_type="multi_label_classification")
+    labels, called = (TOKENS[:, :3] % 2).astype(label_type), logits_of(model) > 0
+    metrics = compute_metrics(["f1", "subset_accuracy"], "macro")
+    expected = {"f1": peer.f1_score(labels, called, average="macro")}
+    expected["subset_accuracy"] = peer.accuracy_score(labels, called)
+    if label_type is int:  # which the model's own loss refuses
+        assert metrics((torch.tensor(called).to(kind), labels)) == approx(expected)
+        return
+    logged = evaluated(model, rows_of(labels), metrics, preprocess_logits_for_metrics=lambda z, _: (z > 0).to(kind))
+    assert own(logged, expected) == approx(expected)
+
+
+def test_probabilities_are_not_taken_for_logits(evaluated):
+    model, labels = model_of("BertForSequenceClassification"), TOKENS[:, 0] % 2
+    host = {"preprocess_logits_for_metrics": lambda logits, _: logits.softmax(-1)}
+    with pytest.raises(fm.InputError, match="from_logits=False"):
+        evaluated(model, rows_of(labels), compute_metrics("log_loss"), **host)
+    logged = evaluated(model, rows_of(labels), compute_metrics("log_loss", from_logits=False), **host)
+    assert logged["eval_log_loss"] == approx(peer.log_loss(labels, special.softmax(logits_of(model), 1)), rel=1e-4)
+
+
+def test_a_models_own_small_logits_stay_logits(evaluated):
+    model, labels = model_of("BertForSequenceClassification", num_labels=1), TOKENS[:, 0] % 2.0
+    model.classifier.weight.data *= 0.01
+    model.classifier.bias.data += 0.3
+    logged = evaluated(model, rows_of(labels), compute_metrics("brier"))
+    assert logged["eval_brier_loss"] == approx(peer.brier_score_loss(labels, special.expit(logits_of(model)[:, 0])))
+
+
+def test_batches_that_are_not_joined(tmp_path):
+    model, labels = model_of("BertForSequenceClassification"), TOKENS[:, 0] % 2
+    trainer = trainer_of(model, rows_of(labels), compute_metrics("roc_auc"), tmp_path, eval_do_concat_batches=False)
+    assert trainer.evaluate()["eval_roc_auc"] == approx(peer.roc_auc_score(labels, logits_of(model) @ [-1, 1]))
+
+
+def test_k_counts_classes_even_if_they_are_two():
+    logits, labels = np.array([[2.0, 0], [0, 1], [0, 2], [3, 0]]), np.array([0, 1, 1, 1])
+    assert compute_metrics("accuracy@k=1")((logits, labels)) == {"accuracy_at_k_1": 0.75}
+
+
+def test_masks_of_one_channel():
+    labels, logits = RNG.integers(2, size=(3, 4, 5)), RNG.normal(size=(3, 1, 4, 5))
+    assert compute_metrics("iou")((logits, labels))["iou"] == approx(
+        peer.jaccard_score(labels.ravel(), logits.ravel() > 0)
+    )

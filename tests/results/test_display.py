@@ -32,6 +32,7 @@ def test_every_name_is_a_typed_attribute():
     names = {name for metric in STANDARD.values() for name in (metric.name, *metric.aliases)}
     names -= {"dice", "tar", "far", "frr"}  # which `result[name]` gives, lest every printout and `to_dict` grow
     assert set(ThresholdMetrics.__annotations__) == names
+    assert set(fm.Confusion(tp=1, fp=2, tn=3, fn=4).to_dict()) == names | {"tp", "fp", "tn", "fn", "n_omitted"}
     curve = fm.curve(LABELS, SCORES)
     assert all(hasattr(curve, name) for name in (*names, "roc_auc", "auprc", "ks", "gini", "brier", "log_loss"))
     assert names < set(fm.evaluate(LABELS, SCORES).to_dict())

@@ -135,12 +135,20 @@ class MatrixRowMetric(StoringMetric[MatrixBins]):
                 raise InputError(
                     "preds holds predicted classes, and max_bins is for scores; pass those, or leave it out."
                 )
+            self._refuse_one_hot(scores, labels)
             return tuple(labels.shape)
         axis = self._axis_of_columns(scores, labels)
         return tuple(scores.shape[:axis] + scores.shape[axis + 1 :])
 
     def _is_predicted(self, scores: torch.Tensor, labels: torch.Tensor) -> bool:
         return self._KIND == "multiclass" and scores.shape == labels.shape and not scores.is_floating_point()
+
+    def _refuse_one_hot(self, scores: torch.Tensor, labels: torch.Tensor) -> None:
+        """Beside integers. Only a shape that could be read so makes this wait for the device."""
+        for axis in {1, labels.ndim - 1} if labels.ndim > 1 and labels.numel() else ():
+            if labels.shape[axis] == self._width and (labels.sum(axis) == 1).all() and (labels >= 0).all():
+                advice = "If target is one-hot, pass preds.float(). If it holds tokens, flatten both."
+                raise shapes_error(scores, labels, advice, is_transposed=False)
 
     def _axis_of_columns(self, scores: torch.Tensor, labels: torch.Tensor) -> int:
         width, shape = self._width, scores.shape

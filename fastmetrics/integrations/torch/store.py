@@ -285,8 +285,11 @@ class StoringMetric(RowMetric, Generic[Bins]):
 
 def _read_tensor(value: Batch, name: str) -> torch.Tensor:
     """One argument of `update`, without its graph. Even a torch call that changes nothing costs, so none is made."""
-    # A copy, since torch refuses an array that runs backwards and warns of one that is read-only.
-    tensor = value if isinstance(value, torch.Tensor) else torch.from_numpy(np.asarray(value).copy())
+    try:
+        # A copy, since torch refuses an array that runs backwards and warns of one that is read-only.
+        tensor = value if isinstance(value, torch.Tensor) else torch.from_numpy(np.asarray(value).copy())
+    except (TypeError, ValueError):
+        raise InputError(f"{name} is no array of numbers; pass a tensor.") from None
     if tensor.dtype.is_complex or tensor.dtype in (torch.uint32, torch.uint64):
         raise InputError(f"{name} has dtype {tensor.dtype}; pass floats or signed integers.")
     tensor = tensor.detach() if tensor.requires_grad else tensor

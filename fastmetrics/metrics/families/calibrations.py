@@ -140,6 +140,7 @@ class CalibrationSlope(Coefficient):
 class IntegratedCalibrationIndex(Fitted):
     name = "ici"
     better = "lower"
+    grows_with_noise = True
     is_symmetric = True
 
     @property
@@ -164,6 +165,7 @@ class IntegratedCalibrationIndex(Fitted):
 class ExpectedCalibrationError(Metric):
     name = "ece"
     better = "lower"
+    grows_with_noise = True
     needs_probabilities = True
     judges_top_label = True
 

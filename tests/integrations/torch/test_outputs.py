@@ -152,3 +152,16 @@ def test_the_axis_of_the_classes():
 def test_refusals(call, problem):
     with pytest.raises(fm.InputError, match=problem):
         call()
+
+
+def test_integers_beside_a_target_that_may_be_one_hot_are_refused():
+    one_hot = torch.eye(3, dtype=torch.int64)
+    with pytest.raises(fm.InputError, match="If target is one-hot"):
+        ours.MulticlassMetrics(3, "accuracy").update(one_hot[[0, 2, 1, 0]], one_hot[[0, 1, 2, 2]])
+    tokens = torch.tensor([[0, 1, 2], [0, 0, 1]])
+    assert ours.MulticlassMetrics(3, "accuracy")(tokens.clamp(max=1), tokens)["accuracy"] == pytest.approx(5 / 6)
+
+
+def test_an_index_of_text_is_refused():
+    with pytest.raises(fm.InputError, match="index is no array of numbers"):
+        ours.MulticlassMetrics(3, "accuracy").update(torch.eye(3), torch.arange(3), index=list("abc"))
