@@ -94,6 +94,8 @@ def runs_of_own_classes(given: Given, metric: Metric, threshold: Any, average: s
     values, n_omitted = np.full(n_runs, np.nan), rows.n_omitted
     datasets = as_column(keys.levels[0]).to_pylist()
     for dataset, own in zip(datasets, Slices(keys.positions[0][run_of_row], len(datasets)).rows()):
+        if not len(own):
+            continue
         taken: dict[str, Any] = {name: column.take(rows.scores[own]) for name, column in columns.items()}
         try:
             data = read(

@@ -183,6 +183,8 @@ def unknown_columns(rows: Iterable[Sequence[str]], wanted: Sequence[str], advice
         advice = Message(
             advice, mention(" If the file has no header, pass {no_header=True}, and name the columns 1, 2, ...")
         )
+    if any("*" in name and not isinstance(name, Pattern) for name in absent):
+        advice = Message(advice, " With --average, evaluate and compare take a pattern for a column of each class.")
     found = f"The columns found are {listing(header, 40)}."
     error = UnknownColumnsError(f"There is no column {listing(absent)}. {found}", advice)
     error.absent = absent

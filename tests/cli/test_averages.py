@@ -145,3 +145,7 @@ def test_true_and_false_keep_their_names_among_classes(run):
     found = json.loads(run("evaluate - --label y --score p --average macro --json", input=rows).stdout)
     assert found["accuracy"] == approx(2 / 3)
     assert [next(iter(row.values())) for row in found["classes"]] == ["false", "true", "unsure"]
+
+
+def test_a_pattern_without_an_average_is_told_of_it(run):
+    assert "With --average" in run("evaluate all.csv --label y --score prob_*").stderr
