@@ -1,32 +1,17 @@
-"""Several models on several data sets: their runs, the mean in each cell, and the ranks and tests over the cells."""
+"""Several models on several data sets: the mean of the runs in each cell, and the ranks and tests over the cells."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from fastmetrics.analysis.curves import Curves
 from fastmetrics.analysis.requests import read_pairs
-from fastmetrics.analysis.slicing import figures_by_slice
-from fastmetrics.data.arrays import to_vector, unmixed
-from fastmetrics.data.columns import missing_error
-from fastmetrics.data.groups import Combinations, Slices, combine_keys, group_codes
-from fastmetrics.data.keys import Keys
-from fastmetrics.data.labelled import read_rows_of_classes
-from fastmetrics.data.matrices import width_of
-from fastmetrics.data.reading import Data, read
-from fastmetrics.data.scores import numbers_of
-from fastmetrics.data.shapes import Given, column_of_vectors
-from fastmetrics.data.tables import ColumnPicker, check_aligned, lists_columns
-from fastmetrics.data.vectors import Vector
-from fastmetrics.data.weights import WEIGHING
+from fastmetrics.analysis.runs import Runs
 from fastmetrics.errors import (
     InputError,
     SmallSampleWarning,
     UndefinedMetricWarning,
     check_choice,
-    listing,
     mention,
     warn,
 )
@@ -34,7 +19,7 @@ from fastmetrics.inference.estimates import adjusted
 from fastmetrics.inference.ranks import friedman, least_p_value, ranks_within_rows, wilcoxon
 from fastmetrics.inference.rounding import rounding_of, tied_if_near
 from fastmetrics.metrics.given_figures import GivenFigure, figure_named
-from fastmetrics.metrics.metric import Metric, needing_queries
+from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import MetricLike, read_metric
 from fastmetrics.results.benchmarks import BETTER, Benchmark
 from fastmetrics.results.differences import Omnibus
@@ -52,21 +37,6 @@ MOST_MODELS = 1000
 MOST_CELLS = 10_000_000
 
 
-class Runs(NamedTuple):
-    """A value for each run; NaN where it has none."""
-
-    keys: Combinations
-    """The data set, the model and, if there is one, the run's own key."""
-    values: Array
-    n_omitted: int = 0
-
-    def name(self, index: int) -> str:
-        dataset, model, *run = (
-            as_column(levels)[at[index]].as_py() for levels, at in zip(self.keys.levels, self.keys.positions)
-        )
-        return f"{model!r} on {dataset!r}" + "".join(f" in run {each!r}" for each in run)
-
-
 class Grid(NamedTuple):
     """Each array has a row per data set and a column per model."""
 
@@ -77,97 +47,6 @@ class Grid(NamedTuple):
     runs: Array
     slack: Array
     """How far rounding alone may have moved each mean."""
-
-
-def runs_of_own_classes(given: Given, metric: Metric, threshold: Any, average: str | None) -> Runs | None:
-    """Data sets share no classes, so each is read by itself. `None` unless a score is a class or a vector."""
-    columns = _columns_of_classes(given, are_predicted=average is not None or bool(metric.power_of_distance))
-    if columns is None:
-        return None
-    labels = columns["label"]
-    stand_ins = Vector("label", np.zeros(len(labels.values if isinstance(labels, Vector) else labels), bool))
-    all_rows = given._replace(options=given.options._replace(ignore_index=None))
-    rows = read_rows_of_classes(stand_ins, None, all_rows, "score")
-    run_of_row, n_runs, keys = Slices.of(rows.groups)
-    assert run_of_row is not None
-
-    values, n_omitted = np.full(n_runs, np.nan), rows.n_omitted
-    datasets = as_column(keys.levels[0]).to_pylist()
-    for dataset, own in zip(datasets, Slices(keys.positions[0][run_of_row], len(datasets)).rows()):
-        if not len(own):
-            continue
-        taken: dict[str, Any] = {name: column.take(rows.scores[own]) for name, column in columns.items()}
-        try:
-            data = read(
-                taken.pop("label"),
-                taken.pop("score"),
-                given.options._replace(data=None, **taken),
-                threshold=threshold,
-                by=Keys("groups", run_of_row[own]),
-                matrix="multiclass",
-                average=average,
-                ranked_by=needing_queries({metric.key: metric}),
-            )
-            runs = runs_of_predictions(data, metric)
-        except InputError as error:
-            error._add_context(before=f"Among the rows of {dataset!r}: ")
-            raise
-        values[data.slices.keys] = runs.values
-        n_omitted += runs.n_omitted
-    return Runs(keys, values, n_omitted)
-
-
-def _columns_of_classes(given: Given, are_predicted: bool) -> dict[str, Any] | None:
-    """The labels, the scores and the weights, each as one column from which rows can be taken."""
-    data, arguments = given.options.data, {"label": given.labels} | given.models
-    if any(lists_columns(value, data) for value in arguments.values()):
-        return None
-    picked = {name: ColumnPicker(data).pick(value, name) for name, value in arguments.items()}
-    vectors = {name: column_of_vectors(value, name) for name, value in picked.items()}
-    flat = {name: value for name, value in picked.items() if vectors[name] is None}
-    if ("score" in flat and not are_predicted) or any(width_of(value, None) for value in flat.values()):
-        return None
-    of_rows = given.of_rows()
-    check_aligned(picked | of_rows)
-    flat |= {name: of_rows[name] for name in WEIGHING if name in of_rows}
-    columns = vectors | {name: to_vector(value, name) for name, value in flat.items()}
-    if len({len(each.values if isinstance(each, Vector) else each) for each in columns.values()}) > 1:
-        raise InputError(f"{listing(columns)} differ in length; pass a value for each row in all.")
-    return columns
-
-
-def runs_of_predictions(data: Data, metric: Metric) -> Runs:
-    """Each slice is a run."""
-    metrics = {metric.key: metric}
-    figures = figures_by_slice(data, metrics) if data.is_averaged else Curves(data, metrics).figures()
-    return Runs(data.slices.keys, figures.columns[metric.key], data.rows.n_omitted)
-
-
-def runs_of_figures(keys: Mapping[str, Any], value: Any, nan_policy: NanPolicy) -> Runs:
-    """Each row is a run."""
-    vectors = {name: to_vector(key, name) for name, key in keys.items()}
-    figures = unmixed(to_vector(value, "value"))
-    for vector in vectors.values():
-        if len(vector.values) != len(figures.values):
-            raise InputError(f"value has {len(figures.values):,} rows but {vector.name} has {len(vector.values):,}.")
-        if vector.missing is not None and nan_policy == "raise":
-            raise missing_error(vector.name, np.count_nonzero(vector.missing), int(vector.missing.argmax()))
-    values = numbers_of(figures).astype(float)
-    if figures.missing is not None:
-        values[figures.missing] = np.nan
-    combined = combine_keys(vectors, "keys")
-    has_keys = np.ones(len(values), bool) if combined.missing is None else ~combined.missing
-    if not has_keys.any():
-        raise InputError("There are no rows in data; pass a row for each model on each data set.")
-    codes, distinct = group_codes(combined.take(has_keys))
-    runs = Runs(distinct.take(codes), values[has_keys], int(np.count_nonzero(~has_keys)))
-    is_repeated = np.bincount(codes)[codes] > 1
-    if "run" in keys and is_repeated.any():
-        raise InputError(
-            f"{np.count_nonzero(is_repeated):,} rows share their model, data set and run with another, the first being "
-            f"{runs.name(int(is_repeated.argmax()))}. Keep one row for each."
-        )
-    return runs
 
 
 def grid_of(runs: Runs) -> Grid:

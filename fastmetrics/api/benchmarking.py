@@ -4,13 +4,8 @@ from __future__ import annotations
 
 from typing import Literal
 
-from fastmetrics.analysis.benchmarks import (
-    benchmark_of,
-    metric_of_figures,
-    runs_of_figures,
-    runs_of_own_classes,
-    runs_of_predictions,
-)
+from fastmetrics.analysis.benchmarks import benchmark_of, metric_of_figures
+from fastmetrics.analysis.runs import runs_of_figures, runs_of_own_classes, runs_of_predictions
 from fastmetrics.data.gains import no_queries_error
 from fastmetrics.data.keys import Keys
 from fastmetrics.data.reading import read

@@ -8,7 +8,8 @@ from typing import Annotated
 
 from typer import Option
 
-from fastmetrics.analysis.benchmarks import Runs, benchmark_of, metric_of_figures, runs_of_figures, runs_of_predictions
+from fastmetrics.analysis.benchmarks import benchmark_of, metric_of_figures
+from fastmetrics.analysis.runs import Runs, runs_of_figures, runs_of_predictions
 from fastmetrics.cli import options, output
 from fastmetrics.cli.destinations import check_destination, check_standard_output, writing
 from fastmetrics.cli.notes import hint_if_outside, noting_omitted
