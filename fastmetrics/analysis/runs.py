@@ -19,10 +19,7 @@ from fastmetrics.data.shapes import Given, column_of_vectors
 from fastmetrics.data.tables import ColumnPicker, check_aligned, lists_columns
 from fastmetrics.data.vectors import Vector
 from fastmetrics.data.weights import WEIGHING
-from fastmetrics.errors import (
-    InputError,
-    listing,
-)
+from fastmetrics.errors import InputError, listing
 from fastmetrics.metrics.metric import Metric, needing_queries
 from fastmetrics.results.group_tables import as_column
 from fastmetrics.typing import Array, NanPolicy

@@ -164,10 +164,9 @@ def gate_of(
 
 def _check(requirement: Requirement, result: Evaluation | Mapping[str, float]) -> Check:
     text, metric, relation, limit = requirement
-    value = judged = result[text]
-    is_binned = isinstance(result, Evaluation) and not result.exact
-    if isinstance(result, Evaluation) and is_binned and not math.isnan(value):
-        judged = _least_favourable(requirement, result)
+    value = result[text]
+    binned = result if isinstance(result, Evaluation) and not result.exact else None
+    judged = value if binned is None or math.isnan(value) else _least_favourable(requirement, binned)
     is_met = requirement.is_met_by(judged)
     shortfall = 0.0 if is_met else abs(judged - limit)
     if is_met:
@@ -180,7 +179,7 @@ def _check(requirement: Requirement, result: Evaluation | Mapping[str, float]) -
             "--memory-limit in its place is exact."
         )
     else:
-        found = f"may be {judged:.6g} under --max-bins" if is_binned else f"is {value:.6g}"
+        found = f"is {value:.6g}" if binned is None else f"may be {judged:.6g} under --max-bins"
         failure = f"{metric.key} {found}, which misses {text} by {shortfall:.3g}."
     values = {"requirement": text, "metric": metric.key, "relation": relation, "limit": limit}
     values |= {"value": value, "shortfall": shortfall}

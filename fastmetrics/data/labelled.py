@@ -31,9 +31,9 @@ IGNORED = -1
 """Among the flags of a table of labels."""
 
 
-def read_labelled(y_true: Any, y_score: Any, options: Options, *, cluster: Any = None, **how: Any) -> Labelled:
+def read_labelled(y_true: Any, y_score: Any, options: Options, **how: Any) -> Labelled:
     """`read_scored` for one model whose rows need no laying out."""
-    return read_scored(Given(y_true, {"y_score": y_score}, options, cluster=cluster), "y_score", **how)
+    return read_scored(Given(y_true, {"y_score": y_score}, options), "y_score", **how)
 
 
 def read_scored(

@@ -23,7 +23,8 @@ from fastmetrics.typing import Array
 MOST_TALLIED = 1 << 10
 """Classes whose pairs are counted in one table. It needs as many rows as it has cells."""
 SAMPLED_ROWS = 1 << 12
-PADDING_MARKS = (-100, -99, -999, 255, 65535)
+SURE_MARKS = (-100, -99, -999, 255, 65535)
+"""Of `PADDING_MARKS`. The others, such as -1 and 99, are often classes, and no width of a matrix tells here."""
 
 
 class NoClasses(InputError):
@@ -139,7 +140,7 @@ def _check_alike(found: list[Any], called: list[Any], name: str) -> None:
 
 def _refuse_padding(found: list[Any], called: list[Any]) -> None:
     """A usual mark that is never predicted, far from labels that number the classes."""
-    for mark in PADDING_MARKS:
+    for mark in SURE_MARKS:
         if mark in found and mark not in called:
             end = mark // 2 if mark > 0 else np.inf
             if all(label == mark or (_is_number(label) and 0 <= label < end) for label in found):

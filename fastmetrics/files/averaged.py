@@ -12,21 +12,19 @@ from fastmetrics.data.columns import check_size
 from fastmetrics.data.keys import Keys
 from fastmetrics.data.reading import Data, Models, read
 from fastmetrics.data.vectors import Vector
-from fastmetrics.data.weights import absent_rows
 from fastmetrics.errors import InputError, mention
 from fastmetrics.files.categories import (
     ABSENT,
     WRONG_COLUMN,
     CategoryColumn,
     GroupColumn,
-    are_among,
     grade_key,
     is_boolean,
     meaning,
 )
 from fastmetrics.files.formats import open_requested, readable
 from fastmetrics.files.numerals import FIRST_LOOK_ROWS, NumberColumn
-from fastmetrics.files.reader import Batch, emptied, joined_batches
+from fastmetrics.files.reader import Batch, joined_batches, weighed_batches
 from fastmetrics.files.request import Request
 from fastmetrics.files.scan import Column, Scan
 from fastmetrics.files.source import Pattern, Source
@@ -126,24 +124,15 @@ class AveragedFile:
         request, scan = self.request, self.scan
         arguments = {"y_true": (request.label, self._columns[request.label])}
         arguments |= {f"column {name}": (name, self._columns[name]) for name in request.scores}
-        weighing = {argument: (name, self._columns[name]) for argument, name in request.weighing.items()}
+        weighing = {argument: self._columns[name] for argument, name in request.weighing.items()}
         ids = {f"id {name}": (name, column) for name, column in self._ids.items()}
         keys = {f"key {name}": (name, column) for name, column in self._keys.items()}
-
         others = arguments | ids | keys
 
         batches = []
-        for cells in scan.batches(wanted, whole=True):
-            with scan.locating(request.label, scan.start):
-                ignored = are_among(cells[request.label], request.ignore) if request.ignore else None
-            cells = emptied(cells, ignored)
-            vectors = {argument: scan.read(name, column, cells) for argument, (name, column) in weighing.items()}
-            absent = absent_rows(vectors, ignored)
-            cells = emptied(cells, absent if weighing else None)
+        for cells, vectors, absent, _ in weighed_batches(scan, request, wanted, weighing, whole=True):
             vectors |= {argument: scan.read(name, column, cells) for argument, (name, column) in others.items()}
             batches.append(Batch(vectors, scan.with_blank_rows(vectors, absent)))
-        if not scan.start:
-            raise InputError(f"{request.path} has no rows to evaluate: there is only the header.")
         check_size(scan.start, str(request.path))
         vectors, absent = joined_batches(batches)
         kept = scan.keep({argument: each for argument, each in vectors.items() if argument not in keys}, absent, 0)

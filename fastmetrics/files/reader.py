@@ -19,7 +19,7 @@ from fastmetrics.files.categories import GroupColumn, LabelColumn, are_among, gr
 from fastmetrics.files.grades import check_listed
 from fastmetrics.files.numerals import NumberColumn
 from fastmetrics.files.request import Request
-from fastmetrics.files.scan import Cells, Scan
+from fastmetrics.files.scan import Cells, Column, Scan
 from fastmetrics.files.score_column import ScoreColumn, check_options_suit
 from fastmetrics.files.source import Source
 from fastmetrics.typing import Array
@@ -121,32 +121,15 @@ class Reader:
 
     def _batches(self, whole: bool) -> Iterator[Batch]:
         scan = self.scan
-        for cells in scan.batches(self.wanted, whole):
-            ignored = self._ignored(cells)
-            cells = emptied(cells, ignored)
-            weighing = {
-                argument: scan.read(name, self.weighing[argument], cells)
-                for argument, name in self.request.weighing.items()
-            }
-            absent = absent_rows(weighing, ignored)
-            cells = emptied(cells, absent if weighing else None)
-
+        for cells, weighing, absent, has_ignored in weighed_batches(
+            scan, self.request, self.wanted, self.weighing, whole
+        ):
+            self.ignores_rows |= has_ignored
             vectors = {"y_true": scan.read(self.labels.name, self.labels, cells)}
             vectors |= {argument: scan.read(column.name, column, cells) for argument, column in self.scores.items()}
             vectors |= weighing
             vectors |= {argument: scan.read(key.name, key, cells) for argument, key in self.keys.items()}
             yield Batch(vectors, scan.with_blank_rows(vectors, absent))
-        if not scan.start:
-            raise InputError(f"{self.request.path} has no rows to evaluate: there is only the header.")
-
-    def _ignored(self, cells: Cells) -> Array | None:
-        """The rows whose label is ignored, if there are any."""
-        if not self.request.ignore:
-            return None
-        with self.scan.locating(self.labels.name, self.scan.start):
-            ignored = are_among(cells[self.labels.name], self.request.ignore)
-        self.ignores_rows |= bool(ignored.any())
-        return ignored if ignored.any() else None
 
     @property
     def _needed_keys(self) -> Mapping[str, GroupColumn]:
@@ -254,7 +237,38 @@ def _no_shared_rows(names: Sequence[str]) -> InputError:
     return InputError(f"No row has a label and {which} {listing(names)}; ", mention("leave out such a {y_score}."))
 
 
-def emptied(cells: Cells, rows: Array | None) -> Cells:
+class Weighed(NamedTuple):
+    cells: Cells
+    """With nothing in the rows that are absent."""
+    weighing: dict[str, Vector]
+    absent: Array | None
+    has_ignored: bool
+
+
+def weighed_batches(
+    scan: Scan, request: Request, wanted: Sequence[str], weighing: Mapping[str, Column], whole: bool
+) -> Iterator[Weighed]:
+    """A row is absent if its label is ignored or it weighs nothing, so those are read first."""
+    for cells in scan.batches(wanted, whole):
+        ignored = _ignored(scan, request, cells)
+        cells = _emptied(cells, ignored)
+        weights = {argument: scan.read(name, weighing[argument], cells) for argument, name in request.weighing.items()}
+        absent = absent_rows(weights, ignored)
+        yield Weighed(_emptied(cells, absent if weights else None), weights, absent, ignored is not None)
+    if not scan.start:
+        raise InputError(f"{request.path} has no rows to evaluate: there is only the header.")
+
+
+def _ignored(scan: Scan, request: Request, cells: Cells) -> Array | None:
+    """The rows whose label is ignored, if there are any."""
+    if not request.ignore:
+        return None
+    with scan.locating(request.label, scan.start):
+        ignored = are_among(cells[request.label], request.ignore)
+    return ignored if ignored.any() else None
+
+
+def _emptied(cells: Cells, rows: Array | None) -> Cells:
     """With nulls in these rows, so that nothing in them is judged and the others keep their numbers."""
     if rows is None:
         return cells

@@ -33,7 +33,7 @@ class Outputs(NamedTuple):
     are_classes: bool = False
     """Whether each row has one of several, of which these rows may hold just two."""
     may_be_probabilities: bool = False
-    """Whether the outputs lay within [0, 1], and a value would change if they were no logits."""
+    """Whether outputs that were only guessed to be logits lay within [0, 1], and a value depends on the guess."""
     width: int | None = None
     """Of flags that came as a matrix: many labels, unless another batch shows them to be tokens."""
 
@@ -47,8 +47,11 @@ class NetworkMeasure:
     class_axis: int | None
     """`None` means the last of up to three axes, and else the one that fits."""
 
-    def rows_of(self, labels: Any, outputs: Any, weights: Any = None) -> Outputs:
-        """Copies that are no larger than the metrics need, and that join whatever each batch was padded to."""
+    def rows_of(self, labels: Any, outputs: Any, weights: Any = None, guesses_logits: bool = False) -> Outputs:
+        """Copies that are no larger than the metrics need, and that join whatever each batch was padded to.
+
+        `guesses_logits` says that neither the user nor the host vouches for `from_logits`.
+        """
         labels, scores = as_array(labels), as_array(outputs)
         if labels.dtype.kind not in "biuf":
             raise InputError("The labels are not numbers; number the classes from 0, as the outputs' columns are.")
@@ -68,16 +71,10 @@ class NetworkMeasure:
         ignored = ignored_rows(Vector("y_true", labels), self.options.ignore_index) if labels.ndim == 1 else None
         kept = np.arange(len(labels)) if ignored is None else np.flatnonzero(~ignored)
         rows = Outputs(labels[kept], scores[kept], None if weights is None else weights[kept], scores.dtype.kind != "f")
-        if (
-            axis is None
-            and len(shape) == 2
-            and shape[1] > 1
-            and weights is None
-            and _are_flags(labels)
-            and _are_flags(scores)
-        ):
+        may_be_many_labels = axis is None and len(shape) == 2 and shape[1] > 1 and weights is None
+        if may_be_many_labels and _are_flags(labels) and _are_flags(scores):
             return rows._replace(width=shape[1])
-        if not rows.are_predicted and self._depend_on_the_scale(rows):
+        if guesses_logits and not rows.are_predicted and self._depend_on_the_scale(rows):
             rows = rows._replace(may_be_probabilities=bool(((rows.scores >= 0) & (rows.scores <= 1)).all()))
         return self._of_classes(rows) if rows.labels.ndim < rows.scores.ndim else rows
 
@@ -135,18 +132,13 @@ class NetworkMeasure:
             are_classes=True,
         )
 
-    def values(
-        self, batches: Sequence[Outputs], by_label: bool = False, guesses_logits: bool = False
-    ) -> dict[str, float]:
-        """`by_label` says that a matrix of labels is no class per row, even if it happens to be one-hot.
-
-        `guesses_logits` says that neither the user nor the host vouches for `from_logits`.
-        """
+    def values(self, batches: Sequence[Outputs], by_label: bool = False) -> dict[str, float]:
+        """`by_label` says that a matrix of labels is no class per row, even if it happens to be one-hot."""
         rows = _joined(batches)
         if not by_label and self._are_two_one_hot_classes(rows):
             rows = self._of_classes(rows._replace(labels=rows.labels.argmax(axis=1)))
         labels, scores = rows.labels, rows.scores
-        is_in_doubt = guesses_logits and rows.may_be_probabilities
+        is_in_doubt = rows.may_be_probabilities
         are_predicted = rows.are_predicted or (is_in_doubt and scores.shape == labels.shape and _are_flags(scores))
         if is_in_doubt and not are_predicted:
             raise InputError(

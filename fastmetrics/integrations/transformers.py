@@ -38,8 +38,7 @@ class _ComputeMetrics:
         if not compute_result:
             self._batches = batches
             return {}
-        are_the_models_own = trainer is not None and trainer.preprocess_logits_for_metrics is None
-        values = self._measure.values(batches, True, self._guesses_logits and not are_the_models_own)
+        values = self._measure.values(batches, by_label=True)
         return {key: as_followed(metric, values[key]) for key, metric in self._measure.metrics.items()}
 
     def _rows_of(self, outputs: Any, labels: Any, trainer: Any) -> Outputs:
@@ -52,7 +51,8 @@ class _ComputeMetrics:
             if min(labels.ndim, outputs.ndim) < 2:
                 raise InputError("shift_labels is for tokens, and here is one label to a row; leave it out.")
             outputs, labels = outputs[:, :-1], labels[:, 1:]
-        return self._measure.rows_of(labels, outputs)
+        are_the_models_own = trainer is not None and trainer.preprocess_logits_for_metrics is None
+        return self._measure.rows_of(labels, outputs, guesses_logits=self._guesses_logits and not are_the_models_own)
 
     def _check_model(self, trainer: Any, labels: Any) -> None:
         """Text that a model writes does not line up with its labels."""

@@ -175,9 +175,9 @@ def _general_evaluation(
 ) -> Evaluation:
     if isinstance(sample, Whole):
         sample.ranking()  # so many questions cost less from one sort than each by its own shortcut
-    for key, own in (OVER_ALL_THRESHOLDS | STANDARD).items():
-        if metrics.get(key, own) != own:
-            raise InputError(f"An evaluation has a {key} of its own; give {metrics[key].key!r} another name.")
+    for key, metric in metrics.items():
+        if STANDARD.get(key, OVER_ALL_THRESHOLDS.get(key, metric)) != metric:
+            raise InputError(f"An evaluation has a {key} of its own; give {metric.key!r} another name.")
     wanted = OVER_ALL_THRESHOLDS | dict(metrics)
     computations: list[Any] = [partial(metric.read, sample) for metric in wanted.values()]
     computations += [partial(rule.choose, sample) for rule in RULES.values()]

@@ -14,7 +14,8 @@ from sklearn import metrics as sk
 
 import fastmetrics as fm
 from fastmetrics.data import matrices
-from fastmetrics.data.labelled import read_labelled
+from fastmetrics.data.labelled import read_labelled, read_scored
+from fastmetrics.data.shapes import Given
 from fastmetrics.inference.averaged import units_of_matrix
 from fastmetrics.inference.plans import read_plan
 from fastmetrics.metrics.spelling import read_metric
@@ -298,7 +299,8 @@ def test_a_missing_score_drops_a_multiclass_row():
 )
 @pytest.mark.parametrize("cluster", [None, np.arange(ROWS) // 3], ids=["rows", "clusters"])
 def test_a_resample_draws_rows_the_same_for_every_label(labels, scores, metric, average, options, cluster):
-    units = units_of_matrix(read_labelled(labels, scores, Options(), vector_kind="multiclass", cluster=cluster), False)
+    given = Given(labels, {"y_score": scores}, Options(), cluster=cluster)
+    units = units_of_matrix(read_scored(given, "y_score"), False)
     times = units.draw(read_plan(0.95, 12, False, 0, False).seeds())[:, units.of_row]
     weights = options.get("sample_weight", 1)
 
