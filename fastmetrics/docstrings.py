@@ -56,8 +56,13 @@ from_logits : bool, optional
     Whether the scores are logits. Thresholds, losses and calibration then speak of their sigmoid, or for classes of
     their softmax. Class scores outside [0, 1] need it stated for any metric that a softmax would change.""",
     "data": """\
-data : table, optional
-    An Arrow table, a pandas or Polars frame or a dict, whose columns the other arguments may name.""",
+data : table or source, optional
+    A table, a frame or a dict, whose columns the other arguments may name. Or where to read those: a path, a pattern,
+    a list of paths, a Dask frame, an Arrow dataset, a Polars lazy frame, a DuckDB relation, or any Arrow stream.""",
+    "memory_limit": """\
+memory_limit : int or str, optional
+    Bytes, or text such as "512MB". Rows past it go to a temporary file, and the result stays the same. A bootstrap,
+    classes and many labels are refused. On a Dask cluster it holds for each task.""",
     "pos_label": """\
 pos_label : label, optional
     The positive class. Needed unless the labels are booleans, {0, 1} or {-1, 1}.""",

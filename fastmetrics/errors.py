@@ -6,6 +6,7 @@ import warnings
 from ast import literal_eval
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import islice
 from string import Formatter
 from types import FrameType
@@ -122,8 +123,27 @@ class SmallSampleWarning(UserWarning):
     """
 
 
+Warnings = list[tuple[str, type[Warning]]]
+_held_back: ContextVar[Warnings | None] = ContextVar("held_back", default=None)
+
+
+@contextmanager
+def warnings_held_back() -> Iterator[Warnings]:
+    """The arguments of each `warn` inside. Unlike `catch_warnings`, this concerns no other thread."""
+    held_back: Warnings = []
+    token = _held_back.set(held_back)
+    try:
+        yield held_back
+    finally:
+        _held_back.reset(token)
+
+
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the caller's own line, however deep in the package the cause was found."""
+    held_back = _held_back.get()
+    if held_back is not None:
+        held_back.append((message, category))
+        return
     frame: FrameType | None = sys._getframe()
     level = 1
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):

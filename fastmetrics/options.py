@@ -6,11 +6,11 @@ from operator import itemgetter
 from typing import Any, NamedTuple, TypedDict
 
 from fastmetrics.errors import InputError, check_choice, check_on_undefined
-from fastmetrics.typing import Average, Column, Direction, Label, NanPolicy, OnUndefined, Table
+from fastmetrics.typing import Average, Column, DataSource, Direction, Label, NanPolicy, OnUndefined, Table
 
 DIRECTIONS = ("higher", "lower")
 NAN_POLICIES = ("raise", "omit")
-NEAREST_CALLERS = 5  # enough to see past our own function and a user's wrapper of it
+NEAREST_CALLERS = 6  # enough to see past our own function and a user's wrapper of it
 
 
 class Options(NamedTuple):
@@ -46,7 +46,7 @@ _pick_options = itemgetter(*Options._fields)
 class UsualOptions(TypedDict, total=False):
     """The same with their types, for the signatures of overloads."""
 
-    data: Table | None
+    data: DataSource | None
     pos_label: Label | None
     direction: Direction
     from_logits: bool
@@ -62,6 +62,7 @@ class MatrixOptions(UsualOptions, total=False):
     classes: Column | None
     class_axis: int | None
     per: Column | Table | None
+    memory_limit: int | str | None
 
 
 def takes_rows_as_given(

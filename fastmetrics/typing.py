@@ -1,6 +1,7 @@
 """The types of the public arguments, and of an array."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from os import PathLike
 from typing import Any, Literal, Protocol, TypeAlias, TypeVar
 
 import numpy as np
@@ -54,6 +55,12 @@ class HasThreshold(Protocol):
     def threshold(self) -> float: ...
 
 
+class ArrowDataset(Protocol):
+    def to_batches(self) -> Any: ...
+
+
+DataSource: TypeAlias = Table | ArrowStream | ArrowDataset | str | PathLike[str] | Sequence[str | PathLike[str]]
+"""A table, or where to read one: a path, a pattern, a list of them, or a query or stream of another library."""
 Column: TypeAlias = ArrayLike | Sequence[object] | ArrowArray | ArrowStream
 """One value per row, in an array, a list, a series or a tensor; or with `data=`, the name of a column."""
 Matrix: TypeAlias = Column | Table | SparseMatrix

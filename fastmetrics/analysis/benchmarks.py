@@ -7,6 +7,7 @@ import numpy as np
 
 from fastmetrics.analysis.requests import read_pairs
 from fastmetrics.analysis.runs import Runs
+from fastmetrics.data.groups import as_column
 from fastmetrics.errors import (
     InputError,
     SmallSampleWarning,
@@ -23,7 +24,6 @@ from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import MetricLike, read_metric
 from fastmetrics.results.benchmarks import BETTER, Benchmark
 from fastmetrics.results.differences import Omnibus
-from fastmetrics.results.group_tables import as_column
 from fastmetrics.results.rounding import ALPHA
 from fastmetrics.typing import Array, ModelName, NanPolicy, OnUndefined
 

@@ -4,18 +4,22 @@ Its ROC curve is two straight lines through that one point, so its area can be t
 every other curve.
 """
 
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from fastmetrics.analysis.contrasting import contrast
 from fastmetrics.analysis.requests import Request, read_pairs, read_request
+from fastmetrics.analysis.slicing import in_each_part
 from fastmetrics.data.batches import Labelled
 from fastmetrics.data.columns import Columns
+from fastmetrics.data.held import is_held, outlined
 from fastmetrics.data.predictions import GLANCE_ROWS
 from fastmetrics.data.reading import Data
 from fastmetrics.data.scores import scale_for
+from fastmetrics.errors import InputError, mention
 from fastmetrics.inference import matched_specificity
 from fastmetrics.inference.estimates import Estimate, adjusted
 from fastmetrics.inference.plans import Plan
@@ -43,10 +47,11 @@ def _few_values(model: Columns | Labelled) -> set[float]:
     """The distinct scores if there are two at most; or else some, but more than two."""
     if isinstance(model, Labelled):
         return set().union(*model.map(lambda batch: _few_values(batch.cells)))
-    seen = np.unique(model.scores[:GLANCE_ROWS])
+    scores = outlined(model.scores)
+    seen = np.unique(scores[:GLANCE_ROWS])
     if not 0 < len(seen) <= 2:
         return set(seen.tolist())
-    others = model.scores[~np.isin(model.scores, seen)]
+    others = scores[~np.isin(scores, seen)]
     return {*seen.tolist(), *((others.min().item(), others.max().item()) if len(others) else ())}
 
 
@@ -78,7 +83,11 @@ def at_operating_point(
     alternative, margin, _ = request.question
     requests = [read_request(rate, None, alternative, margin, adjust=None) for rate in RATES.values()]
     if not all(is_yes_or_no(data.models[name]) for name in pair):
-        return [[test] for test in _at_same_specificity(data, pair, requests[0], plan)]
+        sign = 1 if is_yes_or_no(data.models[pair[0]]) else -1
+        yes_or_no, scored = pair[::sign]
+        both = replace(data, models={yes_or_no: _as_flags(data.models[yes_or_no]), scored: data.models[scored]})
+        by_part = in_each_part(both, {}, plan, functools.partial(_at_same_specificity, sign, requests[0]))
+        return [[test] for tests in by_part for test in tests]
     decisions = Data({name: _as_flags(data.models[name]) for name in pair}, dict.fromkeys(pair, 1), "nan")
     by_rate = [contrast(decisions, each, plan._replace(for_table=True)) for each in requests]
     return list(zip(*([test for _, test in result._verdicts()] for result in by_rate)))
@@ -91,12 +100,17 @@ def _as_flags(columns: Columns) -> Columns:
     return columns._replace(scores=flags, scale=scale_for(flags.dtype, "higher", None, False), predicted=None)
 
 
-def _at_same_specificity(
-    data: Data, pair: tuple[ModelName, ModelName], request: Request, plan: Plan
-) -> Iterator[PairTest]:
-    sign = 1 if is_yes_or_no(data.models[pair[0]]) else -1
-    yes_or_no, scored = (data.models[name] for name in pair[::sign])
-    says_yes = _as_flags(yes_or_no).scores == 1
+def _at_same_specificity(sign: int, request: Request, data: Data, plan: Plan) -> list[PairTest]:
+    """`data` holds the flags of the yes/no model and then the scored one. With a `sign` of -1, that is the first."""
+    pair = tuple(data.models)[::sign]
+    yes_or_no, scored = data.models.values()
+    if is_held(scored.labels):
+        raise InputError(
+            f"{next(iter(data.models))!r} is a yes/no model, whose test against a scored one needs all rows of a slice ",
+            mention("within {memory_limit}. Raise that, or compare the two by sensitivity and specificity."),
+        )
+    says_yes = yes_or_no.scores == 1
+    tests = []
     question = request.question._replace(sign=sign)  # the scored model is better where the yes/no one is lower
     for rows in [slice(None)] if data.slices.codes is None else data.slices.rows():
         found = matched_specificity.match(says_yes[rows], scored.take(rows), question, plan.level)
@@ -105,7 +119,8 @@ def _at_same_specificity(
         outcome = found.outcome._replace(statistic=sign * found.outcome.statistic)
         difference = difference_of(estimate, outcome, outcome.p_value, matched_specificity.METHOD, scored.n_omitted)
         first, second = (found.sensitivity, found.scored_sensitivity)[::sign]
-        yield PairTest(*pair, "sensitivity", found.specificity, first, second, difference)
+        tests.append(PairTest(pair[0], pair[1], "sensitivity", found.specificity, first, second, difference))
+    return tests
 
 
 def _as_one_family(result: Comparison) -> Comparison:

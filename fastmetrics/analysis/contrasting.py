@@ -1,7 +1,7 @@
 """`contrast`: the differences between models on the same rows, or between the groups of one model."""
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import compress, cycle, repeat
 from typing import TYPE_CHECKING, Any
@@ -13,7 +13,8 @@ from fastmetrics.analysis.estimating import Approach, approach_of, asked_method,
 from fastmetrics.analysis.independent import between_groups
 from fastmetrics.analysis.measuring import scope_of
 from fastmetrics.analysis.requests import Findings, Pair, Request, Test, read_pairs
-from fastmetrics.analysis.slicing import in_each_slice
+from fastmetrics.analysis.slicing import in_each_part, in_each_slice
+from fastmetrics.data.groups import key_columns_of
 from fastmetrics.data.reading import Data
 from fastmetrics.errors import SmallSampleWarning, warn
 from fastmetrics.inference.estimates import NO_ESTIMATE, NO_OUTCOME, Estimate, Question, TooFewUnits, unstacked
@@ -25,7 +26,7 @@ from fastmetrics.metrics.cell_metric import Proportion
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.results.comparisons import Comparison
 from fastmetrics.results.differences import warn_of_no_variance
-from fastmetrics.results.group_tables import key_columns_of, refuse_taken_names
+from fastmetrics.results.group_tables import refuse_taken_names
 from fastmetrics.results.intervals import degeneracy_of
 from fastmetrics.typing import Array, ModelName
 
@@ -39,23 +40,48 @@ RESULT_COLUMNS = frozenset(
 
 
 def contrast(data: Data, request: Request, plan: Plan) -> Comparison:
-    if data.is_averaged and data.slices.codes is not None:
-        return request.answered(_slice_by_slice(data, request, plan), plan.level, data.rows.n_omitted)
-    scope = scope_of(data, {request.metric.key: request.metric}, for_inference=True)
-    if len(data.models) > 1:
-        found = _between_models(scope, request, plan)
-    else:
+    metrics = {request.metric.key: request.metric}
+    if len(data.models) == 1:
+        scope = scope_of(data, metrics, for_inference=True)
         assert isinstance(scope, Curves)
-        found = between_groups(scope, request, plan)
+        return request.answered(between_groups(scope, request, plan), plan.level, data.rows.n_omitted)
+
+    n_pairs = len(read_pairs(list(data.models), request.baseline))
+    slices = _keys_of_slices(data)
+    check_tests(n_pairs, data.slices.size, are_resampled=data.is_averaged)
+    found = _joined(in_each_part(data, metrics, plan, functools.partial(_of_slices, request)))
+    if slices is not None and not data.is_averaged:
+        _warn_of_untested_slices(found.tests, n_pairs)
+    found = found._replace(method=found.method or choose_for_average(plan.method), slices=slices)
     return request.answered(found, plan.level, data.rows.n_omitted)
+
+
+def _of_slices(request: Request, data: Data, plan: Plan) -> Findings:
+    if data.is_averaged and data.slices.are_named:
+        return _slice_by_slice(data, request, plan)
+    return _between_models(scope_of(data, {request.metric.key: request.metric}, for_inference=True), request, plan)
+
+
+def _joined(found: Sequence[Findings]) -> Findings:
+    """The slices of each in turn."""
+    if len(found) == 1:
+        return found[0]
+    n_groups = [each.n_groups for each in found if each.n_groups is not None]
+    return Findings(
+        method=", ".join(sorted({name for each in found for name in each.method.split(", ")} - {""})),
+        names=found[0].names,
+        estimates=Estimate(*np.concatenate([each.estimates for each in found], axis=1)),
+        tests=[test for each in found for test in each.tests],
+        reversed_tests=[test for each in found for test in each.reversed_tests],
+        joint=None,
+        n_groups=sum(n_groups) if n_groups else None,
+    )
 
 
 def _between_models(scope: Scope, request: Request, plan: Plan) -> Findings:
     metric = request.metric
     names = list(scope.data.models)
     pairs = read_pairs(names, request.baseline)
-    slices = _keys_of_slices(scope.data)
-    check_tests(len(pairs), scope.data.slices.size, are_resampled=False)
     approach = approach_of(scope, metric.key, plan, paired=True)
     method = approach.method
     n_resampled = int(np.broadcast_to(approach.is_resampled, scope.data.slices.size).sum())
@@ -73,10 +99,8 @@ def _between_models(scope: Scope, request: Request, plan: Plan) -> Findings:
 
     first, second = np.transpose(pairs)
     contrasts = _contrast(contest, first, second, request.question, scope, robust)
-    if slices is None:
+    if not scope.data.slices.are_named:
         _warn_of_gaps(contest, contrasts, names, pairs)
-    else:
-        _warn_of_untested_slices(contrasts)
     joint = contest.joint
     if joint is not None and np.any(contrasts.lacks_variance):
         joint = joint._replace(statistic=np.nan, p_value=np.nan)
@@ -88,7 +112,6 @@ def _between_models(scope: Scope, request: Request, plan: Plan) -> Findings:
         reversed_tests=_by_slice(_contrast(contest, second, first, request.question, scope, robust), second, first),
         joint=joint,
         n_groups=contest.n_groups,
-        slices=slices,
     )
 
 
@@ -96,8 +119,6 @@ def _slice_by_slice(data: Data, request: Request, plan: Plan) -> Findings:
     """Of an average. A slice with too few units keeps its values, and has no tests."""
     names, key = list(data.models), request.metric.key
     pairs = read_pairs(names, request.baseline)
-    slices = _keys_of_slices(data)
-    check_tests(len(pairs), data.slices.size, are_resampled=True)
 
     def untested(scope: Scope) -> Findings:
         values = np.array([[scope.values(model)[key] for model in range(len(names))]])
@@ -117,20 +138,12 @@ def _slice_by_slice(data: Data, request: Request, plan: Plan) -> Findings:
         return untested(scope)
 
     found = in_each_slice(data, {key: request.metric}, of_slice, for_inference=True, progress=plan.progress)
-    return Findings(
-        method=", ".join(sorted({each.method for each in found} - {""})) or choose_for_average(plan.method),
-        names=names,
-        estimates=Estimate(*np.concatenate([each.estimates for each in found], axis=1)),
-        tests=[test for each in found for test in each.tests],
-        reversed_tests=[test for each in found for test in each.reversed_tests],
-        joint=None,
-        n_groups=sum(each.n_groups or 0 for each in found) if data.is_per else None,
-        slices=slices,
-    )
+    joined = _joined(found)
+    return joined._replace(joint=None, n_groups=(joined.n_groups or 0) if data.is_per else None)
 
 
 def _keys_of_slices(data: Data) -> "pa.Table | None":
-    if data.slices.codes is None:
+    if not data.slices.are_named:
         return None
     import pyarrow as pa
 
@@ -149,7 +162,7 @@ def _hold_contest(scope: Scope, metric: Metric, approach: Approach, plan: Plan) 
 
     derived = functools.partial(derivation.contrast, method=method, level=plan.level)
     if not is_resampled.any():
-        has_joint_test = derivation.is_delong and scope.data.slices.codes is None
+        has_joint_test = derivation.is_delong and not scope.data.slices.are_named
         joint = derivation.joint_test(method) if has_joint_test else None
         return Contest(method, _own_estimates(scope, metric, approach, plan), derived, joint, derivation.n_groups)
     small = _by_resampling(scope, metric, approach, plan)
@@ -231,8 +244,8 @@ def _warn_of_gaps(contest: Contest, contrasts: Contrast, models: list[ModelName]
             return
 
 
-def _warn_of_untested_slices(contrasts: Contrast) -> None:
-    is_untested = np.isnan(contrasts.outcome.p_value).any(axis=0)
+def _warn_of_untested_slices(tests: Sequence[Test], n_pairs: int) -> None:
+    is_untested = np.isnan([test.outcome.p_value for test in tests]).reshape(-1, n_pairs).any(axis=1)
     if is_untested.any():
         warn(
             f"{np.count_nonzero(is_untested):,} of {is_untested.size:,} slices cannot be tested, so their p is NaN: "

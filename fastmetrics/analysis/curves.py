@@ -11,7 +11,8 @@ import numpy as np
 from fastmetrics import threads
 from fastmetrics.data.batches import Batch, Labelled
 from fastmetrics.data.columns import Columns
-from fastmetrics.data.groups import Slices, group_codes
+from fastmetrics.data.groups import Slices, group_codes, key_columns_of
+from fastmetrics.data.held import is_held
 from fastmetrics.data.reading import Data
 from fastmetrics.data.vectors import Vector
 from fastmetrics.errors import warn
@@ -25,11 +26,11 @@ from fastmetrics.inference.influence import derive
 from fastmetrics.inference.plans import Plan, check_resampled_values
 from fastmetrics.inference.shortfalls import Finding, warn_if_counts, warn_of_shortfalls
 from fastmetrics.metrics.metric import Metric, needing_threshold, values_of
-from fastmetrics.results.group_tables import Figures, figures_of, key_columns_of, refuse_undefined
+from fastmetrics.results.group_tables import Figures, figures_of, refuse_undefined
 from fastmetrics.samples.grouped import Grouped, NumberedGroups
 from fastmetrics.samples.rows import RowSample
 from fastmetrics.samples.segments import Segments
-from fastmetrics.samples.whole import Whole
+from fastmetrics.samples.streamed import sample_of_rows
 from fastmetrics.typing import Array
 
 
@@ -39,8 +40,9 @@ class Scope:
     def __init__(self, data: Data, metrics: Mapping[str, Metric]) -> None:
         self.data = data
         self.metrics = metrics
-        self.n_scores: int = data.model.n_scores if data.is_matrix else len(data.rows.labels)
+        self.n_scores: int = data.model.n_scores if data.is_matrix else data.n_rows_in_all or len(data.rows.labels)
         """Of one model, which the cost of resampling grows with."""
+        self.is_held = is_held(data.rows.labels)
 
     def values(self, model: int = 0) -> dict[str, float]:
         """By the user's rule where a metric is undefined."""
@@ -78,8 +80,8 @@ class Curves(Scope):
         self.models: list[Columns] = list(data.models.values())
         self.thresholds: list[Any] = [data.threshold_of(name, needed_by) for name in data.models]
         self.slices = data.slices
-        self.is_sliced = self.slices.codes is not None
-        self._grouped = NumberedGroups if for_inference else Grouped
+        self.is_sliced = self.slices.are_named
+        self._for_inference = for_inference
         self._samples: dict[int, Any] = {}
         self._figures: dict[int, Figures] = {}
         if for_inference:
@@ -95,7 +97,9 @@ class Curves(Scope):
     def _new_sample(self, model: int) -> RowSample:
         rows, threshold = self.models[model], self.thresholds[model]
         codes, size, _ = self.slices
-        return Whole(rows, threshold) if codes is None else self._grouped(rows, codes, size, threshold)
+        if codes is None:
+            return sample_of_rows(rows, threshold, self._for_inference)
+        return (NumberedGroups if self._for_inference else Grouped)(rows, codes, size, threshold)
 
     @functools.cached_property
     def design(self) -> Design:
@@ -125,7 +129,8 @@ class Curves(Scope):
 
     def warn_of_doubts(self, findings: Iterable[Finding], paired: bool = False) -> None:
         """One warning at most: of weights that look like counts or, for a single slice, of too few cases."""
-        if not warn_if_counts(self.data.rows) and not self.is_sliced:
+        has_warned = self.data.n_rows_in_all is None and warn_if_counts(self.data.rows)
+        if not has_warned and not self.is_sliced:
             warn_of_shortfalls(evidence_of(self.design), findings, paired)
 
     def have_equal_scores(self, first: int, second: int) -> Array:
@@ -141,7 +146,7 @@ class Curves(Scope):
             models = threads.run(
                 lambda model: derive(self._new_sample(model), design, metric),
                 positions,
-                self.n_scores if metric.is_auc else 0,
+                self.n_scores if metric.is_auc and not self.is_held else 0,
             )
         return Derivation(metric, models, design, evidence_by_slice(design), plan.stratified)
 

@@ -126,6 +126,12 @@ def approach_of(scope: Scope, key: str, plan: Plan, paired: bool = False) -> App
         if not may_resample:
             raise InputError(mention(f"{metric.name} has no influence values; use {{method='robust'}}.")) from None
         return Approach(ROBUST_BOOTSTRAP, is_resampled=ALL_SLICES)
+    if scope.is_held:
+        if may_resample and derivation.lacks_derivative.any():
+            warn(
+                mention(f"{metric.name} has no standard error on these rows, and {{memory_limit}} allows no resamples.")
+            )
+        return Approach(method, derivation)
     chosen = derivation.lacks_derivative | is_cheap_and_small(
         derivation.evidence, derivation.has_variance, scope.n_scores
     )

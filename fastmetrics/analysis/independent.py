@@ -10,7 +10,7 @@ from fastmetrics.analysis.curves import Curves
 from fastmetrics.analysis.estimating import estimate
 from fastmetrics.analysis.measuring import ROC_AUC
 from fastmetrics.analysis.requests import Findings, Pair, Request, Test, read_pairs, read_request
-from fastmetrics.data.groups import group_codes, outer_of_each
+from fastmetrics.data.groups import group_codes, key_columns_of, outer_of_each
 from fastmetrics.data.reading import Data
 from fastmetrics.errors import InputError, SmallSampleWarning, listing, warn
 from fastmetrics.inference.design import Clusters, design_of
@@ -35,7 +35,6 @@ from fastmetrics.metrics.cell_metric import Proportion
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.results.comparisons import is_named
 from fastmetrics.results.differences import Difference, difference_of, warn_of_no_variance
-from fastmetrics.results.group_tables import key_columns_of
 from fastmetrics.results.intervals import warn_if_degenerate
 from fastmetrics.typing import Array, ModelName
 

@@ -8,6 +8,7 @@ import numpy as np
 from fastmetrics import tuning
 from fastmetrics.changeover import shortcut
 from fastmetrics.data.columns import Columns
+from fastmetrics.data.held import is_held
 from fastmetrics.data.reading import Data, read_rows
 from fastmetrics.data.scores import read_fraction
 from fastmetrics.data.thresholds import are_probabilities, threshold_if_any
@@ -20,6 +21,7 @@ from fastmetrics.options import Options
 from fastmetrics.results.confusion import Confusion, confusion_of
 from fastmetrics.results.curves import Curve
 from fastmetrics.results.evaluations import Evaluation, evaluation_of
+from fastmetrics.samples.rows import RowSample
 from fastmetrics.samples.whole import Whole
 from fastmetrics.typing import OnUndefined
 
@@ -35,7 +37,9 @@ def scope_of(data: Data, metrics: Mapping[str, Metric], for_inference: bool = Fa
 
     if data.is_matrix:
         return matrices.Matrices(data, metrics)
-    return (per_group.PerGroup if data.is_per else curves.Curves)(data, metrics, for_inference)
+    if data.is_per:
+        return (per_group.HeldGroups if is_held(data.rows.labels) else per_group.PerGroup)(data, metrics, for_inference)
+    return curves.Curves(data, metrics, for_inference)
 
 
 def measure(data: Data, metrics: Mapping[str, Metric]) -> dict[str, float]:
@@ -71,7 +75,7 @@ def sorted_unread(y_true: Any, y_score: Any, options: Options) -> Whole | None:
     return shortcut(sort_unscanned, lambda: None)
 
 
-def evaluation(sample: Whole, stated: float | None, metrics: Mapping[str, Metric], rule: OnUndefined) -> Evaluation:
+def evaluation(sample: RowSample, stated: float | None, metrics: Mapping[str, Metric], rule: OnUndefined) -> Evaluation:
     """At the stated threshold, or else at the default, if there is one."""
     rows = sample.columns
     sample.threshold = threshold_if_any(rows, None, needing_threshold(metrics)) if stated is None else stated

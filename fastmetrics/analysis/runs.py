@@ -9,19 +9,18 @@ from fastmetrics.analysis.curves import Curves
 from fastmetrics.analysis.slicing import figures_by_slice
 from fastmetrics.data.arrays import to_vector, unmixed
 from fastmetrics.data.columns import missing_error
-from fastmetrics.data.groups import Combinations, Slices, combine_keys, group_codes
+from fastmetrics.data.groups import Combinations, Slices, as_column, combine_keys, group_codes
 from fastmetrics.data.keys import Keys
 from fastmetrics.data.labelled import read_rows_of_classes
 from fastmetrics.data.matrices import width_of
 from fastmetrics.data.reading import Data, read
-from fastmetrics.data.scores import numbers_of
+from fastmetrics.data.scores import with_nan
 from fastmetrics.data.shapes import Given, column_of_vectors
 from fastmetrics.data.tables import ColumnPicker, check_aligned, lists_columns
 from fastmetrics.data.vectors import Vector
 from fastmetrics.data.weights import WEIGHING
-from fastmetrics.errors import InputError, listing
+from fastmetrics.errors import InputError, listing, mention
 from fastmetrics.metrics.metric import Metric, needing_queries
-from fastmetrics.results.group_tables import as_column
 from fastmetrics.typing import Array, NanPolicy
 
 
@@ -113,9 +112,7 @@ def runs_of_figures(keys: Mapping[str, Any], value: Any, nan_policy: NanPolicy) 
             raise InputError(f"value has {len(figures.values):,} rows but {vector.name} has {len(vector.values):,}.")
         if vector.missing is not None and nan_policy == "raise":
             raise missing_error(vector.name, np.count_nonzero(vector.missing), int(vector.missing.argmax()))
-    values = numbers_of(figures).astype(float)
-    if figures.missing is not None:
-        values[figures.missing] = np.nan
+    values = with_nan(figures)
     combined = combine_keys(vectors, "keys")
     has_keys = np.ones(len(values), bool) if combined.missing is None else ~combined.missing
     if not has_keys.any():
@@ -129,3 +126,31 @@ def runs_of_figures(keys: Mapping[str, Any], value: Any, nan_policy: NanPolicy) 
             f"{runs.name(int(is_repeated.argmax()))}. Keep one row for each."
         )
     return runs
+
+
+def check_models(names: Any) -> None:
+    if isinstance(names, str) or len(names) < 2 or len(set(names)) < len(names):
+        found = repr(names) if isinstance(names, str) else listing(list(names)) or "none"
+        raise InputError(f"The models' columns are {found}; ", mention("list two or more as {models}, each once."))
+
+
+def one_under_another(keys: Mapping[str, Any], by_model: Mapping[Any, Any]) -> tuple[dict[str, Vector], Vector]:
+    """A column of figures for each model as a row for each run: its data set, model and own key, and its figure."""
+    figures = []
+    for name, column in by_model.items():
+        vector = unmixed(to_vector(column, f"Column {name!r}"))
+        try:
+            figures.append(with_nan(vector))
+        except InputError as error:
+            error._add_context(after=mention(" If it is no model, name those that are with {models}."))
+            raise
+    n_rows = len(figures[0])
+    vectors = {name: to_vector(key, name) for name, key in keys.items()}
+    if any(len(each) != n_rows for each in (*figures, *(vector.values for vector in vectors.values()))):
+        raise InputError("The columns differ in length; pass a value for each row in all.")
+    rows = np.tile(np.arange(n_rows), len(figures))
+    models = Vector("model", np.arange(len(figures)).repeat(n_rows), categories=list(by_model))
+    repeated = {name: vector.take(rows) for name, vector in vectors.items()}
+    return {"dataset": repeated.pop("dataset"), "model": models, **repeated}, to_vector(
+        np.concatenate(figures), "value"
+    )

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fastmetrics.data.classified import ClassBatch, Classified
+from fastmetrics.data.groups import as_column
 from fastmetrics.engine.rank_sums import count_pairs
 from fastmetrics.errors import InputError, UndefinedMetricWarning, warn
 from fastmetrics.inference.ranks import areas_and_p_values, benjamini_hochberg
-from fastmetrics.results.group_tables import as_column
 from fastmetrics.typing import Array, OnUndefined
 
 if TYPE_CHECKING:

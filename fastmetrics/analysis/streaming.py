@@ -1,4 +1,4 @@
-"""The evaluation of rows that come in batches: from a store, or from a file that is never held whole."""
+"""The evaluation of rows that come in batches: from a store, or from a file into bins."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -8,13 +8,11 @@ from typing import TYPE_CHECKING
 from fastmetrics.analysis.measuring import evaluation
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.predictions import predicted_labels
-from fastmetrics.data.sizes import read_bytes
-from fastmetrics.data.thresholds import NO_THRESHOLD, threshold_if_any
+from fastmetrics.data.thresholds import threshold_if_any
 from fastmetrics.metrics.metric import Metric, needing_threshold
-from fastmetrics.results.evaluations import Evaluation, evaluation_of
+from fastmetrics.results.evaluations import Evaluation
 from fastmetrics.samples.whole import Whole
 from fastmetrics.streams.settings import read_settings
-from fastmetrics.streams.spill import Spill
 from fastmetrics.streams.store import Store, were_flags
 
 if TYPE_CHECKING:
@@ -39,28 +37,12 @@ def rows_of_store(store: Store) -> Columns:
     return columns if predicted is None or were_flags(columns.scores) else columns.predicting(predicted)
 
 
-def evaluate_stream(
-    reader: "Reader",
-    threshold: float | None,
-    max_bins: int | None,
-    memory_limit: int | str | None,
-    metrics: Mapping[str, Metric],
+def evaluate_in_bins(
+    reader: "Reader", threshold: float | None, max_bins: int, metrics: Mapping[str, Metric]
 ) -> Evaluation:
-    """Batch by batch: in bins if there is a `max_bins`, and else exactly, through spill files."""
+    """Of a file's one score, batch by batch."""
     on_undefined = reader.request.options.on_undefined
-    limit = None if memory_limit is None else read_bytes(memory_limit, "memory_limit")
-    batches = reader.stream()
-
-    def cutoff() -> float:
-        """Once the last row has been read."""
-        if threshold is not None:
-            return threshold
-        return threshold_if_any(reader.ends, None, needing_threshold(metrics))
-
-    if limit is not None and max_bins is None:
-        with Spill(limit).sample(batches, NO_THRESHOLD) as sample:
-            sample.threshold = cutoff()
-            return evaluation_of(sample, metrics, reader.scan.n_omitted, on_undefined)
+    batches = (model for (model,) in reader.stream())
     first = next(batches)
     direction = first.scale.direction  # predicted labels have their own
     # The reader has applied pos_label and nan_policy already.
@@ -70,4 +52,6 @@ def evaluate_stream(
     for batch in chain([first], batches):
         store.add(batch)
     store.n_omitted = reader.scan.n_omitted
-    return evaluate_store(store, cutoff(), metrics)
+    if threshold is None:
+        threshold = threshold_if_any(reader.ends[reader.request.scores[0]], None, needing_threshold(metrics))
+    return evaluate_store(store, threshold, metrics)

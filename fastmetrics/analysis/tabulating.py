@@ -1,6 +1,7 @@
 """`tabulate`: a table with a row for each group, column or class."""
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from fastmetrics.analysis.curves import BatchCurves, Curves, Scope
 from fastmetrics.analysis.estimating import estimate, estimates_of, method_of
 from fastmetrics.analysis.matrices import read_for
-from fastmetrics.analysis.slicing import figures_by_slice, in_each_slice
+from fastmetrics.analysis.slicing import figures_by_slice, in_each_part, in_each_slice
 from fastmetrics.data.batches import Batch, Kind, Labelled
 from fastmetrics.data.reading import Data
 from fastmetrics.errors import InputError
@@ -35,21 +36,28 @@ class Tabulated(NamedTuple):
 def tabulate(data: Data, metrics: Mapping[str, Metric], plan: Plan | None = None) -> Tabulated:
     """With a plan, each metric's column is followed by the ends of its intervals."""
     keys = data.slices.keys
-    found: dict[str, Estimates] = {}
-    if data.is_averaged and data.slices.codes is not None:
-        figures, found = _of_averages(data, metrics, plan)
-    elif data.is_matrix:
+    if data.is_matrix and not data.slices.are_named:
         keys, figures, found = _of_columns(data.model, metrics, plan)
     else:
-        curves = Curves(data, metrics, for_inference=plan is not None)
-        figures = curves.figures()
-        found = {} if plan is None else estimate(curves, plan)
+        by_part = in_each_part(data, metrics, plan, functools.partial(_of_slices, metrics))
+        figures, found = join_figures([figures for figures, _ in by_part]), _joined([found for _, found in by_part])
     table = group_table(keys, with_intervals(figures, found), data.rows.n_omitted, data.on_undefined)
     if plan is None:
         return Tabulated(table, {})
     methods = {key: ", ".join(sorted(set(each.methods))) for key, each in found.items()}
     described = {"confidence_level": str(plan.level)} | {f"{key}_method": name for key, name in methods.items()}
     return Tabulated(table.replace_schema_metadata(table.schema.metadata | described), methods)
+
+
+def _joined(parts: Sequence[Mapping[str, Estimates]]) -> dict[str, Estimates]:
+    return {key: Estimates.joined([part[key] for part in parts]) for key in parts[0]}
+
+
+def _of_slices(metrics: Mapping[str, Metric], data: Data, plan: Plan | None) -> tuple[Figures, dict[str, Estimates]]:
+    if data.is_averaged:
+        return _of_averages(data, metrics, plan)
+    curves = Curves(data, metrics, for_inference=plan is not None)
+    return curves.figures(), {} if plan is None else estimate(curves, plan)
 
 
 def _of_averages(data: Data, metrics: Mapping[str, Metric], plan: Plan | None) -> tuple[Figures, dict[str, Estimates]]:
@@ -67,8 +75,7 @@ def _of_averages(data: Data, metrics: Mapping[str, Metric], plan: Plan | None) -
         return scope.values(), found
 
     values, found = zip(*in_each_slice(data, metrics, of_slice, for_inference=True, progress=plan.progress))
-    joined = {key: Estimates.joined([each[key] for each in found]) for key in metrics}
-    return figures_by_slice(data, metrics, list(values)), joined
+    return figures_by_slice(data, metrics, list(values)), _joined(found)
 
 
 def _of_columns(
@@ -100,7 +107,7 @@ def _estimate_columns(labelled: Labelled, metrics: Mapping[str, Metric], plan: P
         batches = labelled.map(
             of_batch, compact=labelled.is_predicted and rows.clusters is None and not rows.is_weighted
         )
-    return {key: Estimates.joined([batch[key] for batch in batches]) for key in metrics}
+    return _joined(batches)
 
 
 def _read_by_column(labelled: Labelled, metrics: Mapping[str, Metric]) -> Labelled:

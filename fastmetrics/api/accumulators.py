@@ -12,6 +12,7 @@ from typing import Any, Self
 
 from fastmetrics.analysis.measuring import curve_of
 from fastmetrics.analysis.streaming import evaluate_store, rows_of_store
+from fastmetrics.api.sources import columns_of
 from fastmetrics.atomic import replacing
 from fastmetrics.data.arrays import unwrap_tensor
 from fastmetrics.data.masks import are_contiguous_masks
@@ -29,11 +30,11 @@ from fastmetrics.streams.settings import read_settings
 from fastmetrics.streams.store import Store
 from fastmetrics.typing import (
     Column,
+    DataSource,
     Direction,
     Label,
     NanPolicy,
     OnUndefined,
-    Table,
     Threshold,
 )
 
@@ -138,7 +139,7 @@ class Accumulator:
         sample_weight: Column | None = None,
         *,
         frequency: Column | None = None,
-        data: Table | None = None,
+        data: DataSource | None = None,
     ) -> None:
         """Copy a batch in: whole or, if it is refused, not at all.
 
@@ -171,6 +172,9 @@ class Accumulator:
                     return
                 if are_contiguous_masks(labels, scores) and store.append_plain(labels.ravel(), scores.ravel()):
                     return
+            if data is not None:
+                named = {"y_true": y_true, "y_score": y_score, "sample_weight": sample_weight, "frequency": frequency}
+                data = columns_of(**store.settings.options(data)._asdict() | named)
             store.add(store.settings.read(y_true, y_score, sample_weight, data=data, frequency=frequency).copy())
 
     def merge(self, *others: Accumulator) -> Self:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.engine.auc import unchecked_roc_area
 from fastmetrics.errors import check_on_undefined
-from fastmetrics.options import Options, refuse_a_mean_over_batches, takes_rows_as_given
-from fastmetrics.typing import Column, Direction, Label, NanPolicy, OnUndefined, Table
+from fastmetrics.options import refuse_a_mean_over_batches, takes_rows_as_given
+from fastmetrics.typing import Column, DataSource, Direction, Label, NanPolicy, OnUndefined
 
 
 @with_shared_parameters
@@ -15,7 +15,7 @@ def roc_auc(
     y_score: Column,
     *,
     max_fpr: float | None = None,
-    data: Table | None = None,
+    data: DataSource | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
     from_logits: bool = False,
@@ -52,8 +52,8 @@ def roc_auc(
         area = unchecked_roc_area(y_true, y_score, pos_label, direction)
         if area is not None:
             return area
-    options = Options.among(locals())
 
     from fastmetrics.analysis.measuring import roc_auc_of
+    from fastmetrics.api.sources import options_of
 
-    return roc_auc_of(y_true, y_score, max_fpr, options)
+    return roc_auc_of(y_true, y_score, max_fpr, options_of(locals()))

@@ -2,10 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Literal
 
 from fastmetrics.analysis.benchmarks import benchmark_of, metric_of_figures
-from fastmetrics.analysis.runs import runs_of_figures, runs_of_own_classes, runs_of_predictions
+from fastmetrics.analysis.runs import (
+    check_models,
+    one_under_another,
+    runs_of_figures,
+    runs_of_own_classes,
+    runs_of_predictions,
+)
+from fastmetrics.api.sources import options_of, with_other_columns
 from fastmetrics.data.gains import no_queries_error
 from fastmetrics.data.keys import Keys
 from fastmetrics.data.reading import read
@@ -15,11 +23,12 @@ from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, check_choice
 from fastmetrics.metrics.metric import needing_queries
 from fastmetrics.metrics.spelling import MetricLike, read_metric
-from fastmetrics.options import NAN_POLICIES, Options
+from fastmetrics.options import NAN_POLICIES
 from fastmetrics.results.benchmarks import Benchmark
 from fastmetrics.typing import (
     Average,
     Column,
+    DataSource,
     Direction,
     Label,
     Matrix,
@@ -33,10 +42,11 @@ from fastmetrics.typing import (
 
 @with_shared_parameters
 def benchmark(
-    data: Table,
+    data: DataSource,
     *,
-    model: Column,
+    model: Column | None = None,
     dataset: Column,
+    models: Sequence[str] | None = None,
     run: Column | None = None,
     label: Matrix | None = None,
     score: Matrix | None = None,
@@ -64,9 +74,12 @@ def benchmark(
     Parameters
     ----------
     data : table
-        A row for each prediction, or with `value` for each run.
+        A row for each prediction, or with `value` for each run. Without `model`, a row for each data set or run, and a
+        column of figures for each model. It may be any source, as for `measure`.
     model, dataset : column name or array-like
         What each row belongs to.
+    models : list of column names, optional
+        Without `model`: the models' columns. By default all but `dataset` and `run`.
     run : column name or array-like, optional
         The seed or the fold. Without it, a cell's predictions are one run, and each of its values is one.
     label, score : column name or array-like, optional
@@ -76,7 +89,7 @@ def benchmark(
     value : column name or array-like, optional
         A figure that is already computed.
     better : {"higher", "lower"}, optional
-        For `value`. It is needed unless `metric` or the column has a usual name, such as "RMSE", "val_loss" or
+        For figures. It is needed unless `metric` or the column has a usual name, such as "RMSE", "val_loss" or
         "top1_acc".
     baseline : model name, optional
         Compare each model with this one only. By default all pairs are compared, the better rank first.
@@ -108,12 +121,19 @@ def benchmark(
     >>> fm.benchmark(data, model="model", dataset="task", value="auc").pairs["p_value"].to_pylist()
     [0.03125]
     """
-    options = Options.among(locals())
     check_choice("nan_policy", nan_policy, NAN_POLICIES)
-    picker = ColumnPicker(data)
+    is_wide = model is None
+    if is_wide and any(each is not None for each in (value, label, score)):
+        raise InputError("Pass model, the column that names each row's model; or models, with a column for each.")
+    if models is not None and not is_wide:
+        raise InputError("models is for a table with a column for each model; leave it out, or model.")
+    if is_wide and models is None:
+        data, models = with_other_columns(data, [key for key in (dataset, run) if isinstance(key, str | int)])
+    options = options_of(locals())
+    picker = ColumnPicker(options.data)
     given = {"dataset": dataset, "model": model, "run": run}
     keys = {name: picker.pick(key, name) for name, key in given.items() if key is not None}
-    if value is not None:
+    if value is not None or is_wide:
         is_given = {
             "label": label is not None,
             "score": score is not None,
@@ -131,10 +151,14 @@ def benchmark(
         unused = [option for option in is_given if is_given[option]]
         if unused:
             raise InputError(f"{unused[0]} is for predictions, and value holds figures; leave one of them out.")
-        figures = picker.pick(value, "value")
-        wanted = metric_of_figures(
-            str(value if isinstance(value, str) else getattr(value, "name", None) or "value"), metric, better
-        )
+        if models is None:
+            figures = picker.pick(value, "value")
+            name = str(value if isinstance(value, str) else getattr(value, "name", None) or "value")
+        else:
+            check_models(models)
+            keys, figures = one_under_another(keys, {each: picker.pick(each, "models") for each in models})
+            name = "value"
+        wanted = metric_of_figures(name, metric, better)
         runs = runs_of_figures(keys, figures, nan_policy)
         return benchmark_of(runs, wanted, baseline, nan_policy, "raise" if nan_policy == "raise" else "warn")
 

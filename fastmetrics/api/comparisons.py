@@ -12,6 +12,7 @@ from fastmetrics.analysis.comparing import compared
 from fastmetrics.analysis.contrasting import contrast
 from fastmetrics.analysis.independent import between_folds, between_samples
 from fastmetrics.analysis.requests import read_request, read_requests
+from fastmetrics.api.sources import options_of, rows_within
 from fastmetrics.data.keys import Keys
 from fastmetrics.data.reading import Models, read
 from fastmetrics.data.scores import read_fraction, read_numbers
@@ -22,7 +23,6 @@ from fastmetrics.inference.methods import FAMILIES, FOR_ANY_METRIC
 from fastmetrics.inference.plans import Plan
 from fastmetrics.metrics.metric import needing_queries
 from fastmetrics.metrics.spelling import MetricLike, is_one_metric, read_metric, read_metrics
-from fastmetrics.options import Options
 from fastmetrics.results.comparisons import Comparison
 from fastmetrics.results.differences import Difference
 from fastmetrics.typing import (
@@ -31,6 +31,7 @@ from fastmetrics.typing import (
     Average,
     Column,
     ComparisonMethod,
+    DataSource,
     Direction,
     GroupComparisonMethod,
     Label,
@@ -66,7 +67,7 @@ class ComparisonOptions(TypedDict, total=False):
     cluster: Column | None
     rng: Seed
     progress: bool | None
-    data: Table | None
+    data: DataSource | None
     pos_label: Label | None
     direction: Direction | Mapping[Any, Direction]
     from_logits: bool | None
@@ -75,6 +76,7 @@ class ComparisonOptions(TypedDict, total=False):
     nan_policy: NanPolicy
     on_undefined: OnUndefined
     ignore_index: Label | None
+    memory_limit: int | str | None
 
 
 @overload
@@ -108,7 +110,7 @@ def compare(
     cluster: Column | None = None,
     rng: Seed = None,
     progress: bool | None = None,
-    data: Table | None = None,
+    data: DataSource | None = None,
     pos_label: Label | None = None,
     direction: Direction | Mapping[Any, Direction] = "higher",
     from_logits: bool | None = None,
@@ -117,6 +119,7 @@ def compare(
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
     ignore_index: Label | None = None,
+    memory_limit: int | str | None = None,
 ) -> Comparison | dict[str, Comparison]:
     """Rank models on the same rows and test their differences.
 
@@ -166,6 +169,7 @@ def compare(
         Whether a row with a missing value is an error, or is left out for all models and counted.
     {on_undefined}
     {ignore_index}
+    {memory_limit}
 
     Returns
     -------
@@ -184,13 +188,16 @@ def compare(
     >>> list(fm.compare(y, models, ["roc_auc", "sensitivity"], threshold=5))
     ['roc_auc', 'sensitivity']
     """
-    options = Options.among(locals())
+    options = options_of(locals())
     plan = Plan.among(locals())
     if isinstance(from_logits, Mapping):
         raise InputError("from_logits holds for all models; pass True or False, and put their scores on one scale.")
     wanted = read_metrics(metric)
     requests = read_requests(wanted, baseline, alternative, margin, adjust)
-    rows = read(
+    with rows_within(
+        memory_limit,
+        wanted,
+        plan,
         y_true,
         Models.named_in(y_score, data),
         options,
@@ -204,8 +211,8 @@ def compare(
         per=Keys.if_given("per", per),
         cluster=cluster,
         for_inference=True,
-    )
-    found = {key: compared(rows, request, plan) for key, request in requests.items()}
+    ) as rows:
+        found = {key: compared(rows, request, plan) for key, request in requests.items()}
     return next(iter(found.values())) if is_one_metric(metric) else found
 
 
@@ -228,7 +235,7 @@ def compare_groups(
     cluster: Column | None = None,
     rng: Seed = None,
     progress: bool | None = None,
-    data: Table | None = None,
+    data: DataSource | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
     from_logits: bool = False,
@@ -281,7 +288,7 @@ def compare_groups(
     >>> round(gap.difference, 2), gap.p_value < 0.05
     (0.33, True)
     """
-    options = Options.among(locals())
+    options = options_of(locals())
     check_choice("For groups, method", method, GROUP_METHODS)
     plan = Plan.among(locals())
     wanted = read_metric(metric)
@@ -300,7 +307,7 @@ def compare_independent(
     *,
     method: Literal["robust", "classic", "delong"] | None = None,
     confidence_level: float = 0.95,
-    data: Table | None = None,
+    data: DataSource | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
     from_logits: bool = False,
@@ -348,13 +355,13 @@ def compare_independent(
     >>> round(fm.compare_independent(hospital, clinic).difference, 3)
     0.139
     """
-    options = Options.among(locals())
     check_choice("method", method, (None, *FAMILIES, "delong"))
     plan = Plan.among(locals())
     if sample_weight is not None:
         raise InputError("DeLong's test cannot take sample_weight; join the samples, and use fm.compare_groups.")
     if not all(isinstance(each, tuple | list) and len(each) == 2 for each in (first, second)):
         raise InputError("first and second must each be a pair; pass (y_true, y_score) for each sample.")
+    options = options_of(locals() | {"y_true": (first[0], second[0]), "y_score": (first[1], second[1])})
     samples = [
         read(y_true, y_score, options._replace(frequency=people), for_inference=True)
         for (y_true, y_score), people in zip((first, second), _frequency_of_each(frequency))

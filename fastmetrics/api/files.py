@@ -6,21 +6,22 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from fastmetrics.analysis.measuring import evaluation
-from fastmetrics.analysis.streaming import evaluate_stream
+from fastmetrics.analysis.streaming import evaluate_in_bins
 from fastmetrics.data.lab_results import words_of_grades
 from fastmetrics.data.scores import Scale, read_threshold, threshold_on
+from fastmetrics.data.sizes import read_bytes
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, Option, message_of
 from fastmetrics.files.request import Request
 from fastmetrics.metrics.spelling import MetricLike, read_metrics
 from fastmetrics.options import Options, check_options
 from fastmetrics.results.evaluations import Evaluation
-from fastmetrics.samples.whole import Whole
+from fastmetrics.samples.streamed import sample_of_rows
 from fastmetrics.typing import (
     Direction,
     Label,
@@ -28,9 +29,6 @@ from fastmetrics.typing import (
     OnUndefined,
     Threshold,
 )
-
-if TYPE_CHECKING:
-    pass
 
 OWN_WORDS = {"y_true": "label", "y_score": "score", "sample_weight": "weight"}
 
@@ -61,7 +59,7 @@ def evaluate_file(
     test_positive: Label | Sequence[Label] = (),
     test_negative: Label | Sequence[Label] = (),
 ) -> Evaluation:
-    r"""Evaluate columns of a CSV, JSON Lines, Parquet, Arrow or Excel file, or of a Parquet folder.
+    r"""Evaluate columns of a file or a Parquet folder, with the options for its cells that `data=` lacks.
 
     Parameters
     ----------
@@ -118,11 +116,13 @@ def evaluate_file(
     ...     fm.evaluate_file(path, "status", "risk", pos_label="ill").roc_auc
     0.75
     """
+    from fastmetrics.analysis.holding import Inquiry, read_file_within
     from fastmetrics.files.reader import Reader
 
     options = Options.among(locals() | {"data": None, "sample_weight": weight, "ignore_index": None})
     check_options(direction, nan_policy)
-    streams = max_bins is not None or memory_limit is not None
+    if memory_limit is not None:
+        read_bytes(memory_limit, "memory_limit")
     if threshold is not None and not isinstance(threshold, str):
         read_threshold(threshold)  # refuses a bad one before the file is read
     wanted = read_metrics(metrics)
@@ -143,13 +143,14 @@ def evaluate_file(
     with _in_own_words():
         reader = Reader(request)
     with _in_own_words(), reader.scan.mentioning_omitted():
-        if not streams:
-            columns = reader.read().rows
-            given = None if threshold is None else threshold_on(columns.scale, threshold)
-            return evaluation(Whole(columns), given, wanted, on_undefined)
+        if max_bins is None:
+            with read_file_within(memory_limit, Inquiry(wanted), reader) as models:
+                rows = models[score]
+                given = None if threshold is None else threshold_on(rows.scale, threshold)
+                return evaluation(sample_of_rows(rows), given, wanted, on_undefined)
         stated = Scale(np.dtype(np.int32), direction, logits=from_logits, words=words_of_grades(_as_list(levels)))
         given = None if threshold is None else threshold_on(stated, threshold)
-        return evaluate_stream(reader, given, max_bins, memory_limit, wanted)
+        return evaluate_in_bins(reader, given, max_bins, wanted)
 
 
 @contextmanager

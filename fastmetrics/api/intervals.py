@@ -8,6 +8,7 @@ from typing import Literal, Unpack, overload
 from fastmetrics.analysis.calibrating import calibration_of
 from fastmetrics.analysis.cutpoints import threshold_interval
 from fastmetrics.analysis.estimating import intervals
+from fastmetrics.api.sources import options_of, rows_within
 from fastmetrics.data.keys import Keys
 from fastmetrics.data.reading import read
 from fastmetrics.data.scores import read_fraction
@@ -18,12 +19,13 @@ from fastmetrics.inference.plans import Plan
 from fastmetrics.metrics.cutpoints import read_rule
 from fastmetrics.metrics.metric import needing_queries
 from fastmetrics.metrics.spelling import MetricLike, is_one_metric, read_metrics
-from fastmetrics.options import MatrixOptions, Options
+from fastmetrics.options import MatrixOptions
 from fastmetrics.results.calibrations import Calibration
 from fastmetrics.results.intervals import CutpointInterval, Interval
 from fastmetrics.typing import (
     Average,
     Column,
+    DataSource,
     Direction,
     IntervalMethod,
     Label,
@@ -74,7 +76,7 @@ def interval(
     cluster: Column | None = None,
     rng: Seed = None,
     progress: bool | None = None,
-    data: Table | None = None,
+    data: DataSource | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
     from_logits: bool | None = None,
@@ -83,6 +85,7 @@ def interval(
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
     ignore_index: Label | None = None,
+    memory_limit: int | str | None = None,
 ) -> Interval | dict[str, Interval]:
     """A metric with its confidence interval.
 
@@ -105,6 +108,7 @@ def interval(
     {per}
     {resampling}
     {usual}
+    {memory_limit}
 
     Returns
     -------
@@ -118,10 +122,13 @@ def interval(
     >>> round(found.estimate, 2), round(found.low, 2), round(found.high, 2)
     (0.89, 0.78, 0.95)
     """
-    options = Options.among(locals())
+    options = options_of(locals())
     plan = Plan.among(locals())
     metrics = read_metrics(metric)
-    rows = read(
+    with rows_within(
+        memory_limit,
+        metrics,
+        plan,
         y_true,
         y_score,
         options,
@@ -134,8 +141,8 @@ def interval(
         per=Keys.if_given("per", per),
         cluster=cluster,
         for_inference=True,
-    )
-    found = intervals(rows, metrics, plan)
+    ) as rows:
+        found = intervals(rows, metrics, plan)
     return next(iter(found.values())) if is_one_metric(metric) else found
 
 
@@ -154,7 +161,7 @@ def cutpoint_interval(
     cluster: Column | None = None,
     rng: Seed = None,
     progress: bool | None = None,
-    data: Table | None = None,
+    data: DataSource | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
     from_logits: bool = False,
@@ -191,7 +198,7 @@ def cutpoint_interval(
     >>> found.threshold, found.low, found.high
     (7, 3, 7)
     """
-    options = Options.among(locals())
+    options = options_of(locals())
     check_choice("method", method, (None, *FAMILIES, "bootstrap"))
     plan = Plan.among(locals())
     rule = read_rule(metric, at_least, at_most)
@@ -207,7 +214,7 @@ def calibration(
     confidence_level: float = 0.95,
     cluster: Column | None = None,
     frequency: Column | None = None,
-    data: Table | None = None,
+    data: DataSource | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
     from_logits: bool = False,
@@ -246,7 +253,7 @@ def calibration(
     >>> round(slope.estimate, 2), round(slope.low, 2), round(slope.high, 2), round(found.ici, 2)
     (0.5, 0.35, 0.65, 0.15)
     """
-    options = Options.among(locals())
+    options = options_of(locals())
     level = read_fraction(confidence_level, "confidence_level")
     check_choice("method", method, (None, *FAMILIES))
     rows = read(y_true, y_score, options, cluster=cluster, for_inference=True).rows

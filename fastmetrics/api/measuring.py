@@ -8,6 +8,7 @@ from typing import Any, Literal, Unpack, overload
 
 from fastmetrics.analysis import measuring
 from fastmetrics.analysis.measuring import ROC_AUC, curve_of, evaluation, measure_unread, sorted_unread
+from fastmetrics.api.sources import options_of, rows_within
 from fastmetrics.data.keys import Keys
 from fastmetrics.data.reading import WEIGHTING_OF_AVERAGE, read, read_rows
 from fastmetrics.data.scores import threshold_on
@@ -18,10 +19,12 @@ from fastmetrics.metrics.spelling import MetricLike, MetricList, is_one_metric, 
 from fastmetrics.options import MatrixOptions, Options
 from fastmetrics.results.curves import Curve
 from fastmetrics.results.evaluations import Evaluation
+from fastmetrics.samples.streamed import sample_of_rows
 from fastmetrics.samples.whole import Whole
 from fastmetrics.typing import (
     Average,
     Column,
+    DataSource,
     Direction,
     Label,
     Matrix,
@@ -64,7 +67,7 @@ def measure(
     classes: Column | None = None,
     class_axis: int | None = None,
     per: Column | Table | None = None,
-    data: Table | None = None,
+    data: DataSource | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
     from_logits: bool | None = None,
@@ -73,6 +76,7 @@ def measure(
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
     ignore_index: Label | None = None,
+    memory_limit: int | str | None = None,
 ) -> float | dict[str, float]:
     """One metric or several, by the cheapest route that serves them all, and with no curve in memory.
 
@@ -87,6 +91,7 @@ def measure(
     {class_axis}
     {per}
     {usual}
+    {memory_limit}
 
     Returns
     -------
@@ -106,15 +111,18 @@ def measure(
     >>> fm.measure(["ant", "bee", "cat", "cat"], ["ant", "bee", "cat", "bee"], {"hits": "accuracy"})
     {'hits': 0.75}
     """
-    options = Options.among(locals())
+    options = options_of(locals())
     wanted = read_metrics(metrics)
     is_one = is_one_metric(metrics)
-    if len(wanted) == 1 and threshold is None and average is classes is class_axis is per is None:
+    if len(wanted) == 1 and threshold is None and average is classes is class_axis is per is memory_limit is None:
         ((key, metric),) = wanted.items()
         area = measure_unread(y_true, y_score, metric, options)
         if area is not None:
             return area if is_one else {key: area}
-    rows = read(
+    with rows_within(
+        memory_limit,
+        wanted,
+        None,
         y_true,
         y_score,
         options,
@@ -125,8 +133,8 @@ def measure(
         class_axis=class_axis,
         per=Keys.if_given("per", per),
         ranked_by=needing_queries(wanted),
-    )
-    values = measuring.measure(rows, wanted)
+    ) as rows:
+        values = measuring.measure(rows, wanted)
     return next(iter(values.values())) if is_one else values
 
 
@@ -135,7 +143,7 @@ def average_precision(
     y_true: Column,
     y_score: Column,
     *,
-    data: Table | None = None,
+    data: DataSource | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
     from_logits: bool = False,
@@ -163,7 +171,7 @@ def average_precision(
     >>> fm.average_precision([1, 0, 0, 1], [0.9, 0.6, 0.4, 0.1])
     0.75
     """
-    sample = _sample_to_sort(y_true, y_score, Options.among(locals()))
+    sample = _sample_to_sort(y_true, y_score, options_of(locals()))
     return AVERAGE_PRECISION.read(sample).settled(AVERAGE_PRECISION.name, on_undefined)
 
 
@@ -178,7 +186,7 @@ def group_auc(
     groups: Column | Table,
     weighting: Literal["rows", "positives", "uniform"] = "rows",
     *,
-    data: Table | None = None,
+    data: DataSource | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
     from_logits: bool = False,
@@ -220,7 +228,7 @@ def group_auc(
     >>> fm.group_auc([1, 0, 1, 0], [0.9, 0.2, 0.3, 0.6], ["a", "a", "b", "b"])
     0.5
     """
-    options = Options.among(locals())
+    options = options_of(locals())
     check_choice("weighting", weighting, AVERAGE_OF_WEIGHTING)
     rows = read(y_true, y_score, options, per=Keys("groups", groups), average=AVERAGE_OF_WEIGHTING[weighting])
     return measuring.measure(rows, {GROUP_AUC.key: GROUP_AUC})[GROUP_AUC.key]
@@ -233,7 +241,7 @@ def evaluate(
     threshold: Threshold | None = None,
     *,
     metrics: MetricLike | Iterable[MetricLike] = (),
-    data: Table | None = None,
+    data: DataSource | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
     from_logits: bool = False,
@@ -242,6 +250,7 @@ def evaluate(
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
     ignore_index: Label | None = None,
+    memory_limit: int | str | None = None,
 ) -> Evaluation:
     """The areas, the 2x2 table and the best Youden and F1 cut-points, from one sort and with no curve in memory.
 
@@ -252,6 +261,7 @@ def evaluate(
     metrics : str or list of str, optional
         Further metrics, such as ``"recall@fpr=0.01"``. The result holds each under its name.
     {usual}
+    {memory_limit}
 
     Returns
     -------
@@ -265,11 +275,14 @@ def evaluate(
     >>> result.roc_auc, result.specificity, result["f1@best"]
     (0.75, 0.5, 0.8)
     """
-    options = Options.among(locals())
+    options = options_of(locals())
     wanted = read_metrics(metrics)
-    sample = _sample_to_sort(y_true, y_score, options)
-    stated = None if threshold is None else threshold_on(sample.scale, threshold)
-    return evaluation(sample, stated, wanted, on_undefined)
+    if memory_limit is None and data is None:
+        sample = _sample_to_sort(y_true, y_score, options)
+        stated = None if threshold is None else threshold_on(sample.scale, threshold)
+        return evaluation(sample, stated, wanted, on_undefined)
+    with rows_within(memory_limit, wanted, None, y_true, y_score, options, threshold=threshold) as rows:
+        return evaluation(sample_of_rows(rows.rows), rows.thresholds.get(None), wanted, on_undefined)
 
 
 @with_shared_parameters
@@ -277,7 +290,7 @@ def curve(
     y_true: Column,
     y_score: Column,
     *,
-    data: Table | None = None,
+    data: DataSource | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
     from_logits: bool = False,
@@ -305,4 +318,4 @@ def curve(
     >>> curve.thresholds.tolist(), curve.fpr.tolist()
     ([0.9, 0.6, 0.4, 0.1], [0.0, 0.5, 0.5, 1.0])
     """
-    return curve_of(read_rows(y_true, y_score, Options.among(locals())), on_undefined)
+    return curve_of(read_rows(y_true, y_score, options_of(locals())), on_undefined)

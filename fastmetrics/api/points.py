@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Protocol
 
 from fastmetrics.analysis.measuring import confusion_at
+from fastmetrics.api.sources import options_of
 from fastmetrics.data.reading import read_rows
 from fastmetrics.data.thresholds import threshold_for
 from fastmetrics.docstrings import with_shared_parameters
@@ -12,11 +13,11 @@ from fastmetrics.options import Options
 from fastmetrics.results.two_by_two import Confusion
 from fastmetrics.typing import (
     Column,
+    DataSource,
     Direction,
     Label,
     NanPolicy,
     OnUndefined,
-    Table,
     Threshold,
 )
 
@@ -50,7 +51,7 @@ def confusion_matrix(
     y_score: Column,
     threshold: Threshold | None = None,
     *,
-    data: Table | None = None,
+    data: DataSource | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
     from_logits: bool = False,
@@ -79,7 +80,7 @@ def confusion_matrix(
     >>> fm.confusion_matrix([1, 1, 0], [0.9, 0.4, 0.2]).fn
     1
     """
-    return _table(y_true, y_score, threshold, Options.among(locals()), needed_by="The 2x2 table")
+    return _table(y_true, y_score, threshold, options_of(locals()), needed_by="The 2x2 table")
 
 
 def _table(y_true: Any, y_score: Any, threshold: Any, options: Options, needed_by: str) -> Confusion:
@@ -94,7 +95,7 @@ class PointMetric(Protocol):
         y_score: Column,
         threshold: Threshold | None = None,
         *,
-        data: Table | None = None,
+        data: DataSource | None = None,
         pos_label: Label | None = None,
         direction: Direction = "higher",
         from_logits: bool = False,
@@ -114,7 +115,7 @@ def _point_metric(name: str, *, meaning: str, formula: str, undefined_if: str | 
         y_score: Column,
         threshold: Threshold | None = None,
         *,
-        data: Table | None = None,
+        data: DataSource | None = None,
         pos_label: Label | None = None,
         direction: Direction = "higher",
         from_logits: bool = False,
@@ -124,7 +125,7 @@ def _point_metric(name: str, *, meaning: str, formula: str, undefined_if: str | 
         on_undefined: OnUndefined = "warn",
         ignore_index: Label | None = None,
     ) -> float:
-        table = _table(y_true, y_score, threshold, Options.among(locals()), needed_by=name)
+        table = _table(y_true, y_score, threshold, options_of(locals()), needed_by=name)
         return float(getattr(table, name))
 
     undefined = f"If {undefined_if} it is undefined, and conventionally 0." if undefined_if else "It is always defined."

@@ -12,7 +12,9 @@ import numpy as np
 from fastmetrics.analysis.markers import judge_markers, summary_table
 from fastmetrics.analysis.screening import screened
 from fastmetrics.analysis.tabulating import DEFAULT_METRICS, tabulate
+from fastmetrics.api.sources import columns_of, options_of, rows_within
 from fastmetrics.data.classified import read_classified
+from fastmetrics.data.groups import as_column
 from fastmetrics.data.keys import Keys
 from fastmetrics.data.labelled import with_a_class_per_row
 from fastmetrics.data.reading import Data, Models, read
@@ -24,10 +26,10 @@ from fastmetrics.inference.plans import LEVEL, USUAL_RESAMPLES, Plan
 from fastmetrics.metrics.metric import needing_queries
 from fastmetrics.metrics.spelling import MetricLike, read_metrics
 from fastmetrics.options import Options
-from fastmetrics.results.group_tables import as_column
 from fastmetrics.typing import (
     Average,
     Column,
+    DataSource,
     Direction,
     IntervalMethod,
     Label,
@@ -68,7 +70,7 @@ def by_group(
     rng: Seed = None,
     progress: bool | None = None,
     frequency: Column | None = None,
-    data: Table | None = None,
+    data: DataSource | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
     from_logits: bool = False,
@@ -76,6 +78,7 @@ def by_group(
     nan_policy: NanPolicy = "raise",
     on_undefined: OnUndefined = "warn",
     ignore_index: Label | None = None,
+    memory_limit: int | str | None = None,
 ) -> pa.Table:
     """Metrics for each group of rows.
 
@@ -106,6 +109,7 @@ def by_group(
     on_undefined : {"warn", "nan", "raise"}, default "warn"
         An undefined value is NaN in the table, or an error under "raise".
     {ignore_index}
+    {memory_limit}
 
     Returns
     -------
@@ -122,10 +126,13 @@ def by_group(
     >>> fm.by_group("y", "s", ["site", "week"], "roc_auc", data=data).to_pydict()
     {'site': ['a', 'a'], 'week': [1, 2], 'n_pos': [1, 1], 'n_neg': [1, 1], 'roc_auc': [1.0, 0.0]}
     """
-    options = Options.among(locals())
+    options = options_of(locals())
     plan = _if_wanted(Plan.among(locals()), intervals, cluster)
     wanted = read_metrics(metrics)
-    rows = read(
+    with rows_within(
+        memory_limit,
+        wanted,
+        plan,
         y_true,
         y_score,
         options,
@@ -139,8 +146,8 @@ def by_group(
         cluster=cluster,
         ranked_by=needing_queries(wanted),
         for_inference=intervals,
-    )
-    return tabulate(rows, wanted, plan).table
+    ) as rows:
+        return tabulate(rows, wanted, plan).table
 
 
 def _if_wanted(plan: Plan, intervals: bool, cluster: object) -> Plan | None:
@@ -174,7 +181,7 @@ def by_column(
     cluster: Column | None = None,
     rng: Seed = None,
     progress: bool | None = None,
-    data: Table | None = None,
+    data: DataSource | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
     from_logits: bool | None = None,
@@ -214,7 +221,7 @@ def by_column(
     >>> fm.by_column(labels, scores, "roc_auc")["roc_auc"].to_pylist()
     [1.0, 0.5]
     """
-    options = Options.among(locals())
+    options = options_of(locals())
     plan = _if_wanted(Plan.among(locals()), intervals, cluster)
     wanted = read_metrics(metrics)
     matrix = read(
@@ -239,7 +246,7 @@ def by_class(
     cluster: Column | None = None,
     rng: Seed = None,
     progress: bool | None = None,
-    data: Table | None = None,
+    data: DataSource | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
     from_logits: bool | None = None,
@@ -276,7 +283,7 @@ def by_class(
     >>> table["group"].to_pylist(), table["recall"].to_pylist()
     (['ant', 'bee', 'cat'], [1.0, 0.0, 1.0])
     """
-    options = Options.among(locals())
+    options = options_of(locals())
     plan = _if_wanted(Plan.among(locals()), intervals, cluster)
     wanted = read_metrics(metrics)
     matrix = _read_classes(
@@ -292,7 +299,7 @@ def class_confusion(
     *,
     classes: Column | None = None,
     class_axis: int | None = None,
-    data: Table | None = None,
+    data: DataSource | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
     from_logits: bool | None = None,
@@ -325,7 +332,7 @@ def class_confusion(
     """
     import pyarrow as pa
 
-    labelled = _read_classes(y_true, y_score, classes, Options.among(locals()), class_axis=class_axis).model
+    labelled = _read_classes(y_true, y_score, classes, options_of(locals()), class_axis=class_axis).model
     size, rows = len(labelled.names), labelled.rows
     if size > MOST_CLASSES:
         raise InputError(f"There are {size:,} classes; the most in a k by k table is {MOST_CLASSES:,}. Use by_class.")
@@ -349,7 +356,7 @@ def screen(
     matrix: Matrix,
     *,
     names: Column | None = None,
-    data: Table | None = None,
+    data: DataSource | None = None,
     pos_label: Label | None = None,
     direction: Direction = "higher",
     from_logits: bool = False,
@@ -399,6 +406,7 @@ def screen(
     {'class': ['B', 'B', 'T', 'T'], 'column': ['CD19', 'CD3', 'CD19', 'CD3'], 'roc_auc': [1.0, 0.125, 0.0, 0.875]}
     """
     check_on_undefined(on_undefined)
+    data = columns_of(data, y_true=classes, matrix=matrix, pos_label=pos_label, nan_policy=nan_policy)
     options = Options(data, pos_label, direction, nan_policy=nan_policy, ignore_index=ignore_index)
     if sample_weight is not None:
         raise InputError(
@@ -424,7 +432,7 @@ def summary(
     cluster: Column | None = None,
     rng: Seed = 0,
     progress: bool | None = None,
-    data: Table | None = None,
+    data: DataSource | None = None,
     pos_label: Label | None = None,
     from_logits: bool = False,
     sample_weight: Column | None = None,
@@ -481,7 +489,7 @@ def summary(
     >>> table.select(["score", "threshold", "specificity"]).to_pylist()
     [{'score': 'crp', 'threshold': 7.0, 'specificity': 1.0}]
     """
-    options = Options.among(locals())
+    options = options_of(locals())
     check_choice("method", method, (None, *METHODS))
     plan = Plan.among(locals(), for_table=True)
     markers = _name_markers(scores, data)

@@ -4,16 +4,17 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from fastmetrics.analysis.benchmarks import benchmark_of, metric_of_figures
-from fastmetrics.analysis.runs import Runs, runs_of_figures, runs_of_predictions
+from fastmetrics.analysis.runs import Runs, check_models, one_under_another, runs_of_figures, runs_of_predictions
 from fastmetrics.cli import options, output
 from fastmetrics.cli.destinations import check_destination, check_standard_output, writing
 from fastmetrics.cli.notes import hint_if_outside, noting_omitted
 from fastmetrics.cli.study import Reading, read_file
+from fastmetrics.data.groups import as_column
 from fastmetrics.data.reading import Data
 from fastmetrics.data.scores import read_number
 from fastmetrics.data.thresholds import threshold_for
@@ -24,7 +25,6 @@ from fastmetrics.metrics.spelling import read_metric
 from fastmetrics.present.describe import describe
 from fastmetrics.present.showing import check_writer, format_of, write_table
 from fastmetrics.results.benchmarks import Benchmark
-from fastmetrics.results.group_tables import as_column
 from fastmetrics.typing import ModelName, OnUndefined
 
 EXAMPLE = "benchmark results.csv --model model --dataset task --run seed --value roc_auc -o table.tex"
@@ -32,6 +32,7 @@ ROLES = ("dataset", "model", "run")
 """What the keys of the request are, in their order."""
 PLOT_SUFFIXES = (".png", ".pdf", ".svg")
 PLOT_DPI = 300
+MODELS_HELP = "Without --model: a column of figures for each model. [default: all other columns]"
 METRIC_HELP = "Any metric; with --value, what the values are. [default: roc_auc]"
 BETTER_HELP = "For --value, unless --metric or the column has a usual name, such as RMSE, val_loss or top1_acc."
 THRESHOLD_HELP = "For a threshold metric. [default: 0.5, for probabilities and logits]"
@@ -41,8 +42,9 @@ PLOT_HELP = "Draw the critical-difference plot to a .png, .pdf or .svg."
 
 def benchmark(
     file: options.File,
-    model: Annotated[str, Option(metavar="COL", help="The column that names the model.")],
     dataset: Annotated[str, Option(metavar="COL", help="The column that names the data set.")],
+    model: Annotated[str | None, Option(metavar="COL", help="The column that names the model.")] = None,
+    models: Annotated[list[str] | None, Option(metavar="A,B,C", help=MODELS_HELP)] = None,
     run: Annotated[str | None, Option(metavar="COL", help="The column of seeds or folds.")] = None,
     value: Annotated[str | None, Option(metavar="COL", help="The column of figures, if a row is a run.")] = None,
     label: Annotated[
@@ -61,7 +63,12 @@ def benchmark(
     study: Reading,
 ) -> None:
     """Rank several models over several data sets, and test their differences."""
-    if value is not None:
+    if model is None and any(each is not None for each in (value, label, score)):
+        raise InputError("Pass --model, the column that names each row's model; or --models, with a column for each.")
+    if model is not None and models:
+        raise InputError("--models is for a table with a column for each model; leave it out, or --model.")
+    has_figures = value is not None or model is None
+    if has_figures:
         _refuse_beside_value(
             {
                 "--label": label,
@@ -79,24 +86,28 @@ def benchmark(
                 "--test-negative": study.test_negative or None,
             }
         )
-        numbers = value
+        numbers = value or "value"
     elif label is not None and score is not None:
         numbers = score
     else:
         raise InputError("Pass --label and --score for predictions, or --value for figures that are already computed.")
-    keys = [dataset, model] if run is None else [dataset, model, run]
-    if len({*keys, numbers}) <= len(keys):
+    keys = [key for key in (dataset, model, run) if key is not None]
+    columns = options.listed(models) if model is None else [numbers]
+    if len({*keys, *columns}) < len(keys) + len(columns):
         raise InputError("--model, --dataset, --run and --value or --score must each name a column of its own.")
-    if value is None:
-        wanted = _metric_of_predictions(metric, better, threshold)
+    if has_figures:
+        wanted = metric_of_figures(numbers, metric, None if better is None else better.value)
     else:
-        wanted = metric_of_figures(value, metric, None if better is None else better.value)
+        wanted = _metric_of_predictions(metric, better, threshold)
     _check_outputs(file, destination, plot)
 
-    request = study.request(file, numbers if label is None else label, [numbers], [direction or options.Way.HIGHER])
+    request = study.request(file, numbers if label is None else label, columns, [direction or options.Way.HIGHER])
     request = replace(request, by=keys, needs_keys=True)
-    on_undefined: OnUndefined = "warn" if value is None or study.drop_missing else "raise"
-    with _runs_of_predictions(request, wanted, threshold) if value is None else _runs_of_figures(request) as runs:
+    on_undefined: OnUndefined = "raise" if has_figures and not study.drop_missing else "warn"
+    reading = (
+        _runs_of_figures(request, model is None) if has_figures else _runs_of_predictions(request, wanted, threshold)
+    )
+    with reading as runs:
         result = benchmark_of(runs, wanted, _model_named(baseline, runs), request.options.nan_policy, on_undefined)
 
     if destination is not None:
@@ -124,15 +135,27 @@ def _runs_of_predictions(request: Request, metric: Metric, typed: float | None) 
 
 
 @contextmanager
-def _runs_of_figures(request: Request) -> Iterator[Runs]:
-    from fastmetrics.files.reader import read_figures
+def _runs_of_figures(request: Request, is_wide: bool) -> Iterator[Runs]:
+    from fastmetrics.files.formats import piped_bytes, readable
+    from fastmetrics.files.reader import other_columns, read_figures
     from fastmetrics.files.scan import Scan
 
-    scan = Scan(request)
+    with readable(request.path):
+        piped = piped_bytes(request.path)
+    if not request.scores:
+        known = [*request.by, *(column for column, _ in request.where)]
+        request = replace(request, scores=other_columns(request, known, piped))
+    if is_wide:
+        check_models(request.scores)
+    scan = Scan(request, piped=piped)
     with noting_omitted(scan):
         vectors, figures = read_figures(scan)
-        keys = {role: as_column(key.categories).take(key.values) for role, key in zip(ROLES, vectors)}
-        yield runs_of_figures(keys, figures, request.options.nan_policy)._replace(n_omitted=scan.n_omitted)
+        roles = [role for role in ROLES if role != "model" or not is_wide]
+        keys: dict[str, Any] = {role: as_column(key.categories).take(key.values) for role, key in zip(roles, vectors)}
+        values: Any = figures[0]
+        if is_wide:
+            keys, values = one_under_another(keys, dict(zip(request.scores, figures)))
+        yield runs_of_figures(keys, values, request.options.nan_policy)._replace(n_omitted=scan.n_omitted)
 
 
 def _refuse_beside_value(of_predictions: Mapping[str, object]) -> None:

@@ -1,6 +1,7 @@
 """`fastmetrics compare`."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -17,7 +18,7 @@ from fastmetrics.cli.notes import hint_if_backwards, hint_if_outside
 from fastmetrics.cli.paper_output import Destination, check_table_destination, deliver_parts
 from fastmetrics.cli.prevalence import TAKING_A_PREVALENCE, carried, in_population
 from fastmetrics.cli.slices import where_worse, with_keys
-from fastmetrics.cli.study import Models, read_file
+from fastmetrics.cli.study import Models, file_within
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.reading import Data
 from fastmetrics.errors import InputError, Message, listing, rows_in_words, warn
@@ -61,6 +62,7 @@ def compare(
     lang: options.Lang = options.Language.EN,
     as_json: options.Json = False,
     destination: Destination = None,
+    memory_limit: options.MemoryLimit = None,
     seed: options.Seed = 0,
     direction: options.Directions = None,
 ) -> None:
@@ -82,13 +84,16 @@ def compare(
     metrics = {each.key: each for each in wanted}
     averaging = Averaging(average, classes, per)
     is_averaged = averaging.is_asked_for(metrics)
+    plan = read_plan(rng=seed, method=method)
     if is_averaged:
+        if memory_limit is not None:
+            raise InputError("--average and --per need all rows in memory; leave out --memory-limit.")
         file = averaging.open(study, score, direction, by or (), cluster, metrics)
         scan = file.scan
     else:
         reader = study.reader(score, direction, by or (), cluster)
         scan = reader.scan
-    with scan.mentioning_omitted():
+    with scan.mentioning_omitted(), ExitStack() as held:
         if is_averaged:
             data, n_without_group = averaging.data(file, typed, for_inference=True, by_slice=bool(by))
             rules = output.Part(
@@ -96,27 +101,26 @@ def compare(
                 [Section(Worded("How each score is read"), (), [(averaging.title(name),) for name in score])],
             )
         else:
-            models = read_file(reader).models
+            models = held.enter_context(file_within(memory_limit, reader, metrics, plan))
             if not metric and all(columns.scale.is_qualitative for columns in models.values()):
                 metrics = RATES
                 margins = read_margins(fail_if_worse, list(RATES.values()))
             thresholds = _thresholds(typed, models, metrics)
-            models, n_without_group = _in_slices(models, by) if by else (models, 0)
+            models, n_without_group = with_keys(models, by) if by else (models, 0)
             data, rules = Data(models, thresholds), _rules(models, thresholds)
         if by:
             rules.values.update(by=by, n_without_group=n_without_group)
         if n_without_group:
             warn(f"The slices leave out {rows_in_words(n_without_group)} with a missing --by value.")
-        plan = read_plan(rng=seed, method=method)
         results, gates = {}, {}
         for key, each in metrics.items():
             own = data if each.uses_call_threshold else replace(data, thresholds={})
             results[key] = compared(own, read_request(each, baseline), plan)
             if margins:
                 gates[key] = non_inferiority_gate(own, each, margins[key], baseline, plan)
-    if omission := scan.omission():
-        common = rows_in_words(data.rows.n_people + n_without_group)
-        warn(Message(omission, f" The scores are compared on the {common} that they have in common."))
+        if omission := scan.omission():
+            common = rows_in_words(data.rows.n_people + n_without_group)
+            warn(Message(omission, f" The scores are compared on the {common} that they have in common."))
 
     if len(metrics) > 1:
         parts = [*_of_several(results, metrics, gates, lang), rules, together(gates)]
@@ -191,13 +195,6 @@ def _under(metric: str, title: str) -> Worded:
 
 def _where_worse(result: Comparison, metric: Metric) -> list[Section]:
     return [] if result._slices is None else [where_worse(result, metric)]
-
-
-def _in_slices(models: Mapping[str, Columns], by: list[str]) -> tuple[dict[str, Columns], int]:
-    sliced = {}
-    for name, columns in models.items():
-        sliced[name], n_without_group = with_keys(columns, by)
-    return sliced, n_without_group
 
 
 def _values_of(result: Comparison) -> dict[str, Any]:

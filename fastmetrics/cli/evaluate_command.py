@@ -1,6 +1,7 @@
 """`fastmetrics evaluate`."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,7 +10,7 @@ from typer import Option
 from fastmetrics.analysis.estimating import intervals
 from fastmetrics.analysis.markers import REPORTED
 from fastmetrics.analysis.measuring import evaluation, measure
-from fastmetrics.analysis.streaming import evaluate_stream
+from fastmetrics.analysis.streaming import evaluate_in_bins
 from fastmetrics.cli import options, output
 from fastmetrics.cli.averages import OF_QUERIES, Averaging, by_class, overall, usual_metrics
 from fastmetrics.cli.cutoffs import position_among, read_cutoff, read_cutoff_number, spelled
@@ -19,10 +20,11 @@ from fastmetrics.cli.output import Part
 from fastmetrics.cli.paper_output import Destination, check_table_destination, deliver_parts
 from fastmetrics.cli.prevalence import predictive_values, with_population
 from fastmetrics.cli.slices import GROUP_METRICS, slices_part, subgroups
-from fastmetrics.cli.study import Study, read_file
+from fastmetrics.cli.study import Study, file_within
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.reading import Data
 from fastmetrics.data.scores import Scale
+from fastmetrics.data.sizes import read_bytes
 from fastmetrics.errors import InputError
 from fastmetrics.inference.methods import refuse_if_unused
 from fastmetrics.inference.plans import Plan, read_plan
@@ -31,7 +33,7 @@ from fastmetrics.metrics.spelling import read_metrics
 from fastmetrics.present.evaluations import worded_evaluation
 from fastmetrics.results.display import Section, Worded, worded
 from fastmetrics.results.evaluations import Evaluation
-from fastmetrics.samples.whole import Whole
+from fastmetrics.samples.streamed import sample_of_rows
 
 if TYPE_CHECKING:
     from fastmetrics.files.reader import Reader
@@ -76,15 +78,14 @@ def evaluate(
             raise InputError(f"{flag} changes only the intervals; add --ci, or leave it out.")
     options.check_method(method)
     plan = read_plan(rng=seed, method=method, for_table=True) if ci else None
-    streams = memory_limit is not None or max_bins is not None
-    if streams and (ci or by):
-        raise InputError("--ci and --by need all rows in memory; leave them out, or --memory-limit and --max-bins.")
+    if max_bins is not None and (ci or by):
+        raise InputError("--ci and --by need every row; leave them out, or pass --memory-limit in place of --max-bins.")
     check_table_destination(destination, *study.inputs)
 
     averaging = Averaging(average, classes, per)
     required = {each.text: each.metric for each in requirements}
     if averaging.is_asked_for(wanted | required):
-        if streams:
+        if memory_limit is not None or max_bins is not None:
             raise InputError("--average and --per need all rows in memory; leave out --memory-limit and --max-bins.")
         wanted = wanted or (OF_QUERIES if per else {})
         file = averaging.open(study, [score], [direction], by or (), cluster, wanted | required)
@@ -104,19 +105,20 @@ def evaluate(
 
     extras = []
     reader = study.reader([score], [direction], by or (), cluster)
-    with noting_omitted(reader.scan):
-        if streams:
-            result, columns = _streamed(reader, measured, threshold, max_bins, memory_limit)
+    with noting_omitted(reader.scan), ExitStack() as held:
+        if max_bins is not None:
+            result, columns = _in_bins(reader, measured, threshold, max_bins, memory_limit)
         else:
-            columns = read_file(reader).rows
+            with_intervals = wanted | in_population | read_metrics(REPORTED)
+            columns = held.enter_context(file_within(memory_limit, reader, with_intervals, plan))[score]
             given = None if threshold is None else read_cutoff(threshold, columns.scale, score)
             with output.busy("Evaluating"):
-                result = evaluation(Whole(columns), given, measured, "warn")
+                result = evaluation(sample_of_rows(columns), given, measured, "warn")
         if result.threshold is not None:
             hint_if_outside({score: result.threshold}, {score: columns})
             result = _with_metrics(result, in_population)
         if plan is not None:
-            metrics = _available(wanted | in_population | read_metrics(REPORTED), result)
+            metrics = _available(with_intervals, result)
             extras.append(_intervals(Data.of(columns._replace(groups=None), given), metrics, plan))
         if by:
             metrics = _available(GROUP_METRICS | wanted | in_population, result)
@@ -129,19 +131,21 @@ def evaluate(
     enforce(gates)
 
 
-def _streamed(
-    reader: "Reader", wanted: Mapping[str, Metric], text: str | None, max_bins: int | None, memory_limit: str | None
+def _in_bins(
+    reader: "Reader", wanted: Mapping[str, Metric], text: str | None, max_bins: int, memory_limit: str | None
 ) -> tuple[Evaluation, Columns]:
     """The evaluation, and the least and the greatest score of each batch."""
     (score,) = reader.request.scores
+    if memory_limit is not None:
+        read_bytes(memory_limit, "memory_limit")  # which the bins meet anyway
     threshold = None if text is None else _cutoff_before_reading(text, reader.request.levels, score)
     with output.busy(f"Streaming {reader.request.path.name}"):
-        result = evaluate_stream(reader, threshold, max_bins, memory_limit, wanted)
-    ends = reader.ends
+        result = evaluate_in_bins(reader, threshold, max_bins, wanted)
+    ends = reader.ends[score]
     if text is not None and threshold is not None:
         meant = read_cutoff(text, ends.scale, score)
         if ends.scale.cutoff(meant) != ends.scale.cutoff(threshold):
-            raise InputError("With --memory-limit or --max-bins, a grade in --threshold needs the grades in --levels.")
+            raise InputError("With --max-bins, a grade in --threshold needs the grades in --levels.")
     return result, ends
 
 

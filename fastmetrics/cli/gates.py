@@ -9,8 +9,6 @@ from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from fastmetrics.analysis.comparing import compared, metric_of
 from fastmetrics.analysis.requests import read_request
 from fastmetrics.cli.output import FailedGateError, Part
@@ -284,7 +282,7 @@ def _are_identical(first: str, second: str, data: Data) -> bool:
     if data.is_matrix:
         return bool(one.names == other.names and one.direction == other.direction and one.scores.equals(other.scores))
     are_read_alike = one.scale == other.scale and data.thresholds.get(first) == data.thresholds.get(second)
-    return are_read_alike and np.array_equal(one.scores, other.scores)
+    return are_read_alike and bool((one.scores == other.scores).all())
 
 
 def _greatest_loss(found: Difference, metric: Metric) -> float:

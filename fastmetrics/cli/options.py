@@ -32,13 +32,21 @@ class Mean(StrEnum):
 
 
 File = Annotated[
-    Path, Argument(help="CSV, TSV, JSON Lines, Parquet (file or folder), Arrow or xlsx; - for standard input.")
+    Path,
+    Argument(help="CSV, TSV, JSON, Parquet (file or folder), Arrow, xlsx, .npy, SPSS or Stata; - for standard input."),
 ]
 OtherFiles = Annotated[
     list[Path] | None, Argument(metavar="file", help="More files; each is then one model, named by the file.")
 ]
 Labels = Annotated[Path | None, Option(metavar="FILE", help="A file that holds the outcomes apart from the scores.")]
-On = Annotated[str | None, Option(metavar="COL", help="Join the files by this column of ids. [default: by position]")]
+On = Annotated[
+    list[str] | None,
+    Option(metavar="COL", help="Join the files by this column of ids; repeat for several. [default: by position]"),
+]
+Where = Annotated[
+    list[str] | None,
+    Option(metavar="COL=VALUE", help="Keep only the rows that match. If repeated, all must match."),
+]
 Label = Annotated[str, Option(metavar="COL", help="The column of outcomes.")]
 Score = Annotated[str, Option(metavar="COL", help="The column of scores.")]
 Scores = Annotated[list[str], Option(metavar="COL", help="A column of scores; repeat for each.")]

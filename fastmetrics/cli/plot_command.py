@@ -131,7 +131,8 @@ def _group_table(models: Mapping[str, Columns], drawing: Drawing) -> "pa.Table":
     from fastmetrics.present.phrases import say
 
     def table_of(name: str) -> "pa.Table":
-        grouped, n_without_group = with_keys(models[name], drawing.by)
+        with_key, n_without_group = with_keys({name: models[name]}, drawing.by)
+        grouped = with_key[name]
         if n_without_group:
             warn(f"The groups leave out {rows_in_words(n_without_group)} with a missing --by value.")
         table = tabulate(drawing.data_of(name, grouped), drawing.estimated, drawing.plan).table

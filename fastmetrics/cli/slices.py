@@ -8,6 +8,7 @@ from fastmetrics.analysis.tabulating import tabulate
 from fastmetrics.cli.cutoffs import with_spelled_thresholds
 from fastmetrics.cli.output import Part
 from fastmetrics.data.columns import Columns
+from fastmetrics.data.held import selected
 from fastmetrics.data.reading import Data
 from fastmetrics.errors import InputError, listing, rows_in_words, warn
 from fastmetrics.inference.plans import Plan
@@ -23,23 +24,25 @@ GROUP_METRICS = read_metrics(["roc_auc", "average_precision", "sensitivity", "sp
 SIGNIFICANCE = 0.05
 
 
-def with_keys(columns: Columns, by: Sequence[str]) -> tuple[Columns, int]:
+def with_keys(models: Mapping[str, Columns], by: Sequence[str]) -> tuple[Mapping[str, Columns], int]:
     """The rows that have every key, and how many people that leaves out."""
-    assert columns.groups is not None
-    lacking = columns.groups.missing
+    rows = next(iter(models.values()))
+    assert rows.groups is not None
+    lacking = rows.groups.missing
     if lacking is None:
-        return columns, 0
+        return models, 0
     if lacking.all():
         raise InputError(f"No row has a value in {' and '.join(map(repr, by))}; choose another --by.")
-    return columns.take(~lacking), columns.take(lacking).n_people
+    kept = selected(dict(models), ~lacking)
+    return kept, rows.n_people - next(iter(kept.values())).n_people
 
 
 def subgroups(
     columns: Columns, metrics: Mapping[str, Metric], threshold: float | None, by: list[str], plan: Plan | None
 ) -> Part:
     """Rows that lack a key count in the overall result, and are left out only here."""
-    grouped, n_without_group = with_keys(columns, by)
-    return slices_part(Data.of(grouped, threshold, "nan"), n_without_group, metrics, by, plan)
+    grouped, n_without_group = with_keys({"": columns}, by)
+    return slices_part(Data.of(grouped[""], threshold, "nan"), n_without_group, metrics, by, plan)
 
 
 def slices_part(

@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +14,8 @@ from fastmetrics.data.columns import Columns
 from fastmetrics.errors import InputError, listing
 from fastmetrics.files.request import Join, Place, Request
 from fastmetrics.files.source import fold
+from fastmetrics.inference.plans import Plan
+from fastmetrics.metrics.metric import Metric
 from fastmetrics.options import Options
 
 if TYPE_CHECKING:
@@ -29,6 +31,7 @@ class Reading:
     positive: options.Positive = None
     weight: options.Weight = None
     frequency: options.Frequency = None
+    where: options.Where = None
     drop_missing: options.DropMissing = False
     encoding: options.Encoding = "utf-8"
     sheet: options.Sheet = None
@@ -60,6 +63,7 @@ class Reading:
             no_header=self.no_header,
             rest=self.rest,
             ignore=self.ignore or (),
+            where=list(map(_condition_of, self.where or ())),
             levels=options.listed(self.levels),
             test_positive=options.listed(self.test_positive),
             test_negative=options.listed(self.test_negative),
@@ -102,13 +106,14 @@ class Study(Reading):
         """`places` are the columns of the `scores`, by the names that they get in the request."""
         _check_distinct("--score", scores)
         _check_distinct("--by", by)
+        _check_distinct("--on", self.on or ())
         check_standard_output(*self.inputs)
         request = replace(
             self.request(self.file, self.label, scores, ways), scores=list(places), by=by, cluster=cluster
         )
         if len(self.inputs) > 1:
             return self._as_joined(request, places)
-        if self.on is not None:
+        if self.on:
             raise InputError("--on joins files, and there is only one; add --labels FILE, or leave it out.")
         return request
 
@@ -127,7 +132,9 @@ class Study(Reading):
         is_joined = len(self.inputs) > 1
         with readable(self.file):
             piped = None if is_joined else piped_bytes(self.file)
-        others = {fold(name) for name in (self.label, self.weight, self.frequency, self.on, cluster, *by) if name}
+        others = {
+            fold(name) for name in (self.label, self.weight, self.frequency, cluster, *by, *(self.on or ())) if name
+        }
         places: dict[str, Place] = {}
         models: dict[str, str | dict[str, str]] = {}
         for score, place in zip(scores, self._score_columns(scores)):
@@ -174,7 +181,7 @@ class Study(Reading):
 
     def _as_joined(self, request: Request, places: Mapping[str, Place]) -> Request:
         """The joined table is named after all its files, and no two of its columns may share a name."""
-        join = Join(places, self.label, self.labels, self.on)
+        join = Join(places, self.label, self.labels, self.on or ())
         if self.labels is not None and self.label in request.scores:
             request = replace(request, label=f"{self.label} of {self.labels.name}")
         return replace(request, path=Path(" + ".join(path.name for path in self.inputs)), join=join)
@@ -227,6 +234,30 @@ class _FilePerModel(Models):
 def read_file(reader: "Reader", own_rows: bool = False) -> "FileData":
     with output.busy(f"Reading {reader.request.path.name}"):
         return reader.read(own_rows)
+
+
+@contextmanager
+def file_within(
+    memory_limit: str | None, reader: "Reader", metrics: Mapping[str, Metric], plan: Plan | None
+) -> Iterator[Mapping[str, Columns]]:
+    """Each score's rows, which are held if they pass the limit."""
+    if memory_limit is None:
+        yield read_file(reader).models
+        return
+    from fastmetrics.analysis.holding import Inquiry, read_file_within
+
+    inquiry = Inquiry(metrics, plan, is_paired=len(reader.request.scores) > 1)
+    with ExitStack() as held:
+        with output.busy(f"Reading {reader.request.path.name}"):
+            models = held.enter_context(read_file_within(memory_limit, inquiry, reader))
+        yield models
+
+
+def _condition_of(text: str) -> tuple[str, str]:
+    column, equals, value = text.replace("＝", "=", "=" not in text).partition("=")
+    if not (equals and column.strip()) or column.endswith(("!", "<", ">")) or value.startswith("="):
+        raise InputError(f"--where is {text!r}; write a column, one = and a value, as in --where site=north.")
+    return column.strip(), value
 
 
 def _check_distinct(flag: str, names: Sequence[str]) -> None:

@@ -2,16 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
 from fastmetrics import threads
 from fastmetrics.changeover import taken_over
+from fastmetrics.data.arrow_arrays import arrow_array_of
+from fastmetrics.data.held import is_held, summed
 from fastmetrics.data.text_keys import Texts
 from fastmetrics.data.vectors import Vector, gathered
 from fastmetrics.errors import InputError
 from fastmetrics.typing import Array
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
 @dataclass(frozen=True)
@@ -45,20 +50,25 @@ class Slices(NamedTuple):
     def of(cls, groups: Vector | None) -> "Slices":
         if groups is None:
             return ALL_ROWS
-        codes, keys = group_codes(groups)
+        codes, keys = (groups.values, groups.categories) if is_held(groups.values) else group_codes(groups)
         return cls(codes, len(keys), keys)
+
+    @property
+    def are_named(self) -> bool:
+        """Whether they are slices of a call. One that is held by itself has a key, and needs no codes."""
+        return self.codes is not None or self.keys is not None
 
     def n_rows(self, flags: Array) -> Array:
         """The flagged rows of each slice."""
         if self.codes is None:
-            return np.array([np.count_nonzero(flags)])
+            return np.array([summed(np.count_nonzero, flags)])
         return np.bincount(self.codes[flags], minlength=self.size)
 
     def total(self, flags: Array, weights: Array | None) -> Array:
         if weights is None:
             return self.n_rows(flags)
         if self.codes is None:
-            return weights[flags].sum(keepdims=True)
+            return summed(lambda own, chosen: own[chosen].sum(keepdims=True), weights, flags)
         return np.bincount(self.codes[flags], weights[flags], self.size)
 
     def rows(self) -> list[Array]:
@@ -125,6 +135,31 @@ def group_codes(keys: Vector) -> tuple[Array, Any]:
 def keys_as_list(keys: Any) -> list[Any]:
     """The distinct keys of `group_codes` as Python values."""
     return keys.tolist() if isinstance(keys, np.ndarray) else list(keys)
+
+
+def keys_between(keys: Any, start: int, stop: int) -> Any:
+    """Some of the distinct keys of `group_codes`."""
+    if isinstance(keys, Combinations):
+        return keys.take(np.arange(start, stop))
+    return Texts(keys.array[start:stop]) if isinstance(keys, Texts) else keys[start:stop]
+
+
+def key_columns_of(keys: Any) -> dict[str, "pa.Array"]:
+    if not isinstance(keys, Combinations):
+        return {"group": as_column(keys)}
+    each_key = zip(keys.names, keys.levels, keys.positions)
+    return {name: as_column(levels).take(positions) for name, levels, positions in each_key}
+
+
+def as_column(keys: Any) -> "pa.Array":
+    import pyarrow as pa
+
+    if isinstance(keys, Texts):
+        return keys.array.cast(pa.string())
+    try:
+        return arrow_array_of(keys)
+    except (pa.ArrowException, OverflowError):  # keys of mixed or foreign types
+        return pa.array(map(str, keys))
 
 
 def group_numbers(keys: Vector) -> tuple[Array, int]:

@@ -51,6 +51,8 @@ class Data:
     """Whether a value is the mean over the rows' groups. Otherwise each group is a slice."""
     has_images: bool = False
     """Whether the clusters are the images of masks, which the user did not name."""
+    n_rows_in_all: int | None = None
+    """Where these are some of the slices of held rows, the rows of all."""
 
     @classmethod
     def of(cls, rows: Columns, threshold: float | None = None, on_undefined: OnUndefined = "warn") -> "Data":
@@ -143,12 +145,13 @@ def read(
     ranked_by: str | None = None,
     for_inference: bool = False,
     own_rows: bool = False,
+    is_batch: bool = False,
 ) -> Data:
     """`y_score` is one model's scores, or `Models`. They share their rows, unless each has its `own_rows`.
 
     `matrix` says whether the scores may be a matrix or predicted classes or, where they must be, what a vector of
     labels then means. `ranked_by` names a metric of queries, which makes the labels gains. `for_inference` says that
-    intervals or tests follow, whose units in masks are whole images.
+    intervals or tests follow, whose units in masks are whole images. `is_batch` is as for `read_columns`.
     """
     if isinstance(y_score, Models):
         names: list[Any] = list(y_score)
@@ -194,6 +197,7 @@ def read(
             slices=per and by,
             cluster=cluster if images is None else images,
             ranked_by=ranked_by,
+            is_batch=is_batch,
         )
         if own_rows:
             pairs = zip(given.models.items(), directions)
@@ -202,11 +206,7 @@ def read(
             models = read_models(given.models, directions=directions)
         if per is not None and images is not None and _groups_span_clusters(models[0]):
             models = [model._replace(clusters=None) for model in models]  # the groups are then the units
-        stated = {}
-        for name, model, cutoff in zip(names, models, thresholds):
-            if cutoff is not None:
-                with naming(name):
-                    stated[name] = threshold_on(model.scale, cutoff)
+        stated = stated_thresholds(dict(zip(names, models)), thresholds)
         is_per, has_images = per is not None, images is not None
         return Data(dict(zip(names, models)), stated, options.on_undefined, average, is_per, has_images)
 
@@ -217,6 +217,16 @@ def read(
     if matrix is None or per is not None:
         return as_columns()
     return _binary_or_classes(as_columns, as_matrices, given.labels)
+
+
+def stated_thresholds(models: Mapping[Any, Columns], thresholds: Sequence[Any]) -> dict[Any, float]:
+    """Those that are given, each on its model's scale."""
+    stated = {}
+    for (name, model), cutoff in zip(models.items(), thresholds):
+        if cutoff is not None:
+            with naming(name):
+                stated[name] = threshold_on(model.scale, cutoff)
+    return stated
 
 
 def _binary_or_classes(as_columns: Callable[[], Data], as_classes: Callable[[], Data], labels: Any) -> Data:

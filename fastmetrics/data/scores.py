@@ -213,6 +213,14 @@ def _log_odds(probability: float) -> float:
     return math.inf if probability == 1 else -math.inf
 
 
+def with_nan(vector: Vector) -> Array:
+    """Its numbers as floats, with NaN for a gap."""
+    values = numbers_of(vector).astype(float)
+    if vector.missing is not None:
+        values[vector.missing] = np.nan
+    return values
+
+
 def numbers_of(vector: Vector) -> Array:
     if vector.categories is not None:
         example = vector.categories[vector.values[0]] if len(vector.values) else ""

@@ -3,12 +3,20 @@
 Foreign types are recognised through `sys.modules`: a library that was never imported made none of our input.
 """
 
+import os
 import sys
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
 from fastmetrics.errors import InputError, listing
+
+PLANNED = (
+    ("pyarrow.dataset", "Dataset"),
+    ("polars", "LazyFrame"),
+    ("duckdb", "DuckDBPyRelation"),
+    ("dask.dataframe", "DataFrame"),
+)
 
 
 def is_instance(value: object, library: str, *names: str) -> bool:
@@ -24,6 +32,26 @@ def column_names(table: Any) -> list[Any] | None:
         return list(table.columns)
     is_like_a_dict = hasattr(table, "keys") and not hasattr(table, "dtype")  # a pandas series has both
     return list(table.keys()) if is_like_a_dict else None
+
+
+def are_paths(data: object) -> bool:
+    listed = data if isinstance(data, list | tuple) else [data]
+    return bool(listed) and all(isinstance(each, str | os.PathLike) for each in listed)
+
+
+def is_planned(data: object) -> bool:
+    """Whether this is a query or a data set whose library can read some of its columns alone."""
+    return any(is_instance(data, *kind) for kind in PLANNED)
+
+
+def is_source(data: object) -> bool:
+    """Whether `data` has yet to be read."""
+    if hasattr(type(data), "keys") and not is_planned(data):
+        return False
+    if is_instance(data, "pyarrow", "Table", "RecordBatch") or is_instance(data, "polars", "DataFrame"):
+        return False
+    is_stream = hasattr(type(data), "__arrow_c_stream__") or is_instance(data, "pyarrow.dataset", "Scanner")
+    return is_stream or is_planned(data) or are_paths(data)
 
 
 def lists_columns(value: object, data: object) -> bool:
@@ -48,7 +76,8 @@ class ColumnPicker:
         names = column_names(data)
         if names is None:
             raise InputError(
-                f"data is a {type(data).__name__}; pass an Arrow table, a pandas or Polars frame or a dict."
+                f"data is a {type(data).__name__}; pass a table, a dict of columns, a path, or anything with "
+                "__arrow_c_stream__."
             )
         self.names = names
         self.occurrences = Counter(names)

@@ -7,6 +7,7 @@ import numpy as np
 
 from fastmetrics import threads, tuning
 from fastmetrics.data.columns import Columns
+from fastmetrics.data.held import outlined
 from fastmetrics.data.predictions import labels_or_flags_error
 from fastmetrics.data.scores import Scale, threshold_on
 from fastmetrics.errors import InputError, Option, listing, mention
@@ -53,7 +54,7 @@ def default_threshold(columns: Columns) -> float | None:
         return predicted.positive
     if predicted is not None and predicted.could_be_flags:
         return None
-    return default_for_scores(columns.scores, columns.scale)
+    return default_for_scores(outlined(columns.scores), columns.scale)
 
 
 def default_for_scores(scores: Array, scale: Scale) -> float | None:

@@ -116,8 +116,7 @@ class AveragedFile:
         }
         self._columns[request.label] = NumberColumn() if ranked_by and per and positive is None else self._classes
         wanted = list(dict.fromkeys([*self._columns, *self._keys, *self._ids]))
-        with readable(request.path):
-            self.scan = Scan(request, None if piped is None else open_requested(request, wanted, piped))
+        self.scan = Scan(request, piped=piped)
         self._read(wanted)
 
     def _read(self, wanted: list[str]) -> None:

@@ -147,6 +147,11 @@ class GroupColumn(CategoryColumn):
         self.name = name
         self.holds_ids = holds_ids
         self.source = Source()
+        self.has_forgotten = False
+
+    @property
+    def is_empty(self) -> bool:
+        return super().is_empty and not self.has_forgotten
 
     def read(self, cells: Any, start: int, source: Source) -> Vector:
         """The code of each cell."""
@@ -162,6 +167,15 @@ class GroupColumn(CategoryColumn):
 
     def spelling(self, value: Any) -> Any:
         return value if self.source.has_typed_text else super().spelling(value)
+
+    def so_far(self, codes: Vector) -> Vector:
+        """For rows that are held. A group stays its code until `vector`, and ids, which may be many, are forgotten."""
+        if not self.holds_ids:
+            return codes
+        ids = codes._replace(categories=["", *self.spellings[1:]])
+        CategoryColumn.__init__(self)
+        self.has_forgotten = True
+        return ids
 
     def vector(self, codes: Array) -> Vector:
         """After the last row: the keys behind these codes. Whole numbers sort as numbers."""

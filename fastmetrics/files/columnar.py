@@ -2,18 +2,21 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from glob import glob
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from fastmetrics.errors import InputError
-from fastmetrics.files.arrow_types import lost_orders, plain_column
+from fastmetrics.files.arrow_types import is_list, is_spark_vector, lost_orders, plain_column
+from fastmetrics.files.request import Request
 from fastmetrics.files.selection import positions_of, select
 from fastmetrics.files.source import Match, Source, find_columns, unknown_columns
 
@@ -55,10 +58,20 @@ def list_parts(folder: Path) -> list[Part]:
     """The data files in and below a folder, in the order of their paths."""
     for parent in folder.resolve().parents:
         _refuse_table(parent, folder)
-    paths = sorted(_data_files(folder), key=str)
+    paths = sorted(data_files(folder), key=str)
     if not paths:
         raise InputError(f"The folder {folder} holds no Parquet file.")
-    parts = [Part(path, _partition_keys(path.relative_to(folder))) for path in paths]
+    return _with_typed_keys([Part(path, _partition_keys(path.relative_to(folder).parent)) for path in paths])
+
+
+def parts_named(paths: Sequence[Path]) -> list[Part]:
+    """Files or folders that the user has listed."""
+    for parent, path in {parent: path for path in paths for parent in path.resolve().parents}.items():
+        _refuse_table(parent, path)
+    return _with_typed_keys([Part(path, _partition_keys(path if path.is_dir() else path.parent)) for path in paths])
+
+
+def _with_typed_keys(parts: list[Part]) -> list[Part]:
     for name in {name for part in parts for name in part.keys}:
         _type_key(parts, name)
     return parts
@@ -70,27 +83,27 @@ def _refuse_table(root: Path, asked: Path) -> None:
             subject = f"{asked} is" if root == asked else f"{asked} shares its files with {root}, which is"
             raise InputError(
                 f"{subject} {table.name}, whose files also hold deleted, replaced or uncommitted rows. "
-                f"Read the table with {table.reader}, and pass that frame or save it as one Parquet file."
+                f"Read the table with {table.reader}, and pass that as data=, or save it as one Parquet file."
             )
 
 
-def _data_files(folder: Path) -> Iterator[Path]:
+def data_files(folder: Path) -> Iterator[Path]:
     def fail(error: OSError) -> None:
         raise error  # by default, a folder that cannot be listed is passed over with its rows
 
     for root, subfolders, files in os.walk(folder, onerror=fail, followlinks=True):
         _refuse_table(Path(root), folder)
-        subfolders[:] = [name for name in subfolders if not _is_bookkeeping(name)]
-        yield from (Path(root, name) for name in files if not _is_bookkeeping(name))
+        subfolders[:] = [name for name in subfolders if not is_bookkeeping(name)]
+        yield from (Path(root, name) for name in files if not is_bookkeeping(name))
 
 
-def _is_bookkeeping(name: str) -> bool:
+def is_bookkeeping(name: str) -> bool:
     """Such as `_SUCCESS` and `.part.crc`, but not the partition `_year=2024`."""
     return name.startswith(".") or (name.startswith("_") and "=" not in name)
 
 
-def _partition_keys(path: Path) -> dict[str, str | int | None]:
-    pairs = (segment.split("=", 1) for segment in path.parent.parts if "=" in segment)
+def _partition_keys(folder: Path) -> dict[str, str | int | None]:
+    pairs = (segment.split("=", 1) for segment in folder.parts if "=" in segment)
     return {unquote(name): None if value == NULL_KEY else unquote(value) for name, value in pairs}
 
 
@@ -111,16 +124,42 @@ class FileStart(NamedTuple):
     of_file: str
 
 
-class _Columnar(Source):
+class Typed(Source):
+    """A format whose columns have Arrow's types, or some that become those."""
+
     has_typed_text = True
     has_typed_numbers = True
+    is_typed = True
+
+    def __init__(self, request: Request, wanted: Sequence[str]) -> None:
+        self.request = request
+        self.wanted = wanted
+
+    def where(self, row: int) -> str:
+        return f"row {row + 1}"
+
+    def find(self, header: list[str], advice: str = "") -> list[Match]:
+        matches = find_columns(header, self.wanted)
+        if matches is None:
+            raise unknown_columns([header], self.wanted, advice)
+        return matches
+
+    def selected(self, matches: list[Match], column_at: Callable[[int], tuple[Any, Any]], start: int) -> list[Any]:
+        """The wanted columns of a batch. `column_at` gives the cells and the field at a position of the header."""
+        used_whole = positions_of([match for match in matches if match.element is None])
+        stored = {}
+        for position in positions_of(matches):
+            cells, field = column_at(position)
+            is_as_stored = position not in used_whole or (self.request.takes_vectors and is_list(field.type))
+            stored[position] = cells if is_as_stored else plain_column(cells, field)
+        return select(matches, stored, self.where, start)
 
 
-class Parquet(_Columnar):
+class Parquet(Typed):
     """Each file of a folder is read in its own types, since a common schema would round those that differ."""
 
-    def __init__(self, place: Any, wanted: Sequence[str]) -> None:
-        self.wanted = wanted
+    def __init__(self, place: Any, request: Request, wanted: Sequence[str]) -> None:
+        super().__init__(request, wanted)
         self.starts = [FileStart(0, "")]
         self.files: Sequence[tuple[Any, dict[str, Any]]] = [(place, {})]
         if isinstance(place, Path) and place.is_dir():
@@ -128,21 +167,19 @@ class Parquet(_Columnar):
 
     def batches(self, whole: bool) -> Iterator[list[Any]]:
         rows = 0
-        for place, keys in self.files:
+        for place, own_keys in self.files:
             with _open_parquet(place, whole) as file:
                 of_file = f" of {place}" if len(self.files) > 1 else ""
                 self.starts.append(FileStart(rows, of_file))
-                stored = file.schema_arrow.names
-                header = stored + [key for key in keys if key not in stored]
-                matches = _matches(header, self.wanted, f" These are the columns{of_file}." if of_file else "")
-                names = {header[position] for position in positions_of(matches)}
+                header = _Header(file.schema_arrow, {**self.request.folder_keys, **own_keys})
+                matches = self.find(header.names, f" These are the columns{of_file}." if of_file else "")
                 self.names = _single_valued(file.schema_arrow)
                 lost = lost_orders(file)
-                self.lost_orders |= {match.name for match in matches if header[match.positions[0]] in lost}
-                read = [name for name in dict.fromkeys(stored) if name in names]
+                self.lost_orders |= {match.name for match in matches if header.names[match.positions[0]] in lost}
+                read = header.stored(matches)
                 tables = [file.read(read)] if whole else map(pa.table, file.iter_batches(BATCH_ROWS, columns=read))
                 for table in tables:
-                    yield select(matches, _stored_columns(table, header, matches, keys), self.where, rows)
+                    yield self.selected(matches, partial(header.column, table), rows)
                     rows += len(table)
 
     def where(self, row: int) -> str:
@@ -150,59 +187,68 @@ class Parquet(_Columnar):
         return f"row {row - start.row + 1}{start.of_file}"
 
 
-class Ipc(_Columnar):
+class Ipc(Typed):
     """Arrow's file format, which is also Feather version 2, or its stream format."""
 
-    def __init__(self, open_bytes: Callable[[], Any], wanted: Sequence[str], is_stream: bool) -> None:
+    def __init__(self, open_bytes: Callable[[], Any], request: Request, wanted: Sequence[str], is_stream: bool) -> None:
+        super().__init__(request, wanted)
         self.open_bytes = open_bytes
-        self.wanted = wanted
         self.is_stream = is_stream
 
     def batches(self, whole: bool) -> Iterator[list[Any]]:
         open_reader = pa.ipc.open_stream if self.is_stream else pa.ipc.open_file
         with _known_types(), open_reader(self.open_bytes()) as reader:
-            header = reader.schema.names
-            matches = _matches(header, self.wanted)
+            header = _Header(reader.schema, self.request.folder_keys)
+            matches = self.find(header.names)
             self.names = _single_valued(reader.schema)
             rows = 0
             batches = reader if self.is_stream else map(reader.get_batch, range(reader.num_record_batches))
             for batch in batches:
                 for position in positions_of(matches):
-                    batch[position].validate(full=True)  # IPC buffers come unchecked from the file
+                    header.column(pa.table(batch), position)[0].validate(full=True)  # IPC buffers come unchecked
                 for start in range(0, len(batch), BATCH_ROWS):
                     table = pa.table(batch.slice(start, BATCH_ROWS))
-                    yield select(matches, _stored_columns(table, header, matches, {}), self.where, rows)
+                    yield self.selected(matches, partial(header.column, table), rows)
                     rows += len(table)
 
-    def where(self, row: int) -> str:
-        return f"row {row + 1}"
+
+class _Header:
+    """A file's own columns; then the keys inside its structs, as `scores.yes`; then the keys of its partition."""
+
+    def __init__(self, schema: Any, partition: Mapping[str, Any]) -> None:
+        self._paths = {".".join(path): path for field in schema for path in _paths_within(field)}
+        self._partition = {name: key for name, key in partition.items() if name not in schema.names}
+        self._own = schema.names
+        self.names = [*self._own, *(name for name in self._paths if name not in self._own), *self._partition]
+
+    def stored(self, matches: list[Match]) -> list[str]:
+        """What must be read."""
+        names = dict.fromkeys(self.names[position] for position in positions_of(matches))
+        return [name for name in names if name not in self._partition]
+
+    def column(self, table: Any, position: int) -> tuple[Any, Any]:
+        """The cells and the field. The table may hold only some columns."""
+        name = self.names[position]
+        if name in self._own:
+            index = table.schema.get_all_field_indices(name)[self.names[:position].count(name)]
+            return table.column(index), table.field(index)
+        if name in self._partition:
+            cells = _key_column(self._partition[name], len(table))
+        else:
+            root, *keys = self._paths[name]
+            cells = pc.struct_field(table[root], keys)
+        return cells, pa.field(name, cells.type)
+
+
+def _paths_within(field: Any) -> Iterator[tuple[str, ...]]:
+    if pa.types.is_struct(field.type) and not is_spark_vector(field.type):
+        for inner in field.type:
+            yield field.name, inner.name
+            yield from ((field.name, *path) for path in _paths_within(inner))
 
 
 def _single_valued(schema: Any) -> list[str]:
     return [field.name for field in schema if not pa.types.is_nested(field.type)]
-
-
-def _matches(header: list[str], wanted: Sequence[str], advice: str = "") -> list[Match]:
-    matches = find_columns(header, wanted)
-    if matches is None:
-        raise unknown_columns([header], wanted, advice)
-    return matches
-
-
-def _stored_columns(table: Any, header: list[str], matches: list[Match], keys: dict[str, Any]) -> dict[int, Any]:
-    """By their positions in the header. The table may hold only some columns, and partition keys are in none."""
-    used_whole = positions_of([match for match in matches if match.element is None])
-    columns = {}
-    for position in positions_of(matches):
-        name = header[position]
-        copies = table.schema.get_all_field_indices(name)
-        if not copies:
-            columns[position] = _key_column(keys[name], len(table))
-            continue
-        index = copies[header[:position].count(name)]
-        column = table.column(index)
-        columns[position] = plain_column(column, table.field(index)) if position in used_whole else column
-    return columns
 
 
 def _key_column(key: Any, n_rows: int) -> Any:

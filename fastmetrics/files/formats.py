@@ -14,7 +14,8 @@ import pyarrow as pa
 from fastmetrics.errors import InputError, mention
 from fastmetrics.files.columnar import Ipc, Parquet
 from fastmetrics.files.delimited import Delimited
-from fastmetrics.files.json_lines import JsonLines, is_json_lines
+from fastmetrics.files.json_lines import kind_of_json
+from fastmetrics.files.numpy_arrays import NumpyArray
 from fastmetrics.files.request import Request
 from fastmetrics.files.source import Source
 
@@ -30,6 +31,8 @@ WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 PARQUET = b"PAR1\x15"
 IPC_FILE = b"ARROW1\0"
 IPC_STREAM = b"\xff\xff\xff\xff"
+NUMPY = b"\x93NUMPY"
+STATISTICS_PROGRAMS = {rb"\$FL[23]@": "SPSS", rb"<stata_dta>|[\x71-\x73][\x01\x02]\x01\x00": "Stata"}
 
 EXPORT = "save the table as CSV or Parquet"
 UNPACK = "unpack it, and pass the table inside"
@@ -38,15 +41,12 @@ OTHER_FORMATS = {
     rb"PARE[\x00-\x1f]|PARE.{0,3}\x00": ("encrypted Parquet", "save it without encryption"),
     rb"ORC[\x00-\x08\x0b\x0c\x0e-\x1f]|ORC\n[\x00-\x08]": ("ORC", EXPORT),
     rb"Obj\x01": ("Avro", EXPORT),
-    rb"\$FL[23]@": ("an SPSS file", EXPORT),
-    rb"<stata_dta>|[\x71-\x73][\x01\x02]\x01\x00": ("a Stata file", EXPORT),
     rb"\x00{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}": ("a SAS file", EXPORT),
     rb"RD[XA][23]\n|X\n\x00\x00\x00": ("an R data file", EXPORT),
     rb"SQLite format 3\x00": ("an SQLite database", EXPORT),
     rb".{8}DUCK.\x00": ("a DuckDB database", EXPORT),
     rb"\x89HDF": ("HDF5", EXPORT),
     rb"MATLAB \d\.\d MAT": ("a MATLAB file", EXPORT),
-    rb"\x93NUMPY": ("a NumPy array", EXPORT),
     rb"\x80[\x02-\x05]": ("a Python pickle", EXPORT),
     rb"%PDF-": ("a PDF document", EXPORT),
     rb"7z\xbc\xaf": ("a 7z archive", UNPACK),
@@ -78,7 +78,7 @@ def open_requested(request: Request, wanted: Sequence[str], piped: Any = None) -
     if str(path) != "-" and path.is_dir():
         _refuse_sheet(sheet)
         _refuse_no_header(no_header)
-        return Parquet(path, wanted)
+        return Parquet(path, request, wanted)
     if piped is None:
         piped = piped_bytes(path)
 
@@ -95,10 +95,18 @@ def open_requested(request: Request, wanted: Sequence[str], piped: Any = None) -
     _refuse_sheet(sheet)
     if start.startswith(PARQUET):
         _refuse_no_header(no_header)
-        return Parquet(raw(), wanted)
+        return Parquet(raw(), request, wanted)
     if start.startswith((IPC_FILE, IPC_STREAM)):
         _refuse_no_header(no_header)
-        return Ipc(raw, wanted, is_stream=start.startswith(IPC_STREAM))
+        return Ipc(raw, request, wanted, is_stream=start.startswith(IPC_STREAM))
+    if start.startswith(NUMPY):
+        return NumpyArray(piped, request, wanted)
+    if program := _program_of(start):
+        from fastmetrics.files.statistics_files import StatisticsFile
+
+        _refuse_no_header(no_header)
+        with raw() as file:
+            return StatisticsFile(file.read(), program, request, wanted)
     compression = next((name for magic, name in COMPRESSIONS.items() if start.startswith(magic)), None)
 
     def unpacked() -> Any:
@@ -107,9 +115,9 @@ def open_requested(request: Request, wanted: Sequence[str], piped: Any = None) -
     with unpacked() as file:
         start = file.read(START_BYTES)
     _refuse_other_format(start, compression)
-    if is_json_lines(start, encoding):
+    if kind := kind_of_json(start, encoding):
         _refuse_no_header(no_header)
-        return JsonLines(unpacked, wanted, encoding)
+        return kind(unpacked, wanted, encoding)
     return Delimited(unpacked, wanted, encoding, no_header)
 
 
@@ -122,6 +130,10 @@ def piped_bytes(path: Path) -> Any:
     with nullcontext(sys.stdin.buffer) if is_standard_input else path.open("rb") as pipe:
         shutil.copyfileobj(pipe, kept)
     return kept.getvalue()
+
+
+def _program_of(start: bytes) -> str | None:
+    return next((name for pattern, name in STATISTICS_PROGRAMS.items() if re.match(pattern, start)), None)
 
 
 def _refuse_sheet(sheet: str | None) -> None:
@@ -137,7 +149,7 @@ def _refuse_no_header(no_header: bool) -> None:
 
 
 def _refuse_other_format(start: bytes, compression: str | None) -> None:
-    if start.startswith((*WORKBOOKS, PARQUET, IPC_FILE, IPC_STREAM, *COMPRESSIONS)):
+    if start.startswith((*WORKBOOKS, PARQUET, IPC_FILE, IPC_STREAM, NUMPY, *COMPRESSIONS)) or _program_of(start):
         raise InputError(f"The file is compressed with {compression}, and what it holds is not text; {UNPACK}.")
     for pattern, (name, advice) in OTHER_FORMATS.items():
         if re.match(pattern, start, re.DOTALL):

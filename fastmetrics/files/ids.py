@@ -1,6 +1,6 @@
 """The ids by which the rows of two files are paired."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
@@ -17,7 +17,8 @@ from fastmetrics.typing import Array
 UNMATCHED = -1
 MOST_SLOTS_PER_ID = 4
 """Whole numbers that lie at least this close together are looked up in a table, without hashing."""
-LOOSE_WHOLE_NUMBER = r"^\+?0*(\d+)(?:[.,]0{1,2}|\.0+)?$"
+LOOSE_WHOLE_NUMBER = r"(^|⟨)\+?0*(\d+)(?:[.,]0{1,2}|\.0+)?($|⟩)"
+"""An id, or a part of one of `combined_ids`."""
 
 
 class Ids(NamedTuple):
@@ -47,6 +48,12 @@ def read_ids(cells: Any, column: str, file: str, is_typed: bool) -> Any:
             return text.cast(pa.int64())
     missing_ids = pa.array([""] if is_typed else sorted(MISSING_IDS), text.type)
     return pa.chunked_array(threads.run(partial(_tidied, missing_ids), text.chunks, len(text)), text.type)
+
+
+def combined_ids(parts: Sequence[Any]) -> Any:
+    """An id of several columns as one text, such as ⟨7⟩⟨left⟩. It is missing if any part is."""
+    texts = [pc.replace_substring(part.cast(pa.string()), "⟩", "⟩⟩") for part in parts]
+    return pc.binary_join_element_wise("⟨", pc.binary_join_element_wise(*texts, "⟩⟨"), "⟩", "")
 
 
 def _tidied(missing_ids: Any, text: Any) -> Any:
@@ -121,7 +128,7 @@ def _look_up(wanted: Any, among: Any) -> Array:
 
 def _loosened(values: Any) -> Any:
     """Whole numbers without the zeros that a spreadsheet strips and a column of floats adds."""
-    return pc.replace_substring_regex(values.cast(pa.large_string()), LOOSE_WHOLE_NUMBER, r"\1")
+    return pc.replace_substring_regex(values.cast(pa.large_string()), LOOSE_WHOLE_NUMBER, r"\1\2\3")
 
 
 def are_among_ids(values: Any, among: Any) -> Array:
@@ -147,7 +154,7 @@ def _refuse_repeats(ids: Ids) -> None:
         raise InputError(
             f"{_ids_are(len(repeated))} repeated in column {ids.column!r} of {ids.file}, such as "
             f"{str(example.as_py())[:80]!r} at {ids.where(first_row)} and {ids.where(second_row)}. ",
-            mention("{on} needs a column that tells every row apart."),
+            mention("{on} needs a column that tells every row apart; repeat it for an id of several."),
         )
 
 

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from fastmetrics.errors import InputError, listing, mention, rows_in_words, warn
+from fastmetrics.errors import InputError, Option, listing, mention, rows_in_words, warn
 from fastmetrics.files.categories import ABSENT, CategoryColumn, LabelColumn, are_among, grade_key
-from fastmetrics.files.ids import are_among_ids, pair_rows, read_ids
+from fastmetrics.files.conditions import Condition
+from fastmetrics.files.ids import are_among_ids, combined_ids, pair_rows, read_ids
 from fastmetrics.files.members import Member, pairs_with_same_ids
 from fastmetrics.files.numerals import NumberColumn
 from fastmetrics.files.request import Join, Request
@@ -54,10 +55,10 @@ class JoinedSource(Source):
                 mention("{labels} needs all rows in memory; leave it out, or {memory_limit} and {max_bins}.")
             )
         self._read_files()
-        if self.join.on is None:
-            self._pair_by_position()
+        if self.join.on:
+            self._pair_by_id(self._id_column())
         else:
-            self._pair_by_id(self.join.on)
+            self._pair_by_position()
         yield [self._agreed(name) for name in self.wanted]
 
     def where(self, row: int) -> str:
@@ -83,21 +84,25 @@ class JoinedSource(Source):
         self.copies |= {name: [Copy(self.members[path], column)] for name, (path, column) in scores.items()}
 
     def _read(self, path: Path, shared: Sequence[str]) -> Member:
-        needed = [place.column for place in self.join.scores.values() if place.path == path]
+        own_scores = self._scores_in(path)
+        needed = own_scores.copy()
         if path == self.join.labels:
             needed.append(self.join.label)
-        if self.join.on is not None:
-            needed.append(self.join.on)
+        needed += self.join.on
         optional = [column for column in shared if self._may_hold(path, column)]
-        return Member(replace(self.request, path=path, sheet=self._sheet_of(path)), needed, optional)
+        request = replace(self.request, path=path, sheet=self._sheet_of(path), label=self.join.label, scores=own_scores)
+        return Member(request, needed, optional)
 
     def _may_hold(self, path: Path, column: str) -> bool:
         if path == self.join.labels:
             return True
-        if self.join.labels is not None and self.request.no_header:  # a number means another column in each file
+        is_numbered = self.request.no_header or (column.isdecimal() and path.suffix.lower() == ".npy")
+        if self.join.labels is not None and is_numbered:  # a number means another column in each file
             return False
-        own_scores = [place.column for place in self.join.scores.values() if place.path == path]
-        return column != self.join.label or fold(column) not in map(fold, own_scores)
+        return column != self.join.label or fold(column) not in map(fold, self._scores_in(path))
+
+    def _scores_in(self, path: Path) -> list[str]:
+        return [place.column for place in self.join.scores.values() if place.path == path]
 
     def _sheet_of(self, path: Path) -> str | None:
         workbooks = [each for each in self.join.paths if each.suffix.lower() in WORKBOOK_SUFFIXES]
@@ -112,11 +117,36 @@ class JoinedSource(Source):
             is_label = column == self.join.label
             advice = mention(" If the labels are in another file, pass it as {labels}.") if is_label else ""
             raise InputError(f"There is no column {column!r} in any of {listing(names)}.", advice)
-        return copies[:1] if column == self.join.on else copies
+        return copies[:1] if column in self.join.on else copies
+
+    def _id_column(self) -> str:
+        """Several become one more."""
+        name = " + ".join(self.join.on)
+        for member in self.members.values() if len(self.join.on) > 1 else ():
+            member.columns[name] = combined_ids([self._ids_in(member, column) for column in self.join.on])
+        return name
+
+    def _ids_in(self, member: Member, column: str) -> Any:
+        return read_ids(member.columns[column], column, member.name, self._has_typed_text)
+
+    def _keep_matching(self, condition: Condition, on: str) -> None:
+        """Before the pairing, since an id may repeat among the other rows. Their partners go with them."""
+        holders = [copy.member for copy in self.copies[condition.column]]
+        is_met = {member: condition.is_met(member.columns[condition.column], member.source) for member in holders}
+        condition.check_met()
+        ids = {member: self._ids_in(member, on) for member in self.members.values()}
+        kept, dropped = (ids[holders[0]].filter(flags) for flags in (is_met[holders[0]], ~is_met[holders[0]]))
+        for member, own in ids.items():
+            flags = is_met[member] if member in is_met else are_among_ids(own, kept) | ~are_among_ids(own, dropped)
+            if not flags.any():
+                raise InputError(f"No row of {member.name} is left by ", Option("where", condition.text), ".")
+            member.take(np.flatnonzero(flags))
 
     def _pair_by_id(self, on: str) -> None:
         first, *others = self.members.values()
         drops_missing = self.request.omits_gaps
+        for column, value in self.request.where:
+            self._keep_matching(Condition(column, value), on)
         if self.request.ignore:
             self._drop_unpaired_ignored_rows(on)
         first_ids = first.ids(on, drops_missing, self._has_typed_text)
@@ -135,7 +165,7 @@ class JoinedSource(Source):
     def _drop_unpaired_ignored_rows(self, on: str) -> None:
         """An ignored row is absent, so it needs no id and no partner. The labels of paired ones must still agree."""
         members = self.members.values()
-        ids = {member: read_ids(member.columns[on], on, member.name, self._has_typed_text) for member in members}
+        ids = {member: self._ids_in(member, on) for member in members}
         dropped = {member: np.zeros(len(member), bool) for member in members}
         for copy in self.copies[self.request.label]:
             rows = np.flatnonzero(are_among(copy.cells, self.request.ignore))
@@ -207,7 +237,7 @@ class JoinedSource(Source):
             f"The labels in {first.column!r}" if first.column == self.join.label else f"The {first.column!r} values"
         )
         advice = "Correct them, or keep the column in one file only."
-        if self.join.on is None:
+        if not self.join.on:
             advice = mention(
                 "Rows are paired by position; if the files are in different orders, join them by an id with {on}."
             )

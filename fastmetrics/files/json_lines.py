@@ -1,5 +1,9 @@
-"""JSON Lines. pyarrow parses the rows; Python's `json` finds the keys, and reads a block that mixes types."""
+"""JSON Lines, and a JSON array of objects. A key within an object is named by its path, as `scores.yes`.
 
+pyarrow parses the rows; Python's `json` finds the keys, and reads a block that mixes types or has nested keys.
+"""
+
+import functools
 import io
 import json
 import math
@@ -14,7 +18,7 @@ import pyarrow.compute as pc
 import pyarrow.json
 
 from fastmetrics.data.vectors import EXACT_FLOAT_LIMIT
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, listing
 from fastmetrics.files.lending import lent
 from fastmetrics.files.lines import codec_name, line_blocks, wrong_encoding
 from fastmetrics.files.selection import positions_of, select
@@ -23,27 +27,32 @@ from fastmetrics.files.source import HEADER_ROWS, Match, Source, find_columns, n
 KEY_SEARCH_ROWS = 100_000
 """A wanted key must be in one of this many first rows."""
 TYPE_SAMPLE_ROWS = 20
+RECORDS_PER_BLOCK = 10_000
 PARSE_BYTES = 1 << 24
 """More than any block of lines, so that pyarrow does not cut one again."""
 ONE_PER_LINE = "save it as JSON Lines, one object in each line, as pandas' to_json(orient='records', lines=True) does"
 
 
-def is_json_lines(start: bytes, encoding: str) -> bool:
-    """Whether a text starts with an object. One that starts with a JSON array is refused."""
+def kind_of_json(start: bytes, encoding: str) -> "type[JsonLines] | None":
+    """Its reader, if a text starts with an object or an array of them."""
     text = start.decode(codec_name(encoding), errors="ignore").lstrip("\ufeff \t\r\n")
-    if re.match(r'\[\s*(\{\s*"|\[\s*["\d-][^\[\]]*\]\s*,\s*\[|\]\s*$)|\[["\d-][^\[\]\n]*,[^\[\]\n]*\]\s*\n', text):
-        raise InputError(f"The file is a JSON array, which is not read; {ONE_PER_LINE}, or jq -c '.[]'.")
-    return bool(re.match(r'\{\s*("[^"]*"\s*:|\})', text))
+    if re.match(r'\[\s*(\{\s*["}]|\]\s*$)', text):
+        return JsonArray
+    if re.match(r'\[\s*\[\s*["\d-][^\[\]]*\]\s*,\s*\[|\[["\d-][^\[\]\n]*,[^\[\]\n]*\]\s*\n', text):
+        raise InputError(f"The file is a JSON array of values that have no names; {ONE_PER_LINE}.")
+    return JsonLines if re.match(r'\{\s*("[^"]*"\s*:|\})', text) else None
 
 
 class JsonLines(Source):
     """Values are given as text, as in CSV, so that a key's type may change from row to row."""
 
     has_typed_text = True
+    unit = "line"
 
     def __init__(self, open_bytes: Callable[[], Any], wanted: Sequence[str], encoding: str) -> None:
         self.open_bytes = open_bytes
         self.encoding = codec_name(encoding)
+        self._inner_keys: set[str] = set()
         header, self.matches = self._find_keys(wanted)
         self.keys = {position: header[position] for position in positions_of(self.matches)}
         self.whole_keys = {header[each] for match in self.matches if match.element is None for each in match.positions}
@@ -53,7 +62,10 @@ class JsonLines(Source):
         lines = islice(self._lines(), KEY_SEARCH_ROWS)
         while some_lines := list(islice(lines, HEADER_ROWS)):
             for number, line in some_lines:
-                keys.update(_parse(number, line))
+                row = _parse(number, line)
+                inner = row.inner_values()
+                keys |= inner | row
+                self._inner_keys.update(inner)
             matches = find_columns(list(keys), wanted)
             if matches:
                 self.names = [key for key, value in keys.items() if not isinstance(value, list | dict)]
@@ -85,7 +97,7 @@ class JsonLines(Source):
     def _typed_columns(self, first_line: int, block: bytes) -> dict[int, Any] | None:
         """The columns, if every row has the types of the first rows, or floats in place of their integers."""
         sample = [_parse(*line) for line in islice(_filled_lines(first_line, block), TYPE_SAMPLE_ROWS)]
-        if not sample:
+        if not sample or not self._inner_keys.isdisjoint(self.keys.values()):
             return None
         for integer in (pa.int64(), pa.float64()):
             types = {key: _type_of([row.get(key) for row in sample], integer) for key in self.keys.values()}
@@ -106,18 +118,46 @@ class JsonLines(Source):
         cells: dict[int, list[str | None]] = {position: [] for position in self.keys}
         for number, line in _filled_lines(first_line, block):
             row = _parse(number, line)
+            values = row.inner_values() | row if self._inner_keys else row
             for position, key in self.keys.items():
-                value = row.get(key)
+                value = values.get(key)
                 if key in row.conflicts:
-                    raise InputError(f"line {number} has the key {key!r} twice, with different values; remove one.")
+                    raise InputError(
+                        f"{self.unit} {number} has the key {key!r} twice, with different values; remove one."
+                    )
                 if key in self.whole_keys and isinstance(value, list | dict):
-                    raise _not_single_value(number, key, value)
+                    raise _not_single_value(f"{self.unit} {number}", key, value)
                 cells[position].append(_as_text(value))
         return {position: pa.chunked_array([column], pa.string()) for position, column in cells.items()}
 
     def where(self, row: int) -> str:
         found = next(islice(self._lines(), row, None), None)
-        return f"row {row + 1}" if found is None else f"line {found[0]}"
+        return f"row {row + 1}" if found is None else f"{self.unit} {found[0]}"
+
+
+class JsonArray(JsonLines):
+    """It is parsed whole, and its objects are then read as lines."""
+
+    unit = "record"
+
+    @functools.cached_property
+    def _records(self) -> list[bytes]:
+        with self.open_bytes() as file:
+            content = file.read()
+        try:
+            records = DECODER.decode(content.decode(self.encoding).removeprefix("\ufeff"))
+        except UnicodeError:
+            raise wrong_encoding(self.encoding) from None
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"The file starts as a JSON array, but is not one ({error}); mend it.") from None
+        for number, record in enumerate(records, start=1):
+            if not isinstance(record, _Object):
+                raise InputError(f"record {number} of the JSON array is no object: {json.dumps(record)[:80]}.")
+        return [record.as_line() for record in records]
+
+    def _blocks(self) -> Iterator[tuple[int, bytes]]:
+        for start in range(0, len(self._records), RECORDS_PER_BLOCK):
+            yield start + 1, b"".join(self._records[start : start + RECORDS_PER_BLOCK])
 
 
 class _Object(dict[str, Any]):
@@ -125,7 +165,23 @@ class _Object(dict[str, Any]):
 
     def __init__(self, pairs: list[tuple[str, Any]]) -> None:
         super().__init__(pairs)
-        self.conflicts = [key for key, value in pairs if self[key] != value] if len(self) < len(pairs) else []
+        self._overruled = [pair for pair in pairs if self[pair[0]] != pair[1]] if len(self) < len(pairs) else []
+
+    @property
+    def conflicts(self) -> list[str]:
+        return [key for key, _ in self._overruled]
+
+    def inner_values(self) -> dict[str, Any]:
+        """Those of the objects within it, by their paths."""
+        objects = [(key, value) for key, value in self.items() if isinstance(value, _Object)]
+        return {
+            f"{key}.{path}": value for key, inner in objects for path, value in (inner.inner_values() | inner).items()
+        }
+
+    def as_line(self) -> bytes:
+        """With both values of a key that has two."""
+        overruled = "".join(f"{json.dumps(key)}: {json.dumps(value)}, " for key, value in self._overruled)
+        return ("{" + overruled + json.dumps(self)[1:] + "\n").encode()
 
 
 DECODER = json.JSONDecoder(object_pairs_hook=_Object)
@@ -176,10 +232,8 @@ def _as_text(value: Any) -> str | None:
     return json.dumps(value["values"] if is_dense_spark_vector else value, ensure_ascii=False)
 
 
-def _not_single_value(number: int, key: str, value: Any) -> InputError:
+def _not_single_value(place: str, key: str, value: Any) -> InputError:
     if isinstance(value, list):
-        return InputError(f"line {number}, column {key!r} is a list; {name_an_element(key)}.")
-    return InputError(
-        f"line {number}, column {key!r} is an object, not a single value. Give the value a key of its own and "
-        f"{ONE_PER_LINE}."
-    )
+        return InputError(f"{place}, column {key!r} is a list; {name_an_element(key)}.")
+    paths = listing([f"{key}.{inner}" for inner in value])
+    return InputError(f"{place}, column {key!r} is an object, not a single value; name one of its keys: {paths}.")

@@ -1,27 +1,29 @@
 """A file's labels and scores: whole as `Data`, or as a stream of `Columns`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from fastmetrics.data.columns import Columns, check_size
 from fastmetrics.data.groups import combine_keys
 from fastmetrics.data.reading import Data
-from fastmetrics.data.scores import read_scores
+from fastmetrics.data.scores import read_scores, with_nan
 from fastmetrics.data.vectors import Vector, join
 from fastmetrics.data.weights import Kept, absent_rows, check_people, keep_rows
 from fastmetrics.data.widening import common_scale
 from fastmetrics.errors import InputError, Message, Option, listing, mention, warn
 from fastmetrics.files.categories import GroupColumn, LabelColumn, are_among, grade_key
+from fastmetrics.files.formats import open_requested, readable
 from fastmetrics.files.grades import check_listed
 from fastmetrics.files.numerals import NumberColumn
+from fastmetrics.files.origins import runs_of
 from fastmetrics.files.request import Request
-from fastmetrics.files.scan import Cells, Column, Scan
+from fastmetrics.files.scan import Cells, Column, Scan, emptied
 from fastmetrics.files.score_column import ScoreColumn, check_options_suit
-from fastmetrics.files.source import Source
+from fastmetrics.files.source import Source, fold
 from fastmetrics.typing import Array
 
 
@@ -84,7 +86,11 @@ class Reader:
 
     def read(self, own_rows: bool = False) -> FileData:
         """All rows. The scores share those that they all have, unless each has its `own_rows`."""
-        vectors, absent = joined_batches(list(self._batches(whole=True)))
+        return self._whole(list(self._batches(whole=True)), own_rows)
+
+    def _whole(self, batches: list[Batch], own_rows: bool = False) -> FileData:
+        vectors, absent = joined_batches(batches)
+        batches.clear()
         check_size(self.scan.start, str(self.request.path))
         shared_scores = [] if own_rows and self.request.omits_gaps else list(self.scores)
         shared = self.scan.keep(self._needed(vectors, shared_scores), absent, start=0)
@@ -101,23 +107,48 @@ class Reader:
                 rows_of[column.name] = own.rows
         return FileData(models, on_undefined=self.request.options.on_undefined, rows_of=rows_of)
 
-    def stream(self) -> Iterator[Columns]:
-        """The one score, in batches that have rows. Afterwards, `ends` holds each one's least and greatest score."""
-        (column,) = self.scores.values()
-        ends: list[Vector] = []
+    def within(self, n_rows: int) -> FileData | Iterator[list[Columns]]:
+        """All rows if they are no more than these, and otherwise a `stream` of about so many at a time."""
+        runs = self._runs(n_rows)
+        batches, are_all = next(runs)
+        return self._whole(batches) if are_all else self._stream(chain([(batches, False)], runs))
+
+    def stream(self) -> Iterator[list[Columns]]:
+        """Each score, in batches that have rows. A key of `by` is its code, which `keys_of` turns back.
+
+        Afterwards, `ends` holds each one's least and greatest score.
+        """
+        return self._stream(self._runs(0))
+
+    def keys_of(self, name: str, codes: Any) -> Vector:
+        (column,) = (key for key in self.groups.values() if name == key.name or len(self.groups) == 1)
+        return column.vector(codes.to_numpy())
+
+    def _stream(self, runs: Iterable[tuple[list[Batch], bool]]) -> Iterator[list[Columns]]:
+        columns = list(self.scores.values())
+        ends: list[list[Vector]] = []
         n_people = 0
-        for columns in self._streamed():
+        for models in self._models_of(runs):
             if not ends:
-                self._read_ahead(column, columns.scores)
-            columns = column.predictions.read(columns)
-            ends.append(Vector("", np.array([columns.scores.min(), columns.scores.max()]), half=columns.scale.half))
-            n_people += columns.n_people
+                self._read_ahead(models)
+            models = [column.predictions.read(model) for column, model in zip(columns, models)]
+            ends.append(list(map(_ends_of, models)))
+            n_people += models[0].n_people
             check_people(n_people)
             if self.request.omits_gaps or not self.scan.n_omitted:
-                yield columns
+                yield models
+            del models  # before the next are read
         self._finish()
-        scores = column.with_grades(_joined(ends))
-        self.ends = column.predictions.described(column.beside(np.ones(len(scores.values), bool), scores))
+        self.ends = {}
+        for column, own_ends in zip(columns, zip(*ends)):
+            scores = column.with_grades(joined_vectors(own_ends))
+            labels = np.ones(len(scores.values), bool)
+            self.ends[column.name] = column.predictions.described(column.beside(labels, scores))
+
+    def _runs(self, n_rows: int) -> Iterator[tuple[list[Batch], bool]]:
+        for column in self.scores.values():
+            column.refuses_limits = True
+        return runs_of(self._batches(whole=False), n_rows, lambda batch: len(batch.vectors["y_true"].values))
 
     def _batches(self, whole: bool) -> Iterator[Batch]:
         scan = self.scan
@@ -154,28 +185,39 @@ class Reader:
             )
         return models
 
-    def _streamed(self) -> Iterator[Columns]:
-        ((argument, column),) = self.scores.items()
-        column.refuses_limits = True
-        for vectors, absent in self._batches(whole=False):
-            kept = self.scan.keep(self._needed(vectors, [argument]), absent, self.scan.start)
-            labels = vectors["y_true"].values[kept.rows]
+    def _models_of(self, runs: Iterable[tuple[list[Batch], bool]]) -> Iterator[list[Columns]]:
+        start = 0
+        for batches, _ in runs:
+            vectors, absent = joined_batches(batches)
+            batches.clear()
+            kept = self.scan.keep(self._needed(vectors, list(self.scores)), absent, start)
+            start += len(vectors["y_true"].values)
+            vectors = {argument: vector.take(kept.rows)._replace(missing=None) for argument, vector in vectors.items()}
+            labels = vectors["y_true"].values
             if len(labels):
-                yield _weighed(column.beside(labels, vectors[argument].take(kept.rows)), kept)
+                by = {key.name: vectors[argument] for argument, key in self.groups.items()}
+                keys = {"groups": combine_keys(by, "by")} if by else {}
+                keys |= {"clusters": key.so_far(vectors[argument]) for argument, key in self.clusters.items()}
+                scored = (column.beside(labels, vectors[argument]) for argument, column in self.scores.items())
+                yield [_weighed(model, kept)._replace(**keys) for model in scored]
 
-    def _read_ahead(self, column: ScoreColumn, first_scores: Array) -> None:
+    def _read_ahead(self, first: Sequence[Columns]) -> None:
         """Whether whole numbers are predicted labels shows only in all rows, so a stream of them is read twice."""
-        column.predictions.see(first_scores)
-        if column.grading is not None or not column.predictions.is_possible:
+        for column, model in zip(self.scores.values(), first):
+            column.predictions.see(model.scores)
+        in_doubt = [each for each in self.scores.values() if each.grading is None and each.predictions.is_possible]
+        if not in_doubt:
             return
         ahead = Reader(self.request, self.scan.source)
-        (predictions,) = (each.predictions for each in ahead.scores.values())
-        for columns in ahead._streamed():
-            predictions.see(columns.scores)
-            if not predictions.is_possible:
+        seen = {column.name: column.predictions for column in ahead.scores.values()}
+        for models in ahead._models_of(ahead._runs(0)):
+            for predictions, model in zip(seen.values(), models):
+                predictions.see(model.scores)
+            if not any(seen[column.name].is_possible for column in in_doubt):
                 break
-        predictions.settle()
-        column.predictions = predictions
+        for column in in_doubt:
+            seen[column.name].settle()
+            column.predictions = seen[column.name]
 
     def _finish(self) -> None:
         """What shows only after the last row."""
@@ -200,32 +242,41 @@ class Reader:
         check_options_suit(scores)
 
 
-def read_figures(scan: Scan) -> tuple[list[Vector], Array]:
-    """A file without labels: the keys of `by`, and the one score as a figure, which is never a limit or a grade.
+def other_columns(request: Request, known: Sequence[str], piped: Any = None) -> list[str]:
+    """The names in the header that holds the known ones, but for those and any that have no name."""
+    with readable(request.path):
+        source = open_requested(request, known, piped)
+        next(source.batches(whole=False), None)
+    taken = {"", *map(fold, known)}
+    return [name.strip() for name in dict.fromkeys(source.names) if fold(name) not in taken]
+
+
+def read_figures(scan: Scan) -> tuple[list[Vector], list[Array]]:
+    """A file without labels: the keys of `by`, and each score as a figure, which is never a limit or a grade.
 
     Where gaps are omitted, a row that has its keys stays with a figure of NaN, so that a result can name it.
     """
     request = scan.request
-    (name,) = request.scores
-    numbers = NumberColumn()
+    numbers = {name: NumberColumn() for name in request.scores}
     keys = [GroupColumn(key) for key in request.by]
     figures = []
     codes = []
-    for cells in scan.batches([name, *request.by], whole=True):
-        figure = scan.read(name, numbers, cells)
+    for cells in scan.batches([*numbers, *request.by], whole=True):
+        read = {f"value[{name!r}]": scan.read(name, column, cells) for name, column in numbers.items()}
         vectors = {f"by[{key.name!r}]": scan.read(key.name, key, cells) for key in keys}
-        with_figure = {"value": figure} | vectors
-        needed = vectors if request.omits_gaps else with_figure
-        kept = scan.keep(needed, scan.with_blank_rows(with_figure), scan.start)
-        values = figure.values.astype(float)
-        if figure.missing is not None:
-            values[figure.missing] = np.nan
-        figures.append(values[kept.rows])
+        needed = vectors if request.omits_gaps else read | vectors
+        kept = scan.keep(needed, scan.with_blank_rows(read | vectors), scan.start)
+        figures.append([with_nan(figure)[kept.rows] for figure in read.values()])
         codes.append([vector.values[kept.rows] for vector in vectors.values()])
-    scan.finish({name: numbers})
+    scan.finish(numbers)
     if not scan.has_rows:
         raise InputError(f"{request.path} has no complete row; it needs one for each model on each data set.")
-    return [key.vector(join(list(parts))) for key, parts in zip(keys, zip(*codes))], join(figures)
+    vectors_of_keys = [key.vector(join(list(parts))) for key, parts in zip(keys, zip(*codes))]
+    return vectors_of_keys, [join(list(parts)) for parts in zip(*figures)]
+
+
+def _ends_of(model: Columns) -> Vector:
+    return Vector("", np.array([model.scores.min(), model.scores.max()]), half=model.scale.half)
 
 
 def _weighed(columns: Columns, kept: Kept) -> Columns:
@@ -251,10 +302,10 @@ def weighed_batches(
     """A row is absent if its label is ignored or it weighs nothing, so those are read first."""
     for cells in scan.batches(wanted, whole):
         ignored = _ignored(scan, request, cells)
-        cells = _emptied(cells, ignored)
+        cells = emptied(cells, ignored)
         weights = {argument: scan.read(name, weighing[argument], cells) for argument, name in request.weighing.items()}
         absent = absent_rows(weights, ignored)
-        yield Weighed(_emptied(cells, absent if weights else None), weights, absent, ignored is not None)
+        yield Weighed(emptied(cells, absent if weights else None), weights, absent, ignored is not None)
     if not scan.start:
         raise InputError(f"{request.path} has no rows to evaluate: there is only the header.")
 
@@ -268,25 +319,15 @@ def _ignored(scan: Scan, request: Request, cells: Cells) -> Array | None:
     return ignored if ignored.any() else None
 
 
-def _emptied(cells: Cells, rows: Array | None) -> Cells:
-    """With nulls in these rows, so that nothing in them is judged and the others keep their numbers."""
-    if rows is None:
-        return cells
-    indices = pa.array(np.arange(len(rows)), mask=rows)
-    return {name: _pickable(column).take(indices) for name, column in cells.items()}
-
-
-def _pickable(cells: Any) -> Any:
-    return cells.cast(pa.large_string()) if pa.types.is_string_view(cells.type) else cells
-
-
 def joined_batches(batches: Sequence[Batch]) -> Batch:
-    vectors = {argument: _joined([batch.vectors[argument] for batch in batches]) for argument in batches[0].vectors}
+    vectors = {
+        argument: joined_vectors([batch.vectors[argument] for batch in batches]) for argument in batches[0].vectors
+    }
     absent = _joined_flags([batch.absent for batch in batches], [batch.vectors["y_true"] for batch in batches])
     return Batch(vectors, absent)
 
 
-def _joined(parts: Sequence[Vector]) -> Vector:
+def joined_vectors(parts: Sequence[Vector]) -> Vector:
     """One column's batches, in a type that holds them all. A batch of nothing but gaps has no say in that."""
     first = parts[0]
     missing = _joined_flags([part.missing for part in parts], parts)

@@ -1,7 +1,7 @@
 """What is to be read from a file, or from several that are joined."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,7 +24,8 @@ class Join:
     label: str
     """As the files name it, which may be how they name the scores too."""
     labels: Path | None
-    on: str | None
+    on: Sequence[str]
+    """The columns that together are the id. Without any, rows pair by position."""
 
     @property
     def paths(self) -> list[Path]:
@@ -56,6 +57,12 @@ class Request:
     test_negative: Sequence[str] = ()
     ignore: Sequence[Any] = ()
     """The labels whose rows are absent."""
+    where: Sequence[tuple[str, str]] = ()
+    """Columns, each with the value that a row must have there."""
+    takes_vectors: bool = False
+    """Whether a column of lists is given as it is."""
+    folder_keys: Mapping[str, Any] = field(default_factory=dict)
+    """The columns that the names of its folders give a file that is one of several."""
 
     @property
     def weighing(self) -> dict[str, str]:

@@ -4,13 +4,17 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+import pyarrow as pa
 
 from fastmetrics.data.vectors import Vector
 from fastmetrics.data.weights import Kept, WeightError, keep_rows
 from fastmetrics.errors import InputError, Message, Option, mention, rows_in_words
+from fastmetrics.files.columnar import data_files
+from fastmetrics.files.conditions import Condition
 from fastmetrics.files.formats import open_requested, readable
 from fastmetrics.files.joins import JoinedSource
 from fastmetrics.files.numerals import NumberColumn
@@ -42,12 +46,14 @@ class Gap(NamedTuple):
 
 
 class Scan:
-    def __init__(self, request: Request, source: Source | None = None) -> None:
-        """`source` is the file, if another scan has opened it."""
+    def __init__(self, request: Request, source: Source | None = None, piped: Any = None) -> None:
+        """`source` is the file, if another scan has opened it; and `piped` is from `piped_bytes`."""
+        self._piped = piped
         self.request = request
         self._opened = source
         self.start = 0
         """The number of the batch's first row."""
+        self._excluded: Array | None = None
         self.has_rows = False
         self.n_omitted = 0
         self.first_gap: Gap | None = None
@@ -55,13 +61,30 @@ class Scan:
         """Until `keep` has judged them: each column's batches that have gaps, by first row, for a refusal to quote."""
 
     def batches(self, wanted: Sequence[str], whole: bool) -> Iterator[Cells]:
+        """The rows that fail a condition have nothing in them, and `with_blank_rows` tells which they are."""
         request = self.request
+        conditions = [Condition(*each) for each in request.where]
+        wanted = [*wanted, *(each.column for each in conditions if each.column not in wanted)]
         with readable(request.path):
-            self.source = self._opened or _open(request, wanted)
-            for cells in self.source.batches(whole):
-                if len(cells[0]):
-                    yield dict(zip(wanted, cells))
-                self.start += len(cells[0])
+            before = _last_changes(request.path)
+            self.source = self._opened or _open(request, wanted, self._piped)
+            for columns in self.source.batches(whole):
+                if len(columns[0]):
+                    cells = dict(zip(wanted, columns))
+                    self._excluded = self._failing(conditions, cells)
+                    yield emptied(cells, self._excluded)
+                self.start += len(columns[0])
+            if _last_changes(request.path) != before:
+                raise InputError(f"{request.path} changed while it was being read. Wait until it is written.")
+        for position, condition in enumerate(conditions):
+            condition.check_met(conditions[:position])
+
+    def _failing(self, conditions: Sequence[Condition], cells: Cells) -> Array | None:
+        meet_all = None
+        for each in conditions:
+            with self.locating(each.column, self.start):
+                meet_all = each.is_met(cells[each.column], self.source.holder(each.column)[0], meet_all)
+        return None if meet_all is None or meet_all.all() else ~meet_all
 
     def read(self, name: str, column: Column, cells: Cells) -> Vector:
         """The vector has the column's name."""
@@ -83,6 +106,8 @@ class Scan:
 
     def with_blank_rows(self, vectors: Mapping[str, Vector], absent: Array | None = None) -> Array | None:
         """A blank row is absent too. Only rows that lack every wanted value are looked up, which may read again."""
+        if self._excluded is not None:
+            absent = self._excluded if absent is None else absent | self._excluded
         gaps = [vector.missing for vector in vectors.values() if vector.missing is not None]
         if len(gaps) < len(vectors):
             return absent
@@ -154,5 +179,25 @@ class Scan:
         )
 
 
-def _open(request: Request, wanted: Sequence[str]) -> Source:
-    return open_requested(request, wanted) if request.join is None else JoinedSource(request.join, request, wanted)
+def _open(request: Request, wanted: Sequence[str], piped: Any) -> Source:
+    if request.join is None:
+        return open_requested(request, wanted, piped)
+    return JoinedSource(request.join, request, wanted)
+
+
+def emptied(cells: Cells, rows: Array | None) -> Cells:
+    """With nulls in these rows, so that nothing in them is judged and the others keep their numbers."""
+    if rows is None:
+        return cells
+    indices = pa.array(np.arange(len(rows)), mask=rows)
+    return {name: _pickable(column).take(indices) for name, column in cells.items()}
+
+
+def _pickable(cells: Any) -> Any:
+    return cells.cast(pa.large_string()) if pa.types.is_string_view(cells.type) else cells
+
+
+def _last_changes(path: Path) -> list[tuple[Path, int, int]]:
+    """The size and the time of a file, or of each in a folder."""
+    files = list(data_files(path)) if path.is_dir() else [path] if path.is_file() else []
+    return sorted((file, (found := file.stat()).st_size, found.st_mtime_ns) for file in files)

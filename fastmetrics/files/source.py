@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmetrics.errors import InputError, Message, Option, listing, mention
+from fastmetrics.errors import InputError, Message, listing, mention
 from fastmetrics.typing import Array
 
 HEADER_ROWS = 1000
 """The header must be among this many first rows."""
 ELEMENT = re.compile(r"(?P<column>.+)\[\s*(?P<index>[0-9]{1,9})\s*\]\s*")
+WITHOUT_HEADER = mention("With {no_header=True}")
 
 
 class Match(NamedTuple):
@@ -37,6 +38,8 @@ class Source:
     """Whether the format tells text from a missing value, so that every text is meant as it stands."""
     has_typed_numbers = False
     """Whether numbers are given as numbers, and not as their text."""
+    is_typed = False
+    """Whether each column has one type, as a table in memory has."""
     names: Sequence[str] = ()
     """Once it has been read: the names of its columns of single values, wanted or not."""
     lost_orders: frozenset[str] = frozenset()
@@ -137,7 +140,7 @@ def _match(header: Sequence[str], folded: list[str], name: str) -> Match:
     return Match(name, positions(element["column"]), int(element["index"]))
 
 
-def numbered_columns(width: int, wanted: Sequence[str]) -> list[Match]:
+def numbered_columns(width: int, wanted: Sequence[str], when: str = WITHOUT_HEADER) -> list[Match]:
     """The wanted columns of a table without a header."""
     if not width:
         raise InputError("The file is empty; it needs rows of data.")
@@ -146,8 +149,8 @@ def numbered_columns(width: int, wanted: Sequence[str]) -> list[Match]:
     if matches is None:
         absent = _absent(names, wanted)
         raise InputError(
-            f"There is no column {listing(absent)}. With ",
-            Option("no_header", True),
+            f"There is no column {listing(absent)}. ",
+            when,
             f", the columns are named 1 to {width}.",
         )
     return matches

@@ -174,10 +174,10 @@ def of_weighted_kappa(actual: Array, called: Array, weights: Array | None, power
 def of_mean(terms: Terms) -> OnRows:
     """Of values that each belong to one row or group as a whole."""
     weights = np.where(terms.is_left_out, 0, terms.weights)
-    values = np.where(weights > 0, terms.values, 0)
+    values, total = np.where(weights > 0, terms.values, 0), weights.sum()
     with np.errstate(invalid="ignore"):
-        gaps = np.where(weights > 0, values - share(weights, weights.sum()) @ values, 0)
-    return OnRows(share(gaps, weights.sum()))
+        gaps = np.where(weights > 0, values - (share(weights, total) * values).sum(), 0)
+    return OnRows(share(gaps, total))
 
 
 def on_design(value: float, found: OnRows, design: Design, strata: Array | None = None) -> Derived:

@@ -1,7 +1,7 @@
 """Intervals for calibration: Wald's where the fitted model describes the rows, and otherwise the sandwich's."""
 
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from fastmetrics.data.groups import ALL_ROWS, Slices
 from fastmetrics.data.scores import Scale
 from fastmetrics.engine.logistic import rates_of
 from fastmetrics.inference.derivations import require_variance
-from fastmetrics.inference.design import Clusters, in_chunks
+from fastmetrics.inference.design import Clusters, design_of, in_chunks
 from fastmetrics.inference.estimates import Estimate, Estimates, critical_value
 from fastmetrics.inference.evidence import evidence_by_slice
 from fastmetrics.inference.robust_bootstrap import degrees_of_freedom
@@ -20,7 +20,7 @@ from fastmetrics.metrics.logit_rows import LogitRows, Survey, on_logit_scale, su
 from fastmetrics.metrics.metric import Metric, Reading
 from fastmetrics.samples.grouped import Grouped
 from fastmetrics.samples.rows import RowSample
-from fastmetrics.samples.whole import Whole
+from fastmetrics.samples.streamed import Streamed, sample_of_rows
 from fastmetrics.typing import Array
 
 MOST_MISMATCH = 1.08
@@ -49,17 +49,19 @@ class Calibrated:
         self._unit = float(columns.weights.max()) if columns.weights is not None and columns.is_weighted else 1.0
         self._df = np.full(slices.size, np.inf)
         if columns.clusters is not None:
-            self._clusters = Clusters(columns, columns.labels, slices)
+            self._clusters = cast(Clusters, design_of(columns, columns.labels, slices))
             require_variance(self._clusters, "An interval of calibration")
             self._df = degrees_of_freedom(evidence_by_slice(self._clusters))
         self._critical = critical_value(level) if self._clusters is None else critical_value(level, self._df)
 
     def _sample_of(self, columns: Columns) -> RowSample:
         codes, size, _ = self._slices
-        return Whole(columns) if codes is None else Grouped(columns, codes, size)
+        return sample_of_rows(columns) if codes is None else Grouped(columns, codes, size)
 
     @cached_property
     def logits(self) -> RowSample:
+        if isinstance(self.sample, Streamed):  # each pass would take the logarithms anew all the same
+            return self.sample
         return self._sample_of(on_logit_scale(self.sample.columns))
 
     @cached_property

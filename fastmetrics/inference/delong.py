@@ -1,17 +1,20 @@
 """The AUC's influence values, which are the placements of DeLong, DeLong and Clarke-Pearson (1988)."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from fastmetrics.changeover import shortcut
 from fastmetrics.engine.arithmetic import share
-from fastmetrics.engine.plain import stricter_in_blocks
+from fastmetrics.engine.plain import placement_type, stricter_in_blocks
 from fastmetrics.inference.design import Design, Influence
 from fastmetrics.inference.estimates import Estimates, Question, critical_value, furthest_inside, wald_test
 from fastmetrics.samples.goals import WEIGHT_SLACK
 from fastmetrics.samples.grouped import NumberedGroups
 from fastmetrics.samples.rows import RowSample
+from fastmetrics.samples.streamed import Streamed
+from fastmetrics.samples.whole import Range, Whole
 from fastmetrics.typing import Array
 
 
@@ -33,15 +36,31 @@ def place(sample: RowSample, design: Design, may_keep_only_squares: bool = False
 
 
 def _stricter(sample: RowSample, design: Design) -> Array:
+    if isinstance(sample, Streamed):
+        dtype = placement_type(len(sample.columns.labels), sample.columns.weights)
+        stricter = sample.by_row(partial(_stricter_in_range, dtype))
+    else:
+        stricter = _stricter_in_memory(sample)
+    if design.weight_unit != 1:
+        stricter *= design.weight_unit
+    return stricter
+
+
+def _stricter_in_range(dtype: type, own: Range) -> Array:
+    stricter = _stricter_in_memory(Whole(own.columns)).astype(dtype, copy=False)
+    positives, negatives = (2 * own.outside.stricter).astype(dtype)
+    stricter += negatives * own.columns.labels
+    stricter += positives * ~own.columns.labels
+    return stricter
+
+
+def _stricter_in_memory(sample: RowSample) -> Array:
     def by_partition() -> Array | None:
         from fastmetrics.engine.compiled.placements import stricter_by_partition
 
         return stricter_by_partition(sample.columns) if sample.owners is None else None
 
-    stricter = shortcut(by_partition, lambda: stricter_in_blocks(*sample.numbered()))
-    if design.weight_unit != 1:
-        stricter *= design.weight_unit
-    return stricter
+    return shortcut(by_partition, lambda: stricter_in_blocks(*sample.numbered()))
 
 
 def p_value_against_chance(robust: Estimates, design: Design) -> Array:

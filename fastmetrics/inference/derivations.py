@@ -281,6 +281,6 @@ def _test(difference: Array, error: Array, errors: Array, slack: Array, df: Arra
 
 def require_variance(design: Design, method: str = "DeLong's method") -> None:
     """Refuse a single sample that has too few units for one. Among several slices, such a one gets NaN."""
-    if design.slices.codes is None:
+    if not design.slices.are_named:
         positives, negatives = design.units[0].astype(np.int64).tolist()
         require_both_classes(positives, negatives, method, "clusters" if isinstance(design, Clusters) else "rows")

@@ -14,6 +14,8 @@ from fastmetrics import threads, tuning
 from fastmetrics.changeover import taken_over
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.groups import ALL_ROWS, Slices, group_codes
+from fastmetrics.data.held import is_held, kept, mapped, summed
+from fastmetrics.data.regrouping import one_part_each, regrouped
 from fastmetrics.data.vectors import Vector
 from fastmetrics.engine.arithmetic import share, unit_of
 from fastmetrics.engine.plain import sides_in_groups
@@ -80,7 +82,7 @@ class Design:
 
     def _sums(self, values: Array | None, weights: Array | None) -> Array:
         if self.slices.codes is None:
-            return _sums_by_side(self.first_side, values, weights)
+            return summed(_sums_by_side, self.first_side, values, weights)
         return _sums_by_bin(self._bins, values, weights, self.slices.size)
 
     def _squares(self, values: Array | None, centres: Array, scales: Array) -> Array:
@@ -89,7 +91,7 @@ class Design:
         if self.frequencies is not None:
             weights = weights / np.sqrt(self.frequencies)
         if self.slices.codes is None:
-            _, squares = _centred_sums(self.first_side, values, weights, centres.ravel(), scales.ravel())
+            _, squares = summed(_centred_sums, self.first_side, values, weights, centres.ravel(), scales.ravel())
             return squares
         sums = np.zeros(2 * self.slices.size)
         _add_squares_by_bin(self._bins, values, weights, centres.ravel(), scales.ravel(), sums)
@@ -136,8 +138,7 @@ class Design:
 
     def summarise_computed(self, of_rows: OfRows) -> Influence:
         """`summarise`, holding no more of the values at once than the design needs."""
-        (values,) = _computed(of_rows, range(len(self.first_side)))
-        return self.summarise(values)
+        return self.summarise(_computed(of_rows, range(len(self.first_side)))[0])
 
     def as_squares(self, influence: Influence) -> Influence:
         """Without the values, so that it serves any order of the same rows."""
@@ -146,8 +147,8 @@ class Design:
 
     def flat(self, influence: Influence) -> Array:
         """The values with their centres and scales applied."""
-        bins = (~self.first_side).view(np.uint8) if self.slices.codes is None else self._bins
-        return _deviations(bins, influence.values, None, influence.centres.ravel(), influence.scales.ravel())
+        bins = mapped(_side_numbers, self.first_side) if self.slices.codes is None else self._bins
+        return mapped(_deviations, bins, influence.values, None, influence.centres.ravel(), influence.scales.ravel())
 
     def sum_of(self, first: Influence, second: Influence, sign: int = 1) -> Influence:
         """Row by row, since var + var - 2 cov cancels for similar models."""
@@ -199,15 +200,18 @@ class Clusters(Design):
     def __init__(self, columns: Columns, first_side: Array, slices: Slices) -> None:
         super().__init__(columns, first_side, slices)
         assert columns.clusters is not None
-        cluster_of_row, self._slice_of_cluster = _clusters_in_slices(columns.clusters, slices)
-        self._cluster_bins = sides_in_groups(cluster_of_row, first_side)
+        self._find_clusters(columns.clusters)
         self._cluster_totals = self._by_cluster(None)
+
+    def _find_clusters(self, clusters: Vector) -> None:
+        cluster_of_row, self._slice_of_cluster = _clusters_in_slices(clusters, self.slices)
+        self._cluster_bins = sides_in_groups(cluster_of_row, self.first_side)
 
     def _by_cluster(self, values: Array | None) -> Array:
         """A row per side, since NumPy is slow along an axis of two."""
         return _sums_by_bin(self._cluster_bins, values, self.weights, len(self._slice_of_cluster)).T.copy()
 
-    def _computed_by_cluster(self, of_rows: OfRows, n_values: int = 1) -> Array:
+    def _computed_by_cluster(self, of_rows: OfRows, n_values: int = 1) -> list[Array]:
         """`_by_cluster` of each value, summed a piece of the rows at a time."""
         n_rows, n_clusters = len(self.first_side), len(self._slice_of_cluster)
         sums = np.zeros((n_values, 2 * n_clusters))
@@ -217,7 +221,7 @@ class Clusters(Design):
             weights = None if self.weights is None else self.weights[piece]
             for values, own_sums in zip(_computed(of_rows, range(n_rows)[piece], n_values), sums):
                 _add_by_bin(self._cluster_bins[piece], values, weights, own_sums)
-        return sums.reshape(n_values, n_clusters, 2).swapaxes(1, 2)
+        return [own_sums.reshape(n_clusters, 2).T.copy() for own_sums in sums]
 
     def _by_slice(self, of_clusters: Array) -> Array:
         if self.slices.codes is None:
@@ -225,7 +229,7 @@ class Clusters(Design):
         return np.bincount(self._slice_of_cluster, of_clusters, self.slices.size)
 
     def _by_slice_and_side(self, of_clusters: Array) -> Array:
-        return np.stack([self._by_slice(side) for side in of_clusters], axis=1)
+        return np.stack([self._by_slice(of_clusters[side]) for side in (0, 1)], axis=1)
 
     def _of_own_slice(self, of_slices: Array) -> Array:
         return of_slices.T if self.slices.codes is None else of_slices.T[:, self._slice_of_cluster]
@@ -241,7 +245,7 @@ class Clusters(Design):
     @functools.cached_property
     def clusters(self) -> Array:
         """By slice."""
-        return self._by_slice(np.ones(len(self._slice_of_cluster)))
+        return self._by_slice(self._cluster_totals[0] >= 0)
 
     @property
     def all_units(self) -> Array:
@@ -256,7 +260,7 @@ class Clusters(Design):
         return self._summarise_sums(self._by_cluster(values))
 
     def summarise_computed(self, of_rows: OfRows) -> Influence:
-        return self._summarise_sums(self._computed_by_cluster(of_rows)[0].copy())
+        return self._summarise_sums(self._computed_by_cluster(of_rows)[0])
 
     def _summarise_sums(self, sums: Array) -> Influence:
         means = share(self._by_slice_and_side(sums), self.totals)
@@ -265,7 +269,7 @@ class Clusters(Design):
     def flat(self, influence: Influence) -> Array:
         deviations = influence.values - self._cluster_totals * self._of_own_slice(influence.centres)
         deviations *= self._of_own_slice(influence.scales)
-        return np.asarray(deviations)
+        return deviations
 
     def spread(self, influence: Influence, stratified: bool = False) -> Spread:
         """Stratified, the clusters of one side, of the other and of both are each fixed in number."""
@@ -282,12 +286,14 @@ class Clusters(Design):
     def _about_strata(self, deviations: Array, stratified: bool) -> Array:
         """Less the mean of each cluster's stratum, in equal parts from the sides that it holds."""
         holds = self._cluster_totals > 0
-        if stratified:
-            strata = 4 * self._slice_of_cluster + holds[0] + 2 * holds[1]
-            means = share(np.bincount(strata, deviations[0] + deviations[1]), np.bincount(strata))[strata]
-        else:
-            means = self._of_own_slice(share(self._by_slice(deviations[0] + deviations[1]), self.clusters)[:, None])
-        return np.asarray(deviations - holds * (means / (1 + (holds[0] & holds[1]))))
+        holds_both, sums = holds[0] & holds[1], deviations[0] + deviations[1]
+
+        def mean_of(members: Array) -> Array:
+            means = share(self._by_slice(sums * members), self._by_slice(members))
+            return self._of_own_slice(means[:, None])[0] * members
+
+        strata = [holds[0] > holds[1], holds[0] < holds[1], holds_both] if stratified else [holds[0] | holds[1]]
+        return deviations - holds * (sum(map(mean_of, strata)) / (1 + holds_both))
 
     @functools.cached_property
     def leverage(self) -> Array:
@@ -296,7 +302,7 @@ class Clusters(Design):
         It is 1 for clusters of one size.
         """
         sizes = self._cluster_totals[0] + self._cluster_totals[1]
-        shares = share(sizes, _of_both(self.totals)[self._slice_of_cluster])
+        shares = share(sizes, self._of_own_slice(_of_both(self.totals)[:, None])[0])
         left_out = self._by_slice(share(shares, 1 - shares) ** 2) * (1 - share(1, self.clusters)) ** 2
         return np.asarray(share(left_out, self._by_slice(shares**2)))
 
@@ -305,23 +311,59 @@ class Clusters(Design):
 
         The user's weights are taken in this unit.
         """
-        sums = [np.add(*sides) / (unit * self.weight_unit) for sides in self._computed_by_cluster(of_rows, n_values)]
+        by_side = self._computed_by_cluster(of_rows, n_values)
+        sums = [(sides[0] + sides[1]) / (unit * self.weight_unit) for sides in by_side]
         products = np.array([[self._by_slice(one * other) for other in sums] for one in sums])
         return np.asarray((products * share(self.clusters, self.clusters - 1)).T)
 
 
+class HeldClusters(Clusters):
+    """Of a single slice whose rows are held. So are the figures of its clusters, since those may be as many."""
+
+    def _find_clusters(self, clusters: Vector) -> None:
+        self._ids = clusters.values
+
+    def _by_cluster(self, values: Array | None) -> Array:
+        rows, ranges = regrouped((self._ids, self.first_side, values, self.weights), self._ids)
+        firsts, of_long = one_part_each(rows, ranges, lambda own: summed(_sums_by_id, *own))
+        return kept(lambda own, sums: {0: _sums_by_id(*own) if sums is None else sums}, firsts, of_long)(0)
+
+    def _computed_by_cluster(self, of_rows: OfRows, n_values: int = 1) -> list[Array]:
+        values = _computed(of_rows, range(len(self.first_side)), n_values)
+        return [self._by_cluster(values[index]) for index in range(n_values)]
+
+
+def _sums_by_id(ids: Array, first_side: Array, values: Array | None, weights: Array | None) -> Array:
+    codes, distinct = group_codes(Vector("cluster", ids))
+    return _sums_by_bin(sides_in_groups(codes, first_side), values, weights, len(distinct)).T
+
+
 def design_of(columns: Columns, first_side: Array, slices: Slices = ALL_ROWS) -> Design:
-    return (Design if columns.clusters is None else Clusters)(columns, first_side, slices)
+    if columns.clusters is None:
+        return Design(columns, first_side, slices)
+    return (HeldClusters if is_held(first_side) else Clusters)(columns, first_side, slices)
+
+
+class _Formula(NamedTuple):
+    """An `OfRows`."""
+
+    formula: RowInfluence
+    rows: Columns
+    owners: Array | None
+
+    def __call__(self, chunk: slice) -> Array:
+        return self.formula(self.rows.take(chunk), 0 if self.owners is None else self.owners[chunk])
 
 
 def in_chunks(formula: RowInfluence, columns: Columns, owners: Array | None) -> OfRows:
     """`formula` takes some rows, and the slice of each."""
-    rows = columns._replace(clusters=None, groups=None)
-    return lambda chunk: formula(rows.take(chunk), 0 if owners is None else owners[chunk])
+    return _Formula(formula, columns._replace(clusters=None, groups=None), owners)
 
 
 def _computed(of_rows: OfRows, rows: range, n_values: int = 1) -> Array:
     """In chunks, so that the arrays of a formula stay small."""
+    if isinstance(of_rows, _Formula) and is_held(of_rows.rows.labels):
+        return mapped(lambda own: _computed(own, range(len(own.rows.labels)), n_values), of_rows)
     values = np.empty((n_values, len(rows)))
 
     def fill(start: int) -> None:
@@ -336,6 +378,10 @@ def _computed(of_rows: OfRows, rows: range, n_values: int = 1) -> Array:
 def _of_both(by_side: Array) -> Array:
     """NumPy's own sum is slow along an axis of two."""
     return np.asarray(by_side[:, 0] + by_side[:, 1])
+
+
+def _side_numbers(first_side: Array) -> Array:
+    return (~first_side).view(np.uint8)
 
 
 def _sums_by_side(first_side: Array, values: Array | None, weights: Array | None) -> Array:
@@ -373,7 +419,7 @@ def _sums_about_centres(
     first_side: Array, values: Array | None, weights: Array | None, centres: Array, scales: Array
 ) -> tuple[float, ...]:
     """The sum of `_deviations` on either side, and then that of their squares."""
-    deviations = _deviations((~first_side).view(np.uint8), values, weights, centres, scales)
+    deviations = _deviations(_side_numbers(first_side), values, weights, centres, scales)
     sides = deviations.compress(first_side), deviations.compress(~first_side)
     return *(side.sum() for side in sides), *(np.square(side).sum() for side in sides)
 

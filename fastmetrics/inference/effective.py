@@ -4,6 +4,7 @@ import numpy as np
 
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.groups import Slices
+from fastmetrics.data.held import mapped
 from fastmetrics.engine.arithmetic import share
 from fastmetrics.inference.design import Clusters, Design, design_of
 from fastmetrics.inference.discordance import Discordance
@@ -22,7 +23,7 @@ def hits_and_judged(columns: Columns, metric: Proportion, threshold: float) -> t
     actual = columns.labels
     called = columns.calls
     if called is None or not metric.uses_call_threshold:
-        called = columns.scale.called(columns.scores, metric.fixed_threshold(threshold))
+        called = mapped(columns.scale.called, columns.scores, metric.fixed_threshold(threshold))
     hits, misses = metric.hits_and_misses(Cells(called & actual, called > actual, ~(called | actual), called < actual))
     return hits, hits | misses
 

@@ -99,6 +99,8 @@ class Estimates(NamedTuple):
     @classmethod
     def joined(cls, parts: Sequence["Estimates"]) -> "Estimates":
         """The slices of each in turn."""
+        if len(parts) == 1:
+            return parts[0]
         estimates, methods, df, _ = zip(*parts)
         return cls(Estimate(*np.concatenate(estimates, axis=1)), np.concatenate(methods), np.concatenate(df))
 

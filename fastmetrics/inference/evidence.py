@@ -55,7 +55,7 @@ def evidence_of(design: Design) -> Evidence:
 
 def design_of_average(rows: Columns) -> Design:
     """Its rows or groups are drawn whatever classes they hold, so all stand on one side."""
-    return design_of(rows, np.ones(len(rows.labels), bool))
+    return design_of(rows, rows.labels | True)
 
 
 def evidence_of_average(design: Design) -> Evidence:

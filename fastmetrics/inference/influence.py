@@ -22,7 +22,7 @@ from fastmetrics.samples.goals import Goal
 from fastmetrics.samples.rows import RowSample
 from fastmetrics.samples.sample import Loss, Result, Sample, Term, Within
 from fastmetrics.samples.steps import Cells, Points, Steps
-from fastmetrics.samples.whole import by_label
+from fastmetrics.samples.whole import Whole, by_label
 from fastmetrics.typing import Array
 
 UNEVEN_NUDGE = np.array([[1 + NUDGE], [1 + np.pi * NUDGE]])
@@ -244,7 +244,7 @@ class Trace(Sample):
             values = derivative_of_sum(self._sample, weighted, within)
             return Part(_scaled(self._design, self._design.summarise(values)))
 
-        self._sample.numbered()
+        self._sample.expect_derivatives()
         return _of_sums((term, within), self._sample.sum_over_steps(term, within), part)
 
     def _roc_area(self) -> Answer:
@@ -254,8 +254,11 @@ class Trace(Sample):
     def _precision_area(self) -> Answer:
         sample, columns = self._sample, self._sample.columns
         keys_tell_all = columns.clusters is None and (columns.frequencies is None or not sample.is_weighted)
-        by_key = self._may_keep_only_squares and sample.owners is None and keys_tell_all
-        blocks = sample.blocks() if by_key else sample.numbered()[0]  # first, so that the area shares the sort
+        by_key = self._may_keep_only_squares and isinstance(sample, Whole) and keys_tell_all
+        if by_key:
+            blocks = sample.blocks()  # first, so that the area shares the sort
+        else:
+            sample.expect_derivatives()
         area = sample.precision_area()
 
         def part(slopes: Array) -> Part:

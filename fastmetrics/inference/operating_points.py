@@ -272,8 +272,7 @@ def _optimism(peak: _Peak, pulls: Array) -> Array:
 
 
 def _table_of(sample: RowSample, points: Points, with_tie: bool) -> Cells:
-    owners = 0 if sample.owners is None else sample.owners
-    return sample.cells_of_calls(_calling(sample, points, with_tie)(sample.columns, owners))
+    return sample.cells_when(_calling(sample, points, with_tie))
 
 
 def _calling(sample: RowSample, points: Points, of_tie: Any) -> Callable[[Columns, Any], Array]:

@@ -58,7 +58,7 @@ def by_discordance(
     """`method` is "mcnemar", or "effective_tango" for weights and clusters."""
     hits, judged_by_model = zip(*(hits_and_judged(model, metric, at) for model, at in zip(models, thresholds)))
     judged = judged_by_model[0]  # the labels alone decide which rows count
-    if slices.codes is None and not judged.any():
+    if not slices.are_named and not judged.any():
         raise InputError(
             f"Models cannot be compared by {metric.name}: {metric.needs[0].empty}. ", mention("Check {pos_label}.")
         )

@@ -1,7 +1,7 @@
 """One number for many curves: the labels of a matrix, its classes, or its rows."""
 
 from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -56,7 +56,7 @@ class Averaging(NamedTuple):
             return terms
         return terms._replace(is_left_out=np.logical_or(terms.is_left_out, ~self.judged))
 
-    def combine(self, metric: Metric, parts: Array) -> Array:
+    def combine(self, metric: Metric, parts: Any) -> Array:
         """The curves lie along the last axis. NaN where none is left."""
         if form := self.form_of(metric):
             return form.combine(parts)

@@ -5,9 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from fastmetrics.data.arrow_arrays import arrow_array_of
-from fastmetrics.data.groups import Combinations
-from fastmetrics.data.text_keys import Texts
+from fastmetrics.data.groups import key_columns_of
 from fastmetrics.errors import InputError
 from fastmetrics.inference.estimates import Estimates
 from fastmetrics.metrics.metric import Metric, read_all
@@ -58,6 +56,8 @@ def join_figures(parts: Sequence[Figures]) -> Figures:
     def joined(tables: Sequence[dict[str, Array]]) -> dict[str, Array]:
         return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
 
+    if len(parts) == 1:
+        return parts[0]
     return Figures(joined([part.columns for part in parts]), joined([part.undefined for part in parts]))
 
 
@@ -83,21 +83,3 @@ def refuse_undefined(figures: Figures, key_columns: dict[str, "pa.Array"]) -> No
             first = int(undefined.argmax())
             group = ", ".join(repr(column[first].as_py()) for column in key_columns.values())
             raise InputError(f"{name} is undefined for {group}. Drop such groups, or pass on_undefined='nan'.")
-
-
-def key_columns_of(keys: Any) -> dict[str, "pa.Array"]:
-    if not isinstance(keys, Combinations):
-        return {"group": as_column(keys)}
-    each_key = zip(keys.names, keys.levels, keys.positions)
-    return {name: as_column(levels).take(positions) for name, levels, positions in each_key}
-
-
-def as_column(keys: Any) -> "pa.Array":
-    import pyarrow as pa
-
-    if isinstance(keys, Texts):
-        return keys.array.cast(pa.string())
-    try:
-        return arrow_array_of(keys)
-    except (pa.ArrowException, OverflowError):  # keys of mixed or foreign types
-        return pa.array(map(str, keys))

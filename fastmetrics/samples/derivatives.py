@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from fastmetrics.engine.values import Blocks
 from fastmetrics.samples.rows import BlockSteps, RowSample, chunks_of, stretches_of
 from fastmetrics.samples.sample import Term, Within
 from fastmetrics.samples.steps import Steps
+from fastmetrics.samples.streamed import Streamed
 from fastmetrics.typing import Array
 
 NUDGE = 2.0**-13
@@ -32,10 +33,22 @@ class Pulls(NamedTuple):
 
 def derivative_of_sum(sample: RowSample, term: Term, within: Within | None) -> Array:
     """Of `sample.sum_over_steps(term)`, by finite differences of the term."""
-    blocks, rows = sample.numbered()
-    lengths = np.bincount(blocks.owners, blocks.stops - blocks.starts, sample.size)
-    nudges = NUDGE * share(blocks.totals.sum(axis=1), lengths)
-    return _by_row(blocks, rows, partial(_pulls_of_term, term, nudges), within)
+    n_rows = len(sample.columns.labels) if sample.owners is None else np.bincount(sample.owners, minlength=sample.size)
+    pulls_of = partial(_pulls_of_term, term, NUDGE * share(sample.totals().sum(axis=1), n_rows))
+
+    def of_rows(own: RowSample) -> Array:
+        return _by_row(*own.numbered(), pulls_of, within)
+
+    if isinstance(sample, Streamed):
+        return sample.by_row(of_rows, _pulls_on_other_ranges(sample, pulls_of, within))
+    return of_rows(sample)
+
+
+def _pulls_on_other_ranges(sample: Streamed, pulls_of: Callable[[Steps], Pulls], within: Within | None = None) -> Any:
+    """Of a positive and of a negative in each range."""
+    on_each = sample.in_each_range(lambda own: own.sum_over_steps(lambda steps: pulls_of(steps)[1:], within)[..., 0])
+    as_stricter, as_more_lenient = np.moveaxis(on_each, 1, 0)
+    return as_stricter[::-1].cumsum(axis=0)[::-1] - as_stricter + as_more_lenient.cumsum(axis=0) - as_more_lenient
 
 
 def _pulls_of_term(term: Term, nudges: Array, steps: Steps) -> Pulls:
@@ -64,12 +77,6 @@ def derivative_of_precision(sample: RowSample, row_weights: Array, by_key: bool)
 
     `by_key` leaves the values in the order of the sorted keys, which needs no row numbers.
     """
-    blocks, rows = (sample.blocks(), None) if by_key else sample.numbered()
-
-    def by_kernels() -> tuple[Array, Array]:
-        from fastmetrics.engine.compiled.derivatives import derive_precision
-
-        return derive_precision(blocks, rows, row_weights)
 
     def pulls_of(steps: Steps) -> tuple[Array, Array, Array]:
         return precision_pulls(steps.positives, steps.after.tp, steps.after.fp, row_weights[steps.owners])
@@ -78,10 +85,22 @@ def derivative_of_precision(sample: RowSample, row_weights: Array, by_key: bool)
         by_tp, by_fp, _ = pulls_of(steps)
         return Pulls(np.array([steps.after.ppv + by_tp, by_fp]), np.array([by_tp, by_fp]), np.zeros((2, len(by_tp))))
 
-    def by_steps() -> tuple[Array, Array]:
-        return _by_row(blocks, rows, pulls, None), sample.sum_over_steps(lambda steps: pulls_of(steps)[2])
+    def bias_of(own: RowSample) -> Array:
+        return own.sum_over_steps(lambda steps: pulls_of(steps)[2])
 
-    return shortcut(by_kernels, by_steps)
+    def of_rows(own: RowSample) -> tuple[Array, Array]:
+        blocks, rows = (own.blocks(), None) if by_key else own.numbered()
+
+        def by_kernels() -> tuple[Array, Array]:
+            from fastmetrics.engine.compiled.derivatives import derive_precision
+
+            return derive_precision(blocks, rows, row_weights)
+
+        return shortcut(by_kernels, lambda: (_by_row(blocks, rows, pulls, None), bias_of(own)))
+
+    if isinstance(sample, Streamed):
+        return sample.by_row(lambda own: of_rows(own)[0], _pulls_on_other_ranges(sample, pulls)), bias_of(sample)
+    return of_rows(sample)
 
 
 def _by_row(blocks: Blocks, rows: Array | None, pulls_of: Callable[[Steps], Pulls], within: Within | None) -> Array:

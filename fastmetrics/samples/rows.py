@@ -10,7 +10,7 @@ import numpy as np
 from fastmetrics import threads, tuning
 from fastmetrics.data.columns import Columns
 from fastmetrics.engine.plain import areas_of_blocks, count, cut_finer, cut_runs, rank_numbered
-from fastmetrics.engine.values import Areas, Blocks, Runs
+from fastmetrics.engine.values import Areas, Blocks, Outside, Runs
 from fastmetrics.samples.sample import Result, Sample, Within
 from fastmetrics.samples.steps import Cells, Steps, Stretches
 from fastmetrics.typing import Array
@@ -23,6 +23,8 @@ class RowSample(Sample):
 
     owners: Array | None
     """The curve of each row; `None` if there is one curve."""
+    outside: Outside | None = None
+    """The rows of that curve that are not among these."""
 
     def __init__(self, columns: Columns, size: int, threshold: Any) -> None:
         self.columns = columns
@@ -50,8 +52,12 @@ class RowSample(Sample):
         """Blocks with a key for every row, and each key's row number. Later questions share this sort."""
         if self._rows is None:
             runs, self._rows = self._rank_numbered()
-            self._blocks = cut_runs(runs)
+            self._blocks = cut_runs(runs, self.outside)
         return self.blocks(), self._rows
+
+    def expect_derivatives(self) -> None:
+        """Before the first question, so that one sort serves it and them."""
+        self.numbered()
 
     def areas(self) -> Areas:
         if self._areas is None:
@@ -77,6 +83,10 @@ class RowSample(Sample):
     def cells_of_calls(self, calls: Array) -> Cells:
         """The table when the flagged rows are called positive."""
         raise NotImplementedError
+
+    def cells_when(self, called: Callable[[Columns, Any], Array]) -> Cells:
+        """The same by a rule, which takes some rows and the curve of each."""
+        return self.cells_of_calls(called(self.columns, 0 if self.owners is None else self.owners))
 
     def roc_area(self) -> Array:
         return self.areas().roc

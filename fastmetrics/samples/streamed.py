@@ -1,21 +1,28 @@
-"""One data set that is held elsewhere as ranges of scores: in spill files, or on a cluster."""
+"""One data set whose rows are held. Where a question needs their order, they are regrouped into ranges of scores."""
 
+import functools
 from collections.abc import Callable, Sequence
-from itertools import chain
+from itertools import chain, compress
 from operator import methodcaller
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmetrics.data.scores import Scale
-from fastmetrics.samples.sample import Loss, Result, Sample, Term, Within
-from fastmetrics.samples.steps import Cells, Steps
-from fastmetrics.samples.whole import Range
+from fastmetrics.data import held
+from fastmetrics.data.columns import Columns
+from fastmetrics.data.regrouping import KeyRange, put_back, regrouped, row_numbers
+from fastmetrics.engine.values import Outside
+from fastmetrics.samples.rows import RowSample
+from fastmetrics.samples.sample import Loss, Result, Term, Within
+from fastmetrics.samples.steps import Cells, Steps, Stretches
+from fastmetrics.samples.whole import Range, Whole, class_totals
 from fastmetrics.typing import Array
 
-Question = Callable[[Range], Any]
-Visit = Callable[[Sequence[Question]], list[list[Any]]]
-"""One pass over the data: for each range that has rows, strictest first, its answers to the questions."""
+
+class Question(NamedTuple):
+    ask: Callable[[Whole], Any]
+    needs_order: bool
+    within: Within | None = None
 
 
 class _Unanswered(BaseException):
@@ -25,24 +32,65 @@ class _Unanswered(BaseException):
         self.question = question
 
 
-class Streamed(Sample):
-    """Each question goes to every range, and the answers are added up or put end to end."""
+class _Place(NamedTuple):
+    """Where a range stands in the curve."""
 
-    size = 1
+    outside: Outside
+    tie: Columns | None
+    """For one score that fills several parts, a row for each class that weighs as all of its rows do."""
 
-    def __init__(self, visit: Visit, scale: Scale, totals: Array, score_range: Array, threshold: float) -> None:
-        self.scale = scale
-        self.threshold = threshold
-        self.is_weighted = totals.dtype.kind == "f"
-        self._visit = visit
-        self._totals = totals[None]
-        self._score_range = score_range
+
+class _Ranges(NamedTuple):
+    """Strictest first."""
+
+    rows: Columns
+    numbers: Any
+    """Those that the rows had before, if they were asked for."""
+    parts: list[range]
+    places: list[_Place]
+    stretches: Stretches
+
+
+class Streamed(RowSample):
+    """Each question goes to every part, and the answers are added up or put end to end.
+
+    `is_numbered` says that values will be wanted `by_row`.
+    """
+
+    owners = None
+
+    def __init__(self, columns: Columns, threshold: float = 0.5, is_numbered: bool = False) -> None:
+        super().__init__(columns, 1, threshold)
+        self._bare = Columns(columns.labels, columns.scores, columns.scale, columns.weights)
+        self._is_numbered = is_numbered
         self._known: list[list[Any]] | None = None
         """While `together` runs a computation: the answers to its next questions, in the order that it asks them."""
 
     def __getstate__(self) -> dict[str, Any]:
         """A question may refer to its sample, and so carry it to a worker, which needs only the facts."""
-        return self.__dict__ | {"_visit": None, "_known": None}
+        return {name: value for name, value in vars(self).items() if name not in ("columns", "_ranges", "_known")}
+
+    @functools.cached_property
+    def _ranges(self) -> _Ranges:
+        scores: Any = self._bare.scores
+        numbers = row_numbers(scores.layout) if self._is_numbered else None
+        (rows, numbers), ranges = regrouped((self._bare, numbers), scores)
+        ranges = ranges[:: -1 if self.scale.direction == "higher" else 1]
+        by_part = np.array(held.each(class_totals, rows._replace(scores=None)))
+        inside = np.array([by_part[each.parts].sum(axis=0) for each in ranges])
+        nothing = np.zeros_like(inside[:1])
+        before = np.concatenate([nothing, inside[:-1]]).cumsum(axis=0)
+        after = np.concatenate([nothing, inside[:0:-1]]).cumsum(axis=0)[::-1]
+        places = list(map(_Place, map(Outside, before, after), map(self._tie_of, ranges, inside)))
+        ends = Cells.between(before, after + inside), Cells.between(before + inside, after)
+        stretches = Stretches(np.zeros(len(ranges), int), *ends)
+        return _Ranges(rows, numbers, [each.parts for each in ranges], places, stretches)
+
+    def _tie_of(self, scores: KeyRange, totals: Array) -> Columns | None:
+        if not scores.is_long:
+            return None
+        labels = np.array([True, False])[totals > 0]
+        return Columns(labels, np.full(len(labels), scores.start), self.scale, totals[totals > 0])
 
     def together(self, computations: Sequence[Callable[[], Result]]) -> list[Result]:
         """A pass is dear, so each computation runs up to its first open question, and one pass answers all of those.
@@ -51,7 +99,7 @@ class Streamed(Sample):
         """
         answers: dict[int, list[list[Any]]] = {index: [] for index in range(len(computations))}
         results: dict[int, Result] = {}
-        while True:
+        while len(results) < len(computations):
             open_questions = {}
             for index, compute in enumerate(computations):
                 if index in results:
@@ -63,43 +111,117 @@ class Streamed(Sample):
                     open_questions[index] = stop.question
                 finally:
                     self._known = None
-            if not open_questions:
-                return [results[index] for index in range(len(computations))]
-            by_range = self._visit(list(open_questions.values()))
-            for index, by_question in zip(open_questions, zip(*by_range)):
-                answers[index].append(list(by_question))
+            for index, answer in zip(open_questions, self._answer(list(open_questions.values()))):
+                answers[index].append(answer)
+        return [results[index] for index in range(len(computations))]
 
-    def _ask(self, method: str, *arguments: Any) -> list[Any]:
-        question = methodcaller(method, *arguments)
+    def _answer(self, questions: Sequence[Question]) -> list[list[Any]]:
+        """For each question, what every part that it concerns has to say."""
+        if not any(question.needs_order for question in questions):
+            ask = functools.partial(_ask_part, [question.ask for question in questions], self.threshold)
+            return list(map(list, zip(*held.each(ask, self._bare)))) if questions else []
+        ranges = self._ranges
+        concerns = np.array([_concerned(question.within, ranges.stretches) for question in questions]).T
+        visited = np.flatnonzero(concerns.any(axis=1))
+        by_range = held.each(
+            functools.partial(_ask_range, [question.ask for question in questions], self.threshold),
+            held.some_parts(ranges.rows, [ranges.parts[index][0] for index in visited]),
+            held.Parts([ranges.places[index] for index in visited]),
+            held.Parts(concerns[visited]),
+        )
+        return [list(compress(answers, flags)) for answers, flags in zip(zip(*by_range), concerns[visited].T)]
+
+    def _ask(self, method: str, *arguments: Any, needs_order: bool = True, within: Within | None = None) -> list[Any]:
+        question = Question(methodcaller(method, *arguments), needs_order, within)
         if self._known is None:
-            return [answer for (answer,) in self._visit([question])]
+            return self._answer([question])[0]
         if not self._known:
             raise _Unanswered(question)
         return self._known.pop(0)
 
-    def _add_up(self, method: str, *arguments: Any) -> Array:
-        return np.sum(self._ask(method, *arguments), axis=0)
+    def in_each_range(self, work: Callable[[Whole], Result]) -> list[Result]:
+        """Strictest first."""
+        return self._answer([Question(work, needs_order=True)])[0]
+
+    def by_row(self, work: Callable[[Range], Array], offsets: Array | None = None) -> Any:
+        """The value that `work` gives each row of its range, plus that range's offset for the row's class."""
+        ranges = self._ranges
+        owners = [index for index, parts in enumerate(ranges.parts) for _ in parts]
+        rows, numbers = held.some_parts((ranges.rows, ranges.numbers), list(chain.from_iterable(ranges.parts)))
+        places = held.Parts([ranges.places[index] for index in owners])
+        own_offsets = None if offsets is None else held.Parts(offsets[owners])
+        values = held.mapped(functools.partial(_of_rows, work), rows, places, own_offsets)
+        scores: Any = self._bare.scores
+        return put_back(values, numbers, scores.layout)
+
+    def expect_derivatives(self) -> None:
+        assert self._is_numbered
 
     def walk(self, work: Callable[[Steps], Result], within: Within | None = None) -> list[Result]:
-        return list(chain.from_iterable(self._ask("walk", work, within)))
+        return list(chain.from_iterable(self._ask("walk", work, within, within=within)))
+
+    def scan(self, work: Callable[[Steps], Result]) -> list[Result]:
+        return list(chain.from_iterable(self._ask("scan", work, needs_order=False)))
 
     def score_range(self) -> Array:
-        return self._score_range
+        return np.array([self._bare.scores.min(), self._bare.scores.max()])
+
+    @functools.cached_property
+    def _totals(self) -> Array:
+        return np.asarray(held.summed(class_totals, self._bare._replace(scores=None))[None])
 
     def totals(self) -> Array:
         return self._totals
 
     def sum_over_steps(self, term: Term, within: Within | None = None) -> Array:
-        return self._add_up("sum_over_steps", term, within)
+        return np.sum(self._ask("sum_over_steps", term, within, within=within), axis=0)
+
+    def cells(self) -> Cells:
+        """Not kept, since `together` counts on each question being asked again."""
+        return self.cells_at(self.threshold)
 
     def cells_at(self, threshold: Any) -> Cells:
-        return Cells(*self._add_up("cells_at", threshold))
+        return Cells(*np.sum(self._ask("cells_at", threshold, needs_order=False), axis=0))
+
+    def cells_when(self, called: Callable[[Columns, Any], Array]) -> Cells:
+        return Cells(*np.sum(self._ask("cells_when", called, needs_order=False), axis=0))
 
     def roc_area(self) -> Array:
-        return self._add_up("roc_area")
+        return np.sum(self._ask("roc_area"), axis=0)
 
     def precision_area(self) -> Array:
-        return self._add_up("precision_area")
+        return np.sum(self._ask("precision_area"), axis=0)
 
     def total_loss(self, loss: Loss) -> Array:
-        return self._add_up("total_loss", loss)
+        return np.sum(self._ask("total_loss", loss, needs_order=False), axis=0)
+
+
+def sample_of_rows(columns: Columns, threshold: float = 0.5, for_inference: bool = False) -> RowSample:
+    """All of them as one curve, wherever they are."""
+    return Streamed(columns, threshold, for_inference) if held.is_held(columns.labels) else Whole(columns, threshold)
+
+
+def _concerned(within: Within | None, stretches: Stretches) -> Array:
+    """A walk needs at least one range."""
+    flags = np.ones(len(stretches.owners), bool) if within is None else np.array(within(stretches))
+    flags[0] |= not flags.any()
+    return flags
+
+
+def _ask_part(asks: list[Callable[[Whole], Any]], threshold: float, rows: Columns) -> list[Any]:
+    sample = Whole(rows, threshold)
+    return [ask(sample) for ask in asks]
+
+
+def _ask_range(
+    asks: list[Callable[[Whole], Any]], threshold: float, rows: Columns, place: _Place, concerns: Array
+) -> list[Any]:
+    sample = Range(place.tie or rows, place.outside, threshold)
+    return [ask(sample) if is_concerned else None for ask, is_concerned in zip(asks, concerns)]
+
+
+def _of_rows(work: Callable[[Range], Array], rows: Columns, place: _Place, offsets: Array | None) -> Array:
+    values = work(Range(place.tie or rows, place.outside))
+    if place.tie is not None:
+        values = np.where(rows.labels, values[0], values[-1])
+    return values if offsets is None else values + offsets.take(~rows.labels)

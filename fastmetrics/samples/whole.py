@@ -157,12 +157,12 @@ class RowSteps(Steps):
 class Range(Whole):
     """The rows of one range of scores. Sums over it are its share of the sums over the whole curve."""
 
-    def __init__(self, columns: Columns, outside: Outside, threshold: float) -> None:
+    def __init__(self, columns: Columns, outside: Outside, threshold: float = 0.5) -> None:
         super().__init__(columns, threshold)
-        self._outside = outside
+        self.outside = outside
 
     def _cut(self) -> Blocks:
-        return cut(self.ranking(), self._outside)
+        return cut(self.ranking(), self.outside)
 
     def roc_area(self) -> Array:
         return self.areas().roc

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 from fastmetrics.data.checking import read_columns
 from fastmetrics.data.columns import Columns
-from fastmetrics.data.keys import Keys
 from fastmetrics.data.labels import check_ignored, plain_label, read_ignored
 from fastmetrics.data.predictions import labels_or_flags_error, predicted_labels
 from fastmetrics.errors import InputError, Option, check_on_undefined
@@ -31,11 +30,8 @@ class Settings(NamedTuple):
             name: value for name, value in self._asdict().items() if name not in defaults or value != defaults[name]
         }
 
-    def read(
-        self, y_true: Any, y_score: Any, sample_weight: Any, keys: Any = None, data: Any = None, frequency: Any = None
-    ) -> Columns:
-        """One batch, which may be empty."""
-        options = Options(
+    def options(self, data: Any = None, sample_weight: Any = None, frequency: Any = None) -> Options:
+        return Options(
             data=data,
             pos_label=self.pos_label,
             direction=self.direction,
@@ -43,11 +39,14 @@ class Settings(NamedTuple):
             sample_weight=sample_weight,
             frequency=frequency,
             nan_policy=self.nan_policy,
+            on_undefined=self.on_undefined,
             ignore_index=self.ignore_index,
         )
-        (batch,) = read_columns(
-            y_true, {"y_score": y_score}, options, keys=Keys.if_given("groups", keys), is_batch=True
-        )
+
+    def read(self, y_true: Any, y_score: Any, sample_weight: Any, data: Any = None, frequency: Any = None) -> Columns:
+        """One batch, which may be empty."""
+        options = self.options(data, sample_weight, frequency)
+        (batch,) = read_columns(y_true, {"y_score": y_score}, options, is_batch=True)
         if batch.scale.words:
             raise InputError(
                 "y_score holds grades or limits such as '<0.5', whose order can differ from batch to batch. Pass "

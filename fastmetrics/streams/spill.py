@@ -1,34 +1,47 @@
-"""An exact evaluation in bounded memory: rows are partitioned by score into spill files, each then read alone.
+"""The shelf of one machine: a temporary file."""
 
-Rows are handled a chunk at a time, which is as many as fit in the limit. The first chunk chooses the score ranges. A
-file that turns out too large, as with sorted input, is partitioned again by a sample of its own. Long ties collapse
-as they are written, so every round makes progress.
-"""
-
+import math
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from io import FileIO
-from typing import Any, NamedTuple
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
-from fastmetrics.data.columns import Columns, join_columns
-from fastmetrics.data.scores import Scale
-from fastmetrics.data.widening import common_scale, widened
+from fastmetrics import threads
+from fastmetrics.data.held import Record, Result, Task
+from fastmetrics.data.regrouping import in_order_of_codes
 from fastmetrics.errors import InputError, mention
-from fastmetrics.samples.sample import Sample
-from fastmetrics.samples.streamed import Question, Streamed
-from fastmetrics.samples.whole import Range, Whole, class_totals
-from fastmetrics.streams.ranges import divide, ordered, outside_each, pivots_of
 from fastmetrics.typing import Array
 
-BYTES_PER_ROW = 96  # at the worst: weighted float64 rows while they are joined, sorted and collapsed
-FEWEST_ROWS = 1024
-MOST_RANGES = 128
-SAMPLE_ROWS = 1 << 14
-MOST_PAGE_BYTES = 1 << 20
+MOST_TARGETS = 256
+"""More would each get too few rows of a part for one write, so they are dealt to in two rounds."""
+MOST_PAGE_BYTES = 1 << 18
+TARGET = "target"
+
+
+class SpillError(InputError, OSError):
+    """The temporary folder cannot hold the rows."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without it, Dask's pickler of errors calls the `__new__` of the wrong base."""
+        return type(self), self.args, vars(self)
+
+
+@contextmanager
+def _spilling() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise SpillError(
+            f"The rows cannot be spilled to {tempfile.gettempdir()}: {error.strerror or error}. Free some space, ",
+            mention("point TMPDIR at another disk, or raise {memory_limit}."),
+        ) from None
 
 
 class Scratch:
@@ -42,6 +55,8 @@ class Scratch:
         self.disk = disk
         self.page_bytes = page_bytes
         self.free_pages: list[int] = []
+        self.lock = threading.Lock()
+        """Held from a seek to the end of its read or write."""
         self._n_pages = 0
 
     def take_page(self) -> int:
@@ -54,7 +69,9 @@ class Scratch:
 @contextmanager
 def open_scratch(page_bytes: int) -> Iterator[Scratch]:
     """In the temporary folder."""
-    with tempfile.TemporaryFile(buffering=0, prefix="fastmetrics-") as disk:
+    with _spilling():
+        disk = tempfile.TemporaryFile(buffering=0, prefix="fastmetrics-")  # noqa: SIM115
+    with disk:
         yield Scratch(disk, page_bytes)
 
 
@@ -69,27 +86,31 @@ class ScratchFile:
     def append(self, data: memoryview) -> None:
         rest = data.cast("B")
         while rest:
-            if self._size == len(self._pages) * self._scratch.page_bytes:
-                self._pages.append(self._scratch.take_page())
-            room = self._seek(self._size)
-            written = self._scratch.disk.write(rest[:room])
+            with self._scratch.lock:
+                if self._size == len(self._pages) * self._scratch.page_bytes:
+                    self._pages.append(self._scratch.take_page())
+                room = self._seek(self._size)
+                written = self._scratch.disk.write(rest[:room])
             self._size += written
             rest = rest[written:]
 
     def read_into(self, buffer: memoryview, position: int) -> None:
         rest = buffer.cast("B")
         while rest:
-            room = self._seek(position)
-            read = self._scratch.disk.readinto(rest[:room])
+            with self._scratch.lock:
+                room = self._seek(position)
+                read = self._scratch.disk.readinto(rest[:room])
             if not read:
                 raise OSError("the temporary file was cut short")
             position += read
             rest = rest[read:]
 
     def delete(self) -> None:
-        self._scratch.free_pages += reversed(self._pages)  # so that they are taken again in order
+        self._scratch.free_pages.extend(self._pages[::-1])  # so that they are taken again in order
         self._pages = []
         self._size = 0
+
+    __del__ = delete
 
     def _seek(self, position: int) -> int:
         """Returns the bytes from there to the end of the page."""
@@ -99,174 +120,124 @@ class ScratchFile:
         return page_bytes - offset
 
 
-class SpillError(InputError, OSError):
-    """The temporary folder cannot hold the rows."""
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Without it, Dask's pickler of errors calls the `__new__` of the wrong base."""
-        return type(self), self.args, vars(self)
-
-
-class Layout(NamedTuple):
-    """How one piece lies in a spill file: its labels, then its scores, then any weights."""
-
-    n_rows: int
-    score_type: np.dtype[Any]
-    weight_type: np.dtype[Any] | None
-
-
-class SpillFile:
-    """The rows of one score range, as pieces in the order that they came."""
+class Pile(Mapping[Any, Array]):
+    """A record on the disk. Each array is read when it is asked for."""
 
     def __init__(self, scratch: Scratch) -> None:
-        self.contents = ScratchFile(scratch)
-        self.n_rows = 0
-        self.totals = np.zeros(2, np.int64)
-        self.layouts: list[Layout] = []
+        self._scratch = scratch
+        self._files: dict[Any, ScratchFile] = {}
+        self._forms: dict[Any, tuple[tuple[int, ...], np.dtype[Any]]] = {}
 
-    def append(self, piece: Columns) -> None:
-        for array in (piece.labels, piece.scores, piece.weights):
-            if array is not None:
-                self.contents.append(array.data)
-        weight_type = None if piece.weights is None else piece.weights.dtype
-        self.layouts.append(Layout(len(piece.labels), piece.scale.dtype, weight_type))
-        self.n_rows += len(piece.labels)
-        self.totals = self.totals + class_totals(piece)  # not in place, since weights make the totals floats
+    def append(self, record: Record) -> None:
+        """Along the first axis."""
+        with _spilling():
+            for name, array in record.items():
+                if name not in self._files:
+                    self._files[name], self._forms[name] = ScratchFile(self._scratch), ((0,), array.dtype)
+                (n_rows, *_), dtype = self._forms[name]
+                assert array.dtype == dtype
+                self._files[name].append(np.ascontiguousarray(array).reshape(-1).data)
+                self._forms[name] = (n_rows + len(array), *array.shape[1:]), dtype
 
-    def read(self, scale: Scale) -> Iterator[Columns]:
-        """The pieces, with their scores widened to `scale`."""
-        position = 0
+    def read(self, name: Any, start: int = 0, most_rows: float = math.inf) -> Array:
+        (n_rows, *row_shape), dtype = self._forms[name]
+        array = np.empty((int(min(n_rows - start, most_rows)), *row_shape), dtype)
+        with _spilling():
+            self._files[name].read_into(array.reshape(-1).data, start * array.strides[0])
+        return array
 
-        def read_next(dtype: Any, n_rows: int) -> Array:
-            nonlocal position
-            array = np.empty(n_rows, dtype)
-            self.contents.read_into(array.data, position)
-            position += array.nbytes
-            return array
+    def __getitem__(self, name: Any) -> Array:
+        return self.read(name)
 
-        for n_rows, score_type, weight_type in self.layouts:
-            labels = read_next(bool, n_rows)
-            scores = widened(read_next(score_type, n_rows), scale)
-            weights = None if weight_type is None else read_next(weight_type, n_rows)
-            yield Columns(labels, scores, scale, weights)
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._files)
 
-
-class Spill:
-    """Turns batches into a sample that keeps within a memory limit."""
-
-    def __init__(self, memory_limit: int) -> None:
-        self.chunk_rows = max(memory_limit // BYTES_PER_ROW, FEWEST_ROWS)
-        self.scale: Scale
-        """Holds every score so far exactly."""
-        self._lowest = np.inf
-        self._highest = -np.inf
-
-    @contextmanager
-    def sample(self, batches: Iterable[Columns], threshold: float) -> Iterator[Sample]:
-        """Read all the batches. The files last as long as the context."""
-        chunks = self._chunks(self._noting_scale_and_range(batches))
-        first = next(chunks)
-        fits_in_memory = len(first.labels) < self.chunk_rows
-        if fits_in_memory:
-            yield Whole(first, threshold)
-            return
-        stride = max(self.chunk_rows // SAMPLE_ROWS, 1)
-        pivots = pivots_of(first.scores[::stride], MOST_RANGES)
-        chunks = _put_back_and_free([first], chunks)
-        del first
-        page_bytes = min(self.chunk_rows, MOST_PAGE_BYTES)  # a file then fills several, and wastes little of its last
-        try:
-            with open_scratch(page_bytes) as scratch:
-                files = self._partition(chunks, pivots, scratch)
-                files = list(self._split_oversized(files, scratch))
-                totals = np.sum([file.totals for file in files], axis=0)
-                score_range = np.array([self._lowest, self._highest])
-                visit = partial(self._visit, files, threshold)
-                yield Streamed(visit, self.scale, totals, score_range, threshold)
-        except OSError as error:
-            raise SpillError(
-                f"The rows cannot be spilled to {tempfile.gettempdir()}: {error.strerror or error}. Free some space, ",
-                mention("point TMPDIR at another disk, or use {max_bins}, which needs none."),
-            ) from None
-
-    def _noting_scale_and_range(self, batches: Iterable[Columns]) -> Iterator[Columns]:
-        for index, batch in enumerate(batches):
-            if index == 0:
-                self.scale = batch.scale
-            else:
-                self.scale = common_scale([self.scale, batch.scale], [batch.scores])
-            self._lowest = min(self._lowest, batch.scores.min().item())
-            self._highest = max(self._highest, batch.scores.max().item())
-            yield batch
-
-    def _chunks(self, batches: Iterable[Columns]) -> Iterator[Columns]:
-        """The same rows, `chunk_rows` at a time; only the last chunk may be shorter."""
-        held: list[Columns] = []
-        free_rows = self.chunk_rows
-        for batch in batches:
-            while len(batch.labels) >= free_rows:
-                held.append(batch.take(slice(free_rows)))
-                batch = batch.take(slice(free_rows, None))
-                free_rows = self.chunk_rows
-                yield self._join_and_free(held)
-            held.append(batch)
-            free_rows -= len(batch.labels)
-        if free_rows < self.chunk_rows:
-            yield self._join_and_free(held)
-
-    def _join_and_free(self, held: list[Columns]) -> Columns:
-        """Empties the list, so that the rows are not in memory twice afterwards."""
-        parts = [part._replace(scores=widened(part.scores, self.scale)) for part in held]
-        held.clear()
-        return join_columns(parts, self.scale)
-
-    def _partition(self, chunks: Iterable[Columns], pivots: Array, scratch: Scratch) -> list[SpillFile]:
-        """A file for each score range that has rows, strictest first."""
-        files = [SpillFile(scratch) for _ in range(len(pivots) + 1)]
-        for chunk in map(ordered, chunks):
-            pieces = divide(chunk, widened(pivots, chunk.scale))
-            for file, piece in zip(files, pieces):
-                if len(piece.labels):
-                    file.append(piece)
-            del chunk, pieces, piece  # before the next chunk is read
-        return [file for file in files if file.n_rows]
-
-    def _split_oversized(self, files: list[SpillFile], scratch: Scratch) -> Iterator[SpillFile]:
-        """The files, with any that does not fit in memory partitioned again."""
-        for file in files:
-            if file.n_rows <= self.chunk_rows:
-                yield file
-                continue
-            # Aiming at half a chunk each leaves room for the sample to be wrong.
-            n_ranges = min(2 * file.n_rows // self.chunk_rows + 2, MOST_RANGES)
-            pivots = pivots_of(self._sample_scores(file), n_ranges)
-            smaller = self._partition(self._chunks(file.read(self.scale)), pivots, scratch)
-            file.contents.delete()
-            yield from self._split_oversized(smaller, scratch)
-
-    def _sample_scores(self, file: SpillFile) -> Array:
-        """Scores at even steps through the whole file."""
-        stride = file.n_rows // min(SAMPLE_ROWS, self.chunk_rows) + 1
-        rows_passed = 0
-        sample = []
-        for piece in file.read(self.scale):
-            first_row = -rows_passed % stride
-            sample.append(piece.scores[first_row::stride].copy())  # a view would keep the whole piece in memory
-            rows_passed += len(piece.scores)
-        return np.concatenate(sample)
-
-    def _visit(self, files: list[SpillFile], threshold: float, questions: Sequence[Question]) -> list[list[Any]]:
-        """Read each file once, and put all the questions to it."""
-        answers = []
-        outsides = outside_each([file.totals for file in files])
-        for file, outside in zip(files, outsides):
-            rows = Range(self._join_and_free(list(file.read(self.scale))), outside, threshold)
-            answers.append([ask(rows) for ask in questions])
-            del rows  # before the next file is read
-        return answers
+    def __len__(self) -> int:
+        return len(self._files)
 
 
-def _put_back_and_free(first: list[Columns], rest: Iterator[Columns]) -> Iterator[Columns]:
-    """All the chunks. The first comes in a list that is emptied, so that its memory is freed once it is written."""
-    yield first.pop()
-    yield from rest
+class Disk:
+    """A `Shelf` whose handles are piles. One task runs at a time, while the result of the last is written."""
+
+    def __init__(self, scratch: Scratch, part_rows: int) -> None:
+        self._scratch = scratch
+        self.part_rows = part_rows
+
+    def run(self, tasks: Sequence[Task]) -> list[Any]:
+        return list(map(_result_of, tasks))
+
+    def keep(self, tasks: Sequence[Task]) -> list[Any]:
+        return self.keep_each(map(_result_of, tasks))
+
+    def keep_each(self, records: Iterable[Record]) -> list[Pile]:
+        return _written_meanwhile(self.pile_of, records)
+
+    def pile_of(self, record: Record) -> Pile:
+        pile = Pile(self._scratch)
+        pile.append(record)
+        return pile
+
+    def deal(self, tasks: Sequence[Task], n_targets: int) -> tuple[list[Any], list[int]]:
+        return self._deal(map(_result_of, tasks), n_targets)
+
+    def _deal(self, dealt: Iterable[tuple[Record, Array]], n_targets: int) -> tuple[list[Pile], list[int]]:
+        if n_targets > MOST_TARGETS:
+            return self._deal_twice(dealt, n_targets)
+        piles = [Pile(self._scratch) for _ in range(n_targets)]
+        return piles, np.sum(_written_meanwhile(partial(_add_to_each, piles), dealt), axis=0).tolist()
+
+    def _deal_twice(self, dealt: Iterable[tuple[Record, Array]], n_targets: int) -> tuple[list[Pile], list[int]]:
+        """To runs of targets, and then within each run."""
+        firsts = np.arange(0, n_targets, math.isqrt(n_targets) + 1)
+        lengths = np.diff(firsts, append=n_targets).tolist()
+        places = np.concatenate([np.arange(length, dtype=np.uint32) for length in lengths])
+
+        def by_run(record: Record, sizes: Array) -> tuple[Record, Array]:
+            return {**record, TARGET: places.repeat(sizes)}, np.add.reduceat(sizes, firsts)
+
+        def by_target(run: Pile, length: int, start: int) -> tuple[Record, Array]:
+            record = {name: run.read(name, start, self.part_rows) for name in run}
+            targets = record.pop(TARGET, np.empty(0, np.uint32))
+            moved, sizes = in_order_of_codes(list(record.values()), targets, length)
+            return dict(zip(record, moved)), sizes
+
+        runs, run_sizes = self._deal((by_run(*each) for each in dealt), len(firsts))
+        piles, sizes = [], []
+        for length, n_rows in zip(lengths, run_sizes):
+            starts = range(0, max(n_rows, 1), self.part_rows)
+            own_piles, own_sizes = self._deal(map(partial(by_target, runs.pop(0), length), starts), length)
+            piles += own_piles
+            sizes += own_sizes
+        return piles, sizes
+
+
+@contextmanager
+def open_disk(part_rows: int) -> Iterator[Disk]:
+    with open_scratch(min(part_rows, MOST_PAGE_BYTES)) as scratch:  # an array wastes little of its last page
+        yield Disk(scratch, part_rows)
+
+
+def _result_of(task: Task) -> Any:
+    return task.work(*task.handles)
+
+
+def _add_to_each(piles: list[Pile], dealt: tuple[Record, Array]) -> Array:
+    record, sizes = dealt
+    for pile, (start, stop) in zip(piles, pairwise([0, *sizes.cumsum().tolist()])):
+        if start < stop:
+            pile.append({name: array[start:stop] for name, array in record.items()})
+    return sizes
+
+
+def _written_meanwhile(write: Callable[[Any], Result], items: Iterable[Any]) -> list[Result]:
+    """`write` on each item in turn, while the next is being made."""
+    if threads.thread_count() == 1:
+        return list(map(write, items))
+    writings = []
+    with ThreadPoolExecutor(1, thread_name_prefix="fastmetrics") as writer:
+        for item in items:
+            if writings:
+                writings[-1].result()
+            writings.append(writer.submit(write, item))
+            del item  # before the next is made
+    return [writing.result() for writing in writings]

@@ -298,6 +298,11 @@ def outline_of(scores: Array) -> Array:
     return np.array([low, high, scores[is_inside.argmax()]])
 
 
+def read_outline(outline: Columns, settings: Settings) -> Columns:
+    """As predicted labels, if the scores of all batches are such."""
+    return outline if were_flags(outline.scores) else settings.with_predictions(outline, "y_score")
+
+
 def were_flags(scores: Array) -> bool:
     """Whether stored scores came as booleans: those were widened to int32, and integers like them were refused."""
     return scores.dtype == np.int32 and are_probabilities(scores)

@@ -15,6 +15,7 @@ from fastmetrics.typing import Array
 
 ONE = uint64(1)
 STRIP = 64
+BISECTED_AT_ONCE = 1024
 PAIRS_AHEAD = 256
 ROWS_AHEAD = uint64(48)  # how early a row's value is prefetched
 
@@ -85,6 +86,49 @@ def gathered(values: Array, rows: Array) -> Array:
     values = np.ascontiguousarray(values)
     threads.run(lambda some: gather(values, rows[some], found[some]), threads.slices(len(rows)))
     return found
+
+
+def in_order_of_codes(arrays: list[Array], codes: Array, size: int) -> tuple[list[Array], Array]:
+    by_code = GroupSort(codes.astype(np.uint32, copy=False), size)
+    moved = [by_code.moved(_bits_of(array))[0].view(array.dtype) for array in arrays]
+    return moved, by_code.sizes.astype(np.int64)
+
+
+def _bits_of(array: Array) -> Array:
+    """So that one kernel serves all types of a width."""
+    return np.ascontiguousarray(array).view(f"u{array.itemsize}")
+
+
+def put(values: Array, places: Array, out: Array) -> None:
+    bits, moved = _bits_of(values), _bits_of(out)
+    threads.run(lambda rows: _put_bits(bits[rows], places[rows], moved), threads.slices(len(places)))
+
+
+@kernel
+def _put_bits(values: Array, places: Array, out: Out) -> None:
+    for i in range(len(places)):
+        out[places[i]] = values[i]
+
+
+def ranges_of(keys: Array, pivots: Array) -> Array:
+    ranges = np.zeros(len(keys), np.uint32)
+    if len(pivots):
+        keys = np.ascontiguousarray(keys)
+        threads.run(lambda rows: _bisect(keys[rows], pivots, ranges[rows]), threads.slices(len(keys)))
+    return ranges
+
+
+@kernel
+def _bisect(keys: Array, pivots: Array, ranges: Out) -> None:
+    """A strip of rows takes each halving together and without a branch, so that none waits for its own last one."""
+    for start in range(0, len(keys), BISECTED_AT_ONCE):
+        strip, found = keys[start : start + BISECTED_AT_ONCE], ranges[start : start + BISECTED_AT_ONCE]
+        left = uint32(len(pivots))
+        while left:
+            half = uint32((left + uint32(1)) >> uint32(1))
+            for i in range(len(strip)):
+                found[i] += uint32(pivots[uint64(found[i]) + uint64(half) - ONE] <= strip[i]) * half
+            left = uint32(left - half)
 
 
 def count_pairs(first: Array, second: Array, low: int, side: int) -> Array | None:

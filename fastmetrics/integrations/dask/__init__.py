@@ -7,30 +7,37 @@ numbered; or `None`, and the columns are Dask arrays or series themselves.
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
-from functools import partial
-from typing import TypeAlias
+from contextlib import AbstractContextManager
+from typing import Any, TypeAlias
 
 import pyarrow as pa
 
+from fastmetrics.analysis.holding import DASK_LIMIT, Inquiry, read_within
+from fastmetrics.analysis.measuring import evaluation
 from fastmetrics.analysis.streaming import evaluate_store
-from fastmetrics.analysis.tabulating import DEFAULT_METRICS
+from fastmetrics.analysis.tabulating import DEFAULT_METRICS, tabulate
+from fastmetrics.data.keys import Keys
+from fastmetrics.data.reading import Data
 from fastmetrics.data.scores import read_threshold
-from fastmetrics.data.thresholds import threshold_for, threshold_if_any
+from fastmetrics.data.thresholds import threshold_if_any
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, listing, needs
+from fastmetrics.files.origins import Partitions
 from fastmetrics.integrations.dask.columns import parts_of
-from fastmetrics.integrations.dask.passes import Shuffled, Shuffler, binned, read_outline
-from fastmetrics.metrics.metric import needing_threshold
+from fastmetrics.metrics.metric import Metric, needing_threshold
 from fastmetrics.metrics.spelling import MetricLike, read_metrics
-from fastmetrics.results.evaluations import Evaluation, evaluation_of
-from fastmetrics.results.two_by_two import Confusion
-from fastmetrics.streams.settings import read_settings
+from fastmetrics.results.evaluations import Evaluation
+from fastmetrics.samples.streamed import sample_of_rows
+from fastmetrics.streams.settings import Settings, read_settings
+from fastmetrics.streams.store import Store, read_outline
 from fastmetrics.typing import Direction, Label, NanPolicy, OnUndefined, Threshold
 
 with needs('"dask[dataframe]"'):
+    import dask
     import dask.array as da
     import dask.dataframe as dd
+
+    from fastmetrics.streams.cluster import merged
 
 __all__ = ["by_group", "evaluate"]
 
@@ -101,15 +108,15 @@ def evaluate(
     """
     settings = read_settings(max_bins, pos_label, direction, nan_policy, on_undefined, from_logits, ignore_index)
     wanted = read_metrics(metrics)
-    _check_threshold(threshold)
-    choose_threshold = partial(threshold_if_any, value=threshold, needed_by=needing_threshold(wanted))
-    parts = parts_of(frame, label, score, weight)
-    if max_bins is not None:
-        store = binned(settings, parts)
-        return evaluate_store(store, choose_threshold(read_outline(store.outline(), settings)), wanted)
-    sample = Shuffled(Shuffler(settings, parts, choose_threshold))
-    result = evaluation_of(sample, wanted, sample.tally.n_omitted, on_undefined)
-    return _with_n_omitted(result, sample.tally.n_omitted)  # which only the shuffle has now counted
+    if max_bins is None:
+        with _read(settings, wanted, frame, label, score, weight, threshold) as data:
+            return evaluation(sample_of_rows(data.rows), data.thresholds.get(None), wanted, on_undefined)
+    if threshold is not None:
+        read_threshold(threshold)  # before any pass over the data
+    binned = [dask.delayed(_in_bins)(settings, *part) for part in parts_of(frame, label, score, weight)]
+    store = merged(binned, _merge).compute()
+    outline = read_outline(store.outline(), settings)
+    return evaluate_store(store, threshold_if_any(outline, threshold, needing_threshold(wanted)), wanted)
 
 
 @with_shared_parameters
@@ -129,7 +136,7 @@ def by_group(
     on_undefined: OnUndefined = "warn",
     ignore_index: Label | None = None,
 ) -> pa.Table:
-    """`fastmetrics.by_group` by a shuffle on the groups. Each group must fit on one worker.
+    """`fastmetrics.by_group` by a shuffle on the groups.
 
     Parameters
     ----------
@@ -171,32 +178,49 @@ def by_group(
     """
     settings = read_settings(None, pos_label, direction, nan_policy, on_undefined, from_logits, ignore_index)
     wanted = read_metrics(metrics)
-    _check_threshold(threshold)
-    choose_threshold = partial(threshold_for, value=threshold, needed_by=needing_threshold(wanted))
-    keys = _named_keys(groups)
-    parts = parts_of(frame, label, score, weight, *keys.values())
-    return Shuffler(settings, parts, choose_threshold).group_table(wanted, list(keys))
+    with _read(settings, wanted, frame, label, score, weight, threshold, _named_keys(groups)) as data:
+        return tabulate(data, wanted).table
 
 
-def _check_threshold(threshold: Threshold | None) -> None:
-    """Before any pass over the data."""
-    if threshold is not None:
-        read_threshold(threshold)
+def _read(
+    settings: Settings,
+    metrics: Mapping[str, Metric],
+    frame: _Frame,
+    label: _Column,
+    score: _Column,
+    weight: _Column | None,
+    threshold: Threshold | None,
+    keys: Mapping[str, _Column] | None = None,
+) -> AbstractContextManager[Data]:
+    """As `data=` reads a frame. Here the columns may come apart, and are first paired into tables."""
+    key_columns = {name: f"key {name}" for name in keys or ()}
+    names = ["label", "score", "weight", *key_columns.values()]
+
+    def tables() -> list[Any]:
+        parts = parts_of(frame, label, score, weight, *(keys or {}).values())
+        return [dask.delayed(_table_of)(names, *part) for part in parts]
+
+    options = settings.options(Partitions(tables), sample_weight=None if weight is None else "weight")
+    by = Keys.if_given("groups", key_columns or None)
+    return read_within(DASK_LIMIT, Inquiry(metrics), "label", "score", options, threshold=threshold, by=by)
 
 
-def _with_n_omitted(result: Evaluation, n_omitted: int) -> Evaluation:
-    """The count stands in the result and in each of its tables."""
+def _table_of(names: Sequence[str], *columns: Any) -> dict[str, Any]:
+    return dict(zip(names, columns))
 
-    def recounted(table: Confusion) -> Confusion:
-        return Confusion(*table, n_omitted=n_omitted, on_undefined=table.on_undefined)
 
-    return replace(
-        result,
-        n_omitted=n_omitted,
-        confusion=None if result.confusion is None else recounted(result.confusion),
-        best_youden=replace(result.best_youden, confusion=recounted(result.best_youden.confusion)),
-        best_f1=replace(result.best_f1, confusion=recounted(result.best_f1.confusion)),
-    )
+def _in_bins(settings: Settings, *part: Any) -> Store:
+    store = Store(settings)
+    store.add(settings.read(*part))
+    store.fold()
+    return store
+
+
+def _merge(first: Store, second: Store) -> Store:
+    """A new one, since Dask may hand a task's input to it again."""
+    both = first.copy()
+    both.absorb(second)
+    return both
 
 
 def _named_keys(groups: _Keys) -> dict[str, _Column]:

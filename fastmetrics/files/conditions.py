@@ -1,0 +1,65 @@
+"""`--where`: the rows that hold a value in a column. Cells are alike as they are for a group."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from fastmetrics.errors import InputError, Option, listing
+from fastmetrics.files.categories import DistinctCells, GroupColumn, grade_key
+from fastmetrics.files.source import Source
+from fastmetrics.typing import Array
+
+MOST_LISTED = 20
+
+
+class Condition:
+    def __init__(self, column: str, value: str) -> None:
+        self.column = column
+        self.value = value
+        self._is_ever_met = False
+        self._seen: dict[Any, None] = {}
+
+    def is_met(self, cells: Any, source: Source, among: Array | None = None) -> Array:
+        """By which of these cells, or of the flagged ones."""
+        distinct, groups = DistinctCells(), GroupColumn(self.column)
+        groups.source = source
+        codes = distinct.encode(cells)
+        flags: Array = np.array([self._is_value(cell, groups) for cell in distinct.spellings])[codes]
+        if among is not None:
+            flags, codes = flags & among, codes[among]
+        self._is_ever_met |= bool(flags.any())
+        if not self._is_ever_met and len(self._seen) <= MOST_LISTED:
+            found = (distinct.spellings[code] for code in np.unique(codes)[: MOST_LISTED + 1])
+            self._seen |= dict.fromkeys("" if cell is None else str(cell) for cell in found)
+        return flags
+
+    def _is_value(self, cell: Any, groups: GroupColumn) -> bool:
+        if cell is None:
+            return not self.value or groups.key(self.value) is None
+        if isinstance(cell, float) or "." in f"{cell}{self.value}":
+            with suppress(ArithmeticError):
+                if Decimal(str(cell)) == Decimal(self.value):
+                    return True
+        if isinstance(cell, str):
+            return bool(groups.key(cell) == groups.key(self.value))
+        return bool(grade_key(cell) == grade_key(self.value))
+
+    def check_met(self, earlier: Sequence["Condition"] = ()) -> None:
+        """After the last row."""
+        if self._is_ever_met or not self._seen:
+            return
+        among = f"Where {' and '.join(each.text for each in earlier)}, column" if earlier else "Column"
+        values = sorted(self._seen)[:MOST_LISTED]
+        more = " and more" if len(self._seen) > MOST_LISTED else ""
+        raise InputError(
+            "No row matches ",
+            Option("where", self.text),
+            f". {among} {self.column!r} holds {listing(values, MOST_LISTED)}{more}.",
+        )
+
+    @property
+    def text(self) -> str:
+        return f"{self.column}={self.value}"

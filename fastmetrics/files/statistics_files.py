@@ -1,0 +1,114 @@
+"""SPSS and Stata files. Declared missing values are missing, and codes are read as their value labels.
+
+A column stays in codes if the user names one of them. A score does unless every code has a label; those are grades.
+"""
+
+import io
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastmetrics.errors import InputError, Option, needs
+from fastmetrics.files.categories import grade_key
+from fastmetrics.files.columnar import Typed
+from fastmetrics.files.request import Request
+from fastmetrics.files.selection import positions_of
+
+with needs("pyreadstat"):
+    import pyreadstat
+
+READERS = {"SPSS": pyreadstat.read_sav, "Stata": pyreadstat.read_dta}
+
+
+class Coded:
+    """A column of codes, and the labels of some of them."""
+
+    def __init__(self, values: Any, labels: Mapping[Any, str]) -> None:
+        self.cells = _cells_of(values)
+        self.used = sorted(self.cells.drop_null().unique().to_pylist()) if labels else []
+        self.labels = {code: labels[code] for code in self.used if code in labels}
+        self.all_labels = labels
+
+    def is_named_by_code(self, typed: Sequence[Any]) -> bool:
+        codes = set(map(grade_key, self.used)) - set(map(grade_key, self.labels.values()))
+        return not codes.isdisjoint(map(grade_key, typed))
+
+    def holds_codes_of(self, other: "Coded") -> bool:
+        """Whether it may be that column's predictions, saved without their labels."""
+        return not self.labels and set(self.cells.drop_null().unique()[:100].to_pylist()) <= set(other.used)
+
+    @property
+    def are_grades(self) -> bool:
+        return len(set(self.labels.values())) == len(self.used) > 0
+
+    def in_words(self, are_ordered: bool) -> Any:
+        words = pa.array([self.labels.get(code, str(code)) for code in self.used], pa.string())
+        positions = pc.index_in(self.cells, pa.array(self.used, self.cells.type))
+        return pa.DictionaryArray.from_arrays(positions, words, ordered=are_ordered)
+
+
+class StatisticsFile(Typed):
+    def __init__(self, content: bytes, program: str, request: Request, wanted: Sequence[str]) -> None:
+        super().__init__(request, wanted)
+        self._content = content
+        self._program = program
+
+    def _read(self, **options: Any) -> tuple[Any, Any]:
+        encoding = None if self.request.encoding == "utf-8" else self.request.encoding  # by default, the file's own
+        try:
+            columns, about = READERS[self._program](io.BytesIO(self._content), encoding=encoding, **options)
+        except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
+            raise InputError(f"The {self._program} file cannot be read ({error}); check that it is whole.") from None
+        return columns, about
+
+    def batches(self, whole: bool) -> Iterator[list[Any]]:
+        self.names = header = self._read(metadataonly=True)[1].column_names
+        matches = self.find(header)
+        frame, about = self._read(usecols=[header[position] for position in positions_of(matches)])
+        stored = {match.name: header[match.positions[0]] for match in matches}
+        coded = {name: Coded(frame[own], about.variable_value_labels.get(own, {})) for name, own in stored.items()}
+        yield [pa.chunked_array([self._cells(name, coded)]) for name in self.wanted]
+
+    def _cells(self, name: str, coded: Mapping[str, Coded]) -> Any:
+        request, column = self.request, coded[name]
+        if not column.labels or name in request.weighing.values():
+            return column.cells
+        outcome = coded.get(request.label)
+        if outcome is not None and name in (request.label, *request.scores) and column.all_labels == outcome.all_labels:
+            in_codes = self._is_outcome_in_codes(outcome, [coded[each] for each in request.scores if each in coded])
+            if in_codes or name == request.label:
+                return column.cells if in_codes else column.in_words(are_ordered=False)
+        typed = [value for own, value in request.where if own == name]
+        if name in request.scores:
+            typed += [*request.levels, *request.test_positive, *request.test_negative]
+        if column.is_named_by_code(typed) or (name in request.scores and not column.are_grades):
+            return column.cells
+        return column.in_words(are_ordered=name in request.scores)
+
+    def _is_outcome_in_codes(self, outcome: Coded, scores: Sequence[Coded]) -> bool:
+        positive = self.request.options.pos_label
+        has_bare_predictions = any(score.holds_codes_of(outcome) for score in scores)
+        if positive is None:
+            return has_bare_predictions or set(outcome.used) <= {0, 1} or outcome.is_named_by_code(self.request.ignore)
+        if outcome.is_named_by_code([positive]):
+            return True
+        code = next((code for code, label in outcome.labels.items() if grade_key(label) == grade_key(positive)), None)
+        if has_bare_predictions and code not in (None, outcome.used[-1]):
+            raise InputError(
+                "A score holds only the codes of the outcome, without their labels. Name the positive one by its code: ",
+                Option("pos_label", code),
+                ".",
+            )
+        return False
+
+
+def _cells_of(values: Any) -> Any:
+    """These programs keep whole numbers as floats, and missing text as an empty one."""
+    cells = pa.array(values, from_pandas=True)
+    if pa.types.is_floating(cells.type):
+        is_whole = pc.all(pc.and_(pc.equal(cells, pc.floor(cells)), pc.less(pc.abs(cells), 2**53))).as_py()
+        return cells.cast(pa.int64()) if is_whole else cells
+    is_text = pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
+    return pc.if_else(pc.equal(cells, ""), None, cells) if is_text else cells
