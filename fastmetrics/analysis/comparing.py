@@ -106,8 +106,10 @@ def _at_same_specificity(sign: int, request: Request, data: Data, plan: Plan) ->
     yes_or_no, scored = data.models.values()
     if is_held(scored.labels):
         raise InputError(
-            f"{next(iter(data.models))!r} is a yes/no model, whose test against a scored one needs all rows of a slice ",
-            mention("within {memory_limit}. Raise that, or compare the two by sensitivity and specificity."),
+            f"{next(iter(data.models))!r} is a yes/no model, whose test against a scored one needs ",
+            mention(
+                "a whole slice within {memory_limit}. Raise that, or compare the two by sensitivity and specificity."
+            ),
         )
     says_yes = yes_or_no.scores == 1
     tests = []

@@ -13,7 +13,7 @@ from fastmetrics import threads
 from fastmetrics.analysis.estimating import approach_of
 from fastmetrics.analysis.measuring import scope_of
 from fastmetrics.data.columns import Columns
-from fastmetrics.data.held import Record, gathered_whole, outlined
+from fastmetrics.data.held import Record, Shelf, gathered_whole, outlined
 from fastmetrics.data.keys import Keys
 from fastmetrics.data.labels import check_labels
 from fastmetrics.data.reading import WEIGHTING_OF_AVERAGE, Data, Models, read, stated_thresholds
@@ -271,17 +271,19 @@ def _of_partitions(call: _Call, origin: Partitions, disk: Callable[[], Disk], pa
     from fastmetrics.streams.cluster import Cluster, merged
 
     record_of_partition = functools.partial(_record_of, call._replace(options=call.options._replace(data=None)))
+    shelf: Shelf
     with reporting_failure():
         if _has_cluster():
-            cluster = Cluster(part_rows)
-            found = cluster, *cluster.take_in(record_of_partition, origin.tasks(), Survey.plus)
+            shelf = cluster = Cluster(part_rows)
+            handles, survey = cluster.take_in(record_of_partition, origin.tasks(), Survey.plus)
         else:
             spill = functools.partial(_spill, disk(), record_of_partition)
             tasks = [dask.delayed(spill, nout=2)(partition) for partition in origin.tasks()]
             piles, surveys = map(list, zip(*tasks))
             on_threads = {"scheduler": "threads", "num_workers": threads.thread_count()}
-            found = disk(), *dask.compute(piles, merged(surveys, Survey.plus), **on_threads)
-    models = call.settled(held_models(*found, call.sliced_by))
+            shelf = disk()
+            handles, survey = dask.compute(piles, merged(surveys, Survey.plus), **on_threads)
+    models = call.settled(held_models(shelf, handles, survey, call.sliced_by))
     return call.data_of(gathered_whole(models) if len(models[0].labels) <= most else models)
 
 

@@ -14,7 +14,7 @@ from fastmetrics.data.groups import group_codes, group_numbers, outer_of_each
 from fastmetrics.data.reading import WEIGHTING_OF_AVERAGE, Data
 from fastmetrics.data.regrouping import one_part_each, regrouped
 from fastmetrics.data.vectors import Vector
-from fastmetrics.errors import InputError, mention
+from fastmetrics.errors import InputError
 from fastmetrics.inference.averaged import MeanTrial
 from fastmetrics.inference.averaged_influence import of_mean, on_design
 from fastmetrics.inference.bootstrap import replicate
@@ -26,7 +26,7 @@ from fastmetrics.inference.evidence import design_of_average, evidence_of_averag
 from fastmetrics.inference.plans import Plan
 from fastmetrics.inference.resamples import unit_codes, units_in_strata
 from fastmetrics.metrics.averages import Averaging, Terms
-from fastmetrics.metrics.metric import Metric, needing_queries, needing_threshold, read_all
+from fastmetrics.metrics.metric import Metric, needing_threshold, read_all
 from fastmetrics.samples.grouped import Grouped
 from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.streamed import Streamed
@@ -151,11 +151,6 @@ class HeldGroups(PerGroup):
         self.size, self._n_split = int(n_groups.sum()), int(n_split.sum())
 
     def _of_one_group(self, models: list[Columns]) -> held.Record:
-        if query_metric := needing_queries(self.metrics):
-            raise InputError(
-                f"{query_metric} ranks each query as a whole, and one has {len(models[0].labels):,} rows. ",
-                mention("Check {per}, or raise {memory_limit}."),
-            )
         by_model = [self._parts_of(Streamed(model, at)) for model, at in zip(models, self.thresholds)]
         clusters = models[0].clusters
         ids = np.zeros(1, np.int64) if clusters is None else np.array([clusters.values.min()])

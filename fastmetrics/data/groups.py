@@ -50,7 +50,7 @@ class Slices(NamedTuple):
     def of(cls, groups: Vector | None) -> "Slices":
         if groups is None:
             return ALL_ROWS
-        codes, keys = (groups.values, groups.categories) if is_held(groups.values) else group_codes(groups)
+        codes, keys = (groups.values, cast(Any, groups.categories)) if is_held(groups.values) else group_codes(groups)
         return cls(codes, len(keys), keys)
 
     @property

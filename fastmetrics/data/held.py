@@ -28,6 +28,8 @@ class Task(NamedTuple):
 
     work: Callable[..., Any]
     handles: list[Any]
+    name: str = "fastmetrics"
+    """As a cluster's dashboard shows it."""
 
 
 class Shelf(Protocol):
@@ -66,7 +68,7 @@ class Parts:
 
     _tokens = itertools.count()
 
-    def __init__(self, items: Sequence[Any], are_handles: bool = False) -> None:
+    def __init__(self, items: Sequence[Any] | Array, are_handles: bool = False) -> None:
         self.items = items
         self.are_handles = are_handles
         self.token = next(self._tokens)
@@ -231,10 +233,12 @@ def tasks_of(work: Callable[..., Any], *arguments: Any) -> list[Task]:
     on_shelf = [parts for parts in sources.values() if parts.are_handles]
     tokens = [parts.token for parts in on_shelf]
 
+    name = getattr(getattr(work, "func", work), "__name__", "sum").strip("_<>")
+
     def task_of(part: int) -> Task:
         at_hand = {parts.token: parts.items[part] for parts in sources.values() if not parts.are_handles}
         on_records = functools.partial(_on_one_part, work, arguments, at_hand, tokens)
-        return Task(on_records, [parts.items[part] for parts in on_shelf])
+        return Task(on_records, [parts.items[part] for parts in on_shelf], name)
 
     return [task_of(part) for part in range(len(on_shelf[0].items))]
 

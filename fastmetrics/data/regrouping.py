@@ -33,23 +33,23 @@ class KeyRange(NamedTuple):
         return len(self.parts) > 1
 
 
-def regrouped(tree: held.Tree, keys: Any, cuts: Sequence[int] = ()) -> tuple[held.Tree, list[KeyRange]]:
+def regrouped(tree: held.Tree, keys: Any, cuts: Sequence[int] = (), filled: float = FILLED) -> tuple[held.Tree, list[KeyRange]]:
     """The arrays of `tree` by their keys, and the ranges that have rows, lowest first. `cuts` start ranges too.
 
     Rows keep their order within a part. The same keys always give the same parts.
     """
     shelf = keys.layout.shelf
-    pivots, n_parts = _choose_ranges(keys, cuts)
+    pivots, n_parts = _choose_ranges(keys, cuts, filled * shelf.part_rows)
     arrays = held.held_in(tree)
     turns = Parts(range(len(keys.layout.sizes)))
     tasks = held.tasks_of(functools.partial(_by_target, pivots, n_parts), keys, arrays, turns)
     handles, sizes = shelf.deal(tasks, int(n_parts.sum()))
 
-    filled = np.flatnonzero(sizes)
-    layout = Layout(shelf, [sizes[part] for part in filled])
-    records = Parts([handles[part] for part in filled], are_handles=True)
+    used = np.flatnonzero(sizes)
+    layout = Layout(shelf, [sizes[part] for part in used])
+    records = Parts([handles[part] for part in used], are_handles=True)
     moved = [array.like(layout, _array_of, records, name) for name, array in enumerate(arrays)]
-    edges = filled.searchsorted(np.append(0, n_parts.cumsum())).tolist()
+    edges = used.searchsorted(np.append(0, n_parts.cumsum())).tolist()
     ends = pairwise([None, *pivots, None])
     ranges = [KeyRange(range(*parts), *its_ends) for parts, its_ends in zip(pairwise(edges), ends)]
     return held.with_arrays(tree, arrays, moved), [each for each in ranges if each.parts]
@@ -95,9 +95,8 @@ def _array_of(record: Record, name: int) -> Array:
     return record[name]
 
 
-def _choose_ranges(keys: HeldArray, cuts: Sequence[int]) -> tuple[Array, Array]:
+def _choose_ranges(keys: HeldArray, cuts: Sequence[int], part_rows: float) -> tuple[Array, Array]:
     """The rising keys that start all ranges but the first, and the parts that each range gets."""
-    part_rows = FILLED * keys.layout.shelf.part_rows
     rate = min(SAMPLED_PER_PART / part_rows, MOST_SAMPLED / len(keys), 1.0)
     per_part = max(int(rate * part_rows), 1)
     seeds = Parts(range(len(keys.layout.sizes)))

@@ -66,8 +66,9 @@ def list_parts(folder: Path) -> list[Part]:
 
 def parts_named(paths: Sequence[Path]) -> list[Part]:
     """Files or folders that the user has listed."""
-    for parent, path in {parent: path for path in paths for parent in path.resolve().parents}.items():
-        _refuse_table(parent, path)
+    above = {parent: path for path in paths for parent in path.resolve().parents}
+    for parent, asked in above.items():
+        _refuse_table(parent, asked)
     return _with_typed_keys([Part(path, _partition_keys(path if path.is_dir() else path.parent)) for path in paths])
 
 

@@ -236,4 +236,7 @@ def _not_single_value(place: str, key: str, value: Any) -> InputError:
     if isinstance(value, list):
         return InputError(f"{place}, column {key!r} is a list; {name_an_element(key)}.")
     paths = listing([f"{key}.{inner}" for inner in value])
-    return InputError(f"{place}, column {key!r} is an object, not a single value; name one of its keys: {paths}.")
+    return InputError(
+        f"{place}, column {key!r} is an object, not a single value. Name one of its keys ({paths}); or, if those are "
+        f"the rows of a table, {ONE_PER_LINE}."
+    )

@@ -67,8 +67,8 @@ class Files(Origin):
             raise InputError("The columns of a file are given by name; pass text, such as '1' for the first of a .npy.")
         self._parts = parts
         self._roles = roles
-        as_arrays = [argument for argument in WEIGHING if not isinstance(getattr(options, argument), str)]
-        self._options = options._replace(data=None, **dict.fromkeys(as_arrays))
+        as_arrays: dict[str, Any] = {name: None for name in WEIGHING if not isinstance(getattr(options, name), str)}
+        self._options = options._replace(data=None, **as_arrays)
         self._listed = [label for label in (options.pos_label, options.ignore_index) if label is not None]
         self._labels = _Labels(self._listed)
         self._keys = {name: GroupColumn(name, holds_ids=True) for name in roles.ids}

@@ -196,10 +196,10 @@ class Reader:
             labels = vectors["y_true"].values
             if len(labels):
                 by = {key.name: vectors[argument] for argument, key in self.groups.items()}
-                keys = {"groups": combine_keys(by, "by")} if by else {}
-                keys |= {"clusters": key.so_far(vectors[argument]) for argument, key in self.clusters.items()}
+                groups = combine_keys(by, "by") if by else None
+                clusters = self.clusters["cluster"].so_far(vectors["cluster"]) if self.clusters else None
                 scored = (column.beside(labels, vectors[argument]) for argument, column in self.scores.items())
-                yield [_weighed(model, kept)._replace(**keys) for model in scored]
+                yield [_weighed(model, kept)._replace(groups=groups, clusters=clusters) for model in scored]
 
     def _read_ahead(self, first: Sequence[Columns]) -> None:
         """Whether whole numbers are predicted labels shows only in all rows, so a stream of them is read twice."""

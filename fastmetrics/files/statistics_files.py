@@ -97,7 +97,7 @@ class StatisticsFile(Typed):
         code = next((code for code, label in outcome.labels.items() if grade_key(label) == grade_key(positive)), None)
         if has_bare_predictions and code not in (None, outcome.used[-1]):
             raise InputError(
-                "A score holds only the codes of the outcome, without their labels. Name the positive one by its code: ",
+                "A score holds only the codes of the outcome, without their labels. Pass the positive code: ",
                 Option("pos_label", code),
                 ".",
             )

@@ -47,7 +47,8 @@ def _stricter(sample: RowSample, design: Design) -> Array:
 
 
 def _stricter_in_range(dtype: type, own: Range) -> Array:
-    stricter = _stricter_in_memory(Whole(own.columns)).astype(dtype, copy=False)
+    assert own.outside is not None
+    stricter: Array = _stricter_in_memory(Whole(own.columns)).astype(dtype, copy=False)
     positives, negatives = (2 * own.outside.stricter).astype(dtype)
     stricter += negatives * own.columns.labels
     stricter += positives * ~own.columns.labels

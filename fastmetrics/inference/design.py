@@ -6,6 +6,7 @@ cluster. Figures by side are arrays with a row per slice and two columns.
 
 import functools
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -344,7 +345,8 @@ def design_of(columns: Columns, first_side: Array, slices: Slices = ALL_ROWS) ->
     return (HeldClusters if is_held(first_side) else Clusters)(columns, first_side, slices)
 
 
-class _Formula(NamedTuple):
+@dataclass(frozen=True)
+class _Formula:
     """An `OfRows`."""
 
     formula: RowInfluence
@@ -353,6 +355,9 @@ class _Formula(NamedTuple):
 
     def __call__(self, chunk: slice) -> Array:
         return self.formula(self.rows.take(chunk), 0 if self.owners is None else self.owners[chunk])
+
+    def of_part(self, n_values: int, rows: Columns) -> Array:
+        return _computed(_Formula(self.formula, rows, None), range(len(rows.labels)), n_values)
 
 
 def in_chunks(formula: RowInfluence, columns: Columns, owners: Array | None) -> OfRows:
@@ -363,7 +368,7 @@ def in_chunks(formula: RowInfluence, columns: Columns, owners: Array | None) -> 
 def _computed(of_rows: OfRows, rows: range, n_values: int = 1) -> Array:
     """In chunks, so that the arrays of a formula stay small."""
     if isinstance(of_rows, _Formula) and is_held(of_rows.rows.labels):
-        return mapped(lambda own: _computed(own, range(len(own.rows.labels)), n_values), of_rows)
+        return mapped(of_rows.of_part, n_values, of_rows.rows)
     values = np.empty((n_values, len(rows)))
 
     def fill(start: int) -> None:

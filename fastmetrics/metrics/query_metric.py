@@ -8,11 +8,12 @@ import numpy as np
 
 from fastmetrics.data.gains import no_queries_error
 from fastmetrics.engine.arithmetic import share
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, mention
 from fastmetrics.metrics.metric import Metric, Reading
 from fastmetrics.samples.grouped import Grouped
 from fastmetrics.samples.queries import Places, Queries
 from fastmetrics.samples.sample import Sample
+from fastmetrics.samples.streamed import Streamed
 from fastmetrics.typing import Array
 
 
@@ -29,6 +30,11 @@ class QueryMetric(Metric):
         raise NotImplementedError
 
     def read(self, sample: Sample) -> Reading:
+        if isinstance(sample, Streamed):
+            raise InputError(
+                f"{self.key} ranks each query as a whole, and one has {len(sample.columns.labels):,} rows. ",
+                mention("Check the queries' keys, or raise {memory_limit}."),
+            )
         if not isinstance(sample, Grouped):
             raise no_queries_error(self.key)
         queries = sample.queries

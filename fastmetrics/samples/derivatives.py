@@ -47,7 +47,7 @@ def derivative_of_sum(sample: RowSample, term: Term, within: Within | None) -> A
 def _pulls_on_other_ranges(sample: Streamed, pulls_of: Callable[[Steps], Pulls], within: Within | None = None) -> Any:
     """Of a positive and of a negative in each range."""
     on_each = sample.in_each_range(lambda own: own.sum_over_steps(lambda steps: pulls_of(steps)[1:], within)[..., 0])
-    as_stricter, as_more_lenient = np.moveaxis(on_each, 1, 0)
+    as_stricter, as_more_lenient = np.stack(on_each, axis=1)
     return as_stricter[::-1].cumsum(axis=0)[::-1] - as_stricter + as_more_lenient.cumsum(axis=0) - as_more_lenient
 
 

@@ -18,6 +18,9 @@ from fastmetrics.samples.steps import Cells, Steps, Stretches
 from fastmetrics.samples.whole import Range, Whole, class_totals
 from fastmetrics.typing import Array
 
+FILLED_BY_A_RANGE = 0.3
+"""Of a part, since a formula over its steps takes more memory than the sort."""
+
 
 class Question(NamedTuple):
     ask: Callable[[Whole], Any]
@@ -74,9 +77,9 @@ class Streamed(RowSample):
     def _ranges(self) -> _Ranges:
         scores: Any = self._bare.scores
         numbers = row_numbers(scores.layout) if self._is_numbered else None
-        (rows, numbers), ranges = regrouped((self._bare, numbers), scores)
+        (rows, numbers), ranges = regrouped((self._bare, numbers), scores, filled=FILLED_BY_A_RANGE)
         ranges = ranges[:: -1 if self.scale.direction == "higher" else 1]
-        by_part = np.array(held.each(class_totals, rows._replace(scores=None)))
+        by_part = np.array(held.each(class_totals, _unscored(rows)))
         inside = np.array([by_part[each.parts].sum(axis=0) for each in ranges])
         nothing = np.zeros_like(inside[:1])
         before = np.concatenate([nothing, inside[:-1]]).cumsum(axis=0)
@@ -168,7 +171,7 @@ class Streamed(RowSample):
 
     @functools.cached_property
     def _totals(self) -> Array:
-        return np.asarray(held.summed(class_totals, self._bare._replace(scores=None))[None])
+        return np.asarray(held.summed(class_totals, _unscored(self._bare))[None])
 
     def totals(self) -> Array:
         return self._totals
@@ -199,6 +202,11 @@ class Streamed(RowSample):
 def sample_of_rows(columns: Columns, threshold: float = 0.5, for_inference: bool = False) -> RowSample:
     """All of them as one curve, wherever they are."""
     return Streamed(columns, threshold, for_inference) if held.is_held(columns.labels) else Whole(columns, threshold)
+
+
+def _unscored(rows: Columns) -> Columns:
+    """So that the scores are not read."""
+    return rows._replace(scores=rows.labels)
 
 
 def _concerned(within: Within | None, stretches: Stretches) -> Array:

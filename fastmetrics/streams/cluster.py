@@ -8,6 +8,7 @@ from functools import partial, reduce
 from itertools import pairwise
 from operator import call, itemgetter
 from typing import Any
+from uuid import uuid4
 
 import dask
 import dask.dataframe as dd
@@ -42,7 +43,9 @@ class Cluster:
         return list(dask.persist(*map(_delayed, tasks)))
 
     def deal(self, tasks: Sequence[Task], n_targets: int) -> tuple[list[Any], list[int]]:
-        sent = [_delayed(Task(partial(_parcels, source, work), own)) for source, (work, own) in enumerate(tasks)]
+        sent = [
+            _delayed(Task(partial(_parcels, source, work), own, name)) for source, (work, own, name) in enumerate(tasks)
+        ]
         parcels = dd.from_delayed(sent, meta=_packed({}), verify_meta=False)
         arrived = parcels.set_index("target", divisions=[*range(n_targets), n_targets - 1]).to_delayed()
         handles = self.keep([Task(_joined, [partition]) for partition in arrived])
@@ -67,7 +70,7 @@ def merged(level: list[Any], merge: Callable[[Any, Any], Any]) -> Any:
 
 
 def _delayed(task: Task) -> Any:
-    return dask.delayed(call)(task.work, *task.handles)
+    return dask.delayed(call)(task.work, *task.handles, dask_key_name=f"{task.name}-{uuid4().hex}")
 
 
 def _checksum(found: tuple[Record, Any]) -> int:

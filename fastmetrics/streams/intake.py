@@ -60,7 +60,7 @@ class Survey(NamedTuple):
     """A table with a row for each of those ids."""
 
     def plus(self, later: "Survey") -> "Survey":
-        counted = {
+        counted: dict[str, Any] = {
             "sizes": self.sizes + later.sizes,
             "n_people": self.n_people + later.n_people,
             "n_omitted": self.n_omitted + later.n_omitted,
@@ -174,8 +174,8 @@ def held_models(
     shelf: Shelf, handles: Sequence[Any], survey: Survey, sliced_by: str, keys_of: KeysOf | None = None
 ) -> list[Columns]:
     """The rows of each model. The keys of the slices are numbered in their order."""
-    filled = np.flatnonzero(survey.sizes)
-    if not len(filled):
+    filled = np.flatnonzero(survey.sizes).tolist()
+    if not filled:
         raise no_rows_error(survey.n_omitted)
     check_people(survey.n_people)
     layout = Layout(shelf, [survey.sizes[part] for part in filled])

@@ -1,14 +1,15 @@
 """The shelf of one machine: a temporary file."""
 
+import itertools
 import math
+import os
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from io import FileIO
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -55,15 +56,20 @@ class Scratch:
         self.disk = disk
         self.page_bytes = page_bytes
         self.free_pages: list[int] = []
-        self.lock = threading.Lock()
-        """Held from a seek to the end of its read or write."""
-        self._n_pages = 0
+        self._new_pages = itertools.count()
+        self._lock = threading.Lock()
 
     def take_page(self) -> int:
-        if self.free_pages:
-            return self.free_pages.pop()
-        self._n_pages += 1
-        return self._n_pages - 1
+        with self._lock:
+            return self.free_pages.pop() if self.free_pages else next(self._new_pages)
+
+    def move(self, buffer: memoryview, position: int, is_write: bool) -> int:
+        """Write or read at a position. Returns the bytes that were moved."""
+        if hasattr(os, "preadv"):
+            return (os.pwritev if is_write else os.preadv)(self.disk.fileno(), [buffer], position)
+        with self._lock:  # on Windows, threads take turns
+            self.disk.seek(position)
+            return self.disk.write(buffer) if is_write else self.disk.readinto(buffer)
 
 
 @contextmanager
@@ -86,20 +92,16 @@ class ScratchFile:
     def append(self, data: memoryview) -> None:
         rest = data.cast("B")
         while rest:
-            with self._scratch.lock:
-                if self._size == len(self._pages) * self._scratch.page_bytes:
-                    self._pages.append(self._scratch.take_page())
-                room = self._seek(self._size)
-                written = self._scratch.disk.write(rest[:room])
+            if self._size == len(self._pages) * self._scratch.page_bytes:
+                self._pages.append(self._scratch.take_page())
+            written = self._move(rest, self._size, is_write=True)
             self._size += written
             rest = rest[written:]
 
     def read_into(self, buffer: memoryview, position: int) -> None:
         rest = buffer.cast("B")
         while rest:
-            with self._scratch.lock:
-                room = self._seek(position)
-                read = self._scratch.disk.readinto(rest[:room])
+            read = self._move(rest, position, is_write=False)
             if not read:
                 raise OSError("the temporary file was cut short")
             position += read
@@ -112,12 +114,11 @@ class ScratchFile:
 
     __del__ = delete
 
-    def _seek(self, position: int) -> int:
-        """Returns the bytes from there to the end of the page."""
+    def _move(self, buffer: memoryview, position: int, is_write: bool) -> int:
+        """At most to the end of the page."""
         page_bytes = self._scratch.page_bytes
         page, offset = divmod(position, page_bytes)
-        self._scratch.disk.seek(self._pages[page] * page_bytes + offset)
-        return page_bytes - offset
+        return self._scratch.move(buffer[: page_bytes - offset], self._pages[page] * page_bytes + offset, is_write)
 
 
 class Pile(Mapping[Any, Array]):
@@ -188,7 +189,7 @@ class Disk:
 
     def _deal_twice(self, dealt: Iterable[tuple[Record, Array]], n_targets: int) -> tuple[list[Pile], list[int]]:
         """To runs of targets, and then within each run."""
-        firsts = np.arange(0, n_targets, math.isqrt(n_targets) + 1)
+        firsts = np.arange(0, n_targets, max(math.isqrt(n_targets), n_targets // MOST_TARGETS) + 1)
         lengths = np.diff(firsts, append=n_targets).tolist()
         places = np.concatenate([np.arange(length, dtype=np.uint32) for length in lengths])
 
@@ -197,7 +198,7 @@ class Disk:
 
         def by_target(run: Pile, length: int, start: int) -> tuple[Record, Array]:
             record = {name: run.read(name, start, self.part_rows) for name in run}
-            targets = record.pop(TARGET, np.empty(0, np.uint32))
+            targets = record.pop(TARGET) if record else np.empty(0, np.uint32)
             moved, sizes = in_order_of_codes(list(record.values()), targets, length)
             return dict(zip(record, moved)), sizes
 
@@ -223,7 +224,7 @@ def _result_of(task: Task) -> Any:
 
 def _add_to_each(piles: list[Pile], dealt: tuple[Record, Array]) -> Array:
     record, sizes = dealt
-    for pile, (start, stop) in zip(piles, pairwise([0, *sizes.cumsum().tolist()])):
+    for pile, (start, stop) in zip(piles, itertools.pairwise([0, *sizes.cumsum().tolist()])):
         if start < stop:
             pile.append({name: array[start:stop] for name, array in record.items()})
     return sizes
@@ -233,7 +234,7 @@ def _written_meanwhile(write: Callable[[Any], Result], items: Iterable[Any]) -> 
     """`write` on each item in turn, while the next is being made."""
     if threads.thread_count() == 1:
         return list(map(write, items))
-    writings = []
+    writings: list[Future[Result]] = []
     with ThreadPoolExecutor(1, thread_name_prefix="fastmetrics") as writer:
         for item in items:
             if writings:

@@ -377,7 +377,7 @@ def test_each_joined_score_keeps_its_own_rows():
     save("old.csv", gappy, "id", p="old")
     save("new.parquet", gappy.loc[SHUFFLED.index], "id", p="new")
     save("labels.csv", ROWS.assign(y=ROWS["y"].mask(ROWS["id"] == 30))[::-1], "id", "y")
-    files = {"other_files": [Path("new.parquet")], "labels": Path("labels.csv"), "on": "id"}
+    files = {"other_files": [Path("new.parquet")], "labels": Path("labels.csv"), "on": ["id"]}
     study, names = Models(Path("old.csv"), "y", drop_missing=True, **files).named(["p"])
     markers = study.reader(names, None).read(own_rows=True)
 

@@ -92,7 +92,7 @@ def test_a_kept_row_is_found_past_those_left_out(tmp_path):
 
 def scores_by(route_name, path, **options):
     reader = reader_of(path, "y", ["p"], **options)
-    batches = [reader.read().rows] if route_name == "whole" else reader.stream()
+    batches = [reader.read().rows] if route_name == "whole" else (batch for (batch,) in reader.stream())
     return [score for columns in batches for score in columns.scores.tolist()]
 
 

@@ -29,7 +29,7 @@ def read(tmp_path):
             path.write_bytes(content.encode() if isinstance(content, str) else content)
         options = {"label": "status", "scores": ["risk"], "pos_label": "ill"} | options
         columns = reader_of(path, **options).read().rows
-        streamed = np.concatenate([batch.scores for batch in reader_of(path, **options).stream()])
+        streamed = np.concatenate([batch.scores for (batch,) in reader_of(path, **options).stream()])
         assert streamed.tolist() == columns.scores.tolist()
         return columns
 

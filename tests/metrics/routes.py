@@ -17,6 +17,7 @@ from fastmetrics.samples.resampled import Resampled, SortedModel
 from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.whole import Whole
 from tests.columns import read_columns
+from tests.holding import little_room
 
 THRESHOLD = 0.375
 ROUTES = {}
@@ -159,8 +160,7 @@ def accumulator(case, metrics):
 
 @route
 def spilled_file(case, metrics):
-    few_rows = mock.patch.multiple("fastmetrics.streams.spill", FEWEST_ROWS=8, MOST_RANGES=3)
-    with tempfile.TemporaryDirectory() as folder, few_rows:
+    with tempfile.TemporaryDirectory() as folder, little_room(8, most_targets=3):
         path = Path(folder, "rows.parquet")
         frame_of(case).to_parquet(path)
         return by_name(

@@ -18,26 +18,21 @@ from pytest import approx
 
 import fastmetrics as fm
 from fastmetrics.data.sizes import read_bytes
-from fastmetrics.results.evaluations import evaluation_of
-from fastmetrics.streams import spill
+from fastmetrics.samples import streamed
+from fastmetrics.streams import intake, spill
 from fastmetrics.streams.spill import ScratchFile, open_scratch
 from tests.api.test_measuring import assert_evaluation
 from tests.cli.test_evaluate_command import run
-from tests.columns import read_columns
+from tests.holding import little_room
 from tests.strategies import cases, sample
-
-
-def spilled(case, threshold, room=6):
-    rows = read_columns(case.labels, case.scores, **case.options)
-    spiller = spill.Spill(1)
-    spiller.chunk_rows = room
-    with spiller.sample((rows.take(slice(at, at + 5)) for at in range(0, len(rows.labels), 5)), threshold) as sample:
-        return evaluation_of(sample, {}, 0, "warn")
 
 
 @given(cases())
 def test_spilling_matches_the_oracle(route, case):
-    assert_evaluation(spilled(case, case.scores[0].item()), case, case.scores[0].item())
+    threshold = case.scores[0].item()
+    with little_room(6, most_targets=3):
+        found = fm.evaluate(case.labels, case.scores, threshold, memory_limit=1, **case.options)
+    assert_evaluation(found, case, threshold)
 
 
 def flat(result):
@@ -94,7 +89,7 @@ def test_a_file_equals_memory_within_its_limit(scratch, monkeypatch, shape, weig
 def test_a_full_chunk_of_weighted_noise_stays_within_the_limit(scratch, monkeypatch, engine, limit):
     """No stretch of such a curve can be ruled out, so all of it is counted."""
     monkeypatch.setattr("fastmetrics.files.columnar.BATCH_ROWS", 10_000)
-    labels, scores, weights = np.random.default_rng(0).random((3, int(limit) // spill.BYTES_PER_ROW - 1))
+    labels, scores, weights = np.random.default_rng(0).random((3, int(limit) // intake.BYTES_PER_ROW - 1))
     pq.write_table(pa.table({"y": labels < 0.4, "s": scores, "w": weights}), scratch / "rows.parquet")
     for _ in range(2):  # the first run compiles
         tracemalloc.start()
@@ -106,21 +101,15 @@ def test_a_full_chunk_of_weighted_noise_stays_within_the_limit(scratch, monkeypa
 
 @pytest.fixture
 def reads(monkeypatch):
-    """How often each spill file is read once the partitioning is over."""
+    """How often each range of scores is sorted."""
     counted = Counter()
-    read = spill.SpillFile.read
-    streamed = spill.Streamed
+    ask_range = streamed._ask_range
 
-    def counting_read(file, scale):
-        counted[file] += 1
-        return read(file, scale)
+    def counting(asks, threshold, rows, place, concerns):
+        counted[place.outside.stricter.sum()] += 1
+        return ask_range(asks, threshold, rows, place, concerns)
 
-    def start_counting(*arguments):
-        counted.clear()
-        return streamed(*arguments)
-
-    monkeypatch.setattr(spill.SpillFile, "read", counting_read)
-    monkeypatch.setattr(spill, "Streamed", start_counting)
+    monkeypatch.setattr(streamed, "_ask_range", counting)
     return counted
 
 
@@ -139,6 +128,7 @@ def test_metrics_of_the_whole_curve_keep_the_limit_in_one_pass(scratch, monkeypa
         return fm.evaluate_file(scratch / "rows.parquet", "y", "s", weight=weight, metrics=metrics, memory_limit="4MB")
 
     from_the_file()  # compiles
+    reads.clear()
     tracemalloc.start()
     result = from_the_file()
     peak = tracemalloc.get_traced_memory()[1]
@@ -185,12 +175,14 @@ def test_csv_bins_and_a_folder_whose_types_widen(scratch):
     ],
 )
 def test_trouble_leaves_no_spill(scratch, monkeypatch, trouble, raised, message):
-    def append(file, piece):
-        file.contents.append(memoryview(b"half"))
+    write = ScratchFile.append
+
+    def append(file, data):
+        write(file, memoryview(b"half"))
         raise trouble
 
     pq.write_table(pa.table(dict(zip("ys", sample(3000)))), scratch / "rows.parquet")
-    monkeypatch.setattr(spill.SpillFile, "append", append)
+    monkeypatch.setattr(spill.ScratchFile, "append", append)
     with pytest.raises(raised, match=message):
         fm.evaluate_file(scratch / "rows.parquet", "y", "s", memory_limit=1)
 
@@ -198,12 +190,12 @@ def test_trouble_leaves_no_spill(scratch, monkeypatch, trouble, raised, message)
 KILLED_WHILE_SPILLING = """
 import os, sys
 import fastmetrics as fm
-from fastmetrics.streams.spill import SpillFile
-append = SpillFile.append
+from fastmetrics.streams.spill import ScratchFile
+append = ScratchFile.append
 def append_and_die(file, piece):
     append(file, piece)
     os.kill(os.getpid(), int(sys.argv[2]))
-SpillFile.append = append_and_die
+ScratchFile.append = append_and_die
 fm.evaluate_file(sys.argv[1], "y", "s", memory_limit=1)
 """
 

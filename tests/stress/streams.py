@@ -4,7 +4,6 @@ import json
 import tempfile
 from itertools import pairwise
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +12,7 @@ from typer.testing import CliRunner
 
 import fastmetrics as fm
 from fastmetrics.cli.app import app
+from tests.holding import little_room
 from tests.oracles.sums import Claim, Curve, exactly
 from tests.stress.inputs import any_score, binary_rows, cut_points, pick, with_frequency_as_weight
 from tests.stress.whole import claims_of_evaluation, claims_of_values, some_metrics
@@ -49,10 +49,7 @@ def spilled_file(rng, size):
     columns = {"label": rows.labels, "score": rows.scores, "weight": rows.weights, "frequency": rows.frequency}
     columns = {name: values for name, values in columns.items() if values is not None}
     options = {name: name for name in columns} | {"direction": rows.direction, "on_undefined": "nan"}
-    little_room = mock.patch.multiple(
-        "fastmetrics.streams.spill", FEWEST_ROWS=max(size // 5, 8), MOST_RANGES=pick(rng, [2, 8])
-    )
-    with tempfile.TemporaryDirectory() as folder, little_room:
+    with tempfile.TemporaryDirectory() as folder, little_room(max(size // 5, 8), pick(rng, [3, 256])):
         path = Path(folder, "rows.parquet")
         pq.write_table(pa.table(columns), path, row_group_size=size // 3 + 1)
         found = fm.evaluate_file(path, threshold=threshold, metrics=metrics, memory_limit=1, **options)

@@ -1,7 +1,5 @@
 """Rows stay paired, whatever Dask does to their order and their partitions."""
 
-from itertools import count
-
 import dask
 import dask.array as da
 import dask.dataframe as dd
@@ -15,6 +13,7 @@ import fastmetrics as fm
 from fastmetrics.integrations.dask import by_group, evaluate
 from tests.integrations.dask.cluster import local_client
 
+PART_ROWS = 400
 RNG = np.random.default_rng(0)
 ROWS = np.arange(600)
 DATA = pd.DataFrame({"i": ROWS, "y": RNG.integers(2, size=600), "w": RNG.random(600), "g": ROWS % 3})
@@ -130,19 +129,6 @@ def test_a_merge_on_a_cluster():
     with local_client():
         assert evaluate(None, merged().y, merged().s).roc_auc == approx(AUC)
         check_arrays(merged())
-
-
-def test_a_frame_that_changes_between_the_passes():
-    passes = [count(), count()]
-
-    def read(half):
-        rows = DATA[half::2]
-        return rows[:200] if next(passes[half]) == 0 else rows
-
-    frame = dd.from_delayed([dask.delayed(read)(half) for half in (0, 1)], meta=DATA[:0])
-    result = evaluate(frame, "y", "s")
-    assert result.roc_auc == approx(AUC)
-    assert result.n_pos == DATA["y"].sum()
 
 
 def test_a_series_beside_a_frame_is_refused_with_advice():

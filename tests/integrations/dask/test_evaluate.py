@@ -11,10 +11,12 @@ from pytest import approx
 
 import fastmetrics as fm
 from fastmetrics.integrations import dask as distributed
+from tests.holding import assert_same, predictions
 from tests.integrations.dask.cluster import local_client
 from tests.strategies import sample
 from tests.streams.test_spill import SHAPES, flat
 
+PART_ROWS = 2000
 LABELS, SCORES = sample(6000)
 LABELS[:500] = 1
 DATA = pd.DataFrame({"y": LABELS, "s": SCORES, "w": np.random.default_rng(1).random(6000), "g": np.arange(6000) % 13})
@@ -78,14 +80,17 @@ def test_errors_reach_the_caller(client, max_bins):
 
 
 class DiesOnce(WorkerPlugin):
-    """Ends the process of the first worker that starts on a shuffled range."""
+    """Ends the process of each worker when it first starts on a range of scores."""
 
     def __init__(self, mark):
         self.mark = mark
 
+    def setup(self, worker):
+        self.own_mark = self.mark / str(worker.name)
+
     def transition(self, key, start, finish, **details):
-        if finish == "executing" and str(key).startswith("summarise") and not os.path.exists(self.mark):
-            os.mkdir(self.mark)
+        if finish == "executing" and str(key).startswith("ask_range") and not os.path.exists(self.own_mark):
+            os.makedirs(self.own_mark)
             os._exit(1)
 
 
@@ -96,3 +101,43 @@ def test_a_lost_worker_changes_nothing(client, tmp_path):
         flat(fm.evaluate(LABELS, SCORES)), rel=1e-12
     )
     assert (tmp_path / "died").exists()
+
+
+def test_a_frame_that_differs_once_a_worker_is_lost_is_refused(client, tmp_path):
+    def read(part):
+        rows = DATA[part::6]
+        return rows[::-1] if (tmp_path / "died").exists() else rows
+
+    client.register_plugin(DiesOnce(tmp_path / "died"))
+    frame = dd.from_delayed([dask.delayed(read)(part) for part in range(6)], meta=DATA[:0])
+    with pytest.raises(fm.InputError, match="held other rows when it was read again"):
+        fm.interval("y", "s", "average_precision", data=frame)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"sample_weight": "w", "cluster": "patient"}, {"by": ["site"]}, {"per": "user", "by": "day"}],
+    ids=["plain", "clusters", "slices", "per"],
+)
+def test_intervals_and_comparisons_stay_on_the_cluster(client, monkeypatch, options):
+    table = predictions(6000)
+    frame = partitioned(table.to_pandas())
+    metrics = ["roc_auc", "average_precision", "recall@fpr=0.1", "accuracy"]
+    monkeypatch.setattr("tempfile.TemporaryFile", None)
+    monkeypatch.setattr(dd.DataFrame, "compute", None)
+    for function, scores in {fm.compare: ["old", "tied"], **({} if "by" in options else {fm.interval: "new"})}.items():
+        assert_same(*(function("y", scores, metrics, data=data, **options) for data in (frame, table)))
+
+
+def test_what_a_cluster_cannot_hold_is_read_whole_or_refused(client):
+    options = {"method": "bootstrap", "n_resamples": 20}
+    assert fm.interval("y", "s", data=partitioned(DATA), **options) == fm.interval("y", "s", data=DATA, **options)
+    with pytest.raises(fm.InputError, match="takes a bootstrap"):
+        fm.interval("y", "s", data=partitioned(DATA), memory_limit="1GB", **options)
+
+
+def test_a_key_that_changes_its_type(client):
+    pieces = [DATA[:3000], DATA[3000:].assign(g=DATA["g"].astype(str))]
+    frame = dd.from_delayed(list(map(dask.delayed, pieces)), meta=DATA[:0], verify_meta=False)
+    with pytest.raises(fm.InputError, match="one type throughout"):
+        fm.interval("y", "s", cluster="g", data=frame)

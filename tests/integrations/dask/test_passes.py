@@ -1,4 +1,4 @@
-"""How often Dask reads a frame, frames that change between the readings, and several group keys."""
+"""A frame is read once, whatever is asked of it. Also several group keys."""
 
 from itertools import count
 
@@ -40,10 +40,10 @@ def frame_by_reading(rows_at):
     return dd.from_delayed(halves, meta=DATA[:0]), readings[0]
 
 
-def test_one_shuffle_serves_all_metrics():
+def test_one_reading_serves_all_metrics():
     frame, readings = frame_by_reading(lambda _: DATA)
     result = evaluate(frame, "y", "s", metrics=METRICS)
-    assert next(readings) == 2
+    assert next(readings) == 1
     assert {name: result[name] for name in METRICS} == approx(fm.measure("y", "s", METRICS, data=DATA))
 
 
@@ -53,19 +53,16 @@ def test_metrics_of_bins():
 
 
 def test_a_metric_of_two_passes():
-    frame, readings = frame_by_reading(lambda _: DATA)
+    frame, readings = frame_by_reading(lambda reading: DATA.assign(s=DATA["s"] / (1 + reading)))
     assert evaluate(frame, "y", "s", metrics=[ScoreVariance()])["score_variance"] == approx(DATA["s"].var(ddof=0))
-    assert next(readings) == 3
-    frame, _ = frame_by_reading(lambda reading: DATA.assign(s=DATA["s"] / (1 + reading)))
-    with pytest.raises(fm.InputError, match="persist"):
-        evaluate(frame, "y", "s", metrics=[ScoreVariance()])
+    assert next(readings) == 1
 
 
-def test_every_figure_comes_from_the_pass_that_counts():
+def test_every_figure_comes_from_that_reading():
     gappy = DATA.assign(s=DATA["s"].where(DATA.index >= 7))
 
     def changing():
-        return frame_by_reading(lambda reading: gappy if reading else DATA[:100])[0]
+        return frame_by_reading(lambda reading: DATA[:100] if reading else gappy)[0]
 
     result = evaluate(changing(), "y", "s", metrics=METRICS, nan_policy="omit")
     assert result.n_omitted == result.confusion.n_omitted == result.best_f1.confusion.n_omitted == 7
