@@ -67,5 +67,8 @@ def leaves(result):
 
 def assert_same(found, expected):
     """Finite differences leave noise in a standard error."""
-    close = [approx(each, rel=1e-5, abs=1e-12, nan_ok=True) if type(each) is float else each for each in leaves(expected)]
-    assert leaves(found) == close
+    close = [
+        approx(each, rel=1e-5, abs=1e-12, nan_ok=True) if isinstance(each, float) else each for each in leaves(expected)
+    ]
+    for place, (one, other) in enumerate(zip(leaves(found), close, strict=True)):
+        assert one == other, f"{one} is not {other}, after {close[max(place - 8, 0) : place]}"

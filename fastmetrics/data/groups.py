@@ -111,8 +111,8 @@ def _combine(names: list[str], vectors: list[Vector]) -> tuple[Array, Combinatio
     return codes, Combinations(names, levels, positions)
 
 
-def group_codes(keys: Vector) -> tuple[Array, Any]:
-    """Each row's position among the distinct keys, and those keys, sorted."""
+def group_codes(keys: Vector, in_order: bool = True) -> tuple[Array, Any]:
+    """Each row's position among the distinct keys, and those keys. Many texts are sorted only if asked `in_order`."""
     codes, distinct = _factorize(keys.values)
     if keys.categories is None:
         return codes, distinct
@@ -122,6 +122,8 @@ def group_codes(keys: Vector) -> tuple[Array, Any]:
         import pyarrow.compute as pc
 
         texts = keys.categories.array.take(distinct)
+        if not in_order:
+            return codes, Texts(texts)
         by_text = pc.sort_indices(texts)  # by UTF-8 bytes, which is Python's order too
         return _recoded(codes, by_text.to_numpy()), Texts(texts.take(by_text))
     names = [keys.categories[code] for code in distinct.tolist()]

@@ -33,7 +33,9 @@ class KeyRange(NamedTuple):
         return len(self.parts) > 1
 
 
-def regrouped(tree: held.Tree, keys: Any, cuts: Sequence[int] = (), filled: float = FILLED) -> tuple[held.Tree, list[KeyRange]]:
+def regrouped(
+    tree: held.Tree, keys: Any, cuts: Sequence[int] = (), filled: float = FILLED
+) -> tuple[held.Tree, list[KeyRange]]:
     """The arrays of `tree` by their keys, and the ranges that have rows, lowest first. `cuts` start ranges too.
 
     Rows keep their order within a part. The same keys always give the same parts.

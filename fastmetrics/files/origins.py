@@ -79,7 +79,9 @@ class Stream(Origin):
         source, positions = self._source, self._positions
         if is_instance(source, "pyarrow.dataset", "Dataset"):
             columns = {name: pc.field(name) for name in self._names}
-            return source.to_batches(columns=columns, batch_size=BATCH_ROWS, batch_readahead=1, fragment_readahead=1)
+            return source.to_batches(
+                columns=columns, batch_size=BATCH_ROWS, batch_readahead=1, fragment_readahead=1, use_threads=False
+            )
         if is_instance(source, "polars", "LazyFrame"):
             import polars
 

@@ -42,7 +42,8 @@ class Outcome(NamedTuple):
 
     def where(self, is_known: Array) -> "Outcome":
         statistic, p_value = (np.where(is_known, each, np.nan) for each in (self.statistic, self.p_value))
-        return Outcome(statistic, p_value, self.df, self.is_at_floor & is_known)
+        df = None if self.df is None else np.where(is_known, self.df, np.nan)
+        return Outcome(statistic, p_value, df, self.is_at_floor & is_known)
 
 
 NO_ESTIMATE = Estimate(math.nan, math.nan, math.nan, math.nan)
@@ -86,7 +87,7 @@ class Estimates(NamedTuple):
     @classmethod
     def by(cls, method: str, estimate: Estimate, df: Array | None = None) -> "Estimates":
         size = len(estimate.value)
-        return cls(estimate, np.full(size, method, object), np.full(size, np.inf) if df is None else df)
+        return cls(estimate, np.array([method], object).repeat(size), np.full(size, np.inf) if df is None else df)
 
     def replaced(self, chosen: Array, by: "Estimates") -> "Estimates":
         """In the chosen slices."""

@@ -17,6 +17,7 @@ from fastmetrics.data.columns import Columns, no_rows_error
 from fastmetrics.data.groups import Combinations, combine_keys, group_codes, key_columns_of
 from fastmetrics.data.held import HeldArray, Layout, Parts, Record, Shelf, stored
 from fastmetrics.data.scores import Scale
+from fastmetrics.data.text_keys import Texts
 from fastmetrics.data.vectors import Vector, gathered
 from fastmetrics.data.weights import check_people
 from fastmetrics.data.widening import common_scale, widened
@@ -31,6 +32,7 @@ FEWEST_ROWS = 1024
 MOST_ROWS = 1 << 28
 OF_EACH_ROW = ("labels", "weights", "frequencies", "gains")
 KEYS = ("groups", "slices", "clusters")
+HASHED_AT_ONCE = 1 << 13
 SLICE_IDS = "slice ids"
 
 KeysOf = Callable[[str, Any], Vector]
@@ -117,7 +119,7 @@ def record_of(models: Sequence[Columns], sliced_by: str) -> tuple[Record, Survey
             continue
         types[field] = _kinds_of(keys.values if keys.categories is None else keys.categories)
         if field == sliced_by:
-            codes, distinct = group_codes(keys)
+            codes, distinct = group_codes(keys, in_order=False)
             record[field], record[SLICE_IDS] = codes.astype(np.min_scalar_type(len(distinct))), _ids_of(distinct)
             survey = survey._replace(slice_ids=record[SLICE_IDS], slice_keys=pa.table(key_columns_of(distinct)))
         else:
@@ -138,7 +140,9 @@ def _ids_of(keys: Any) -> Array:
             ids = hash_array(ids).view(np.int64) + _ids_of(levels)[positions]
         return ids
     if not isinstance(keys, np.ndarray):
-        return np.asarray(hash_array(np.array(list(map(str, keys)), object), categorize=False).view(np.int64))
+        texts = keys.array if isinstance(keys, Texts) else pa.array(map(_as_text, keys))
+        pieces = (texts[start : start + HASHED_AT_ONCE] for start in range(0, len(texts), HASHED_AT_ONCE))
+        return np.concatenate([_hashes_of(piece.cast(pa.large_binary())) for piece in pieces])
     if keys.dtype.kind != "f":
         return keys.astype(np.int64, copy=False)
     with np.errstate(invalid="ignore"):
@@ -146,10 +150,27 @@ def _ids_of(keys: Any) -> Array:
     return np.where(whole == keys, whole, keys.astype(np.float64).view(np.int64))
 
 
+def _as_text(key: Any) -> str:
+    return str(int(key) if isinstance(key, float) and key.is_integer() else key)
+
+
+def _hashes_of(texts: Any) -> Array:
+    """The sum of each byte times a random number for its place: a multilinear hash, which needs no loop."""
+    _, offsets, content = texts.buffers()
+    edges = np.frombuffer(offsets, np.int64)[texts.offset : texts.offset + len(texts) + 1]
+    characters = np.frombuffer(content, np.uint8)[edges[0] : edges[-1]]
+    edges, lengths = edges - edges[0], np.diff(edges)
+    factors = hash_array(np.arange(1, lengths.max() + 1)).view(np.int64)
+    terms = factors[np.arange(len(characters)) - edges[:-1].repeat(lengths)] * (characters + np.int64(1))
+    return np.diff(np.append(0, terms.cumsum())[edges])
+
+
 def _kinds_of(keys: Any) -> list[str]:
     if isinstance(keys, Combinations):
         return [kind for levels in keys.levels for kind in _kinds_of(levels)]
-    return ["numbers" if isinstance(keys, np.ndarray) else "text" if isinstance(keys[0], str) else "other values"]
+    if isinstance(keys, np.ndarray):
+        return ["numbers"]
+    return ["text" if isinstance(keys, Texts) or isinstance(keys[0], str) else "other values"]
 
 
 def spilled(batches: Iterable[Sequence[Columns]], sliced_by: str, disk: Disk) -> tuple[list[Any], Survey]:
@@ -160,7 +181,7 @@ def spilled(batches: Iterable[Sequence[Columns]], sliced_by: str, disk: Disk) ->
         nonlocal survey
         for models in batches:
             n_rows = len(models[0].labels)
-            for rows in threads.evenly(n_rows, n_rows // disk.part_rows + 1):
+            for rows in threads.evenly(n_rows, max(round(n_rows / disk.part_rows), 1)):
                 part = [model.take(rows) for model in models]
                 record, found = record_of(part, sliced_by)
                 survey = survey.plus(found._replace(n_omitted=0) if rows.start else found)
@@ -210,4 +231,7 @@ def _numbered(table: Any, keys_of: KeysOf) -> tuple[Array, Any]:
 
 
 def _slice_of_rows(rising_ids: Array, their_codes: Array, own_codes: Array, own_ids: Array) -> Array:
-    return gathered(their_codes[rising_ids.searchsorted(own_ids)], own_codes.astype(np.uint32))
+    order = own_ids.argsort()  # a search for many rising ids stays in the cache
+    codes = np.empty(len(own_ids), np.uint32)
+    codes[order] = their_codes[rising_ids.searchsorted(own_ids[order])]
+    return gathered(codes, own_codes.astype(np.uint32))

@@ -1,0 +1,242 @@
+"""Files as they are published: JSON arrays, .npy, SPSS and Stata, ids of several columns, --where and wide tables."""
+
+import json
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pyreadstat
+import pytest
+from pyarrow import feather
+from pytest import approx
+from sklearn.metrics import roc_auc_score
+from typer.testing import CliRunner
+
+import fastmetrics as fm
+from fastmetrics.cli.app import app
+from tests.holding import assert_same, little_room, predictions
+
+ROWS = predictions(1200).to_pandas()
+ROWS["old"] = ROWS["old"].astype(float)
+AUC = roc_auc_score(ROWS["y"], ROWS["new"])
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def found(line, **options):
+    result = CliRunner().invoke(app, [*shlex.split(line), "--json"], catch_exceptions=False, **options)
+    assert result.exit_code == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def refusal(line):
+    result = CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
+    assert result.exit_code == 2 and not result.stdout
+    return " ".join(result.stderr.split())
+
+
+def auc_of(rows):
+    return approx(roc_auc_score(rows["y"], rows["new"]))
+
+
+def test_nested_keys():
+    records = [{"gold": {"y": y}, "scores": {"no": 0, "by": {"yes": s}}} for y, s in zip(ROWS["y"], ROWS["new"])]
+    Path("array.json").write_text("\ufeff" + json.dumps(records, indent=2), encoding="utf-8")
+    Path("lines.jsonl").write_text("\n".join(map(json.dumps, records)))
+    pq.write_table(pa.Table.from_pylist(records), "structs.parquet")
+    feather.write_feather(pa.Table.from_pylist(records), "structs.arrow")
+    for name in ("array.json", "lines.jsonl", "structs.parquet", "structs.arrow"):
+        assert found(f"evaluate {name} --label gold.y --score scores.by.yes")["roc_auc"] == approx(AUC)
+        assert fm.roc_auc("gold.y", "scores.by.yes", data=name) == approx(AUC)
+    assert "'scores.no', 'scores.by'" in refusal("evaluate array.json --label gold.y --score scores")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('[{"y": 1, "p": 0.5}, {"y": 0}]', "missing value, the first at record 2"),
+        ('[{"y": 1, "p": 0.5}, 7]', "record 2 of the JSON array is no object"),
+        ('[{"y": 1, "p": 0.5, "p": 0.6}]', "record 1 has the key 'p' twice"),
+        ("[]", "empty"),
+    ],
+)
+def test_a_json_array_names_its_record(content, message):
+    Path("rows.json").write_text(content)
+    assert message in refusal("evaluate rows.json --label y --score p")
+
+
+def test_npy():
+    np.save("named.npy", ROWS[["y", "new"]].to_records(index=False))
+    np.save("matrix.npy", np.asfortranarray(ROWS[["y", "new"]]).astype(">f8"))
+    np.save("labels.npy", ROWS["y"] == 1)
+    np.save("shares.npy", np.stack([1 - ROWS["new"], ROWS["new"]], axis=1))
+    for line in (
+        "named.npy --label y --score new",
+        "matrix.npy --label 1 --score 2 --memory-limit 1",
+        "shares.npy --labels labels.npy --label 1 --score 2",
+    ):
+        assert found(f"evaluate {line}")["roc_auc"] == approx(AUC)
+    assert found("evaluate - --label y --score new", input=Path("named.npy").read_bytes())["roc_auc"] == approx(AUC)
+    assert "named 1 to 2" in refusal("evaluate matrix.npy --label y --score 2")
+    np.save("cube.npy", np.zeros((2, 2, 2)))
+    assert "shape (2, 2, 2)" in refusal("evaluate cube.npy --label 1 --score 2")
+
+
+class MakesAFile:
+    def __reduce__(self):
+        return open, ("unpickled", "w")
+
+
+def test_npy_is_never_unpickled():
+    np.save("objects.npy", np.array([MakesAFile()] * 2))
+    assert "never unpickled" in refusal("evaluate objects.npy --label 1 --score 1")
+    piped = CliRunner().invoke(app, ["evaluate", "-", "--label", "1", "--score", "1"], Path("objects.npy").read_bytes())
+    assert piped.exit_code == 2 and not Path("unpickled").exists()
+
+
+@pytest.mark.parametrize("suffix", ["sav", "dta"])
+def test_value_labels_and_declared_missing_values(suffix):
+    called, grade = ROWS["new"] > 0.4, np.digitize(ROWS["new"], [0.2, 0.5])
+    coded = pd.DataFrame({"status": 2 - ROWS["y"], "crp": ROWS["new"], "grade": 10 * grade, "arm": ROWS["day"]})
+    coded = coded.assign(said=2 - called, bare=2 - called)
+    outcomes = {1: "ill", 2: "well"}
+    labels = {"status": outcomes, "said": outcomes, "grade": {0: "none", 10: "mild", 20: "grave"}, "arm": {0: "usual"}}
+    if suffix == "sav":
+        coded.loc[0, "crp"] = 999
+        pyreadstat.write_sav(coded, "study.sav", variable_value_labels=labels, missing_ranges={"crp": [999]})
+    else:
+        coded["crp"] = ["a", *coded["crp"][1:]]
+        pyreadstat.write_dta(coded, "study.dta", variable_value_labels=labels, missing_user_values={"crp": ["a"]})
+    line = f"evaluate study.{suffix} --label status"
+    assert "missing value, the first at row 1" in refusal(f"{line} --positive ill --score crp")
+    for positive in ("ill", "1"):
+        result = found(f"{line} --positive {positive} --score crp --drop-missing --by arm")
+        assert (result["roc_auc"], result["n_omitted"]) == (auc_of(ROWS[1:]), 1)
+        assert [row["group"] for row in result["groups"]] == ["1", "2", "usual"]
+        result = found(f"{line} --positive {positive} --score grade --threshold mild")
+        assert (result["roc_auc"], result["tp"]) == (
+            approx(roc_auc_score(ROWS["y"], grade)),
+            (ROWS["y"] * grade > 0).sum(),
+        )
+        assert found(f"{line} --positive {positive} --score said")["roc_auc"] == approx(
+            roc_auc_score(ROWS["y"], called)
+        )
+    assert "--positive 1" in refusal(f"{line} --positive ill --score bare")
+    assert found(f"{line} --positive 1 --score bare")["roc_auc"] == approx(roc_auc_score(ROWS["y"], called))
+    for value in ("usual", "0"):
+        assert (
+            found(f"{line} --positive ill --score grade --where arm={value}")["n_pos"]
+            == ROWS["y"][ROWS["day"] == 0].sum()
+        )
+    assert fm.roc_auc("status", "crp", data=f"study.{suffix}", pos_label="ill", nan_policy="omit") == auc_of(ROWS[1:])
+    Path("cut").write_bytes(Path(f"study.{suffix}").read_bytes()[:2000])
+    assert "cannot be read" in refusal("evaluate cut --label status --positive ill --score crp")
+
+
+def test_an_id_of_several_columns():
+    rows = ROWS.assign(case=np.arange(len(ROWS)) // 2, side=["left", "right"] * (len(ROWS) // 2))
+    rows[["case", "side", "y"]].assign(case=rows["case"].map("{:04}".format)).to_csv("labels.csv")
+    rows[["side", "case", "new"]].sample(frac=1, random_state=0).to_parquet("scores.parquet")
+    line = "evaluate scores.parquet --labels labels.csv --label y --score new --on case"
+    assert found(f"{line} --on side")["roc_auc"] == approx(AUC)
+    assert "repeat it for an id of several" in refusal(line)
+    rows[["side", "case", "new"]][1:].to_parquet("scores.parquet")
+    assert "1 id is in labels.csv but not in scores.parquet, such as '⟨0000⟩⟨left⟩'" in refusal(f"{line} --on side")
+
+
+@pytest.mark.parametrize("limit", ["", "--memory-limit 1", "--max-bins 4096"])
+@pytest.mark.parametrize("name", ["rows.csv", "rows.parquet"])
+def test_where(name, limit):
+    is_kept = (ROWS["site"] == "main") & (ROWS["day"] == 1)
+    rows = ROWS.assign(y=ROWS["y"].where(is_kept, 7), new=ROWS["new"].where(is_kept))  # the others are not judged
+    rows.to_csv(name) if name == "rows.csv" else rows.to_parquet(name)
+    line = f"evaluate {name} --label y --score new {limit}"
+    with little_room(50):
+        result = found(f"{line} --where site=main --where day=1")
+    assert (result["roc_auc"], result["n_omitted"]) == (auc_of(ROWS[is_kept]), 0)
+    assert "Column 'site' holds 'a', 'b', 'c', 'd', 'e', 'f', 'g', 'main'." in refusal(f"{line} --where site=mian")
+    assert "Where site=main, column 'day' holds '0', '1', '2'." in refusal(f"{line} --where site=main --where day=3")
+    assert "no column 'ward'" in refusal(f"{line} --where ward=3")
+    for text in ("site", "day>=1", "day==1", "day!=1"):
+        assert "write a column, one = and a value" in refusal(f"{line} --where '{text}'")
+
+
+def test_where_in_every_command():
+    ROWS.to_csv("rows.csv")
+    ROWS[ROWS["day"] == 1].to_csv("kept.csv")
+    for line in (
+        "compare {} --label y --score old --score new",
+        "summary {} --label y --score new",
+        "table {} --label y --score new --step 0.25",
+        "evaluate {} --label gain --score new --per query",
+        "evaluate {} --label gain --score people --average macro",
+        "benchmark {} --dataset site --models old,new --better higher",
+    ):
+        some, kept = (
+            CliRunner().invoke(app, line.format(each).split()) for each in ("rows.csv --where day=1", "kept.csv")
+        )
+        assert (some.exit_code, some.stdout) == (0, kept.stdout)
+
+
+def test_where_comes_before_a_join():
+    rows = ROWS.assign(id=ROWS.index, split=np.where(ROWS["day"] == 0, "test", "train"))
+    tested = rows[rows["day"] == 0]
+    rows[["id", "y", "split"]].to_csv("labels.csv", index=False)
+    long = pd.concat([tested.assign(model="a", new=0.5), tested.assign(model="b")])
+    long[["id", "model", "new"]].to_csv("long.csv", index=False)
+    rows[["id", "new"]].to_csv("all.csv", index=False)
+    line = "--labels labels.csv --label y --score new --where split=test"
+    for files in ("long.csv --on id --where model=b", "all.csv --on id", "all.csv"):
+        assert found(f"evaluate {files} {line}")["roc_auc"] == auc_of(tested)
+    assert "holds 'a', 'b'" in refusal(f"evaluate long.csv --on id --where model=c {line}")
+
+
+def test_a_column_per_model():
+    wide = pd.DataFrame(np.random.default_rng(0).random((12, 3)), columns=["a", "b", "c"])
+    wide = wide.assign(task=np.arange(12) // 2, seed=np.arange(12) % 2)
+    wide.to_csv("wide.csv")
+    long = wide.melt(["task", "seed"], var_name="model")
+    options = {"dataset": "task", "run": "seed", "better": "lower"}
+    expected = fm.benchmark(long, model="model", value="value", **options)
+    for data in (wide, "wide.csv", pa.table(wide).to_reader()):
+        assert_same(fm.benchmark(data, **options), expected)
+    line = "--dataset task --run seed --better lower"
+    long.to_csv("long.csv")
+    assert found(f"benchmark wide.csv {line}") == found(f"benchmark long.csv {line} --model model --value value")
+    assert found(f"benchmark - {line}", input=Path("wide.csv").read_bytes()) == found(f"benchmark wide.csv {line}")
+    two = fm.benchmark(long[long["model"] != "b"], model="model", value="value", **options)
+    assert_same(fm.benchmark(wide, models=["a", "c"], **options), two)
+    assert "--better" in refusal("benchmark wide.csv --dataset task --run seed")
+    with pytest.raises(fm.InputError, match="'note'.*name those that are with models"):
+        fm.benchmark(wide.assign(note="fine"), **options)
+
+
+@pytest.mark.parametrize("name", ["rows.csv", "rows.parquet"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "evaluate --score new --by site --by day --ci --weight w",
+        "evaluate --score grade --levels low,mid,high --threshold mid --by day --ci --cluster patient",
+        "compare --score old --score new --metric roc_auc --metric f1 --cluster patient --fail-if-worse 0.5",
+        "compare --score old --score new --by site --frequency people",
+    ],
+)
+def test_the_commands_under_a_memory_limit(name, line):
+    rows = ROWS.assign(site=ROWS["site"].where(ROWS.index % 9 > 0), new=ROWS["new"].where(ROWS.index % 50 > 0))
+    rows["grade"] = np.array(["low", "mid", "high"])[np.digitize(ROWS["new"], [0.2, 0.5])]
+    rows.to_csv(name) if name == "rows.csv" else rows.to_parquet(name)
+    line = f"{line} {name} --label y --drop-missing"
+    with little_room(300):
+        assert_same(found(f"{line} --memory-limit 1"), found(line))
+
+
+def test_the_commands_refuse_a_bootstrap_before_reading():
+    line = "absent.csv --label y --score old --method bootstrap --memory-limit 1GB"
+    for command in ("evaluate --ci", "compare --score new"):
+        assert "Leave out --method, or leave out --memory-limit" in refusal(f"{command} {line}")
