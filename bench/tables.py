@@ -12,7 +12,7 @@ from fastmetrics.threads import thread_count
 
 LIBRARIES = (
     "fastmetrics numpy numba pyarrow polars scipy scikit-learn rapidstats scors polars-ds torchmetrics torcheval "
-    "MLstatkit pytrec-eval-terrier lightgbm xgboost-cpu"
+    "MLstatkit pytrec-eval-terrier lightgbm xgboost-cpu duckdb"
 )
 HEADERS = {
     "rivals": (

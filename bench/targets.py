@@ -109,6 +109,11 @@ TARGETS = {
     "parquet_100m/dask_1": Ceiling(None),
     "parquet_100m/dask_2": Ceiling(None),
     "parquet_300m": Ceiling(1),
+    "groups_past_memory": Floor(4, goal=10),
+    "compare_past_memory": Ceiling(4),
+    "compare_past_memory/peak": Ceiling(1),
+    "compare_past_memory/growth": Ceiling(15),
+    "compare_past_memory/dask": Ceiling(None),
     # Memory
     "memory_of_auc": Ceiling(1),
     "memory_of_evaluate": Ceiling(1),

@@ -1,15 +1,17 @@
-"""Large files. These write about 4 GB to the temporary folder."""
+"""Large files. These write about 10 GB to the temporary folder."""
 
 import json
 import tempfile
 from pathlib import Path
 
 import dask.dataframe as dd
+import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from pyarrow import csv
+from scipy.special import expit, logit
 from scipy.stats import norm
 
 import fastmetrics as fm
@@ -65,15 +67,19 @@ def parquet(folder, millions):
     return folder / "parts"
 
 
-def in_fresh_process(call):
-    """The seconds, the peak resident bytes and the result. Loading the kernels is not timed."""
+def in_fresh_process(call, figures="result.roc_auc, result.best_youden.threshold"):
+    """The seconds, the peak resident bytes and the figures. Loading the kernels is not timed."""
     code = f"""
 import json, time, fastmetrics as fm, pyarrow.parquet as pq
 from bench import child, data
-fm.evaluate(*data.draw(300_000, "f8"))
+for dtype in ("f4", "f8"):
+    labels, scores = data.draw(300_000, dtype)
+    for limit in (None, "16MB"):
+        fm.evaluate(labels, scores, memory_limit=limit)
+        fm.compare(labels, dict(a=scores, b=scores[::-1].copy()), memory_limit=limit)
 start = time.perf_counter()
 result = {call}
-print(json.dumps([time.perf_counter() - start, child.peak_bytes(), result.roc_auc, result.best_youden.threshold]))
+print(json.dumps([time.perf_counter() - start, child.peak_bytes(), {figures}]))
 """
     return json.loads(in_child(code))
 
@@ -107,3 +113,68 @@ def test_parquet_300m(race, folder):
     race.record(
         "Peak resident size at 300M rows", f"{peak / 1e6:.0f} MB, in {duration(seconds)}", "700 MB", peak / 700e6
     )
+
+
+def two_models(folder, millions):
+    """Files of 10M rows, with two models' float32 scores and a key of 300 groups."""
+    paths = [folder / f"models-{part}.parquet" for part in range(millions // 10)]
+    for part, path in enumerate(paths):
+        if not path.exists():
+            labels, old = draw(scaled(10 * MILLION), seed=part)
+            rng = np.random.default_rng([1, part])
+            new = expit(logit(old) + 0.3 * rng.standard_normal(len(old), np.float32))
+            groups = rng.integers(300, size=len(old), dtype=np.int32)
+            pq.write_table(
+                pa.table({"y": labels, "old": old, "new": new, "g": groups}), path, use_dictionary=["y", "g"]
+            )
+    return list(map(str, paths))
+
+
+WINDOW_SUM = """
+with steps as (select g, old, sum(y) as positives, sum(1 - y) as negatives from read_parquet($paths) group by g, old),
+placed as (select *, sum(negatives) over (partition by g order by old) - negatives / 2 as below from steps)
+select sum(positives * below) / sum(positives) / sum(negatives) from placed group by g order by g
+"""
+
+
+@pytest.mark.huge
+def test_groups_past_memory(race, folder):
+    paths = two_models(folder, 30)
+
+    def ours():
+        return fm.by_group("y", "old", "g", "roc_auc", data=paths, memory_limit="512MB")["roc_auc"].to_numpy()
+
+    def in_sql():
+        """With all the memory that it likes."""
+        return np.ravel(duckdb.connect().execute(WINDOW_SUM, {"paths": paths}).fetchall())
+
+    title = "`by_group` AUC of 30M Parquet rows in 300 groups, `memory_limit` 512MB"
+    race.rivals(title, ours, {}, {"DuckDB": in_sql}, quick=["DuckDB"], turns=3, calls=1)
+
+
+@pytest.mark.huge
+def test_compare_past_memory(race, folder):
+    figures = "result.pair('old', 'new').difference, result.pair('old', 'new').standard_error"
+
+    def runs(millions, limit):
+        data = two_models(folder, millions)
+        source = repr(data) if limit else f"pq.read_table({data!r}, columns=['y', 'old', 'new'])"
+        call = f"fm.compare('y', ['old', 'new'], data={source}, memory_limit={limit!r})"
+        return [in_fresh_process(call, figures) for _ in range(3)]
+
+    whole, held, few = (np.median(runs(*each), axis=0) for each in ((100, None), (100, "256MB"), (10, "256MB")))
+    assert held[2:] == pytest.approx(whole[2:], rel=1e-9)
+    against = f"read whole {duration(whole[0])}, peak {whole[1] / 1e6:,.0f} MB"
+    race.record("`compare` of 100M Parquet rows, `memory_limit` 256MB", duration(held[0]), against, held[0] / whole[0])
+    race.record(
+        "The comparison's peak resident size", f"{held[1] / 1e6:.0f} MB", "700 MB", held[1] / 700e6, part="peak"
+    )
+    title = "`compare` under `memory_limit`, rows, 10,000,000 and 100,000,000"
+    race.record(title, duration(held[0]), duration(few[0]), held[0] / few[0], part="growth", table="growth")
+    with local_client(2) as client:
+        client.run(change_now)
+        frame = dd.read_parquet(two_models(folder, 100))
+        fm.compare("y", ["old", "new"], data=frame.partitions[:1])
+        seconds, result = timed(lambda: fm.compare("y", ["old", "new"], data=frame))
+    assert result.pair("old", "new").standard_error == pytest.approx(whole[3], rel=1e-9)
+    race.record("The comparison on Dask, 2 workers", duration(seconds), "read whole", seconds / whole[0], part="dask")

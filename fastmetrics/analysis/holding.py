@@ -15,7 +15,7 @@ from fastmetrics.analysis.measuring import scope_of
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.held import Record, Shelf, gathered_whole, outlined
 from fastmetrics.data.keys import Keys
-from fastmetrics.data.labels import check_labels
+from fastmetrics.data.labels import TooManyLabels, check_labels
 from fastmetrics.data.reading import WEIGHTING_OF_AVERAGE, Data, Models, read, stated_thresholds
 from fastmetrics.data.scores import read_threshold, scale_for
 from fastmetrics.data.sizes import read_bytes
@@ -201,12 +201,17 @@ def read_within(
     with ExitStack() as cleanup:
         disk = functools.cache(lambda: cleanup.enter_context(open_disk(part_rows)))
         most = inquiry.most_in_memory(part_rows)
-        if isinstance(origin, Partitions):
-            yield _of_partitions(call, origin, disk, part_rows, most)
-        elif isinstance(origin, Origin):
-            yield _of_stream(call, origin, disk, most)
-        else:
-            yield _of_arrays(call, disk, most)
+        try:
+            if isinstance(origin, Partitions):
+                data = _of_partitions(call, origin, disk, part_rows, most)
+            else:
+                data = (
+                    _of_stream(call, origin, disk, most) if isinstance(origin, Origin) else _of_arrays(call, disk, most)
+                )
+        except TooManyLabels as error:
+            error._add_context(after=mention(" Classes need {average=}, and all rows in memory."))
+            raise
+        yield data
 
 
 def _of_arrays(call: _Call, disk: Callable[[], Disk], most: int) -> Data:

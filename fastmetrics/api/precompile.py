@@ -12,6 +12,7 @@ from fastmetrics.api.intervals import interval
 from fastmetrics.api.measuring import curve, evaluate, measure
 from fastmetrics.api.tables import by_group
 from fastmetrics.changeover import change_now
+from fastmetrics.data.regrouping import in_order_of_codes, put, ranges_of
 from fastmetrics.typing import Array
 
 SCORE_TYPES = ("float32", "float64")
@@ -50,6 +51,7 @@ def warm_up_for(score_type: str) -> None:
         _group_and_resample(few, weights)
     _take_each_long_route(many)
     _average_columns(many)
+    _regroup(few)
     _judge_classes_and_queries(many)
 
 
@@ -101,6 +103,14 @@ def _take_each_long_route(scores: Array) -> None:
     some = slice(tuning.PAIRED_ROWS)
     for intervals in (False, True):  # small groups need no sort
         by_group(labels[some], scores[some], np.arange(tuning.PAIRED_ROWS) // 8, "roc_auc", intervals=intervals)
+
+
+def _regroup(scores: Array) -> None:
+    """The kernels of rows past a memory limit, without a temporary file."""
+    numbers = np.arange(len(scores), dtype=np.uint32)
+    for keys in (scores, numbers, numbers.astype(np.int64)):
+        in_order_of_codes([keys, keys > 0], ranges_of(keys, keys[:1]), 2)
+        put(keys, numbers, np.empty_like(keys))
 
 
 def _average_columns(scores: Array) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any
 
+from fastmetrics.data.arrays import to_vector
 from fastmetrics.data.reading import Data, Models, read
 from fastmetrics.data.tables import ColumnPicker, are_paths, is_instance, is_source
 from fastmetrics.errors import InputError
@@ -48,7 +49,8 @@ def with_other_columns(data: Any, known: Sequence[Any]) -> tuple[Any, list[Any]]
     from fastmetrics.files import origins, paths, reader, request
 
     if are_paths(data):
-        return data, reader.other_columns(request.Request(paths.parts_of(data)[0].path, "", [], Options()), known)
+        requests = (request.Request(path, "", [], Options()) for path, _ in paths.parts_of(data))
+        return data, list(dict.fromkeys(name for each in requests for name in reader.other_columns(each, known)))
     data = origins.opened(data)
     return data, [name for name in origins.names_in(data) if name not in known]
 
@@ -65,7 +67,9 @@ def _origin_of(arguments: Mapping[str, Any], options: Options) -> "Origin":
     if not roles.names:
         raise InputError("No argument names a column of data; pass their names as text, or leave data out.")
     if are_paths(options.data):
-        return paths.Files(paths.parts_of(options.data), roles, options)
+        classes = arguments.get("classes")
+        listed = [] if classes is None or isinstance(classes, str) else to_vector(classes, "classes").to_list()
+        return paths.Files(paths.parts_of(options.data), roles, options, listed)
     return origins.origin_of(origins.opened(options.data), roles.names)
 
 
@@ -76,7 +80,9 @@ def _names_in(given: Any) -> Iterator[Any]:
         for each in given.values():
             yield from _names_in(each)
     elif isinstance(given, list | tuple):
-        yield from (each for each in given if isinstance(each, str))
+        names = [each for each in given if isinstance(each, str)]
+        if len(set(names)) == len(names) or len(names) == 2:  # many texts that repeat are the rows' own
+            yield from names
 
 
 def rows_within(

@@ -32,6 +32,7 @@ ROLES = ("dataset", "model", "run")
 """What the keys of the request are, in their order."""
 PLOT_SUFFIXES = (".png", ".pdf", ".svg")
 PLOT_DPI = 300
+WIDE_ADVICE = " Without --model and --value, each of --models is a column of figures, and by default all others are."
 MODELS_HELP = "Without --model: a column of figures for each model. [default: all other columns]"
 METRIC_HELP = "Any metric; with --value, what the values are. [default: roc_auc]"
 BETTER_HELP = "For --value, unless --metric or the column has a usual name, such as RMSE, val_loss or top1_acc."
@@ -149,7 +150,11 @@ def _runs_of_figures(request: Request, is_wide: bool) -> Iterator[Runs]:
         check_models(request.scores)
     scan = Scan(request, piped=piped)
     with noting_omitted(scan):
-        vectors, figures = read_figures(scan)
+        try:
+            vectors, figures = read_figures(scan)
+        except InputError as error:
+            error._add_context(after=WIDE_ADVICE if is_wide else "")
+            raise
         roles = [role for role in ROLES if role != "model" or not is_wide]
         keys: dict[str, Any] = {role: as_column(key.categories).take(key.values) for role, key in zip(roles, vectors)}
         values: Any = figures[0]

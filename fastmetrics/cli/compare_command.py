@@ -87,7 +87,7 @@ def compare(
     plan = read_plan(rng=seed, method=method)
     if is_averaged:
         if memory_limit is not None:
-            raise InputError("--average and --per need all rows in memory; leave out --memory-limit.")
+            raise InputError("With --average or --per, the whole file is in memory; leave out --memory-limit.")
         file = averaging.open(study, score, direction, by or (), cluster, metrics)
         scan = file.scan
     else:

@@ -86,7 +86,9 @@ def evaluate(
     required = {each.text: each.metric for each in requirements}
     if averaging.is_asked_for(wanted | required):
         if memory_limit is not None or max_bins is not None:
-            raise InputError("--average and --per need all rows in memory; leave out --memory-limit and --max-bins.")
+            raise InputError(
+                "With --average or --per, the whole file is in memory; drop --memory-limit and --max-bins."
+            )
         wanted = wanted or (OF_QUERIES if per else {})
         file = averaging.open(study, [score], [direction], by or (), cluster, wanted | required)
         typed = {} if threshold is None else {score: threshold}

@@ -10,7 +10,7 @@ from fastmetrics.data.arrays import to_vector, unmixed, unwrap_tensor
 from fastmetrics.data.columns import Columns, check_size, missing_error, no_rows_error, read_plain
 from fastmetrics.data.gains import read_labels
 from fastmetrics.data.keys import Keys
-from fastmetrics.data.lab_results import read_results
+from fastmetrics.data.lab_results import labels_among, read_results
 from fastmetrics.data.labels import all_ignored_error, check_ignored, ignored_rows, positive_bit
 from fastmetrics.data.masks import Shape, are_contiguous_masks, mask_shape, one_score_of_two, to_cells
 from fastmetrics.data.predictions import Predicted, labels_or_flags_error, predicted_labels
@@ -86,6 +86,8 @@ def read_columns(
     flags, found, gains = read_labels(vectors["y_true"], pos_label, ranked_by)
     groups, slice_keys = (each and each.described(vectors[each.argument]) for each in (keys, slices))
     clusters = vectors.get("cluster")
+    for name in models if is_batch else ():
+        found = labels_among(vectors[name], found, pos_label)
     read = []
     for name, direction in zip(models, directions):
         results = read_results(vectors[name], found, pos_label, lambda row: f"row {kept.given_row(row)}")

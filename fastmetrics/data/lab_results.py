@@ -19,9 +19,20 @@ BELOW_SIGN = "<=?|[≤⩽≦]"
 ABOVE_SIGN = ">=?|[≥⩾≧]"
 RESULT = re.compile(rf"(?:(?P<below>{BELOW_SIGN})|(?P<above>{ABOVE_SIGN}))?\s*(?P<number>{NUMBER})")
 BELOW, MEASURED, ABOVE = -1, 0, 1
+OTHER_LABEL = "negative"
+"""What the negative label is called where no row has it."""
 MOST_NAMED_ROWS = 5
 
 NameRow = Callable[[int], str]
+
+
+def labels_among(results: Vector, labels: tuple[Any, ...], pos_label: Any) -> tuple[Any, ...]:
+    """A batch may have one true label, and predict the other. It then shows both."""
+    if results.categories is None or not isinstance(plain_label(pos_label), str) or len(labels) != 1:
+        return labels
+    words = [results.categories[code] for code in np.unique(results.values)[:3].tolist()]
+    both = tuple(dict.fromkeys([*labels, *words]))
+    return both if len({*both, plain_label(pos_label)}) <= 2 and all(isinstance(each, str) for each in both) else labels
 
 
 def read_results(
@@ -45,7 +56,7 @@ def read_results(
     if are_labels:
         positive = plain_label(pos_label)
         is_positive = np.array([category == positive for category in vector.categories])
-        (negative, *_) = [label for label in labels if label != positive] or ["negative"]
+        (negative, *_) = [label for label in labels if label != positive] or [OTHER_LABEL]
         return as_grades(vector.name, is_positive[vector.values], [negative, positive])
     readings = list(map(reading_of, results))
     if None in readings or all(side == MEASURED for side, _ in filter(None, readings)):

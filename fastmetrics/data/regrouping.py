@@ -89,7 +89,7 @@ def _by_home(starts: Array, values: Array, numbers: Array) -> tuple[Record, Arra
 
 def _in_order(values: Array, numbers: Array, start: int) -> Record:
     ordered = np.empty_like(values)
-    _put(values, (numbers - start).astype(np.uint32, copy=False), ordered)
+    put(values, (numbers - start).astype(np.uint32, copy=False), ordered)
     return {0: ordered}
 
 
@@ -128,13 +128,13 @@ def _next_keys(keys: Array) -> Array:
 
 def _by_target(pivots: Array, n_parts: Array, keys: Array, arrays: list[Array], turn: int) -> tuple[Record, Array]:
     """The parts of a long range share its rows evenly, and take turns at the odd ones."""
-    moved, sizes = in_order_of_codes(arrays, _ranges_of(keys, pivots), len(n_parts))
+    moved, sizes = in_order_of_codes(arrays, ranges_of(keys, pivots), len(n_parts))
     sharing = n_parts.repeat(n_parts)
     return dict(enumerate(moved)), (sizes.repeat(n_parts) + (np.arange(len(sharing)) + turn) % sharing) // sharing
 
 
 @taken_over("grouping")
-def _ranges_of(keys: Array, pivots: Array) -> Array:
+def ranges_of(keys: Array, pivots: Array) -> Array:
     return pivots.searchsorted(keys, "right").astype(np.uint32)
 
 
@@ -146,5 +146,5 @@ def in_order_of_codes(arrays: list[Array], codes: Array, size: int) -> tuple[lis
 
 
 @taken_over("grouping")
-def _put(values: Array, places: Array, out: Array) -> None:
+def put(values: Array, places: Array, out: Array) -> None:
     out[places] = values

@@ -16,7 +16,7 @@ def read_bytes(value: int | str, name: str) -> int:
     if amount:
         base = 1024 if amount["binary"] else 1000
         size = float(amount["number"]) * base ** POWERS[amount["prefix"]]
-    elif isinstance(value, Real):
+    elif isinstance(value, Real) and not isinstance(value, bool):
         size = float(value)
     if not 1 <= size < 2**62:
         raise InputError(Option(name), f" is {value!r}; pass a number of bytes above 0, or text such as '256MB'.")

@@ -116,7 +116,7 @@ class AveragedFile:
         }
         self._columns[request.label] = NumberColumn() if ranked_by and per and positive is None else self._classes
         wanted = list(dict.fromkeys([*self._columns, *self._keys, *self._ids]))
-        self.scan = Scan(request, piped=piped)
+        self.scan = Scan(replace(request, classes=classes), piped=piped)
         self._read(wanted)
 
     def _read(self, wanted: list[str]) -> None:

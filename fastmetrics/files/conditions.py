@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from decimal import Decimal
+from datetime import datetime
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from fastmetrics.errors import InputError, Option, listing
 from fastmetrics.files.categories import DistinctCells, GroupColumn, grade_key
@@ -26,6 +27,8 @@ class Condition:
         """By which of these cells, or of the flagged ones."""
         distinct, groups = DistinctCells(), GroupColumn(self.column)
         groups.source = source
+        if cells.type == pa.float32():  # as its digits are shown
+            cells = cells.cast(pa.string()).cast(pa.float64())
         codes = distinct.encode(cells)
         flags: Array = np.array([self._is_value(cell, groups) for cell in distinct.spellings])[codes]
         if among is not None:
@@ -39,10 +42,11 @@ class Condition:
     def _is_value(self, cell: Any, groups: GroupColumn) -> bool:
         if cell is None:
             return not self.value or groups.key(self.value) is None
-        if isinstance(cell, float) or "." in f"{cell}{self.value}":
-            with suppress(ArithmeticError):
-                if Decimal(str(cell)) == Decimal(self.value):
-                    return True
+        with suppress(ValueError):
+            if isinstance(cell, float):
+                return cell == float(self.value)
+            if isinstance(cell, datetime):
+                return cell == datetime.fromisoformat(self.value)
         if isinstance(cell, str):
             return bool(groups.key(cell) == groups.key(self.value))
         return bool(grade_key(cell) == grade_key(self.value))

@@ -3,6 +3,7 @@
 import glob
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ from fastmetrics.files.source import CellError, Source
 from fastmetrics.options import Options
 
 SIDES = "sides"
+OPTIONS_OF_FILES = frozenset({"encoding", "sheet", "no_header", "levels", "test_positive"})
 
 
 def parts_of(data: Any) -> list[Part]:
@@ -40,15 +42,23 @@ def parts_of(data: Any) -> list[Part]:
 
 
 def _paths_fitting(given: str) -> list[Path]:
-    if "://" in given:
-        raise InputError(f"{given} is no local path; open it with pyarrow.dataset, Polars or DuckDB, and pass that.")
+    if not given or "://" in given:
+        raise InputError(f"{given!r} is no local path; open it with pyarrow.dataset, Polars or DuckDB, and pass that.")
     given = os.path.expanduser(given)
     if not glob.has_magic(given) or os.path.exists(given):
         return [Path(given)]
-    found = [path for path in map(Path, sorted(glob.glob(given, recursive=True))) if not is_bookkeeping(path.name)]
+    n_fixed = len(list(takewhile(lambda name: not glob.has_magic(name), Path(given).parts)))
+    fitting = map(Path, sorted(glob.glob(given, recursive=True)))
+    found = [path for path in fitting if not _is_left_by_a_writer(path, path.parts[n_fixed:])]
     if not found:
         raise InputError(f"No file fits the pattern {given!r}.")
     return found
+
+
+def _is_left_by_a_writer(path: Path, fitted: Sequence[str]) -> bool:
+    """Such as `_SUCCESS`, or anything under `_temporary`."""
+    is_a_table = bool(path.suffix) and not path.is_dir()
+    return any(map(is_bookkeeping, fitted[:-1] if is_a_table else fitted))
 
 
 def _refuse_overlap(paths: Sequence[Path]) -> None:
@@ -62,17 +72,18 @@ def _refuse_overlap(paths: Sequence[Path]) -> None:
 class Files(Origin):
     """A batch is an Arrow table or, from text, a dict of vectors."""
 
-    def __init__(self, parts: Sequence[Part], roles: Roles, options: Options) -> None:
+    def __init__(self, parts: Sequence[Part], roles: Roles, options: Options, classes: Sequence[Any] = ()) -> None:
         if not all(isinstance(name, str) for name in roles.names):
             raise InputError("The columns of a file are given by name; pass text, such as '1' for the first of a .npy.")
         self._parts = parts
         self._roles = roles
+        self._classes = classes
         as_arrays: dict[str, Any] = {name: None for name in WEIGHING if not isinstance(getattr(options, name), str)}
         self._options = options._replace(data=None, **as_arrays)
         self._listed = [label for label in (options.pos_label, options.ignore_index) if label is not None]
-        self._labels = _Labels(self._listed)
-        self._keys = {name: GroupColumn(name, holds_ids=True) for name in roles.ids}
-        self._keys |= {name: GroupColumn(name) for name in roles.keys}
+        self._labels = _Labels([*classes, *self._listed])
+        only_keys = {*roles.keys, *roles.ids} - {*roles.labels, *roles.scores, *roles.numbers}
+        self._keys = {name: GroupColumn(name, holds_ids=name not in roles.keys) for name in only_keys}
         self._results = {name: _Results(self._labels) for name in roles.scores}
         self._kinds: dict[str, str] = {}
         """What each column has held so far."""
@@ -88,6 +99,7 @@ class Files(Origin):
                 self._options,
                 by=roles.keys,
                 ignore=[] if self._options.ignore_index is None else [self._options.ignore_index],
+                classes=self._classes,
                 takes_vectors=True,
                 folder_keys=folder_keys,
             )
@@ -96,6 +108,8 @@ class Files(Origin):
             except InputError as error:
                 if len(self._parts) > 1:
                     error._add_context(before=f"{path}: ")
+                if not OPTIONS_OF_FILES.isdisjoint(error.options):
+                    error._add_context(after=" That is an option of fm.evaluate_file; or load the file, and pass that.")
                 raise
 
     def _of_file(self, scan: Scan, whole: bool) -> Iterator[Any]:
@@ -105,7 +119,9 @@ class Files(Origin):
         for cells in scan.batches(self._roles.names, whole):
             self._is_text = not scan.source.is_typed
             self._check_kinds(cells, scan)
-            yield self._of_text(scan, cells, numbers) if self._is_text else pa.table(dict(cells))
+            batch = self._of_text(scan, cells, numbers) if self._is_text else pa.table(dict(cells))
+            if scan.first_gap is None:  # after one, the rest is read only to count them
+                yield batch
         with readable(scan.request.path):
             scan.finish(numbers | {name: each.numbers for name, each in self._results.items()})
 
@@ -133,8 +149,6 @@ class Files(Origin):
                 is_absent |= are_among(cells[name], scan.request.ignore)
             weighing = {argument: vectors[name] for argument, name in scan.request.weighing.items()}
             scan.keep(vectors | weighing, is_absent, scan.start)
-            if scan.first_gap is not None:
-                scan.finish({})
         batch: dict[Any, Vector] = {
             **vectors,
             **{(SIDES, name): each.sides(n_rows) for name, each in self._results.items()},
@@ -161,7 +175,8 @@ class Files(Origin):
         return self._keys[name].vector(vector.values) if are_all else self._keys[name].so_far(vector)
 
     def keys_of(self, name: str, cells: Any) -> Vector:
-        return self._keys[name].vector(cells.to_numpy()) if self._is_text else super().keys_of(name, cells)
+        is_coded = self._is_text and name in self._keys
+        return self._keys[name].vector(cells.to_numpy()) if is_coded else super().keys_of(name, cells)
 
 
 def _tidied(vector: Vector) -> Vector:

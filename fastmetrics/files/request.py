@@ -57,6 +57,8 @@ class Request:
     test_negative: Sequence[str] = ()
     ignore: Sequence[Any] = ()
     """The labels whose rows are absent."""
+    classes: Sequence[Any] = ()
+    """As the user lists them."""
     where: Sequence[tuple[str, str]] = ()
     """Columns, each with the value that a row must have there."""
     takes_vectors: bool = False

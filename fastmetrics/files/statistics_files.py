@@ -15,6 +15,7 @@ from fastmetrics.files.categories import grade_key
 from fastmetrics.files.columnar import Typed
 from fastmetrics.files.request import Request
 from fastmetrics.files.selection import positions_of
+from fastmetrics.files.source import fold
 
 with needs("pyreadstat"):
     import pyreadstat
@@ -39,14 +40,31 @@ class Coded:
         """Whether it may be that column's predictions, saved without their labels."""
         return not self.labels and set(self.cells.drop_null().unique()[:100].to_pylist()) <= set(other.used)
 
+    def has_words_of(self, other: "Coded") -> bool:
+        return self.labels.items() <= other.all_labels.items() or set(self._words()) <= set(
+            map(grade_key, other.all_labels.values())
+        )
+
+    def in_codes_of(self, other: "Coded") -> Any:
+        """Those that the other gives the same labels."""
+        if self.labels.items() <= other.all_labels.items():
+            return self.cells
+        code_of = {grade_key(label): code for code, label in other.all_labels.items()}
+        return _cells_of([code_of[word] for word in self._words()]).take(self._positions())
+
+    def _words(self) -> list[Any]:
+        return [grade_key(self.labels.get(code, code)) for code in self.used]
+
+    def _positions(self) -> Any:
+        return pc.index_in(self.cells, pa.array(self.used, self.cells.type))
+
     @property
     def are_grades(self) -> bool:
         return len(set(self.labels.values())) == len(self.used) > 0
 
     def in_words(self, are_ordered: bool) -> Any:
         words = pa.array([self.labels.get(code, str(code)) for code in self.used], pa.string())
-        positions = pc.index_in(self.cells, pa.array(self.used, self.cells.type))
-        return pa.DictionaryArray.from_arrays(positions, words, ordered=are_ordered)
+        return pa.DictionaryArray.from_arrays(self._positions(), words, ordered=are_ordered)
 
 
 class StatisticsFile(Typed):
@@ -76,10 +94,11 @@ class StatisticsFile(Typed):
         if not column.labels or name in request.weighing.values():
             return column.cells
         outcome = coded.get(request.label)
-        if outcome is not None and name in (request.label, *request.scores) and column.all_labels == outcome.all_labels:
-            in_codes = self._is_outcome_in_codes(outcome, [coded[each] for each in request.scores if each in coded])
-            if in_codes or name == request.label:
-                return column.cells if in_codes else column.in_words(are_ordered=False)
+        if outcome is not None and name in (request.label, *request.scores) and column.has_words_of(outcome):
+            if self._is_outcome_in_codes(outcome, {each: coded[each] for each in request.scores if each in coded}):
+                return column.in_codes_of(outcome)
+            if name == request.label:
+                return column.in_words(are_ordered=False)
         typed = [value for own, value in request.where if own == name]
         if name in request.scores:
             typed += [*request.levels, *request.test_positive, *request.test_negative]
@@ -87,11 +106,17 @@ class StatisticsFile(Typed):
             return column.cells
         return column.in_words(are_ordered=name in request.scores)
 
-    def _is_outcome_in_codes(self, outcome: Coded, scores: Sequence[Coded]) -> bool:
-        positive = self.request.options.pos_label
-        has_bare_predictions = any(score.holds_codes_of(outcome) for score in scores)
+    def _is_outcome_in_codes(self, outcome: Coded, scores: Mapping[str, Coded]) -> bool:
+        request, positive = self.request, self.request.options.pos_label
+        has_bare_predictions = any(score.holds_codes_of(outcome) for score in scores.values())
+        if positive is None and request.classes:
+            return outcome.is_named_by_code(request.classes)
         if positive is None:
-            return has_bare_predictions or set(outcome.used) <= {0, 1} or outcome.is_named_by_code(self.request.ignore)
+            is_one_per_class = len(scores) > 1 and not any(score.labels for score in scores.values())
+            are_named = all(any(fold(label) in fold(name) for name in scores) for label in outcome.labels.values())
+            go_by_order = is_one_per_class and not are_named  # which is that of the codes, and not of their labels
+            is_binary = set(outcome.used) <= {0, 1}
+            return has_bare_predictions or go_by_order or is_binary or outcome.is_named_by_code(request.ignore)
         if outcome.is_named_by_code([positive]):
             return True
         code = next((code for code, label in outcome.labels.items() if grade_key(label) == grade_key(positive)), None)

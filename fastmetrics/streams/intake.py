@@ -16,6 +16,7 @@ from fastmetrics.data.arrays import to_vector
 from fastmetrics.data.columns import Columns, no_rows_error
 from fastmetrics.data.groups import Combinations, combine_keys, group_codes, key_columns_of
 from fastmetrics.data.held import HeldArray, Layout, Parts, Record, Shelf, stored
+from fastmetrics.data.lab_results import OTHER_LABEL
 from fastmetrics.data.scores import Scale
 from fastmetrics.data.text_keys import Texts
 from fastmetrics.data.vectors import Vector, gathered
@@ -33,6 +34,8 @@ MOST_ROWS = 1 << 28
 OF_EACH_ROW = ("labels", "weights", "frequencies", "gains")
 KEYS = ("groups", "slices", "clusters")
 HASHED_AT_ONCE = 1 << 13
+OF_KEYS, OF_PLACES, OF_TEXTS = 0x243F6A8885A308D3, 0x13198A2E03707344, 0x452821E638D01377
+"""A salt for each step of a hash, lest one step undo another. They are digits of pi."""
 SLICE_IDS = "slice ids"
 
 KeysOf = Callable[[str, Any], Vector]
@@ -70,7 +73,7 @@ class Survey(NamedTuple):
         }
         if not (self.scales and later.scales):
             return (self if self.scales else later)._replace(**counted)
-        _check_alike(self, later)
+        _check_keys_alike(self, later)
         by_model = list(zip(self.outlines, later.outlines))
         scales = [_common(pair, outlines) for pair, outlines in zip(zip(self.scales, later.scales), by_model)]
         outlines = [
@@ -87,15 +90,21 @@ NOTHING = Survey([], 0, 0, ())
 
 
 def _common(scales: Sequence[Scale], outlines: Sequence[Array]) -> Scale:
-    return scales[0] if scales[0] == scales[1] else common_scale(scales, outlines)
+    first, later = scales
+    if first == later:
+        return first
+    if not (first.words or later.words):
+        return common_scale(scales, outlines)
+    for unsure, known in (scales, scales[::-1]):  # predicted labels, of which one batch had only the positive
+        if unsure.is_qualitative and unsure.words == ((0, OTHER_LABEL), *known.words[1:]):
+            return known
+    raise InputError(
+        "y_score holds grades or limits such as '<0.5', whose order differs from one part of the rows to the next. "
+        "Pass numbers, such as an ordered categorical's codes."
+    )
 
 
-def _check_alike(first: Survey, later: Survey) -> None:
-    if [scale.words for scale in first.scales] != [scale.words for scale in later.scales]:
-        raise InputError(
-            "y_score holds grades or limits such as '<0.5', whose order differs from one part of the rows to the next. "
-            "Pass numbers, such as an ordered categorical's codes."
-        )
+def _check_keys_alike(first: Survey, later: Survey) -> None:
     for field in KEYS:
         if first.types.get(field) != later.types.get(field):
             raise InputError(
@@ -137,7 +146,7 @@ def _ids_of(keys: Any) -> Array:
     if isinstance(keys, Combinations):
         ids = np.zeros(len(keys), np.int64)
         for levels, positions in zip(keys.levels, keys.positions):
-            ids = hash_array(ids).view(np.int64) + _ids_of(levels)[positions]
+            ids = _scrambled(ids, OF_KEYS) + _ids_of(levels)[positions]
         return ids
     if not isinstance(keys, np.ndarray):
         texts = keys.array if isinstance(keys, Texts) else pa.array(map(_as_text, keys))
@@ -160,9 +169,13 @@ def _hashes_of(texts: Any) -> Array:
     edges = np.frombuffer(offsets, np.int64)[texts.offset : texts.offset + len(texts) + 1]
     characters = np.frombuffer(content, np.uint8)[edges[0] : edges[-1]]
     edges, lengths = edges - edges[0], np.diff(edges)
-    factors = hash_array(np.arange(1, lengths.max() + 1)).view(np.int64)
+    factors = _scrambled(np.arange(lengths.max()), OF_PLACES)
     terms = factors[np.arange(len(characters)) - edges[:-1].repeat(lengths)] * (characters + np.int64(1))
-    return np.diff(np.append(0, terms.cumsum())[edges])
+    return _scrambled(np.diff(np.append(0, terms.cumsum())[edges]), OF_TEXTS)
+
+
+def _scrambled(numbers: Array, salt: int) -> Array:
+    return np.asarray(hash_array(numbers ^ salt).view(np.int64))
 
 
 def _kinds_of(keys: Any) -> list[str]:

@@ -3,6 +3,7 @@
 import tempfile
 import tracemalloc
 import warnings
+from itertools import chain, product
 
 import numpy as np
 import pyarrow as pa
@@ -197,3 +198,24 @@ def test_a_comparison_keeps_within_its_limit(tmp_path, options):
             peak = tracemalloc.get_traced_memory()[1]
             tracemalloc.stop()
     assert peak < 8e6
+
+
+def test_no_two_keys_share_an_id():
+    """Small numbers beside short texts are where a hash of sums would cancel."""
+    texts = ["", *map("".join, chain.from_iterable(product("01AB\0", repeat=length) for length in (1, 2, 3)))]
+    keys = pa.table(list(map(list, zip(*product(range(-1, 5), texts, range(3))))), ["day", "text", "part"])
+    rows = pa.concat_tables([keys.append_column("y", [[label] * len(keys)]) for label in (0, 1)])
+    rows = rows.append_column("s", [np.random.default_rng(0).random(len(rows))])
+    for by in (["day", "text"], ["text", "day"], ["day", "part", "text"]):
+        assert_as_in_memory(fm.by_group, "y", "s", by, table=rows)
+        assert_as_in_memory(fm.measure, "y", "s", "roc_auc", per=by, table=rows)
+
+
+def test_predicted_words_in_parts_of_one_class():
+    truth, said = (np.where(flags, "ill", "well") for flags in (ROWS["y"], np.array(ROWS["new"]) > 0.4))
+    table = pa.table({"y": truth, "said": said}).sort_by([("y", "ascending"), ("said", "ascending")])
+    with little_room(200):
+        assert_as_in_memory(fm.evaluate, "y", "said", table=table, pos_label="ill")
+        unknown = table.set_column(1, "said", [np.where(np.array(table["y"]) == "ill", "unsure", "well")])
+        with pytest.raises(fm.InputError, match="unsure"):
+            fm.evaluate("y", "said", data=stream_of(unknown), pos_label="ill", memory_limit=1)

@@ -240,3 +240,42 @@ def test_the_commands_refuse_a_bootstrap_before_reading():
     line = "absent.csv --label y --score old --method bootstrap --memory-limit 1GB"
     for command in ("evaluate --ci", "compare --score new"):
         assert "Leave out --method, or leave out --memory-limit" in refusal(f"{command} {line}")
+
+
+@pytest.mark.parametrize("codes", [(1, 2), (0, 1), (1, 0)])
+@pytest.mark.parametrize("positive", ["1", "ill"])
+def test_predictions_mean_their_labels_whatever_their_codes(codes, positive):
+    ill, well = codes
+    frame = pd.DataFrame({"y": [1, 1, 1, 2, 2, 2, 9], "p": [ill, ill, well, ill, well, well, ill]})
+    labels = {"y": {1: "ill", 2: "well", 9: "unknown"}, "p": {ill: "ill", well: "well"}}
+    pyreadstat.write_sav(frame, "study.sav", variable_value_labels=labels, missing_ranges={"y": [9]})
+    result = found(f"evaluate study.sav --label y --score p --positive {positive} --drop-missing")
+    table = fm.confusion_matrix(
+        "y", "p", data="study.sav", pos_label=1 if positive == "1" else "ill", nan_policy="omit"
+    )
+    assert (result["tp"], result["fp"]) == (table.tp, table.fp) == (2, 1)
+
+
+def test_class_scores_follow_the_codes_or_their_names():
+    y = np.arange(9) % 3 + 1
+    frame = pd.DataFrame({"y": y, **{f"p{code}": (y == code) * 1.0 for code in (1, 2, 3)}})
+    frame = frame.assign(q_severe=frame["p2"], q_critical=frame["p3"], q_mild=frame["p1"])
+    pyreadstat.write_sav(frame, "study.sav", variable_value_labels={"y": {1: "mild", 2: "severe", 3: "critical"}})
+    for scores in ("'p*'", "'q_*'", "'p*' --classes 1,2,3", "'p*' --classes mild,severe,critical"):
+        assert found(f"evaluate study.sav --label y --average macro --score {scores}")["accuracy"] == 1
+    for classes in (None, [1, 2, 3], ["mild", "severe", "critical"]):
+        assert fm.measure("y", ["p1", "p2", "p3"], "accuracy", classes=classes, data="study.sav") == 1
+
+
+@pytest.mark.parametrize("condition", ["version=1.10", "rate=0.1", "at=2024-01-01", "ok=true"])
+def test_where_by_type(condition):
+    is_kept = ROWS["day"] == 1
+    keys = {
+        "version": ("1.10", "1.1"),
+        "rate": np.float32([0.1, 0.2]),
+        "at": np.array(["2024-01-01", "2024-01-02"], "M8[s]"),
+    }
+    ROWS.assign(ok=is_kept, **{name: np.where(is_kept, *pair) for name, pair in keys.items()}).to_parquet(
+        "rows.parquet"
+    )
+    assert found(f"evaluate rows.parquet --label y --score new --where {condition}")["roc_auc"] == auc_of(ROWS[is_kept])

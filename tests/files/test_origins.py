@@ -87,6 +87,7 @@ def test_every_function_takes_a_source(source):
         accumulator.update("y", "new", data=data)
         return accumulator.compute().roc_auc
 
+    chance = sk.roc_auc_score(ROWS["y"], ROWS["w"])
     for call in (
         update,
         lambda data: fm.roc_auc("y", "new", data=data),
@@ -96,7 +97,6 @@ def test_every_function_takes_a_source(source):
         lambda data: fm.summary("y", ["new"], data=data, n_resamples=20)["roc_auc"][0].as_py(),
         lambda data: fm.compare_independent(("y", "new"), ("y", "w"), data=data).difference + chance,
     ):
-        chance = sk.roc_auc_score(ROWS["y"], ROWS["w"])
         assert call(SOURCES[source]()) == approx(AUC)
 
 
@@ -223,8 +223,29 @@ def test_spark_through_arrow(monkeypatch):
     monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
     settings = {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1", "spark.ui.enabled": "false"}
     with sql.SparkSession.builder.master("local[1]").config(map=settings).getOrCreate() as spark:
-        frame = spark.read.parquet("rows.parquet").select("y", "new", "tied", "site")
-        frame.write.parquet("for_metrics")
-        for source, limit in ((frame.toArrow(), None), ("for_metrics", 1)):
+        frame = spark.read.parquet("rows.parquet").select("y", "new", "tied", "site").repartition(3)
+        for source, limit in ((frame, 1), (frame.toArrow(), None)):
             found = fm.compare("y", ["new", "tied"], by="site", data=source, memory_limit=limit)
             assert_same(found, fm.compare("y", ["new", "tied"], by="site", data=ROWS))
+
+
+def test_a_pattern_passes_over_what_a_writer_leaves():
+    os.makedirs("folder/_temporary/day=0")
+    shutil.copy("rows.parquet", "folder/_temporary/day=0")
+    open("folder/_SUCCESS", "w").close()
+    pq.write_table(ROWS[:700], "_a.pq")
+    pq.write_table(ROWS[700:], "b.pq")
+    for pattern in ("folder/**/*.parquet", "folder/*", "*.pq", "folder/_temporary/*/*"):
+        assert fm.evaluate("y", "new", data=pattern).n_pos == sum(ROWS["y"].to_pylist())
+
+
+@with_and_without_a_limit
+@pytest.mark.parametrize("key", ["y", "tied", "day"])
+def test_a_key_of_a_text_file_that_has_another_role_too(limit, key):
+    found = fm.by_group("y", "tied", key, "accuracy", sample_weight="day", data=text_files(), memory_limit=limit)
+    assert_same(found, fm.by_group("y", "tied", key, "accuracy", sample_weight="day", data=ROWS).cast(found.schema))
+
+
+def test_an_argument_may_still_hold_its_own_rows():
+    sites = ROWS["site"].to_pylist()
+    assert fm.by_group("y", "new", sites, data="rows.parquet") == fm.by_group("y", "new", "site", data=ROWS)
