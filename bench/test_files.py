@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import dask.dataframe as dd
@@ -142,14 +143,23 @@ def test_groups_past_memory(race, folder):
     paths = two_models(folder, 30)
 
     def ours():
-        return fm.by_group("y", "old", "g", "roc_auc", data=paths, memory_limit="512MB")["roc_auc"].to_numpy()
+        return fm.by_group("y", "old", "g", "roc_auc", data=paths, memory_limit="512MB")["roc_auc"].to_pylist()
 
     def in_sql():
         """With all the memory that it likes."""
-        return np.ravel(duckdb.connect().execute(WINDOW_SUM, {"paths": paths}).fetchall())
+        return [auc for (auc,) in duckdb.connect().execute(WINDOW_SUM, {"paths": paths}).fetchall()]
 
     title = "`by_group` AUC of 30M Parquet rows in 300 groups, `memory_limit` 512MB"
-    race.rivals(title, ours, {}, {"DuckDB": in_sql}, quick=["DuckDB"], turns=3, calls=1)
+    race.rivals(
+        title,
+        ours,
+        {},
+        {"DuckDB": in_sql},
+        agree=partial(np.allclose, rtol=1e-12, atol=0),
+        quick=["DuckDB"],
+        turns=3,
+        calls=1,
+    )
 
 
 @pytest.mark.huge

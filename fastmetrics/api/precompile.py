@@ -12,7 +12,7 @@ from fastmetrics.api.intervals import interval
 from fastmetrics.api.measuring import curve, evaluate, measure
 from fastmetrics.api.tables import by_group
 from fastmetrics.changeover import change_now
-from fastmetrics.data.regrouping import in_order_of_codes, put, ranges_of
+from fastmetrics.data.regrouping import as_before_sorting, in_order_of_codes, ranges_of
 from fastmetrics.typing import Array
 
 SCORE_TYPES = ("float32", "float64")
@@ -110,7 +110,7 @@ def _regroup(scores: Array) -> None:
     numbers = np.arange(len(scores), dtype=np.uint32)
     for keys in (scores, numbers, numbers.astype(np.int64)):
         in_order_of_codes([keys, keys > 0], ranges_of(keys, keys[:1]), 2)
-        put(keys, numbers, np.empty_like(keys))
+        as_before_sorting(keys, np.zeros(len(keys), np.uint8), 1)
 
 
 def _average_columns(scores: Array) -> None:

@@ -4,6 +4,7 @@ A sample of the keys chooses the ranges. A key with too many rows for one part h
 """
 
 import functools
+import operator
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -17,6 +18,8 @@ from fastmetrics.typing import Array
 
 FILLED = 0.6
 """The share of a part that is aimed at, which leaves room for the sample to be wrong."""
+FILLED_BY_SCORES = 0.3
+"""Less, since a formula over the steps of a curve takes more memory than its sort."""
 SAMPLED_PER_PART = 128
 MOST_SAMPLED = 1 << 20
 
@@ -33,24 +36,51 @@ class KeyRange(NamedTuple):
         return len(self.parts) > 1
 
 
-def regrouped(
-    tree: held.Tree, keys: Any, cuts: Sequence[int] = (), filled: float = FILLED
-) -> tuple[held.Tree, list[KeyRange]]:
+def regrouped(tree: held.Tree, keys: Any, cuts: Sequence[int] = ()) -> tuple[held.Tree, list[KeyRange]]:
     """The arrays of `tree` by their keys, and the ranges that have rows, lowest first. `cuts` start ranges too.
 
     Rows keep their order within a part. The same keys always give the same parts.
     """
-    shelf = keys.layout.shelf
-    pivots, n_parts = _choose_ranges(keys, cuts, filled * shelf.part_rows)
-    arrays = held.held_in(tree)
-    turns = Parts(range(len(keys.layout.sizes)))
-    tasks = held.tasks_of(functools.partial(_by_target, pivots, n_parts), keys, arrays, turns)
+    pivots, n_parts = _choose_ranges(keys, cuts, FILLED)
+    return _dealt(tree, held.mapped(ranges_of, keys, pivots), pivots, n_parts)
+
+
+def by_score(
+    tree: held.Tree, scores: Any, with_way_back: bool
+) -> tuple[held.Tree, list[KeyRange], Callable[[Any], Any] | None]:
+    """The same for scores. The way back takes a value for each regrouped row, and gives them where the rows stood.
+
+    It needs no row numbers: a row carries its part, and the part keeps each row's range.
+    """
+    pivots, n_parts = _choose_ranges(scores, (), FILLED_BY_SCORES)
+    codes = held.mapped(ranges_of, scores, pivots)
+    if not with_way_back:
+        return *_dealt(tree, codes, pivots, n_parts), None
+    layout = scores.layout
+    codes = held.kept(_as_record, codes.astype(np.min_scalar_type(len(n_parts))))(0)
+    home_numbers = np.arange(len(layout.sizes), dtype=np.min_scalar_type(len(layout.sizes)))
+    (moved, homes), ranges = _dealt((tree, held.mapped(_for_each, codes, Parts(home_numbers))), codes, pivots, n_parts)
+
+    def put_back(values: Any) -> Any:
+        tasks = held.tasks_of(functools.partial(_by_home, home_numbers), values, homes)
+        handles, _ = layout.shelf.deal(tasks, len(home_numbers))
+        arrived = held.stored(layout, Parts(handles, are_handles=True), 0)
+        return held.mapped(as_before_sorting, arrived, codes, len(n_parts))
+
+    return moved, ranges, put_back
+
+
+def _dealt(tree: held.Tree, codes: HeldArray, pivots: Array, n_parts: Array) -> tuple[held.Tree, list[KeyRange]]:
+    """`codes` number each row's range."""
+    shelf, arrays = codes.layout.shelf, held.held_in(tree)
+    turns = Parts(range(len(codes.layout.sizes)))
+    tasks = held.tasks_of(functools.partial(_by_target, n_parts), codes, arrays, turns)
     handles, sizes = shelf.deal(tasks, int(n_parts.sum()))
 
     used = np.flatnonzero(sizes)
     layout = Layout(shelf, [sizes[part] for part in used])
     records = Parts([handles[part] for part in used], are_handles=True)
-    moved = [array.like(layout, _array_of, records, name) for name, array in enumerate(arrays)]
+    moved = [array.like(layout, operator.getitem, records, name) for name, array in enumerate(arrays)]
     edges = used.searchsorted(np.append(0, n_parts.cumsum())).tolist()
     ends = pairwise([None, *pivots, None])
     ranges = [KeyRange(range(*parts), *its_ends) for parts, its_ends in zip(pairwise(edges), ends)]
@@ -63,42 +93,22 @@ def one_part_each(tree: Any, ranges: Sequence[KeyRange], of_long: Callable[[Any]
     return held.some_parts(tree, [each.parts[0] for each in ranges]), Parts(in_place)
 
 
-def row_numbers(layout: Layout) -> Any:
-    """Through all the parts."""
-    starts = np.cumsum([0, *layout.sizes]).tolist()
-    dtype = np.uint32 if starts[-1] < 2**32 else np.uint64
-    return HeldArray(layout, _count_from, Parts(list(pairwise(starts))), dtype, dtype=dtype)
+def _as_record(values: Array) -> Record:
+    return {0: values}
 
 
-def put_back(values: Any, numbers: Any, layout: Layout) -> Any:
-    """Values of regrouped rows, where their `row_numbers` stood."""
-    starts = np.cumsum([0, *layout.sizes])
-    handles, _ = layout.shelf.deal(held.tasks_of(functools.partial(_by_home, starts), values, numbers), len(starts) - 1)
-    arrived = Parts(handles, are_handles=True)
-    return held.kept(_in_order, *(held.stored(layout, arrived, name) for name in (0, 1)), Parts(starts.tolist()))(0)
+def _for_each(rows: Array, value: Any) -> Array:
+    return np.full(len(rows), value)
 
 
-def _count_from(ends: tuple[int, int], dtype: Any) -> Array:
-    return np.arange(*ends, dtype=dtype)
+def _by_home(home_numbers: Array, values: Array, homes: Array) -> tuple[Record, Array]:
+    """The rows came home by home, so they stand by target already."""
+    return _as_record(values), np.diff(homes.searchsorted(home_numbers), append=len(homes))
 
 
-def _by_home(starts: Array, values: Array, numbers: Array) -> tuple[Record, Array]:
-    """The numbers rise, so the rows stand by target already."""
-    return {0: values, 1: numbers}, np.diff(numbers.searchsorted(starts.astype(numbers.dtype)))
-
-
-def _in_order(values: Array, numbers: Array, start: int) -> Record:
-    ordered = np.empty_like(values)
-    put(values, (numbers - start).astype(np.uint32, copy=False), ordered)
-    return {0: ordered}
-
-
-def _array_of(record: Record, name: int) -> Array:
-    return record[name]
-
-
-def _choose_ranges(keys: HeldArray, cuts: Sequence[int], part_rows: float) -> tuple[Array, Array]:
+def _choose_ranges(keys: HeldArray, cuts: Sequence[int], filled: float) -> tuple[Array, Array]:
     """The rising keys that start all ranges but the first, and the parts that each range gets."""
+    part_rows = filled * keys.layout.shelf.part_rows
     rate = min(SAMPLED_PER_PART / part_rows, MOST_SAMPLED / len(keys), 1.0)
     per_part = max(int(rate * part_rows), 1)
     seeds = Parts(range(len(keys.layout.sizes)))
@@ -126,9 +136,9 @@ def _next_keys(keys: Array) -> Array:
     return np.asarray(keys[keys < np.iinfo(keys.dtype).max] + 1)
 
 
-def _by_target(pivots: Array, n_parts: Array, keys: Array, arrays: list[Array], turn: int) -> tuple[Record, Array]:
+def _by_target(n_parts: Array, codes: Array, arrays: list[Array], turn: int) -> tuple[Record, Array]:
     """The parts of a long range share its rows evenly, and take turns at the odd ones."""
-    moved, sizes = in_order_of_codes(arrays, ranges_of(keys, pivots), len(n_parts))
+    moved, sizes = in_order_of_codes(arrays, codes, len(n_parts))
     sharing = n_parts.repeat(n_parts)
     return dict(enumerate(moved)), (sizes.repeat(n_parts) + (np.arange(len(sharing)) + turn) % sharing) // sharing
 
@@ -146,5 +156,8 @@ def in_order_of_codes(arrays: list[Array], codes: Array, size: int) -> tuple[lis
 
 
 @taken_over("grouping")
-def put(values: Array, places: Array, out: Array) -> None:
-    out[places] = values
+def as_before_sorting(values: Array, codes: Array, size: int) -> Array:
+    """Undoes `in_order_of_codes`."""
+    unsorted = np.empty_like(values)
+    unsorted[codes.argsort(kind="stable")] = values
+    return unsorted

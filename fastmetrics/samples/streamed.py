@@ -10,16 +10,13 @@ import numpy as np
 
 from fastmetrics.data import held
 from fastmetrics.data.columns import Columns
-from fastmetrics.data.regrouping import KeyRange, put_back, regrouped, row_numbers
+from fastmetrics.data.regrouping import KeyRange, by_score
 from fastmetrics.engine.values import Outside
 from fastmetrics.samples.rows import RowSample
 from fastmetrics.samples.sample import Loss, Result, Term, Within
 from fastmetrics.samples.steps import Cells, Steps, Stretches
 from fastmetrics.samples.whole import Range, Whole, class_totals
 from fastmetrics.typing import Array
-
-FILLED_BY_A_RANGE = 0.3
-"""Of a part, since a formula over its steps takes more memory than the sort."""
 
 
 class Question(NamedTuple):
@@ -47,8 +44,7 @@ class _Ranges(NamedTuple):
     """Strictest first."""
 
     rows: Columns
-    numbers: Any
-    """Those that the rows had before, if they were asked for."""
+    put_back: Callable[[Any], Any] | None
     parts: list[range]
     places: list[_Place]
     stretches: Stretches
@@ -57,15 +53,15 @@ class _Ranges(NamedTuple):
 class Streamed(RowSample):
     """Each question goes to every part, and the answers are added up or put end to end.
 
-    `is_numbered` says that values will be wanted `by_row`.
+    `is_derived` says that values will be wanted `by_row`.
     """
 
     owners = None
 
-    def __init__(self, columns: Columns, threshold: float = 0.5, is_numbered: bool = False) -> None:
+    def __init__(self, columns: Columns, threshold: float = 0.5, is_derived: bool = False) -> None:
         super().__init__(columns, 1, threshold)
         self._bare = Columns(columns.labels, columns.scores, columns.scale, columns.weights)
-        self._is_numbered = is_numbered
+        self._is_derived = is_derived
         self._known: list[list[Any]] | None = None
         """While `together` runs a computation: the answers to its next questions, in the order that it asks them."""
 
@@ -75,9 +71,7 @@ class Streamed(RowSample):
 
     @functools.cached_property
     def _ranges(self) -> _Ranges:
-        scores: Any = self._bare.scores
-        numbers = row_numbers(scores.layout) if self._is_numbered else None
-        (rows, numbers), ranges = regrouped((self._bare, numbers), scores, filled=FILLED_BY_A_RANGE)
+        rows, ranges, put_back = by_score(self._bare, self._bare.scores, self._is_derived)
         ranges = ranges[:: -1 if self.scale.direction == "higher" else 1]
         by_part = np.array(held.each(class_totals, _unscored(rows)))
         inside = np.array([by_part[each.parts].sum(axis=0) for each in ranges])
@@ -87,7 +81,7 @@ class Streamed(RowSample):
         places = list(map(_Place, map(Outside, before, after), map(self._tie_of, ranges, inside)))
         ends = Cells.between(before, after + inside), Cells.between(before + inside, after)
         stretches = Stretches(np.zeros(len(ranges), int), *ends)
-        return _Ranges(rows, numbers, [each.parts for each in ranges], places, stretches)
+        return _Ranges(rows, put_back, [each.parts for each in ranges], places, stretches)
 
     def _tie_of(self, scores: KeyRange, totals: Array) -> Columns | None:
         if not scores.is_long:
@@ -149,16 +143,14 @@ class Streamed(RowSample):
     def by_row(self, work: Callable[[Range], Array], offsets: Array | None = None) -> Any:
         """The value that `work` gives each row of its range, plus that range's offset for the row's class."""
         ranges = self._ranges
-        owners = [index for index, parts in enumerate(ranges.parts) for _ in parts]
-        rows, numbers = held.some_parts((ranges.rows, ranges.numbers), list(chain.from_iterable(ranges.parts)))
+        assert ranges.put_back is not None
+        owners = [index for _, index in sorted((part, index) for index, own in enumerate(ranges.parts) for part in own)]
         places = held.Parts([ranges.places[index] for index in owners])
         own_offsets = None if offsets is None else held.Parts(offsets[owners])
-        values = held.mapped(functools.partial(_of_rows, work), rows, places, own_offsets)
-        scores: Any = self._bare.scores
-        return put_back(values, numbers, scores.layout)
+        return ranges.put_back(held.mapped(functools.partial(_of_rows, work), ranges.rows, places, own_offsets))
 
     def expect_derivatives(self) -> None:
-        assert self._is_numbered
+        assert self._is_derived
 
     def walk(self, work: Callable[[Steps], Result], within: Within | None = None) -> list[Result]:
         return list(chain.from_iterable(self._ask("walk", work, within, within=within)))

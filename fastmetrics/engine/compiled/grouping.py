@@ -48,10 +48,7 @@ class GroupSort:
 
     def moved(self, keys: Array, rows: Array | None = None) -> tuple[Array, Array | None]:
         """The keys by group, and their row numbers if they have any."""
-        cursors = np.empty_like(self._sizes)
-        cursors[:1] = self.starts[:-1]
-        for task in range(1, len(cursors)):  # within a group the tasks follow in order, so the sort is stable
-            np.add(cursors[task - 1], self._sizes[task - 1], out=cursors[task])
+        cursors = self._cursors()
         moved_keys = np.empty_like(keys)
         moved_rows = None if rows is None else np.empty_like(rows)
 
@@ -63,6 +60,24 @@ class GroupSort:
 
         threads.run(scatter, range(len(self._tasks)), len(keys))
         return moved_keys, moved_rows
+
+    def moved_back(self, moved: Array) -> Array:
+        cursors, keys = self._cursors(), np.empty_like(moved)
+
+        def fetch(task: int) -> None:
+            some = self._tasks[task]
+            _fetch_in_turn(moved, self._codes[some], cursors[task].copy(), keys[some])
+
+        threads.run(fetch, range(len(self._tasks)), len(keys))
+        return keys
+
+    def _cursors(self) -> Array:
+        """Where each task's first row of each group stands."""
+        cursors = np.empty_like(self._sizes)
+        cursors[:1] = self.starts[:-1]
+        for task in range(1, len(cursors)):  # within a group the tasks follow in order, so the sort is stable
+            np.add(cursors[task - 1], self._sizes[task - 1], out=cursors[task])
+        return cursors
 
 
 def sides_in_groups(codes: Array, first_side: Array) -> Array:
@@ -99,15 +114,8 @@ def _bits_of(array: Array) -> Array:
     return np.ascontiguousarray(array).view(f"u{array.itemsize}")
 
 
-def put(values: Array, places: Array, out: Array) -> None:
-    bits, moved = _bits_of(values), _bits_of(out)
-    threads.run(lambda rows: _put_bits(bits[rows], places[rows], moved), threads.slices(len(places)))
-
-
-@kernel
-def _put_bits(values: Array, places: Array, out: Out) -> None:
-    for i in range(len(places)):
-        out[places[i]] = values[i]
+def as_before_sorting(values: Array, codes: Array, size: int) -> Array:
+    return GroupSort(codes.astype(np.uint32, copy=False), size).moved_back(_bits_of(values)).view(values.dtype)
 
 
 def ranges_of(keys: Array, pivots: Array) -> Array:
@@ -165,6 +173,14 @@ def _number_sides(groups: Array, is_first: Array, sides: Out) -> None:
     """Each group's first side gets one number, and its other side the next."""
     for i in range(len(groups)):
         sides[i] = add(groups[i], groups[i]) + uint32(1) - uint32(is_first[i])
+
+
+@kernel
+def _fetch_in_turn(moved: Array, groups: Array, cursors: Out, keys: Out) -> None:
+    for i in range(len(groups)):
+        place = advance(cursors, groups[i], ONE)
+        prefetch(moved, place + ROWS_AHEAD)
+        keys[i] = moved[place]
 
 
 @kernel
