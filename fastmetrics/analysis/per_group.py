@@ -144,7 +144,9 @@ class HeldGroups(PerGroup):
         models, ranges = regrouped(self.models, self.rows.groups.values)
         firsts, of_long = one_part_each(models, ranges, self._of_one_group)
         settings = replace(self.data, models={}, thresholds=dict(enumerate(self.thresholds)))
-        self._column = held.kept(functools.partial(_of_whole_groups, settings, self.metrics), firsts, of_long)
+        self._column = held.kept(
+            functools.partial(_of_whole_groups, settings, self.metrics), firsts, of_long, fills_memory=True
+        )
         counts = self._column(COUNTS)
         n_groups, n_split = np.transpose(held.each(np.asarray, counts))
         counts.layout.sizes = n_groups.tolist()  # its rows are now the groups

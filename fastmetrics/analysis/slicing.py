@@ -95,7 +95,8 @@ def in_each_part(
 
     fitting = [own for own in ranges if not own.is_long]
     arrays = held.some_parts((models, codes), [own.parts[0] for own in fitting])
-    of_fitting = iter(held.each(on_part, *arrays, held.Parts(list(map(keys_of, fitting)))) if fitting else ())
+    their_keys = held.Parts(list(map(keys_of, fitting)))
+    of_fitting = iter(held.each(on_part, *arrays, their_keys, fills_memory=True) if fitting else ())
     found = [
         on_part(held.some_parts(models, own.parts), None, keys_of(own)) if own.is_long else next(of_fitting)
         for own in ranges

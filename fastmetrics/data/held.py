@@ -30,6 +30,8 @@ class Task(NamedTuple):
     handles: list[Any]
     name: str = "fastmetrics"
     """As a cluster's dashboard shows it."""
+    fills_memory: bool = False
+    """Whether it measures whole curves. Tasks that only sum or move rows need half the memory at most."""
 
 
 class Shelf(Protocol):
@@ -164,10 +166,14 @@ def mapped(formula: Callable[..., Any], *arguments: Any) -> Any:
     return formula(*arguments) if layout is None else HeldArray(layout, formula, *arguments)
 
 
-def each(work: Callable[..., Result], *arguments: Any) -> list[Result]:
+def each(work: Callable[..., Result], *arguments: Any, fills_memory: bool = False) -> list[Result]:
     """`work` on one part after another."""
     layout = _layout_of(arguments)
-    return [work(*arguments)] if layout is None else layout.shelf.run(tasks_of(work, *arguments))
+    return (
+        [work(*arguments)]
+        if layout is None
+        else layout.shelf.run(tasks_of(work, *arguments, fills_memory=fills_memory))
+    )
 
 
 def summed(work: Callable[..., Any], *arguments: Any) -> Any:
@@ -176,11 +182,11 @@ def summed(work: Callable[..., Any], *arguments: Any) -> Any:
     return results[0] if len(results) == 1 else np.sum(results, axis=0)
 
 
-def kept(work: Callable[..., Record], *arguments: Any) -> Callable[[Any], Any]:
+def kept(work: Callable[..., Record], *arguments: Any, fills_memory: bool = False) -> Callable[[Any], Any]:
     """Store the record that `work` makes of each part. The result gives its arrays by name."""
     layout = _layout_of(arguments)
     assert layout is not None
-    records = Parts(layout.shelf.keep(tasks_of(work, *arguments)), are_handles=True)
+    records = Parts(layout.shelf.keep(tasks_of(work, *arguments, fills_memory=fills_memory)), are_handles=True)
     return functools.partial(stored, Layout(layout.shelf, layout.sizes), records)
 
 
@@ -226,7 +232,7 @@ def with_arrays(tree: Tree, old: Sequence[HeldArray], new: Sequence[Any]) -> Tre
     return _changed(tree, lambda item: new_by_old.get(id(item), item))
 
 
-def tasks_of(work: Callable[..., Any], *arguments: Any) -> list[Task]:
+def tasks_of(work: Callable[..., Any], *arguments: Any, fills_memory: bool = False) -> list[Task]:
     """One for each part."""
     sources: dict[int, Parts] = {}
     _Walk(lambda *_: None, lambda parts: sources.setdefault(parts.token, parts)).over(arguments)
@@ -238,7 +244,7 @@ def tasks_of(work: Callable[..., Any], *arguments: Any) -> list[Task]:
     def task_of(part: int) -> Task:
         at_hand = {parts.token: parts.items[part] for parts in sources.values() if not parts.are_handles}
         on_records = functools.partial(_on_one_part, work, arguments, at_hand, tokens)
-        return Task(on_records, [parts.items[part] for parts in on_shelf], name)
+        return Task(on_records, [parts.items[part] for parts in on_shelf], name, fills_memory)
 
     return [task_of(part) for part in range(len(on_shelf[0].items))]
 

@@ -116,7 +116,7 @@ class Streamed(RowSample):
         """For each question, what every part that it concerns has to say."""
         if not any(question.needs_order for question in questions):
             ask = functools.partial(_ask_part, [question.ask for question in questions], self.threshold)
-            return list(map(list, zip(*held.each(ask, self._bare)))) if questions else []
+            return list(map(list, zip(*held.each(ask, self._bare, fills_memory=True)))) if questions else []
         ranges = self._ranges
         concerns = np.array([_concerned(question.within, ranges.stretches) for question in questions]).T
         visited = np.flatnonzero(concerns.any(axis=1))
@@ -125,6 +125,7 @@ class Streamed(RowSample):
             held.some_parts(ranges.rows, [ranges.parts[index][0] for index in visited]),
             held.Parts([ranges.places[index] for index in visited]),
             held.Parts(concerns[visited]),
+            fills_memory=True,
         )
         return [list(compress(answers, flags)) for answers, flags in zip(zip(*by_range), concerns[visited].T)]
 

@@ -43,9 +43,7 @@ class Cluster:
         return list(dask.persist(*map(_delayed, tasks)))
 
     def deal(self, tasks: Sequence[Task], n_targets: int) -> tuple[list[Any], list[int]]:
-        sent = [
-            _delayed(Task(partial(_parcels, source, work), own, name)) for source, (work, own, name) in enumerate(tasks)
-        ]
+        sent = [_delayed(task._replace(work=partial(_parcels, source, task.work))) for source, task in enumerate(tasks)]
         parcels = dd.from_delayed(sent, meta=_packed({}), verify_meta=False)
         arrived = parcels.set_index("target", divisions=[*range(n_targets), n_targets - 1]).to_delayed()
         handles = self.keep([Task(_joined, [partition]) for partition in arrived])

@@ -23,6 +23,7 @@ from fastmetrics.typing import Array
 MOST_TARGETS = 256
 """More would each get too few rows of a part for one write, so they are dealt to in two rounds."""
 MOST_PAGE_BYTES = 1 << 18
+LARGEST_REUSED_BYTES = 31 << 20
 TARGET = "target"
 
 
@@ -158,17 +159,17 @@ class Pile(Mapping[Any, Array]):
 
 
 class Disk:
-    """A `Shelf` whose handles are piles. One task runs at a time, while the result of the last is written."""
+    """A `Shelf` whose handles are piles. One task or two run at a time, while the last results are written."""
 
     def __init__(self, scratch: Scratch, part_rows: int) -> None:
         self._scratch = scratch
         self.part_rows = part_rows
 
     def run(self, tasks: Sequence[Task]) -> list[Any]:
-        return list(map(_result_of, tasks))
+        return list(_results_of(tasks))
 
     def keep(self, tasks: Sequence[Task]) -> list[Any]:
-        return self.keep_each(map(_result_of, tasks))
+        return self.keep_each(_results_of(tasks))
 
     def keep_each(self, records: Iterable[Record]) -> list[Pile]:
         return _written_meanwhile(self.pile_of, records)
@@ -179,7 +180,7 @@ class Disk:
         return pile
 
     def deal(self, tasks: Sequence[Task], n_targets: int) -> tuple[list[Any], list[int]]:
-        return self._deal(map(_result_of, tasks), n_targets)
+        return self._deal(_results_of(tasks), n_targets)
 
     def _deal(self, dealt: Iterable[tuple[Record, Array]], n_targets: int) -> tuple[list[Pile], list[int]]:
         if n_targets > MOST_TARGETS:
@@ -214,12 +215,18 @@ class Disk:
 
 @contextmanager
 def open_disk(part_rows: int) -> Iterator[Disk]:
+    # Having once freed so large a block, glibc keeps a task's memory for the next, which then faults in no fresh pages.
+    np.empty(min(16 * part_rows, LARGEST_REUSED_BYTES), np.uint8)
     with open_scratch(min(part_rows, MOST_PAGE_BYTES)) as scratch:  # an array wastes little of its last page
         yield Disk(scratch, part_rows)
 
 
-def _result_of(task: Task) -> Any:
-    return task.work(*task.handles)
+def _results_of(tasks: Sequence[Task]) -> Iterator[Any]:
+    at_once = 1 if tasks[0].fills_memory else 2
+    for start in range(0, len(tasks), at_once):
+        results = threads.run(lambda task: task.work(*task.handles), tasks[start : start + at_once])
+        while results:
+            yield results.pop(0)
 
 
 def _add_to_each(piles: list[Pile], dealt: tuple[Record, Array]) -> Array:
