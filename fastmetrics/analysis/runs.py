@@ -1,5 +1,6 @@
 """The value of each run of a benchmark, from its predictions or from figures that are given."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -22,6 +23,8 @@ from fastmetrics.data.weights import WEIGHING
 from fastmetrics.errors import InputError, listing, mention
 from fastmetrics.metrics.metric import Metric, needing_queries
 from fastmetrics.typing import Array, NanPolicy
+
+SUMMARY = re.compile(r"(?i)(average|avg\.?|mean|median|total|sum|overall)( rank)?:?|平均值?|均值|[合总]计")
 
 
 class Runs(NamedTuple):
@@ -148,6 +151,9 @@ def one_under_another(keys: Mapping[str, Any], by_model: Mapping[Any, Any]) -> t
     vectors = {name: to_vector(key, name) for name, key in keys.items()}
     if any(len(each) != n_rows for each in (*figures, *(vector.values for vector in vectors.values()))):
         raise InputError("The columns differ in length; pass a value for each row in all.")
+    for name in vectors["dataset"].categories or ():
+        if SUMMARY.fullmatch(str(name).strip()):
+            raise InputError(f"The row {name!r} seems to sum up the others, and would count as a data set; remove it.")
     rows = np.tile(np.arange(n_rows), len(figures))
     models = Vector("model", np.arange(len(figures)).repeat(n_rows), categories=list(by_model))
     repeated = {name: vector.take(rows) for name, vector in vectors.items()}

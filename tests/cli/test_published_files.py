@@ -215,6 +215,8 @@ def test_a_column_per_model():
     assert "--better" in refusal("benchmark wide.csv --dataset task --run seed")
     with pytest.raises(fm.InputError, match="'note'.*name those that are with models"):
         fm.benchmark(wide.assign(note="fine"), **options)
+    wide.assign(task=[*"abcdefghijk", "Avg."]).to_csv("wide.csv")
+    assert "'Avg.' seems to sum up the others" in refusal(f"benchmark wide.csv {line}")
 
 
 @pytest.mark.parametrize("name", ["rows.csv", "rows.parquet"])
