@@ -77,7 +77,7 @@ def evaluate_file(
     max_bins : int, optional
         Bin the scores as an `Accumulator` does. Memory is then bounded, and no disk is used.
     memory_limit : int or str, optional
-        Bytes, or text such as "256MB". Past it the rows spill to a temporary folder, and the result stays exact.
+        Bytes, or text such as "256MB". Past it the rows spill to a temporary file, and the result stays exact.
         Beside `max_bins` it is not needed, since the bins bound the memory.
     {pos_label}
     {direction}

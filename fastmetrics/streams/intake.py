@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from pandas.util import hash_array
 
 from fastmetrics import threads
 from fastmetrics.data.arrays import to_vector
@@ -175,6 +174,8 @@ def _hashes_of(texts: Any) -> Array:
 
 
 def _scrambled(numbers: Array, salt: int) -> Array:
+    from pandas.util import hash_array
+
     return np.asarray(hash_array(numbers ^ salt).view(np.int64))
 
 
