@@ -31,7 +31,7 @@ class Task(NamedTuple):
     name: str = "fastmetrics"
     """As a cluster's dashboard shows it."""
     fills_memory: bool = False
-    """Whether it measures whole curves. Tasks that only sum or move rows need half the memory at most."""
+    """Whether it measures curves or sorts whole rows. Other tasks need half the memory at most."""
 
 
 class Shelf(Protocol):

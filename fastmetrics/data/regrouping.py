@@ -74,7 +74,7 @@ def _dealt(tree: held.Tree, codes: HeldArray, pivots: Array, n_parts: Array) -> 
     """`codes` number each row's range."""
     shelf, arrays = codes.layout.shelf, held.held_in(tree)
     turns = Parts(range(len(codes.layout.sizes)))
-    tasks = held.tasks_of(functools.partial(_by_target, n_parts), codes, arrays, turns)
+    tasks = held.tasks_of(functools.partial(_by_target, n_parts), codes, arrays, turns, fills_memory=True)
     handles, sizes = shelf.deal(tasks, int(n_parts.sum()))
 
     used = np.flatnonzero(sizes)
