@@ -167,7 +167,7 @@ def mapped(formula: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def each(work: Callable[..., Result], *arguments: Any, fills_memory: bool = False) -> list[Result]:
-    """`work` on one part after another."""
+    """`work` on each part, with the results in their order."""
     layout = _layout_of(arguments)
     return (
         [work(*arguments)]

@@ -46,10 +46,8 @@ class Ranking(NamedTuple):
         is_first = np.append(True, self.keys[1:] != self.keys[:-1])
         is_first[self.sign_boundary : self.sign_boundary + 1] = True
         starts = np.flatnonzero(is_first)
-        if self.weights is None:
-            weights = np.diff(starts, append=len(self.keys))
-        else:
-            weights = np.add.reduceat(self.weights, starts)
+        assert self.weights is not None
+        weights = np.add.reduceat(self.weights, starts)
         return Ranking(self.keys[starts], int(starts.searchsorted(self.sign_boundary)), self.scale, weights)
 
     def called(self, threshold: float) -> int:

@@ -22,9 +22,8 @@ from fastmetrics.files.categories import (
     is_boolean,
     meaning,
 )
-from fastmetrics.files.formats import open_requested, readable
 from fastmetrics.files.numerals import FIRST_LOOK_ROWS, NumberColumn
-from fastmetrics.files.reader import Batch, joined_batches, weighed_batches
+from fastmetrics.files.reader import Batch, header_of, joined_batches, weighed_batches
 from fastmetrics.files.request import Request
 from fastmetrics.files.scan import Column, Scan
 from fastmetrics.files.source import Pattern, Source
@@ -36,10 +35,7 @@ FRACTION = re.compile(r"[-+]?(\d*[.,]\d+(e[-+]?\d+)?%?|\d+e-\d+)")
 
 def columns_fitting(pattern: str, request: Request, piped: Any = None) -> list[str]:
     """The names of the file's columns, in its own order."""
-    with readable(request.path):
-        source = open_requested(request, [Pattern(pattern)], piped)
-        next(source.batches(whole=False), None)
-    return [name.strip() for name in dict.fromkeys(source.names) if Pattern(pattern).fits(name)]
+    return list(filter(Pattern(pattern).fits, header_of(request, [Pattern(pattern)], piped)))
 
 
 class ClassColumn(CategoryColumn):

@@ -242,13 +242,18 @@ class Reader:
         check_options_suit(scores)
 
 
-def other_columns(request: Request, known: Sequence[str], piped: Any = None) -> list[str]:
-    """The names in the header that holds the known ones, but for those and any that have no name."""
+def header_of(request: Request, known: Sequence[str], piped: Any = None) -> list[str]:
+    """The names in the header that holds the known ones, in the file's own order."""
     with readable(request.path):
         source = open_requested(request, known, piped)
         next(source.batches(whole=False), None)
+    return [name.strip() for name in dict.fromkeys(source.names)]
+
+
+def other_columns(request: Request, known: Sequence[str], piped: Any = None) -> list[str]:
+    """All but the known ones, and any that have no name."""
     taken = {"", *map(fold, known)}
-    return [name.strip() for name in dict.fromkeys(source.names) if fold(name) not in taken]
+    return [name for name in header_of(request, known, piped) if fold(name) not in taken]
 
 
 def read_figures(scan: Scan) -> tuple[list[Vector], list[Array]]:

@@ -219,3 +219,10 @@ def test_predicted_words_in_parts_of_one_class():
         unknown = table.set_column(1, "said", [np.where(np.array(table["y"]) == "ill", "unsure", "well")])
         with pytest.raises(fm.InputError, match="unsure"):
             fm.evaluate("y", "said", data=stream_of(unknown), pos_label="ill", memory_limit=1)
+
+
+def test_a_value_without_a_standard_error_gets_no_interval():
+    table = ROWS.append_column("sure", [np.array(ROWS["old"]) * np.array(ROWS["y"])])
+    with pytest.warns(UserWarning, match="no standard error"):
+        found = fm.interval("y", "sure", "dor", sample_weight="w", data=table, memory_limit=1)
+    assert found.estimate == np.inf and np.isnan([found.low, found.high]).all()
