@@ -24,13 +24,13 @@ class _BinaryBook(Book):
         self.names = self.book.sheet_names
 
     def _with_errors(self, name: str, errors: Sequence[ErrorCell]) -> Sheet:
-        sheet = self.book.get_sheet_by_name(name)
+        sheet = self.book.get_sheet_by_name(name, load_merged_cells=True)
         rows = filled_rows(sheet)
         for number, column, code in errors:
             row = rows.setdefault(number, [])
             row += [""] * (column + 1 - len(row))
             row[column] = ERRORS.get(code, "#N/A")
-        ranges = getattr(sheet, "merged_cell_ranges", None) or []
+        ranges = sheet.merged_cell_ranges or []
         return Sheet(dict(sorted(rows.items())), [Merge(*first, *last) for first, last in ranges])
 
 

@@ -98,7 +98,7 @@ class Xlsx(Book):
                 heads[name] = _pack(_first_rows(self._head(name), HEADER_ROWS // 20), name).xml
         book = self._with_sheets(heads)
         folded = set(map(fold, wanted))
-        return [name for name in names if folded <= _texts(book.get_sheet_by_name(name))]
+        return [name for name in names if folded <= _texts(_cells_of(book, name))]
 
     def sheet(self, name: str) -> Sheet:
         part = self.parts[name]
@@ -108,7 +108,7 @@ class Xlsx(Book):
             raise SheetTooLargeError(name)
         xml = self.archive.read(part)
         packed = _pack(_without_placeholders(xml) if self.awaits_calculation else xml, name)
-        rows = filled_rows(self._with_sheets({name: packed.xml}).get_sheet_by_name(name))
+        rows = filled_rows(_cells_of(self._with_sheets({name: packed.xml}), name))
         return Sheet({packed.rows[number]: cells for number, cells in rows.items()}, _merges(packed))
 
     def _head(self, name: str) -> bytes:
@@ -130,6 +130,10 @@ class Xlsx(Book):
                     archive.writestr(part.filename, sheets.get(name, EMPTY_SHEET))
         copy.seek(0)
         return CalamineWorkbook.from_filelike(copy)
+
+
+def _cells_of(book: Any, name: str) -> Any:
+    return book.get_sheet_by_name(name, load_merged_cells=False)  # `_merges` reads those
 
 
 def _awaits_calculation(settings: ElementTree.Element) -> bool:

@@ -185,6 +185,18 @@ def test_a_row_of_errors_in_xls_is_missing_and_counted(tmp_path):
     assert read_rows(path, "y", "risk", nan_policy="omit").n_omitted == 1
 
 
+def test_xls_has_its_merges(tmp_path):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("data")
+    sheet.write_merge(1, 2, 0, 0, "east")
+    for number, row in enumerate([HEADER, [None, 1, 0.9], [None, 0, 0.2]]):
+        for column, cell in enumerate(row):
+            if cell is not None:
+                sheet.write(number, column, cell)
+    book.save(tmp_path / "study.xls")
+    assert table(tmp_path / "study.xls") == [["east", "1", "0.9"], ["east", "0", "0.2"]]
+
+
 def save_xlsb(path, rows, merges):
     """The fewest records of [MS-XLSB] that make a workbook. A cell of bytes is an error's code."""
 
