@@ -31,7 +31,7 @@ class Task(NamedTuple):
     name: str = "fastmetrics"
     """As a cluster's dashboard shows it."""
     fills_memory: bool = False
-    """Whether it measures curves or sorts whole rows. Other tasks need half the memory at most."""
+    """Whether it measures or derives a metric, or sorts whole rows. Other tasks need half the memory at most."""
 
 
 class Shelf(Protocol):
@@ -80,12 +80,23 @@ class Parts:
 
 
 class HeldArray(NDArrayOperatorsMixin):
-    """In each part, `formula` of that part of its `arguments`. The rows lie along the last axis."""
+    """In each part, `formula` of that part of its `arguments`. The rows lie along the last axis.
 
-    def __init__(self, layout: Layout, formula: Callable[..., Any], *arguments: Any, dtype: Any = None) -> None:
+    If the formula `fills_memory`, so does every task that needs its values.
+    """
+
+    def __init__(
+        self,
+        layout: Layout,
+        formula: Callable[..., Any],
+        *arguments: Any,
+        dtype: Any = None,
+        fills_memory: bool = False,
+    ) -> None:
         self.layout = layout
         self.formula = formula
         self.arguments = arguments
+        self.fills_memory = fills_memory
         self._dtype = dtype
         self.outline: Array | None = None
         """Of scores, their `outline_of`."""
@@ -98,7 +109,7 @@ class HeldArray(NDArrayOperatorsMixin):
 
     def like(self, layout: Layout, formula: Callable[..., Any], *arguments: Any) -> "HeldArray":
         """Some of the same values in other parts. Scores keep the outline of them all."""
-        found = HeldArray(layout, formula, *arguments, dtype=self._dtype)
+        found = HeldArray(layout, formula, *arguments, dtype=self._dtype, fills_memory=self.fills_memory)
         found.outline = self.outline
         return found
 
@@ -160,10 +171,10 @@ def outlined(scores: Any) -> Array:
     return np.asarray(scores.outline if isinstance(scores, HeldArray) else scores)
 
 
-def mapped(formula: Callable[..., Any], *arguments: Any) -> Any:
+def mapped(formula: Callable[..., Any], *arguments: Any, fills_memory: bool = False) -> Any:
     """For a formula that gives a value for each row."""
     layout = _layout_of(arguments)
-    return formula(*arguments) if layout is None else HeldArray(layout, formula, *arguments)
+    return formula(*arguments) if layout is None else HeldArray(layout, formula, *arguments, fills_memory=fills_memory)
 
 
 def each(work: Callable[..., Result], *arguments: Any, fills_memory: bool = False) -> list[Result]:
@@ -235,7 +246,9 @@ def with_arrays(tree: Tree, old: Sequence[HeldArray], new: Sequence[Any]) -> Tre
 def tasks_of(work: Callable[..., Any], *arguments: Any, fills_memory: bool = False) -> list[Task]:
     """One for each part."""
     sources: dict[int, Parts] = {}
-    _Walk(lambda *_: None, lambda parts: sources.setdefault(parts.token, parts)).over(arguments)
+    arrays: list[HeldArray] = []
+    _Walk(lambda array, _: arrays.append(array), lambda parts: sources.setdefault(parts.token, parts)).over(arguments)
+    fills_memory = fills_memory or any(array.fills_memory for array in arrays)
     on_shelf = [parts for parts in sources.values() if parts.are_handles]
     tokens = [parts.token for parts in on_shelf]
 

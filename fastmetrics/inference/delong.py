@@ -38,7 +38,7 @@ def place(sample: RowSample, design: Design, may_keep_only_squares: bool = False
 def _stricter(sample: RowSample, design: Design) -> Array:
     if isinstance(sample, Streamed):
         dtype = placement_type(len(sample.columns.labels), sample.columns.weights)
-        stricter = sample.by_row(partial(_stricter_in_range, dtype))
+        stricter = sample.by_row(partial(_stricter_in_range, dtype), fills_memory=False)  # it needs no steps
     else:
         stricter = _stricter_in_memory(sample)
     if design.weight_unit != 1:

@@ -368,7 +368,7 @@ def in_chunks(formula: RowInfluence, columns: Columns, owners: Array | None) -> 
 def _computed(of_rows: OfRows, rows: range, n_values: int = 1) -> Array:
     """In chunks, so that the arrays of a formula stay small."""
     if isinstance(of_rows, _Formula) and is_held(of_rows.rows.labels):
-        return mapped(of_rows.of_part, n_values, of_rows.rows)
+        return mapped(of_rows.of_part, n_values, of_rows.rows, fills_memory=True)
     values = np.empty((n_values, len(rows)))
 
     def fill(start: int) -> None:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastmetrics import threads
 from fastmetrics.data import held
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.regrouping import KeyRange, by_score
@@ -141,14 +142,15 @@ class Streamed(RowSample):
         """Strictest first."""
         return self._answer([Question(work, needs_order=True)])[0]
 
-    def by_row(self, work: Callable[[Range], Array], offsets: Array | None = None) -> Any:
+    def by_row(self, work: Callable[[Range], Array], offsets: Array | None = None, fills_memory: bool = True) -> Any:
         """The value that `work` gives each row of its range, plus that range's offset for the row's class."""
         ranges = self._ranges
         assert ranges.put_back is not None
         owners = [index for _, index in sorted((part, index) for index, own in enumerate(ranges.parts) for part in own)]
         places = held.Parts([ranges.places[index] for index in owners])
         own_offsets = None if offsets is None else held.Parts(offsets[owners])
-        return ranges.put_back(held.mapped(functools.partial(_of_rows, work), ranges.rows, places, own_offsets))
+        of_rows = functools.partial(_of_rows, work)
+        return ranges.put_back(held.mapped(of_rows, ranges.rows, places, own_offsets, fills_memory=fills_memory))
 
     def expect_derivatives(self) -> None:
         assert self._is_derived
@@ -209,8 +211,16 @@ def _concerned(within: Within | None, stretches: Stretches) -> Array:
     return flags
 
 
+class _Part(Whole):
+    def scan(self, work: Callable[[Steps], Result]) -> list[Result]:
+        """By halves, since the arrays of a fit take more memory than a part has for each row."""
+        length = len(self.columns.labels)
+        halves = map(self.columns.take, threads.evenly(length, min(length, 2)))
+        return [result for half in halves for result in Whole(half).scan(work)]
+
+
 def _ask_part(asks: list[Callable[[Whole], Any]], threshold: float, rows: Columns) -> list[Any]:
-    sample = Whole(rows, threshold)
+    sample = _Part(rows, threshold)
     return [ask(sample) for ask in asks]
 
 

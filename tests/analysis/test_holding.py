@@ -13,6 +13,7 @@ from pytest import approx
 from sklearn.metrics import roc_auc_score
 
 import fastmetrics as fm
+from fastmetrics.streams import spill
 from tests.holding import assert_same, little_room, predictions, stream_of
 from tests.metrics.test_every_route import SPELLINGS
 
@@ -198,6 +199,29 @@ def test_a_comparison_keeps_within_its_limit(tmp_path, options):
             peak = tracemalloc.get_traced_memory()[1]
             tracemalloc.stop()
     assert peak < 8e6
+
+
+@pytest.mark.parametrize("metric", KINDS)
+@pytest.mark.parametrize("weight", [None, "w"])
+@pytest.mark.long(keep=2)
+def test_tasks_keep_within_the_limit_however_they_overlap(monkeypatch, metric, weight):
+    """Each is measured alone, since two threads reach their peaks together only now and then."""
+    results_of, peaks = spill._results_of, []
+
+    def one_at_a_time(tasks):
+        for task in tasks:
+            tracemalloc.start()
+            (result,) = results_of([task])
+            peaks.append((tracemalloc.get_traced_memory()[1] * (1 if task.fills_memory else 2), task.name))
+            tracemalloc.stop()
+            yield result
+
+    rows = predictions(200_000)
+    monkeypatch.setattr(spill, "_results_of", one_at_a_time)
+    for _ in range(2):  # the first run compiles
+        peaks.clear()
+        fm.compare("y", ["old", "new"], metric, data=stream_of(rows), sample_weight=weight, memory_limit="8MB")
+    assert max(peaks) < (8e6,)
 
 
 def test_no_two_keys_share_an_id():
