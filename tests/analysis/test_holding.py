@@ -250,3 +250,7 @@ def test_a_value_without_a_standard_error_gets_no_interval():
     with pytest.warns(UserWarning, match="no standard error"):
         found = fm.interval("y", "sure", "dor", sample_weight="w", data=table, memory_limit=1)
     assert found.estimate == np.inf and np.isnan([found.low, found.high]).all()
+    with pytest.warns(UserWarning) as caught:
+        pair = fm.compare("y", ["sure", "old"], "dor", sample_weight="w", data=table, memory_limit=1).pairs.to_pylist()
+    assert any("no standard error" in str(each.message) for each in caught)
+    assert np.isnan([pair[0][name] for name in ("low", "high", "p_value")]).all()
