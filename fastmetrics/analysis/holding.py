@@ -204,10 +204,10 @@ def read_within(
         try:
             if isinstance(origin, Partitions):
                 data = _of_partitions(call, origin, disk, part_rows, most)
+            elif isinstance(origin, Origin):
+                data = _of_stream(call, origin, disk, most)
             else:
-                data = (
-                    _of_stream(call, origin, disk, most) if isinstance(origin, Origin) else _of_arrays(call, disk, most)
-                )
+                data = _of_arrays(call, disk, most)
         except TooManyLabels as error:
             error._add_context(after=mention(" Classes need {average=}, and all rows in memory."))
             raise

@@ -157,6 +157,13 @@ class HeldArray(NDArrayOperatorsMixin):
         return np.max(each(np.max, self) if self.outline is None else self.outline)
 
 
+def pieces_by_target(record: Record, sizes: Array) -> Iterator[tuple[int, Record]]:
+    """What a task of `Shelf.deal` gives, for each target that gets any rows."""
+    for target, (start, stop) in enumerate(itertools.pairwise([0, *sizes.cumsum().tolist()])):
+        if start < stop:
+            yield target, {name: array[start:stop] for name, array in record.items()}
+
+
 def stored(layout: Layout, records: Parts, name: Any, dtype: Any = None) -> Any:
     """One array of each of these records."""
     return HeldArray(layout, operator.itemgetter(name), records, dtype=dtype)

@@ -48,7 +48,14 @@ def _pulls_on_other_ranges(sample: Streamed, pulls_of: Callable[[Steps], Pulls],
     """Of a positive and of a negative in each range."""
     on_each = sample.in_each_range(lambda own: own.sum_over_steps(lambda steps: pulls_of(steps)[1:], within)[..., 0])
     as_stricter, as_more_lenient = np.stack(on_each, axis=1)
-    return as_stricter[::-1].cumsum(axis=0)[::-1] - as_stricter + as_more_lenient.cumsum(axis=0) - as_more_lenient
+    return _pulls_on_others(as_stricter, as_more_lenient, np.zeros(len(on_each), np.int64), 1)
+
+
+def _pulls_on_others(as_stricter: Array, as_more_lenient: Array, owners: Array, curves: int) -> Array:
+    """Of a row in each stretch, on the later and the earlier stretches of its curve."""
+    nothing = np.zeros(2)
+    on_earlier, _ = totals_before(as_more_lenient, owners, nothing, curves)
+    return np.asarray(totals_after(as_stricter, owners, nothing, curves) + on_earlier)
 
 
 def _pulls_of_term(term: Term, nudges: Array, steps: Steps) -> Pulls:
@@ -127,10 +134,7 @@ def _by_row(blocks: Blocks, rows: Array | None, pulls_of: Callable[[Steps], Pull
 
     every_block = np.arange(len(blocks.starts))
     _in_chunks(within_blocks, blocks, every_block if within is None else every_block[within(stretches_of(blocks))])
-    nothing = np.zeros(2)
-    on_later = totals_after(as_stricter, blocks.owners, nothing, len(blocks.totals)) + as_stricter
-    on_earlier, _ = totals_before(as_more_lenient, blocks.owners, nothing, len(blocks.totals))
-    offsets = on_later + on_earlier
+    offsets = as_stricter + _pulls_on_others(as_stricter, as_more_lenient, blocks.owners, len(blocks.totals))
     _in_chunks(across_blocks, blocks, every_block)
     return values
 

@@ -5,7 +5,6 @@ import sys
 import zlib
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
-from itertools import pairwise
 from operator import call, itemgetter
 from typing import Any
 from uuid import uuid4
@@ -16,7 +15,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from fastmetrics.data.held import Record, Result, Task
+from fastmetrics.data.held import Record, Result, Task, pieces_by_target
 from fastmetrics.errors import InputError
 
 MERGED_AT_ONCE = 8
@@ -85,15 +84,7 @@ def _unchanged(checksum: int, found: tuple[Record, Any]) -> Record:
 
 
 def _parcels(source: int, work: Callable[..., Any], *records: Record) -> pd.DataFrame:
-    record, sizes = work(*records)
-    spans = enumerate(pairwise([0, *sizes.cumsum().tolist()]))
-    return _packed(
-        {
-            target: (source, {name: array[start:stop] for name, array in record.items()})
-            for target, (start, stop) in spans
-            if start < stop
-        }
-    )
+    return _packed({target: (source, piece) for target, piece in pieces_by_target(*work(*records))})
 
 
 def _packed(parcels: dict[int, tuple[int, Record]]) -> pd.DataFrame:

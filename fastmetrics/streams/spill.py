@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from fastmetrics import threads
-from fastmetrics.data.held import Record, Result, Task
+from fastmetrics.data.held import Record, Result, Task, pieces_by_target
 from fastmetrics.data.regrouping import in_order_of_codes
 from fastmetrics.errors import InputError, mention
 from fastmetrics.typing import Array
@@ -231,9 +231,8 @@ def _results_of(tasks: Sequence[Task]) -> Iterator[Any]:
 
 def _add_to_each(piles: list[Pile], dealt: tuple[Record, Array]) -> Array:
     record, sizes = dealt
-    for pile, (start, stop) in zip(piles, itertools.pairwise([0, *sizes.cumsum().tolist()])):
-        if start < stop:
-            pile.append({name: array[start:stop] for name, array in record.items()})
+    for target, piece in pieces_by_target(record, sizes):
+        piles[target].append(piece)
     return sizes
 
 
