@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from itertools import islice
 from string import Formatter
 from types import FrameType
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from fastmetrics.pickles import public
 
@@ -32,33 +32,60 @@ class Option(NamedTuple):
         return self.text or (self.name if self.value is None else f"{self.name}={self.value!r}")
 
 
+class Worded(str):
+    """Our own English, or a metric's name, which keeps its template so that it can be put into another language."""
+
+    template: str
+    fields: dict[str, Any]
+
+    def __new__(cls, template: str, /, **fields: Any) -> "Worded":
+        text = super().__new__(cls, template.format(**fields) if fields else template)
+        text.template, text.fields = template, fields
+        return text
+
+
 class Message(str):
     """Text that keeps its parts. It reads as Python's callers need it. An f-string would lose the parts."""
 
-    parts: tuple[object, ...]
+    pieces: tuple[object, ...]
+    """As they were given, messages among them."""
+    template = ""
+    fields: dict[str, object]
+    """With the template, what `mention` made it of, so that it can be put into another language."""
 
-    def __new__(cls, *parts: object) -> "Message":
-        message = super().__new__(cls, "".join(map(str, parts)))
-        nested = (part.parts if isinstance(part, Message) else [part] for part in parts)
-        message.parts = tuple(part for some in nested for part in some)
+    def __new__(cls, *pieces: object) -> "Message":
+        message = super().__new__(cls, "".join(map(str, pieces)))
+        message.pieces = pieces
         return message
+
+    @property
+    def parts(self) -> list[object]:
+        return [part for piece in self.pieces for part in (piece.parts if isinstance(piece, Message) else [piece])]
 
     def reworded(self, word_for: Callable[[Option], object]) -> "Message":
         return Message(*(word_for(part) if isinstance(part, Option) else part for part in self.parts))
 
 
-def mention(template: str) -> Message:
-    """A literal whose fields are options: `{pos_label}`, `{nan_policy='omit'}`, or `{threshold:a threshold}`.
+def mention(template: str, /, **values: object) -> Message:
+    """A literal whose fields are these values or else options: `{pos_label}`, `{nan_policy='omit'}`, `{by:groups}`.
 
-    Users' text goes beside it, as another part, and is never parsed.
+    Users' text comes as a value, and is never parsed.
     """
-    parts: list[object] = []
-    for text, field, words, _ in Formatter().parse(template):
-        parts.append(text)
-        if field:
-            name, _, value = field.partition("=")
-            parts.append(Option(name, literal_eval(value) if value else None, words or field))
-    return Message(*parts)
+    pieces: list[object] = []
+    fields: dict[str, object] = {}
+    formatter = Formatter()
+    for text, field, spec, conversion in formatter.parse(template):
+        pieces.append(text)
+        if field in values:
+            value = formatter.convert_field(values[field], conversion)
+            fields[field] = value if isinstance(value, Message | Option | Worded) else format(value, spec or "")
+            pieces.append(fields[field])
+        elif field:
+            name, _, given = field.partition("=")
+            pieces.append(Option(name, literal_eval(given) if given else None, spec or field))
+    message = Message(*pieces)
+    message.template, message.fields = template, fields
+    return message
 
 
 def message_of(problem: BaseException | str) -> Message:
@@ -163,7 +190,7 @@ class naming:
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if isinstance(error, InputError) and self.name is not None and error.score is None:
-            error._add_context(before=f"For {self.name!r}: ")
+            error._add_context(before=mention("For {names}: ", names=repr(self.name)))
             error.score = self.name
 
 
@@ -177,8 +204,8 @@ def for_each_score(names: Collection[Name], work: Callable[[Name], Result]) -> d
         for each in caught:
             concerned.setdefault((message_of(each.message), each.category), {})[name] = None
     for (message, category), scores in concerned.items():
-        concerns_all = len(scores) == len(names)
-        warn(message if concerns_all else Message(f"For {listing(scores, len(scores))}: ", message), category)
+        subject = mention("For {names}: ", names=listing(scores, len(scores)))
+        warn(message if len(scores) == len(names) else Message(subject, message), category)
     return results
 
 
@@ -193,7 +220,14 @@ def needs(library: str) -> Iterator[None]:
 
 def check_choice(name: str | Option, value: object, choices: Collection[str | None]) -> None:
     if not (value is None or isinstance(value, str)) or value not in choices:
-        raise InputError(name, f" is {value!r}; choose one of {', '.join(map(repr, choices))}.")
+        raise InputError(
+            mention(
+                "{name} is {value!r}; choose one of {choices}.",
+                name=name,
+                value=value,
+                choices=listing(choices, len(choices)),
+            )
+        )
 
 
 def check_on_undefined(on_undefined: object) -> None:
@@ -204,8 +238,8 @@ def check_on_undefined(on_undefined: object) -> None:
 def listing(values: Collection[object], most: int = 8) -> str:
     """The first few values, for a message."""
     shown = ", ".join(repr(value) for value in islice(values, most))
-    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+    return shown if len(values) <= most else mention("{shown} and {more:,} more", shown=shown, more=len(values) - most)
 
 
 def rows_in_words(count: int) -> str:
-    return "1 row" if count == 1 else f"{count:,} rows"
+    return mention("1 row") if count == 1 else mention("{count:,} rows", count=count)

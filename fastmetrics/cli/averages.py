@@ -12,11 +12,11 @@ from fastmetrics.cli.output import Part
 from fastmetrics.cli.slices import table_section
 from fastmetrics.cli.study import Study
 from fastmetrics.data.reading import Data
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, Worded
 from fastmetrics.metrics.metric import Metric, needing_queries
 from fastmetrics.metrics.spelling import read_metrics
 from fastmetrics.metrics.undefined import IN_TABLE
-from fastmetrics.results.display import Section, Worded
+from fastmetrics.results.display import Section
 
 if TYPE_CHECKING:
     from fastmetrics.files.averaged import AveragedFile

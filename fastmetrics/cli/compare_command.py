@@ -21,13 +21,13 @@ from fastmetrics.cli.slices import where_worse, with_keys
 from fastmetrics.cli.study import Models, file_within
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.reading import Data
-from fastmetrics.errors import InputError, Message, listing, rows_in_words, warn
+from fastmetrics.errors import InputError, Message, Worded, listing, rows_in_words, warn
 from fastmetrics.inference.plans import read_plan
 from fastmetrics.metrics.families.areas import RocAuc
 from fastmetrics.metrics.metric import Metric, needing_threshold
 from fastmetrics.present.describe import Medium, describe
 from fastmetrics.results.comparisons import Comparison
-from fastmetrics.results.display import DIGITS, Section, Worded, worded
+from fastmetrics.results.display import DIGITS, Section, worded
 
 EXAMPLE = "compare study.csv --label status --score old --score new --positive ill"
 BY_HELP = "Compare within each group of this column; may be repeated."

@@ -25,13 +25,13 @@ from fastmetrics.data.columns import Columns
 from fastmetrics.data.reading import Data
 from fastmetrics.data.scores import Scale
 from fastmetrics.data.sizes import read_bytes
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, Worded
 from fastmetrics.inference.methods import refuse_if_unused
 from fastmetrics.inference.plans import Plan, read_plan
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import read_metrics
 from fastmetrics.present.evaluations import worded_evaluation
-from fastmetrics.results.display import Section, Worded, worded
+from fastmetrics.results.display import Section, worded
 from fastmetrics.results.evaluations import Evaluation
 from fastmetrics.samples.streamed import sample_of_rows
 

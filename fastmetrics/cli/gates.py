@@ -14,14 +14,14 @@ from fastmetrics.analysis.requests import read_request
 from fastmetrics.cli.output import FailedGateError, Part
 from fastmetrics.cli.prevalence import in_population
 from fastmetrics.data.reading import Data
-from fastmetrics.errors import InputError, listing
+from fastmetrics.errors import InputError, Worded, listing
 from fastmetrics.inference.plans import Plan
 from fastmetrics.metrics.metric import Metric, Reading
 from fastmetrics.metrics.spelling import NUMBER
 from fastmetrics.metrics.undefined import IN_TABLE
 from fastmetrics.results.comparisons import PairTest, key_headings
 from fastmetrics.results.differences import Difference
-from fastmetrics.results.display import Section, Verbatim, Worded, worded
+from fastmetrics.results.display import Section, Verbatim, worded
 from fastmetrics.results.evaluations import Evaluation
 from fastmetrics.samples.sample import Sample
 

@@ -10,12 +10,12 @@ from fastmetrics.cli.output import Part
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.held import selected
 from fastmetrics.data.reading import Data
-from fastmetrics.errors import InputError, listing, rows_in_words, warn
+from fastmetrics.errors import InputError, Worded, listing, rows_in_words, warn
 from fastmetrics.inference.plans import Plan
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import read_metrics
 from fastmetrics.results.comparisons import Comparison, key_headings
-from fastmetrics.results.display import Section, Worded, section_of_table, worded
+from fastmetrics.results.display import Section, section_of_table, worded
 
 if TYPE_CHECKING:
     import pyarrow as pa

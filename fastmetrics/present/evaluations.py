@@ -1,6 +1,7 @@
 """The sections of an `Evaluation`, marked so that they can be put into another language."""
 
-from fastmetrics.results.display import Section, Worded, worded
+from fastmetrics.errors import Worded
+from fastmetrics.results.display import Section, worded
 from fastmetrics.results.evaluations import Evaluation
 from fastmetrics.results.two_by_two import Cutpoint
 

@@ -4,11 +4,11 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from fastmetrics.errors import InputError, listing
+from fastmetrics.errors import InputError, Worded, listing
 from fastmetrics.inference.estimates import Estimate
 from fastmetrics.present.phrases import say
 from fastmetrics.results.comparisons import Comparison
-from fastmetrics.results.display import Section, Stacked, Worded, format_cell
+from fastmetrics.results.display import Section, Stacked, format_cell
 
 BEST = "* "
 UNRANKED = "\N{DAGGER} "

@@ -11,7 +11,7 @@ from fastmetrics.metrics.families.areas import RocAuc
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.query_metric import QueryMetric
 from fastmetrics.metrics.spelling import options_of
-from fastmetrics.results.rounding import as_given, given_percent
+from fastmetrics.results.rounding import as_given, fixed, given_percent
 
 LANGUAGES = ("en", "zh")
 RATIOS_OF_RATES = ("lr_pos", "lr_neg", "ppv", "npv")
@@ -19,13 +19,18 @@ RATIOS_OF_RATES = ("lr_pos", "lr_neg", "ppv", "npv")
 
 
 @functools.cache
-def catalog() -> dict[str, Any]:
-    """Each phrase under its dotted key, by language. It is read when something is first said."""
+def read_words(name: str) -> dict[str, Any]:
+    """A file of this folder. It is read when something is first said."""
     import tomllib
     from importlib.resources import files
 
-    text = files(__package__).joinpath("phrases.toml").read_text(encoding="utf-8")
-    return dict(_flattened(tomllib.loads(text)))
+    return tomllib.loads(files(__package__).joinpath(name).read_text(encoding="utf-8"))
+
+
+@functools.cache
+def catalog() -> dict[str, Any]:
+    """Each phrase under its dotted key, by language."""
+    return dict(_flattened(read_words("phrases.toml")))
 
 
 def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -126,7 +131,7 @@ def interval_in_words(method: str, metric: str, lang: str) -> str:
 def optimism_in_words(by_score: Mapping[str, Optimism], lang: str) -> str:
     """A single score goes unnamed."""
     amounts = {
-        name: say("amounts", lang, **{rate: f"{100 * fall:z.1f}" for rate, fall in optimism._asdict().items()})
+        name: say("amounts", lang, **{rate: fixed(100 * fall, 1) for rate, fall in optimism._asdict().items()})
         for name, optimism in by_score.items()
     }
     if len(amounts) > 1:

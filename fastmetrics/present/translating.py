@@ -1,12 +1,12 @@
-"""Sections in another language. Only what is `Worded` is looked up, so users' text stays as it is."""
+"""Sections and messages in another language. Only our own words are looked up, so users' text stays as it is."""
 
 import functools
 from typing import Any
 
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, Message, Worded, mention
 from fastmetrics.metrics.spelling import read_metric
-from fastmetrics.present.phrases import catalog, label_of
-from fastmetrics.results.display import Section, Worded
+from fastmetrics.present.phrases import catalog, label_of, read_words
+from fastmetrics.results.display import Section
 
 
 def translated(section: Section, lang: str) -> Section:
@@ -24,24 +24,39 @@ def translated(section: Section, lang: str) -> Section:
     )
 
 
-def in_language(cell: Any, lang: str) -> Any:
-    """A phrase of the catalog, or else a metric's label. Anything else, such as a method's name, is kept."""
-    if not isinstance(cell, Worded):
-        return cell
-    if phrase := _by_english().get(cell.template.lower()):
-        return phrase[lang].format(**{name: in_language(value, lang) for name, value in cell.fields.items()})
-    if cell.fields:
-        return cell
+def in_language(text: Any, lang: str) -> Any:
+    """Anything that has no translation, such as a method's name, is kept."""
+    if lang == "en":
+        return text
+    if isinstance(text, Message):
+        return _message(text, lang)
+    return _words(text, lang) if isinstance(text, Worded) else text
+
+
+def _message(message: Message, lang: str) -> Message:
+    templates = read_words("chinese.toml")["messages"]
+    if message.template:
+        fields = {name: in_language(value, lang) for name, value in message.fields.items()}
+        return mention(templates[message.template], **fields) if message.template in templates else message
+    # A literal that names nothing needs no `mention`.
+    pieces = (templates.get(piece, piece) if type(piece) is str else piece for piece in message.pieces)
+    return Message(*(in_language(piece, lang) for piece in pieces))
+
+
+def _words(words: Worded, lang: str) -> str:
+    """A phrase, or else a metric's label."""
+    if template := _by_english().get(words.template.lower()):
+        return template.format(**{name: in_language(value, lang) for name, value in words.fields.items()})
+    if words.fields:
+        return words
     try:
         # Its aliases may follow a metric's name.
-        return label_of(read_metric(cell.partition(" = ")[0]), lang)
+        return label_of(read_metric(words.partition(" = ")[0]), lang)
     except InputError:
-        return cell
+        return words
 
 
 @functools.cache
-def _by_english() -> dict[str, Any]:
-    """Where two phrases read alike in English, the later one holds; which is that under [plain]."""
-    return {
-        entry["en"].lower(): entry for key, entry in catalog().items() if "." not in key or key.startswith("plain.")
-    }
+def _by_english() -> dict[str, str]:
+    terms = {entry["en"]: entry["zh"] for key, entry in catalog().items() if "." not in key}
+    return {english.lower(): chinese for english, chinese in (terms | read_words("chinese.toml")["tables"]).items()}

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from fastmetrics.data.groups import as_column
-from fastmetrics.errors import InputError, listing
+from fastmetrics.errors import InputError, Worded, listing
 from fastmetrics.inference.estimates import Estimate
 from fastmetrics.inference.rounding import DOUBLE_ROUNDING
 from fastmetrics.pickles import public
 from fastmetrics.results.differences import Difference, Omnibus
-from fastmetrics.results.display import Displayed, Section, Verbatim, Worded, worded
+from fastmetrics.results.display import Displayed, Section, Verbatim, worded
 from fastmetrics.results.rounding import given_percent
 from fastmetrics.typing import ModelName
 

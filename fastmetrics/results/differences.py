@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, asdict, dataclass
 from typing import Any
 
-from fastmetrics.errors import SmallSampleWarning, warn
+from fastmetrics.errors import SmallSampleWarning, Worded, warn
 from fastmetrics.inference.estimates import Estimate, Outcome
 from fastmetrics.pickles import public
-from fastmetrics.results.display import Displayed, Section, Worded, with_ends
+from fastmetrics.results.display import Displayed, Section, with_ends
 
 
 @public

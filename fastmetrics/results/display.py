@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from fastmetrics.results.rounding import in_column, p_text
+from fastmetrics.errors import Worded
+from fastmetrics.results.rounding import fixed, in_column, p_text
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -50,18 +51,6 @@ class Section(NamedTuple):
         )
 
 
-class Worded(str):
-    """Our own English, or a metric's name, which keeps its template so that it can be put into another language."""
-
-    template: str
-    fields: dict[str, Any]
-
-    def __new__(cls, template: str, /, **fields: Any) -> "Worded":
-        text = super().__new__(cls, template.format(**fields) if fields else template)
-        text.template, text.fields = template, fields
-        return text
-
-
 def worded(*words: str) -> tuple[Worded, ...]:
     return tuple(map(Worded, words))
 
@@ -96,7 +85,7 @@ class MeanAndSpread(Figure):
 
     def text(self, digits: int) -> str:
         mean = format_cell(self.mean, digits)
-        return mean if math.isnan(self.sd) else f"{mean} ± {self.sd:.{digits}f}"
+        return mean if math.isnan(self.sd) else f"{mean} ± {fixed(self.sd, digits)}"
 
 
 @dataclass(frozen=True)

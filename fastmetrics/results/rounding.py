@@ -15,19 +15,26 @@ MOST_DECIMALS = 12
 """Whatever is closer to a landmark than this is floating-point noise."""
 MEASURED_DIGITS = 6
 """A score with no more digits is a reading that people know, and stays as it was recorded."""
+HALF_UP = 1e-9
+"""Of the last decimal. Adding it rounds a half up, as people do, whichever side of it floating point fell on."""
+
+
+def fixed(value: float, decimals: int, spec: str = "z") -> str:
+    """The one rounding of every figure that people read. `figure` in the report's script repeats it."""
+    return f"{value + math.copysign(HALF_UP / 10**decimals, value):{spec}.{decimals}f}"
 
 
 def decimals_for(value: float, fewest: int, landmarks: Collection[float] = (0, 1)) -> int:
     """Enough to tell the value from a landmark that it is not."""
     for decimals in range(fewest, MOST_DECIMALS + 1):
-        if round(value, decimals) not in landmarks:
+        if float(fixed(value, decimals)) not in landmarks:
             return decimals
     return fewest
 
 
 def rounded(value: float, decimals: int = PAPER_DIGITS, landmarks: Collection[float] = (0, 1)) -> str:
     """With more decimals where fewer would turn some into none or all: 0.9996 is never 1.000."""
-    return f"{value:z.{decimals_for(value, decimals, landmarks)}f}".replace("inf", "∞")
+    return fixed(value, decimals_for(value, decimals, landmarks)).replace("inf", "∞")
 
 
 def percentage(share: float, decimals: int = 1) -> str:
@@ -48,15 +55,15 @@ def p_text(p: float, digits: int = PAPER_DIGITS, is_bound: bool = False) -> str:
 
 def count(size: float) -> str:
     """Of people, which with weights need not be whole."""
-    return f"{size:,.2f}".removesuffix(".00") if 1 <= size < 1e15 else f"{size:.3g}"
+    return fixed(size, 2, ",").removesuffix(".00") if 1 <= size < 1e15 else f"{size:.3g}"
 
 
 def in_column(value: float, digits: int) -> str:
     """A number of any size, in a table that knows nothing of it. The decimals are fixed, so that they line up."""
     if value == 0 or 10.0 ** -min(digits, 3) <= abs(value) < 1e3:
-        return f"{value:.{digits}f}"
+        return fixed(value, digits, "")
     if 1e3 <= abs(value) < 1e12:
-        return f"{value:,.1f}"
+        return fixed(value, 1, ",")
     return f"{value:.3g}"
 
 

@@ -7,7 +7,7 @@ from fastmetrics.inference.plans import resamples_for
 from fastmetrics.metrics.spelling import read_metric
 from fastmetrics.present.phrases import interval_in_words, listed, say_first, served_by_method, short_title_of
 from fastmetrics.present.report.analysis import MATCHED, Analysis, Findings, Pair, Score
-from fastmetrics.results.rounding import ALPHA, count, decimals_for, percentage
+from fastmetrics.results.rounding import ALPHA, count, decimals_for, fixed, percentage
 
 MOST_NAMED = 6
 """The differences that the verdict spells out, which is all those of four scores."""
@@ -26,7 +26,7 @@ def plain_words(score: Score, analysis: Analysis) -> list[str]:
 def crowd(rate: float) -> dict[str, str]:
     """A rate among 100 people, or among as many more as it takes to show the rare outcome."""
     people = 10 ** decimals_for(rate, 2)
-    hit = round(people * rate)
+    hit = int(fixed(people * rate, 0))
     return {"people": count(people), "hit": count(hit), "miss": count(people - hit)}
 
 
