@@ -4,7 +4,7 @@ import os
 import sys
 import warnings
 from ast import literal_eval
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import islice
@@ -120,6 +120,10 @@ class InputError(ValueError):
 
     def _add_context(self, before: str = "", after: str = "") -> None:
         self.args = (Message(before, message_of(self), after),)
+
+
+class UnknownResultError(InputError):
+    """A file's score holds a word that may stand for no result. Only the commands have options for such words."""
 
 
 @public
@@ -243,3 +247,13 @@ def listing(values: Collection[object], most: int = 8) -> str:
 
 def rows_in_words(count: int) -> str:
     return mention("1 row") if count == 1 else mention("{count:,} rows", count=count)
+
+
+def joined(separator: str, parts: Iterable[object]) -> Message:
+    """`str.join` for the parts of a message."""
+    return Message(*[piece for part in parts for piece in (mention(separator), part)][1:])
+
+
+def named_metrics(keys: Iterable[str]) -> Message:
+    """For a message, in which another language has words of its own for them."""
+    return joined(", ", map(Worded, keys))

@@ -18,6 +18,7 @@ IntervalMethod = Literal[
 ComparisonMethod = Literal["robust", "classic", "delong", "delong_t", "mcnemar", "influence", "bootstrap", "bca"]
 GroupComparisonMethod = Literal["robust", "classic", "delong", "delong_t", "influence", "bootstrap", "bca"]
 Adjustment = Literal["holm", "bh"]
+Combination = Literal["series", "parallel"]
 Language = Literal["en", "zh"]
 
 

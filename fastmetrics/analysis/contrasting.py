@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import compress, cycle, repeat
 from typing import TYPE_CHECKING, Any
 
@@ -44,7 +45,8 @@ def contrast(data: Data, request: Request, plan: Plan) -> Comparison:
     if len(data.models) == 1:
         scope = scope_of(data, metrics, for_inference=True)
         assert isinstance(scope, Curves)
-        return request.answered(between_groups(scope, request, plan), plan.level, data.rows.n_omitted)
+        result = request.answered(between_groups(scope, request, plan), plan.level, data.rows.n_omitted)
+        return replace(result, _of_groups=True)
 
     n_pairs = len(read_pairs(list(data.models), request.baseline))
     slices = _keys_of_slices(data)

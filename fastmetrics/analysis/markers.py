@@ -1,43 +1,41 @@
-"""The markers of a diagnostic study: where each is cut, its figures there, and the table of them all."""
+"""A marker of a diagnostic study: where it is cut, and its figures there."""
 
-import json
 import math
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
 from fastmetrics.analysis.curves import Curves
 from fastmetrics.analysis.estimating import as_intervals, asked_method, estimate
 from fastmetrics.analysis.measuring import ROC_AUC
+from fastmetrics.data.cohorts import Indeterminate
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.reading import Data
-from fastmetrics.data.scores import read_fraction, threshold_on
+from fastmetrics.data.scores import threshold_on
 from fastmetrics.data.thresholds import threshold_for
-from fastmetrics.errors import UndefinedMetricWarning, for_each_score, warn
 from fastmetrics.inference.delong import p_value_against_chance
-from fastmetrics.inference.derivations import require_variance
-from fastmetrics.inference.design import Design, design_of
+from fastmetrics.inference.design import Design
 from fastmetrics.inference.estimates import Estimate, Estimates, Question, wald_test
-from fastmetrics.inference.methods import is_robust, refuse_if_unused
+from fastmetrics.inference.methods import is_robust
 from fastmetrics.inference.optimism import SHIFTED, Optimism, optimism_of
 from fastmetrics.inference.plans import LEVEL, Plan
 from fastmetrics.inference.rank_sum import rank_sum_p_value
 from fastmetrics.metrics.cell_metric import CellMetric
 from fastmetrics.metrics.cutpoints import read_rule
 from fastmetrics.metrics.metric import Metric
-from fastmetrics.metrics.spelling import read_metric
+from fastmetrics.metrics.spelling import read_cell_metric, read_metric
 from fastmetrics.results.intervals import Interval
-from fastmetrics.results.rounding import as_rule, threshold_text
+from fastmetrics.results.rounding import threshold_text
 from fastmetrics.results.two_by_two import cutpoint_of
 from fastmetrics.samples.pooled import pooled, pooled_as
 from fastmetrics.samples.steps import Cells
 from fastmetrics.samples.whole import Whole
-from fastmetrics.typing import Array, OnUndefined
+from fastmetrics.typing import Array
 
 if TYPE_CHECKING:
-    import pyarrow as pa
+    pass
 
 REPORTED = (
     "roc_auc",
@@ -54,39 +52,55 @@ REPORTED = (
 )
 BACKWARDS_AUC = 0.4
 AT_THRESHOLD = ("youden", "sensitivity", "specificity", "ppv", "npv", "lr_pos", "lr_neg")
+COMBINATIONS = ("series", "parallel")
 ROBUST_FOR_AN_AUC = ("logit", "newcombe")
-SETTINGS = b"fastmetrics.summary"
-"""In the table's metadata, as JSON: what its notes must say."""
 
 Test = Literal["mann_whitney", "variance"]
+Origin = Literal["given", "default", "youden", "derived", "qualitative", "series", "parallel"]
+"""A cut-off is "derived" where it is Youden's in another cohort. The last two are those of combined tests."""
+
+
+class Cutoff(NamedTuple):
+    value: float
+    origin: Origin
+    text: str
+    """The grade, the limit, or a number that calls the same rows in every cohort."""
+
+    @classmethod
+    def on(cls, columns: Columns, value: float, origin: Origin) -> "Cutoff":
+        """Only one that was chosen here is written shorter."""
+        scores = columns.scores if origin == "youden" else None
+        return cls(value, origin, threshold_text(value, columns.scale, scores))
 
 
 class Marker(NamedTuple):
     """One row of the summary."""
 
     columns: Columns
-    threshold: float
-    is_chosen: bool
-    """Whether the threshold is Youden's, from these rows."""
+    cutoff: Cutoff
     intervals: dict[str, Interval]
-    optimism: Optimism
-    """Of the choice; 0 for a threshold that was given."""
+    optimism: Optimism | None
+    """`None` unless the figures rest on a choice that was made on these rows."""
     p_value: float
     test: Test
     """Of the AUC against 0.5: by ranks, or by the variance of its interval."""
+    indeterminate: Indeterminate | None = None
 
-    def row(self) -> dict[str, Any]:
-        positives, negatives = Whole(self.columns).totals()[0].tolist()
-        row = {"n_pos": positives, "n_neg": negatives, "n_omitted": self.columns.n_omitted}
-        row |= self._with_ends("roc_auc")
-        row |= {"p_value": self.p_value, "threshold": self.columns.scale.spelled(self.threshold)}
-        for name in AT_THRESHOLD:
-            row |= self._with_ends(name)
-        return row | {f"{name}_optimism": value for name, value in self.optimism._asdict().items()}
+    @property
+    def is_combination(self) -> bool:
+        return self.cutoff.origin in COMBINATIONS
 
-    def _with_ends(self, name: str) -> dict[str, float]:
-        found = self.intervals[name]
-        return {name: found.estimate, f"{name}_low": found.low, f"{name}_high": found.high}
+    @property
+    def class_sizes(self) -> list[float]:
+        return list(Whole(self.columns).totals()[0].tolist())
+
+    @property
+    def worst_case(self) -> dict[str, float]:
+        """Each rate if every indeterminate result were wrong."""
+        assert self.indeterminate is not None
+        cells = Whole(self.columns, self.cutoff.value).cells()
+        worst = cells._replace(fn=cells.fn + self.indeterminate.cases, fp=cells.fp + self.indeterminate.controls)
+        return {rate: read_cell_metric(rate).of_cells_or_nan(worst).item() for rate in Optimism._fields}
 
 
 def has_two_results(columns: Columns) -> bool:
@@ -104,6 +118,10 @@ def study_cutoff(columns: Columns) -> float:
         return threshold_for(columns, None, needed_by="sensitivity")
     if has_two_results(columns):
         return 1 if columns.scale.direction == "higher" else 0
+    return youden_cutoff(columns)
+
+
+def youden_cutoff(columns: Columns) -> float:
     rule = read_rule("youden", None, None)
     sample = Whole(columns)
     best = cutpoint_of(rule.choose(sample), rule.metric, sample, columns.n_omitted, "nan")
@@ -112,52 +130,27 @@ def study_cutoff(columns: Columns) -> float:
     return threshold_on(columns.scale, best)
 
 
-def judge_markers(data: Data, prevalence: float | None, plan: Plan) -> dict[Any, Marker]:
-    """A marker without a stated threshold gets the `study_cutoff`."""
-    metrics = _metrics(prevalence)
-    refuse_if_unused(plan.method, data.rows, metrics.values())
-    return for_each_score(data.models, lambda name: _judge(data, name, metrics, plan))
-
-
-def _metrics(prevalence: float | None) -> dict[str, Metric]:
-    spellings = {name: name for name in ("roc_auc", *AT_THRESHOLD)}
-    if prevalence is not None:
-        share = read_fraction(prevalence, "prevalence")
-        spellings |= {name: f"{name}:prevalence={share!r}" for name in ("ppv", "npv")}
-    return {name: read_metric(spelling) for name, spelling in spellings.items()}
-
-
-def _judge(data: Data, name: Any, metrics: dict[str, Metric], plan: Plan) -> Marker:
-    columns = data.models[name]
-    given = data.thresholds.get(name)
-    require_variance(design_of(columns, columns.labels))
-    cutoff = study_cutoff(columns) if given is None else given
-    is_chosen = given is None and not has_two_results(columns)
-    # A paper's table has no place for a conventional value.
-    on_undefined: OnUndefined = "raise" if data.on_undefined == "raise" else "nan"
-    marker = judge_at(Data.of(columns, cutoff, on_undefined), is_chosen, metrics, plan)
-    undefined = [key for key, interval in marker.intervals.items() if math.isnan(interval.estimate)]
-    if undefined and data.on_undefined == "warn":
-        warn(f"Every row gets the same result, which leaves {', '.join(undefined)} undefined.", UndefinedMetricWarning)
-    return marker
-
-
-def judge_at(data: Data, is_chosen: bool, metrics: Mapping[str, Metric], plan: Plan) -> Marker:
-    """One marker at its threshold, which may be Youden's. The metrics include the AUC, sensitivity and specificity."""
+def judge_at(
+    data: Data, cutoff: Cutoff, metrics: Mapping[str, Metric], plan: Plan, inherited: Optimism | None = None
+) -> Marker:
+    """The metrics include the AUC, sensitivity and specificity. A combination has the `inherited` optimism."""
+    is_chosen = cutoff.origin == "youden"
     if is_chosen:
         metrics = {**metrics, "youden": read_metric("youden@best")}
-    curves = Curves(data, metrics, for_inference=True)
+    curves = Curves(replace(data, thresholds={None: cutoff.value}), metrics, for_inference=True)
     found = estimate(curves, plan)
     intervals = as_intervals(found, curves, plan)
-    optimism = Optimism()
-    if is_chosen:
-        optimism, intervals = _allowing_for_choice(intervals, curves, plan)
+    if not curves.design.has_variance.all():
+        return Marker(data.rows, cutoff, intervals, None, math.nan, "variance")
+    optimism = None
+    if is_chosen or inherited is not None:
+        optimism, intervals = _allowing_for_choice(intervals, curves, plan, inherited)
     p_value, test = _against_chance(found["roc_auc"], curves, plan)
-    return Marker(data.rows, curves.thresholds[0], is_chosen, intervals, optimism, p_value, test)
+    return Marker(data.rows, cutoff, intervals, optimism, p_value, test)
 
 
 def _allowing_for_choice(
-    intervals: dict[str, Interval], curves: Curves, plan: Plan
+    intervals: dict[str, Interval], curves: Curves, plan: Plan, inherited: Optimism | None
 ) -> tuple[Optimism, dict[str, Interval]]:
     """The robust intervals at the threshold are shifted. The textbook's stay as R gives them."""
     sample = curves.sample()
@@ -168,7 +161,7 @@ def _allowing_for_choice(
         worth = _effective_sizes(intervals, curves.design) / sample.totals()[0]
         curve = pooled_as(sample, worth)
         cells = Cells.between(worth * (cells.tp, cells.fp), worth * (cells.fn, cells.tn))
-    optimism = optimism_of(read_rule("youden"), curve, cells)
+    optimism = inherited or optimism_of(read_rule("youden"), curve, cells)
     shifted = {}
     for key, metric in curves.metrics.items():
         is_default = is_robust(asked_method(curves, metric, plan))
@@ -204,34 +197,3 @@ def _against_chance(auc: Estimates, curves: Curves, plan: Plan) -> tuple[float, 
             return wald_test(value - 0.5, error, Question()).p_value.item(), "variance"
         auc = curves.derive(ROC_AUC.key, plan).estimates(0, "logit", LEVEL)
     return p_value_against_chance(auc, curves.design).item(), "variance"
-
-
-def summary_table(markers: Mapping[Any, Marker], prevalence: float | None, level: float) -> "pa.Table":
-    import pyarrow as pa
-
-    rows: list[dict[str, Any]] = [{"score": name} | marker.row() for name, marker in markers.items()]
-    has_words = any(isinstance(row["threshold"], str) for row in rows)
-    for row in rows:
-        row["threshold"] = str(row["threshold"]) if has_words else float(row["threshold"])
-    settings = {
-        "columns": list(rows[0]),
-        "rows": {str(name): _described(marker) for name, marker in markers.items()},
-        "confidence_level": level,
-        "prevalence": None if prevalence is None else float(prevalence),
-        "clustered": any(marker.columns.clusters is not None for marker in markers.values()),
-        "weighted": any(isinstance(row["n_pos"], float) for row in rows),
-    }
-    return pa.Table.from_pylist(rows, metadata={SETTINGS: json.dumps(settings)})
-
-
-def _described(marker: Marker) -> dict[str, Any]:
-    methods = {name: interval.method for name, interval in marker.intervals.items()}
-    return {"rule": _rule_of(marker), "is_chosen": marker.is_chosen, "methods": methods, "test": marker.test}
-
-
-def _rule_of(marker: Marker) -> str:
-    """Which results are positive, as a paper writes it."""
-    rows = marker.columns
-    text = threshold_text(marker.threshold, rows.scale, rows.scores if marker.is_chosen else None)
-    is_only_positive = rows.scale.is_qualitative and marker.threshold == study_cutoff(rows)
-    return text if is_only_positive else as_rule(text, rows.scale, gap="")

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastmetrics.analysis.markers import judge_markers, summary_table
 from fastmetrics.analysis.screening import screened
+from fastmetrics.analysis.studies import read_combinations
+from fastmetrics.analysis.summaries import summarise
 from fastmetrics.analysis.tabulating import DEFAULT_METRICS, tabulate
 from fastmetrics.api.sources import columns_of, options_of, rows_within
 from fastmetrics.data.classified import read_classified
+from fastmetrics.data.cohorts import read_cohort
 from fastmetrics.data.groups import as_column
 from fastmetrics.data.keys import Keys
 from fastmetrics.data.labelled import with_a_class_per_row
@@ -29,6 +31,7 @@ from fastmetrics.options import Options
 from fastmetrics.typing import (
     Average,
     Column,
+    Combination,
     DataSource,
     Direction,
     IntervalMethod,
@@ -424,6 +427,9 @@ def summary(
     threshold: Threshold | Mapping[Any, Threshold | None] | None = None,
     direction: Direction | Mapping[Any, Direction] = "higher",
     *,
+    by: Column | Table | None = None,
+    derive_on: Label | None = None,
+    combine: Combination | Sequence[Combination] | None = None,
     prevalence: float | None = None,
     method: IntervalMethod | None = None,
     confidence_level: float = 0.95,
@@ -456,6 +462,15 @@ def summary(
         One for all markers, or a dict by marker. By default the one with the best Youden's index.
     direction : {"higher", "lower"} or dict, default "higher"
         Which results point to the positive class: the same for all markers, or a dict by marker.
+    by : array-like, column name, list, dict or table, optional
+        Each row's group, such as its cohort or its centre. Every group gets its own rows of the table, and without
+        `derive_on` its own cut-offs.
+    derive_on : key, optional
+        The group in which the cut-offs are chosen. It comes first. They are applied unchanged to the others, whose
+        intervals then need no allowance for the choice.
+    combine : {"series", "parallel"} or list of them, optional
+        Adds a row of that name for the test that is positive if all markers are, or if any is; each at its cut-off,
+        on the rows that have them all.
     prevalence : float, optional
         PPV and NPV are then those in a population with this prevalence, and not in the sample.
     method : str, default "robust"
@@ -481,6 +496,8 @@ def summary(
         `sensitivity_optimism` and `specificity_optimism`: the expected fall in new people, 0 for a given threshold.
         `p_value` is the Mann-Whitney test against 0.5; with weights, clusters or a textbook method it rests on the
         interval's own variance. If any threshold is a grade, that column is text. `fm.show` lays it out for a paper.
+        `by` puts `group` first, or a column for each of several keys, and `cluster` adds `n_clusters`. A combination
+        has no threshold, and no `p_value` where its cut-offs were chosen on the same rows.
 
     Examples
     --------
@@ -493,8 +510,10 @@ def summary(
     check_choice("method", method, (None, *METHODS))
     plan = Plan.among(locals(), for_table=True)
     markers = _name_markers(scores, data)
-    rows = read(y_true, markers, options, threshold=threshold, cluster=cluster, for_inference=True, own_rows=True)
-    return summary_table(judge_markers(rows, prevalence, plan), prevalence, plan.level)
+    ways = read_combinations(combine, markers)
+    whole = read_cohort(y_true, markers, options, threshold, Keys.if_given("by", by), cluster)
+    found = summarise(whole, prevalence, plan, derive_on, ways)
+    return found.table([by] if isinstance(by, str) else [], cluster if isinstance(cluster, str) else None)
 
 
 def _name_markers(scores: Any, data: Any) -> Models:

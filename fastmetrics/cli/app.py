@@ -56,7 +56,7 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
         arguments = {name: given[name] for name in own}
         if study is not None:
             arguments["study"] = study.annotation(**{name: given[name] for name in shared})
-        with output.plain_messages():
+        with output.plain_messages(str(given.get("lang", "en"))):
             function(**arguments)
 
     required = [each for each in shared.values() if each.default is each.empty]

@@ -52,7 +52,9 @@ class Averaging:
         from fastmetrics.files.averaged import AveragedFile
 
         of_two = {"--rest": study.rest, "--levels": study.levels, "--test-positive": study.test_positive}
-        for flag, value in (of_two | {"--test-negative": study.test_negative}).items():
+        for flag, value in (
+            of_two | {"--test-negative": study.test_negative, "--indeterminate": study.indeterminate}
+        ).items():
             if value:
                 raise InputError(f"{flag} does not go with --average or --per; leave it out.")
         request, models, piped = study.with_patterns(scores, ways, by, cluster, self.per)

@@ -85,6 +85,7 @@ def benchmark(
                 "--levels": study.levels or None,
                 "--test-positive": study.test_positive or None,
                 "--test-negative": study.test_negative or None,
+                "--indeterminate": study.indeterminate or None,
             }
         )
         numbers = value or "value"

@@ -10,14 +10,15 @@ from typer import Option
 
 from fastmetrics.analysis.comparing import RATES, compared
 from fastmetrics.analysis.requests import read_request
+from fastmetrics.analysis.subgroups import with_keys
 from fastmetrics.cli import options, output
 from fastmetrics.cli.averages import Averaging
 from fastmetrics.cli.cutoffs import cutoffs_for, spelled
 from fastmetrics.cli.gates import Gate, enforce, non_inferiority_gate, read_margins, together
 from fastmetrics.cli.notes import hint_if_backwards, hint_if_outside
-from fastmetrics.cli.paper_output import Destination, check_table_destination, deliver_parts
+from fastmetrics.cli.paper_output import Destination, check_table_destination, counts_part, deliver_parts, is_word
 from fastmetrics.cli.prevalence import TAKING_A_PREVALENCE, carried, in_population
-from fastmetrics.cli.slices import where_worse, with_keys
+from fastmetrics.cli.slices import where_worse
 from fastmetrics.cli.study import Models, file_within
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.reading import Data
@@ -26,8 +27,10 @@ from fastmetrics.inference.plans import read_plan
 from fastmetrics.metrics.families.areas import RocAuc
 from fastmetrics.metrics.metric import Metric, needing_threshold
 from fastmetrics.present.describe import Medium, describe
+from fastmetrics.present.paper_comparisons import comparison_sections
 from fastmetrics.results.comparisons import Comparison
 from fastmetrics.results.display import DIGITS, Section, worded
+from fastmetrics.results.rounding import PAPER_DIGITS
 
 EXAMPLE = "compare study.csv --label status --score old --score new --positive ill"
 BY_HELP = "Compare within each group of this column; may be repeated."
@@ -59,6 +62,7 @@ def compare(
     cluster: options.Cluster = None,
     prevalence: Annotated[float | None, Option(metavar="P", help=PREVALENCE_HELP)] = None,
     fail_if_worse: Annotated[list[float] | None, Option(metavar="MARGIN", help=GATE_HELP)] = None,
+    unit: options.Unit = None,
     lang: options.Lang = options.Language.EN,
     as_json: options.Json = False,
     destination: Destination = None,
@@ -106,7 +110,7 @@ def compare(
                 metrics = RATES
                 margins = read_margins(fail_if_worse, list(RATES.values()))
             thresholds = _thresholds(typed, models, metrics)
-            models, n_without_group = with_keys(models, by) if by else (models, 0)
+            models, n_without_group = with_keys(models) if by else (models, 0)
             data, rules = Data(models, thresholds), _rules(models, thresholds)
         if by:
             rules.values.update(by=by, n_without_group=n_without_group)
@@ -121,13 +125,20 @@ def compare(
         if omission := scan.omission():
             common = rows_in_words(data.rows.n_people + n_without_group)
             warn(Message(omission, f" The scores are compared on the {common} that they have in common."))
+        counts = counts_part(data.rows, unit, cluster, lang)
 
     if len(metrics) > 1:
         parts = [*_of_several(results, metrics, gates, lang), rules, together(gates)]
     else:
         (key,) = metrics
         parts = [_of_one(results[key], metrics[key]), rules, *(gate.part() for gate in gates.values())]
-    deliver_parts(parts, as_json, lang, destination)
+    in_word = None
+    if is_word(destination):
+        in_word = comparison_sections(results, lang.value, PAPER_DIGITS, by or ())
+        in_word += [
+            each for part in (*counts, rules, *(gate.part() for gate in gates.values())) for each in part.sections
+        ]
+    deliver_parts([*parts, *counts], as_json, lang, destination, in_word)
     for key, each in metrics.items():
         if each == RocAuc():
             hint_if_backwards(_best_estimates(results[key]))

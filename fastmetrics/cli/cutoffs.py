@@ -8,7 +8,7 @@ from fastmetrics.data.columns import Columns
 from fastmetrics.data.lab_results import reading_of
 from fastmetrics.data.scores import Scale, read_number, threshold_on
 from fastmetrics.data.thresholds import threshold_for
-from fastmetrics.errors import InputError, for_each_score, listing
+from fastmetrics.errors import InputError, for_each_score, listing, mention
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -21,7 +21,7 @@ def read_cutoff(text: str, scale: Scale, name: str) -> float:
     for score, limit in scale.words:
         if reading_of(text) == reading_of(limit):
             return score
-    return threshold_on(scale, read_cutoff_number(text, name))
+    return threshold_on(scale, read_cutoff_number(text, name, scale.decimal_mark))
 
 
 def cutoffs_for(needed_by: str, typed: Mapping[str, str], models: Mapping[str, Columns]) -> dict[str, float]:
@@ -41,12 +41,13 @@ def stated_cutoffs(typed: Mapping[str, str], models: Mapping[str, Columns]) -> d
     return for_each_score(stated, lambda name: read_cutoff(typed[name], models[name].scale, name))
 
 
-def read_cutoff_number(text: str, name: str) -> float:
-    try:
-        number = float(text)
-    except ValueError:
-        advice = f"pass a number for {name!r}, or one of its grades from --levels"
-        raise InputError(f"--threshold is {text!r}; {advice}.", score=name) from None
+def read_cutoff_number(text: str, name: str, decimal_mark: str | None = None) -> float:
+    from fastmetrics.files.numerals import typed_number
+
+    number = typed_number(text, decimal_mark)
+    if number is None:
+        advice = mention("pass a number for {name!r}, or one of its grades from --levels", name=name)
+        raise InputError(mention("--threshold is {text!r}; {advice}.", text=text, advice=advice), score=name)
     return read_number(number, "--threshold")
 
 

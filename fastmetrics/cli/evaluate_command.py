@@ -17,9 +17,9 @@ from fastmetrics.cli.cutoffs import position_among, read_cutoff, read_cutoff_num
 from fastmetrics.cli.gates import enforce, gate_of, metrics_for, read_requirement, without_required
 from fastmetrics.cli.notes import hint_if_backwards, hint_if_outside, noting_omitted
 from fastmetrics.cli.output import Part
-from fastmetrics.cli.paper_output import Destination, check_table_destination, deliver_parts
+from fastmetrics.cli.paper_output import Destination, check_table_destination, counts_part, deliver_parts, is_word
 from fastmetrics.cli.prevalence import predictive_values, with_population
-from fastmetrics.cli.slices import GROUP_METRICS, slices_part, subgroups
+from fastmetrics.cli.slices import GROUP_METRICS, ForWord, slices_part, subgroups
 from fastmetrics.cli.study import Study, file_within
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.reading import Data
@@ -31,8 +31,10 @@ from fastmetrics.inference.plans import Plan, read_plan
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import read_metrics
 from fastmetrics.present.evaluations import worded_evaluation
+from fastmetrics.present.phrases import say
 from fastmetrics.results.display import Section, worded
 from fastmetrics.results.evaluations import Evaluation
+from fastmetrics.results.rounding import as_given, as_rule
 from fastmetrics.samples.streamed import sample_of_rows
 
 if TYPE_CHECKING:
@@ -57,6 +59,7 @@ def evaluate(
     cluster: options.Cluster = None,
     prevalence: options.Prevalence = None,
     require: Annotated[list[str] | None, Option(metavar="RULE", help=REQUIRE_HELP)] = None,
+    unit: options.Unit = None,
     lang: options.Lang = options.Language.EN,
     as_json: options.Json = False,
     destination: Destination = None,
@@ -80,8 +83,11 @@ def evaluate(
     plan = read_plan(rng=seed, method=method, for_table=True) if ci else None
     if max_bins is not None and (ci or by):
         raise InputError("--ci and --by need every row; leave them out, or pass --memory-limit in place of --max-bins.")
+    if unit is not None and max_bins is not None:
+        raise InputError("--unit counts the rows, which --max-bins does not keep; leave one out.")
     check_table_destination(destination, *study.inputs)
 
+    for_word = ForWord((plan or read_plan(rng=seed, for_table=True)) if is_word(destination) else None, lang.value)
     averaging = Averaging(average, classes, per)
     required = {each.text: each.metric for each in requirements}
     if averaging.is_asked_for(wanted | required):
@@ -99,8 +105,9 @@ def evaluate(
             if plan is not None:
                 parts.append(_intervals(data, metrics, plan))
             if by:
-                parts.append(slices_part(*averaging.data(file, typed, ci, by_slice=True), metrics, by, plan))
+                parts.append(slices_part(*averaging.data(file, typed, ci, by_slice=True), metrics, by, plan, for_word))
             gates = [gate_of(measure(data, required), requirements, bool(by), prevalence)] if requirements else []
+        parts += counts_part(data.rows, unit, cluster, lang)
         deliver_parts([*parts, *(gate.part() for gate in gates)], as_json, lang, destination)
         enforce(gates)
         return
@@ -124,7 +131,9 @@ def evaluate(
             extras.append(_intervals(Data.of(columns._replace(groups=None), given), metrics, plan))
         if by:
             metrics = _available(GROUP_METRICS | wanted | in_population, result)
-            extras.append(subgroups(columns, metrics, given, by, plan))
+            for_word = for_word._replace(notes=_on_table(score, result, columns.scale, lang.value))
+            extras.append(subgroups(columns, metrics, given, by, plan, for_word))
+        extras += counts_part(columns, unit, cluster, lang)
 
     gates = [gate_of(result, requirements, bool(by), prevalence)] if requirements else []
     of_all_rows = _overall(_in_words(without_required(result, requirements), columns.scale), score)
@@ -140,7 +149,7 @@ def _in_bins(
     (score,) = reader.request.scores
     if memory_limit is not None:
         read_bytes(memory_limit, "memory_limit")  # which the bins meet anyway
-    threshold = None if text is None else _cutoff_before_reading(text, reader.request.levels, score)
+    threshold = None if text is None else _cutoff_before_reading(text, reader.request.levels_of(score), score)
     with output.busy(f"Streaming {reader.request.path.name}"):
         result = evaluate_in_bins(reader, threshold, max_bins, wanted)
     ends = reader.ends[score]
@@ -182,6 +191,13 @@ def _in_words(result: Evaluation, scale: Scale) -> Evaluation:
         best_youden=cutpoint(result.best_youden),
         best_f1=cutpoint(result.best_f1),
     )
+
+
+def _on_table(score: str, result: Evaluation, scale: Scale, lang: str) -> list[str]:
+    if result.threshold is None:
+        return []
+    rule = as_rule(as_given(spelled(result.threshold, scale)), scale)
+    return [say("at_cutoff", lang, rule=f"{score} {rule}")]
 
 
 def _overall(result: Evaluation, score: str) -> Part:

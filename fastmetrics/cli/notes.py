@@ -1,6 +1,5 @@
 """Notes and hints on the terminal. They name flags, and each fact comes once."""
 
-import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -11,23 +10,13 @@ import numpy as np
 from fastmetrics.analysis.markers import BACKWARDS_AUC
 from fastmetrics.cli.cutoffs import spelled
 from fastmetrics.data.columns import Columns
-from fastmetrics.errors import Message, Option, listing, message_of, warn
+from fastmetrics.errors import Message, joined, listing, mention, message_of, warn
 from fastmetrics.metrics.undefined import Undefined
+from fastmetrics.present.messages import for_terminal, in_flags
+from fastmetrics.results.rounding import rounded
 
 if TYPE_CHECKING:
     from fastmetrics.files.scan import Scan
-
-FLAGS = {
-    "y_true": "--label",
-    "y_score": "--score",
-    "pos_label": "--positive",
-    "sample_weight": "--weight",
-    "ignore_index": "--ignore",
-    "nan_policy": "--drop-missing",
-    "on_undefined": "",
-    "in_python": "",
-}
-"""Every other flag is named after its argument. Advice on an argument without a flag is left out."""
 
 
 class Hint(UserWarning):
@@ -51,44 +40,43 @@ def note_own_rows(models: Mapping[str, Columns]) -> None:
     for name, columns in models.items():
         scores_by_counts.setdefault((columns.n_people, columns.n_omitted), []).append(name)
     counts = [
-        f"{used:,} for {listing(names, len(names))}" + (f" ({omitted:,} omitted)" if omitted else "")
+        Message(
+            mention("{used:,} for {names}", used=used, names=listing(names, len(names))),
+            mention(" ({omitted:,} omitted)", omitted=omitted) if omitted else "",
+        )
         for (used, omitted), names in scores_by_counts.items()
     ]
-    warn(f"Each score uses its own complete rows: {'; '.join(counts)}.")
+    warn(mention("Each score uses its own complete rows: {counts}.", counts=joined("; ", counts)))
 
 
-def in_flags(message: Message) -> Message:
-    return message.reworded(_as_typed)
-
-
-def _as_typed(option: Option) -> str:
-    flag = FLAGS.get(option.name, "--" + option.name.replace("_", "-"))
-    if not flag or option.value is None or option.value is True or option.name == "nan_policy":
-        return flag
-    return f"{flag} {shlex.quote(str(option.value))}"
-
-
-def notes_of(caught: Iterable[WarningMessage]) -> list[str]:
+def notes_of(caught: Iterable[WarningMessage], lang: str = "en") -> list[str]:
     """Without repeats, and with one sentence for all the metrics that are undefined for one reason."""
-    metrics_by_fact: dict[str, dict[str, None]] = {}
+    metrics_by_fact: dict[tuple[bool, str], dict[str, None]] = {}
     for each in caught:
-        message = in_flags(message_of(each.message))
-        subject, *rest = message.parts
+        subject, *rest = in_flags(message_of(each.message), lang).parts
         if isinstance(subject, Undefined):
-            metrics_by_fact.setdefault(Message(*rest), {}).update(dict.fromkeys(subject.metrics))
+            metrics_by_fact.setdefault((False, Message(*rest)), {}).update(dict.fromkeys(subject.metrics))
         else:
-            metrics_by_fact[f"{'Hint' if each.category is Hint else 'Note'}: {message}"] = {}
-    return [
-        f"Note: {Undefined(tuple(metrics))}{fact}" if metrics else fact for fact, metrics in metrics_by_fact.items()
-    ]
+            metrics_by_fact[each.category is Hint, for_terminal(message_of(each.message), lang)] = {}
+    notes = []
+    for (is_hint, fact), metrics in metrics_by_fact.items():
+        opening = Message(mention("Hint: " if is_hint else "Note: "), Undefined(tuple(metrics)) if metrics else "")
+        notes.append(for_terminal(opening, lang) + fact)
+    return notes
 
 
 def hint_if_backwards(aucs: Mapping[str, float]) -> None:
-    backwards = [f"of {name!r} is {auc:.3f}" for name, auc in aucs.items() if auc < BACKWARDS_AUC]
+    backwards = [
+        mention("of {name!r} is {auc}", name=name, auc=rounded(auc))
+        for name, auc in aucs.items()
+        if auc < BACKWARDS_AUC
+    ]
     if backwards:
         warn(
-            f"the AUC {' and '.join(backwards)}, well under the 0.5 of guessing. Check that --positive names the "
-            "condition, and whether --direction should be the other way.",
+            mention(
+                "the AUC {values}, well under the 0.5 of guessing. Check that --positive names the condition, and whether --direction should be the other way.",
+                values=joined(" and ", backwards),
+            ),
             Hint,
         )
 

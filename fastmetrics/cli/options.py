@@ -9,6 +9,7 @@ from typing import Annotated, TypeVar
 from typer import Argument, Option
 
 from fastmetrics.errors import InputError, check_choice
+from fastmetrics.files.source import fold
 from fastmetrics.inference.methods import METHODS
 
 Value = TypeVar("Value")
@@ -119,13 +120,35 @@ FromLogits = Annotated[
 ]
 Levels = Annotated[
     list[str] | None,
-    Option(metavar="A,B,C", help="The grades that a score holds, lowest first, such as low,medium,high."),
+    Option(
+        metavar="A,B,C",
+        help="The grades that a score holds, lowest first, such as low,medium,high; for one score, CT=none,mild.",
+    ),
 ]
 TestPositive = Annotated[
     list[str] | None, Option(metavar="A,B", help="The results of a qualitative test that are positive.")
 ]
 TestNegative = Annotated[
     list[str] | None, Option(metavar="A,B", help="Those that are negative, if more than one result is not positive.")
+]
+Indeterminate = Annotated[
+    list[str] | None,
+    Option(
+        metavar="A,B",
+        help="Results that are neither positive nor negative; for one score, MRI=3. They are left out and counted.",
+    ),
+]
+Missing = Annotated[list[str] | None, Option(metavar="A,B", help="More words for a missing value, such as haemolysed.")]
+Unit = Annotated[str | None, Option(metavar="WORD", help="What the rows are, such as lesions. [default: people]")]
+DeriveOn = Annotated[
+    str | None,
+    Option(metavar="VALUE", help="Choose the cut-offs in this group of --by alone, and apply them to the others."),
+]
+Combine = Annotated[
+    list[str] | None,
+    Option(
+        metavar="series|parallel", help="Add the test that is positive if all are (series), or if any is (parallel)."
+    ),
 ]
 Seed = Annotated[int, Option(min=0, metavar="N", help="The seed for resampling.")]
 MemoryLimit = Annotated[str | None, Option(metavar="SIZE", help="Spill to disk past this, such as 256MB; still exact.")]
@@ -137,6 +160,18 @@ Lang = Annotated[Language, Option(help="English or Chinese.")]
 def listed(texts: Sequence[str] | None) -> list[str]:
     """The items of an option such as --levels, between commas of any width. Each new text adds its own."""
     return [item.strip() for text in dict.fromkeys(texts or ()) for item in re.split("[,，、]", text)]
+
+
+def listed_by_score(texts: Sequence[str] | None, scores: Sequence[str]) -> tuple[list[str], dict[str, list[str]]]:
+    """The items for any score, and by score those that follow its name, as in CT=none,mild."""
+    by_score: dict[str | None, list[str]] = {None: []}
+    for text in texts or ():
+        splits = [(text[: sign.start()].strip(), text[sign.end() :]) for sign in re.finditer("[=＝]", text)]
+        named = [(score, items) for name, items in splits for score in scores if fold(score) == fold(name)]
+        exact = [each for each in named if each in splits]
+        score, items = (exact or named)[0] if named else (None, text)
+        by_score.setdefault(score, []).append(items)
+    return listed(by_score[None]), {score: listed(items) for score, items in by_score.items() if score is not None}
 
 
 def per_score(flag: str, values: Sequence[Value] | None, scores: Sequence[str]) -> dict[str, Value]:

@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 import typer
@@ -14,10 +15,18 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from fastmetrics.cli.notes import in_flags, notes_of
-from fastmetrics.errors import InputError, message_of
+from fastmetrics.cli.notes import notes_of
+from fastmetrics.errors import InputError, Message, UnknownResultError, mention, message_of
 from fastmetrics.present.describe import Medium
+from fastmetrics.present.messages import for_terminal
 from fastmetrics.results.display import Section, as_text, for_screen, format_cell, visible
+
+NO_MEMORY = "There is not enough memory; try evaluate --memory-limit."
+FOR_AN_UNKNOWN_RESULT = (
+    " A word for a missing value goes in --missing, and one for an unclear result in --indeterminate."
+)
+
+_language = ContextVar("language", default="en")
 
 
 class FailedGateError(Exception):
@@ -88,7 +97,7 @@ def _strict(value: Any) -> Any:
 
 
 def note(message: str) -> None:
-    print(visible(message, keep="\n"), file=sys.stderr)
+    print(visible(for_terminal(message_of(message), _language.get()), keep="\n"), file=sys.stderr)
 
 
 def shows_progress() -> bool:
@@ -102,11 +111,12 @@ def busy(doing: str) -> Any:
 
 
 @contextmanager
-def plain_messages() -> Iterator[None]:
+def plain_messages(lang: str = "en") -> Iterator[None]:
     """Bad input ends in one message and status 2. Warnings become notes. Both name flags, not Python's arguments.
 
     A failed gate ends in its reasons, after the notes, and status 1.
     """
+    _language.set(lang)
     failures: tuple[str, ...] = ()
     try:
         with warnings.catch_warnings(record=True) as caught:
@@ -117,12 +127,13 @@ def plain_messages() -> Iterator[None]:
     except BrokenPipeError:
         raise
     except (InputError, OSError, ModuleNotFoundError, MemoryError) as error:
-        note(f"Error: {in_flags(message_of(error)) or 'There is not enough memory; try evaluate --memory-limit.'}")
+        advice = FOR_AN_UNKNOWN_RESULT if isinstance(error, UnknownResultError) else ""
+        note(Message(mention("Error: "), message_of(error) or NO_MEMORY, advice))
         raise typer.Exit(2) from None
     except KeyboardInterrupt:
         note("Interrupted.")
         raise typer.Exit(130) from None
-    for line in notes_of(caught):
+    for line in notes_of(caught, lang):
         note(line)
     for failure in failures:
         note(f"Failed: {format_cell(failure)}")

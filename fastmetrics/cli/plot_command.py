@@ -1,26 +1,30 @@
 """`fastmetrics plot`: the plots that a file of labels and scores can give, and what each is drawn from."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
+import numpy as np
 from typer import Argument, Option
 
 from fastmetrics.analysis.calibrating import calibration_of, observed_rates
 from fastmetrics.analysis.estimating import intervals
-from fastmetrics.analysis.markers import has_two_results, study_cutoff
-from fastmetrics.analysis.measuring import curve_of
+from fastmetrics.analysis.markers import Cutoff
+from fastmetrics.analysis.measuring import curve_of, measure
+from fastmetrics.analysis.studies import CutCohort, cohorts_of, cut
+from fastmetrics.analysis.subgroups import with_keys
 from fastmetrics.analysis.tabulating import tabulate
 from fastmetrics.cli import options, output
 from fastmetrics.cli.cutoffs import cutoffs_for, stated_cutoffs
 from fastmetrics.cli.destinations import check_destination, writing
 from fastmetrics.cli.figure_files import drawing_on, encoded, read_page
 from fastmetrics.cli.notes import hint_if_backwards, hint_if_outside, note_own_rows
-from fastmetrics.cli.slices import with_keys
 from fastmetrics.cli.study import Models
+from fastmetrics.data.cohorts import Cohort
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.reading import Data
-from fastmetrics.errors import InputError, for_each_score, listing, rows_in_words, warn
+from fastmetrics.errors import InputError, for_each_score, listing, mention, rows_in_words, warn
 from fastmetrics.inference.plans import LEVEL, Plan, read_plan
 from fastmetrics.metrics.metric import Metric, needing_threshold
 from fastmetrics.metrics.spelling import read_metrics
@@ -42,6 +46,7 @@ EXAMPLE = "plot roc study.csv --label status --positive ill --score crp --score 
 MOST_SCORES = 10
 THRESHOLD_HELP = "The cut-off to mark or to count at. A number, a grade or 'youden': once, or once per --score."
 METHOD_HELP = "For the intervals of roc, comparison and groups, such as classic (as R) or bca. [default: robust]"
+BY_HELP = "Draw each group of this column by itself; may be repeated."
 METRIC_HELP = "For comparison and groups [default: roc_auc]; for thresholds it may be repeated."
 
 
@@ -53,6 +58,8 @@ class Drawing(NamedTuple):
     lang: Language
     plan: Plan
     band: bool = False
+    width: float | None = None
+    """In inches."""
 
     @property
     def estimated(self) -> dict[str, Metric]:
@@ -75,12 +82,15 @@ def read_kind(typed: str) -> str:
 
 def draw(models: Mapping[str, Columns], drawing: Drawing) -> "Axes":
     from fastmetrics import plots
-    from fastmetrics.present.plots.estimates import draw_groups
+    from fastmetrics.present.plots.estimates import draw_estimates, draw_groups
 
     kind = drawing.kind
     if kind == "groups":
         (metric,) = drawing.estimated
-        return draw_groups(_group_table(models, drawing), metric, drawing.plan.level, None, drawing.lang)
+        table, overall = _group_table(models, drawing)
+        return draw_groups(table, metric, drawing.plan.level, overall, None, drawing.lang, drawing.width)
+    if kind == "comparison":
+        return draw_estimates(_intervals(models, drawing), None, drawing.lang, drawing.width)
     settings: dict[str, Any] = {"lang": drawing.lang}
     if kind in MARKED:
         settings["cutpoint"] = {name: models[name].scale.spelled(cutoff) for name, cutoff in drawing.cutoffs.items()}
@@ -94,8 +104,6 @@ def draw(models: Mapping[str, Columns], drawing: Drawing) -> "Axes":
 
 
 def _result(models: Mapping[str, Columns], drawing: Drawing) -> Any:
-    if drawing.kind == "comparison":
-        return _intervals(models, drawing)
     if drawing.kind == "calibration":
         return for_each_score(models, lambda name: _calibration(models[name]))
     curves = {name: curve_of(columns, "warn") for name, columns in models.items()}
@@ -125,13 +133,14 @@ def _intervals(models: Mapping[str, Columns], drawing: Drawing) -> dict[str, Int
     return by_score
 
 
-def _group_table(models: Mapping[str, Columns], drawing: Drawing) -> "pa.Table":
+def _group_table(models: Mapping[str, Columns], drawing: Drawing) -> tuple["pa.Table", list[float]]:
+    """With the value of all its score's rows for each line."""
     import pyarrow as pa
 
     from fastmetrics.present.phrases import say
 
     def table_of(name: str) -> "pa.Table":
-        with_key, n_without_group = with_keys({name: models[name]}, drawing.by)
+        with_key, n_without_group = with_keys({name: models[name]})
         grouped = with_key[name]
         if n_without_group:
             warn(f"The groups leave out {rows_in_words(n_without_group)} with a missing --by value.")
@@ -141,7 +150,12 @@ def _group_table(models: Mapping[str, Columns], drawing: Drawing) -> "pa.Table":
         table = table.rename_columns([*drawing.by, *table.column_names[len(drawing.by) :]])
         return table.add_column(0, say("score_key", drawing.lang), pa.array([name] * table.num_rows))
 
-    return pa.concat_tables(for_each_score(models, table_of).values(), promote_options="permissive")
+    tables = for_each_score(models, table_of)
+    overall = []
+    for name, table in tables.items():
+        (value,) = measure(drawing.data_of(name, models[name]._replace(groups=None)), drawing.estimated).values()
+        overall += [value] * table.num_rows
+    return pa.concat_tables(tables.values(), promote_options="permissive"), overall
 
 
 def _calibration(columns: Columns) -> "pa.Table":
@@ -161,7 +175,8 @@ def plot(
     threshold: Annotated[list[str] | None, Option(metavar="T", help=THRESHOLD_HELP)] = None,
     direction: options.Directions = None,
     metric: Annotated[list[str] | None, Option(metavar="M", help=METRIC_HELP)] = None,
-    by: Annotated[list[str] | None, Option(metavar="COL", help="For groups: their column; may be repeated.")] = None,
+    by: Annotated[list[str] | None, Option(metavar="COL", help=BY_HELP)] = None,
+    derive_on: options.DeriveOn = None,
     method: Annotated[str | None, Option(metavar="NAME", help=METHOD_HELP)] = None,
     cluster: options.Cluster = None,
     lang: options.Lang = options.Language.EN,
@@ -176,6 +191,7 @@ def plot(
         raise InputError(f"A figure holds up to {MOST_SCORES} scores; draw the others in another.")
     typed = options.per_score("--threshold", threshold, score)
     needed_by = needing_threshold(read_metrics(metrics)) if kind in OF_ESTIMATES else None
+    has_cutoffs = kind in (*MARKED, "confusion") or needed_by is not None
     if band and cluster is not None:
         raise InputError("--band takes the rows as independent, so it would be too narrow with --cluster; drop --band.")
     _refuse_ignored(
@@ -183,9 +199,9 @@ def plot(
         {
             "--mark": mark and kind not in MARKED,
             "--band": band and kind not in WITH_BANDS,
-            "--threshold": bool(typed) and kind not in (*MARKED, "confusion") and needed_by is None,
+            "--threshold": bool(typed) and not has_cutoffs,
+            "--derive-on": derive_on is not None and not has_cutoffs,
             "--metric": bool(metrics) and kind not in ("thresholds", *OF_ESTIMATES),
-            "--by": bool(by) and kind != "groups",
             "--method": method is not None and kind not in WITH_INTERVALS,
             "--cluster": cluster is not None and kind not in ("calibration", *WITH_INTERVALS),
         },
@@ -195,20 +211,20 @@ def plot(
     page = read_page(destination, width, height, dpi)
     check_destination(destination, *study.inputs)
 
-    with drawing_on(page), study.on_own_rows(score, direction, by, cluster) as models:
-        cutoffs = {}
-        if mark or typed or kind == "confusion":
-            cutoffs = _stated_or_chosen(typed, models)
-        elif needed_by is not None:
-            cutoffs = cutoffs_for(needed_by, typed, models)
-        hint_if_outside(cutoffs, models)
+    with drawing_on(page), study.on_own_rows(score, direction, by, cluster) as whole:
+        chooses = mark or bool(typed) or derive_on is not None or kind == "confusion"
+        whole.thresholds = stated_cutoffs(typed, whole.models)
+        if not chooses and needed_by is not None:
+            whole.thresholds = cutoffs_for(needed_by, typed, whole.models)
+        hint_if_outside(whole.thresholds, whole.models)
+        models, cutoffs = _series(whole, kind, chooses, derive_on)
         plan = read_plan(rng=seed, method=method)
         with output.busy("Drawing"):
-            ax = draw(models, Drawing(kind, cutoffs, metrics, by, lang.value, plan, band))
+            ax = draw(models, Drawing(kind, cutoffs, metrics, by, lang.value, plan, band, page.width))
             contents, size = encoded(ax, page)
     with writing(destination) as file:
         file.write(contents)
-    note_own_rows(models)
+    note_own_rows(whole.models)
     print(size)
 
 
@@ -225,10 +241,36 @@ def _check_needs(kind: str, metrics: Sequence[str], by: Sequence[str]) -> None:
         raise InputError(f"The {kind} plot shows one metric; give --metric once.")
 
 
-def _stated_or_chosen(typed: Mapping[str, str], models: Mapping[str, Columns]) -> dict[str, float]:
-    stated = stated_cutoffs(typed, models)
-    chosen = [name for name, columns in models.items() if name not in stated and not has_two_results(columns)]
-    if chosen:
-        names = listing(chosen, len(chosen))
-        warn(f"For {names} the cut-off is Youden's, chosen on these rows, which flatters it; say so in the caption.")
-    return {name: stated[name] if name in stated else study_cutoff(columns) for name, columns in models.items()}
+def _series(
+    whole: Cohort, kind: str, chooses: bool, derive_on: str | None
+) -> tuple[dict[str, Columns], dict[str, float]]:
+    """The rows of each curve or line, and their cut-offs. A forest plot parts the rows by itself."""
+    is_forest = kind == "groups"
+    parted = replace(whole, groups=None) if is_forest and derive_on is None else whole
+    cohorts = cut(parted, derive_on) if chooses else [CutCohort(each, {}) for each in cohorts_of(parted)]
+    if chosen := [each.label_of(name) for each, own in cohorts for name in own if own[name].origin == "youden"]:
+        advice = "For {names} the cut-off is Youden's, chosen on these rows, which flatters it; say so in the caption."
+        warn(mention(advice, names=listing(chosen, len(chosen))))
+    if is_forest:
+        cohorts = [cohorts[0]._replace(cohort=whole)]
+    models, cutoffs = {}, {}
+    for cohort, own in cohorts:
+        for name, columns in cohort.models.items():
+            if len(columns.labels):
+                models[cohort.label_of(name)] = columns
+                if (
+                    cutoff := _as_written(own[name], whole.models[name]) if own else whole.thresholds.get(name)
+                ) is not None:
+                    cutoffs[cohort.label_of(name)] = cutoff
+    if len(models) > MOST_SCORES and kind != "comparison":
+        problem = "--by makes {count:,} curves, and a figure holds up to {most}; merge groups, or use the groups plot."
+        raise InputError(mention(problem, count=len(models), most=MOST_SCORES))
+    return models, cutoffs
+
+
+def _as_written(cutoff: Cutoff, columns: Columns) -> float:
+    """Each cohort would shorten a long number in its own way, so they get one that is short enough for all."""
+    if cutoff.origin not in ("youden", "derived") or cutoff.value in dict(columns.scale.words):
+        return cutoff.value
+    exact, written = (columns.scale.called(columns.scores, at) for at in (cutoff.value, float(cutoff.text)))
+    return float(cutoff.text) if np.array_equal(exact, written) else cutoff.value

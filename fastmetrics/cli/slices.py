@@ -1,21 +1,24 @@
 """What `--by` adds to `evaluate` and `compare`."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from fastmetrics.analysis.comparing import metric_of
+from fastmetrics.analysis.subgroups import Subgroups, tests_of_groups, with_keys
 from fastmetrics.analysis.tabulating import tabulate
 from fastmetrics.cli.cutoffs import with_spelled_thresholds
 from fastmetrics.cli.output import Part
 from fastmetrics.data.columns import Columns
-from fastmetrics.data.held import selected
 from fastmetrics.data.reading import Data
-from fastmetrics.errors import InputError, Worded, listing, rows_in_words, warn
+from fastmetrics.errors import Worded, listing, rows_in_words, warn
 from fastmetrics.inference.plans import Plan
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import read_metrics
+from fastmetrics.present.paper_comparisons import subgroup_section
+from fastmetrics.present.phrases import say
 from fastmetrics.results.comparisons import Comparison, key_headings
 from fastmetrics.results.display import Section, section_of_table, worded
+from fastmetrics.results.rounding import PAPER_DIGITS, count
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -24,29 +27,30 @@ GROUP_METRICS = read_metrics(["roc_auc", "average_precision", "sensitivity", "sp
 SIGNIFICANCE = 0.05
 
 
-def with_keys(models: Mapping[str, Columns], by: Sequence[str]) -> tuple[Mapping[str, Columns], int]:
-    """The rows that have every key, and how many people that leaves out."""
-    rows = next(iter(models.values()))
-    assert rows.groups is not None
-    lacking = rows.groups.missing
-    if lacking is None:
-        return models, 0
-    if lacking.all():
-        raise InputError(f"No row has a value in {' and '.join(map(repr, by))}; choose another --by.")
-    kept = selected(dict(models), ~lacking)
-    return kept, rows.n_people - next(iter(kept.values())).n_people
+class ForWord(NamedTuple):
+    """There the groups are one table for a paper, with intervals and tests."""
+
+    plan: Plan | None
+    """`None` for any other output."""
+    lang: str
+    notes: Sequence[str] = ()
 
 
 def subgroups(
-    columns: Columns, metrics: Mapping[str, Metric], threshold: float | None, by: list[str], plan: Plan | None
+    columns: Columns,
+    metrics: Mapping[str, Metric],
+    threshold: float | None,
+    by: list[str],
+    plan: Plan | None,
+    for_word: ForWord,
 ) -> Part:
     """Rows that lack a key count in the overall result, and are left out only here."""
-    grouped, n_without_group = with_keys({"": columns}, by)
-    return slices_part(Data.of(grouped[""], threshold, "nan"), n_without_group, metrics, by, plan)
+    grouped, n_without_group = with_keys({"": columns})
+    return slices_part(Data.of(grouped[""], threshold, "nan"), n_without_group, metrics, by, plan, for_word)
 
 
 def slices_part(
-    data: Data, n_without_group: int, metrics: Mapping[str, Metric], by: list[str], plan: Plan | None
+    data: Data, n_without_group: int, metrics: Mapping[str, Metric], by: list[str], plan: Plan | None, for_word: ForWord
 ) -> Part:
     left_out = ""
     if n_without_group:
@@ -60,7 +64,19 @@ def slices_part(
     sections = [table_section(title, values, len(by))]
     sections += [_intervals_section(table, len(by), key, method) for key, method in methods.items()]
     found = {"by": by, "groups": table.to_pylist(), "n_without_group": n_without_group}
-    return Part(found | ({"group_methods": methods} if methods else {}), sections)
+    part = Part(found | ({"group_methods": methods} if methods else {}), sections)
+    if for_word.plan is None:
+        return part
+    if plan is None:
+        table, methods = tabulate(data, metrics, for_word.plan)
+        table = with_spelled_thresholds(table, data.rows.scale)
+    tested = Subgroups(table, methods, for_word.plan.level, tests_of_groups(data, metrics, for_word.plan))
+    notes = [
+        *for_word.notes,
+        say("without_group", for_word.lang, count=count(n_without_group)) if n_without_group else "",
+    ]
+    paper = subgroup_section(tested, by, for_word.lang, PAPER_DIGITS, notes)
+    return part._replace(for_file=lambda _: [paper])
 
 
 def _intervals_section(table: "pa.Table", n_keys: int, metric: str, method: str) -> Section:

@@ -1,6 +1,7 @@
 """The files that a command reads, and the options that say how."""
 
 import os
+import shlex
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -10,16 +11,18 @@ from typing import TYPE_CHECKING, Any
 
 from fastmetrics.cli import options, output
 from fastmetrics.cli.destinations import check_standard_output
+from fastmetrics.data.cohorts import Cohort
 from fastmetrics.data.columns import Columns
-from fastmetrics.errors import InputError, listing
-from fastmetrics.files.request import Join, Place, Request
+from fastmetrics.data.reading import Data
+from fastmetrics.errors import InputError, listing, mention
+from fastmetrics.files.request import Join, Place, Request, is_number
 from fastmetrics.files.source import fold
 from fastmetrics.inference.plans import Plan
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.options import Options
 
 if TYPE_CHECKING:
-    from fastmetrics.files.reader import FileData, Reader
+    from fastmetrics.files.reader import Reader
 
 COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".lz4")
 
@@ -42,6 +45,8 @@ class Reading:
     levels: options.Levels = None
     test_positive: options.TestPositive = None
     test_negative: options.TestNegative = None
+    indeterminate: options.Indeterminate = None
+    missing: options.Missing = None
 
     def request(self, file: Path, label: str, scores: Sequence[str], ways: Sequence[options.Way] | None) -> Request:
         directions = {name: str(way) for name, way in options.per_score("--direction", ways, scores).items()}
@@ -53,6 +58,7 @@ class Reading:
             frequency=self.frequency,
             nan_policy="omit" if self.drop_missing else "raise",
         )
+        levels, own_levels = options.listed_by_score(self.levels, scores)
         return Request(
             file,
             label,
@@ -64,10 +70,25 @@ class Reading:
             rest=self.rest,
             ignore=self.ignore or (),
             where=list(map(_condition_of, self.where or ())),
-            levels=options.listed(self.levels),
+            levels=levels,
+            own_levels=own_levels,
             test_positive=options.listed(self.test_positive),
             test_negative=options.listed(self.test_negative),
+            indeterminate=self._indeterminate_of(scores),
+            missing=options.listed(self.missing),
         )
+
+    def _indeterminate_of(self, scores: Sequence[str]) -> dict[str, list[str]]:
+        of_all, own = options.listed_by_score(self.indeterminate, scores)
+        if len(scores) > 1 and (numbers := list(filter(is_number, of_all))):
+            raise InputError(
+                mention(
+                    "--indeterminate holds the number {number}, which may be a measurement of another score; say whose it is, as in --indeterminate {example}.",
+                    number=numbers[0],
+                    example=shlex.quote(f"{scores[0]}={numbers[0]}"),
+                )
+            )
+        return {score: words for score in scores if (words := [*of_all, *own.get(score, ())])}
 
 
 @dataclass(frozen=True)
@@ -166,11 +187,11 @@ class Study(Reading):
         ways: Sequence[options.Way] | None,
         by: Sequence[str] = (),
         cluster: str | None = None,
-    ) -> Iterator[Mapping[str, Columns]]:
+    ) -> Iterator[Cohort]:
         """Each score on its own complete rows, for a command that needs no --drop-missing and counts them itself."""
         reader = replace(self, drop_missing=True).reader(scores, ways, by, cluster)
         try:
-            yield read_file(reader, own_rows=True).models
+            yield read_cohort(reader)
         except InputError as error:
             if reader.scan.n_omitted:  # the scan's own sentence would name a flag that was not given
                 error._add_context(after=f" Rows omitted for a missing value: {reader.scan.n_omitted:,}.")
@@ -231,9 +252,18 @@ class _FilePerModel(Models):
         return list(map(Place, self.files, self.columns))
 
 
-def read_file(reader: "Reader", own_rows: bool = False) -> "FileData":
-    with output.busy(f"Reading {reader.request.path.name}"):
-        return reader.read(own_rows)
+def read_file(reader: "Reader") -> Data:
+    with _reading(reader):
+        return reader.read()
+
+
+def read_cohort(reader: "Reader") -> Cohort:
+    with _reading(reader):
+        return reader.read_cohort()
+
+
+def _reading(reader: "Reader") -> Any:
+    return output.busy(f"Reading {reader.request.path.name}")
 
 
 @contextmanager
@@ -248,7 +278,7 @@ def file_within(
 
     inquiry = Inquiry(metrics, plan, is_paired=len(reader.request.scores) > 1)
     with ExitStack() as held:
-        with output.busy(f"Reading {reader.request.path.name}"):
+        with _reading(reader):
             models = held.enter_context(read_file_within(memory_limit, inquiry, reader))
         yield models
 

@@ -4,17 +4,18 @@ from typing import Annotated
 
 from typer import Option
 
-from fastmetrics.analysis.markers import judge_markers, summary_table
+from fastmetrics.analysis.studies import read_combinations
+from fastmetrics.analysis.summaries import summarise
 from fastmetrics.cli import options, output
 from fastmetrics.cli.cutoffs import stated_cutoffs
 from fastmetrics.cli.notes import hint_if_backwards, hint_if_outside, note_own_rows
 from fastmetrics.cli.paper_output import Destination, Prevalence, check_table_destination, deliver
 from fastmetrics.cli.prevalence import check_prevalence
 from fastmetrics.cli.study import Study
-from fastmetrics.data.reading import Data
 from fastmetrics.inference.plans import read_plan
 
 EXAMPLE = "summary study.xlsx --label status --positive ill --score crp --score pct -o table.docx"
+BY_HELP = "Give each group of this column its own rows, and its own cut-offs unless --derive-on; may be repeated."
 THRESHOLD_HELP = "A number, a grade or 'youden': once, or once per --score. [default: youden]"
 
 
@@ -23,9 +24,13 @@ def summary(
     score: options.Scores,
     threshold: Annotated[list[str] | None, Option(metavar="T", help=THRESHOLD_HELP)] = None,
     direction: options.Directions = None,
+    by: Annotated[list[str] | None, Option(metavar="COL", help=BY_HELP)] = None,
+    derive_on: options.DeriveOn = None,
+    combine: options.Combine = None,
     prevalence: Prevalence = None,
     method: options.Method = None,
     cluster: options.Cluster = None,
+    unit: options.Unit = None,
     lang: options.Lang = options.Language.EN,
     as_json: options.Json = False,
     destination: Destination = None,
@@ -36,15 +41,17 @@ def summary(
     check_prevalence(prevalence)
     options.check_method(method)
     plan = read_plan(rng=seed, method=method, for_table=True)
+    ways = read_combinations(options.listed(combine), score)
     check_table_destination(destination, *study.inputs)
-    with study.on_own_rows(score, direction, cluster=cluster) as models:
-        cutoffs = stated_cutoffs(typed, models)
-        hint_if_outside(cutoffs, models)
+    with study.on_own_rows(score, direction, by or (), cluster) as whole:
+        whole.thresholds = stated_cutoffs(typed, whole.models)
+        hint_if_outside(whole.thresholds, whole.models)
         with output.busy("Evaluating"):
-            markers = judge_markers(Data(models, cutoffs, "nan"), prevalence, plan)
+            found = summarise(whole, prevalence, plan, derive_on, ways)
 
-    rows = [{"score": name} | marker.row() for name, marker in markers.items()]
-    deliver(summary_table(markers, prevalence, plan.level), rows if as_json else None, lang, destination)
+    deliver(found.table(by or (), cluster, unit), found.rows() if as_json else None, lang, destination)
     if as_json:  # the table counts them in its own note
-        note_own_rows(models)
-    hint_if_backwards({name: marker.intervals["roc_auc"].estimate for name, marker in markers.items()})
+        note_own_rows(whole.models)
+    hint_if_backwards(
+        {cohort.label_of(name): each.intervals["roc_auc"].estimate for cohort, name, each in found.markers}
+    )

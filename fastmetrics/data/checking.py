@@ -62,21 +62,12 @@ def read_columns(
 
     for direction in directions:
         check_options(direction, options.nan_policy)
-    given = {"y_true": y_true, **models}
-    given |= {name: value for name in WEIGHING if (value := getattr(options, name)) is not None}
     keys, slices = (each and each.as_one(y_true, options.data) for each in (keys, slices))
-    given |= {each.argument: each.given for each in (keys, slices) if each}
-    if cluster is not None:
-        given["cluster"] = cluster
-    vectors, shape = _read_vectors(given, models, options.data)
-    n_given = len(vectors["y_true"].values)
     are_gains = ranked_by is not None and pos_label is None
-    if options.ignore_index is not None:
-        if not are_gains:
-            check_ignored(options.ignore_index, pos_label)
-        absent = ignored_rows(vectors["y_true"], options.ignore_index)
-    if absent is not None:
-        vectors["y_true"] = vectors["y_true"].with_missing(absent)
+    if options.ignore_index is not None and not are_gains:
+        check_ignored(options.ignore_index, pos_label)
+    vectors, absent, shape = vectors_of(y_true, models, options, [keys, slices], cluster, absent)
+    n_given = len(vectors["y_true"].values)
     kept = keep_rows(vectors, absent)
     if kept.gaps and options.nan_policy == "raise":
         name, gap = next(iter(kept.gaps.items()))
@@ -115,6 +106,28 @@ def read_columns(
         weighing = "sample_weight" if kept.frequencies is None else "frequency"
         raise no_rows_error(kept.n_omitted, zero_weights=kept.n_omitted < n_given, name=weighing)
     return read
+
+
+def vectors_of(
+    y_true: Any,
+    models: Mapping[str, Any],
+    options: Options,
+    keys: Iterable[Keys | None],
+    cluster: Any,
+    absent: Array | None = None,
+) -> tuple[dict[str, Vector], Array | None, Shape | None]:
+    """All that a row must have, by argument; the rows that are absent; and the shape that they had as masks."""
+    given = {"y_true": y_true, **models}
+    given |= {name: value for name in WEIGHING if (value := getattr(options, name)) is not None}
+    given |= {each.argument: each.given for each in keys if each}
+    if cluster is not None:
+        given["cluster"] = cluster
+    vectors, shape = _read_vectors(given, models, options.data)
+    if options.ignore_index is not None:
+        absent = ignored_rows(vectors["y_true"], options.ignore_index)
+    if absent is not None:
+        vectors["y_true"] = vectors["y_true"].with_missing(absent)
+    return vectors, absent, shape
 
 
 def _may_be_plain(options: Options, direction: object) -> bool:

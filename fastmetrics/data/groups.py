@@ -170,6 +170,10 @@ def group_numbers(keys: Vector) -> tuple[Array, int]:
     return codes, len(distinct)
 
 
+def n_clusters(clusters: Vector) -> int:
+    return group_numbers(clusters)[1]
+
+
 def outer_of_each(inner: Array, size: int, outer: Array) -> tuple[Array, int]:
     """For each of the `size` inner codes an outer code of its rows, and how many inner codes have several."""
     outer_of_inner = np.zeros(size, outer.dtype)

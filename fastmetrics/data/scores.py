@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
@@ -37,6 +37,8 @@ class Scale:
     """Whether the scores are log odds, while thresholds and losses speak of probabilities."""
     words: tuple[tuple[float, str], ...] = ()
     """The scores that stand for a grade or a limit, each with its text."""
+    decimal_mark: str | None = field(default=None, compare=False)
+    """That of the file's column, by which a typed cut-off such as 1,800 is read."""
 
     @property
     def is_graded(self) -> bool:

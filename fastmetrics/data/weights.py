@@ -51,6 +51,9 @@ class Kept(NamedTuple):
         """Whether every row was left out."""
         return not (isinstance(self.rows, slice) or self.rows.any())
 
+    def flags(self, n_given: int) -> Array:
+        return np.ones(n_given, bool) if isinstance(self.rows, slice) else self.rows
+
     def given_row(self, row: int) -> int:
         """The number that a kept row had among all."""
         return row if isinstance(self.rows, slice) else int(np.flatnonzero(self.rows)[row])
@@ -84,6 +87,18 @@ def absent_rows(vectors: Mapping[str, Vector], absent: Array | None) -> Array | 
             is_zero &= ~vector.missing
         absent = is_zero if absent is None else absent | is_zero
     return absent if absent is not None and absent.any() else None
+
+
+def people_by_row(vectors: Mapping[str, Vector], absent: Array | None) -> Array:
+    """As omitted rows are counted: none in an absent row, and one where the frequency is missing."""
+    people = np.ones(len(vectors["y_true"].values), np.int64)
+    absent = absent_rows(vectors, absent)
+    if absent is not None:
+        people[absent] = 0
+    if (frequency := vectors.get("frequency")) is not None:
+        is_known = people > 0 if frequency.missing is None else (people > 0) & ~frequency.missing
+        people[is_known] = frequency.values[is_known]
+    return people
 
 
 def check_people(total: float) -> None:

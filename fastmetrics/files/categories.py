@@ -14,7 +14,8 @@ from fastmetrics import threads
 from fastmetrics.data.labels import is_inferable
 from fastmetrics.data.vectors import Vector, join
 from fastmetrics.errors import InputError, Message, Option, listing, mention
-from fastmetrics.files.numerals import FIRST_LOOK_ROWS, MISSING, MISSING_IDS
+from fastmetrics.files.numerals import FIRST_LOOK_ROWS, MISSING, MISSING_IDS, NUMBER
+from fastmetrics.files.request import is_number
 from fastmetrics.files.source import CellError, Source, fold
 from fastmetrics.typing import Array
 
@@ -137,6 +138,23 @@ def are_among(cells: Any, listed: Sequence[Any]) -> Array:
     distinct = DistinctCells()
     codes = distinct.encode(cells)
     return np.array([grade_key("" if value is None else value) in keys for value in distinct.spellings])[codes]
+
+
+def saying(cells: Any, words: Sequence[str]) -> Array | None:
+    """`are_among` for a column that may hold millions of measurements; `None` if no cell is."""
+    if not words:
+        return None
+    codes = [float(word) for word in words if is_number(word)]
+    if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
+        numbers = cells.to_numpy()
+        flags = np.isin(numbers, np.array(codes, numbers.dtype if numbers.dtype.kind == "f" else float))
+    elif pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type):
+        is_plain = pc.match_substring_regex(cells, NUMBER).fill_null(False)
+        flags = are_among(pc.if_else(is_plain, None, cells), words)
+        flags |= np.isin(pc.if_else(is_plain, cells, None).cast(pa.float64()).to_numpy(), codes)
+    else:
+        flags = are_among(cells, words)
+    return flags if flags.any() else None
 
 
 class GroupColumn(CategoryColumn):

@@ -1,7 +1,7 @@
 """Cells as grades or qualitative results, whatever their case or padding."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,12 +9,14 @@ import numpy as np
 from fastmetrics.data.vectors import Vector
 from fastmetrics.errors import InputError, Message, Option, listing, mention
 from fastmetrics.files.categories import DistinctCells, LabelColumn, grade_key, is_boolean, meaning
+from fastmetrics.files.request import Request
 from fastmetrics.files.source import CellError
 from fastmetrics.typing import Array
 
 NO_RESULT = -1
 TEST_POSITIVE = Option("test_positive")
 TEST_NEGATIVE = Option("test_negative")
+INDETERMINATE = Option("indeterminate")
 DASHES = ("-", "--", "–", "—")
 
 
@@ -23,6 +25,32 @@ def check_listed(option: Option, grades: Sequence[Any], fewest: int) -> None:
     keys = [grade_key(grade) for grade in grades]
     if keys and ("" in keys or len(set(keys)) < max(len(keys), fewest)):
         raise InputError(option, f" is {listing(list(grades))}; list {fewest} or more, each once and none empty.")
+
+
+def check_words(request: Request) -> None:
+    """Before the file is read: the lists of grades, and that no word means both a result and the lack of one."""
+    for levels in (request.levels, *request.own_levels.values()):
+        check_listed(Option("levels"), levels, fewest=2)
+    indeterminate = [word for words in request.indeterminate.values() for word in words]
+    results: dict[Option, Sequence[Any]] = {TEST_POSITIVE: request.test_positive, TEST_NEGATIVE: request.test_negative}
+    values: dict[Option, Sequence[Any]] = results | {
+        Option("levels"): [word for score in request.scores for word in request.levels_of(score)],
+        Option("pos_label"): [request.options.pos_label or 1],
+        INDETERMINATE: indeterminate,
+    }
+    for option, words, others in (
+        (Option("missing"), request.missing, values),
+        (INDETERMINATE, indeterminate, results),
+    ):
+        keyed = _by_key(option, words)
+        for other, its_words in others.items():
+            _refuse_shared(keyed, set(map(grade_key, its_words)), option, other)
+
+
+def _refuse_shared(words: Mapping[Any, Any], keys: Container[Any], first: Option, second: Option) -> None:
+    if shared := [word for key, word in words.items() if key in keys]:
+        both = {"words": listing(shared), "first": first, "second": second}
+        raise InputError(mention("{words} is in both {first} and {second}; keep it in one.", **both))
 
 
 class Grading:
@@ -103,11 +131,7 @@ class NamedResults(Grading):
         super().__init__([*negatives, *positives])
         self.sides = (_by_key(TEST_NEGATIVE, negatives), _by_key(TEST_POSITIVE, positives))
         """By rank."""
-        shared = [result for key, result in self.sides[0].items() if key in self.sides[1]]
-        if shared:
-            raise InputError(
-                listing(shared), mention(" is in both {test_positive} and {test_negative}; keep it in one.")
-            )
+        _refuse_shared(*self.sides, TEST_POSITIVE, TEST_NEGATIVE)
         self.labels = labels
         self.option = TEST_POSITIVE if positives else TEST_NEGATIVE
         self.unlisted_rank = 0 if positives else 1

@@ -219,6 +219,20 @@ class NumberColumn:
         return pc.replace_substring(ungrouped, ",", ".")
 
 
+def typed_number(text: str, decimal_mark: str | None) -> float | None:
+    """One number, as a cell is read. The column's decimal mark settles 1,800. numbers.js repeats this."""
+    with suppress(ValueError):
+        return float(text)
+    cell = _normalized(pa.chunked_array([[text]]))
+    if decimal_mark is not None and _any(_matches(cell, EITHER_WAY)):
+        cell = pc.replace_substring(cell, ",", "." if decimal_mark == "," else "")
+    try:
+        number = NumberColumn().read(cell)
+    except CellError:
+        return None
+    return float(number.values[0]) if number.missing is None else None
+
+
 def marks_shown(cells: Any) -> set[str]:
     """The decimal marks that some cell of a column of text can be read with in only one way."""
     text = pc.utf8_trim(cells, PADDING + "%")

@@ -1,23 +1,24 @@
 """A file's labels and scores: whole as `Data`, or as a stream of `Columns`."""
 
+import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastmetrics.data.cohorts import Cohort, no_shared_rows
 from fastmetrics.data.columns import Columns, check_size
 from fastmetrics.data.groups import combine_keys
 from fastmetrics.data.reading import Data
 from fastmetrics.data.scores import read_scores, with_nan
 from fastmetrics.data.vectors import Vector, join
-from fastmetrics.data.weights import Kept, absent_rows, check_people, keep_rows
+from fastmetrics.data.weights import Kept, absent_rows, check_people, keep_rows, people_by_row
 from fastmetrics.data.widening import common_scale
 from fastmetrics.errors import InputError, Message, Option, listing, mention, warn
-from fastmetrics.files.categories import GroupColumn, LabelColumn, are_among, grade_key
+from fastmetrics.files.categories import GroupColumn, LabelColumn, are_among, grade_key, saying
 from fastmetrics.files.formats import open_requested, readable
-from fastmetrics.files.grades import check_listed
+from fastmetrics.files.grades import check_words
 from fastmetrics.files.numerals import NumberColumn
 from fastmetrics.files.origins import runs_of
 from fastmetrics.files.request import Request
@@ -34,27 +35,9 @@ class Batch(NamedTuple):
     absent: Array | None
 
 
-@dataclass
-class FileData(Data):
-    """Knows where its rows were in the file, so that scores on their own rows can still be paired."""
-
-    rows_of: Mapping[str, Array | slice] = field(default_factory=dict)
-    """For each score, which of the file's rows it has."""
-
-    def common(self, names: Sequence[str]) -> dict[str, Columns]:
-        """These scores on the rows that have them all."""
-        flags = [rows for name in names if not isinstance(rows := self.rows_of[name], slice)]
-        if not flags:
-            return {name: self.models[name] for name in names}
-        shared = np.logical_and.reduce(flags)
-        if not shared.any():
-            raise _no_shared_rows(names)
-        models = {}
-        for name in names:
-            own = self.models[name]
-            kept = own.take(shared[self.rows_of[name]])
-            models[name] = kept._replace(n_omitted=own.n_omitted + own.n_people - kept.n_people)
-        return models
+def _indeterminate(argument: str) -> str:
+    """Among a batch's vectors, the name of that which flags a score's indeterminate results. They are gaps in it."""
+    return f"indeterminate {argument}"
 
 
 class Reader:
@@ -69,7 +52,7 @@ class Reader:
         self.request = request
         self.scan = Scan(request, source)
         self.labels = LabelColumn(request.label, request.options.pos_label, request.rest)
-        check_listed(Option("levels"), request.levels, fewest=2)
+        check_words(request)
         if self.labels.positive in map(grade_key, request.ignore):
             raise InputError(
                 Option("ignore_index"),
@@ -83,31 +66,64 @@ class Reader:
         self.keys = self.groups | self.clusters
         self.wanted = [*named, *(key.name for key in self.keys.values())]
         self.ignores_rows = False
+        self.n_indeterminate = {name: np.zeros(2, np.int64) for name in request.indeterminate}
+        """By score, the cases and the controls."""
 
-    def read(self, own_rows: bool = False) -> FileData:
-        """All rows. The scores share those that they all have, unless each has its `own_rows`."""
-        return self._whole(list(self._batches(whole=True)), own_rows)
+    def read(self) -> Data:
+        """The rows that all scores have."""
+        return self._whole(list(self._batches(whole=True)))
 
-    def _whole(self, batches: list[Batch], own_rows: bool = False) -> FileData:
-        vectors, absent = joined_batches(batches)
-        batches.clear()
-        check_size(self.scan.start, str(self.request.path))
-        shared_scores = [] if own_rows and self.request.omits_gaps else list(self.scores)
-        shared = self.scan.keep(self._needed(vectors, shared_scores), absent, start=0)
+    def _whole(self, batches: list[Batch]) -> Data:
+        vectors, absent = self._joined(batches)
+        kept = self._keep_shared(vectors, absent, start=0)
+        self._finish()
+        return Data(self._models(vectors, list(self.scores), kept), on_undefined=self.request.options.on_undefined)
+
+    def read_cohort(self) -> Cohort:
+        """Each score on its own rows."""
+        vectors, absent = self._joined(list(self._batches(whole=True)))
+        flags = self._indeterminate_in(vectors)
+        needed = self._needed(vectors, [] if self.request.omits_gaps else list(self.scores))
+        for argument in flags.keys() & needed.keys():  # such a result is no gap to refuse
+            if (gaps := needed[argument].missing) is not None:
+                needed[argument] = needed[argument]._replace(missing=None).with_missing(gaps & ~flags[argument])
+        enrolled = self.scan.keep(needed, absent, start=0)
         self._finish()
 
-        models = self._models(vectors, shared_scores, shared) if shared_scores else {}
-        rows_of = dict.fromkeys(models, shared.rows)
+        labels = vectors["y_true"].values
+        models: dict[str, Columns] = {}
+        rows_of = {}
         for argument, column in self.scores.items():
-            if argument not in shared_scores:
-                own = keep_rows(self._needed(vectors, [argument]), absent)
-                if own.is_empty:
-                    raise _no_shared_rows([column.name])
-                models |= self._models(vectors, [argument], own)
-                rows_of[column.name] = own.rows
-        return FileData(models, on_undefined=self.request.options.on_undefined, rows_of=rows_of)
+            own = keep_rows(self._needed(vectors, [argument]), _either(absent, flags.get(argument)))
+            if own.is_empty:
+                raise no_shared_rows([column.name])
+            models |= self._models(vectors, [argument], own)
+            rows_of[column.name] = own.flags(len(labels))
+        by = {key.name: key.vector(vectors[argument].values) for argument, key in self.groups.items()}
+        return Cohort(
+            models,
+            on_undefined="nan",
+            people=people_by_row(vectors, absent),
+            rows_of=rows_of,
+            groups=combine_keys(by, "by") if by else None,
+            indeterminate_rows={self.scores[argument].name: rows for argument, rows in flags.items()},
+            weight_by_outcome=_weight_by_outcome(labels, enrolled) if flags else None,
+        )
 
-    def within(self, n_rows: int) -> FileData | Iterator[list[Columns]]:
+    def _joined(self, batches: list[Batch]) -> Batch:
+        whole = joined_batches(batches)
+        batches.clear()
+        check_size(self.scan.start, str(self.request.path))
+        return whole
+
+    def _indeterminate_in(self, vectors: Mapping[str, Vector]) -> dict[str, Array]:
+        return {each: vectors[_indeterminate(each)].values for each in self.scores if _indeterminate(each) in vectors}
+
+    def _keep_shared(self, vectors: Mapping[str, Vector], absent: Array | None, start: int) -> Kept:
+        left_out = _either(absent, *self._indeterminate_in(vectors).values())
+        return self.scan.keep(self._needed(vectors, list(self.scores)), left_out, start)
+
+    def within(self, n_rows: int) -> Data | Iterator[list[Columns]]:
         """All rows if they are no more than these, and otherwise a `stream` of about so many at a time."""
         runs = self._runs(n_rows)
         batches, are_all = next(runs)
@@ -157,10 +173,30 @@ class Reader:
         ):
             self.ignores_rows |= has_ignored
             vectors = {"y_true": scan.read(self.labels.name, self.labels, cells)}
-            vectors |= {argument: scan.read(column.name, column, cells) for argument, column in self.scores.items()}
+            flags = {}
+            for argument, column in self.scores.items():
+                with scan.locating(column.name, scan.start):
+                    flags[argument] = saying(cells[column.name], self.request.indeterminate.get(column.name, ()))
+                own = emptied({column.name: cells[column.name]}, flags[argument])
+                vectors[argument] = scan.read(column.name, column, own)
             vectors |= weighing
             vectors |= {argument: scan.read(key.name, key, cells) for argument, key in self.keys.items()}
-            yield Batch(vectors, scan.with_blank_rows(vectors, absent))
+            absent = scan.with_blank_rows(vectors, absent)
+            yield Batch(vectors | self._counted(flags, vectors), absent)
+
+    def _counted(self, flags: Mapping[str, Array | None], vectors: Mapping[str, Vector]) -> dict[str, Vector]:
+        """The indeterminate results of rows that are otherwise complete, which are added to their count."""
+        labels = vectors["y_true"].values
+        found = {}
+        for argument, column in self.scores.items():
+            if column.name in self.n_indeterminate:
+                rows = np.zeros(len(labels), bool) if (own := flags[argument]) is None else own
+                if (gaps := _either(*(each.missing for each in self._needed(vectors, []).values()))) is not None:
+                    rows = rows & ~gaps
+                people = people_by_row(vectors, ~rows)
+                self.n_indeterminate[column.name] += people[labels].sum(), people[~labels].sum()
+                found[_indeterminate(argument)] = Vector(column.name, rows)
+        return found
 
     @property
     def _needed_keys(self) -> Mapping[str, GroupColumn]:
@@ -190,7 +226,7 @@ class Reader:
         for batches, _ in runs:
             vectors, absent = joined_batches(batches)
             batches.clear()
-            kept = self.scan.keep(self._needed(vectors, list(self.scores)), absent, start)
+            kept = self._keep_shared(vectors, absent, start)
             start += len(vectors["y_true"].values)
             vectors = {argument: vector.take(kept.rows)._replace(missing=None) for argument, vector in vectors.items()}
             labels = vectors["y_true"].values
@@ -239,7 +275,22 @@ class Reader:
             if column.grading is not None:
                 with self.scan.locating(column.name):
                     column.grading.finish(column.name)
-        check_options_suit(scores)
+        check_options_suit(scores, request.levels)
+        self._note_indeterminate()
+
+    def _note_indeterminate(self) -> None:
+        found = {name: counts.tolist() for name, counts in self.n_indeterminate.items() if counts.any()}
+        if self.n_indeterminate and not found:
+            warn(mention("No score holds a result of {indeterminate}; check its spelling."))
+        for name, (cases, controls) in found.items():
+            warn(
+                mention(
+                    "Indeterminate results of {name!r} are left out: {cases:,} with the condition and {controls:,} without.",
+                    name=name,
+                    cases=cases,
+                    controls=controls,
+                )
+            )
 
 
 def header_of(request: Request, known: Sequence[str], piped: Any = None) -> list[str]:
@@ -288,9 +339,15 @@ def _weighed(columns: Columns, kept: Kept) -> Columns:
     return columns._replace(weights=kept.weights, frequencies=kept.frequencies)
 
 
-def _no_shared_rows(names: Sequence[str]) -> InputError:
-    which = "a value in" if len(names) == 1 else "a value in each of"
-    return InputError(f"No row has a label and {which} {listing(names)}; ", mention("leave out such a {y_score}."))
+def _either(*flags: Array | None) -> Array | None:
+    given = [each for each in flags if each is not None]
+    return functools.reduce(np.logical_or, given) if given else None
+
+
+def _weight_by_outcome(labels: Array, kept: Kept) -> Array:
+    weights = np.zeros(len(labels), np.int64 if kept.weights is None else kept.weights.dtype)
+    weights[kept.rows] = 1 if kept.weights is None else kept.weights
+    return np.column_stack([weights * labels, weights * ~labels])
 
 
 class Weighed(NamedTuple):

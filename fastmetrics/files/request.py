@@ -1,13 +1,19 @@
 """What is to be read from a file, or from several that are joined."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from fastmetrics.data.lab_results import NUMBER
 from fastmetrics.data.weights import WEIGHING
 from fastmetrics.options import Options
 from fastmetrics.typing import Direction
+
+
+def is_number(word: str) -> bool:
+    return re.fullmatch(NUMBER, word.strip()) is not None
 
 
 class Place(NamedTuple):
@@ -52,9 +58,15 @@ class Request:
     rest: bool = False
     levels: Sequence[str] = ()
     """Grades in rising order, for the scores that hold them."""
+    own_levels: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """Those of one score alone, by its name."""
     test_positive: Sequence[str] = ()
     """The results of a qualitative test that are positive."""
     test_negative: Sequence[str] = ()
+    indeterminate: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By score, the results that are neither positive nor negative."""
+    missing: Sequence[str] = ()
+    """More words for a missing value."""
     ignore: Sequence[Any] = ()
     """The labels whose rows are absent."""
     classes: Sequence[Any] = ()
@@ -74,6 +86,14 @@ class Request:
     @property
     def omits_gaps(self) -> bool:
         return self.options.nan_policy == "omit"
+
+    def levels_of(self, score: str) -> Sequence[str]:
+        return self.own_levels.get(score, self.levels)
+
+    def missing_in(self, column: str) -> list[str]:
+        """A code such as 999 is no word for a missing id or weight, where it may be a true one."""
+        takes_codes = column not in (self.cluster, *self.weighing.values())
+        return [word for word in self.missing if takes_codes or not is_number(word)]
 
     def direction_of(self, score: str) -> Direction:
         given = self.options.direction

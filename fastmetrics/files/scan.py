@@ -12,7 +12,8 @@ import pyarrow as pa
 
 from fastmetrics.data.vectors import Vector
 from fastmetrics.data.weights import Kept, WeightError, keep_rows
-from fastmetrics.errors import InputError, Message, Option, mention, rows_in_words
+from fastmetrics.errors import InputError, Message, Option, UnknownResultError, mention, rows_in_words
+from fastmetrics.files.categories import saying
 from fastmetrics.files.columnar import data_files
 from fastmetrics.files.conditions import Condition
 from fastmetrics.files.formats import open_requested, readable
@@ -89,7 +90,8 @@ class Scan:
     def read(self, name: str, column: Column, cells: Cells) -> Vector:
         """The vector has the column's name."""
         with self.locating(name, self.start):
-            vector = column.read(cells[name], self.start, self.source)
+            own = emptied({name: cells[name]}, saying(cells[name], self.request.missing_in(name)))
+            vector = column.read(own[name], self.start, self.source)
         if vector.missing is not None and not self.request.omits_gaps:
             self._with_gaps.setdefault(name, {})[self.start] = cells[name]
         return vector._replace(name=name)
@@ -102,7 +104,9 @@ class Scan:
         except CellError as error:
             if isinstance(error.value, str) and WRITTEN_AS_LIST.fullmatch(error.value):
                 error.problem = f"is a list, not a single value; {name_an_element(name)}"
-            raise error.at(self.source.where_cell(start + error.row, name), name) from None
+            is_word = isinstance(error.value, str) and error.value.replace(" ", "").isalpha()
+            kind = UnknownResultError if is_word and name in self.request.scores else InputError
+            raise kind(error.at(self.source.where_cell(start + error.row, name), name)) from None
 
     def with_blank_rows(self, vectors: Mapping[str, Vector], absent: Array | None = None) -> Array | None:
         """A blank row is absent too. Only rows that lack every wanted value are looked up, which may read again."""

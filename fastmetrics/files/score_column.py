@@ -39,11 +39,12 @@ class ScoreColumn:
         self.name = name
         self.predictions = Predictions(name, labels, request)
         self.numbers = NumberColumn(takes_limits=True)
-        self.levels = Grading(request.levels)
+        self.levels = Grading(request.levels_of(name))
+        self.has_own_levels = name in request.own_levels
         self.named = NamedResults(request.test_positive, request.test_negative, labels)
         self.is_only_score = len(request.scores) == 1
         self.label_words = LabelWords(labels)
-        self.grading: Grading | None = None
+        self.grading: Grading | None = self.levels if self.has_own_levels else None
         self.is_numeric = False
         self.direction = request.direction_of(name)
         self.are_logits = bool(request.options.from_logits)
@@ -68,6 +69,7 @@ class ScoreColumn:
         if self.sides:
             scores = self._with_limits(scores, len(results.values), kept, source)
         columns = self.beside(labels, scores)
+        columns = columns._replace(scale=replace(columns.scale, decimal_mark=self.numbers.mark or "."))
         if scores.words:
             return columns
         self.predictions.see(columns.scores)
@@ -164,10 +166,10 @@ class ScoreColumn:
         return self.levels if self.levels.listed else None
 
 
-def check_options_suit(scores: Sequence[ScoreColumn]) -> None:
+def check_options_suit(scores: Sequence[ScoreColumn], levels: Sequence[str]) -> None:
     """After the last row. An option that suits no score is probably mistyped."""
     advice = f" suits none of {listing([column.name for column in scores])}; spell the results as the file does"
-    if scores[0].levels.listed and not any(column.grading is column.levels for column in scores):
+    if levels and not any(column.grading is column.levels and not column.has_own_levels for column in scores):
         raise InputError(Option("levels"), f"{advice} and list them all, or leave it out.")
     named = scores[0].named
     if named.listed and not any(column.grading is column.named for column in scores):

@@ -38,7 +38,7 @@ def select(matches: Sequence[Match], stored: Mapping[int, Any], where: Callable[
         try:
             copies = [_values(stored[position], match) for position in match.positions]
         except CellError as error:
-            raise error.at(where(start + error.row), match.name) from None
+            raise InputError(error.at(where(start + error.row), match.name)) from None
         for copy in copies[1:]:
             row = _first_difference(copies[0], copy)
             if row is not None:

@@ -88,9 +88,14 @@ class CellError(Exception):
         self.value = value
         self.problem = problem
 
-    def at(self, place: str, column: str) -> InputError:
-        """The error for the user."""
-        return InputError(f"{place}, column {column!r}: {repr(self.value)[:80]} ", self.problem, ".")
+    def at(self, place: str, column: str) -> Message:
+        return mention(
+            "{place}, column {column!r}: {value} {problem}.",
+            place=place,
+            column=column,
+            value=repr(self.value)[:80],
+            problem=Message(self.problem),
+        )
 
 
 def name_an_element(column: str) -> str:

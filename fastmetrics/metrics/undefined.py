@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from fastmetrics.errors import InputError, Message, Option, UndefinedMetricWarning, warn
+from fastmetrics.errors import InputError, Message, Option, UndefinedMetricWarning, mention, named_metrics, warn
 from fastmetrics.samples.steps import Cells
 from fastmetrics.typing import OnUndefined
 
@@ -32,12 +32,18 @@ class Undefined(NamedTuple):
 
     metrics: tuple[str, ...]
 
+    @property
+    def said(self) -> Message:
+        template = "{metrics} is undefined" if len(self.metrics) == 1 else "{metrics} are undefined"
+        return mention(template, metrics=named_metrics(self.metrics))
+
     def __str__(self) -> str:
-        return f"{', '.join(self.metrics)} {'is' if len(self.metrics) == 1 else 'are'} undefined"
+        return str(self.said)
 
 
-def undefined_because(metric: str, reason: str) -> Message:
-    return Message(Undefined((metric,)), f" because {reason}")
+def undefined_because(metric: str | tuple[str, ...], reason: str) -> Message:
+    subject = Undefined((metric,) if isinstance(metric, str) else metric)
+    return Message(subject, mention(" because {reason}", reason=Message(reason)))
 
 
 def settle_undefined(problem: str, conventional: float, on_undefined: OnUndefined) -> float:
@@ -46,5 +52,5 @@ def settle_undefined(problem: str, conventional: float, on_undefined: OnUndefine
     if on_undefined in ("nan", IN_TABLE):
         return float("nan")
     advice = Option("on_undefined", text=" on_undefined='nan' or 'raise' changes this.")
-    warn(Message(problem, f"; returning {conventional:g}.", advice), UndefinedMetricWarning)
+    warn(Message(problem, mention("; returning {value:g}.", value=conventional), advice), UndefinedMetricWarning)
     return conventional

@@ -9,6 +9,7 @@ from fastmetrics.data.tables import is_instance
 from fastmetrics.errors import InputError
 from fastmetrics.metrics.spelling import read_metric
 from fastmetrics.present.leaderboards import Leaderboard, are_comparisons
+from fastmetrics.present.paper_comparisons import comparison_sections, subgroup_section, subgroups_in
 from fastmetrics.present.papers import paper_sections, paper_settings
 from fastmetrics.present.phrases import say
 from fastmetrics.present.translating import translated
@@ -25,11 +26,17 @@ RIVALS = ("model", "column", "score")
 """Where the first column has one of these names, the rows compete."""
 
 
-Medium = Literal["page", "terminal", "excel", "csv"]
+Medium = Literal["page", "word", "terminal", "excel", "csv"]
 
 
 def describe(result: Any, medium: Medium = "page", lang: str = "en", digits: int = PAPER_DIGITS) -> list[Section]:
     """Cells hold plain numbers, for the writer to round. A paper's table and a leaderboard are rounded to `digits`."""
+    if medium == "word" and (are_comparisons(result) or isinstance(result, Comparison)):
+        return comparison_sections(result if isinstance(result, Mapping) else {result.metric: result}, lang, digits)
+    if (subgroups := subgroups_in(result)) is not None and (medium == "word" or (lang != "en" and medium != "csv")):
+        section = subgroup_section(subgroups, (), lang, digits)
+        in_full = [section_of_table(say("full_title", lang), result, section.n_keys)] if medium == "excel" else []
+        return [section._replace(notes=[*section.notes, *_notes_of(result, lang)]), *in_full]
     if are_comparisons(result):
         return [translated(section, lang) for section in _of_leaderboard(Leaderboard(result), medium, lang, digits)]
     if isinstance(result, Comparison):
@@ -44,7 +51,9 @@ def describe(result: Any, medium: Medium = "page", lang: str = "en", digits: int
 
 
 def is_translated(result: Any) -> bool:
-    return isinstance(result, Comparison) or are_comparisons(result) or paper_settings(result) is not None
+    """It is then laid out for a paper too, in Word at least."""
+    is_comparison = isinstance(result, Comparison) or are_comparisons(result)
+    return is_comparison or paper_settings(result) is not None or subgroups_in(result) is not None
 
 
 def _of_leaderboard(board: Leaderboard, medium: Medium, lang: str, digits: int) -> list[Section]:
@@ -128,6 +137,6 @@ def _best_of_rivals(table: "pa.Table") -> frozenset[tuple[int, int]]:
     return frozenset(best)
 
 
-def _notes_of(table: "pa.Table") -> list[str]:
+def _notes_of(table: "pa.Table", lang: str = "en") -> list[str]:
     omitted = (table.schema.metadata or {}).get(b"n_omitted", b"0")
-    return [] if omitted == b"0" else [f"Rows omitted for a missing value: {omitted.decode()}."]
+    return [] if omitted == b"0" else [say("omitted", lang, omitted=omitted.decode())]

@@ -38,7 +38,7 @@ class Leaderboard:
         ]
         self.keys = first._section("", [{"model": str(name)} for _, name in self.places])
 
-    def _estimates(self, result: Comparison) -> list[Estimate]:
+    def estimates(self, result: Comparison) -> list[Estimate]:
         by_slice = result._estimates_by_slice()
         return [by_slice[index][name] for index, name in self.places]
 
@@ -46,23 +46,27 @@ class Leaderboard:
         leaders = result._leaders_by_slice()
         return {row for row, (index, name) in enumerate(self.places) if name in leaders[index]}
 
-    def _with_columns(self, title: str, header: list[str], columns: list[list[Any]], best: Any) -> Section:
+    def with_columns(self, title: str, header: list[str], columns: list[list[Any]]) -> Section:
+        """Each metric has equally many, and its first is marked where it is the best."""
         rows = [(*keys, *cells) for keys, cells in zip(self.keys.rows, zip(*columns))]
-        return Section(title, [*self.keys.header, *header], rows, self.keys.n_keys, frozenset(best))
+        firsts = range(self.keys.n_keys, self.keys.n_keys + len(columns), len(columns) // len(self.results))
+        best = frozenset(
+            (row, at) for at, result in zip(firsts, self.results.values()) for row in self._best_rows(result)
+        )
+        return Section(title, [*self.keys.header, *header], rows, self.keys.n_keys, best)
 
     def for_reading(self, digits: int, lang: str, has_bold: bool) -> list[Section]:
         """Each estimate with its interval. Without bold type, a star marks the best."""
-        columns, best = [], []
-        for position, result in enumerate(self.results.values(), self.keys.n_keys):
+        columns = []
+        for result in self.results.values():
             leading = self._best_rows(result)
             marks = [
                 UNRANKED if name in result._unranked else BEST if row in leading and not has_bold else ""
                 for row, (_, name) in enumerate(self.places)
             ]
-            columns.append([_cell(mark, found, digits, lang) for mark, found in zip(marks, self._estimates(result))])
-            best += [(row, position) for row in leading]
+            columns.append([_cell(mark, found, digits, lang) for mark, found in zip(marks, self.estimates(result))])
         header = [Worded(key) if key == result.metric else str(key) for key, result in self.results.items()]
-        board = self._with_columns(Worded("Leaderboard"), header, columns, best)
+        board = self.with_columns(Worded("Leaderboard"), header, columns)
         return [board._replace(notes=self._notes(has_bold)), *self.at_operating_points()]
 
     def _notes(self, has_bold: bool) -> list[str]:
@@ -81,13 +85,11 @@ class Leaderboard:
         """For a spreadsheet, where each number has a cell of its own."""
         header: list[str] = []
         columns: list[list[float]] = []
-        best = []
         for key, result in self.results.items():
-            best += [(row, self.keys.n_keys + len(columns)) for row in self._best_rows(result)]
-            estimates = self._estimates(result)
+            estimates = self.estimates(result)
             header += [f"{key}{suffix}" for suffix in ENDS]
             columns += [[getattr(found, end) for found in estimates] for end in ENDS.values()]
-        return self._with_columns(Worded("The numbers in full"), header, columns, best)
+        return self.with_columns(Worded("The numbers in full"), header, columns)
 
 
 def _entrants(result: Comparison) -> tuple[set[Any], str]:

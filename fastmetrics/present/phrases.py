@@ -3,17 +3,21 @@
 import functools
 import inspect
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
+from fastmetrics.data.columns import Columns
+from fastmetrics.data.groups import n_clusters
 from fastmetrics.inference.optimism import SHIFTED, Optimism
 from fastmetrics.metrics.cell_metric import Best, CellMetric, FixedThreshold, Top
 from fastmetrics.metrics.families.areas import RocAuc
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.query_metric import QueryMetric
 from fastmetrics.metrics.spelling import options_of
-from fastmetrics.results.rounding import as_given, fixed, given_percent
+from fastmetrics.results.rounding import as_given, count, fixed, given_percent
 
 LANGUAGES = ("en", "zh")
+MOST_NAMED = 3
+MEASURE_WORDS = tuple("个例人名只枚颗处份张次条侧")
 RATIOS_OF_RATES = ("lr_pos", "lr_neg", "ppv", "npv")
 """They share one score interval. A predictive value takes it only at a given prevalence."""
 
@@ -121,11 +125,45 @@ def _kind_of_place(metric: Metric, spelt: str, lang: str) -> tuple[str, dict[str
 
 
 def interval_in_words(method: str, metric: str, lang: str) -> str:
-    """`metric` is a name in the catalog of metrics."""
+    """`metric` is a name in the catalog of metrics. Slices may each have taken another method."""
+    if ", " in method:
+        return say("or", lang).join(interval_in_words(each, metric, lang) for each in method.split(", "))
     if method.startswith(SHIFTED):
         return say("shifted", lang, method=interval_in_words(method.removeprefix(SHIFTED), metric, lang))
     family = "ratio" if metric in RATIOS_OF_RATES else metric
     return say_first([f"own_intervals.{family}.{method}", f"intervals.{method}"], lang, method)
+
+
+def test_in_words(method: str, lang: str, of_groups: bool = False) -> str:
+    """Slices may each have taken another."""
+    tables = ["group_tests"] if of_groups else ["tests", "intervals"]
+    return say("semicolon", lang).join(
+        say_first([f"{table}.{each}" for table in tables], lang, say("group_tests.mover", lang) if of_groups else each)
+        for each in method.split(", ")
+    )
+
+
+class Units(NamedTuple):
+    """The user's words for what the rows are, and for the column of their clusters."""
+
+    unit: str | None = None
+    cluster: str | None = None
+
+    def word(self, lang: str) -> str:
+        """As it follows a number, which in Chinese takes a measure word."""
+        if not self.unit:
+            return say("people" if self.cluster is None else "records", lang)
+        return self.unit if lang == "en" or self.unit.startswith(MEASURE_WORDS) else MEASURE_WORDS[0] + self.unit
+
+    def counted(self, n_rows: float, n_clusters: int | None, lang: str) -> str:
+        rows = say("counted", lang, count=count(n_rows), unit=self.word(lang))
+        if n_clusters is None:
+            return rows
+        both = say("from_clusters", lang, rows=rows, clusters=count(n_clusters))
+        return say("in_brackets", lang, subject=both, detail=self.cluster) if self.cluster else both
+
+    def of(self, rows: Columns, lang: str) -> str:
+        return self.counted(rows.n_people, None if rows.clusters is None else n_clusters(rows.clusters), lang)
 
 
 def optimism_in_words(by_score: Mapping[str, Optimism], lang: str) -> str:
@@ -148,8 +186,14 @@ def served_by_method(methods: Mapping[tuple[str, str], Mapping[str, str]], lang:
     for (metric, title), used in methods.items():
         scores_by_method: dict[str, list[str]] = {}
         for score, method in used.items():
-            scores_by_method.setdefault(interval_in_words(method, metric, lang), []).append(score)
+            plain = method.removeprefix(SHIFTED)
+            is_shifted_for_some = {plain, SHIFTED + plain} <= set(used.values())
+            words = interval_in_words(plain if is_shifted_for_some else method, metric, lang)
+            words = say("shifted_where_chosen", lang, method=words) if is_shifted_for_some else words
+            scores_by_method.setdefault(words, []).append(score)
+        usual = max(scores_by_method.values(), key=len)
         for method, scores in scores_by_method.items():
-            of_scores = say("of_scores", lang, metric=title, scores=listed(scores, lang))
+            names = say("the_others", lang) if scores is usual and len(scores) > MOST_NAMED else listed(scores, lang)
+            of_scores = say("of_scores", lang, metric=title, scores=names)
             served.setdefault(method, []).append(of_scores if len(scores_by_method) > 1 else title)
     return {method: listed(titles, lang) for method, titles in served.items()}

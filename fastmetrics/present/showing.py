@@ -22,7 +22,7 @@ from fastmetrics.results.rounding import PAPER_DIGITS
 from fastmetrics.typing import Language, Table
 
 SUFFIXES = (".docx", ".xlsx", ".csv", ".md", ".tex", ".html")
-SPREADSHEETS: dict[str, Medium] = {".xlsx": "excel", ".csv": "csv"}
+MEDIA: dict[str, Medium] = {".docx": "word", ".xlsx": "excel", ".csv": "csv"}
 MOST_DIGITS = 15
 PAGE = """<!DOCTYPE html>
 <meta charset="utf-8">
@@ -62,6 +62,7 @@ class Shown:
 
     def __init__(self, shown: Showable, *, digits: int | None = None, lang: Language = "en") -> None:
         self._shown: Any = shown._shown if isinstance(shown, Shown) else shown
+        self._given_digits = digits
         if digits is None:
             digits = _usual_digits(self._shown)
         if not (isinstance(digits, Integral) and 1 <= digits <= MOST_DIGITS):
@@ -69,8 +70,8 @@ class Shown:
         check_choice("lang", lang, LANGUAGES)
         if lang != "en" and not is_translated(self._shown):
             warn(
-                "lang has no effect here; only comparisons, and whole tables of summary and Confusion.intervals, are "
-                "translated."
+                "lang has no effect here; only comparisons, groups with intervals, and whole tables of summary and "
+                "Confusion.intervals are translated."
             )
             lang = "en"
         self._digits: int = int(digits)
@@ -78,7 +79,7 @@ class Shown:
         self._sections: list[Section] = describe(self._shown, "page", self._lang, self._digits)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"shown": self._shown, "digits": self._digits, "lang": self._lang}
+        return {"shown": self._shown, "digits": self._given_digits, "lang": self._lang}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Shown.__init__(self, **state)
@@ -162,20 +163,21 @@ class Shown:
         """
         suffix = format_of(path)
         with replacing(path) as file:
-            write_table(self._shown, file, suffix, self._lang, self._digits)
+            write_table(self._shown, file, suffix, self._lang, self._given_digits)
 
 
-def _usual_digits(result: Any) -> int:
-    return DIGITS if paper_settings(result) is None else PAPER_DIGITS
+def _usual_digits(result: Any, medium: Medium = "page") -> int:
+    is_for_a_paper = is_translated(result) if medium == "word" else paper_settings(result) is not None
+    return PAPER_DIGITS if is_for_a_paper else DIGITS
 
 
 def write_table(result: Any, file: BinaryIO, suffix: str, lang: str = "en", digits: int | None = None) -> None:
-    digits = digits or _usual_digits(result)
+    digits = int(digits or _usual_digits(result, medium_of(suffix)))
     write_sections(describe(result, medium_of(suffix), lang, digits), file, suffix, digits)
 
 
 def medium_of(suffix: str) -> Medium:
-    return SPREADSHEETS.get(suffix, "page")
+    return MEDIA.get(suffix, "page")
 
 
 def write_sections(sections: Sequence[Section], file: BinaryIO, suffix: str, digits: int = DIGITS) -> None:
@@ -214,7 +216,8 @@ def show(table_or_result: Showable, *, digits: int | None = None, lang: Language
     digits : int, optional
         The decimals of each number: 4, or 3 for a paper. Keys and thresholds are shown in full.
     lang : {"en", "zh"}, default "en"
-        For comparisons, and for the tables of `summary` and `Confusion.intervals`, which are laid out for a paper.
+        For the tables of `summary` and `Confusion.intervals`, which are laid out for a paper; and for comparisons and
+        groups with intervals, which are so in Word.
 
     Returns
     -------

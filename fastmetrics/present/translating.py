@@ -47,8 +47,10 @@ def _words(words: Worded, lang: str) -> str:
     """A phrase, or else a metric's label."""
     if template := _by_english().get(words.template.lower()):
         return template.format(**{name: in_language(value, lang) for name, value in words.fields.items()})
-    if words.fields:
-        return words
+    return words if words.fields else metric_label(words, lang)
+
+
+def metric_label(words: str, lang: str) -> str:
     try:
         # Its aliases may follow a metric's name.
         return label_of(read_metric(words.partition(" = ")[0]), lang)

@@ -93,6 +93,7 @@ class Comparison(Displayed):
     _unranked: tuple[ModelName, ...] = ()
     """The yes/no models, where the metric is of the whole curve and others have one."""
     _point_tests: tuple[PairTest, ...] = ()
+    _of_groups: bool = False
 
     def __getstate__(self) -> dict[str, Any]:
         """With plain tuples, since `Estimate` and `PairTest` are private."""

@@ -20,7 +20,7 @@ HALF_UP = 1e-9
 
 
 def fixed(value: float, decimals: int, spec: str = "z") -> str:
-    """The one rounding of every figure that people read. `figure` in the report's script repeats it."""
+    """The one rounding of every figure that people read. `figure` in numbers.js repeats it."""
     return f"{value + math.copysign(HALF_UP / 10**decimals, value):{spec}.{decimals}f}"
 
 

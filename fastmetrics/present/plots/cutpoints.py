@@ -20,10 +20,8 @@ from fastmetrics.typing import Threshold
 
 Cutpoints: TypeAlias = Threshold | str | Mapping[Any, Threshold | str | None] | None
 
-# Shares of the axes.
-LABEL_WIDTH = 0.36
-LABEL_HEIGHT = 0.055
-OFFSET = 0.04
+TOP = 0.97
+"""The height on the axes to which the label of a line points."""
 
 
 def read_cutpoints(cutpoint: Cutpoints, curves: Sequence[tuple[str, Any]]) -> list[float | None]:
@@ -33,15 +31,13 @@ def read_cutpoints(cutpoint: Cutpoints, curves: Sequence[tuple[str, Any]]) -> li
 
 
 def mark_point(ax: Axes, line: Line2D, curve: Curve, threshold: float | None, rates: Sequence[str], lang: str) -> None:
-    """A dot where the two metrics `rates` are at the threshold. The axes' limits must be final."""
+    """A dot where the two metrics `rates` are at the threshold."""
     if threshold is None:
         return
     cells = curve._sample().cells_at(threshold)
     point = tuple(read_cell_metric(rate).of_cells(cells).item() for rate in rates)
     ax.plot(*point, "o", color=line.get_color(), markeredgecolor="white", markersize=7, zorder=3)
-    x, y = np.clip((ax.transScale + ax.transLimits).transform(point), 0, 1)
-    left = x + OFFSET if x + OFFSET + LABEL_WIDTH < 1 else x - OFFSET - LABEL_WIDTH
-    _write(ax, cutpoint_label(curve, threshold, lang), point, "data", (left, y - 1.5 * OFFSET), line.get_color())
+    _write(ax, cutpoint_label(curve, threshold, lang), point, "data", line.get_color())
 
 
 def mark_score(ax: Axes, line: Line2D, curve: Curve, threshold: float | None, lang: str) -> None:
@@ -50,17 +46,7 @@ def mark_score(ax: Axes, line: Line2D, curve: Curve, threshold: float | None, la
     if not np.isfinite(threshold):
         raise InputError("An infinite cutpoint has no place on an axis of scores; pass a finite one.")
     ax.axvline(threshold, color=line.get_color(), linewidth=0.9, linestyle=":")
-    low, high = ax.get_xlim()
-    x = (threshold - low) / (high - low)
-    left = x + OFFSET if x + OFFSET + LABEL_WIDTH < 1 else x - OFFSET - LABEL_WIDTH
-    _write(
-        ax,
-        cutpoint_label(curve, threshold, lang),
-        (threshold, 0.97),
-        ax.get_xaxis_transform(),
-        (left, 0.97),
-        line.get_color(),
-    )
+    _write(ax, cutpoint_label(curve, threshold, lang), (threshold, TOP), ax.get_xaxis_transform(), line.get_color())
 
 
 def name_grades(ax: Axes, curves: Sequence[tuple[str, Curve]]) -> None:
@@ -88,27 +74,22 @@ def cutpoint_label(curve: Curve, threshold: float, lang: str) -> str:
     return drawable(f"{subject} {as_rule(threshold_text(threshold, scale, scores), scale)}")
 
 
-def _write(ax: Axes, label: str, point: Any, coordinates: Any, wanted: tuple[float, float], colour: Any) -> None:
-    """At the nearest height that no other label has taken."""
-    left, height = wanted
-    others = [text.get_position() for text in ax.texts if (text.get_gid() or "").startswith("cutpoint-")]
-    taken = [y for x, y in others if abs(x - left) < LABEL_WIDTH]
-    steps = [step for distance in range(20) for step in (-distance, distance)]
-    heights = [height + step * LABEL_HEIGHT for step in steps]
-    free = (y for y in heights if 0.02 < y < 0.99 and all(abs(y - other) > 0.99 * LABEL_HEIGHT for other in taken))
+def _write(ax: Axes, label: str, point: Any, coordinates: Any, colour: Any) -> None:
+    """`draw_legend` finds it a place, once all curves are there."""
     ax.annotate(
         label,
         point,
-        (left, next(free, height)),
+        (0.5, 0.5),
         xycoords=coordinates,
         textcoords="axes fraction",
-        arrowprops={"arrowstyle": "-", "color": colour, "linewidth": 0.6, "relpos": (0, 0.5), "shrinkA": 0},
+        arrowprops={"arrowstyle": "-", "color": colour, "linewidth": 0.5, "shrinkA": 0},
         bbox={"facecolor": "white", "alpha": 0.8, "edgecolor": "none", "pad": 1},
         color=colour,
         fontsize="small",
+        ha="center",
         va="center",
         parse_math=False,
         in_layout=False,
         annotation_clip=False,
-        gid=f"cutpoint-{len(others)}",
+        gid=f"cutpoint-{len(ax.texts)}",
     )

@@ -1,5 +1,6 @@
 """Estimates with their intervals, a line for each model or group."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -7,22 +8,25 @@ import numpy as np
 from matplotlib import rcParams
 from matplotlib.axes import Axes
 
+from fastmetrics.data.scores import read_number
 from fastmetrics.docstrings import with_shared_parameters
-from fastmetrics.errors import InputError, listing
+from fastmetrics.errors import InputError, check_choice, listing
 from fastmetrics.metrics.spelling import read_metric
-from fastmetrics.present.phrases import label_of, say
+from fastmetrics.present.phrases import LANGUAGES, label_of, listed, say
 from fastmetrics.present.plots.drawing import COLOURS, GUIDE, OneOrNamed, by_name, labelled_axes
 from fastmetrics.present.plots.fonts import with_chinese_font
-from fastmetrics.present.plots.labels import drawable, series_label, width_of, wrapped
+from fastmetrics.present.plots.labels import WORD, drawable, series_label, width_of, wrapped
 from fastmetrics.results.comparisons import Comparison
 from fastmetrics.results.intervals import Interval
-from fastmetrics.results.rounding import count, given_percent
+from fastmetrics.results.rounding import count, given_percent, rounded
 from fastmetrics.typing import Language
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 WIDEST_LABEL = 18  # in units of the font's size
+WIDEST_WORD = 12
+NAMES_SHARE = 0.33
 LONGEST_LINE = 30  # characters of a metric's label that leave room for the confidence level
 
 MOST_LINES = 100
@@ -34,6 +38,9 @@ class Row(NamedTuple):
     estimate: float
     low: float
     high: float
+    sizes: str = ""
+    overall: float = math.nan
+    """The value of all groups together, at which a line passes behind this one."""
 
 
 @with_shared_parameters
@@ -60,33 +67,45 @@ def comparison(result: OneOrNamed[Comparison | Interval], ax: Axes | None = None
     >>> fm.plots.comparison({"new": found}, Figure().subplots()).get_xlabel()
     'Sensitivity at threshold 0.7 (95% CI)'
     """
+    return draw_estimates(result, ax, lang)
+
+
+def draw_estimates(result: Any, ax: Axes | None, lang: str, width: float | None = None) -> Axes:
     results = by_name(result, Comparison, Interval)
     rows = [row for name, each in results for row in _model_rows(name, each)]
-    rows = _with_wrapped_labels(rows, ax)
-    label_width, label_height = _inches_of_labels(rows)
-    size = (max(4.8, 3.8 + label_width), 1.1 + max(0.4, label_height) * len(rows))
-    ax = labelled_axes(ax, "value", "", lang, size=size)
+    check_choice("lang", lang, LANGUAGES)
     measures = {(each.metric, each.confidence_level) for _, each in results}
-    if len(measures) == 1:
-        key, level = measures.pop()
-        ax.set_xlabel(drawable(_axis_label(key, level, lang)), parse_math=False)
+    label = _axis_label(*measures.pop(), lang) if len(measures) == 1 else say("value", lang)
+    return _draw(rows, label, ax, lang, width)
+
+
+def _draw(rows: list[Row], label: str, ax: Axes | None, lang: str, width: float | None) -> Axes:
+    """In a figure of a given `width` in inches, or the caller's, the names take at most a share of it."""
+    if width is None and ax is not None:
+        width = ax.figure.bbox.width / ax.figure.dpi
+    longest_word = max((width_of(word.rstrip()) for row in rows for word in WORD.findall(row.label)), default=0)
+    room = WIDEST_LABEL if width is None else min(WIDEST_LABEL, NAMES_SHARE * width / _font_inches())
+    room = max(room, min(longest_word, WIDEST_WORD))
+    rows = [row._replace(label=wrapped(drawable(row.label), room)) for row in rows]
+    names_width = max(width_of(row.label) for row in rows) * _font_inches()
+    size = (width or 4.8 + names_width, 1.4 + height_of_lines([row.label for row in rows], bool(rows[0].sizes)))
+    ax = labelled_axes(ax, "", "", lang, size=size)
+    ax.set_xlabel(
+        drawable(label if width is None else _wrapped_lines(label, width / _font_inches() - room)), parse_math=False
+    )
     _draw_rows(ax, rows)
+    _write_figures(ax, rows, lang)
     return with_chinese_font(ax)
 
 
-def _with_wrapped_labels(rows: list[Row], ax: Axes | None) -> list[Row]:
-    """On the caller's axes the labels take at most two fifths of the figure."""
-    width = (
-        WIDEST_LABEL if ax is None else min(WIDEST_LABEL, 0.4 * ax.figure.bbox.width / ax.figure.dpi / _font_inches())
-    )
-    return [row._replace(label=wrapped(drawable(row.label), width)) for row in rows]
+def _wrapped_lines(text: str, room: float) -> str:
+    return "\n".join(wrapped(line, room) for line in text.split("\n"))
 
 
-def _inches_of_labels(rows: list[Row]) -> tuple[float, float]:
-    """The width and the height that hold any one of them."""
-    width = max(width_of(row.label) for row in rows)
-    lines = 1 + max(row.label.count("\n") for row in rows)
-    return width * _font_inches(), (1.25 * lines + 0.6) * _font_inches()
+def height_of_lines(labels: Sequence[str], has_sizes: bool) -> float:
+    """In inches, of axes that have a line for each of these wrapped names."""
+    lines = 1 + max(has_sizes, *(label.count("\n") for label in labels))
+    return len(labels) * (1.25 * lines + 0.8) * _font_inches()
 
 
 def _font_inches() -> float:
@@ -122,7 +141,7 @@ def _axis_label(key: str, level: float | None, lang: str) -> str:
 
 
 def _draw_rows(ax: Axes, rows: list[Row]) -> None:
-    labels, estimates, lows, highs = zip(*rows)
+    labels, estimates, lows, highs, _, overall = zip(*rows)
     lines = np.arange(len(rows))
     values = np.array([estimates, lows, highs], float)
     finite = values[np.isfinite(values)]
@@ -132,15 +151,38 @@ def _draw_rows(ax: Axes, rows: list[Row]) -> None:
     ax.plot(estimates, lines, "o", color=COLOURS[0])
     for line in lines[is_unbounded]:
         ax.plot(beyond_all, line, ">", color=COLOURS[0])
+    for value in np.unique(overall):
+        if math.isfinite(value):
+            across = np.where(np.equal(overall, value), value, np.nan).repeat(2)
+            ax.plot(across, np.add.outer(lines, [-0.5, 0.5]).ravel(), **GUIDE, gid="overall")
     ax.set_yticks(lines, labels, parse_math=False)
     ax.set_ylim(len(rows) - 0.5, -0.5)
 
 
+def _write_figures(ax: Axes, rows: list[Row], lang: str) -> None:
+    """On the right, each estimate with its interval, over any sizes."""
+
+    def text_of(row: Row) -> str:
+        ends = say("signed_range" if row.low < 0 else "range", lang, low=rounded(row.low), high=rounded(row.high))
+        figure = rounded(row.estimate) + ("" if math.isnan(row.low + row.high) else f" ({ends})")
+        return "\n".join(filter(None, [say("undefined", lang) if math.isnan(row.estimate) else figure, row.sizes]))
+
+    figures = ax.secondary_yaxis("right")
+    figures.set_ticks(range(len(rows)), list(map(text_of, rows)))
+    figures.tick_params(length=0, labelsize="small")
+    figures.spines["right"].set_visible(False)
+
+
 @with_shared_parameters
 def groups(
-    result: "pa.Table | Comparison", metric: str | None = None, ax: Axes | None = None, *, lang: Language = "en"
+    result: "pa.Table | Comparison",
+    metric: str | None = None,
+    ax: Axes | None = None,
+    *,
+    lang: Language = "en",
+    overall: float | Interval | None = None,
 ) -> Axes:
-    """A forest plot, of at most 100 lines. A group that has no interval is a bare point.
+    """A forest plot of at most 100 lines, with their figures. A group that has no interval is a bare point.
 
     Parameters
     ----------
@@ -152,6 +194,8 @@ def groups(
         Which of a table's metrics. By default its first.
     {ax}
     {plot_lang}
+    overall : float or Interval, optional
+        The value of all groups together, for a dashed line.
 
     Returns
     -------
@@ -165,14 +209,16 @@ def groups(
     >>> [label.get_text() for label in fm.plots.groups(table, ax=Figure().subplots()).get_yticklabels()]
     ['a', 'b']
     """
+    check_choice("lang", lang, LANGUAGES)
+    line = math.nan if overall is None else read_number(getattr(overall, "estimate", overall), "overall")
     if not isinstance(result, Comparison):
-        return _of_table(result, metric, ax, lang)
+        return _of_table(result, metric, line, ax, lang)
     if metric not in (None, result.metric):
         raise InputError(f"metric is {metric!r}, but this comparison is by {result.metric}; leave it out.")
     label = _axis_label(result.metric, result.confidence_level, lang)
     if result._slices is None:
         models = result.to_dict()["models"]
-        rows = [Row(_name(each["model"]), each["estimate"], each["low"], each["high"]) for each in models]
+        rows = [Row(_name(each["model"]), each["estimate"], each["low"], each["high"], "", line) for each in models]
         return _forest(rows, label, ax, lang)
     pairs = result.to_dict()["pairs"]
     names = [f"{pair['first']} − {pair['second']}" for pair in pairs]
@@ -181,7 +227,14 @@ def groups(
     for pair, name in zip(pairs, names):
         where = _slice_label(pair, result._slices.column_names)
         rows.append(
-            Row(where if is_one_pair else series_label(where, name), pair["difference"], pair["low"], pair["high"])
+            Row(
+                where if is_one_pair else series_label(where, name),
+                pair["difference"],
+                pair["low"],
+                pair["high"],
+                "",
+                line,
+            )
         )
     subject = names[0] if is_one_pair else say("difference", lang)
     ax = _forest(rows, f"{subject}\n{label}", ax, lang)
@@ -189,7 +242,7 @@ def groups(
     return with_chinese_font(ax)
 
 
-def _of_table(table: Any, metric: str | None, ax: Axes | None, lang: str) -> Axes:
+def _of_table(table: Any, metric: str | None, overall: float, ax: Axes | None, lang: str) -> Axes:
     columns = list(getattr(table, "column_names", ()))
     metrics = [name for name in columns if {f"{name}_low", f"{name}_high"} <= set(columns)]
     if not metrics or not _size_columns(table):
@@ -199,41 +252,48 @@ def _of_table(table: Any, metric: str | None, ax: Axes | None, lang: str) -> Axe
     if metric not in metrics:
         raise InputError(f"metric is {metric!r}; the table has intervals of {listing(metrics)}.")
     level = (table.schema.metadata or {}).get(b"confidence_level")
-    return draw_groups(table, metric, None if level is None else float(level), ax, lang)
+    return draw_groups(table, metric, None if level is None else float(level), [overall] * table.num_rows, ax, lang)
 
 
 def _size_columns(table: "pa.Table") -> tuple[str, ...]:
     return next((names for names in (("n_pos", "n_neg"), ("n_rows",)) if set(names) <= set(table.column_names)), ())
 
 
-def draw_groups(table: "pa.Table", metric: str, level: float | None, ax: Axes | None, lang: str) -> Axes:
-    """The table has the keys, the class sizes, and the metric with its ends."""
+def draw_groups(
+    table: "pa.Table",
+    metric: str,
+    level: float | None,
+    overall: Sequence[float],
+    ax: Axes | None,
+    lang: str,
+    width: float | None = None,
+) -> Axes:
+    """The table has the keys, the class sizes, and the metric with its ends. `overall` has a value for each row."""
     _check_lines(table.num_rows)
     size_columns = _size_columns(table)
     keys = table.column_names[: table.column_names.index(size_columns[0])]
-    records = table.to_pylist()
-    rows = [Row(_slice_label(row, keys), row[metric], row[f"{metric}_low"], row[f"{metric}_high"]) for row in records]
-    ax = _forest(rows, _axis_label(metric, level, lang), ax, lang, beside=1.2)
-
-    sizes = ax.secondary_yaxis("right")
-    sizes.set_ticks(range(len(rows)), [" / ".join(count(row[name]) for name in size_columns) for row in records])
-    sizes.tick_params(length=0, labelsize="small")
-    sizes.spines["right"].set_visible(False)
-    heading = say("class_sizes" if len(size_columns) > 1 else "row_count", lang)
+    rows = [
+        Row(
+            _slice_label(row, keys),
+            row[metric],
+            row[f"{metric}_low"],
+            row[f"{metric}_high"],
+            " / ".join(count(row[name]) for name in size_columns),
+            line,
+        )
+        for row, line in zip(table.to_pylist(), overall)
+    ]
+    ax = _forest(rows, _axis_label(metric, level, lang), ax, lang, width)
+    heading = "\n".join([say("estimate", lang), say("sizes" if len(size_columns) > 1 else "row_count", lang)])
     ax.annotate(heading, (1, 1), (3, 3), xycoords="axes fraction", textcoords="offset points", fontsize="small")
     return with_chinese_font(ax)
 
 
-def _forest(rows: list[Row], label: str, ax: Axes | None, lang: str, beside: float = 0.0) -> Axes:
-    """`beside` is the inches to leave for text on the right."""
+def _forest(rows: list[Row], label: str, ax: Axes | None, lang: str, width: float | None = None) -> Axes:
     _check_lines(len(rows))
-    rows = [row._replace(label=_shortened(row.label)) for row in rows]
-    rows = _with_wrapped_labels(rows, ax)
-    label_width, label_height = _inches_of_labels(rows)
-    ax = labelled_axes(ax, "", "", lang, size=(4.2 + label_width + beside, 1.3 + label_height * len(rows)))
-    ax.set_xlabel(drawable(label), parse_math=False)
-    _draw_rows(ax, rows)
-    return with_chinese_font(ax)
+    if values := list(dict.fromkeys(rounded(row.overall) for row in rows if not math.isnan(row.overall))):
+        label += "\n" + say("overall", lang, value=listed(values, lang))
+    return _draw([row._replace(label=_shortened(row.label)) for row in rows], label, ax, lang, width)
 
 
 def _check_lines(lines: int) -> None:

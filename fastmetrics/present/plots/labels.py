@@ -5,6 +5,7 @@ import re
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties
 from matplotlib.legend import Legend
@@ -13,6 +14,7 @@ from matplotlib.textpath import text_to_path
 from matplotlib.transforms import ScaledTranslation
 
 from fastmetrics.present.plots.fonts import with_chinese_font
+from fastmetrics.present.plots.placing import Canvas
 from fastmetrics.results.display import screen_width, visible
 
 # Lengths in units of the legend's font size.
@@ -27,7 +29,7 @@ SMALLEST_FONT = 5  # points
 CORNER = 1.02
 """A legend whose shares of the axes' width and height add up to more would cross the diagonal."""
 
-WORD = re.compile(r"[!-~]+?(?:[_/-]|(?![!-~])) *|.", re.DOTALL)
+WORD = re.compile(r"[!-\u024f\u0370-\u052f]+?(?:[_/-]|(?![!-\u024f\u0370-\u052f])) *|.", re.DOTALL)
 """A line may break after a space, an underscore, a slash or a hyphen, and around any Chinese character."""
 
 
@@ -82,10 +84,24 @@ def marked(ax: Axes, role: str) -> list[Line2D]:
 
 def draw_legend(ax: Axes, place: Any, opaque: bool = False) -> Axes:
     """Also of the lines that an earlier call drew. An opaque one hides the grid behind it."""
+    size = _fit_legend(ax, place, opaque)
+    labels = [text for text in ax.texts if (text.get_gid() or "").startswith("cutpoint-")]
+    if labels:
+        canvas = Canvas(ax, marked(ax, "series"))
+        if place == "lower right":  # one at the "best" place avoids the labels by itself
+            canvas.take_box((1 - size[0] / 2, size[1] / 2), size)
+        font = FontProperties(size="small").get_size_in_points()
+        for label in labels:
+            canvas.place(label, font * np.array([width_of(label.get_text()) + 0.4, LINE_HEIGHT]) / _points_of(ax))
+    return with_chinese_font(ax)
+
+
+def _fit_legend(ax: Axes, place: Any, opaque: bool) -> tuple[float, float]:
+    """The shares of the axes' width and height that it covers."""
     guides = {line.get_label(): line for line in marked(ax, "guide")}
     lines = [line for line in (*marked(ax, "series"), *guides.values()) if line.get_label()]
     if not lines:
-        return with_chinese_font(ax)
+        return 0, 0
     figure: Any = ax.figure
     font = FontProperties(size="small").get_size_in_points()
     room = _ROOMS.get(figure)
@@ -96,12 +112,12 @@ def draw_legend(ax: Axes, place: Any, opaque: bool = False) -> Axes:
     labels = _labels(lines, width / font)
     if room is not None and not _fits_a_corner(labels, width / font, height / font):
         _draw_below(ax, lines, font, room)
-        return with_chinese_font(ax)
+        return 0, 0
     while font > SMALLEST_FONT and _height_of(labels) * font > 0.8 * height:
         font -= 0.5
         labels = _labels(lines, width / font)
     _legend(ax, lines, labels, loc=place, frameon=opaque, fontsize=font)
-    return with_chinese_font(ax)
+    return _shares(labels, width / font, height / font)
 
 
 def _points_of(ax: Axes) -> tuple[float, float]:
@@ -125,9 +141,12 @@ def _height_of(labels: list[str]) -> float:
     return sum(LINE_HEIGHT * (1 + label.count("\n")) + ENTRY_GAP for label in labels) + 1
 
 
+def _shares(labels: list[str], width: float, height: float) -> tuple[float, float]:
+    return (max(map(width_of, labels)) + BESIDE_TEXT) / width, _height_of(labels) / height
+
+
 def _fits_a_corner(labels: list[str], width: float, height: float) -> bool:
-    width_share = (max(map(width_of, labels)) + BESIDE_TEXT) / width
-    height_share = _height_of(labels) / height
+    width_share, height_share = _shares(labels, width, height)
     return width_share + height_share <= CORNER and height_share < 0.45
 
 

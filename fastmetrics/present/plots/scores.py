@@ -64,7 +64,7 @@ def distributions(
     >>> curve = fm.curve([1, 1, 0, 1, 0, 0], [0.9, 0.8, 0.7, 0.4, 0.3, 0.1])
     >>> ax = fm.plots.distributions(curve, Figure().subplots())
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
-    ['Negative', 'Positive']
+    ['Without the condition', 'With the condition']
     """
     models = by_name(result, Curve)
     given_style = read_style(style, len(models))
@@ -77,7 +77,7 @@ def distributions(
     for (name, curve), cutoff in zip(models, cutoffs):
         inside = curve.thresholds.astype(float).clip(edges[0], edges[-1])
         positives, negatives = curve._counts.steps()
-        for outcome, rows in (("negative", negatives), ("positive", positives)):
+        for outcome, rows in (("without", negatives), ("with", positives)):
             if not rows.any():
                 continue
             shares, _ = np.histogram(inside, edges, weights=rows / rows.sum())
@@ -87,7 +87,7 @@ def distributions(
         mark_score(ax, line, curve, cutoff, lang)
     ax.set_ylim(bottom=0, auto=None)
     name_grades(ax, models)
-    return draw_legend(ax, "best")
+    return draw_legend(ax, "best", opaque=any(each is not None for each in cutoffs))
 
 
 def _edges(scores: Array, bins: int) -> Array:
@@ -147,7 +147,7 @@ def thresholds(
             line = draw_series(ax, thinned(*_points(curve, metric)), entry, given_style, drawstyle="steps-post")
         mark_score(ax, line, curve, cutoff, lang)
     name_grades(ax, curves)
-    return draw_legend(ax, "best")
+    return draw_legend(ax, "best", opaque=any(each is not None for each in cutoffs))
 
 
 def _points(curve: Curve, metric: CellMetric) -> tuple[Array, Array]:

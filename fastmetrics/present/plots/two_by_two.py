@@ -53,7 +53,7 @@ def confusion(
         ax.text(left + 1, -0.06, title, ha="center", va="bottom", parse_math=False)
     classes = [say("positive", lang), say("negative", lang)]
     ax.set_xticks([left + centre for left in left_edges for centre in (0.5, 1.5)], classes * len(tables))
-    ax.set_yticks([0.5, 1.5], classes)
+    ax.set_yticks([0.5, 1.5], [say("cases", lang), say("controls", lang)])
     ax.set(ylim=(2, 0), aspect="equal", frame_on=False)
     ax.tick_params(length=0)
     return with_chinese_font(ax)

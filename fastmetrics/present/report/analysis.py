@@ -2,34 +2,54 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
 
 from fastmetrics.analysis.calibrating import calibration_of, observed_rates
 from fastmetrics.analysis.comparing import at_operating_point, is_yes_or_no
 from fastmetrics.analysis.contrasting import contrast
-from fastmetrics.analysis.markers import BACKWARDS_AUC, REPORTED, Test, has_two_results, judge_at, study_cutoff
+from fastmetrics.analysis.estimating import intervals
+from fastmetrics.analysis.markers import (
+    BACKWARDS_AUC,
+    REPORTED,
+    Cutoff,
+    Marker,
+    Origin,
+    has_two_results,
+    youden_cutoff,
+)
 from fastmetrics.analysis.measuring import confusion_at, curve_of
 from fastmetrics.analysis.requests import read_request
-from fastmetrics.analysis.tabulating import tabulate
+from fastmetrics.analysis.studies import CutCohort, cut, for_each_in, judge_one, rows_of_table
+from fastmetrics.analysis.subgroups import Subgroups, subgroups_of, why_undefined, with_keys
+from fastmetrics.data.cohorts import Cohort
 from fastmetrics.data.columns import Columns
-from fastmetrics.data.groups import group_codes
 from fastmetrics.data.reading import Data
 from fastmetrics.data.thresholds import are_probabilities
-from fastmetrics.errors import InputError, Message, SmallSampleWarning, for_each_score, message_of, warn
+from fastmetrics.errors import (
+    InputError,
+    Message,
+    UndefinedMetricWarning,
+    mention,
+    message_of,
+    warn,
+)
 from fastmetrics.inference.estimates import adjusted, require_both_classes
 from fastmetrics.inference.methods import refuse_if_unused, serves
-from fastmetrics.inference.optimism import Optimism
 from fastmetrics.inference.plans import LEVEL, Plan, read_plan
 from fastmetrics.metrics.families.areas import RocAuc
+from fastmetrics.metrics.families.costs import NetBenefit
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import read_metric, read_metrics
-from fastmetrics.present.phrases import label_of, listed, say
+from fastmetrics.present.messages import for_page
+from fastmetrics.present.phrases import Units, label_of, listed, say
 from fastmetrics.present.report import cutoffs
-from fastmetrics.present.report.cutoffs import Cutoff
 from fastmetrics.results.calibrations import Calibration
 from fastmetrics.results.comparisons import PairTest
 from fastmetrics.results.curves import Curve
@@ -48,18 +68,22 @@ COMPARED_BY = (("roc_auc",), (MATCHED,), ("sensitivity", "specificity"))
 MOST_GROUPS = 100
 MOST_LINES = 200
 """Of subgroups over all scores, which keeps the page small."""
+MOST_SECTIONS = 24
+"""Of scores over all cohorts."""
 UNTESTED = Difference(math.nan, math.nan, math.nan, math.nan, math.nan, None, math.nan, math.nan, "")
-
-CommonRows = Callable[[Sequence[str]], Mapping[str, Columns]]
-"""Gives these scores on the rows that have them all."""
+CALIBRATION = ("oe_ratio", "calibration_intercept", "calibration_slope")
+AT_THE_SAMPLES_PREVALENCE = ("ppv", "npv", "accuracy", "f1", "average_precision")
 
 
 class Analysis(NamedTuple):
     lang: str = "en"
     method: str | None = None
     seed: int = 0
-    cluster: str | None = None
-    """The name of its column."""
+    units: Units = Units()
+    by: Sequence[str] = ()
+    derive_on: str | None = None
+    """With it the groups are cohorts, each judged by itself, and without it subgroups."""
+    combinations: Sequence[Origin] = ()
     prevalence: float | None = None
     in_population: Sequence[str] = ()
     """The spellings of PPV and NPV at that prevalence."""
@@ -73,15 +97,15 @@ class Analysis(NamedTuple):
         return read_plan(rng=self.seed, method=self.method, for_table=True)
 
     def say(self, key: str, /, **fields: object) -> str:
-        return say(key, self.lang, **fields)
+        return say(key, self.lang, unit=self.units.word(self.lang), **fields)
 
     def about(self, names: Sequence[str], note: str) -> str:
         return self.say("colon", subject=listed(names, self.lang), note=note)
 
     def title(self, spelling: str) -> str:
-        """With a prevalence there are two of each predictive value, so each says whose it is."""
+        """With a prevalence, each figure that depends on it says whose it is."""
         title = label_of(read_metric(spelling), self.lang)
-        if self.prevalence is not None and spelling in ("ppv", "npv"):
+        if self.prevalence is not None and spelling in AT_THE_SAMPLES_PREVALENCE:
             return self.say("in_brackets", subject=title, detail=self.say("this_sample"))
         return title
 
@@ -99,24 +123,39 @@ class Analysis(NamedTuple):
 
 @dataclass(frozen=True)
 class Score:
+    """A marker in one cohort."""
+
     name: str
-    columns: Columns
+    label: str
+    """With its cohort."""
+    is_qualitative: bool
+    marker: Marker
     curve: Curve
-    cutoff: Cutoff
-    best: Cutoff
-    table: Confusion
-    intervals: dict[str, Interval]
-    """An undefined estimate is NaN, and never its conventional value."""
-    optimism: Optimism
-    p_value: float
-    """Of the AUC against 0.5, by `test`."""
-    test: Test
+    best: Cutoff | None
+    """Youden's in these rows, unless there is nothing to choose, or they are there to validate."""
     cautions: list[str]
-    """On its rows and its AUC, which all its figures share."""
+    """On its rows and its figures."""
 
     @property
-    def is_qualitative(self) -> bool:
-        return self.best.origin == "qualitative"
+    def columns(self) -> Columns:
+        return self.marker.columns
+
+    @property
+    def cutoff(self) -> Cutoff:
+        return self.marker.cutoff
+
+    @property
+    def intervals(self) -> dict[str, Interval]:
+        """An undefined estimate is NaN, and never its conventional value."""
+        return self.marker.intervals
+
+    @cached_property
+    def table(self) -> Confusion:
+        return confusion_at(self.columns, self.cutoff.value, "nan")
+
+    def point_of(self, cutoff: Cutoff | None) -> int:
+        """The point of the curve that has its counts; -1 if there is none."""
+        return -1 if cutoff is None else cutoffs.point_at(self.curve, self.columns.scale, cutoff.value)
 
     @property
     def has_one_point(self) -> bool:
@@ -128,7 +167,8 @@ class Score:
         """Nothing lies beyond a limit, or beyond the positive of two results."""
         scale = self.columns.scale
         is_limit = not scale.is_graded and self.cutoff.value in dict(scale.words)
-        return (is_limit or self.cutoff.origin == "qualitative") and self.cutoff.point <= 0
+        is_only_positive = self.is_qualitative and self.cutoff.origin != "given"
+        return (is_limit or is_only_positive) and self.point_of(self.cutoff) <= 0
 
     @property
     def limits(self) -> list[str]:
@@ -164,40 +204,92 @@ class Comparisons(NamedTuple):
     cautions: list[str]
 
 
+class Benefit(NamedTuple):
+    """At the cut-off, taken as the risk at which to act."""
+
+    model: Interval
+    treat_all: float
+
+
 class Risk(NamedTuple):
     calibration: Calibration
     observed_rates: "pa.Table"
+    benefit: Benefit | None
+    cautions: list[str]
 
 
-class Subgroups(NamedTuple):
-    table: "pa.Table"
-    """As that of `by_group`, with the ends of the intervals."""
-    methods: dict[str, str]
-    """By metric, those that its groups took."""
+class Noted(NamedTuple):
+    subgroups: Subgroups
+    cautions: list[str]
 
 
 class Findings(NamedTuple):
+    """Of one cohort."""
+
+    cohort: str
+    """Empty if it is the only one."""
     scores: list[Score]
     comparisons: Comparisons
     risks: dict[str, Risk]
-    """By score, like the subgroups. Empty unless they were asked for."""
-    subgroups: dict[str, Subgroups]
+    """By score, like the subgroups and their calibration. Empty unless they were asked for."""
+    subgroups: dict[str, Noted]
+    calibrations: dict[str, Noted]
 
 
-def analyse(
-    models: Mapping[str, Columns], common_rows: CommonRows, thresholds: Mapping[str, float], analysis: Analysis
-) -> Findings:
-    """Each model has its own complete rows; one without an entry in `thresholds` gets a cut-off here."""
+class Report(NamedTuple):
+    cohorts: list[Findings]
+    cautions: list[str]
+
+    @property
+    def scores(self) -> list[Score]:
+        return [score for findings in self.cohorts for score in findings.scores]
+
+
+def analyse(whole: Cohort, analysis: Analysis) -> Report:
     if analysis.risk:
-        _check_risks(models)
-    _check_subgroups(models)
-    _check_method(models, analysis)
-    judged = for_each_score(models, lambda name: _judge(name, models[name], thresholds.get(name), analysis))
-    scores = list(judged.values())
-    comparisons = _compare(scores, common_rows, analysis) if len(scores) > 1 else Comparisons([], [])
-    risks = {name: _risk(columns) for name, columns in models.items() if analysis.risk}
-    subgroups = {score.name: _subgroups(score, analysis) for score in scores if score.columns.groups is not None}
-    return Findings(scores, comparisons, risks, subgroups)
+        _check_risks(whole.models)
+    if whole.groups is not None:
+        _check_groups(whole, analysis)
+    _check_method(whole.models, analysis)
+    cautions: list[str] = []
+    with _noting(cautions, analysis):
+        studies = cut(replace(whole, groups=None) if analysis.derive_on is None else whole, analysis.derive_on)
+    return Report([_findings(whole, study, study is studies[0], analysis) for study in studies], cautions)
+
+
+def _findings(whole: Cohort, study: CutCohort, may_choose: bool, analysis: Analysis) -> Findings:
+    cohort = study.cohort
+    if analysis.cuts_at_half:
+        study = study._replace(
+            cutoffs={name: cutoffs.half_or(own, cohort.models[name]) for name, own in study.cutoffs.items()}
+        )
+    scores: dict[str, Score] = {}
+
+    def judge(name: str) -> Score:
+        cautions: list[str] = []
+        with _noting(cautions, analysis):
+            if name in study.cutoffs:
+                _require_both_classes(cohort.label_of(name), cohort.models[name])
+            marker = judge_one(
+                study, name, {each: own.marker for each, own in scores.items()}, analysis.metrics, analysis.plan
+            )
+            _explain(Data.of(marker.columns, marker.cutoff.value), analysis.metrics, marker.intervals)
+        is_qualitative = marker.is_combination or has_two_results(whole.models[name])
+        title = analysis.say(name) if marker.is_combination else name
+        scores[name] = _score(title, cohort, marker, is_qualitative, may_choose, cautions, analysis)
+        return scores[name]
+
+    for_each_in(cohort, rows_of_table(study, analysis.combinations), judge)
+    markers = [score for score in scores.values() if not score.marker.is_combination]
+    comparisons = _compare(markers, cohort, analysis) if len(markers) > 1 else Comparisons([], [])
+    risks = for_each_in(cohort, study.cutoffs if analysis.risk else (), lambda name: _risk(scores[name], analysis))
+
+    def by_subgroup(metrics: Sequence[str]) -> dict[str, Noted]:
+        grouped = {name: own for name, own in cohort.models.items() if own.groups is not None}
+        return for_each_in(cohort, grouped, lambda name: _subgroups(grouped[name], scores[name], metrics, analysis))
+
+    calibrations = by_subgroup(CALIBRATION) if analysis.risk else {}
+    return Findings(cohort.name, list(scores.values()), comparisons, risks, by_subgroup(SUBGROUP_METRICS), calibrations)
 
 
 def _check_risks(models: Mapping[str, Columns]) -> None:
@@ -211,14 +303,22 @@ def _check_risks(models: Mapping[str, Columns]) -> None:
             )
 
 
-def _check_subgroups(models: Mapping[str, Columns]) -> None:
-    most = min(MOST_GROUPS, MOST_LINES // len(models))
-    for columns in models.values():
-        if columns.groups is not None and (groups := len(group_codes(columns.groups)[1])) > most:
-            raise InputError(
-                f"--by makes {groups:,} subgroups, and a report of {len(models)} score(s) holds up to {most}. Merge "
-                "some, or use evaluate --by."
+def _check_groups(whole: Cohort, analysis: Analysis) -> None:
+    assert whole.groups is not None
+    is_grouped = whole.people > 0 if whole.groups.missing is None else (whole.people > 0) & ~whole.groups.missing
+    groups = len(np.unique(whole.groups.values[is_grouped]))
+    n_scores = len(whole.models) + len(analysis.combinations)
+    most = (
+        min(MOST_GROUPS, MOST_LINES // len(whole.models)) if analysis.derive_on is None else MOST_SECTIONS // n_scores
+    )
+    if groups > most:
+        raise InputError(
+            mention(
+                "--by makes {groups:,} groups, and this report holds up to {most}. Merge some, or use summary --by.",
+                groups=groups,
+                most=most,
             )
+        )
 
 
 def _check_method(models: Mapping[str, Columns], analysis: Analysis) -> None:
@@ -230,35 +330,42 @@ def _check_method(models: Mapping[str, Columns], analysis: Analysis) -> None:
         refuse_if_unused(analysis.method, columns, analysis.metrics.values())
 
 
-def _judge(name: str, columns: Columns, given: float | None, analysis: Analysis) -> Score:
-    _require_both_classes(name, columns)
+def _score(
+    name: str,
+    cohort: Cohort,
+    marker: Marker,
+    is_qualitative: bool,
+    may_choose: bool,
+    cautions: list[str],
+    analysis: Analysis,
+) -> Score:
+    columns = marker.columns
     # Cut-offs are scores by now. A curve that knew the grades could take the score 1 for the grade "1".
     curve = curve_of(columns._replace(scale=replace(columns.scale, words=())), "nan")
-    origin: cutoffs.Origin = "qualitative" if has_two_results(columns) else "youden"
-    best = cutoffs.cutoff_at(curve, columns.scale, study_cutoff(columns), origin)
-    cutoff = cutoffs.reported_cutoff(curve, columns.scale, given, best, analysis.cuts_at_half)
-    data = Data.of(columns._replace(groups=None), cutoff.value, "nan")
-    cautions = _notes_on_rows(columns, analysis)
-    with _noting_small_samples(cautions, analysis.say("small_sample")):
-        found = judge_at(data, cutoff.origin == "youden", analysis.metrics, analysis.plan)
-    if found.intervals["roc_auc"].estimate < BACKWARDS_AUC:
-        cautions.append(analysis.say("backwards"))
-    table = confusion_at(columns, cutoff.value, "nan")
-    if not (table.tp + table.fp and table.tn + table.fn):
-        cautions.append(analysis.say("same_result"))
-    return Score(
-        name, columns, curve, cutoff, best, table, found.intervals, found.optimism, found.p_value, found.test, cautions
-    )
+    best = None
+    if may_choose and not is_qualitative:
+        best = (
+            marker.cutoff if marker.cutoff.origin == "youden" else Cutoff.on(columns, youden_cutoff(columns), "youden")
+        )
+    label = analysis.say("in_brackets", subject=name, detail=cohort.name) if cohort.keys else name
+    score = Score(name, label, is_qualitative, marker, curve, best, [*_notes_on_rows(columns, analysis), *cautions])
+    if marker.intervals["roc_auc"].estimate < BACKWARDS_AUC:
+        score.cautions.append(analysis.say("backwards"))
+    if not (score.table.tp + score.table.fp and score.table.tn + score.table.fn):
+        score.cautions.append(analysis.say("same_result"))
+    return score
 
 
 def _require_both_classes(name: str, columns: Columns) -> None:
     positives = columns.take(columns.labels).n_people
     try:
-        require_both_classes(positives, columns.n_people - positives, f"A report of {name!r}")
+        require_both_classes(positives, columns.n_people - positives, mention("A report of {name!r}", name=name))
     except InputError as error:
         error.score = name
         if columns.n_omitted:
-            error._add_context(after=f" For it, {columns.n_omitted:,} rows with a missing value were omitted.")
+            error._add_context(
+                after=mention(" For it, {count:,} rows with a missing value were omitted.", count=columns.n_omitted)
+            )
         raise
 
 
@@ -272,29 +379,39 @@ def _notes_on_rows(columns: Columns, analysis: Analysis) -> list[str]:
 
 
 @contextmanager
-def _noting_small_samples(notes: list[str], note: str) -> Iterator[None]:
-    """Adds the note if the work inside warns of too little data. Every warning still reaches the terminal."""
+def _noting(notes: list[str], analysis: Analysis) -> Iterator[None]:
+    """What the work inside tells the terminal goes on the page too."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         yield
     for each in caught:
         warn(message_of(each.message), each.category)
-    if note not in notes and any(each.category is SmallSampleWarning for each in caught):
-        notes.append(note)
+    notes += dict.fromkeys(
+        for_page(message_of(each.message), analysis.lang) for each in caught if issubclass(each.category, UserWarning)
+    )
 
 
-def _compare(scores: Sequence[Score], common_rows: CommonRows, analysis: Analysis) -> Comparisons:
+def _explain(data: Data, metrics: Mapping[str, Metric], found: Mapping[str, Any]) -> None:
+    """Warn of why any of these figures is undefined."""
+    undefined = {
+        key: metric for key, metric in metrics.items() if np.isnan(getattr(found[key], "estimate", found[key])).any()
+    }
+    for reason in why_undefined(data, undefined):
+        warn(reason, UndefinedMetricWarning)
+
+
+def _compare(scores: Sequence[Score], cohort: Cohort, analysis: Analysis) -> Comparisons:
     """Each pair of scores on the rows that they share, with Holm's adjustment over all."""
     cautions: list[str] = []
-    with _noting_small_samples(cautions, analysis.say("small_sample")):
-        pairs = _test_pairs(scores, common_rows, analysis)
+    with _noting(cautions, analysis):
+        pairs = _test_pairs(scores, cohort, analysis)
     p_values = adjusted([pair.found.p_value for pair in pairs], "holm")
     pairs = [pair._replace(found=replace(pair.found, p_adjusted=p)) for pair, p in zip(pairs, p_values)]
     return Comparisons(pairs, cautions)
 
 
-def _test_pairs(scores: Sequence[Score], common_rows: CommonRows, analysis: Analysis) -> list[Pair]:
-    share_all_rows = not any(score.columns.n_omitted for score in scores)
+def _test_pairs(scores: Sequence[Score], cohort: Cohort, analysis: Analysis) -> list[Pair]:
+    share_all_rows = all(np.array_equal(cohort.rows_of[score.name], cohort.rows_of[scores[0].name]) for score in scores)
     if share_all_rows and not any(score.has_one_point for score in scores):
         return _test({score.name: score.columns for score in scores}, "roc_auc", {}, analysis)  # one sort per score
     pairs = []
@@ -304,11 +421,16 @@ def _test_pairs(scores: Sequence[Score], common_rows: CommonRows, analysis: Anal
         for metric in COMPARED_BY[with_one_point]:
             people = 0
             try:
-                models = common_rows([first.name, second.name])
+                models = cohort.common([first.name, second.name])
                 people = models[first.name].n_people
                 pairs += _match(models, analysis) if metric == MATCHED else _test(models, metric, thresholds, analysis)
             except InputError as error:  # each has enough rows, but they may share too few
-                warn(Message(f"{first.name!r} and {second.name!r} are not compared. ", message_of(error)))
+                warn(
+                    Message(
+                        mention("{first!r} and {second!r} are not compared. ", first=first.name, second=second.name),
+                        message_of(error),
+                    )
+                )
                 pairs.append(Pair(first.name, second.name, metric, people, UNTESTED))
     return pairs
 
@@ -330,12 +452,35 @@ def _match(models: Mapping[str, Columns], analysis: Analysis) -> list[Pair]:
     return [Pair(first, second, MATCHED, data.rows.n_people, test.found, test)]
 
 
-def _risk(columns: Columns) -> Risk:
-    found = calibration_of(columns, LEVEL, "nan")
-    return Risk(found, observed_rates(found, columns))
+def _risk(score: Score, analysis: Analysis) -> Risk:
+    columns = score.columns
+    cautions: list[str] = []
+    with _noting(cautions, analysis):
+        found = calibration_of(columns, LEVEL, "nan")
+        fitted = read_metrics([*CALIBRATION, "ici"])
+        _explain(Data.of(columns), fitted, {key: getattr(found, key) for key in fitted})
+    return Risk(found, observed_rates(found, columns), _benefit(score, analysis), cautions)
 
 
-def _subgroups(score: Score, analysis: Analysis) -> Subgroups:
+def _benefit(score: Score, analysis: Analysis) -> Benefit | None:
+    """A risk of 1 has no odds."""
+    risk = score.cutoff.value
+    if not 0 <= risk < 1:
+        return None
+    data = Data.of(score.columns, risk, "nan")
+    (found,) = intervals(data, {"net_benefit": NetBenefit(analysis.prevalence)}, analysis.plan).values()
+    if score.cutoff.origin == "youden":  # no interval allows for that choice
+        found = replace(found, low=math.nan, high=math.nan)
+    return Benefit(found, score.curve.net_benefit([risk], prevalence=analysis.prevalence)["treat_all"][0].as_py())
+
+
+def _subgroups(columns: Columns, score: Score, spellings: Sequence[str], analysis: Analysis) -> Noted:
     """At the cut-off of the whole."""
-    metrics = read_metrics(SUBGROUP_METRICS)
-    return Subgroups(*tabulate(Data.of(score.columns, score.cutoff.value, "nan"), metrics, analysis.plan))
+    metrics = read_metrics(spellings)
+    grouped, n_without_group = with_keys({"": columns})
+    data = Data.of(grouped[""], score.cutoff.value, "nan")
+    cautions = [analysis.say("without_group", count=count(n_without_group))] if n_without_group else []
+    with _noting(cautions, analysis):
+        found = subgroups_of(data, metrics, analysis.plan)
+        _explain(data, metrics, {key: found.table[key].to_numpy() for key in metrics})
+    return Noted(found, cautions)

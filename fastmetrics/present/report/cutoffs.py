@@ -1,10 +1,12 @@
-"""Which cut-off a report uses, how it is written, and which others the reader can try."""
+"""Where a report's cut-offs lie on their curves, and which others the reader can try."""
 
 import math
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from fastmetrics.analysis.markers import Cutoff
+from fastmetrics.data.columns import Columns
 from fastmetrics.data.lab_results import ABOVE, BELOW, MEASURED, reading_of
 from fastmetrics.data.scores import Scale
 from fastmetrics.data.thresholds import USUAL_THRESHOLD
@@ -14,33 +16,19 @@ from fastmetrics.results.rounding import threshold_text
 from fastmetrics.results.two_by_two import Confusion
 from fastmetrics.typing import Array
 
-Origin = Literal["given", "default", "youden", "qualitative"]
+
+def point_at(curve: Curve, scale: Scale, value: float) -> int:
+    return int(np.count_nonzero(scale.called(_scores_of(curve), value))) - 1
 
 
-class Cutoff(NamedTuple):
-    value: float
-    text: str
-    origin: Origin
-    point: int
-    """The point of the curve that has its counts; -1 if nobody is positive."""
-
-
-def cutoff_at(curve: Curve, scale: Scale, value: float, origin: Origin) -> Cutoff:
-    """Only one that was chosen here is written shorter."""
-    scores = _scores_of(curve)
-    text = threshold_text(value, scale, scores if origin == "youden" else None)
-    point = int(np.count_nonzero(scale.called(scores, value))) - 1
-    return Cutoff(value, visible(text), origin, point)
-
-
-def reported_cutoff(curve: Curve, scale: Scale, given: float | None, own: Cutoff, cuts_at_half: bool) -> Cutoff:
-    if given is not None:
-        return cutoff_at(curve, scale, given, "given")
-    if cuts_at_half and own.origin == "youden":
-        half = cutoff_at(curve, scale, USUAL_THRESHOLD, "default")
-        if 0 <= half.point < len(curve) - 1:
-            return half
-    return own
+def half_or(own: Cutoff, risks: Columns) -> Cutoff:
+    """Risks on both sides of 0.5 are cut there, and not at Youden's best."""
+    called = risks.scale.called(risks.scores, USUAL_THRESHOLD)
+    return (
+        Cutoff.on(risks, USUAL_THRESHOLD, "default")
+        if own.origin == "youden" and called.any() and not called.all()
+        else own
+    )
 
 
 def _scores_of(curve: Curve) -> Array:
@@ -63,6 +51,11 @@ def text_at(curve: Curve, scale: Scale, point: int) -> str:
     """A grade, a limit or a reading as recorded; else the shortest number that gives the same counts."""
     neighbours = _scores_of(curve)[point : point + 2]
     return visible(threshold_text(_number_at(curve, scale, point), scale, neighbours))
+
+
+def words_for_script(scale: Scale) -> list[list[Any]]:
+    """Each grade or limit, and the score that it stands for."""
+    return [[visible(word), score] for score, word in scale.words]
 
 
 def allowed_range(scale: Scale) -> list[float | str]:

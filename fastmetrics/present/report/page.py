@@ -1,6 +1,5 @@
 """Fills the report's template."""
 
-from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -8,39 +7,30 @@ import jinja2
 from markupsafe import Markup
 
 from fastmetrics import __version__
-from fastmetrics.data.columns import Columns
+from fastmetrics.data.cohorts import Cohort
 from fastmetrics.files.request import Request
 from fastmetrics.present.report import cutoffs, figures, sentences, tables
-from fastmetrics.present.report.analysis import Analysis, CommonRows, Score, analyse
+from fastmetrics.present.report.analysis import Analysis, Score, analyse
 from fastmetrics.results.display import visible
-from fastmetrics.results.rounding import count
 
+LONGEST_WORD = 20
+"""Only a longer one may be broken to fit its table."""
 MOST_STOPS = 10_000
 """The cut-offs that a page holds, over all its scores. They are the only part that could grow with the rows."""
 
 
-def render(
-    request: Request,
-    models: Mapping[str, Columns],
-    common_rows: CommonRows,
-    thresholds: Mapping[str, float],
-    by: Sequence[str],
-    analysis: Analysis,
-) -> str:
-    findings = analyse(models, common_rows, thresholds, analysis)
-    scores = findings.scores
+def render(request: Request, whole: Cohort, analysis: Analysis) -> str:
+    report = analyse(whole, analysis)
     template = _environment().get_template("page.html")
     return template.render(
         say=analysis.say,
         analysis=analysis,
         request=request,
-        by=by,
-        findings=findings,
-        have_same_rows=len({(score.curve.n_pos, score.curve.n_neg) for score in scores}) == 1,
+        report=report,
         tables=tables,
         sentences=sentences,
         figures=figures,
-        explorer_of=partial(_explorer, most_stops=MOST_STOPS // len(scores), analysis=analysis),
+        explorer_of=partial(_explorer, most_stops=MOST_STOPS // len(report.scores), analysis=analysis),
         version=__version__,
     )
 
@@ -48,19 +38,26 @@ def render(
 def _explorer(score: Score, most_stops: int, analysis: Analysis) -> dict[str, Any]:
     """What the page's script needs to try other cut-offs."""
     scale = score.columns.scale
-    points = cutoffs.spread_points(score.curve, most_stops, score.cutoff.point, score.best.point)
+    points = cutoffs.spread_points(score.curve, most_stops, score.point_of(score.cutoff), score.point_of(score.best))
     return {
         "stops": cutoffs.stops_at(score.curve, scale, points),
-        "start": score.cutoff.text,
+        "start": visible(score.cutoff.text),
+        "rule": visible(sentences.rule_of(score, analysis)),
         "reported": list(score.table),
         "higher": scale.direction == "higher",
         "graded": scale.is_graded,
+        "words": cutoffs.words_for_script(scale),
+        "decimalMark": scale.decimal_mark,
         "allowed": cutoffs.allowed_range(scale),
         "complete": len(points) == len(score.curve),
         "counted": not score.columns.is_weighted and score.columns.clusters is None,
         "prevalence": analysis.prevalence,
-        "chosen": tables.at_chosen_cutoff(score, analysis),
+        "intervals": tables.reported_intervals(score, analysis),
     }
+
+
+def _has_long_word(text: str) -> bool:
+    return any(len(word) > LONGEST_WORD for word in text.split())
 
 
 def _as_shown(value: object) -> object:
@@ -77,6 +74,6 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["count"] = count
+    environment.tests["long"] = _has_long_word
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment

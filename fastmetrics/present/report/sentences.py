@@ -2,20 +2,123 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
+import numpy as np
+
+from fastmetrics.analysis.subgroups import Subgroups
+from fastmetrics.files.request import Request
 from fastmetrics.inference.plans import resamples_for
 from fastmetrics.metrics.spelling import read_metric
-from fastmetrics.present.phrases import interval_in_words, listed, say_first, served_by_method, short_title_of
-from fastmetrics.present.report.analysis import MATCHED, Analysis, Findings, Pair, Score
-from fastmetrics.results.rounding import ALPHA, count, decimals_for, fixed, percentage
+from fastmetrics.present.paper_figures import Paper
+from fastmetrics.present.papers import RULES
+from fastmetrics.present.phrases import (
+    interval_in_words,
+    listed,
+    say_first,
+    served_by_method,
+    short_title_of,
+    test_in_words,
+)
+from fastmetrics.present.report.analysis import MATCHED, Analysis, Benefit, Findings, Pair, Report, Score
+from fastmetrics.results.rounding import ALPHA, as_rule, count, decimals_for, fixed, percentage, rounded
 
+NO_GAIN = 1e-12
 MOST_NAMED = 6
 """The differences that the verdict spells out, which is all those of four scores."""
 
 
+def introduction(report: Report, request: Request, analysis: Analysis) -> list[str]:
+    say, lang = analysis.say, analysis.lang
+    outcome = {"label": request.label, "positive": request.options.pos_label or 1}
+    sentences = [say("intro", file=request.path.name, **outcome)]
+    for findings in report.cohorts:
+        fullest = max(findings.scores, key=lambda score: score.columns.n_people)
+        rows = analysis.units.of(fullest.columns, lang)
+        if len({(score.curve.n_pos, score.curve.n_neg) for score in findings.scores}) > 1:
+            counts = say("own_counts", rows=rows)
+        else:
+            sizes = {"pos": count(fullest.curve.n_pos), "neg": count(fullest.curve.n_neg)}
+            counts = say("by_weight" if fullest.columns.is_weighted else "by_outcome", rows=rows, **sizes)
+        sentences.append(analysis.about([findings.cohort], counts) if findings.cohort else counts)
+    if any(score.cutoff.origin == "derived" for score in report.scores):
+        sentences.append(say("derived_on", cohort=report.cohorts[0].cohort))
+    return sentences
+
+
+def rule_of(score: Score, analysis: Analysis) -> str:
+    """Which results are positive, as in ≥ 7."""
+    if score.marker.is_combination:
+        return analysis.say(RULES[score.cutoff.origin])
+    text = score.cutoff.text
+    return text if score.calls_one_result else as_rule(text, score.columns.scale)
+
+
 def rule(score: Score, analysis: Analysis) -> str:
-    way = "equal" if score.calls_one_result else score.curve.direction
+    way = (
+        score.cutoff.origin
+        if score.marker.is_combination
+        else "equal"
+        if score.calls_one_result
+        else score.curve.direction
+    )
     return analysis.say(f"rule.{way}", score=score.name, threshold=score.cutoff.text)
+
+
+def on_calibration(score: Score, findings: Findings, analysis: Analysis) -> str:
+    """Whether risk is over- or underestimated: on average, at its ends, and in any subgroup."""
+    say = analysis.say
+    found = findings.risks[score.name].calibration
+    ratio, slope = found.oe_ratio, found.calibration_slope
+    expected = np.average(score.columns.scale.probabilities(score.columns.scores), weights=score.columns.weights)
+    shares = {"observed": _percent(_share_of_cases(score)), "expected": _percent(float(expected))}
+    sentences = [say(f"risk.{_side_of(ratio.low, ratio.high, 1)}", **shares)]
+    if (side := _side_of(slope.low, slope.high, 1)) != "neither":
+        sentences.append(say(f"risk.slope_{side}"))
+    if score.name in findings.calibrations:
+        sentences += _on_subgroups_risks(findings.calibrations[score.name].subgroups, analysis)
+    return analysis.about([score.name], say("space").join(sentences))
+
+
+def _on_subgroups_risks(found: Subgroups, analysis: Analysis) -> list[str]:
+    test = found.tests.get("oe_ratio")
+    if test is None:
+        return []
+    p = Paper(analysis.lang, found.level).p_statement(test.p_value)
+    if test.p_value >= ALPHA:
+        return [analysis.say("risk.groups_alike", p=p)]
+    groups: dict[str, list[str]] = {"above": [], "below": [], "neither": []}
+    for name, group in named_groups(found):
+        groups[_side_of(group["oe_ratio_low"], group["oe_ratio_high"], 1)].append(name)
+    where = [
+        analysis.say(f"risk.groups_{side}", groups=analysis.say("semicolon").join(groups[side]))
+        for side in ("above", "below")
+        if groups[side]
+    ]
+    return [analysis.say("risk.groups_differ", p=p), *where]
+
+
+def named_groups(found: Subgroups) -> list[tuple[str, dict[str, Any]]]:
+    keys = found.table.column_names[: found.table.column_names.index("n_pos")]
+    return [(", ".join(str(group[key]) for key in keys), group) for group in found.table.to_pylist()]
+
+
+def _side_of(low: float, high: float, ideal: float) -> str:
+    return "above" if low > ideal else "below" if high < ideal else "neither"
+
+
+def on_benefit(score: Score, benefit: Benefit, analysis: Analysis) -> str:
+    """Against the better of treating all and treating none."""
+    gain = benefit.model.estimate - max(benefit.treat_all, 0)
+    rival = "all" if benefit.treat_all > 0 else "none"
+    fields = {"threshold": score.cutoff.text, "cases": rounded(100 * gain, 1, landmarks=(0,))}
+    return analysis.about(
+        [score.name], analysis.say(f"benefit.{'beats' if gain > NO_GAIN else 'loses_to'}_{rival}", **fields)
+    )
+
+
+def _share_of_cases(score: Score) -> float:
+    return score.curve.n_pos / (score.curve.n_pos + score.curve.n_neg)
 
 
 def plain_words(score: Score, analysis: Analysis) -> list[str]:
@@ -30,8 +133,12 @@ def crowd(rate: float) -> dict[str, str]:
     return {"people": count(people), "hit": count(hit), "miss": count(people - hit)}
 
 
+def on_precision(analysis: Analysis) -> str:
+    return "" if analysis.prevalence is None else analysis.say("precision_note", percent=_percent(analysis.prevalence))
+
+
 def on_prevalence(score: Score, analysis: Analysis) -> str:
-    share = _percent(score.curve.n_pos / (score.curve.n_pos + score.curve.n_neg))
+    share = _percent(_share_of_cases(score))
     if analysis.prevalence is None:
         return analysis.say("sample_prevalence", share=share)
     return analysis.say("given_prevalence", share=share, given=_percent(analysis.prevalence))
@@ -103,21 +210,22 @@ def disagreements(pairs: Sequence[Pair], analysis: Analysis) -> list[str]:
     return sentences
 
 
-def methods_used(findings: Findings, analysis: Analysis) -> list[str]:
+def methods_used(report: Report, analysis: Analysis) -> list[str]:
     say = analysis.say
-    intervals = _interval_methods(findings.scores, analysis)
+    intervals = _interval_methods(report.scores, analysis)
     served = served_by_method(intervals, analysis.lang)
     sentences = [say("intervals_by", metrics=metrics, method=method) for method, metrics in served.items()]
-    tests = [(pair.metric, pair.found.method) for pair in findings.comparisons.pairs if pair.found.method]
+    pairs = [pair for findings in report.cohorts for pair in findings.comparisons.pairs]
+    tests = [(pair.metric, pair.found.method) for pair in pairs if pair.found.method]
     for metric, method in dict.fromkeys(tests):
-        test = say_first([f"tests.{method}", f"intervals.{method}"], analysis.lang, method)
+        test = test_in_words(method, analysis.lang)
         sentences.append(say("compared_by", metric=in_text(metric, analysis), method=test))
     if tests:
         sentences.append(say("holm"))
     used = {method for by_score in intervals.values() for method in by_score.values()}
     used |= {method for _, method in tests}
     if any(method == "bca" or method.endswith("bootstrap") for method in used):
-        resamples = sorted({resamples_for(len(score.columns.labels)) for score in findings.scores})
+        resamples = sorted({resamples_for(len(score.columns.labels)) for score in report.scores})
         sentences.append(say("resamples", resamples=" / ".join(map(count, resamples)), seed=analysis.seed))
     return sentences
 
@@ -128,7 +236,7 @@ def _interval_methods(scores: Sequence[Score], analysis: Analysis) -> dict[tuple
     for score in scores:
         for spelling, found in score.intervals.items():
             title = analysis.say("best_youden") if found.metric == "youden@best" else analysis.title(spelling)
-            methods.setdefault((read_metric(spelling).name, title), {})[score.name] = found.method
+            methods.setdefault((read_metric(spelling).name, title), {})[score.label] = found.method
     return methods
 
 
@@ -136,7 +244,6 @@ def group_methods(methods: Mapping[str, str], analysis: Analysis) -> str:
     """`methods` lists, by metric, those that its groups took."""
     sentences = []
     for metric, used in methods.items():
-        in_words = [interval_in_words(method, metric, analysis.lang) for method in used.split(", ")]
-        method = analysis.say("semicolon").join(in_words)
+        method = interval_in_words(used, metric, analysis.lang)
         sentences.append(analysis.say("intervals_by", metrics=analysis.title(metric), method=method))
     return " ".join(sentences)

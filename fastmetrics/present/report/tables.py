@@ -6,26 +6,30 @@ from typing import Any
 
 import numpy as np
 
+from fastmetrics.analysis.markers import Marker
+from fastmetrics.analysis.subgroups import Subgroups
 from fastmetrics.data.columns import Columns
+from fastmetrics.inference.optimism import Optimism
+from fastmetrics.inference.plans import LEVEL
 from fastmetrics.metrics.spelling import read_metric
-from fastmetrics.present.phrases import listed, meaning_of, optimism_in_words, short_title_of
+from fastmetrics.present.paper_figures import Paper
+from fastmetrics.present.phrases import meaning_of, optimism_in_words, short_title_of
 from fastmetrics.present.report import cutoffs, sentences
 from fastmetrics.present.report.analysis import (
-    SUBGROUP_METRICS,
+    CALIBRATION,
     Analysis,
-    Comparisons,
     Findings,
+    Noted,
     Pair,
+    Report,
     Score,
-    Subgroups,
 )
 from fastmetrics.results.display import Section, Stacked
 from fastmetrics.results.intervals import Interval
-from fastmetrics.results.rounding import as_rule, count, p_text, rounded
+from fastmetrics.results.rounding import count, p_text, rounded
 
 THRESHOLD_ROWS = 15
 CELLS = ("tp", "fn", "fp", "tn")
-CALIBRATION = ("oe_ratio", "calibration_intercept", "calibration_slope")
 FEW_CASES = 10
 DASH = "\N{EN DASH}"
 
@@ -48,10 +52,8 @@ def _stacked(found: Interval, analysis: Analysis) -> Stacked:
     return _with_span(found.estimate, found.low, found.high, analysis)
 
 
-def at_chosen_cutoff(score: Score, analysis: Analysis) -> dict[str, str] | None:
-    """The summary's intervals by rate, where they allow for a choice that the page's script cannot."""
-    if score.cutoff.origin != "youden":
-        return None
+def reported_intervals(score: Score, analysis: Analysis) -> dict[str, str]:
+    """The summary's, by rate. They may allow for a choice or for clusters, which the page's script cannot."""
     return {rate: _stacked(score.intervals[spelling], analysis).below for rate, spelling in analysis.rates.items()}
 
 
@@ -59,47 +61,65 @@ def _sizes_and_auc(analysis: Analysis) -> list[str]:
     return [analysis.say("with"), analysis.say("without"), short_title_of("roc_auc", analysis.lang)]
 
 
-def summary(scores: Sequence[Score], analysis: Analysis) -> Section:
-    say = analysis.say
+def summary(report: Report, analysis: Analysis) -> Section:
+    say, scores = analysis.say, report.scores
     rates = list(analysis.rates.values())
     header = [say("score"), *_sizes_and_auc(analysis), say("cutoff"), *map(analysis.title, rates)]
-    marks = {"youden": " *", "default": f" {say('default_mark')}"}
     rows = []
     for score in scores:
         sizes = count(score.curve.n_pos), count(score.curve.n_neg)
-        rule = score.cutoff.text if score.calls_one_result else as_rule(score.cutoff.text, score.columns.scale)
+        mark = " *" if score.marker.optimism else f" {say('default_mark')}" if score.cutoff.origin == "default" else ""
         auc, *at_cutoff = (_stacked(score.intervals[metric], analysis) for metric in ("roc_auc", *rates))
-        rows.append([score.name, *sizes, auc, rule + marks.get(score.cutoff.origin, ""), *at_cutoff])
+        rows.append([score.label, *sizes, auc, sentences.rule_of(score, analysis) + mark, *at_cutoff])
     notes = [say("brackets")]
-    if chosen := {score.name: score.optimism for score in scores if score.cutoff.origin == "youden"}:
+    if chosen := {score.label: score.marker.optimism for score in scores if score.marker.optimism}:
         notes.append(f"* {say('chosen_mark')} {say('flatters')} {optimism_in_words(chosen, analysis.lang)}")
+    if any(score.cutoff.origin == "derived" for score in scores):
+        notes.append(say("derived_on", cohort=report.cohorts[0].cohort))
+    if any(score.marker.is_combination for score in scores):
+        notes.append(say("combined"))
     if 0 < len(with_one_point := [score.name for score in scores if score.has_one_point]) < len(scores):
-        notes.append(analysis.about(with_one_point, say("one_point")))
+        notes.append(analysis.about(list(dict.fromkeys(with_one_point)), say("one_point")))
     if analysis.prevalence is None:
         notes.append(say("sample_share"))
-    return Section("", header, rows, notes=[*notes, *_cautions(scores, analysis)])
+    return Section("", header, rows, notes=[*notes, *report.cautions, *_cautions(scores, analysis)])
 
 
 def _cautions(scores: Sequence[Score], analysis: Analysis) -> list[str]:
-    """Each once on the page, with the scores that it concerns."""
-    concerned: dict[str, list[str]] = {}
+    by_score = {score.label: list(score.cautions) for score in scores}
     for score in scores:
-        own = [*score.cautions, *_uninformative(score, ["roc_auc", *analysis.rates.values()], analysis)]
-        if score.cutoff.origin == "default":
-            at_best = cutoffs.table_at(score.curve, score.best.point)
+        if score.cutoff.origin == "default" and score.best is not None:
+            at_best = cutoffs.table_at(score.curve, score.point_of(score.best))
             rates = {rate: figure(at_best[rate]) for rate in ("sensitivity", "specificity")}
-            own.append(analysis.say("default_cutoff", best=score.best.text, **rates))
+            by_score[score.label].append(analysis.say("default_cutoff", best=score.best.text, **rates))
+    on_limits = [analysis.say("limits_tie")] if any(score.limits for score in scores) else []
+    return [*_each_once(by_score, analysis), *on_limits]
+
+
+def _each_once(cautions: Mapping[str, Sequence[str]], analysis: Analysis) -> list[str]:
+    """With the scores that it concerns."""
+    concerned: dict[str, list[str]] = {}
+    for name, own in cautions.items():
         for caution in own:
-            concerned.setdefault(caution, []).append(score.name)
-    notes = [analysis.about(names, caution) for caution, names in concerned.items()]
-    if any(score.limits for score in scores):
-        notes.append(analysis.say("limits_tie"))
-    return notes
+            concerned.setdefault(caution, []).append(name)
+    return [analysis.about(names, caution) for caution, names in concerned.items()]
 
 
-def _uninformative(score: Score, spellings: Sequence[str], analysis: Analysis) -> list[str]:
-    flat = [metric for metric in spellings if score.intervals[metric].low == score.intervals[metric].high]
-    return [analysis.say("zero_width", metric=listed(map(analysis.title, flat), analysis.lang))] if flat else []
+def indeterminate(report: Report, analysis: Analysis) -> Section | None:
+    say = analysis.say
+    rows = [
+        [score.label, *map(count, score.marker.indeterminate), *map(figure, score.marker.worst_case.values())]
+        for score in report.scores
+        if score.marker.indeterminate is not None and any(score.marker.indeterminate)
+    ]
+    worst = [say("worst", metric=analysis.title(rate)) for rate in Optimism._fields]
+    header = [say("score"), say("with"), say("without"), *worst]
+    return Section(say("indeterminate_title"), header, rows, notes=[say("indeterminate_note")]) if rows else None
+
+
+def _whose(score: Score, analysis: Analysis) -> str:
+    """The first note of a score's table, which is saved with it."""
+    return analysis.say("at_cutoff", rule=f"{score.label} {sentences.rule_of(score, analysis)}")
 
 
 def two_by_two(score: Score, analysis: Analysis) -> Section:
@@ -107,7 +127,9 @@ def two_by_two(score: Score, analysis: Analysis) -> Section:
     tp, fp, tn, fn = score.table
     counts = {"with": (tp, fn), "without": (fp, tn), "total": (tp + fp, fn + tn)}
     rows = [[say(who), *map(count, (*cells, sum(cells)))] for who, cells in counts.items()]
-    return Section(say("two_by_two"), ["", say("test_pos"), say("test_neg"), say("total")], rows)
+    return Section(
+        say("two_by_two"), ["", say("test_pos"), say("test_neg"), say("total")], rows, notes=[_whose(score, analysis)]
+    )
 
 
 def metrics(score: Score, analysis: Analysis) -> Section:
@@ -116,26 +138,23 @@ def metrics(score: Score, analysis: Analysis) -> Section:
     for name, found in score.intervals.items():
         meaning = meaning_of(type(read_metric(name)), analysis.lang)
         rows.append([analysis.title(name), figure(found.estimate), span(found.low, found.high, analysis), meaning])
-    beyond_summary = [name for name in score.intervals if name not in ("roc_auc", *analysis.rates.values())]
-    notes = [*_against_chance(score, analysis), *_uninformative(score, beyond_summary, analysis)]
+    notes = [_whose(score, analysis), *_against_chance(score.marker, analysis)]
     return Section(analysis.say("metrics_title"), header, rows, notes=notes)
 
 
-def _against_chance(score: Score, analysis: Analysis) -> list[str]:
-    if math.isnan(score.p_value):
+def _against_chance(marker: Marker, analysis: Analysis) -> list[str]:
+    if math.isnan(marker.p_value):
         return []
-    p = p_text(score.p_value)
-    sentences = [analysis.say("against_chance", p=p if p.startswith("<") else f"= {p}")]
-    if score.test == "mann_whitney":
-        sentences.append(analysis.say("by_ranks"))
-    return [analysis.say("space").join(sentences)]
+    paper = Paper(analysis.lang, LEVEL)
+    test = analysis.say("against_chance", p=paper.p_statement(marker.p_value))
+    return [paper.note([test, analysis.say("by_ranks") if marker.test == "mann_whitney" else ""])]
 
 
 def thresholds(score: Score, analysis: Analysis) -> Section:
     say = analysis.say
     curve = score.curve
     rates = [*analysis.rates.values(), "youden", "f1"]
-    reported, best = score.cutoff.point, score.best.point
+    reported, best = score.point_of(score.cutoff), score.point_of(score.best)
     points = cutoffs.spread_points(curve, THRESHOLD_ROWS, reported, best)
     rows = []
     for point in points:
@@ -144,18 +163,20 @@ def thresholds(score: Score, analysis: Analysis) -> Section:
         counts = [count(getattr(table, cell)) for cell in CELLS]
         rows.append([f"{text} ★" if point == best else text, *counts, *(figure(table[rate]) for rate in rates)])
     header = [say("cutoff"), *(say(f"cells.{cell}.title") for cell in CELLS), *map(analysis.title, rates)]
+    marks = say("space").join([say("shaded"), *([say("starred")] if score.best else [])])
     shaded = frozenset((row, 0) for row, point in enumerate(points) if point == reported)
-    return Section(say("cutoffs_title"), header, rows, best=shaded, notes=[say("marks")])
+    return Section(say("cutoffs_title"), header, rows, best=shaded, notes=[_whose(score, analysis), marks])
 
 
-def comparison(comparisons: Comparisons, analysis: Analysis) -> Section:
-    say = analysis.say
+def comparison(findings: Findings, analysis: Analysis) -> Section:
+    say, comparisons = analysis.say, findings.comparisons
     pairs = comparisons.pairs
     names_metrics = any(pair.metric != "roc_auc" for pair in pairs)
     columns = ["pair", *(("difference", "metric") if names_metrics else ("auc_difference",))]
     columns += ["interval", "p_raw", "p_adjusted", "common"]
     held = frozenset((row, 0) for row, pair in enumerate(pairs) if pair.holds)
-    notes = [say("holds_mark")] if held else []
+    notes = [say("in_cohort", cohort=findings.cohort)] if findings.cohort else []
+    notes += [say("holds_mark")] if held else []
     notes += [say("comparison_note"), *comparisons.cautions]
     notes += _on_matching(pairs, analysis)
     if not all(pair.is_tested for pair in pairs):
@@ -207,15 +228,39 @@ def _cells_of_pair(pair: Pair, analysis: Analysis) -> dict[str, str]:
 
 def calibration(findings: Findings, analysis: Analysis) -> Section:
     header = [analysis.say("score"), *map(analysis.title, (*CALIBRATION, "ici", "brier"))]
+    scores = [score for score in findings.scores if score.name in findings.risks]
     rows = []
-    for score in findings.scores:
+    for score in scores:
         found = findings.risks[score.name].calibration
         with_intervals = [_stacked(getattr(found, name), analysis) for name in CALIBRATION]
-        rows.append([score.name, *with_intervals, figure(found.ici), figure(score.curve.brier)])
-    notes = [analysis.say("calibration_note")]
-    if certain := [score.name for score in findings.scores if _has_certain_rows(score.columns)]:
+        rows.append([score.label, *with_intervals, figure(found.ici), figure(score.curve.brier)])
+    notes = _each_once({score.label: findings.risks[score.name].cautions for score in scores}, analysis)
+    if certain := [score.label for score in scores if _has_certain_rows(score.columns)]:
         notes.append(analysis.about(certain, analysis.say("certain_rows")))
-    return Section("", header, rows, notes=notes)
+    return Section("", header, rows, notes=[*notes, analysis.say("calibration_note")])
+
+
+def net_benefit(findings: Findings, analysis: Analysis) -> Section:
+    say = analysis.say
+    header = [
+        say("score"),
+        say("threshold_probability"),
+        analysis.title("net_benefit"),
+        say("treat_all"),
+        say("treat_none"),
+    ]
+    rows, methods, chosen = [], {}, []
+    for score in findings.scores:
+        if score.name in findings.risks and (found := findings.risks[score.name].benefit) is not None:
+            rows.append([score.label, score.cutoff.text, _stacked(found.model, analysis), figure(found.treat_all), "0"])
+            if score.cutoff.origin == "youden":
+                chosen.append(score.label)
+            else:
+                methods[score.label] = found.model.method
+    notes = [say("benefit_note"), say("decision_prevalence") if analysis.prevalence else ""]
+    notes.append(Paper(analysis.lang, LEVEL).on_methods({"net_benefit": methods}) if methods else "")
+    notes.append(analysis.about(chosen, say("chosen_risk")) if chosen else "")
+    return Section("", header, rows, notes=list(filter(None, notes)))
 
 
 def _has_certain_rows(columns: Columns) -> bool:
@@ -223,22 +268,40 @@ def _has_certain_rows(columns: Columns) -> bool:
     return bool(np.isin(columns.scores, certainties).any())
 
 
-def subgroups(found: Subgroups, by: Sequence[str], analysis: Analysis) -> Section:
-    say = analysis.say
-    keys = found.table.column_names[: found.table.column_names.index("n_pos")]
+def subgroups(score: Score, noted: Noted, analysis: Analysis) -> Section:
+    """Of how well it tells the outcomes apart, or of its calibration."""
+    say, (found, cautions) = analysis.say, noted
+    is_at_cutoff = "sensitivity" in found.methods
     rows = []
     small = []
-    for group in found.table.to_pylist():
-        name = ", ".join(say("no_value") if group[key] is None else str(group[key]) for key in keys)
+    for name, group in sentences.named_groups(found):
         sizes = group["n_pos"], group["n_neg"]
-        rows.append([name, *map(count, sizes), *(_of_group(group, metric, analysis) for metric in SUBGROUP_METRICS)])
+        rows.append([name, *map(count, sizes), *(_of_group(group, metric, analysis) for metric in found.methods)])
         if min(sizes) < FEW_CASES:
             small.append(name)
-    notes = [say("subgroups_note"), sentences.group_methods(found.methods, analysis)]
+    notes = [
+        _whose(score, analysis) if is_at_cutoff else say("of_score", score=score.label),
+        *_tests_of(found, analysis),
+    ]
+    if is_at_cutoff and score.cutoff.origin == "youden":
+        notes.append(say("chosen_on_all"))
+    notes += [*cautions, say("subgroups_note"), sentences.group_methods(found.methods, analysis)]
     if small:
         notes.append(say("small_groups", few=FEW_CASES, groups=say("semicolon").join(small)))
-    header = [", ".join(by), *_sizes_and_auc(analysis), *map(analysis.title, SUBGROUP_METRICS[1:])]
-    return Section(say("subgroups"), header, rows, notes=notes)
+    titles = [short_title_of(metric, analysis.lang) for metric in found.methods]
+    header = [", ".join(analysis.by), say("with"), say("without"), *titles]
+    return Section(say("subgroups" if is_at_cutoff else "calibration_by_group"), header, rows, notes=notes)
+
+
+def _tests_of(found: Subgroups, analysis: Analysis) -> list[str]:
+    paper = Paper(analysis.lang, found.level)
+    tests = {short_title_of(metric, analysis.lang): test for metric, test in found.tests.items()}
+    results = [analysis.about([title], paper.test_statement(test)) for title, test in tests.items()]
+    return (
+        [paper.note([paper.say("sentence", text=paper.say("semicolon").join(results)), paper.on_group_tests(tests)])]
+        if tests
+        else []
+    )
 
 
 def _of_group(group: Mapping[str, Any], metric: str, analysis: Analysis) -> Stacked:

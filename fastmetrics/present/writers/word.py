@@ -1,6 +1,7 @@
 """Word: three-line tables, as journals print them."""
 
 import io
+import re
 from collections.abc import Sequence
 from typing import Any, BinaryIO
 
@@ -18,6 +19,7 @@ A4 = (595, 842)
 PAGE_MARGIN = 36
 WIDEST_NAME = 28  # letters; longer text wraps
 NAME_BESIDE_INTERVALS = (8, 16)  # the fewest and the most letters
+UNBROKEN = re.compile("[!-~]+")
 MOST_ROWS_KEPT_TOGETHER = 20
 THICK, THIN = 12, 6  # eighths of a point
 
@@ -52,10 +54,13 @@ def _letters_by_column(section: Section, digits: int) -> list[int]:
     """A header may wrap between its words."""
     longest_words = [max(format_cell(name).split() or [""], key=screen_width) for name in section.header]
     rows = filter(None, [longest_words, *section.rows])
-    letters = [max(_letters(cell, digits) for cell in column) for column in zip(*rows)]
-    if _has_intervals(section):
+    columns = list(zip(*rows))
+    letters = [max(_letters(cell, digits) for cell in column) for column in columns]
+    if _has_intervals(section):  # names wrap sooner, though not inside a word
         narrowest, widest = NAME_BESIDE_INTERVALS
-        letters[0] = min(max(letters[0], narrowest), widest)
+        for position in range(section.n_keys):
+            words = [word for cell in columns[position] for word in UNBROKEN.findall(format_cell(cell))]
+            letters[position] = max(min(letters[position], widest), narrowest, *map(len, words))
     return [min(count, WIDEST_NAME) for count in letters]
 
 
