@@ -16,6 +16,7 @@ from .api.measuring import curve as curve
 from .api.measuring import evaluate as evaluate
 from .api.measuring import group_auc as group_auc
 from .api.measuring import measure as measure
+from .api.planning import sample_size as sample_size
 from .api.points import accuracy as accuracy
 from .api.points import confusion_matrix as confusion_matrix
 from .api.points import f1 as f1
@@ -48,6 +49,7 @@ from .results.differences import Omnibus as Omnibus
 from .results.evaluations import Evaluation as Evaluation
 from .results.intervals import CutpointInterval as CutpointInterval
 from .results.intervals import Interval as Interval
+from .results.sample_sizes import SampleSize as SampleSize
 from .results.two_by_two import Confusion as Confusion
 from .results.two_by_two import Cutpoint as Cutpoint
 from .threads import set_num_threads as set_num_threads

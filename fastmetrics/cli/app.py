@@ -16,7 +16,19 @@ from fastmetrics.cli import output
 from fastmetrics.cli.process import delivering_output, end_as_on_ctrl_c, readable, spare_pandas
 from fastmetrics.errors import InputError, listing
 
-COMMANDS = ("evaluate", "table", "compare", "benchmark", "summary", "counts", "plot", "report", "explain", "warmup")
+COMMANDS = (
+    "evaluate",
+    "table",
+    "compare",
+    "benchmark",
+    "sample-size",
+    "summary",
+    "counts",
+    "plot",
+    "report",
+    "explain",
+    "warmup",
+)
 """Each is a function of that name in a module of its own, beside an `EXAMPLE`."""
 SETTINGS: dict[str, Any] = {"add_completion": False, "pretty_exceptions_enable": False, "rich_markup_mode": None}
 
@@ -74,7 +86,7 @@ def _epilog(example: str) -> str:
 
 
 def _module_of(command: str) -> Any:
-    return importlib.import_module(f"fastmetrics.cli.{command}_command")
+    return importlib.import_module(f"fastmetrics.cli.{command.replace('-', '_')}_command")
 
 
 class CommandsOnDemand(TyperGroup):
@@ -95,7 +107,7 @@ class CommandsOnDemand(TyperGroup):
 
 def _built(name: str) -> Any:
     module = _module_of(name)
-    function = getattr(module, name)
+    function = getattr(module, name.replace("-", "_"))
     alone = typer.Typer(**SETTINGS)
     # Without a short help of its own, the list of commands cuts each description to one line.
     register = alone.command(cls=RefusingRepeats, short_help=function.__doc__, epilog=_epilog(module.EXAMPLE))

@@ -18,6 +18,7 @@ from fastmetrics.results.comparisons import Comparison
 from fastmetrics.results.display import Displayed, Section, Verbatim, section_of_table
 from fastmetrics.results.intervals import Interval
 from fastmetrics.results.rounding import PAPER_DIGITS, given_percent
+from fastmetrics.results.sample_sizes import SampleSize
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -39,7 +40,7 @@ def describe(result: Any, medium: Medium = "page", lang: str = "en", digits: int
         return [section._replace(notes=[*section.notes, *_notes_of(result, lang)]), *in_full]
     if are_comparisons(result):
         return [translated(section, lang) for section in _of_leaderboard(Leaderboard(result), medium, lang, digits)]
-    if isinstance(result, Comparison):
+    if isinstance(result, Comparison | SampleSize):
         return [translated(section, lang) for section in result._sections()]
     settings = paper_settings(result)
     if settings is None or medium == "csv":
@@ -52,8 +53,8 @@ def describe(result: Any, medium: Medium = "page", lang: str = "en", digits: int
 
 def is_translated(result: Any) -> bool:
     """It is then laid out for a paper too, in Word at least."""
-    is_comparison = isinstance(result, Comparison) or are_comparisons(result)
-    return is_comparison or paper_settings(result) is not None or subgroups_in(result) is not None
+    is_worded = isinstance(result, Comparison | SampleSize) or are_comparisons(result)
+    return is_worded or paper_settings(result) is not None or subgroups_in(result) is not None
 
 
 def _of_leaderboard(board: Leaderboard, medium: Medium, lang: str, digits: int) -> list[Section]:

@@ -164,8 +164,9 @@ def thresholds(score: Score, analysis: Analysis) -> Section:
         rows.append([f"{text} ★" if point == best else text, *counts, *(figure(table[rate]) for rate in rates)])
     header = [say("cutoff"), *(say(f"cells.{cell}.title") for cell in CELLS), *map(analysis.title, rates)]
     marks = say("space").join([say("shaded"), *([say("starred")] if score.best else [])])
+    on_dashes = [say("no_such_result")] if any(DASH in row[1:] for row in rows) else []
     shaded = frozenset((row, 0) for row, point in enumerate(points) if point == reported)
-    return Section(say("cutoffs_title"), header, rows, best=shaded, notes=[_whose(score, analysis), marks])
+    return Section(say("cutoffs_title"), header, rows, best=shaded, notes=[_whose(score, analysis), marks, *on_dashes])
 
 
 def comparison(findings: Findings, analysis: Analysis) -> Section:
