@@ -17,7 +17,7 @@ from fastmetrics.analysis.requests import Findings, Pair, Request, Test, read_pa
 from fastmetrics.analysis.slicing import in_each_part, in_each_slice
 from fastmetrics.data.groups import key_columns_of
 from fastmetrics.data.reading import Data
-from fastmetrics.errors import SmallSampleWarning, warn
+from fastmetrics.errors import SmallSampleWarning, mention, warn
 from fastmetrics.inference.estimates import NO_ESTIMATE, NO_OUTCOME, Estimate, Question, TooFewUnits, unstacked
 from fastmetrics.inference.methods import INFLUENCE, choose_for_average, is_robust
 from fastmetrics.inference.paired import Contest, Contrast, by_discordance
@@ -234,7 +234,9 @@ def _by_slice(contrasts: Contrast, first: Array, second: Array) -> list[Test]:
 
 
 def _warn_of_gaps(contest: Contest, contrasts: Contrast, models: list[ModelName], pairs: list[Pair]) -> None:
-    names = [f"{models[first]!r} minus {models[second]!r}" for first, second in pairs]
+    names = [
+        mention("{first!r} minus {second!r}", first=models[first], second=models[second]) for first, second in pairs
+    ]
     untested = list(compress(names, np.broadcast_to(contrasts.lacks_variance, (len(pairs), 1))[:, 0]))
     if untested:
         warn_of_no_variance(untested)
@@ -250,7 +252,12 @@ def _warn_of_untested_slices(tests: Sequence[Test], n_pairs: int) -> None:
     is_untested = np.isnan([test.outcome.p_value for test in tests]).reshape(-1, n_pairs).any(axis=1)
     if is_untested.any():
         warn(
-            f"{np.count_nonzero(is_untested):,} of {is_untested.size:,} slices cannot be tested, so their p is NaN: "
-            f"they have fewer than {FEWEST_TO_TEST} rows of a class, or show no variance. Merge them with others.",
+            mention(
+                "{untested:,} of {size:,} slices cannot be tested, so their p is NaN: they have fewer than "
+                "{fewest_to_test} rows of a class, or show no variance. Merge them with others.",
+                untested=np.count_nonzero(is_untested),
+                size=is_untested.size,
+                fewest_to_test=FEWEST_TO_TEST,
+            ),
             SmallSampleWarning,
         )

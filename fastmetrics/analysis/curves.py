@@ -15,7 +15,7 @@ from fastmetrics.data.groups import Slices, group_codes, key_columns_of
 from fastmetrics.data.held import is_held
 from fastmetrics.data.reading import Data
 from fastmetrics.data.vectors import Vector
-from fastmetrics.errors import warn
+from fastmetrics.errors import mention, warn
 from fastmetrics.inference.bootstrap import Replicates, replicate_models
 from fastmetrics.inference.derivations import Derivation
 from fastmetrics.inference.design import Design, design_of
@@ -203,4 +203,11 @@ def _warn_of_undefined_resamples(key: str, draws: Draws) -> None:
     affected = sum(any(each.n_undefined for each in models or ()) for models in draws.by_slice)
     if affected:
         size = len(draws.by_slice)
-        warn(f"{key} is undefined in some resamples of {affected:,} of {size:,} groups; those are left out.")
+        warn(
+            mention(
+                "{key} is undefined in some resamples of {affected:,} of {size:,} groups; those are left out.",
+                key=key,
+                affected=affected,
+                size=size,
+            )
+        )

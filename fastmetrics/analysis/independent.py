@@ -12,7 +12,7 @@ from fastmetrics.analysis.measuring import ROC_AUC
 from fastmetrics.analysis.requests import Findings, Pair, Request, Test, read_pairs, read_request
 from fastmetrics.data.groups import group_codes, key_columns_of, outer_of_each
 from fastmetrics.data.reading import Data
-from fastmetrics.errors import InputError, SmallSampleWarning, listing, warn
+from fastmetrics.errors import InputError, SmallSampleWarning, listing, mention, warn
 from fastmetrics.inference.design import Clusters, design_of
 from fastmetrics.inference.effective import hits_and_judged
 from fastmetrics.inference.estimates import (
@@ -134,8 +134,13 @@ def _refuse_shared_clusters(data: Data) -> None:
         )
     if n_shared:
         raise InputError(
-            f"{n_shared:,} of {len(keys):,} clusters have rows in more than one group, so the groups are not "
-            "independent. Keep each cluster in one group. If the groups reuse each other's ids, make those distinct."
+            mention(
+                "{shared:,} of {count:,} clusters have rows in more than one group, so the groups are not "
+                "independent. Keep each cluster in one group. If the groups reuse each other's ids, make those "
+                "distinct.",
+                shared=n_shared,
+                count=len(keys),
+            )
         )
 
 
@@ -178,8 +183,14 @@ def _warn_of_untested(names: list[ModelName], is_tested: Array) -> None:
     untested = [names[index] for index in np.flatnonzero(~is_tested)]
     if untested:
         warn(
-            f"{len(untested):,} of {len(names):,} groups cannot be tested, so their p is NaN: {listing(untested)}. "
-            f"They have fewer than {FEWEST_TO_TEST} rows of a class, or show no variance. Merge them with others.",
+            mention(
+                "{untested:,} of {count:,} groups cannot be tested, so their p is NaN: {names}. They have fewer than "
+                "{fewest} rows of a class, or show no variance. Merge them with others.",
+                untested=len(untested),
+                count=len(names),
+                names=listing(untested),
+                fewest=FEWEST_TO_TEST,
+            ),
             SmallSampleWarning,
         )
 

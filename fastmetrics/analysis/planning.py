@@ -212,7 +212,7 @@ def sentence_for(aim: Aim, cases: int, controls: int) -> Message:
     is_auc = aim.metric == "roc_auc"
     written = as_given if is_auc else given_percent
     fields = {
-        "metric": Worded("AUC" if is_auc else aim.metric),
+        "metric": mention("AUC") if is_auc else Worded(aim.metric),
         "expected": written(aim.expected),
         "value": written(aim.value),
         "level": given_percent(aim.level),
@@ -228,9 +228,17 @@ def sentence_for(aim: Aim, cases: int, controls: int) -> Message:
         controls=controls,
     )
     aims = {
-        "width": "give a two-sided {level} confidence interval with a total width of {value}, if the {metric} is {expected}",
-        "above": "give {power} power to show that the {metric} is above {value}, by the lower end of its two-sided {level} confidence interval, if it is truly {expected}",
-        "versus": "who take both tests give {power} power to find a difference in {metric} of {expected} against {value}, at the two-sided {alpha} level, if the tests have a correlation of {correlation}",
+        "width": (
+            "give a two-sided {level} confidence interval with a total width of {value}, if the {metric} is {expected}"
+        ),
+        "above": (
+            "give {power} power to show that the {metric} is above {value}, by the lower end of its two-sided {level} "
+            "confidence interval, if it is truly {expected}"
+        ),
+        "versus": (
+            "who take both tests give {power} power to find a difference in {metric} of {expected} against {value}, "
+            "at the two-sided {alpha} level, if the tests have a correlation of {correlation}"
+        ),
     }
     methods = {
         (False, False): " (Wilson's interval).",

@@ -99,7 +99,8 @@ def _refuse_shared_clusters(cohorts: Sequence[Cohort]) -> None:
         if n_shared:
             raise InputError(
                 mention(
-                    "{count:,} clusters have rows both in {group!r} and in another cohort, so that would be no validation. Keep each in one cohort. If the cohorts reuse each other's ids, make those distinct.",
+                    "{count:,} clusters have rows both in {group!r} and in another cohort, so that would be no "
+                    "validation. Keep each in one cohort. If the cohorts reuse each other's ids, make those distinct.",
                     count=n_shared,
                     group=derivation.name,
                 )

@@ -14,7 +14,7 @@ from typer.core import TyperCommand, TyperGroup, TyperOption
 import fastmetrics
 from fastmetrics.cli import output
 from fastmetrics.cli.process import delivering_output, end_as_on_ctrl_c, readable, spare_pandas
-from fastmetrics.errors import InputError, listing
+from fastmetrics.errors import InputError, listing, mention
 
 COMMANDS = (
     "evaluate",
@@ -44,7 +44,13 @@ class RefusingRepeats(TyperCommand):
             texts = given.get(option.name, ())
             if len(texts) > 1 and len({option.process_value(ctx, text) for text in texts}) > 1:
                 with output.plain_messages():
-                    raise InputError(f"{option.opts[0]} is given as {listing(texts)}, but takes one value; keep one.")
+                    raise InputError(
+                        mention(
+                            "{opts} is given as {texts}, but takes one value; keep one.",
+                            opts=option.opts[0],
+                            texts=listing(texts),
+                        )
+                    )
         return rest
 
     def _every_value(self, single: list[TyperOption], ctx: Any, args: list[str]) -> dict[Any, Any]:

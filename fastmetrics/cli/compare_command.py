@@ -22,7 +22,7 @@ from fastmetrics.cli.slices import where_worse
 from fastmetrics.cli.study import Models, file_within
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.reading import Data
-from fastmetrics.errors import InputError, Message, Worded, listing, rows_in_words, warn
+from fastmetrics.errors import InputError, Message, Worded, listing, mention, rows_in_words, warn
 from fastmetrics.inference.plans import read_plan
 from fastmetrics.metrics.families.areas import RocAuc
 from fastmetrics.metrics.metric import Metric, needing_threshold
@@ -77,7 +77,11 @@ def compare(
         raise InputError("compare needs two scores or more; repeat --score, or give a file for each.")
     if baseline is not None and baseline not in score:
         raise InputError(
-            f"--baseline is {baseline!r}; name one that is given as --score or as a file: {listing(score)}."
+            mention(
+                "--baseline is {baseline!r}; name one that is given as --score or as a file: {score}.",
+                baseline=baseline,
+                score=listing(score),
+            )
         )
     options.check_method(method)
     wanted = _read_metrics(metric or ["f1" if average and not per else "ndcg" if per else "roc_auc"], prevalence)
@@ -115,7 +119,7 @@ def compare(
         if by:
             rules.values.update(by=by, n_without_group=n_without_group)
         if n_without_group:
-            warn(f"The slices leave out {rows_in_words(n_without_group)} with a missing --by value.")
+            warn(mention("The slices leave out {rows} with a missing --by value.", rows=rows_in_words(n_without_group)))
         results, gates = {}, {}
         for key, each in metrics.items():
             own = data if each.uses_call_threshold else replace(data, thresholds={})
@@ -124,7 +128,12 @@ def compare(
                 gates[key] = non_inferiority_gate(own, each, margins[key], baseline, plan)
         if omission := scan.omission():
             common = rows_in_words(data.rows.n_people + n_without_group)
-            warn(Message(omission, f" The scores are compared on the {common} that they have in common."))
+            warn(
+                Message(
+                    omission,
+                    mention(" The scores are compared on the {common} that they have in common.", common=common),
+                )
+            )
         counts = counts_part(data.rows, unit, cluster, lang)
 
     if len(metrics) > 1:
@@ -148,8 +157,12 @@ def compare(
 def _read_metrics(spellings: Sequence[str], prevalence: float | None) -> list[Metric]:
     if prevalence is not None and all(carried(each, prevalence) == each for each in spellings):
         raise InputError(
-            f"--prevalence has no effect on {listing(spellings)}; leave it out, or give --metric one of "
-            f"{listing(TAKING_A_PREVALENCE)} without a prevalence of its own."
+            mention(
+                "--prevalence has no effect on {spellings}; leave it out, or give --metric one of "
+                "{taking_a_prevalence} without a prevalence of its own.",
+                spellings=listing(spellings),
+                taking_a_prevalence=listing(TAKING_A_PREVALENCE),
+            )
         )
     return [in_population(each, prevalence) for each in spellings]
 
@@ -162,8 +175,11 @@ def _thresholds(
     if needed_by is None:
         if typed:
             raise InputError(
-                f"--threshold has no effect on {', '.join(metrics)}; leave it out, or give --metric one that is taken "
-                "at a threshold and has no @, such as sensitivity."
+                mention(
+                    "--threshold has no effect on {metrics}; leave it out, or give --metric one that is taken at a "
+                    "threshold and has no @, such as sensitivity.",
+                    metrics=", ".join(metrics),
+                )
             )
         return {}
     thresholds = cutoffs_for(needed_by, typed, models)

@@ -67,7 +67,13 @@ def _rank_of(text: str, scale: Scale, name: str) -> float:
         if scale.is_qualitative and 0 < float(text) < 1:
             return int(scale.cutoff(float(text)))
     raise InputError(
-        f"--threshold is {text!r}, but {name!r} holds grades; pass one of {listing(grades, 20)}.", score=name
+        mention(
+            "--threshold is {text!r}, but {name!r} holds grades; pass one of {grades}.",
+            text=text,
+            name=name,
+            grades=listing(grades, 20),
+        ),
+        score=name,
     )
 
 

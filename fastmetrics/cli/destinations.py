@@ -10,16 +10,25 @@ from typing import BinaryIO, TextIO
 
 from fastmetrics.atomic import replacing
 from fastmetrics.cli.output import note
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, Message, mention
 
 
 def check_destination(destination: Path, *sources: Path) -> None:
     for source in sources:
         overwrites = destination.exists() and _is_input(destination.stat(), source)
         if overwrites or _joins_folder(destination.resolve(), source):
-            raise InputError(f"The output {destination} would overwrite or join the input; choose another name.")
+            raise InputError(
+                mention(
+                    "The output {destination} would overwrite or join the input; choose another name.",
+                    destination=destination,
+                )
+            )
     if not destination.resolve().parent.is_dir() or (destination.exists() and not destination.is_file()):
-        raise InputError(f"The output {destination} is not a file in an existing folder; choose another.")
+        raise InputError(
+            mention(
+                "The output {destination} is not a file in an existing folder; choose another.", destination=destination
+            )
+        )
 
 
 def check_standard_output(*sources: Path) -> None:
@@ -59,5 +68,11 @@ def writing(destination: Path) -> Iterator[BinaryIO]:
         with replacing(destination) as file:
             yield file
     except OSError as error:
-        raise InputError(f"{destination} cannot be written: {error.strerror or error}.") from None
-    note(f"Wrote {destination}")
+        raise InputError(
+            mention(
+                "{destination} cannot be written: {cause}.",
+                destination=destination,
+                cause=Message(error.strerror or error),
+            )
+        ) from None
+    note(mention("Wrote {destination}", destination=destination))

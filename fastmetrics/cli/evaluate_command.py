@@ -25,7 +25,7 @@ from fastmetrics.data.columns import Columns
 from fastmetrics.data.reading import Data
 from fastmetrics.data.scores import Scale
 from fastmetrics.data.sizes import read_bytes
-from fastmetrics.errors import InputError, Worded
+from fastmetrics.errors import InputError, Worded, mention
 from fastmetrics.inference.methods import refuse_if_unused
 from fastmetrics.inference.plans import Plan, read_plan
 from fastmetrics.metrics.metric import Metric
@@ -78,7 +78,7 @@ def evaluate(
     measured = wanted | metrics_for(requirements)
     for flag, value in {"--method": method, "--cluster": cluster}.items():
         if value is not None and not ci:
-            raise InputError(f"{flag} changes only the intervals; add --ci, or leave it out.")
+            raise InputError(mention("{flag} changes only the intervals; add --ci, or leave it out.", flag=flag))
     options.check_method(method)
     plan = read_plan(rng=seed, method=method, for_table=True) if ci else None
     if max_bins is not None and (ci or by):

@@ -9,7 +9,7 @@ from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, mention
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -42,7 +42,11 @@ class Page(NamedTuple):
 
 def read_page(destination: Path, width: str | None, height: str | None, dpi: int) -> Page:
     if destination.suffix.lower() not in FORMATS:
-        raise InputError(f"The output is {destination}; end its name with .png, .tiff, .svg or .pdf.")
+        raise InputError(
+            mention(
+                "The output is {destination}; end its name with .png, .tiff, .svg or .pdf.", destination=destination
+            )
+        )
     page = Page(
         format=FORMATS[destination.suffix.lower()],
         width=_inches(width, "--width", dpi),
@@ -106,17 +110,34 @@ def _inches(text: str | None, flag: str, dpi: int) -> float | None:
         return None
     length = LENGTH.fullmatch(text)
     if length is None:
-        raise InputError(f"{flag} is {text!r}; pass a length with its unit, such as 85mm, 8.5cm, 3.5in or 1200px.")
+        raise InputError(
+            mention(
+                "{flag} is {text!r}; pass a length with its unit, such as 85mm, 8.5cm, 3.5in or 1200px.",
+                flag=flag,
+                text=text,
+            )
+        )
     inches = float(length["number"]) / (PER_INCH | {"px": dpi})[length["unit"].lower()]
     if not SHORTEST_MM <= round(inches * MM_PER_INCH, 6) <= LONGEST_MM:
-        raise InputError(f"{flag} is {text!r}; pass a length from {SHORTEST_MM}mm to {LONGEST_MM}mm.")
+        raise InputError(
+            mention(
+                "{flag} is {text!r}; pass a length from {shortest_mm}mm to {longest_mm}mm.",
+                flag=flag,
+                text=text,
+                shortest_mm=SHORTEST_MM,
+                longest_mm=LONGEST_MM,
+            )
+        )
     return inches
 
 
 def _check_pixels(page: Page, width: float, height: float) -> None:
     if page.is_raster and width * height * page.dpi**2 > MOST_PIXELS:
         raise InputError(
-            f"The picture would have over {MOST_PIXELS:,} pixels; lower --dpi, --width or --height, or write a PDF."
+            mention(
+                "The picture would have over {most_pixels:,} pixels; lower --dpi, --width or --height, or write a PDF.",
+                most_pixels=MOST_PIXELS,
+            )
         )
 
 

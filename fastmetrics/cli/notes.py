@@ -74,7 +74,8 @@ def hint_if_backwards(aucs: Mapping[str, float]) -> None:
     if backwards:
         warn(
             mention(
-                "the AUC {values}, well under the 0.5 of guessing. Check that --positive names the condition, and whether --direction should be the other way.",
+                "the AUC {values}, well under the 0.5 of guessing. Check that --positive names the condition, and "
+                "whether --direction should be the other way.",
                 values=joined(" and ", backwards),
             ),
             Hint,
@@ -89,11 +90,24 @@ def hint_if_outside(thresholds: Mapping[str, float], models: Mapping[str, Column
         if lowest_called != highest_called or scale.cutoff(threshold) in ends.tolist():
             continue
         if scale.is_graded:
-            warn(f"at the grade {spelled(threshold, scale)!r}, every row of {name!r} gets the same result.", Hint)
+            warn(
+                mention(
+                    "at the grade {threshold!r}, every row of {name!r} gets the same result.",
+                    threshold=spelled(threshold, scale),
+                    name=name,
+                ),
+                Hint,
+            )
         else:
             low, high = scale.as_thresholds(ends)
             warn(
-                f"the threshold {threshold:g} is outside the range of {name!r} ({low:g} to {high:g}), so "
-                "every row gets the same result. Choose another with --threshold.",
+                mention(
+                    "the threshold {threshold:g} is outside the range of {name!r} ({low:g} to {high:g}), so every row "
+                    "gets the same result. Choose another with --threshold.",
+                    threshold=threshold,
+                    name=name,
+                    low=low,
+                    high=high,
+                ),
                 Hint,
             )

@@ -8,7 +8,7 @@ from typing import Annotated, TypeVar
 
 from typer import Argument, Option
 
-from fastmetrics.errors import InputError, check_choice
+from fastmetrics.errors import InputError, check_choice, mention
 from fastmetrics.files.source import fold
 from fastmetrics.inference.methods import METHODS
 
@@ -182,8 +182,13 @@ def per_score(flag: str, values: Sequence[Value] | None, scores: Sequence[str]) 
         return dict.fromkeys(scores, values[0])
     if len(values) != len(scores):
         raise InputError(
-            f"{flag} is given {len(values)} times for {len(scores)} --score; give it once, or once per --score in the "
-            "same order."
+            mention(
+                "{flag} is given {count} times for {scores} --score; give it once, or once per --score in the "
+                "same order.",
+                flag=flag,
+                count=len(values),
+                scores=len(scores),
+            )
         )
     return dict(zip(scores, values))
 

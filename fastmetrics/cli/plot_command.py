@@ -76,7 +76,9 @@ def read_kind(typed: str) -> str:
     if kind == "critical_difference":
         raise InputError("This plot needs results on several data sets; use fastmetrics benchmark with --plot.")
     if kind not in KINDS:
-        raise InputError(f"There is no plot {typed!r}; choose one of {', '.join(KINDS)}.")
+        raise InputError(
+            mention("There is no plot {typed!r}; choose one of {kinds}.", typed=typed, kinds=", ".join(KINDS))
+        )
     return kind
 
 
@@ -143,7 +145,7 @@ def _group_table(models: Mapping[str, Columns], drawing: Drawing) -> tuple["pa.T
         with_key, n_without_group = with_keys({name: models[name]})
         grouped = with_key[name]
         if n_without_group:
-            warn(f"The groups leave out {rows_in_words(n_without_group)} with a missing --by value.")
+            warn(mention("The groups leave out {rows} with a missing --by value.", rows=rows_in_words(n_without_group)))
         table = tabulate(drawing.data_of(name, grouped), drawing.estimated, drawing.plan).table
         if len(models) == 1:
             return table
@@ -188,7 +190,9 @@ def plot(
     metrics = metric or []
     study, score = study.named(score, cluster, *by)
     if len(score) > MOST_SCORES:
-        raise InputError(f"A figure holds up to {MOST_SCORES} scores; draw the others in another.")
+        raise InputError(
+            mention("A figure holds up to {most_scores} scores; draw the others in another.", most_scores=MOST_SCORES)
+        )
     typed = options.per_score("--threshold", threshold, score)
     needed_by = needing_threshold(read_metrics(metrics)) if kind in OF_ESTIMATES else None
     has_cutoffs = kind in (*MARKED, "confusion") or needed_by is not None
@@ -231,14 +235,20 @@ def plot(
 def _refuse_ignored(kind: str, is_ignored: Mapping[str, bool]) -> None:
     for flag, ignored in is_ignored.items():
         if ignored:
-            raise InputError(f"{flag} has no effect on this {kind} plot; leave it out, or see fastmetrics plot --help.")
+            raise InputError(
+                mention(
+                    "{flag} has no effect on this {kind} plot; leave it out, or see fastmetrics plot --help.",
+                    flag=flag,
+                    kind=kind,
+                )
+            )
 
 
 def _check_needs(kind: str, metrics: Sequence[str], by: Sequence[str]) -> None:
     if kind == "groups" and not by:
         raise InputError("The groups plot needs --by, the column of the groups.")
     if kind in OF_ESTIMATES and len(metrics) > 1:
-        raise InputError(f"The {kind} plot shows one metric; give --metric once.")
+        raise InputError(mention("The {kind} plot shows one metric; give --metric once.", kind=kind))
 
 
 def _series(

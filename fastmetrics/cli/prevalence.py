@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from fastmetrics.errors import InputError, listing
+from fastmetrics.errors import InputError, listing, mention
 from fastmetrics.metrics.catalog import BY_NAME
 from fastmetrics.metrics.cell_metric import Best
 from fastmetrics.metrics.metric import Metric
@@ -20,7 +20,12 @@ FREE_OF_PREVALENCE = (
 
 def check_prevalence(prevalence: float | None) -> None:
     if prevalence is not None and not 0 < prevalence < 1:
-        raise InputError(f"--prevalence is {prevalence:g}; pass a share between 0 and 1, such as 0.02 for 2%.")
+        raise InputError(
+            mention(
+                "--prevalence is {prevalence:g}; pass a share between 0 and 1, such as 0.02 for 2%.",
+                prevalence=prevalence,
+            )
+        )
 
 
 def predictive_values(prevalence: float | None) -> list[str]:
@@ -48,9 +53,15 @@ def in_population(spelling: str, prevalence: float | None) -> Metric:
     for part in parts:
         if part.name not in (*FREE_OF_PREVALENCE, *TAKING_A_PREVALENCE):
             raise InputError(
-                f"{part.name} depends on the prevalence, but only {listing(TAKING_A_PREVALENCE)} can be taken at "
-                f"--prevalence. To judge {spelling!r} in this sample, leave out --prevalence; another metric can carry "
-                f"its own, as in ppv:prevalence={prevalence:g}."
+                mention(
+                    "{name} depends on the prevalence, but only {taking_a_prevalence} can be taken at --prevalence. "
+                    "To judge {spelling!r} in this sample, leave out --prevalence; another metric can carry its own, "
+                    "as in ppv:prevalence={prevalence:g}.",
+                    name=part.name,
+                    taking_a_prevalence=listing(TAKING_A_PREVALENCE),
+                    spelling=spelling,
+                    prevalence=prevalence,
+                )
             )
     return metric
 

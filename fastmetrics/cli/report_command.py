@@ -12,7 +12,7 @@ from fastmetrics.cli.destinations import check_destination, writing
 from fastmetrics.cli.notes import hint_if_outside, note_own_rows
 from fastmetrics.cli.prevalence import predictive_values
 from fastmetrics.cli.study import Models, read_cohort
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, mention
 from fastmetrics.present.phrases import Units
 
 EXAMPLE = "report study.csv --label status --score risk --positive ill -o report.html --lang zh"
@@ -49,7 +49,9 @@ def report(
     by = by or []
     study, score = study.named(score, cluster, *by)
     if len(score) > MOST_SCORES:
-        raise InputError(f"A report holds up to {MOST_SCORES} scores; use compare for more.")
+        raise InputError(
+            mention("A report holds up to {most_scores} scores; use compare for more.", most_scores=MOST_SCORES)
+        )
     typed = options.per_score("--threshold", threshold, score)
     options.check_method(method)
     in_population = predictive_values(prevalence)

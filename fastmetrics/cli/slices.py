@@ -10,7 +10,7 @@ from fastmetrics.cli.cutoffs import with_spelled_thresholds
 from fastmetrics.cli.output import Part
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.reading import Data
-from fastmetrics.errors import Worded, listing, rows_in_words, warn
+from fastmetrics.errors import Worded, listing, mention, rows_in_words, warn
 from fastmetrics.inference.plans import Plan
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import read_metrics
@@ -56,7 +56,11 @@ def slices_part(
     if n_without_group:
         rows = rows_in_words(n_without_group)
         left_out = Worded(", leaving out {rows} with a missing group", rows=rows)
-        warn(f"The groups leave out {rows} with a missing --by value, which the overall result includes.")
+        warn(
+            mention(
+                "The groups leave out {rows} with a missing --by value, which the overall result includes.", rows=rows
+            )
+        )
     table, methods = tabulate(data, metrics, plan)
     table = with_spelled_thresholds(table, data.rows.scale)
     values = table.drop_columns([f"{key}_{end}" for key in methods for end in ("low", "high")])

@@ -83,7 +83,8 @@ class Reading:
         if len(scores) > 1 and (numbers := list(filter(is_number, of_all))):
             raise InputError(
                 mention(
-                    "--indeterminate holds the number {number}, which may be a measurement of another score; say whose it is, as in --indeterminate {example}.",
+                    "--indeterminate holds the number {number}, which may be a measurement of another score; say "
+                    "whose it is, as in --indeterminate {example}.",
                     number=numbers[0],
                     example=shlex.quote(f"{scores[0]}={numbers[0]}"),
                 )
@@ -174,7 +175,11 @@ class Study(Reading):
             }
             if len(own) < 2:
                 raise InputError(
-                    f"{place.column!r} fits {listing(own) or 'no scores'}; it needs a column for each class."
+                    mention(
+                        "{column!r} fits {own}; it needs a column for each class.",
+                        column=place.column,
+                        own=listing(own) or "no scores",
+                    )
                 )
             places |= {name: Place(place.path, column) for column, name in own.items()}
             models[score] = own
@@ -194,7 +199,9 @@ class Study(Reading):
             yield read_cohort(reader)
         except InputError as error:
             if reader.scan.n_omitted:  # the scan's own sentence would name a flag that was not given
-                error._add_context(after=f" Rows omitted for a missing value: {reader.scan.n_omitted:,}.")
+                error._add_context(
+                    after=mention(" Rows omitted for a missing value: {n_omitted:,}.", n_omitted=reader.scan.n_omitted)
+                )
             raise
 
     def _score_columns(self, scores: Sequence[str]) -> list[Place]:
@@ -228,8 +235,12 @@ class Models(Study):
             return self, list(score)
         if len(score) not in (1, len(self.files)):
             raise InputError(
-                f"--score is given {len(score)} times for {len(self.files)} files; give it once, or once per file in "
-                "the same order."
+                mention(
+                    "--score is given {count} times for {files} files; give it once, or once per file in the "
+                    "same order.",
+                    count=len(score),
+                    files=len(self.files),
+                )
             )
         columns = list(score) * len(self.files) if len(score) == 1 else list(score)
         names = model_names(self.files, taken={self.label, self.weight, self.frequency, *keys})
@@ -286,13 +297,15 @@ def file_within(
 def _condition_of(text: str) -> tuple[str, str]:
     column, equals, value = text.replace("＝", "=", "=" not in text).partition("=")
     if not (equals and column.strip()) or column.endswith(("!", "<", ">")) or value.startswith("="):
-        raise InputError(f"--where is {text!r}; write a column, one = and a value, as in --where site=north.")
+        raise InputError(
+            mention("--where is {text!r}; write a column, one = and a value, as in --where site=north.", text=text)
+        )
     return column.strip(), value
 
 
 def _check_distinct(flag: str, names: Sequence[str]) -> None:
     if len(set(names)) < len(names):
-        raise InputError(f"A {flag} is given twice; name each column once.")
+        raise InputError(mention("A {flag} is given twice; name each column once.", flag=flag))
 
 
 def model_names(files: Sequence[Path], taken: Collection[str | None]) -> list[str]:
@@ -305,7 +318,9 @@ def model_names(files: Sequence[Path], taken: Collection[str | None]) -> list[st
         if not clashing:
             return names
         if all(len(candidates) == 1 for candidates in clashing):
-            raise InputError(f"The file {clashing[0][0]} is given twice; give each model's file once.")
+            raise InputError(
+                mention("The file {clashing} is given twice; give each model's file once.", clashing=clashing[0][0])
+            )
         for candidates in clashing:
             if len(candidates) > 1:
                 del candidates[0]

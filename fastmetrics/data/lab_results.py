@@ -11,7 +11,7 @@ import numpy as np
 from fastmetrics.data.arrays import NUMBER_TYPES
 from fastmetrics.data.labels import plain_label
 from fastmetrics.data.vectors import Vector
-from fastmetrics.errors import InputError, listing, warn
+from fastmetrics.errors import InputError, Message, joined, listing, mention, warn
 from fastmetrics.typing import Array, Direction
 
 NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
@@ -43,8 +43,11 @@ def read_results(
         return vector
     if vector.has_unsettled_order:
         raise InputError(
-            f"The chunks of {vector.name} order its grades in different ways, or leave their order open; "
-            "give every chunk the same ordered categories."
+            mention(
+                "The chunks of {name} order its grades in different ways, or leave their order open; give every chunk "
+                "the same ordered categories.",
+                name=vector.name,
+            )
         )
     (used,) = np.bincount(vector.values, minlength=1).nonzero()
     results = [vector.categories[code] for code in used.tolist()]
@@ -116,8 +119,16 @@ def rank_beyond_limits(name: str, numbers: Array, sides: Array, name_row: NameRo
         words.append((score, f"{side.symbol}{limits[0]:.15g}"))
         count = np.count_nonzero(is_beyond)
         spelled = ", ".join(f"{limit:.15g}" for limit in limits[:MOST_NAMED_ROWS])
-        notes.append(f"{count:,} {'value lies' if count == 1 else 'values lie'} {side.word} the limit of {spelled}")
-    warn(f"In {name}, {' and '.join(notes)}.")
+        notes.append(
+            mention(
+                "{count:,} {lie} {side} the limit of {limits}",
+                count=count,
+                lie="value lies" if count == 1 else "values lie",
+                side=mention(side.word),
+                limits=spelled,
+            )
+        )
+    warn(mention("In {name}, {notes}.", name=name, notes=joined(" and ", notes)))
     return Vector(name, scores, words=tuple(words))
 
 
@@ -127,12 +138,20 @@ def _refuse_unknown_order(
     (rows,) = is_unordered.nonzero()
     if not len(rows):
         return
-    named = ", ".join(f"{name_row(row)} ({numbers[row]:.15g})" for row in rows[:MOST_NAMED_ROWS].tolist())
-    more = f" and {len(rows) - MOST_NAMED_ROWS:,} more" if len(rows) > MOST_NAMED_ROWS else ""
+    named = joined(", ", (Message(name_row(row), f" ({numbers[row]:.15g})") for row in rows[:MOST_NAMED_ROWS].tolist()))
+    if len(rows) > MOST_NAMED_ROWS:
+        named = mention("{shown} and {more:,} more", shown=named, more=len(rows) - MOST_NAMED_ROWS)
     spelled = f"{side.symbol}{limit:.15g}"
     raise InputError(
-        f"{name} has results of {spelled}, but also {len(rows):,} other value(s) {side.word} that limit, so their "
-        f"order is unknown: {named}{more}. Write those as {spelled} too, or enter the values behind the limit."
+        mention(
+            "{name} has results of {spelled}, but also {count:,} other value(s) {word} that limit, so their order is "
+            "unknown: {named}. Write those as {spelled} too, or enter the values behind the limit.",
+            name=name,
+            spelled=spelled,
+            count=len(rows),
+            word=mention(side.word),
+            named=named,
+        )
     )
 
 

@@ -15,7 +15,7 @@ from fastmetrics.data.arrays import to_vector, unmixed, values_like
 from fastmetrics.data.lab_results import BELOW, reading_of, score_of_word
 from fastmetrics.data.labels import UNSIGNED
 from fastmetrics.data.vectors import Vector
-from fastmetrics.errors import InputError, mention
+from fastmetrics.errors import InputError, Worded, mention
 from fastmetrics.typing import Array, Direction
 
 
@@ -123,8 +123,14 @@ class Scale:
         limit = self.limit_hiding(threshold)
         if limit is not None:
             raise InputError(
-                f"The threshold {threshold:g} lies beyond the limit of the results {limit}, which may be on either "
-                f"side of it. Choose a threshold of {limit[1:]} or {'more' if limit[0] == '<' else 'less'}."
+                mention(
+                    "The threshold {value:g} lies beyond the limit of the results {limit}, which may be on either "
+                    "side of it. Choose a threshold of {bound} {way}.",
+                    value=threshold,
+                    limit=limit,
+                    bound=limit[1:],
+                    way=mention("or more" if limit[0] == "<" else "or less"),
+                )
             )
 
     def as_thresholds(self, scores: Array) -> Array:
@@ -317,8 +323,13 @@ def check_probabilities(scores: Array, scale: Scale, needed_by: str) -> None:
     high = scores.max()
     if not scale.logits and (low < 0 or high > 1):
         raise InputError(
-            f"{needed_by} needs probabilities in [0, 1], but the scores run from {low:.6g} to {high:.6g}. ",
-            mention("If they are logits, pass {from_logits=True}."),
+            mention(
+                "{needed_by} needs probabilities in [0, 1], but the scores run from {low:.6g} to {high:.6g}. If they "
+                "are logits, pass {from_logits=True}.",
+                needed_by=Worded(needed_by),
+                low=low,
+                high=high,
+            )
         )
     if scale.direction == "lower":
         raise InputError(

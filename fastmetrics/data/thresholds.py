@@ -88,12 +88,17 @@ def no_threshold_error(
     if scale is not None and scale.is_graded:
         grades = listing([word for _, word in scale.words])
         return InputError(
-            needed_by, mention(" needs a threshold; pass as {threshold} one of the grades "), f"{grades}."
+            needed_by, mention(" needs a threshold; pass as {threshold} one of the grades {grades}.", grades=grades)
         )
     ends = [f"{end:.6g}" if scale is None else _spelled(scale, end) for end in (low, high)]
     return InputError(
-        f"{needed_by} needs a threshold, and 0.5 suits only probabilities, but the scores run from {ends[0]} to "
-        f"{ends[1]}. ",
+        mention(
+            "{needed_by} needs a threshold, and 0.5 suits only probabilities, but the scores run from {low} to "
+            "{high}. ",
+            needed_by=needed_by,
+            low=ends[0],
+            high=ends[1],
+        ),
         ways_out,
     )
 

@@ -253,18 +253,36 @@ class LabelColumn(CategoryColumn):
     def _positive_absent(self, advice: str = "") -> InputError:
         found = listing(self.spellings[1:])
         return InputError(
-            Option("pos_label"), f" is {self.pos_label!r}, but column {self.name!r} holds {found}.", advice
+            mention(
+                "{pos_label} is {given!r}, but column {name!r} holds {found}.",
+                given=self.pos_label,
+                name=self.name,
+                found=found,
+            ),
+            advice,
         )
 
     def _code(self, value: Any) -> int:
         code = super()._code(value)
         if self.rest and code > MOST_CLASSES:
-            raise InputError(f"Column {self.name!r} holds over {MOST_CLASSES:,} different values. ", WRONG_COLUMN)
+            raise InputError(
+                mention(
+                    "Column {name!r} holds over {most_classes:,} different values. ",
+                    name=self.name,
+                    most_classes=MOST_CLASSES,
+                ),
+                WRONG_COLUMN,
+            )
         if not self.rest and code > MOST_LABELS:
             examples = listing(self.spellings[1:4])
             raise InputError(
-                f"Column {self.name!r} holds over {MOST_LABELS} different values, such as {examples}, but there must "
-                "be two labels. ",
+                mention(
+                    "Column {name!r} holds over {most_labels} different values, such as {examples}, but there must be "
+                    "two labels. ",
+                    name=self.name,
+                    most_labels=MOST_LABELS,
+                    examples=examples,
+                ),
                 WRONG_COLUMN,
                 " ",
                 REST_ADVICE,
@@ -278,7 +296,11 @@ class LabelColumn(CategoryColumn):
             raise self._third_label(labels, codes, cells, found)
         if self.pos_label is None and not is_inferable(labels):
             raise InputError(
-                f"Column {self.name!r} holds {found}; ", mention("say which is positive with {pos_label}.")
+                mention(
+                    "Column {name!r} holds {found}; say which is positive with {pos_label}.",
+                    name=self.name,
+                    found=found,
+                )
             )
         if len(labels) == 2 and self.positive not in labels:
             advice = mention(" If it comes further down as a third label, pass {ignore_index} or {rest=True}.")
@@ -286,12 +308,12 @@ class LabelColumn(CategoryColumn):
 
     def _third_label(self, labels: dict[Any, int], codes: Array, cells: Any, found: str) -> CellError:
         """Beside 0 and 1, a negative number marks rows without a sure outcome, which --rest would count as negative."""
-        problem = f"is a third label (found: {found}); there must be two. Correct it, or leave out"
+        problem = mention("is a third label (found: {found}); there must be two. Correct it, or leave out", found=found)
         unsure = [key for key in labels if isinstance(key, int) and key < 0] if labels.keys() >= {0, 1} else []
         marked = np.isin(codes, [labels[key] for key in unsure])
         row = int(marked.argmax()) if marked.any() else self._row_of_stray(labels, codes)
         if unsure:
-            advice = Message(" the rows without an outcome with ", Option("ignore_index", unsure[0]))
+            advice = mention(" the rows without an outcome with {option}", option=Option("ignore_index", unsure[0]))
         else:
             advice = Message(mention(" such rows with {ignore_index}. "), CLASSES_ADVICE, REST_ADVICE)
         return CellError(row, cells[row].as_py(), Message(problem, advice))

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, Message, mention
 from fastmetrics.files.arrow_types import is_list, is_spark_vector, lost_orders, plain_column
 from fastmetrics.files.request import Request
 from fastmetrics.files.selection import positions_of, select
@@ -137,7 +137,7 @@ class Typed(Source):
         self.wanted = wanted
 
     def where(self, row: int) -> str:
-        return f"row {row + 1}"
+        return mention("row {row}", row=row + 1)
 
     def find(self, header: list[str], advice: str = "") -> list[Match]:
         matches = find_columns(header, self.wanted)
@@ -185,7 +185,7 @@ class Parquet(Typed):
 
     def where(self, row: int) -> str:
         start = next(start for start in reversed(self.starts) if start.row <= row)
-        return f"row {row - start.row + 1}{start.of_file}"
+        return Message(mention("row {row}", row=row - start.row + 1), start.of_file)
 
 
 class Ipc(Typed):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fastmetrics.errors import InputError, Option, listing
+from fastmetrics.errors import InputError, Option, joined, listing, mention
 from fastmetrics.files.categories import DistinctCells, GroupColumn, grade_key
 from fastmetrics.files.source import Source
 from fastmetrics.typing import Array
@@ -55,13 +55,15 @@ class Condition:
         """After the last row."""
         if self._is_ever_met or not self._seen:
             return
-        among = f"Where {' and '.join(each.text for each in earlier)}, column" if earlier else "Column"
-        values = sorted(self._seen)[:MOST_LISTED]
-        more = " and more" if len(self._seen) > MOST_LISTED else ""
+        values = listing(sorted(self._seen)[:MOST_LISTED], MOST_LISTED)
+        if len(self._seen) > MOST_LISTED:
+            values = mention("{values} and more", values=values)
+        found = {"column": self.column, "values": values, "others": joined(" and ", [each.text for each in earlier])}
+        template = (
+            "Where {others}, column {column!r} holds {values}." if earlier else "Column {column!r} holds {values}."
+        )
         raise InputError(
-            "No row matches ",
-            Option("where", self.text),
-            f". {among} {self.column!r} holds {listing(values, MOST_LISTED)}{more}.",
+            mention("No row matches {option}. ", option=Option("where", self.text)), mention(template, **found)
         )
 
     @property

@@ -54,9 +54,9 @@ class Delimited(Source):
         self.names = layout.names
         self.n_named = len(layout.names)
         self.width = layout.width
-        self.width_set_by = "most rows have" if no_header else "the header has"
+        self.width_set_by = mention("most rows have" if no_header else "the header has")
         if header_holds_rows(layout.names, self.separator):
-            raise self._stray_quote("The header")
+            raise self._stray_quote(mention("The header"))
         if self.separator == SPACES:
             self.open_bytes = lambda: io.BufferedReader(SingleSpaced(open_bytes, codec_name(encoding)))
             self.encoding = "utf-8"
@@ -77,7 +77,7 @@ class Delimited(Source):
             searched = text.read(LATE_HEADER_SEARCH)
         line = _line_with_columns(searched, wanted)
         if line is not None and line > min(HEADER_ROWS, len(head.splitlines())):
-            return late_header(f"line {line}")
+            return late_header(mention("line {line}", line=line))
         if JSON_LINE.search(head):
             return InputError("The file looks like JSON Lines, but other text comes first; remove those lines.")
         advice = ""
@@ -85,8 +85,11 @@ class Delimited(Source):
             advice = mention(" If they look garbled, pass {encoding=}.")
         if len(searched) == LATE_HEADER_SEARCH:
             if not head:
-                return late_header("line 1 or later")
-            advice = Message(advice, f" The header must be within the first {HEADER_ROWS:,} rows and 1 MB.")
+                return late_header(mention("line 1 or later"))
+            advice = Message(
+                advice,
+                mention(" The header must be within the first {header_rows:,} rows and 1 MB.", header_rows=HEADER_ROWS),
+            )
         return unknown_columns(rows, wanted, advice)
 
     @contextmanager
@@ -126,7 +129,9 @@ class Delimited(Source):
         except (pa.ArrowInvalid, UnicodeError) as error:
             n_rows = self._check_rows()  # which raises if it can name the line
             if n_rows:
-                raise InputError(f"The file cannot be parsed ({error}). A row may take up to 1 MB.") from None
+                raise InputError(
+                    mention("The file cannot be parsed ({error}). A row may take up to 1 MB.", error=error)
+                ) from None
 
     def batches(self, whole: bool) -> Iterator[list[Any]]:
         unnamed = range(self.n_named, self.width)
@@ -160,8 +165,11 @@ class Delimited(Source):
     @staticmethod
     def _stray_quote(line: str) -> InputError:
         return InputError(
-            f"{line} opens a quote that closes only in a later row, so the rows between would be read as one cell. "
-            "Remove that quote, or save the file with every cell that holds one in quotes, and its own doubled."
+            mention(
+                "{line} opens a quote that closes only in a later row, so the rows between would be read as one cell. "
+                "Remove that quote, or save the file with every cell that holds one in quotes, and its own doubled.",
+                line=line,
+            )
         )
 
     def decimal_marks(self) -> set[str]:
@@ -199,20 +207,31 @@ class Delimited(Source):
                     line = self.header_lines + record.last_line + 1
             except csv.Error:
                 raise InputError(
-                    f"line {line} opens a quote that does not close, or has a huge cell; mend it."
+                    mention("line {line} opens a quote that does not close, or has a huge cell; mend it.", line=line)
                 ) from None
 
     def _ragged_row(self, line: int, cells: list[str]) -> InputError:
-        advice = f"Remove or complete it, and quote any cell that holds {self.separator!r}."
+        advice = mention(
+            "Remove or complete it, and quote any cell that holds {separator!r}.", separator=self.separator
+        )
         if len(cells) == self.width == self.n_named + 1:
-            advice += " If each row starts with a row name, as R writes them, add a heading for those first."
+            advice = Message(
+                advice, " If each row starts with a row name, as R writes them, add a heading for those first."
+            )
         return InputError(
-            f"line {line} has {len(cells)} cell(s) but {self.width_set_by} {self.n_named}: "
-            f"{self.separator.join(cells)[:80]!r}. {advice}"
+            mention(
+                "line {line} has {count} cell(s) but {width_set_by} {n_named}: {cells!r}. {advice}",
+                line=line,
+                count=len(cells),
+                width_set_by=self.width_set_by,
+                n_named=self.n_named,
+                cells=self.separator.join(cells)[:80],
+                advice=advice,
+            )
         )
 
     def where(self, row: int) -> str:
-        return f"line {next(islice(self._row_lines(), row, None))}"
+        return mention("line {line}", line=next(islice(self._row_lines(), row, None)))
 
     def places_among_empty_lines(self) -> Array | None:
         if self.width > 1:

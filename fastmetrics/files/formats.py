@@ -11,7 +11,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from fastmetrics.errors import InputError, mention
+from fastmetrics.errors import InputError, Message, mention
 from fastmetrics.files.columnar import Ipc, Parquet
 from fastmetrics.files.delimited import Delimited
 from fastmetrics.files.json_lines import kind_of_json
@@ -63,7 +63,13 @@ def readable(path: Path) -> Iterator[None]:
         yield
     except (OSError, EOFError, UnicodeError, lzma.LZMAError, pa.ArrowException) as error:
         cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error).strip()
-        raise InputError(f"{path} cannot be read ({cause}). Check that it exists and is not damaged.") from None
+        raise InputError(
+            mention(
+                "{path} cannot be read ({cause}). Check that it exists and is not damaged.",
+                path=path,
+                cause=Message(cause),
+            )
+        ) from None
 
 
 def open_requested(request: Request, wanted: Sequence[str], piped: Any = None) -> Source:
@@ -150,7 +156,15 @@ def _refuse_no_header(no_header: bool) -> None:
 
 def _refuse_other_format(start: bytes, compression: str | None) -> None:
     if start.startswith((*WORKBOOKS, PARQUET, IPC_FILE, IPC_STREAM, NUMPY, *COMPRESSIONS)) or _program_of(start):
-        raise InputError(f"The file is compressed with {compression}, and what it holds is not text; {UNPACK}.")
+        raise InputError(
+            mention(
+                "The file is compressed with {compression}, and what it holds is not text; {advice}.",
+                compression=compression,
+                advice=Message(UNPACK),
+            )
+        )
     for pattern, (name, advice) in OTHER_FORMATS.items():
         if re.match(pattern, start, re.DOTALL):
-            raise InputError(f"The file is {name}, which is not read; {advice}.")
+            raise InputError(
+                mention("The file is {name}, which is not read; {advice}.", name=Message(name), advice=Message(advice))
+            )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastmetrics.data.vectors import Vector
-from fastmetrics.errors import InputError, Message, Option, listing, mention
+from fastmetrics.errors import InputError, Message, Option, Worded, listing, mention
 from fastmetrics.files.categories import DistinctCells, LabelColumn, grade_key, is_boolean, meaning
 from fastmetrics.files.request import Request
 from fastmetrics.files.source import CellError
@@ -24,7 +24,14 @@ def check_listed(option: Option, grades: Sequence[Any], fewest: int) -> None:
     """Of an option that lists grades, if it is given."""
     keys = [grade_key(grade) for grade in grades]
     if keys and ("" in keys or len(set(keys)) < max(len(keys), fewest)):
-        raise InputError(option, f" is {listing(list(grades))}; list {fewest} or more, each once and none empty.")
+        raise InputError(
+            option,
+            mention(
+                " is {grades}; list {fewest} or more, each once and none empty.",
+                grades=listing(list(grades)),
+                fewest=fewest,
+            ),
+        )
 
 
 def check_words(request: Request) -> None:
@@ -91,7 +98,9 @@ class Grading:
     def problem(self) -> str:
         """What is wrong with such a result."""
         return Message(
-            f"is not among the grades {listing(self.listed, 20)}; ", mention("correct it, or list it in {levels}")
+            mention(
+                "is not among the grades {listed}; correct it, or list it in {levels}", listed=listing(self.listed, 20)
+            )
         )
 
     def finish(self, column: str) -> None:
@@ -160,18 +169,28 @@ class NamedResults(Grading):
         strays = [value for key, value in self.unlisted.items() if key not in classes]
         if strays and self.keys_found.isdisjoint({*self.ranks, *classes}):
             found = listing(list(self.unlisted.values()), 20)
-            raise InputError(self.option, f" is {listing(list(named.values()))}, but column {column!r} holds {found}.")
+            raise InputError(
+                self.option,
+                mention(
+                    " is {values}, but column {column!r} holds {found}.",
+                    values=listing(list(named.values())),
+                    column=column,
+                    found=found,
+                ),
+            )
         if strays and negatives and positives:
             raise self.rarest(
                 strays, mention("is in neither {test_positive} nor {test_negative}; correct it, or list it")
             )
         if strays and len(self.unlisted) > 1:
             side, other = ("positive", "negative") if positives else ("negative", "positive")
-            problem = Message(
-                f"is one of several results that are not {side} ({listing(list(self.unlisted.values()), 20)}). List "
-                f"the {other} ones with ",
-                Option(f"test_{other}"),
-                ", and correct or empty the cells that hold no result",
+            problem = mention(
+                "is one of several results that are not {side} ({values}). List the {other} ones with {option}, and "
+                "correct or empty the cells that hold no result",
+                side=Worded(side),
+                values=listing(list(self.unlisted.values()), 20),
+                other=Worded(other),
+                option=Option(f"test_{other}"),
             )
             raise self.rarest(strays, problem)
 
@@ -179,7 +198,9 @@ class NamedResults(Grading):
 def _by_key(option: Option, results: Sequence[Any]) -> dict[Any, Any]:
     keyed = {grade_key(result): result for result in results}
     if "" in keyed:
-        raise InputError(option, f" is {listing(list(results))}; list one result or more, and none empty.")
+        raise InputError(
+            option, mention(" is {results}; list one result or more, and none empty.", results=listing(list(results)))
+        )
     return keyed
 
 
@@ -225,6 +246,9 @@ class LabelWords(Grading):
             raise self.rarest(strays, self.problem())
         if self.labels.positive == 0 and not self.labels.are_booleans and any(map(is_boolean, self.n_rows)):
             raise InputError(
-                f"Column {column!r} holds true and false, and the positive label is 0; ",
-                mention("say which of them is a positive result with {test_positive}."),
+                mention(
+                    "Column {column!r} holds true and false, and the positive label is 0; say which of them is a "
+                    "positive result with {test_positive}.",
+                    column=column,
+                ),
             )

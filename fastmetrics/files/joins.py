@@ -67,7 +67,7 @@ class JoinedSource(Source):
     def where_cell(self, row: int, name: str) -> str:
         lacking = [copy for copy, gap in zip(self.copies[name], self.gaps.get(name, ())) if gap[row]]
         member = (lacking or self.copies[name])[0].member
-        return f"{member.where(row)} of {member.name}"
+        return mention("{place} of {file}", place=member.where(row), file=member.name)
 
     def holder(self, name: str) -> tuple[Source, str]:
         copy = self.copies[name][0]

@@ -24,10 +24,10 @@ def codec_name(encoding: str) -> str:
 
 def wrong_encoding(encoding: str) -> InputError:
     return InputError(
-        f"The file is not {encoding} text. ",
         mention(
-            "Pass its encoding with {encoding=}: often gbk for Chinese, cp1252 for Western European, or utf-16 for "
-            "Excel's Unicode text."
+            "The file is not {given} text. Pass its encoding with {encoding=}: often gbk for Chinese, cp1252 for "
+            "Western European, or utf-16 for Excel's Unicode text.",
+            given=encoding,
         ),
     )
 

@@ -206,15 +206,25 @@ class NumberColumn:
         if self.mark is None and any(votes.values()):
             self.mark = max(votes, key=votes.__getitem__)
 
-        both_ways = "could be a decimal or a thousands separator; save the column without thousands separators"
+        both_ways = mention("could be a decimal or a thousands separator; save the column without thousands separators")
         if self.mark is None:
             unsure_commas = pc.and_(unsure, pc.match_substring(text, ","))
-            refuse(unsure_commas, f"has a comma that {both_ways}, and with decimal points")
+            refuse(unsure_commas, mention("has a comma that {both_ways}, and with decimal points", both_ways=both_ways))
             return text
         other = OTHER_MARK[self.mark]
-        refuse(shows[other], f"has the decimal mark {other!r}, but its column uses {self.mark!r}; write them one way")
+        refuse(
+            shows[other],
+            mention(
+                "has the decimal mark {other!r}, but its column uses {mark!r}; write them one way",
+                other=other,
+                mark=self.mark,
+            ),
+        )
         if not _thousands_are_likely(text, self.mark):
-            refuse(pc.and_(unsure, grouped[self.mark]), f"has a {other!r} that {both_ways}")
+            refuse(
+                pc.and_(unsure, grouped[self.mark]),
+                mention("has a {other!r} that {both_ways}", other=other, both_ways=both_ways),
+            )
         ungrouped = pc.if_else(grouped[self.mark], pc.replace_substring(text, other, ""), text)
         return pc.replace_substring(ungrouped, ",", ".")
 

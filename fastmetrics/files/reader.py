@@ -15,7 +15,7 @@ from fastmetrics.data.scores import read_scores, with_nan
 from fastmetrics.data.vectors import Vector, join
 from fastmetrics.data.weights import Kept, absent_rows, check_people, keep_rows, people_by_row
 from fastmetrics.data.widening import common_scale
-from fastmetrics.errors import InputError, Message, Option, listing, mention, warn
+from fastmetrics.errors import InputError, Message, listing, mention, warn
 from fastmetrics.files.categories import GroupColumn, LabelColumn, are_among, grade_key, saying
 from fastmetrics.files.formats import open_requested, readable
 from fastmetrics.files.grades import check_words
@@ -55,9 +55,10 @@ class Reader:
         check_words(request)
         if self.labels.positive in map(grade_key, request.ignore):
             raise InputError(
-                Option("ignore_index"),
-                f" names the positive label, {self.labels.positive!r}; ",
-                mention("name another with {pos_label}."),
+                mention(
+                    "{ignore_index} names the positive label, {positive!r}; name another with {pos_label}.",
+                    positive=self.labels.positive,
+                ),
             )
         self.scores = {f"y_score[{name!r}]": ScoreColumn(name, self.labels, request) for name in request.scores}
         self.weighing = {argument: NumberColumn() for argument in request.weighing}
@@ -260,17 +261,17 @@ class Reader:
         request = self.request
         for key in self._needed_keys.values():
             if key.is_empty and not self.labels.is_empty:
-                raise InputError(f"No row has a value in {key.name!r}; choose another column.")
+                raise InputError(mention("No row has a value in {name!r}; choose another column.", name=key.name))
         scores = list(self.scores.values())
         numbers = {column.name: column.numbers for column in scores if column.grading is None}
         self.scan.finish(numbers | {name: self.weighing[argument] for argument, name in request.weighing.items()})
         if not self.scan.has_rows:
-            why = "all are ignored, or have a missing value or no weight"
-            raise InputError(f"{request.path} has no rows to evaluate: {why}.")
+            problem = "{path} has no rows to evaluate: all are ignored, or have a missing value or no weight."
+            raise InputError(mention(problem, path=request.path))
         self.labels.check_positive_found()
         if request.ignore and request.rest and not self.ignores_rows:  # nothing else would show a slip
             advice = mention(" of {ignore_index}; check its spelling.")
-            warn(Message(f"No row has the label {listing(request.ignore)}", advice))
+            warn(Message(mention("No row has the label {ignore}", ignore=listing(request.ignore)), advice))
         for column in scores:
             if column.grading is not None:
                 with self.scan.locating(column.name):
@@ -285,7 +286,8 @@ class Reader:
         for name, (cases, controls) in found.items():
             warn(
                 mention(
-                    "Indeterminate results of {name!r} are left out: {cases:,} with the condition and {controls:,} without.",
+                    "Indeterminate results of {name!r} are left out: {cases:,} with the condition and {controls:,} "
+                    "without.",
                     name=name,
                     cases=cases,
                     controls=controls,
@@ -326,7 +328,9 @@ def read_figures(scan: Scan) -> tuple[list[Vector], list[Array]]:
         codes.append([vector.values[kept.rows] for vector in vectors.values()])
     scan.finish(numbers)
     if not scan.has_rows:
-        raise InputError(f"{request.path} has no complete row; it needs one for each model on each data set.")
+        raise InputError(
+            mention("{path} has no complete row; it needs one for each model on each data set.", path=request.path)
+        )
     vectors_of_keys = [key.vector(join(list(parts))) for key, parts in zip(keys, zip(*codes))]
     return vectors_of_keys, [join(list(parts)) for parts in zip(*figures)]
 
@@ -369,7 +373,7 @@ def weighed_batches(
         absent = absent_rows(weights, ignored)
         yield Weighed(emptied(cells, absent if weights else None), weights, absent, ignored is not None)
     if not scan.start:
-        raise InputError(f"{request.path} has no rows to evaluate: there is only the header.")
+        raise InputError(mention("{path} has no rows to evaluate: there is only the header.", path=request.path))
 
 
 def _ignored(scan: Scan, request: Request, cells: Cells) -> Array | None:

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from fastmetrics.data.vectors import Vector
 from fastmetrics.data.weights import Kept, WeightError, keep_rows
-from fastmetrics.errors import InputError, Message, Option, UnknownResultError, mention, rows_in_words
+from fastmetrics.errors import InputError, Message, UnknownResultError, mention, rows_in_words
 from fastmetrics.files.categories import saying
 from fastmetrics.files.columnar import data_files
 from fastmetrics.files.conditions import Condition
@@ -76,7 +76,9 @@ class Scan:
                     yield emptied(cells, self._excluded)
                 self.start += len(columns[0])
             if _last_changes(request.path) != before:
-                raise InputError(f"{request.path} changed while it was being read. Wait until it is written.")
+                raise InputError(
+                    mention("{path} changed while it was being read. Wait until it is written.", path=request.path)
+                )
         for position, condition in enumerate(conditions):
             condition.check_met(conditions[:position])
 
@@ -103,7 +105,7 @@ class Scan:
             yield
         except CellError as error:
             if isinstance(error.value, str) and WRITTEN_AS_LIST.fullmatch(error.value):
-                error.problem = f"is a list, not a single value; {name_an_element(name)}"
+                error.problem = mention("is a list, not a single value; {advice}", advice=name_an_element(name))
             is_word = isinstance(error.value, str) and error.value.replace(" ", "").isalpha()
             kind = UnknownResultError if is_word and name in self.request.scores else InputError
             raise kind(error.at(self.source.where_cell(start + error.row, name), name)) from None
@@ -158,9 +160,11 @@ class Scan:
         """A sentence on the rows that have been left out; empty if there are none."""
         if not (self.n_omitted and self.request.omits_gaps):
             return ""
-        verb = "was" if self.n_omitted == 1 else "were"
-        rows = rows_in_words(self.n_omitted)
-        return Message(f"{rows} with a missing value {verb} omitted by ", Option("nan_policy", "omit"), ".")
+        return mention(
+            "{rows} with a missing value {verb} omitted by {nan_policy='omit'}.",
+            rows=rows_in_words(self.n_omitted),
+            verb="was" if self.n_omitted == 1 else "were",
+        )
 
     @contextmanager
     def mentioning_omitted(self) -> Iterator[None]:
@@ -174,12 +178,18 @@ class Scan:
 
     def _missing_error(self, first: Gap) -> InputError:
         verb = "has" if self.n_omitted == 1 else "have"
-        value = repr(first.value) if first.value else "empty"
+        value = repr(first.value) if first.value else mention("empty")
         place = self.source.where_cell(first.row, first.column)
         return MissingValueError(
-            f"{rows_in_words(self.n_omitted)} {verb} a missing value, the first at {place}, "
-            f"column {first.column!r} ({value}). ",
-            mention("Fill them in, or leave them out with {nan_policy='omit'}."),
+            mention(
+                "{rows} {verb} a missing value, the first at {place}, column {column!r} ({value}). Fill them in, or "
+                "leave them out with {nan_policy='omit'}.",
+                rows=rows_in_words(self.n_omitted),
+                verb=verb,
+                place=place,
+                column=first.column,
+                value=value,
+            ),
         )
 
 

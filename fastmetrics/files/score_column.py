@@ -78,7 +78,7 @@ class ScoreColumn:
 
     def beside(self, labels: Array, scores: Vector) -> Columns:
         """Of rows without a gap."""
-        named = scores._replace(name=f"Column {self.name!r}")
+        named = scores._replace(name=mention("Column {name!r}", name=self.name))
         return Columns(labels, *read_scores(named, self.direction, self.are_logits))
 
     def with_grades(self, scores: Vector) -> Vector:
@@ -96,7 +96,9 @@ class ScoreColumn:
         def where(row: int) -> str:
             return source.where_cell(kept.given_row(row), self.name)
 
-        return rank_beyond_limits(f"column {self.name!r}", scores.values.astype(np.float64), sides, where)
+        return rank_beyond_limits(
+            mention("column {name!r}", name=self.name), scores.values.astype(np.float64), sides, where
+        )
 
     def _results(self, cells: Any, start: int, source: Source) -> Vector:
         holder, column = source.holder(self.name)
@@ -107,8 +109,11 @@ class ScoreColumn:
         takes_stored_order = self.grading is None or isinstance(self.grading, _OrderedCategories)
         if has_lost_order and takes_stored_order:
             raise InputError(
-                f"Column {self.name!r} was saved as ordered categories, but the file does not keep their order; ",
-                mention("list them, lowest first, with {levels}."),
+                mention(
+                    "Column {name!r} was saved as ordered categories, but the file does not keep their order; list "
+                    "them, lowest first, with {levels}.",
+                    name=self.name,
+                ),
             )
         if self.grading is not None:
             return self.grading.read(cells, start)
@@ -168,13 +173,25 @@ class ScoreColumn:
 
 def check_options_suit(scores: Sequence[ScoreColumn], levels: Sequence[str]) -> None:
     """After the last row. An option that suits no score is probably mistyped."""
-    advice = f" suits none of {listing([column.name for column in scores])}; spell the results as the file does"
+    names = listing([column.name for column in scores])
     if levels and not any(column.grading is column.levels and not column.has_own_levels for column in scores):
-        raise InputError(Option("levels"), f"{advice} and list them all, or leave it out.")
+        raise InputError(
+            mention(
+                "{levels} suits none of {names}; spell the results as the file does and list them all, or leave it "
+                "out.",
+                names=names,
+            )
+        )
     named = scores[0].named
     if named.listed and not any(column.grading is column.named for column in scores):
-        scope = mention("It applies neither to measurements nor to grades of {levels}.")
-        raise InputError(named.option, f"{advice}, or leave it out. ", scope)
+        raise InputError(
+            mention(
+                "{option} suits none of {names}; spell the results as the file does, or leave it out. It applies "
+                "neither to measurements nor to grades of {levels}.",
+                option=named.option,
+                names=names,
+            )
+        )
 
 
 class _OrderedCategories(Grading):
@@ -258,26 +275,31 @@ class Predictions:
                 raise self._labels_or_flags()
             return False
         if 0 < len(strays) < len(self.values) / 2:
-            raise self._labels_or_ratings(strays, "no row has")
+            raise self._labels_or_ratings(strays, mention("no row has"))
         return not strays
 
     def _labels_or_flags(self) -> InputError:
         positive = self.labels.positive
         return InputError(
-            f"Column {self.name!r} holds only 0 and 1, and the positive label is {positive}, so 1 may be a predicted "
-            "label or a flag for positive. For predicted labels, pass ",
+            mention(
+                "Column {name!r} holds only 0 and 1, and the positive label is {positive}, so 1 may be a predicted "
+                "label or a flag for positive. For predicted labels, pass ",
+                name=self.name,
+                positive=positive,
+            ),
             Option("test_positive", positive),
             mention("; for flags, {test_positive=1}."),
         )
 
     def _labels_or_ratings(self, strays: set[int], holders: str) -> InputError:
         return InputError(
-            f"Column {self.name!r} looks like predicted labels, but also holds {listing(sorted(strays))}, which ",
-            holders,
             mention(
-                " as a label. For predicted labels, list them with {test_positive} and {test_negative}; for "
-                "ratings, with {levels}."
-            ),
+                "Column {name!r} looks like predicted labels, but also holds {strays}, which {holders} as a label. "
+                "For predicted labels, list them with {test_positive} and {test_negative}; for ratings, with {levels}.",
+                name=self.name,
+                strays=listing(sorted(strays)),
+                holders=holders,
+            )
         )
 
     def read(self, columns: Columns) -> Columns:

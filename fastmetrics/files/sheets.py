@@ -87,6 +87,10 @@ class SheetTooLargeError(InputError):
 
     def __init__(self, name: str) -> None:
         super().__init__(
-            f"Sheet {name!r} is over 1 GB unpacked, or its used rows and columns span over {MOST_CELLS:,} cells or ",
-            mention("are nearly all empty. Save the table alone as CSV, or choose another sheet with {sheet=}."),
+            mention(
+                "Sheet {name!r} is over 1 GB unpacked, or its used rows and columns span over {most_cells:,} cells or "
+                "are nearly all empty. Save the table alone as CSV, or choose another sheet with {sheet=}.",
+                name=name,
+                most_cells=MOST_CELLS,
+            ),
         )

@@ -101,7 +101,7 @@ class CellError(Exception):
 def name_an_element(column: str) -> str:
     """Advice for a column of lists."""
     example = f"{column}[1]"
-    return f"name one element, counted from 0, as in {example!r}"
+    return mention("name one element, counted from 0, as in {example!r}", example=example)
 
 
 def fold(text: str) -> str:
@@ -154,9 +154,12 @@ def numbered_columns(width: int, wanted: Sequence[str], when: str = WITHOUT_HEAD
     if matches is None:
         absent = _absent(names, wanted)
         raise InputError(
-            f"There is no column {listing(absent)}. ",
-            when,
-            f", the columns are named 1 to {width}.",
+            mention(
+                "There is no column {absent}. {when}, the columns are named 1 to {width}.",
+                absent=listing(absent),
+                when=when,
+                width=width,
+            )
         )
     return matches
 
@@ -168,8 +171,12 @@ def _absent(header: Sequence[str], wanted: Sequence[str]) -> list[str]:
 def late_header(place: str) -> InputError:
     """For a header that was found, but past the limit."""
     return InputError(
-        f"The header is at {place}, but it must end within the first {HEADER_ROWS:,} rows, and in a text file within "
-        "the first 1 MB. Remove the rows above it or, if it is that wide, save the table as Parquet."
+        mention(
+            "The header is at {place}, but it must end within the first {header_rows:,} rows, and in a text file "
+            "within the first 1 MB. Remove the rows above it or, if it is that wide, save the table as Parquet.",
+            place=place,
+            header_rows=HEADER_ROWS,
+        )
     )
 
 
@@ -193,7 +200,13 @@ def unknown_columns(rows: Iterable[Sequence[str]], wanted: Sequence[str], advice
         )
     if any("*" in name and not isinstance(name, Pattern) for name in absent):
         advice = Message(advice, " With --average, evaluate and compare take a pattern for a column of each class.")
-    found = f"The columns found are {listing(header, 40)}."
-    error = UnknownColumnsError(f"There is no column {listing(absent)}. {found}", advice)
+    error = UnknownColumnsError(
+        mention(
+            "There is no column {absent}. The columns found are {found}.",
+            absent=listing(absent),
+            found=listing(header, 40),
+        ),
+        advice,
+    )
     error.absent = absent
     return error

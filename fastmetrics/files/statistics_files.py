@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastmetrics.errors import InputError, Option, needs
+from fastmetrics.errors import InputError, Option, mention, needs
 from fastmetrics.files.categories import grade_key
 from fastmetrics.files.columnar import Typed
 from fastmetrics.files.request import Request
@@ -78,7 +78,13 @@ class StatisticsFile(Typed):
         try:
             columns, about = READERS[self._program](io.BytesIO(self._content), encoding=encoding, **options)
         except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
-            raise InputError(f"The {self._program} file cannot be read ({error}); check that it is whole.") from None
+            raise InputError(
+                mention(
+                    "The {program} file cannot be read ({error}); check that it is whole.",
+                    program=self._program,
+                    error=error,
+                )
+            ) from None
         return columns, about
 
     def batches(self, whole: bool) -> Iterator[list[Any]]:

@@ -69,7 +69,9 @@ class Workbook(Source):
         except InputError:
             raise
         except UNREADABLE as error:
-            raise InputError(f"The file is no readable workbook ({error}); save it again as xlsx or CSV.") from None
+            raise InputError(
+                mention("The file is no readable workbook ({error}); save it again as xlsx or CSV.", error=error)
+            ) from None
         body = _Body(table)
         self.numbers = body.numbers
         self.first_number = table.header + 1
@@ -82,8 +84,12 @@ class Workbook(Source):
         for name, cells in zip(names.values(), self.columns.values()):
             if UNCALCULATED in cells:
                 raise InputError(
-                    f"{self.where(cells.index(UNCALCULATED))}, column {name!r} is a formula that was saved without "
-                    "its result; open the workbook in a spreadsheet program and save it again."
+                    mention(
+                        "{place}, column {name!r} is a formula that was saved without its result; open the workbook "
+                        "in a spreadsheet program and save it again.",
+                        place=self.where(cells.index(UNCALCULATED)),
+                        name=name,
+                    )
                 )
 
     def batches(self, whole: bool) -> Iterator[list[Any]]:
@@ -91,7 +97,7 @@ class Workbook(Source):
         yield select(self.matches, stored, self.where, 0)
 
     def where(self, row: int) -> str:
-        return f"line {self.numbers[row] + 1} of sheet {self.sheet!r}"
+        return _line_of(self.numbers[row], self.sheet)
 
     def places_among_empty_lines(self) -> Array | None:
         return np.array(self.numbers) - self.first_number if self.has_one_column else None
@@ -108,7 +114,9 @@ def _open_book(data: bytes) -> Book:
         return Ods(archive)
     if "xl/workbook.bin" not in names:
         files = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
-        raise InputError(f"The file is a zip archive of {listing(files)}; unzip it, and pass the table inside.")
+        raise InputError(
+            mention("The file is a zip archive of {files}; unzip it, and pass the table inside.", files=listing(files))
+        )
     if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
         raise InputError("The workbook is over 1 GB unpacked; save the sheet as CSV.")
     return Xlsb(data, archive)
@@ -123,7 +131,11 @@ def _chosen(names: list[str], sheet: str | None) -> list[str]:
     if sheet.isdecimal() and 1 <= int(sheet) <= len(names):
         return [names[int(sheet) - 1]]
     raise InputError(
-        f"There is no sheet {sheet!r}; ", mention("pass {sheet=}"), f" one of {listing(names, 40)}, or its number."
+        mention(
+            "There is no sheet {given!r}; pass {sheet=} one of {names}, or its number.",
+            given=sheet,
+            names=listing(names, 40),
+        )
     )
 
 
@@ -148,10 +160,10 @@ def _find_table(book: Book, names: list[str], wanted: Sequence[str]) -> tuple[st
         heads += head.values()
         late = _late_header_row(sheet, wanted)
         if late is not None:
-            refusals.insert(0, late_header(f"line {late + 1} of sheet {name!r}"))
+            refusals.insert(0, late_header(_line_of(late, name)))
     if len(tables) > 1:
         raise InputError(
-            f"The sheets {listing(tables)} each hold these columns; ", mention("choose one with {sheet=}.")
+            mention("The sheets {tables} each hold these columns; choose one with {sheet=}.", tables=listing(tables))
         )
     if not tables:
         raise refusals[0] if refusals else unknown_columns(heads, wanted)
@@ -163,7 +175,9 @@ def _headless_table(book: Book, names: list[str], wanted: Sequence[str]) -> tupl
     sheets = {name: book.sheet(name) for name in names}
     filled = [name for name, sheet in sheets.items() if sheet.rows] or names[:1]
     if len(filled) > 1:
-        raise InputError(f"The sheets {listing(filled)} each hold rows; ", mention("choose one with {sheet=}."))
+        raise InputError(
+            mention("The sheets {filled} each hold rows; choose one with {sheet=}.", filled=listing(filled))
+        )
     sheet = sheets[filled[0]]
     width = max(map(len, sheet.rows.values()), default=0)
     return filled[0], Table(sheet, -1, numbered_columns(width, wanted))
@@ -231,8 +245,11 @@ class _Body:
         for other in map(self._column, range(position + 1, last + 1)):
             if any(left and right and left != right for left, right in zip(cells, other)):
                 raise InputError(
-                    f"The heading {name!r} is merged across columns that hold different values; "
-                    "name the heading of one column, or give each its own."
+                    mention(
+                        "The heading {name!r} is merged across columns that hold different values; name the heading "
+                        "of one column, or give each its own.",
+                        name=name,
+                    )
                 )
             cells = [left or right for left, right in zip(cells, other)]
         return cells
@@ -252,3 +269,7 @@ def _crossing(merges: list[Merge], column: int) -> list[Merge]:
 
 def _lower_rows(merge: Merge) -> range:
     return range(merge.top + 1, min(merge.bottom, LAST_ROW) + 1)
+
+
+def _line_of(row: int, sheet: str) -> str:
+    return mention("line {line} of sheet {sheet!r}", line=row + 1, sheet=sheet)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from fastmetrics.data.columns import Columns
-from fastmetrics.errors import warn
+from fastmetrics.errors import mention, warn
 from fastmetrics.inference.ends import TIE
 from fastmetrics.inference.estimates import Estimate, Outcome, Question, standardised
 from fastmetrics.inference.methods import is_robust
@@ -166,7 +166,14 @@ def replicate(trials: Sequence[Resampling], units: Units, plan: Plan) -> list[Re
         left_out = [stratum[:, index] for stratum in strata] if bca else None
         found = Replicates(value, resampled[:, index], left_out)
         if found.n_undefined and plan.warns:
-            warn(f"{name} is undefined in {found.n_undefined:,} of {len(seeds):,} resamples, which are left out.")
+            warn(
+                mention(
+                    "{name} is undefined in {n_undefined:,} of {count:,} resamples, which are left out.",
+                    name=name,
+                    n_undefined=found.n_undefined,
+                    count=len(seeds),
+                )
+            )
         replicates.append(found)
     return replicates
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from fastmetrics import threads
-from fastmetrics.errors import InputError, mention
+from fastmetrics.errors import InputError, Message, mention
 from fastmetrics.typing import Alternative, Array
 
 HALVINGS = 60  # they narrow a span of 2 to below the spacing of floats near 1
@@ -202,8 +202,12 @@ def adjusted_array(p_values: Sequence[float] | Array, method: str | None) -> Arr
 def require_both_classes(positives: int, negatives: int, method: str, unit: str = "rows") -> None:
     if min(positives, negatives) < 2:
         raise InputError(
-            f"{method} needs at least 2 {unit} of each class, but there are {positives:,} with a positive and "
-            f"{negatives:,} with a negative label. ",
-            mention("Check {pos_label} and any filter, or collect more "),
-            f"{unit}.",
+            mention(
+                "{method} needs at least 2 {unit} of each class, but there are {positives:,} with a positive and "
+                "{negatives:,} with a negative label. Check {pos_label} and any filter, or collect more {unit}.",
+                method=Message(method),
+                unit=mention(unit),
+                positives=positives,
+                negatives=negatives,
+            )
         )

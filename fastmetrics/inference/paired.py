@@ -60,7 +60,11 @@ def by_discordance(
     judged = judged_by_model[0]  # the labels alone decide which rows count
     if not slices.are_named and not judged.any():
         raise InputError(
-            f"Models cannot be compared by {metric.name}: {metric.needs[0].empty}. ", mention("Check {pos_label}.")
+            mention(
+                "Models cannot be compared by {name}: {empty}. Check {pos_label}.",
+                name=metric.name,
+                empty=mention(metric.needs[0].empty),
+            )
         )
 
     if method == "effective_tango":

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmetrics.data.columns import Columns
-from fastmetrics.errors import Message, Option, SmallSampleWarning, mention, warn
+from fastmetrics.errors import Message, SmallSampleWarning, Worded, mention, warn
 from fastmetrics.inference.ends import FEWEST_PAST_A_LIMIT
 from fastmetrics.inference.evidence import Evidence
 from fastmetrics.metrics.metric import Metric
@@ -34,15 +34,23 @@ def warn_of_shortfalls(evidence: Evidence, findings: Iterable[Finding], paired: 
     for finding in findings:
         if reason := _why_nothing_holds(finding, evidence):
             what = "comparison" if paired else "interval"
-            warn(f"The {what} of {finding.metric.key} {reason}", SmallSampleWarning)
+            warn(
+                mention(
+                    "The {what} of {key} {reason}", what=mention(what), key=Worded(finding.metric.key), reason=reason
+                ),
+                SmallSampleWarning,
+            )
             return
 
 
 def warn_if_cutpoint_has_few_cases(evidence: Evidence) -> None:
     if evidence.units < FEWEST_FOR_A_CUTPOINT:
         warn(
-            f"The interval of a cut-point is too confident with {evidence.units:.0f} independent rows or clusters in "
-            "the smaller class. Collect more.",
+            mention(
+                "The interval of a cut-point is too confident with {units:.0f} independent rows or clusters in the "
+                "smaller class. Collect more.",
+                units=evidence.units,
+            ),
             SmallSampleWarning,
         )
 
@@ -53,9 +61,11 @@ def warn_if_counts(columns: Columns) -> bool:
         return False
     warn(
         Message(
-            Option("sample_weight"),
-            f" holds whole numbers for only {len(columns.labels)} rows, and each row counts as one person. ",
-            mention("If they are numbers of people, pass them as {frequency=} instead."),
+            mention(
+                "{sample_weight} holds whole numbers for only {count} rows, and each row counts as one person. If "
+                "they are numbers of people, pass them as {frequency=} instead.",
+                count=len(columns.labels),
+            ),
         ),
         SmallSampleWarning,
     )
@@ -71,19 +81,23 @@ def _looks_like_counts(columns: Columns) -> bool:
 
 def _why_nothing_holds(finding: Finding, evidence: Evidence) -> str | None:
     if finding.metric.ranks_the_classes and evidence.cases < FEWEST_TO_TEST:
-        return f"rests on {evidence.cases:.3g} rows of the smaller class and may not hold. Collect more."
+        return mention(
+            "rests on {cases:.3g} rows of the smaller class and may not hold. Collect more.", cases=evidence.cases
+        )
     past_limit = evidence.rows_past_limit(finding.metric)
     if past_limit < FEWEST_PAST_A_LIMIT:
-        return (
-            f"cannot say how bad it may be: the limit allows {past_limit:.2g} mistakes in these rows, so its threshold "
-            "lies beyond them. Loosen the limit, or collect more rows."
+        return mention(
+            "cannot say how bad it may be: the limit allows {mistakes:.2g} mistakes in these rows, so its threshold "
+            "lies beyond them. Loosen the limit, or collect more rows.",
+            mistakes=past_limit,
         )
     can_be_narrow = max(evidence.positives, evidence.negatives) >= FEWEST_FOR_A_NARROW_INTERVAL
     is_logit_auc = finding.method == "logit" and finding.metric.is_auc
     if is_logit_auc and can_be_narrow and _errors(finding, evidence) < NEARLY_NO_ERRORS:
-        return (
-            f"may be too narrow: {evidence.cases:.0f} rows of the smaller class, nearly all ranked right, "
-            "can miss a tail of hard ones. Collect more."
+        return mention(
+            "may be too narrow: {cases:.0f} rows of the smaller class, nearly all ranked right, "
+            "can miss a tail of hard ones. Collect more.",
+            cases=evidence.cases,
         )
     return None
 

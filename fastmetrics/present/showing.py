@@ -70,7 +70,8 @@ class Shown:
         check_choice("lang", lang, LANGUAGES)
         if lang != "en" and not is_translated(self._shown):
             warn(
-                "lang has no effect here; only comparisons, sample sizes, groups with intervals, and whole tables of summary and "
+                "lang has no effect here; only comparisons, sample sizes, groups with intervals, and whole tables of "
+                "summary and "
                 "Confusion.intervals are translated."
             )
             lang = "en"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, asdict, dataclass
 from typing import Any
 
-from fastmetrics.errors import SmallSampleWarning, Worded, warn
+from fastmetrics.errors import SmallSampleWarning, Worded, mention, warn
 from fastmetrics.inference.estimates import Estimate, Outcome
 from fastmetrics.pickles import public
 from fastmetrics.results.display import Displayed, Section, with_ends
@@ -174,8 +174,8 @@ class Omnibus(Displayed):
 
 
 def warn_of_no_variance(names: Sequence[str]) -> None:
-    others = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
+    subject = mention("{shown} and {more:,} more", shown=names[0], more=len(names) - 1) if len(names) > 1 else names[0]
     warn(
-        f"The test of {names[0]}{others} has no variance to go on, so its p is NaN. Collect more rows.",
+        mention("The test of {subject} has no variance to go on, so its p is NaN. Collect more rows.", subject=subject),
         SmallSampleWarning,
     )

@@ -3,7 +3,7 @@
 from dataclasses import KW_ONLY, asdict, dataclass
 from typing import Any
 
-from fastmetrics.errors import warn
+from fastmetrics.errors import Worded, mention, warn
 from fastmetrics.pickles import public
 from fastmetrics.results.display import Displayed, Section, Verbatim, with_ends
 from fastmetrics.results.rounding import given_percent
@@ -127,11 +127,14 @@ def heading(level: float, method: str, n_omitted: int, n_groups: int | None = No
 
 
 def warn_if_degenerate(name: str, low: float, high: float) -> None:
-    if message := degeneracy_of(name, low, high):
+    if message := degeneracy_of(Worded(name), low, high):
         warn(message)
 
 
 def degeneracy_of(name: str, low: float, high: float) -> str | None:
     if low == high:
-        return f"The interval of {name} has zero width, which is not informative: these rows show no variation in it."
+        return mention(
+            "The interval of {name} has zero width, which is not informative: these rows show no variation in it.",
+            name=name,
+        )
     return None

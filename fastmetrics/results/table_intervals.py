@@ -7,7 +7,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from fastmetrics.errors import InputError, Message, Option, SmallSampleWarning, check_choice, mention, warn
+from fastmetrics.errors import (
+    InputError,
+    Message,
+    Option,
+    SmallSampleWarning,
+    Worded,
+    check_choice,
+    mention,
+    named_metrics,
+    warn,
+)
 from fastmetrics.inference.estimates import NO_ESTIMATE, Estimate
 from fastmetrics.inference.methods import FAMILIES, is_robust
 from fastmetrics.inference.optimism import SHIFTED, Optimism
@@ -106,7 +116,10 @@ def all_intervals(
 
     notes = _notes_on_choice(chosen, [row["method"] for row in rows])
     if undefined:
-        problem = f"A row or column of the 2x2 table is empty, which leaves {', '.join(undefined)} undefined"
+        problem = mention(
+            "A row or column of the 2x2 table is empty, which leaves {metrics} undefined",
+            metrics=named_metrics(undefined),
+        )
         if notes and on_undefined == "warn":
             notes.append(f"{problem}.")
         else:
@@ -147,6 +160,10 @@ def _notes_on_choice(chosen: Chosen | None, methods: list[str]) -> list[str]:
 def notes_on_width(metric: CellMetric, estimate: Estimate, method: str) -> list[str]:
     """The textbook's intervals of ratios say nothing at an empty cell."""
     if method in ("log", "logit") and (estimate.low, estimate.high) == metric.bounds:
-        problem = f"The {method} interval of {metric.key} is its whole range, because a cell of the 2x2 table is empty."
+        problem = mention(
+            "The {name} interval of {metric} is its whole range, because a cell of the 2x2 table is empty.",
+            name=method,
+            metric=Worded(metric.key),
+        )
         return [Message(problem, mention(' Pass {method="robust"}, which allows for that.'))]
     return []

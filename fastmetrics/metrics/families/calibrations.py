@@ -10,6 +10,7 @@ import numpy as np
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.scores import Scale
 from fastmetrics.engine.arithmetic import share
+from fastmetrics.errors import Message
 from fastmetrics.metrics.families.losses import Brier
 from fastmetrics.metrics.logistic_fits import Fit, fit_intercept, fit_line, fit_smooth
 from fastmetrics.metrics.logit_rows import Survey, rows_below, sum_over_logits, survey_of
@@ -20,7 +21,7 @@ from fastmetrics.samples.sample import Sample
 from fastmetrics.samples.steps import Steps, owner_starts
 from fastmetrics.typing import Array
 
-CLIP_ADVICE = "(clip the probabilities if they were rounded)"
+CLIP_ADVICE = " (clip the probabilities if they were rounded)"
 SEPARATED = "the scores separate the classes, so the best slope is infinite"
 UNSETTLED = "its logistic fit does not converge"
 POOLS = 1000
@@ -131,7 +132,7 @@ class CalibrationSlope(Coefficient):
         gaps["the scores between 0 and 1 are all the same"] = survey.is_constant
         gaps[SEPARATED] = survey.is_separated
         gaps[UNSETTLED] = ~fit.converged
-        gaps[f"probabilities of exactly 0 or 1 contradict the trend of the others {CLIP_ADVICE}"] = (
+        gaps[Message("probabilities of exactly 0 or 1 contradict the trend of the others", CLIP_ADVICE)] = (
             falls_to_certain_rows
         )
         return _nan_where_undefined(slopes, gaps)
@@ -226,12 +227,14 @@ def _class_gaps(survey: Survey) -> Gaps:
     return {
         POSITIVES.empty: positives == 0,
         NEGATIVES.empty: negatives == 0,
-        f"a class has only probabilities of exactly 0 or 1 {CLIP_ADVICE}": ~survey.has_both_classes,
+        Message("a class has only probabilities of exactly 0 or 1", CLIP_ADVICE): ~survey.has_both_classes,
     }
 
 
 def _certainty_gaps(survey: Survey) -> Gaps:
-    return {f"a probability of exactly 0 or 1 has the opposite outcome {CLIP_ADVICE}": survey.certain_and_wrong > 0}
+    return {
+        Message("a probability of exactly 0 or 1 has the opposite outcome", CLIP_ADVICE): survey.certain_and_wrong > 0
+    }
 
 
 def _nan_where_undefined(values: Array, gaps: Gaps) -> Reading:

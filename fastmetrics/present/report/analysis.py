@@ -298,8 +298,12 @@ def _check_risks(models: Mapping[str, Columns]) -> None:
         are_risks = scale.logits or (not scale.words and are_probabilities(columns.scores))
         if not are_risks or scale.direction == "lower":
             raise InputError(
-                f"--risk takes probabilities of the condition, from 0 to 1 and with --direction higher, which {name!r} "
-                "does not hold. Pass --from-logits if it holds logits, or leave out --risk or that --score."
+                mention(
+                    "--risk takes probabilities of the condition, from 0 to 1 and with --direction higher, which "
+                    "{name!r} does not hold. Pass --from-logits if it holds logits, or leave out --risk or that "
+                    "--score.",
+                    name=name,
+                )
             )
 
 
