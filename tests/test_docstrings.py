@@ -22,7 +22,7 @@ POINT_METRICS = ("accuracy", "precision", "recall", "f1", "sensitivity", "specif
 HOSTS = ("sklearn", "torch", "xgboost", "lightgbm", "dask", "transformers", "keras")
 """Each has a public module of its name in `fastmetrics.integrations`."""
 MADE_BY_THE_PACKAGE = (
-    *(fm.Benchmark, fm.Calibration, fm.Comparison, fm.Curve, fm.Cutpoint, fm.CutpointInterval),
+    *(fm.Benchmark, fm.SampleSize, fm.Calibration, fm.Comparison, fm.Curve, fm.Cutpoint, fm.CutpointInterval),
     *(fm.Difference, fm.Evaluation, fm.Interval, fm.Omnibus),
 )
 """Users read their attributes, and never call their constructors."""

@@ -31,7 +31,7 @@ CALLS = {
     "by_column": lambda **options: fm.by_column(LABELS, SCORES[:, None], **options)["roc_auc"][0].as_py(),
 }
 WITH_OWN_OPTIONS = {"compare_folds", "evaluate_file", "screen", "youden_index"}
-WITHOUT_ROWS = {"set_num_threads", "show", "threshold_metric", "warmup"}
+WITHOUT_ROWS = {"sample_size", "set_num_threads", "show", "threshold_metric", "warmup"}
 
 
 @pytest.mark.parametrize("call", CALLS)

@@ -36,7 +36,8 @@ CORRECTIONS = 2
 SIMULATED_STUDIES = (2000, 10_000)
 SIMULATED_ROWS = 1_500_000
 MOST_IMBALANCE = 5
-"""Of the simulated classes. The larger then adds little to the variance, and the formula allows for the rest."""
+"""Of the simulated classes, once past `ALWAYS_SIMULATED`. The formula allows for the rest of the larger."""
+ALWAYS_SIMULATED = 1500
 SLACK = 1e-9
 """So that 60 / 0.3 is 200, and not 201."""
 
@@ -169,7 +170,7 @@ def _corrected_by_simulation(aim: Aim, n: int) -> int:
 
     @functools.cache
     def error_at(n: int) -> float:
-        cases, controls = (min(size, MOST_IMBALANCE * n) for size in aim.sizes(n))
+        cases, controls = (min(size, max(MOST_IMBALANCE * n, ALWAYS_SIMULATED)) for size in aim.sizes(n))
         return deviate(_simulated_power(aim, cases, controls)) - deviate(aim.power_at((cases, controls), n))
 
     for _ in range(CORRECTIONS):

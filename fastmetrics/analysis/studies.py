@@ -132,9 +132,20 @@ def _cutoff(whole: Cohort, cohort: Cohort, name: Any) -> Cutoff:
     if has_two_results(everywhere):
         return Cutoff.on(everywhere, study_cutoff(everywhere), "qualitative")
     with naming(cohort.label_of(name)):
-        positives = own.take(own.labels).n_people
-        require_both_classes(positives, own.n_people - positives, mention("The choice of a cut-off"))
+        require_cases_and_controls(own, "The choice of a cut-off")
     return Cutoff.on(everywhere, youden_cutoff(own), "youden")
+
+
+def require_cases_and_controls(columns: Columns, needed_by: str) -> None:
+    cases = columns.take(columns.labels).n_people
+    try:
+        require_both_classes(cases, columns.n_people - cases, needed_by)
+    except InputError as error:
+        if columns.n_omitted:
+            error._add_context(
+                after=mention(" For it, {count:,} rows with a missing value were omitted.", count=columns.n_omitted)
+            )
+        raise
 
 
 def read_combinations(combine: str | Iterable[str] | None, markers: Iterable[Any]) -> list[Origin]:

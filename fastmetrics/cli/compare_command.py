@@ -16,7 +16,7 @@ from fastmetrics.cli.averages import Averaging
 from fastmetrics.cli.cutoffs import cutoffs_for, spelled
 from fastmetrics.cli.gates import Gate, enforce, non_inferiority_gate, read_margins, together
 from fastmetrics.cli.notes import hint_if_backwards, hint_if_outside
-from fastmetrics.cli.paper_output import Destination, check_table_destination, counts_part, deliver_parts, is_word
+from fastmetrics.cli.paper_output import Destination, check_table_destination, counts_note, deliver_parts, is_word
 from fastmetrics.cli.prevalence import TAKING_A_PREVALENCE, carried, in_population
 from fastmetrics.cli.slices import where_worse
 from fastmetrics.cli.study import Models, file_within
@@ -134,20 +134,18 @@ def compare(
                     mention(" The scores are compared on the {common} that they have in common.", common=common),
                 )
             )
-        counts = counts_part(data.rows, unit, cluster, lang)
+        counts = counts_note(data.rows, unit, cluster, lang)
 
     if len(metrics) > 1:
         parts = [*_of_several(results, metrics, gates, lang), rules, together(gates)]
     else:
         (key,) = metrics
         parts = [_of_one(results[key], metrics[key]), rules, *(gate.part() for gate in gates.values())]
-    in_word = None
+    in_word = []
     if is_word(destination):
         in_word = comparison_sections(results, lang.value, PAPER_DIGITS, by or ())
-        in_word += [
-            each for part in (*counts, rules, *(gate.part() for gate in gates.values())) for each in part.sections
-        ]
-    deliver_parts([*parts, *counts], as_json, lang, destination, in_word)
+        in_word += [each for part in (rules, *(gate.part() for gate in gates.values())) for each in part.sections]
+    deliver_parts(parts, as_json, lang, destination, counts, in_word)
     for key, each in metrics.items():
         if each == RocAuc():
             hint_if_backwards(_best_estimates(results[key]))

@@ -17,7 +17,7 @@ from fastmetrics.cli.cutoffs import position_among, read_cutoff, read_cutoff_num
 from fastmetrics.cli.gates import enforce, gate_of, metrics_for, read_requirement, without_required
 from fastmetrics.cli.notes import hint_if_backwards, hint_if_outside, noting_omitted
 from fastmetrics.cli.output import Part
-from fastmetrics.cli.paper_output import Destination, check_table_destination, counts_part, deliver_parts, is_word
+from fastmetrics.cli.paper_output import Destination, check_table_destination, counts_note, deliver_parts, is_word
 from fastmetrics.cli.prevalence import predictive_values, with_population
 from fastmetrics.cli.slices import GROUP_METRICS, ForWord, slices_part, subgroups
 from fastmetrics.cli.study import Study, file_within
@@ -107,8 +107,8 @@ def evaluate(
             if by:
                 parts.append(slices_part(*averaging.data(file, typed, ci, by_slice=True), metrics, by, plan, for_word))
             gates = [gate_of(measure(data, required), requirements, bool(by), prevalence)] if requirements else []
-        parts += counts_part(data.rows, unit, cluster, lang)
-        deliver_parts([*parts, *(gate.part() for gate in gates)], as_json, lang, destination)
+            counts = counts_note(data.rows, unit, cluster, lang)
+        deliver_parts([*parts, *(gate.part() for gate in gates)], as_json, lang, destination, counts)
         enforce(gates)
         return
 
@@ -123,6 +123,7 @@ def evaluate(
             given = None if threshold is None else read_cutoff(threshold, columns.scale, score)
             with output.busy("Evaluating"):
                 result = evaluation(sample_of_rows(columns), given, measured, "warn")
+        counts = counts_note(columns, unit, cluster, lang)
         if result.threshold is not None:
             hint_if_outside({score: result.threshold}, {score: columns})
             result = _with_metrics(result, in_population)
@@ -131,13 +132,12 @@ def evaluate(
             extras.append(_intervals(Data.of(columns._replace(groups=None), given), metrics, plan))
         if by:
             metrics = _available(GROUP_METRICS | wanted | in_population, result)
-            for_word = for_word._replace(notes=_on_table(score, result, columns.scale, lang.value))
+            for_word = for_word._replace(notes=[*counts, *_on_table(score, result, columns.scale, lang.value)])
             extras.append(subgroups(columns, metrics, given, by, plan, for_word))
-        extras += counts_part(columns, unit, cluster, lang)
 
     gates = [gate_of(result, requirements, bool(by), prevalence)] if requirements else []
     of_all_rows = _overall(_in_words(without_required(result, requirements), columns.scale), score)
-    deliver_parts([of_all_rows, *extras, *(gate.part() for gate in gates)], as_json, lang, destination)
+    deliver_parts([of_all_rows, *extras, *(gate.part() for gate in gates)], as_json, lang, destination, counts)
     hint_if_backwards({score: result.roc_auc})
     enforce(gates)
 

@@ -75,13 +75,6 @@ def _ruled(section: Section) -> Table:
     return table
 
 
-def show_parts(parts: Sequence[Part], as_json: bool) -> None:
-    if as_json:
-        show_json({key: value for part in parts for key, value in part.values.items()})
-    else:
-        show([section for part in parts for section in part.sections])
-
-
 def show_json(value: Any) -> None:
     print(json.dumps(_strict(value), indent=2, allow_nan=False, default=str))
 

@@ -37,13 +37,12 @@ def is_word(destination: Path | None) -> bool:
     return destination is not None and medium_of(format_of(destination)) == "word"
 
 
-def counts_part(rows: Columns, unit: str | None, cluster: str | None, lang: options.Language) -> list[output.Part]:
+def counts_note(rows: Columns, unit: str | None, cluster: str | None, lang: options.Language) -> list[str]:
     """How many rows and clusters there are, where the rows are not simply people."""
     if unit is None and cluster is None:
         return []
     rows = rows._replace(clusters=None) if is_held(rows.labels) else rows  # whose ids are not kept
-    counted = Units(unit, cluster).of(rows, lang.value)
-    return [output.Part({}, [Section("", (), [(say("analysed", lang.value, counts=counted),)])])]
+    return [say("analysed", lang.value, counts=Units(unit, cluster).of(rows, lang.value))]
 
 
 def deliver_parts(
@@ -51,17 +50,24 @@ def deliver_parts(
     as_json: bool,
     lang: options.Language,
     destination: Path | None,
-    in_file: Sequence[Section] | None = None,
+    notes: Sequence[str] = (),
+    in_file: Sequence[Section] = (),
 ) -> None:
-    """The file holds the parts, unless it is given sections of its own."""
+    """The `notes` stand under the first table. The file holds the parts, unless it is given sections of its own."""
+
+    def for_people(sections: Sequence[Section]) -> list[Section]:
+        first, *others = (translated(each, lang.value) for each in sections)
+        return [first._replace(notes=[*notes, *first.notes]), *others]
+
     if destination is not None:
         suffix = format_of(destination)
         by_part = (part.for_file(medium_of(suffix)) if part.for_file else part.sections for part in parts)
-        sections = in_file or [each for own in by_part for each in own]
         with writing(destination) as file:
-            write_sections([translated(each, lang.value) for each in sections], file, suffix)
-    in_language = [part._replace(sections=[translated(each, lang.value) for each in part.sections]) for part in parts]
-    output.show_parts(in_language, as_json)
+            write_sections(for_people(in_file or [each for own in by_part for each in own]), file, suffix)
+    if as_json:
+        output.show_json({key: value for part in parts for key, value in part.values.items()})
+    else:
+        output.show(for_people([each for part in parts for each in part.sections]))
 
 
 def deliver(

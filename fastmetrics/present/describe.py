@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from fastmetrics.data.tables import is_instance
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, Worded
 from fastmetrics.metrics.spelling import read_metric
 from fastmetrics.present.leaderboards import Leaderboard, are_comparisons
 from fastmetrics.present.paper_comparisons import comparison_sections, subgroup_section, subgroups_in
 from fastmetrics.present.papers import paper_sections, paper_settings
 from fastmetrics.present.phrases import say
-from fastmetrics.present.translating import translated
+from fastmetrics.present.translating import in_language, translated
 from fastmetrics.results.benchmarks import best_of_benchmark_table
 from fastmetrics.results.comparisons import Comparison
 from fastmetrics.results.display import Displayed, Section, Verbatim, section_of_table
@@ -140,4 +140,5 @@ def _best_of_rivals(table: "pa.Table") -> frozenset[tuple[int, int]]:
 
 def _notes_of(table: "pa.Table", lang: str = "en") -> list[str]:
     omitted = (table.schema.metadata or {}).get(b"n_omitted", b"0")
-    return [] if omitted == b"0" else [say("omitted", lang, omitted=omitted.decode())]
+    note = Worded("Rows omitted for a missing value: {count}.", count=omitted.decode())
+    return [] if omitted == b"0" else [in_language(note, lang)]

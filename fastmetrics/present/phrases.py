@@ -187,7 +187,7 @@ def served_by_method(methods: Mapping[tuple[str, str], Mapping[str, str]], lang:
         scores_by_method: dict[str, list[str]] = {}
         for score, method in used.items():
             plain = method.removeprefix(SHIFTED)
-            is_shifted_for_some = {plain, SHIFTED + plain} <= set(used.values())
+            is_shifted_for_some = len(used) > MOST_NAMED and {plain, SHIFTED + plain} <= set(used.values())
             words = interval_in_words(plain if is_shifted_for_some else method, metric, lang)
             words = say("shifted_where_chosen", lang, method=words) if is_shifted_for_some else words
             scores_by_method.setdefault(words, []).append(score)

@@ -336,7 +336,7 @@ def test_a_report_of_several_files():
     assert run(f"{BOTH.replace('compare', 'report')} --on id -o report.html").exit_code == 0
     page = Path("report.html").read_text(encoding="utf-8")
     assert "old.csv + new.csv" in page
-    assert all(f"{auc:.3f}" in page for auc in AUC.values())
+    assert list(AUC.values()) == approx([0.7925, 0.85875]) and "AUC 0.793" in page and "AUC 0.859" in page
 
 
 def test_text_ids():
@@ -379,7 +379,7 @@ def test_each_joined_score_keeps_its_own_rows():
     save("labels.csv", ROWS.assign(y=ROWS["y"].mask(ROWS["id"] == 30))[::-1], "id", "y")
     files = {"other_files": [Path("new.parquet")], "labels": Path("labels.csv"), "on": ["id"]}
     study, names = Models(Path("old.csv"), "y", drop_missing=True, **files).named(["p"])
-    markers = study.reader(names, None).read(own_rows=True)
+    markers = study.reader(names, None).read_cohort()
 
     labelled = gappy[gappy["id"] != 30]
     for name in ("old", "new"):

@@ -184,7 +184,7 @@ def test_numeric_calls_are_still_compared_by_auc(sheet):
 def test_each_score_has_its_own_rows(sheet):
     path = sheet(a=["", "<0.5", 2, 3, 4, 5, 6, 7], b=[1, 2, "", "", 5, 6, 7, 8])
     with pytest.warns(UserWarning):
-        data = Study(path, "status", positive="ill", drop_missing=True).reader(["a", "b"], None).read(own_rows=True)
+        data = Study(path, "status", positive="ill", drop_missing=True).reader(["a", "b"], None).read_cohort()
     markers = data.models
     assert [columns.n_omitted for columns in markers.values()] == [1, 2]
     assert markers["a"].scale.spelled(markers["a"].scores.min()) == "<0.5"

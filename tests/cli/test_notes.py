@@ -38,7 +38,8 @@ def notes(tmp_path, monkeypatch):
     ("command", "facts"),
     [
         (f"summary {SCORES}", ["For 'sharp'"]),
-        (f"summary {SCORES} --lang zh --json", ["For 'sharp'", "89 for 'a', 'sharp' (1 omitted); 80 for 'gappy'"]),
+        (f"summary {SCORES} --json", ["For 'sharp'", "89 for 'a', 'sharp' (1 omitted); 80 for 'gappy'"]),
+        (f"summary {SCORES} --lang zh --json", ["可能过窄", "'a', 'sharp' 89 例（剔除 1 例）；'gappy' 80 例"]),
         (f"report {SCORES} --drop-missing -o r.html", ["For 'sharp'", "80 for 'gappy'"]),
         (f"plot roc {SCORES} --mark -o a.svg", ["Youden's", "For 'sharp'", "80 for 'gappy'"]),
         (f"plot groups {SCORES} --by site -o a.svg", ["3 rows with a missing --by", "80 for 'gappy'"]),

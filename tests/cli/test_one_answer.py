@@ -15,6 +15,7 @@ import fastmetrics as fm
 from fastmetrics import plots
 from fastmetrics.cli import plot_command
 from fastmetrics.cli.app import app
+from fastmetrics.present.plots import estimates
 from fastmetrics.present.report.tables import figure
 from fastmetrics.results.rounding import p_text
 from tests.present.report.test_page import rows_of
@@ -147,7 +148,7 @@ def test_summary_and_report(design, tmp_path, score):
 def test_plot(design, monkeypatch):
     drawn = {}
     monkeypatch.setattr(plots, "roc", lambda curves, interval, **_: drawn.update(roc_auc=interval["a"]))
-    monkeypatch.setattr(plots, "comparison", lambda intervals, **_: drawn.update(mcc=intervals["a"]))
+    monkeypatch.setattr(estimates, "draw_estimates", lambda intervals, *_: drawn.update(mcc=intervals["a"]))
     monkeypatch.setattr(plot_command, "encoded", lambda ax, page: (b"", ""))
     design.run("plot roc --score b --score a -o a.svg")
     design.run("plot comparison --score b --score a --metric mcc -o a.svg")

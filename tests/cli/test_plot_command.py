@@ -89,7 +89,7 @@ def test_the_legend_has_each_scores_robust_interval_on_its_own_rows(plot, monkey
         (["roc", "a.png", "--width", "9000in"], "to 1200mm"),
         (["roc", "a.png", "--width", "100cm", "--dpi", "2400"], "pixels"),
         (["confusion", "a.png", "--width", "40mm", "--height", "40mm"], "do not fit"),
-        (["roc", "a.png", "--by", "site"], "--by has no effect"),
+        (["calibration", "a.png", "--by", "site", "--derive-on", "x"], "--derive-on has no effect"),
         (["det", "a.png", "--band"], "--band has no effect"),
         (["roc", "a.png", "--band", "--cluster", "site"], "too narrow with --cluster"),
         (["pr", "a.png", "--band", "--weight", "site"], "without --weight"),

@@ -201,7 +201,8 @@ def test_a_file_keeps_the_rows_that_arrays_do(tmp_path, own_rows):
     for part, rows in enumerate([table[:3], table[3:]]):
         pq.write_table(rows, tmp_path / f"{part}.parquet")
     given = {"sample_weight": "w", "frequency": "n", "nan_policy": "omit"}
-    of_file = reader_of(tmp_path, "y", ["a", "b"], cluster="id", **given).read(own_rows)
+    reader = reader_of(tmp_path, "y", ["a", "b"], cluster="id", **given)
+    of_file = reader.read_cohort() if own_rows else reader.read()
     models = Models.named_in(["a", "b"], table)
     of_arrays = read_arrays("y", models, Options(data=table, **given), cluster="id", own_rows=own_rows)
     shared = ([0.8, 0.1], [2, 1.5], ["p", "s"], 31)

@@ -69,7 +69,7 @@ def test_word_and_excel_in_chinese(results, tmp_path):
     shown.save(tmp_path / "t.docx")
     shown.save(tmp_path / "t.xlsx")
     table = docx.Document(tmp_path / "t.docx").tables[0]
-    assert [cell.text for cell in table.rows[0].cells] == ["模型", "ROC 曲线下面积", "假阳性率"]
+    assert [cell.text for cell in table.rows[0].cells] == ["模型", "AUC\n(95% CI)", "误诊率/%\n(95% CI)"]
     assert [row.cells[0].text for row in table.rows[1:]] == [HOSTILE, "low", "rapid"]
     assert [bool(row.cells[1].paragraphs[0].runs[0].bold) for row in table.rows[1:]] == [True, False, False]
     board, _, in_full = openpyxl.load_workbook(tmp_path / "t.xlsx").worksheets

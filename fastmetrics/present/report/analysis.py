@@ -26,7 +26,14 @@ from fastmetrics.analysis.markers import (
 )
 from fastmetrics.analysis.measuring import confusion_at, curve_of
 from fastmetrics.analysis.requests import read_request
-from fastmetrics.analysis.studies import CutCohort, cut, for_each_in, judge_one, rows_of_table
+from fastmetrics.analysis.studies import (
+    CutCohort,
+    cut,
+    for_each_in,
+    judge_one,
+    require_cases_and_controls,
+    rows_of_table,
+)
 from fastmetrics.analysis.subgroups import Subgroups, subgroups_of, why_undefined, with_keys
 from fastmetrics.data.cohorts import Cohort
 from fastmetrics.data.columns import Columns
@@ -40,7 +47,7 @@ from fastmetrics.errors import (
     message_of,
     warn,
 )
-from fastmetrics.inference.estimates import adjusted, require_both_classes
+from fastmetrics.inference.estimates import adjusted
 from fastmetrics.inference.methods import refuse_if_unused, serves
 from fastmetrics.inference.plans import LEVEL, Plan, read_plan
 from fastmetrics.metrics.families.areas import RocAuc
@@ -269,7 +276,7 @@ def _findings(whole: Cohort, study: CutCohort, may_choose: bool, analysis: Analy
         cautions: list[str] = []
         with _noting(cautions, analysis):
             if name in study.cutoffs:
-                _require_both_classes(cohort.label_of(name), cohort.models[name])
+                require_cases_and_controls(cohort.models[name], "A report")
             marker = judge_one(
                 study, name, {each: own.marker for each, own in scores.items()}, analysis.metrics, analysis.plan
             )
@@ -358,19 +365,6 @@ def _score(
     if not (score.table.tp + score.table.fp and score.table.tn + score.table.fn):
         score.cautions.append(analysis.say("same_result"))
     return score
-
-
-def _require_both_classes(name: str, columns: Columns) -> None:
-    positives = columns.take(columns.labels).n_people
-    try:
-        require_both_classes(positives, columns.n_people - positives, mention("A report of {name!r}", name=name))
-    except InputError as error:
-        error.score = name
-        if columns.n_omitted:
-            error._add_context(
-                after=mention(" For it, {count:,} rows with a missing value were omitted.", count=columns.n_omitted)
-            )
-        raise
 
 
 def _notes_on_rows(columns: Columns, analysis: Analysis) -> list[str]:

@@ -25,7 +25,8 @@ def test_a_table_shows_the_chosen_metric_and_the_sizes():
     ends = np.array(ax.collections[0].get_segments())[:, :, 0].T.tolist()
     assert ends == [table["recall_low"].to_pylist(), table["recall_high"].to_pylist()]
     assert labels == ["$\\bad$", "_b"] and "90% CI" in ax.get_xlabel()
-    assert [label.get_text() for label in ax.child_axes[0].get_yticklabels()] == ["20 / 40"] * 2
+    written = ["{recall:.3f} ({recall_low:.3f}–{recall_high:.3f})\n20 / 40".format(**row) for row in table.to_pylist()]
+    assert [label.get_text() for label in ax.child_axes[0].get_yticklabels()] == written
     assert "置信区间" in fm.plots.groups(table, ax=Figure().subplots(), lang="zh").get_xlabel()
 
 

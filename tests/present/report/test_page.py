@@ -127,7 +127,7 @@ def test_risks_and_subgroups(report):
     titles = {row[0] for row in rows_of(page, "metrics")}
     assert {"Positive predictive value (prevalence 10%)", "Positive predictive value (this sample)"} <= titles
     assert "0.5 is only a default" in page
-    assert page.count("<svg") == 6 and "prevalence of 10%" in page
+    assert page.count("<svg") == 7 and "prevalence of 10%" in page
     assert "--risk takes probabilities" in report({"radius": DATA["mean_radius"]}, "--risk", code=2)
     assert "up to 100" in report({"forest": DATA["forest"], "site": DATA.index}, "--by", "site", code=2)
 
