@@ -8,7 +8,7 @@ import functools
 import warnings
 
 import fastmetrics as fm
-from bench import coverage_averages, coverage_calls, coverage_chosen, coverage_guarantees
+from bench import coverage_averages, coverage_calls, coverage_chosen, coverage_guarantees, coverage_planning
 from bench.coverage_populations import Population
 from bench.coverage_studies import Studies
 from bench.pages import markdown, percent
@@ -113,6 +113,8 @@ SECTIONS = {
     "guarantees": coverage_guarantees.table,
     "bands": coverage_guarantees.band_table,
     "chosen": coverage_chosen.table,
+    "combined": coverage_planning.combined_table,
+    "power": coverage_planning.power_table,
     "yes_or_no": coverage_calls.yes_or_no_table,
     "calls": coverage_calls.table,
     "tuning": functools.partial(table_of, TUNED_ON, (*SMOOTH[:3], *MAXIMA, *LIMITS), 500),

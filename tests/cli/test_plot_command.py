@@ -10,6 +10,7 @@ from fastmetrics.cli import plot_command
 from fastmetrics.cli.app import app
 from fastmetrics.cli.plot_command import KINDS
 from fastmetrics.present.plots import fonts
+from fastmetrics.present.plots.labels import marked
 
 RNG = np.random.default_rng(0)
 LABELS = np.arange(80) % 2
@@ -113,3 +114,21 @@ def test_a_missing_chinese_font_is_named(plot, monkeypatch):
     monkeypatch.setattr(fonts, "chinese_family", lambda: None)
     result = plot("roc", "a.png", "--lang", "zh")
     assert result.exit_code == 2 and "Noto Sans CJK SC" in result.output
+
+
+@pytest.mark.parametrize("kind", ["roc", "pr", "gains", "det"])
+def test_at_a_columns_width_no_label_covers_a_curve_or_another(plot, monkeypatch, kind):
+    encoded = plot_command.encoded
+
+    def checked(ax, page):
+        contents = encoded(ax, page)
+        boxes = [label.get_bbox_patch().get_window_extent() for label in ax.texts]
+        curves = [line.get_transform().transform_path(line.get_path()) for line in marked(ax, "series")]
+        assert len(boxes) == 2 and not boxes[0].overlaps(boxes[1])
+        assert not any(curve.intersects_bbox(box, filled=False) for curve in curves for box in boxes)
+        assert not any(box.overlaps(ax.get_legend().get_window_extent()) for box in boxes)
+        return contents
+
+    monkeypatch.setattr(plot_command, "encoded", checked)
+    result = plot(kind, "a.png", "--mark", "--width", "85mm")
+    assert result.exit_code == 0, result.exception

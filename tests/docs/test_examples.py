@@ -27,8 +27,8 @@ OPTIONAL_HOSTS |= {name: name for name in ("keras", "catboost", "jax", "mlflow",
 COMMANDS = [
     command
     for text in TEXTS.values()
-    for command in re.findall(r"(?:^|/bin/)fastmetrics (\w+ (?!FILE|\[).*)$", text.replace("\\\n", ""), re.MULTILINE)
-    if "docs/examples" in command or command.startswith("explain")
+    for command in re.findall(r"(?:^|/bin/)fastmetrics ([\w-]+ (?!FILE|\[).*)$", text.replace("\\\n", ""), re.MULTILINE)
+    if "docs/examples" in command or command.startswith(("explain", "sample-size"))
 ]
 
 

@@ -3,7 +3,7 @@ import math
 import pytest
 
 import fastmetrics as fm
-from fastmetrics.results.rounding import count, given_percent, p_text, percentage, rounded
+from fastmetrics.results.rounding import count, given_percent, in_column, p_text, percentage, rounded
 
 
 def test_rounding_keeps_the_few():
@@ -37,3 +37,12 @@ def test_a_plot_does_not_round_some_into_all():
     curve = fm.curve([1] * 100 + [0, 1] + [0] * 100, range(202, 0, -1))
     ax = fm.plots.roc(curve, figures.Figure().subplots())
     assert ax.get_legend().get_texts()[0].get_text() == "AUC 0.9999"
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [(13 / 16, "0.813"), (0.7475, "0.748"), (0.7474999999999999, "0.748"), (-0.0625, "-0.063"), (0.74749, "0.747")],
+)
+def test_a_half_rounds_up_whichever_way_floating_point_fell(value, text):
+    assert rounded(value) == in_column(value, 3) == text
+    assert float(percentage(value)) == pytest.approx(100 * float(text))

@@ -5,7 +5,10 @@ import io
 import shutil
 from xml.etree import ElementTree
 
+import numpy as np
+import pandas as pd
 import pytest
+from PIL import Image
 from scipy import stats
 
 from tests.cli.test_evaluate_command import DATA, ILL, run
@@ -119,14 +122,145 @@ def test_a_cutoff_beyond_a_limit_is_refused(page, tmp_path, direction):
     assert true_positives_at(">20") == ((radius > 20) & ILL if direction == "higher" else ILL).sum()
 
 
-def saved(page, name, kind):
-    with page.expect_download() as download:
-        page.locator(f"[data-name={name}] [data-save={kind}]").click()
-    return download.value.path().read_bytes()
+def saved(button):
+    with button.page.expect_download() as download:
+        button.click()
+    return download.value.suggested_filename, download.value.path().read_bytes()
+
+
+def rows_in(contents):
+    return list(csv.reader(io.StringIO(contents.decode("utf-8-sig"))))
 
 
 def test_figures_and_tables_are_saved(page):
-    assert ElementTree.fromstring(saved(page, "roc", "svg")).tag == "{http://www.w3.org/2000/svg}svg"
-    assert saved(page, "auc", "png").startswith(b"\x89PNG")
-    _, hostile, long, *_ = csv.reader(io.StringIO(saved(page, "summary", "csv").decode("utf-8-sig")))
+    _, drawing = saved(page.locator("[data-name=roc] [data-save=svg]"))
+    assert ElementTree.fromstring(drawing).tag == "{http://www.w3.org/2000/svg}svg"
+    with Image.open(io.BytesIO(saved(page.locator("[data-name=roc] [data-save=png]"))[1])) as picture:
+        points = float(ElementTree.fromstring(drawing).get("width").removesuffix("pt"))
+        assert picture.info["dpi"] == pytest.approx((600, 600), abs=0.1)
+        assert picture.width / 600 == pytest.approx(points / 72, abs=0.01)
+        picture.verify()
+    _, hostile, long, *_ = rows_in(saved(page.locator("[data-name=summary] [data-save=csv]"))[1])
     assert (hostile[0], long[0], long[1]) == (f"'{HOSTILE}", LONG, str(ILL.sum()))
+
+
+SICK = np.arange(32) < 16
+RANKS = np.array([3] * 6 + [2] * 7 + [1] * 2 + [0] + [2] * 2 + [1] * 5 + [0] * 9)
+SHEET = pd.DataFrame(
+    {
+        "diagnosis": np.where(SICK, "malignant", "benign"),
+        "CT": np.array(["none", "mild", "moderate", "severe"])[RANKS],
+        "urine": np.array(["-", "+", "++", "+++"])[RANKS],
+        "ferritin": np.array([0.5, 20, 1800.5, 4000])[RANKS],
+        "risk": np.array([0.1, 0.2, 0.96588, 0.99])[RANKS],
+        "site": ["Royal Prince Alfred Hospital, Camperdown", "Universitätsklinikum Schleswig-Holstein"] * 16,
+    }
+)
+
+
+@pytest.fixture(scope="module")
+def lab(page, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lab")
+    SHEET.to_csv(folder / "sheet.csv", index=False)
+    options = (
+        "--score urine --score ferritin --score risk --levels CT=none,mild,moderate,severe --levels urine=-,+,++,+++ "
+        "--by site"
+    )
+    assert (
+        run("report", *options.split(), "-o", folder / "r.html", file=folder / "sheet.csv", score="CT").exit_code == 0
+    )
+    opened = page.context.browser.new_page()
+    opened.goto((folder / "r.html").as_uri())
+    return opened
+
+
+def tried(lab, score, typed):
+    slider = lab.locator(f".slider[data-whose={score}]")
+    slider.locator("[type=text]").fill(typed)
+    return slider
+
+
+@pytest.mark.parametrize(
+    ("score", "typed", "rank"),
+    [
+        ("CT", " Severe", 3),
+        ("urine", "＋＋", 2),
+        ("urine", "−", 0),
+        ("ferritin", "1,800", 2),
+        ("ferritin", "1,800.6", 3),
+        ("ferritin", "1.800", 1),
+        ("ferritin", "0,5", 0),
+        ("risk", "２０％", 1),
+    ],
+)
+def test_a_cutoff_is_read_as_the_command_reads_it(lab, score, typed, rank):
+    assert tried(lab, score, typed).locator("[data-cell=tp]").text_content() == str((SICK & (rank <= RANKS)).sum())
+
+
+def test_a_refusal_lists_the_grades_and_shows_no_figures(lab):
+    slider = tried(lab, "CT", "sever")
+    assert "none, mild, moderate, severe" in slider.locator("[data-problem]").inner_text()
+    assert {text.strip() for text in slider.locator("dd").all_text_contents()} == {"–"}
+    assert lab.locator("#roc-dot-0").get_attribute("visibility") == "hidden"
+    assert slider.locator("[data-save-tried=csv]").is_disabled()
+
+
+def test_what_is_saved_is_for_one_cutoff_and_names_it(lab):
+    figure = lab.locator("[data-name=roc] [data-save=svg]")
+    lab.locator(".slider [data-reset]").evaluate_all("buttons => buttons.forEach(button => button.click())")
+    _, before = saved(figure)
+    slider = tried(lab, "CT", "MILD")
+    assert saved(figure)[1] == before and "CT ≥ moderate" in before.decode()
+    name, counts = saved(lab.locator("[data-name=counts] [data-save=csv]").first)
+    assert name == "counts-CT.csv" and rows_in(counts)[1][1] == "13" and "CT ≥ moderate" in rows_in(counts)[-1][0]
+
+    name, table = saved(slider.locator("[data-save-tried=csv]"))
+    assert name == "cutoff-CT-mild.csv" and rows_in(table)[1][:6] == ["CT", "≥ mild (tried)", "15", "1", "7", "9"]
+    drawing = saved(slider.locator("[data-save-tried=svg]"))[1].decode()
+    assert "CT ≥ mild (tried)" in drawing and "CT ≥ moderate" not in drawing
+
+    slider.locator("[data-reset]").click()
+    assert slider.locator("[data-cell=tp]").text_content() == "13"
+    assert lab.locator("#roc-rule-0").text_content().strip() == "● CT ≥ moderate"
+
+
+def test_a_half_rounds_up_all_over_the_page(lab):
+    assert tried(lab, "CT", "moderate").locator("[data-cell=sensitivity]").text_content() == "0.813"  # 13 of 16
+    assert (
+        "0.813" in lab.locator("table.summary").inner_text()
+        and "0.812" not in lab.locator("table.summary").inner_text()
+    )
+
+
+BROKEN_WORDS = """() => [...document.querySelectorAll("td, th")].flatMap(cell => [...cell.childNodes]).flatMap(node =>
+  node.nodeType !== Node.TEXT_NODE ? [] : [...node.data.matchAll(/[^\\s-]+/g)].filter(word => {
+    const range = new Range();
+    range.setStart(node, word.index);
+    range.setEnd(node, word.index + word[0].length);
+    return range.getClientRects().length > 1;
+  }).map(word => word[0]))"""
+OVERPRINTED = """() => [...document.querySelectorAll("svg")].flatMap(svg => {
+  const boxes = [...svg.querySelectorAll("text")].map(text => [text.textContent, text.getBoundingClientRect()]);
+  const overlap = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 2 &&
+    Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 0.35 * Math.min(a.height, b.height);
+  const isCovered = ([, box], at) => boxes.slice(at + 1).some(([, other]) => overlap(box, other));
+  return boxes.filter(isCovered).map(([text]) => text);
+})"""
+
+
+@pytest.mark.parametrize(("media", "width"), [("print", 673), ("screen", 390), ("screen", 1001)])
+def test_cutoffs_and_names_are_whole_and_legible(lab, media, width):
+    lab.emulate_media(media=media)
+    lab.set_viewport_size({"width": width, "height": 800})
+    found = [lab.evaluate(script) for script in (BROKEN_WORDS, OVERPRINTED, OVERFLOWING)]
+    lab.emulate_media(media="screen")
+    assert found == [[], [], []]
+
+
+def test_the_contents_lead_to_every_part(lab):
+    lab.set_viewport_size({"width": 390, "height": 800})
+    assert lab.locator("nav a").all_text_contents() == lab.locator("h2").all_text_contents()
+    lab.locator("nav a", has_text="ferritin").click()
+    assert lab.locator("h2", has_text="ferritin").bounding_box()["y"] == pytest.approx(0, abs=2)
+    lab.locator(".back").click()
+    assert lab.locator("nav").bounding_box()["y"] == pytest.approx(0, abs=2)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from sklearn.metrics import brier_score_loss, roc_auc_score
+from sklearn.metrics import brier_score_loss, roc_auc_score, roc_curve
 
 import fastmetrics as fm
 from fastmetrics.present.report.sentences import crowd
@@ -163,3 +163,86 @@ def test_the_page_gives_each_caution_once(report):
     for caution in ("flatters", "case-control", "missing value: 40", "Results recorded as &lt;10:"):
         assert page.count(caution) == 1, caution
     assert "forest, logistic: Rows left out" in page
+
+
+def text_of(page):
+    return html.unescape(re.sub("(?s)<script.*?</script>|<style.*?</style>|<.*?>", " ", page))
+
+
+def test_a_cutoff_is_derived_on_one_cohort_and_only_that_is_starred(report):
+    is_training = DATA.index < 300
+    radius = DATA["mean_radius"]
+    scores = {"radius": radius, "forest": DATA["forest"], "site": np.where(is_training, "training", "external")}
+    page = report(scores, "--by", "site", "--derive-on", "training", "--combine", "series")
+    fpr, tpr, thresholds = roc_curve(ILL[is_training], radius[is_training])
+    cutoff = thresholds[(tpr - fpr).argmax()]
+    rows = {row[0]: row for row in rows_of(page, "summary")}
+    found = (radius >= cutoff)[ILL & ~is_training]
+    low, high = stats.binomtest(found.sum(), len(found)).proportion_ci(method="wilson")
+    assert rows["radius (training)"][4] == f"≥ {cutoff:g} *"
+    assert rows["radius (external)"][4:6] == [f"≥ {cutoff:g}", f"{found.mean():.3f} ({low:.3f} to {high:.3f})"]
+    assert [rows[f"Series ({cohort})"][4] for cohort in ("training", "external")] == ["all positive *", "all positive"]
+    assert page.count("★ Best") == 2 and "chosen in training alone" in page
+    assert "none of them validates it" in report(scores, "--by", "site")
+
+
+def test_rows_without_a_subgroup_make_no_subgroup(report):
+    page = report({"forest": DATA["forest"], "site": np.where(DATA.index < 40, "", DATA.index % 2)}, "--by", "site")
+    assert [row[0] for row in rows_of(page, "subgroups")] == ["0", "1"] and "lack of a group: 40" in page
+
+
+def test_net_benefit_and_calibration_by_centre_in_numbers_and_words(report):
+    rng = np.random.default_rng(0)
+    centre = np.arange(1500) % 3
+    risk = rng.beta(2, 8, 1500)
+    ill = rng.random(1500) < np.array([1.6, 0.9, 0.5])[centre] * risk
+    page = report(
+        {"risk": risk, "site": np.array(["a", "b", "c"])[centre]}, "--risk", "--threshold", 0.1, "--by", "site", ill=ill
+    )
+    called = risk >= 0.1
+    model, treat_all = (((ill & treated).sum() - (~ill & treated).sum() / 9) / 1500 for treated in (called, True))
+    ((_, threshold, shown, of_all, _),) = rows_of(page, "net-benefit")
+    assert (threshold, shown[:5], of_all) == ("0.1", f"{model:.3f}", f"{treat_all:.3f}")
+    ratios = [f"{ill[centre == each].sum() / risk[centre == each].sum():.3f}" for each in range(3)]
+    assert [row[3][:5] for row in rows_of(page, "subgroup-calibration")] == ratios
+    for words in (
+        "not shown to be over- or under",
+        "expected (P < 0.001)",
+        "underestimated in: a.",
+        "overestimated in: c.",
+    ):
+        assert words in text_of(page)
+    assert "Risk is overestimated: " in report({"risk": np.sqrt(risk)}, "--risk", ill=ill)
+    assert "Risk is underestimated: " in report({"risk": risk / 2}, "--risk", ill=ill)
+
+
+@pytest.mark.parametrize(("lang", "reason"), [("en", "the scores separate the classes"), ("zh", "指标把两类完全分开")])
+def test_a_fit_that_fails_has_its_reason_beside_the_table_and_the_figure(report, lang, reason):
+    page = report({"risk": 0.1 + 0.5 * ILL + DATA["mean_radius"] / 100}, "--risk", "--lang", lang)
+    assert rows_of(page, "calibration")[0][3] == "–" and page.count(reason) == 2
+
+
+def test_the_terminals_notes_are_on_the_page(report):
+    ill = np.arange(60) < 3
+    assert "rests on 3 rows of the smaller class" in report({"few": np.arange(60.0) % 7 - 5 * ill}, ill=ill)
+
+
+def test_lesions_are_no_people(report):
+    scores = {"forest": DATA["forest"], "radius": DATA["mean_radius"], "site": DATA.index // 3}
+    text = text_of(report(scores, "--cluster", "site", "--unit", "lesions"))
+    assert "569 lesions from 190 clusters (site)" in text and "Of 100 lesions with" in text
+    assert not re.search("people|someone|everyone", text, re.IGNORECASE)
+    assert "569 rows from 190 clusters" in report(scores, "--cluster", "site")
+
+
+def test_with_a_prevalence_the_samples_precision_says_so(report):
+    page = report({"forest": DATA["forest"]}, "--prevalence", 0.1)
+    assert "Precision (PPV) in this sample" in page and "not at the prevalence of 10%" in page
+    assert {"Accuracy (this sample)", "F1 score (this sample)"} <= {row[0] for row in rows_of(page, "metrics")}
+
+
+def test_positive_and_negative_are_results_and_no_outcomes(report):
+    page = report({"forest": DATA["forest"], "site": DATA["fold"]}, "--risk", "--by", "site")
+    in_figures = " ".join(re.findall("<text.*?>(.*?)</text>", page))
+    assert "With the condition" in in_figures and not re.search("[Pp]ositive|[Nn]egative", in_figures)
+    assert f"Dashed: overall, {roc_auc_score(ILL, DATA['forest']):.3f}" in in_figures
