@@ -34,13 +34,14 @@ COMBINED = [(30, 60, (0.8, 0.75), 0.3), (60, 120, (0.9, 0.7, 0.6), 0.5), (150, 1
 COMBINED_STUDIES = 400
 
 
-def power_reached(metric, size, rng, expected, above=None, versus=None, correlation=0.0, studies=STUDIES):
+def power_reached(metric, size, rng, expected, above=None, versus=None, correlation=0.0):
     """By the default interval or test, with each study as a slice."""
-    studies = min(studies, MOST_ROWS // size.n)
-    labels = np.tile(np.arange(size.n) < size.n_pos, studies)
-    study = np.arange(studies).repeat(size.n)
+    n = size.n if metric == "roc_auc" else size.n_pos + 5  # controls have no part in a sensitivity
+    studies = min(STUDIES, MOST_ROWS // n)
+    labels = np.tile(np.arange(n) < size.n_pos, studies)
+    study = np.arange(studies).repeat(n)
     draw = _binormal if metric == "roc_auc" else _yes_or_no
-    first, second = draw(labels, metric, expected, versus or expected, correlation, rng)
+    first, second = draw(labels, expected, versus or expected, correlation, rng)
     if versus is None:
         lows = fm.by_group(labels, first, study, metric, intervals=True)[f"{metric}_low"]
         return np.mean(lows.to_numpy() > above)
@@ -48,12 +49,12 @@ def power_reached(metric, size, rng, expected, above=None, versus=None, correlat
     return np.mean(pairs["p_value"].to_numpy() < 0.05)
 
 
-def _binormal(labels, metric, first, second, correlation, rng):
+def _binormal(labels, first, second, correlation, rng):
     noise = rng.multivariate_normal([0, 0], [[1, correlation], [correlation, 1]], len(labels))
     return (noise + np.outer(labels, np.sqrt(2) * special.ndtri([first, second]))).T
 
 
-def _yes_or_no(labels, metric, first, second, correlation, rng):
+def _yes_or_no(labels, first, second, correlation, rng):
     both = first * second + correlation * np.sqrt(first * (1 - first) * second * (1 - second))
     cells = rng.choice(4, len(labels), p=[both, first - both, second - both, 1 - first - second + both])
     are_right = np.isin(cells, (0, 1)), np.isin(cells, (0, 2))

@@ -72,6 +72,13 @@ class Cutoff(NamedTuple):
         scores = columns.scores if origin == "youden" else None
         return cls(value, origin, threshold_text(value, columns.scale, scores))
 
+    def as_written(self, columns: Columns) -> float:
+        """The number in the text of one that was shortened, for where more than the calls depend on it."""
+        if self.origin not in ("youden", "derived") or self.value in dict(columns.scale.words):
+            return self.value
+        exact, written = (columns.scale.called(columns.scores, at) for at in (self.value, float(self.text)))
+        return float(self.text) if np.array_equal(exact, written) else self.value
+
 
 class Marker(NamedTuple):
     """One row of the summary."""
@@ -85,6 +92,8 @@ class Marker(NamedTuple):
     test: Test
     """Of the AUC against 0.5: by ranks, or by the variance of its interval."""
     indeterminate: Indeterminate | None = None
+    right_at_worst: Indeterminate = Indeterminate()
+    """Those of them that a combination's other markers decide."""
 
     @property
     def is_combination(self) -> bool:
@@ -99,7 +108,9 @@ class Marker(NamedTuple):
         """Each rate if every indeterminate result were wrong."""
         assert self.indeterminate is not None
         cells = Whole(self.columns, self.cutoff.value).cells()
-        worst = cells._replace(fn=cells.fn + self.indeterminate.cases, fp=cells.fp + self.indeterminate.controls)
+        found, cleared = self.right_at_worst
+        missed, flagged = np.subtract(self.indeterminate, self.right_at_worst)
+        worst = Cells(cells.tp + found, cells.fp + flagged, cells.tn + cleared, cells.fn + missed)
         return {rate: read_cell_metric(rate).of_cells_or_nan(worst).item() for rate in Optimism._fields}
 
 
@@ -165,7 +176,12 @@ def _allowing_for_choice(
     shifted = {}
     for key, metric in curves.metrics.items():
         is_default = is_robust(asked_method(curves, metric, plan))
-        if is_default and isinstance(metric, CellMetric) and metric.uses_call_threshold:
+        if (
+            is_default
+            and isinstance(metric, CellMetric)
+            and metric.uses_call_threshold
+            and metric.robust_table_interval
+        ):
             found = intervals[key]
             ends = Estimate(found.estimate, found.low, found.high, found.standard_error)
             _, low, high, _ = optimism.shifted(ends, metric, cells, plan.level)

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +27,6 @@ from fastmetrics.results.sample_sizes import SampleSize
 from fastmetrics.typing import Array
 
 METRICS = ("sensitivity", "specificity", "roc_auc")
-AIMS = ("width", "above", "versus")
 USUAL_POWER = 0.8
 MOST_ROWS = 10**8
 FEW_ERRORS = 15
@@ -46,7 +46,7 @@ class Aim(NamedTuple):
     metric: str
     expected: float
     kind: str
-    """One of `AIMS`."""
+    """The argument that states it: width, above or versus."""
     value: float
     correlation: float
     prevalence: float
@@ -86,7 +86,9 @@ def read_aim(
     power: float | None,
     level: float,
 ) -> Aim:
-    key = next((name for name in METRICS if read_metric(name) == read_metric(metric)), None)
+    key = None
+    with suppress(InputError):  # whose list of metrics would mislead
+        key = next((name for name in METRICS if read_metric(name) == read_metric(metric)), None)
     if key is None:
         raise InputError(
             mention(

@@ -1,7 +1,7 @@
 """A diagnostic study: its cohorts, where each one's cut-offs come from, and its markers alone and combined."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
@@ -26,6 +26,7 @@ from fastmetrics.data.vectors import Vector
 from fastmetrics.engine.arithmetic import share
 from fastmetrics.errors import (
     InputError,
+    Message,
     Option,
     UndefinedMetricWarning,
     check_choice,
@@ -43,6 +44,7 @@ from fastmetrics.inference.estimates import require_both_classes
 from fastmetrics.inference.optimism import SHIFTED, Optimism
 from fastmetrics.inference.plans import Plan
 from fastmetrics.metrics.metric import Metric
+from fastmetrics.results.rounding import count
 from fastmetrics.typing import Array, OnUndefined
 
 Result = TypeVar("Result")
@@ -65,13 +67,32 @@ def cohorts_of(whole: Cohort, derive_on: Any = None) -> list[Cohort]:
     cohorts = whole.by_group()
     if whole.n_without_group:
         warn(mention("Left out for lack of a value in {by}: {count:,}.", count=whole.n_without_group))
-    for cohort in cohorts:
-        if lacking := [name for name, columns in cohort.models.items() if not len(columns.labels)]:
-            warn(mention("The group {group!r} has no result of {names}.", group=cohort.name, names=listing(lacking)))
+    warn_of_lacking(cohorts)
     if derive_on is not None:
         cohorts.insert(0, cohorts.pop(_position_of(derive_on, cohorts)))
         _refuse_shared_clusters(cohorts)
     return cohorts
+
+
+def lacking_in(cohorts: Sequence[Cohort]) -> list[tuple[Any, float]]:
+    """Each marker that has no usable result in a group, with how many are indeterminate there."""
+    return [
+        (cohort.label_of(name), sum(cohort.indeterminate([name]) or ()))
+        for cohort in cohorts
+        for name, columns in cohort.models.items()
+        if not len(columns.labels)
+    ]
+
+
+def warn_of_lacking(cohorts: Sequence[Cohort]) -> None:
+    for label, n_indeterminate in lacking_in(cohorts):
+        warn(lack_of(label, n_indeterminate))
+
+
+def lack_of(label: Any, n_indeterminate: float) -> Message:
+    if not n_indeterminate:
+        return mention("There is no result of {name!r}.", name=label)
+    return mention("All {count} results of {name!r} are indeterminate.", count=count(n_indeterminate), name=label)
 
 
 def _position_of(derive_on: Any, cohorts: Sequence[Cohort]) -> int:
@@ -79,9 +100,11 @@ def _position_of(derive_on: Any, cohorts: Sequence[Cohort]) -> int:
     if len(cohorts[0].keys) > 1:
         raise InputError(mention("{derive_on} takes a single {by}, which is the column of the cohorts."))
     keys = [key for cohort in cohorts for key in cohort.keys.values()]
-    alike = [key for key in keys if key == derive_on] or [key for key in keys if grade_key(key) == grade_key(derive_on)]
+    texts = [str(key).removesuffix(" 00:00:00") for key in keys]  # of a date
+    exact = [key for key in keys if isinstance(derive_on, Hashable) and key == derive_on]
+    alike = exact or [key for key, text in zip(keys, texts) if grade_key(text) == grade_key(derive_on)]
     if len(alike) != 1:
-        found = {"given": derive_on, "groups": listing(keys, 20)}
+        found = {"given": derive_on, "groups": listing(texts, 20)}
         raise InputError(mention("{derive_on} is {given!r}; name one of the groups {groups}.", **found))
     if len(keys) == 1:
         raise InputError(mention("{by} holds only {group!r}, which leaves no cohort to validate on.", group=keys[0]))
@@ -118,6 +141,8 @@ def cut(whole: Cohort, derive_on: Any = None) -> list[CutCohort]:
     if derive_on is None:
         return [CutCohort(cohort, chosen_in(cohort)) for cohort in cohorts]
     chosen = chosen_in(cohorts[0])
+    if not any(own.origin == "youden" for own in chosen.values()):
+        warn(mention("{derive_on} has no cut-off to choose: each is given, or belongs to a test with two results."))
     applied = {name: own._replace(origin="derived") if own.origin == "youden" else own for name, own in chosen.items()}
     return [
         CutCohort(cohort, {name: own for name, own in cutoffs.items() if len(cohort.models[name].labels)})
@@ -224,12 +249,19 @@ def _combination(
     """In series all markers must be positive, and in parallel any; on the rows that have them all."""
     names = list(cohort.models)
     common = cohort.common(names)
-    calls = np.array([own.scale.called(own.scores, markers[name].cutoff.value) for name, own in common.items()])
-    is_positive = np.asarray(calls.all(axis=0) if way == "series" else calls.any(axis=0))
-    columns = common[names[0]]._replace(scores=is_positive.astype(np.int32), scale=YES_OR_NO, predicted=None)
+
+    def calls_of(models: Mapping[Any, Columns]) -> dict[Any, Array]:
+        return {name: own.scale.called(own.scores, markers[name].cutoff.value) for name, own in models.items()}
+
+    def combined(calls: Array) -> Array:
+        return np.asarray(calls.all(axis=0) if way == "series" else calls.any(axis=0))
+
+    calls = np.array(list(calls_of(common).values()))
+    columns = common[names[0]]._replace(scores=combined(calls).astype(np.int32), scale=YES_OR_NO, predicted=None)
     inherited = _inherited_optimism(calls if way == "series" else ~calls, columns, [markers[name] for name in names])
     marker = _judge(cohort, columns, Cutoff(1, way, ""), metrics, plan, inherited)
-    marker = marker._replace(indeterminate=cohort.indeterminate(names))
+    right_at_worst = cohort.right_at_worst(calls_of(cohort.models), combined)
+    marker = marker._replace(indeterminate=cohort.indeterminate(names), right_at_worst=right_at_worst)
     return marker if marker.optimism is None else _with_chosen_area(marker)
 
 

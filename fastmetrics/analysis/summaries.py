@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fastmetrics.analysis.markers import AT_THRESHOLD, Marker, Origin
 from fastmetrics.analysis.measuring import ROC_AUC
-from fastmetrics.analysis.studies import cut, judge_markers
+from fastmetrics.analysis.studies import cut, judge_markers, lacking_in
 from fastmetrics.analysis.subgroups import tests_of_groups, with_keys
 from fastmetrics.data.cohorts import Cohort
 from fastmetrics.data.groups import as_column, n_clusters
 from fastmetrics.data.reading import Data
 from fastmetrics.data.scores import read_fraction
-from fastmetrics.errors import for_each_score, mention, warn
+from fastmetrics.errors import for_each_score
 from fastmetrics.inference.methods import refuse_if_unused
 from fastmetrics.inference.optimism import Optimism
 from fastmetrics.inference.plans import Plan
@@ -38,6 +38,7 @@ class Summary(NamedTuple):
     level: float
     is_derived: bool
     n_without_group: int
+    lacking: list[tuple[Any, float]]
 
     def rows(self) -> list[dict[str, Any]]:
         rows = [{"score": name} | _figures_of(marker) for _, name, marker in self.markers]
@@ -64,6 +65,7 @@ class Summary(NamedTuple):
             "unit": unit,
             "derived_on": self.markers[0][0].name if self.is_derived else None,
             "n_without_group": self.n_without_group,
+            "lacking": self.lacking,
             "tests": {str(name): test.to_dict() for name, test in self.tests.items()},
         }
         columns: dict[str, Any] = {name: [row[name] for row in rows] for name in rows[0]}
@@ -85,15 +87,14 @@ def summarise(whole: Cohort, prevalence: float | None, plan: Plan, derive_on: An
     refuse_if_unused(plan.method, whole.rows, metrics.values())
     cohorts = cut(whole, derive_on)
     is_derived = derive_on is not None and any(each.origin == "youden" for each in cohorts[0].cutoffs.values())
-    if derive_on is not None and not is_derived:
-        warn(mention("{derive_on} has no cut-off to choose: each is given, or belongs to a test with two results."))
     markers = [
         (study.cohort, name, marker)
         for study in cohorts
         for name, marker in judge_markers(study, metrics, plan, ways).items()
     ]
     tests = _tests_of_aucs(whole, plan) if len(cohorts) > 1 else {}
-    return Summary(markers, tests, prevalence, plan.level, is_derived, whole.n_without_group)
+    lacking = lacking_in([study.cohort for study in cohorts])
+    return Summary(markers, tests, prevalence, plan.level, is_derived, whole.n_without_group, lacking)
 
 
 def _metrics(prevalence: float | None) -> dict[str, Metric]:

@@ -16,7 +16,7 @@ from fastmetrics.cli.averages import Averaging
 from fastmetrics.cli.cutoffs import cutoffs_for, spelled
 from fastmetrics.cli.gates import Gate, enforce, non_inferiority_gate, read_margins, together
 from fastmetrics.cli.notes import hint_if_backwards, hint_if_outside
-from fastmetrics.cli.paper_output import Destination, check_table_destination, counts_note, deliver_parts, is_word
+from fastmetrics.cli.paper_output import Destination, check_table_destination, deliver_parts, is_word, notes_on_rows
 from fastmetrics.cli.prevalence import TAKING_A_PREVALENCE, carried, in_population
 from fastmetrics.cli.slices import where_worse
 from fastmetrics.cli.study import Models, file_within
@@ -28,9 +28,10 @@ from fastmetrics.metrics.families.areas import RocAuc
 from fastmetrics.metrics.metric import Metric, needing_threshold
 from fastmetrics.present.describe import Medium, describe
 from fastmetrics.present.paper_comparisons import comparison_sections
+from fastmetrics.present.phrases import Units
 from fastmetrics.results.comparisons import Comparison
 from fastmetrics.results.display import DIGITS, Section, worded
-from fastmetrics.results.rounding import PAPER_DIGITS
+from fastmetrics.results.rounding import PAPER_DIGITS, as_given
 
 EXAMPLE = "compare study.csv --label status --score old --score new --positive ill"
 BY_HELP = "Compare within each group of this column; may be repeated."
@@ -134,7 +135,7 @@ def compare(
                     mention(" The scores are compared on the {common} that they have in common.", common=common),
                 )
             )
-        counts = counts_note(data.rows, unit, cluster, lang)
+        counts = notes_on_rows(data.rows, Units(unit, cluster), lang, destination, None if is_averaged else reader)
 
     if len(metrics) > 1:
         parts = [*_of_several(results, metrics, gates, lang), rules, together(gates)]
@@ -236,6 +237,6 @@ def _rules(models: Mapping[str, Columns], thresholds: Mapping[str, float]) -> ou
     directions = {name: columns.scale.direction for name, columns in models.items()}
     cutoffs = {name: spelled(value, models[name].scale) for name, value in thresholds.items()}
     header = worded("score", "direction", *(["threshold"] if cutoffs else []))
-    rows = [(name, Worded(way), *([str(cutoffs[name])] if cutoffs else [])) for name, way in directions.items()]
+    rows = [(name, Worded(way), *([as_given(cutoffs[name])] if cutoffs else [])) for name, way in directions.items()]
     section = Section(Worded("How each score is read"), header, rows)
     return output.Part({"directions": directions, "thresholds": cutoffs}, [section])

@@ -17,7 +17,7 @@ from fastmetrics.cli.cutoffs import position_among, read_cutoff, read_cutoff_num
 from fastmetrics.cli.gates import enforce, gate_of, metrics_for, read_requirement, without_required
 from fastmetrics.cli.notes import hint_if_backwards, hint_if_outside, noting_omitted
 from fastmetrics.cli.output import Part
-from fastmetrics.cli.paper_output import Destination, check_table_destination, counts_note, deliver_parts, is_word
+from fastmetrics.cli.paper_output import Destination, check_table_destination, deliver_parts, is_word, notes_on_rows
 from fastmetrics.cli.prevalence import predictive_values, with_population
 from fastmetrics.cli.slices import GROUP_METRICS, ForWord, slices_part, subgroups
 from fastmetrics.cli.study import Study, file_within
@@ -31,7 +31,7 @@ from fastmetrics.inference.plans import Plan, read_plan
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import read_metrics
 from fastmetrics.present.evaluations import worded_evaluation
-from fastmetrics.present.phrases import say
+from fastmetrics.present.phrases import Units, say
 from fastmetrics.results.display import Section, worded
 from fastmetrics.results.evaluations import Evaluation
 from fastmetrics.results.rounding import as_given, as_rule
@@ -107,7 +107,7 @@ def evaluate(
             if by:
                 parts.append(slices_part(*averaging.data(file, typed, ci, by_slice=True), metrics, by, plan, for_word))
             gates = [gate_of(measure(data, required), requirements, bool(by), prevalence)] if requirements else []
-            counts = counts_note(data.rows, unit, cluster, lang)
+            counts = notes_on_rows(data.rows, Units(unit, cluster), lang, destination)
         deliver_parts([*parts, *(gate.part() for gate in gates)], as_json, lang, destination, counts)
         enforce(gates)
         return
@@ -123,7 +123,7 @@ def evaluate(
             given = None if threshold is None else read_cutoff(threshold, columns.scale, score)
             with output.busy("Evaluating"):
                 result = evaluation(sample_of_rows(columns), given, measured, "warn")
-        counts = counts_note(columns, unit, cluster, lang)
+        counts = notes_on_rows(columns, Units(unit, cluster), lang, destination, None if max_bins else reader)
         if result.threshold is not None:
             hint_if_outside({score: result.threshold}, {score: columns})
             result = _with_metrics(result, in_population)
@@ -132,12 +132,13 @@ def evaluate(
             extras.append(_intervals(Data.of(columns._replace(groups=None), given), metrics, plan))
         if by:
             metrics = _available(GROUP_METRICS | wanted | in_population, result)
-            for_word = for_word._replace(notes=[*counts, *_on_table(score, result, columns.scale, lang.value)])
+            for_word = for_word._replace(notes=_on_table(score, result, columns.scale, lang.value))
             extras.append(subgroups(columns, metrics, given, by, plan, for_word))
 
     gates = [gate_of(result, requirements, bool(by), prevalence)] if requirements else []
     of_all_rows = _overall(_in_words(without_required(result, requirements), columns.scale), score)
-    deliver_parts([of_all_rows, *extras, *(gate.part() for gate in gates)], as_json, lang, destination, counts)
+    parts = [of_all_rows, *extras, *(gate.part() for gate in gates)]
+    deliver_parts(parts, as_json, lang, destination, counts)
     hint_if_backwards({score: result.roc_auc})
     enforce(gates)
 
@@ -196,7 +197,12 @@ def _in_words(result: Evaluation, scale: Scale) -> Evaluation:
 def _on_table(score: str, result: Evaluation, scale: Scale, lang: str) -> list[str]:
     if result.threshold is None:
         return []
-    rule = as_rule(as_given(spelled(result.threshold, scale)), scale)
+    cutoff = as_given(spelled(result.threshold, scale))
+    rule = (
+        f"= {cutoff}"
+        if scale.is_qualitative and cutoff == scale.words[-1][1] and scale.direction == "higher"
+        else as_rule(cutoff, scale)
+    )
     return [say("at_cutoff", lang, rule=f"{score} {rule}")]
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, TypeVar
 
 from typer import Argument, Option
 
-from fastmetrics.errors import InputError, check_choice, mention
+from fastmetrics.errors import InputError, check_choice, listing, mention
 from fastmetrics.files.source import fold
 from fastmetrics.inference.methods import METHODS
 
@@ -138,7 +138,10 @@ Indeterminate = Annotated[
         help="Results that are neither positive nor negative; for one score, MRI=3. They are left out and counted.",
     ),
 ]
-Missing = Annotated[list[str] | None, Option(metavar="A,B", help="More words for a missing value, such as haemolysed.")]
+Missing = Annotated[
+    list[str] | None,
+    Option(metavar="A,B", help="More words for a missing value, such as haemolysed; for one score, CRP=999."),
+]
 Unit = Annotated[str | None, Option(metavar="WORD", help="What the rows are, such as lesions. [default: people]")]
 DeriveOn = Annotated[
     str | None,
@@ -162,12 +165,17 @@ def listed(texts: Sequence[str] | None) -> list[str]:
     return [item.strip() for text in dict.fromkeys(texts or ()) for item in re.split("[,，、]", text)]
 
 
-def listed_by_score(texts: Sequence[str] | None, scores: Sequence[str]) -> tuple[list[str], dict[str, list[str]]]:
+def listed_by_score(
+    flag: str, texts: Sequence[str] | None, scores: Sequence[str]
+) -> tuple[list[str], dict[str, list[str]]]:
     """The items for any score, and by score those that follow its name, as in CT=none,mild."""
     by_score: dict[str | None, list[str]] = {None: []}
     for text in texts or ():
         splits = [(text[: sign.start()].strip(), text[sign.end() :]) for sign in re.finditer("[=＝]", text)]
         named = [(score, items) for name, items in splits for score in scores if fold(score) == fold(name)]
+        if not named and len(splits) == 1 and re.fullmatch("[^,，、<>!＜＞]+", splits[0][0]):
+            found = {"flag": flag, "name": splits[0][0], "scores": listing(scores)}
+            raise InputError(mention("{flag} names {name!r} before its =, which is none of {scores}.", **found))
         exact = [each for each in named if each in splits]
         score, items = (exact or named)[0] if named else (None, text)
         by_score.setdefault(score, []).append(items)

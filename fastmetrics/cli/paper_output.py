@@ -13,11 +13,14 @@ from fastmetrics.data.held import is_held
 from fastmetrics.present.describe import describe
 from fastmetrics.present.phrases import Units, say
 from fastmetrics.present.showing import check_writer, format_of, medium_of, write_sections, write_table
-from fastmetrics.present.translating import translated
+from fastmetrics.present.translating import in_language, translated
 from fastmetrics.results.display import Section
+from fastmetrics.results.rounding import count
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+    from fastmetrics.files.reader import Reader
 
 Destination = Annotated[
     Path | None, Option("--output", "-o", help="Also write the table to a .docx, .xlsx, .csv, .md, .tex or .html.")
@@ -37,12 +40,28 @@ def is_word(destination: Path | None) -> bool:
     return destination is not None and medium_of(format_of(destination)) == "word"
 
 
-def counts_note(rows: Columns, unit: str | None, cluster: str | None, lang: options.Language) -> list[str]:
-    """How many rows and clusters there are, where the rows are not simply people."""
-    if unit is None and cluster is None:
-        return []
-    rows = rows._replace(clusters=None) if is_held(rows.labels) else rows  # whose ids are not kept
-    return [say("analysed", lang.value, counts=Units(unit, cluster).of(rows, lang.value))]
+def notes_on_rows(
+    rows: Columns, units: Units, lang: options.Language, destination: Path | None, reader: "Reader | None" = None
+) -> list[str]:
+    """How many there are, if they are not simply people or go into Word; and in a file, the indeterminate ones."""
+    notes = []
+    if units != Units() or (reader is not None and is_word(destination)):
+        rows = rows._replace(clusters=None) if is_held(rows.labels) else rows  # whose ids are not kept
+        notes.append(say("analysed", lang.value, counts=units.of(rows, lang.value)))
+    if reader is None or destination is None:
+        return notes
+    if is_word(destination) and not is_held(rows.labels):
+        cases = rows.take(rows.labels).n_people
+        notes = [
+            say(
+                "by_outcome",
+                lang.value,
+                rows=units.of(rows, lang.value),
+                pos=count(cases),
+                neg=count(rows.n_people - cases),
+            )
+        ]
+    return [*notes, *(in_language(note, lang.value) for note in reader.indeterminate_notes())]
 
 
 def deliver_parts(
@@ -61,7 +80,8 @@ def deliver_parts(
 
     if destination is not None:
         suffix = format_of(destination)
-        by_part = (part.for_file(medium_of(suffix)) if part.for_file else part.sections for part in parts)
+        laid_out_first = sorted(parts, key=lambda part: part.for_file is None)
+        by_part = (part.for_file(medium_of(suffix)) if part.for_file else part.sections for part in laid_out_first)
         with writing(destination) as file:
             write_sections(for_people(in_file or [each for own in by_part for each in own]), file, suffix)
     if as_json:

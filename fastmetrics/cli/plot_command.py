@@ -5,12 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
-import numpy as np
 from typer import Argument, Option
 
 from fastmetrics.analysis.calibrating import calibration_of, observed_rates
 from fastmetrics.analysis.estimating import intervals
-from fastmetrics.analysis.markers import Cutoff
+from fastmetrics.analysis.markers import Cutoff, judge_at
 from fastmetrics.analysis.measuring import curve_of, measure
 from fastmetrics.analysis.studies import CutCohort, cohorts_of, cut
 from fastmetrics.analysis.subgroups import with_keys
@@ -60,6 +59,8 @@ class Drawing(NamedTuple):
     band: bool = False
     width: float | None = None
     """In inches."""
+    chosen: Sequence[str] = ()
+    """The series whose cut-off was chosen on their own rows, which their intervals allow for."""
 
     @property
     def estimated(self) -> dict[str, Metric]:
@@ -126,8 +127,12 @@ def _tables(curves: Mapping[str, Curve], drawing: Drawing) -> dict[str, Any]:
 
 def _intervals(models: Mapping[str, Columns], drawing: Drawing) -> dict[str, Interval]:
     def interval_of(name: str) -> Interval:
-        (found,) = intervals(drawing.data_of(name, models[name]), drawing.estimated, drawing.plan).values()
-        return found
+        data, (key,) = drawing.data_of(name, models[name]), drawing.estimated
+        if name not in drawing.chosen or needing_threshold(drawing.estimated) is None:
+            return intervals(data, drawing.estimated, drawing.plan)[key]
+        metrics = read_metrics(["roc_auc", "sensitivity", "specificity"]) | drawing.estimated
+        cutoff = Cutoff(drawing.cutoffs[name], "youden", "")
+        return judge_at(data, cutoff, metrics, drawing.plan._replace(for_table=True)).intervals[key]
 
     by_score = for_each_score(models, interval_of)
     if not drawing.metrics:
@@ -211,6 +216,8 @@ def plot(
         },
     )
     _check_needs(kind, metrics, by)
+    if kind == "groups" and derive_on is not None:  # cohorts have no overall value
+        kind = "comparison"
     options.check_method(method)
     page = read_page(destination, width, height, dpi)
     check_destination(destination, *study.inputs)
@@ -221,10 +228,10 @@ def plot(
         if not chooses and needed_by is not None:
             whole.thresholds = cutoffs_for(needed_by, typed, whole.models)
         hint_if_outside(whole.thresholds, whole.models)
-        models, cutoffs = _series(whole, kind, chooses, derive_on)
+        models, cutoffs, chosen = _series(whole, kind, chooses, derive_on)
         plan = read_plan(rng=seed, method=method)
         with output.busy("Drawing"):
-            ax = draw(models, Drawing(kind, cutoffs, metrics, by, lang.value, plan, band, page.width))
+            ax = draw(models, Drawing(kind, cutoffs, metrics, by, lang.value, plan, band, page.width, chosen))
             contents, size = encoded(ax, page)
     with writing(destination) as file:
         file.write(contents)
@@ -253,34 +260,27 @@ def _check_needs(kind: str, metrics: Sequence[str], by: Sequence[str]) -> None:
 
 def _series(
     whole: Cohort, kind: str, chooses: bool, derive_on: str | None
-) -> tuple[dict[str, Columns], dict[str, float]]:
-    """The rows of each curve or line, and their cut-offs. A forest plot parts the rows by itself."""
+) -> tuple[dict[str, Columns], dict[str, float], list[str]]:
+    """The rows of each curve or line, their cut-offs, and which of those were chosen on them.
+
+    A forest plot parts the rows by itself.
+    """
     is_forest = kind == "groups"
-    parted = replace(whole, groups=None) if is_forest and derive_on is None else whole
+    parted = replace(whole, groups=None) if is_forest else whole
     cohorts = cut(parted, derive_on) if chooses else [CutCohort(each, {}) for each in cohorts_of(parted)]
     if chosen := [each.label_of(name) for each, own in cohorts for name in own if own[name].origin == "youden"]:
         advice = "For {names} the cut-off is Youden's, chosen on these rows, which flatters it; say so in the caption."
         warn(mention(advice, names=listing(chosen, len(chosen))))
-    if is_forest:
-        cohorts = [cohorts[0]._replace(cohort=whole)]
     models, cutoffs = {}, {}
     for cohort, own in cohorts:
         for name, columns in cohort.models.items():
             if len(columns.labels):
                 models[cohort.label_of(name)] = columns
                 if (
-                    cutoff := _as_written(own[name], whole.models[name]) if own else whole.thresholds.get(name)
+                    cutoff := own[name].as_written(whole.models[name]) if own else whole.thresholds.get(name)
                 ) is not None:
                     cutoffs[cohort.label_of(name)] = cutoff
     if len(models) > MOST_SCORES and kind != "comparison":
         problem = "--by makes {count:,} curves, and a figure holds up to {most}; merge groups, or use the groups plot."
         raise InputError(mention(problem, count=len(models), most=MOST_SCORES))
-    return models, cutoffs
-
-
-def _as_written(cutoff: Cutoff, columns: Columns) -> float:
-    """Each cohort would shorten a long number in its own way, so they get one that is short enough for all."""
-    if cutoff.origin not in ("youden", "derived") or cutoff.value in dict(columns.scale.words):
-        return cutoff.value
-    exact, written = (columns.scale.called(columns.scores, at) for at in (cutoff.value, float(cutoff.text)))
-    return float(cutoff.text) if np.array_equal(exact, written) else cutoff.value
+    return models, cutoffs, chosen

@@ -17,7 +17,9 @@ from fastmetrics.present.phrases import Units
 
 EXAMPLE = "report study.csv --label status --score risk --positive ill -o report.html --lang zh"
 MOST_SCORES = 10
-THRESHOLD_HELP = "A number, a grade or 'youden': once, or once per --score. [default: youden; with --risk, 0.5]"
+THRESHOLD_HELP = (
+    "A number, a grade or 'youden': once, or once per --score. [default: youden; with --risk and no --derive-on, 0.5]"
+)
 BY_HELP = "Add each subgroup of this column, at the cut-off of all rows; with --derive-on, the column of the cohorts."
 RISK_HELP = (
     "The scores are probabilities: cut at 0.5, and add calibration, the decision curve and the distributions of risk."
@@ -56,6 +58,8 @@ def report(
     options.check_method(method)
     in_population = predictive_values(prevalence)
     ways = read_combinations(options.listed(combine), score)
+    if destination.suffix.lower() in (".docx", ".doc", ".xlsx", ".pdf"):
+        raise InputError("A report is a web page, so end its name with .html. For a table in Word, use summary.")
     check_destination(destination, *study.inputs)
     reader = study.reader(score, direction, by, cluster)
     with reader.scan.mentioning_omitted():

@@ -58,7 +58,8 @@ class Reading:
             frequency=self.frequency,
             nan_policy="omit" if self.drop_missing else "raise",
         )
-        levels, own_levels = options.listed_by_score(self.levels, scores)
+        levels, own_levels = options.listed_by_score("--levels", self.levels, scores)
+        missing, own_missing = options.listed_by_score("--missing", self.missing, [*scores, label])
         return Request(
             file,
             label,
@@ -75,11 +76,12 @@ class Reading:
             test_positive=options.listed(self.test_positive),
             test_negative=options.listed(self.test_negative),
             indeterminate=self._indeterminate_of(scores),
-            missing=options.listed(self.missing),
+            missing=missing,
+            own_missing=own_missing,
         )
 
     def _indeterminate_of(self, scores: Sequence[str]) -> dict[str, list[str]]:
-        of_all, own = options.listed_by_score(self.indeterminate, scores)
+        of_all, own = options.listed_by_score("--indeterminate", self.indeterminate, scores)
         if len(scores) > 1 and (numbers := list(filter(is_number, of_all))):
             raise InputError(
                 mention(

@@ -1,6 +1,6 @@
 """`Cohort`: the markers of a study, each on its own rows among all that were enrolled."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -63,7 +63,18 @@ class Cohort(Data):
         """Of the rows that these markers would share but for such a result; `None` unless they were looked for."""
         if self.weight_by_outcome is None:
             return None
-        return Indeterminate(*self.weight_by_outcome[self._tested(names) & ~self._having(names)].sum(axis=0).tolist())
+        return Indeterminate(*self.weight_by_outcome[self._undecided(names)].sum(axis=0).tolist())
+
+    def right_at_worst(self, calls: Mapping[Any, Array], combined: Callable[[Array], Array]) -> Indeterminate:
+        """Of those rows, the ones that the other markers' `calls` get right even if each such result is wrong."""
+        if self.weight_by_outcome is None:
+            return Indeterminate()
+        is_case = self.weight_by_outcome[:, 0] > 0
+        at_worst = np.tile(~is_case, (len(calls), 1))
+        for of_marker, (name, own) in zip(at_worst, calls.items()):
+            of_marker[self.rows_of[name]] = own
+        is_right = self._undecided(list(calls)) & (combined(at_worst) == is_case)
+        return Indeterminate(*self.weight_by_outcome[is_right].sum(axis=0).tolist())
 
     def by_group(self) -> list["Cohort"]:
         """In the order of their keys. A marker may have no rows in one."""
@@ -109,6 +120,9 @@ class Cohort(Data):
         """With an indeterminate result, if with no other."""
         by_marker = [self.rows_of[name] | self.indeterminate_rows.get(name, False) for name in names]
         return np.asarray(np.logical_and.reduce(by_marker))
+
+    def _undecided(self, names: Sequence[Any]) -> Array:
+        return np.asarray(self._tested(names) & ~self._having(names))
 
     def _n_omitted(self, names: Sequence[Any]) -> int:
         return int(self.people[~self._tested(names)].sum())

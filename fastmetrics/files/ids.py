@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastmetrics import threads
-from fastmetrics.errors import InputError, mention
+from fastmetrics.errors import InputError, joined, mention
 from fastmetrics.files.numerals import MISSING_IDS, is_text
 from fastmetrics.typing import Array
 
@@ -67,8 +67,12 @@ def _exact_floats(cells: Any, column: str, file: str) -> Any:
     first_rounded = 2.0 ** (np.finfo(values.dtype).nmant + 1)
     if (np.abs(values) >= first_rounded).any():
         raise InputError(
-            f"Column {column!r} of {file} holds ids as floats too long to keep all their digits; save them as "
-            "integers or text."
+            mention(
+                "Column {column!r} of {file} holds ids as floats too long to keep all their digits; save them as "
+                "integers or text.",
+                column=column,
+                file=file,
+            )
         )
     return pa.chunked_array([pa.array(values, mask=np.isnan(values))])
 
@@ -97,7 +101,7 @@ def pair_rows(first: Ids, other: Ids) -> Array:
             return rows
         gaps = _unmatched(first, other, loose_first, loose_other)  # ids that no spelling would match
     gaps = gaps or _unmatched(first, other, first.values, other.values)
-    raise InputError(" ".join(gaps), mention(" Every id of {on} must be in every file; add or remove those rows."))
+    raise InputError(joined(" ", gaps), mention(" Every id of {on} must be in every file; add or remove those rows."))
 
 
 def _one_to_one(wanted: Any, among: Any) -> Array | None:
@@ -152,9 +156,16 @@ def _refuse_repeats(ids: Ids) -> None:
         first_row = pc.index(ids.values, example).as_py()
         second_row = pc.index(ids.values, example, start=first_row + 1).as_py()
         raise InputError(
-            f"{_ids_are(len(repeated))} repeated in column {ids.column!r} of {ids.file}, such as "
-            f"{str(example.as_py())[:80]!r} at {ids.where(first_row)} and {ids.where(second_row)}. ",
-            mention("{on} needs a column that tells every row apart; repeat it for an id of several."),
+            mention(
+                "{count} repeated in column {column!r} of {file}, such as {example!r} at {place} and {other_place}. "
+                "{on} needs a column that tells every row apart; repeat it for an id of several.",
+                count=_ids_are(len(repeated)),
+                column=ids.column,
+                file=ids.file,
+                example=str(example.as_py())[:80],
+                place=ids.where(first_row),
+                other_place=ids.where(second_row),
+            ),
         )
 
 
@@ -166,11 +177,17 @@ def _unmatched(first: Ids, other: Ids, first_keys: Any, other_keys: Any) -> list
         if len(rows):
             row = int(rows[0])
             sentences.append(
-                f"{_ids_are(len(rows))} in {ids.file} but not in {lacking.file}, such as "
-                f"{str(ids.values[row].as_py())[:80]!r} at {ids.where(row)}."
+                mention(
+                    "{count} in {file} but not in {other}, such as {example!r} at {place}.",
+                    count=_ids_are(len(rows)),
+                    file=ids.file,
+                    other=lacking.file,
+                    example=str(ids.values[row].as_py())[:80],
+                    place=ids.where(row),
+                )
             )
     return sentences
 
 
 def _ids_are(count: int) -> str:
-    return "1 id is" if count == 1 else f"{count:,} ids are"
+    return mention("1 id is") if count == 1 else mention("{count:,} ids are", count=count)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from fastmetrics.errors import InputError, Option, listing, mention, rows_in_words, warn
+from fastmetrics.errors import InputError, Option, joined, listing, mention, rows_in_words, warn
 from fastmetrics.files.categories import ABSENT, CategoryColumn, LabelColumn, are_among, grade_key
 from fastmetrics.files.conditions import Condition
 from fastmetrics.files.ids import are_among_ids, combined_ids, pair_rows, read_ids
@@ -34,7 +34,7 @@ class Copy(NamedTuple):
         return self.member.columns[self.column]
 
     def quoted(self, row: int) -> str:
-        return f"{repr(self.cells[row].as_py())[:80]} at {self.member.where(row)} of {self.member.name}"
+        return self.member.quote(repr(self.cells[row].as_py())[:80], row)
 
 
 class JoinedSource(Source):
@@ -116,7 +116,9 @@ class JoinedSource(Source):
             names = [member.name for member in holders or self.members.values()]
             is_label = column == self.join.label
             advice = mention(" If the labels are in another file, pass it as {labels}.") if is_label else ""
-            raise InputError(f"There is no column {column!r} in any of {listing(names)}.", advice)
+            raise InputError(
+                mention("There is no column {column!r} in any of {names}.", column=column, names=listing(names)), advice
+            )
         return copies[:1] if column in self.join.on else copies
 
     def _id_column(self) -> str:
@@ -139,7 +141,9 @@ class JoinedSource(Source):
         for member, own in ids.items():
             flags = is_met[member] if member in is_met else are_among_ids(own, kept) | ~are_among_ids(own, dropped)
             if not flags.any():
-                raise InputError(f"No row of {member.name} is left by ", Option("where", condition.text), ".")
+                raise InputError(
+                    mention("No row of {name} is left by ", name=member.name), Option("where", condition.text), "."
+                )
             member.take(np.flatnonzero(flags))
 
     def _pair_by_id(self, on: str) -> None:
@@ -199,12 +203,14 @@ class JoinedSource(Source):
         n_filled = [member.n_filled() for member in members]
         n_rows = max(n_filled)
         if any(len(member) < n_rows for member in members):
-            lengths = ", ".join(f"{member.name} has {count:,}" for member, count in zip(members, n_filled))
+            lengths = joined(
+                ", ", (mention("{file} has {count:,}", file=each.name, count=n) for each, n in zip(members, n_filled))
+            )
             raise InputError(
-                f"The files have different numbers of rows: {lengths}. ",
                 mention(
-                    "Without {on}, rows are paired by position, blank ones too; name a column of ids with {on}, or "
-                    "give every file the same rows."
+                    "The files have different numbers of rows: {lengths}. Without {on}, rows are paired by position, "
+                    "blank ones too; name a column of ids with {on}, or give every file the same rows.",
+                    lengths=lengths,
                 ),
             )
         for member in members:
@@ -233,9 +239,8 @@ class JoinedSource(Source):
 
     def _disagreement(self, first: Copy, other: Copy, rows: Array) -> InputError:
         count = rows_in_words(len(rows))
-        subject = (
-            f"The labels in {first.column!r}" if first.column == self.join.label else f"The {first.column!r} values"
-        )
+        is_label = first.column == self.join.label
+        subject = mention("The labels in {column!r}" if is_label else "The {column!r} values", column=first.column)
         advice = "Correct them, or keep the column in one file only."
         if not self.join.on:
             advice = mention(
@@ -243,7 +248,14 @@ class JoinedSource(Source):
             )
         row = int(rows[0])
         return InputError(
-            f"{subject} disagree in {count}, such as {first.quoted(row)} and {other.quoted(row)}. ", advice
+            mention(
+                "{subject} disagree in {count}, such as {row} and {other_row}. ",
+                subject=subject,
+                count=count,
+                row=first.quoted(row),
+                other_row=other.quoted(row),
+            ),
+            advice,
         )
 
 
@@ -272,6 +284,8 @@ def _as_numbers(copy: Copy) -> Array:
     try:
         vector = NumberColumn().read(copy.cells)
     except CellError as error:
-        raise InputError(f"Column {copy.column!r}: {copy.quoted(error.row)} ", error.problem, ".") from None
+        raise InputError(
+            mention("Column {column!r}: {row} ", column=copy.column, row=copy.quoted(error.row)), error.problem, "."
+        ) from None
     values = vector.values.astype(np.float64)
     return values if vector.missing is None else np.where(vector.missing, np.nan, values)

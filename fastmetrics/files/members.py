@@ -41,7 +41,7 @@ class Member:
                 self._piped = piped_bytes(request.path)  # finding out which columns it has may take two readings
                 self._read(needed, optional)
             except InputError as error:
-                error._add_context(before=f"{self.name}: ")
+                error._add_context(before=mention("{name}: ", name=self.name))
                 raise
 
     def __len__(self) -> int:
@@ -78,7 +78,10 @@ class Member:
 
     def where(self, row: int) -> str:
         own = row if self.rows is None else int(self.rows[row])
-        return f"row {row + 1}" if own == NO_ROW else self.source.where(own)
+        return mention("row {row}", row=row + 1) if own == NO_ROW else self.source.where(own)
+
+    def quote(self, cell: str, row: int) -> str:
+        return mention("{cell} at {place} of {file}", cell=cell, place=self.where(row), file=self.name)
 
     def blank(self, rows: Array) -> Array:
         """Which of these rows have nothing in any cell."""
@@ -95,17 +98,23 @@ class Member:
             rows = np.flatnonzero(is_missing)
             self._refuse_missing_ids(column, rows[~self.blank(rows)], drops_missing)
             if is_missing.all():
-                raise InputError(f"{self.name} has no rows to evaluate: all are blank.")
+                raise InputError(mention("{name} has no rows to evaluate: all are blank.", name=self.name))
             self.take(np.flatnonzero(~is_missing))
         return Ids(values.drop_null(), column, self.name, self.where)
 
     def _refuse_missing_ids(self, column: str, rows: Array, drops_missing: bool) -> None:
         if len(rows):
-            count = "1 row has" if len(rows) == 1 else f"{len(rows):,} rows have"
+            count = mention("1 row has") if len(rows) == 1 else mention("{count:,} rows have", count=len(rows))
             despite = mention(", even with {nan_policy='omit'}") if drops_missing else ""
             raise InputError(
-                f"{count} a missing id in column {column!r} of {self.name}, the first at {self.where(int(rows[0]))}. "
-                "A row without an id cannot be joined",
+                mention(
+                    "{count} a missing id in column {column!r} of {name}, the first at {place}. A row without an id "
+                    "cannot be joined",
+                    count=count,
+                    column=column,
+                    name=self.name,
+                    place=self.where(int(rows[0])),
+                ),
                 despite,
                 "; fill it in or remove the row.",
             )
@@ -165,7 +174,7 @@ class SharedIds(NamedTuple):
     values: Any
 
     def quoted(self, row: int) -> str:
-        return f"{str(self.values[row].as_py())[:80]!r} at {self.member.where(row)} of {self.member.name}"
+        return self.member.quote(repr(str(self.values[row].as_py())[:80]), row)
 
 
 def pairs_with_same_ids(members: Sequence[Member]) -> list[tuple[Member, Member]]:
@@ -222,8 +231,13 @@ def _agree(first: SharedIds, other: SharedIds) -> bool:
     if 2 * np.count_nonzero(is_shared) <= len(is_shared):  # each file numbers its rows in a way of its own
         return False
     raise InputError(
-        f"The files hold column {first.column!r} in different orders, such as {first.quoted(row)} and "
-        f"{other.quoted(row)}, so their rows cannot be paired by position. Join them with ",
+        mention(
+            "The files hold column {column!r} in different orders, such as {row} and {other_row}, so their rows "
+            "cannot be paired by position. Join them with ",
+            column=first.column,
+            row=first.quoted(row),
+            other_row=other.quoted(row),
+        ),
         Option("on", first.column),
         "; or, if that column is no id, remove it from one file.",
     )

@@ -277,22 +277,16 @@ class Reader:
                 with self.scan.locating(column.name):
                     column.grading.finish(column.name)
         check_options_suit(scores, request.levels)
-        self._note_indeterminate()
-
-    def _note_indeterminate(self) -> None:
-        found = {name: counts.tolist() for name, counts in self.n_indeterminate.items() if counts.any()}
-        if self.n_indeterminate and not found:
+        if request.indeterminate and not self.indeterminate_notes():
             warn(mention("No score holds a result of {indeterminate}; check its spelling."))
-        for name, (cases, controls) in found.items():
-            warn(
-                mention(
-                    "Indeterminate results of {name!r} are left out: {cases:,} with the condition and {controls:,} "
-                    "without.",
-                    name=name,
-                    cases=cases,
-                    controls=controls,
-                )
-            )
+        for note in self.indeterminate_notes():
+            warn(note)
+
+    def indeterminate_notes(self) -> list[Message]:
+        """After the last row."""
+        note = "Indeterminate results of {name!r} are left out: {cases:,} with the condition and {controls:,} without."
+        counts = {name: each.tolist() for name, each in self.n_indeterminate.items() if each.any()}
+        return [mention(note, name=name, cases=cases, controls=controls) for name, (cases, controls) in counts.items()]
 
 
 def header_of(request: Request, known: Sequence[str], piped: Any = None) -> list[str]:

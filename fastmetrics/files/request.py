@@ -67,6 +67,7 @@ class Request:
     """By score, the results that are neither positive nor negative."""
     missing: Sequence[str] = ()
     """More words for a missing value."""
+    own_missing: Mapping[str, Sequence[str]] = field(default_factory=dict)
     ignore: Sequence[Any] = ()
     """The labels whose rows are absent."""
     classes: Sequence[Any] = ()
@@ -91,9 +92,12 @@ class Request:
         return self.own_levels.get(score, self.levels)
 
     def missing_in(self, column: str) -> list[str]:
-        """A code such as 999 is no word for a missing id or weight, where it may be a true one."""
-        takes_codes = column not in (self.cluster, *self.weighing.values())
-        return [word for word in self.missing if takes_codes or not is_number(word)]
+        """A code such as 9 is for the label and the scores. As a key or a weight it may well be a true one."""
+        takes_codes = column in (self.label, *self.scores)
+        return [
+            *(word for word in self.missing if takes_codes or not is_number(word)),
+            *self.own_missing.get(column, ()),
+        ]
 
     def direction_of(self, score: str) -> Direction:
         given = self.options.direction

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastmetrics.errors import InputError
+from fastmetrics.errors import InputError, joined, mention
 from fastmetrics.files.arrow_types import SPARK_VECTOR_FIELDS, is_list, is_spark_vector, plain_column
 from fastmetrics.files.numerals import MISSING, MISSING_NUMBER, is_text
 from fastmetrics.files.source import CellError, Match
@@ -42,10 +42,14 @@ def select(matches: Sequence[Match], stored: Mapping[int, Any], where: Callable[
         for copy in copies[1:]:
             row = _first_difference(copies[0], copy)
             if row is not None:
-                numbers = " and ".join(str(position + 1) for position in match.positions)
+                numbers = joined(" and ", [position + 1 for position in match.positions])
                 raise InputError(
-                    f"Columns {numbers} are each named {match.name!r}, and differ at {where(start + row)}; "
-                    "rename all but one."
+                    mention(
+                        "Columns {numbers} are each named {name!r}, and differ at {place}; rename all but one.",
+                        numbers=numbers,
+                        name=match.name,
+                        place=where(start + row),
+                    )
                 )
         columns.append(copies[0])
     return columns

@@ -108,7 +108,7 @@ class StatisticsFile(Typed):
         typed = [value for own, value in request.where if own == name]
         if name in request.scores:
             typed += [*request.levels_of(name), *request.test_positive, *request.test_negative]
-            typed += [*request.indeterminate.get(name, ()), *request.missing]
+            typed += [*request.indeterminate.get(name, ()), *request.missing_in(name)]
         if column.is_named_by_code(typed) or (name in request.scores and not column.are_grades):
             return column.cells
         return column.in_words(are_ordered=name in request.scores)

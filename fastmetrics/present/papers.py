@@ -7,11 +7,13 @@ from itertools import compress
 from typing import Any
 
 from fastmetrics.analysis.markers import AT_THRESHOLD, COMBINATIONS
+from fastmetrics.analysis.studies import lack_of
 from fastmetrics.analysis.summaries import SETTINGS, row_key
 from fastmetrics.data.tables import is_instance
 from fastmetrics.inference.optimism import Optimism
 from fastmetrics.present.paper_figures import Paper
 from fastmetrics.present.phrases import Units, listed, optimism_in_words, short_title_of
+from fastmetrics.present.translating import in_language
 from fastmetrics.results.differences import Omnibus
 from fastmetrics.results.display import Section, Stacked
 from fastmetrics.results.rounding import count
@@ -169,6 +171,7 @@ class _Summary:
         return [
             say("omitted_by_marker", markers=listed(omitted, self.paper.lang)) if omitted else "",
             say("without_group", count=count(ungrouped)) if ungrouped else "",
+            *(in_language(lack_of(*each), self.paper.lang) for each in self.settings.get("lacking", ())),
         ]
 
     def indeterminate(self) -> list[Section]:

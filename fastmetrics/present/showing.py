@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from fastmetrics.atomic import replacing
-from fastmetrics.errors import InputError, check_choice, warn
+from fastmetrics.errors import InputError, check_choice, mention, warn
 from fastmetrics.pickles import public
 from fastmetrics.present.describe import Medium, describe, is_translated
 from fastmetrics.present.papers import paper_settings
@@ -202,7 +202,14 @@ def check_writer(path: str | os.PathLike[str]) -> None:
 def format_of(path: str | os.PathLike[str]) -> str:
     suffix = Path(path).suffix.lower()
     if suffix not in SUFFIXES:
-        raise InputError(f"The output {os.fspath(path)} must end in {', '.join(SUFFIXES[:-1])} or {SUFFIXES[-1]}.")
+        raise InputError(
+            mention(
+                "The output {path} must end in {others} or {last}.",
+                path=os.fspath(path),
+                others=", ".join(SUFFIXES[:-1]),
+                last=SUFFIXES[-1],
+            )
+        )
     return suffix
 
 

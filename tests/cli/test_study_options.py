@@ -143,3 +143,48 @@ def test_a_plot_marks_the_training_cutoff_in_both_cohorts(run, monkeypatch):
     called = CRP[120:] >= cutoff
     assert [label.get_text() for label in drawn] == [f"Cut-off ≥ {cutoff:g}"] * 2
     assert drawn[1].xy == approx((called[~ILL[120:]].mean(), called[ILL[120:]].mean()))
+
+
+def test_a_combinations_worst_case_keeps_what_its_other_marker_decides(run):
+    _, _, series, parallel = run(
+        f"summary {RAPID} --score crp --threshold pos --threshold 30 --combine series,parallel --json"
+    )
+    rapid, crp = np.where(IS_UNCLEAR, ~ILL, RANKS > 1), CRP >= 30
+    for row, called in ((series, rapid & crp), (parallel, rapid | crp)):
+        assert (row["sensitivity_worst"], row["specificity_worst"]) == approx(
+            (called[ILL].mean(), 1 - called[~ILL].mean())
+        )
+        assert row["n_pos"] + row["n_pos_indeterminate"] == ILL.sum()
+
+
+def test_a_code_for_a_missing_value_may_be_one_scores_and_is_never_a_groups(run):
+    grade, people = run("summary --score grade --score people --missing grade=2 --json")
+    assert (grade["n_omitted"], people["n_omitted"]) == ((RANKS == 1).sum(), 0)
+    assert [row["group"] for row in run("summary --score crp --missing 3 --by people --json")] == [1, 2, 3]
+    assert "names 'gade' before its =" in run("summary --score grade --missing gade=2", code=2)
+
+
+def test_word_says_who_was_left_out_as_indeterminate(run):
+    run(f"compare {RAPID} --score crp -o t.docx")
+    notes = " ".join(each.text for each in docx.Document("t.docx").paragraphs)
+    assert f"{(~IS_UNCLEAR).sum()} people: {(ILL & ~IS_UNCLEAR).sum()} with" in notes
+    assert f"'rapid' are left out: {(ILL & IS_UNCLEAR).sum()} with" in notes
+
+
+def test_a_group_of_indeterminate_results_alone_is_named(run, tmp_path):
+    options = f"{RAPID} --score crp --threshold pos --threshold 30 --by rapid"
+    assert f"All {IS_UNCLEAR.sum()} results of 'rapid (Equivocal)' are indeterminate." in run(f"summary {options}")
+    run(f"report {options} -o r.html")
+    assert f"All {IS_UNCLEAR.sum()} results of" in (tmp_path / "r.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("kind", ["groups", "comparison"])
+def test_a_plots_intervals_are_the_tables_in_both_cohorts(run, monkeypatch, kind):
+    drawn = []
+    monkeypatch.setattr(
+        plot_command, "encoded", lambda ax, page: (drawn.extend(ax.collections[0].get_segments()) or b"", "")
+    )
+    options = "--score crp --by cohort --derive-on training"
+    run(f"plot {kind} {options} --metric sensitivity -o a.svg")
+    expected = [[row["sensitivity_low"], row["sensitivity_high"]] for row in run(f"summary {options} --json")]
+    assert np.array(drawn)[:, :, 0] == approx(np.array(expected))

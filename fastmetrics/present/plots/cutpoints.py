@@ -76,6 +76,8 @@ def cutpoint_label(curve: Curve, threshold: float, lang: str) -> str:
 
 def _write(ax: Axes, label: str, point: Any, coordinates: Any, colour: Any) -> None:
     """`draw_legend` finds it a place, once all curves are there."""
+    if any((text.get_text(), getattr(text, "xy", None)) == (label, point) for text in ax.texts):
+        return
     ax.annotate(
         label,
         point,

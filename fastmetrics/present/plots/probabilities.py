@@ -22,7 +22,7 @@ from fastmetrics.present.plots.drawing import (
     table_columns,
     unit_square,
 )
-from fastmetrics.present.plots.labels import draw_legend, marked
+from fastmetrics.present.plots.labels import draw_legend, marked, series_label
 from fastmetrics.results.calibrations import Calibration
 from fastmetrics.results.curves import Curve
 from fastmetrics.typing import Language
@@ -127,16 +127,17 @@ def decision_curve(
     given_style = read_style(style, len(models))
     ax = labelled_axes(ax, "threshold_probability", "metrics.net_benefit.title", lang)
     highest = 0.01
-    treating_all = {}  # by its values, so that models on the same rows share one guide
+    treating_all: dict[bytes, Any] = {}  # by its values, so that models on the same rows share one guide
     for name, model in models:
         table = model.net_benefit(_risks_of(model)) if isinstance(model, Curve) else model
         risks, benefit, treat_all = table_columns(table, "threshold", "model", "treat_all")
-        draw_series(ax, (risks, benefit), name or say("model", lang), given_style)
-        treating_all[treat_all.tobytes()] = risks, treat_all
+        line = draw_series(ax, (risks, benefit), name or say("model", lang), given_style)
+        treating_all.setdefault(treat_all.tobytes(), (risks, treat_all, name, line.get_color()))
         highest = max(highest, benefit.max(), treat_all.max())
-    for points in treating_all.values():
-        (guide,) = ax.plot(*points, **GUIDE)
-        name_guide(ax, guide, say("treat_all", lang))
+    is_shared = len(treating_all) == 1
+    for risks, treat_all, name, colour in treating_all.values():
+        (guide,) = ax.plot(risks, treat_all, **(GUIDE if is_shared else GUIDE | {"color": colour}))
+        name_guide(ax, guide, series_label("" if is_shared else name, say("treat_all", lang)))
     name_guide(ax, ax.axhline(0, color="0.2", linewidth=0.8), say("treat_none", lang))
     ax.set_ylim(-0.15 * highest, 1.1 * highest)
     return draw_legend(ax, "best")

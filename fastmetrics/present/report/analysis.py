@@ -33,6 +33,7 @@ from fastmetrics.analysis.studies import (
     judge_one,
     require_cases_and_controls,
     rows_of_table,
+    warn_of_lacking,
 )
 from fastmetrics.analysis.subgroups import Subgroups, subgroups_of, why_undefined, with_keys
 from fastmetrics.data.cohorts import Cohort
@@ -246,6 +247,7 @@ class Findings(NamedTuple):
 class Report(NamedTuple):
     cohorts: list[Findings]
     cautions: list[str]
+    has_all_rows: bool
 
     @property
     def scores(self) -> list[Score]:
@@ -260,8 +262,12 @@ def analyse(whole: Cohort, analysis: Analysis) -> Report:
     _check_method(whole.models, analysis)
     cautions: list[str] = []
     with _noting(cautions, analysis):
+        if whole.groups is not None and analysis.derive_on is None:
+            warn_of_lacking(whole.by_group())
         studies = cut(replace(whole, groups=None) if analysis.derive_on is None else whole, analysis.derive_on)
-    return Report([_findings(whole, study, study is studies[0], analysis) for study in studies], cautions)
+    cohorts = [_findings(whole, study, study is studies[0], analysis) for study in studies]
+    lacks_a_cohort = analysis.derive_on is not None and whole.n_without_group > 0
+    return Report(cohorts, cautions, not (lacks_a_cohort or any(own.n_omitted for own in whole.models.values())))
 
 
 def _findings(whole: Cohort, study: CutCohort, may_choose: bool, analysis: Analysis) -> Findings:
@@ -276,7 +282,7 @@ def _findings(whole: Cohort, study: CutCohort, may_choose: bool, analysis: Analy
         cautions: list[str] = []
         with _noting(cautions, analysis):
             if name in study.cutoffs:
-                require_cases_and_controls(cohort.models[name], "A report")
+                _require_a_curve(cohort, name)
             marker = judge_one(
                 study, name, {each: own.marker for each, own in scores.items()}, analysis.metrics, analysis.plan
             )
@@ -367,8 +373,19 @@ def _score(
     return score
 
 
+def _require_a_curve(cohort: Cohort, name: str) -> None:
+    try:
+        require_cases_and_controls(cohort.models[name], "A report")
+    except InputError as error:
+        if cohort.keys:
+            error._add_context(after=" The command summary gives what figures such a cohort has.")
+        raise
+
+
 def _notes_on_rows(columns: Columns, analysis: Analysis) -> list[str]:
     notes = [analysis.say("omitted", omitted=count(columns.n_omitted))] if columns.n_omitted else []
+    if columns.scale.logits:
+        notes.append(analysis.say("logits"))
     if not columns.scale.is_graded:
         for score, limit in columns.scale.words:
             beyond = columns.take(columns.scores == score).n_people
@@ -462,7 +479,7 @@ def _risk(score: Score, analysis: Analysis) -> Risk:
 
 def _benefit(score: Score, analysis: Analysis) -> Benefit | None:
     """A risk of 1 has no odds."""
-    risk = score.cutoff.value
+    risk = score.cutoff.as_written(score.columns)
     if not 0 <= risk < 1:
         return None
     data = Data.of(score.columns, risk, "nan")

@@ -72,7 +72,10 @@ def precision_recall(findings: Findings, name: str, analysis: Analysis) -> Pictu
 
 def _caption(score: Score, analysis: Analysis) -> str:
     """The page's script rewrites the rule, so that stands whole at the end of the last line."""
-    return f"{wrapped(drawable(score.name), CAPTION_WIDTH)} {drawable(rule_of(score, analysis))}"
+    rule = rule_of(score, analysis)
+    if score.marker.is_combination:  # which does not follow the cut-offs that are tried
+        rule = analysis.say("as_reported", rule=rule)
+    return f"{wrapped(drawable(score.name), CAPTION_WIDTH)} {drawable(rule)}"
 
 
 def aucs(scores: Sequence[Score], name: str, cohort: str, analysis: Analysis) -> Picture:

@@ -62,7 +62,8 @@ def rule(score: Score, analysis: Analysis) -> str:
         if score.calls_one_result
         else score.curve.direction
     )
-    return analysis.say(f"rule.{way}", score=score.name, threshold=score.cutoff.text)
+    name = analysis.say("probability_from", score=score.name) if score.columns.scale.logits else score.name
+    return analysis.say(f"rule.{way}", score=name, threshold=score.cutoff.text)
 
 
 def on_calibration(score: Score, findings: Findings, analysis: Analysis) -> str:
@@ -82,10 +83,8 @@ def on_calibration(score: Score, findings: Findings, analysis: Analysis) -> str:
 
 def _on_subgroups_risks(found: Subgroups, analysis: Analysis) -> list[str]:
     test = found.tests.get("oe_ratio")
-    if test is None:
-        return []
-    p = Paper(analysis.lang, found.level).p_statement(test.p_value)
-    if test.p_value >= ALPHA:
+    p = "" if test is None else Paper(analysis.lang, found.level).p_statement(test.p_value)
+    if test is not None and test.p_value >= ALPHA:
         return [analysis.say("risk.groups_alike", p=p)]
     groups: dict[str, list[str]] = {"above": [], "below": [], "neither": []}
     for name, group in named_groups(found):
@@ -95,7 +94,7 @@ def _on_subgroups_risks(found: Subgroups, analysis: Analysis) -> list[str]:
         for side in ("above", "below")
         if groups[side]
     ]
-    return [analysis.say("risk.groups_differ", p=p), *where]
+    return [analysis.say("risk.groups_untested" if test is None else "risk.groups_differ", p=p), *where]
 
 
 def named_groups(found: Subgroups) -> list[tuple[str, dict[str, Any]]]:

@@ -246,3 +246,11 @@ def test_positive_and_negative_are_results_and_no_outcomes(report):
     in_figures = " ".join(re.findall("<text.*?>(.*?)</text>", page))
     assert "With the condition" in in_figures and not re.search("[Pp]ositive|[Nn]egative", in_figures)
     assert f"Dashed: overall, {roc_auc_score(ILL, DATA['forest']):.3f}" in in_figures
+
+
+def test_net_benefit_is_at_the_threshold_that_is_written(report):
+    ill = np.arange(80) % 4 < 2
+    risk = np.where(ill ^ (np.arange(80) < 16), 0.4978123456, 0.1)
+    page = report({"risk": risk}, "--risk", "--threshold", "youden", ill=ill)
+    ((_, threshold, shown, *_),) = rows_of(page, "net-benefit")
+    assert (threshold, shown[:5]) == ("0.4", f"{(32 - 8 * 0.4 / 0.6) / 80:.3f}")
