@@ -200,6 +200,7 @@ def test_pickles_of_results_name_no_private_module():
         fm.evaluate(labels, scores, cutpoint, metrics=["eer", own]),
         fm.interval(labels, scores, own, n_resamples=20, rng=0),
         fm.cutpoint_interval(labels, scores, n_resamples=20, rng=0),
+        fm.sample_size("sensitivity", expected=0.9, width=0.1),
     ]
     assert {type(result) for result in results} == {*MADE_BY_THE_PACKAGE, fm.Confusion}
     for result in results:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -33,9 +33,6 @@ from fastmetrics.samples.pooled import pooled, pooled_as
 from fastmetrics.samples.steps import Cells
 from fastmetrics.samples.whole import Whole
 from fastmetrics.typing import Array
-
-if TYPE_CHECKING:
-    pass
 
 REPORTED = (
     "roc_auc",

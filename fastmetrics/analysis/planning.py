@@ -17,12 +17,11 @@ from fastmetrics.data.columns import Columns
 from fastmetrics.data.reading import Data
 from fastmetrics.data.scores import read_number, scale_for
 from fastmetrics.data.vectors import Vector
-from fastmetrics.errors import InputError, Message, Option, Worded, mention, warnings_held_back
+from fastmetrics.errors import InputError, Option, mention, warnings_held_back
 from fastmetrics.inference import power as of_study
 from fastmetrics.inference.plans import read_plan
 from fastmetrics.inference.shortfalls import FEWEST_TO_TEST
 from fastmetrics.metrics.spelling import read_metric
-from fastmetrics.results.rounding import as_given, given_percent
 from fastmetrics.results.sample_sizes import SampleSize
 from fastmetrics.typing import Array
 
@@ -152,7 +151,7 @@ def planned(aim: Aim) -> SampleSize:
     if is_test_of_areas and n * (1 - max(aim.expected, aim.value)) < FEW_ERRORS:
         n = _corrected_by_simulation(aim, n)
     cases, controls = aim.sizes(n)
-    return SampleSize(cases, controls, cases + controls, sentence_for(aim, cases, controls))
+    return SampleSize(cases, controls, cases + controls, aim._asdict())
 
 
 def _least_size(aim: Aim) -> int:
@@ -209,44 +208,3 @@ def _simulated_power(aim: Aim, cases: int, controls: int) -> float:
         second = marker(aim.value, aim.correlation * noise + math.sqrt(1 - aim.correlation**2) * other_noise)
         pairs = contrast(Data({"first": first, "second": second}), read_request(ROC_AUC), plan)._pairs
     return float(np.mean([found.p_value < 1 - aim.level for _, _, found in pairs]))
-
-
-def sentence_for(aim: Aim, cases: int, controls: int) -> Message:
-    is_auc = aim.metric == "roc_auc"
-    written = as_given if is_auc else given_percent
-    fields = {
-        "metric": mention("AUC") if is_auc else Worded(aim.metric),
-        "expected": written(aim.expected),
-        "value": written(aim.value),
-        "level": given_percent(aim.level),
-        "power": given_percent(aim.power),
-        "alpha": given_percent(1 - aim.level),
-        "correlation": as_given(aim.correlation),
-    }
-    sizes = mention(
-        "At a prevalence of {prevalence}, {n:,} participants ({cases:,} with the condition and {controls:,} without) ",
-        prevalence=given_percent(aim.prevalence),
-        n=cases + controls,
-        cases=cases,
-        controls=controls,
-    )
-    aims = {
-        "width": (
-            "give a two-sided {level} confidence interval with a total width of {value}, if the {metric} is {expected}"
-        ),
-        "above": (
-            "give {power} power to show that the {metric} is above {value}, by the lower end of its two-sided {level} "
-            "confidence interval, if it is truly {expected}"
-        ),
-        "versus": (
-            "who take both tests give {power} power to find a difference in {metric} of {expected} against {value}, "
-            "at the two-sided {alpha} level, if the tests have a correlation of {correlation}"
-        ),
-    }
-    methods = {
-        (False, False): " (Wilson's interval).",
-        (False, True): " (McNemar's exact test).",
-        (True, False): " (DeLong's variance on the logit scale, for binormal scores of equal variance).",
-        (True, True): " (DeLong's paired test, for binormal scores of equal variance).",
-    }
-    return Message(sizes, mention(aims[aim.kind], **fields), mention(methods[is_auc, aim.kind == "versus"]))

@@ -171,7 +171,7 @@ def _refuse_repeats(ids: Ids) -> None:
 
 def _unmatched(first: Ids, other: Ids, first_keys: Any, other_keys: Any) -> list[str]:
     """A sentence for each file that has ids which the other lacks."""
-    sentences = []
+    sentences: list[str] = []
     for ids, lacking, wanted, among in ((first, other, first_keys, other_keys), (other, first, other_keys, first_keys)):
         rows = np.flatnonzero(_look_up(wanted, among) == UNMATCHED)
         if len(rows):

@@ -1,11 +1,13 @@
 """`SampleSize`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from fastmetrics.errors import Worded
+from fastmetrics.errors import Message, Worded, mention
 from fastmetrics.pickles import public
 from fastmetrics.results.display import Displayed, Section
+from fastmetrics.results.rounding import as_given, given_percent
 
 
 @public
@@ -33,7 +35,12 @@ class SampleSize(Displayed):
     n_pos: int
     n_neg: int
     n: int
-    sentence: str
+    _aim: dict[str, Any]
+
+    @property
+    def sentence(self) -> str:
+        """For a protocol."""
+        return str(_sentence_for(self._aim, self.n_pos, self.n_neg))
 
     def to_dict(self) -> dict[str, Any]:
         """The size as plain values.
@@ -49,9 +56,50 @@ class SampleSize(Displayed):
         >>> list(fm.sample_size("specificity", expected=0.9, width=0.1, prevalence=0.2).to_dict())
         ['n_pos', 'n_neg', 'n', 'sentence']
         """
-        return vars(self) | {"sentence": str(self.sentence)}
+        return {"n_pos": self.n_pos, "n_neg": self.n_neg, "n": self.n, "sentence": self.sentence}
 
     def _sections(self) -> list[Section]:
         names = "With the condition", "Without the condition", "Total"
         rows = list(zip(map(Worded, names), (self.n_pos, self.n_neg, self.n)))
-        return [Section(Worded("Sample size"), (), rows, notes=[self.sentence])]
+        return [Section(Worded("Sample size"), (), rows, notes=[_sentence_for(self._aim, self.n_pos, self.n_neg)])]
+
+
+def _sentence_for(aim: Mapping[str, Any], cases: int, controls: int) -> Message:
+    is_auc = aim["metric"] == "roc_auc"
+    written = as_given if is_auc else given_percent
+    fields = {
+        "metric": mention("AUC") if is_auc else Worded(aim["metric"]),
+        "expected": written(aim["expected"]),
+        "value": written(aim["value"]),
+        "level": given_percent(aim["level"]),
+        "power": given_percent(aim["power"]),
+        "alpha": given_percent(1 - aim["level"]),
+        "correlation": as_given(aim["correlation"]),
+    }
+    sizes = mention(
+        "At a prevalence of {prevalence}, {n:,} participants ({cases:,} with the condition and {controls:,} without) ",
+        prevalence=given_percent(aim["prevalence"]),
+        n=cases + controls,
+        cases=cases,
+        controls=controls,
+    )
+    aims = {
+        "width": (
+            "give a two-sided {level} confidence interval with a total width of {value}, if the {metric} is {expected}"
+        ),
+        "above": (
+            "give {power} power to show that the {metric} is above {value}, by the lower end of its two-sided {level} "
+            "confidence interval, if it is truly {expected}"
+        ),
+        "versus": (
+            "who take both tests give {power} power to find a difference in {metric} of {expected} against {value}, "
+            "at the two-sided {alpha} level, if the tests have a correlation of {correlation}"
+        ),
+    }
+    methods = {
+        (False, False): " (Wilson's interval).",
+        (False, True): " (McNemar's exact test).",
+        (True, False): " (DeLong's variance on the logit scale, for binormal scores of equal variance).",
+        (True, True): " (DeLong's paired test, for binormal scores of equal variance).",
+    }
+    return Message(sizes, mention(aims[aim["kind"]], **fields), mention(methods[is_auc, aim["kind"] == "versus"]))

@@ -189,4 +189,4 @@ def test_the_plots_draw_the_band_and_each_outcomes_shares():
     curve = fm.curve([0, 0, 0, 0, 1, 1], [1, 1, 1, 2, 2, math.inf])
     ax = fm.plots.distributions(curve, Figure().subplots(), lang="zh")
     assert [line.get_ydata()[1:-1:2].tolist() for line in ax.lines] == [[0.75, 0.25], [0, 1]]
-    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["阴性", "阳性"]
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["未患病", "患病"]

@@ -85,7 +85,7 @@ def test_the_table_is_shown_and_plotted():
     table = fm.by_group(LABELS, OLD, SITE, {"macro F1": "f1"}, average="macro", intervals=True)
     assert "macro F1_low" in str(fm.show(table))
     (sizes,) = plots.groups(table).child_axes
-    assert [text.get_text() for text in sizes.get_yticklabels()] == [
+    assert [text.get_text().splitlines()[-1] for text in sizes.get_yticklabels()] == [
         str(np.sum(each == SITE)) for each in ("north", "south")
     ]
 

@@ -51,7 +51,7 @@ def test_subgroups_are_one_table_over_their_tests(tmp_path, lang, last):
     options = "--by", "fold", "--threshold", 15, "--lang", lang, "--unit", "masses", "-o", tmp_path / "t.docx"
     assert run("evaluate", *options, score="mean_radius").exit_code == 0
     tables, text = read(tmp_path / "t.docx")
-    header, *folds, tests = tables[-1]
+    header, *folds, tests = tables[0]
     found = (DATA["mean_radius"] >= 15)[ILL].groupby(DATA["fold"])
     pearson = stats.chi2_contingency([found.sum(), found.size() - found.sum()])
     assert header[0] == "fold" and [row[4].split()[0] for row in folds] == [
