@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from matplotlib import rcParams
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from fastmetrics.data.scores import read_number
 from fastmetrics.docstrings import with_shared_parameters
@@ -41,6 +42,15 @@ class Row(NamedTuple):
     sizes: str = ""
     overall: float = math.nan
     """The value of all groups together, at which a line passes behind this one."""
+
+
+class RoomyTicks(MaxNLocator):
+    """Half as many as usual: close estimates take several decimals, and the names leave little width."""
+
+    def __call__(self) -> Sequence[float]:
+        axis: Any = self.axis
+        self.set_params(nbins=max(axis.get_tick_space() // 2, 2), steps=[1, 2, 5, 10])
+        return super().__call__()
 
 
 @with_shared_parameters
@@ -155,6 +165,8 @@ def _draw_rows(ax: Axes, rows: list[Row]) -> None:
         if math.isfinite(value):
             across = np.where(np.equal(overall, value), value, np.nan).repeat(2)
             ax.plot(across, np.add.outer(lines, [-0.5, 0.5]).ravel(), **GUIDE, gid="overall")
+    if ax.get_xscale() == "linear":
+        ax.xaxis.set_major_locator(RoomyTicks())
     ax.set_yticks(lines, labels, parse_math=False)
     ax.set_ylim(len(rows) - 0.5, -0.5)
 

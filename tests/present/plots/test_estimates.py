@@ -53,3 +53,12 @@ def test_refusals():
         fm.plots.groups(many)
     with pytest.raises(fm.InputError, match="has intervals of 'accuracy'"):
         fm.plots.groups(many, "f1")
+
+
+@pytest.mark.parametrize("inches", [2.5, 4, 6])
+def test_the_numbers_of_a_narrow_interval_stand_apart(inches):
+    found = fm.interval(np.tile(Y, 3000), np.tile(SCORE, 3000))
+    ax = fm.plots.comparison({"a": found}, Figure((inches, 2)).subplots())
+    ax.figure.draw_without_rendering()
+    boxes = [label.get_window_extent().padded(3) for label in ax.get_xticklabels()]
+    assert len(boxes) >= 2 and all(box.count_overlaps(boxes) == 1 for box in boxes)
