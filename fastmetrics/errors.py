@@ -234,6 +234,13 @@ def check_choice(name: str | Option, value: object, choices: Collection[str | No
         )
 
 
+def check_share(name: str, value: float, example: float) -> None:
+    """For people who may type a percentage."""
+    if not 0 < value < 1:
+        problem = "{option} is {value:g}; pass a share between 0 and 1, such as {example:g} for {percent:.0%}."
+        raise InputError(mention(problem, option=Option(name), value=value, example=example, percent=example))
+
+
 def check_on_undefined(on_undefined: object) -> None:
     if on_undefined != "warn":
         check_choice("on_undefined", on_undefined, ("warn", "nan", "raise"))

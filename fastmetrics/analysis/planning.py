@@ -17,7 +17,7 @@ from fastmetrics.data.columns import Columns
 from fastmetrics.data.reading import Data
 from fastmetrics.data.scores import read_number, scale_for
 from fastmetrics.data.vectors import Vector
-from fastmetrics.errors import InputError, Option, mention, warnings_held_back
+from fastmetrics.errors import InputError, check_share, mention, warnings_held_back
 from fastmetrics.inference import power as of_study
 from fastmetrics.inference.plans import read_plan
 from fastmetrics.inference.shortfalls import FEWEST_TO_TEST
@@ -117,9 +117,7 @@ def read_aim(
 
 
 def _share(name: str, value: float) -> float:
-    if not 0 < read_number(value, name) < 1:
-        problem = "{option} is {value:g}; pass a share between 0 and 1, such as 0.9 for 90%."
-        raise InputError(mention(problem, option=Option(name), value=value))
+    check_share(name, read_number(value, name), example=0.9)
     return float(value)
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from itertools import takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -24,6 +25,8 @@ from fastmetrics.results.differences import Omnibus
 if TYPE_CHECKING:
     import pyarrow as pa
 
+SIZES = ("n_pos", "n_neg", "n_rows")
+
 
 class Subgroups(NamedTuple):
     table: "pa.Table"
@@ -33,6 +36,10 @@ class Subgroups(NamedTuple):
     level: float
     tests: Mapping[str, Omnibus]
     """By metric, where one could be made."""
+
+    @property
+    def key_names(self) -> list[str]:
+        return list(takewhile(lambda name: name not in SIZES, self.table.column_names))
 
 
 def with_keys(models: Mapping[str, Columns]) -> tuple[Mapping[str, Columns], int]:

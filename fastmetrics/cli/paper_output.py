@@ -44,24 +44,19 @@ def notes_on_rows(
     rows: Columns, units: Units, lang: options.Language, destination: Path | None, reader: "Reader | None" = None
 ) -> list[str]:
     """How many there are, if they are not simply people or go into Word; and in a file, the indeterminate ones."""
+    is_for_a_paper = reader is not None and is_word(destination)
+    are_held = is_held(rows.labels)
     notes = []
-    if units != Units() or (reader is not None and is_word(destination)):
-        rows = rows._replace(clusters=None) if is_held(rows.labels) else rows  # whose ids are not kept
-        notes.append(say("analysed", lang.value, counts=units.of(rows, lang.value)))
-    if reader is None or destination is None:
-        return notes
-    if is_word(destination) and not is_held(rows.labels):
+    if is_for_a_paper and not are_held:
         cases = rows.take(rows.labels).n_people
-        notes = [
-            say(
-                "by_outcome",
-                lang.value,
-                rows=units.of(rows, lang.value),
-                pos=count(cases),
-                neg=count(rows.n_people - cases),
-            )
-        ]
-    return [*notes, *(in_language(note, lang.value) for note in reader.indeterminate_notes())]
+        sizes = {"pos": count(cases), "neg": count(rows.n_people - cases)}
+        notes.append(say("by_outcome", lang.value, rows=units.of(rows, lang.value), **sizes))
+    elif is_for_a_paper or units != Units():
+        counted = rows._replace(clusters=None) if are_held else rows  # whose ids are not kept
+        notes.append(say("analysed", lang.value, counts=units.of(counted, lang.value)))
+    if reader is not None and destination is not None:
+        notes += [in_language(note, lang.value) for note in reader.indeterminate_notes()]
+    return notes
 
 
 def deliver_parts(

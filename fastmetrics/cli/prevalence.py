@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from fastmetrics.errors import InputError, listing, mention
+from fastmetrics.errors import InputError, check_share, listing, mention
 from fastmetrics.metrics.catalog import BY_NAME
 from fastmetrics.metrics.cell_metric import Best
 from fastmetrics.metrics.metric import Metric
@@ -19,13 +19,8 @@ FREE_OF_PREVALENCE = (
 
 
 def check_prevalence(prevalence: float | None) -> None:
-    if prevalence is not None and not 0 < prevalence < 1:
-        raise InputError(
-            mention(
-                "--prevalence is {prevalence:g}; pass a share between 0 and 1, such as 0.02 for 2%.",
-                prevalence=prevalence,
-            )
-        )
+    if prevalence is not None:
+        check_share("prevalence", prevalence, example=0.02)
 
 
 def predictive_values(prevalence: float | None) -> list[str]:

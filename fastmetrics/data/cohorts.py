@@ -49,6 +49,13 @@ class Cohort(Data):
         return f"{marker} ({self.name})" if self.keys else marker
 
     @property
+    def is_grouped(self) -> Array:
+        """The rows that are present and have every key."""
+        assert self.groups is not None
+        is_present = self.people > 0
+        return is_present if self.groups.missing is None else is_present & ~self.groups.missing
+
+    @property
     def n_without_group(self) -> int:
         return 0 if self.groups is None or self.groups.missing is None else int(self.people[self.groups.missing].sum())
 
@@ -79,9 +86,7 @@ class Cohort(Data):
     def by_group(self) -> list["Cohort"]:
         """In the order of their keys. A marker may have no rows in one."""
         assert self.groups is not None
-        is_grouped = self.people > 0
-        if self.groups.missing is not None:
-            is_grouped &= ~self.groups.missing
+        is_grouped = self.is_grouped
         if not is_grouped.any():
             raise InputError(mention("No row has a value in {by}; choose another column."))
         codes, keys = group_codes(self.groups.take(is_grouped))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastmetrics.data.vectors import Vector
-from fastmetrics.errors import InputError, Message, Option, Worded, listing, mention
+from fastmetrics.errors import InputError, Option, Worded, listing, mention
 from fastmetrics.files.categories import DistinctCells, LabelColumn, grade_key, is_boolean, meaning
 from fastmetrics.files.request import Request
 from fastmetrics.files.source import CellError
@@ -97,10 +97,8 @@ class Grading:
 
     def problem(self) -> str:
         """What is wrong with such a result."""
-        return Message(
-            mention(
-                "is not among the grades {listed}; correct it, or list it in {levels}", listed=listing(self.listed, 20)
-            )
+        return mention(
+            "is not among the grades {listed}; correct it, or list it in {levels}", listed=listing(self.listed, 20)
         )
 
     def finish(self, column: str) -> None:

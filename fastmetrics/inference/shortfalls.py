@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmetrics.data.columns import Columns
-from fastmetrics.errors import Message, SmallSampleWarning, Worded, mention, warn
+from fastmetrics.errors import SmallSampleWarning, Worded, mention, warn
 from fastmetrics.inference.ends import FEWEST_PAST_A_LIMIT
 from fastmetrics.inference.evidence import Evidence
 from fastmetrics.metrics.metric import Metric
@@ -60,12 +60,10 @@ def warn_if_counts(columns: Columns) -> bool:
     if not _looks_like_counts(columns):
         return False
     warn(
-        Message(
-            mention(
-                "{sample_weight} holds whole numbers for only {count} rows, and each row counts as one person. If "
-                "they are numbers of people, pass them as {frequency=} instead.",
-                count=len(columns.labels),
-            ),
+        mention(
+            "{sample_weight} holds whole numbers for only {count} rows, and each row counts as one person. If "
+            "they are numbers of people, pass them as {frequency=} instead.",
+            count=len(columns.labels),
         ),
         SmallSampleWarning,
     )

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from fastmetrics.analysis.subgroups import Subgroups
+from fastmetrics.analysis.subgroups import SIZES, Subgroups
 from fastmetrics.data.tables import is_instance
 from fastmetrics.errors import Worded
 from fastmetrics.inference.plans import LEVEL
@@ -16,7 +16,6 @@ from fastmetrics.results.comparisons import Comparison, PairTest
 from fastmetrics.results.display import Section, Stacked, Verbatim
 from fastmetrics.results.rounding import as_given, count, fixed
 
-SIZES = ("n_pos", "n_neg", "n_rows")
 METHODS_OF_MODELS = {"delong_t": "logit", "mcnemar": "wilson", "effective_tango": "effective_wilson"}
 """By the method of a comparison, that of each one's own interval, where it has another name."""
 
@@ -128,22 +127,17 @@ def subgroups_in(table: Any) -> Subgroups | None:
     methods = {name.removesuffix("_method"): method for name, method in described.items()}
     if not methods or not table.num_rows or set(SIZES).isdisjoint(table.column_names):
         return None
+    found = Subgroups(table, methods, float(metadata.get(b"confidence_level", LEVEL)), {})
     expected = {key + end for key in methods for end in ("", "_low", "_high")}
-    figures = {name for name in table.column_names[_n_keys(table) :] if not name.endswith("_threshold")} - set(SIZES)
-    return (
-        Subgroups(table, methods, float(metadata.get(b"confidence_level", LEVEL)), {}) if figures == expected else None
-    )
-
-
-def _n_keys(table: Any) -> int:
-    return next(position for position, name in enumerate(table.column_names) if name in SIZES)
+    figures = {name for name in table.column_names[len(found.key_names) :] if not name.endswith("_threshold")}
+    return found if figures - set(SIZES) == expected else None
 
 
 def subgroup_section(found: Subgroups, by: Sequence[str], lang: str, digits: int, more: Sequence[str] = ()) -> Section:
     """A row for each group and, if they were tested, one for the tests. `more` are the first sentences of its note."""
     paper = Paper(lang, found.level, digits)
     say, names = paper.say, found.table.column_names
-    keys = names[: _n_keys(found.table)]
+    keys = found.key_names
     groups = found.table.to_pylist()
     sizes = [name for name in SIZES if name in names]
     header = [*(by or [say("group") if key == "group" else key for key in keys])]

@@ -72,6 +72,7 @@ class _Summary:
         self.rows = [{**row, **settings["rows"][row_key(_keys_of(row))], "keys": _keys_of(row)} for row in rows]
         *groups, _ = list(rows[0])[: len(_keys_of(rows[0]))]
         self.groups = settings.get("by") or [paper.say("group") if name == "group" else name for name in groups]
+        self._share_their_counts = len({(row.get("n_rows"), row.get("n_clusters")) for row in self.rows}) == 1
 
     def _name(self, row: Row) -> str:
         return self.paper.say(row["origin"]) if row.get("origin") in COMBINATIONS else str(row["score"])
@@ -108,10 +109,6 @@ class _Summary:
         if "n_clusters" not in row or self._share_their_counts:
             return sizes
         return Stacked(sizes, self.paper.say("clusters", count=count(row["n_clusters"])))
-
-    @property
-    def _share_their_counts(self) -> bool:
-        return len({(row.get("n_rows"), row.get("n_clusters")) for row in self.rows}) == 1
 
     def _on_rows(self) -> list[str]:
         say, lang, first = self.paper.say, self.paper.lang, self.rows[0]

@@ -71,8 +71,7 @@ class Shown:
         if lang != "en" and not is_translated(self._shown):
             warn(
                 "lang has no effect here; only comparisons, sample sizes, groups with intervals, and whole tables of "
-                "summary and "
-                "Confusion.intervals are translated."
+                "summary and Confusion.intervals are translated."
             )
             lang = "en"
         self._digits: int = int(digits)

@@ -1,7 +1,7 @@
 """`SampleSize`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from fastmetrics.errors import Message, Worded, mention
@@ -35,7 +35,7 @@ class SampleSize(Displayed):
     n_pos: int
     n_neg: int
     n: int
-    _aim: dict[str, Any]
+    _aim: dict[str, Any] = field(hash=False)
 
     @property
     def sentence(self) -> str:

@@ -322,8 +322,7 @@ def _check_risks(models: Mapping[str, Columns]) -> None:
 
 def _check_groups(whole: Cohort, analysis: Analysis) -> None:
     assert whole.groups is not None
-    is_grouped = whole.people > 0 if whole.groups.missing is None else (whole.people > 0) & ~whole.groups.missing
-    groups = len(np.unique(whole.groups.values[is_grouped]))
+    groups = len(np.unique(whole.groups.values[whole.is_grouped]))
     n_scores = len(whole.models) + len(analysis.combinations)
     most = (
         min(MOST_GROUPS, MOST_LINES // len(whole.models)) if analysis.derive_on is None else MOST_SECTIONS // n_scores

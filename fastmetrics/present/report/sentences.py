@@ -98,8 +98,7 @@ def _on_subgroups_risks(found: Subgroups, analysis: Analysis) -> list[str]:
 
 
 def named_groups(found: Subgroups) -> list[tuple[str, dict[str, Any]]]:
-    keys = found.table.column_names[: found.table.column_names.index("n_pos")]
-    return [(", ".join(str(group[key]) for key in keys), group) for group in found.table.to_pylist()]
+    return [(", ".join(str(group[key]) for key in found.key_names), group) for group in found.table.to_pylist()]
 
 
 def _side_of(low: float, high: float, ideal: float) -> str:

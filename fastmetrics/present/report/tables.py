@@ -13,6 +13,7 @@ from fastmetrics.inference.optimism import Optimism
 from fastmetrics.inference.plans import LEVEL
 from fastmetrics.metrics.spelling import read_metric
 from fastmetrics.present.paper_figures import Paper
+from fastmetrics.present.papers import DASH
 from fastmetrics.present.phrases import meaning_of, optimism_in_words, short_title_of
 from fastmetrics.present.report import cutoffs, sentences
 from fastmetrics.present.report.analysis import (
@@ -31,7 +32,6 @@ from fastmetrics.results.rounding import count, p_text, rounded
 THRESHOLD_ROWS = 15
 CELLS = ("tp", "fn", "fp", "tn")
 FEW_CASES = 10
-DASH = "\N{EN DASH}"
 
 
 def figure(value: float) -> str:
