@@ -1,6 +1,6 @@
 """Simulates the coverage of each 95% interval and the size of each 5% test, and prints tables of them.
 
-Run as `python -m bench.coverage [SECTION ...]`. docs/coverage.md sums them up.
+Run as `python -m bench.coverage [SECTION ...]`. docs/reference/coverage.md sums them up.
 """
 
 import argparse

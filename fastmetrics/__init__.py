@@ -1,4 +1,4 @@
-"""Exact, fast evaluation of binary classifiers and diagnostic tests.
+"""Exact, fast evaluation of classifiers and diagnostic tests.
 
 The names in `__all__`, `fastmetrics.plots` and the modules of `fastmetrics.integrations` are public. All else is not.
 """
@@ -10,7 +10,7 @@ from typing import Any
 
 from fastmetrics.pickles import public
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 with open(os.path.join(os.path.dirname(__file__), "__init__.pyi"), "rb") as _file:  # pathlib takes 5 ms to import
     _STUB = ast.parse(_file.read())

@@ -175,12 +175,16 @@ SHARED["rows"] = "\n".join(SHARED[name] for name in ("y_true", "y_score"))
 SHARED["usual"] = "\n".join(SHARED[name] for name in Options._fields)
 
 
-def with_shared_parameters(function: Documented) -> Documented:
-    """Replace each line of the docstring that reads `{name}` by the shared text of that name."""
+def filled_in(docstring: str) -> str:
+    """With each line that reads `{name}` replaced by the shared text of that name."""
 
     def shared(line: re.Match[str]) -> str:
         return textwrap.indent(SHARED[line["name"]], line["indent"])
 
+    return re.sub(r"(?m)^(?P<indent> *)\{(?P<name>\w+)\}$", shared, docstring)
+
+
+def with_shared_parameters(function: Documented) -> Documented:
     if function.__doc__:  # `python -OO` drops docstrings
-        function.__doc__ = re.sub(r"(?m)^(?P<indent> *)\{(?P<name>\w+)\}$", shared, function.__doc__)
+        function.__doc__ = filled_in(function.__doc__)
     return function

@@ -49,6 +49,7 @@ def engine(request):
 
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="run every case of the long sweeps, as CI does")
+    parser.addoption("--write-pictures", action="store_true", help="store what the manual's examples draw")
 
 
 def pytest_collection_modifyitems(config, items):

@@ -39,6 +39,9 @@ def youden_index(
 ) -> tuple[pd.DataFrame, float, float, float]:
     """A table of metrics at evenly spaced thresholds, with its best values and the AUC. It needs pandas.
 
+    It replaces the function of that name in github.com/donote/youden_index; only the import changes. Unlike there, the
+    table obeys `pos_label`, F1 is 0 where that gives NaN, and scores outside [0, 1] are refused.
+
     Parameters
     ----------
     y_true : array-like

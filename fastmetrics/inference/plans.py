@@ -1,4 +1,4 @@
-"""`Plan`: how intervals and tests are to be made, and the limits on that work (docs/limits.md)."""
+"""`Plan`: how intervals and tests are to be made, and the limits on that work (docs/reference/limits.md)."""
 
 import copy
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""Warnings for where the coverage study (docs/coverage.md) shows the robust method to fall short."""
+"""Warnings for where the coverage study (docs/reference/coverage.md) shows the robust method to fall short."""
 
 from collections.abc import Iterable
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""An accumulator as bytes. docs/streams.md describes the format; every version once released must stay readable."""
+"""An accumulator as bytes. docs/reference/files.md has the format; every released version must stay readable."""
 
 import hashlib
 import json

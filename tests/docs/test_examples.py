@@ -1,4 +1,4 @@
-"""The examples in the README and the manual."""
+"""The examples in the README and the manual: they run, print what the page shows, and draw its pictures."""
 
 import doctest
 import re
@@ -7,50 +7,43 @@ import shutil
 from pathlib import Path
 
 import pytest
-from typer.testing import CliRunner
 
-from fastmetrics.cli.app import app
+import fastmetrics as fm
 from fastmetrics.metrics.catalog import BY_NAME, CLASSES
 from fastmetrics.present.phrases import say
+from tests.docs.pages import LOOSELY, ROOT, TEXTS, commands_of, python_of, run
+from tests.test_docstrings import public_modules, public_names
 
-ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-TEXTS = {str(page.relative_to(ROOT)): page.read_text(encoding="utf-8") for page in PAGES}
 SECTIONS = {
     f"{name}: {section.splitlines()[0]}": section
     for name, text in TEXTS.items()
     for section in (re.split(r"\n(?=## )", text) if name.endswith("training.md") else [text])
-    if ">>>" in section
+    if "```pycon" in section or "```console" in section
 }
 OPTIONAL_HOSTS = {"torch": "torchmetrics", "transformers": "accelerate"}
 OPTIONAL_HOSTS |= {name: name for name in ("keras", "catboost", "jax", "mlflow", "optuna", "lightning")}
-COMMANDS = [
-    command
-    for text in TEXTS.values()
-    for command in re.findall(r"(?:^|/bin/)fastmetrics ([\w-]+ (?!FILE|\[).*)$", text.replace("\\\n", ""), re.MULTILINE)
-    if "docs/examples" in command or command.startswith(("explain", "sample-size"))
-]
-
-
-@pytest.fixture
-def in_a_clone(tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "docs" / "examples", tmp_path / "docs" / "examples")
-    monkeypatch.chdir(tmp_path)
+PICTURE = r"\((?:\.\./|docs/)?pictures/([^)]+)\)"
 
 
 @pytest.mark.parametrize("name", SECTIONS)
-def test_python_examples(name, in_a_clone):
+def test_examples(name, in_a_clone, request):
+    text = SECTIONS[name]
     for host, needed in OPTIONAL_HOSTS.items():
-        if re.search(rf"import (\w+, )*{host}", SECTIONS[name]):
+        if re.search(rf"import (\w+, )*{host}", text):
             pytest.importorskip(needed)
-    examples = doctest.DocTestParser().get_doctest(SECTIONS[name].replace("```", ""), {}, name, name, 0)
-    outcome = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE).run(examples)
-    assert outcome.attempted and not outcome.failed
+    assert not doctest.DocTestRunner(optionflags=LOOSELY).run(python_of(text)).failed
+    for arguments, shown in commands_of(text):
+        result = run(arguments)
+        assert result.exit_code == 0, result.output
+        assert doctest.OutputChecker().check_output(shown or "...", result.stdout, LOOSELY), result.stdout
+    for picture in [] if name.startswith("README") else re.findall(PICTURE, text):
+        assert Path(picture).exists()
+        if request.config.getoption("--write-pictures"):
+            shutil.copy(picture, ROOT / "docs" / "pictures")
 
 
-@pytest.mark.parametrize("command", COMMANDS)
-def test_commands(command, in_a_clone):
-    result = CliRunner().invoke(app, shlex.split(command))
+def test_the_readme_s_first_command(in_a_clone):
+    result = run(shlex.split(re.search(r"/bin/fastmetrics (.*)", TEXTS["README.md"])[1]))
     assert result.exit_code == 0, result.output
 
 
@@ -60,8 +53,23 @@ def test_links_lead_somewhere(name):
     assert [link for link in links if not (ROOT / name).parent.joinpath(link).exists()] == []
 
 
+def test_every_picture_is_shown():
+    shown = set(re.findall(PICTURE, "".join(TEXTS.values())))
+    assert {path.name for path in (ROOT / "docs" / "pictures").iterdir()} == shown
+
+
+def test_the_gallery_has_every_plot():
+    assert [name for name in fm.plots.__all__ if f"fm.plots.{name}(" not in TEXTS["docs/gallery.md"]] == []
+
+
+def test_the_reference_has_every_public_name():
+    listed = set(re.findall(r"(?m)^::: (.*)", "".join(TEXTS.values())))
+    public = {f"{module.__name__}.{name}" for module in public_modules() for name in public_names(module)}
+    assert public - listed == set()
+
+
 def test_the_manual_lists_the_catalog():
-    page = TEXTS["docs/metrics.md"]
+    page = TEXTS["docs/reference/metrics.md"]
     assert [name for name in BY_NAME if f"`{name}`" not in page] == []
     equations = {kind.name: say(f"metrics.{kind.name}.equation", "en") for kind in CLASSES}
     assert [name for name, equation in equations.items() if equation.replace("|", r"\|") not in page] == []
