@@ -77,6 +77,18 @@ def test_influence(race, metric):
     )
 
 
+@pytest.mark.parametrize("prevalence", [0.3, 0.001], ids=["influence_auc", "influence_rare_auc"])
+def test_influence_of_auc(race, prevalence):
+    labels, scores = draw(scaled(10 * MILLION), prevalence=prevalence)
+    race.relative(
+        f"Interval of `roc_auc`, 10M, {100 * prevalence:g}% positives",
+        lambda: fm.interval(labels, scores),
+        "`roc_auc`",
+        lambda: fm.roc_auc(labels, scores),
+        turns=9,
+    )
+
+
 def test_influence_clustered_pair(race):
     labels, models, design = clustered_pair()
     race.relative(

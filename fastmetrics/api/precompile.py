@@ -93,7 +93,9 @@ def _take_each_long_route(scores: Array) -> None:
     measure(labels, scores, "recall@fpr=0.1")  # from a histogram
     roc_auc(labels, scores.clip(0.8))  # an oversized partition
     evaluate(labels, scores.round(1))  # tallied
-    roc_auc(scores[::-1] < tuning.RARE_SHARE / 2, scores)
+    are_rare = scores[::-1] < tuning.RARE_SHARE / 2
+    interval(are_rare, scores, METRICS[:2])
+    interval(are_rare.reshape(-1, 8), scores.reshape(-1, 8), METRICS[:2], average="macro")
     some = slice(tuning.TASK_ROWS)
     measure(labels[some], scores[some], "calibration_slope")  # begun on bins
     by_group(labels[some], scores[some], np.arange(tuning.TASK_ROWS) % 3, "average_precision")

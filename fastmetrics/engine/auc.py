@@ -40,7 +40,7 @@ def _around_rare_class(columns: Columns) -> RocArea | None:
     for rare_label in (True, False):
         slots = count_around(rare_label, columns)
         if slots is not None:
-            found = _of_blocks(slots)
+            found = _of_blocks(slots.blocks)
             return found if rare_label else found._replace(areas=None)  # precision needs the order of the positives
     return None
 

@@ -6,18 +6,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastmetrics.changeover import shortcut
 from fastmetrics.data.batches import Batch, Labelled, batch_of
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.decisions import Decisions
 from fastmetrics.data.groups import Slices
+from fastmetrics.data.vectors import gathered
 from fastmetrics.engine.arithmetic import share
-from fastmetrics.inference.design import Design
+from fastmetrics.inference.design import Design, Keys
 from fastmetrics.inference.ends import bias_of_a_row
 from fastmetrics.inference.influence import Derived, Trace, derive
 from fastmetrics.inference.slopes import NUDGE, slopes_of
 from fastmetrics.metrics.averages import Averaging, Terms
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.multiclass import MulticlassForm, distances_from, unit_of_parts
+from fastmetrics.samples.rows import RowSample
 from fastmetrics.samples.segments import sample_of
 from fastmetrics.samples.whole import Whole
 from fastmetrics.typing import Array
@@ -64,7 +67,7 @@ def _on_cells(averaging: Averaging, metric: Metric, parts: Array) -> Callable[[B
 
     def of_batch(batch: Batch) -> tuple[Array, Array, Array]:
         sample = sample_of(batch)
-        design = Design(batch.cells, batch.cells.labels, Slices(sample.owners, sample.size))
+        design, key_of_cell = _design_of_cells(sample, is_of_an_area=form is None and metric.is_one_area)
         own_slopes = slopes[:, batch.span]
         if form is None:
             derived = derive(sample, design, metric)
@@ -86,17 +89,32 @@ def _on_cells(averaging: Averaging, metric: Metric, parts: Array) -> Callable[[B
             scales = derived.influence.scales
         with np.errstate(invalid="ignore"):
             by_cell = design.flat(derived.influence._replace(scales=scales * design.weight_unit))
-        lengths = np.diff(batch.offsets)
+        owners = 0 if design.slices.codes is None else design.slices.codes
         if not shares.all():  # a curve that is left out may have no derivative
-            by_cell[(shares == 0).repeat(lengths)] = 0
+            by_cell[shares[owners] == 0] = 0
         if per_positive.any():
-            by_cell += per_positive.repeat(lengths) * batch.cells.labels
+            by_cell += per_positive[owners] * design.first_side
+        if key_of_cell is not None:
+            by_cell = gathered(by_cell, key_of_cell)
         counts = shares != 0
         biases = np.array([derived.bias, *derived.slight_biases])[:, counts] @ shares[counts]
         squared_jumps = derived.jumps[:, counts] ** 2 @ shares[counts] ** 2
         return by_cell, biases, squared_jumps
 
     return of_batch
+
+
+def _design_of_cells(sample: RowSample, is_of_an_area: bool) -> tuple[Design, Array | None]:
+    """Around rare positives it is that of a few keys, and then comes with the key of each cell."""
+    cells = sample.columns
+
+    def of_slots() -> tuple[Design, Array] | None:
+        slots = sample.slots() if is_of_an_area else None
+        if slots is None:
+            return None
+        return Keys(cells, slots.blocks), slots.key_of_each_row()
+
+    return shortcut(of_slots, lambda: (Design(cells, cells.labels, Slices(sample.owners, sample.size)), None))
 
 
 def _with_bias_of_ratio(derived: Derived, design: Design, metric: Metric) -> Derived:

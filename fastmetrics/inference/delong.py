@@ -36,7 +36,9 @@ def place(sample: RowSample, design: Design, may_keep_only_squares: bool = False
 
 
 def _stricter(sample: RowSample, design: Design) -> Array:
-    if isinstance(sample, Streamed):
+    if design.blocks is not None:
+        stricter = stricter_in_blocks(design.blocks, np.arange(len(design.blocks.keys), dtype=np.uint32))
+    elif isinstance(sample, Streamed):
         dtype = placement_type(len(sample.columns.labels), sample.columns.weights)
         stricter = sample.by_row(partial(_stricter_in_range, dtype), fills_memory=False)  # it needs no steps
     else:

@@ -20,6 +20,7 @@ from fastmetrics.data.regrouping import one_part_each, regrouped
 from fastmetrics.data.vectors import Vector
 from fastmetrics.engine.arithmetic import share, unit_of
 from fastmetrics.engine.plain import sides_in_groups
+from fastmetrics.engine.values import Blocks, labels_of
 from fastmetrics.metrics.metric import RowInfluence
 from fastmetrics.typing import Array
 
@@ -62,6 +63,9 @@ class Influence(NamedTuple):
 
 class Design:
     """Independent rows, which may be weighted or stand for several people."""
+
+    blocks: Blocks | None = None
+    """Set if their keys stand in for the rows."""
 
     def __init__(self, columns: Columns, first_side: Array, slices: Slices) -> None:
         self.first_side = first_side
@@ -193,6 +197,17 @@ class Design:
         shares = share(parts, _of_both(parts)[:, None])
         inverse = _of_both(shares**2 / df)
         return np.where(inverse == 0, np.minimum(*df.T), share(1, inverse))
+
+
+class Keys(Design):
+    """Sorted keys in place of independent rows. That serves an area, to which the rows of a key are all alike."""
+
+    def __init__(self, columns: Columns, blocks: Blocks) -> None:
+        keys = columns._replace(weights=blocks.weights, frequencies=None if columns.is_weighted else blocks.weights)
+        curves = len(blocks.totals)
+        owners = None if curves == 1 else blocks.owners.astype(np.uint32).repeat(blocks.stops - blocks.starts)
+        super().__init__(keys, labels_of(blocks.keys), Slices(owners, curves))
+        self.blocks = blocks
 
 
 class Clusters(Design):

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastmetrics.changeover import shortcut
 from fastmetrics.data.columns import Columns
-from fastmetrics.engine.values import labels_of
+from fastmetrics.engine.values import Blocks
 from fastmetrics.inference import delong
-from fastmetrics.inference.design import Design, Influence, in_chunks
+from fastmetrics.inference.design import Design, Influence, Keys, in_chunks
 from fastmetrics.inference.operating_points import Moves, at_best, at_crossing, cells_by_curve
 from fastmetrics.inference.slopes import NUDGE, nudges_of_cells, slopes_of
 from fastmetrics.metrics.metric import Metric, RowInfluence
@@ -70,13 +71,33 @@ class Answer(NamedTuple):
 
 def derive(sample: RowSample, design: Design, metric: Metric, alone: bool = False) -> Derived:
     """`alone` says that it will not be set against another model's."""
-    trace = Trace(sample, design, metric, may_keep_only_squares=alone and metric.is_one_area)
+    may_keep_only_squares = alone and metric.is_one_area
+    blocks = _keys_for_rows(sample) if may_keep_only_squares else None
+    if blocks is not None:
+        keys = Keys(sample.columns, blocks)
+        derived = derive(sample, keys, metric)
+        return derived._replace(influence=keys.as_squares(derived.influence))
+
+    trace = Trace(sample, design, metric, may_keep_only_squares)
     own = metric.own_influence(sample)
     if own is not None:
         reading, influence = own
         return trace.joined(reading.or_nan(), [Part(influence)])
     reading = metric.read(trace)
     return trace.joined(reading.or_nan(), trace.parts(lambda: metric.read(trace).values, reading.values))
+
+
+def _keys_for_rows(sample: RowSample) -> Blocks | None:
+    """Where keys tell all that the variance of an area needs: slots, which spare the sort, or else the sorted keys."""
+    columns = sample.columns
+    if columns.clusters is not None or (columns.frequencies is not None and sample.is_weighted):
+        return None
+
+    def around_positives() -> Blocks | None:
+        slots = sample.slots()
+        return None if slots is None else slots.blocks
+
+    return shortcut(around_positives, lambda: sample.blocks() if isinstance(sample, Whole) else None)
 
 
 class Trace(Sample):
@@ -252,27 +273,17 @@ class Trace(Sample):
         return _of_area(auc, lambda slopes: Part(influence._replace(scales=influence.scales * slopes.T)))
 
     def _precision_area(self) -> Answer:
-        sample, columns = self._sample, self._sample.columns
-        keys_tell_all = columns.clusters is None and (columns.frequencies is None or not sample.is_weighted)
-        by_key = self._may_keep_only_squares and isinstance(sample, Whole) and keys_tell_all
-        if by_key:
-            blocks = sample.blocks()  # first, so that the area shares the sort
-        else:
+        sample, design = self._sample, self._design
+        if design.blocks is None:
             sample.expect_derivatives()
         area = sample.precision_area()
 
         def part(slopes: Array) -> Part:
-            values, bias = derivative_of_precision(sample, self._row_weights[:, 0].copy(), by_key)
-            positives = self._design.totals[:, 0] / self._design.weight_unit  # the same for all models, to the last bit
+            values, bias = derivative_of_precision(sample, self._row_weights[:, 0].copy(), design.blocks)
+            positives = design.totals[:, 0] / design.weight_unit  # the same for all models, to the last bit
             per_positive = slopes[0] / np.where(positives > 0, positives, np.inf)
-            design = self._design
-            if by_key:
-                keys = columns._replace(
-                    weights=blocks.weights, frequencies=None if sample.is_weighted else blocks.weights
-                )
-                design = Design(keys, labels_of(blocks.keys), design.slices)
             influence = _scaled(design, design.summarise(values), per_positive, np.outer(area, [1, 0]))
-            return Part(design.as_squares(influence) if by_key else influence, bias * per_positive)
+            return Part(influence, bias * per_positive)
 
         return _of_area(area, part)
 

@@ -79,10 +79,10 @@ def _pulls_of_term(term: Term, nudges: Array, steps: Steps) -> Pulls:
     )
 
 
-def derivative_of_precision(sample: RowSample, row_weights: Array, by_key: bool) -> tuple[Array, Array]:
+def derivative_of_precision(sample: RowSample, row_weights: Array, by_key: Blocks | None) -> tuple[Array, Array]:
     """Of the sum of the precision over the positives; and each curve's bias, given the weight of one of its rows.
 
-    `by_key` leaves the values in the order of the sorted keys, which needs no row numbers.
+    Given blocks that stand for the sample, there is a value for each of their keys, which needs no row numbers.
     """
 
     def pulls_of(steps: Steps) -> tuple[Array, Array, Array]:
@@ -96,7 +96,7 @@ def derivative_of_precision(sample: RowSample, row_weights: Array, by_key: bool)
         return own.sum_over_steps(lambda steps: pulls_of(steps)[2])
 
     def of_rows(own: RowSample) -> tuple[Array, Array]:
-        blocks, rows = (own.blocks(), None) if by_key else own.numbered()
+        blocks, rows = own.numbered() if by_key is None else (by_key, None)
 
         def by_kernels() -> tuple[Array, Array]:
             from fastmetrics.engine.compiled.derivatives import derive_precision

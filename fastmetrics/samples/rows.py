@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from fastmetrics.engine.values import Areas, Blocks, Outside, Runs
 from fastmetrics.samples.sample import Result, Sample, Within
 from fastmetrics.samples.steps import Cells, Steps, Stretches
 from fastmetrics.typing import Array
+
+if TYPE_CHECKING:
+    from fastmetrics.engine.compiled.rare import Slots
 
 PARTS_OF_A_BLOCK = 8  # the tighter bounds of more parts would cost more than the steps that they spare
 
@@ -58,6 +61,10 @@ class RowSample(Sample):
     def expect_derivatives(self) -> None:
         """Before the first question, so that one sort serves it and them."""
         self.numbered()
+
+    def slots(self) -> "Slots | None":
+        """Where positives are rare: the rows counted around them, which serves both areas. For a `shortcut`."""
+        return None
 
     def areas(self) -> Areas:
         if self._areas is None:

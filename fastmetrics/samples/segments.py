@@ -18,6 +18,7 @@ from fastmetrics.samples.whole import Whole, losses_of_rows
 from fastmetrics.typing import Array
 
 if TYPE_CHECKING:
+    from fastmetrics.engine.compiled.rare import Slots
     from fastmetrics.engine.compiled.short_columns import RoundedRanking
 
 
@@ -43,8 +44,11 @@ class Segments(RowSample):
         assert rows is not None
         return runs._replace(weights=None if weights is None else weights[rows]), rows
 
+    def slots(self) -> "Slots | None":
+        return self._slots if self._blocks is None else None
+
     @functools.cached_property
-    def _slots(self) -> Blocks | None:
+    def _slots(self) -> "Slots | None":
         from fastmetrics.engine.compiled.rare import count_around
 
         return count_around(True, self.columns, self.offsets)
@@ -71,8 +75,8 @@ class Segments(RowSample):
     def _areas_without_sort(self) -> Areas | None:
         if self._slots is None:
             return None if self._rounded is None else self._rounded.areas()
-        self._totals = self._slots.totals
-        return areas_of_blocks(self._slots)
+        self._totals = self._slots.blocks.totals
+        return areas_of_blocks(self._slots.blocks)
 
     def roc_area(self) -> Array:
         return shortcut(self._rounded_roc_area, super().roc_area)

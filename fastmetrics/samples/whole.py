@@ -19,6 +19,7 @@ from fastmetrics.typing import Array
 
 if TYPE_CHECKING:
     from fastmetrics.engine.compiled.histogram import Histogram
+    from fastmetrics.engine.compiled.rare import Slots
 
 MOST_SELECTED = 0.25  # of the rows; selecting more of them to sort costs about as much as sorting all
 CHUNKS_PER_SCAN = 4  # a scan's work is many short calls, between which threads queue for the GIL
@@ -33,6 +34,7 @@ class Whole(RowSample):
         super().__init__(columns, 1, threshold)
         self._ranking = ranking
         self._histogram: Histogram | None = None
+        self._slots: Slots | None = None
         self._totals: Array | None = None
 
     def ranking(self) -> Ranking:
@@ -61,13 +63,18 @@ class Whole(RowSample):
         return super().areas()
 
     def _areas_around_positives(self) -> Areas | None:
-        from fastmetrics.engine.compiled.rare import count_around
-
-        slots = count_around(True, self.columns)
+        slots = self.slots()
         if slots is None:
             return None
-        self._totals = slots.totals
-        return areas_of_blocks(slots)
+        self._totals = slots.blocks.totals
+        return areas_of_blocks(slots.blocks)
+
+    def slots(self) -> "Slots | None":
+        from fastmetrics.engine.compiled.rare import count_around
+
+        if self._slots is None and self._may_skip_sort:
+            self._slots = count_around(True, self.columns)
+        return self._slots
 
     @property
     def _may_skip_sort(self) -> bool:

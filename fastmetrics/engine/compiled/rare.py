@@ -4,7 +4,8 @@ Neither area depends on the order of the negatives that lie between two positive
 rare. When negatives are, only the ROC area is: precision changes from one positive to the next.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import int64, uint32, uint64
@@ -35,14 +36,42 @@ FLAG_BIT = uint32(31)  # in a bucket's entry, whose count or level stays below i
 FLAG = uint32(1 << 31)
 
 
-def count_around(label: bool, columns: Columns, offsets: Array | None = None) -> Blocks | None:
+class Levels(NamedTuple):
+    """The distinct scores of the rare rows, strictest first, curve after curve.
+
+    A curve with L of them has 2 L + 1 *slots*: before the first level, tied with it, before the second, and so on.
+    """
+
+    scores: Array
+    offsets: Array
+    grid: Grid
+
+
+class Slots(NamedTuple):
+    """Each slot as one tied score, with a key for each class that it holds, weighing as many rows."""
+
+    blocks: Blocks
+    columns: Columns
+    offsets: Array
+    levels: Levels
+
+    def key_of_each_row(self) -> Array:
+        keys = self.blocks.keys
+        place_of_key = np.zeros(2 * _slots_in_all(self.levels), np.uint32)
+        place_of_key[keys] = np.arange(len(keys))
+        places = np.empty(len(self.columns.labels), np.uint32)
+        _in_tasks(_find_keys, self.columns, self.offsets, self.levels, self.columns.labels, place_of_key, places)
+        return places
+
+
+def count_around(label: bool, columns: Columns, offsets: Array | None = None) -> Slots | None:
     """Each segment's rows, by default one of all, as a few weighted slots around the scores with this label.
 
     `None` where a sort is quicker: the label is not rare, or most rows lie too near its scores to be counted by bucket.
     """
     offsets = np.array([0, len(columns.labels)]) if offsets is None else offsets
     rows = _rare_rows(label, columns, len(offsets) - 1)
-    return None if rows is None else _blocks_of_slots(label, rows, columns, offsets)
+    return None if rows is None else _slots_around(label, rows, columns, offsets)
 
 
 def _rare_rows(label: bool, columns: Columns, curves: int) -> Array | None:
@@ -61,29 +90,29 @@ def looks_rare(label: bool, sample: Array) -> bool:
     return (positives if label else len(sample) - positives) <= 2 * tuning.RARE_SHARE * len(sample)
 
 
-def _blocks_of_slots(rare_label: bool, rows: Array, columns: Columns, offsets: Array) -> Blocks | None:
+def _slots_around(rare_label: bool, rows: Array, columns: Columns, offsets: Array) -> Slots | None:
     curves = len(offsets) - 1
     rare = cut_runs(rank_segments(columns.take(rows), rows.searchsorted(offsets)))
-    levels, tp, fp, _ = count(rare)
+    scores, tp, fp, _ = count(rare)
     owners = rare.owners.repeat(rare.distinct)
-    level_offsets = owners.searchsorted(np.arange(curves + 1))
-    grid = _grid_over(columns, levels, curves)
-    if _share_beside_levels(columns, offsets, levels, owners, grid) > tuning.MOST_BESIDE_RARE:
+    levels = Levels(scores, owners.searchsorted(np.arange(curves + 1)), _grid_over(columns, scores, curves))
+    if _share_beside_levels(columns, offsets, scores, owners, levels.grid) > tuning.MOST_BESIDE_RARE:
         return None
-    rows_in_slots = _rows_in_slots(columns, offsets, levels, level_offsets, grid)
+    rows_in_slots = _rows_in_slots(columns, offsets, levels)
 
     sizes = rare.totals.sum(axis=1)
     earlier_curves = sizes.cumsum() - sizes
     rare_in_slots = np.zeros_like(rows_in_slots)
-    tied_slots = 2 * np.arange(len(levels)) + 1 + owners
+    tied_slots = 2 * np.arange(len(scores)) + 1 + owners
     rare_in_slots[tied_slots] = np.diff(tp + fp + earlier_curves[owners], prepend=0)
     positives_in_slots = rare_in_slots if rare_label else rows_in_slots - rare_in_slots
 
-    # Each slot becomes one tied score: a key for its negatives and one for its positives, weighing as many.
     weights = np.stack([rows_in_slots - positives_in_slots, positives_in_slots], axis=1).reshape(-1)
-    first_keys = 2 * (2 * level_offsets + np.arange(curves + 1))
-    edges = first_keys.repeat(2)[1:]  # no key is past a sign boundary
-    return cut_runs(Runs(np.arange(len(weights), dtype=np.uint32), edges, SLOT_SCALE, weights))
+    keys = np.flatnonzero(weights)
+    first_slots = 2 * levels.offsets + np.arange(curves + 1)
+    edges = keys.searchsorted(2 * first_slots).repeat(2)[1:]  # no key is past a sign boundary
+    blocks = cut_runs(Runs(keys.astype(np.uint32), edges, SLOT_SCALE, weights[keys]))
+    return Slots(blocks, columns, offsets, levels)
 
 
 def _find_rows(label: bool, labels: Array, curves: int) -> Array:
@@ -119,26 +148,35 @@ def _share_beside_levels(columns: Columns, offsets: Array, levels: Array, owners
     return np.count_nonzero(is_flagged) / len(rows)
 
 
-def _rows_in_slots(columns: Columns, offsets: Array, levels: Array, level_offsets: Array, grid: Grid) -> Array:
-    scale = columns.scale
-    scores = columns.scores
-    curves = len(offsets) - 1
+def _slots_in_all(levels: Levels) -> int:
+    return 2 * len(levels.scores) + len(levels.offsets) - 1
 
-    def count_segments(segments: Array) -> Array:
-        slots = np.zeros(2 * len(levels) + curves, np.int64)
-        scratch = np.empty((2, STRIP), scale.word)
-        entries = np.empty(grid.buckets, np.uint32)
-        ordered = np.empty(len(levels) + NEAR + 1, scale.word)
-        level_bits = levels.view(scale.word)
-        layout = level_bits, level_offsets, scale.encoding, grid.bounds
-        if not _count_into_slots(scores, segments, *layout, scratch, entries, ordered, slots):
+
+def _rows_in_slots(columns: Columns, offsets: Array, levels: Levels) -> Array:
+    def count_segments(*layout: Array) -> Array:
+        slots = np.zeros(_slots_in_all(levels), np.int64)
+        arguments = *layout, slots
+        if not _count_into_slots(*arguments):
             raise changed_error()  # since they were checked
         return slots
 
-    if curves > 1:
-        return count_segments(offsets)
-    tasks = [np.array([rows.start, rows.stop]) for rows in threads.slices(len(scores))]
-    return np.sum(threads.run(count_segments, tasks), axis=0)
+    return np.asarray(sum(_in_tasks(count_segments, columns, offsets, levels)))
+
+
+def _in_tasks(work: Callable[..., Any], columns: Columns, offsets: Array, levels: Levels, *more: Array) -> list[Any]:
+    """Call a kernel below on the segments, with its scratch space. A single one is shared among the threads."""
+    scale = columns.scale
+    layout = levels.scores.view(scale.word), levels.offsets, scale.encoding, levels.grid.bounds
+
+    def on_segments(segments: Array) -> Any:
+        scratch = np.empty((2, STRIP), scale.word)
+        entries = np.empty(levels.grid.buckets, np.uint32)
+        ordered = np.empty(len(levels.scores) + NEAR + 1, scale.word)
+        return work(columns.scores, segments, *layout, scratch, entries, ordered, *more)
+
+    if len(offsets) > 2:
+        return [on_segments(offsets)]
+    return threads.run(on_segments, [np.array([rows.start, rows.stop]) for rows in threads.slices(len(columns.scores))])
 
 
 @helper
@@ -240,10 +278,9 @@ def _count_into_slots(
     ordered: Out,
     slots: Out,
 ) -> bool:
-    """Count each segment's rows around its own *levels*: a few distinct scores, strictest first. False at a NaN.
+    """Count each segment's rows around its own levels. False at a NaN.
 
-    A segment with L levels has 2 L + 1 slots: before the first level, tied with it, before the second, and so on. Rows
-    are counted by bucket, and only those that share a bucket with a level are looked at one by one.
+    Rows are counted by bucket, and only those that share a bucket with a level are looked at one by one.
     """
     for segment in range(len(offsets) - 1):
         first, stop = level_offsets[segment], level_offsets[segment + 1]
@@ -252,3 +289,43 @@ def _count_into_slots(
         if not __count_into_slots(rows, levels[first:stop], encoding, grid, scratch, entries, ordered, own_slots):
             return False
     return True
+
+
+@kernel
+def _find_keys(
+    scores: Array,
+    offsets: Array,
+    levels: Array,
+    level_offsets: Array,
+    encoding: Array,
+    grid: Array,
+    scratch: Out,
+    entries: Out,
+    ordered: Out,
+    labels: Array,
+    place_of_key: Array,
+    places: Out,
+) -> None:
+    """Write where the key of each row's slot and class stands."""
+    word = levels.dtype.type
+    sign, flip = encoding[0], encoding[1]
+    buckets = scratch[0]
+    for segment in range(len(offsets) - 1):
+        own_levels = levels[level_offsets[segment] : level_offsets[segment + 1]]
+        _flag_buckets(own_levels, encoding, grid, buckets, entries, ordered)
+        next_level = uint32(len(own_levels))
+        for bucket in range(len(entries) - 1, -1, -1):  # one without a level takes the slot before the next
+            entry = entries[bucket]
+            next_level = uint32(entry - FLAG) if entry >= FLAG else next_level
+            entries[bucket] = entry if entry >= FLAG else next_level + next_level
+
+        rows = slice(offsets[segment], offsets[segment + 1])
+        bits, own_labels, own_places = scores[rows].view(levels.dtype), labels[rows], places[rows]
+        own_keys = place_of_key[2 * (2 * level_offsets[segment] + segment) :]
+        for start in range(uint64(0), uint64(len(bits)), uint64(STRIP)):
+            for i in range(encode_strip(bits, None, start, encoding, grid, None, buckets)):
+                slot = uint64(entries[buckets[i]])
+                if slot >= FLAG:
+                    score = word(to_ordered(bits[start + i], sign, flip))
+                    slot = _slot_of(score, ordered, slot - uint64(FLAG), uint64(len(own_levels)))
+                own_places[start + i] = own_keys[slot + slot + uint64(own_labels[start + i])]
