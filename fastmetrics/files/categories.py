@@ -30,6 +30,8 @@ CLASSES_ADVICE = "For several classes, the commands evaluate and compare take --
 WRONG_COLUMN = mention("Check that {y_true} names the column of outcomes.")
 WHOLE_NUMBER = re.compile(r"[+-]?\d{1,20}([.,]0{0,2}|\.0+(e\+00)?)?|0e-\d{1,2}")  # a decimal zero prints as 0E-10
 PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+AS_FLOAT = re.compile(rf"({PLAIN_INTEGER.pattern})[.,]0")
+"""As pandas writes whole numbers in any part of a table where their column has a gap."""
 
 
 def meaning(value: Any) -> Any:
@@ -157,8 +159,26 @@ def saying(cells: Any, words: Sequence[str]) -> Array | None:
     return flags if flags.any() else None
 
 
+def without_zero_decimal(text: str) -> str:
+    return text[:-2] if AS_FLOAT.fullmatch(text) else text
+
+
+def one_group_or_two(name: str, number: str) -> InputError:
+    return InputError(
+        mention(
+            "Column {name!r} holds both {number} and {number}.0, which may be one group or two. Write them alike, or "
+            "add a letter.",
+            name=name,
+            number=number,
+        )
+    )
+
+
 class GroupColumn(CategoryColumn):
-    """Typed text is kept as it is. Other text loses its padding and, unless it is an id, its case."""
+    """Typed text is kept as it is. Other text loses its padding and, unless it is an id, its case.
+
+    The ids 7 and 7.0 are one. Groups that are written so are refused, since 250 and 250.0 may be two diagnoses.
+    """
 
     def __init__(self, name: str, holds_ids: bool = False) -> None:
         super().__init__()
@@ -180,11 +200,11 @@ class GroupColumn(CategoryColumn):
     def key(self, value: Any) -> Any:
         if not isinstance(value, str) or self.source.has_typed_text:
             return value if value == value else None  # NaN is missing
-        text, missing = (value.strip(), MISSING_IDS) if self.holds_ids else (fold(value), MISSING)
+        text, missing = (without_zero_decimal(value.strip()), MISSING_IDS) if self.holds_ids else (fold(value), MISSING)
         return None if text in missing else text
 
     def spelling(self, value: Any) -> Any:
-        return value if self.source.has_typed_text else super().spelling(value)
+        return self.key(value) if self.holds_ids or self.source.has_typed_text else super().spelling(value)
 
     def so_far(self, codes: Vector) -> Vector:
         """For rows that are held. A group stays its code until `vector`, and ids, which may be many, are forgotten."""
@@ -198,6 +218,9 @@ class GroupColumn(CategoryColumn):
     def vector(self, codes: Array) -> Vector:
         """After the last row: the keys behind these codes. Whole numbers sort as numbers."""
         keys = self.spellings[1:]
+        for key in () if self.holds_ids or self.source.has_typed_text else keys:
+            if isinstance(key, str) and AS_FLOAT.fullmatch(key) and key[:-2] in self.codes:
+                raise one_group_or_two(self.name, key[:-2])
         may_be_numbers = not self.source.has_typed_numbers
         if may_be_numbers and all(isinstance(key, str) and PLAIN_INTEGER.fullmatch(key) for key in keys):
             keys = [int(key) for key in keys]

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from fastmetrics.errors import InputError, Option, joined, listing, mention
-from fastmetrics.files.categories import DistinctCells, GroupColumn, grade_key
+from fastmetrics.files.categories import DistinctCells, GroupColumn, grade_key, one_group_or_two, without_zero_decimal
 from fastmetrics.files.source import Source
 from fastmetrics.typing import Array
 
@@ -21,6 +21,7 @@ class Condition:
         self.column = column
         self.value = value
         self._is_ever_met = False
+        self._is_spelt_otherwise = False
         self._seen: dict[Any, None] = {}
 
     def is_met(self, cells: Any, source: Source, among: Array | None = None) -> Array:
@@ -34,6 +35,8 @@ class Condition:
         if among is not None:
             flags, codes = flags & among, codes[among]
         self._is_ever_met |= bool(flags.any())
+        if not source.has_typed_text:
+            self._is_spelt_otherwise |= any(map(self._is_other_spelling, distinct.spellings))
         if not self._is_ever_met and len(self._seen) <= MOST_LISTED:
             found = (distinct.spellings[code] for code in np.unique(codes)[: MOST_LISTED + 1])
             self._seen |= dict.fromkeys("" if cell is None else str(cell) for cell in found)
@@ -51,8 +54,15 @@ class Condition:
             return bool(groups.key(cell) == groups.key(self.value))
         return bool(grade_key(cell) == grade_key(self.value))
 
+    def _is_other_spelling(self, cell: Any) -> bool:
+        """As 7.0 is of 7."""
+        texts = {str(cell).strip(), self.value.strip()}
+        return len(set(map(without_zero_decimal, texts))) < len(texts) and isinstance(cell, str)
+
     def check_met(self, earlier: Sequence["Condition"] = ()) -> None:
         """After the last row."""
+        if self._is_ever_met and self._is_spelt_otherwise:
+            raise one_group_or_two(self.column, without_zero_decimal(self.value.strip()))
         if self._is_ever_met or not self._seen:
             return
         values = listing(sorted(self._seen)[:MOST_LISTED], MOST_LISTED)

@@ -281,3 +281,9 @@ def test_where_by_type(condition):
         "rows.parquet"
     )
     assert found(f"evaluate rows.parquet --label y --score new --where {condition}")["roc_auc"] == auc_of(ROWS[is_kept])
+
+
+def test_where_does_not_pass_over_another_spelling_of_a_whole_number():
+    ROWS.assign(day=[*ROWS["day"][:600].astype(str), *ROWS["day"][600:].map("{:.1f}".format)]).to_csv("rows.csv")
+    for option in ("--where day=1", "--where day=1.0", "--by day"):
+        assert "may be one group or two" in refusal(f"evaluate rows.csv --label y --score new {option}")

@@ -249,3 +249,15 @@ def test_a_key_of_a_text_file_that_has_another_role_too(limit, key):
 def test_an_argument_may_still_hold_its_own_rows():
     sites = ROWS["site"].to_pylist()
     assert fm.by_group("y", "new", sites, data="rows.parquet") == fm.by_group("y", "new", "site", data=ROWS)
+
+
+@with_and_without_a_limit
+def test_a_part_whose_whole_numbers_are_written_as_floats(limit):
+    rows = ROWS.to_pandas().assign(user=np.arange(len(ROWS)) % 10)
+    rows[:700].to_csv("a.csv")
+    rows[700:].astype({"user": float}).to_csv("b.csv")
+    expected = np.mean([sk.roc_auc_score(own["y"], own["new"]) for _, own in rows.groupby("user")])
+    options = {"data": "?.csv", "memory_limit": limit}
+    assert fm.measure("y", "new", "roc_auc", per="user", average="macro", **options) == approx(expected)
+    with pytest.raises(fm.InputError, match=r"both 0 and 0\.0, which may be one group or two"):
+        fm.by_group("y", "new", "user", **options)
