@@ -14,8 +14,7 @@ from fastmetrics import threads
 from fastmetrics.data.labels import is_inferable
 from fastmetrics.data.vectors import Vector, join
 from fastmetrics.errors import InputError, Message, Option, listing, mention
-from fastmetrics.files.numerals import FIRST_LOOK_ROWS, MISSING, MISSING_IDS, NUMBER
-from fastmetrics.files.request import is_number
+from fastmetrics.files.numerals import FIRST_LOOK_ROWS, MISSING, MISSING_IDS, numbers_among
 from fastmetrics.files.source import CellError, Source, fold
 from fastmetrics.typing import Array
 
@@ -146,14 +145,13 @@ def saying(cells: Any, words: Sequence[str]) -> Array | None:
     """`are_among` for a column that may hold millions of measurements; `None` if no cell is."""
     if not words:
         return None
-    codes = [float(word) for word in words if is_number(word)]
+    codes = numbers_among(pa.chunked_array([words], pa.string()))
     if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
         numbers = cells.to_numpy()
-        flags = np.isin(numbers, np.array(codes, numbers.dtype if numbers.dtype.kind == "f" else float))
+        flags = np.isin(numbers, codes.astype(numbers.dtype if numbers.dtype.kind == "f" else float))
     elif pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type):
-        is_plain = pc.match_substring_regex(cells, NUMBER).fill_null(False)
-        flags = are_among(pc.if_else(is_plain, None, cells), words)
-        flags |= np.isin(pc.if_else(is_plain, cells, None).cast(pa.float64()).to_numpy(), codes)
+        numbers = numbers_among(cells)
+        flags = np.isin(numbers, codes) | are_among(pc.if_else(np.isnan(numbers), cells, None), words)
     else:
         flags = are_among(cells, words)
     return flags if flags.any() else None

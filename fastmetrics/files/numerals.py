@@ -1,7 +1,7 @@
 """Cells as numbers: padded, in percent, with a decimal comma or with thousands grouped."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -129,6 +129,20 @@ class NumberColumn:
         if "," in marks or (is_like_thousands and not marks):
             raise self.first_unsure_point
 
+    @classmethod
+    def of_all(cls, parts: Collection["NumberColumn"]) -> "NumberColumn":
+        """For `finish`: what one column has shown in several files, each of which has its own decimal mark."""
+        whole = cls()
+        whole.mark = max((part.mark for part in parts if part.mark), key=".".__eq__, default=None)
+        for part in parts:
+            whole.has_percents |= part.has_percents
+            whole.has_last_zeros |= part.has_last_zeros
+            whole.longest_whole = max(whole.longest_whole, part.longest_whole)
+            whole.first_bare_number = whole.first_bare_number or part.first_bare_number
+            if part.mark is None:
+                whole.first_unsure_point = whole.first_unsure_point or part.first_unsure_point
+        return whole
+
     def _parsed(self, cells: Any) -> tuple[Any, Array, Any]:
         """The cells as plain text and as floats, and which were percentages if any were."""
         text = cells if pa.types.is_string(cells.type) else cells.cast(pa.large_string())
@@ -241,6 +255,17 @@ def typed_number(text: str, decimal_mark: str | None) -> float | None:
     except CellError:
         return None
     return float(number.values[0]) if number.missing is None else None
+
+
+def numbers_among(cells: Any) -> Array:
+    """Each text's number, however its column writes them, and NaN for all else. No cell is refused."""
+    text = _without_grouping_spaces(_normalized(cells))
+    if _any(pc.match_substring(text, ",")):
+        mark = "," if "," in marks_shown(text) else "."
+        is_grouped = _matches(text, _grouped_pattern(re.escape(OTHER_MARK[mark]), re.escape(mark)))
+        text = pc.if_else(is_grouped, pc.replace_substring(text, OTHER_MARK[mark], ""), text)
+        text = pc.replace_substring(text, ",", ".")
+    return np.asarray(pc.if_else(_matches(text, NUMBER), text, None).cast(pa.float64()).to_numpy())
 
 
 def marks_shown(cells: Any) -> set[str]:

@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -91,6 +91,7 @@ class Files(Origin):
 
     def batches(self, whole: bool) -> Iterator[Any]:
         roles = self._roles
+        by_file = {}
         for path, folder_keys in self._parts:
             request = Request(
                 path,
@@ -104,15 +105,18 @@ class Files(Origin):
                 folder_keys=folder_keys,
             )
             try:
-                yield from self._of_file(Scan(request), whole)
+                by_file[path] = yield from self._of_file(Scan(request), whole)
             except InputError as error:
                 if len(self._parts) > 1:
                     error._add_context(before=f"{path}: ")
                 if not OPTIONS_OF_FILES.isdisjoint(error.options):
                     error._add_context(after=" That is an option of fm.evaluate_file; or load the file, and pass that.")
                 raise
+        for name in (*roles.numbers, *roles.scores) if len(by_file) > 1 else ():
+            _check_notation(name, {path: numbers[name] for path, numbers in by_file.items()})
 
-    def _of_file(self, scan: Scan, whole: bool) -> Iterator[Any]:
+    def _of_file(self, scan: Scan, whole: bool) -> Generator[Any, None, dict[str, NumberColumn]]:
+        """Its batches; and in the end, what its columns of numbers have shown."""
         numbers = {name: NumberColumn() for name in self._roles.numbers}
         for results in self._results.values():
             results.begin_file(takes_limits=whole and len(self._parts) == 1)
@@ -122,8 +126,10 @@ class Files(Origin):
             batch = self._of_text(scan, cells, numbers) if self._is_text else pa.table(dict(cells))
             if scan.first_gap is None:  # after one, the rest is read only to count them
                 yield batch
+        numbers |= {name: each.numbers for name, each in self._results.items()}
         with readable(scan.request.path):
-            scan.finish(numbers | {name: each.numbers for name, each in self._results.items()})
+            scan.finish(numbers)
+        return numbers
 
     def _check_kinds(self, cells: Cells, scan: Scan) -> None:
         source = scan.source
@@ -177,6 +183,15 @@ class Files(Origin):
     def keys_of(self, name: str, cells: Any) -> Vector:
         is_coded = self._is_text and name in self._keys
         return self._keys[name].vector(cells.to_numpy()) if is_coded else super().keys_of(name, cells)
+
+
+def _check_notation(name: str, by_file: Mapping[Path, NumberColumn]) -> None:
+    """What one file would be refused for, such as 80 beside 90%, is no clearer in two."""
+    try:
+        NumberColumn.of_all(by_file.values()).finish(set)
+    except CellError as error:
+        path = next(path for path, own in by_file.items() if error in (own.first_bare_number, own.first_unsure_point))
+        raise InputError(error.at(f"Among the files of data, row {error.row + 1} of {path}", name)) from None
 
 
 def _tidied(vector: Vector) -> Vector:

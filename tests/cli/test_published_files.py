@@ -287,3 +287,20 @@ def test_where_does_not_pass_over_another_spelling_of_a_whole_number():
     ROWS.assign(day=[*ROWS["day"][:600].astype(str), *ROWS["day"][600:].map("{:.1f}".format)]).to_csv("rows.csv")
     for option in ("--where day=1", "--where day=1.0", "--by day"):
         assert "may be one group or two" in refusal(f"evaluate rows.csv --label y --score new {option}")
+
+
+@pytest.mark.parametrize("option", ["--drop-missing --missing", "--indeterminate"])
+@pytest.mark.parametrize(
+    ("code", "written"),
+    [
+        (-999, {"decimal": ",", "float_format": "%.3f"}),
+        (99.9, {"decimal": ","}),
+        (-999, {"float_format": "%.8E"}),
+        (9999, {"float_format": "{:,.4f}".format}),
+        (np.inf, {}),
+    ],
+)
+def test_a_code_is_found_however_its_column_writes_numbers(code, written, option):
+    rows = ROWS[["y"]].assign(new=ROWS["new"].astype(float).round(3).where(ROWS.index >= 100, code))
+    rows.to_csv("rows.csv", sep=";", **written)
+    assert found(f"evaluate rows.csv --label y --score new {option} {code}")["roc_auc"] == auc_of(rows[100:])

@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+from pathlib import Path
 
 import dask.dataframe as dd
 import duckdb
@@ -261,3 +262,16 @@ def test_a_part_whose_whole_numbers_are_written_as_floats(limit):
     assert fm.measure("y", "new", "roc_auc", per="user", average="macro", **options) == approx(expected)
     with pytest.raises(fm.InputError, match=r"both 0 and 0\.0, which may be one group or two"):
         fm.by_group("y", "new", "user", **options)
+
+
+@with_and_without_a_limit
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [(("90%", "80"), "'80' has no % sign"), (("240", "1.820"), "thousands"), (("0,5", "1.820"), "thousands")],
+)
+def test_numbers_are_written_one_way_in_all_files(cells, message, order, limit):
+    for name, cell in zip(("a.csv", "b.csv"), cells):
+        Path(name).write_text(f"y;p\n0;{cell}\n1;{cell}\n")
+    with pytest.raises(fm.InputError, match=f"row 1 of b.csv.*{message}"):
+        fm.measure("y", "p", "roc_auc", data=["a.csv", "b.csv"][::order], memory_limit=limit)
