@@ -34,7 +34,7 @@ from fastmetrics.inference.evidence import design_of_average, evidence_of_averag
 from fastmetrics.inference.plans import Plan
 from fastmetrics.inference.resamples import Units
 from fastmetrics.metrics.averages import Averaging
-from fastmetrics.metrics.metric import Metric, needing_queries, needing_threshold
+from fastmetrics.metrics.metric import Metric, needing_threshold
 from fastmetrics.typing import Array, OnUndefined
 
 AVERAGES = {
@@ -101,7 +101,7 @@ class Averaged:
     def __init__(
         self, labelled: Labelled, metrics: Mapping[str, Metric], average: str | None, on_undefined: OnUndefined
     ) -> None:
-        are_rows_judged = average == "samples" or needing_queries(metrics)
+        are_rows_judged = average == "samples" or all(metric.is_of_queries for metric in metrics.values())
         if labelled.kind == "multilabel" and are_rows_judged:
             labelled = with_default_threshold(labelled, metrics)
         self.metrics = metrics

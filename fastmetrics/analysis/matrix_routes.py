@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -226,7 +226,8 @@ class ByRow(MeanOfRows):
 
     def _terms_of_rows(self) -> dict[str, Terms]:
         size = len(self.labelled.rows.scores)
-        cells, row_numbers = self.labelled.flattened()
+        # An ignored class keeps its place in the ranking, since to predict it is wrong.
+        cells, row_numbers = replace(self.labelled, judged=None).flattened()
         codes = self.labelled.by_row(np.arange(size))[row_numbers]
         sample = Grouped(cells._replace(weights=None, frequencies=None), codes, size, self._threshold)
         of_rows = {key: metric.of_whole_rows or metric for key, metric in self.metrics.items()}

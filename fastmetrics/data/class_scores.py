@@ -41,6 +41,8 @@ def one_hot_classes(labelled: Labelled) -> Array | None:
     labels = labelled.labels
     if not isinstance(labels, Matrix) or labels.width < 2 or labelled.pos_label not in (None, 1):
         return None
+    if labelled.ranked_by is not None:  # gains, which were found not to be
+        return None
     counted = labelled.rows.scores
     if isinstance(labels, SparseMatrix):
         by_row = labels.rows_of(counted)

@@ -147,7 +147,7 @@ def _with_many_labels(
     of_rows = options._replace(pos_label=None, ignore_index=None)
     rows = _read_rows(np.zeros(scores.rows, bool), np.arange(scores.rows, dtype=np.int32), given, of_rows)
     labelled = replace(_labelled("multilabel", scores, labels, names, rows, options), outcomes=outcomes)
-    if ranked_by is not None and options.pos_label is None:
+    if ranked_by is not None and options.pos_label is None and not _is_one_hot(labelled, ignored):
         return replace(labelled, ignore_index=ignored, ranked_by=ranked_by), None
 
     if ignored is not None and ignored in (named := names if classes is None else read_classes(classes, scores)):
@@ -161,6 +161,14 @@ def _with_many_labels(
     labelled = _without_ignored_rows(labelled)
     first = [label for label in _first_labels(labels) if label != ignored]
     return labelled, may_be_predicted(first, options.pos_label)
+
+
+def _is_one_hot(labelled: Labelled, ignored: Any) -> bool:
+    """Such gains are read as labels, since for the other metrics of a call they may be classes."""
+    try:
+        return one_hot_classes(_without_ignored_rows(_with_flags(labelled, ignored))) is not None
+    except InputError:  # graded
+        return False
 
 
 def _without_ignored_rows(labelled: Labelled) -> Labelled:

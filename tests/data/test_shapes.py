@@ -181,3 +181,37 @@ def test_classes_say_that_integers_are_predicted_tokens(tags, classes):
     called = [[0, 1, 0], [1, 1, 0]]
     expected = peer.recall_score(np.ravel(tags), np.ravel(called), average="macro")
     assert fm.measure(tags, called, "recall", average="macro", classes=classes) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("container", [np.asarray, pd.DataFrame, sparse.csr_array])
+@pytest.mark.parametrize(("scores", "options"), [(SCORES, {}), (LOGITS.reshape(-1, 4), {"from_logits": True})])
+def test_one_hot_labels_stay_classes_beside_a_metric_of_queries(container, scores, options):
+    hot, called = np.eye(4, dtype=int)[LABELS], SCORES.argmax(axis=1)
+    found = fm.measure(container(hot), scores, ["accuracy", "f1", "log_loss", "ndcg"], average="macro", **options)
+    assert found == approx(
+        {
+            "accuracy": peer.accuracy_score(LABELS, called),
+            "f1": peer.f1_score(LABELS, called, average="macro"),
+            "log_loss": peer.log_loss(LABELS, SCORES),
+            "ndcg": peer.ndcg_score(hot, SCORES),
+        }
+    )
+    assert fm.measure(container(hot), scores, "ndcg", **options) == approx(found["ndcg"])
+    graded = fm.measure(container(2 * hot), SCORES, ["roc_auc", "ndcg"], average="macro")
+    assert graded == approx({"roc_auc": AUC, "ndcg": found["ndcg"]})
+
+
+@pytest.mark.parametrize("ignored", [2, -100])
+def test_one_hot_rows_are_ignored_beside_a_metric_of_queries(ignored):
+    hot, kept = np.eye(4, dtype=int)[LABELS], LABELS != 2
+    labels = hot if ignored == 2 else np.where(kept[:, None], hot, ignored)
+    found = fm.measure(labels, SCORES, ["accuracy", "ndcg"], ignore_index=ignored)
+    assert found["accuracy"] == approx(peer.accuracy_score(LABELS[kept], SCORES.argmax(axis=1)[kept]))
+    assert found["ndcg"] == approx(peer.ndcg_score(hot[kept], SCORES[kept]))
+
+
+def test_an_ignored_class_keeps_its_place_in_a_rows_ranking():
+    kept = LABELS != 0
+    expected = peer.top_k_accuracy_score(LABELS[kept], SCORES[kept], k=2, labels=range(4))
+    found = fm.measure(LABELS, SCORES, ["accuracy@k=2", "hit_rate@k=2"], ignore_index=0)
+    assert list(found.values()) == approx([expected] * 2)
