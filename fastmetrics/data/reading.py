@@ -21,7 +21,14 @@ from fastmetrics.data.matrices import width_of
 from fastmetrics.data.predicted_classes import NoClasses, read_predicted
 from fastmetrics.data.predictions import GLANCE_ROWS
 from fastmetrics.data.scores import threshold_on
-from fastmetrics.data.shapes import Given, are_predicted_cells, whole_images, with_a_row_per_cell, with_vectors_unpacked
+from fastmetrics.data.shapes import (
+    Given,
+    are_predicted_cells,
+    refuse_one_hot_masks,
+    whole_images,
+    with_a_row_per_cell,
+    with_vectors_unpacked,
+)
 from fastmetrics.data.tables import ColumnPicker, column_names
 from fastmetrics.data.thresholds import threshold_for
 from fastmetrics.errors import InputError, check_choice, listing, naming
@@ -168,6 +175,8 @@ def read(
     if matrix is not None and (class_axis is not None or not given.are_flat_arrays()):
         given = with_vectors_unpacked(given)
         if matrix != "shared" and per is None:
+            if class_axis is None and threshold is None:
+                refuse_one_hot_masks(given)
             are_said = matrix == "multiclass" or average is not None or classes is not None
             are_classes = are_said and is_mask(shape_of(given.labels))
             are_classes = are_classes or (ranked_by is None and are_predicted_cells(given, classes))

@@ -18,6 +18,8 @@ from fastmetrics.errors import InputError
 from fastmetrics.options import Options
 from fastmetrics.typing import Array
 
+SUM_TOLERANCE = 0.01  # which half floats need
+
 
 class Given(NamedTuple):
     """The arguments of a call that hold something for each row."""
@@ -139,6 +141,29 @@ def _holds_integers(value: Any) -> bool:
     if isinstance(value, np.ndarray):
         return value.dtype.kind in "iu" and not np.ma.is_masked(value)
     return isinstance(value, list | tuple) and bool(value) and (type(value[0]) is int or _holds_integers(value[0]))
+
+
+def refuse_one_hot_masks(given: Given) -> None:
+    """Flattened as masks, each class's cell would count as a decision of its own."""
+    shape = shape_of(given.labels)
+    if not is_mask(shape) or 0 in shape or any(shape_of(each) != shape for each in given.models.values()):
+        return
+    arrays = {"y_true": given.labels} | ({} if given.options.from_logits else given.models)
+    for axis in (-1, 1):
+        if shape[axis] > 1 and all(_sums_to_one(value, name, shape, axis) for name, value in arrays.items()):
+            raise InputError(
+                f"y_true has shape {shape} and is one-hot along axis {axis}. Pass class_axis={axis} if the classes "
+                "lie along it or, to judge each cell apart, pass the labels and the scores with .ravel()."
+            )
+
+
+def _sums_to_one(value: Any, name: str, shape: Shape, axis: int) -> bool:
+    """Along the axis, everywhere. One vector of the first image settles it for most masks."""
+    first = np.moveaxis(to_cells(value[:1], name, (1, *shape[1:])).values.reshape(1, *shape[1:]), axis, -1)
+    if first.dtype.kind not in "biuf" or not abs(first[(0,) * (len(shape) - 1)].sum() - 1) < SUM_TOLERANCE:
+        return False
+    sums = to_cells(value, name, shape).values.reshape(shape).sum(axis)
+    return bool((abs(sums - 1.0) < SUM_TOLERANCE).all())
 
 
 def with_a_row_per_cell(given: Given, class_axis: Any, are_classes: bool, for_inference: bool) -> Given:

@@ -215,3 +215,28 @@ def test_an_ignored_class_keeps_its_place_in_a_rows_ranking():
     expected = peer.top_k_accuracy_score(LABELS[kept], SCORES[kept], k=2, labels=range(4))
     found = fm.measure(LABELS, SCORES, ["accuracy@k=2", "hit_rate@k=2"], ignore_index=0)
     assert list(found.values()) == approx([expected] * 2)
+
+
+@pytest.mark.parametrize("axis", [1, -1])
+@pytest.mark.parametrize("container", [np.asarray, np.ndarray.tolist])
+@pytest.mark.parametrize(
+    ("scores", "options"),
+    [
+        (special.softmax(LOGITS, axis=-1), {}),
+        (LOGITS, {"from_logits": True}),
+        (np.eye(4, dtype=int)[LOGITS.argmax(-1)], {"average": "macro"}),
+    ],
+)
+def test_one_hot_tokens_are_not_taken_for_masks(axis, container, scores, options):
+    labels, scores = (container(np.moveaxis(each, -1, axis)) for each in (np.eye(4, dtype=int)[TOKENS], scores))
+    with pytest.raises(fm.InputError, match=f"class_axis={axis}"):
+        fm.measure(labels, scores, "accuracy", **options)
+    expected = peer.accuracy_score(LABELS, SCORES.argmax(1))
+    assert fm.measure(labels, scores, "accuracy", class_axis=axis, **options) == approx(expected)
+
+
+def test_one_hot_masks_beside_a_threshold_or_scores_of_their_own_stay_masks():
+    labels, apart = np.eye(4, dtype=int)[TOKENS], special.expit(LOGITS)
+    assert fm.measure(labels, apart, "f1") == approx(peer.f1_score(labels.ravel(), apart.ravel() >= 0.5))
+    expected = peer.f1_score(labels.ravel(), SCORES.ravel() >= 0.3)
+    assert fm.measure(labels, SCORES.reshape(labels.shape), "f1", 0.3) == approx(expected)
