@@ -139,6 +139,7 @@ def evaluate_file(
         test_positive=_as_list(test_positive),
         test_negative=_as_list(test_negative),
         ignore=[] if ignore_index is None else _as_list(ignore_index),
+        prefers_codes=not isinstance(threshold, str),
     )
     with _in_own_words():
         reader = Reader(request)

@@ -69,7 +69,8 @@ def _origin_of(arguments: Mapping[str, Any], options: Options) -> "Origin":
     if are_paths(options.data):
         classes = arguments.get("classes")
         listed = [] if classes is None or isinstance(classes, str) else to_vector(classes, "classes").to_list()
-        return paths.Files(paths.parts_of(options.data), roles, options, listed)
+        names_a_grade = any(isinstance(each, str) for each in _names_in(arguments.get("threshold")))
+        return paths.Files(paths.parts_of(options.data), roles, options, listed, prefers_codes=not names_a_grade)
     return origins.origin_of(origins.opened(options.data), roles.names)
 
 

@@ -72,12 +72,15 @@ def _refuse_overlap(paths: Sequence[Path]) -> None:
 class Files(Origin):
     """A batch is an Arrow table or, from text, a dict of vectors."""
 
-    def __init__(self, parts: Sequence[Part], roles: Roles, options: Options, classes: Sequence[Any] = ()) -> None:
+    def __init__(
+        self, parts: Sequence[Part], roles: Roles, options: Options, classes: Sequence[Any], prefers_codes: bool
+    ) -> None:
         if not all(isinstance(name, str) for name in roles.names):
             raise InputError("The columns of a file are given by name; pass text, such as '1' for the first of a .npy.")
         self._parts = parts
         self._roles = roles
         self._classes = classes
+        self._prefers_codes = prefers_codes
         as_arrays: dict[str, Any] = {name: None for name in WEIGHING if not isinstance(getattr(options, name), str)}
         self._options = options._replace(data=None, **as_arrays)
         self._listed = [label for label in (options.pos_label, options.ignore_index) if label is not None]
@@ -102,6 +105,7 @@ class Files(Origin):
                 ignore=[] if self._options.ignore_index is None else [self._options.ignore_index],
                 classes=self._classes,
                 takes_vectors=True,
+                prefers_codes=self._prefers_codes,
                 folder_keys=folder_keys,
             )
             try:

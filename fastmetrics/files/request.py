@@ -76,6 +76,8 @@ class Request:
     """Columns, each with the value that a row must have there."""
     takes_vectors: bool = False
     """Whether a column of lists is given as it is."""
+    prefers_codes: bool = False
+    """Whether the labelled scores of SPSS and Stata stay numbers, which a threshold that is a number then means."""
     folder_keys: Mapping[str, Any] = field(default_factory=dict)
     """The columns that the names of its folders give a file that is one of several."""
 

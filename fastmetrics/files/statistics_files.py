@@ -1,6 +1,7 @@
 """SPSS and Stata files. Declared missing values are missing, and codes are read as their value labels.
 
 A column stays in codes if the user names one of them. A score does unless every code has a label; those are grades.
+Where a threshold that is a number would be taken for a grade's position, grades stay in codes too.
 """
 
 import io
@@ -10,9 +11,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastmetrics.errors import InputError, Option, mention, needs
+from fastmetrics.errors import InputError, Option, listing, mention, needs
 from fastmetrics.files.categories import grade_key
 from fastmetrics.files.columnar import Typed
+from fastmetrics.files.numerals import MISSING
 from fastmetrics.files.request import Request
 from fastmetrics.files.selection import positions_of
 from fastmetrics.files.source import fold
@@ -26,8 +28,11 @@ READERS = {"SPSS": pyreadstat.read_sav, "Stata": pyreadstat.read_dta}
 class Coded:
     """A column of codes, and the labels of some of them."""
 
-    def __init__(self, values: Any, labels: Mapping[Any, str]) -> None:
+    def __init__(self, values: Any, labels: Mapping[Any, str], missing: Sequence[str]) -> None:
+        """A labelled code is missing if the user says so of the code or of its label."""
         self.cells = _cells_of(values)
+        if gaps := _codes_named(labels, missing):
+            self.cells = _cells_of([None if value in gaps else value for value in self.cells.to_pylist()])
         self.used = sorted(self.cells.drop_null().unique().to_pylist()) if labels else []
         self.labels = {code: labels[code] for code in self.used if code in labels}
         self.all_labels = labels
@@ -35,6 +40,23 @@ class Coded:
     def is_named_by_code(self, typed: Sequence[Any]) -> bool:
         codes = set(map(grade_key, self.used)) - set(map(grade_key, self.labels.values()))
         return not codes.isdisjoint(map(grade_key, typed))
+
+    def check_named_alike(self, name: str, typed: Sequence[Any], are_words: bool) -> None:
+        """A code would match no cell among words, nor a label among codes."""
+        shown = set(self._words() if are_words else map(grade_key, self.used))
+        for each in typed:
+            if grade_key(each) not in shown and (codes := _codes_named(self.labels, [each])):
+                problem = "Name the values of {name!r} all by code or all by label: write {meant!r} for {given!r}."
+                meant = self.labels[codes[0]] if are_words else codes[0]
+                raise InputError(mention(problem, name=name, meant=meant, given=each))
+
+    def check_order_is_meant(self, name: str, left_out: Sequence[str]) -> None:
+        """Two results are as often coded 1 for yes and 2 for no as the other way."""
+        codes = [code for code in self.used if code not in _codes_named(self.labels, left_out)]
+        if len(codes) == 2 and codes != [0, 1]:
+            results = listing([self.labels[code] for code in codes])
+            problem = "Column {name!r} holds {results}; say which is positive with {test_positive}."
+            raise InputError(mention(problem, name=name, results=results))
 
     def holds_codes_of(self, other: "Coded") -> bool:
         """Whether it may be that column's predictions, saved without their labels."""
@@ -92,26 +114,46 @@ class StatisticsFile(Typed):
         matches = self.find(header)
         frame, about = self._read(usecols=[header[position] for position in positions_of(matches)])
         stored = {match.name: header[match.positions[0]] for match in matches}
-        coded = {name: Coded(frame[own], about.variable_value_labels.get(own, {})) for name, own in stored.items()}
-        yield [pa.chunked_array([self._cells(name, coded)]) for name in self.wanted]
+        request, labels = self.request, about.variable_value_labels
+        coded = {name: Coded(frame[own], labels.get(own, {}), self._missing_in(name)) for name, own in stored.items()}
+        cells = {name: self._cells(name, coded) for name in coded}
+        for name, left_out in {request.label: request.ignore, **request.indeterminate}.items():
+            if name in coded:
+                coded[name].check_named_alike(name, left_out, pa.types.is_dictionary(cells[name].type))
+        yield [pa.chunked_array([cells[name]]) for name in self.wanted]
+
+    def _missing_in(self, name: str) -> list[str]:
+        """A score may stay in codes, which would hide a label such as "Missing". A word that is named is a value."""
+        request = self.request
+        results = [*self._ranked_in(name), *request.indeterminate.get(name, ())]
+        named = set(map(grade_key, [*results, *request.classes, request.options.pos_label]))
+        return [*request.missing_in(name), *(set(MISSING) - named if name in request.scores else ())]
+
+    def _ranked_in(self, score: str) -> list[str]:
+        return [*self.request.levels_of(score), *self.request.test_positive, *self.request.test_negative]
 
     def _cells(self, name: str, coded: Mapping[str, Coded]) -> Any:
         request, column = self.request, coded[name]
         if not column.labels or name in request.weighing.values():
             return column.cells
         outcome = coded.get(request.label)
-        if outcome is not None and name in (request.label, *request.scores) and column.has_words_of(outcome):
+        is_outcome = outcome is not None and name in (request.label, *request.scores) and column.has_words_of(outcome)
+        if outcome is not None and is_outcome:
             if self._is_outcome_in_codes(outcome, {each: coded[each] for each in request.scores if each in coded}):
                 return column.in_codes_of(outcome)
             if name == request.label:
                 return column.in_words(are_ordered=False)
         typed = [value for own, value in request.where if own == name]
-        if name in request.scores:
-            typed += [*request.levels_of(name), *request.test_positive, *request.test_negative]
-            typed += [*request.indeterminate.get(name, ()), *request.missing_in(name)]
-        if column.is_named_by_code(typed) or (name in request.scores and not column.are_grades):
+        if name not in request.scores:
+            return column.cells if column.is_named_by_code(typed) else column.in_words(are_ordered=False)
+        ranked, left_out = self._ranked_in(name), request.indeterminate.get(name, ())
+        if column.is_named_by_code([*typed, *ranked, *left_out]) or not column.are_grades:
             return column.cells
-        return column.in_words(are_ordered=name in request.scores)
+        if not (is_outcome or _codes_named(column.labels, ranked)):
+            column.check_order_is_meant(name, left_out)
+            if request.prefers_codes:
+                return column.cells
+        return column.in_words(are_ordered=True)
 
     def _is_outcome_in_codes(self, outcome: Coded, scores: Mapping[str, Coded]) -> bool:
         request, positive = self.request, self.request.options.pos_label
@@ -134,6 +176,12 @@ class StatisticsFile(Typed):
                 ".",
             )
         return False
+
+
+def _codes_named(labels: Mapping[Any, str], typed: Sequence[Any]) -> list[Any]:
+    """By themselves or by their labels."""
+    keys = set(map(grade_key, typed))
+    return [code for code, label in labels.items() if not keys.isdisjoint([grade_key(code), grade_key(label)])]
 
 
 def _cells_of(values: Any) -> Any:

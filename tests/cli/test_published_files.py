@@ -12,7 +12,7 @@ import pyreadstat
 import pytest
 from pyarrow import feather
 from pytest import approx
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import recall_score, roc_auc_score
 from typer.testing import CliRunner
 
 import fastmetrics as fm
@@ -304,3 +304,44 @@ def test_a_code_is_found_however_its_column_writes_numbers(code, written, option
     rows = ROWS[["y"]].assign(new=ROWS["new"].astype(float).round(3).where(ROWS.index >= 100, code))
     rows.to_csv("rows.csv", sep=";", **written)
     assert found(f"evaluate rows.csv --label y --score new {option} {code}")["roc_auc"] == auc_of(rows[100:])
+
+
+def write_coded(labels, **columns):
+    frame = pd.DataFrame({"y": 2 - ROWS["y"], "new": ROWS["new"].astype(float)}).assign(**columns)
+    labels = {"y": {1: "ill", 2: "well", 9: "unknown"}} | labels
+    pyreadstat.write_sav(frame, "study.sav", variable_value_labels=labels)
+
+
+def test_a_missing_code_is_named_by_itself_or_by_its_label():
+    line = "evaluate study.sav --label y --score new"
+    for label, option in (("haemolysed", "--missing haemolysed"), ("haemolysed", "--missing 999"), ("Missing", "")):
+        write_coded({"new": {999: label}}, new=ROWS["new"].astype(float).where(ROWS.index >= 100, 999))
+        assert found(f"{line} --positive ill --drop-missing {option}")["roc_auc"] == auc_of(ROWS[100:])
+    assert "write 999" in refusal(f"{line} --positive ill --indeterminate missing")
+    write_coded({}, y=(2 - ROWS["y"]).where(ROWS.index >= 100, 9))
+    for positive, other, meant in (("ill", "9", "'unknown'"), ("1", "unknown", "9")):
+        against_the_rest = f"{line} --rest --positive {positive}"
+        assert found(f"{against_the_rest} --missing {other} --drop-missing")["roc_auc"] == auc_of(ROWS[100:])
+        assert f"write {meant} for" in refusal(f"{against_the_rest} --ignore {other}")
+
+
+def test_the_codes_of_two_results_do_not_say_which_is_positive():
+    called = ROWS["new"] > 0.4
+    line = "evaluate study.sav --label y --positive ill --score test"
+    expected = approx(recall_score(ROWS["y"], called))
+    write_coded({"test": {1: "reactive", 2: "clear"}}, test=2 - called)
+    assert "say which is positive with --test-positive" in refusal(line)
+    for result in ("reactive", "1"):
+        assert found(f"{line} --test-positive {result}")["sensitivity"] == expected
+    write_coded({"test": {0: "clear", 1: "reactive"}}, test=called.astype(int))
+    assert found(line)["sensitivity"] == expected
+
+
+@pytest.mark.parametrize("threshold", [2, "mild"])
+def test_a_number_as_threshold_is_a_code_and_no_position(threshold):
+    grade = 1 + np.digitize(ROWS["new"], [0.2, 0.5])
+    write_coded({"grade": {1: "none", 2: "mild", 3: "grave"}}, grade=grade)
+    expected = approx(recall_score(ROWS["y"], grade >= 2))
+    options = {"threshold": threshold, "pos_label": "ill"}
+    assert fm.measure("y", "grade", "recall", data="study.sav", **options) == expected
+    assert fm.evaluate_file("study.sav", "y", "grade", **options).sensitivity == expected
