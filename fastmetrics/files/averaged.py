@@ -125,7 +125,7 @@ class AveragedFile:
         others = arguments | ids | keys
 
         batches = []
-        for cells, vectors, absent, _ in weighed_batches(scan, request, wanted, weighing, whole=True):
+        for cells, vectors, absent in weighed_batches(scan, wanted, weighing, whole=True, takes_any_label=True):
             vectors |= {argument: scan.read(name, column, cells) for argument, (name, column) in others.items()}
             batches.append(Batch(vectors, scan.with_blank_rows(vectors, absent)))
         check_size(scan.start, str(request.path))

@@ -1,6 +1,7 @@
 """A file's labels and scores: whole as `Data`, or as a stream of `Columns`."""
 
 import functools
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
@@ -66,7 +67,6 @@ class Reader:
         self.clusters = {} if request.cluster is None else {"cluster": GroupColumn(request.cluster, holds_ids=True)}
         self.keys = self.groups | self.clusters
         self.wanted = [*named, *(key.name for key in self.keys.values())]
-        self.ignores_rows = False
         self.n_indeterminate = {name: np.zeros(2, np.int64) for name in request.indeterminate}
         """By score, the cases and the controls."""
 
@@ -169,10 +169,7 @@ class Reader:
 
     def _batches(self, whole: bool) -> Iterator[Batch]:
         scan = self.scan
-        for cells, weighing, absent, has_ignored in weighed_batches(
-            scan, self.request, self.wanted, self.weighing, whole
-        ):
-            self.ignores_rows |= has_ignored
+        for cells, weighing, absent in weighed_batches(scan, self.wanted, self.weighing, whole, self.request.rest):
             vectors = {"y_true": scan.read(self.labels.name, self.labels, cells)}
             flags = {}
             for argument, column in self.scores.items():
@@ -269,9 +266,6 @@ class Reader:
             problem = "{path} has no rows to evaluate: all are ignored, or have a missing value or no weight."
             raise InputError(mention(problem, path=request.path))
         self.labels.check_positive_found()
-        if request.ignore and request.rest and not self.ignores_rows:  # nothing else would show a slip
-            advice = mention(" of {ignore_index}; check its spelling.")
-            warn(Message(mention("No row has the label {ignore}", ignore=listing(request.ignore)), advice))
         for column in scores:
             if column.grading is not None:
                 with self.scan.locating(column.name):
@@ -353,30 +347,55 @@ class Weighed(NamedTuple):
     """With nothing in the rows that are absent."""
     weighing: dict[str, Vector]
     absent: Array | None
-    has_ignored: bool
 
 
 def weighed_batches(
-    scan: Scan, request: Request, wanted: Sequence[str], weighing: Mapping[str, Column], whole: bool
+    scan: Scan, wanted: Sequence[str], weighing: Mapping[str, Column], whole: bool, takes_any_label: bool
 ) -> Iterator[Weighed]:
-    """A row is absent if its label is ignored or it weighs nothing, so those are read first."""
+    """A row is absent if its label is ignored or it weighs nothing, so those are read first.
+
+    Where the reader `takes_any_label`, nothing but a check here would show a slip in one that is to be ignored.
+    """
+    request = scan.request
+    ignoring = _Ignoring(request.ignore)
     for cells in scan.batches(wanted, whole):
-        ignored = _ignored(scan, request, cells)
+        with scan.locating(request.label, scan.start):
+            ignored = ignoring.rows_among(cells[request.label])
         cells = emptied(cells, ignored)
         weights = {argument: scan.read(name, weighing[argument], cells) for argument, name in request.weighing.items()}
         absent = absent_rows(weights, ignored)
-        yield Weighed(emptied(cells, absent if weights else None), weights, absent, ignored is not None)
+        yield Weighed(emptied(cells, absent if weights else None), weights, absent)
     if not scan.start:
         raise InputError(mention("{path} has no rows to evaluate: there is only the header.", path=request.path))
+    if takes_any_label:
+        ignoring.check_found()
 
 
-def _ignored(scan: Scan, request: Request, cells: Cells) -> Array | None:
-    """The rows whose label is ignored, if there are any."""
-    if not request.ignore:
-        return None
-    with scan.locating(request.label, scan.start):
-        ignored = are_among(cells[request.label], request.ignore)
-    return ignored if ignored.any() else None
+class _Ignoring:
+    """A label may hold a comma, so unlike the other lists of the commands, this one is never split."""
+
+    def __init__(self, labels: Sequence[Any]) -> None:
+        self._labels = labels
+        self._parts = {label: re.split("[,，、]", str(label)) for label in labels}
+        self._unseen = {*labels, *chain.from_iterable(self._parts.values())}
+
+    def rows_among(self, cells: Any) -> Array | None:
+        """If there are any."""
+        if not self._labels:
+            return None
+        self._unseen = {each for each in self._unseen if not are_among(cells, [each]).any()}
+        ignored = are_among(cells, self._labels)
+        return ignored if ignored.any() else None
+
+    def check_found(self) -> None:
+        lacking = [label for label in self._labels if label in self._unseen]
+        for label in lacking:
+            if not self._unseen.issuperset(self._parts[label]):
+                problem = "No row has the label {label!r}. To leave out several, repeat {ignore_index} for each."
+                raise InputError(mention(problem, label=label))
+        if lacking:
+            advice = mention(" of {ignore_index}; check its spelling.")
+            warn(Message(mention("No row has the label {ignore}", ignore=listing(lacking)), advice))
 
 
 def joined_batches(batches: Sequence[Batch]) -> Batch:

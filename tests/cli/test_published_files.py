@@ -345,3 +345,12 @@ def test_a_number_as_threshold_is_a_code_and_no_position(threshold):
     options = {"threshold": threshold, "pos_label": "ill"}
     assert fm.measure("y", "grade", "recall", data="study.sav", **options) == expected
     assert fm.evaluate_file("study.sav", "y", "grade", **options).sensitivity == expected
+
+
+def test_labels_to_ignore_are_not_a_list_between_commas():
+    ROWS.assign(y=ROWS["y"].astype(str).where(ROWS["day"] == 0, "unsure, " + ROWS["day"].astype(str))).to_csv("a.csv")
+    line = "evaluate a.csv --label y --score new --rest --positive 1 --ignore 'unsure, 1' --ignore 'unsure, 2'"
+    assert found(line)["roc_auc"] == auc_of(ROWS[ROWS["day"] == 0])
+    ROWS.to_csv("b.csv")
+    for options in ("--score new --rest --positive 0", "--score people --average macro", "--score new --per query"):
+        assert "repeat --ignore for each" in refusal(f"evaluate b.csv --label day --ignore 1,2 {options}")
