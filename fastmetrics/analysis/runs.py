@@ -1,7 +1,7 @@
 """The value of each run of a benchmark, from its predictions or from figures that are given."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +25,9 @@ from fastmetrics.metrics.metric import Metric, needing_queries
 from fastmetrics.typing import Array, NanPolicy
 
 SUMMARY = re.compile(r"(?i)(average|avg\.?|mean|median|total|sum|overall)( rank)?:?|平均值?|均值|[合总]计")
+PANDAS_INDEX = re.compile(r"Unnamed: \d+|__index_level_\d+__")
+OF_A_ROW = re.compile(r"(?i)index|id|seed|fold|run|rank|std|sd|n|(n|num)[_ ](samples|rows|features|classes|train|test)")
+"""Columns of numbers that a table of results often has beside those of its models."""
 
 
 class Runs(NamedTuple):
@@ -129,6 +132,17 @@ def runs_of_figures(keys: Mapping[str, Any], value: Any, nan_policy: NanPolicy) 
             f"{runs.name(int(is_repeated.argmax()))}. Keep one row for each."
         )
     return runs
+
+
+def models_among(columns: Sequence[Any]) -> list[Any]:
+    """Where the user lists none. pandas' row numbers are a column without a name."""
+    for name in columns:
+        if any(pattern.fullmatch(str(name).strip()) for pattern in (SUMMARY, OF_A_ROW)):
+            raise InputError(
+                f"The column {name!r} seems to be no model, but would be ranked as one; ",
+                mention("list the models' columns as {models}."),
+            )
+    return [name for name in columns if not PANDAS_INDEX.fullmatch(str(name))]
 
 
 def check_models(names: Any) -> None:

@@ -8,6 +8,7 @@ from typing import Literal
 from fastmetrics.analysis.benchmarks import benchmark_of, metric_of_figures
 from fastmetrics.analysis.runs import (
     check_models,
+    models_among,
     one_under_another,
     runs_of_figures,
     runs_of_own_classes,
@@ -128,7 +129,8 @@ def benchmark(
     if models is not None and not is_wide:
         raise InputError("models is for a table with a column for each model; leave it out, or model.")
     if is_wide and models is None:
-        data, models = with_other_columns(data, [key for key in (dataset, run) if isinstance(key, str | int)])
+        data, others = with_other_columns(data, [key for key in (dataset, run) if isinstance(key, str | int)])
+        models = models_among(others)
     options = options_of(locals())
     picker = ColumnPicker(options.data)
     given = {"dataset": dataset, "model": model, "run": run}

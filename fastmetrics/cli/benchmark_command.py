@@ -9,7 +9,14 @@ from typing import Annotated, Any
 from typer import Option
 
 from fastmetrics.analysis.benchmarks import benchmark_of, metric_of_figures
-from fastmetrics.analysis.runs import Runs, check_models, one_under_another, runs_of_figures, runs_of_predictions
+from fastmetrics.analysis.runs import (
+    Runs,
+    check_models,
+    models_among,
+    one_under_another,
+    runs_of_figures,
+    runs_of_predictions,
+)
 from fastmetrics.cli import options, output
 from fastmetrics.cli.destinations import check_destination, check_standard_output, writing
 from fastmetrics.cli.notes import hint_if_outside, noting_omitted
@@ -146,7 +153,7 @@ def _runs_of_figures(request: Request, is_wide: bool) -> Iterator[Runs]:
         piped = piped_bytes(request.path)
     if not request.scores:
         known = [*request.by, *(column for column, _ in request.where)]
-        request = replace(request, scores=other_columns(request, known, piped))
+        request = replace(request, scores=models_among(other_columns(request, known, piped)))
     if is_wide:
         check_models(request.scores)
     scan = Scan(request, piped=piped)

@@ -354,3 +354,23 @@ def test_labels_to_ignore_are_not_a_list_between_commas():
     ROWS.to_csv("b.csv")
     for options in ("--score new --rest --positive 0", "--score people --average macro", "--score new --per query"):
         assert "repeat --ignore for each" in refusal(f"evaluate b.csv --label day --ignore 1,2 {options}")
+
+
+def test_only_models_are_ranked_by_default():
+    wide = pd.DataFrame(np.random.default_rng(0).random((8, 3)), columns=[*"abc"], index=[5, 1, 7, 2, 9, 3, 8, 4])
+    ranks = wide.rank(axis=1).mean().to_dict()
+    wide["task"] = [*"stuvwxyz"]
+    wide.to_parquet("wide.parquet")
+    wide.to_csv("wide.csv")
+    for data in ("wide.parquet", pa.table(wide), pd.read_csv("wide.csv")):
+        models = fm.benchmark(data, dataset="task", better="lower").models.to_pylist()
+        assert {row["model"]: row["mean_rank"] for row in models} == ranks
+    models = found("benchmark wide.parquet --dataset task --better lower")["models"]
+    assert {row["model"]: row["mean_rank"] for row in models} == ranks
+    for column in ("Average", "seed", "n_samples"):
+        wide.assign(**{column: 1}).to_csv("wide.csv")
+        line = "benchmark wide.csv --dataset task --better lower"
+        assert f"{column!r} seems to be no model" in refusal(line)
+        assert len(found(f"{line} --models a,{column}")["models"]) == 2
+        with pytest.raises(fm.InputError, match="seems to be no model"):
+            fm.benchmark("wide.csv", dataset="task", better="lower")
