@@ -46,6 +46,9 @@ AVERAGES = {
 class Matrices(Scope):
     def __init__(self, data: Data, metrics: Mapping[str, Metric], models: "list[Averaged] | None" = None) -> None:
         super().__init__(data, metrics)
+        if models is None and data.average not in (None, "samples") and needing_threshold(metrics):
+            for model in data.models.values():
+                _refuse_a_lone_column_of_decisions(model)
         self.models = models or [
             Averaged(model, metrics, data.average, data.on_undefined) for model in data.models.values()
         ]
@@ -181,6 +184,19 @@ class Averaged:
             advice = f" For two classes, {one_score_of_two('y_score')}."
         choices = Option("average", text=f"average={' or '.join(map(repr, self._choices))}")
         return InputError(found, choices, f", or use fm.{table} for a table.{advice}")
+
+
+def _refuse_a_lone_column_of_decisions(labelled: Labelled) -> None:
+    """scikit-learn averages its two classes, where a matrix of that width has one label."""
+    is_open = labelled.threshold is None and labelled.pos_label is None and not labelled.from_logits
+    if not (is_open and labelled.kind == "multilabel" and labelled.scores.width == 1):
+        return
+    if labelled.predicted is not None or np.isin(labelled.pooled().scores, (0, 1)).all():
+        raise InputError(
+            f"y_true and {labelled.scores.name} have shape {labelled.scores.shape}, which may be two classes or one "
+            "label. To average over both classes, pass them with .ravel(); for the positive one alone, leave out ",
+            mention("{average}."),
+        )
 
 
 def read_for(labelled: Labelled, metrics: Mapping[str, Metric], *, by_label: bool = False) -> Labelled:

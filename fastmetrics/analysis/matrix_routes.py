@@ -168,6 +168,11 @@ class ByDistance(Route):
                 f"{key} needs the order of the classes {listing(classes)}. Pass y_true as numbers or as an ordered ",
                 mention("categorical or, with predicted classes, list them in order as {classes}."),
             )
+        if labelled.stated_order == []:
+            raise InputError(
+                f"{key} needs the order of the classes, but y_true's categories and ",
+                mention("{classes} state different ones. List them in the categories' order."),
+            )
         place_of = {name: place for place, name in enumerate(labelled.stated_order or sorted(classes))}
         places = np.array([place_of.get(name, -1) for name in names])
         decisions = labelled.decisions()

@@ -62,7 +62,8 @@ def read_predicted(given: Given, name: str, classes: Any, threshold: Any, may_ta
         _refuse_padding(found, called)
         averaged = _in_order({*found, *_further_classes(found, called, set(known), ignored, name)})
     else:
-        averaged = stated_order = _read_named(classes, found, ignored)
+        averaged = _read_named(classes, found, ignored)
+        stated_order = _agreed_order(averaged, stated_order)
     names = list(dict.fromkeys([*averaged, *found, *called]))
     column_of = {label: column for column, label in enumerate(names)}
 
@@ -136,6 +137,11 @@ def _check_alike(found: list[Any], called: list[Any], name: str) -> None:
         raise NoClasses(
             f"y_true holds {listing(found, 3)}, but {name} holds {listing(called, 3)}. Write the classes alike in both."
         )
+    if all(isinstance(call, bool) for call in called) and not set(found) <= {0, 1}:
+        raise NoClasses(
+            f"y_true holds {listing(found, 3)}, but {name} holds flags, which name no class. Write the classes alike "
+            "in both."
+        )
 
 
 def _refuse_padding(found: list[Any], called: list[Any]) -> None:
@@ -185,6 +191,13 @@ def _read_named(classes: Any, found: list[Any], ignored: Any) -> list[Any]:
             mention("{classes} must name each class once, and at least one that y_true holds: "), f"{listing(found)}."
         )
     return named
+
+
+def _agreed_order(named: list[Any], of_labels: list[Any] | None) -> list[Any]:
+    """Empty if ordered labels contradict it. Only weighted kappa minds that, and refuses."""
+    place_of = {label: place for place, label in enumerate(of_labels or ())}
+    places = [place_of[label] for label in named if label in place_of]
+    return named if places in (sorted(places), sorted(places, reverse=True)) else []
 
 
 def _tallied(labels: Vector, predictions: Vector) -> tuple[Vector, Vector, Array] | None:

@@ -226,6 +226,7 @@ ACTUAL, CALLED = classes(k=3)
         (CALLED / 3, "f1", {"average": "macro"}, "holds scores such as"),
         (CALLED / 3, "accuracy", {}, "holds 3 labels"),
         (WORDS[CALLED], "f1", {"average": "macro"}, "Write the classes alike"),
+        (CALLED > 0, "f1", {"average": "macro"}, "holds flags"),
         (CALLED, "f1", {"average": "macro", "threshold": 1}, "threshold has no meaning"),
         (CALLED, "f1", {"average": "macro", "pos_label": 1}, "pos_label has no meaning"),
         (CALLED, "f1", {"average": "samples"}, "choose one of"),
@@ -242,3 +243,32 @@ def test_refusals(second, metric, options, problem):
 def test_padding_is_not_taken_for_a_class():
     with pytest.raises(fm.InputError, match="holds -100, .* ignore_index"):
         fm.measure([0, 1, -100, 1], [0, 1, 1, 0], "accuracy")
+
+
+def test_flags_are_the_classes_of_zeros_and_ones_alone():
+    actual, called = classes(k=2)
+    assert fm.measure(actual, called > 0, "f1", average="macro") == approx(
+        peer.f1_score(actual, called, average="macro")
+    )
+    for labels in (2 * actual - 1, actual + 1):
+        with pytest.raises(fm.InputError, match="holds flags"):
+            fm.measure(labels, called > 0, "f1", average="macro")
+
+
+@pytest.mark.parametrize("dtype", [int, float, bool])
+def test_a_lone_column_of_decisions_is_not_averaged_as_one_label(dtype):
+    actual, called = (each[:, None].astype(dtype) for each in classes(k=2))
+    with pytest.raises(fm.InputError, match="two classes or one label"):
+        fm.measure(actual, called, "f1", average="macro")
+    assert fm.measure(actual, called, "f1") == approx(peer.f1_score(actual, called))
+    assert fm.measure(actual, called, "f1", 0.5, average="macro") == approx(peer.f1_score(actual, called))
+
+
+def test_two_stated_orders_must_agree_for_weighted_kappa():
+    grades = np.array(["low", "medium", "high"])
+    labels = pd.Categorical(grades[ACTUAL], grades, ordered=True)
+    with pytest.raises(fm.InputError, match="state different ones"):
+        fm.measure(labels, grades[CALLED], "kappa:weights=linear", classes=sorted(grades))
+    for name, named, weights in (("kappa", sorted(grades), None), ("kappa:weights=linear", grades[::-1], "linear")):
+        expected = peer.cohen_kappa_score(ACTUAL, CALLED, weights=weights)
+        assert fm.measure(labels, grades[CALLED], name, classes=named) == approx(expected)
