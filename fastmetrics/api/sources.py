@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from fastmetrics.data.arrays import to_vector
@@ -70,7 +71,11 @@ def _origin_of(arguments: Mapping[str, Any], options: Options) -> "Origin":
         classes = arguments.get("classes")
         listed = [] if classes is None or isinstance(classes, str) else to_vector(classes, "classes").to_list()
         names_a_grade = any(isinstance(each, str) for each in _names_in(arguments.get("threshold")))
-        return paths.Files(paths.parts_of(options.data), roles, options, listed, prefers_codes=not names_a_grade)
+        parts = paths.parts_of(options.data)
+        for argument in chain.from_iterable(ARGUMENTS_BY_ROLE.values()):
+            if _holds_rows(arguments.get(argument)):
+                paths.check_order_is_stated(options.data, parts, argument)
+        return paths.Files(parts, roles, options, listed, prefers_codes=not names_a_grade)
     return origins.origin_of(origins.opened(options.data), roles.names)
 
 
@@ -84,6 +89,14 @@ def _names_in(given: Any) -> Iterator[Any]:
         names = [each for each in given if isinstance(each, str)]
         if len(set(names)) == len(names) or len(names) == 2:  # many texts that repeat are the rows' own
             yield from names
+
+
+def _holds_rows(given: Any) -> bool:
+    if isinstance(given, dict):
+        return any(map(_holds_rows, given.values()))
+    if isinstance(given, list | tuple):
+        return len(list(_names_in(given))) < len(given)
+    return not (given is None or isinstance(given, str | int))
 
 
 def rows_within(

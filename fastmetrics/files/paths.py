@@ -16,7 +16,7 @@ from fastmetrics.data.weights import WEIGHING
 from fastmetrics.errors import InputError
 from fastmetrics.files.averaged import FRACTION, ClassColumn
 from fastmetrics.files.categories import GroupColumn, are_among, grade_key
-from fastmetrics.files.columnar import Part, is_bookkeeping, parts_named
+from fastmetrics.files.columnar import Part, data_files, is_bookkeeping, parts_named
 from fastmetrics.files.formats import readable
 from fastmetrics.files.numerals import FIRST_LOOK_ROWS, NumberColumn, is_text
 from fastmetrics.files.origins import Origin, Roles
@@ -39,6 +39,16 @@ def parts_of(data: Any) -> list[Part]:
         return [Part(paths[0], {})]
     _refuse_overlap(paths)
     return parts_named(paths)
+
+
+def check_order_is_stated(data: Any, parts: Sequence[Part], argument: str) -> None:
+    """For an array beside the files. Writers part rows by a key, and part-10 sorts before part-2."""
+    n_files = sum(len(list(data_files(path))) if path.is_dir() else 1 for path, _ in parts)
+    if n_files > (len(data) if isinstance(data, list | tuple) else 1):
+        raise InputError(
+            f"{argument} holds its own rows, but the {n_files:,} files of data have no order to pair them by. Name a "
+            "column of the files, or list each file in the order of those rows."
+        )
 
 
 def _paths_fitting(given: str) -> list[Path]:

@@ -275,3 +275,16 @@ def test_numbers_are_written_one_way_in_all_files(cells, message, order, limit):
         Path(name).write_text(f"y;p\n0;{cell}\n1;{cell}\n")
     with pytest.raises(fm.InputError, match=f"row 1 of b.csv.*{message}"):
         fm.measure("y", "p", "roc_auc", data=["a.csv", "b.csv"][::order], memory_limit=limit)
+
+
+def test_an_array_pairs_only_with_files_whose_order_is_stated():
+    names = [f"part-{number}.parquet" for number in range(15)]
+    for number, name in enumerate(names):
+        pq.write_table(ROWS.slice(100 * number, 100), name)
+    labels = ROWS["y"].to_numpy()
+    assert fm.roc_auc(labels, "new", data=names) == approx(AUC)
+    for data in ("part-*.parquet", "folder"):
+        with pytest.raises(fm.InputError, match="y_true holds its own rows.*no order"):
+            fm.roc_auc(labels, "new", data=data)
+        with pytest.raises(fm.InputError, match="no order"):
+            fm.compare("y", {"named": "new", "given": ROWS["tied"].to_pylist()}, data=data)
