@@ -33,6 +33,10 @@ class _Metric(BoostingMeasure):
         if hasattr(second, "get_label"):
             queries = self._queries_to_average(second.get_group())
             value = self.of_round(second.get_label(), first, second.get_weight(), self.pos_label, queries)
+        elif (classes := self._recoded_classes(second)) is not None:
+            # Labels given as eval_y may arrive as they were.
+            labels = classes[first.astype(np.intp)] if np.isin(first, range(len(classes))).all() else first
+            value = self.of_matrix(labels, second, weight, classes)
         else:
             queries = self._queries_to_average(group)
             value = self.of_round(first, second, weight, self._coded_pos_label(first), queries)
@@ -51,6 +55,12 @@ class _Metric(BoostingMeasure):
         # LightGBM's own losses are means over rows, whatever the queries.
         per_query = not self.metric.is_loss if self.per_query is None else self.per_query
         return Queries(np.asarray(query_sizes, np.int64)) if per_query and query_sizes is not None else None
+
+    def _recoded_classes(self, scores: Any) -> Any:
+        """`LGBMClassifier` numbers its classes from 0, but `ignore_index` and an order speak of the user's own."""
+        are_minded = self.ignore_index is not None or self.metric.power_of_distance
+        classifier = _calling("LGBMClassifier") if are_minded and np.ndim(scores) == 2 else None
+        return None if classifier is None else classifier._classes
 
     def _coded_pos_label(self, labels: Any) -> Any:
         """`LGBMClassifier` recodes its classes to 0 and 1, so the 1 of labels {1, 2} arrives as 0."""

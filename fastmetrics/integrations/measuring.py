@@ -232,11 +232,11 @@ class BoostingMeasure(Measure):
 
     def of_round(self, labels: Any, scores: Any, weights: Any, pos_label: Any, queries: Queries | None = None) -> float:
         """The value for one round's scores. `pos_label` is the positive class as the booster codes it."""
-        if self.average is not None or np.shape(scores)[1:] > (1,):
-            return self._of_many(np.asarray(labels), np.asarray(scores), weights, queries)
         # direction="lower" already reads the booster's scores from the side of the lesser label.
         if _is_lesser_label(pos_label, labels) and self.direction == "higher":
             scores = self._for_lesser_label(np.asarray(scores))
+        if self.average is not None or np.shape(scores)[1:] > (1,):
+            return self._of_many(np.asarray(labels), np.asarray(scores), weights, queries)
         if queries is None:
             return self.of(labels, scores, weights, pos_label)
 

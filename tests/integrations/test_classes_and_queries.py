@@ -124,3 +124,40 @@ def test_rankers():
 def test_a_metric_of_queries_is_refused_without_any():
     with pytest.raises(fm.InputError, match="mrr judges"):
         for_lightgbm.metric("mrr")([0, 1], [0.2, 0.8])
+
+
+@pytest.mark.parametrize(("values", "positive"), [([1, 2], 2), (["no", "yes"], "yes"), ([1, 0], 0)])
+def test_scorers_of_many_labels_score_the_positive_value(values, positive):
+    labels = np.array(values)[MANY]
+    model = MultiOutputClassifier(LogisticRegression()).fit(X, labels)
+    chances = np.array(model.predict_proba(X))[..., sorted(values).index(positive)].T
+    found = scorer("average_precision", average="macro", pos_label=positive)(model, X, labels)
+    assert found == approx(peer.average_precision_score(MANY, chances))
+
+
+def test_the_scores_of_ones_do_not_stand_for_zeros():
+    judge = scorer("roc_auc", average="macro", pos_label=0)
+    with pytest.raises(fm.InputError, match="scores the value 1"):
+        judge(OneVsRestClassifier(LogisticRegression()).fit(X, MANY), X, MANY)
+    metric = for_xgboost.metric("average_precision", average="macro", pos_label=0)
+    model = xgboost.XGBClassifier(n_estimators=3, eval_metric=metric)
+    *_, history = (
+        model.fit(X[::2], MANY[::2], eval_set=[(X, MANY)], verbose=False).evals_result()["validation_0"].values()
+    )
+    assert history[-1] == approx(peer.average_precision_score(1 - MANY, -model.predict_proba(X)), abs=2e-6)
+
+
+@pytest.mark.parametrize(("labels", "ignored"), [(CLASSES + 1, 1), (CLASSES - 1, -1), (CLASSES + 1, 0), (WORDS, "bee")])
+def test_lightgbms_classifier_ignores_the_users_own_label(labels, ignored):
+    metric = for_lightgbm.metric("f1", average="macro", ignore_index=ignored)
+    model = lightgbm.LGBMClassifier(n_estimators=3, verbose=-1)
+    model.fit(X[::2], labels[::2], eval_set=[(X, labels)], eval_metric=metric)
+    kept = labels != ignored
+    expected = peer.f1_score(labels[kept], model.predict(X)[kept], labels=np.unique(labels[kept]), average="macro")
+    assert model.evals_result_["valid_0"]["f1"][-1] == approx(expected)
+
+
+def test_lightgbms_codes_give_words_no_order():
+    model, metric = lightgbm.LGBMClassifier(n_estimators=1, verbose=-1), for_lightgbm.metric("kappa:weights=linear")
+    with pytest.raises(fm.InputError, match="needs the order"):
+        model.fit(X[::2], WORDS[::2], eval_set=[(X, WORDS)], eval_metric=metric)

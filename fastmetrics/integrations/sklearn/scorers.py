@@ -101,10 +101,10 @@ class Scorer(_Scorer):
             )
             if method == "predict":
                 return self._sign * function.of_decisions(y_true, response, sample_weight, None, are_classes=True)
-            scores, classes = (
-                _by_column(estimator, method, response),
-                None if _is_matrix(y_true) else estimator.classes_,
-            )
+            if _is_matrix(y_true):
+                scores, classes = _by_label(estimator, response, function.pos_label), None
+            else:
+                scores, classes = _by_class(estimator, method, response), estimator.classes_
             return self._sign * function.of_matrix(y_true, scores, sample_weight, classes, from_logits=False)
 
         pos_label = self._positive_class(estimator, metadata.get("pos_label", function.pos_label))
@@ -136,10 +136,20 @@ def _is_matrix(values: Any) -> bool:
     return (width_of(values, None) or 1) > 1
 
 
-def _by_column(estimator: Any, method: str, response: Any) -> Any:
-    """A column of scores for each class or label."""
-    if isinstance(response, list):  # for each label, the probabilities of those of 0 and 1 that it was fitted to
-        return np.column_stack([each @ (seen == 1) for each, seen in zip(response, estimator.classes_)])
+def _by_label(estimator: Any, response: Any, pos_label: Any) -> Any:
+    """A column for each label, with the scores of its positive value."""
+    positive = 1 if pos_label is None else pos_label
+    if isinstance(response, list):  # for each label, the probabilities of the values that it was fitted to
+        return np.column_stack([each @ (seen == positive) for each, seen in zip(response, estimator.classes_)])
+    if positive != 1:
+        raise InputError(
+            f"pos_label is {positive!r}, but the estimator scores the value 1 of each label; leave it out."
+        )
+    return response
+
+
+def _by_class(estimator: Any, method: str, response: Any) -> Any:
+    """A column of scores for each class."""
     if response.ndim == 1:
         return np.outer(response, [-0.5, 0.5])  # whose softmax is its sigmoid
     shapes = [value for name, value in estimator.get_params().items() if name.endswith("decision_function_shape")]
