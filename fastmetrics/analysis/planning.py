@@ -130,6 +130,8 @@ def _check(aim: Aim) -> None:
         raise InputError(mention("{versus} equals {expected}, which leaves no difference to find."))
     if aim.power < 0.5:
         raise InputError(mention("{power} is under 0.5, so the study would more likely fail than not; 0.8 is usual."))
+    if aim.level < 0.5:
+        raise InputError(mention("{confidence_level} is under 0.5; for a test at 5%, pass 0.95."))
     lowest, highest = (-1.0, 1.0) if aim.metric == "roc_auc" else _correlations_of_rates(aim.expected, aim.value)
     if aim.kind == "versus" and not lowest < aim.correlation < highest:
         ends = {"low": math.ceil(100 * lowest) / 100, "high": math.floor(100 * highest) / 100}

@@ -18,12 +18,12 @@ from fastmetrics.analysis.runs import (
     runs_of_predictions,
 )
 from fastmetrics.cli import options, output
+from fastmetrics.cli.cutoffs import read_cutoff
 from fastmetrics.cli.destinations import check_destination, check_standard_output, writing
 from fastmetrics.cli.notes import hint_if_outside, noting_omitted
 from fastmetrics.cli.study import Reading, read_file
 from fastmetrics.data.groups import as_column
 from fastmetrics.data.reading import Data
-from fastmetrics.data.scores import read_number
 from fastmetrics.data.thresholds import threshold_for
 from fastmetrics.errors import InputError, listing, warn
 from fastmetrics.files.request import Request
@@ -65,7 +65,7 @@ def benchmark(
     as_json: options.Json = False,
     destination: Annotated[Path | None, Option("--output", "-o", help=OUTPUT_HELP)] = None,
     plot: Annotated[Path | None, Option(help=PLOT_HELP)] = None,
-    threshold: Annotated[float | None, Option(metavar="T", help=THRESHOLD_HELP)] = None,
+    threshold: Annotated[str | None, Option(metavar="T", help=THRESHOLD_HELP)] = None,
     direction: Annotated[options.Way | None, Option(help="Which scores point to a positive. [default: higher]")] = None,
     *,
     study: Reading,
@@ -131,13 +131,16 @@ def benchmark(
 
 
 @contextmanager
-def _runs_of_predictions(request: Request, metric: Metric, typed: float | None) -> Iterator[Runs]:
+def _runs_of_predictions(request: Request, metric: Metric, typed: str | None) -> Iterator[Runs]:
     from fastmetrics.files.reader import Reader
 
     reader = Reader(request)
     with noting_omitted(reader.scan):
         data = read_file(reader)
-        threshold = threshold_for(data.rows, typed, needing_threshold({metric.key: metric}))
+        if typed is None:
+            threshold = threshold_for(data.rows, None, needing_threshold({metric.key: metric}))
+        else:
+            threshold = read_cutoff(typed, data.rows, request.scores[0])
         if metric.uses_call_threshold:
             hint_if_outside(dict.fromkeys(data.models, threshold), data.models)
         yield runs_of_predictions(Data.of(data.rows, threshold), metric)
@@ -178,14 +181,12 @@ def _refuse_beside_value(of_predictions: Mapping[str, object]) -> None:
             raise InputError(f"{flag} is for predictions, and --value holds figures; leave one of them out.{advice}")
 
 
-def _metric_of_predictions(metric: str | None, better: options.Way | None, threshold: float | None) -> Metric:
+def _metric_of_predictions(metric: str | None, better: options.Way | None, threshold: str | None) -> Metric:
     wanted = read_metric("roc_auc" if metric is None else metric)
     if better not in (None, wanted.better):
         raise InputError(f"--better is for --value; for {wanted.key}, {wanted.better} is better. Leave it out.")
-    if threshold is not None:
-        read_number(threshold, "--threshold")
-        if not wanted.uses_call_threshold:
-            warn(f"--threshold has no effect on {wanted.key}; name a threshold metric without an @ with --metric.")
+    if threshold is not None and not wanted.uses_call_threshold:
+        warn(f"--threshold has no effect on {wanted.key}; name a threshold metric without an @ with --metric.")
     return wanted
 
 

@@ -94,6 +94,7 @@ def test_the_command_and_a_pickle_say_the_same_in_both_languages():
         ("roc_auc", {}, "Pass one of"),
         ("roc_auc", {"width": 0.1, "above": 0.7}, "Pass one of"),
         ("roc_auc", {"width": 0.1, "power": 0.8}, "plans none"),
+        ("roc_auc", {"above": 0.7, "confidence_level": 0.05}, "for a test at 5%, pass 0.95"),
         ("roc_auc", {"above": 0.7, "correlation": 0.5}, "that of two tests"),
         ("roc_auc", {"above": 0.9}, "must be less"),
         ("roc_auc", {"versus": 0.9}, "no difference"),
