@@ -165,6 +165,13 @@ def read_classes(classes: Any, scores: Matrix) -> list[Any]:
             f"classes is {listing(to_vector(classes, 'classes').to_list())}, but y_score has {scores.width:,} columns; "
             "name the class of each, once."
         )
+    if scores.has_names and not are_numbered(scores.names):
+        columns = match_names(names, scores.names).columns
+        if None not in columns and columns != list(range(scores.width)):
+            raise InputError(
+                f"classes is {listing(names)}, but the columns of {scores.name} are named {listing(scores.names)}. "
+                "Leave it out, so that the names decide, or list the classes in the columns' order."
+            )
     return names
 
 

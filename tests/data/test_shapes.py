@@ -240,3 +240,14 @@ def test_one_hot_masks_beside_a_threshold_or_scores_of_their_own_stay_masks():
     assert fm.measure(labels, apart, "f1") == approx(peer.f1_score(labels.ravel(), apart.ravel() >= 0.5))
     expected = peer.f1_score(labels.ravel(), SCORES.ravel() >= 0.3)
     assert fm.measure(labels, SCORES.reshape(labels.shape), "f1", 0.3) == approx(expected)
+
+
+@pytest.mark.parametrize("prefix", ["", "prob_"])
+def test_classes_may_not_contradict_the_columns_names(prefix):
+    names, expected = np.array(["none", "mild", "moderate", "severe"]), peer.accuracy_score(LABELS, SCORES.argmax(1))
+    table = pd.DataFrame(SCORES, columns=[prefix + name for name in names])
+    with pytest.raises(fm.InputError, match="so that the names decide"):
+        fm.measure(names[LABELS], table, "accuracy", classes=sorted(names))
+    assert fm.measure(names[LABELS], table, "accuracy", classes=names) == approx(expected)
+    order = [2, 0, 3, 1]
+    assert fm.measure(LABELS, pd.DataFrame(SCORES[:, order]), "accuracy", classes=order) == approx(expected)
