@@ -24,6 +24,7 @@ from fastmetrics.data.scores import threshold_on
 from fastmetrics.data.shapes import (
     Given,
     are_predicted_cells,
+    refuse_channels_of_flags,
     refuse_one_hot_masks,
     whole_images,
     with_a_row_per_cell,
@@ -177,6 +178,8 @@ def read(
         if matrix != "shared" and per is None:
             if class_axis is None and threshold is None:
                 refuse_one_hot_masks(given)
+            if class_axis is None and classes is None and average is not None:
+                refuse_channels_of_flags(given)
             are_said = matrix == "multiclass" or average is not None or classes is not None
             are_classes = are_said and is_mask(shape_of(given.labels))
             are_classes = are_classes or (ranked_by is None and are_predicted_cells(given, classes))

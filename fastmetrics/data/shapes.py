@@ -124,11 +124,15 @@ def are_predicted_cells(given: Given, classes: Any) -> bool:
     # A third label that is never predicted, or is negative, more likely marks the cells that are unknown.
     if not all(_greatest(each, name, shape) > 1 for name, each in given.models.items()):
         return False
-    labels = to_cells(given.labels, "y_true", shape).values
-    if options.ignore_index is not None:
-        labels = labels[labels != read_ignored(options.ignore_index)]
+    labels = _labels_of_cells(given, shape)
     lowest, highest = labels.min(initial=np.iinfo(labels.dtype).max), labels.max(initial=0)
     return bool(lowest >= 0 and ((lowest < labels) & (labels < highest)).any())
+
+
+def _labels_of_cells(given: Given, shape: Shape) -> Array:
+    """Those that are not ignored."""
+    labels, ignored = to_cells(given.labels, "y_true", shape).values, given.options.ignore_index
+    return labels if ignored is None else labels[labels != read_ignored(ignored)]
 
 
 def _greatest(value: Any, name: str, shape: Shape) -> int:
@@ -155,6 +159,19 @@ def refuse_one_hot_masks(given: Given) -> None:
                 f"y_true has shape {shape} and is one-hot along axis {axis}. Pass class_axis={axis} if the classes "
                 "lie along it or, to judge each cell apart, pass the labels and the scores with .ravel()."
             )
+
+
+def refuse_channels_of_flags(given: Given) -> None:
+    """For an average, which may be over the channels, or over the background and foreground of a volume."""
+    shape = shape_of(given.labels)
+    if len(shape) < 4 or 1 in (shape[1], shape[-1]) or any(shape_of(each) != shape for each in given.models.values()):
+        return
+    first_image = given._replace(labels=given.labels[:1]), (1, *shape[1:])  # which mostly shows a third class
+    if all(_labels_of_cells(*part).max(initial=0) <= 1 for part in (first_image, (given, shape))):
+        raise InputError(
+            f"y_true has shape {shape} and holds only 0 and 1. To average over channels, pass class_axis=1 or "
+            "class_axis=-1; over the background and the foreground, pass classes=[0, 1]."
+        )
 
 
 def _sums_to_one(value: Any, name: str, shape: Shape, axis: int) -> bool:

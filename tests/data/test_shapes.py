@@ -251,3 +251,15 @@ def test_classes_may_not_contradict_the_columns_names(prefix):
     assert fm.measure(names[LABELS], table, "accuracy", classes=names) == approx(expected)
     order = [2, 0, 3, 1]
     assert fm.measure(LABELS, pd.DataFrame(SCORES[:, order]), "accuracy", classes=order) == approx(expected)
+
+
+def test_an_average_of_flags_with_four_axes_must_say_what_it_is_over():
+    labels, called = LOGITS > 0.5, LOGITS + np.random.default_rng(0).normal(size=LOGITS.shape) > 0.5
+    masks = [np.moveaxis(each.reshape(30, 2, 3, 4), -1, 1) for each in (labels, called)]
+    with pytest.raises(fm.InputError, match="To average over channels"):
+        fm.measure(*masks, "dice", average="macro")
+    by_channel = peer.f1_score(labels.reshape(-1, 4), called.reshape(-1, 4), average="macro")
+    assert fm.measure(*masks, "dice", average="macro", class_axis=1) == approx(by_channel)
+    by_class = peer.f1_score(labels.ravel(), called.ravel(), average="macro")
+    assert fm.measure(*masks, "dice", average="macro", classes=[0, 1]) == approx(by_class)
+    assert fm.measure(labels[:, None], called[:, None], "dice", average="macro") == approx(by_class)
