@@ -200,7 +200,7 @@ def with_a_row_per_cell(given: Given, class_axis: Any, are_classes: bool, for_in
                 f"y_true has shape {shape}, but {name} has shape {shape_of(scores)}. Pass a predicted class for each "
                 "cell, or one more axis with a score for each class."
             )
-        models[name] = to_cells(scores, name, shape) if axis is None else _classes_last(scores, axis, name)
+        models[name] = to_cells(scores, name, shape) if axis is None else classes_last(scores, axis, name)
 
     by = given.by and given.by.as_one(given.labels, given.options.data, of_cells=True)
     cluster = whole_images(shape) if given.cluster is None and for_inference else given.cluster
@@ -223,7 +223,7 @@ def _with_a_row_of_labels_per_cell(given: Given, class_axis: Any, for_inference:
     assert axis is not None
     stand_in = np.zeros(shape[:axis] + shape[axis + 1 :], bool)
     cells = with_a_row_per_cell(given._replace(labels=stand_in), class_axis, False, for_inference)
-    return cells._replace(labels=_classes_last(given.labels, axis, "y_true"))
+    return cells._replace(labels=classes_last(given.labels, axis, "y_true"))
 
 
 def axis_of_classes(labels: Shape, scores: Shape, class_axis: Any, name: str) -> int | None:
@@ -249,7 +249,7 @@ def axis_of_classes(labels: Shape, scores: Shape, class_axis: Any, name: str) ->
     return next(iter(axes), None)
 
 
-def _classes_last(scores: Any, axis: int, name: str) -> Any:
+def classes_last(scores: Any, axis: int, name: str) -> Any:
     """As a matrix with a row for each cell."""
     if is_instance(scores, "torch", "Tensor"):
         return scores.movedim(axis, -1).reshape(-1, scores.shape[axis])

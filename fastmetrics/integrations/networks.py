@@ -11,7 +11,7 @@ from fastmetrics.data.arrays import tensor_to_numpy
 from fastmetrics.data.labels import ignored_rows
 from fastmetrics.data.masks import is_mask, to_cells
 from fastmetrics.data.reading import read
-from fastmetrics.data.shapes import axis_of_classes
+from fastmetrics.data.shapes import SUM_TOLERANCE, axis_of_classes, classes_last
 from fastmetrics.data.tables import is_instance
 from fastmetrics.data.vectors import Vector
 from fastmetrics.errors import InputError
@@ -60,11 +60,11 @@ class NetworkMeasure:
         if is_mask(labels.shape) and scores.shape == (len(labels), 1, *labels.shape[1:]):  # one channel
             scores = scores[:, 0]
         axis = self._axis_of_columns(labels, scores)
-        if axis is not None:
-            labels = np.moveaxis(labels, axis, -1) if labels.ndim == scores.ndim else labels
-            scores = np.moveaxis(scores, axis, -1)
-        shape = scores.shape if axis is None else scores.shape[:-1]
-        labels, scores = (each.reshape(-1, *each.shape[len(shape) :]) for each in (labels, scores))
+        shape = scores.shape if axis is None else tuple(np.delete(scores.shape, axis).tolist())
+        labels, scores = (
+            each.ravel() if axis is None or each.shape == shape else classes_last(each, axis, "the output")
+            for each in (labels, scores)
+        )
         if weights is not None:
             weights = to_cells(as_array(weights), "sample_weight", shape).values
 
@@ -110,6 +110,12 @@ class NetworkMeasure:
         scores = rows.scores
         if scores.shape[1] == 1:
             return rows._replace(scores=scores[:, 0])
+        labels = rows.labels
+        if len(strays := labels[(labels < 0) | (labels >= scores.shape[1]) | (labels % 1 > 0)]):
+            raise InputError(
+                f"A label is {strays[0]}, but the classes are 0 to {scores.shape[1] - 1}. Correct it or, if it marks "
+                "rows to leave out, pass it as ignore_index."
+            )
         counts_classes = any(metric.top_classes for metric in self.metrics.values())
         if scores.shape[1] == 2 and self.average is None and not counts_classes:
             if self.options.from_logits:
@@ -120,12 +126,6 @@ class NetworkMeasure:
             return rows._replace(scores=np.where(scores[:, 1] == 0.5, np.nextafter(scores[:, 1], 0), scores[:, 1]))
         if not self._need_only_the_best_class:
             return rows
-        labels = rows.labels
-        if len(strays := labels[(labels < 0) | (labels >= scores.shape[1]) | (labels % 1 > 0)]):
-            raise InputError(
-                f"A label is {strays[0]}, but the classes are 0 to {scores.shape[1] - 1}. Correct it or, if it marks "
-                "rows to leave out, pass it as ignore_index."
-            )
         return rows._replace(
             scores=np.where(np.isnan(scores).any(axis=1), np.nan, scores.argmax(axis=1)),
             are_predicted=True,
@@ -133,8 +133,10 @@ class NetworkMeasure:
         )
 
     def values(self, batches: Sequence[Outputs], by_label: bool = False) -> dict[str, float]:
-        """`by_label` says that a matrix of labels is no class per row, even if it happens to be one-hot."""
+        """`by_label` says that a matrix of labels is no class per row just because it is one-hot."""
         rows = _joined(batches)
+        if by_label and rows.scores.ndim == 2 and not (self.options.from_logits or rows.are_predicted):
+            by_label = _are_flags(rows.scores) or not _sum_to_one(rows.scores)  # a softmax speaks of classes
         if not by_label and self._are_two_one_hot_classes(rows):
             rows = self._of_classes(rows._replace(labels=rows.labels.argmax(axis=1)))
         labels, scores = rows.labels, rows.scores
@@ -178,7 +180,7 @@ def _are_flags(values: Array) -> bool:
 
 
 def _sum_to_one(scores: Array) -> bool:
-    return np.allclose(scores.sum(axis=1), 1, atol=0.01)
+    return np.allclose(scores.sum(axis=1), 1, atol=SUM_TOLERANCE)
 
 
 def _joined(batches: Sequence[Outputs]) -> Outputs:

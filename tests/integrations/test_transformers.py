@@ -190,6 +190,7 @@ def test_equal_logits_call_the_first_class_as_argmax_does():
         (lambda: compute_metrics({"a b": "f1", "a_b": "mcc"}), "one key"),
         (lambda: compute_metrics("f1")((np.zeros((4, 3)), np.arange(4) % 3)), "Pass average="),
         (lambda: compute_metrics("accuracy")((np.zeros((4, 3)), np.arange(4))), "classes are 0 to 2"),
+        (lambda: compute_metrics("accuracy")((3 * np.eye(2), np.full(2, -1))), "A label is -1"),
         (lambda: compute_metrics("accuracy")((np.full((4, 3), np.nan), np.arange(4) % 3)), "missing"),
         (lambda: compute_metrics("f1")((np.zeros((4, 2)), (np.zeros(4), np.zeros(4)))), "label_names"),
         (lambda: compute_metrics("f1")((np.zeros((5, 2)), np.zeros(4))), "needs their shape"),
@@ -253,3 +254,12 @@ def test_masks_of_one_channel():
     assert compute_metrics("iou")((logits, labels))["iou"] == approx(
         peer.jaccard_score(labels.ravel(), logits.ravel() > 0)
     )
+
+
+@pytest.mark.parametrize(("width", "average"), [(2, None), (3, "macro")])
+def test_one_hot_labels_beside_a_softmax_are_classes(width, average):
+    rng = np.random.default_rng(0)
+    classes, chances = rng.integers(width, size=60), rng.dirichlet(np.ones(width), 60)
+    found = compute_metrics(["accuracy", "f1"], average, from_logits=False)((chances, np.eye(width)[classes]))
+    assert found["accuracy"] == approx(peer.accuracy_score(classes, chances.argmax(1)))
+    assert found["f1"] == approx(peer.f1_score(classes, chances.argmax(1), average=average or "binary"))
