@@ -20,7 +20,6 @@ from fastmetrics.data.masks import is_mask, shape_of
 from fastmetrics.data.matrices import width_of
 from fastmetrics.data.predicted_classes import NoClasses, read_predicted
 from fastmetrics.data.predictions import GLANCE_ROWS
-from fastmetrics.data.scores import threshold_on
 from fastmetrics.data.shapes import (
     Given,
     are_predicted_cells,
@@ -237,7 +236,7 @@ def stated_thresholds(models: Mapping[Any, Columns], thresholds: Sequence[Any]) 
     for (name, model), cutoff in zip(models.items(), thresholds):
         if cutoff is not None:
             with naming(name):
-                stated[name] = threshold_on(model.scale, cutoff)
+                stated[name] = threshold_for(model, cutoff, None)
     return stated
 
 

@@ -29,6 +29,7 @@ BITS_OF_ONE: dict[Any, Any] = {
 def threshold_for(columns: Columns, value: Any, needed_by: str | None) -> float:
     """The threshold that was given or, if the metric `needed_by` takes one, the default; which must then exist."""
     if value is not None:
+        _check_logits_are_stated(columns, value)
         return threshold_on(columns.scale, value)
     if needed_by is None:
         return NO_THRESHOLD
@@ -38,6 +39,16 @@ def threshold_for(columns: Columns, value: Any, needed_by: str | None) -> float:
     if columns.predicted is not None and columns.predicted.could_be_flags:
         raise labels_or_flags_error(Option("y_score"), columns.predicted)
     raise no_threshold_error(needed_by, columns.scores.min(), columns.scores.max(), columns.scale)
+
+
+def _check_logits_are_stated(columns: Columns, value: Any) -> None:
+    """A `Cutpoint` of logits holds a probability, which cuts the logits themselves somewhere else."""
+    is_of_logits = getattr(value, "_logit", None) is not None
+    if is_of_logits and not columns.scale.logits and not are_probabilities(outlined(columns.scores)):
+        raise InputError(
+            "The threshold was chosen on logits and is a probability, but these scores lie outside [0, 1]. ",
+            mention("Pass {from_logits=True} here too."),
+        )
 
 
 def threshold_if_any(columns: Columns, value: Any, needed_by: str | None) -> float:

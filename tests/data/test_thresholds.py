@@ -237,3 +237,15 @@ def test_a_threshold_is_chosen_from_one_class_alone():
     assert fm.curve(np.ones(10, int), scores).best("specificity@recall=0.8").threshold == 3
     with pytest.raises(fm.InputError, match="There are no positives"):
         normals.best("youden@fpr=0.2")
+
+
+@pytest.mark.parametrize("recall", [fm.recall, lambda y, s, at, **options: fm.measure(y, s, "recall", at, **options)])
+def test_a_cutpoint_of_logits_does_not_cut_them_as_a_probability(recall):
+    labels, logits = [0, 0, 1, 1], np.array([-4.0, -3, -2, 1])
+    cutpoint = fm.curve(labels, logits, from_logits=True).best()
+    with pytest.raises(fm.InputError, match="from_logits=True here too"):
+        recall(labels, logits, cutpoint)
+    expected = sk.recall_score(labels, logits >= -2)
+    assert (
+        recall(labels, logits, cutpoint, from_logits=True) == recall(labels, expit(logits + 1e-9), cutpoint) == expected
+    )
