@@ -21,6 +21,7 @@ from fastmetrics.cli import options, output
 from fastmetrics.cli.cutoffs import read_cutoff
 from fastmetrics.cli.destinations import check_destination, check_standard_output, writing
 from fastmetrics.cli.notes import hint_if_outside, noting_omitted
+from fastmetrics.cli.paper_output import check_table_destination
 from fastmetrics.cli.study import Reading, read_file
 from fastmetrics.data.groups import as_column
 from fastmetrics.data.reading import Data
@@ -30,7 +31,7 @@ from fastmetrics.files.request import Request
 from fastmetrics.metrics.metric import Metric, needing_threshold
 from fastmetrics.metrics.spelling import read_metric
 from fastmetrics.present.describe import describe
-from fastmetrics.present.showing import check_writer, format_of, write_table
+from fastmetrics.present.showing import format_of, write_table
 from fastmetrics.results.benchmarks import Benchmark
 from fastmetrics.typing import ModelName, OnUndefined
 
@@ -193,9 +194,7 @@ def _metric_of_predictions(metric: str | None, better: options.Way | None, thres
 def _check_outputs(source: Path, destination: Path | None, plot: Path | None) -> None:
     """Before the work, so that a wrong name or a missing library wastes none of it."""
     check_standard_output(source)
-    if destination is not None:
-        check_writer(destination)
-        check_destination(destination, source)
+    check_table_destination(destination, source)
     if plot is not None:
         if plot.suffix.lower() not in PLOT_SUFFIXES:
             raise InputError(f"--plot is {plot}; it must end in one of {listing(PLOT_SUFFIXES)}.")

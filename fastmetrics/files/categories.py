@@ -158,7 +158,7 @@ def saying(cells: Any, words: Sequence[str]) -> Array | None:
 
 
 def without_zero_decimal(text: str) -> str:
-    return text[:-2] if AS_FLOAT.fullmatch(text) else text
+    return text[:-2] if text.endswith((".0", ",0")) and AS_FLOAT.fullmatch(text) else text
 
 
 def one_group_or_two(name: str, number: str) -> InputError:

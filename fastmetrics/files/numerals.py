@@ -51,6 +51,9 @@ OTHER_MARK = {".": ",", ",": "."}
 PADDING = " \t\r\n\"'\u200b\ufeff"
 END_OF_TEXT = 1 << 30
 FIRST_LOOK_ROWS = 1000
+LIMIT_IN_A_STREAM = mention(
+    "is a limit, and ranking it needs all rows in memory; leave out {memory_limit} and {max_bins}"
+)
 
 Refuse = Callable[[Any, str], None]
 """Raises for the first cell that a mask marks, if there is any, and says the problem."""
@@ -116,6 +119,12 @@ class NumberColumn:
                 with suppress(pa.ArrowInvalid):
                     return to_vector(text.cast(whole), "")
         return vector
+
+    def refuse_limits(self, cells: Any) -> None:
+        """Among the cells that were read last, where the rows come in parts."""
+        if self.sides is not None:
+            row = int(np.flatnonzero(self.sides)[0])
+            raise CellError(row, cells[row].as_py(), LIMIT_IN_A_STREAM)
 
     def finish(self, marks_beside: Callable[[], set[str]]) -> None:
         """After the last row, given the decimal marks of the other columns. Rows count from the file's first."""

@@ -23,7 +23,6 @@ from fastmetrics.files.origins import Origin, Roles
 from fastmetrics.files.reader import joined_vectors
 from fastmetrics.files.request import Request
 from fastmetrics.files.scan import Cells, Column, Scan
-from fastmetrics.files.score_column import LIMIT_IN_A_STREAM
 from fastmetrics.files.source import CellError, Source
 from fastmetrics.options import Options
 
@@ -133,7 +132,7 @@ class Files(Origin):
         """Its batches; and in the end, what its columns of numbers have shown."""
         numbers = {name: NumberColumn() for name in self._roles.numbers}
         for results in self._results.values():
-            results.begin_file(takes_limits=whole and len(self._parts) == 1)
+            results.begin_file(takes_limits=whole)
         for cells in scan.batches(self._roles.names, whole):
             self._is_text = not scan.source.is_typed
             self._check_kinds(cells, scan)
@@ -271,10 +270,8 @@ class _Results:
             self._are_words = True
             return self.read(cells, start, source)
         self._are_words = False
-        sides = self.numbers.sides
-        if sides is not None and not self._takes_limits:
-            row = int(np.flatnonzero(sides)[0])
-            raise CellError(row, cells[row].as_py(), LIMIT_IN_A_STREAM)
+        if not self._takes_limits:
+            self.numbers.refuse_limits(cells)
         return vector
 
     def sides(self, n_rows: int) -> Vector:

@@ -25,9 +25,6 @@ from fastmetrics.typing import Array
 MOST_GRADES = 100
 MOST_NUMBERED_RESULTS = 10
 """Among several scores, one with more distinct numbers is a measurement, which --test-positive leaves alone."""
-LIMIT_IN_A_STREAM = mention(
-    "is a limit, and ranking it needs all rows in memory; leave out {memory_limit} and {max_bins}"
-)
 DIFFERENT_ORDERS = mention("The parts of the file store different orders of grades; give the order with {levels}.")
 FLAGS = {0, 1}
 
@@ -55,12 +52,10 @@ class ScoreColumn:
     def read(self, cells: Any, start: int, source: Source) -> Vector:
         """Each result's number, or the rank of its grade."""
         results = self._results(cells, start, source)
-        sides = self.numbers.sides if self.grading is None else None
-        if sides is not None and self.refuses_limits:
-            row = int(np.flatnonzero(sides)[0])
-            raise CellError(row, cells[row].as_py(), LIMIT_IN_A_STREAM)
-        if sides is not None:
-            self.sides[start] = sides
+        if self.grading is None and self.numbers.sides is not None:
+            if self.refuses_limits:
+                self.numbers.refuse_limits(cells)
+            self.sides[start] = self.numbers.sides
         return results
 
     def whole(self, labels: Array, results: Vector, kept: Kept, source: Source) -> Columns:

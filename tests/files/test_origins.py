@@ -288,3 +288,14 @@ def test_an_array_pairs_only_with_files_whose_order_is_stated():
             fm.roc_auc(labels, "new", data=data)
         with pytest.raises(fm.InputError, match="no order"):
             fm.compare("y", {"named": "new", "given": ROWS["tied"].to_pylist()}, data=data)
+
+
+def test_limits_rank_over_all_files():
+    Path("a.csv").write_text("y,p\n0,<0.5\n1,0.7\n0,0.9\n")
+    Path("b.csv").write_text("y,p\n1,<0.5\n0,0.6\n1,3\n")
+    with pytest.warns(UserWarning, match="2 values lie below the limit"):
+        found = fm.roc_auc("y", "p", data="?.csv")
+    assert found == approx(sk.roc_auc_score([0, 1, 0, 1, 0, 1], [0, 0.7, 0.9, 0, 0.6, 3]))
+    Path("c.csv").write_text("y,p\n1,0.2\n")
+    with pytest.raises(fm.InputError, match="their order is unknown"):
+        fm.roc_auc("y", "p", data="?.csv")
