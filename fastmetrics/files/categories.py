@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
+from itertools import pairwise
 from typing import Any
 from uuid import UUID
 
@@ -151,10 +152,22 @@ def saying(cells: Any, words: Sequence[str]) -> Array | None:
         flags = np.isin(numbers, codes.astype(numbers.dtype if numbers.dtype.kind == "f" else float))
     elif pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type):
         numbers = numbers_among(cells)
+        _refuse_split_decimal(cells, numbers, words)
         flags = np.isin(numbers, codes) | are_among(pc.if_else(np.isnan(numbers), cells, None), words)
     else:
         flags = are_among(cells, words)
     return flags if flags.any() else None
+
+
+def _refuse_split_decimal(cells: Any, numbers: Array, words: Sequence[str]) -> None:
+    """A list is split at its commas, so 99,9 arrives as two codes."""
+    for whole, fraction in pairwise(words):
+        if re.fullmatch(r"-?[0-9]+\.[0-9]+", number := f"{whole}.{fraction}"):
+            for row in np.flatnonzero(numbers == float(number))[:1].tolist():
+                if "," in cells[row].as_py():
+                    problem = "may be the listed code; write one code as {number}, and two as {whole}.0,{fraction}"
+                    found = {"number": number, "whole": whole, "fraction": fraction}
+                    raise CellError(row, cells[row].as_py(), mention(problem, **found))
 
 
 def without_zero_decimal(text: str) -> str:

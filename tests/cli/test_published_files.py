@@ -395,3 +395,11 @@ def test_a_benchmark_takes_a_grade_as_its_threshold():
     means = {row["model"]: row["mean"] for row in found(f"{line} --threshold mid")["models"]}
     assert means == approx(by_cell.groupby("model").mean().to_dict())
     assert "holds grades" in refusal(f"{line} --threshold 1")
+
+
+def test_a_code_with_a_decimal_comma_is_not_taken_for_two():
+    rows = ROWS[["y"]].assign(new=ROWS["new"].astype(float).round(4).where(ROWS.index >= 100, 99.9))
+    rows.to_csv("rows.csv", sep=";", decimal=",")
+    line = "evaluate rows.csv --label y --score new --drop-missing --missing"
+    assert "write one code as 99.9, and two as 99.0,9" in refusal(f"{line} 99,9")
+    assert found(f"{line} 99.0,9")["roc_auc"] == auc_of(rows)
