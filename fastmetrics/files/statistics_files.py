@@ -5,6 +5,7 @@ Where a threshold that is a number would be taken for a grade's position, grades
 """
 
 import io
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -23,6 +24,10 @@ with needs("pyreadstat"):
     import pyreadstat
 
 READERS = {"SPSS": pyreadstat.read_sav, "Stata": pyreadstat.read_dta}
+NEGATIVE = re.compile(
+    r"(no|non|not)([- ].*)?|neg(ative)?|normal|controls?|healthy|well|benign|absent|阴性|正常|对照|否"
+)
+"""As the label of the code 1, where a program has numbered the words by the alphabet: case 0, control 1."""
 
 
 class Coded:
@@ -32,7 +37,7 @@ class Coded:
         """A labelled code is missing if the user says so of the code or of its label."""
         self.cells = _cells_of(values)
         if gaps := _codes_named(labels, missing):
-            self.cells = _cells_of([None if value in gaps else value for value in self.cells.to_pylist()])
+            self.cells = _cells_of(values.mask(values.isin(gaps)))
         self.used = sorted(self.cells.drop_null().unique().to_pylist()) if labels else []
         self.labels = {code: labels[code] for code in self.used if code in labels}
         self.all_labels = labels
@@ -53,10 +58,14 @@ class Coded:
     def check_order_is_meant(self, name: str, left_out: Sequence[str]) -> None:
         """Two results are as often coded 1 for yes and 2 for no as the other way."""
         codes = [code for code in self.used if code not in _codes_named(self.labels, left_out)]
-        if len(codes) == 2 and codes != [0, 1]:
+        if len(codes) == 2 and not self.are_flags(codes):
             results = listing([self.labels[code] for code in codes])
             problem = "Column {name!r} holds {results}; say which is positive with {test_positive}."
             raise InputError(mention(problem, name=name, results=results))
+
+    def are_flags(self, codes: Sequence[Any]) -> bool:
+        """Whether these are 0 for no and 1 for yes."""
+        return set(codes) <= {0, 1} and not NEGATIVE.fullmatch(fold(self.labels.get(1, "")))
 
     def holds_codes_of(self, other: "Coded") -> bool:
         """Whether it may be that column's predictions, saved without their labels."""
@@ -115,6 +124,8 @@ class StatisticsFile(Typed):
         frame, about = self._read(usecols=[header[position] for position in positions_of(matches)])
         stored = {match.name: header[match.positions[0]] for match in matches}
         request, labels = self.request, about.variable_value_labels
+        # Stata's usual type. Widened, its 0.7 would lie below a threshold of 0.7.
+        frame = frame.astype({own: "float32" for own in frame if about.readstat_variable_types[own] == "float"})
         coded = {name: Coded(frame[own], labels.get(own, {}), self._missing_in(name)) for name, own in stored.items()}
         cells = {name: self._cells(name, coded) for name in coded}
         for name, left_out in {request.label: request.ignore, **request.indeterminate}.items():
@@ -164,7 +175,7 @@ class StatisticsFile(Typed):
             is_one_per_class = len(scores) > 1 and not any(score.labels for score in scores.values())
             are_named = all(any(fold(label) in fold(name) for name in scores) for label in outcome.labels.values())
             go_by_order = is_one_per_class and not are_named  # which is that of the codes, and not of their labels
-            is_binary = set(outcome.used) <= {0, 1}
+            is_binary = outcome.are_flags(outcome.used)
             return has_bare_predictions or go_by_order or is_binary or outcome.is_named_by_code(request.ignore)
         if outcome.is_named_by_code([positive]):
             return True
@@ -188,7 +199,7 @@ def _cells_of(values: Any) -> Any:
     """These programs keep whole numbers as floats, and missing text as an empty one."""
     cells = pa.array(values, from_pandas=True)
     if pa.types.is_floating(cells.type):
-        is_whole = pc.all(pc.and_(pc.equal(cells, pc.floor(cells)), pc.less(pc.abs(cells), 2**53))).as_py()
+        is_whole = pc.all(pc.and_(pc.equal(cells, pc.floor(cells)), pc.less(pc.abs(cells), 2.0**53))).as_py()
         return cells.cast(pa.int64()) if is_whole else cells
     is_text = pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
     return pc.if_else(pc.equal(cells, ""), None, cells) if is_text else cells

@@ -403,3 +403,22 @@ def test_a_code_with_a_decimal_comma_is_not_taken_for_two():
     line = "evaluate rows.csv --label y --score new --drop-missing --missing"
     assert "write one code as 99.9, and two as 99.0,9" in refusal(f"{line} 99,9")
     assert found(f"{line} 99.0,9")["roc_auc"] == auc_of(rows)
+
+
+def test_statas_floats_meet_a_threshold_that_they_equal():
+    tenths = (10 * ROWS["new"].astype(float)).round()
+    ROWS[["y"]].assign(p=(tenths / 10).astype("float32")).to_stata("study.dta")
+    line = "evaluate study.dta --label y --score p"
+    assert found(f"{line} --threshold 0.7")["sensitivity"] == approx(recall_score(ROWS["y"], tenths >= 7))
+    assert found(f"{line} --missing 0.7 --drop-missing")["n_omitted"] == (tenths == 7).sum() > 0
+
+
+def test_words_that_were_numbered_by_the_alphabet():
+    called = ROWS["new"] > 0.4
+    words = {"y": np.where(ROWS["y"], "case", "control"), "test": np.where(called, "abnormal", "normal")}
+    pd.DataFrame(words, dtype="category").assign(new=ROWS["new"]).to_stata("study.dta")
+    line = "evaluate study.dta --label y"
+    assert "say which is positive with --positive" in refusal(f"{line} --score new")
+    assert "say which is positive with --test-positive" in refusal(f"{line} --positive case --score test")
+    result = found(f"{line} --positive case --score test --test-positive abnormal")
+    assert result["sensitivity"] == approx(recall_score(ROWS["y"], called))
