@@ -14,8 +14,8 @@ from fastmetrics.analysis.matrix_routes import ByRow, Route, TopClasses, TopLabe
 from fastmetrics.data.batches import Labelled
 from fastmetrics.data.class_scores import (
     as_classes,
-    check_distributions,
     one_hot_classes,
+    refuse_rows_off_one,
     rows_off_one,
     through_softmax,
 )
@@ -131,8 +131,8 @@ class Averaged:
             for key, metric in metrics.items()
             if key in served.get(TopLabel, ()) or (self.averaging.form_of(metric) and metric.needs_probabilities)
         )
-        if needed_by := next(of_distributions, None):
-            check_distributions(self.labelled, needed_by)
+        if (needed_by := next(of_distributions, None)) and not self.labelled.logits:
+            refuse_rows_off_one(rows_off_one(self.labelled), needed_by)
         if TopLabel in served:
             self.labelled = self.labelled.with_decisions()
         self._as_given = self.labelled

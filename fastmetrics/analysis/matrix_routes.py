@@ -10,6 +10,7 @@ from fastmetrics.data.batches import Batch, Labelled
 from fastmetrics.data.class_scores import top_k_credit
 from fastmetrics.data.columns import Columns
 from fastmetrics.data.decisions import Decisions
+from fastmetrics.data.thresholds import pooled_threshold
 from fastmetrics.errors import InputError, listing, mention
 from fastmetrics.inference.averaged import (
     CurvesTrial,
@@ -61,9 +62,7 @@ class Route:
 
     @property
     def _threshold(self) -> float:
-        """For cells of all columns together. Where each column has its own, the cells carry their decisions."""
-        threshold = self.labelled.threshold
-        return np.nan if np.ndim(threshold) else threshold
+        return pooled_threshold(self.labelled.threshold)
 
 
 class ByCurve(Route):

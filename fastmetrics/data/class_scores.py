@@ -11,24 +11,23 @@ from fastmetrics.data.columns import no_rows_error
 from fastmetrics.data.matrices import ArrayMatrix, Matrix, SparseMatrix
 from fastmetrics.data.row_survey import count_rivals, row_sums, survey_rows
 from fastmetrics.data.scores import numbers_of
+from fastmetrics.data.shapes import SUM_TOLERANCE
 from fastmetrics.errors import InputError
 from fastmetrics.typing import Array
 
 GLANCE_ROWS = 64
 ROUNDING_PER_CLASS = 0.005  # of probabilities printed to two digits
-SUM_TOLERANCES = 0.01, 0.05
-"""The least, which half floats need, and the most."""
+MOST_SUM_TOLERANCE = 0.05
 
 
 def rows_off_one(labelled: Labelled) -> int:
     """How many of the rows that count do not sum to 1, by more than rounding explains."""
-    tolerance = np.clip(ROUNDING_PER_CLASS * labelled.scores.width, *SUM_TOLERANCES) + 1e-6
+    tolerance = np.clip(ROUNDING_PER_CLASS * labelled.scores.width, SUM_TOLERANCE, MOST_SUM_TOLERANCE) + 1e-6
     sums = row_sums(labelled.scores)[labelled.rows.scores]
     return int(np.count_nonzero(np.abs(sums - 1) > tolerance))
 
 
-def check_distributions(labelled: Labelled, needed_by: str) -> None:
-    rows = 0 if labelled.logits else rows_off_one(labelled)
+def refuse_rows_off_one(rows: int, needed_by: str) -> None:
     if rows:
         raise InputError(
             f"{needed_by} takes each row as the classes' probabilities, but {rows:,} of the rows do not sum to 1. "

@@ -18,7 +18,7 @@ from fastmetrics.errors import InputError
 from fastmetrics.options import Options
 from fastmetrics.typing import Array
 
-SUM_TOLERANCE = 0.01  # which half floats need
+SUM_TOLERANCE = 0.01  # of probabilities' sum, which half floats need
 
 
 class Given(NamedTuple):

@@ -77,6 +77,11 @@ def default_for_scores(scores: Array, scale: Scale) -> float | None:
     return USUAL_THRESHOLD if are_probabilities(scores) else None
 
 
+def pooled_threshold(threshold: Any) -> float:
+    """For the cells of all columns together. Where each column has its own, the cells carry their decisions."""
+    return NO_THRESHOLD if np.ndim(threshold) else threshold
+
+
 def are_probabilities(scores: Array) -> bool:
     """Whether all of these numbers lie in [0, 1]."""
     if len(scores) < tuning.TASK_ROWS:

@@ -11,9 +11,10 @@ from fastmetrics.data.batches import Batch
 from fastmetrics.data.class_scores import rows_off_one, through_softmax
 from fastmetrics.data.columns import Columns, join_columns
 from fastmetrics.data.scores import Scale
+from fastmetrics.data.thresholds import pooled_threshold
 from fastmetrics.data.widening import common_scale
 from fastmetrics.errors import InputError
-from fastmetrics.integrations.torch.rows import Result, Rows, no_cells, pooled_threshold
+from fastmetrics.integrations.torch.rows import Result, Rows, no_cells
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.pickles import softmax_as_log_odds, torch_row_counts
 from fastmetrics.samples.sample import Sample

@@ -22,6 +22,7 @@ from fastmetrics.analysis.matrix_routes import (
 )
 from fastmetrics.analysis.tabulating import check_by_column, tabulate
 from fastmetrics.data.batches import Labelled
+from fastmetrics.data.class_scores import refuse_rows_off_one
 from fastmetrics.data.labelled import read_labelled
 from fastmetrics.data.reading import Data
 from fastmetrics.data.scores import Scale
@@ -368,12 +369,8 @@ class MatrixRowMetric(StoringMetric[MatrixBins]):
     def _check_distributions(self, source: Rows | MatrixBins, metrics: Mapping[str, Metric]) -> None:
         """As `Averaged` does, for the routes that give it no rows."""
         losses = [key for key, metric in metrics.items() if metric.over_classes and metric.needs_probabilities]
-        n_off_one = source.n_off_one if losses and self._KIND == "multiclass" and not self.from_logits else 0
-        if n_off_one:
-            raise InputError(
-                f"{losses[0]} takes each row as the classes' probabilities, but {n_off_one:,} of the rows do not "
-                "sum to 1. Divide each row by its sum, or pass from_logits=True if they are logits."
-            )
+        if losses and self._KIND == "multiclass" and not self.from_logits:
+            refuse_rows_off_one(source.n_off_one, losses[0])
 
     @property
     def _columns(self) -> Array:

@@ -15,6 +15,7 @@ from fastmetrics.data.labelled import read_scored
 from fastmetrics.data.predicted_classes import read_predicted
 from fastmetrics.data.scores import Scale, scale_for
 from fastmetrics.data.shapes import Given
+from fastmetrics.data.thresholds import pooled_threshold
 from fastmetrics.data.vectors import Vector
 from fastmetrics.data.weights import keep_rows
 from fastmetrics.errors import InputError
@@ -296,11 +297,6 @@ def _log_odds(logits: torch.Tensor, top_columns: torch.Tensor) -> torch.Tensor:
     log_of_others = others.logsumexp(1, keepdim=True)
     odds = others - (log_of_others.exp() - others.exp()).clamp_(min=0).log1p_()
     return odds.where(logits != best, -log_of_others)
-
-
-def pooled_threshold(threshold: Any) -> float:
-    """The cells of all columns together have a threshold only if the columns share one."""
-    return np.nan if np.ndim(threshold) else threshold
 
 
 def _against_the_rest(columns_of_rows: torch.Tensor, span: slice) -> torch.Tensor:
