@@ -32,6 +32,7 @@ class Options(NamedTuple):
         """Of a public function, from its `locals()`. So none can take an option and forget to pass it on."""
         options = tuple.__new__(cls, _pick_options(arguments))
         check_on_undefined(options.on_undefined)
+        check_from_logits(options.from_logits)
         refuse_a_mean_over_batches()
         return options
 
@@ -95,3 +96,9 @@ def refuse_a_mean_over_batches() -> None:
 def check_options(direction: object, nan_policy: object) -> None:
     check_choice("direction", direction, DIRECTIONS)
     check_choice("nan_policy", nan_policy, NAN_POLICIES)
+
+
+def check_from_logits(from_logits: object) -> None:
+    """From a configuration file it may come as "False", which is true."""
+    if isinstance(from_logits, str):
+        raise InputError(f"from_logits is the text {from_logits!r}; pass True or False.")

@@ -5,8 +5,12 @@ import inspect
 import numpy as np
 import pytest
 from sklearn import metrics as peer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.multiclass import OneVsRestClassifier
 
 import fastmetrics as fm
+from fastmetrics.integrations.sklearn import scorer
 from fastmetrics.options import Options, UsualOptions
 
 RNG = np.random.default_rng(0)
@@ -73,3 +77,52 @@ def test_each_function_takes_them_all(name):
 
 def test_the_overloads_know_them_all():
     assert tuple(UsualOptions.__annotations__) == Options._fields
+
+
+@pytest.mark.parametrize("direction", ["higher", "lower"])
+def test_a_cutpoint_is_refused_in_the_other_direction(direction):
+    labels, scores = np.array([1, 1, 0, 0]), np.array([0.9, 0.6, 0.4, 0.1])
+    scores, other = (scores, "lower") if direction == "higher" else (1 - scores, "higher")
+    cut = fm.curve(labels, scores, direction=direction).best()
+    calls = [
+        lambda way: fm.recall(labels, scores, cut, direction=way),
+        lambda way: fm.evaluate(labels, scores, cut, direction=way).recall,
+        lambda way: fm.curve(labels, scores, direction=way).at(cut).recall,
+        lambda way: fm.by_column(labels, scores[:, None], "recall", [cut], direction=way)["recall"][0].as_py(),
+    ]
+    for call in calls:
+        assert call(direction) == 1
+        with pytest.raises(fm.InputError, match=f"chosen with direction='{direction}'"):
+            call(other)
+
+
+def test_a_cutpoint_of_logits_is_refused_by_evaluate_unless_they_are_stated():
+    labels, logits = [1, 1, 0, 0], [2.0, 0.3, -0.5, -3.0]
+    cut = fm.curve(labels, logits, from_logits=True).best()
+    assert fm.evaluate(labels, logits, cut, from_logits=True).recall == 1
+    with pytest.raises(fm.InputError, match="chosen on logits"):
+        fm.evaluate(labels, logits, cut)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda **options: fm.measure([0, 1], [0.2, 0.7], "log_loss", **options),
+        lambda **options: fm.youden_index([0, 1], [0.2, 0.7], **options),
+        lambda **options: scorer("log_loss", **options),
+        fm.Accumulator,
+    ],
+)
+def test_from_logits_is_no_text(call):
+    with pytest.raises(fm.InputError, match="pass True or False"):
+        call(from_logits="False")
+
+
+def test_a_multilabel_scorer_takes_no_softmax_of_rows_that_happen_to_be_one_hot():
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(400, 3))
+    labels = rng.normal(features) > 0.5
+    model = OneVsRestClassifier(LogisticRegression()).fit(features, labels)
+    fold = labels.sum(axis=1) == 1
+    found = scorer("roc_auc", average="macro", from_logits=True)(model, features[fold], labels[fold])
+    assert found == pytest.approx(roc_auc_score(labels[fold], model.decision_function(features[fold])))

@@ -92,6 +92,5 @@ def threshold_interval(data: Data, rule: CutpointRule, plan: Plan) -> CutpointIn
         oob_sensitivity=spread.sensitivity,
         oob_specificity=spread.specificity,
     )
-    if columns.scale.logits:  # as a threshold it then serves as exactly as the cut-point does
-        object.__setattr__(found, "_logit", best._logit)
+    vars(found).update(_logit=best._logit, _direction=best._direction)  # so that it serves as the cut-point does
     return found

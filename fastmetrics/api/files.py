@@ -15,6 +15,7 @@ from fastmetrics.analysis.streaming import evaluate_in_bins
 from fastmetrics.data.lab_results import words_of_grades
 from fastmetrics.data.scores import Scale, read_threshold, threshold_on
 from fastmetrics.data.sizes import read_bytes
+from fastmetrics.data.thresholds import threshold_for
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, Option, message_of
 from fastmetrics.files.request import Request
@@ -147,7 +148,7 @@ def evaluate_file(
         if max_bins is None:
             with read_file_within(memory_limit, Inquiry(wanted), reader) as models:
                 rows = models[score]
-                given = None if threshold is None else threshold_on(rows.scale, threshold)
+                given = None if threshold is None else threshold_for(rows, threshold, None)
                 return evaluation(sample_of_rows(rows), given, wanted, on_undefined)
         stated = Scale(np.dtype(np.int32), direction, logits=from_logits, words=words_of_grades(_as_list(levels)))
         given = None if threshold is None else threshold_on(stated, threshold)

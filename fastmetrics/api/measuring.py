@@ -11,7 +11,7 @@ from fastmetrics.analysis.measuring import ROC_AUC, curve_of, evaluation, measur
 from fastmetrics.api.sources import options_of, rows_within
 from fastmetrics.data.keys import Keys
 from fastmetrics.data.reading import WEIGHTING_OF_AVERAGE, read, read_rows
-from fastmetrics.data.scores import threshold_on
+from fastmetrics.data.thresholds import threshold_for
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import check_choice
 from fastmetrics.metrics.metric import needing_queries
@@ -279,7 +279,7 @@ def evaluate(
     wanted = read_metrics(metrics)
     if memory_limit is None and data is None:
         sample = _sample_to_sort(y_true, y_score, options)
-        stated = None if threshold is None else threshold_on(sample.scale, threshold)
+        stated = None if threshold is None else threshold_for(sample.columns, threshold, None)
         return evaluation(sample, stated, wanted, on_undefined)
     with rows_within(memory_limit, wanted, None, y_true, y_score, options, threshold=threshold) as rows:
         return evaluation(sample_of_rows(rows.rows), rows.thresholds.get(None), wanted, on_undefined)

@@ -12,7 +12,7 @@ from fastmetrics.data.scores import read_number
 from fastmetrics.data.thresholds import are_probabilities
 from fastmetrics.engine.values import corners
 from fastmetrics.errors import InputError
-from fastmetrics.options import Options
+from fastmetrics.options import Options, check_from_logits
 from fastmetrics.results.curves import Curve
 from fastmetrics.typing import (
     Array,
@@ -74,6 +74,7 @@ def youden_index(
     """
     import pandas as pd
 
+    check_from_logits(from_logits)
     options = Options(pos_label=pos_label, from_logits=from_logits)
     (columns,) = read_columns(y_true, {"y_score": y_score}, options, are_scores=True)
     whole = curve_of(columns, "warn")

@@ -141,7 +141,7 @@ def _runs_of_predictions(request: Request, metric: Metric, typed: str | None) ->
         if typed is None:
             threshold = threshold_for(data.rows, None, needing_threshold({metric.key: metric}))
         else:
-            threshold = read_cutoff(typed, data.rows.scale, request.scores[0])
+            threshold = read_cutoff(typed, data.rows, request.scores[0])
         if metric.uses_call_threshold:
             hint_if_outside(dict.fromkeys(data.models, threshold), data.models)
         yield runs_of_predictions(Data.of(data.rows, threshold), metric)

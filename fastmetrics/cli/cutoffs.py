@@ -14,14 +14,19 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 
-def read_cutoff(text: str, scale: Scale, name: str) -> float:
+def read_cutoff(text: str, columns: Columns, name: str) -> float:
     """The score that `--threshold` stands for in this column."""
+    scale = columns.scale
     if scale.is_graded:
         return _rank_of(text, scale, name)
     for score, limit in scale.words:
         if reading_of(text) == reading_of(limit):
             return score
-    return threshold_on(scale, read_cutoff_number(text, name, scale.decimal_mark))
+    number = read_cutoff_number(text, name, scale.decimal_mark)
+    if text.rstrip().endswith(("%", "％")) and not scale.logits and columns.scores.max() > max(1, 100 * number):
+        problem = "--threshold is {text!r}, but {name!r} may hold percentages as plain numbers; pass it without the %."
+        raise InputError(mention(problem, text=text, name=name), score=name)
+    return threshold_on(scale, number)
 
 
 def cutoffs_for(needed_by: str, typed: Mapping[str, str], models: Mapping[str, Columns]) -> dict[str, float]:
@@ -29,7 +34,7 @@ def cutoffs_for(needed_by: str, typed: Mapping[str, str], models: Mapping[str, C
 
     def cutoff_of(name: str) -> float:
         if name in typed:
-            return read_cutoff(typed[name], models[name].scale, name)
+            return read_cutoff(typed[name], models[name], name)
         return threshold_for(models[name], None, needed_by)
 
     return for_each_score(models, cutoff_of)
@@ -38,7 +43,7 @@ def cutoffs_for(needed_by: str, typed: Mapping[str, str], models: Mapping[str, C
 def stated_cutoffs(typed: Mapping[str, str], models: Mapping[str, Columns]) -> dict[str, float]:
     """Those of `--threshold` that are not the word "youden", which leaves the choice to the data."""
     stated = [name for name, text in typed.items() if text.lower() != "youden"]
-    return for_each_score(stated, lambda name: read_cutoff(typed[name], models[name].scale, name))
+    return for_each_score(stated, lambda name: read_cutoff(typed[name], models[name], name))
 
 
 def read_cutoff_number(text: str, name: str, decimal_mark: str | None = None) -> float:

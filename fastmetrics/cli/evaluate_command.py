@@ -120,7 +120,7 @@ def evaluate(
         else:
             with_intervals = wanted | in_population | read_metrics(REPORTED)
             columns = held.enter_context(file_within(memory_limit, reader, with_intervals, plan))[score]
-            given = None if threshold is None else read_cutoff(threshold, columns.scale, score)
+            given = None if threshold is None else read_cutoff(threshold, columns, score)
             with output.busy("Evaluating"):
                 result = evaluation(sample_of_rows(columns), given, measured, "warn")
         counts = notes_on_rows(columns, Units(unit, cluster), lang, destination, None if max_bins else reader)
@@ -155,7 +155,7 @@ def _in_bins(
         result = evaluate_in_bins(reader, threshold, max_bins, wanted)
     ends = reader.ends[score]
     if text is not None and threshold is not None:
-        meant = read_cutoff(text, ends.scale, score)
+        meant = read_cutoff(text, ends, score)
         if ends.scale.cutoff(meant) != ends.scale.cutoff(threshold):
             raise InputError("With --max-bins, a grade in --threshold needs the grades in --levels.")
     return result, ends

@@ -365,8 +365,8 @@ def _read_thresholds(threshold: Any, labelled: Labelled) -> Any:
             )
         return np.nan
     if not is_several:
-        return None if threshold is None else read_threshold(threshold)
+        return None if threshold is None else read_threshold(threshold, labelled.direction)
     if len(threshold) != len(names):
         raise InputError(f"threshold has {len(threshold):,} values for {len(names):,} columns; pass one, or one each.")
     listed = threshold.to_pylist() if hasattr(threshold, "to_pylist") else threshold
-    return np.array([read_threshold(each) for each in listed], object)
+    return np.array([read_threshold(each, labelled.direction) for each in listed], object)

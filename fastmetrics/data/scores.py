@@ -255,31 +255,35 @@ def read_number(value: Any, name: str) -> float:
     return number if isinstance(number, int) else float(number)
 
 
-def read_threshold(value: Any) -> float:
-    """A number, or the threshold of a `Cutpoint`."""
+def read_threshold(value: Any, direction: Direction | None = None) -> float:
+    """A number, or the threshold of a `Cutpoint`, which must have been chosen in this direction."""
     if type(value) is float and value == value:
         return value
+    chosen = getattr(value, "_direction", None)
+    if chosen and direction and chosen != direction:
+        raise InputError(
+            f"The threshold was chosen with direction={chosen!r}, and would call the other rows here. Pass that "
+            "direction here too."
+        )
     return read_number(getattr(value, "threshold", value), "threshold")
 
 
 def threshold_on(scale: Scale, value: Any) -> float:
     """As `read_threshold`; or one of the grades or limits that these scores were read from."""
-    if scale.logits:
-        return _probability_threshold(value)
-    if not scale.words:
-        return read_threshold(value)
-    if isinstance(value, str):
+    if isinstance(value, str) and scale.words:
         return score_of_word(value, scale.words)
-    number = read_threshold(value)
+    number = read_threshold(value, scale.direction)
+    if scale.logits:
+        return _probability_threshold(number, getattr(value, "_logit", None))
+    if not scale.words:
+        return number
     if spells_another_grade(scale, number) and not hasattr(value, "threshold"):
         raise InputError(f"threshold is the number {number:g}, but the grades are text; pass '{number:g}'.")
     scale.check_limits(number)
     return number
 
 
-def _probability_threshold(value: Any) -> float:
-    probability = read_threshold(value)
-    log_odds = getattr(value, "_logit", None)
+def _probability_threshold(probability: float, log_odds: float | None) -> float:
     if log_odds is None:
         _log_odds(probability)  # refuses one that is no probability
         return probability

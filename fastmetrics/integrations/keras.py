@@ -9,7 +9,7 @@ from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, check_choice, check_on_undefined, needs
 from fastmetrics.integrations.networks import NetworkMeasure, Outputs
 from fastmetrics.metrics.spelling import MetricLike, read_metrics
-from fastmetrics.options import NAN_POLICIES, Options
+from fastmetrics.options import NAN_POLICIES, Options, check_from_logits
 from fastmetrics.typing import Average, NanPolicy, OnUndefined, Thresholds
 
 with needs("keras"):
@@ -73,6 +73,7 @@ class Metrics(keras.callbacks.Callback):
         super().__init__()
         check_choice("nan_policy", nan_policy, NAN_POLICIES)
         check_on_undefined(on_undefined)
+        check_from_logits(from_logits)
         if isinstance(validation_data, Iterator):
             raise InputError("validation_data can be read only once; pass (x, y), or a data set of batches.")
         if not isinstance(validation_data, Iterable | keras.utils.PyDataset):

@@ -14,6 +14,7 @@ from fastmetrics.data.columns import Columns
 from fastmetrics.data.gains import no_queries_error
 from fastmetrics.data.keys import Keys
 from fastmetrics.data.labels import plain_label, read_ignored
+from fastmetrics.data.matrices import width_of
 from fastmetrics.data.reading import read
 from fastmetrics.data.scores import read_fraction, read_threshold
 from fastmetrics.data.thresholds import USUAL_THRESHOLD, default_threshold, no_threshold_error
@@ -24,7 +25,7 @@ from fastmetrics.metrics.families.areas import RocAuc
 from fastmetrics.metrics.metric import Metric, Reading, needing_queries
 from fastmetrics.metrics.spelling import MetricLike, read_metric
 from fastmetrics.metrics.undefined import settle_undefined
-from fastmetrics.options import Options, check_options
+from fastmetrics.options import Options, check_from_logits, check_options
 from fastmetrics.pickles import measure_state
 from fastmetrics.samples.grouped import Grouped
 from fastmetrics.samples.sample import Sample
@@ -57,6 +58,7 @@ class Measure:
         check_choice("average", average, (None, "macro", "weighted", "micro", "samples"))
         check_options(direction, nan_policy)
         check_on_undefined(on_undefined)
+        check_from_logits(from_logits)
         self.as_given = name
         self.metric = read_metric(name)
         self.name = self.metric.key if self.metric.ideal is None else f"{self.metric.key}_distance"
@@ -66,7 +68,7 @@ class Measure:
         self.max_fpr = None if max_fpr is None else read_fraction(max_fpr, "max_fpr", one=True)
         if self.max_fpr is not None:
             self.metric = _up_to_fpr(self.metric, self.max_fpr)
-        self.threshold = None if threshold is None else read_threshold(threshold)
+        self.threshold = None if threshold is None else read_threshold(threshold, direction)
         if from_logits and not 0 <= self.fixed_threshold <= 1:
             raise InputError(
                 f"threshold is {self.fixed_threshold!r}, but with from_logits=True it is a probability in [0, 1]."
@@ -143,11 +145,13 @@ class Measure:
             raise InputError("at_least and at_most are for two classes; write the limit after an @, as recall@fpr=0.1.")
         options = self._options(sample_weight, self.pos_label)._replace(from_logits=self.from_logits or from_logits)
         metrics = {self.name: self.metric}
+        # A model that was fitted to a matrix has a logit for each label, even if these rows happen to be one-hot.
+        keeps_labels_apart = self.from_logits and self.threshold is None and (width_of(y_true, None) or 1) > 1
         data = read(
             y_true,
             y_score,
             options,
-            threshold=self.threshold,
+            threshold=USUAL_THRESHOLD if keeps_labels_apart else self.threshold,
             matrix="multiclass",
             average=self.average,
             classes=classes,

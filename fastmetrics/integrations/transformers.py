@@ -12,7 +12,7 @@ from fastmetrics.integrations.measuring import as_followed, calling_frames
 from fastmetrics.integrations.networks import NetworkMeasure, Outputs
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import MetricLike, read_metrics
-from fastmetrics.options import NAN_POLICIES, Options
+from fastmetrics.options import NAN_POLICIES, Options, check_from_logits
 from fastmetrics.typing import Average, NanPolicy, OnUndefined, Thresholds
 
 __all__ = ["compute_metrics"]
@@ -129,6 +129,7 @@ def compute_metrics(
     """
     check_choice("nan_policy", nan_policy, NAN_POLICIES)
     check_on_undefined(on_undefined)
+    check_from_logits(from_logits)
     wanted = read_metrics(metrics)
     by_key = {_key_of(name, metric): metric for name, metric in wanted.items()}
     if len(by_key) < len(wanted):

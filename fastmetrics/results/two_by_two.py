@@ -66,6 +66,8 @@ class Cutpoint(Displayed):
     _words = ()
     # Under from_logits, the score whose probability is the threshold.
     _logit = None
+    # That in which it was chosen. Older pickles do not know it.
+    _direction = None
 
     def __post_init__(self) -> None:
         if not self.confusion._is_chosen:
@@ -149,6 +151,7 @@ def cutpoint_of(
         rule = CutpointRule(metric, metric.where.limits if isinstance(metric.where, Best) else limits)
         confusion = chosen_by(rule, curve or pooled(sample), confusion)
     cutpoint = Cutpoint(name, thresholds[0], confusion._quietly(metric), confusion, tuple(thresholds))
+    object.__setattr__(cutpoint, "_direction", sample.scale.direction)
     if sample.scale.logits and not calls_none:
         object.__setattr__(cutpoint, "_logit", ties.thresholds.item(0))
     return cutpoint._knowing(sample.scale.words)

@@ -8,7 +8,7 @@ from fastmetrics.data.columns import Columns
 from fastmetrics.data.labels import check_ignored, plain_label, read_ignored
 from fastmetrics.data.predictions import labels_or_flags_error, predicted_labels
 from fastmetrics.errors import InputError, Option, check_on_undefined
-from fastmetrics.options import Options, check_options
+from fastmetrics.options import Options, check_from_logits, check_options
 from fastmetrics.typing import Direction, NanPolicy, OnUndefined
 
 MOST_BINS = 2**30
@@ -78,6 +78,7 @@ def read_settings(
         )
     check_options(direction, nan_policy)
     check_on_undefined(on_undefined)
+    check_from_logits(from_logits)
     plain_max_bins = None if max_bins is None else int(max_bins)
     check_ignored(ignore_index, pos_label)
     positive, ignored = plain_label(pos_label), read_ignored(ignore_index)

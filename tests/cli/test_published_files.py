@@ -376,6 +376,16 @@ def test_only_models_are_ranked_by_default():
             fm.benchmark("wide.csv", dataset="task", better="lower")
 
 
+def test_a_threshold_in_percent_is_refused_beside_percentages_without_their_sign():
+    percent = (100 * ROWS["new"].astype(float)).round(1)
+    ROWS.assign(bare=percent, signed=percent.map("{}%".format), twice=(2 * percent).map("{}%".format)).to_csv("a.csv")
+    line = "a.csv --label y --score"
+    for command in ("evaluate", "summary"):
+        assert "pass it without the %" in refusal(f"{command} {line} bare --threshold 40%")
+    for rule in ("bare --threshold 40", "signed --threshold 40%", "twice --threshold 80%"):
+        assert found(f"evaluate {line} {rule}")["sensitivity"] == approx(recall_score(ROWS["y"], percent >= 40))
+
+
 def test_a_benchmark_takes_a_grade_as_its_threshold():
     grade = np.digitize(ROWS["new"], [0.2, 0.5])
     rows = ROWS.assign(grade=np.array(["low", "mid", "high"])[grade], called=grade >= 1, model=ROWS.index % 2)

@@ -119,7 +119,7 @@ def test_word_has_both_counts(run, command):
     )
 
 
-@pytest.mark.parametrize(("typed", "meant"), [("1,800", 1800), ("２０，５", 20.5), ("50%", 0.5), ("1 200.5", 1200.5)])
+@pytest.mark.parametrize(("typed", "meant"), [("1,800", 1800), ("２０，５", 20.5), ("5000%", 50), ("1 200.5", 1200.5)])
 def test_a_threshold_is_read_as_a_cell_is(run, typed, meant, tmp_path):
     (sheet,) = tmp_path.glob("sheet.*")
     result = CliRunner().invoke(

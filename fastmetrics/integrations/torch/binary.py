@@ -52,7 +52,7 @@ class BinaryRowMetric(StoringMetric[ColumnBins]):
         **options: Unpack[HostOptions],
     ) -> None:
         super().__init__(metrics, settings, ignore_index, from_logits, **options)
-        self.threshold = None if threshold is None else read_threshold(threshold)
+        self.threshold = None if threshold is None else read_threshold(threshold, settings.direction)
         self._check_thresholds(self._metrics())
         if of_queries := needing_queries(self._metrics()):
             raise InputError(

@@ -105,7 +105,9 @@ class MatrixRowMetric(StoringMetric[MatrixBins]):
         """Rows of this kind and width, for the parts of the API that read options beside the data."""
         scores = np.eye(1, self._width) if score_range is None else np.outer(score_range, np.ones(self._width))
         labels = np.zeros(scores.shape if self._KIND == "multilabel" else len(scores), int)
-        return read_labelled(labels, scores, Options(from_logits=None), threshold=threshold)
+        return read_labelled(
+            labels, scores, Options(direction=self._settings.direction, from_logits=None), threshold=threshold
+        )
 
     def _check_rows_are_kept(self, metrics: Mapping[str, Metric]) -> None:
         for key, metric in metrics.items():

@@ -38,6 +38,9 @@ SAFE_WEIGHT = 1e280  # well inside what the checks on the CPU allow, for any num
 INVALID = 2
 MISSING = 3
 IGNORED = 4
+MOST_REPEATED = 0.1
+"""Of the entries. A sampler repeats fewer, or else the model gives them the same scores."""
+HALF_ROUNDING = 0.01
 
 
 class Rows(NamedTuple):
@@ -177,7 +180,7 @@ class Rows(NamedTuple):
 
 
 def without_repeats(
-    ids: torch.Tensor, lengths: torch.Tensor, targets: torch.Tensor, ignore_index: int | None
+    ids: torch.Tensor, lengths: torch.Tensor, scores: torch.Tensor, targets: torch.Tensor, ignore_index: int | None
 ) -> torch.Tensor:
     """Flags the rows of the first entry with each id. An entry has so many rows, one after another."""
     if lengths.sum() != len(targets):
@@ -200,6 +203,14 @@ def without_repeats(
             f"The index {int(clashes[0])} comes more than once, with different targets. Pass a number that names the "
             "row in the whole data set, and call reset() between data sets."
         )
+    if len(distinct) <= (1 - MOST_REPEATED) * len(ids) and len(scores):
+        first_rows = scores[(lengths.cumsum(0) - lengths).clamp(max=len(scores) - 1)].reshape(len(ids), -1).double()
+        differ = ~first_rows.isclose(first_rows[firsts], HALF_ROUNDING, HALF_ROUNDING, equal_nan=True).all(1)
+        if differ.sum() >= max(MOST_REPEATED * len(ids), 2):
+            raise InputError(
+                f"{int(differ.sum()):,} of the {len(ids):,} entries repeat an index with other scores, and would be "
+                "left out. Pass a number that names the row, not its patient or user, and call reset() between epochs."
+            )
     return (firsts == entries)[entry_of_row]
 
 

@@ -27,6 +27,7 @@ from fastmetrics.metrics.cell_metric import CellMetric
 from fastmetrics.metrics.custom import CustomMetric
 from fastmetrics.metrics.metric import Metric
 from fastmetrics.metrics.spelling import MetricLike, read_metric, read_metrics
+from fastmetrics.options import check_from_logits
 from fastmetrics.pickles import torch_metric_state
 from fastmetrics.streams.settings import Settings, read_settings
 
@@ -75,6 +76,7 @@ class StoringMetric(RowMetric, Generic[Bins]):
             if isinstance(metric, CustomMetric) or key != metric.key
         }
         self.ignore_index = None if ignore_index is None else int(ignore_index)
+        check_from_logits(from_logits)
         self.from_logits = from_logits
         self._settings = settings
 
@@ -224,7 +226,7 @@ class StoringMetric(RowMetric, Generic[Bins]):
         scores, targets, scale = self._held()
         weights = self._joined("weights").view(torch.float64)
         if len(ids := self._joined("ids")):
-            is_new = without_repeats(ids[::2], ids[1::2], targets, self.ignore_index)
+            is_new = without_repeats(ids[::2], ids[1::2], scores, targets, self.ignore_index)
             if not is_new.all():
                 scores, targets, weights = scores[is_new], targets[is_new], weights[is_new]
         rows = rows_that_count(scores, targets, weights, scale, self.ignore_index, self._settings.nan_policy)

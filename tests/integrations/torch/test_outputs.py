@@ -165,3 +165,16 @@ def test_integers_beside_a_target_that_may_be_one_hot_are_refused():
 def test_an_index_of_text_is_refused():
     with pytest.raises(fm.InputError, match="index is no array of numbers"):
         ours.MulticlassMetrics(3, "accuracy").update(torch.eye(3), torch.arange(3), index=list("abc"))
+
+
+def test_an_index_of_patients_is_refused_and_one_that_a_sampler_pads_is_not():
+    patients, scores = np.arange(40) // 2, np.random.default_rng(0).random(40)
+    metric = ours.ScalarMetric("roc_auc")
+    metric.update(scores, patients % 2, index=patients)
+    with pytest.raises(fm.InputError, match="not its patient"):
+        metric.compute()
+
+    metric.reset()
+    padded = np.arange(64) % 40
+    metric.update(scores[padded] + 1e-4 * (np.arange(64) >= 40), patients[padded] % 2, index=padded)
+    assert metric.compute().item() == approx(fm.roc_auc(patients % 2, scores))
