@@ -26,6 +26,7 @@ from fastmetrics.inference.evidence import design_of_average, evidence_of_averag
 from fastmetrics.inference.plans import Plan
 from fastmetrics.inference.resamples import unit_codes, units_in_strata
 from fastmetrics.metrics.averages import Averaging, Terms
+from fastmetrics.metrics.cell_metric import Top
 from fastmetrics.metrics.metric import Metric, needing_threshold, read_all
 from fastmetrics.samples.grouped import Grouped
 from fastmetrics.samples.sample import Sample
@@ -86,7 +87,22 @@ class PerGroup(Scope):
         return bool((self.models[first].scores == self.models[second].scores).all())
 
     def _parts(self, model: int) -> dict[str, Any]:
+        for key, metric in self.metrics.items():
+            self._refuse_calling_the_unretrieved(key, metric, self.models[model])
         return self._parts_of(Grouped(self.models[model], self.codes, self.size, self.thresholds[model]))
+
+    def _refuse_calling_the_unretrieved(self, key: str, metric: Metric, rows: Columns) -> None:
+        """Minus infinity marks an item that was not retrieved, but `@k=` would call it to fill a short list."""
+        where = getattr(metric, "where", None)
+        if not isinstance(where, Top) or where.is_share or rows.scores.dtype.kind != "f":
+            return
+        are_last = rows.scores == (-np.inf if rows.scale.direction == "higher" else np.inf)
+        missed = self.codes[are_last & rows.labels]
+        if len(missed) and (np.bincount(self.codes, ~are_last, self.size)[missed] < where.amount).any():
+            raise InputError(
+                f"{key} would count a relevant item with an infinite score as retrieved, since its group has fewer "
+                "than k others. Lower k or, if it truly ranks last, give it a finite score."
+            )
 
     def _parts_of(self, sample: Sample) -> dict[str, Array]:
         readings = read_all(sample, self.metrics)

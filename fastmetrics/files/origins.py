@@ -14,6 +14,7 @@ from fastmetrics.errors import InputError, listing
 
 Batch = TypeVar("Batch")
 
+OLDEST_POLARS = 1, 37
 BATCH_ROWS = 1 << 18
 MOST_BYTES_PER_ROW = 64
 """A row of long texts counts as several."""
@@ -85,6 +86,8 @@ class Stream(Origin):
         if is_instance(source, "polars", "LazyFrame"):
             import polars
 
+            if tuple(map(int, polars.__version__.split(".")[:2])) < OLDEST_POLARS:
+                raise InputError("Before 1.37, Polars hides a failed query; upgrade it, or collect() first.")
             frames = source.select(polars.nth(positions)).collect_batches(chunk_size=BATCH_ROWS)
             return (frame.to_arrow() for frame in frames)
         if is_instance(source, "duckdb", "DuckDBPyRelation"):

@@ -31,6 +31,7 @@ class Benchmark(Displayed):
     metric : str
         The metric, or the name of the column of values.
     better : {"higher", "lower", "nearer"}
+        Which way the metric is good.
     cells : pyarrow.Table
         `dataset`, `model`, and over the runs their `mean`, `sd` (NaN for one run) and number, `runs`.
     models : pyarrow.Table
@@ -41,6 +42,7 @@ class Benchmark(Displayed):
     omnibus : Omnibus
         Friedman's test that all models rank alike, corrected for ties.
     baseline : model name or None
+        The one that each other model was compared with, if any.
     n_datasets : int
         The data sets that were ranked and tested.
     n_omitted : int

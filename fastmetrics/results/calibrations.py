@@ -28,6 +28,7 @@ class Calibration(Displayed):
     calibration_slope : Interval
         1 is ideal, and below it the predictions are too extreme.
     scaled_brier, ici, ece : float
+        The share of the prevalence's Brier score that is saved; the mean distances from the smooth curve and the bins.
     smooth : pyarrow.Table
         ``score``, the fitted ``observed_rate``, and its pointwise ``low`` and ``high``. Empty if `ici` is undefined.
     knots : tuple of float

@@ -55,10 +55,15 @@ class Comparison(Displayed):
     Attributes
     ----------
     metric, method : str
+        What was compared, and by which test.
     confidence_level : float
+        Of the two-sided interval.
     alternative : {"two-sided", "better", "worse"}
+        What was claimed of the first model of each pair.
     margin : float
+        That of a test of non-inferiority, or 0.
     adjust : {"holm", "bh"} or None
+        How the p-values allow for the number of pairs.
     n_omitted : int
         The rows that were left out, for all models, for a missing value.
     omnibus : Omnibus or None

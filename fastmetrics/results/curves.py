@@ -59,12 +59,15 @@ class Curve(Displayed, ThresholdMetrics[NDArray[np.float64]]):
     Attributes
     ----------
     thresholds, tp, fp, tn, fn : ndarray
+        Each distinct score, and the 2x2 table at it.
     roc_auc, average_precision, ks, gini, brier, log_loss : float
+        The metrics over all thresholds.
     n_pos, n_neg : int or float
         The rows of each class, or their weight.
     n_omitted : int
         The rows that were left out for a missing value.
     direction : {"higher", "lower"}
+        Which scores point to the positive class.
     on_undefined : {"warn", "nan", "raise"}
         What a metric of the curve does when it has nothing to be computed from.
     exact : bool

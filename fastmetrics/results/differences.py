@@ -18,17 +18,21 @@ class Difference(Displayed):
     Attributes
     ----------
     difference : float
+        First minus second.
     low, high : float
         The ends of its confidence interval.
     standard_error : float
+        Before any allowance for bias or for a small sample.
     statistic : float
         A z score, or Student's t where `df` is set.
     df : float or None
         The degrees of freedom of Student's t.
     p_value : float
+        Of this test alone.
     p_adjusted : float
         The p-value that allows for the other pairs of the comparison.
     method : str
+        The name of the test.
     n_omitted : int
         The rows that were left out for a missing value.
     only_first, only_second : int or None
@@ -134,7 +138,9 @@ class Omnibus(Displayed):
     df : float
         One less than the models, and less again for each that repeats another.
     p_value : float
+        Of this test alone.
     method : str
+        The name of the test.
 
     Examples
     --------

@@ -50,9 +50,11 @@ class Evaluation(Displayed, ThresholdMetrics[float]):
     threshold : float or None
         `None` if none was given and the scores are no probabilities. The threshold metrics are then refused.
     direction : {"higher", "lower"}
+        Which scores point to the positive class.
     confusion : Confusion or None
         The 2x2 table at `threshold`.
     best_youden, best_f1 : Cutpoint
+        Where Youden's index and F1 are greatest.
     exact : bool
         False once distinct scores have shared a bin, under ``max_bins``.
 

@@ -21,8 +21,11 @@ class Interval(Displayed):
     low, high : float
         The ends of the interval.
     standard_error : float
+        Before any allowance for bias or for a small sample.
     method, metric : str
+        The names of the method that was taken, and of the metric.
     confidence_level : float
+        Of the two-sided interval.
     n_omitted : int
         The rows that were left out for a missing value.
     n_groups : int or None
@@ -86,11 +89,15 @@ class CutpointInterval(Interval):
     low, high : float
         Percentiles of the thresholds chosen in the resamples.
     standard_error : float
+        Before any allowance for bias or for a small sample.
     method, metric : str
+        The names of the method that was taken, and of the metric.
     confidence_level : float
+        Of the two-sided interval.
     n_omitted : int
         The rows that were left out for a missing value.
     n_groups : None
+        Always `None`, since no mean over groups is taken.
     oob_sensitivity, oob_specificity : float
         Out of bag: the mean over the resamples, on the rows that each left out.
 

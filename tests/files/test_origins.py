@@ -24,6 +24,13 @@ from tests.holding import assert_same, little_room, predictions, stream_of
 ROWS = predictions(1500).select(["y", "new", "tied", "w", "site", "day", "patient", "query"])
 AUC = sk.roc_auc_score(ROWS["y"], ROWS["new"])
 with_and_without_a_limit = pytest.mark.parametrize("limit", [None, 1], ids=["whole", "held"])
+CONNECTIONS = []
+
+
+def connected():
+    """In older releases of DuckDB, a relation does not keep its connection open."""
+    CONNECTIONS.append(duckdb.connect())
+    return CONNECTIONS[-1]
 
 
 @pytest.fixture(autouse=True)
@@ -66,7 +73,7 @@ SOURCES = {
     "dataset": lambda: ds.dataset("folder", partitioning="hive"),
     "scanner": lambda: ds.dataset("rows.parquet").scanner(),
     "polars": lambda: pl.scan_parquet("rows.parquet"),
-    "duckdb": lambda: duckdb.connect().read_parquet("rows.parquet"),
+    "duckdb": lambda: connected().read_parquet("rows.parquet"),
     "dask": lambda: dd.read_parquet("rows.parquet", split_row_groups=True),
     "delta": delta_table,
     "stream": OnlyAStream,
@@ -103,7 +110,7 @@ def test_every_function_takes_a_source(source):
 
 def test_only_the_named_columns_are_read():
     lazy = pl.scan_parquet("rows.parquet").with_columns(broken=pl.col("site").cast(pl.Int8))
-    relation = duckdb.connect().sql("select *, error(site) as broken from 'rows.parquet'")
+    relation = connected().sql("select *, error(site) as broken from 'rows.parquet'")
     for source in (lazy, relation):
         assert fm.roc_auc("y", "new", data=source) == approx(AUC)
 
@@ -111,7 +118,7 @@ def test_only_the_named_columns_are_read():
 @pytest.mark.parametrize("name", ['a"); drop table x; --', "^.*$", "*", "scores.yes", "#1"])
 def test_a_name_is_no_expression(name):
     table = pa.table({"y": ROWS["y"], "other": ROWS["w"], name: ROWS["new"]})
-    for source in (pl.from_arrow(table).lazy(), duckdb.connect().from_arrow(table), ds.dataset(table)):
+    for source in (pl.from_arrow(table).lazy(), connected().from_arrow(table), ds.dataset(table)):
         assert fm.roc_auc("y", name, data=source) == approx(AUC)
 
 
@@ -126,7 +133,7 @@ def test_a_source_that_fails_half_way(limit, tmp_path, monkeypatch):
     before = os.listdir("folder")
     for source, message in (
         (pa.RecordBatchReader.from_batches(ROWS.schema, batches()), "the line went dead"),
-        (duckdb.connect().sql(late), "no such row"),
+        (connected().sql(late), "no such row"),
         (pl.scan_parquet("rows.parquet").with_columns(new=pl.col("site").cast(pl.Float32)), "conversion"),
         (dd.from_pandas(ROWS.to_pandas(), 2).map_partitions(lambda _: 1 / 0, meta=ROWS[:0].to_pandas()), "by zero"),
     ):
@@ -299,3 +306,9 @@ def test_limits_rank_over_all_files():
     Path("c.csv").write_text("y,p\n1,0.2\n")
     with pytest.raises(fm.InputError, match="their order is unknown"):
         fm.roc_auc("y", "p", data="?.csv")
+
+
+def test_a_polars_that_would_hide_a_failure_is_refused(monkeypatch):
+    monkeypatch.setattr(pl, "__version__", "1.36.1")
+    with pytest.raises(fm.InputError, match="upgrade it"):
+        fm.roc_auc("y", "new", data=pl.scan_parquet("rows.parquet"))

@@ -203,3 +203,11 @@ GAINS, SCORES, QUERY = np.array([1, 0, 2, 0]), np.array([0.9, 0.1, 0.5, 0.6]), n
 def test_refusals(call, problem):
     with pytest.raises(fm.InputError, match=problem):
         call()
+
+
+@pytest.mark.parametrize(("direction", "sign"), [("higher", 1), ("lower", -1)])
+def test_recall_at_k_never_counts_an_item_that_was_not_retrieved(direction, sign):
+    labels, scores = [1, 0, 1], sign * np.array([0.9, 0.7, -np.inf])
+    assert fm.measure(labels, scores, "recall@k=2", per=[7, 7, 7], direction=direction) == 1 / 2
+    with pytest.raises(fm.InputError, match="as retrieved"):
+        fm.measure(labels, scores, "recall@k=3", per=[7, 7, 7], direction=direction)
