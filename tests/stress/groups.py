@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 import fastmetrics as fm
+from tests.oracles.rankings import of_query
 from tests.oracles.sums import Claim, Curve, exactly, mean_over
 from tests.stress.inputs import any_score, binary_rows, in_chunks, log_uniform, pick
 from tests.stress.whole import some_metrics
@@ -74,8 +75,24 @@ def groups(rng, size):
 
     average = pick(rng, list(WEIGHTINGS))
     weights = weights_in_mean(curves, average)
+    if (rows.scores[rows.labels == 1] == (-np.inf if rows.direction == "higher" else np.inf)).any():
+        metrics = [metric for metric in metrics if "@k=" not in metric] or ["roc_auc"]  # which may then be refused
     found = fm.measure(rows.labels, rows.scores, metrics, threshold, per=given, average=average, **rows.options)
     for metric in metrics:
         yield Claim(f"per, {average}: {metric}", found[metric], mean_over(curves, weights, metric, threshold))
     found = fm.group_auc(rows.labels, rows.scores, given, WEIGHTINGS[average], **rows.options)
     yield Claim(f"group_auc, {average}", found, mean_over(curves, weights, "roc_auc"))
+
+
+def queries(rng, size):
+    """Lists so short that every order of their ties can be tried."""
+    lengths = rng.integers(1, 6, size // 10 + 1)
+    query = np.arange(len(lengths)).repeat(lengths)
+    gains = np.append(1, rng.choice(4, len(query) - 1, p=[0.6, 0.2, 0.1, 0.1]))
+    scores = rng.choice([-np.inf, -0.0, 0.0, *rng.normal(size=6)], len(query)).astype(pick(rng, ["f4", "f8"]))
+    metric = pick(rng, ["ndcg", "ndcg@k=2", "mrr", "mrr@k=3", "hit_rate@k=1", "average_precision@k=3"])
+    lists = (np.split(each, lengths.cumsum()[:-1]) for each in (gains, scores))
+    values = [of_query(metric, *map(np.ndarray.tolist, own)) for own in zip(*lists)]
+    order = pick(rng, [np.arange, rng.permutation])(len(query))
+    found = fm.measure(gains[order], scores[order], metric, per=query[order])
+    yield Claim(metric, found, np.mean([value for value in values if value is not None]))

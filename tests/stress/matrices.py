@@ -2,12 +2,23 @@
 
 import numpy as np
 from scipy import sparse
+from sklearn import metrics as sk
 
 import fastmetrics as fm
 from tests.oracles.rank_sums import is_summed, screen_p_value
 from tests.oracles.sums import AREAS, OVER_THRESHOLDS, Claim, Curve, mean_over
 from tests.stress.groups import claims_of_table, weights_in_mean
-from tests.stress.inputs import DTYPES, Rows, any_score, binary_rows, pick, pick_some, scores_for, shaped_scores
+from tests.stress.inputs import (
+    DTYPES,
+    Rows,
+    any_score,
+    binary_rows,
+    log_uniform,
+    pick,
+    pick_some,
+    scores_for,
+    shaped_scores,
+)
 from tests.stress.whole import some_metrics
 
 MOST_CELLS = 60_000
@@ -152,3 +163,15 @@ def screening(rng, size):
         found = table["p_value"].to_numpy()
         yield Claim(f"{layout.__name__}: p_value", found[~summed], p_values[~summed], tolerance=1e-11)
         yield Claim(f"{layout.__name__}: summed p_value", found[summed], p_values[summed], tolerance=1e-4)
+
+
+def predicted_classes(rng, size):
+    n_classes = log_uniform(rng, 3, max(size // 2, 4))
+    labels = np.append(np.arange(3), rng.integers(n_classes, size=size))
+    calls = np.where(rng.random(len(labels)) < rng.random(), labels, rng.choice(labels, len(labels)))
+    weights = pick(rng, [None, rng.integers(1, 4, len(labels)) / 4])
+    average = pick(rng, ["macro", "weighted", "micro"])
+    found = fm.measure(labels, calls, ["precision", "recall", "f1", "mcc"], average=average, sample_weight=weights)
+    *expected, _ = sk.precision_recall_fscore_support(labels, calls, average=average, sample_weight=weights)
+    expected.append(sk.matthews_corrcoef(labels, calls, sample_weight=weights))
+    yield Claim(f"{average} averages", list(found.values()), expected, tolerance=1e-12)

@@ -1,10 +1,16 @@
 """Stress checks of DeLong's variance and of the bootstrap, with weights, frequencies and clusters."""
 
+import math
+from unittest import mock
+
 import numpy as np
+import pyarrow as pa
 
 import fastmetrics as fm
 from fastmetrics.inference.resamples import in_order
 from tests.columns import read_columns
+from tests.engines import plain
+from tests.holding import little_room, stream_of
 from tests.oracles.bootstrap import drawn_rows
 from tests.oracles.sums import Claim, Curve, delong_variance, exactly
 from tests.stress.groups import curves_by_key, group_numbers
@@ -88,7 +94,8 @@ def bootstrap(rng, size):
     metrics = some_metrics(rng)
     seed = int(rng.integers(2**32))
     options = rows.options | {"threshold": threshold, "cluster": clusters, "n_resamples": RESAMPLES, "rng": seed}
-    intervals = fm.interval(rows.labels, rows.scores, metrics, method="bootstrap", **options)
+    with mock.patch("fastmetrics.inference.tallies.FEWEST_ROWS", math.inf):  # whose draws are no rows to repeat
+        intervals = fm.interval(rows.labels, rows.scores, metrics, method="bootstrap", **options)
 
     resamples = resamples_of(rows, clusters, seed)
     if clusters is None:
@@ -121,3 +128,44 @@ def other_bootstraps(rng, size):
     # The labels may be one-hot by chance, and the oracle takes no softmax.
     found = fm.interval(matrix.labels, matrix.scores, metric, average=average, from_logits=False, **options)
     yield Claim(f"{average} {method}: {metric}", found.estimate, expected_average(matrix, average, metric))
+
+
+def held_delong(rng, size):
+    """Past a memory limit, from a stream."""
+    rows = binary_rows(rng, size, each_class=2)
+    clusters = clusters_for(rng, rows)
+    given = {"sample_weight": rows.weights, "frequency": rows.frequency, "cluster": clusters}
+    given = {name: values for name, values in given.items() if values is not None}
+    table = pa.table({"y": rows.labels, "score": rows.scores, **given})
+    options = rows.options | {name: name for name in given} | {"memory_limit": 1}
+    with little_room(max(size // 5, 8), pick(rng, [3, 256])):
+        found = fm.interval("y", "score", data=stream_of(table, size // 3 + 1), **options)
+    yield Claim("estimate", found.estimate, Curve(rows).value("roc_auc"))
+    yield Claim("variance", found.standard_error**2, max(delong_variance(rows, clusters), 0), tolerance=1e-12)
+
+
+def influence_by_key(rng, size):
+    """Alone, an area's variance comes from keys or slots. Beside another model, it comes from each row's influence."""
+    rows = binary_rows(rng, size, each_class=2)
+    metric = pick(rng, ["roc_auc", "average_precision"])
+    options = rows.options | {"method": "influence"}
+    alone = fm.interval(rows.labels, rows.scores, metric, **options)
+    (paired, _) = fm.compare(rows.labels, dict.fromkeys("ab", rows.scores), metric, **options).models.to_pylist()
+    yield Claim("estimate", alone.estimate, Curve(rows).value(metric))
+    yield Claim("ends", [alone.low, alone.high], [paired["low"], paired["high"]], tolerance=1e-8)
+
+
+def influence_of_averages(rng, size):
+    """The plain engine has no slots, and finds every cell's influence from the sort."""
+    rows = binary_rows(rng, size, each_class=2)
+    labels = np.column_stack([rows.labels == 1, rng.permutation(rows.labels == 1), rng.random(len(rows.labels)) < 0.01])
+    scores = score_matrix(rng, labels)
+    metric, average = pick(rng, ["roc_auc", "average_precision"]), pick(rng, ["macro", "weighted"])
+    options = rows.options | {"method": "influence", "average": average, "from_logits": False}
+    found = fm.interval(labels, scores, metric, **options)
+    with plain():
+        expected = fm.interval(labels, scores, metric, **options)
+    yield Claim(
+        "estimate", found.estimate, expected_average(rows._replace(labels=labels, scores=scores), average, metric)
+    )
+    yield Claim("ends", [found.low, found.high], [expected.low, expected.high], tolerance=1e-8)
