@@ -43,7 +43,7 @@ def contenders(folder, suffix, kind, order, n_rows):
     write(pa.table({"id": ids, "y": labels}), labels_file)
 
     def ours():
-        return Study(scores_file, "y", labels=labels_file, on="id").reader(["s"], None).read().rows
+        return Study(scores_file, "y", labels=labels_file, on=["id"]).reader(["s"], None).read().rows
 
     def by_hand():
         return read(scores_file).join(read(labels_file), "id", join_type="inner")
