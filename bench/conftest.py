@@ -40,8 +40,10 @@ def race(request, benchmark):
     """The row is the test's parameter if it has one, and else its name."""
     test = request.node
     row = test.callspec.id if hasattr(test, "callspec") else test.name.removeprefix("test_")
-    yield Race(row, benchmark, request.config.getoption("--quick"))
+    race = Race(row, benchmark, request.config.getoption("--quick"))
+    yield race
     benchmark.skipped = True  # rows of memory and start-up do not use it, which it would warn of
+    assert not race.misses
 
 
 def pytest_terminal_summary(terminalreporter, config):

@@ -57,6 +57,7 @@ class Race:
         self.benchmark = benchmark
         self.quick = quick
         self.judged = data.SCALE == 1  # the targets are for the full sizes
+        self.misses = []  # which fail the test once it has measured all its rows
 
     def turns(self, in_full):
         return max(in_full // 2, 1) if self.quick else in_full
@@ -150,5 +151,5 @@ class Race:
         ceiling = TARGETS[self.row if part is None else f"{self.row}/{part}"]
         limits = figure(ceiling.ratio), figure(ceiling.goal)
         TABLES[table].append((title, measured, against.strip(), f"**{ratio:.2f}**", *limits))
-        if self.judged and ceiling.ratio is not None:
-            assert ratio <= ceiling.ratio
+        if self.judged and ceiling.ratio is not None and ratio > ceiling.ratio:
+            self.misses.append(f"{title}: {ratio:.2f} is over {ceiling.ratio}")
