@@ -93,6 +93,7 @@ def _take_each_long_route(scores: Array) -> None:
     measure(labels, scores, "recall@fpr=0.1")  # from a histogram
     roc_auc(labels, scores.clip(0.8))  # an oversized partition
     evaluate(labels, scores.round(1))  # tallied
+    interval(labels, scores.round(1), METRICS[:2])
     are_rare = scores[::-1] < tuning.RARE_SHARE / 2
     interval(are_rare, scores, METRICS[:2])
     interval(are_rare.reshape(-1, 8), scores.reshape(-1, 8), METRICS[:2], average="macro")
@@ -102,6 +103,7 @@ def _take_each_long_route(scores: Array) -> None:
     for weights in (None, np.ones(tuning.TASK_ROWS)):  # partitions that carry weights and row numbers
         roc_auc(labels[some], scores[some], sample_weight=weights)
         interval(labels[some], scores[some], METRICS[:2], sample_weight=weights)
+        compare(labels[some], {"a": scores[some], "b": 1 - scores[some]}, METRICS[:2], sample_weight=weights)
     some = slice(tuning.PAIRED_ROWS)
     for intervals in (False, True):  # small groups need no sort
         by_group(labels[some], scores[some], np.arange(tuning.PAIRED_ROWS) // 8, "roc_auc", intervals=intervals)

@@ -27,6 +27,7 @@ for scores in (s, s.astype("f4"), s.round(2)):
     accumulator = fm.Accumulator()
     accumulator.update(y, scores), accumulator.compute()
     fm.evaluate(y, scores), fm.evaluate(y, scores, sample_weight=s), fm.compare(y, {"a": scores, "b": scores[::-1]})
+    fm.interval(y, scores, ["roc_auc", "auprc"]), fm.interval(s[::-1] < 0.002, scores, ["roc_auc", "auprc"])
     fm.by_group(y, scores, np.arange(len(y)) % 99)
     fm.measure(y.reshape(-1, 50), scores.reshape(-1, 50), "auprc", average="macro")
 """
