@@ -96,7 +96,7 @@ class PerGroup(Scope):
         where = getattr(metric, "where", None)
         if not isinstance(where, Top) or where.is_share or rows.scores.dtype.kind != "f":
             return
-        are_last = rows.scores == (-np.inf if rows.scale.direction == "higher" else np.inf)
+        are_last = rows.scores == -rows.scale.calling_none
         missed = self.codes[are_last & rows.labels]
         if len(missed) and (np.bincount(self.codes, ~are_last, self.size)[missed] < where.amount).any():
             raise InputError(

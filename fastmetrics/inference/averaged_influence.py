@@ -13,7 +13,7 @@ from fastmetrics.data.decisions import Decisions
 from fastmetrics.data.groups import Slices
 from fastmetrics.data.vectors import gathered
 from fastmetrics.engine.arithmetic import share
-from fastmetrics.inference.design import Design, Keys
+from fastmetrics.inference.design import Design, SortedKeys
 from fastmetrics.inference.ends import bias_of_a_row
 from fastmetrics.inference.influence import Derived, Trace, derive
 from fastmetrics.inference.slopes import NUDGE, slopes_of
@@ -112,7 +112,7 @@ def _design_of_cells(sample: RowSample, is_of_an_area: bool) -> tuple[Design, Ar
         slots = sample.slots() if is_of_an_area else None
         if slots is None:
             return None
-        return Keys(cells, slots.blocks), slots.key_of_each_row()
+        return SortedKeys(cells, slots.blocks), slots.key_of_each_row()
 
     return shortcut(of_slots, lambda: (Design(cells, cells.labels, Slices(sample.owners, sample.size)), None))
 

@@ -199,7 +199,7 @@ class Design:
         return np.where(inverse == 0, np.minimum(*df.T), share(1, inverse))
 
 
-class Keys(Design):
+class SortedKeys(Design):
     """Sorted keys in place of independent rows. That serves an area, to which the rows of a key are all alike."""
 
     def __init__(self, columns: Columns, blocks: Blocks) -> None:

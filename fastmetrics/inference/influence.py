@@ -14,7 +14,7 @@ from fastmetrics.changeover import shortcut
 from fastmetrics.data.columns import Columns
 from fastmetrics.engine.values import Blocks
 from fastmetrics.inference import delong
-from fastmetrics.inference.design import Design, Influence, Keys, in_chunks
+from fastmetrics.inference.design import Design, Influence, SortedKeys, in_chunks
 from fastmetrics.inference.operating_points import Moves, at_best, at_crossing, cells_by_curve
 from fastmetrics.inference.slopes import NUDGE, nudges_of_cells, slopes_of
 from fastmetrics.metrics.metric import Metric, RowInfluence
@@ -74,7 +74,7 @@ def derive(sample: RowSample, design: Design, metric: Metric, alone: bool = Fals
     may_keep_only_squares = alone and metric.is_one_area
     blocks = _keys_for_rows(sample) if may_keep_only_squares else None
     if blocks is not None:
-        keys = Keys(sample.columns, blocks)
+        keys = SortedKeys(sample.columns, blocks)
         derived = derive(sample, keys, metric)
         return derived._replace(influence=keys.as_squares(derived.influence))
 

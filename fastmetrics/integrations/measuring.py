@@ -146,7 +146,7 @@ class Measure:
         options = self._options(sample_weight, self.pos_label)._replace(from_logits=self.from_logits or from_logits)
         metrics = {self.name: self.metric}
         # A model that was fitted to a matrix has a logit for each label, even if these rows happen to be one-hot.
-        keeps_labels_apart = self.from_logits and self.threshold is None and (width_of(y_true, None) or 1) > 1
+        keeps_labels_apart = self.from_logits and self.threshold is None and is_matrix(y_true)
         data = read(
             y_true,
             y_score,
@@ -323,3 +323,7 @@ def _is_lesser_label(pos_label: Any, labels: Any) -> bool:
     if found.min() == found.max():
         return bool(positive <= 0)
     return bool(positive < found.max())
+
+
+def is_matrix(values: Any) -> bool:
+    return (width_of(values, None) or 1) > 1

@@ -13,6 +13,7 @@ from fastmetrics.data.masks import is_mask, to_cells
 from fastmetrics.data.reading import read
 from fastmetrics.data.shapes import SUM_TOLERANCE, axis_of_classes, classes_last
 from fastmetrics.data.tables import is_instance
+from fastmetrics.data.thresholds import USUAL_THRESHOLD
 from fastmetrics.data.vectors import Vector
 from fastmetrics.errors import InputError
 from fastmetrics.metrics.metric import Metric, needing_queries
@@ -156,7 +157,7 @@ class NetworkMeasure:
             labels,
             scores,
             options,
-            threshold=0.5 if keeps_labels_apart else self.threshold,
+            threshold=USUAL_THRESHOLD if keeps_labels_apart else self.threshold,
             matrix="multiclass" if rows.are_classes else "allowed",
             average=self.average,
             classes=range(scores.shape[1]) if scores.ndim > labels.ndim else None,

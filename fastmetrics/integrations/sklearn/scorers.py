@@ -10,11 +10,11 @@ import numpy as np
 
 from fastmetrics.data.checking import read_columns
 from fastmetrics.data.labels import check_labels, is_inferable, plain_label
-from fastmetrics.data.matrices import is_sparse, width_of
+from fastmetrics.data.matrices import is_sparse
 from fastmetrics.data.thresholds import USUAL_THRESHOLD
 from fastmetrics.docstrings import with_shared_parameters
 from fastmetrics.errors import InputError, needs
-from fastmetrics.integrations.measuring import Measure
+from fastmetrics.integrations.measuring import Measure, is_matrix
 from fastmetrics.metrics.spelling import MetricLike
 from fastmetrics.samples.steps import Cells
 from fastmetrics.samples.whole import Whole
@@ -62,7 +62,7 @@ class ScoreFunction(Measure):
                 "response_method='predict' or by threshold tuning. Leave out the threshold, or judge the scores."
             )
         predicted = y_pred if is_sparse(y_pred) else np.asarray(y_pred)
-        if _is_matrix(predicted):
+        if is_matrix(predicted):
             return self.of_matrix(y_true, predicted, sample_weight)
         predicted_labels = np.unique(predicted).tolist()
         if self.average is not None or are_classes:
@@ -85,7 +85,7 @@ class Scorer(_Scorer):
     def _score(self, method_caller: Callable[..., Any], estimator: Any, X: Any, y_true: Any, **metadata: Any) -> float:
         function: ScoreFunction = self._score_func
         are_classes = is_classifier(estimator) and len(getattr(estimator, "classes_", ())) > 2
-        is_averaged = are_classes or function.average is not None or _is_matrix(y_true)
+        is_averaged = are_classes or function.average is not None or is_matrix(y_true)
         methods = self._response_method
         if is_averaged and methods == RANKING_METHODS:  # the columns of probabilities are comparable between rows
             methods = methods[::-1]
@@ -95,13 +95,13 @@ class Scorer(_Scorer):
         sample_weight = metadata.get("sample_weight")
         if is_averaged:
             # For two classes or many labels, scikit-learn's caller may keep just one column.
-            is_whole = are_classes and not _is_matrix(y_true)
+            is_whole = are_classes and not is_matrix(y_true)
             response = (
                 method_caller(estimator, method, X, pos_label=None) if is_whole else getattr(estimator, method)(X)
             )
             if method == "predict":
                 return self._sign * function.of_decisions(y_true, response, sample_weight, None, are_classes=True)
-            if _is_matrix(y_true):
+            if is_matrix(y_true):
                 scores, classes = _by_label(estimator, response, function.pos_label), None
             else:
                 scores, classes = _by_class(estimator, method, response), estimator.classes_
@@ -130,10 +130,6 @@ class Scorer(_Scorer):
         if pos_label is None and is_classifier(estimator) and self._score_func.same_for_either_class:
             return estimator.classes_[-1]
         return pos_label
-
-
-def _is_matrix(values: Any) -> bool:
-    return (width_of(values, None) or 1) > 1
 
 
 def _by_label(estimator: Any, response: Any, pos_label: Any) -> Any:
